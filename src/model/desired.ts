@@ -1,0 +1,63 @@
+import type { JobKey } from './identity.js';
+import type { Job, Submission } from './job.js';
+import type { JobSettings } from './project.js';
+
+/** What a render depended on. It is kept in the ledger, so it holds names and never values. */
+export interface Inputs {
+  /** Of everything that the render read, time and randomness aside. */
+  readonly hash: string;
+  /** What it read beyond the job file and its settings, such as `file:conf/a.txt`, so that `hash` can be taken again. */
+  readonly reads: readonly string[];
+  /** Names of the variables that it used and that came from outside Git: `--var`, `--var-file`, `NOMAD_VAR_*`. */
+  readonly outside: readonly string[];
+}
+
+/** A render that the ledger remembers. While its inputs hash the same, the file needs no parse. */
+export interface KnownRender {
+  readonly key: JobKey;
+  readonly file: string;
+  readonly inputs: Inputs;
+  readonly specHash: string;
+}
+
+export interface RenderedJob {
+  /** As Nomad parsed it, not canonicalized, with `Region` and `Namespace` set to the job's key. */
+  readonly job: Job;
+  /** The text that was parsed, after templating. */
+  readonly text: string;
+  /** Holds no value that came from outside Git. Null where that cannot be had. */
+  readonly submission: Submission | null;
+  readonly warnings: readonly string[];
+  /** True if this exact text stands in a file of the repository that the render read. */
+  isInGit(value: string): boolean;
+}
+
+/** One job in one region, as Git wants it. */
+export interface DesiredJob extends KnownRender {
+  readonly settings: JobSettings;
+  /** The values that it took from the environment or Consul, for masking. */
+  readonly secrets: readonly string[];
+  /** The job itself. Renders it now if it was recognised by its inputs; may then throw as a render does. */
+  load(): Promise<RenderedJob>;
+}
+
+/** A file that gave no job. */
+export interface RenderProblem {
+  /** `invalid`: the file is at fault. `unknown`: Nomad or Consul could not be asked. */
+  readonly outcome: 'invalid' | 'unknown';
+  readonly file: string;
+  readonly region: string | null;
+  readonly namespace: string | null;
+  readonly id: string | null;
+  /** Names file, line and column, and the next step. Secrets are masked. */
+  readonly summary: string;
+}
+
+export interface Rendering {
+  readonly jobs: readonly DesiredJob[];
+  readonly problems: readonly RenderProblem[];
+  /** Candidates that could have been jobs, going by their names, and are not. */
+  readonly passedOver: readonly string[];
+  /** Those of the snapshot's uncommitted paths that were read, or would have been had they not been deleted. */
+  readonly uncommitted: readonly string[];
+}

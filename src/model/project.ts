@@ -1,0 +1,98 @@
+export type Value = string | number | boolean | null | readonly Value[] | { readonly [key: string]: Value };
+
+export type Variables = Readonly<Record<string, Value>>;
+
+export type JobFormat = 'hcl' | 'json' | 'levant';
+
+/** Variable files (relative to the repository), then values, weakest first. */
+export interface VariableSettings {
+  readonly varFiles: readonly string[];
+  readonly vars: Variables;
+}
+
+/** What `drover.toml` says about one job file, with defaults filled in. Durations are in milliseconds. */
+export interface JobSettings extends VariableSettings {
+  /** Null: detect it. */
+  readonly format: JobFormat | null;
+  /** From `regions`, or every region of `stages`. Null: the default region. */
+  readonly regions: readonly string[] | null;
+  readonly stages: readonly (readonly string[])[] | null;
+  readonly soak: number;
+  readonly namespace: string | null;
+  /** `[jobs.region.NAME]`, stronger than the job's own variables. */
+  readonly byRegion: Readonly<Record<string, VariableSettings>>;
+  readonly requiredVars: readonly string[];
+  /** Jobs in the same region, as `id` or `namespace/id`. */
+  readonly dependsOn: readonly string[];
+  readonly onUnplaceable: 'wait' | 'fail';
+  readonly placementTimeout: number;
+  /** Null: Nomad's own rule. */
+  readonly promoteAfter: number | null;
+  readonly onDrift: 'heal' | 'report';
+  readonly healAfter: number;
+  /** Groups whose live count wins, or `["*"]`. Null: the groups with a `scaling` block. */
+  readonly keepCount: readonly string[] | null;
+  readonly timeout: number;
+  readonly protect: boolean;
+}
+
+export const DEFAULT_JOB_SETTINGS: JobSettings = {
+  format: null,
+  regions: null,
+  stages: null,
+  soak: 0,
+  namespace: null,
+  varFiles: [],
+  vars: {},
+  byRegion: {},
+  requiredVars: [],
+  dependsOn: [],
+  onUnplaceable: 'wait',
+  placementTimeout: 5 * 60_000,
+  promoteAfter: null,
+  onDrift: 'heal',
+  healAfter: 60_000,
+  keepCount: null,
+  timeout: 60 * 60_000,
+  protect: false,
+};
+
+/** A job as globs see it: `--only`, and the `jobs` of a window. */
+export interface Selectable {
+  readonly region: string | null;
+  readonly namespace: string | null;
+  readonly id: string | null;
+  readonly file: string;
+}
+
+export interface Window {
+  readonly name: string;
+  /** Nothing starts during a `freeze`. A job that has `allow` windows starts only during one of them. */
+  readonly kind: 'freeze' | 'allow';
+  /** When it opens. */
+  readonly cron: string;
+  readonly duration: number;
+  readonly timezone: string;
+  appliesTo(job: Selectable): boolean;
+}
+
+/** A validated `drover.toml`, or the defaults where there is none. */
+export interface Project {
+  /** Where it was read from; null if there is none. */
+  readonly file: string | null;
+  /** The owner of these jobs. */
+  readonly name: string | null;
+  readonly prune: boolean;
+  readonly concurrency: number;
+  readonly regionConcurrency: number | null;
+  readonly windows: readonly Window[];
+  /** Every region that it names. */
+  readonly regions: readonly string[];
+  /** The files that may be jobs: those under the folder or matched by a `[[jobs]]` path, less the dropped ones. */
+  readonly candidates: readonly string[];
+  /** Things that look like mistakes, such as a `[[jobs]]` path that matches nothing. */
+  readonly warnings: readonly string[];
+  /** True if `include` or `exclude` drops this path, whether or not the file exists. */
+  drops(file: string): boolean;
+  settingsFor(file: string): JobSettings;
+}

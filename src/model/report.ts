@@ -1,0 +1,133 @@
+/** What commands and the operator say about jobs. These shapes are the public JSON: add fields, never change one. */
+import type { JobKey } from './identity.js';
+import type { Outcome, StatusState } from './outcome.js';
+
+/** `region`, `namespace` and `id` are null for a file that did not get as far as having them. */
+export interface JobEntry {
+  readonly region: string | null;
+  readonly namespace: string | null;
+  readonly id: string | null;
+  readonly file: string;
+  /** One sentence. */
+  readonly summary: string;
+}
+
+/** The one document that `--json` prints. */
+export interface Report<Entry> {
+  readonly schema: 1;
+  readonly commit: string | null;
+  readonly jobs: readonly Entry[];
+}
+
+export interface JobResult extends JobEntry {
+  readonly outcome: Outcome;
+  /** This spec failed before, and is not submitted again. */
+  readonly held: boolean;
+  /** The Nomad version that the outcome is about. */
+  readonly version: number | null;
+  readonly rolledBackTo: number | null;
+  /** Task events and placement failures, a sentence each. */
+  readonly reasons: readonly string[];
+}
+
+/** One difference between the live job (`old`) and Git (`new`). Values are already masked. */
+export interface Change {
+  /** In the words of the job file: `group "web" > task "app" > resources > memory`. */
+  readonly path: string;
+  readonly kind: 'added' | 'removed' | 'edited';
+  /** Null for a side that has no value, and for a whole block. */
+  readonly old: string | null;
+  readonly new: string | null;
+}
+
+/** What applying a job would do to its allocations. */
+export interface Effect {
+  readonly create: number;
+  readonly restart: number;
+  readonly inPlace: number;
+  readonly canary: number;
+  readonly stop: number;
+}
+
+export interface PlanEntry extends JobEntry {
+  readonly action: 'create' | 'update' | 'prune' | 'none' | 'blocked';
+  /** For `blocked`: the outcome that `sync` would give. */
+  readonly outcome: Outcome | null;
+  readonly changes: readonly Change[];
+  readonly effect: Effect | null;
+  /** What will not fit, a sentence for each group. Each is among the warnings too. */
+  readonly unplaceable: readonly string[];
+  readonly warnings: readonly string[];
+}
+
+export interface PlanReport extends Report<PlanEntry> {
+  readonly name: string;
+  /** Files that were looked at and are not jobs. */
+  readonly passedOver: readonly string[];
+  readonly warnings: readonly string[];
+}
+
+export type Drift = 'in-sync' | 'git-ahead' | 'modified' | 'stopped' | 'missing' | 'orphaned' | 'unknown';
+
+/** Whether it works, apart from whether it matches Git. `none`: nothing is meant to run, or there is no such job. */
+export type Health = 'healthy' | 'progressing' | 'degraded' | 'down' | 'none' | 'unknown';
+
+export interface DriftEntry extends JobEntry {
+  readonly drift: Drift;
+  /** Which side moved since the last rollout; null if in sync or if that cannot be told. */
+  readonly moved: 'git' | 'live' | 'both' | null;
+  /** ISO 8601. */
+  readonly since: string | null;
+  readonly health: Health;
+  readonly changes: readonly Change[];
+}
+
+export interface DriftReport extends Report<DriftEntry> {
+  readonly name: string;
+  /** ISO 8601. */
+  readonly generatedAt: string;
+  /** Live jobs that nobody manages. They are not drift. */
+  readonly unmanaged: readonly JobKey[];
+  readonly warnings: readonly string[];
+}
+
+export type Phase =
+  | 'queued'
+  | 'registering'
+  | 'scheduling'
+  | 'waiting for capacity'
+  | 'rolling out'
+  | 'canaries'
+  | 'awaiting promotion'
+  | 'paused'
+  | 'running'
+  | 'rolling back'
+  | 'soaking';
+
+/** A rollout that has no verdict yet. */
+export interface Progress {
+  readonly phase: Phase;
+  readonly healthy: number;
+  readonly desired: number;
+  readonly version: number | null;
+  /** Epoch milliseconds. */
+  readonly startedAt: number;
+  /** What is short or has failed so far. */
+  readonly reasons: readonly string[];
+}
+
+export interface CommitStatus {
+  readonly sha: string;
+  readonly context: string;
+  readonly state: StatusState;
+  readonly description: string;
+  readonly targetUrl: string | null;
+  /** GitLab needs it. */
+  readonly branch: string | null;
+}
+
+/** `region/namespace/id`, or the file where there is no identity. */
+export function entryLabel({ region, namespace, id, file }: Omit<JobEntry, 'summary'>): string {
+  if (id === null) return region === null ? file : `${file} (${region})`;
+  return [region, namespace, id].filter((part) => part !== null).join('/');
+}

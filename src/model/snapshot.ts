@@ -1,0 +1,39 @@
+import type { SourceId } from './identity.js';
+
+export interface Commit {
+  readonly sha: string;
+  /** Committer time, in epoch milliseconds. */
+  readonly time: number;
+  readonly subject: string;
+  readonly author: string;
+}
+
+/** How a snapshot's commit stands to another one. `unknown`: this clone does not have the history to tell. */
+export type Ancestry = 'same' | 'newer' | 'older' | 'diverged' | 'unknown';
+
+/** The files of a repository at one moment. Every path is relative to the repository, with forward slashes. */
+export interface Snapshot {
+  readonly source: SourceId;
+  /** Null outside Git, and before the first commit. */
+  readonly commit: Commit | null;
+  readonly branch: string | null;
+  /** The origin's URL without credentials, from which the forge is detected. */
+  readonly remoteUrl: string | null;
+  /** Where Git commands for this repository run; null outside Git. */
+  readonly gitDir: string | null;
+  /** True for the tip of a branch that was just fetched, which counts as newest even after a force-push. */
+  readonly isTip: boolean;
+  /** Every file in the repository that Git does not ignore, sorted. */
+  readonly files: readonly string[];
+  /** Paths that differ from the commit: edited, added, deleted or untracked. */
+  readonly uncommitted: ReadonlySet<string>;
+  /** A cheap token that changes whenever the file's content may have; undefined if there is no such file. */
+  stamp(path: string): string | undefined;
+  /**
+   * The file's bytes, or undefined if there is no such file. Follows symbolic links inside the repository.
+   * Throws a `FileError` for a path or link that leaves the repository or enters `.git`, or a file past the size limit.
+   */
+  read(path: string): Promise<Uint8Array | undefined>;
+  /** Whether this snapshot's commit is newer or older than `sha`. */
+  compareWith(sha: string): Promise<Ancestry>;
+}

@@ -1,0 +1,29 @@
+import { UnavailableError } from '../../model/errors.js';
+import type { CommitStatus } from '../../model/report.js';
+
+/** Where commit statuses and plan comments go. An adapter makes one attempt per call, within a deadline. */
+export interface Forge {
+  /** For messages: "GitHub (acme/jobs)". */
+  readonly label: string;
+  /** The longest comment that it takes. */
+  readonly commentLimit: number;
+  postStatus(status: CommitStatus, signal?: AbortSignal): Promise<void>;
+  /** Edits the pull request's comment that holds `marker`, or creates it. `body` must hold the marker. */
+  upsertComment(pullRequest: number, marker: string, body: string): Promise<void>;
+  /** Proves that the repository can be reached with the token, and writes nothing. */
+  check(): Promise<void>;
+}
+
+export class ForgeError extends UnavailableError {
+  constructor(
+    message: string,
+    /**
+     * `transient`: down, slow or throttling, so try again. `access`: the token, URL or repository is wrong, so try
+     * again once it is mended. `refused`: this very request will never be taken.
+     */
+    readonly kind: 'transient' | 'access' | 'refused',
+    readonly details: { readonly hint?: string; readonly retryAfterMs?: number } = {},
+  ) {
+    super(message, details.hint);
+  }
+}
