@@ -1,0 +1,25 @@
+/** How to reach one Nomad agent. */
+export interface Endpoint {
+  /** `http://`, `https://` or `unix://`. */
+  readonly address: string;
+  /** Asked before every call, so that a token can rotate. */
+  readonly token: () => string | undefined;
+  /** `user:password`, for a proxy in front of Nomad. */
+  readonly httpAuth?: string;
+  readonly tls: {
+    readonly caFile?: string;
+    readonly caPath?: string;
+    readonly certFile?: string;
+    readonly keyFile?: string;
+    readonly serverName?: string;
+    readonly skipVerify?: boolean;
+  };
+  /** The deadline of one call, in milliseconds. */
+  readonly timeout: number;
+}
+
+/** One federated cluster, and any regions that have an address or a token of their own. */
+export interface NomadSettings {
+  readonly endpoint: Endpoint;
+  readonly byRegion: Readonly<Record<string, Endpoint>>;
+}

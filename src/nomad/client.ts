@@ -1,0 +1,167 @@
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
+import { backoff } from '../model/backoff.js';
+import type { NomadSettings } from '../model/endpoint.js';
+import { Connection, type Exchange, type RawReply } from './connection.js';
+import { type CallDescription, errorFromReply, isNomadError, NomadError } from './errors.js';
+
+/** Calls in flight to one region. A region that hangs cannot take the whole pool. */
+const CALLS_PER_REGION = 24;
+/** Long enough for Nomad to elect a new leader. */
+const RETRY_FOR = 6000;
+/** After a call has used up its retries, those queued behind it fail at once instead of each waiting its turn. */
+const FAIL_FAST_FOR = 1000;
+
+export interface Call extends CallDescription, Omit<Exchange, 'body' | 'method'> {
+  readonly method?: Exchange['method'];
+  readonly query?: Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
+  readonly body?: unknown;
+  /** How long to retry transient failures; 0 for a call that must not be made twice. */
+  readonly retryFor?: number;
+}
+
+export interface Reply<T> {
+  readonly value: T;
+  /** The Raft index of what was read. */
+  readonly index: number;
+}
+
+/** Told of every request, for metrics. `status` is 0 where there was no answer. */
+export type RequestObserver = (request: { region: string; status: number; ms: number }) => void;
+
+interface Lane {
+  readonly queue: PQueue;
+  outage?: { error: NomadError; until: number };
+}
+
+/** Calls to Nomad: routed by region, bounded, and retried where the failure is transient. */
+export class NomadClient {
+  onRequest: RequestObserver | undefined;
+  private readonly main: Connection;
+  private readonly own: ReadonlyMap<string, Connection>;
+  private readonly lanes = new Map<string, Lane>();
+  private readonly closing = new AbortController();
+  private lastDate: { header: string; at: number } | undefined;
+
+  constructor(settings: NomadSettings) {
+    this.main = new Connection(settings.endpoint);
+    this.own = new Map(Object.entries(settings.byRegion).map(([name, to]) => [name, new Connection(to)]));
+  }
+
+  /** The regions that have an address or a token of their own. */
+  get configuredRegions(): string[] {
+    return [...this.own.keys()];
+  }
+
+  addressOf(region?: string): string {
+    return this.connectionTo(region).address;
+  }
+
+  /**
+   * The time by Nomad's clock, for comparing with its timestamps: a clock here that runs fast must not make a task look
+   * as if it had been up for long enough. The Date header has whole seconds, so our own clock refines it.
+   */
+  now(): number {
+    const local = Date.now();
+    const earliest = this.lastDate ? Date.parse(this.lastDate.header) + (local - this.lastDate.at) : NaN;
+    return Number.isNaN(earliest) ? local : Math.min(Math.max(local, earliest), earliest + 1000);
+  }
+
+  async json<T>(call: Call): Promise<T> {
+    return (await this.indexed<T>(call)).value;
+  }
+
+  /** Null for a 404. */
+  async optional<T>(call: Call): Promise<T | null> {
+    try {
+      return await this.json<T>(call);
+    } catch (error) {
+      if (isNomadError(error, 'not-found')) return null;
+      throw error;
+    }
+  }
+
+  async indexed<T>(call: Call): Promise<Reply<T>> {
+    const { text, headers } = await this.send(call);
+    try {
+      return { value: (text === '' ? null : JSON.parse(text)) as T, index: Number(headers['x-nomad-index'] ?? 0) };
+    } catch {
+      const message = `could not ${call.doing}: ${this.addressOf(call.region)} did not answer as Nomad does`;
+      throw new NomadError('misconfigured', message, 'not JSON', 'Check NOMAD_ADDR or --address.');
+    }
+  }
+
+  /** The reply as it came. `accept` lists failing statuses that the caller reads itself. */
+  async send(call: Call, accept: readonly number[] = []): Promise<RawReply> {
+    const lane = this.laneOf(call.region ?? '');
+    const retryFor = call.retryFor ?? RETRY_FOR;
+    let firstSent: number | undefined;
+    const attempt = (): Promise<RawReply> => {
+      if (lane.outage && lane.outage.until > Date.now()) throw lane.outage.error;
+      firstSent ??= Date.now();
+      return this.exchange(call, accept);
+    };
+    for (let tries = 0; ; tries++) {
+      try {
+        // A blocking query idles for long, and must not hold a place in the queue meanwhile.
+        return await (call.wait ? attempt() : lane.queue.add(attempt));
+      } catch (error) {
+        if (!isNomadError(error, 'transient') || error === lane.outage?.error || this.closing.signal.aborted)
+          throw error;
+        if (Date.now() - (firstSent ?? 0) >= retryFor) {
+          if (call.retryFor === undefined) lane.outage = { error, until: Date.now() + FAIL_FAST_FOR };
+          throw error;
+        }
+        await sleep(backoff(tries, 100, 1000, Math.random()), undefined, { signal: call.signal });
+      }
+    }
+  }
+
+  openStream(call: Call, silence: number, signal: AbortSignal): Promise<{ status: number; body: Readable }> {
+    return this.connectionTo(call.region).open(pathOf(call), silence, signal);
+  }
+
+  /** Ends every call in flight. */
+  async close(): Promise<void> {
+    this.closing.abort();
+    await Promise.all([this.main, ...this.own.values()].map((connection) => connection.close()));
+  }
+
+  private async exchange(call: Call, accept: readonly number[]): Promise<RawReply> {
+    const started = Date.now();
+    let status = 0;
+    try {
+      const reply = await this.connectionTo(call.region).send({
+        ...call,
+        method: call.method ?? 'GET',
+        path: pathOf(call),
+        body: call.body === undefined ? undefined : JSON.stringify(call.body),
+      });
+      status = reply.status;
+      const header = reply.headers['date'];
+      if (typeof header === 'string' && header !== this.lastDate?.header) this.lastDate = { header, at: Date.now() };
+      if (status >= 300 && !accept.includes(status)) throw errorFromReply(status, reply.text, call);
+      return reply;
+    } finally {
+      if (!call.wait) this.onRequest?.({ region: call.region ?? '', status, ms: Date.now() - started });
+    }
+  }
+
+  private connectionTo(region: string | undefined): Connection {
+    return this.own.get(region ?? '') ?? this.main;
+  }
+
+  private laneOf(region: string): Lane {
+    const lane = this.lanes.get(region) ?? { queue: new PQueue({ concurrency: CALLS_PER_REGION }) };
+    this.lanes.set(region, lane);
+    return lane;
+  }
+}
+
+function pathOf({ path, region, namespace, query }: Call): string {
+  const parameters = Object.entries({ region, namespace, ...query }).flatMap(([name, value]) =>
+    value === undefined ? [] : [value].flat().map((one) => `${name}=${encodeURIComponent(one)}`),
+  );
+  return parameters.length === 0 ? path : `${path}?${parameters.join('&')}`;
+}

@@ -1,0 +1,150 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+import type { ConnectionOptions } from 'node:tls';
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import { Pool } from 'undici';
+import type { Endpoint } from '../model/endpoint.js';
+import { DroverError, describeError } from '../model/errors.js';
+import { formatDuration } from '../model/duration.js';
+import { redact } from '../model/secrets.js';
+import { errorFromNetwork } from './errors.js';
+
+/** An agent answers 429 past 100 connections from one address, and other tools may share ours. */
+const CONNECTIONS = 48;
+const LARGEST_REPLY = 512 * 1024 * 1024;
+
+export interface Exchange {
+  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  /** With its query, already encoded. */
+  readonly path: string;
+  readonly body?: string;
+  readonly gzip?: boolean;
+  /** How long Nomad may hold the request on purpose, on top of the deadline. */
+  readonly wait?: number;
+  readonly signal?: AbortSignal;
+}
+
+export interface RawReply {
+  readonly status: number;
+  readonly headers: Readonly<Record<string, string | string[] | undefined>>;
+  readonly text: string;
+}
+
+/** HTTP to one agent: its address, TLS, credentials, a bounded pool and a deadline. It never retries. */
+export class Connection {
+  /** Without credentials, for messages. */
+  readonly address: string;
+  readonly timeout: number;
+  private readonly pool: Pool;
+  private readonly prefix: string;
+  private readonly basicAuth: string | undefined;
+
+  constructor(private readonly endpoint: Endpoint) {
+    const url = parseAddress(endpoint.address);
+    const unix = url.protocol === 'unix:';
+    const credentials = url.username ? decodeURIComponent(`${url.username}:${url.password}`) : endpoint.httpAuth;
+    this.prefix = unix ? '' : url.pathname.replace(/\/+$/, '');
+    this.address = unix ? endpoint.address : url.origin + this.prefix;
+    this.timeout = endpoint.timeout;
+    this.basicAuth = credentials && `Basic ${Buffer.from(credentials).toString('base64')}`;
+    this.pool = new Pool(unix ? 'http://localhost' : url.origin, {
+      connections: CONNECTIONS,
+      socketPath: unix ? decodeURIComponent(url.host + url.pathname) : undefined,
+      connect: { timeout: endpoint.timeout, ...(url.protocol === 'https:' ? tlsOptions(endpoint.tls) : {}) },
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      maxResponseSize: LARGEST_REPLY,
+    });
+  }
+
+  async send({ method, path, body, gzip, wait = 0, signal }: Exchange): Promise<RawReply> {
+    signal?.throwIfAborted();
+    const headers = this.headers();
+    if (gzip) headers['accept-encoding'] = 'gzip';
+    if (body !== undefined) headers['content-type'] = 'application/json';
+    const stop = new AbortController();
+    const abort = (): void => stop.abort(signal?.reason);
+    const limit = this.timeout + wait;
+    const deadline = setTimeout(() => stop.abort(new Error(`no answer within ${formatDuration(limit)}`)), limit);
+    signal?.addEventListener('abort', abort);
+    try {
+      const reply = await this.pool.request({ method, path: this.prefix + path, headers, body, signal: stop.signal });
+      const text =
+        reply.headers['content-encoding'] === 'gzip'
+          ? String(await promisify(gunzip)(await reply.body.bytes(), { maxOutputLength: LARGEST_REPLY }))
+          : await reply.body.text();
+      return { status: reply.statusCode, headers: reply.headers, text };
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw errorFromNetwork(error, this.address);
+    } finally {
+      clearTimeout(deadline);
+      signal?.removeEventListener('abort', abort);
+    }
+  }
+
+  /** A reply that goes on and on. It fails once nothing has come for `silence` milliseconds. */
+  async open(path: string, silence: number, signal: AbortSignal): Promise<{ status: number; body: Readable }> {
+    const { statusCode, body } = await this.pool.request({
+      method: 'GET',
+      path: this.prefix + path,
+      headers: this.headers(),
+      headersTimeout: silence,
+      bodyTimeout: silence,
+      blocking: true,
+      signal,
+    });
+    return { status: statusCode, body };
+  }
+
+  close(): Promise<void> {
+    return this.pool.destroy();
+  }
+
+  private headers(): Record<string, string> {
+    const headers: Record<string, string> = { 'user-agent': 'drover' };
+    const token = this.endpoint.token();
+    if (token) headers['x-nomad-token'] = token;
+    if (this.basicAuth) headers['authorization'] = this.basicAuth;
+    return headers;
+  }
+}
+
+function parseAddress(address: string): URL {
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (url && ['http:', 'https:', 'unix:'].includes(url.protocol)) return url;
+  throw new DroverError(
+    `"${redact(address, [])}" is not a Nomad address`,
+    'Set NOMAD_ADDR or --address to something like http://127.0.0.1:4646, https://… or unix:///path.',
+  );
+}
+
+function tlsOptions(tls: Endpoint['tls']): ConnectionOptions {
+  const { caFile, caPath, certFile, keyFile } = tls;
+  if (Boolean(certFile) !== Boolean(keyFile)) {
+    throw new DroverError('mutual TLS needs a certificate and its key', 'Set NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY.');
+  }
+  try {
+    const authorities = caFile ? [caFile] : caPath ? filesUnder(caPath) : undefined;
+    return {
+      ca: authorities?.map((file) => readFileSync(file)),
+      cert: certFile ? readFileSync(certFile) : undefined,
+      key: keyFile ? readFileSync(keyFile) : undefined,
+      servername: tls.serverName,
+      rejectUnauthorized: !tls.skipVerify,
+    };
+  } catch (error) {
+    throw new DroverError(
+      `cannot read a TLS file: ${describeError(error)}`,
+      'Check NOMAD_CACERT, NOMAD_CAPATH, NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY.',
+    );
+  }
+}
+
+function filesUnder(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => !entry.isDirectory())
+    .map((entry) => join(folder, entry.name));
+}

@@ -1,0 +1,74 @@
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { backoff } from '../model/backoff.js';
+import type { JobKey } from '../model/identity.js';
+import type { NomadClient } from './client.js';
+
+const TOPICS = ['Job', 'Deployment', 'Evaluation', 'Allocation'] as const;
+/** Nomad sends a heartbeat every 10 s, and nothing at all once the token has expired. */
+const SILENCE = 25_000;
+/** An index in the future gives only the latest event, where none would replay Nomad's whole buffer. */
+const LATEST = Number.MAX_SAFE_INTEGER;
+
+/** Something happened to a job. It is a reason to read, never a fact to act on. */
+export interface JobEvent {
+  readonly key: JobKey;
+  readonly topic: (typeof TOPICS)[number];
+}
+
+export interface StreamListener {
+  event(event: JobEvent): void;
+  /** The stream came up or went down. Either way, events may have been missed. */
+  changed(region: string, connected: boolean): void;
+}
+
+interface WireEvent {
+  readonly Topic: JobEvent['topic'];
+  readonly Namespace: string;
+  readonly Key: string;
+  readonly Payload?: Readonly<Record<string, { readonly JobID?: string; readonly Namespace?: string } | undefined>>;
+}
+
+/** Follows a region's event stream until `signal` aborts, reconnecting when it ends, is refused or falls silent. */
+export async function streamEvents(
+  nomad: NomadClient,
+  region: string,
+  listener: StreamListener,
+  signal: AbortSignal,
+): Promise<void> {
+  for (let failures = 0; !signal.aborted; failures++) {
+    const started = Date.now();
+    await readStream(nomad, region, listener, signal).catch(() => undefined);
+    if (Date.now() - started > SILENCE) failures = 0;
+    await sleep(backoff(failures, 250, 30_000, Math.random()), undefined, { signal }).catch(() => undefined);
+  }
+}
+
+async function readStream(
+  nomad: NomadClient,
+  region: string,
+  listener: StreamListener,
+  signal: AbortSignal,
+): Promise<void> {
+  const query = { topic: TOPICS, index: LATEST };
+  const call = { path: '/v1/event/stream', region, namespace: '*', query, doing: 'follow events' };
+  const { status, body } = await nomad.openStream(call, SILENCE, signal);
+  // A refused stream can be a 200 with an empty body, so only a line of JSON shows that it works.
+  let connected = false;
+  body.on('error', () => undefined);
+  try {
+    if (status !== 200) return;
+    for await (const line of createInterface({ input: body })) {
+      const { Events } = JSON.parse(line) as { Events?: WireEvent[] };
+      if (!connected) listener.changed(region, (connected = true));
+      for (const { Topic, Namespace, Key, Payload } of Events ?? []) {
+        const subject = Payload?.[Topic];
+        const id = Topic === 'Job' ? Key : subject?.JobID;
+        if (id) listener.event({ key: { region, namespace: subject?.Namespace ?? Namespace, id }, topic: Topic });
+      }
+    }
+  } finally {
+    body.destroy();
+    if (connected) listener.changed(region, false);
+  }
+}

@@ -1,0 +1,116 @@
+/** Reading and writing jobs. Every call names the region and the namespace, which silently beat the job's own. */
+import type { JobKey } from '../model/identity.js';
+import type { Job, LiveJob, Submission } from '../model/job.js';
+import type { JobStub, Plan } from '../model/live.js';
+import type { Call, NomadClient, Reply } from './client.js';
+
+type WireCounts = Readonly<Record<'Queued' | 'Starting' | 'Running' | 'Complete' | 'Failed', number>>;
+
+interface WireStub extends Omit<JobStub, 'counts'> {
+  readonly JobSummary: { readonly Summary: Readonly<Record<string, WireCounts>> | null } | null;
+}
+
+/** A call to `/v1/job/:id` plus `suffix`. */
+export function jobCall(key: JobKey, suffix: string, doing: string, needs = 'read-job'): Call {
+  const { region, namespace, id } = key;
+  return { path: `/v1/job/${encodeURIComponent(id)}${suffix}`, region, namespace, doing: `${doing} "${id}"`, needs };
+}
+
+/** With `*`, Nomad silently leaves out the namespaces that the token may not see. */
+export async function listJobs(
+  nomad: NomadClient,
+  region: string,
+  namespace: string,
+  prefix?: string,
+): Promise<Reply<JobStub[]>> {
+  const { value, index } = await nomad.indexed<WireStub[]>({
+    path: '/v1/jobs',
+    region,
+    namespace,
+    query: { prefix },
+    gzip: prefix === undefined,
+    doing: 'list jobs',
+    needs: 'list-jobs',
+  });
+  return { value: value.map(slimStub), index };
+}
+
+export async function readStub(nomad: NomadClient, { region, namespace, id }: JobKey): Promise<JobStub | null> {
+  return (await listJobs(nomad, region, namespace, id)).value.find((stub) => stub.ID === id) ?? null;
+}
+
+function slimStub(wire: WireStub): JobStub {
+  const counts = { queued: 0, starting: 0, running: 0, complete: 0, failed: 0 };
+  for (const group of Object.values(wire.JobSummary?.Summary ?? {})) {
+    counts.queued += group.Queued;
+    counts.starting += group.Starting;
+    counts.running += group.Running;
+    counts.complete += group.Complete;
+    counts.failed += group.Failed;
+  }
+  const { ID, Namespace, ParentID, Type, Periodic, ParameterizedJob, Stop, Status } = wire;
+  const { CreateIndex, JobModifyIndex, SubmitTime } = wire;
+  return {
+    ID,
+    Namespace,
+    ParentID,
+    Type,
+    Periodic,
+    ParameterizedJob,
+    Stop,
+    Status,
+    CreateIndex,
+    JobModifyIndex,
+    SubmitTime,
+    counts,
+  };
+}
+
+export function readJob(nomad: NomadClient, key: JobKey): Promise<LiveJob | null> {
+  return nomad.optional<LiveJob>(jobCall(key, '', 'read job'));
+}
+
+/** Newest first. Nomad keeps six. */
+export async function readVersions(nomad: NomadClient, key: JobKey): Promise<LiveJob[]> {
+  const reply = await nomad.optional<{ Versions: LiveJob[] }>(jobCall(key, '/versions', 'read the versions of job'));
+  return reply?.Versions ?? [];
+}
+
+export function readSubmission(nomad: NomadClient, key: JobKey, version: number): Promise<Submission | null> {
+  return nomad.optional<Submission>({ ...jobCall(key, '/submission', 'read the source of job'), query: { version } });
+}
+
+export function planJob(nomad: NomadClient, key: JobKey, job: Job): Promise<Plan> {
+  const call = jobCall(key, '/plan', 'plan job', 'submit-job (or plan-job, from Nomad 1.11)');
+  return nomad.json<Plan>({ ...call, method: 'POST', body: { Job: job, Diff: true } });
+}
+
+export interface Registration {
+  readonly job: Job;
+  readonly submission: Submission | null;
+  /** The `JobModifyIndex` that the live job must still have; 0 if there must be none. */
+  readonly baseIndex: number;
+}
+
+/**
+ * Tried once: after a transient failure it may have been applied, and only the caller can find out.
+ * If nothing changed, the reply's index is not a `JobModifyIndex` at all on newer servers.
+ */
+export function registerJob(
+  nomad: NomadClient,
+  key: JobKey,
+  { job, submission, baseIndex }: Registration,
+): Promise<{ JobModifyIndex: number; Warnings: string }> {
+  return nomad.json({
+    ...jobCall(key, '', 'register job', 'submit-job'),
+    path: '/v1/jobs',
+    method: 'POST',
+    body: { Job: job, Submission: submission, EnforceIndex: true, JobModifyIndex: baseIndex },
+    retryFor: 0,
+  });
+}
+
+/** Stops a job. Drover never purges one. */
+export async function stopJob(nomad: NomadClient, key: JobKey): Promise<void> {
+  await nomad.send({ ...jobCall(key, '', 'stop job', 'submit-job'), method: 'DELETE', query: { purge: false } });
+}
