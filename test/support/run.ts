@@ -1,0 +1,78 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { startConsul } from './consul.ts';
+import { eventually } from './eventually.ts';
+import { startGitea } from './gitea.ts';
+import { startSharedNomad } from './nomad.ts';
+import { findProgram, nomadVersion } from './programs.ts';
+
+/** Counts from ava's closing lines. A crash or a time-out is a failure, though ava counts no test for it. */
+export function tally(output: string, exitCode: number): { passed: number; failed: number } {
+  const closing = stripVTControlCharacters(output);
+  const count = (words: string) =>
+    Number([...closing.matchAll(new RegExp(`^  (\\d+) ${words}`, 'gm'))].at(-1)?.[1] ?? 0);
+  const kinds = ['tests? failed', 'hooks? failed', 'tests? remained pending', 'uncaught exc', 'unhandled rej'];
+  const failed = kinds.reduce((sum, words) => sum + count(words), 0);
+  return { passed: count('tests? passed'), failed: exitCode === 0 ? failed : Math.max(failed, 1) };
+}
+
+async function ava(args: string[], env: NodeJS.ProcessEnv, interrupted: AbortSignal): Promise<number> {
+  const color = process.stdout.isTTY && !process.env.NO_COLOR ? ['--color'] : [];
+  // A process group of its own, so that the workers and every command they started can be ended together.
+  const child = spawn(process.execPath, ['node_modules/ava/entrypoints/cli.mjs', ...color, ...args], {
+    env: { ...process.env, ...env },
+    stdio: ['ignore', 'pipe', 'inherit'],
+    detached: true,
+  });
+  const endGroup = () => {
+    try {
+      process.kill(-child.pid!, 'SIGKILL');
+    } catch {
+      // Nothing was left.
+    }
+  };
+  interrupted.addEventListener('abort', endGroup);
+  child.on('exit', endGroup);
+  let tail = '';
+  child.stdout.setEncoding('utf8').on('data', (text) => {
+    process.stdout.write(text);
+    tail = (tail + text).slice(-2000);
+  });
+  const code = (await once(child, 'close'))[0] ?? 1;
+  const { passed, failed } = tally(tail, code);
+  console.log(interrupted.aborted ? '\nInterrupted' : `\n${passed} passed, ${failed} failed`);
+  return interrupted.aborted ? 130 : code;
+}
+
+/** Starts the shared servers, runs ava with `args`, cleans up, and returns the exit code. */
+export async function runTests(args: string[]): Promise<number> {
+  const interrupt = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupt.abort());
+  // One at a time: micromamba locks its package cache.
+  for (const name of ['nomad', 'gitea', 'consul'] as const) await findProgram(name);
+
+  const scratch = mkdtempSync(join(process.platform === 'darwin' ? '/tmp' : tmpdir(), 'dt'));
+  chmodSync(scratch, 0o755);
+  process.env.TMPDIR = scratch;
+  console.error(`Starting Nomad ${nomadVersion()} (eu, us), Gitea and Consul`);
+  const starting = [startSharedNomad(), startGitea(), startConsul()] as const;
+  try {
+    const [nomad, gitea, consul] = await Promise.all(starting);
+    const env = {
+      DROVER_TEST_SHARED_NOMAD: JSON.stringify(nomad.addresses),
+      DROVER_TEST_SHARED_GITEA: JSON.stringify({ url: gitea.url, token: gitea.token }),
+      DROVER_TEST_SHARED_CONSUL: consul.address,
+    };
+    return interrupt.signal.aborted ? 130 : await ava(args, env, interrupt.signal);
+  } finally {
+    await Promise.allSettled(starting.map(async (server) => (await server).stop()));
+    // A server's folder goes last, so this waits for those that test files started.
+    const stopped = () => !readdirSync(scratch).some((name) => name.startsWith('srv'));
+    await eventually(stopped, 'private servers to stop', 15_000).catch((error) => console.error(error.message));
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
