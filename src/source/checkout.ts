@@ -1,0 +1,89 @@
+import { DroverError, FileError, UnavailableError } from '../model/errors.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { Disk } from './disk.js';
+import { complaint, gitOutput, runGit } from './git.js';
+import { compareCommits, readCommit, readRoot } from './history.js';
+import { parseRemote, type Remote } from './remote.js';
+import { readWorktree, type Worktree } from './worktree.js';
+
+/** The working tree at `disk`, with `path` as the folder of jobs. */
+export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> {
+  const cwd = disk.top;
+  const opened = inspect(cwd);
+  const details = Promise.all([readWorktree(cwd), readCommit(cwd, 'HEAD'), readRoot(cwd, 'HEAD'), readOrigin(cwd)]);
+  // All of them run side by side, but the first explains a failure best.
+  await Promise.allSettled([opened, details]);
+  const { shallow } = await opened;
+  const [tree, headCommit, root, remote] = await details;
+  const commit = (headCommit?.sha ?? null) === tree.head ? headCommit : await readCommit(cwd, tree.head ?? 'HEAD');
+  await addIgnoredFolder(tree, disk, path);
+  addChangesBehindLinks(tree, disk);
+  return {
+    source: { root: shallow ? null : root, origin: remote?.origin ?? null, path },
+    commit,
+    branch: tree.branch,
+    remoteUrl: remote?.url ?? null,
+    gitDir: cwd,
+    isTip: false,
+    files: [...tree.files].sort(),
+    uncommitted: tree.uncommitted,
+    stamp: (file) => disk.stamp(file) ?? (isNotCheckedOut(tree, disk, file) ? 'not checked out' : undefined),
+    read: async (file) => {
+      const bytes = disk.read(file);
+      if (bytes || !isNotCheckedOut(tree, disk, file)) return bytes;
+      const hint = 'Run "git submodule update --init --recursive", or add it to the sparse checkout.';
+      throw new FileError({ file }, 'this part of the repository is not checked out', hint);
+    },
+    compareWith: async (sha) => (commit ? compareCommits(cwd, commit.sha, sha) : 'unknown'),
+  };
+}
+
+async function inspect(cwd: string): Promise<{ shallow: boolean }> {
+  const result = await runGit(['rev-parse', '--is-shallow-repository', '--show-cdup'], { cwd });
+  if (/dubious ownership|unsafe repository/.test(result.stderr)) {
+    throw new DroverError(
+      `Git refuses the checkout at ${cwd}, because it belongs to another user ("dubious ownership")`,
+      `If you trust it, run: git config --global --add safe.directory '${cwd.replaceAll("'", "'\\''")}'`,
+    );
+  }
+  // Git passes over a damaged .git in silence if there is another repository further up.
+  const [shallow, wayUp] = result.stdout.toString().split('\n');
+  if (result.code === 0 && wayUp === '') return { shallow: shallow === 'true' };
+  const reason = result.code === 0 ? 'its .git is not a repository' : complaint(result);
+  throw new UnavailableError(`Git cannot open the checkout at ${cwd}: ${reason}`, 'Repair it, or clone it again.');
+}
+
+async function readOrigin(cwd: string): Promise<Remote | undefined> {
+  // This applies url.*.insteadOf, contacts nobody, and repeats the name if there is no such remote.
+  const address = (await gitOutput(['ls-remote', '--get-url', 'origin'], { cwd })).toString().trim();
+  return address === 'origin' ? undefined : parseRemote(address, cwd);
+}
+
+/** A folder that was asked for by name is read even if Git ignores it, as it does generated jobs. */
+async function addIgnoredFolder(tree: Worktree, disk: Disk, folder: string): Promise<void> {
+  if (folder === '' || [...tree.files].some((file) => file.startsWith(`${folder}/`))) return;
+  if ((await runGit(['check-ignore', '--', `./${folder}`], { cwd: disk.top })).code !== 0) return;
+  for (const file of disk.walk(folder)) {
+    tree.files.add(file);
+    tree.uncommitted.add(file);
+  }
+}
+
+/** A changed file has changed under every name that leads to it. */
+function addChangesBehindLinks({ links, uncommitted }: Worktree, disk: Disk): void {
+  const changed = [...uncommitted];
+  if (changed.length === 0) return;
+  for (const link of links) {
+    if (disk.stamp(link)?.startsWith('refused:')) continue;
+    const target = disk.resolve(link);
+    for (const file of changed) {
+      if (file === target || file.startsWith(`${target}/`)) uncommitted.add(link + file.slice(target.length));
+    }
+  }
+}
+
+function isNotCheckedOut({ notCheckedOut }: Worktree, disk: Disk, file: string): boolean {
+  if (notCheckedOut.size === 0) return false;
+  const steps = disk.resolve(file).split('/');
+  return steps.some((_, index) => notCheckedOut.has(steps.slice(0, index + 1).join('/')));
+}

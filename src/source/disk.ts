@@ -1,0 +1,102 @@
+import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { isAbsolute, join, relative, sep } from 'node:path';
+import { DroverError, FileError } from '../model/errors.js';
+import { checkSize, refusedStamp, resolveInside } from './confine.js';
+
+/** Outside Git nothing is ignored, so a wrong folder (a home directory, say) has to be noticed by its size. */
+const MAX_WALKED_FILES = 200_000;
+
+const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE']);
+
+interface Entry {
+  readonly link?: string;
+  /** Only for a regular file. */
+  readonly file?: { readonly size: number; readonly stamp: string };
+}
+
+/**
+ * Reads below one folder and nowhere else. Each path is looked at once, so a stamp is never newer than the bytes read.
+ * The calls are synchronous: for thousands of small files that is several times quicker than the thread pool.
+ */
+export class Disk {
+  readonly #entries = new Map<string, Entry>();
+
+  constructor(
+    /** An absolute path without links. */
+    readonly top: string,
+  ) {}
+
+  resolve(path: string): string {
+    return resolveInside(path, (step) => this.#entry(step).link);
+  }
+
+  stamp(path: string): string | undefined {
+    try {
+      return this.#entry(this.resolve(path)).file?.stamp;
+    } catch (error) {
+      return refusedStamp(error);
+    }
+  }
+
+  read(path: string): Uint8Array | undefined {
+    const real = this.resolve(path);
+    const { file } = this.#entry(real);
+    if (!file) return undefined;
+    checkSize(path, file.size);
+    return attempt(path, () => readFileSync(`${this.top}/${real}`));
+  }
+
+  /** Every file and link below `folder`. Like Git, it does not go through links. */
+  walk(folder: string): string[] {
+    const files: string[] = [];
+    const folders = [folder];
+    for (const current of folders) {
+      for (const entry of attempt(current || '.', () =>
+        readdirSync(join(this.top, current), { withFileTypes: true }),
+      ) ?? []) {
+        const path = current === '' ? entry.name : `${current}/${entry.name}`;
+        if (entry.name.toLowerCase() === '.git') continue;
+        if (entry.isDirectory()) folders.push(path);
+        else if (entry.isFile() || entry.isSymbolicLink()) files.push(path);
+      }
+      if (files.length + folders.length > MAX_WALKED_FILES) {
+        const problem = `${join(this.top, folder)} holds more than ${MAX_WALKED_FILES} files`;
+        throw new DroverError(problem, 'Name the folder that holds the job files.');
+      }
+    }
+    return files;
+  }
+
+  #entry(path: string): Entry {
+    let entry = this.#entries.get(path);
+    if (!entry) this.#entries.set(path, (entry = attempt(path, () => this.#look(path)) ?? {}));
+    return entry;
+  }
+
+  #look(path: string): Entry {
+    const absolute = `${this.top}/${path}`;
+    const stats = lstatSync(absolute, { throwIfNoEntry: false });
+    if (stats?.isFile()) return { file: { size: stats.size, stamp: stampOf(stats) } };
+    if (!stats?.isSymbolicLink()) return {};
+    const target = readlinkSync(absolute);
+    const inside = isAbsolute(target) && target.startsWith(this.top + sep);
+    return { link: inside ? relative(join(absolute, '..'), target) : target };
+  }
+}
+
+function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
+  // Where the file system keeps whole seconds, a file just written can change again without its times showing it.
+  const unsettled = ctimeMs % 1000 === 0 && Math.abs(Date.now() - ctimeMs) < 2000;
+  return `${ino}:${size}:${mtimeMs}:${ctimeMs}${unsettled ? `:${performance.now()}` : ''}`;
+}
+
+/** Undefined if the file is not there. A file that is there but cannot be read must never look deleted. */
+function attempt<T>(file: string, action: () => T): T | undefined {
+  try {
+    return action();
+  } catch (error) {
+    const { code = 'unknown error' } = error as NodeJS.ErrnoException;
+    if (ABSENT.has(code)) return undefined;
+    throw new FileError({ file }, `cannot be read (${code})`, 'Check that the user who runs Drover may read it.');
+  }
+}

@@ -1,0 +1,23 @@
+import type { Snapshot } from '../model/snapshot.js';
+import { Disk } from './disk.js';
+import { locateFolder } from './locate.js';
+
+/** The files on disk now, of the checkout that holds `dir`. Outside Git, `dir` itself counts as the repository. */
+export async function openFolder(dir: string): Promise<Snapshot> {
+  const { top, path, inGit } = locateFolder(dir);
+  const disk = new Disk(top);
+  if (inGit) return (await import('./checkout.js')).openCheckout(disk, path);
+  return {
+    source: { root: null, origin: null, path },
+    commit: null,
+    branch: null,
+    remoteUrl: null,
+    gitDir: null,
+    isTip: false,
+    files: disk.walk('').sort(),
+    uncommitted: new Set(),
+    stamp: (file) => disk.stamp(file),
+    read: async (file) => disk.read(file),
+    compareWith: async () => 'unknown',
+  };
+}
