@@ -1,0 +1,88 @@
+import { DEFAULT_JOB_SETTINGS, type JobSettings, type VariableSettings } from '../model/project.js';
+import { repositoryPath } from './paths.js';
+import type { SettingsEntry } from './schema.js';
+import type { KeyPath } from './toml-lines.js';
+import { keyError, quote, type TomlSource } from './toml.js';
+
+/** Refuses a `[defaults]` or `[[jobs]]` table that contradicts itself. */
+export function checkSettings(
+  entry: SettingsEntry,
+  at: KeyPath,
+  source: TomlSource,
+  checkPath: (path: string, at: KeyPath) => void,
+): void {
+  if (entry.regions && entry.stages) {
+    throw keyError(source, [...at, 'stages'], 'cannot stand beside regions', 'Keep one: stages names the regions too.');
+  }
+  const staged = new Set<string>();
+  entry.stages?.forEach((stage, index) => {
+    const repeated = stage.find((region) => staged.has(region));
+    if (repeated !== undefined) {
+      const problem = `repeats the region ${quote(repeated)} of an earlier stage`;
+      throw keyError(source, [...at, 'stages', index], problem, 'Put each region in one stage.');
+    }
+    for (const region of stage) staged.add(region);
+  });
+  entry.var_files?.forEach((path, index) => checkPath(path, [...at, 'var_files', index]));
+  for (const [name, { var_files }] of Object.entries(entry.region ?? {})) {
+    var_files?.forEach((path, index) => checkPath(path, [...at, 'region', name, 'var_files', index]));
+  }
+}
+
+/** From the indexes of the entries that match a file to its settings. Equal matches give the very same object. */
+export function settingsResolver(
+  folder: string,
+  defaults: SettingsEntry,
+  entries: readonly SettingsEntry[],
+): (matches: readonly number[]) => JobSettings {
+  const base = override(DEFAULT_JOB_SETTINGS, defaults, folder);
+  const known = new Map<string, JobSettings>();
+  return (matches) => {
+    const key = matches.join();
+    const settings =
+      known.get(key) ?? matches.reduce((earlier, index) => override(earlier, entries[index] ?? {}, folder), base);
+    known.set(key, settings);
+    return settings;
+  };
+}
+
+function override(earlier: JobSettings, entry: SettingsEntry, folder: string): JobSettings {
+  const stages = entry.stages?.map((stage) => [...new Set(stage)]);
+  const regions = stages?.flat() ?? (entry.regions && [...new Set(entry.regions)]);
+  const byRegion = new Map(Object.entries(earlier.byRegion));
+  for (const [name, own] of Object.entries(entry.region ?? {})) {
+    byRegion.set(name, addVariables(byRegion.get(name) ?? { varFiles: [], vars: {} }, own, folder));
+  }
+  return {
+    ...addVariables(earlier, entry, folder),
+    format: entry.format ?? earlier.format,
+    regions: regions ?? earlier.regions,
+    stages: regions ? (stages ?? null) : earlier.stages,
+    soak: entry.soak ?? earlier.soak,
+    namespace: entry.namespace ?? earlier.namespace,
+    byRegion: Object.fromEntries(byRegion),
+    requiredVars: entry.required_vars ?? earlier.requiredVars,
+    dependsOn: entry.depends_on ?? earlier.dependsOn,
+    onUnplaceable: entry.on_unplaceable ?? earlier.onUnplaceable,
+    placementTimeout: entry.placement_timeout ?? earlier.placementTimeout,
+    promoteAfter: entry.promote_after ?? earlier.promoteAfter,
+    onDrift: entry.on_drift ?? earlier.onDrift,
+    healAfter: entry.heal_after ?? earlier.healAfter,
+    keepCount: entry.keep_count ?? earlier.keepCount,
+    timeout: entry.timeout ?? earlier.timeout,
+    protect: entry.protect ?? earlier.protect,
+  };
+}
+
+/** A variable file that is named again moves to its later, stronger place. */
+function addVariables(
+  earlier: VariableSettings,
+  entry: Pick<SettingsEntry, 'var_files' | 'vars'>,
+  folder: string,
+): VariableSettings {
+  const added = (entry.var_files ?? []).flatMap((path) => repositoryPath(folder, path) ?? []);
+  return {
+    varFiles: [...earlier.varFiles.filter((path) => !added.includes(path)), ...added],
+    vars: entry.vars ? { ...earlier.vars, ...entry.vars } : earlier.vars,
+  };
+}

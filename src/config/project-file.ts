@@ -1,0 +1,96 @@
+import { positionText } from '../model/errors.js';
+import type { Project } from '../model/project.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { checkSettings, settingsResolver } from './job-settings.js';
+import { PathPatterns, repositoryPath } from './paths.js';
+import { projectSchema, type ProjectFile } from './schema.js';
+import { lineFinder, type KeyPath } from './toml-lines.js';
+import { keyError, parseToml, quote, validate, type TomlSource } from './toml.js';
+
+/** `defaults`, as the `drover.toml` in `source` changes them. */
+export async function readProjectFile(source: TomlSource, snapshot: Snapshot, defaults: Project): Promise<Project> {
+  const folder = snapshot.source.path;
+  const data = validate(projectSchema, parseToml(source.text, source.file), source);
+  check(data, source, folder);
+  const { jobs = [], windows = [] } = data;
+  const entries = new PathPatterns(
+    folder,
+    jobs.map(({ path }) => path),
+  );
+  const settingsOf = settingsResolver(folder, data.defaults ?? {}, jobs);
+  const named = [data.defaults ?? {}, ...jobs].flatMap(({ regions = [], stages = [], region = {} }) => [
+    ...regions,
+    ...stages.flat(),
+    ...Object.keys(region),
+  ]);
+  return {
+    file: source.file,
+    name: data.name ?? defaults.name,
+    prune: data.prune ?? defaults.prune,
+    concurrency: data.concurrency ?? defaults.concurrency,
+    regionConcurrency: data.region_concurrency ?? defaults.regionConcurrency,
+    windows: windows.length > 0 ? (await import('./windows.js')).readWindows(windows, source) : [],
+    regions: [...new Set([...named, ...windows.flatMap(({ regions = [] }) => regions)])].sort(),
+    ...chooseFiles(data, source, snapshot, entries),
+    settingsFor: (file) => settingsOf(entries.matching(file)),
+  };
+}
+
+/** The rules that the schema cannot state. */
+function check(data: ProjectFile, source: TomlSource, folder: string): void {
+  if (data.prune && data.name === undefined) {
+    throw keyError(
+      source,
+      ['prune'],
+      'needs a name',
+      'Add name = "..." above it: only jobs deployed under that name are pruned.',
+    );
+  }
+  const checkPath = (path: string, at: KeyPath): void => {
+    if (repositoryPath(folder, path) !== undefined) return;
+    throw keyError(source, at, `${quote(path)} is outside the repository`, 'Write it relative to drover.toml.');
+  };
+  for (const key of ['include', 'exclude'] as const) data[key]?.forEach((path, index) => checkPath(path, [key, index]));
+  checkSettings(data.defaults ?? {}, ['defaults'], source, checkPath);
+  data.jobs?.forEach((entry, index) => {
+    checkPath(entry.path, ['jobs', index, 'path']);
+    checkSettings(entry, ['jobs', index], source, checkPath);
+  });
+}
+
+function chooseFiles(
+  { include = [], exclude = [], jobs = [] }: ProjectFile,
+  source: TomlSource,
+  { files, source: { path: folder } }: Snapshot,
+  entries: PathPatterns,
+): Pick<Project, 'candidates' | 'warnings' | 'drops'> {
+  const [included, excluded] = [new PathPatterns(folder, include), new PathPatterns(folder, exclude)];
+  const drops = (file: string): boolean =>
+    (include.length > 0 && included.matching(file).length === 0) || excluded.matching(file).length > 0;
+  const idle = { jobs: new Set(jobs.keys()), include: new Set(include.keys()), exclude: new Set(exclude.keys()) };
+  const candidates = files.filter((file) => {
+    const matches = entries.matching(file);
+    for (const index of included.matching(file)) idle.include.delete(index);
+    for (const index of excluded.matching(file)) idle.exclude.delete(index);
+    if (file === source.file || drops(file)) return false;
+    for (const index of matches) idle.jobs.delete(index);
+    return matches.length > 0 || folder === '' || file.startsWith(`${folder}/`);
+  });
+
+  const lineOf = lineFinder(source.text);
+  const warn = (at: KeyPath, problem: string): string =>
+    `${positionText({ file: source.file, line: lineOf(at) })}: ${problem}`;
+  const left = include.length + exclude.length > 0 ? ' that include and exclude leave' : '';
+  const warnings = [
+    ...[...idle.include].map((index) =>
+      warn(['include', index], `include ${quote(include[index] ?? '')} matches no file`),
+    ),
+    ...[...idle.exclude].map((index) =>
+      warn(['exclude', index], `exclude ${quote(exclude[index] ?? '')} matches no file`),
+    ),
+    ...[...idle.jobs].map((index) =>
+      warn(['jobs', index, 'path'], `path ${quote(jobs[index]?.path ?? '')} matches no file${left}`),
+    ),
+  ];
+  return { candidates, warnings, drops };
+}

@@ -1,0 +1,122 @@
+import { z } from 'zod';
+import { parseDuration } from '../model/duration.js';
+import type { Value } from '../model/project.js';
+import { globProblem } from './glob.js';
+
+const YEAR = 366 * 86_400_000;
+
+function duration(least: 0 | 1): z.ZodType<number, string> {
+  const message = 'must be a duration with a unit, such as "90s", "5m", "1h30m" or "2d"';
+  return z.string({ error: ({ input }) => (input === undefined ? undefined : message) }).transform((text, context) => {
+    const ms = parseDuration(text);
+    if (ms !== undefined && ms >= least && ms <= YEAR) return ms;
+    context.addIssue(ms === undefined ? message : ms < least ? 'must be longer than 0' : 'must be at most 366d');
+    return z.NEVER;
+  });
+}
+
+const glob = z.string().superRefine((text, context) => {
+  const problem = globProblem(text);
+  if (problem) context.addIssue(problem);
+});
+
+const word = z.string().min(1).max(512);
+const region = z.string().regex(/^[^\s/*]{1,128}$/, 'must be the name of a region, without spaces, "/" or "*"');
+const regions = z.array(region).min(1);
+
+function isFiniteThroughout(value: unknown): boolean {
+  if (typeof value === 'number') return Number.isFinite(value);
+  return typeof value !== 'object' || value === null || Object.values(value).every(isFiniteThroughout);
+}
+
+const value = z.unknown().refine(isFiniteThroughout, 'must not hold inf or nan') as z.ZodType<Value>;
+
+const variables = {
+  var_files: z.array(word).describe('Variable files, weakest first. They add to those of earlier entries.'),
+  vars: z.record(word, value).describe('Variable values, stronger than var_files. Merged by key with earlier entries.'),
+};
+
+const settings = z
+  .strictObject({
+    format: z.enum(['hcl', 'json', 'levant']).describe('How to read the file. Default: detected from its content.'),
+    namespace: z
+      .string()
+      .regex(/^[\w-]{1,128}$/, 'must be the name of a namespace: letters, digits, "-" and "_"')
+      .describe('The namespace of a job that names none itself.'),
+    regions: regions.describe('The regions to deploy to, side by side. Replaces earlier regions or stages.'),
+    stages: z
+      .array(regions)
+      .min(1)
+      .describe('Groups of regions, deployed in order. Replaces earlier regions or stages.'),
+    soak: duration(0).describe('How long a stage must stay healthy before the next one starts. Default: "0".'),
+    ...variables,
+    region: z
+      .record(region, z.strictObject(variables).partial())
+      .describe('Variables for one region, stronger than the rest: [jobs.region.NAME].'),
+    required_vars: z.array(word).describe('Variables that must be given, and not be empty.'),
+    depends_on: z.array(word).describe('Jobs in the same region that must succeed first, as id or namespace/id.'),
+    on_unplaceable: z
+      .enum(['wait', 'fail'])
+      .describe('When no node has room: "wait" for capacity (the default), or "fail" before registering.'),
+    placement_timeout: duration(0).describe('How long to wait for capacity. Default: "5m".'),
+    promote_after: duration(0).describe(
+      "Promote canaries once they have been healthy this long. Default: Nomad's rule.",
+    ),
+    on_drift: z
+      .enum(['heal', 'report'])
+      .describe('Undo changes made by hand ("heal", the default), or only "report" them.'),
+    heal_after: duration(0).describe('How long the operator lets drift stand before healing it. Default: "1m".'),
+    keep_count: z
+      .array(word)
+      .describe('Groups whose live count wins; ["*"] for all. Default: the groups with a scaling block.'),
+    timeout: duration(1).describe('How long a rollout may take to reach a verdict. Default: "1h".'),
+    protect: z.boolean().describe('Never prune this job. Default: false.'),
+  })
+  .partial();
+
+const entry = z.strictObject({
+  path: glob.describe('A file, folder or glob, relative to drover.toml. It may reach anywhere in the repository.'),
+  ...settings.shape,
+});
+
+const window = z.strictObject({
+  name: z.string().min(1).max(100).describe('What statuses call this window.'),
+  kind: z
+    .enum(['freeze', 'allow'])
+    .describe('Nothing starts in a "freeze". A job with "allow" windows starts only in one.'),
+  cron: z.string().max(200).describe('When the window opens: minute, hour, day of month, month, day of week.'),
+  duration: duration(1).describe('How long it stays open.'),
+  timezone: z.string().max(100).default('UTC').describe('The time zone of the cron line, such as "Europe/Berlin".'),
+  jobs: z.array(glob).min(1).optional().describe('Globs of the jobs that it covers, as for --only. Default: all.'),
+  regions: regions.optional().describe('The regions that it covers. Default: all.'),
+});
+
+const limit = z.int().min(1).max(1000);
+
+/** The shape of `drover.toml`, and the source of `drover.schema.json`. */
+export const projectSchema = z
+  .strictObject({
+    name: z
+      .string()
+      .regex(/^[A-Za-z0-9][\w-]{0,39}$/, 'must be 1 to 40 letters, digits, "-" or "_", starting with a letter or digit')
+      .describe('The owner of these jobs, shown in commit statuses. Required for prune.'),
+    prune: z.boolean().describe('Stop the jobs that are removed from Git. Default: false.'),
+    concurrency: limit.describe('The most rollouts in flight at once. Default: 8.'),
+    region_concurrency: limit.describe('The most rollouts in flight in any one region. Default: no limit of its own.'),
+    include: z.array(glob).min(1).describe('Only these files, folders or globs may be jobs. Default: all.'),
+    exclude: z.array(glob).describe('These files, folders or globs are never jobs. A job dropped here keeps running.'),
+    defaults: settings.describe('Settings for every job.'),
+    jobs: z
+      .array(entry, 'must be written [[jobs]], with double brackets')
+      .max(20_000, 'must have at most 20000 entries')
+      .describe('Settings for the files that match a path. A later entry overrides an earlier one.'),
+    windows: z
+      .array(window, 'must be written [[windows]], with double brackets')
+      .max(100, 'must have at most 100 entries')
+      .describe('Times when rollouts may not start, or the only times when they may.'),
+  })
+  .partial();
+
+export type ProjectFile = z.output<typeof projectSchema>;
+export type SettingsEntry = z.output<typeof settings>;
+export type WindowEntry = z.output<typeof window>;

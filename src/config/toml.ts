@@ -1,0 +1,133 @@
+import parseString from '@iarna/toml/parse-string.js';
+import type { z } from 'zod';
+import { FileError } from '../model/errors.js';
+import { nearest, oneLine, truncate } from '../model/text.js';
+import { lineFinder, type KeyPath } from './toml-lines.js';
+
+const MAX_LENGTH = 2 * 1024 * 1024;
+const MAX_DEPTH = 32;
+
+/** A TOML file's name, as errors give it, and its text. */
+export interface TomlSource {
+  readonly file: string;
+  readonly text: string;
+}
+
+const KINDS: Readonly<Record<string, string>> = {
+  string: 'text in quotes',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a table',
+  record: 'a table',
+};
+
+/** Plain data: dates, and integers too large for a number, become text. An error never quotes the file. */
+export function parseToml(text: string, file: string): Record<string, unknown> {
+  if (text.length > MAX_LENGTH) throw new FileError({ file }, 'the file is larger than the limit of 2 MiB');
+  let data: unknown;
+  try {
+    data = parseString(`${tidy(text)}\n`);
+  } catch (error) {
+    const { message, line, col } = error as Error & { line?: number; col?: number };
+    // The parser notices some mistakes only once it has passed the end of their line.
+    const position =
+      line === undefined || col === undefined
+        ? {}
+        : col > 0
+          ? { line: line + 1, column: col }
+          : { line: Math.max(1, line) };
+    const problem = oneLine(message.replace(/ at row \d+, col [^]*$/, ''));
+    throw new FileError({ file, ...position }, `not valid TOML: ${problem}`, 'Correct the syntax; text needs quotes.');
+  }
+  return plain(data, file, 0) as Record<string, unknown>;
+}
+
+/**
+ * `data` as `schema` reads it, or a `FileError` with the line of the first mistake. Use `z.strictObject`, so that
+ * unknown keys are caught. A schema's own messages follow the key's name ("must be ..."). No value is quoted.
+ */
+export function validate<Schema extends z.ZodType>(
+  schema: Schema,
+  data: unknown,
+  source: TomlSource,
+): z.output<Schema> {
+  const result = schema.safeParse(data, { error: wordIssue });
+  if (result.success) return result.data;
+  const issues = result.error.issues.flatMap(closestIssues);
+  // A misspelt key also leaves the right one missing, and the spelling is the cause.
+  const unknown = issues.find((issue) => issue.code === 'unrecognized_keys');
+  if (!unknown) throw keyError(source, issues[0]?.path ?? [], issues[0]?.message ?? 'is not valid');
+  const [key = ''] = unknown.keys;
+  const position = { file: source.file, line: lineFinder(tidy(source.text))([...unknown.path, key]) };
+  const where = unknown.path.length > 0 ? ` in ${pathText(unknown.path)}` : '';
+  throw new FileError(position, `unknown key ${quote(key)}${where}`, unknown.message);
+}
+
+/** An error about the key at `path`, with its line. `problem` follows the key's name. */
+export function keyError({ file, text }: TomlSource, path: KeyPath, problem: string, hint?: string): FileError {
+  return new FileError({ file, line: lineFinder(tidy(text))(path) }, `${pathText(path)} ${problem}`.trim(), hint);
+}
+
+/** A user's text, fit for a message. */
+export function quote(text: string): string {
+  return `"${truncate(oneLine(text), 100)}"`;
+}
+
+/** `jobs[2].region.us`, counting from 1. */
+function pathText(path: KeyPath): string {
+  const parts = path.map((key) =>
+    typeof key === 'number' ? `[${key + 1}]` : `.${truncate(oneLine(String(key)), 100)}`,
+  );
+  return parts.join('').slice(1);
+}
+
+function tidy(text: string): string {
+  return text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+}
+
+function plain(value: unknown, file: string, depth: number): unknown {
+  if (depth > MAX_DEPTH) throw new FileError({ file }, `tables and lists are nested more than ${MAX_DEPTH} deep`);
+  if (value instanceof Date) return value.toISOString();
+  if (typeof value === 'bigint') return String(value);
+  if (Array.isArray(value)) return value.map((item) => plain(item, file, depth + 1));
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plain(item, file, depth + 1)]));
+}
+
+/** For a union, the issues of the one choice that was evidently meant; for a table's key, what is wrong with it. */
+function closestIssues(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  const choices = issue.code === 'invalid_union' ? issue.errors : issue.code === 'invalid_key' ? [issue.issues] : [];
+  const meant = choices.find(
+    (issues) => !issues.some(({ code, path }) => code === 'invalid_type' && path.length === 0),
+  );
+  return meant?.flatMap((inner) => closestIssues({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
+}
+
+function wordIssue(issue: z.core.$ZodRawIssue): string {
+  switch (issue.code) {
+    case 'unrecognized_keys': {
+      const known = Object.keys((issue.inst as z.ZodObject).shape);
+      const guess = nearest(issue.keys[0] ?? '', known);
+      return guess ? `Did you mean "${guess}"?` : `The keys known here are: ${known.join(', ')}.`;
+    }
+    case 'invalid_type':
+      return issue.input === undefined ? 'is missing' : `must be ${KINDS[issue.expected] ?? issue.expected}`;
+    case 'invalid_value':
+      return `must be ${issue.values.map((value) => JSON.stringify(value)).join(' or ')}`;
+    case 'too_small':
+      if (issue.origin !== 'number' && issue.minimum === 1) return 'must not be empty';
+      return `must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}${unitOf(issue.origin)}`;
+    case 'too_big':
+      return `must be ${issue.inclusive ? 'at most' : 'less than'} ${issue.maximum}${unitOf(issue.origin)}`;
+    case 'invalid_format':
+      return issue.format === 'regex' ? `must match ${issue.pattern}` : `must be a valid ${issue.format}`;
+    default:
+      return 'is not valid';
+  }
+}
+
+function unitOf(origin: string): string {
+  return origin === 'string' ? ' characters long' : origin === 'array' ? ' items long' : '';
+}

@@ -1,0 +1,56 @@
+import { Cron } from 'croner';
+import type { Window } from '../model/project.js';
+import { oneLine } from '../model/text.js';
+import type { WindowEntry } from './schema.js';
+import { jobMatcher } from './select.js';
+import { keyError, quote, type TomlSource } from './toml.js';
+
+/** The `[[windows]]` of a `drover.toml`, checked. */
+export function readWindows(entries: readonly WindowEntry[], source: TomlSource): Window[] {
+  return entries.map(({ name, kind, cron, duration, timezone, jobs = [], regions }, index) => {
+    const refuse = (key: string, problem: string, hint: string): never => {
+      throw keyError(source, ['windows', index, key], `of the window ${quote(name)} ${problem}`, hint);
+    };
+    if (entries.findIndex((other) => other.name === name) < index) {
+      refuse('name', 'is used by an earlier one', 'Give each window a name of its own.');
+    }
+    const problem = cronProblem(cron);
+    if (problem) refuse('cron', problem, 'Write minute, hour, day of month, month and day of week: "0 18 * * FRI".');
+    if (!isTimeZone(timezone)) {
+      refuse(
+        'timezone',
+        `is not a known time zone: ${quote(timezone)}`,
+        'Use a name such as "Europe/Berlin" or "UTC".',
+      );
+    }
+    const matches = jobMatcher(jobs);
+    return {
+      name: oneLine(name),
+      kind,
+      cron: cron.trim(),
+      duration,
+      timezone,
+      appliesTo: (job) => (!regions || job.region === null || regions.includes(job.region)) && matches(job),
+    };
+  });
+}
+
+function cronProblem(cron: string): string | undefined {
+  // Croner would take text with a colon for a single date.
+  if (cron.includes(':')) return 'is not a cron line';
+  try {
+    return new Cron(cron.trim(), { utcOffset: 0 }).nextRun(new Date('2000-01-01'))
+      ? undefined
+      : 'names a day that never comes';
+  } catch (error) {
+    return `is not a cron line (${oneLine((error as Error).message.replace(/^CronPattern: |\.$/g, ''))})`;
+  }
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return timeZone === 'UTC' || Boolean(new Intl.DateTimeFormat('en-US', { timeZone }));
+  } catch {
+    return false;
+  }
+}
