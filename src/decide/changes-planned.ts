@@ -63,7 +63,7 @@ function saysNothing(field: DiffField, block: DiffNode, path: Path): boolean {
   if (block.Type === 'Edited' || isFreeForm(path) || field.Name.includes('[') || isListItem(field, block)) return false;
   const value = field.Old || field.New;
   if (field.Name === labelFieldOf(path.at(-1)?.word ?? '')) return true;
-  return ['', '0', 'false'].includes(value) || FILLED_IN.has(`${field.Name}=${value}`);
+  return ['', '0', 'false', 'nil'].includes(value) || FILLED_IN.has(`${field.Name}=${value}`);
 }
 
 /** A list comes as a block whose fields all bear the block's name. */
@@ -103,7 +103,9 @@ function flagsBefore(field: DiffField, block: DiffNode): string[] {
 function stepOf(block: DiffNode, parent: Path): Step {
   const word = wordFor(block.Name ?? '', parent);
   const field = block.Fields?.find(({ Name }) => Name === labelFieldOf(word));
-  return { word, label: isFreeForm(parent) ? undefined : field?.New || field?.Old };
+  const label = field?.New || field?.Old;
+  const isMadeUp = word === 'check' && label?.startsWith('service: "');
+  return isFreeForm(parent) || isMadeUp ? { word } : { word, label };
 }
 
 /** A constraint or an affinity reads best as one expression. */
