@@ -1,0 +1,90 @@
+import { createHash } from 'node:crypto';
+import type { StatusState } from '../../model/outcome.js';
+import type { CommitStatus } from '../../model/report.js';
+import { ForgeApi, repoPath } from './api.js';
+import { unlessDenied, upsertComment, type Comment, type Thread } from './comments.js';
+import type { Forge } from './forge.js';
+import { fitStatus } from './limits.js';
+import type { ForgeTarget } from './target.js';
+
+/** Bitbucket states no limit, so this is a cautious one. */
+const COMMENT_LIMIT = 32_768;
+
+const STATES: Readonly<Record<StatusState, string>> = {
+  pending: 'INPROGRESS',
+  success: 'SUCCESSFUL',
+  failure: 'FAILED',
+  error: 'FAILED',
+  cancelled: 'STOPPED',
+};
+
+interface WireUser {
+  readonly uuid?: string;
+}
+
+interface WireComment {
+  readonly id: number;
+  readonly deleted?: boolean;
+  readonly content?: { readonly raw?: string };
+  readonly user?: WireUser | null;
+}
+
+/** Bitbucket Cloud. The token is an access token, or `EMAIL:API_TOKEN`. */
+export function openBitbucket(target: ForgeTarget, token: () => string | undefined): Forge {
+  const label = `Bitbucket (${target.repo})`;
+  const repo = `/repositories/${repoPath(target.repo)}`;
+  const api = new ForgeApi({
+    label,
+    base: target.api,
+    token,
+    authorization: (secret) =>
+      /^[^:]+@[^:]+:/.test(secret) ? `Basic ${Buffer.from(secret).toString('base64')}` : `Bearer ${secret}`,
+    accessHint: "Check the repository's name, and let the token write to it (and to pull requests, for comments).",
+    classify: ({ status, text }) =>
+      status === 404 && /(commit|changeset) not found/i.test(text) ? 'refused' : undefined,
+  });
+  return {
+    label,
+    commentLimit: COMMENT_LIMIT,
+    async postStatus(status, signal) {
+      const path = `${repo}/commit/${encodeURIComponent(status.sha)}/statuses/build`;
+      await api.call('POST', path, buildStatus(status, target.repo), signal);
+    },
+    upsertComment: (pullRequest, marker, body) =>
+      upsertComment(commentThread(api, `${repo}/pullrequests/${pullRequest}/comments`), marker, body, COMMENT_LIMIT),
+    check: async () => void (await api.call('GET', repo)),
+  };
+}
+
+function buildStatus(status: CommitStatus, repo: string): object {
+  const { sha, state, context, description, targetUrl, branch } = fitStatus(status);
+  // Bitbucket wants a link, and one whose host has a dot.
+  const linkable = targetUrl !== null && new URL(targetUrl).hostname.includes('.');
+  return {
+    // A key has at most 40 characters.
+    key: createHash('sha1').update(context).digest('hex'),
+    name: context,
+    state: STATES[state],
+    description,
+    url: linkable ? targetUrl : `https://bitbucket.org/${repoPath(repo)}/commits/${sha}`,
+    refname: branch ?? undefined,
+  };
+}
+
+function commentThread(api: ForgeApi, comments: string): Thread {
+  return {
+    async page(number) {
+      const path = `${comments}?pagelen=100&page=${number}`;
+      const { values = [], next } = await api.json<{ values?: WireComment[]; next?: string }>('GET', path);
+      return { comments: values.map(toComment), hasNext: Boolean(next) };
+    },
+    self: async () => (await api.json<WireUser>('GET', '/user').catch(unlessDenied))?.uuid,
+    create: async (raw) => toComment(await api.json<WireComment>('POST', comments, { content: { raw } })),
+    edit: (id, raw) => api.call('PUT', `${comments}/${id}`, { content: { raw } }),
+    remove: (id) => api.call('DELETE', `${comments}/${id}`),
+  };
+}
+
+function toComment({ id, deleted, content, user }: WireComment): Comment {
+  return { id, text: deleted ? '' : (content?.raw ?? ''), author: user?.uuid };
+}

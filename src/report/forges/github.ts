@@ -1,0 +1,61 @@
+import { ForgeApi, ReplyError, repoPath, type ApiOptions } from './api.js';
+import { unlessDenied, upsertComment } from './comments.js';
+import type { Forge } from './forge.js';
+import { GitHubApp, type AppCredentials } from './github-app.js';
+import { accountId, issueThread, postStatus } from './github-style.js';
+import type { ForgeTarget } from './target.js';
+
+const COMMENT_LIMIT = 65_536;
+
+interface Viewer {
+  readonly data?: { readonly viewer?: { readonly databaseId?: number } | null } | null;
+}
+
+export interface GitHubAccess {
+  readonly token: () => string | undefined;
+  /** Used instead of the token. */
+  readonly app: AppCredentials | null;
+}
+
+export function openGitHub(target: ForgeTarget, access: GitHubAccess): Forge {
+  const label = `GitHub (${target.repo})`;
+  const repo = `/repos/${repoPath(target.repo)}`;
+  const options: Omit<ApiOptions, 'token'> = {
+    label,
+    base: target.api,
+    headers: { accept: 'application/vnd.github+json', 'x-github-api-version': '2022-11-28' },
+    accessHint:
+      'Check the repository\'s name, and grant write access to "Commit statuses" (and "Pull requests" for comments).',
+  };
+  const app = access.app && new GitHubApp(access.app, target.repo, options);
+  const token: ApiOptions['token'] = app ? (signal) => app.token(signal) : access.token;
+  const api = new ForgeApi({ ...options, token });
+
+  /** An installation token can be revoked before it expires. */
+  async function renewing(call: () => Promise<unknown>): Promise<void> {
+    try {
+      await call();
+    } catch (error) {
+      if (!(error instanceof ReplyError && error.reply.status === 401 && app?.forgetToken())) throw error;
+      await call();
+    }
+  }
+
+  /** `/user` is closed to installation tokens, a workflow's among them. GraphQL names their bot. */
+  async function self(): Promise<string | undefined> {
+    const graphql = new ForgeApi({ ...options, base: target.api.replace(/\/v3$/, ''), token });
+    const answer = await graphql
+      .json<Viewer>('POST', '/graphql', { query: '{viewer{databaseId}}' })
+      .catch(unlessDenied);
+    return answer?.data?.viewer?.databaseId?.toString() ?? accountId(api, '/user');
+  }
+
+  return {
+    label,
+    commentLimit: COMMENT_LIMIT,
+    postStatus: (status, signal) => renewing(() => postStatus(api, repo, status, signal)),
+    upsertComment: (pullRequest, marker, body) =>
+      renewing(() => upsertComment({ ...issueThread(api, repo, pullRequest), self }, marker, body, COMMENT_LIMIT)),
+    check: () => renewing(() => api.call('GET', repo)),
+  };
+}

@@ -1,0 +1,117 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { simpleGit } from 'simple-git';
+import { describeError } from '../../model/errors.js';
+import { shortSha } from '../../model/identity.js';
+import type { CommitStatus } from '../../model/report.js';
+import { compareText, oneLine, truncate } from '../../model/text.js';
+import { ForgeError, type Forge } from './forge.js';
+import { fitStatus } from './limits.js';
+
+const REF = 'refs/notes/drover';
+const TRIES = 20;
+const LINE = /^(.*?): (?:success|pending|failure|error|cancelled) - /;
+
+type Git = (args: string[], input?: string) => Promise<string>;
+
+/** Statuses as Git notes in the repository at `gitDir`: a line for each context. */
+export function openNotes(gitDir: string): Forge {
+  let turn: Promise<unknown> = Promise.resolve();
+  return {
+    label: `Git notes (${REF})`,
+    commentLimit: 0,
+    postStatus(status, signal) {
+      const written = turn.then(() => writeLine(gitIn(gitDir, signal), fitStatus(status)));
+      turn = written.catch(() => undefined);
+      return written;
+    },
+    upsertComment: () =>
+      Promise.reject(
+        new ForgeError('Git notes have no pull requests to comment on', 'refused', {
+          hint: 'Name the server with --forge, or leave out --comment.',
+        }),
+      ),
+    check: async () => void (await gitIn(gitDir)(['rev-parse', '--git-dir'])),
+  };
+}
+
+function gitIn(baseDir: string, abort?: AbortSignal): Git {
+  return async (args, input) => {
+    try {
+      return await simpleGit({
+        baseDir,
+        abort,
+        timeout: { block: 10_000 },
+        input: () => input,
+        // simple-git takes a silent failure for success.
+        errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : new Error(`exit code ${exitCode}`)),
+      }).raw(args);
+    } catch (error) {
+      throw new ForgeError(`git ${args[0]} failed: ${truncate(oneLine(describeError(error)), 300)}`, 'transient', {
+        hint: `Check that ${baseDir} is a Git repository that this user may write to.`,
+      });
+    }
+  };
+}
+
+/**
+ * `git notes add` moves the ref without looking at where it was, so two writers lose each other's lines.
+ * `git fast-import` moves it only forward, and needs no identity, editor or signing key.
+ */
+async function writeLine(git: Git, status: CommitStatus): Promise<void> {
+  const { sha } = status;
+  let tip = await notesTip(git, sha);
+  for (let tries = 1; ; tries++) {
+    const show = ['log', '-1', '--no-show-signature', '--encoding=UTF-8', `--notes=${REF}`, '--format=%N', sha, '--'];
+    const before = tip === null ? '' : (await git(show)).trim();
+    const after = withLine(before, status);
+    if (after === before) return;
+    try {
+      await git(['fast-import', '--quiet', '--done'], importStream(sha, tip, `${after}\n`));
+      return;
+    } catch (error) {
+      const base = tip;
+      await sleep(Math.random() * 20 * tries);
+      tip = await notesTip(git, sha);
+      // With the ref where it was, the cause is not another writer, unless one held the lock just then.
+      if (tries === TRIES || (tip === base && tries > 2)) throw error;
+    }
+  }
+}
+
+/** Where the notes ref is, once it is certain that the commit exists. */
+async function notesTip(git: Git, sha: string): Promise<string | null> {
+  const found = /^[0-9a-f]{40,64}$/.test(sha)
+    ? await git(['cat-file', '--batch-check=%(objecttype) %(objectname)'], `${sha}\n${REF}\n`)
+    : '';
+  const [commit, tip] = found.split('\n').map((line) => /^commit (\w+)/.exec(line)?.[1]);
+  if (!commit) throw new ForgeError(`The repository has no commit ${shortSha(sha)} to put a note on`, 'refused');
+  return tip ?? null;
+}
+
+/** Sorted by context, which puts a summary above its jobs. Lines that people added stay, at the top. */
+function withLine(note: string, { context, state, description }: CommitStatus): string {
+  const contextOf = (line: string): string => LINE.exec(`${line} `)?.[1] ?? '';
+  return [
+    ...note.split('\n').filter((line) => line !== '' && contextOf(line) !== context),
+    `${context}: ${state} - ${description}`.trimEnd(),
+  ]
+    .sort((a, b) => compareText(contextOf(a), contextOf(b)))
+    .join('\n');
+}
+
+function importStream(sha: string, tip: string | null, note: string): string {
+  const data = (text: string): string => `data ${Buffer.byteLength(text)}\n${text}`;
+  return [
+    `commit ${REF}`,
+    `committer Drover <drover@localhost> ${Math.floor(Date.now() / 1000)} +0000`,
+    data(`Record the outcome of ${shortSha(sha)}\n`),
+    ...(tip === null ? [] : [`from ${tip}`]),
+    // `git notes` spreads notes over folders at other sizes than fast-import, and would show an old copy as well.
+    `D ${sha}`,
+    `D ${sha.slice(0, 2)}/${sha.slice(2)}`,
+    `D ${sha.slice(0, 2)}/${sha.slice(2, 4)}/${sha.slice(4)}`,
+    `N inline ${sha}`,
+    data(note),
+    'done\n',
+  ].join('\n');
+}
