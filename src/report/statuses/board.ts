@@ -1,0 +1,217 @@
+import { describeError } from '../../model/errors.js';
+import { shortSha } from '../../model/identity.js';
+import type { JobEntry } from '../../model/report.js';
+import { isOwed, mergeStatusLogs, statusKey, type LoggedStatus } from '../../model/status-log.js';
+import type { Forge, ForgeError } from '../forges/forge.js';
+import { fitUrl } from '../forges/limits.js';
+import { Courier } from './courier.js';
+import { atMost, Saver } from './saver.js';
+import type { CommitView } from './view.js';
+import { summaryContext, wantedStatuses, type WantedStatus } from './wanted.js';
+
+export type { CommitView, JobView } from './view.js';
+
+/** How long a pending status waits for a store that does not answer. */
+const STORE_PATIENCE_MS = 2000;
+
+export interface BoardOptions {
+  readonly forge: Forge;
+  readonly name: string;
+  /** Is given the whole log, to merge with what it has (`mergeStatusLogs`). */
+  readonly store: { save(log: readonly LoggedStatus[]): Promise<void> };
+  readonly link: (sha: string, job: JobEntry | null) => string | null;
+  readonly warn: (message: string) => void;
+}
+
+/** The commit that this process takes for the newest, and the commits that it knows to have come before. */
+interface Head {
+  readonly sha: string;
+  readonly since: number;
+  readonly older: Set<string>;
+  /** The `at` of what this process last said about it, by context. */
+  readonly said: Map<string, number>;
+}
+
+/** Keeps the forge's commit statuses equal to the latest view of each commit. No method waits for the forge but `flush`. */
+export class StatusBoard {
+  private log: readonly LoggedStatus[] = [];
+  private head: Head | undefined;
+  private deferred: CommitView | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private restUntil = 0;
+  /** The latest save that holds a pending status, until a post has waited for it. */
+  private intent: Promise<void> | undefined;
+  private readonly refusedCommits = new Set<string>();
+  private readonly closedAt = new WeakMap<LoggedStatus, number>();
+  private readonly saver: Saver;
+  private readonly courier: Courier<LoggedStatus>;
+
+  constructor(private readonly options: BoardOptions) {
+    const { store, warn } = options;
+    this.saver = new Saver(
+      () => store.save(this.log),
+      (error) => warn(`Commit statuses could not be recorded, so some may be posted twice: ${describeError(error)}`),
+    );
+    this.courier = new Courier({
+      owed: () => this.owed(),
+      send: (status, signal) => this.send(status, signal),
+      settle: (status, refusal) => this.settle(status, refusal),
+      delayed: (error) => warn(`Commit statuses are delayed: ${describeError(error)}`),
+    });
+  }
+
+  get undelivered(): number {
+    this.catchUp();
+    return this.log.filter(isOwed).length;
+  }
+
+  /** Merges in what the ledger has, and delivers what is owed. Call it before the first `update`, and on every pass. */
+  restore(log: readonly LoggedStatus[]): void {
+    const before = new Map(this.log.map((status) => [statusKey(status), status]));
+    this.log = mergeStatusLogs(this.log, log);
+    const news = this.log.filter((status) => status !== before.get(statusKey(status)));
+    // If we closed a status after another process had given its verdict, the forge shows our word and not theirs.
+    const overwritten = news.filter((status) => {
+      const ours = before.get(statusKey(status));
+      return ours && !status.closed && status.delivered && (this.closedAt.get(ours) ?? 0) > status.at;
+    });
+    this.record(overwritten.map((status) => ({ ...status, at: status.at + 1, delivered: false })));
+    this.closeOlder();
+    if (news.some(isOwed)) this.courier.wake();
+  }
+
+  /** Call it on every change. With many jobs, views that come in quick succession are passed over for the last. */
+  update(view: CommitView): void {
+    if (this.courier.signal.aborted) return;
+    if (this.deferred?.sha !== view.sha) this.catchUp();
+    this.deferred = view;
+    const rest = this.restUntil - performance.now();
+    if (rest <= 0 || view.jobs.length < 100) this.catchUp();
+    else this.timer ??= setTimeout(() => this.catchUp(), rest).unref();
+  }
+
+  /** Waits until all is delivered and saved, for at most `withinMs`, and less if the forge is down. Never rejects. */
+  async flush(withinMs: number): Promise<void> {
+    const deadline = Date.now() + withinMs;
+    this.catchUp();
+    void this.saver.save();
+    await this.courier.drain(deadline);
+    await atMost(deadline - Date.now(), this.saver.save(), this.courier.signal);
+  }
+
+  close(): void {
+    this.deferred = undefined;
+    clearTimeout(this.timer);
+    this.courier.close();
+    this.saver.close();
+  }
+
+  private catchUp(): void {
+    const view = this.deferred;
+    clearTimeout(this.timer);
+    this.deferred = this.timer = undefined;
+    if (!view) return;
+    const started = performance.now();
+    this.apply(view);
+    // Statuses get at most a tenth of the time.
+    this.restUntil = performance.now() + Math.min(200, 9 * (performance.now() - started));
+  }
+
+  private apply(view: CommitView): void {
+    const { sha, branch } = view;
+    const arrived = view.newest && this.head?.sha !== sha;
+    if (arrived) {
+      this.head = { sha, since: Date.now(), older: new Set(this.log.map((status) => status.sha)), said: new Map() };
+    }
+    const said = view.newest && !view.problem ? this.head?.said : undefined;
+    const logged = this.log.filter((status) => status.sha === sha);
+    const changes: LoggedStatus[] = [];
+    for (const wanted of wantedStatuses(view, this.options.name, logged)) {
+      const { context, state, description, job } = wanted;
+      const old = logged.find((status) => status.context === context);
+      const tryAgain = old?.refused && !this.refusedCommits.has(sha);
+      if (old && !tryAgain && !replaces(wanted, old, { arrived, ours: said?.get(context) === old.at })) continue;
+      const entry = job && { ...job.entry, summary: job.result?.summary ?? job.headline };
+      const targetUrl = fitUrl(this.options.link(sha, entry));
+      // Two steps, since one step after a pending status is the place of whatever closes it.
+      const at = Math.max(Date.now(), (old?.at ?? 0) + 2);
+      said?.set(context, at);
+      changes.push({ sha, context, state, description, targetUrl, branch, at, delivered: false });
+    }
+    this.record(changes);
+    this.closeOlder();
+  }
+
+  /**
+   * A run can take its commit for the newest long after it stopped being so. It therefore closes only commits that
+   * had a status before its own arrived. A closure is dated just after what it closes, so any verdict outranks it.
+   */
+  private closeOlder(): void {
+    if (!this.head) return;
+    const { sha, since, older } = this.head;
+    for (const status of this.log) if (status.at < since) older.add(status.sha);
+    const open = this.log.filter(
+      (status) => status.state === 'pending' && !status.refused && status.sha !== sha && older.has(status.sha),
+    );
+    const closure = { state: 'cancelled', description: `superseded by ${shortSha(sha)}`, closed: true } as const;
+    this.record(open.map((status) => ({ ...status, ...closure, at: status.at + 1, delivered: false })));
+  }
+
+  private record(changes: readonly LoggedStatus[]): void {
+    if (changes.length === 0) return;
+    this.log = mergeStatusLogs(this.log, changes);
+    this.saver.touch();
+    if (changes.some(({ state }) => state === 'pending')) this.intent = this.saver.save();
+    this.courier.wake();
+  }
+
+  /** Summaries, then failures, then other verdicts; the newest commit first within each. */
+  private owed(): LoggedStatus[] {
+    const summary = summaryContext(this.options.name);
+    const rank = ({ context, state, sha }: LoggedStatus): number =>
+      (context === summary ? 0 : state === 'failure' || state === 'error' ? 2 : state === 'pending' ? 6 : 4) +
+      (sha === this.head?.sha ? 0 : 1);
+    return this.log.filter(isOwed).sort((a, b) => rank(a) - rank(b));
+  }
+
+  /** A pending status is saved before it is posted, so that the next process closes it if this one is killed. */
+  private async send(status: LoggedStatus, signal: AbortSignal): Promise<void> {
+    while (status.state === 'pending' && this.intent) {
+      const intent = this.intent;
+      this.intent = undefined;
+      await atMost(STORE_PATIENCE_MS, intent, signal);
+    }
+    signal.throwIfAborted();
+    if (!this.log.includes(status)) return;
+    const { sha, context, state, description, targetUrl, branch } = status;
+    await this.options.forge.postStatus({ sha, context, state, description, targetUrl, branch }, signal);
+  }
+
+  private settle(status: LoggedStatus, refusal: ForgeError | null): void {
+    const settled: LoggedStatus = refusal ? { ...status, refused: true } : { ...status, delivered: true };
+    if (settled.closed) this.closedAt.set(settled, Date.now());
+    this.log = this.log.map((other) => (other === status ? settled : other));
+    this.saver.touch();
+    if (!this.log.some(isOwed)) void this.saver.save();
+    if (!refusal || this.refusedCommits.has(status.sha)) return;
+    this.refusedCommits.add(status.sha);
+    this.options.warn(
+      `A status of commit ${shortSha(status.sha)} was dropped: ${describeError(refusal)}. Is the commit pushed?`,
+    );
+  }
+}
+
+interface Standing {
+  /** The commit has just become the newest. */
+  readonly arrived: boolean;
+  /** The old status is this process's own word on a commit that is still the newest. */
+  readonly ours: boolean;
+}
+
+/** A link alone is no change: each CI run has its own. */
+function replaces(wanted: WantedStatus, old: LoggedStatus, { arrived, ours }: Standing): boolean {
+  if (wanted.state === old.state && wanted.description === old.description) return false;
+  // "Superseded" says only that this run has no verdict, so it does not take the place of an earlier one.
+  if (wanted.state === 'cancelled') return old.state === 'pending' || ours;
+  return wanted.state !== 'pending' || !old.closed || arrived;
+}

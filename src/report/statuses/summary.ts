@@ -1,0 +1,62 @@
+import { OUTCOMES } from '../../model/outcome.js';
+import type { CommitStatus } from '../../model/report.js';
+import { plural } from '../../model/text.js';
+import { DESCRIPTION_LIMIT, fitDescription } from '../forges/limits.js';
+import { hasFailed, isOpen, worstFirst, type CommitView, type JobView } from './view.js';
+
+export type Words = Pick<CommitStatus, 'state' | 'description'>;
+
+/** What the status of the whole commit should say. While jobs are under way it keeps the words in `shown` if it can. */
+export function summarize({ problem, jobs }: CommitView, shown: Words | undefined): Words {
+  if (problem && problem.state !== 'success') {
+    return { state: problem.state, description: fitDescription(problem.summary) };
+  }
+  const failed = jobs.filter(hasFailed);
+  if (jobs.some(({ result }) => result === null)) return underWay(jobs, failed, shown);
+  if (failed.length > 0) return ledByWorst(failed, jobs, 'not deployed');
+  const waiting = jobs.filter(isOpen);
+  return waiting.length > 0 ? ledByWorst(waiting, jobs, 'waiting') : { state: 'success', description: allWell(jobs) };
+}
+
+/** A failure shows at once. How many there are is added at the end, so that fifty of them are not fifty posts. */
+function underWay(jobs: readonly JobView[], failed: readonly JobView[], shown: Words | undefined): Words {
+  const certain = failed.filter(({ result }) => result?.outcome !== 'superseded');
+  if (certain.length === 0) return shown?.state === 'pending' ? shown : { state: 'pending', description: 'Deploying' };
+  const isShown = (job: JobView): boolean =>
+    shown?.state === stateOf(job) && shown.description.startsWith(lead(job).slice(0, 80));
+  return shown && certain.some(isShown) ? shown : ledByWorst([worstOf(certain)], jobs, '');
+}
+
+function ledByWorst(among: readonly JobView[], jobs: readonly JobView[], fate: string): Words {
+  const worst = worstOf(among);
+  const { id, region } = worst.entry;
+  const notes = [
+    region !== null &&
+      jobs.some(({ entry }) => entry.id === id && entry.region !== region) &&
+      `in ${region.slice(0, 30)}`,
+    among.length > 1 && `${plural(among.length - 1, 'more job')} ${fate}`,
+  ].filter(Boolean);
+  const tail = notes.length > 0 ? ` (${notes.join('; ')})` : '';
+  return { state: stateOf(worst), description: fitDescription(lead(worst), DESCRIPTION_LIMIT - tail.length) + tail };
+}
+
+function worstOf(jobs: readonly JobView[]): JobView {
+  return jobs.reduce((worst, job) => (worstFirst(job, worst) < 0 ? job : worst));
+}
+
+function lead({ entry, headline }: JobView): string {
+  const name = entry.id ?? entry.file;
+  return headline.startsWith(`${name}:`) ? headline : `${name}: ${headline}`;
+}
+
+export function stateOf({ result }: JobView): Words['state'] {
+  return result ? OUTCOMES[result.outcome].state : 'pending';
+}
+
+/** A pruned job is gone from the next pass, so counting it would change the words. */
+function allWell(jobs: readonly JobView[]): string {
+  const kept = jobs.filter(({ result }) => result?.outcome !== 'pruned');
+  if (kept.length === 0) return 'No jobs to deploy';
+  const drifted = kept.filter(({ result }) => result?.outcome === 'drifted').length;
+  return `${plural(kept.length - drifted, 'job')} up to date${drifted > 0 ? `, ${drifted} changed by hand` : ''}`;
+}

@@ -1,0 +1,92 @@
+import { entryLabel, type CommitStatus } from '../../model/report.js';
+import { fitDescription } from '../forges/limits.js';
+import { stateOf, summarize, type Words } from './summary.js';
+import { hasFailed, isOpen, worstFirst, type CommitView, type JobView } from './view.js';
+
+export const MAX_JOB_STATUSES = 20;
+
+export type Shown = Words & Pick<CommitStatus, 'context'>;
+
+export interface WantedStatus extends Shown {
+  /** Null for the summary, and for a job that is gone. */
+  readonly job: JobView | null;
+}
+
+export function summaryContext(name: string): string {
+  return `drover/${name}`;
+}
+
+/**
+ * The statuses that a commit should have, summary first. `logged` is what this commit has so far: those contexts are
+ * kept up to date, and count towards the limit. A context that is left out stays as it is.
+ */
+export function wantedStatuses(view: CommitView, name: string, logged: readonly Shown[]): WantedStatus[] {
+  const context = summaryContext(name);
+  const prefix = `${context}/`;
+  const shownSummary = logged.find((status) => status.context === context);
+  const summary = view.partial ? null : summarize(view, shownSummary);
+  const wanted: WantedStatus[] = summary
+    ? [{ context, state: summary.state, description: summary.description, job: null }]
+    : [];
+
+  const jobs = jobsByLabel(view.jobs);
+  const posted = logged.filter((status) => status.context.startsWith(prefix));
+  for (const shown of posted) {
+    const label = shown.context.slice(prefix.length).toLowerCase();
+    const job = jobs.get(label) ?? null;
+    jobs.delete(label);
+    const words = job ? jobWords(job, view, shown) : summary && absentWords(view, summary, shown);
+    if (words) wanted.push({ context: shown.context, ...words, job });
+  }
+  const changed = [...jobs.values()].filter((job) => job.changed);
+  for (const job of choose(changed, MAX_JOB_STATUSES - posted.length)) {
+    wanted.push({ context: prefix + entryLabel(job.entry), ...jobWords(job, view), job });
+  }
+  return wanted;
+}
+
+/** Two files can claim one identity, and GitHub ignores the case of a context. The worst speaks for all. */
+function jobsByLabel(jobs: readonly JobView[]): Map<string, JobView> {
+  const byLabel = new Map<string, JobView>();
+  for (const job of jobs) {
+    const label = entryLabel(job.entry).toLowerCase();
+    const rival = byLabel.get(label);
+    if (!rival) byLabel.set(label, job);
+    else byLabel.set(label, { ...(worstFirst(job, rival) < 0 ? job : rival), changed: job.changed || rival.changed });
+  }
+  return byLabel;
+}
+
+/** A status cannot be taken back. So where not all fit, a place is kept for each job that may yet fail. */
+function choose(jobs: JobView[], room: number): JobView[] {
+  if (room <= 0) return [];
+  if (jobs.length <= room) return jobs.sort(worstFirst);
+  const first = (count: number, test: (job: JobView) => boolean): JobView[] =>
+    count > 0 ? jobs.filter(test).sort(worstFirst).slice(0, count) : [];
+  const failed = first(room, hasFailed);
+  const left = room - failed.length;
+  // Canaries that need a person are worth a place, but never one of the last half.
+  const canaries = first(left - MAX_JOB_STATUSES / 2, ({ result }) => result?.outcome === 'awaiting-promotion');
+  const good = first(left - jobs.filter(isOpen).length, (job) => stateOf(job) === 'success');
+  return [...failed, ...canaries, ...good];
+}
+
+function jobWords(job: JobView, view: CommitView, shown?: Words): Words {
+  if (job.result) return { state: stateOf(job), description: fitDescription(job.headline) };
+  const description = shown?.state === 'pending' ? shown.description : fitDescription(job.headline || 'deploying');
+  return endedBy(view) ?? { state: 'pending', description };
+}
+
+/** For a context whose job is no longer among the commit's, as when a file that did not parse now has an identity. */
+function absentWords(view: CommitView, summary: Words, shown: Words): Words | null {
+  if (shown.state === 'pending') {
+    return view.problem ? endedBy(view) : { state: 'cancelled', description: 'no longer followed' };
+  }
+  const stale = summary.state === 'success' && (shown.state === 'failure' || shown.state === 'error');
+  return stale ? { state: 'success', description: 'no longer applies' } : null;
+}
+
+function endedBy({ problem }: CommitView): Words | null {
+  if (!problem || problem.state === 'pending' || problem.state === 'success') return null;
+  return { state: problem.state, description: fitDescription(problem.summary) };
+}
