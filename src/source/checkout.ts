@@ -10,12 +10,17 @@ import { readWorktree, type Worktree } from './worktree.js';
 export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> {
   const cwd = disk.top;
   const opened = inspect(cwd);
-  const details = Promise.all([readWorktree(cwd), readCommit(cwd, 'HEAD'), readRoot(cwd, 'HEAD'), readOrigin(cwd)]);
+  const details = Promise.all([
+    readWorktree(cwd),
+    readCommit({ cwd }, 'HEAD'),
+    readRoot({ cwd }, 'HEAD'),
+    readOrigin(cwd),
+  ]);
   // All of them run side by side, but the first explains a failure best.
   await Promise.allSettled([opened, details]);
   const { shallow } = await opened;
   const [tree, headCommit, root, remote] = await details;
-  const commit = (headCommit?.sha ?? null) === tree.head ? headCommit : await readCommit(cwd, tree.head ?? 'HEAD');
+  const commit = (headCommit?.sha ?? null) === tree.head ? headCommit : await readCommit({ cwd }, tree.head ?? 'HEAD');
   await addIgnoredFolder(tree, disk, path);
   addChangesBehindLinks(tree, disk);
   return {
@@ -34,7 +39,7 @@ export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> 
       const hint = 'Run "git submodule update --init --recursive", or add it to the sparse checkout.';
       throw new FileError({ file }, 'this part of the repository is not checked out', hint);
     },
-    compareWith: async (sha) => (commit ? compareCommits(cwd, commit.sha, sha) : 'unknown'),
+    compareWith: async (sha) => (commit ? compareCommits({ cwd }, commit.sha, sha) : 'unknown'),
   };
 }
 

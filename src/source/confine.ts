@@ -7,9 +7,8 @@ const MAX_LINKS = 40;
 
 const SEPARATOR = process.platform === 'win32' ? /[/\\]/ : '/';
 
-export function checkSize(file: string, bytes: number): void {
-  if (bytes <= MAX_FILE_BYTES) return;
-  throw new FileError(
+export function tooLarge(file: string): FileError {
+  return new FileError(
     { file },
     `the file is larger than the limit of ${MAX_FILE_BYTES / 1024 / 1024} MiB`,
     'If a job needs it, fetch it with an artifact block. If not, add it to "exclude" in drover.toml.',

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { DroverError, FileError } from '../model/errors.js';
-import { checkSize, refusedStamp, resolveInside } from './confine.js';
+import { MAX_FILE_BYTES, refusedStamp, resolveInside, tooLarge } from './confine.js';
 
 /** Outside Git nothing is ignored, so a wrong folder (a home directory, say) has to be noticed by its size. */
 const MAX_WALKED_FILES = 200_000;
@@ -42,7 +42,7 @@ export class Disk {
     const real = this.resolve(path);
     const { file } = this.#entry(real);
     if (!file) return undefined;
-    checkSize(path, file.size);
+    if (file.size > MAX_FILE_BYTES) throw tooLarge(path);
     return attempt(path, () => readFileSync(`${this.top}/${real}`));
   }
 

@@ -4,7 +4,7 @@ import { formatDuration } from '../model/duration.js';
 import { DroverError, UnavailableError } from '../model/errors.js';
 import { oneLine, truncate } from '../model/text.js';
 
-const LOCAL_TIMEOUT = 60_000;
+export const LOCAL_TIMEOUT = 60_000;
 
 /**
  * The user's Git variables that still apply. The rest say which repository to work on (a hook that runs Drover
@@ -61,17 +61,20 @@ export async function gitOutput(args: readonly string[], options: GitOptions): P
 export function complaint({ code, stderr }: GitResult): string {
   const lines = stderr
     .split(/[\r\n]+/)
-    .filter((line) => /\w/.test(line) && !/^(hint:|Please make|and the rep)/.test(line));
+    .filter((line) => /\w/.test(line) && !/^(hint:|Please make|and the rep|.*askpass response)/.test(line));
   return truncate(oneLine(lines.join('\n').replace(/^(fatal|error): /gm, '')), 600) || `exit code ${code}`;
 }
 
-/** The records of a command run with `-z`. */
+/** The records of a command run with `-z`. Each is decoded alone: a slice of one long string would keep it all alive. */
 export function records(output: Buffer): string[] {
-  return output.toString().split('\0').slice(0, -1);
+  const found: string[] = [];
+  for (let start = 0, end; (end = output.indexOf(0, start)) >= 0; start = end + 1)
+    found.push(output.toString('utf8', start, end));
+  return found;
 }
 
 async function spawnGit(args: readonly string[], options: GitOptions, abort: AbortSignal): Promise<GitResult> {
-  const env = environment(options);
+  const env = gitEnvironment(options);
   let result: GitResult = { code: -1, stdout: Buffer.alloc(0), stderr: '' };
   const git = simpleGit({
     baseDir: options.cwd,
@@ -104,7 +107,7 @@ async function spawnGit(args: readonly string[], options: GitOptions, abort: Abo
   return result;
 }
 
-function environment({ config = [], env }: GitOptions): Record<string, string | undefined> {
+export function gitEnvironment({ config = [], env }: GitOptions): Record<string, string | undefined> {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_') || INHERITED.test(name));
   const first = Number(process.env.GIT_CONFIG_COUNT) || 0;
   const settings = config.flatMap(([key, value], index): [string, string][] => [

@@ -1,0 +1,105 @@
+import { accessSync, constants } from 'node:fs';
+import { resolve } from 'node:path';
+import { DroverError } from '../model/errors.js';
+import { runGit, type GitOptions } from './git.js';
+import type { Remote } from './remote.js';
+
+export interface Credentials {
+  /** Asked before every fetch, so that it can rotate. */
+  readonly token?: () => string | undefined;
+  readonly sshKeyFile?: string;
+  readonly knownHostsFile?: string;
+}
+
+/** What a command that talks to the remote needs, and what must be kept out of its errors. */
+export interface Access extends Required<Pick<GitOptions, 'config' | 'env'>> {
+  readonly secrets: readonly string[];
+}
+
+const STALL_SECONDS = 30;
+
+/** The protocols left out, `ext` among them, can run a program of the URL's choosing. */
+const PROTOCOLS = 'http:https:ssh:git:file';
+
+/** A URL's user name of this shape, with no password after it, is a token. */
+const TOKEN_SHAPE = /^[\w.-]{20,}$/;
+
+export async function accessTo(remote: Remote, credentials: Credentials, repository: GitOptions): Promise<Access> {
+  const login = remote.transport === 'http' ? httpLogin(remote, credentials) : { config: [], secrets: [] };
+  const ssh = remote.transport === 'ssh' ? await sshCommand(credentials, repository) : undefined;
+  return {
+    secrets: login.secrets,
+    config: [['http.lowSpeedLimit', '1'], ['http.lowSpeedTime', String(STALL_SECONDS * 2)], ...login.config],
+    env: {
+      ...repository.env,
+      GIT_ALLOW_PROTOCOL: PROTOCOLS,
+      ...(ssh && { GIT_SSH_COMMAND: ssh }),
+      // However OpenSSH comes to be run, its questions go to a program that declines them, and not to the terminal.
+      ...(process.env.SSH_ASKPASS_REQUIRE !== 'force' && { SSH_ASKPASS: 'false', SSH_ASKPASS_REQUIRE: 'force' }),
+    },
+  };
+}
+
+/** Credentials in the URL come first, then the token; with neither, the user's own credential helpers answer. */
+function httpLogin({ url, origin, username, password }: Remote, { token }: Credentials): Omit<Access, 'env'> {
+  const nameIsToken = password === '' && TOKEN_SHAPE.test(username);
+  const secret = password || token?.()?.trim() || (nameIsToken ? username : '');
+  if (secret === '') return { config: username ? [['credential.username', username]] : [], secrets: [] };
+  // Bitbucket insists on this name for its tokens. The other forges take any.
+  const anyName = origin.startsWith('bitbucket.org/') ? 'x-token-auth' : 'x-access-token';
+  const basic = Buffer.from(`${nameIsToken || username === '' ? anyName : username}:${secret}`).toString('base64');
+  return {
+    config: [
+      [`http.${url}.extraHeader`, `Authorization: Basic ${basic}`],
+      // Git would send the header on to wherever a redirect points.
+      [`http.${url}.followRedirects`, 'false'],
+      ['credential.helper', ''],
+    ],
+    secrets: [secret, basic, username].filter((text) => text !== username || nameIsToken || text === secret),
+  };
+}
+
+/** Undefined leaves the user's own command as it is. */
+async function sshCommand(
+  { sshKeyFile, knownHostsFile }: Credentials,
+  repository: GitOptions,
+): Promise<string | undefined> {
+  const { GIT_SSH_COMMAND, GIT_SSH } = process.env;
+  const own = GIT_SSH_COMMAND || (await configuredSsh(repository)) || (GIT_SSH && shellWord(GIT_SSH));
+  const strict = Boolean(sshKeyFile ?? knownHostsFile);
+  if (own && !strict) return undefined;
+  const options = [
+    'BatchMode=yes',
+    `ConnectTimeout=${STALL_SECONDS}`,
+    `ServerAliveInterval=${STALL_SECONDS / 2}`,
+    ...(strict ? ['StrictHostKeyChecking=yes'] : []),
+    ...(sshKeyFile ? [`IdentityFile=${sshPath(sshKeyFile, 'SSH key')}`, 'IdentitiesOnly=yes'] : []),
+    ...(knownHostsFile
+      ? [
+          `UserKnownHostsFile=${sshPath(knownHostsFile, 'known hosts')}`,
+          'GlobalKnownHostsFile=/dev/null',
+          'UpdateHostKeys=no',
+        ]
+      : []),
+  ];
+  return [own || 'ssh', ...options.map((option) => `-o ${shellWord(option)}`)].join(' ');
+}
+
+async function configuredSsh(repository: GitOptions): Promise<string> {
+  return (await runGit(['config', '--default', '', '--get', 'core.sshCommand'], repository)).stdout.toString().trim();
+}
+
+/** A path as an SSH option takes it, where spaces part values and `%` starts a placeholder. */
+function sshPath(file: string, what: string): string {
+  try {
+    accessSync(file, constants.R_OK);
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    throw new DroverError(`The ${what} file ${file} cannot be read (${code})`, 'Check its path and its permissions.');
+  }
+  return `"${resolve(file).replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`;
+}
+
+function shellWord(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,150 @@
+import { join, posix } from 'node:path';
+import { DroverError, UnavailableError } from '../model/errors.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { BareRepository, TIP } from './bare.js';
+import { BlobReader } from './blobs.js';
+import { CacheSlot } from './cache-slot.js';
+import { compareCommits, readCommit, readRoot } from './history.js';
+import { readTree } from './tree.js';
+import { RemoteError, Upstream, type UpstreamOptions } from './upstream.js';
+
+export interface CloneOptions extends UpstreamOptions {
+  /** The folder of jobs in the repository; empty for its top. */
+  readonly path: string;
+  readonly cacheDir: string;
+}
+
+/** A bare clone that follows one branch. The constructor throws a `DroverError` for options that cannot work. */
+export class Clone {
+  readonly #upstream: Upstream;
+  readonly #path: string;
+  readonly #slot: CacheSlot;
+  readonly #repository: BareRepository;
+  readonly #reader: BlobReader;
+  readonly #closing = new AbortController();
+  /** Fetches and upkeep take turns. It never rejects. */
+  #turn: Promise<void> = Promise.resolve();
+  #latest: Snapshot | undefined;
+  #damaged = false;
+
+  constructor(options: CloneOptions) {
+    this.#upstream = new Upstream(options);
+    this.#path = posix.join('.', options.path.replaceAll('\\', '/')).replace(/^\.\/?$|\/$/, '');
+    if (/^\.\.(\/|$)/.test(this.#path)) {
+      throw new DroverError(
+        `The path ${options.path} is outside the repository`,
+        'Give a folder in it, such as "jobs".',
+      );
+    }
+    this.#slot = new CacheSlot(options.cacheDir, `${this.#upstream.remote.url} ${options.ref ?? ''}`);
+    this.#repository = new BareRepository(join(this.#slot.dir, 'clone.git'));
+    this.#reader = new BlobReader(this.#repository.options, () => (this.#damaged = true));
+  }
+
+  /**
+   * The tip of the branch: the same object for as long as it has not moved. Earlier snapshots stay readable, whether
+   * this succeeds or throws its `UnavailableError`. An abort rejects with the signal's reason.
+   */
+  fetch(signal?: AbortSignal): Promise<Snapshot> {
+    const snapshot = this.#turn.then(() => this.#abortable(signal, (either) => this.#fetch(either)));
+    this.#turn = snapshot.then(() => this.#compact()).catch(() => undefined);
+    return snapshot;
+  }
+
+  /** Ends what is under way, and leaves the clone in the cache for the next user. Read no snapshot after this. */
+  async close(): Promise<void> {
+    if (this.#closing.signal.aborted) return;
+    this.#closing.abort(new UnavailableError(`The clone of ${this.#upstream.remote.url} is closed`));
+    await this.#turn;
+    this.#reader.restart();
+    this.#slot.release();
+  }
+
+  /** On Node 20, AbortSignal.any leaks a little for each use of a signal that lives on. */
+  async #abortable<T>(signal: AbortSignal | undefined, work: (either: AbortSignal) => Promise<T>): Promise<T> {
+    const either = new AbortController();
+    const signals = signal ? [signal, this.#closing.signal] : [this.#closing.signal];
+    const abort = (): void => either.abort(signals.find(({ aborted }) => aborted)?.reason);
+    for (const each of signals) each.throwIfAborted();
+    for (const each of signals) each.addEventListener('abort', abort);
+    try {
+      return await work(either.signal);
+    } finally {
+      for (const each of signals) each.removeEventListener('abort', abort);
+    }
+  }
+
+  async #fetch(signal: AbortSignal): Promise<Snapshot> {
+    if (this.#repository.exists && !this.#damaged) {
+      try {
+        return await this.#update(signal);
+      } catch (error) {
+        if (signal.aborted || error instanceof RemoteError) throw error;
+        if (error instanceof DroverError && !(error instanceof UnavailableError)) throw error;
+      }
+    }
+    return this.#cloneAfresh(signal);
+  }
+
+  async #update(signal: AbortSignal): Promise<Snapshot> {
+    const { ref, sha } = await this.#upstream.target(this.#repository, signal);
+    if (this.#latest && this.#isLatest(sha, ref)) return this.#latest;
+    await this.#repository.clearLocks();
+    await this.#upstream.fetch(ref, this.#repository, signal, 'news');
+    return this.#snapshot(ref);
+  }
+
+  /** Made beside the old clone, which goes on serving reads unless this succeeds. */
+  async #cloneAfresh(signal: AbortSignal): Promise<Snapshot> {
+    const fresh = new BareRepository(join(this.#slot.dir, 'fresh.git'));
+    try {
+      await fresh.create(this.#upstream.remote.url);
+      const { ref } = await this.#upstream.target(fresh, signal);
+      await this.#upstream.fetch(ref, fresh, signal, 'all');
+      await this.#repository.replaceWith(fresh);
+      this.#reader.restart();
+      [this.#damaged, this.#latest] = [false, undefined];
+      return await this.#snapshot(ref);
+    } catch (error) {
+      await fresh.remove().catch(() => undefined);
+      if (signal.aborted || error instanceof DroverError) throw error;
+      const hint = 'Check that the disk has room, or name another folder with --cache-dir.';
+      throw new UnavailableError(`Cannot keep a clone in ${this.#slot.dir}: ${(error as Error).message}`, hint);
+    }
+  }
+
+  async #snapshot(ref: string): Promise<Snapshot> {
+    const { options, dir, isShallow } = this.#repository;
+    const { url, origin } = this.#upstream.remote;
+    const commit = await readCommit(options, TIP);
+    if (!commit) throw new UnavailableError(`${ref} of ${url} is not a commit`, 'Name a branch with --ref.');
+    if (this.#latest && this.#isLatest(commit.sha, ref)) return this.#latest;
+    const [tree, root] = await Promise.all([
+      readTree(options, commit.sha, this.#reader),
+      isShallow ? null : readRoot(options, commit.sha),
+    ]);
+    this.#latest = {
+      ...tree,
+      source: { root, origin, path: this.#path },
+      commit,
+      branch: branchOf(ref),
+      remoteUrl: url,
+      gitDir: dir,
+      isTip: true,
+      compareWith: (sha) => compareCommits(options, commit.sha, sha),
+    };
+    return this.#latest;
+  }
+
+  #isLatest(sha: string | undefined, ref: string): boolean {
+    return this.#latest?.commit?.sha === sha && this.#latest?.branch === branchOf(ref);
+  }
+
+  async #compact(): Promise<void> {
+    if (!(await this.#repository.compact(this.#closing.signal))) this.#damaged = true;
+  }
+}
+
+function branchOf(ref: string): string | null {
+  return /^refs\/heads\/(.+)$/.exec(ref)?.[1] ?? null;
+}
