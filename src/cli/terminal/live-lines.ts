@@ -25,6 +25,7 @@ export function liveLines(rollouts: ReadonlyMap<string, Progress>, { columns, ro
   const widest = shown.reduce((most, [label]) => Math.max(most, widthOf(label)), 0);
   const labelWidth = Math.min(widest, Math.max(12, width - 36));
   const hasBar = width - labelWidth >= 36 + BAR + 2;
+  const phaseWidth = shown.reduce((most, [, { phase }]) => Math.max(most, phase.length), 0);
   const spinner = SPINNER.charAt(Math.floor(now / 100) % SPINNER.length);
   const lines = shown.map(([label, { phase, healthy, desired, startedAt }]) => {
     const filled = desired > 0 ? Math.min(BAR, Math.floor((healthy / desired) * BAR)) : 0;
@@ -32,7 +33,7 @@ export function liveLines(rollouts: ReadonlyMap<string, Progress>, { columns, ro
       pad(clip(label, labelWidth), labelWidth),
       ...(hasBar ? [desired > 0 ? '█'.repeat(filled) + '░'.repeat(BAR - filled) : ' '.repeat(BAR)] : []),
       pad(desired > 0 ? `${healthy}/${desired}` : '', 5),
-      phase,
+      pad(phase, phaseWidth),
       formatDuration(Math.floor((now - startedAt) / 1000) * 1000),
     ];
     return `${paint(TROUBLED.includes(phase) ? 'warn' : 'info', spinner)} ${clip(parts.join('  '), width - 2)}`;

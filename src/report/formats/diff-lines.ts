@@ -41,10 +41,10 @@ export function valueText(value: string): string {
 
 /** The lines that differ between the two sides of a change, with a little context. */
 export function valueDiff(change: Change): DiffLine[] {
-  const endAlike = [change.old, change.new].every((value) => !value || value.endsWith('\n') || !value.includes('\n'));
-  const split = (value: string | null): string[] =>
-    value === null ? [] : (endAlike ? value.replace(/\n$/, '') : value).split('\n');
-  const lines = matchLines(split(change.old), split(change.new));
+  const [before, after] = [change.old?.replace(/\n$/, ''), change.new?.replace(/\n$/, '')];
+  // A final newline counts as a line only where it is all that differs.
+  const sides = before === after ? [change.old, change.new] : [before, after];
+  const lines = matchLines(sides[0]?.split('\n') ?? [], sides[1]?.split('\n') ?? []);
   const isNear = (index: number): boolean =>
     lines.slice(Math.max(0, index - CONTEXT), index + CONTEXT + 1).some(({ sign }) => sign !== ' ');
   return lines.flatMap(({ sign, text }, index): DiffLine[] => {

@@ -1,10 +1,10 @@
 /** The report's style sheet. Dark applies to screens only: paper is always light. */
 export const STYLE = `
-:root { color-scheme: light dark; --page: #f6f7f9; --card: #fff; --ink: #1b2230; --soft: #5b6577; --line: #e0e4eb;
+:root { --page: #f6f7f9; --card: #fff; --ink: #1b2230; --soft: #5b6577; --line: #e0e4eb;
   --bad: #c0272d; --warn: #9a5b00; --info: #1f62c4; --good: #17753f; --old: #fde9e9; --new: #e1f5e7; --note: #fdf4df;
   --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, "DejaVu Sans Mono", monospace }
 @media screen and (prefers-color-scheme: dark) {
-  :root { --page: #10141b; --card: #181e28; --ink: #e5e9f0; --soft: #9aa5b8; --line: #2b3442;
+  :root { color-scheme: dark; --page: #10141b; --card: #181e28; --ink: #e5e9f0; --soft: #9aa5b8; --line: #2b3442;
     --bad: #ff8585; --warn: #ecb656; --info: #7fb2ff; --good: #62cf8e; --old: #46232a; --new: #183a2a; --note: #332a17 }
 }
 * { box-sizing: border-box; margin: 0 }
