@@ -96,7 +96,20 @@ export class GiteaRepo {
   }
 }
 
-function configuration(folder: string, port: number, runUser: string): string {
+/** Turns on Gitea's own SSH server. `hostKey` is a private key file that any user may read. */
+export interface GiteaSsh {
+  port: number;
+  hostKey: string;
+}
+
+function configuration(folder: string, port: number, runUser: string, ssh?: GiteaSsh): string {
+  const sshSettings = ssh
+    ? `START_SSH_SERVER = true
+BUILTIN_SSH_SERVER_USER = git
+SSH_LISTEN_HOST = 127.0.0.1
+SSH_PORT = ${ssh.port}
+SSH_SERVER_HOST_KEYS = ${ssh.hostKey}`
+    : 'DISABLE_SSH = true';
   return `RUN_USER = ${runUser}
 WORK_PATH = ${folder}
 [server]
@@ -104,7 +117,7 @@ HTTP_ADDR = 127.0.0.1
 HTTP_PORT = ${port}
 ROOT_URL = http://127.0.0.1:${port}/
 OFFLINE_MODE = true
-DISABLE_SSH = true
+${sshSettings}
 [database]
 DB_TYPE = sqlite3
 PATH = ${folder}/gitea.db
@@ -137,14 +150,14 @@ function bringInto(folder: string, program: string): string {
 }
 
 /** Starts a private Gitea. It ends with `stop()`, or else with this process. */
-export async function startGitea(): Promise<Gitea & { stop(): Promise<void> }> {
+export async function startGitea(ssh?: GiteaSsh): Promise<Gitea & { stop(): Promise<void> }> {
   let program = await findProgram('gitea');
   const folder = serverFolder();
   const port = await freePort();
   const file = join(folder, 'app.ini');
   // Gitea refuses to run as root.
   const id = process.getuid?.() === 0 ? NOBODY : undefined;
-  writeFileSync(file, configuration(folder, port, id ? 'nobody' : userInfo().username));
+  writeFileSync(file, configuration(folder, port, id ? 'nobody' : userInfo().username, ssh));
   if (id) {
     program = bringInto(folder, program);
     for (const path of [folder, file]) chownSync(path, id, id);
