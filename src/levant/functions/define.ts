@@ -1,0 +1,112 @@
+import type { RE2JS } from 're2js';
+import { plural } from '../../model/text.js';
+import { COST, Mistake, checkListLength, checkTextLength, type Budget } from '../limits.js';
+import { GoTime } from '../time.js';
+import { plain, typeName, weigh, type Dict, type GoValue } from '../values.js';
+
+/** All that a template can see of the world. Any of these may throw to refuse. */
+export interface TemplateHost {
+  env(name: string): string | undefined;
+  readFile(path: string): Promise<string>;
+  /** Undefined only if Consul says that there is no such key. */
+  consulKey(key: string): Promise<string | undefined>;
+}
+
+/** What the functions of one render share. */
+export interface Context {
+  readonly host: TemplateHost;
+  readonly budget: Budget;
+  readonly now: number;
+  readonly unrepeatable: Set<string>;
+  /** Each file and key is read once, so one render sees one value. */
+  readonly reads: Map<string, string | undefined>;
+  readonly patterns: Map<string, RE2JS>;
+}
+
+/** What a function receives for each kind of parameter. */
+interface Kinds {
+  string: string;
+  bool: boolean;
+  int: number;
+  time: GoTime;
+  list: GoValue[];
+  dict: Dict;
+  any: GoValue;
+  /** These two are not paid for by size, so the function must not walk or print them. */
+  ref: GoValue;
+  dictRef: Dict;
+}
+
+type Kind = keyof Kinds;
+/** A last parameter with dots takes the remaining arguments, as an array. */
+type Parameter = Kind | `...${Kind}`;
+type Received<P> = P extends `...${infer K extends Kind}` ? Kinds[K][] : P extends Kind ? Kinds[P] : never;
+type Result = GoValue | Promise<GoValue>;
+
+export interface TemplateFunction {
+  readonly parameters: readonly Parameter[];
+  readonly run: (...args: unknown[]) => Result;
+  readonly unrepeatable?: boolean;
+}
+
+export type FunctionTable = Readonly<Record<string, TemplateFunction>>;
+
+/** Defines a function by the kinds of its parameters. `run` gets the checked arguments, then the context. */
+export function fn<const P extends readonly Parameter[]>(
+  parameters: P,
+  run: (...args: [...{ -readonly [I in keyof P]: Received<P[I]> }, Context]) => Result,
+): TemplateFunction {
+  return { parameters, run: run as TemplateFunction['run'] };
+}
+
+/** Marks a function whose result depends on the clock or on chance. */
+export function unrepeatable(callee: TemplateFunction): TemplateFunction {
+  return { ...callee, unrepeatable: true };
+}
+
+export async function invoke(
+  { parameters, run }: TemplateFunction,
+  values: GoValue[],
+  context: Context,
+): Promise<GoValue> {
+  const rest = parameters.at(-1)?.startsWith('...') ? (parameters.at(-1)?.slice(3) as Kind) : undefined;
+  const fixed = parameters.length - (rest ? 1 : 0);
+  if (rest ? values.length < fixed : values.length !== fixed) {
+    throw new Mistake(`takes ${rest ? 'at least ' : ''}${plural(fixed, 'argument')}, but got ${values.length}`);
+  }
+  const args = values.map((value, index) => {
+    const kind = (index < fixed ? parameters[index] : rest) as Kind;
+    if (kind !== 'ref' && kind !== 'dictRef') weigh(value, context.budget);
+    return convert(value, kind, index);
+  });
+  const result = await run(...(rest ? [...args.slice(0, fixed), args.slice(fixed)] : args), context);
+  if (typeof result === 'string') {
+    checkTextLength(result.length);
+    context.budget.spend(result.length);
+  } else if (Array.isArray(result)) {
+    checkListLength(result.length);
+    context.budget.spend(result.length * COST.element);
+  }
+  return result;
+}
+
+const EXPECTED: Readonly<Record<Exclude<Kind, 'any' | 'ref'>, [name: string, fits: (value: GoValue) => boolean]>> = {
+  string: ['a string', (value) => typeof value === 'string'],
+  bool: ['true or false', (value) => typeof value === 'boolean'],
+  int: ['an integer', (value) => typeof value === 'bigint' || Number.isInteger(value)],
+  time: ['a time', (value) => value instanceof GoTime],
+  list: ['a list', (value) => Array.isArray(value)],
+  dict: ['a map', (value) => value instanceof Map],
+  dictRef: ['a map', (value) => value instanceof Map],
+};
+
+function convert(given: GoValue, kind: Kind, index: number): Kinds[Kind] {
+  if (kind === 'any' || kind === 'ref') return given ?? null;
+  const value = plain(given);
+  // Go passes what is not set as a nil map, which reads as an empty one.
+  if (value == null && kind.startsWith('dict')) return new Map();
+  const [name, fits] = EXPECTED[kind];
+  if (fits(value)) return kind === 'int' ? Number(value) : value;
+  const found = value == null ? 'is not set' : `has the type ${typeName(value)}`;
+  throw new Mistake(`argument ${index + 1} must be ${name}, but ${found}`);
+}

@@ -1,0 +1,46 @@
+import { LIMITS, pastLimit } from './limits.js';
+
+export interface LineAndColumn {
+  readonly line: number;
+  readonly column: number;
+}
+
+interface Piece {
+  readonly text: string;
+  /** Its offset in the source: of the text itself if it was copied, else of the action that printed it. */
+  readonly at: number;
+  readonly copied: boolean;
+}
+
+/** A template's output, which remembers where each piece came from. */
+export class Output {
+  private readonly pieces: Piece[] = [];
+  private length = 0;
+
+  write(piece: Piece): void {
+    this.length += piece.text.length;
+    if (this.length > LIMITS.textLength) throw pastLimit('the length of the output', LIMITS.textLength);
+    if (piece.text) this.pieces.push(piece);
+  }
+
+  toString(): string {
+    return this.pieces.map((piece) => piece.text).join('');
+  }
+
+  /** The offset in the source that gave this place in the output. */
+  sourceOffset({ line, column }: LineAndColumn): number {
+    const lines = this.toString().split('\n', line);
+    const last = [...(lines.pop() ?? '')].slice(0, Math.max(0, column - 1)).join('');
+    let offset = lines.reduce((sum, text) => sum + text.length + 1, last.length);
+    for (const piece of this.pieces) {
+      if (offset < piece.text.length || piece === this.pieces.at(-1)) return piece.at + (piece.copied ? offset : 0);
+      offset -= piece.text.length;
+    }
+    return 0;
+  }
+}
+
+export function lineAndColumn(text: string, offset: number): LineAndColumn {
+  const lines = text.slice(0, offset).split('\n');
+  return { line: lines.length, column: [...(lines.at(-1) ?? '')].length + 1 };
+}
