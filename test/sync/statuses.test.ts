@@ -1,0 +1,103 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import { bad, createWorld, gated, good, idle, startProxy } from '../support/index.ts';
+import { deploymentIs, expectOutcome } from './expect.ts';
+
+const rpc = (version = 1) => ({ 'rpc.nomad.hcl': idle('rpc', { version }) });
+
+test('a commit is pending during its rollout, then gets the verdict, and nothing is posted twice', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const gate = join(w.tmp, 'gate');
+  const sha = await w.commit({ 'web.nomad.hcl': good('web', gated(gate)), 'drover.toml': 'name = "prod"\n' });
+  const contexts = ['drover/prod', `drover/prod/eu/${w.namespace}/web`];
+
+  const sync = w.spawn('sync --json');
+  for (const context of contexts) t.is((await sync.until(() => remote.status(sha, context))).state, 'pending');
+  writeFileSync(gate, '');
+  expectOutcome(t, await sync.done, 'web', 'deployed');
+  for (const context of contexts) t.is((await remote.status(sha, context))?.state, 'success');
+
+  const posted = await remote.statuses(sha);
+  t.is(new Set(posted.map((status) => JSON.stringify(status))).size, posted.length);
+  expectOutcome(t, await w.sync(), 'web', 'unchanged');
+  t.deepEqual(await remote.statuses(sha), posted);
+});
+
+test('only the jobs that a commit changed get a status of their own', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  await w.deploy({ ...rpc(), 'other.nomad.hcl': idle('other') });
+  const { commit } = (await w.deploy(rpc(2))).json;
+  const contexts = new Set((await remote.statuses(commit)).map(({ context }) => context));
+  t.deepEqual([...contexts].sort(), ['drover/default', `drover/default/eu/${w.namespace}/rpc`]);
+});
+
+test('a forge that is down delays statuses and nothing else', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const forge = await startProxy(t, remote.gitea.url);
+  w.env.DROVER_FORGE_URL = forge.url;
+  const outage = forge.outage();
+  const first = await w.commit(rpc());
+  expectOutcome(t, await w.sync(), 'rpc', 'deployed');
+  t.deepEqual(await remote.statuses(first), []);
+
+  outage.lift();
+  const second = await w.commit(rpc(2));
+  expectOutcome(t, await w.sync(), 'rpc', 'deployed');
+  t.is((await remote.status(first))?.state, 'success');
+  t.is((await remote.status(second))?.state, 'success');
+});
+
+test('a newer commit closes the pending statuses of an older one', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const older = await w.commit({ 'web.nomad.hcl': good('web', gated(join(w.tmp, 'never'))) });
+  const sync = w.spawn('sync');
+  await sync.until(async () => (await remote.status(older)) && deploymentIs(w.eu, 'web', 0, 'running'));
+  await sync.kill('SIGKILL');
+
+  await w.deploy({ 'web.nomad.hcl': good('web') });
+  for (const { context } of await remote.statuses(older)) t.is((await remote.status(older, context))?.state, 'error');
+});
+
+test('a file that does not parse turns its commit red', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const sha = await w.commit({ ...rpc(), 'broken.nomad.hcl': 'job "broken" {' });
+  t.is((await w.sync()).code, 1);
+  t.is((await remote.status(sha))?.state, 'failure');
+});
+
+test('uncommitted changes get no status, and sync says so', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const sha = await w.commit(rpc());
+  w.repo.write(rpc(2));
+  const result = await w.sync();
+  expectOutcome(t, result, 'rpc', 'deployed');
+  t.regex(result.stderr, /uncommitted/i);
+  t.deepEqual(await remote.statuses(sha), []);
+});
+
+test('a pass with --only posts no summary', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const { commit } = (await w.deploy(rpc(), '--only', 'rpc')).json;
+  t.is(await remote.status(commit), undefined);
+  t.is((await remote.status(commit, `drover/default/eu/${w.namespace}/rpc`))?.state, 'success');
+});
+
+test('--forge notes writes each outcome as a Git note', async (t) => {
+  const w = await createWorld(t);
+  const note = (sha: string) => w.repo.git('notes', '--ref', 'drover', 'show', sha);
+  const first = (await w.deploy({ 'web.nomad.hcl': good('web') }, '--forge', 'notes')).json.commit;
+  const second = await w.commit({ 'web.nomad.hcl': bad('web', { update: { auto_revert: true } }) });
+  expectOutcome(t, await w.sync('--forge', 'notes'), 'web', 'rolled-back');
+
+  t.regex(await note(first), /success/);
+  t.regex(await note(second), /failed but rolled back to v0/);
+  t.notRegex(await note(second), /pending/);
+});
