@@ -87,7 +87,10 @@ export class World {
 
 async function createNamespace(t: Owner, nomad: Nomad): Promise<string> {
   const namespace = `t-${randomUUID().slice(0, 8)}`;
-  const apis = nomad.regions.map((region) => nomad.api.with({ region, namespace }));
+  // Nomad 1.6 creates a namespace in the region of the agent that is asked, whatever the request says.
+  const apis = Object.entries(nomad.addresses).map(([region, address]) =>
+    nomad.api.with({ address, region, namespace }),
+  );
   await Promise.all(apis.map((api) => api.post(`/v1/namespace/${namespace}`, { Name: namespace })));
   // The test may have killed a region. Its tasks then end with its agent.
   t.teardown(async () => void (await Promise.allSettled(apis.map((api) => api.purgeAll()))));
