@@ -1,0 +1,1 @@
+database_url: postgres://db.example.com/shop

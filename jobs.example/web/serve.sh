@@ -1,0 +1,10 @@
+#!/bin/sh
+# Plays the part of a web server.
+if [ -z "$DATABASE_URL" ]; then
+  echo "shop $RELEASE cannot start: DATABASE_URL is not set" >&2
+  exit 1
+fi
+
+echo "shop $RELEASE is open"
+trap 'exit 0' INT TERM
+while :; do sleep 1; done

@@ -1,0 +1,30 @@
+import { Stage } from './stage.ts';
+import { breakAndRevert, deploy, showLog } from './story.ts';
+
+/** Plays the story on a throw-away stage, takes the stage down whatever happens, and returns the exit code. */
+export async function runDemo(args: string[]): Promise<number> {
+  if (args.length > 0) {
+    console.error(`Unknown argument "${args[0]}". Usage: npm run demo`);
+    return 1;
+  }
+  const stage = new Stage();
+  const interrupted = new Promise<number>((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve(130));
+  });
+  try {
+    return await Promise.race([interrupted, play(stage)]);
+  } catch (error) {
+    console.error(`\nThe demo failed: ${error instanceof Error ? error.message : error}`);
+    return 1;
+  } finally {
+    await stage.close();
+  }
+}
+
+async function play(stage: Stage): Promise<number> {
+  await stage.open();
+  await deploy(stage);
+  await breakAndRevert(stage);
+  await showLog(stage);
+  return 0;
+}
