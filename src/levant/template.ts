@@ -27,6 +27,8 @@ export interface RenderedTemplate {
   readonly unrepeatable: string[];
   /** The top-level names that it read, set or not. A template that takes `.` as a whole reads them all. */
   readonly usedVariables: string[];
+  /** True if it took `.` as a whole, so that one more variable would change it. */
+  readonly usesAll: boolean;
   /** The place in the template that gave this place in `text`. */
   sourcePosition(line: number, column: number): Position;
 }
@@ -53,6 +55,7 @@ export async function renderTemplate({ source, file, variables, host }: Template
       text: output.toString(),
       unrepeatable: [...context.unrepeatable].sort(compareText),
       usedVariables: [...root.used].sort(compareText),
+      usesAll: root.listed,
       sourcePosition: (line, column) => position(output.sourceOffset({ line, column })),
     };
   } catch (thrown) {
@@ -64,6 +67,7 @@ export async function renderTemplate({ source, file, variables, host }: Template
 /** A copy of the variables, since a template can change its maps, that notes which names are read. */
 class WatchedVariables extends Map<string, GoValue> {
   readonly used = new Set<string>();
+  listed = false;
 
   constructor(variables: Variables) {
     super();
@@ -83,6 +87,7 @@ class WatchedVariables extends Map<string, GoValue> {
   }
 
   override [Symbol.iterator](): MapIterator<[string, GoValue]> {
+    this.listed = true;
     for (const name of this.keys()) this.used.add(name);
     return this.entries();
   }

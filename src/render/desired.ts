@@ -1,0 +1,58 @@
+import type { DesiredJob, Inputs, RenderedJob } from '../model/desired.js';
+import { DroverError, UnavailableError } from '../model/errors.js';
+import { keyText } from '../model/identity.js';
+import { retakeHash, type Unit } from './inputs.js';
+import { renderUnit, type Verdict } from './unit.js';
+import type { World } from './world.js';
+
+/** A ledger record holds 64 KiB, and needs room for its history. */
+const MOST_READS_BYTES = 8 * 1024;
+
+type JobVerdict = Extract<Verdict, { kind: 'job' }>;
+
+/** Without `rendered`, the job is rendered when it is first asked for. */
+export function desiredJob(
+  world: World,
+  unit: Omit<Unit, 'digest'>,
+  verdict: JobVerdict,
+  rendered: RenderedJob | undefined,
+): DesiredJob {
+  let loading = rendered && Promise.resolve(rendered);
+  return {
+    key: verdict.key,
+    file: unit.file,
+    inputs: storable(verdict.inputs),
+    specHash: verdict.specHash,
+    settings: unit.settings,
+    secrets: world.secretsOf(verdict.inputs.reads),
+    load: () =>
+      (loading ??= renderAgain(world, unit, verdict).catch((error: unknown) => {
+        loading = undefined;
+        throw error;
+      })),
+  };
+}
+
+/** No hash can be retaken from reads that are too many to list, so each new process parses such a job once. */
+function storable(inputs: Inputs): Inputs {
+  const bytes = inputs.reads.reduce((sum, read) => sum + Buffer.byteLength(read) + 5, 0);
+  return bytes <= MOST_READS_BYTES ? inputs : { ...inputs, reads: ['unlisted:'] };
+}
+
+async function renderAgain(world: World, unit: Omit<Unit, 'digest'>, expected: JobVerdict): Promise<RenderedJob> {
+  const { text, digest } = await world.loadText(unit.file);
+  const { verdict, rendered } = await renderUnit(world, { ...unit, digest }, text, world.options.parse);
+  if (verdict.kind === 'failure') {
+    throw verdict.outcome === 'invalid' ? new DroverError(verdict.summary) : new UnavailableError(verdict.summary);
+  }
+  const same = verdict.kind === 'job' && keyText(verdict.key) === keyText(expected.key);
+  // The reads of a template can hang on the time, so the hash is retaken from those of the first render.
+  if (
+    same &&
+    rendered &&
+    (await retakeHash(world, { ...unit, digest }, expected.inputs.reads)) === expected.inputs.hash
+  ) {
+    return rendered;
+  }
+  throw new UnavailableError(`${unit.file} changed while it was being read`, 'Try again.');
+}

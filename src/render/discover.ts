@@ -1,0 +1,76 @@
+import { posix } from 'node:path';
+import type { JobFormat } from '../model/project.js';
+import { blocks, readBody } from './hcl/body.js';
+import { scan } from './hcl/scan.js';
+import { jobIn } from './json-job.js';
+
+/** Prose shows jobs as examples. */
+const PROSE = /\.(md|mdx|markdown|rst|adoc|html?)$/i;
+const BINARY =
+  /\.(png|jpe?g|gif|webp|ico|pdf|zip|gz|tgz|xz|bz2|zst|7z|tar|jar|war|exe|dll|so|dylib|wasm|deb|rpm|iso|img|qcow2|mp[34]|mov|woff2?|ttf|sqlite)$/i;
+const JOB_LIKE = /\.(hcl|job|json|tpl|tmpl|levant)$/i;
+
+const ACTION = /\[\[((?:(?!\[\[|\]\])[^]){1,4000})\]\]/g;
+const PRINTS_NOTHING = /^(?:(?:if|else|end|range|with|define|block|break|continue)\b|\/\*|\$\w+\s*:?=\s)/;
+/** How template actions start, and shell tests, TOML tables and HCL lists do not. */
+const GO_ACTIONS = [
+  /^\$?\.(?:[\p{L}_]|$)/u,
+  /^\$\w+(?:\s*,\s*\$\w+)?\s*:=/,
+  /^(?:end|else|now|timeNow\w*|uuidv4)$/,
+  /^\/\*[^]*\*\/$/,
+  /^\(*\s*(?!for\b)[a-z]\w*\s+(?:["`(\d]|\$?\.|\$\w|[a-z]\w*\s+["`(.$])/,
+  /^\(+\s*\.\w/,
+  /^(?:"[^"]*"|\d+|[a-z]\w*)\s*\|\s*[a-z]/,
+];
+
+export function isNamedAsJob(file: string): boolean {
+  return /\.nomad/i.test(posix.basename(file)) && !isNeverJob(file);
+}
+
+export function isNeverJob(file: string): boolean {
+  return PROSE.test(file) || BINARY.test(file);
+}
+
+export function hasJobLikeName(file: string): boolean {
+  return JOB_LIKE.test(file) || isNamedAsJob(file);
+}
+
+export function isJson(text: string): boolean {
+  return /^\s*\{/.test(text);
+}
+
+function bodyOf(action: string): string {
+  return action.replace(/^-\s|\s-$/g, '').trim();
+}
+
+export function isLevantTemplate(text: string): boolean {
+  // A job that gives these delimiters to its own templates keeps them for Nomad.
+  if (!text.includes('[[') || /left_?delim(iter)?"?\s*[=:]\s*"\[\["/i.test(text)) return false;
+  for (const [, action = ''] of text.matchAll(ACTION)) {
+    const body = bodyOf(action);
+    if (GO_ACTIONS.some((pattern) => pattern.test(body))) return true;
+  }
+  return false;
+}
+
+/** Whether the text is a job, or plainly an attempt at one. */
+export function holdsJob(file: string, text: string, format: JobFormat | null): boolean {
+  if (!/job|taskgroups/i.test(text) || text.includes('\0')) return false;
+  const templated = format === 'levant' || isLevantTemplate(text);
+  const plain = templated
+    ? text.replace(ACTION, (_, action: string) => (PRINTS_NOTHING.test(bodyOf(action)) ? '' : 'x'))
+    : text;
+  if (isJson(plain)) return holdsJsonJob(plain);
+  if (!/\bjob[\s"]/.test(plain)) return false;
+  const { items, error } = readBody(scan(plain));
+  if (blocks(items, 'job').some(({ labels }) => labels.length === 1)) return true;
+  return error !== null && JOB_LIKE.test(file) && /^job[ \t]+"/m.test(plain);
+}
+
+function holdsJsonJob(text: string): boolean {
+  try {
+    return jobIn(JSON.parse(text)) !== undefined;
+  } catch {
+    return /"TaskGroups"\s*:\s*\[/.test(text);
+  }
+}

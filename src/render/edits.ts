@@ -1,0 +1,50 @@
+import type { Position } from '../model/errors.js';
+
+/** Takes a line and column of some text to the place in the user's files that it came from. */
+export type Locate = (line: number, column: number) => Position;
+
+export interface Edit {
+  readonly start: number;
+  readonly end: number;
+  readonly text: string;
+}
+
+export interface Edited {
+  readonly text: string;
+  /** The offset before the edits. Inside an edit, where that edit starts. */
+  original(offset: number): number;
+}
+
+/** The edits must not overlap. */
+export function applyEdits(source: string, edits: readonly Edit[]): Edited {
+  const sorted = edits.toSorted((a, b) => a.start - b.start);
+  const parts = sorted.map((edit, index) => source.slice(sorted[index - 1]?.end ?? 0, edit.start) + edit.text);
+  return {
+    text: parts.join('') + source.slice(sorted.at(-1)?.end ?? 0),
+    original(offset) {
+      let growth = 0;
+      for (const { start, end, text } of sorted) {
+        if (offset < start + growth) break;
+        if (offset < start + growth + text.length) return start;
+        growth += text.length - (end - start);
+      }
+      return offset - growth;
+    },
+  };
+}
+
+export function inFile(file: string): Locate {
+  return (line, column) => ({ file, line, column });
+}
+
+/** Columns count characters, not UTF-16 units. */
+export function positionAt(text: string, offset: number, locate: Locate): Position {
+  const lines = text.slice(0, offset).split('\n');
+  return locate(lines.length, [...(lines.at(-1) ?? '')].length + 1);
+}
+
+export function offsetAt(text: string, line: number, column: number): number {
+  const lines = text.split('\n', line);
+  const before = lines.slice(0, -1).reduce((sum, { length }) => sum + length + 1, 0);
+  return before + [...(lines.at(-1) ?? '')].slice(0, column - 1).join('').length;
+}

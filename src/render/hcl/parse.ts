@@ -1,0 +1,102 @@
+import { FileError, type Position, positionText } from '../../model/errors.js';
+import type { Job } from '../../model/job.js';
+import { type Diagnostic, ParseError } from '../../model/parse.js';
+import { applyEdits, type Edit, type Edited, type Locate, offsetAt, positionAt } from '../edits.js';
+import { LIMITS } from '../limits.js';
+import { asDefaults, type Assignment, variablesText } from './assign.js';
+import { readBody } from './body.js';
+import { FileCalls, type JobFiles } from './file-calls.js';
+import type { Outline } from './outline.js';
+
+const DIAGNOSTICS_SHOWN = 3;
+
+export interface HclJob {
+  readonly file: string;
+  readonly outline: Outline;
+  readonly locate: Locate;
+  readonly assignments: readonly Assignment[];
+  readonly files: JobFiles;
+  parse(hcl: string, variables: string): Promise<Job>;
+}
+
+/** Has Nomad parse the job. `text` has its variables and files filled in. Throws a `FileError` if it is at fault. */
+export async function parseHcl(request: HclJob): Promise<{ job: Job; text: string }> {
+  const { file, outline, assignments } = request;
+  const { source, error: broken } = outline.scan;
+  const at = (offset: number): Position => positionAt(source, offset, request.locate);
+  // Also keeps from Nomad what is nested deep enough to overflow its stack.
+  if (broken) throw new FileError(at(broken.offset), broken.message);
+  if (!outline.job) {
+    const { error } = readBody(outline.scan);
+    if (error) throw new FileError(at(error.offset), error.message);
+    const hint = 'To remove a job, delete its file. If this is no job file, exclude it in drover.toml.';
+    throw new FileError({ file }, 'there is no job block in this file', hint);
+  }
+  const calls = new FileCalls(outline, request.files, at);
+  await calls.answerLiterals();
+
+  // Blank lines number the variables after the job, which is the only way to tell whose line a diagnostic names.
+  const firstVariableLine = source.split('\n').length + 2;
+  const variables = assignments.length > 0 ? '\n'.repeat(firstVariableLine - 1) + variablesText(assignments) : '';
+  let rounds = 0;
+  const attempt = async (edits: readonly Edit[]): Promise<{ edited: Edited; result: Job | ParseError }> => {
+    if (++rounds > LIMITS.pathRounds) {
+      const problem = `its computed paths are not settled within the limit of ${LIMITS.pathRounds} parses`;
+      throw new FileError({ file }, problem, 'Use fewer of them, and none that is random.');
+    }
+    const edited = applyEdits(source, [...calls.edits(), ...edits]);
+    // A heredoc needs a line break after its end.
+    return { edited, result: await request.parse(`${edited.text}\n`, variables).catch(keepParseError) };
+  };
+
+  for (;;) {
+    let learned = false;
+    for (const probe of calls.probes()) {
+      const { result } = await attempt(probe);
+      if (result instanceof ParseError && (await calls.learnFrom(result))) learned = true;
+    }
+    const { edited, result } = await attempt([]);
+    if ((result instanceof ParseError && (await calls.learnFrom(result))) || learned) continue;
+    if (result instanceof ParseError) {
+      throw calls.failureIn(result) ?? explain(result, request, edited, firstVariableLine);
+    }
+    return { job: result, text: applyEdits(source, [...calls.edits(), ...asDefaults(outline.scan, assignments)]).text };
+  }
+}
+
+function keepParseError(error: unknown): ParseError {
+  if (error instanceof ParseError) return error;
+  throw error;
+}
+
+function explain({ diagnostics }: ParseError, request: HclJob, edited: Edited, firstVariableLine: number): FileError {
+  const { file, outline, locate, assignments } = request;
+  const at = (offset: number): Position => positionAt(outline.scan.source, offset, locate);
+  const unset = outline.variables.filter(({ name }) => diagnostics.some((one) => one.unsetVariable === name));
+  if (unset[0]) {
+    const problem = `no value for ${unset.map(({ name }) => `"${name}"`).join(', ')}`;
+    return new FileError(at(unset[0].offset), problem, 'Give it a default, or set it in drover.toml or with --var.');
+  }
+
+  const place = ({ line, column, message }: Diagnostic): { position: Position; text: string } => {
+    const text = message.replace(/\.$/, '');
+    if (line === null) return { position: { file }, text };
+    if (line < firstVariableLine) {
+      return { position: at(edited.original(offsetAt(edited.text, line, column ?? 1))), text };
+    }
+    let next = firstVariableLine;
+    const culprit = assignments.find(({ hcl }) => (next += hcl.split('\n').length) > line) ?? assignments.at(-1);
+    if (!culprit) return { position: { file }, text };
+    const { declaration, setting } = culprit;
+    return {
+      position: at(declaration.offset),
+      text: `"${declaration.name}" from ${positionText(setting.position)}: ${text}`,
+    };
+  };
+  const [first = { position: { file }, text: 'Nomad refuses it' }, ...rest] = diagnostics
+    .slice(0, DIAGNOSTICS_SHOWN)
+    .map(place);
+  const more = diagnostics.length > DIAGNOSTICS_SHOWN ? [`and ${diagnostics.length - DIAGNOSTICS_SHOWN} more`] : [];
+  const others = rest.map(({ position, text }) => `${positionText(position)}: ${text}`);
+  return new FileError(first.position, [first.text, ...others, ...more].join('; '));
+}

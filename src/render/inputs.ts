@@ -1,0 +1,156 @@
+import { posix } from 'node:path';
+import { FileError, UnavailableError } from '../model/errors.js';
+import type { JobSettings } from '../model/project.js';
+import { escapeGlob } from './glob.js';
+import { digest, stableJson } from './hash.js';
+import type { JobFiles } from './hcl/file-calls.js';
+import { listDigest, type LoadedText, type Read, type World } from './world.js';
+
+/** Raise it when the same inputs come to give another job, so that every file is parsed once more. */
+const RENDER_VERSION = 1;
+
+/** A job file, and one of its `regions`; null if it has none. */
+export interface Unit {
+  readonly file: string;
+  readonly settings: JobSettings;
+  readonly region: string | null;
+  /** Of the file's text. */
+  readonly digest: string;
+}
+
+const settingsDigests = new WeakMap<JobSettings, string>();
+
+/** Of the settings that bear on every region. */
+function settingsDigest(settings: JobSettings): string {
+  const { format, namespace, varFiles, vars, requiredVars } = settings;
+  const known = settingsDigests.get(settings) ?? digest(stableJson([format, namespace, varFiles, vars, requiredVars]));
+  settingsDigests.set(settings, known);
+  return known;
+}
+
+function inputsHash(world: World, unit: Unit, reads: readonly string[], values: readonly string[]): string {
+  const folder = world.scene.snapshot.source.path;
+  return digest(
+    JSON.stringify([RENDER_VERSION, folder, unit.digest, settingsDigest(unit.settings), unit.region, reads, values]),
+  );
+}
+
+/** The hash that a render would have now if it read the same things; undefined if one of them cannot be read. */
+export async function retakeHash(world: World, unit: Unit, reads: readonly string[]): Promise<string | undefined> {
+  try {
+    const values: string[] = [];
+    for (const read of reads) {
+      const value = world.valueOf(read, unit.settings);
+      values.push(typeof value === 'string' ? value : await value);
+    }
+    return inputsHash(world, unit, reads, values);
+  } catch {
+    // The render that follows reports it, if it still needs that thing.
+    return undefined;
+  }
+}
+
+/** The way in which a render reads, so that nothing it depends on goes unrecorded. */
+export class Trace {
+  /** The files of the repository that were read. */
+  readonly texts: string[] = [];
+  /** False if a read failed, which no hash can stand for. */
+  complete = true;
+  /** Kept apart from what is thrown, because a template wraps the errors of its functions. */
+  outage: UnavailableError | undefined;
+  private readonly values = new Map<string, string>();
+  private readonly listed = new Map<string, readonly string[]>();
+
+  constructor(
+    readonly world: World,
+    readonly unit: Unit,
+  ) {}
+
+  async note(read: Read): Promise<string> {
+    return this.guard(read, async () => this.keep(read, await this.world.valueOf(read, this.unit.settings)));
+  }
+
+  /** For a value that is at hand. */
+  noteNow(read: Read): void {
+    this.keep(read, this.world.valueOf(read, this.unit.settings) as string);
+  }
+
+  keep(read: Read, value: string): string {
+    this.values.set(read, value);
+    return value;
+  }
+
+  async guard<T>(read: Read, action: () => Promise<T>): Promise<T> {
+    try {
+      return await action();
+    } catch (error) {
+      this.complete = false;
+      if (error instanceof UnavailableError) this.outage ??= error;
+      else if (/^(file|text):/.test(read)) this.keep(read, '');
+      throw error;
+    }
+  }
+
+  /** Reads the text of `path` by way of `load`. */
+  async text<T extends LoadedText>(path: string, load: () => Promise<T>): Promise<T> {
+    const loaded = await this.guard(`text:${path}`, load);
+    this.keep(`text:${path}`, loaded.digest);
+    this.texts.push(loaded.text);
+    return loaded;
+  }
+
+  private async bytes(path: string): Promise<Uint8Array | undefined> {
+    const { bytes, digest } = await this.guard(`file:${path}`, () => this.world.loadBytes(path));
+    this.keep(`file:${path}`, digest);
+    if (bytes) this.texts.push(Buffer.from(bytes).toString());
+    return bytes;
+  }
+
+  /** The files that HCL's functions see. */
+  jobFiles(): JobFiles {
+    const folder = posix.dirname(this.unit.file);
+    return {
+      read: (path) => this.bytes(inRepository(folder, path)),
+      exists: async (path) => (await this.note(`exists:${inRepository(folder, path)}`)) === 'true',
+      list: async (path, pattern) => {
+        const base = inRepository(folder, path);
+        const whole = inRepository(escapeGlob(base), pattern.replace(/^\/+/, ''));
+        await this.note(`glob:${whole}`);
+        const paths = await this.world.glob(whole);
+        this.listed.set(whole, paths);
+        return paths.map((match) => posix.relative(`/${base}`, `/${match}`));
+      },
+    };
+  }
+
+  /** A set of files that were all read is recorded as its pattern. */
+  inputs(): { hash: string; reads: string[] } {
+    const values = new Map(this.values);
+    for (const [pattern, paths] of this.listed) {
+      const digests = paths.map((path) => this.values.get(`file:${path}`));
+      if (!digests.every((one) => one !== undefined)) continue;
+      for (const read of [`glob:${pattern}`, ...paths.map((path) => `file:${path}`)]) values.delete(read);
+      values.set(`files:${pattern}`, listDigest(paths, digests));
+    }
+    const reads = [...values.keys()].sort();
+    return {
+      reads,
+      hash: inputsHash(
+        this.world,
+        this.unit,
+        reads,
+        reads.map((read) => values.get(read) ?? ''),
+      ),
+    };
+  }
+}
+
+/** `path`, seen from `folder`, relative to the repository. */
+export function inRepository(folder: string, path: string): string {
+  const joined = posix.join(folder, path).replace(/(.)\/$/, '$1');
+  if (/^([/\\~]|[a-z]:[/\\])/i.test(path) || joined === '..' || joined.startsWith('../')) {
+    const hint = 'Drover reads only files that are in the repository.';
+    throw new FileError({ file: path }, 'this path leads outside the repository', hint);
+  }
+  return joined;
+}

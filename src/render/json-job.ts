@@ -1,0 +1,83 @@
+import { FileError } from '../model/errors.js';
+import type { Job } from '../model/job.js';
+import type { Locate } from './edits.js';
+import { isObject, parseJson } from './json.js';
+
+type Kind = 'string' | 'number' | 'boolean' | 'object';
+
+/** A list is written as the shape of its items in brackets. */
+interface Shape {
+  readonly [field: string]: Kind | Shape | readonly [Shape];
+}
+
+/** The fields that Drover itself reads. Nomad checks the rest when it plans. */
+const JOB: Shape = {
+  ID: 'string',
+  Name: 'string',
+  Region: 'string',
+  Namespace: 'string',
+  Type: 'string',
+  NodePool: 'string',
+  Stop: 'boolean',
+  Periodic: 'object',
+  ParameterizedJob: 'object',
+  Meta: 'object',
+  TaskGroups: [
+    {
+      Name: 'string',
+      Count: 'number',
+      Scaling: { Min: 'number', Max: 'number' },
+      Update: { MinHealthyTime: 'number', MaxParallel: 'number' },
+      Volumes: 'object',
+      Tasks: [{ Name: 'string', Env: 'object', Lifecycle: { Hook: 'string', Sidecar: 'boolean' } }],
+    },
+  ],
+};
+
+/** Nomad reads keys in any letter case. */
+function field(object: Record<string, unknown>, name: string): unknown {
+  return Object.entries(object).findLast(([key]) => key.toLowerCase() === name.toLowerCase())?.[1];
+}
+
+/** The job in a JSON document, bare or wrapped in `Job`, if it has the shape of one. */
+export function jobIn(document: unknown): Record<string, unknown> | undefined {
+  if (!isObject(document)) return undefined;
+  const wrapped = field(document, 'Job');
+  const job = isObject(wrapped) ? wrapped : document;
+  // An allocation or a deployment that was saved to a file has a job or task groups in it too.
+  if (field(document, 'JobID') !== undefined) return undefined;
+  const named = typeof (field(job, 'ID') ?? field(job, 'Name')) === 'string';
+  return named && (Array.isArray(field(job, 'TaskGroups')) || (document.Job === job && 'ID' in job)) ? job : undefined;
+}
+
+export function readJsonJob(text: string, file: string, locate: Locate): Job {
+  const found = jobIn(parseJson(text, locate));
+  if (!found) {
+    const hint = 'A JSON job has "ID" and "TaskGroups", as "nomad job run -output" prints it.';
+    throw new FileError({ file }, 'this JSON is not a Nomad job', hint);
+  }
+  const job = conform(found, JOB, '', file);
+  if (!job.ID) throw new FileError({ file }, 'the job has no "ID"', 'Add one.');
+  return job as Job;
+}
+
+/** Respells the keys of `shape` as Nomad does, and checks their types. */
+function conform(value: unknown, shape: Shape, path: string, file: string): Record<string, unknown> {
+  const refuse = (where: string, kind: string): never => {
+    throw new FileError({ file }, `${where} must be ${kind === 'object' ? 'an' : 'a'} ${kind}`);
+  };
+  if (!isObject(value)) return refuse(path, 'object');
+  const fields = Object.entries(value).map(([key, item]): [string, unknown] => {
+    const name = Object.keys(shape).find((known) => known.toLowerCase() === key.toLowerCase());
+    const expected = name && shape[name];
+    if (!name || !expected || item === null) return [name ?? key, item];
+    const where = path ? `${path}.${name}` : name;
+    if (typeof expected === 'string') {
+      return typeof item === expected && !Array.isArray(item) ? [name, item] : refuse(where, expected);
+    }
+    if (!Array.isArray(expected)) return [name, conform(item, expected as Shape, where, file)];
+    if (!Array.isArray(item)) return refuse(where, 'list');
+    return [name, item.map((entry, index) => conform(entry, expected[0] as Shape, `${where}[${index}]`, file))];
+  });
+  return Object.fromEntries(fields);
+}

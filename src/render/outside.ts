@@ -1,0 +1,84 @@
+import { DroverError } from '../model/errors.js';
+import type { Value } from '../model/project.js';
+import { looksSecret } from '../model/secrets.js';
+import { stableJson } from './hash.js';
+import type { Given } from './hcl/assign.js';
+import { textOf } from './hcl/literal.js';
+import { scan } from './hcl/scan.js';
+import { readVarFile } from './var-files.js';
+
+const PREFIX = 'NOMAD_VAR_';
+
+export interface OutsideOptions {
+  readonly env: Readonly<Record<string, string | undefined>>;
+  /** `--var` */
+  readonly vars: Readonly<Record<string, string>>;
+  /** `--var-file` */
+  readonly varFiles: readonly { readonly path: string; readonly bytes: Uint8Array }[];
+  /** Globs of the environment variables that templates may read. */
+  readonly allowEnv: readonly string[];
+  /** Prefixes of the Consul keys that templates may read. */
+  readonly allowConsul: readonly string[];
+}
+
+export interface OutsideValue extends Given {
+  readonly fingerprint: string;
+  readonly secrets: readonly string[];
+}
+
+/** The variables that do not come from Git. */
+export interface Outside {
+  /** `NOMAD_VAR_*`, which anything in Git overrides. */
+  readonly weak: ReadonlyMap<string, OutsideValue>;
+  /** `--var-file` and `--var`, which override anything in Git. */
+  readonly strong: ReadonlyMap<string, OutsideValue>;
+}
+
+export async function readOutside({ env, vars, varFiles }: OutsideOptions): Promise<Outside> {
+  const [weak, strong] = [new Map<string, OutsideValue>(), new Map<string, OutsideValue>()];
+  for (const [name, value] of Object.entries(env)) {
+    if (!name.startsWith(PREFIX) || value === undefined) continue;
+    weak.set(name.slice(PREFIX.length), describe({ value, untyped: true, position: { file: name } }, true));
+  }
+  for (const { path, bytes } of varFiles) {
+    for (const [name, setting] of await readVarFile(path, bytes)) strong.set(name, describe(setting, true));
+  }
+  for (const [name, value] of Object.entries(vars)) {
+    // Whoever can see the log of a run can see its command line.
+    strong.set(name, describe({ value, untyped: true, position: { file: '--var' } }, looksSecret(name)));
+  }
+  return { weak, strong };
+}
+
+function describe(given: Given, secret: boolean): OutsideValue {
+  const { value, hcl, spelling, untyped } = given;
+  const expression = untyped ? String(value) : value === undefined ? hcl : undefined;
+  const secrets = secret ? [...leavesOf(value ?? null), spelling ?? '', ...stringsIn(expression ?? '')] : [];
+  return { ...given, fingerprint: stableJson([value, hcl, spelling, untyped]), secrets: secrets.filter(Boolean) };
+}
+
+/** Every string and number in a value, as text. */
+export function leavesOf(value: Value): string[] {
+  if (value === null || typeof value === 'boolean') return [];
+  return typeof value === 'object' ? Object.values(value).flatMap(leavesOf) : [String(value)];
+}
+
+function stringsIn(hcl: string): string[] {
+  return scan(hcl).tokens.flatMap((token) => (token.kind === 'text' ? [textOf(hcl, token)] : []));
+}
+
+export function checkEnvAllowed({ allowEnv }: OutsideOptions, name: string): void {
+  const pattern = (glob: string): RegExp =>
+    new RegExp(`^${glob.replace(/\W/g, (sign) => ({ '*': '.*', '?': '.' })[sign] ?? `\\${sign}`)}$`, 's');
+  if (name.startsWith(PREFIX) || allowEnv.some((glob) => pattern(glob).test(name))) return;
+  const hint = `If it is meant to, run Drover with --allow-env ${name}.`;
+  throw new DroverError(`the template may not read the environment variable ${name}`, hint);
+}
+
+export function checkConsulAllowed({ allowConsul }: OutsideOptions, key: string): void {
+  const bare = (path: string): string => path.replace(/^\/+/, '');
+  const climbs = key.split(/[/\\]/).includes('..');
+  if (!climbs && allowConsul.some((prefix) => bare(key).startsWith(bare(prefix)))) return;
+  const hint = climbs ? 'Write the key without "..".' : 'If it is meant to, allow a prefix of it with --allow-consul.';
+  throw new DroverError(`the template may not read the Consul key ${key}`, hint);
+}

@@ -1,0 +1,162 @@
+import { posix } from 'node:path';
+import type { DesiredJob, KnownRender, RenderProblem } from '../model/desired.js';
+import { FileError } from '../model/errors.js';
+import { keyText } from '../model/identity.js';
+import type { JobParser } from '../model/parse.js';
+import type { JobSettings, Project } from '../model/project.js';
+import { desiredJob } from './desired.js';
+import { holdsJob, isNamedAsJob, isNeverJob } from './discover.js';
+import { retakeHash, type Unit } from './inputs.js';
+import { Breaker, type Carried, memoize } from './memory.js';
+import { wanders } from './placement.js';
+import { failure, type Failure, renderUnit, type UnitResult, type Verdict } from './unit.js';
+import type { LoadedText, World } from './world.js';
+
+export interface FileMemory {
+  /** Whether the file held a job, and its stamp and format when that was found. */
+  sniffed?: { readonly when: string; readonly holdsJob: boolean };
+  verdicts: readonly Verdict[];
+}
+
+export interface FileResult {
+  readonly jobs: DesiredJob[];
+  readonly problems: RenderProblem[];
+  readonly verdicts: readonly Verdict[];
+}
+
+export interface PassOptions {
+  readonly world: World;
+  readonly project: Project;
+  readonly known: readonly KnownRender[];
+  readonly fresh: boolean;
+  readonly memory: Carried<FileMemory>;
+}
+
+/** A file that may be a job. Its text is read at most once, and only if it is needed. */
+interface Candidate {
+  readonly file: string;
+  readonly settings: JobSettings;
+  readonly known: readonly KnownRender[];
+  readonly memory: FileMemory;
+  load(): Promise<LoadedText>;
+}
+
+/** Takes the files of one snapshot to jobs, parsing only what has changed. */
+export class Pass {
+  readonly known = new Map<string, KnownRender[]>();
+  private readonly breakers = new Map<string, Breaker>();
+  private varFiles: Set<string> | undefined;
+
+  constructor(private readonly options: PassOptions) {
+    for (const render of options.known) memoize(this.known, render.file, () => []).push(render);
+  }
+
+  /** A token that may not parse in one namespace says nothing about the others. */
+  private readonly parse: JobParser = (request) =>
+    memoize(this.breakers, `${request.region}/${request.namespace}`, () => new Breaker()).call(() =>
+      this.options.world.options.parse(request),
+    );
+
+  /** Undefined if the file is no job. */
+  async renderFile(file: string): Promise<FileResult | undefined> {
+    const { world, project } = this.options;
+    const known = this.known.get(file) ?? [];
+    if (known.length === 0 && isNeverJob(file)) return undefined;
+    const memory = this.options.memory.get(file) ?? { verdicts: [] };
+    this.options.memory.set(file, memory);
+    let loading: Promise<LoadedText> | undefined;
+    const load = (): Promise<LoadedText> => (loading ??= world.loadText(file));
+    const candidate = { file, settings: project.settingsFor(file), known, memory, load };
+    try {
+      const expected = known.length > 0 || (isNamedAsJob(file) && !this.isVarFile(file));
+      if (!expected && !(await this.sniff(candidate))) return undefined;
+      const digest = world.knownDigest('text', file) ?? (await load()).digest;
+      const results: UnitResult[] = [];
+      for (const region of candidate.settings.regions ?? [null]) {
+        results.push(await this.renderUnit(candidate, { file, settings: candidate.settings, region, digest }));
+      }
+      memory.verdicts = results.filter(({ lasting }) => lasting).map(({ verdict }) => verdict);
+      return this.collect(candidate, results);
+    } catch (error) {
+      return { jobs: [], problems: this.problems(candidate, null, failure(file, error)), verdicts: [] };
+    }
+  }
+
+  private async sniff({ file, settings, memory, load }: Candidate): Promise<boolean> {
+    const { snapshot } = this.options.world.scene;
+    const when = `${settings.format} ${snapshot.stamp(file)}`;
+    if (!this.options.fresh && memory.sniffed?.when === when) return memory.sniffed.holdsJob;
+    try {
+      memory.sniffed = { when, holdsJob: holdsJob(file, (await load()).text, settings.format) };
+      return memory.sniffed.holdsJob;
+    } catch (error) {
+      // Too large, or a link out of the repository.
+      if (error instanceof FileError) return false;
+      throw error;
+    }
+  }
+
+  private async renderUnit({ known, memory, load }: Candidate, unit: Unit): Promise<UnitResult> {
+    const { world, fresh } = this.options;
+    const earlier = [...known.map(asVerdict), ...memory.verdicts].filter(
+      (verdict) => verdict.kind !== 'job' || unit.region === null || verdict.key.region === unit.region,
+    );
+    for (const verdict of fresh ? [] : earlier) {
+      const { reads, hash } = verdict.inputs;
+      if ((await retakeHash(world, unit, reads)) === hash) return { verdict, lasting: true };
+    }
+    const { text, digest } = await load();
+    const result = await renderUnit(world, { ...unit, digest }, text, this.parse);
+    const { verdict } = result;
+    if (verdict.kind !== 'job' || result.repeatable) return result;
+    // Time and randomness are not inputs: while the inputs stand, so does the job.
+    const same = earlier.find(({ inputs }) => inputs.hash === verdict.inputs.hash);
+    if (same?.kind !== 'job' || keyText(same.key) !== keyText(verdict.key)) return result;
+    return { ...result, verdict: { ...verdict, specHash: same.specHash } };
+  }
+
+  private collect(candidate: Candidate, results: readonly UnitResult[]): FileResult {
+    const { file, settings } = candidate;
+    const collected: FileResult = { jobs: [], problems: [], verdicts: results.map(({ verdict }) => verdict) };
+    results.forEach(({ verdict, rendered }, index) => {
+      const region = settings.regions?.[index] ?? null;
+      if (verdict.kind === 'job') {
+        collected.jobs.push(desiredJob(this.options.world, { file, settings, region }, verdict, rendered));
+      } else if (verdict.kind === 'failure') {
+        collected.problems.push(...this.problems(candidate, region, verdict));
+      } else if (collected.verdicts[settings.regions?.indexOf(verdict.region) ?? -1]?.kind === 'elsewhere') {
+        collected.problems.push(...this.problems(candidate, region, failure(file, wanders(file, verdict.region))));
+      }
+    });
+    return collected;
+  }
+
+  /** One for each job that the file held in `region` (null: anywhere), or else one for the job it seems to hold. */
+  private problems({ file, settings, known }: Candidate, region: string | null, failed: Failure): RenderProblem[] {
+    const { outcome, summary, guess } = failed;
+    const held = known.filter(({ key }) => region === null || key.region === region);
+    if (held.length > 0) return held.map(({ key }) => ({ outcome, file, ...key, summary }));
+    if (guess.id === undefined) return [{ outcome, file, region, namespace: null, id: null, summary }];
+    const { world } = this.options;
+    const own = guess.region !== undefined && world.regionExists(guess.region) ? guess.region : undefined;
+    const namespace = guess.namespace ?? settings.namespace ?? world.scene.defaults.namespace;
+    return [{ outcome, file, region: region ?? own ?? world.scene.defaults.region, namespace, id: guess.id, summary }];
+  }
+
+  private isVarFile(file: string): boolean {
+    const { project, world } = this.options;
+    this.varFiles ??= new Set(
+      project.candidates.flatMap((candidate) => {
+        const settings = project.settingsFor(candidate);
+        return [settings, ...Object.values(settings.byRegion)].flatMap(({ varFiles }) => varFiles);
+      }),
+    );
+    const name = posix.basename(file);
+    const given = world.options.varFiles.some(({ path }) => path.split(/[/\\]/).at(-1) === name);
+    return given || this.varFiles.has(file) || /\.nomad.*vars(\.|$)/i.test(name);
+  }
+}
+
+function asVerdict({ key, inputs, specHash }: KnownRender): Verdict {
+  return { kind: 'job', key, inputs, specHash };
+}

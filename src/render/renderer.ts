@@ -1,0 +1,107 @@
+import type { DesiredJob, KnownRender, Rendering, RenderProblem } from '../model/desired.js';
+import { DroverError } from '../model/errors.js';
+import { keyText } from '../model/identity.js';
+import type { Project, Selectable } from '../model/project.js';
+import { nearest } from '../model/text.js';
+import { hasJobLikeName } from './discover.js';
+import { Carried, memoize } from './memory.js';
+import { type Outside, readOutside } from './outside.js';
+import { type FileMemory, type FileResult, Pass } from './pass.js';
+import { uncommittedInputs } from './uncommitted.js';
+import { type RendererOptions, type Scene, splitRead, type Stamped, World } from './world.js';
+
+export type { RendererOptions };
+
+/** Files in hand at once, and so the most calls to Nomad's parser. */
+const CONCURRENCY = 32;
+
+export interface RenderRequest extends Scene {
+  readonly project: Project;
+  /** From the ledger. */
+  readonly known: readonly KnownRender[];
+  /** Trust no known render and no cache. `known` still tells which files held managed jobs. */
+  readonly fresh: boolean;
+  /** `--only`. Everything is returned regardless: it bears only on whether a `--var` is unused. */
+  readonly selects: (job: Selectable) => boolean;
+}
+
+/** Takes snapshots of one source to jobs. Between calls it keeps hashes, and no text and no job. */
+export class Renderer {
+  private outside: Promise<Outside> | undefined;
+  private files = new Carried<FileMemory>();
+  private digests = new Carried<Stamped>();
+
+  constructor(private readonly options: RendererOptions) {}
+
+  /** What is wrong with a file is a problem of that file. Throws only for a bad `--var` or `--var-file`. */
+  async render(request: RenderRequest): Promise<Rendering> {
+    const { snapshot, project, known, fresh, defaults, regions } = request;
+    const outside = await (this.outside ??= readOutside(this.options));
+    const [memory, digests] = [new Carried(this.files), new Carried(fresh ? undefined : this.digests)];
+    const world = new World({ snapshot, defaults, regions }, this.options, outside, digests);
+    const pass = new Pass({ world, project, known, fresh, memory });
+
+    const results = new Array<FileResult | undefined>(project.candidates.length);
+    const queue = project.candidates.entries();
+    const work = async (): Promise<void> => {
+      for (const [index, file] of queue) results[index] = await pass.renderFile(file);
+    };
+    await Promise.all(Array.from({ length: CONCURRENCY }, work));
+    [this.files, this.digests] = [memory.settle(), digests.settle()];
+
+    const found = results.filter((result) => result !== undefined);
+    this.checkVarsUsed(found, request.selects);
+    const reads = new Set(found.flatMap(({ verdicts }) => verdicts.flatMap(({ inputs }) => inputs.reads)));
+    const read = (file: string): boolean => reads.has(`text:${file}`) || reads.has(`file:${file}`);
+    const jobFiles = [...project.candidates.filter((_, index) => results[index]), ...pass.known.keys()];
+    return {
+      ...withoutDuplicates(found),
+      passedOver: project.candidates.filter((file, index) => !results[index] && hasJobLikeName(file) && !read(file)),
+      uncommitted: await uncommittedInputs(world, project, jobFiles, reads),
+    };
+  }
+
+  private checkVarsUsed(results: readonly FileResult[], selects: RenderRequest['selects']): void {
+    const given = Object.keys(this.options.vars);
+    if (given.length === 0) return;
+    const selected = results.filter(({ jobs }) => jobs.some(({ key, file }) => selects({ ...key, file })));
+    const broken = results.some(({ problems }) => problems.some((problem) => problem.id === null || selects(problem)));
+    if (broken || selected.length === 0) return;
+    const used = new Set(
+      selected
+        .flatMap(({ verdicts }) => verdicts.flatMap(({ inputs }) => inputs.reads.map(splitRead)))
+        .flatMap(([kind, name]) => (kind === 'var' || kind === 'override' ? [name] : [])),
+    );
+    const unused = given.find((name) => !used.has(name));
+    if (unused === undefined) return;
+    const close = nearest(unused, used);
+    const hint = close ? `Did you mean "${close}"?` : 'Declare the variable in a job, or leave the flag out.';
+    throw new DroverError(`--var ${unused}: no selected job has this variable`, hint);
+  }
+}
+
+function withoutDuplicates(results: readonly FileResult[]): { jobs: DesiredJob[]; problems: RenderProblem[] } {
+  const byKey = new Map<string, DesiredJob[]>();
+  for (const result of results) for (const job of result.jobs) memoize(byKey, keyText(job.key), () => []).push(job);
+  const jobs: DesiredJob[] = [];
+  // A broken file may no longer hold the job that it seems to, so it does not speak for one that another file gives.
+  const problems = results
+    .flatMap((result) => result.problems)
+    .map((problem) => {
+      const { region, namespace, id } = problem;
+      if (region === null || namespace === null || id === null) return problem;
+      return byKey.has(keyText({ region, namespace, id })) ? { ...problem, id: null } : problem;
+    });
+  for (const [name, same] of byKey) {
+    if (same.length === 1) jobs.push(...same);
+    else problems.push(...same.map((job) => duplicate(name, job, same)));
+  }
+  return { jobs, problems };
+}
+
+function duplicate(name: string, { key, file }: DesiredJob, same: readonly DesiredJob[]): RenderProblem {
+  const other = same.find((job) => job.file !== file)?.file;
+  const more = same.length > 2 ? ` and ${same.length - 2} more` : '';
+  const hint = 'Rename one of the jobs, or exclude one of the files in drover.toml.';
+  return { outcome: 'invalid', file, ...key, summary: `${file}: the job ${name} is also in ${other}${more}. ${hint}` };
+}

@@ -1,0 +1,68 @@
+import { posix } from 'node:path';
+import { renderTemplate, type TemplateHost } from '../levant/template.js';
+import { FileError } from '../model/errors.js';
+import type { Expanded } from './draft.js';
+import { inRepository, type Trace } from './inputs.js';
+import { checkSize } from './limits.js';
+import { valuesOf } from './var-files.js';
+import type { JobVariables } from './variables.js';
+import { ABSENT } from './world.js';
+
+/** Runs a Levant template, recording all that it reads. */
+export async function expandTemplate(trace: Trace, source: string, variables: JobVariables): Promise<Expanded> {
+  const { file } = trace.unit;
+  const all = variables.all();
+  const host = new Host(trace);
+  try {
+    const result = await renderTemplate({ source, file, variables: valuesOf(all), host });
+    if (result.usesAll) trace.noteNow('outside:');
+    for (const name of result.usedVariables) variables.use(name);
+    const outside = result.usedVariables.filter((name) => variables.isOutside(name));
+    return {
+      source: result.text,
+      locate: (line, column) => result.sourcePosition(line, column),
+      unrepeatable: result.unrepeatable,
+      outside,
+      storable: outside.length === 0 && !host.tookValue,
+    };
+  } catch (error) {
+    // Any of them may be the cause, or be quoted in the message.
+    trace.noteNow('outside:');
+    for (const name of all.keys()) variables.use(name);
+    throw error;
+  }
+}
+
+class Host implements TemplateHost {
+  /** From the environment or Consul. */
+  tookValue = false;
+
+  constructor(private readonly trace: Trace) {}
+
+  env(name: string): string | undefined {
+    const value = this.trace.world.env(name);
+    this.trace.noteNow(`env:${name}`);
+    this.tookValue ||= value !== undefined;
+    return value;
+  }
+
+  async consulKey(key: string): Promise<string | undefined> {
+    await this.trace.note(`consul:${key}`);
+    const value = await this.trace.world.consul(key);
+    this.tookValue ||= value !== undefined;
+    return value;
+  }
+
+  async readFile(path: string): Promise<string> {
+    const { trace } = this;
+    const [own = '.', ...others] = trace.world.levantFolders(posix.dirname(trace.unit.file));
+    const reachable = others.filter((folder) => !/^\.\.(\/|$)/.test(posix.join(folder, path)));
+    const places = [own, ...reachable].map((folder) => inRepository(folder, path));
+    for (const place of places) {
+      const { text, digest } = await trace.text(place, () => trace.world.loadText(place));
+      checkSize(place, text);
+      if (digest !== ABSENT) return text;
+    }
+    throw new FileError({ file: path }, `there is no such file (looked for ${places.join(', ')})`);
+  }
+}

@@ -1,0 +1,100 @@
+import { posix } from 'node:path';
+import { FileError, type Position } from '../model/errors.js';
+import type { Value, Variables } from '../model/project.js';
+import { decodeText } from '../model/text.js';
+import { inFile, positionAt } from './edits.js';
+import { attribute, type Item, readBody, sourceOf } from './hcl/body.js';
+import { literalOf } from './hcl/literal.js';
+import { scan } from './hcl/scan.js';
+import { isObject, parseJson } from './json.js';
+import { checkSize } from './limits.js';
+
+/** A value for a variable, and where it was given. */
+export interface Setting {
+  /** Undefined for an HCL expression that only Nomad can evaluate. */
+  readonly value: Value | undefined;
+  /** Its source, if that is HCL. */
+  readonly hcl?: string;
+  /** How a number or boolean was written. A string variable gets this: `1.10`, not `1.1`. */
+  readonly spelling?: string;
+  readonly position: Position;
+}
+
+export type Settings = ReadonlyMap<string, Setting>;
+
+export async function readVarFile(file: string, bytes: Uint8Array): Promise<Settings> {
+  return readVarText(file, decodeText(bytes));
+}
+
+/** The format goes by the name, as for Nomad and Levant: whatever is not YAML, JSON or TOML is HCL. */
+export async function readVarText(file: string, text: string): Promise<Settings> {
+  checkSize(file, text);
+  const extension = posix.extname(file).toLowerCase();
+  if (extension === '.yaml' || extension === '.yml') return (await import('./var-yaml.js')).readYaml(file, text);
+  if (extension === '.toml') return settingsOf(file, await readToml(file, text));
+  if (extension !== '.json') return readHcl(file, text, extension === '.tf');
+  const document = parseJson(text, inFile(file));
+  if (!isObject(document)) throw new FileError({ file }, 'a variable file must be an object of names and values');
+  return settingsOf(file, document as Variables);
+}
+
+export function settingsOf(file: string, variables: Variables): Settings {
+  return new Map(Object.entries(variables).map(([name, value]) => [name, { value, position: { file } }]));
+}
+
+/** As a template sees them. */
+export function valuesOf(settings: Settings): Variables {
+  const entries = [...settings].map(([name, { value, position }]): [string, Value] => {
+    if (value !== undefined) return [name, value];
+    throw new FileError(position, `"${name}" is an expression, and a template takes plain values`, 'Write it out.');
+  });
+  return Object.fromEntries(entries);
+}
+
+/** `declares`: a Terraform file, whose values are the defaults of its `variable` blocks. */
+function readHcl(file: string, text: string, declares: boolean): Settings {
+  const scanned = scan(text);
+  const at = (offset: number): Position => positionAt(text, offset, inFile(file));
+  const { items, error } = readBody(scanned);
+  if (error) {
+    const hint = 'A variable file is read as HCL unless its name ends in .yaml, .yml, .json or .toml.';
+    throw new FileError(at(error.offset), error.message, hint);
+  }
+  const settings = new Map<string, Setting>();
+  const set = (name: string, { span, offset }: Item): void => {
+    if (settings.has(name)) throw new FileError(at(offset), `"${name}" is set twice`, 'Keep one.');
+    settings.set(name, {
+      value: literalOf(scanned, span),
+      hcl: sourceOf(scanned, span),
+      get position() {
+        return at(offset);
+      },
+    });
+  };
+  for (const item of items) {
+    if (item.kind === 'attribute') set(item.name, item);
+    else if (!declares) throw new FileError(at(item.offset), 'a variable file has no blocks', 'Write name = value.');
+    else if (item.name === 'variable') {
+      const inside = readBody(scanned, item.span);
+      if (inside.error) throw new FileError(at(inside.error.offset), inside.error.message);
+      const fallback = attribute(inside.items, 'default');
+      if (fallback) set(item.labels[0] ?? '', fallback);
+    }
+  }
+  return settings;
+}
+
+async function readToml(file: string, text: string): Promise<Variables> {
+  const { parse } = await import('@iarna/toml');
+  try {
+    // Dates and very large integers become text.
+    const plain = (_: string, value: unknown): unknown => (typeof value === 'bigint' ? String(value) : value);
+    return parseJson(JSON.stringify(parse(text), plain), () => ({ file })) as Variables;
+  } catch (error) {
+    if (error instanceof FileError) throw error;
+    // The rest of the message quotes the lines around the mistake, which may hold secrets.
+    const { message, line = 0, col = 0 } = error as Error & { line?: number; col?: number };
+    const problem = message.split(/ at row \d|\n/)[0];
+    throw new FileError({ file, line: line + 1, column: col + 1 }, `not valid TOML: ${problem}`);
+  }
+}

@@ -1,0 +1,75 @@
+import { posix } from 'node:path';
+import { FileError } from '../model/errors.js';
+import type { Value, VariableSettings } from '../model/project.js';
+import type { Given } from './hcl/assign.js';
+import type { Trace } from './inputs.js';
+import { leavesOf } from './outside.js';
+import { type Setting, type Settings, settingsOf } from './var-files.js';
+import { regionSettings } from './world.js';
+
+/** The variables of one job in one region. Asking for one records that the job depends on it. */
+export class JobVariables {
+  private constructor(
+    private readonly trace: Trace,
+    private readonly inGit: Settings,
+  ) {}
+
+  static async gather(trace: Trace, region: string, templated: boolean): Promise<JobVariables> {
+    const { settings, file } = trace.unit;
+    const layers: VariableSettings[] = [settings, regionSettings(settings, region) ?? { varFiles: [], vars: {} }];
+    if (templated && layers.every(({ varFiles }) => varFiles.length === 0)) {
+      await trace.note(`levant:${posix.dirname(file)}`);
+      const found = trace.world.levantFile(posix.dirname(file));
+      if (found) layers.unshift({ varFiles: [found], vars: {} });
+    }
+    const inGit = new Map<string, Setting>();
+    for (const { varFiles, vars } of layers) {
+      for (const path of varFiles)
+        for (const [name, setting] of await loadVarFile(trace, path)) inGit.set(name, setting);
+      for (const [name, setting] of settingsOf('drover.toml', vars)) inGit.set(name, setting);
+      trace.texts.push(...leavesOf(vars));
+    }
+    const variables = new JobVariables(trace, inGit);
+    variables.checkRequired();
+    return variables;
+  }
+
+  use(name: string): Given | undefined {
+    this.trace.noteNow(this.inGit.has(name) ? `override:${name}` : `var:${name}`);
+    const { strong, weak } = this.trace.world.outside;
+    return strong.get(name) ?? this.inGit.get(name) ?? weak.get(name);
+  }
+
+  isOutside(name: string): boolean {
+    const { strong, weak } = this.trace.world.outside;
+    return strong.has(name) || (weak.has(name) && !this.inGit.has(name));
+  }
+
+  /** Records nothing. */
+  all(): Settings {
+    const { strong, weak } = this.trace.world.outside;
+    return new Map<string, Setting>([...weak, ...this.inGit, ...strong]);
+  }
+
+  private checkRequired(): void {
+    const { file, settings } = this.trace.unit;
+    const missing = settings.requiredVars.filter((name) => {
+      const given = this.use(name);
+      return !given || isEmpty(given.value);
+    });
+    if (missing.length === 0) return;
+    const problem = `required_vars: no value, or an empty one, for ${missing.map((name) => `"${name}"`).join(', ')}`;
+    throw new FileError({ file }, problem, `Give one, for example with --var ${missing[0]}=VALUE.`);
+  }
+}
+
+function isEmpty(value: Value | undefined): boolean {
+  if (typeof value === 'string') return value.trim() === '';
+  return value === null || (typeof value === 'object' && Object.keys(value).length === 0);
+}
+
+async function loadVarFile(trace: Trace, path: string): Promise<Settings> {
+  const { settings } = await trace.text(path, () => trace.world.varFile(path));
+  if (settings) return settings;
+  throw new FileError({ file: path }, 'there is no such variable file', 'Add it, or take it out of var_files.');
+}

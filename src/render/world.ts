@@ -1,0 +1,239 @@
+import { posix } from 'node:path';
+import { FileError } from '../model/errors.js';
+import type { JobParser } from '../model/parse.js';
+import type { JobSettings } from '../model/project.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { decodeText } from '../model/text.js';
+import { fixedFolder, globMatcher } from './glob.js';
+import { digest, stableJson } from './hash.js';
+import { LIMITS } from './limits.js';
+import { Breaker, type Carried, memoize } from './memory.js';
+import {
+  checkConsulAllowed,
+  checkEnvAllowed,
+  type Outside,
+  type OutsideOptions,
+  type OutsideValue,
+} from './outside.js';
+import { readVarText, type Settings } from './var-files.js';
+
+export interface RendererOptions extends OutsideOptions {
+  readonly parse: JobParser;
+  /** Undefined if there is no such key. Throws an `UnavailableError` if Consul cannot say. */
+  readonly consul: (key: string) => Promise<string | undefined>;
+  readonly showSecrets: boolean;
+}
+
+export interface Scene {
+  readonly snapshot: Snapshot;
+  readonly defaults: { readonly region: string; readonly namespace: string };
+  /** Every region that exists. */
+  readonly regions: readonly string[];
+}
+
+/**
+ * One thing that a render can depend on. These are kept in the ledger.
+ *
+ * | kind       | names                | stands for                                                         |
+ * | ---------- | -------------------- | ------------------------------------------------------------------ |
+ * | `file`     | a path               | its bytes                                                          |
+ * | `text`     | a path               | its text, however it was saved                                     |
+ * | `exists`   | a path               | whether it is a file                                               |
+ * | `glob`     | a pattern            | the paths that match                                               |
+ * | `files`    | a pattern            | those paths and their bytes                                        |
+ * | `levant`   | a folder             | which variable file a template there loads unasked                 |
+ * | `var`      | a variable           | its value from outside Git, where Git gives none                   |
+ * | `override` | a variable           | its value from `--var` or `--var-file`, where Git gives one        |
+ * | `outside`  | nothing              | the names of all variables from outside Git                        |
+ * | `env`      | a name               | its value                                                          |
+ * | `consul`   | a key                | its value                                                          |
+ * | `region`   | a region, or `*`     | whether it exists, whether `regions` lists it, and its variables   |
+ * | `default`  | `region`/`namespace` | the default                                                        |
+ */
+export type Read = `${ReadKind}:${string}`;
+
+// prettier-ignore
+type ReadKind = 'file' | 'text' | 'exists' | 'glob' | 'files' | 'levant' | 'var' | 'override' | 'outside' | 'env' | 'consul' | 'region' | 'default';
+
+export function splitRead(read: string): [kind: ReadKind, name: string] {
+  const colon = read.indexOf(':');
+  return [read.slice(0, colon) as ReadKind, read.slice(colon + 1)];
+}
+
+export const ABSENT = '-';
+
+export interface LoadedText {
+  /** Empty if there is no such file. */
+  readonly text: string;
+  readonly digest: string;
+}
+
+const LEVANT_FILES = ['levant.tf', 'levant.yaml', 'levant.yml', 'levant.json'];
+
+export interface Stamped {
+  readonly stamp: string | undefined;
+  readonly digest: string;
+}
+
+/** Everything that the renders of one pass can read. Each thing is looked up once. */
+export class World {
+  private readonly values = new Map<string, Promise<string>>();
+  private readonly matches = new Map<string, Promise<string[]>>();
+  private readonly varFiles = new Map<string, Promise<LoadedText & { settings?: Settings }>>();
+  private readonly consulKeys = new Map<string, Promise<string | undefined>>();
+  private readonly consulValues = new Map<string, string | undefined>();
+  private readonly consulBreaker = new Breaker();
+
+  constructor(
+    readonly scene: Scene,
+    readonly options: RendererOptions,
+    readonly outside: Outside,
+    private readonly digests: Carried<Stamped>,
+  ) {}
+
+  /** What `read` stands for now, as text to be hashed. Throws if it cannot or may not be read. */
+  valueOf(read: string, settings: JobSettings): string | Promise<string> {
+    const [kind, name] = splitRead(read);
+    switch (kind) {
+      case 'region': {
+        if (name === '*') return stableJson(settings.byRegion);
+        const listed = settings.regions?.includes(name);
+        return `${this.regionExists(name)} ${listed} ${stableJson(regionSettings(settings, name))}`;
+      }
+      case 'default':
+        return name === 'region' ? this.scene.defaults.region : this.scene.defaults.namespace;
+      case 'var':
+      case 'override':
+        return this.outsideValue(read)?.fingerprint ?? ABSENT;
+      case 'outside':
+        return JSON.stringify([...new Set([...this.outside.weak.keys(), ...this.outside.strong.keys()])].sort());
+      case 'env':
+        return JSON.stringify(this.env(name) ?? null);
+      case 'file':
+      case 'text':
+        return this.knownDigest(kind, name) ?? memoize(this.values, read, () => this.fileDigest(kind, name));
+      default:
+        return memoize(this.values, read, () => this.lookUp(kind, name));
+    }
+  }
+
+  private async lookUp(kind: ReadKind, name: string): Promise<string> {
+    if (kind === 'consul') return JSON.stringify((await this.consul(name)) ?? null);
+    if (kind === 'levant') return this.levantFile(name) ?? ABSENT;
+    if (kind === 'exists') return String((await this.fileDigest('file', name)) !== ABSENT);
+    const paths = kind === 'glob' || kind === 'files' ? await this.glob(name) : undefined;
+    if (!paths) throw new Error(`unknown kind of input: ${kind}`);
+    if (kind === 'glob') return listDigest(paths, []);
+    const digests = [];
+    for (const path of paths) digests.push(await this.fileDigest('file', path));
+    return listDigest(paths, digests);
+  }
+
+  /** The digest from an earlier read, if the file has not been touched since. */
+  knownDigest(kind: 'file' | 'text', path: string): string | undefined {
+    const known = this.digests.get(`${kind}:${path}`);
+    return known && known.stamp === this.scene.snapshot.stamp(path) ? known.digest : undefined;
+  }
+
+  private async fileDigest(kind: 'file' | 'text', path: string): Promise<string> {
+    return (
+      this.knownDigest(kind, path) ?? (await (kind === 'text' ? this.loadText(path) : this.loadBytes(path))).digest
+    );
+  }
+
+  async loadText(path: string): Promise<LoadedText> {
+    const stamp = this.scene.snapshot.stamp(path);
+    const bytes = await this.scene.snapshot.read(path);
+    const text = bytes ? decodeText(bytes) : '';
+    return { text, digest: this.remember(`text:${path}`, stamp, bytes && text) };
+  }
+
+  async loadBytes(path: string): Promise<{ bytes: Uint8Array | undefined; digest: string }> {
+    const stamp = this.scene.snapshot.stamp(path);
+    const bytes = await this.scene.snapshot.read(path);
+    return { bytes, digest: this.remember(`file:${path}`, stamp, bytes) };
+  }
+
+  private remember(read: Read, stamp: string | undefined, content: string | Uint8Array | undefined): string {
+    const entry = { stamp, digest: content === undefined ? ABSENT : digest(content) };
+    this.digests.set(read, entry);
+    return entry.digest;
+  }
+
+  /** `settings` is undefined if there is no such file. */
+  varFile(path: string): Promise<LoadedText & { settings?: Settings }> {
+    return memoize(this.varFiles, path, async () => {
+      const loaded = await this.loadText(path);
+      return loaded.digest === ABSENT ? loaded : { ...loaded, settings: await readVarText(path, loaded.text) };
+    });
+  }
+
+  glob(pattern: string): Promise<string[]> {
+    return memoize(this.matches, pattern, async () => {
+      const { snapshot } = this.scene;
+      const [matches, folder] = [await globMatcher(pattern), fixedFolder(pattern)];
+      const link = snapshot.files.find((path) => folder.startsWith(path) && folder[path.length] === '/');
+      if (link) throw new FileError({ file: link }, 'this is a file or a symbolic link', 'Name the folder itself.');
+      const paths = snapshot.files.filter((path) => matches(path) && snapshot.stamp(path) !== undefined);
+      if (paths.length <= LIMITS.includedFiles) return paths;
+      throw new FileError({ file: pattern }, `matches more than the limit of ${LIMITS.includedFiles} files`);
+    });
+  }
+
+  /** Levant resolves paths from its working directory, which could have been any of these. Nearest first. */
+  levantFolders(folder: string): string[] {
+    return [...new Set([folder, this.scene.snapshot.source.path || '.', '.'])];
+  }
+
+  levantFiles(folder: string): string[] {
+    return this.levantFolders(folder).flatMap((place) => LEVANT_FILES.map((name) => posix.join(place, name)));
+  }
+
+  levantFile(folder: string): string | undefined {
+    return this.levantFiles(folder).find((path) => this.scene.snapshot.stamp(path) !== undefined);
+  }
+
+  /** With no list of regions, as when Nomad is down, none can be ruled out. */
+  regionExists(name: string): boolean {
+    return this.scene.regions.includes(name) || (this.scene.regions.length === 0 && name !== 'global');
+  }
+
+  env(name: string): string | undefined {
+    checkEnvAllowed(this.options, name);
+    return Object.hasOwn(this.options.env, name) ? this.options.env[name] : undefined;
+  }
+
+  async consul(key: string): Promise<string | undefined> {
+    checkConsulAllowed(this.options, key);
+    const value = await memoize(this.consulKeys, key, () => this.consulBreaker.call(() => this.options.consul(key)));
+    this.consulValues.set(key, value);
+    return value;
+  }
+
+  /** The value from outside Git that a `var` or `override` read comes to. */
+  outsideValue(read: string): OutsideValue | undefined {
+    const [kind, name] = splitRead(read);
+    if (kind !== 'var' && kind !== 'override') return undefined;
+    return this.outside.strong.get(name) ?? (kind === 'var' ? this.outside.weak.get(name) : undefined);
+  }
+
+  /** The values to mask, given reads that have been looked up. */
+  secretsOf(reads: readonly string[]): string[] {
+    const secrets: string[] = [];
+    for (const read of reads) {
+      const [kind, name] = splitRead(read);
+      const value = kind === 'env' ? this.options.env[name] : kind === 'consul' ? this.consulValues.get(name) : '';
+      if (typeof value === 'string' && value.trim()) secrets.push(...new Set([value, value.trim()]));
+      else secrets.push(...(this.outsideValue(read)?.secrets ?? []));
+    }
+    return secrets;
+  }
+}
+
+export function listDigest(paths: readonly string[], digests: readonly string[]): string {
+  return digest(JSON.stringify([paths, digests]));
+}
+
+export function regionSettings({ byRegion }: JobSettings, region: string): JobSettings['byRegion'][string] | undefined {
+  return Object.hasOwn(byRegion, region) ? byRegion[region] : undefined;
+}
