@@ -12,7 +12,7 @@ export const LIMITS = {
   /** Distinct files and Consul keys. */
   reads: 1000,
   patternLength: 1000,
-  regexMilliseconds: 5000,
+  functionMilliseconds: 10_000,
   work: 200_000_000,
 } as const;
 
@@ -54,7 +54,7 @@ export function joinWithin<T>(items: readonly T[], write: (item: T) => string, s
 export class Budget {
   work = 0;
   private iterations = 0;
-  private regexMilliseconds = 0;
+  private functionMilliseconds = 0;
 
   spend(units: number): void {
     this.work += units;
@@ -65,13 +65,13 @@ export class Budget {
     if (++this.iterations > LIMITS.iterations) throw pastLimit('the number of loop iterations', LIMITS.iterations);
   }
 
-  /** One search takes linear time, but finding every match can take quadratic time, which no count predicts. */
-  timeRegex<T>(search: () => T): T {
+  /** A backstop for what no count predicts: finding every match of a pattern can take quadratic time. */
+  timed<T>(compute: () => T): T {
     const start = performance.now();
-    const result = search();
-    this.regexMilliseconds += performance.now() - start;
-    if (this.regexMilliseconds > LIMITS.regexMilliseconds) {
-      throw pastLimit('the time in regular expressions, in milliseconds,', LIMITS.regexMilliseconds);
+    const result = compute();
+    this.functionMilliseconds += performance.now() - start;
+    if (this.functionMilliseconds > LIMITS.functionMilliseconds) {
+      throw pastLimit('the time in functions, in milliseconds,', LIMITS.functionMilliseconds);
     }
     return result;
   }

@@ -79,7 +79,8 @@ export async function invoke(
     if (kind !== 'ref' && kind !== 'dictRef') weigh(value, context.budget);
     return convert(value, kind, index);
   });
-  const result = await run(...(rest ? [...args.slice(0, fixed), args.slice(fixed)] : args), context);
+  const received = rest ? [...args.slice(0, fixed), args.slice(fixed)] : args;
+  const result = await context.budget.timed(() => run(...received, context));
   if (typeof result === 'string') {
     checkTextLength(result.length);
     context.budget.spend(result.length);

@@ -38,7 +38,7 @@ async function compile(pattern: string, { patterns, budget }: Context): Promise<
   if (pattern.length > LIMITS.patternLength) throw pastLimit('the length of the pattern', LIMITS.patternLength);
   const { RE2JS, RE2JSException } = await import('re2js');
   try {
-    const compiled = budget.timeRegex(() => RE2JS.compile(pattern));
+    const compiled = budget.timed(() => RE2JS.compile(pattern));
     budget.spend(compiled.programSize() * COST.step * 10);
     patterns.set(pattern, compiled);
     return compiled;
@@ -52,7 +52,7 @@ function* matches(compiled: RE2JS, text: string, { budget }: Context): Iterable<
   budget.spend(compiled.programSize() * text.length * 5);
   const matcher = compiled.matcher(text);
   let [from, lastEnd, count] = [0, -1, 0];
-  while (from <= text.length && budget.timeRegex(() => matcher.find(from))) {
+  while (from <= text.length && budget.timed(() => matcher.find(from))) {
     const [start, end] = [matcher.start(), matcher.end()];
     checkListLength(++count);
     budget.spend(COST.step);
@@ -97,7 +97,7 @@ function expand(replacement: string, matcher: Matcher, { budget }: Context): str
     const named = Object.hasOwn(matcher.namedGroups, name) ? matcher.namedGroups[name] : undefined;
     const group = /^(0|[1-9]\d*)$/.test(name) ? Number(name) : named;
     const text =
-      group !== undefined && group <= matcher.groupCount() ? (budget.timeRegex(() => matcher.group(group)) ?? '') : '';
+      group !== undefined && group <= matcher.groupCount() ? (budget.timed(() => matcher.group(group)) ?? '') : '';
     budget.spend(COST.step + text.length);
     return text;
   });

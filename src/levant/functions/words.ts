@@ -29,8 +29,9 @@ export const WORDS: FunctionTable = {
   ),
 };
 
-/** A word starts at a capital after a small letter or digit, at the last capital of a run, and at digits before small letters. */
-const WORD_START = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})|(?<=\p{L})(?=\d{1,20}\p{Ll})/gu;
+/** Words start as in "first|Name", "HTTP|Server" and "wait|2m3s". */
+const WORD_START =
+  /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})|(?<=\p{L})(?=\d{1,20}\p{Ll})(?<!\d\p{Ll}{1,20})/gu;
 
 function separateWords(text: string, separator: string): string {
   return lower(text.replace(WORD_START, separator).replace(/[-_\s]/g, separator));
