@@ -5,11 +5,12 @@ import tseslint from 'typescript-eslint';
 /** Which folders of src/ each folder may import. Data flows one way: source, render, decide, reconcile, report. */
 const MAY_IMPORT = {
   model: [],
-  config: ['model'],
+  toml: ['model'],
+  config: ['model', 'toml'],
   source: ['model'],
   levant: ['model'],
   nomad: ['model'],
-  render: ['model', 'levant'],
+  render: ['model', 'toml', 'levant'],
   ledger: ['model', 'nomad'],
   decide: ['model'],
   reconcile: ['model', 'config', 'render', 'nomad', 'ledger', 'decide'],

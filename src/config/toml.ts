@@ -1,11 +1,10 @@
-import parseString from '@iarna/toml/parse-string.js';
 import type { z } from 'zod';
 import { FileError } from '../model/errors.js';
 import { nearest, oneLine, truncate } from '../model/text.js';
+import { tidy } from '../toml/parse.js';
 import { lineFinder, type KeyPath } from './toml-lines.js';
 
-const MAX_LENGTH = 2 * 1024 * 1024;
-const MAX_DEPTH = 32;
+export { parseToml } from '../toml/parse.js';
 
 /** A TOML file's name, as errors give it, and its text. */
 export interface TomlSource {
@@ -22,27 +21,6 @@ const KINDS: Readonly<Record<string, string>> = {
   object: 'a table',
   record: 'a table',
 };
-
-/** Plain data: dates, and integers too large for a number, become text. An error never quotes the file. */
-export function parseToml(text: string, file: string): Record<string, unknown> {
-  if (text.length > MAX_LENGTH) throw new FileError({ file }, 'the file is larger than the limit of 2 MiB');
-  let data: unknown;
-  try {
-    data = parseString(`${tidy(text)}\n`);
-  } catch (error) {
-    const { message, line, col } = error as Error & { line?: number; col?: number };
-    // The parser notices some mistakes only once it has passed the end of their line.
-    const position =
-      line === undefined || col === undefined
-        ? {}
-        : col > 0
-          ? { line: line + 1, column: col }
-          : { line: Math.max(1, line) };
-    const problem = oneLine(message.replace(/ at row \d+, col [^]*$/, ''));
-    throw new FileError({ file, ...position }, `not valid TOML: ${problem}`, 'Correct the syntax; text needs quotes.');
-  }
-  return plain(data, file, 0) as Record<string, unknown>;
-}
 
 /**
  * `data` as `schema` reads it, or a `FileError` with the line of the first mistake. Use `z.strictObject`, so that
@@ -81,19 +59,6 @@ function pathText(path: KeyPath): string {
     typeof key === 'number' ? `[${key + 1}]` : `.${truncate(oneLine(String(key)), 100)}`,
   );
   return parts.join('').slice(1);
-}
-
-function tidy(text: string): string {
-  return text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
-}
-
-function plain(value: unknown, file: string, depth: number): unknown {
-  if (depth > MAX_DEPTH) throw new FileError({ file }, `tables and lists are nested more than ${MAX_DEPTH} deep`);
-  if (value instanceof Date) return value.toISOString();
-  if (typeof value === 'bigint') return String(value);
-  if (Array.isArray(value)) return value.map((item) => plain(item, file, depth + 1));
-  if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plain(item, file, depth + 1)]));
 }
 
 /** For a union, the issues of the one choice that was evidently meant; for a table's key, what is wrong with it. */
