@@ -33,7 +33,7 @@ export class PathPatterns {
       const first = steps.findIndex(isGlob);
       this.#add(repositoryPath(folder, pattern), { index, test: () => true });
       if (first < 0) return;
-      const test = compileGlob(steps.slice(first).join('/').replace(/\/$/, '/*/**'));
+      const test = compileGlob(steps.slice(first).join('/').replace(/\/$/, '/**/*'));
       this.#add(repositoryPath(folder, steps.slice(0, first).join('/')), {
         index,
         test: (rest) => rest !== '' && test(rest),

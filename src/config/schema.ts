@@ -3,14 +3,19 @@ import { parseDuration } from '../model/duration.js';
 import type { Value } from '../model/project.js';
 import { globProblem } from './glob.js';
 
-const YEAR = 366 * 86_400_000;
+const DAY = 86_400_000;
 
-function duration(least: 0 | 1): z.ZodType<number, string> {
+/** A timer set for longer than 24.8 days fires at once. */
+const LONGEST_WAIT_DAYS = 24;
+
+function duration(least: 0 | 1, mostDays = LONGEST_WAIT_DAYS): z.ZodType<number, string> {
   const message = 'must be a duration with a unit, such as "90s", "5m", "1h30m" or "2d"';
   return z.string({ error: ({ input }) => (input === undefined ? undefined : message) }).transform((text, context) => {
     const ms = parseDuration(text);
-    if (ms !== undefined && ms >= least && ms <= YEAR) return ms;
-    context.addIssue(ms === undefined ? message : ms < least ? 'must be longer than 0' : 'must be at most 366d');
+    if (ms !== undefined && ms >= least && ms <= mostDays * DAY) return ms;
+    context.addIssue(
+      ms === undefined ? message : ms < least ? 'must be longer than 0' : `must be at most ${mostDays}d`,
+    );
     return z.NEVER;
   });
 }
@@ -51,7 +56,11 @@ const settings = z
     soak: duration(0).describe('How long a stage must stay healthy before the next one starts. Default: "0".'),
     ...variables,
     region: z
-      .record(region, z.strictObject(variables).partial())
+      .record(
+        region,
+        z.strictObject(variables).partial(),
+        'must be a table of variables by region; to choose regions, write regions = ["NAME"]',
+      )
       .describe('Variables for one region, stronger than the rest: [jobs.region.NAME].'),
     required_vars: z.array(word).describe('Variables that must be given, and not be empty.'),
     depends_on: z.array(word).describe('Jobs in the same region that must succeed first, as id or namespace/id.'),
@@ -85,7 +94,7 @@ const window = z.strictObject({
     .enum(['freeze', 'allow'])
     .describe('Nothing starts in a "freeze". A job with "allow" windows starts only in one.'),
   cron: z.string().max(200).describe('When the window opens: minute, hour, day of month, month, day of week.'),
-  duration: duration(1).describe('How long it stays open.'),
+  duration: duration(1, 366).describe('How long it stays open.'),
   timezone: z.string().max(100).default('UTC').describe('The time zone of the cron line, such as "Europe/Berlin".'),
   jobs: z.array(glob).min(1).optional().describe('Globs of the jobs that it covers, as for --only. Default: all.'),
   regions: regions.optional().describe('The regions that it covers. Default: all.'),
