@@ -9,6 +9,7 @@ import { readWorktree, type Worktree } from './worktree.js';
 /** The working tree at `disk`, with `path` as the folder of jobs. */
 export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> {
   const cwd = disk.top;
+  const openedAt = Date.now();
   const opened = inspect(cwd);
   const details = Promise.all([
     readWorktree(cwd),
@@ -35,6 +36,8 @@ export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> 
     stamp: (file) => disk.stamp(file) ?? (isNotCheckedOut(tree, disk, file) ? 'not checked out' : undefined),
     read: async (file) => {
       const bytes = disk.read(file);
+      // Git's verdict is from before this read.
+      if (bytes && disk.writtenAfter(file, openedAt)) tree.uncommitted.add(file);
       if (bytes || !isNotCheckedOut(tree, disk, file)) return bytes;
       const hint = 'Run "git submodule update --init --recursive", or add it to the sparse checkout.';
       throw new FileError({ file }, 'this part of the repository is not checked out', hint);

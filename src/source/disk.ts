@@ -11,7 +11,7 @@ const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VA
 interface Entry {
   readonly link?: string;
   /** Only for a regular file. */
-  readonly file?: { readonly size: number; readonly stamp: string };
+  readonly file?: { readonly size: number; readonly written: number; readonly stamp: string };
 }
 
 /**
@@ -46,6 +46,12 @@ export class Disk {
     return attempt(path, () => readFileSync(`${this.top}/${real}`));
   }
 
+  /** Whether the file was written after `time`. A date in the future says only that some clock is wrong. */
+  writtenAfter(path: string, time: number): boolean {
+    const written = Math.floor(this.#entry(this.resolve(path)).file?.written ?? 0);
+    return written > time && written <= Date.now();
+  }
+
   /** Every file and link below `folder`. Like Git, it does not go through links. */
   walk(folder: string): string[] {
     const files: string[] = [];
@@ -76,7 +82,7 @@ export class Disk {
   #look(path: string): Entry {
     const absolute = `${this.top}/${path}`;
     const stats = lstatSync(absolute, { throwIfNoEntry: false });
-    if (stats?.isFile()) return { file: { size: stats.size, stamp: stampOf(stats) } };
+    if (stats?.isFile()) return { file: { size: stats.size, written: stats.mtimeMs, stamp: stampOf(stats) } };
     if (!stats?.isSymbolicLink()) return {};
     const target = readlinkSync(absolute);
     const inside = isAbsolute(target) && target.startsWith(this.top + sep);

@@ -57,12 +57,22 @@ export async function gitOutput(args: readonly string[], options: GitOptions): P
   return result.stdout;
 }
 
-/** What Git had to say about a failure, as one line. */
+/** The last that Git had to say about a failure, as one line. */
 export function complaint({ code, stderr }: GitResult): string {
   const lines = stderr
     .split(/[\r\n]+/)
     .filter((line) => /\w/.test(line) && !/^(hint:|Please make|and the rep|.*askpass response)/.test(line));
-  return truncate(oneLine(lines.join('\n').replace(/^(fatal|error): /gm, '')), 600) || `exit code ${code}`;
+  return (
+    truncate(
+      oneLine(
+        lines
+          .slice(-3)
+          .join('\n')
+          .replace(/^(fatal|error): /gm, ''),
+      ),
+      600,
+    ) || `exit code ${code}`
+  );
 }
 
 /** The records of a command run with `-z`. Each is decoded alone: a slice of one long string would keep it all alive. */

@@ -41,7 +41,7 @@ function parseUrl(text: string): Remote | undefined {
   if (!url || !transport || url.hostname.startsWith('-')) return undefined;
   if (transport === 'file') return { ...localRemote(decode(url.pathname)), url: text };
   // A password with a bare "/", "?" or "#" ends the host early, and would be shown as part of the path.
-  if (url.search || url.hash || (transport === 'http' && /:[^/]*\/.*@/.test(url.host + url.pathname))) return undefined;
+  if (url.search || url.hash || /^[^/]*\/\/[^/@]*:[^/@]*\/.*@/.test(text)) return undefined;
   const [username, password] = [decode(url.username), decode(url.password)];
   url.password = '';
   if (transport !== 'ssh') url.username = '';
