@@ -35,6 +35,8 @@ export function compileGlob(glob: string): (text: string) => boolean {
     windows: false,
     fastpaths: false,
   });
+  // Most paths differ from a glob in its plain start or end, which is far quicker to see.
+  const end = /[^*?\]}/\\]*$/.exec(glob)?.[0] ?? '';
   const start = glob.slice(0, glob.search(/[*?[{\\]/)).replace(/\/$/, '');
-  return (text) => text.startsWith(start) && (text === glob || pattern.test(text));
+  return (text) => text.startsWith(start) && text.endsWith(end) && (text === glob || pattern.test(text));
 }

@@ -17,6 +17,12 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
     folder,
     jobs.map(({ path }) => path),
   );
+  const matches = new Map<string, readonly number[]>();
+  const entriesFor = (file: string): readonly number[] => {
+    const found = matches.get(file) ?? entries.matching(file);
+    matches.set(file, found);
+    return found;
+  };
   const settingsOf = settingsResolver(folder, data.defaults ?? {}, jobs);
   const named = [data.defaults ?? {}, ...jobs].flatMap(({ regions = [], stages = [], region = {} }) => [
     ...regions,
@@ -31,8 +37,8 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
     regionConcurrency: data.region_concurrency ?? defaults.regionConcurrency,
     windows: windows.length > 0 ? (await import('./windows.js')).readWindows(windows, source) : [],
     regions: [...new Set([...named, ...windows.flatMap(({ regions = [] }) => regions)])].sort(),
-    ...chooseFiles(data, source, snapshot, entries),
-    settingsFor: (file) => settingsOf(entries.matching(file)),
+    ...chooseFiles(data, source, snapshot, entriesFor),
+    settingsFor: (file) => settingsOf(entriesFor(file)),
   };
 }
 
@@ -62,14 +68,14 @@ function chooseFiles(
   { include = [], exclude = [], jobs = [] }: ProjectFile,
   source: TomlSource,
   { files, source: { path: folder } }: Snapshot,
-  entries: PathPatterns,
+  entriesFor: (file: string) => readonly number[],
 ): Pick<Project, 'candidates' | 'warnings' | 'drops'> {
   const [included, excluded] = [new PathPatterns(folder, include), new PathPatterns(folder, exclude)];
   const drops = (file: string): boolean =>
     (include.length > 0 && included.matching(file).length === 0) || excluded.matching(file).length > 0;
   const idle = { jobs: new Set(jobs.keys()), include: new Set(include.keys()), exclude: new Set(exclude.keys()) };
   const candidates = files.filter((file) => {
-    const matches = entries.matching(file);
+    const matches = entriesFor(file);
     for (const index of included.matching(file)) idle.include.delete(index);
     for (const index of excluded.matching(file)) idle.exclude.delete(index);
     if (file === source.file || drops(file)) return false;
