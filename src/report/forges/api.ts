@@ -27,6 +27,10 @@ export class ReplyError extends ForgeError {
   }
 }
 
+export function answered(error: unknown, status: number): boolean {
+  return error instanceof ReplyError && error.reply.status === status;
+}
+
 /** A forge's JSON API. Every failure leaves it as a ForgeError, without the token. */
 export class ForgeApi {
   constructor(private readonly options: ApiOptions) {}

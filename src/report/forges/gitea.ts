@@ -1,6 +1,7 @@
-import { ForgeApi, repoPath } from './api.js';
+import { shortSha } from '../../model/identity.js';
+import { answered, ForgeApi, repoPath } from './api.js';
 import { upsertComment } from './comments.js';
-import type { Forge } from './forge.js';
+import { ForgeError, type Forge } from './forge.js';
 import { issueThread, postStatus } from './github-style.js';
 import type { ForgeTarget } from './target.js';
 
@@ -18,13 +19,19 @@ export function openGitea(target: ForgeTarget, token: () => string | undefined):
     authorization: (secret) => `token ${secret}`,
     accessHint:
       "Check the repository's name, and give the token the scope write:repository (and write:issue for comments).",
-    // Gitea answers 500 for a commit or a pull request that it does not have.
-    classify: ({ status, text }) => (status === 500 && /does not exist/.test(text) ? 'refused' : undefined),
   });
   return {
     label,
     commentLimit: COMMENT_LIMIT,
-    postStatus: (status, signal) => postStatus(api, repo, status, signal),
+    postStatus: (status, signal) =>
+      postStatus(api, repo, status, signal).catch(async (error: unknown) => {
+        // Gitea answers 500 for a commit that it does not have, and tells only administrators why.
+        const commit = `${repo}/commits/${encodeURIComponent(status.sha)}/status`;
+        const missing =
+          answered(error, 500) &&
+          answered(await api.call('GET', commit, undefined, signal).catch((cause: unknown) => cause), 404);
+        throw missing ? new ForgeError(`${label} has no commit ${shortSha(status.sha)}`, 'refused') : error;
+      }),
     upsertComment: (pullRequest, marker, body) =>
       upsertComment(issueThread(api, repo, pullRequest), marker, body, COMMENT_LIMIT),
     check: async () => void (await api.call('GET', repo)),

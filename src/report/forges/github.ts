@@ -1,4 +1,4 @@
-import { ForgeApi, ReplyError, repoPath, type ApiOptions } from './api.js';
+import { answered, ForgeApi, repoPath, type ApiOptions } from './api.js';
 import { unlessDenied, upsertComment } from './comments.js';
 import type { Forge } from './forge.js';
 import { GitHubApp, type AppCredentials } from './github-app.js';
@@ -36,7 +36,7 @@ export function openGitHub(target: ForgeTarget, access: GitHubAccess): Forge {
     try {
       await call();
     } catch (error) {
-      if (!(error instanceof ReplyError && error.reply.status === 401 && app?.forgetToken())) throw error;
+      if (!(answered(error, 401) && app?.forgetToken())) throw error;
       await call();
     }
   }

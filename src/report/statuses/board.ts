@@ -5,14 +5,12 @@ import { isOwed, mergeStatusLogs, statusKey, type LoggedStatus } from '../../mod
 import type { Forge, ForgeError } from '../forges/forge.js';
 import { fitUrl } from '../forges/limits.js';
 import { Courier } from './courier.js';
-import { atMost, Saver } from './saver.js';
+import { atMost, Saver, STORE_PATIENCE_MS } from './saver.js';
+import type { Words } from './summary.js';
 import type { CommitView } from './view.js';
 import { summaryContext, wantedStatuses, type WantedStatus } from './wanted.js';
 
 export type { CommitView, JobView } from './view.js';
-
-/** How long a pending status waits for a store that does not answer. */
-const STORE_PATIENCE_MS = 2000;
 
 export interface BoardOptions {
   readonly forge: Forge;
@@ -42,7 +40,7 @@ export class StatusBoard {
   /** The latest save that holds a pending status, until a post has waited for it. */
   private intent: Promise<void> | undefined;
   private readonly refusedCommits = new Set<string>();
-  private readonly closedAt = new WeakMap<LoggedStatus, number>();
+  private readonly postedAt = new WeakMap<LoggedStatus, number>();
   private readonly saver: Saver;
   private readonly courier: Courier<LoggedStatus>;
 
@@ -70,12 +68,7 @@ export class StatusBoard {
     const before = new Map(this.log.map((status) => [statusKey(status), status]));
     this.log = mergeStatusLogs(this.log, log);
     const news = this.log.filter((status) => status !== before.get(statusKey(status)));
-    // If we closed a status after another process had given its verdict, the forge shows our word and not theirs.
-    const overwritten = news.filter((status) => {
-      const ours = before.get(statusKey(status));
-      return ours && !status.closed && status.delivered && (this.closedAt.get(ours) ?? 0) > status.at;
-    });
-    this.record(overwritten.map((status) => ({ ...status, at: status.at + 1, delivered: false })));
+    for (const status of news) this.repairIfOverwritten(status, before.get(statusKey(status)));
     this.closeOlder();
     if (news.some(isOwed)) this.courier.wake();
   }
@@ -95,7 +88,8 @@ export class StatusBoard {
     const deadline = Date.now() + withinMs;
     this.catchUp();
     void this.saver.save();
-    await this.courier.drain(deadline);
+    // The last of the time is for recording what was delivered.
+    await this.courier.drain(deadline - Math.min(500, withinMs / 5));
     await atMost(deadline - Date.now(), this.saver.save(), this.courier.signal);
   }
 
@@ -157,6 +151,12 @@ export class StatusBoard {
     this.record(open.map((status) => ({ ...status, ...closure, at: status.at + 1, delivered: false })));
   }
 
+  /** If our post came after another process's newer status, the forge shows ours while the log has theirs. */
+  private repairIfOverwritten(theirs: LoggedStatus, ours: LoggedStatus | undefined): void {
+    if (!ours || !theirs.delivered || sameWords(theirs, ours) || (this.postedAt.get(ours) ?? 0) <= theirs.at) return;
+    this.record([{ ...theirs, at: theirs.at + 1, delivered: false }]);
+  }
+
   private record(changes: readonly LoggedStatus[]): void {
     if (changes.length === 0) return;
     this.log = mergeStatusLogs(this.log, changes);
@@ -189,8 +189,10 @@ export class StatusBoard {
 
   private settle(status: LoggedStatus, refusal: ForgeError | null): void {
     const settled: LoggedStatus = refusal ? { ...status, refused: true } : { ...status, delivered: true };
-    if (settled.closed) this.closedAt.set(settled, Date.now());
+    if (!refusal) this.postedAt.set(settled, Date.now());
     this.log = this.log.map((other) => (other === status ? settled : other));
+    const current = this.log.find((other) => statusKey(other) === statusKey(status));
+    if (current) this.repairIfOverwritten(current, settled);
     this.saver.touch();
     if (!this.log.some(isOwed)) void this.saver.save();
     if (!refusal || this.refusedCommits.has(status.sha)) return;
@@ -199,6 +201,10 @@ export class StatusBoard {
       `A status of commit ${shortSha(status.sha)} was dropped: ${describeError(refusal)}. Is the commit pushed?`,
     );
   }
+}
+
+function sameWords(a: Words, b: Words): boolean {
+  return a.state === b.state && a.description === b.description;
 }
 
 interface Standing {
@@ -210,7 +216,7 @@ interface Standing {
 
 /** A link alone is no change: each CI run has its own. */
 function replaces(wanted: WantedStatus, old: LoggedStatus, { arrived, ours }: Standing): boolean {
-  if (wanted.state === old.state && wanted.description === old.description) return false;
+  if (sameWords(wanted, old)) return false;
   // "Superseded" says only that this run has no verdict, so it does not take the place of an earlier one.
   if (wanted.state === 'cancelled') return old.state === 'pending' || ours;
   return wanted.state !== 'pending' || !old.closed || arrived;

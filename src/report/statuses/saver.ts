@@ -1,5 +1,8 @@
 import { backoff } from '../forges/retry.js';
 
+/** How long a post waits to be saved first, when the store does not answer. */
+export const STORE_PATIENCE_MS = 2000;
+
 /** Writes changing state to a store: one write at a time, each with all that has changed, and again if it fails. */
 export class Saver {
   private dirty = false;
@@ -49,16 +52,16 @@ export class Saver {
 }
 
 /** Waits for `work`, but no longer than `ms` or until `signal` fires. */
-export async function atMost(ms: number, work: Promise<unknown>, signal: AbortSignal): Promise<void> {
-  if (signal.aborted) return;
+export async function atMost(ms: number, work: Promise<unknown>, signal?: AbortSignal): Promise<void> {
+  if (signal?.aborted) return;
   let giveUp = (): void => undefined;
   const givenUp = new Promise<void>((resolve) => (giveUp = resolve));
   const timer = setTimeout(giveUp, Math.min(Math.max(0, ms), 2 ** 31 - 1));
-  signal.addEventListener('abort', giveUp);
+  signal?.addEventListener('abort', giveUp);
   try {
     await Promise.race([work, givenUp]);
   } finally {
     clearTimeout(timer);
-    signal.removeEventListener('abort', giveUp);
+    signal?.removeEventListener('abort', giveUp);
   }
 }
