@@ -1,0 +1,88 @@
+/** The generic webhook's payload is public: add fields, never change one. See docs/notifications.md. */
+import { shortSha } from '../../model/identity.js';
+import { entryLabel, type DriftEntry, type JobEntry, type JobResult } from '../../model/report.js';
+import { compareText, oneLine, plural, truncate } from '../../model/text.js';
+import { urgency } from '../statuses/view.js';
+
+export const NOTIFY_EVENTS = ['failure', 'recovery', 'awaiting-promotion', 'drift', 'drift-report'] as const;
+export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];
+
+const LISTED_JOBS = 10;
+
+export type Subject = JobResult | DriftEntry;
+
+export type ListedJob = JobEntry &
+  (Pick<JobResult, 'outcome' | 'version' | 'rolledBackTo' | 'reasons'> | Pick<DriftEntry, 'drift' | 'health'>);
+
+export interface Message {
+  readonly schema: 1;
+  /** The same on every attempt to deliver it. */
+  readonly id: string;
+  readonly event: NotifyEvent;
+  readonly name: string;
+  readonly commit: string | null;
+  /** ISO 8601. */
+  readonly time: string;
+  readonly title: string;
+  readonly url: string | null;
+  /** How many jobs it is about. `jobs` lists only the first of them. */
+  readonly total: number;
+  readonly jobs: readonly ListedJob[];
+}
+
+export type Envelope = Pick<Message, 'id' | 'event' | 'name' | 'commit' | 'time' | 'url'>;
+
+/** Stands for the commit itself where no job is to blame, as with a broken `drover.toml`. */
+export const WHOLE_COMMIT = { region: null, namespace: null, id: null, file: '.' } as const;
+
+export function isWholeCommit({ id, file }: JobEntry): boolean {
+  return id === null && file === WHOLE_COMMIT.file;
+}
+
+export function composeMessage(envelope: Envelope, subjects: readonly Subject[]): Message {
+  const rank = (subject: Subject): number => ('outcome' in subject ? urgency(subject.outcome) : 0);
+  const jobs = subjects
+    .toSorted((a, b) => rank(a) - rank(b) || compareText(entryLabel(a), entryLabel(b)))
+    .slice(0, LISTED_JOBS)
+    .map(listed);
+  return { schema: 1, ...envelope, title: title(envelope, subjects), total: subjects.length, jobs };
+}
+
+/** Field diffs are left out: a chat channel has more readers than the dashboard. */
+function listed(subject: Subject): ListedJob {
+  const { region, namespace, id, file } = subject;
+  const entry = { region, namespace, id, file, summary: shorten(subject.summary, 300) };
+  if ('drift' in subject) return { ...entry, drift: subject.drift, health: subject.health };
+  const { outcome, version, rolledBackTo } = subject;
+  const reasons = subject.reasons.slice(0, 2).map((reason) => shorten(reason, 200));
+  return { ...entry, outcome, version, rolledBackTo, reasons };
+}
+
+function shorten(text: string, limit: number): string {
+  return truncate(oneLine(text.slice(0, 2 * limit)), limit);
+}
+
+/** Holds nobody's text but ours, so it is safe wherever it is shown. */
+function title({ event, commit }: Envelope, subjects: readonly Subject[]): string {
+  const count = subjects.filter((subject) => !isWholeCommit(subject)).length;
+  const jobs = plural(count, 'job');
+  const at = commit ? ` at ${shortSha(commit)}` : '';
+  switch (event) {
+    case 'failure':
+      return count === 0 ? `Cannot deploy${at}` : `${jobs} failed${at}`;
+    case 'recovery':
+      return count === 0 ? `Deploying works again${at}` : `${jobs} recovered${at}`;
+    case 'awaiting-promotion':
+      return `${jobs} awaiting promotion${at}`;
+    case 'drift':
+      return `${jobs} changed outside Git`;
+    case 'drift-report': {
+      const unknown = subjects.filter((subject) => 'drift' in subject && subject.drift === 'unknown').length;
+      const parts = [
+        count > unknown && `${plural(count - unknown, 'job')} not in sync`,
+        unknown > 0 && `${plural(unknown, 'job')} could not be checked`,
+      ];
+      return `Drift report: ${parts.filter(Boolean).join(', ') || 'no drift'}`;
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import { createHmac } from 'node:crypto';
+import { ForgeError } from '../forges/forge.js';
+import { exchange, networkProblem, requestedWait } from '../forges/transport.js';
+import type { Message, NotifyEvent } from './message.js';
+import { slackBody } from './slack.js';
+
+export interface NotifyTarget {
+  readonly kind: 'slack' | 'webhook';
+  /** A secret, so it appears in no message. Like `secret`, it is asked for on each attempt. */
+  readonly url: () => string;
+  /** Signs a `webhook`'s requests. */
+  readonly secret?: () => string | undefined;
+  /** All of them if left out. */
+  readonly events?: readonly NotifyEvent[];
+}
+
+/** One attempt. Its errors say nothing of the URL, and nothing of the answer's body, which may repeat the URL. */
+export async function postMessage(target: NotifyTarget, message: Message, signal: AbortSignal): Promise<void> {
+  const address = target.url().trim();
+  const url = URL.canParse(address) ? new URL(address) : null;
+  if (!url || !/^https?:$/.test(url.protocol)) throw new ForgeError('its URL is not an http or https URL', 'access');
+  const body = JSON.stringify(target.kind === 'slack' ? slackBody(message) : message);
+  const headers = { ...basicAuth(url), ...(target.kind === 'webhook' && proof(message, body, target.secret?.())) };
+  const reply = await exchange(url, { method: 'POST', headers, body, signal }).catch((error: unknown) => {
+    const cause = (error as NodeJS.ErrnoException).code ?? networkProblem(error);
+    throw new ForgeError(`it cannot be reached (${cause})`, 'transient');
+  });
+  const { status } = reply;
+  if (status >= 200 && status < 300) return;
+  const problem = `it answered ${status}`;
+  if (status >= 500 || status === 408 || status === 429) {
+    throw new ForgeError(problem, 'transient', { retryAfterMs: requestedWait(reply) });
+  }
+  if ([400, 413, 415, 422].includes(status)) throw new ForgeError(problem, 'refused');
+  throw new ForgeError(problem, 'access', { hint: 'Check its URL and secret. Redirects are not followed.' });
+}
+
+function basicAuth({ username, password }: URL): Record<string, string> {
+  if (!username && !password) return {};
+  return { authorization: `Basic ${Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')}` };
+}
+
+/** The time is signed with the body, so that a receiver can turn away a replay. */
+function proof({ id, event }: Message, body: string, secret: string | undefined): Record<string, string> {
+  const timestamp = String(Math.floor(Date.now() / 1000));
+  const signature = secret && createHmac('sha256', secret).update(`${timestamp}.${body}`).digest('hex');
+  return {
+    'x-drover-event': event,
+    'x-drover-delivery': id,
+    'x-drover-timestamp': timestamp,
+    ...(signature && { 'x-drover-signature': `sha256=${signature}` }),
+  };
+}

@@ -1,0 +1,211 @@
+import { createHmac } from 'node:crypto';
+import test, { type ExecutionContext } from 'ava';
+import type { Drift, DriftEntry } from '../../src/model/report.ts';
+import { Notifier, type NotifierOptions, type Situation } from '../../src/report/notify/notifier.ts';
+import { NOTIFIER_STATE_BYTES } from '../../src/report/notify/state.ts';
+import { startReceiver } from '../support/forges/index.ts';
+import { deadAddress, eventually } from '../support/index.ts';
+import { A, B, C, result, times } from './helpers.ts';
+
+const FOR_EVER = 3_600_000;
+
+function drifted(id: string, drift: Drift): DriftEntry {
+  const entry = { region: 'eu', namespace: 'default', id, file: `${id}.nomad.hcl`, summary: drift };
+  return {
+    ...entry,
+    drift,
+    moved: drift === 'git-ahead' ? 'git' : 'live',
+    since: null,
+    health: 'healthy',
+    changes: [],
+  };
+}
+
+async function setUp(t: ExecutionContext) {
+  const receiver = await startReceiver(t);
+  const stored = { json: 'null' };
+  const warnings: string[] = [];
+  function start(options: Partial<NotifierOptions> = {}) {
+    const notifier = new Notifier({
+      name: 'prod',
+      targets: [{ kind: 'webhook', url: () => `${receiver.url}/hidden-path`, secret: () => 'shared' }],
+      store: { save: async (state) => void (stored.json = JSON.stringify(state)) },
+      link: (_, commit) => `https://drover.example/commits/${commit}`,
+      warn: (text) => warnings.push(text),
+      ...options,
+    });
+    t.teardown(() => notifier.close());
+    notifier.restore(JSON.parse(stored.json));
+    return notifier;
+  }
+  /** The titles that a newly started process sends for this situation. */
+  async function tell(situation: Situation, options?: Partial<NotifierOptions>) {
+    const before = receiver.calls.length;
+    const notifier = start(options);
+    for (let pass = 0; pass < 2; pass++) {
+      notifier.update(situation);
+      await notifier.flush(FOR_EVER);
+    }
+    notifier.close();
+    return receiver.calls.slice(before).map(({ body }) => body.title);
+  }
+  return { receiver, stored, warnings, start, tell };
+}
+
+const web = (...fate: [Parameters<typeof result>[1], Parameters<typeof result>[2]?]) => [result('web', ...fate)];
+const UNPARSED = { region: null, namespace: null, id: null };
+
+const STORIES: Record<string, [Situation, ...string[]][]> = {
+  'a failure is told once, and so is the recovery': [
+    [{ commit: A, results: web('deployed') }],
+    [{ commit: B, results: web('rolled-back') }, '1 job failed at bbbbbbb'],
+    [{ commit: B, results: web('unknown') }],
+    [{ commit: C, results: web('rolled-back', { held: true }) }],
+    [{ commit: A, results: [], unfinished: 1 }],
+    [{ commit: A, results: web('rolled-back', { version: 3 }) }, '1 job failed at aaaaaaa'],
+    [{ commit: B, results: web('waiting') }],
+    [{ commit: B, results: web('deployed') }, '1 job recovered at bbbbbbb'],
+    [{ commit: C, results: web('superseded') }],
+  ],
+  'a file that is mended recovers under the identity of its job': [
+    [{ commit: A, results: web('invalid', UNPARSED) }, '1 job failed at aaaaaaa'],
+    [{ commit: B, results: web('invalid', UNPARSED) }],
+    [{ commit: C, results: web('unchanged') }, '1 job recovered at ccccccc'],
+  ],
+  'a commit that cannot be read hides no earlier failure': [
+    [{ commit: A, results: web('failed') }, '1 job failed at aaaaaaa'],
+    [{ commit: B, results: [], problem: 'drover.toml:1: unknown key' }, 'Cannot deploy at bbbbbbb'],
+    [{ commit: C, results: web('failed', { held: true }) }, 'Deploying works again at ccccccc'],
+  ],
+  'each canary is announced once': [
+    [{ commit: A, results: web('awaiting-promotion') }, '1 job awaiting promotion at aaaaaaa'],
+    [{ commit: B, results: web('awaiting-promotion') }],
+    [{ commit: C, results: web('awaiting-promotion', { version: 2 }) }, '1 job awaiting promotion at ccccccc'],
+    [{ commit: C, results: web('deployed', { version: 2 }) }],
+  ],
+  'drift is news when it is new': [
+    [{ commit: A, results: [], drift: [drifted('web', 'git-ahead')] }],
+    [{ commit: A, results: [], drift: [drifted('web', 'modified')] }, '1 job changed outside Git'],
+    [{ commit: A, results: [] }],
+    [{ commit: A, results: [], drift: [drifted('web', 'unknown')] }],
+    [{ commit: B, results: [], drift: [drifted('web', 'modified')] }],
+    [{ commit: B, results: [], drift: [drifted('web', 'in-sync')] }],
+    [{ commit: B, results: [], drift: [drifted('web', 'modified')] }, '1 job changed outside Git'],
+  ],
+};
+
+for (const [name, steps] of Object.entries(STORIES)) {
+  test(`${name}, with a restart at every step`, async (t) => {
+    const { tell } = await setUp(t);
+    for (const [situation, ...titles] of steps) t.deepEqual(await tell(situation), titles, JSON.stringify(situation));
+  });
+}
+
+test('50 jobs that fail one after another are one signed message', async (t) => {
+  const { receiver, start } = await setUp(t);
+  const notifier = start({ gatherMs: { settled: 10, first: FOR_EVER } });
+  const results = times(50, (id) => result(id, 'failed'));
+  // The drift message shows that the first failures have been looked at.
+  notifier.update({ commit: A, results: results.slice(0, 8), unfinished: 42, drift: [drifted('db', 'stopped')] });
+  await eventually(() => receiver.calls.length);
+  notifier.update({ commit: A, results });
+  const { headers, raw, body } = await eventually(() => receiver.calls[1]);
+  t.like(body, {
+    schema: 1,
+    event: 'failure',
+    name: 'prod',
+    commit: A,
+    total: 50,
+    url: `https://drover.example/commits/${A}`,
+  });
+  t.is(body.jobs.length, 10);
+  const signature = createHmac('sha256', 'shared').update(`${headers['x-drover-timestamp']}.${raw}`).digest('hex');
+  t.like(headers, {
+    'x-drover-signature': `sha256=${signature}`,
+    'x-drover-delivery': body.id,
+    'x-drover-event': 'failure',
+  });
+});
+
+test('a failure does not wait for ever on a slow rollout', async (t) => {
+  const { receiver, start } = await setUp(t);
+  start({ gatherMs: { first: 10 } }).update({ commit: A, results: web('failed'), unfinished: 1 });
+  t.is((await eventually(() => receiver.calls[0])).body.event, 'failure');
+});
+
+test('the state stays small with 10,000 failures, and a restart repeats none', async (t) => {
+  const { stored, tell } = await setUp(t);
+  const results = times(10_000, (id) =>
+    result(id, 'failed', { summary: '羊'.repeat(400), reasons: times(3, () => '羊'.repeat(400)) }),
+  );
+  const situation = { commit: A, results, drift: times(1000, (id) => drifted(id, 'stopped')) };
+  const targets = [{ kind: 'webhook' as const, url: () => address }];
+  const address = await deadAddress();
+  await tell(situation, { targets });
+  t.true(Buffer.byteLength(stored.json) <= NOTIFIER_STATE_BYTES);
+  t.deepEqual(await tell(situation), ['10000 jobs failed at aaaaaaa', '1000 jobs changed outside Git']);
+  t.deepEqual(await tell(situation), []);
+});
+
+test('a message outlives an outage and a restart with its id, and the URL is never shown', async (t) => {
+  const { receiver, stored, warnings, tell } = await setUp(t);
+  receiver.fail({ status: 503, body: 'cannot POST /hidden-path' });
+  await tell({ commit: A, results: web('failed') });
+  t.is(warnings.length, 1);
+  t.notRegex(warnings[0] + stored.json, /hidden-path|127\.0\.0\.1|shared/);
+  receiver.recover();
+  t.deepEqual(await tell({ commit: B, results: web('deployed') }), [
+    '1 job failed at aaaaaaa',
+    '1 job recovered at bbbbbbb',
+  ]);
+  t.is(receiver.calls.at(-2)!.body.id, receiver.calls[0].body.id);
+});
+
+test('a target that hangs delays no other, and each gets only its own events', async (t) => {
+  const { receiver, start } = await setUp(t);
+  const stuck = await startReceiver(t);
+  stuck.fail('hang');
+  const notifier = start({
+    targets: [
+      { kind: 'slack', url: () => stuck.url },
+      { kind: 'slack', url: () => 'not a URL' },
+      { kind: 'webhook', url: () => receiver.url, events: ['drift-report'] },
+    ],
+  });
+  notifier.update({ commit: A, results: web('failed') });
+  await notifier.flush(0);
+  const report = { schema: 1, commit: A, name: 'prod', generatedAt: '', unmanaged: [], warnings: [] } as const;
+  notifier.sendDriftReport({
+    ...report,
+    jobs: [drifted('a', 'in-sync'), drifted('b', 'missing'), drifted('c', 'unknown')],
+  });
+  notifier.sendDriftReport({ ...report, jobs: [drifted('a', 'in-sync')] });
+  await eventually(() => receiver.calls.length === 2);
+  t.deepEqual(
+    receiver.calls.map(({ body }) => body.title),
+    ['Drift report: 1 job not in sync, 1 job could not be checked', 'Drift report: no drift'],
+  );
+});
+
+test('mentions and markup stay text in chat', async (t) => {
+  const { receiver, tell } = await setUp(t);
+  const results = [
+    result('<!channel>', 'failed', { summary: '```\n@here *x* & <https://a.example|b>', reasons: ['<@U1>'] }),
+  ];
+  await tell({ commit: A, results }, { name: '`@all', targets: [{ kind: 'slack', url: () => receiver.url }] });
+  t.deepEqual(receiver.calls[0].body.text.split('\n'), [
+    "`drover/'@\u200ball` 1 job failed at aaaaaaa",
+    '```',
+    "eu/default/&lt;!channel&gt;: ''' @\u200bhere *x* &amp; &lt;https://a.example|b&gt;",
+    '  &lt;@\u200bU1&gt;',
+    '```',
+    `https://drover.example/commits/${A}`,
+  ]);
+});
+
+test('damaged state is reported, and notifications go on', async (t) => {
+  const { stored, warnings, tell } = await setUp(t);
+  stored.json = '{"format":1,"outbox":7}';
+  t.is((await tell({ commit: A, results: web('failed') })).length, 1);
+  t.regex(warnings[0], /cannot be read/);
+});
