@@ -34,6 +34,8 @@ export interface Snapshot {
    * Throws a `FileError` for a path or link that leaves the repository or enters `.git`, or a file past the size limit.
    */
   read(path: string): Promise<Uint8Array | undefined>;
+  /** The first bytes of a large file, where they come cheaper than all of it; else undefined. Throws as `read` does. */
+  peek?(path: string): Uint8Array | undefined;
   /** Whether this snapshot's commit is newer or older than `sha`. */
   compareWith(sha: string): Promise<Ancestry>;
 }

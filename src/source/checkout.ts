@@ -34,6 +34,7 @@ export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> 
     files: [...tree.files].sort(),
     uncommitted: tree.uncommitted,
     stamp: (file) => disk.stamp(file) ?? (isNotCheckedOut(tree, disk, file) ? 'not checked out' : undefined),
+    peek: (file) => disk.peek(file),
     read: async (file) => {
       const bytes = disk.read(file);
       // Git's verdict is from before this read.

@@ -1,10 +1,13 @@
-import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { closeSync, lstatSync, openSync, readdirSync, readFileSync, readlinkSync, readSync, type Stats } from 'node:fs';
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { DroverError, FileError } from '../model/errors.js';
 import { MAX_FILE_BYTES, refusedStamp, resolveInside, tooLarge } from './confine.js';
 
 /** Outside Git nothing is ignored, so a wrong folder (a home directory, say) has to be noticed by its size. */
 const MAX_WALKED_FILES = 200_000;
+
+const LARGE_FILE_BYTES = 64 * 1024;
+const PEEKED_BYTES = 4096;
 
 const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE']);
 
@@ -50,6 +53,19 @@ export class Disk {
   writtenAfter(path: string, time: number): boolean {
     const written = Math.floor(this.#entry(this.resolve(path)).file?.written ?? 0);
     return written > time && written <= Date.now();
+  }
+
+  peek(path: string): Uint8Array | undefined {
+    const real = this.resolve(path);
+    if ((this.#entry(real).file?.size ?? 0) < LARGE_FILE_BYTES) return undefined;
+    return attempt(path, () => {
+      const [start, descriptor] = [Buffer.alloc(PEEKED_BYTES), openSync(`${this.top}/${real}`, 'r')];
+      try {
+        return start.subarray(0, readSync(descriptor, start));
+      } finally {
+        closeSync(descriptor);
+      }
+    });
   }
 
   /** Every file and link below `folder`. Like Git, it does not go through links. */

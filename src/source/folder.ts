@@ -17,6 +17,7 @@ export async function openFolder(dir: string): Promise<Snapshot> {
     files: disk.walk('').sort(),
     uncommitted: new Set(),
     stamp: (file) => disk.stamp(file),
+    peek: (file) => disk.peek(file),
     read: async (file) => disk.read(file),
     compareWith: async () => 'unknown',
   };
