@@ -9,6 +9,10 @@ export function repositoryPath(folder: string, path: string): string | undefined
   return joined === '.' ? '' : joined;
 }
 
+export function isWithin(path: string, folder: string): boolean {
+  return folder === '' || path === folder || path.startsWith(`${folder}/`);
+}
+
 function withSlashes(path: string): string {
   return path.replaceAll('\\', '/');
 }
@@ -52,6 +56,11 @@ export class PathPatterns {
       }
     }
     return found.sort((a, b) => a - b);
+  }
+
+  /** Whether any pattern could match something in `folder`. */
+  reaches(folder: string): boolean {
+    return [...this.#byPlace.keys()].some((place) => isWithin(folder, place) || isWithin(place, folder));
   }
 
   #add(place: string | undefined, rule: Rule): void {

@@ -2,7 +2,7 @@ import { positionText } from '../model/errors.js';
 import type { Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { checkSettings, settingsResolver } from './job-settings.js';
-import { PathPatterns, repositoryPath } from './paths.js';
+import { isWithin, PathPatterns, repositoryPath } from './paths.js';
 import { projectSchema, type ProjectFile } from './schema.js';
 import { lineFinder, type KeyPath } from './toml-lines.js';
 import { keyError, parseToml, quote, validate, type TomlSource } from './toml.js';
@@ -17,6 +17,7 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
     folder,
     jobs.map(({ path }) => path),
   );
+  if (data.prune) checkNothingHidden(data, source, snapshot, entries);
   const matches = new Map<string, readonly number[]>();
   const entriesFor = (file: string): readonly number[] => {
     const found = matches.get(file) ?? entries.matching(file);
@@ -64,23 +65,42 @@ function check(data: ProjectFile, source: TomlSource, folder: string): void {
   });
 }
 
+/** The jobs of a submodule that is not there would look deleted, and be stopped. */
+function checkNothingHidden(
+  { exclude = [] }: ProjectFile,
+  source: TomlSource,
+  snapshot: Snapshot,
+  entries: PathPatterns,
+): void {
+  const folder = snapshot.source.path;
+  const excluded = new PathPatterns(folder, exclude);
+  const hidden = snapshot.missingSubmodules?.find(
+    (path) => (isWithin(path, folder) || entries.reaches(path)) && excluded.matching(`${path}/any/file`).length === 0,
+  );
+  if (hidden === undefined) return;
+  const problem = `is not safe while the submodule ${quote(hidden)}, which may hold jobs, is not checked out`;
+  throw keyError(source, ['prune'], problem, 'Use a checkout that has it, or add it to exclude if it holds no jobs.');
+}
+
 function chooseFiles(
   { include = [], exclude = [], jobs = [] }: ProjectFile,
   source: TomlSource,
-  { files, source: { path: folder } }: Snapshot,
+  { files, missingSubmodules = [], source: { path: folder } }: Snapshot,
   entriesFor: (file: string) => readonly number[],
 ): Pick<Project, 'candidates' | 'warnings' | 'drops'> {
   const [included, excluded] = [new PathPatterns(folder, include), new PathPatterns(folder, exclude)];
   const drops = (file: string): boolean =>
     (include.length > 0 && included.matching(file).length === 0) || excluded.matching(file).length > 0;
   const idle = { jobs: new Set(jobs.keys()), include: new Set(include.keys()), exclude: new Set(exclude.keys()) };
+  for (const path of [...files, ...missingSubmodules.map((name) => `${name}/any/file`)]) {
+    for (const index of excluded.matching(path)) idle.exclude.delete(index);
+  }
   const candidates = files.filter((file) => {
     const matches = entriesFor(file);
     for (const index of included.matching(file)) idle.include.delete(index);
-    for (const index of excluded.matching(file)) idle.exclude.delete(index);
     if (file === source.file || drops(file)) return false;
     for (const index of matches) idle.jobs.delete(index);
-    return matches.length > 0 || folder === '' || file.startsWith(`${folder}/`);
+    return matches.length > 0 || isWithin(file, folder);
   });
 
   const lineOf = lineFinder(source.text);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseDuration } from '../model/duration.js';
 import type { Value } from '../model/project.js';
 import { globProblem } from './glob.js';
@@ -18,6 +18,11 @@ function duration(least: 0 | 1, mostDays = LONGEST_WAIT_DAYS): z.ZodType<number,
     );
     return z.NEVER;
   });
+}
+
+/** One of `words`, in any letter case. */
+function choice<const Word extends string>(words: readonly [Word, ...Word[]]): z.ZodType<Word> {
+  return z.preprocess((input) => (typeof input === 'string' ? input.toLowerCase() : input), z.enum(words));
 }
 
 const glob = z.string().superRefine((text, context) => {
@@ -43,7 +48,7 @@ const variables = {
 
 const settings = z
   .strictObject({
-    format: z.enum(['hcl', 'json', 'levant']).describe('How to read the file. Default: detected from its content.'),
+    format: choice(['hcl', 'json', 'levant']).describe('How to read the file. Default: detected from its content.'),
     namespace: z
       .string()
       .regex(/^[\w-]{1,128}$/, 'must be the name of a namespace: letters, digits, "-" and "_"')
@@ -64,16 +69,16 @@ const settings = z
       .describe('Variables for one region, stronger than the rest: [jobs.region.NAME].'),
     required_vars: z.array(word).describe('Variables that must be given, and not be empty.'),
     depends_on: z.array(word).describe('Jobs in the same region that must succeed first, as id or namespace/id.'),
-    on_unplaceable: z
-      .enum(['wait', 'fail'])
-      .describe('When no node has room: "wait" for capacity (the default), or "fail" before registering.'),
+    on_unplaceable: choice(['wait', 'fail']).describe(
+      'When no node has room: "wait" for capacity (the default), or "fail" before registering.',
+    ),
     placement_timeout: duration(0).describe('How long to wait for capacity. Default: "5m".'),
     promote_after: duration(0).describe(
       "Promote canaries once they have been healthy this long. Default: Nomad's rule.",
     ),
-    on_drift: z
-      .enum(['heal', 'report'])
-      .describe('Undo changes made by hand ("heal", the default), or only "report" them.'),
+    on_drift: choice(['heal', 'report']).describe(
+      'Undo changes made by hand ("heal", the default), or only "report" them.',
+    ),
     heal_after: duration(0).describe('How long the operator lets drift stand before healing it. Default: "1m".'),
     keep_count: z
       .array(word)
@@ -90,9 +95,9 @@ const entry = z.strictObject({
 
 const window = z.strictObject({
   name: z.string().min(1).max(100).describe('What statuses call this window.'),
-  kind: z
-    .enum(['freeze', 'allow'])
-    .describe('Nothing starts in a "freeze". A job with "allow" windows starts only in one.'),
+  kind: choice(['freeze', 'allow']).describe(
+    'Nothing starts in a "freeze". A job with "allow" windows starts only in one.',
+  ),
   cron: z.string().max(200).describe('When the window opens: minute, hour, day of month, month, day of week.'),
   duration: duration(1, 366).describe('How long it stays open.'),
   timezone: z.string().max(100).default('UTC').describe('The time zone of the cron line, such as "Europe/Berlin".'),

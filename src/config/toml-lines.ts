@@ -1,3 +1,5 @@
+import { tidy } from '../toml/parse.js';
+
 export type KeyPath = readonly PropertyKey[];
 
 /** A comment, a string of any of the four kinds, a bare word, or one other character. */
@@ -15,7 +17,7 @@ interface Token {
 export function lineFinder(text: string): (path: KeyPath) => number | undefined {
   let lines: ReadonlyMap<string, number> | undefined;
   return (path) => {
-    lines ??= new KeyScanner(text).scan();
+    lines ??= new KeyScanner(tidy(text)).scan();
     for (let length = path.length; length > 0; length--) {
       const line = lines.get(path.slice(0, length).join('\0'));
       if (line !== undefined) return line;

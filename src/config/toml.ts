@@ -1,7 +1,6 @@
 import type { z } from 'zod';
 import { FileError } from '../model/errors.js';
 import { nearest, oneLine, truncate } from '../model/text.js';
-import { tidy } from '../toml/parse.js';
 import { lineFinder, type KeyPath } from './toml-lines.js';
 
 export { parseToml } from '../toml/parse.js';
@@ -38,14 +37,14 @@ export function validate<Schema extends z.ZodType>(
   const unknown = issues.find((issue) => issue.code === 'unrecognized_keys');
   if (!unknown) throw keyError(source, issues[0]?.path ?? [], issues[0]?.message ?? 'is not valid');
   const [key = ''] = unknown.keys;
-  const position = { file: source.file, line: lineFinder(tidy(source.text))([...unknown.path, key]) };
+  const position = { file: source.file, line: lineFinder(source.text)([...unknown.path, key]) };
   const where = unknown.path.length > 0 ? ` in ${pathText(unknown.path)}` : '';
   throw new FileError(position, `unknown key ${quote(key)}${where}`, unknown.message);
 }
 
 /** An error about the key at `path`, with its line. `problem` follows the key's name. */
 export function keyError({ file, text }: TomlSource, path: KeyPath, problem: string, hint?: string): FileError {
-  return new FileError({ file, line: lineFinder(tidy(text))(path) }, `${pathText(path)} ${problem}`.trim(), hint);
+  return new FileError({ file, line: lineFinder(text)(path) }, `${pathText(path)} ${problem}`.trim(), hint);
 }
 
 /** A user's text, fit for a message. */

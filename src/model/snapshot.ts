@@ -27,6 +27,8 @@ export interface Snapshot {
   readonly files: readonly string[];
   /** Paths that differ from the commit: edited, added, deleted or untracked. */
   readonly uncommitted: ReadonlySet<string>;
+  /** Submodules that are not checked out or fetched. Their files are not in `files`, though nobody deleted them. */
+  readonly missingSubmodules?: readonly string[];
   /** A cheap token that changes whenever the file's content may have; undefined if there is no such file. */
   stamp(path: string): string | undefined;
   /**

@@ -33,6 +33,7 @@ export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> 
     isTip: false,
     files: [...tree.files].sort(),
     uncommitted: tree.uncommitted,
+    missingSubmodules: [...tree.notCheckedOut].filter((name) => !tree.files.has(name)),
     stamp: (file) => disk.stamp(file) ?? (isNotCheckedOut(tree, disk, file) ? 'not checked out' : undefined),
     peek: (file) => disk.peek(file),
     read: async (file) => {

@@ -12,7 +12,7 @@ export async function readTree(
   repository: GitOptions,
   revision: string,
   reader: BlobReader,
-): Promise<Pick<Snapshot, 'files' | 'uncommitted' | 'stamp' | 'read'>> {
+): Promise<Pick<Snapshot, 'files' | 'uncommitted' | 'missingSubmodules' | 'stamp' | 'read'>> {
   const blobs = new Map<string, string>();
   const submodules = new Set<string>();
   const targets: Promise<[string, string]>[] = [];
@@ -36,8 +36,8 @@ export async function readTree(
   };
   return {
     files: [...blobs.keys()].sort(),
-    // As in a checkout that lacks them: their jobs cannot be seen, and must not be taken for deleted.
-    uncommitted: submodules,
+    uncommitted: new Set(),
+    missingSubmodules: [...submodules],
     stamp: (file) => {
       try {
         return blobAt(file);

@@ -76,9 +76,7 @@ function addChanges(tree: Worktree, lines: readonly string[]): void {
 
 async function addSubmodule(tree: Worktree, cwd: string, folder: string): Promise<void> {
   if (!existsSync(join(cwd, folder, '.git'))) {
-    // Its jobs cannot be seen, so this is not the clean checkout that a prune needs.
     tree.notCheckedOut.add(folder);
-    tree.uncommitted.add(folder);
     return;
   }
   const inner = await readWorktree(join(cwd, folder));

@@ -48,7 +48,7 @@ export function parseToml(text: string, file: string): Record<string, unknown> {
     parser.parse(`${tidy(text)}\n`);
     data = parser.finish();
   } catch (error) {
-    const problem = `not valid TOML: ${oneLine((error as Error).message)}`;
+    const problem = `not valid TOML: ${oneLine((error as Error).message).replace(/(?<=^Unknown character )"(\d+)"/, characterName)}`;
     throw new FileError(
       positionOf(error as object, file),
       problem,
@@ -61,6 +61,14 @@ export function parseToml(text: string, file: string): Record<string, unknown> {
 /** Without a BOM, and with plain newlines. */
 export function tidy(text: string): string {
   return text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+}
+
+/** The parser names a character by its number. */
+function characterName(_quoted: string, digits: string): string {
+  const code = Number(digits);
+  return code > 32 && code < 127
+    ? `"${String.fromCharCode(code)}"`
+    : `U+${code.toString(16).toUpperCase().padStart(4, '0')}`;
 }
 
 function positionOf({ line, col }: { line?: number; col?: number }, file: string): Position {

@@ -27,6 +27,8 @@ const MISTAKES = [
   ],
   ['[jobs]\npath = "a"', '1: jobs must be written [[jobs]]'],
   ['\n[[jobs]]\nprotect = true', '2: jobs[1].path is missing'],
+  ['\n\u00a0prune = true', '2:1: not valid TOML: Unknown character U+00A0'],
+  ['\r\rprune = true', '3: prune needs a name'],
   ['prune = true', '1: prune needs a name'],
   ['name = "a/b"', '1: name must be 1 to 40 letters'],
   ['concurrency = 0', '1: concurrency must be at least 1'],
@@ -82,6 +84,16 @@ test('a syntax error has its line, and quotes nothing', async (t) => {
 test('a drover.toml that cannot be told or read is never taken for absent', async (t) => {
   await t.throwsAsync(projectOf(null, ['env/drover.toml']), { message: /leads to no file/ });
   await t.throwsAsync(projectOf('', ['env/DROVER.toml']), { message: /there are two/ });
+});
+
+test('prune is refused while jobs could be in a submodule that is missing', async (t) => {
+  const load = (rest, submodule) => projectOf(`name = "a"\nprune = true\n${rest}`, [submodule]);
+  const refusal = { message: /:2: prune is not safe while the submodule/ };
+  await t.throwsAsync(load('include = ["**/*.hcl"]', 'env/submodule'), refusal);
+  await t.throwsAsync(load('[[jobs]]\npath = "../submodule/web.hcl"', 'submodule'), refusal);
+  await t.throwsAsync(load('[[jobs]]\npath = "../*/web.hcl"', 'submodule'), refusal);
+  await t.notThrowsAsync(load('exclude = ["submodule"]', 'env/submodule'));
+  await t.notThrowsAsync(load('[[jobs]]\npath = "*.hcl"', 'theme/submodule'));
 });
 
 test('however a file is mangled, it loads or gives a FileError', async (t) => {

@@ -15,7 +15,7 @@ region.us = { vars = { count = 1, zone = "a" }, var_files = ["us.yaml"] }
 
 [[jobs]]
 path = "web/*.hcl"
-format = "levant"
+format = "Levant"
 namespace = "shop"
 var_files = ["a.yaml"]
 vars = { image = "new", size = { memory = 2 }, day = 2024-05-01, note = """

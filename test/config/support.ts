@@ -6,6 +6,7 @@ export function projectOf(toml: string | Buffer | null, files: string[] = [], fo
   const file = folder ? `${folder}/${name}` : name;
   return loadProject({
     source: { root: null, origin: null, path: folder },
+    missingSubmodules: files.filter((path) => path.endsWith('submodule')),
     files: [...files, ...(toml === null ? [] : [file])].sort(),
     read: async (path) => (path === file && toml !== null ? Buffer.from(toml) : undefined),
   } as Snapshot);

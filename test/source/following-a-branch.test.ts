@@ -137,7 +137,7 @@ test('a submodule is never taken for an empty folder', async (t) => {
   await repo.git('-c', 'protocol.file.allow=always', 'submodule', 'add', (await repoWith(t, { x: '' })).dir, 'sub');
   await repo.commit();
   const snapshot = await cloneOf(t, repo.dir).fetch();
-  t.deepEqual([...snapshot.uncommitted], ['sub']);
+  t.deepEqual(snapshot.missingSubmodules, ['sub']);
   await t.throwsAsync(snapshot.read('sub/x'), { message: /in a submodule/ });
 });
 

@@ -137,7 +137,7 @@ test("a submodule's files are listed, and one that is missing is never taken for
   t.true((await openFolder(repo.dir)).uncommitted.has('sub/y.nomad'));
 
   const without = await openFolder((await repo.clone(tempDir(t))).dir);
-  t.deepEqual([...without.uncommitted], ['sub']);
+  t.deepEqual(without.missingSubmodules, ['sub']);
   await t.throwsAsync(without.read('sub/x.nomad'), { message: /not checked out/ });
 });
 
