@@ -153,7 +153,9 @@ export class StatusBoard {
 
   /** If our post came after another process's newer status, the forge shows ours while the log has theirs. */
   private repairIfOverwritten(theirs: LoggedStatus, ours: LoggedStatus | undefined): void {
-    if (!ours || !theirs.delivered || sameWords(theirs, ours) || (this.postedAt.get(ours) ?? 0) <= theirs.at) return;
+    if (!ours || !theirs.delivered || sameWords(theirs, ours)) return;
+    // A closure is dated back, so its `at` does not say when it was posted.
+    if (theirs.closed || (this.postedAt.get(ours) ?? 0) <= theirs.at) return;
     this.record([{ ...theirs, at: theirs.at + 1, delivered: false }]);
   }
 

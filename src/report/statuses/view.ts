@@ -1,5 +1,5 @@
 import { isBad, isPending, type Outcome, type StatusState } from '../../model/outcome.js';
-import { entryLabel, type JobEntry, type JobResult } from '../../model/report.js';
+import type { JobEntry, JobResult } from '../../model/report.js';
 import { compareText } from '../../model/text.js';
 
 export interface JobView {
@@ -52,7 +52,9 @@ export function urgency(outcome: Outcome | null): number {
 export function worstFirst(a: JobView, b: JobView): number {
   return (
     urgency(a.result?.outcome ?? null) - urgency(b.result?.outcome ?? null) ||
-    compareText(entryLabel(a.entry), entryLabel(b.entry)) ||
+    compareText(a.entry.id ?? '', b.entry.id ?? '') ||
+    compareText(a.entry.region ?? '', b.entry.region ?? '') ||
+    compareText(a.entry.namespace ?? '', b.entry.namespace ?? '') ||
     compareText(a.entry.file, b.entry.file)
   );
 }
