@@ -4,6 +4,7 @@ import type { NomadClient } from './client.js';
 import { isNomadError } from './errors.js';
 
 const REFUSAL = /^(Failed to parse job: |Job spec is empty)/;
+const NOWHERE = Number.MAX_SAFE_INTEGER;
 const PLACE = /^(?:input\.hcl:(\d+),(\d+)-[\d,]+|<nil>): /;
 
 export function createParser(nomad: NomadClient): JobParser {
@@ -35,7 +36,10 @@ function diagnosticsIn(reply: string): Diagnostic[] {
   // An expression that failed is reported a second time as having no value.
   const causes = all.filter(({ message }) => !message.endsWith('value must be known'));
   return (causes.length > 0 ? causes : all).sort(
-    (a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0) || a.message.localeCompare(b.message),
+    (a, b) =>
+      (a.line ?? NOWHERE) - (b.line ?? NOWHERE) ||
+      (a.column ?? 0) - (b.column ?? 0) ||
+      a.message.localeCompare(b.message),
   );
 }
 

@@ -35,6 +35,10 @@ export function hasJobLikeName(file: string): boolean {
   return JOB_LIKE.test(file) || isNamedAsJob(file);
 }
 
+export function isBinary(text: string): boolean {
+  return text.includes('\0');
+}
+
 export function isJson(text: string): boolean {
   return /^\s*\{/.test(text);
 }
@@ -55,7 +59,7 @@ export function isLevantTemplate(text: string): boolean {
 
 /** Whether the text is a job, or plainly an attempt at one. */
 export function holdsJob(file: string, text: string, format: JobFormat | null): boolean {
-  if (!/job|taskgroups/i.test(text) || text.includes('\0')) return false;
+  if (!/job|taskgroups/i.test(text) || isBinary(text)) return false;
   const templated = format === 'levant' || isLevantTemplate(text);
   const plain = templated
     ? text.replace(ACTION, (_, action: string) => (PRINTS_NOTHING.test(bodyOf(action)) ? '' : 'x'))

@@ -74,9 +74,9 @@ export class JobFile {
     const used = assignments.map(({ declaration }) => declaration.name).filter((name) => shape?.refersTo(name));
     const stored = variablesText(assignments.filter(({ declaration }) => !variables.isOutside(declaration.name)));
     const submission: Submission = {
-      Source: expanded.storable ? source : this.text,
+      Source: expanded.storable && !trace.readIgnored ? source : this.text,
       Format: shape ? 'hcl2' : 'json',
-      ...(stored && { Variables: stored }),
+      ...(stored && !trace.readIgnored && { Variables: stored }),
     };
     return {
       job,
@@ -116,6 +116,7 @@ export class JobFile {
       locate,
       assignments,
       files: trace.jobFiles(),
+      templated: this.templated,
       parse: (hcl, variables) => this.parse({ hcl, variables, namespace, region }),
     });
     if (!parsed.job?.ID) throw new FileError({ file }, 'the job has no name', 'Write job "NAME" { … }.');

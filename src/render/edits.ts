@@ -15,9 +15,12 @@ export interface Edited {
   original(offset: number): number;
 }
 
-/** The edits must not overlap. */
+/** An edit inside another one is dropped. Edits must not overlap in any other way. */
 export function applyEdits(source: string, edits: readonly Edit[]): Edited {
-  const sorted = edits.toSorted((a, b) => a.start - b.start);
+  const sorted: Edit[] = [];
+  for (const edit of edits.toSorted((a, b) => a.start - b.start || b.end - a.end)) {
+    if (edit.start >= (sorted.at(-1)?.end ?? 0)) sorted.push(edit);
+  }
   const parts = sorted.map((edit, index) => source.slice(sorted[index - 1]?.end ?? 0, edit.start) + edit.text);
   return {
     text: parts.join('') + source.slice(sorted.at(-1)?.end ?? 0),
@@ -37,10 +40,14 @@ export function inFile(file: string): Locate {
   return (line, column) => ({ file, line, column });
 }
 
-/** Columns count characters, not UTF-16 units. */
-export function positionAt(text: string, offset: number, locate: Locate): Position {
-  const lines = text.slice(0, offset).split('\n');
-  return locate(lines.length, [...(lines.at(-1) ?? '')].length + 1);
+/** Columns count characters, not UTF-16 units. Offsets that come in order cost one walk over the text in all. */
+export function positionFinder(text: string, locate: Locate): (offset: number) => Position {
+  let [line, lineStart] = [1, 0];
+  return (offset) => {
+    if (offset < lineStart) [line, lineStart] = [1, 0];
+    for (let end; (end = text.indexOf('\n', lineStart)) >= 0 && end < offset; line++) lineStart = end + 1;
+    return locate(line, [...text.slice(lineStart, offset)].length + 1);
+  };
 }
 
 export function offsetAt(text: string, line: number, column: number): number {

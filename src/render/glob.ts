@@ -1,4 +1,7 @@
 import { posix } from 'node:path';
+import { FileError } from '../model/errors.js';
+import { truncate } from '../model/text.js';
+import { LIMITS } from './limits.js';
 
 export function escapeGlob(path: string): string {
   return path.replace(/[*?[\]{}\\]/g, '\\$&');
@@ -12,6 +15,14 @@ export function fixedFolder(pattern: string): string {
 
 /** A matcher for the patterns of `fileset`: `*`, `**`, `?`, `{a,b}` and `[a-z]`. Dot files match too. */
 export async function globMatcher(pattern: string): Promise<(path: string) => boolean> {
+  // Each star multiplies the time that a failing match takes.
+  if (
+    (pattern.replace(/\\./gs, '').match(/\*+/g)?.length ?? 0) > LIMITS.patternStars ||
+    pattern.length > LIMITS.patternLength
+  ) {
+    const problem = `a pattern has at most ${LIMITS.patternStars} stars and ${LIMITS.patternLength} characters`;
+    throw new FileError({ file: truncate(pattern, 100) }, problem);
+  }
   const { default: picomatch } = await import('picomatch');
   const folder = fixedFolder(pattern);
   const rest = pattern.split('/').slice(folder.split('/').length - 1);

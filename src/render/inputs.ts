@@ -54,6 +54,8 @@ export async function retakeHash(world: World, unit: Unit, reads: readonly strin
 export class Trace {
   /** The files of the repository that were read. */
   readonly texts: string[] = [];
+  /** True if it read a file that Git ignores, as people have it do with files of secrets. */
+  readIgnored = false;
   /** False if a read failed, which no hash can stand for. */
   complete = true;
   /** Kept apart from what is thrown, because a template wraps the errors of its functions. */
@@ -95,15 +97,20 @@ export class Trace {
   async text<T extends LoadedText>(path: string, load: () => Promise<T>): Promise<T> {
     const loaded = await this.guard(`text:${path}`, load);
     this.keep(`text:${path}`, loaded.digest);
-    this.texts.push(loaded.text);
+    this.witness(path, loaded.text);
     return loaded;
   }
 
   private async bytes(path: string): Promise<Uint8Array | undefined> {
     const { bytes, digest } = await this.guard(`file:${path}`, () => this.world.loadBytes(path));
     this.keep(`file:${path}`, digest);
-    if (bytes) this.texts.push(Buffer.from(bytes).toString());
+    if (bytes) this.witness(path, Buffer.from(bytes).toString());
     return bytes;
+  }
+
+  private witness(path: string, text: string): void {
+    if (this.world.isIgnored(path)) this.readIgnored = true;
+    else this.texts.push(text);
   }
 
   /** The files that HCL's functions see. */

@@ -35,6 +35,7 @@ export async function parseJobText(request: JobText): Promise<Job> {
     outline: shape,
     locate,
     assignments: [],
+    templated: true,
     files: filesOnDisk(request.folder),
     parse: (hcl, variables) => parse({ hcl, variables, namespace }),
   });

@@ -1,5 +1,5 @@
 import { FileError } from '../model/errors.js';
-import { type Locate, positionAt } from './edits.js';
+import { type Locate, positionFinder } from './edits.js';
 import { LIMITS } from './limits.js';
 
 const TOKEN = /[ \t\n\r]*(?:([{}[\]:,])|(")|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)/y;
@@ -10,7 +10,7 @@ const IN_STRING = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})|["\\\x00-\x1f]/g;
 export function parseJson(text: string, locate: Locate): unknown {
   const fault = findFault(text);
   if (!fault) return JSON.parse(text);
-  throw new FileError(positionAt(text, fault.offset, locate), `not valid JSON: ${fault.problem}`);
+  throw new FileError(positionFinder(text, locate)(fault.offset), `not valid JSON: ${fault.problem}`);
 }
 
 type Expected = 'a value' | 'a key in double quotes' | 'a colon' | 'a comma or a closing bracket';

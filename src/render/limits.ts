@@ -11,6 +11,8 @@ export const LIMITS = {
   nesting: 200,
   /** Files that one job includes, and matches of one `fileset`. */
   includedFiles: 5000,
+  patternStars: 6,
+  patternLength: 1000,
   /** Calls to Nomad's parser that one job may need to find out its computed paths. */
   pathRounds: 200,
 } as const;

@@ -4,8 +4,9 @@ import { FileError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { JobParser } from '../model/parse.js';
 import type { JobSettings, Project } from '../model/project.js';
+import { decodeText } from '../model/text.js';
 import { desiredJob } from './desired.js';
-import { holdsJob, isNamedAsJob, isNeverJob } from './discover.js';
+import { holdsJob, isBinary, isNamedAsJob, isNeverJob } from './discover.js';
 import { retakeHash, type Unit } from './inputs.js';
 import { Breaker, type Carried, memoize } from './memory.js';
 import { wanders } from './placement.js';
@@ -87,7 +88,9 @@ export class Pass {
     const when = `${settings.format} ${snapshot.stamp(file)}`;
     if (!this.options.fresh && memory.sniffed?.when === when) return memory.sniffed.holdsJob;
     try {
-      memory.sniffed = { when, holdsJob: holdsJob(file, (await load()).text, settings.format) };
+      const start = snapshot.peek?.(file);
+      const binary = start !== undefined && isBinary(decodeText(start));
+      memory.sniffed = { when, holdsJob: !binary && holdsJob(file, (await load()).text, settings.format) };
       return memory.sniffed.holdsJob;
     } catch (error) {
       // Too large, or a link out of the repository.

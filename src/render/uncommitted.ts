@@ -4,7 +4,7 @@ import { hasJobLikeName } from './discover.js';
 import { globMatcher } from './glob.js';
 import { splitRead, type World } from './world.js';
 
-/** The snapshot's uncommitted paths that the renders read, or would have read had they not been deleted. */
+/** The uncommitted or ignored paths that the renders read, or would have read had they not been deleted. */
 export async function uncommittedInputs(
   world: World,
   project: Project,
@@ -12,13 +12,17 @@ export async function uncommittedInputs(
   reads: ReadonlySet<string>,
 ): Promise<string[]> {
   const { snapshot } = world.scene;
-  if (snapshot.uncommitted.size === 0) return [];
+  const inputs = [...reads].map(splitRead);
+  const files = inputs.flatMap(([kind, name]) =>
+    kind === 'file' || kind === 'text' || kind === 'exists' ? [name] : [],
+  );
+  const ignored = snapshot.commit ? files.filter((path) => world.isIgnored(path)) : [];
+  if (snapshot.uncommitted.size === 0) return [...new Set(ignored)].sort();
   const folder = snapshot.source.path;
-  const paths = new Set([...jobFiles, project.file ?? posix.join(folder, 'drover.toml')]);
+  const paths = new Set([...jobFiles, ...files, project.file ?? posix.join(folder, 'drover.toml')]);
   const matchers: ((path: string) => boolean)[] = [];
-  for (const [kind, name] of [...reads].map(splitRead)) {
-    if (kind === 'file' || kind === 'text' || kind === 'exists') paths.add(name);
-    else if (kind === 'glob' || kind === 'files') matchers.push(await globMatcher(name));
+  for (const [kind, name] of inputs) {
+    if (kind === 'glob' || kind === 'files') matchers.push(await globMatcher(name));
     else if (kind === 'levant') for (const path of world.levantFiles(name)) paths.add(path);
   }
   const deletedJob = (path: string): boolean =>
@@ -26,7 +30,12 @@ export async function uncommittedInputs(
     hasJobLikeName(path) &&
     snapshot.stamp(path) === undefined &&
     !project.drops(path);
-  return [...snapshot.uncommitted]
-    .filter((path) => paths.has(path) || deletedJob(path) || matchers.some((matches) => matches(path)))
-    .sort();
+  // A submodule that is not there is listed as a folder.
+  const folders = new Set(
+    [...paths].flatMap((path) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))),
+  );
+  const changed = [...snapshot.uncommitted].filter(
+    (path) => paths.has(path) || folders.has(path) || deletedJob(path) || matchers.some((matches) => matches(path)),
+  );
+  return [...new Set([...changed, ...ignored])].sort();
 }

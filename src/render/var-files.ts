@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { FileError, type Position } from '../model/errors.js';
 import type { Value, Variables } from '../model/project.js';
 import { decodeText } from '../model/text.js';
-import { inFile, positionAt } from './edits.js';
+import { inFile, positionFinder } from './edits.js';
 import { attribute, type Item, readBody, sourceOf } from './hcl/body.js';
 import { literalOf } from './hcl/literal.js';
 import { scan } from './hcl/scan.js';
@@ -54,7 +54,7 @@ export function valuesOf(settings: Settings): Variables {
 /** `declares`: a Terraform file, whose values are the defaults of its `variable` blocks. */
 function readHcl(file: string, text: string, declares: boolean): Settings {
   const scanned = scan(text);
-  const at = (offset: number): Position => positionAt(text, offset, inFile(file));
+  const at = positionFinder(text, inFile(file));
   const { items, error } = readBody(scanned);
   if (error) {
     const hint = 'A variable file is read as HCL unless its name ends in .yaml, .yml, .json or .toml.';
@@ -66,9 +66,7 @@ function readHcl(file: string, text: string, declares: boolean): Settings {
     settings.set(name, {
       value: literalOf(scanned, span),
       hcl: sourceOf(scanned, span),
-      get position() {
-        return at(offset);
-      },
+      position: at(offset),
     });
   };
   for (const item of items) {

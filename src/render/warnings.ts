@@ -1,6 +1,6 @@
 import { positionText } from '../model/errors.js';
 import { groupsOf, type Job, type Task } from '../model/job.js';
-import { type Locate, positionAt } from './edits.js';
+import { type Locate, positionFinder } from './edits.js';
 import type { Outline } from './hcl/outline.js';
 
 /** HCL's functions that give another result each time. */
@@ -26,7 +26,7 @@ export interface Rendered {
 
 export function warningsFor(rendered: Rendered): string[] {
   const { file, source, locate, templated, unrepeatable } = rendered;
-  const at = (offset: number): string => positionText(positionAt(source, offset, locate));
+  const at = (offset: number): string => positionText(positionFinder(source, locate)(offset));
   const warnings = unrepeatable.map(
     (call) => `${file}: ${call} gives another result each time; the job is deployed again only when its inputs change`,
   );

@@ -83,6 +83,7 @@ export class World {
   private readonly consulKeys = new Map<string, Promise<string | undefined>>();
   private readonly consulValues = new Map<string, string | undefined>();
   private readonly consulBreaker = new Breaker();
+  private listed: Set<string> | undefined;
 
   constructor(
     readonly scene: Scene,
@@ -191,6 +192,15 @@ export class World {
 
   levantFile(folder: string): string | undefined {
     return this.levantFiles(folder).find((path) => this.scene.snapshot.stamp(path) !== undefined);
+  }
+
+  /** True for a file that is on disk, and that Git ignores: what it holds comes from outside Git. */
+  isIgnored(path: string): boolean {
+    const { snapshot } = this.scene;
+    const listed = (this.listed ??= new Set(snapshot.files));
+    if (listed.has(path) || snapshot.stamp(path) === undefined) return false;
+    // A link to a folder is listed in place of the files behind it.
+    return ![...path.matchAll(/\//g)].some(({ index }) => listed.has(path.slice(0, index)));
   }
 
   /** With no list of regions, as when Nomad is down, none can be ruled out. */

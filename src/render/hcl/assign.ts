@@ -19,8 +19,8 @@ export interface Assignment {
 
 export function assign(declaration: Declaration, setting: Given): Assignment {
   const hcl = expressionFor(declaration, setting);
-  // A heredoc or a comment needs the rest of its line to itself.
-  const spills = /\n|^[^"]*(#|\/\/)/.test(hcl) && !/^[[{][^]*\n\s*[\]}]$/.test(hcl);
+  // The end of a heredoc needs its line to itself.
+  const spills = hcl.includes('\n') && !/[\])}]$/.test(hcl);
   return { declaration, setting, hcl: spills ? `(\n${hcl}\n)` : hcl };
 }
 

@@ -9,6 +9,8 @@ import type { ParseError } from '../../model/parse.js';
 import type { Value } from '../../model/project.js';
 import type { Edit } from '../edits.js';
 import { checkSize, LIMITS } from '../limits.js';
+import type { Span } from './body.js';
+import { isolate } from './isolate.js';
 import { literalsOf, toHcl } from './literal.js';
 import type { Call, Outline } from './outline.js';
 
@@ -34,8 +36,9 @@ interface Site {
 }
 
 export class FileCalls {
+  /** How many questions have been answered so far. */
+  answered = 0;
   private readonly sites: readonly Site[];
-  private answered = 0;
   private characters = 0;
 
   constructor(
@@ -59,7 +62,7 @@ export class FileCalls {
       .map((call) => ({
         call,
         literal: literalsOf(scan, call.args),
-        guards: guards.filter(({ args }) => args.from < call.args.from && call.args.to < args.to),
+        guards: guards.filter(({ args }) => encloses(args, call)),
         answers: new Map(),
       }));
   }
@@ -70,11 +73,9 @@ export class FileCalls {
     }
   }
 
-  /** Answers the questions in `error`. True if one of them was new. */
-  async learnFrom(error: ParseError): Promise<boolean> {
-    const before = this.answered;
+  /** Answers the questions in `error`. */
+  async learnFrom(error: ParseError): Promise<void> {
     for (const { site, key } of this.questionsIn(error)) if (!site.answers.has(key)) await this.answer(site, key);
-    return this.answered > before;
   }
 
   /** The failed call behind `error`, if there is one. */
@@ -98,11 +99,23 @@ export class FileCalls {
     });
   }
 
-  /** For each call whose question would be swallowed, further edits that let it out. */
-  probes(): Edit[][] {
+  /** For each call whose question `try` or `can` would swallow, further edits that let it out. */
+  guardProbes(): Edit[][] {
     return this.sites
       .filter(({ literal, guards }) => !literal && guards.length > 0)
-      .map(({ guards }) => guards.flatMap((call) => this.wrap(call, '([', call.name === 'try' ? '][0])' : '] != [])')));
+      .map(({ call, guards }) => [
+        ...guards.flatMap((guard) => this.wrap(guard, '([', guard.name === 'try' ? '][0])' : '] != [])')),
+        ...this.outline.locals
+          .filter(({ span }) => encloses(span, call))
+          .flatMap((local) => isolate(this.outline, local)),
+      ]);
+  }
+
+  /** For each local that has a call, further edits that keep the failures of other locals from hiding its own. */
+  localProbes(): Edit[][] {
+    return this.outline.locals
+      .filter(({ span }) => this.sites.some(({ call }) => encloses(span, call)))
+      .map((local) => isolate(this.outline, local));
   }
 
   /** Replaces a call's name and parentheses, and keeps its arguments. */
@@ -140,6 +153,10 @@ export class FileCalls {
       throw fail(`the included files pass the limit of ${LIMITS.jobCharacters / 2 ** 20} MiB`);
     }
   }
+}
+
+function encloses({ from, to }: Span, { args }: Call): boolean {
+  return from < args.from && args.to < to;
 }
 
 async function evaluate(

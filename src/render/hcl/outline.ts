@@ -25,6 +25,7 @@ export interface Outline {
   /** The attributes and blocks of the job. */
   readonly jobItems: readonly Item[];
   readonly variables: readonly Declaration[];
+  readonly locals: readonly Item[];
   /** In the order of the text. */
   readonly calls: readonly Call[];
   refersTo(variable: string): boolean;
@@ -51,6 +52,7 @@ export function outline(source: string): Outline {
     job,
     jobItems: job ? readBody(scan, job.span).items : [],
     variables: declarations(scan, items),
+    locals: blocks(items, 'locals').flatMap(({ span }) => readBody(scan, span).items),
     calls,
     refersTo: (name) => referenced.has(name) || referenced.has('*'),
   };

@@ -1,11 +1,12 @@
 import { FileError, type Position, positionText } from '../../model/errors.js';
 import type { Job } from '../../model/job.js';
 import { type Diagnostic, ParseError } from '../../model/parse.js';
-import { applyEdits, type Edit, type Edited, type Locate, offsetAt, positionAt } from '../edits.js';
+import { applyEdits, type Edit, type Edited, type Locate, offsetAt, positionFinder } from '../edits.js';
 import { LIMITS } from '../limits.js';
 import { asDefaults, type Assignment, variablesText } from './assign.js';
 import { readBody } from './body.js';
 import { FileCalls, type JobFiles } from './file-calls.js';
+import { hcl1Repairs } from './hcl1.js';
 import type { Outline } from './outline.js';
 
 const DIAGNOSTICS_SHOWN = 3;
@@ -16,6 +17,8 @@ export interface HclJob {
   readonly locate: Locate;
   readonly assignments: readonly Assignment[];
   readonly files: JobFiles;
+  /** True if it came from a Levant template. */
+  readonly templated: boolean;
   parse(hcl: string, variables: string): Promise<Job>;
 }
 
@@ -23,7 +26,7 @@ export interface HclJob {
 export async function parseHcl(request: HclJob): Promise<{ job: Job; text: string }> {
   const { file, outline, assignments } = request;
   const { source, error: broken } = outline.scan;
-  const at = (offset: number): Position => positionAt(source, offset, request.locate);
+  const at = positionFinder(source, request.locate);
   // Also keeps from Nomad what is nested deep enough to overflow its stack.
   if (broken) throw new FileError(at(broken.offset), broken.message);
   if (!outline.job) {
@@ -34,33 +37,58 @@ export async function parseHcl(request: HclJob): Promise<{ job: Job; text: strin
   }
   const calls = new FileCalls(outline, request.files, at);
   await calls.answerLiterals();
+  const repairs = request.templated ? hcl1Repairs(outline.scan) : [];
 
   // Blank lines number the variables after the job, which is the only way to tell whose line a diagnostic names.
   const firstVariableLine = source.split('\n').length + 2;
   const variables = assignments.length > 0 ? '\n'.repeat(firstVariableLine - 1) + variablesText(assignments) : '';
   let rounds = 0;
-  const attempt = async (edits: readonly Edit[]): Promise<{ edited: Edited; result: Job | ParseError }> => {
+  const attempt = async (edits: readonly Edit[]): Promise<Attempt> => {
     if (++rounds > LIMITS.pathRounds) {
       const problem = `its computed paths are not settled within the limit of ${LIMITS.pathRounds} parses`;
       throw new FileError({ file }, problem, 'Use fewer of them, and none that is random.');
     }
-    const edited = applyEdits(source, [...calls.edits(), ...edits]);
+    const edited = applyEdits(source, [...repairs, ...calls.edits(), ...edits]);
     // A heredoc needs a line break after its end.
     return { edited, result: await request.parse(`${edited.text}\n`, variables).catch(keepParseError) };
   };
 
+  const { edited, result } = await settle(calls, attempt);
+  if (result instanceof ParseError) throw explain(result, request, edited, firstVariableLine);
+  const edits = [...repairs, ...calls.edits(), ...asDefaults(outline.scan, assignments)];
+  return { job: result, text: applyEdits(source, edits).text };
+}
+
+interface Attempt {
+  readonly edited: Edited;
+  readonly result: Job | ParseError;
+}
+
+/** Parses until no file call has a question left. Throws if one that counts has failed. */
+async function settle(calls: FileCalls, attempt: (edits: readonly Edit[]) => Promise<Attempt>): Promise<Attempt> {
+  const probe = async (probes: readonly Edit[][]): Promise<ParseError[]> => {
+    const errors = [];
+    for (const edits of probes) {
+      const { result } = await attempt(edits);
+      if (!(result instanceof ParseError)) continue;
+      await calls.learnFrom(result);
+      errors.push(result);
+    }
+    return errors;
+  };
   for (;;) {
-    let learned = false;
-    for (const probe of calls.probes()) {
-      const { result } = await attempt(probe);
-      if (result instanceof ParseError && (await calls.learnFrom(result))) learned = true;
+    const before = calls.answered;
+    await probe(calls.guardProbes());
+    const last = await attempt([]);
+    const errors = [];
+    if (last.result instanceof ParseError) {
+      await calls.learnFrom(last.result);
+      errors.push(...(calls.answered === before ? await probe(calls.localProbes()) : []), last.result);
     }
-    const { edited, result } = await attempt([]);
-    if ((result instanceof ParseError && (await calls.learnFrom(result))) || learned) continue;
-    if (result instanceof ParseError) {
-      throw calls.failureIn(result) ?? explain(result, request, edited, firstVariableLine);
-    }
-    return { job: result, text: applyEdits(source, [...calls.edits(), ...asDefaults(outline.scan, assignments)]).text };
+    if (calls.answered > before) continue;
+    const failed = errors.map((error) => calls.failureIn(error)).find((error) => error !== undefined);
+    if (failed) throw failed;
+    return last;
   }
 }
 
@@ -71,7 +99,7 @@ function keepParseError(error: unknown): ParseError {
 
 function explain({ diagnostics }: ParseError, request: HclJob, edited: Edited, firstVariableLine: number): FileError {
   const { file, outline, locate, assignments } = request;
-  const at = (offset: number): Position => positionAt(outline.scan.source, offset, locate);
+  const at = positionFinder(outline.scan.source, locate);
   const unset = outline.variables.filter(({ name }) => diagnostics.some((one) => one.unsetVariable === name));
   if (unset[0]) {
     const problem = `no value for ${unset.map(({ name }) => `"${name}"`).join(', ')}`;
