@@ -6,7 +6,7 @@ job "report" {
   type = "batch"
 
   periodic {
-    cron             = "30 2 * * *"
+    crons            = ["30 2 * * *"]
     prohibit_overlap = true
   }
 

@@ -100,7 +100,7 @@ export function idle(id: string, options: JobOptions = {}): string {
 
 /** A periodic job whose time does not come during a test. */
 export function periodic(id: string, options: JobOptions = {}): string {
-  const schedule = block('periodic', 'cron = "0 0 0 1 1 * 2099"');
+  const schedule = block('periodic', 'crons = ["0 0 0 1 1 * 2099"]');
   return batch(id, options.script, { ...options, inJob: `${schedule}\n${options.inJob ?? ''}` });
 }
 

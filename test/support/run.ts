@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
@@ -70,8 +70,9 @@ export async function runTests(args: string[]): Promise<number> {
     return interrupt.signal.aborted ? 130 : await ava(args, env, interrupt.signal);
   } finally {
     await Promise.allSettled(starting.map(async (server) => (await server).stop()));
-    // A server's folder goes last, so this waits for those that test files started.
-    const stopped = () => !readdirSync(scratch).some((name) => name.startsWith('srv'));
+    // A keeper removes its server's log last, so this waits for the servers that test files started.
+    const stopped = () =>
+      !readdirSync(scratch).some((name) => name.startsWith('srv') && existsSync(join(scratch, name, 'log')));
     await eventually(stopped, 'private servers to stop', 15_000).catch((error) => console.error(error.message));
     rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
   }
