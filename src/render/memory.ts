@@ -1,27 +1,24 @@
 import { UnavailableError } from '../model/errors.js';
 
-/** What one pass leaves for the next. An entry that a pass does not use is forgotten, so it does not grow. */
+/** What passes leave for each other. An entry that a pass does not use is forgotten, so it does not grow. */
 export class Carried<V> {
-  private readonly kept = new Map<string, V>();
-
-  constructor(private earlier?: Carried<V>) {}
+  private readonly entries = new Map<string, { value: V; usedIn: number }>();
+  private pass = 0;
 
   get(key: string): V | undefined {
-    const own = this.kept.get(key);
-    if (own !== undefined) return own;
-    const value = this.earlier?.kept.get(key);
-    if (value !== undefined) this.kept.set(key, value);
+    const entry = this.entries.get(key);
+    if (entry) entry.usedIn = this.pass;
+    return entry?.value;
+  }
+
+  set(key: string, value: V): V {
+    this.entries.set(key, { value, usedIn: this.pass });
     return value;
   }
 
-  set(key: string, value: V): void {
-    this.kept.set(key, value);
-  }
-
-  /** Lets go of the pass before. */
-  settle(): this {
-    this.earlier = undefined;
-    return this;
+  endPass(): void {
+    this.entries.forEach(({ usedIn }, key) => usedIn === this.pass || this.entries.delete(key));
+    this.pass++;
   }
 }
 

@@ -63,8 +63,7 @@ export class Pass {
     const { world, project } = this.options;
     const known = this.known.get(file) ?? [];
     if (known.length === 0 && isNeverJob(file)) return undefined;
-    const memory = this.options.memory.get(file) ?? { verdicts: [] };
-    this.options.memory.set(file, memory);
+    const memory = this.options.memory.get(file) ?? this.options.memory.set(file, { verdicts: [] });
     let loading: Promise<LoadedText> | undefined;
     const load = (): Promise<LoadedText> => (loading ??= world.loadText(file));
     const candidate = { file, settings: project.settingsFor(file), known, memory, load };

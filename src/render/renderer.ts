@@ -28,7 +28,7 @@ export interface RenderRequest extends Scene {
 /** Takes snapshots of one source to jobs. Between calls it keeps hashes, and no text and no job. */
 export class Renderer {
   private outside: Promise<Outside> | undefined;
-  private files = new Carried<FileMemory>();
+  private readonly files = new Carried<FileMemory>();
   private digests = new Carried<Stamped>();
 
   constructor(private readonly options: RendererOptions) {}
@@ -37,7 +37,8 @@ export class Renderer {
   async render(request: RenderRequest): Promise<Rendering> {
     const { snapshot, project, known, fresh, defaults, regions } = request;
     const outside = await (this.outside ??= readOutside(this.options));
-    const [memory, digests] = [new Carried(this.files), new Carried(fresh ? undefined : this.digests)];
+    if (fresh) this.digests = new Carried();
+    const { files: memory, digests } = this;
     const world = new World({ snapshot, defaults, regions }, this.options, outside, digests);
     const pass = new Pass({ world, project, known, fresh, memory });
 
@@ -47,7 +48,8 @@ export class Renderer {
       for (const [index, file] of queue) results[index] = await pass.renderFile(file);
     };
     await Promise.all(Array.from({ length: CONCURRENCY }, work));
-    [this.files, this.digests] = [memory.settle(), digests.settle()];
+    memory.endPass();
+    digests.endPass();
 
     const found = results.filter((result) => result !== undefined);
     this.checkVarsUsed(found, request.selects);

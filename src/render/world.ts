@@ -156,9 +156,7 @@ export class World {
   }
 
   private remember(read: Read, stamp: string | undefined, content: string | Uint8Array | undefined): string {
-    const entry = { stamp, digest: content === undefined ? ABSENT : digest(content) };
-    this.digests.set(read, entry);
-    return entry.digest;
+    return this.digests.set(read, { stamp, digest: content === undefined ? ABSENT : digest(content) }).digest;
   }
 
   /** `settings` is undefined if there is no such file. */

@@ -140,6 +140,8 @@ locals {
   settings = jsondecode(file("env/\${var.env}.json"))
   banner   = file(local.settings.banner)
   loud     = upper(local.banner)
+}
+locals {
   maybe    = try(file(local.settings.banner), "none")
   after    = [local.maybe, local.loud]
 }
