@@ -30,9 +30,9 @@ function settingsDigest(settings: JobSettings): string {
 
 function inputsHash(world: World, unit: Unit, reads: readonly string[], values: readonly string[]): string {
   const folder = world.scene.snapshot.source.path;
-  return digest(
-    JSON.stringify([RENDER_VERSION, folder, unit.digest, settingsDigest(unit.settings), unit.region, reads, values]),
-  );
+  const head = `${RENDER_VERSION}\0${folder}\0${unit.digest}\0${settingsDigest(unit.settings)}\0${unit.region ?? ''}`;
+  // No value holds a NUL: each is a digest, a name or JSON.
+  return digest(`${head}\0${reads.length}\0${values.join('\0')}\0${reads.join('\0')}`);
 }
 
 /** The hash that a render would have now if it read the same things; undefined if one of them cannot be read. */

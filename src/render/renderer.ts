@@ -53,7 +53,7 @@ export class Renderer {
 
     const found = results.filter((result) => result !== undefined);
     this.checkVarsUsed(found, request.selects);
-    const reads = new Set(found.flatMap(({ verdicts }) => verdicts.flatMap(({ inputs }) => inputs.reads)));
+    const reads = readsOf(found);
     const read = (file: string): boolean => reads.has(`text:${file}`) || reads.has(`file:${file}`);
     const jobFiles = [...project.candidates.filter((_, index) => results[index]), ...pass.known.keys()];
     return {
@@ -69,17 +69,21 @@ export class Renderer {
     const selected = results.filter(({ jobs }) => jobs.some(({ key, file }) => selects({ ...key, file })));
     const broken = results.some(({ problems }) => problems.some((problem) => problem.id === null || selects(problem)));
     if (broken || selected.length === 0) return;
-    const used = new Set(
-      selected
-        .flatMap(({ verdicts }) => verdicts.flatMap(({ inputs }) => inputs.reads.map(splitRead)))
-        .flatMap(([kind, name]) => (kind === 'var' || kind === 'override' ? [name] : [])),
-    );
+    const reads = [...readsOf(selected)].map(splitRead);
+    const used = new Set(reads.flatMap(([kind, name]) => (kind === 'var' || kind === 'override' ? [name] : [])));
     const unused = given.find((name) => !used.has(name));
     if (unused === undefined) return;
     const close = nearest(unused, used);
     const hint = close ? `Did you mean "${close}"?` : 'Declare the variable in a job, or leave the flag out.';
     throw new DroverError(`--var ${unused}: no selected job has this variable`, hint);
   }
+}
+
+function readsOf(results: readonly FileResult[]): Set<string> {
+  const reads = new Set<string>();
+  for (const { verdicts } of results)
+    for (const { inputs } of verdicts) for (const read of inputs.reads) reads.add(read);
+  return reads;
 }
 
 function withoutDuplicates(results: readonly FileResult[]): { jobs: DesiredJob[]; problems: RenderProblem[] } {

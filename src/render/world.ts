@@ -60,6 +60,8 @@ export function splitRead(read: string): [kind: ReadKind, name: string] {
   return [read.slice(0, colon) as ReadKind, read.slice(colon + 1)];
 }
 
+const FROM_OUTSIDE = /^(?:var|override|env|consul):/;
+
 export const ABSENT = '-';
 
 export interface LoadedText {
@@ -229,6 +231,7 @@ export class World {
   secretsOf(reads: readonly string[]): string[] {
     const secrets: string[] = [];
     for (const read of reads) {
+      if (!FROM_OUTSIDE.test(read)) continue;
       const [kind, name] = splitRead(read);
       const value = kind === 'env' ? this.options.env[name] : kind === 'consul' ? this.consulValues.get(name) : '';
       if (typeof value === 'string' && value.trim()) secrets.push(...new Set([value, value.trim()]));
