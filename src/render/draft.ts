@@ -116,7 +116,6 @@ export class JobFile {
       locate,
       assignments,
       files: trace.jobFiles(),
-      templated: this.templated,
       parse: (hcl, variables) => this.parse({ hcl, variables, namespace, region }),
     });
     if (!parsed.job?.ID) throw new FileError({ file }, 'the job has no name', 'Write job "NAME" { … }.');

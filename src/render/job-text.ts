@@ -7,6 +7,7 @@ import { isJson } from './discover.js';
 import { inFile, type Locate } from './edits.js';
 import { fixedFolder, globMatcher } from './glob.js';
 import type { JobFiles } from './hcl/file-calls.js';
+import { fromHcl1 } from './hcl/hcl1.js';
 import { outline, plainAttribute } from './hcl/outline.js';
 import { parseHcl } from './hcl/parse.js';
 import { readJsonJob } from './json-job.js';
@@ -26,16 +27,16 @@ export interface JobText {
 
 /** Parses one job outside any repository, for a caller who is trusted. Throws a `FileError` if the text is at fault. */
 export async function parseJobText(request: JobText): Promise<Job> {
-  const { text, file, locate = inFile(file), parse } = request;
-  if (isJson(text)) return readJsonJob(text, file, locate);
-  const shape = outline(text);
+  const { file, parse } = request;
+  const { source, locate } = fromHcl1({ source: request.text, locate: request.locate ?? inFile(file) });
+  if (isJson(source)) return readJsonJob(source, file, locate);
+  const shape = outline(source);
   const namespace = plainAttribute(shape, 'namespace') ?? request.namespace;
   const { job } = await parseHcl({
     file,
     outline: shape,
     locate,
     assignments: [],
-    templated: true,
     files: filesOnDisk(request.folder),
     parse: (hcl, variables) => parse({ hcl, variables, namespace }),
   });

@@ -27,6 +27,9 @@ export function memoize<V>(cache: Map<string, V>, key: string, make: () => V): V
   return cache.get(key) as V;
 }
 
+/** A quicker failure, such as a refusal for one key or namespace, costs little and says nothing of other calls. */
+const SLOW_FAILURE = 1000;
+
 /** Stops calling a service once it is down, so that a thousand files do not each wait for it. */
 export class Breaker {
   private answers = 0;
@@ -34,7 +37,7 @@ export class Breaker {
 
   async call<T>(action: () => Promise<T>): Promise<T> {
     if (this.outage) throw this.outage;
-    const before = this.answers;
+    const [before, started] = [this.answers, performance.now()];
     try {
       const result = await action();
       this.answers++;
@@ -42,7 +45,7 @@ export class Breaker {
     } catch (error) {
       // If other calls were answered meanwhile, the trouble is with this one alone.
       if (!(error instanceof UnavailableError)) this.answers++;
-      else if (this.answers === before) this.outage = error;
+      else if (this.answers === before && performance.now() - started >= SLOW_FAILURE) this.outage = error;
       throw error;
     }
   }

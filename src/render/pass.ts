@@ -52,9 +52,9 @@ export class Pass {
     for (const render of options.known) memoize(this.known, render.file, () => []).push(render);
   }
 
-  /** A token that may not parse in one namespace says nothing about the others. */
+  /** A region can have an address of its own, and be down alone. */
   private readonly parse: JobParser = (request) =>
-    memoize(this.breakers, `${request.region}/${request.namespace}`, () => new Breaker()).call(() =>
+    memoize(this.breakers, request.region ?? '', () => new Breaker()).call(() =>
       this.options.world.options.parse(request),
     );
 

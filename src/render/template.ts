@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { renderTemplate, type TemplateHost } from '../levant/template.js';
 import { FileError } from '../model/errors.js';
 import type { Expanded } from './draft.js';
+import { fromHcl1 } from './hcl/hcl1.js';
 import { inRepository, type Trace } from './inputs.js';
 import { checkSize } from './limits.js';
 import { valuesOf } from './var-files.js';
@@ -19,8 +20,7 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
     for (const name of result.usedVariables) variables.use(name);
     const outside = result.usedVariables.filter((name) => variables.isOutside(name));
     return {
-      source: result.text,
-      locate: (line, column) => result.sourcePosition(line, column),
+      ...fromHcl1({ source: result.text, locate: (line, column) => result.sourcePosition(line, column) }),
       unrepeatable: result.unrepeatable,
       outside,
       storable: outside.length === 0 && !host.tookValue,

@@ -4,7 +4,7 @@ import { FileError } from '../../src/model/errors.ts';
 import { holdsJob } from '../../src/render/discover.ts';
 import { inFile } from '../../src/render/edits.ts';
 import { stableJson } from '../../src/render/hash.ts';
-import { hcl1Repairs } from '../../src/render/hcl/hcl1.ts';
+import { fromHcl1 } from '../../src/render/hcl/hcl1.ts';
 import { literalOf, toHcl } from '../../src/render/hcl/literal.ts';
 import { outline } from '../../src/render/hcl/outline.ts';
 import { scan } from '../../src/render/hcl/scan.ts';
@@ -61,7 +61,7 @@ test('the scanner takes any text, and its tokens are in order', async (t) => {
         if (!ordered || token.last < index || token.last >= tokens.length) throw new Error(`token ${index}`);
       });
       holdsJob('a.hcl', text, null);
-      hcl1Repairs(scanned);
+      fromHcl1({ source: text, locate: inFile('a') }).locate(1, 1);
       await readVarText('v.tf', text).catch((error) => {
         if (!(error instanceof FileError)) throw error;
       });

@@ -43,7 +43,7 @@ test('format overrides what is detected', async (t) => {
   t.deepEqual([await result.meta('a'), await result.meta('b')], [{ value: '[[ .v ]]' }, { value: '5' }]);
 });
 
-test('a template may write maps as HCL1 did', async (t) => {
+test('a template may write maps and shell expansions as HCL1 allowed', async (t) => {
   const result = await renderOnce(t, {
     'j.nomad': `job "j" {
   meta { "a.b" = "[[ add 1 1 ]]", c = "d" }
@@ -52,7 +52,7 @@ test('a template may write maps as HCL1 did', async (t) => {
       driver = "docker"
       env {
         "QUOTED" = "1"
-        with.dots = "2"
+        with.dots = "\${A:-\${B}} \${#C} \${D[@]}"
       }
       config {
         labels {
@@ -65,7 +65,16 @@ test('a template may write maps as HCL1 did', async (t) => {
   });
   t.like((await result.job('j').load()).job, {
     Meta: { 'a.b': '2', c: 'd' },
-    TaskGroups: [{ Tasks: [{ Env: { QUOTED: '1', 'with.dots': '2' }, Config: { labels: [{ 'com.example': '3' }] } }] }],
+    TaskGroups: [
+      {
+        Tasks: [
+          {
+            Env: { QUOTED: '1', 'with.dots': '${A:-${B}} ${#C} ${D[@]}' },
+            Config: { labels: [{ 'com.example': '3' }] },
+          },
+        ],
+      },
+    ],
   });
 });
 

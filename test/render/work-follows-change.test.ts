@@ -1,5 +1,5 @@
 import test from 'ava';
-import { ANY, sharedNomad, startProxy } from '../support/index.ts';
+import { eventually, sharedNomad, startProxy } from '../support/index.ts';
 import { bench, keys, type Result, showing } from './setup.ts';
 
 const V = 'variable "v" { default = "none" }\n';
@@ -160,14 +160,14 @@ test('a file that changes after it was recognised does not load under the old ha
   await t.throwsAsync(recognised.job('a').load(), { message: /changed while it was being read/ });
 });
 
-test('while Nomad will not parse, files are unknown, few are tried, and nothing is remembered', async (t) => {
+test('with Nomad down, files are unknown, few are tried, and nothing is remembered', async (t) => {
   const proxy = await startProxy(t, (await sharedNomad()).address);
   const files = Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`${n}.nomad`, showing(`j${n}`)]));
   const folder = await bench(t, files, { address: proxy.url });
-  const fault = proxy.answer(ANY, 403);
+  const fault = proxy.outage();
   const down = await folder.render();
   t.deepEqual([down.problems.length, [...new Set(down.problems.map(({ outcome }) => outcome))]], [200, ['unknown']]);
   t.true(down.parses <= 32);
   fault.lift();
-  t.is((await folder.render()).jobs.length, 200);
+  await eventually(async () => (await folder.render()).jobs.length === 200);
 });

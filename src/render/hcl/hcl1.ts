@@ -1,14 +1,48 @@
-import type { Edit } from '../edits.js';
-import type { Scan, Token } from './scan.js';
+import { isJson } from '../discover.js';
+import { applyEdits, type Edit, type Locate, offsetAt, positionFinder } from '../edits.js';
+import { type Scan, scan, type Token } from './scan.js';
 
 /** The blocks that hold free-form keys, and that Nomad also takes as `name = { … }`. */
 const MAPS = new Set(['meta', 'env', 'canary_meta', 'labels', 'options', 'sysctl', 'ulimit', 'port_map']);
 
-/**
- * Levant parsed jobs as HCL1, where a block may have keys that are quoted or hold dots, and commas between them.
- * These edits turn such a block into a map, and change nothing that is valid as it stands.
- */
-export function hcl1Repairs({ tokens, source }: Scan): Edit[] {
+/** A shell's `${NAME:-default}`, `${#NAME}`, `${NAME[@]}` and the like, none of which is an expression. */
+const SHELL_EXPANSION = /\$\{(?=#\w|[@*]\}|\w+(?::[-=?+\d]|#|%%|%[./*]|\/\/|\^|,,|\[[@*]\]))/y;
+
+export interface Located {
+  readonly source: string;
+  readonly locate: Locate;
+}
+
+/** Levant parsed jobs as HCL1. This mends what they commonly have and HCL2 refuses, and nothing that HCL2 takes. */
+export function fromHcl1(text: Located): Located {
+  if (isJson(text.source)) return text;
+  const escaped = edit(text, shellEscapes(text.source));
+  return edit(escaped, blocksAsMaps(scan(escaped.source)));
+}
+
+function shellEscapes(source: string): Edit[] {
+  const edits: Edit[] = [];
+  let depth = 0;
+  for (const { 0: sign, index } of source.matchAll(/(?<!\$)\$\{|[}\n]/g)) {
+    SHELL_EXPANSION.lastIndex = index;
+    if (sign !== '${') depth = sign === '}' ? Math.max(0, depth - 1) : 0;
+    else if (depth > 0 || SHELL_EXPANSION.test(source)) {
+      depth++;
+      edits.push({ start: index, end: index, text: '$' });
+    }
+  }
+  return edits;
+}
+
+function edit(before: Located, edits: readonly Edit[]): Located {
+  if (edits.length === 0) return before;
+  const after = applyEdits(before.source, edits);
+  const at = positionFinder(before.source, before.locate);
+  return { source: after.text, locate: (line, column) => at(after.original(offsetAt(after.text, line, column))) };
+}
+
+/** A block may have had keys that are quoted or hold dots, and commas between them. A map still may. */
+function blocksAsMaps({ tokens, source }: Scan): Edit[] {
   return tokens.flatMap((token, index): Edit[] => {
     const brace = tokens[index + 1];
     const startsLine = tokens[index - 1]?.kind === 'newline';

@@ -6,7 +6,6 @@ import { LIMITS } from '../limits.js';
 import { asDefaults, type Assignment, variablesText } from './assign.js';
 import { readBody } from './body.js';
 import { FileCalls, type JobFiles } from './file-calls.js';
-import { hcl1Repairs } from './hcl1.js';
 import type { Outline } from './outline.js';
 
 const DIAGNOSTICS_SHOWN = 3;
@@ -17,8 +16,6 @@ export interface HclJob {
   readonly locate: Locate;
   readonly assignments: readonly Assignment[];
   readonly files: JobFiles;
-  /** True if it came from a Levant template. */
-  readonly templated: boolean;
   parse(hcl: string, variables: string): Promise<Job>;
 }
 
@@ -37,7 +34,6 @@ export async function parseHcl(request: HclJob): Promise<{ job: Job; text: strin
   }
   const calls = new FileCalls(outline, request.files, at);
   await calls.answerLiterals();
-  const repairs = request.templated ? hcl1Repairs(outline.scan) : [];
 
   // Blank lines number the variables after the job, which is the only way to tell whose line a diagnostic names.
   const firstVariableLine = source.split('\n').length + 2;
@@ -48,14 +44,14 @@ export async function parseHcl(request: HclJob): Promise<{ job: Job; text: strin
       const problem = `its computed paths are not settled within the limit of ${LIMITS.pathRounds} parses`;
       throw new FileError({ file }, problem, 'Use fewer of them, and none that is random.');
     }
-    const edited = applyEdits(source, [...repairs, ...calls.edits(), ...edits]);
+    const edited = applyEdits(source, [...calls.edits(), ...edits]);
     // A heredoc needs a line break after its end.
     return { edited, result: await request.parse(`${edited.text}\n`, variables).catch(keepParseError) };
   };
 
   const { edited, result } = await settle(calls, attempt);
   if (result instanceof ParseError) throw explain(result, request, edited, firstVariableLine);
-  const edits = [...repairs, ...calls.edits(), ...asDefaults(outline.scan, assignments)];
+  const edits = [...calls.edits(), ...asDefaults(outline.scan, assignments)];
   return { job: result, text: applyEdits(source, edits).text };
 }
 
