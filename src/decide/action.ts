@@ -1,0 +1,161 @@
+/** What to do about one job that Git wants. */
+import type { KnownRender } from '../model/desired.js';
+import { keyText } from '../model/identity.js';
+import { type JobKind, runsToCompletion } from '../model/job.js';
+import type { JobStub } from '../model/live.js';
+import { isGood, type Outcome } from '../model/outcome.js';
+import type { JobSettings } from '../model/project.js';
+import { type Cause, holds, type JobRecord, type Pin } from '../model/record.js';
+import { claimOn, describeManager, type Owner } from './ownership.js';
+
+/** What a closer look at the live job found. */
+export interface Comparison {
+  /** Null if there is no such job. */
+  readonly live: (Pin & { readonly kind: JobKind; readonly stopped: boolean }) | null;
+  readonly differs: boolean;
+  /** Why Nomad will not take Git's job. */
+  readonly refusal: string | null;
+}
+
+export interface Situation {
+  readonly desired: KnownRender & { readonly settings: Pick<JobSettings, 'keepCount' | 'onDrift'> };
+  readonly record: JobRecord | null;
+  readonly stub: Pick<JobStub, 'JobModifyIndex' | 'ParentID'> | null;
+  /** Null until `compare` has been asked for. It is newer than `stub`, and wins. */
+  readonly comparison: Comparison | null;
+  readonly now: number;
+}
+
+export interface Overrides {
+  readonly force: boolean;
+  readonly adopt: boolean;
+  readonly resetVars: boolean;
+}
+
+export type Action =
+  /** The list and the record do not settle it: read the job, plan it, and ask again. */
+  | { readonly do: 'compare' }
+  /** The record's verdict stands. */
+  | { readonly do: 'keep' }
+  /** The record's rollout has no last word yet. */
+  | { readonly do: 'resume' }
+  /** The live version matches Git and has no verdict on record. */
+  | { readonly do: 'follow' }
+  | { readonly do: 'apply'; readonly cause: Exclude<Cause, 'found'> }
+  | { readonly do: 'report'; readonly outcome: Outcome; readonly summary: string };
+
+const COMPARE = { do: 'compare' } as const;
+const KEEP = { do: 'keep' } as const;
+
+function report(outcome: Outcome, summary: string): Action {
+  return { do: 'report', outcome, summary };
+}
+
+/** Equal inputs count too: a newer Nomad may parse the same file into more fields, and that is no change in Git. */
+export function isSameSpec(a: KnownRender, b: KnownRender): boolean {
+  return a.specHash === b.specHash || a.inputs.hash === b.inputs.hash;
+}
+
+export function keepsSameCounts({ desired, record }: Pick<Situation, 'desired' | 'record'>): boolean {
+  return JSON.stringify(record?.keepCount) === JSON.stringify(desired.settings.keepCount);
+}
+
+/** The live `JobModifyIndex`, or 0 if there is no job. */
+export function liveIndex({ stub, comparison }: Pick<Situation, 'stub' | 'comparison'>): number {
+  return (comparison ? comparison.live?.jobModifyIndex : stub?.JobModifyIndex) ?? 0;
+}
+
+export function decideAction(situation: Situation, owner: Owner, overrides: Overrides): Action {
+  const { desired, record, stub } = situation;
+  if (stub?.ParentID) return report('conflict', `it is a child of "${stub.ParentID}"; give the job another id`);
+  const claim = claimOn(record, owner);
+  if (record && claim === 'foreign') {
+    const how = `"drover release ${keyText(desired.key)}" hands it over`;
+    return report('conflict', `it is managed by ${describeManager(record)}; ${how}`);
+  }
+  if (record && claim === 'moved' && !overrides.adopt) {
+    return report('conflict', `it is managed by ${describeManager(record)}; "drover sync --adopt" takes it over`);
+  }
+  if (!record || claim === 'free') return decideUnmanaged(situation, overrides);
+  return isSameSpec(record, desired)
+    ? decideSameSpec(situation, record, overrides)
+    : decideNewSpec(situation, record, overrides);
+}
+
+function decideUnmanaged({ stub, comparison }: Situation, { adopt }: Overrides): Action {
+  if (!comparison) return stub ? COMPARE : { do: 'apply', cause: 'git' };
+  const { live, differs, refusal } = comparison;
+  if (refusal !== null) return report('invalid', refusal);
+  if (live && !differs) return { do: 'follow' };
+  if (live && !live.stopped && !adopt) {
+    return report('conflict', 'it is running, unmanaged and differs from Git; "drover sync --adopt" takes it over');
+  }
+  return { do: 'apply', cause: 'git' };
+}
+
+function decideNewSpec({ desired, comparison }: Situation, record: JobRecord, { resetVars }: Overrides): Action {
+  const lacking = record.inputs.outside.filter((name) => !desired.inputs.outside.includes(name));
+  if (lacking.length > 0 && !resetVars) {
+    const names = lacking.map((name) => `"${name}"`).join(', ');
+    return report('waiting', `it was deployed with ${names} from outside Git; give that again, or --reset-vars`);
+  }
+  if (!comparison) return COMPARE;
+  const { live, differs, refusal } = comparison;
+  if (refusal !== null) return report('invalid', refusal);
+  // Plan misses some changes, so if what runs is known to be the old spec, the register call gets the last word.
+  const runsOldSpec = live !== null && live.fingerprint === record.rollout.pin?.fingerprint;
+  return live && !differs && !runsOldSpec ? { do: 'follow' } : { do: 'apply', cause: 'git' };
+}
+
+function decideSameSpec(situation: Situation, record: JobRecord, { force }: Overrides): Action {
+  const { desired, comparison } = situation;
+  const { pin, verdict, cause, baseIndex, diverges } = record.rollout;
+  const held = holds(verdict);
+  if (record.retry !== null || (force && held)) return comparison ? applyUnlessRefused(comparison, 'retry') : COMPARE;
+  if (verdict === null && pin === null && liveIndex(situation) === baseIndex && !mayHaveRun(record, situation.now)) {
+    return comparison ? applyUnlessRefused(comparison, cause === 'found' ? 'git' : cause) : COMPARE;
+  }
+  if (!verdict?.final) return { do: 'resume' };
+
+  const unmoved = liveIndex(situation) === pin?.jobModifyIndex;
+  const settled = diverges.length > 0 && isGood(verdict.outcome) ? report('drifted', notConverging(diverges)) : KEEP;
+  if (unmoved && record.specHash === desired.specHash && keepsSameCounts(situation)) return settled;
+  if (!comparison) return COMPARE;
+  const { live, differs } = comparison;
+
+  // A batch job runs once for each change in Git, whatever happens to it afterwards.
+  if (verdict.outcome === 'completed') {
+    return live && differs ? report('drifted', 'changed by hand after it completed, and not run again') : KEEP;
+  }
+  if (unmoved && (!differs || diverges.length > 0)) return settled;
+  // A rollback can differ from the spec that failed in ways that plan misses, so only that very spec lifts a hold.
+  const matches = held && cause !== 'found' ? live?.fingerprint === pin?.fingerprint : !differs;
+  if (live && matches && !unmoved) return { do: 'follow' };
+  if (held) return KEEP;
+  if (unmoved) return applyUnlessRefused(comparison, 'git');
+  if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');
+  const what = !live ? 'purged' : live.stopped ? 'stopped' : 'changed';
+  return isGood(verdict.outcome) ? report('drifted', `${what} by hand, and left so by on_drift = "report"`) : KEEP;
+}
+
+function applyUnlessRefused({ refusal }: Comparison, cause: Exclude<Cause, 'found'>): Action {
+  return refusal === null ? { do: 'apply', cause } : report('invalid', refusal);
+}
+
+/** Nomad collects a finished job after four hours by default, so an intent this young is taken at its word. */
+const TOO_SOON_TO_COLLECT = 10 * 60_000;
+
+/** With no job before and none now, a batch job may have been registered, run and collected in between. */
+export function mayHaveRun({ kind, rollout }: JobRecord, now: number): boolean {
+  return runsToCompletion(kind) && rollout.baseIndex === 0 && now - rollout.clock.startedAt > TOO_SOON_TO_COLLECT;
+}
+
+export function notConverging(fields: readonly string[]): string {
+  return `not converging: ${fields.join(', ')} still differed right after it was applied, so it is not applied again`;
+}
+
+/** Nomad's plan accepts these changes, and its register call does not. */
+export function kindChange(live: JobKind, desired: JobKind): string | null {
+  if (live === desired) return null;
+  return `Nomad cannot change a job's type from ${live} to ${desired}. Give the job a new id, or purge the old one yourself`;
+}

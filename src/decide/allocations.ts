@@ -1,0 +1,177 @@
+/** Judges a version by its allocations, for what no deployment watches: batch and system jobs, and `max_parallel = 0`. */
+import { groupsOf, kindOf, type LiveJob, runsToCompletion, type TaskGroup } from '../model/job.js';
+import type { Allocation, Evaluation, PlacementFailures } from '../model/live.js';
+import { verdictOf } from '../model/record.js';
+import { type Ended, type Evidence, explained, type Judgement, nanosToMs } from './evidence.js';
+import { placementReasons, systemShortfall, taskFailures } from './reasons.js';
+
+const DEFAULT_MIN_HEALTHY_TIME = 10_000;
+/** How long Nomad must have been doing nothing before missing allocations count as gone for good. */
+const QUIET = 5000;
+
+export function isPerNode(job: LiveJob): boolean {
+  return job.Type === 'system' || job.Type === 'sysbatch';
+}
+
+export function allocationsOf(job: LiveJob, { allocations }: Evidence): Allocation[] {
+  return allocations.filter((one) => one.JobVersion === job.Version && one.CreateIndex >= job.CreateIndex);
+}
+
+/** The last allocation in each place: one that was replaced says nothing about how things stand. */
+export function currentAllocations(job: LiveJob, evidence: Evidence): Allocation[] {
+  const all = allocationsOf(job, evidence);
+  const replaced = new Set(all.flatMap((one) => one.RescheduleTracker?.Events?.map((e) => e.PrevAllocID) ?? []));
+  const standing = all.filter((one) => !one.NextAllocation && !replaced.has(one.ID));
+  const place = (one: Allocation): string => (isPerNode(job) ? `${one.TaskGroup} ${one.NodeID}` : one.Name);
+  // Nomad can give two running allocations one name, so a name alone does not show that one replaced the other.
+  const newest = new Map(standing.toSorted((a, b) => a.CreateIndex - b.CreateIndex).map((one) => [place(one), one]));
+  return standing.filter((one) => isLive(one) || newest.get(place(one)) === one);
+}
+
+export function isLive({ DesiredStatus, ClientStatus }: Allocation): boolean {
+  return DesiredStatus === 'run' && (ClientStatus === 'running' || ClientStatus === 'pending');
+}
+
+export interface Scheduling {
+  readonly pending: boolean;
+  /** Nomad is waiting for capacity. */
+  readonly blocked: boolean;
+  /** What did not fit the last time that the scheduler tried. */
+  readonly failures: PlacementFailures | null;
+}
+
+/** The register's own evaluation keeps its failures for ever, so only the latest one says how things stand. */
+export function schedulingOf(job: LiveJob, { evaluations }: Evidence): Scheduling {
+  const own = evaluations.filter((one) => one.ModifyIndex >= job.JobModifyIndex);
+  const has = (status: string): boolean => own.some((one) => one.Status === status);
+  const latest = own
+    .filter((one) => one.Status === 'complete' || one.FailedTGAllocs)
+    .reduce<Evaluation | undefined>((a, b) => (a && a.ModifyIndex > b.ModifyIndex ? a : b), undefined);
+  const failures = latest?.FailedTGAllocs ?? null;
+  return { pending: has('pending'), blocked: failures !== null && has('blocked'), failures };
+}
+
+/** A `complete` allocation may have been killed half-way, by a drain or a stop. */
+function succeeded(allocation: Allocation, group: TaskGroup): boolean {
+  if (allocation.ClientStatus !== 'complete') return false;
+  const main = Object.entries(allocation.TaskStates ?? {})
+    .filter(([name]) => !group.Tasks?.find((task) => task.Name === name)?.Lifecycle)
+    .map(([, state]) => new Set(state.Events?.map((event) => event.Type)));
+  return (
+    main.length > 0 &&
+    main.every((seen) => seen.has('Leader Task Dead') || (seen.has('Terminated') && !seen.has('Killing')))
+  );
+}
+
+/** When it will have been running for `min_healthy_time`; Infinity if it is not running. */
+function healthyFrom(allocation: Allocation, group: TaskGroup): number {
+  if (allocation.DesiredStatus !== 'run' || allocation.ClientStatus !== 'running') return Infinity;
+  // Its deployment, which has since been collected, never passed it.
+  if (allocation.DeploymentStatus?.Healthy === false || allocation.DeploymentStatus?.Canary) return Infinity;
+  const starts = (group.Tasks ?? []).map(({ Name, Lifecycle }) => {
+    const state = allocation.TaskStates?.[Name];
+    if (Lifecycle?.Hook === 'poststop') return 0;
+    if (state?.State === 'running') return Date.parse(state.StartedAt ?? '') || Infinity;
+    return state?.State === 'dead' && !state.Failed && Lifecycle && !Lifecycle.Sidecar ? 0 : Infinity;
+  });
+  return Math.max(0, ...starts) + nanosToMs(group.Update?.MinHealthyTime ?? DEFAULT_MIN_HEALTHY_TIME * 1e6);
+}
+
+interface Tally {
+  readonly desired: number;
+  readonly good: number;
+  readonly failed: readonly Allocation[];
+  /** When the next allocation turns healthy, if nothing happens. */
+  readonly nextGoodAt: number;
+}
+
+function tally(job: LiveJob, group: TaskGroup, current: readonly Allocation[], now: number): Tally {
+  const batch = runsToCompletion(kindOf(job));
+  const own = current.filter((one) => one.TaskGroup === group.Name);
+  const failed = own.filter(
+    (one) => one.ClientStatus === 'failed' || (isLive(one) && one.DeploymentStatus?.Healthy === false),
+  );
+  const goodAt = own.map((one) => (batch ? (succeeded(one, group) ? 0 : Infinity) : healthyFrom(one, group)));
+  const placed = batch ? own.length : own.filter(isLive).length + failed.length;
+  const count = group.Count ?? 1;
+  const desired = isPerNode(job) && count > 0 ? Math.max(1, placed) : count;
+  return {
+    desired,
+    good: Math.min(desired, goodAt.filter((at) => at <= now).length),
+    failed,
+    nextGoodAt: Math.min(...goodAt.filter((at) => at > now)),
+  };
+}
+
+export function failedVerdict(job: LiveJob, failed: readonly Allocation[], headline = `v${job.Version} failed`): Ended {
+  const { reasons, culprit } = taskFailures(failed);
+  return { verdict: verdictOf('failed', explained(headline, reasons), { reasons }), culprit };
+}
+
+export function successVerdict(job: LiveJob, note = ''): Ended {
+  const outcome = runsToCompletion(kindOf(job)) && note === '' ? 'completed' : 'deployed';
+  return { verdict: verdictOf(outcome, `${outcome} v${job.Version}${note}`) };
+}
+
+export function judgeAllocations(job: LiveJob, groups: readonly TaskGroup[], evidence: Evidence): Judgement {
+  const batch = runsToCompletion(kindOf(job));
+  const current = currentAllocations(job, evidence);
+  const scheduling = schedulingOf(job, evidence);
+  const tallies = groups.map((group) => tally(job, group, current, evidence.now));
+  const healthy = tallies.reduce((sum, one) => sum + one.good, 0);
+  const desired = tallies.reduce((sum, one) => sum + one.desired, 0);
+  const failed = tallies.flatMap((one) => (one.good < one.desired ? one.failed : []));
+
+  // A batch job gets its reschedules. A service that crashed has failed, though a replacement may yet correct that.
+  if (failed.length > 0 && !(batch && (scheduling.pending || scheduling.blocked))) {
+    const ended = failedVerdict(job, failed);
+    const final = batch || !(scheduling.pending || failed.some((one) => one.FollowupEvalID));
+    return { ...ended, verdict: { ...ended.verdict, final } };
+  }
+
+  const runs = (group: string): boolean => current.some((one) => one.TaskGroup === group);
+  const short = placementReasons(isPerNode(job) ? systemShortfall(scheduling.failures, runs) : scheduling.failures);
+  const underway = { healthy, desired, reasons: [...short, ...taskFailures(allocationsOf(job, evidence)).reasons] };
+  const lacking = healthy < desired || isPerNode(job);
+  if (lacking && short.length > 0 && scheduling.blocked) return { ...underway, phase: 'waiting for capacity' };
+  // With every node ruled out, Nomad waits for nothing, and newer servers call the deployment successful.
+  if (isPerNode(job) && short.length > 0 && !scheduling.pending) return unplaceableVerdict(short);
+
+  const names = new Set(groupsOf(job).map((group) => group.Name));
+  const judged = (one: Allocation): boolean =>
+    !names.has(one.TaskGroup) || groups.some((g) => g.Name === one.TaskGroup);
+  const stale = evidence.allocations.some((one) => one.JobVersion < job.Version && isLive(one) && judged(one));
+  if (healthy === desired && !stale && !(isPerNode(job) && scheduling.pending)) {
+    return successVerdict(job, desired === 0 && groups.length === names.size ? ' (count 0)' : '');
+  }
+  if (!scheduling.pending && !stale && !current.some(isWorking(job, groups, evidence.now))) {
+    return judgeSilence(job, evidence, { ...underway, phase: 'scheduling' });
+  }
+  const changesIn = Math.min(...tallies.map((one) => one.nextGoodAt)) - evidence.now;
+  const phase = current.length === 0 ? 'scheduling' : batch ? 'running' : 'rolling out';
+  return { ...underway, phase, changesIn };
+}
+
+/** An allocation whose own progress may still change the verdict. */
+function isWorking(job: LiveJob, groups: readonly TaskGroup[], now: number): (allocation: Allocation) => boolean {
+  return (allocation) => {
+    const group = groups.find((one) => one.Name === allocation.TaskGroup);
+    if (!group || !isLive(allocation)) return false;
+    return runsToCompletion(kindOf(job)) || healthyFrom(allocation, group) > now;
+  };
+}
+
+export function unplaceableVerdict(reasons: readonly string[]): Ended {
+  return { verdict: verdictOf('unplaceable', explained('unplaceable', reasons), { reasons, final: false }) };
+}
+
+/** Allocations are missing and Nomad is doing nothing about it: the garbage collector has taken the evidence. */
+function judgeSilence(job: LiveJob, evidence: Evidence, underway: Exclude<Judgement, Ended>): Judgement {
+  const times = [...evidence.evaluations, ...evidence.allocations].map((one) => nanosToMs(one.ModifyTime));
+  const changesIn = times.reduce((a, b) => Math.max(a, b), 0) + QUIET - evidence.now;
+  if (changesIn > 0) return { ...underway, changesIn };
+  const batch = runsToCompletion(kindOf(job));
+  const state = `${underway.healthy} of ${underway.desired} allocations ${batch ? 'are known to have succeeded' : 'are healthy'}`;
+  const summary = `Nomad no longer has the evidence for v${job.Version}: ${state}, and none is being placed`;
+  return { verdict: verdictOf('unknown', summary, { final: batch, reasons: underway.reasons }) };
+}

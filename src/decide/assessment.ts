@@ -1,0 +1,28 @@
+import type { DesiredJob } from '../model/desired.js';
+import type { Job } from '../model/job.js';
+import type { JobStub } from '../model/live.js';
+import type { JobRecord } from '../model/record.js';
+import type { Change, Effect } from '../model/report.js';
+import type { Action, Comparison } from './action.js';
+
+/** What reading and planning a job found. Its texts are already masked. */
+export interface Inspection extends Comparison {
+  readonly changes: readonly Change[];
+  readonly effect: Effect | null;
+  /** What the scheduler could not place, a sentence for each group. */
+  readonly unplaceable: readonly string[];
+  readonly warnings: readonly string[];
+  /** The live job cut down to its groups' names and counts. */
+  readonly counts: Job | null;
+}
+
+/** One job that Git wants, what Nomad and the ledger have, and what follows from that. */
+export interface Assessment {
+  readonly desired: DesiredJob;
+  readonly record: JobRecord | null;
+  /** The record's index in the ledger, which an intent must still find there. */
+  readonly recordIndex: number;
+  readonly stub: JobStub | null;
+  readonly inspection: Inspection | null;
+  readonly action: Exclude<Action, { do: 'compare' }>;
+}

@@ -1,0 +1,166 @@
+/** How a live job stands to Git, which side moved, and apart from that, whether it works. */
+import type { RenderProblem } from '../model/desired.js';
+import { keyText } from '../model/identity.js';
+import type { JobStub } from '../model/live.js';
+import { holds, type JobRecord } from '../model/record.js';
+import type { Drift, DriftEntry, DriftReport, Health } from '../model/report.js';
+import type { Commit } from '../model/snapshot.js';
+import { compareText, plural } from '../model/text.js';
+import { isSameSpec, notConverging } from './action.js';
+import type { Assessment } from './assessment.js';
+import { nanosToMs } from './evidence.js';
+import { claimOn, type Owner } from './ownership.js';
+import { inReportOrder } from './results.js';
+import type { Survey, SurveyedOrphan } from './survey.js';
+
+/** From the job list's counters, which cost nothing. They are good enough to say "down", and never decide an outcome. */
+export function healthOf(stub: JobStub | null, size: number | null, record: JobRecord | null): Health {
+  if (!stub) return 'none';
+  if (stub.Stop) return 'down';
+  if (stub.Periodic || stub.ParameterizedJob || size === 0) return 'none';
+  const { queued, starting, running, complete } = stub.counts;
+  const verdict = record?.rollout.pin?.jobModifyIndex === stub.JobModifyIndex ? record.rollout.verdict : undefined;
+  if (stub.Type === 'batch' || stub.Type === 'sysbatch') {
+    if (stub.Status !== 'dead') return running + starting > 0 || queued === 0 ? 'progressing' : 'down';
+    if (verdict) return verdict.outcome === 'completed' ? 'healthy' : holds(verdict) ? 'down' : 'unknown';
+    return stub.counts.failed === 0 && complete > 0 ? 'healthy' : 'unknown';
+  }
+  if (verdict === null) return 'progressing';
+  const wanted = stub.Type === 'system' || size === null ? Math.max(1, running + starting + queued) : size;
+  if (running >= wanted) return verdict && holds(verdict) ? 'degraded' : 'healthy';
+  return starting > 0 ? 'progressing' : running > 0 ? 'degraded' : 'down';
+}
+
+type Finding = Pick<DriftEntry, 'drift' | 'moved' | 'summary'>;
+
+function finding(drift: Drift, moved: DriftEntry['moved'], summary: string): Finding {
+  return { drift, moved, summary };
+}
+
+function findDrift({ desired, record: anyRecord, inspection, action }: Assessment, owner: Owner): Finding {
+  const claim = claimOn(anyRecord, owner);
+  const record = claim === 'ours' ? anyRecord : null;
+  const obstacle = action.do === 'report' && action.outcome !== 'drifted' ? action : null;
+  if (obstacle && (!inspection || claim === 'foreign' || claim === 'moved'))
+    return finding('unknown', null, obstacle.summary);
+  const gitMoved = !record || !isSameSpec(record, desired);
+  const { pin, verdict, diverges = [] } = record?.rollout ?? {};
+  if (!inspection)
+    return finding('in-sync', null, verdict && holds(verdict) ? `matches Git, and ${verdict.summary}` : 'matches Git');
+
+  const { live, differs, changes } = inspection;
+  if (!live) {
+    if (verdict?.outcome === 'completed') {
+      return gitMoved
+        ? finding('git-ahead', 'git', 'Git has a change that has not run')
+        : finding('in-sync', null, 'it ran to success, and Nomad has collected it');
+    }
+    if (!pin) return finding('missing', 'git', obstacle?.summary ?? 'it is in Git, and has not been deployed');
+    return finding('missing', gitMoved ? 'both' : 'live', 'it was deployed, and is no longer in Nomad');
+  }
+  // Nomad's own rollback is no change by hand.
+  const reverted =
+    pin &&
+    verdict &&
+    holds(verdict) &&
+    live.version === pin.version + 1 &&
+    live.createIndex === pin.createIndex &&
+    !live.stopped;
+  if (reverted && !gitMoved && action.do === 'keep') return finding('git-ahead', 'git', verdict.summary);
+  if (!differs) return finding('in-sync', null, 'matches Git');
+  const fields = plural(changes.length, 'difference');
+  if (!record) {
+    return live.stopped
+      ? finding('stopped', null, 'it is stopped, and Git wants it to run')
+      : finding('modified', null, `it is not managed yet, and has ${fields} from Git`);
+  }
+  const liveMoved = pin
+    ? !reverted && live.jobModifyIndex !== pin.jobModifyIndex && live.fingerprint !== pin.fingerprint
+    : live.jobModifyIndex !== record.rollout.baseIndex;
+  const moved = !liveMoved ? 'git' : gitMoved ? 'both' : 'live';
+  if (live.stopped) return finding('stopped', gitMoved ? 'both' : 'live', 'it was stopped by hand');
+  if (liveMoved)
+    return finding('modified', moved, `it was changed by hand${gitMoved ? ', and in Git too' : ''}: ${fields}`);
+  if (diverges.length > 0 && !gitMoved) return finding('modified', 'live', notConverging(diverges));
+  return finding(
+    'git-ahead',
+    moved,
+    obstacle?.summary ?? `Git has ${plural(changes.length, 'change')} not yet applied`,
+  );
+}
+
+function iso(ms: number | undefined): string | null {
+  return ms === undefined ? null : new Date(ms).toISOString();
+}
+
+export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | null): DriftEntry {
+  const { desired, record, stub, inspection } = assessment;
+  const found = findDrift(assessment, owner);
+  const pin = record?.rollout.pin;
+  const size = inspection?.live?.size ?? (pin && pin.jobModifyIndex === stub?.JobModifyIndex ? pin.size : null);
+  // A purge leaves no time behind, and on older servers a scale keeps that of the version before it.
+  const byHand =
+    stub && nanosToMs(stub.SubmitTime) > (record?.rollout.clock.startedAt ?? 0)
+      ? nanosToMs(stub.SubmitTime)
+      : undefined;
+  const held =
+    found.drift === 'git-ahead' && record && isSameSpec(record, desired) ? record.rollout.clock.startedAt : undefined;
+  const quiet = found.drift === 'in-sync' || found.drift === 'unknown';
+  return {
+    ...desired.key,
+    file: desired.file,
+    ...found,
+    since: quiet ? null : iso(found.moved === 'git' ? (held ?? commit?.time) : byHand),
+    health: found.drift === 'unknown' && !stub ? 'unknown' : healthOf(stub, size, record),
+    changes: quiet || !inspection?.live ? [] : inspection.changes,
+  };
+}
+
+export function driftOfProblem({ region, namespace, id, file, summary }: RenderProblem): DriftEntry {
+  return {
+    region,
+    namespace,
+    id,
+    file,
+    summary,
+    drift: 'unknown',
+    moved: null,
+    since: null,
+    health: 'unknown',
+    changes: [],
+  };
+}
+
+/** One that is stopped or gone is as Git wants it, and one that drover.toml leaves out is no longer ours. */
+export function driftOfOrphan({ record, stub, live, dropped }: SurveyedOrphan): DriftEntry[] {
+  if (!live || live.Stop || dropped) return [];
+  const health = healthOf(stub, record.rollout.pin?.size ?? null, record);
+  const summary = 'it was removed from Git, and is still in Nomad';
+  return [
+    { ...record.key, file: record.file, summary, drift: 'orphaned', moved: 'git', since: null, health, changes: [] },
+  ];
+}
+
+/** `assessments` may be newer than the survey's own. */
+export function driftReport(survey: Survey, now: number, assessments = survey.assessments): DriftReport {
+  const { owner, snapshot, problems, orphans } = survey;
+  return {
+    schema: 1,
+    commit: snapshot.commit?.sha ?? null,
+    name: owner.name ?? 'default',
+    generatedAt: new Date(now).toISOString(),
+    jobs: inReportOrder([
+      ...assessments.map((assessment) => driftOf(assessment, owner, snapshot.commit)),
+      ...problems.map(driftOfProblem),
+      ...orphans.flatMap(driftOfOrphan),
+    ]),
+    unmanaged: survey.unmanaged().sort((a, b) => compareText(keyText(a), keyText(b))),
+    warnings: [...survey.warnings, ...uncommittedWarning(survey)],
+  };
+}
+
+export function uncommittedWarning({ uncommitted, snapshot }: Survey): string[] {
+  if (uncommitted.length === 0 || snapshot.commit === null) return [];
+  const more = uncommitted.length > 1 ? ` and ${plural(uncommitted.length - 1, 'more file')}` : '';
+  return [`there are uncommitted changes to ${uncommitted[0]}${more}`];
+}

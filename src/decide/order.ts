@@ -1,0 +1,159 @@
+/** Who waits for whom: `depends_on` and `stages`. */
+import { DroverError } from '../model/errors.js';
+import { type JobKey, keyText } from '../model/identity.js';
+import { isGood, isPending, type Outcome } from '../model/outcome.js';
+import type { JobSettings } from '../model/project.js';
+import type { JobEntry } from '../model/report.js';
+import { compareText, nearest } from '../model/text.js';
+
+export interface Orderable {
+  readonly key: JobKey;
+  readonly file: string;
+  readonly settings: Pick<JobSettings, 'dependsOn' | 'stages'>;
+}
+
+type Broken = Omit<JobEntry, 'summary'> & { readonly outcome: Outcome };
+
+export interface Prerequisite {
+  /** A job's key as text, or the name of one that did not render. */
+  readonly name: string;
+  readonly relation: 'dependency' | 'earlier stage';
+  /** Set for one that did not render. */
+  readonly outcome?: Outcome;
+}
+
+/** By key as text. A job that waits for nothing has no entry. */
+export type Order = ReadonlyMap<string, readonly Prerequisite[]>;
+
+/** Throws for an unknown or ambiguous dependency, and for a cycle. */
+export function resolveOrder(jobs: readonly Orderable[], broken: readonly Broken[]): Order {
+  const ordered = jobs.filter(({ settings }) => settings.dependsOn.length > 0 || settings.stages !== null);
+  if (ordered.length === 0) return new Map();
+  const byName = new Map<string, Orderable[]>();
+  const byFile = new Map<string, Orderable[]>();
+  const add = (index: Map<string, Orderable[]>, name: string, job: Orderable): void =>
+    void index.set(name, [...(index.get(name) ?? []), job]);
+  for (const job of jobs) {
+    add(byName, job.key.id, job);
+    add(byName, `${job.key.namespace}/${job.key.id}`, job);
+    add(byFile, job.file, job);
+  }
+  const order = new Map(
+    ordered.map((job) => [
+      keyText(job.key),
+      [
+        ...job.settings.dependsOn.flatMap((name) => dependencies(job, name, byName, broken)),
+        ...earlierStages(job, byFile.get(job.file) ?? [], broken),
+      ].sort((a, b) => compareText(a.name, b.name)),
+    ]),
+  );
+  refuseCycles(order);
+  return order;
+}
+
+/** The job of that name in the same region; if it does not run there, everywhere that it does. */
+function dependencies(
+  job: Orderable,
+  name: string,
+  byName: ReadonlyMap<string, Orderable[]>,
+  broken: readonly Broken[],
+): Prerequisite[] {
+  const { region, namespace } = job.key;
+  const prefer = (all: Orderable[], test: (key: JobKey) => boolean): Orderable[] =>
+    all.some(({ key }) => test(key)) ? all.filter(({ key }) => test(key)) : all;
+  const named = prefer(byName.get(name) ?? [], (key) => key.namespace === namespace);
+  const found = prefer(named, (key) => key.region === region);
+  const entry = `depends_on of ${job.file}`;
+  const candidates = [...new Set(found.map(({ key }) => `${key.namespace}/${key.id}`))].sort();
+  if (candidates.length > 1) {
+    throw new DroverError(`${entry}: "${name}" is ambiguous`, `Write one of ${candidates.join(', ')} in drover.toml.`);
+  }
+  // A file that does not render may well be the one that is meant.
+  const exact = found.some(({ key }) => key.region === region && (key.namespace === namespace || key.id !== name));
+  const mayBe = (one: Broken): boolean =>
+    one.id === null
+      ? found.length === 0 || found.some(({ file }) => file === one.file)
+      : name === one.id || name === `${one.namespace}/${one.id}`;
+  const suspect = exact ? undefined : broken.find(mayBe);
+  if (suspect) return [{ name, relation: 'dependency', outcome: suspect.outcome }];
+  if (found.length > 0) return found.map(({ key }) => ({ name: keyText(key), relation: 'dependency' }));
+  const guess = nearest(name, byName.keys());
+  throw new DroverError(
+    `${entry}: there is no job "${name}"`,
+    guess ? `Did you mean "${guess}"?` : 'Name a job of this repository in drover.toml.',
+  );
+}
+
+function earlierStages(job: Orderable, siblings: readonly Orderable[], broken: readonly Broken[]): Prerequisite[] {
+  const stages = job.settings.stages ?? [];
+  const earlier = stages.slice(0, Math.max(0, stageOf(job))).flat();
+  const relation = 'earlier stage';
+  return earlier.flatMap((region): Prerequisite[] => {
+    const sibling = siblings.find(({ key }) => key.region === region);
+    if (sibling) return [{ name: keyText(sibling.key), relation }];
+    const problem = broken.find((one) => one.file === job.file && (one.region === region || one.region === null));
+    return problem ? [{ name: keyText({ ...job.key, region }), relation, outcome: problem.outcome }] : [];
+  });
+}
+
+function stageOf({ key, settings }: Orderable): number {
+  return settings.stages?.findIndex((regions) => regions.includes(key.region)) ?? -1;
+}
+
+export function hasLaterStage(job: Orderable): boolean {
+  return stageOf(job) >= 0 && stageOf(job) < (job.settings.stages?.length ?? 0) - 1;
+}
+
+function refuseCycles(order: Order): void {
+  const done = new Set<string>();
+  const path: string[] = [];
+  const visit = (name: string): void => {
+    if (done.has(name)) return;
+    if (path.includes(name)) {
+      const cycle = [...path.slice(path.indexOf(name)), name].join(' -> ');
+      throw new DroverError(`depends_on has a cycle: ${cycle}`, 'Remove one of these from drover.toml.');
+    }
+    path.push(name);
+    for (const prerequisite of order.get(name) ?? []) if (!prerequisite.outcome) visit(prerequisite.name);
+    path.pop();
+    done.add(name);
+  };
+  for (const name of [...order.keys()].sort()) visit(name);
+}
+
+/** `outcome` is null while the prerequisite has none yet. */
+export interface Obstacle extends Pick<Prerequisite, 'name' | 'relation'> {
+  readonly outcome: Outcome | null;
+}
+
+/** An `unknown` prerequisite has not failed: it is waited for. */
+export function isFatal({ outcome }: Obstacle): boolean {
+  return outcome !== null && !isPending(outcome) && outcome !== 'unknown';
+}
+
+/**
+ * Makes a function that gives the worst thing in a job's way, looking through prerequisites that are themselves fine.
+ * It remembers its answers, so make a new one when outcomes change.
+ */
+export function obstacleFinder(
+  order: Order,
+  outcomeOf: (name: string) => Outcome | null,
+): (name: string) => Obstacle | null {
+  const known = new Map<string, Obstacle | null>();
+  const weight = (obstacle: Obstacle | null): number =>
+    !obstacle ? 0 : isFatal(obstacle) ? 3 : obstacle.outcome ? 2 : 1;
+  const find = (name: string): Obstacle | null => {
+    let worst = known.get(name);
+    if (worst !== undefined) return worst;
+    worst = null;
+    for (const prerequisite of order.get(name) ?? []) {
+      const outcome = prerequisite.outcome ?? outcomeOf(prerequisite.name);
+      const own = outcome !== null && isGood(outcome) ? null : { ...prerequisite, outcome };
+      const behind = prerequisite.outcome ? null : find(prerequisite.name);
+      for (const obstacle of [behind, own]) if (weight(obstacle) > weight(worst)) worst = obstacle;
+    }
+    known.set(name, worst);
+    return worst;
+  };
+  return find;
+}

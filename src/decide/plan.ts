@@ -1,0 +1,142 @@
+/** What a sync would do, supposing that every rollout which it starts goes well. */
+import { keyText, shortSha } from '../model/identity.js';
+import { isGood, type Outcome } from '../model/outcome.js';
+import { type Effect, entryLabel, type JobResult, type PlanEntry, type PlanReport } from '../model/report.js';
+import { plural } from '../model/text.js';
+import type { Assessment, Inspection } from './assessment.js';
+import { uncommittedWarning } from './drift.js';
+import { explained } from './evidence.js';
+import { barByOrder, barByPeople, type Circumstances } from './gate.js';
+import { obstacleFinder } from './order.js';
+import { decidePrunes } from './prune.js';
+import { inReportOrder, plainResult, problemResult, recordedResult, settledResult } from './results.js';
+import { pruneContext, type Survey } from './survey.js';
+
+export interface PlanOptions {
+  readonly allowMassPrune: boolean;
+  circumstances(region: string): Circumstances;
+}
+
+const BARE = { outcome: null, changes: [], effect: null, unplaceable: [], warnings: [] } as const;
+
+/** What stops the job by itself, whatever it waits for. Null if nothing does. */
+function ownResult(assessment: Assessment, options: PlanOptions): JobResult | null {
+  const { desired, record, action, inspection } = assessment;
+  if (action.do === 'resume') return record && recordedResult(record, desired);
+  if (action.do !== 'apply') return settledResult(assessment);
+  const bar = barByPeople(desired.key, desired.file, options.circumstances(desired.key.region));
+  if (bar?.outcome) return plainResult(desired, bar.outcome, bar.summary);
+  const short = desired.settings.onUnplaceable === 'fail' ? (inspection?.unplaceable ?? []) : [];
+  return short.length > 0 ? plainResult(desired, 'unplaceable', explained('it would not be registered', short)) : null;
+}
+
+function describeEffect({ create, restart, inPlace, canary, stop }: Effect): string[] {
+  return [
+    canary > 0 && `starts ${canary} ${canary === 1 ? 'canary' : 'canaries'}`,
+    restart > 0 && `restarts ${plural(restart, 'allocation')}`,
+    inPlace > 0 && `updates ${plural(inPlace, 'allocation')} in place`,
+    create > 0 && `starts ${plural(create, 'allocation')}`,
+    stop > 0 && `stops ${plural(stop, 'allocation')}`,
+  ].filter((part) => part !== false);
+}
+
+function describeApply({ action }: Assessment, { live, effect }: Inspection, after: readonly string[]): string {
+  const healing = action.do === 'apply' && action.cause === 'heal';
+  const what = healing ? 'undoes a change made by hand' : live ? 'updates the job' : 'creates the job';
+  const effects = effect ? describeEffect(effect) : [];
+  return `${what}${effects.length > 0 ? `: ${effects.join(', ')}` : ''}${after.length > 0 ? `; after ${after.join(', ')}` : ''}`;
+}
+
+function entryFor(assessment: Assessment, result: JobResult | null, after: readonly string[]): PlanEntry {
+  const { desired, inspection, action, record } = assessment;
+  const base = { ...desired.key, file: desired.file, ...BARE, warnings: inspection?.warnings ?? [] };
+  const details = inspection?.differs
+    ? {
+        changes: inspection.live ? inspection.changes : [],
+        effect: inspection.effect,
+        unplaceable: inspection.unplaceable,
+        warnings: [...inspection.warnings, ...inspection.unplaceable],
+      }
+    : {};
+  if (result && !isGood(result.outcome)) {
+    const summary = result.held ? `held: ${result.summary}` : result.summary;
+    return { ...base, ...details, action: 'blocked', outcome: result.outcome, summary };
+  }
+  if (action.do === 'apply' && inspection?.differs) {
+    return {
+      ...base,
+      ...details,
+      action: inspection.live ? 'update' : 'create',
+      summary: describeApply(assessment, inspection, after),
+    };
+  }
+  if (result?.outcome === 'drifted')
+    return { ...base, action: 'none', changes: inspection?.changes ?? [], summary: result.summary };
+  const summary =
+    action.do === 'resume'
+      ? 'its rollout is under way'
+      : record
+        ? 'matches Git'
+        : 'matches Git, and would be taken over as it runs';
+  return { ...base, action: 'none', summary };
+}
+
+function blocked({ region, namespace, id, file, outcome, summary }: JobResult): PlanEntry {
+  return { region, namespace, id, file, summary, ...BARE, action: 'blocked', outcome };
+}
+
+function plannedJobs({ assessments, unselected, order }: Survey, options: PlanOptions): PlanEntry[] {
+  const own = new Map(assessments.map((one) => [keyText(one.desired.key), ownResult(one, options)]));
+  const others = new Map(unselected.map((one) => [keyText(one.desired.key), settledResult(one)?.outcome ?? 'waiting']));
+  const outcomeOf = (name: string): Outcome => own.get(name)?.outcome ?? others.get(name) ?? 'deployed';
+  const findObstacle = obstacleFinder(order, outcomeOf);
+  return assessments.map((assessment) => {
+    const name = keyText(assessment.desired.key);
+    const bar = assessment.action.do === 'apply' ? barByOrder(findObstacle(name)) : null;
+    const behind = bar?.outcome ? plainResult(assessment.desired, bar.outcome, bar.summary) : null;
+    const result = behind?.outcome === 'skipped' ? behind : (own.get(name) ?? behind);
+    const { soak } = assessment.desired.settings;
+    const after = (order.get(name) ?? []).map((one) =>
+      one.relation === 'earlier stage' && soak > 0 ? `${one.name} and its soak` : one.name,
+    );
+    return entryFor(assessment, result, after);
+  });
+}
+
+function plannedPrunes(survey: Survey, jobs: readonly PlanEntry[], options: PlanOptions): PlanEntry[] {
+  const others = jobs.map((job) => ({ label: entryLabel(job), outcome: job.outcome ?? 'deployed' }));
+  const actions = decidePrunes(survey.orphans, pruneContext(survey, options.allowMassPrune, others));
+  return survey.orphans.flatMap(({ record, live, dropped }, index): PlanEntry[] => {
+    const action = actions[index];
+    const base = { ...record.key, file: record.file, ...BARE };
+    if (action?.do === 'wait') return [blocked(plainResult(record, 'waiting', action.summary))];
+    if (action?.do === 'prune') {
+      const bar = barByPeople(record.key, record.file, options.circumstances(record.key.region));
+      if (bar) return [blocked(plainResult(record, 'waiting', `removed from Git, but not pruned: ${bar.summary}`))];
+      return [{ ...base, action: 'prune', summary: 'removed from Git: stops the job' }];
+    }
+    if (!live || live.Stop) return [];
+    const summary = dropped
+      ? 'drover.toml leaves it out: it is released, and keeps running'
+      : 'removed from Git, and keeps running: prune is off';
+    return [{ ...base, action: 'none', summary, warnings: [summary] }];
+  });
+}
+
+export function planReport(survey: Survey, options: PlanOptions): PlanReport {
+  const jobs = [...plannedJobs(survey, options), ...survey.problems.map(problemResult).map(blocked)];
+  const older =
+    survey.overtaken === null
+      ? []
+      : [
+          `the newer commit ${shortSha(survey.overtaken)} has already been synced, so a sync of this very commit would be superseded`,
+        ];
+  return {
+    schema: 1,
+    commit: survey.snapshot.commit?.sha ?? null,
+    name: survey.owner.name ?? 'default',
+    jobs: inReportOrder([...jobs, ...plannedPrunes(survey, jobs, options)]),
+    passedOver: survey.passedOver,
+    warnings: [...survey.warnings, ...older, ...uncommittedWarning(survey)],
+  };
+}

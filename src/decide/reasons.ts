@@ -1,0 +1,106 @@
+/** Why tasks failed and why groups do not fit, in sentences. */
+import type { Allocation, PlacementFailures, PlacementMetric, TaskEvent, TaskState } from '../model/live.js';
+import { compareText, oneLine, plural, truncate } from '../model/text.js';
+import type { Culprit } from './evidence.js';
+
+const MOST_REASONS = 10;
+const LONGEST_REASON = 400;
+
+/** Makes a text safe to show. It comes before any shortening, which could leave half of a secret unrecognised. */
+export type Redactor = (text: string) => string;
+
+export function tidyReasons(reasons: readonly string[], redact: Redactor): string[] {
+  return [...new Set(reasons.map((reason) => truncate(oneLine(redact(reason)), LONGEST_REASON)))].slice(
+    0,
+    MOST_REASONS,
+  );
+}
+
+const SETUP_FAILURES = [
+  'Driver Failure',
+  'Setup Failure',
+  'Failed Validation',
+  'Failed Artifact Download',
+  'Task hook failed',
+  'Disk Resources Exceeded',
+];
+
+/** What brought a task down. An exit that follows a kill is only the kill's echo. */
+function causeOfFailure(state: TaskState): string | undefined {
+  let cause: string | undefined;
+  let killed = false;
+  for (const event of state.Events ?? []) {
+    if (event.Type === 'Started') killed = false;
+    else if (event.Type === 'Killing' || event.Type === 'Restart Signaled') killed = true;
+    if (event.Type === 'Terminated') {
+      if (!killed && (state.Failed || state.Restarts > 0)) cause = describeExit(event);
+    } else if (SETUP_FAILURES.includes(event.Type)) {
+      cause = `${event.Type.toLowerCase()}: ${event.DisplayMessage}`;
+    } else if ((event.FailsTask && event.Type !== 'Not Restarting') || event.Type === 'Restart Signaled') {
+      cause = event.DisplayMessage;
+    }
+  }
+  return cause;
+}
+
+function describeExit({ Details, DisplayMessage }: TaskEvent): string {
+  if (Details?.['exit_code'] === undefined) return DisplayMessage;
+  const signal = Number(Details['signal']) > 0 ? ` (signal ${Details['signal']})` : '';
+  return `exit code ${Details['exit_code']}${Details['oom_killed'] === 'true' ? ' (out of memory)' : signal}`;
+}
+
+function unhealthiness(state: TaskState): string | undefined {
+  const last = (type: string): string | undefined => state.Events?.findLast((one) => one.Type === type)?.DisplayMessage;
+  const unhealthy = last('Alloc Unhealthy');
+  const template = state.StartedAt ? undefined : last('Template');
+  return unhealthy && template ? `${unhealthy} (${template})` : unhealthy;
+}
+
+/** Newest allocation first. A task that was only taken down with a failing neighbour is left out. */
+export function taskFailures(allocations: readonly Allocation[]): { reasons: string[]; culprit?: Culprit } {
+  const found = allocations
+    .toSorted((a, b) => b.CreateIndex - a.CreateIndex || compareText(a.Name, b.Name))
+    .flatMap((allocation) => {
+      const tasks = Object.entries(allocation.TaskStates ?? {});
+      const explain = (why: (state: TaskState) => string | undefined): { reason: string; culprit: Culprit }[] =>
+        tasks.flatMap(([task, state]) => {
+          const cause = why(state);
+          const reason = `group "${allocation.TaskGroup}", task "${task}": ${cause}`;
+          return cause === undefined ? [] : [{ reason, culprit: { allocation: allocation.ID, task } }];
+        });
+      const causes = explain(causeOfFailure);
+      return causes.length > 0 ? causes : explain(unhealthiness);
+    });
+  return { reasons: [...new Set(found.map(({ reason }) => reason))], culprit: found[0]?.culprit };
+}
+
+export function placementReasons(failures: PlacementFailures | null): string[] {
+  return Object.entries(failures ?? {})
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([group, metric]) => {
+      const count = plural(metric.CoalescedFailures + 1, 'allocation');
+      return `group "${group}" cannot place ${count}: ${shortfalls(metric).join('; ')}`;
+    });
+}
+
+function shortfalls(metric: PlacementMetric): string[] {
+  const each = (tally: PlacementMetric['ClassFiltered'], say: (what: string, nodes: string) => string): string[] =>
+    Object.entries(tally ?? {}).map(([what, nodes]) => say(what, plural(nodes, 'node')));
+  const found = [
+    ...each(metric.DimensionExhausted, (what, nodes) => `${what}${what.includes(':') ? '' : ' exhausted'} on ${nodes}`),
+    ...each(metric.ConstraintFiltered, (what, nodes) => `constraint "${what}" rules out ${nodes}`),
+    ...(metric.QuotaExhausted ?? []).map((quota) => `quota exhausted: ${quota}`),
+  ];
+  if (found.length > 0) return found;
+  return [metric.NodesEvaluated === 0 ? 'no node is eligible in its datacenters and node pool' : 'no node has room'];
+}
+
+/** A system job is meant to skip the nodes that its constraints rule out, as long as one is left. */
+export function systemShortfall(
+  failures: PlacementFailures | null,
+  runsSomewhere: (group: string) => boolean,
+): PlacementFailures {
+  return Object.fromEntries(
+    Object.entries(failures ?? {}).filter(([group, metric]) => metric.NodesExhausted > 0 || !runsSomewhere(group)),
+  );
+}

@@ -1,0 +1,137 @@
+/** How a job's record changes. */
+import type { DesiredJob } from '../model/desired.js';
+import { sameSource } from '../model/identity.js';
+import type { JobKind } from '../model/job.js';
+import { isGood } from '../model/outcome.js';
+import { type Cause, type JobRecord, type Pin, type Rollout, verdictOf, withHistory } from '../model/record.js';
+import { truncate } from '../model/text.js';
+import { isSameSpec } from './action.js';
+import type { Assessment } from './assessment.js';
+import { hasLaterStage } from './order.js';
+import { claimOn, type Owner } from './ownership.js';
+
+export interface Occasion {
+  readonly owner: Owner;
+  /** Null for files that are not exactly a commit's. */
+  readonly commit: string | null;
+  readonly now: number;
+}
+
+type Wishes = Omit<JobRecord, 'commit' | 'kind' | 'rollout' | 'retry' | 'history'>;
+
+/** A shallow clone does not know the root commit, and must not make the record forget it. */
+function wishesOf(desired: DesiredJob, { name, source }: Owner, previous: JobRecord | null): Wishes {
+  const { key, file, inputs, specHash, settings, secrets } = desired;
+  const known = previous && sameSource(previous.source, source) ? previous.source : null;
+  return {
+    key,
+    owner: name,
+    source: { ...source, root: source.root ?? known?.root ?? null, origin: known?.origin ?? source.origin },
+    file,
+    inputs,
+    specHash,
+    protect: settings.protect,
+    keepCount: settings.keepCount,
+    hadSecrets: secrets.length > 0,
+  };
+}
+
+const OPENING_EVENTS: Record<Cause, string> = { git: 'submit', heal: 'heal', retry: 'submit', found: 'found' };
+const OPENING_SUMMARIES: Record<Cause, string> = {
+  git: 'submitted as Git has it',
+  heal: 'changed by hand, so submitted again',
+  retry: 'submitted again, on request',
+  found: 'the live version matches Git',
+};
+
+export interface Opening {
+  readonly cause: Cause;
+  readonly kind: JobKind;
+  readonly baseIndex: number;
+  readonly pin: Pin | null;
+}
+
+/** The record for a new rollout: an intent, or with a pin, a version that was found running. */
+export function openRollout(
+  { desired, record }: Pick<Assessment, 'desired' | 'record'>,
+  opening: Opening,
+  { owner, commit, now }: Occasion,
+): JobRecord {
+  const { cause, kind, baseIndex, pin } = opening;
+  const continues = record !== null && isSameSpec(record, desired) && claimOn(record, owner) !== 'free';
+  // Scaling a job during its soak makes a new version, which must not be a way round the soak.
+  const owesSoak =
+    continues && record.rollout.soaks && !(record.rollout.verdict && isGood(record.rollout.verdict.outcome));
+  const soaks =
+    hasLaterStage(desired) && desired.settings.soak > 0 && (cause === 'git' || cause === 'retry' || owesSoak);
+  const rollout: Rollout = {
+    cause,
+    baseIndex,
+    pin,
+    clock: { startedAt: now, healthyAt: null },
+    soaks,
+    verdict: null,
+    diverges: [],
+  };
+  const opened: JobRecord = {
+    ...record,
+    ...wishesOf(desired, owner, record),
+    commit: continues ? (record.commit ?? commit) : commit,
+    kind,
+    rollout,
+    retry: null,
+    history: record ? closeUnfinished(record, now).history : [],
+  };
+  const repeated = continues && record.rollout.pin === null && record.rollout.verdict === null;
+  if (repeated || (continues && cause === 'found')) return opened;
+  return withHistory(opened, { at: now, event: OPENING_EVENTS[cause], summary: OPENING_SUMMARIES[cause], commit });
+}
+
+function closeUnfinished(record: JobRecord, now: number): JobRecord {
+  const { pin, verdict } = record.rollout;
+  if (pin === null || verdict?.final || verdict?.outcome === 'failed') return record;
+  return withHistory(record, {
+    at: now,
+    event: 'superseded',
+    summary: `v${pin.version} was superseded before a verdict`,
+  });
+}
+
+/** Two processes that follow one rollout may both write; one that follows a replaced rollout must not. */
+export function isSameRollout(a: JobRecord, b: JobRecord): boolean {
+  return (
+    isSameSpec(a, b) &&
+    a.rollout.baseIndex === b.rollout.baseIndex &&
+    (a.rollout.pin === null || b.rollout.pin === null || a.rollout.pin.jobModifyIndex === b.rollout.pin.jobModifyIndex)
+  );
+}
+
+/** `record` with what following its rollout has found. A final verdict is never taken back. */
+export function advanceRollout(record: JobRecord, rollout: Rollout, now: number): JobRecord {
+  const { verdict: before, cause } = record.rollout;
+  if (before?.final) return record;
+  const next = { ...record, rollout };
+  const { verdict } = rollout;
+  if (!verdict || verdict.outcome === before?.outcome) return next;
+  // An autoscaler makes versions all day, and they would push everything else out of the history.
+  if (cause === 'found' && isGood(verdict.outcome) && record.history.at(-1)?.event === verdict.outcome) return next;
+  return withHistory(next, { at: now, event: verdict.outcome, summary: truncate(verdict.summary, 300) });
+}
+
+/** The record brought up to date with settings and inputs that changed while the job did not. */
+export function refreshed(record: JobRecord, { desired, inspection }: Assessment, owner: Owner): JobRecord {
+  if (!isSameSpec(record, desired)) return { ...record, protect: desired.settings.protect };
+  const { pin } = record.rollout;
+  const live = inspection?.live;
+  const seen = pin && live?.jobModifyIndex === pin.jobModifyIndex;
+  const wishes = wishesOf(desired, owner, record);
+  // The fingerprint depends on which counts are kept, so the two change together.
+  if (!seen) return { ...record, ...wishes, keepCount: record.keepCount };
+  return { ...record, ...wishes, rollout: { ...record.rollout, pin: { ...pin, fingerprint: live.fingerprint } } };
+}
+
+export function prunedRecord(record: JobRecord, { commit, now }: Occasion): JobRecord {
+  const verdict = verdictOf('pruned', 'removed from Git, and stopped');
+  const pruned = { ...record, commit, retry: null, rollout: { ...record.rollout, verdict } };
+  return withHistory(pruned, { at: now, event: 'pruned', summary: verdict.summary });
+}

@@ -1,0 +1,66 @@
+/** Turns records and decisions into the results that people read. */
+import type { RenderProblem } from '../model/desired.js';
+import type { JobKey } from '../model/identity.js';
+import { isGood, type Outcome } from '../model/outcome.js';
+import { holds, type JobRecord, type Rollout } from '../model/record.js';
+import { entryLabel, type JobEntry, type JobResult } from '../model/report.js';
+import { compareText } from '../model/text.js';
+import { notConverging } from './action.js';
+import type { Assessment } from './assessment.js';
+
+interface Located {
+  readonly key: JobKey;
+  readonly file: string;
+}
+
+export function plainResult(
+  { key, file }: Located,
+  outcome: Outcome,
+  summary: string,
+  reasons: readonly string[] = [],
+): JobResult {
+  const { region, namespace, id } = key;
+  return { region, namespace, id, file, summary, outcome, held: false, version: null, rolledBackTo: null, reasons };
+}
+
+export function problemResult({ region, namespace, id, file, summary, outcome }: RenderProblem): JobResult {
+  return { region, namespace, id, file, summary, outcome, held: false, version: null, rolledBackTo: null, reasons: [] };
+}
+
+/** The verdict as it was given; null if there is none yet. */
+export function rolloutResult(job: Located, { verdict, pin, diverges }: Rollout): JobResult | null {
+  if (!verdict) return null;
+  const { outcome, reasons, rolledBackTo } = verdict;
+  const summary =
+    diverges.length > 0 && isGood(outcome) ? `${verdict.summary}, but ${notConverging(diverges)}` : verdict.summary;
+  return { ...plainResult(job, outcome, summary, reasons), version: pin?.version ?? null, rolledBackTo };
+}
+
+export function recordedResult(record: JobRecord, job: Located = record): JobResult | null {
+  const result = rolloutResult(job, record.rollout);
+  return result && { ...result, held: holds(record.rollout.verdict) && record.retry === null };
+}
+
+/** A good verdict that this pass had no part in. */
+export function asUnchanged(result: JobResult): JobResult {
+  if (result.outcome !== 'deployed' && result.outcome !== 'completed') return result;
+  const summary =
+    result.outcome === 'completed' ? `v${result.version} has already run` : `v${result.version} matches Git`;
+  return { ...result, outcome: 'unchanged', summary };
+}
+
+/** The result of a job that needs no work; null if it does. */
+export function settledResult({ desired, record, action }: Assessment): JobResult | null {
+  if (action.do === 'keep') return record && recordedResult(record, desired);
+  if (action.do !== 'report') return null;
+  const version = action.outcome === 'drifted' ? (record?.rollout.pin?.version ?? null) : null;
+  return { ...plainResult(desired, action.outcome, action.summary), version };
+}
+
+/** By region, namespace and id, whatever order the files or Nomad had them in. */
+export function inReportOrder<Entry extends Omit<JobEntry, 'summary'>>(entries: readonly Entry[]): Entry[] {
+  return entries
+    .map((entry) => ({ entry, label: entryLabel(entry) }))
+    .sort((a, b) => compareText(a.label, b.label) || compareText(a.entry.file, b.entry.file))
+    .map(({ entry }) => entry);
+}

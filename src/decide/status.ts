@@ -1,0 +1,68 @@
+/** How each job stands, going by the ledger alone. */
+import { type Control, suspensionOf } from '../model/control.js';
+import type { Head } from '../model/head.js';
+import { keyText, type SourceId } from '../model/identity.js';
+import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
+import { entryLabel, type JobResult } from '../model/report.js';
+import { describeSuspension } from './gate.js';
+import { inReportOrder, plainResult, recordedResult } from './results.js';
+
+export interface RegionState {
+  readonly records: readonly JobRecord[];
+  readonly heads: readonly Head[];
+  readonly control: Control | Unreadable;
+}
+
+export interface StatusEntry extends JobResult {
+  readonly owner: string | null;
+  /** The commit that the outcome is about. */
+  readonly commit: string | null;
+  /** ISO 8601. */
+  readonly updatedAt: string | null;
+  /** Who suspended it, why, and until when; null if it is not suspended. */
+  readonly suspended: string | null;
+}
+
+function iso(ms: number | undefined): string | null {
+  return ms === undefined ? null : new Date(ms).toISOString();
+}
+
+function entryOf(record: JobRecord): Omit<StatusEntry, 'suspended'> {
+  const { pin } = record.rollout;
+  const open = `${pin ? `v${pin.version} is rolling out` : 'it is being registered'}; a running operator or the next sync records its verdict`;
+  const result = recordedResult(record) ?? { ...plainResult(record, 'waiting', open), version: pin?.version ?? null };
+  return { ...result, owner: record.owner, commit: record.commit, updatedAt: iso(record.history.at(-1)?.at) };
+}
+
+export function statusEntries(
+  regions: readonly RegionState[],
+  isWanted: (source: SourceId) => boolean,
+  now: number,
+): StatusEntry[] {
+  const records = new Map(
+    regions
+      .flatMap((region) => region.records)
+      .filter(({ source }) => isWanted(source))
+      .map((one) => [keyText(one.key), one]),
+  );
+  const entries = new Map([...records].map(([name, record]) => [name, entryOf(record)]));
+  const heads = regions.flatMap((region) => region.heads).filter(({ source }) => isWanted(source));
+  for (const { owner, commit, standing } of heads.sort((a, b) => a.standing.at - b.standing.at)) {
+    for (const result of standing.results) {
+      const record = records.get(entryLabel(result));
+      // A pass with --only has dealt with the job since.
+      if (record && record.rollout.clock.startedAt > standing.at) continue;
+      // Another owner's claim on the job does not replace how its own rollout went.
+      const name = record && record.owner !== owner ? `${entryLabel(result)} ${owner}` : entryLabel(result);
+      entries.set(name, { ...result, owner, commit: commit?.sha ?? null, updatedAt: iso(standing.at) });
+    }
+  }
+  const controls = new Map(
+    regions.flatMap(({ records: own, control }) => own.map(({ key }) => [keyText(key), control])),
+  );
+  return inReportOrder([...entries.values()]).map((entry) => {
+    const [control, record] = [controls.get(entryLabel(entry)), records.get(entryLabel(entry))];
+    const suspension = record && control && !isUnreadable(control) ? suspensionOf(control, record.key, now) : undefined;
+    return { ...entry, suspended: record && suspension ? describeSuspension(suspension, record.key) : null };
+  });
+}

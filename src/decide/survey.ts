@@ -1,0 +1,62 @@
+import type { RenderProblem } from '../model/desired.js';
+import type { JobKey } from '../model/identity.js';
+import type { JobStub } from '../model/live.js';
+import type { Project } from '../model/project.js';
+import type { JobRecord } from '../model/record.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { Assessment } from './assessment.js';
+import type { Order } from './order.js';
+import type { Owner } from './ownership.js';
+import type { Orphan, PruneContext } from './prune.js';
+
+export interface SurveyedOrphan extends Orphan {
+  readonly stub: JobStub | null;
+}
+
+/** Everything that one look at Git, Nomad and the ledger found. */
+export interface Survey {
+  readonly snapshot: Snapshot;
+  readonly project: Project;
+  readonly owner: Owner;
+  readonly order: Order;
+  /** The newer commit that this source has already been synced to, if there is one. */
+  readonly overtaken: string | null;
+  readonly reachable: readonly string[];
+  readonly defaultRegion: string;
+  /** `--only` was given. */
+  readonly partial: boolean;
+  /** The inputs that differ from the commit. */
+  readonly uncommitted: readonly string[];
+  readonly assessments: readonly Assessment[];
+  /** Jobs that `--only` leaves out, and that others wait for. */
+  readonly unselected: readonly Assessment[];
+  readonly problems: readonly RenderProblem[];
+  readonly orphans: readonly SurveyedOrphan[];
+  /** How many jobs the ledger has for this owner. */
+  readonly managed: number;
+  /** Records kept for their history, until Nomad has collected the job. */
+  readonly pruned: readonly { readonly record: JobRecord; readonly collected: boolean }[];
+  readonly passedOver: readonly string[];
+  readonly warnings: readonly string[];
+  /** Live jobs that nobody manages. */
+  unmanaged(): JobKey[];
+}
+
+/** The commit that the files are exactly; null if they are not. */
+export function cleanCommit({ snapshot, uncommitted }: Survey): string | null {
+  return uncommitted.length === 0 ? (snapshot.commit?.sha ?? null) : null;
+}
+
+export function pruneContext(survey: Survey, allowMass: boolean, others: PruneContext['others']): PruneContext {
+  const { owner, project, partial, managed } = survey;
+  const newcomers = survey.assessments.filter(({ record }) => record === null).length;
+  return {
+    owner,
+    enabled: project.prune,
+    allowMass,
+    clean: cleanCommit(survey) !== null,
+    partial,
+    managed: managed + newcomers,
+    others,
+  };
+}

@@ -1,0 +1,117 @@
+/** What Drover remembers about a job. This is a stored format: see docs/ledger.md before changing it. */
+import type { KnownRender } from './desired.js';
+import type { SourceId } from './identity.js';
+import type { JobKind } from './job.js';
+import type { Outcome } from './outcome.js';
+
+/** One version of one job. A job that is purged and created again counts from 0, under a new `createIndex`. */
+export interface Pin {
+  readonly createIndex: number;
+  readonly version: number;
+  readonly jobModifyIndex: number;
+  /** A hash of the job as Nomad stored it, less what Nomad adds and the counts that are kept live. */
+  readonly fingerprint: string;
+  /** How many allocations it asks for. */
+  readonly size: number;
+}
+
+export interface Verdict {
+  readonly outcome: Outcome;
+  readonly summary: string;
+  readonly reasons: readonly string[];
+  readonly rolledBackTo: number | null;
+  /** False while Nomad has not had its last word. */
+  readonly final: boolean;
+}
+
+/** `found`: a version that Drover did not submit, and that matches Git. */
+export type Cause = 'git' | 'heal' | 'retry' | 'found';
+
+/** The instants that a rollout's timers run from, in epoch milliseconds. */
+export interface Clock {
+  /** Set again when it moves on after waiting for a person or for capacity. */
+  readonly startedAt: number;
+  /** When its soak began. */
+  readonly healthyAt: number | null;
+}
+
+export interface Rollout {
+  readonly cause: Cause;
+  /** The live `JobModifyIndex` before the register call, which enforces it; 0 if there was no job. */
+  readonly baseIndex: number;
+  /** Null while this is only an intent. */
+  readonly pin: Pin | null;
+  readonly clock: Clock;
+  readonly soaks: boolean;
+  readonly verdict: Verdict | null;
+  /** The fields in which the job still differed from Git right after it was registered. */
+  readonly diverges: readonly string[];
+}
+
+export interface HistoryEntry {
+  readonly at: number;
+  /** An outcome, or something done: `submit`, `heal`, `adopt`, `promote`, `abort`, `retry`, `suspend`, `resume`. */
+  readonly event: string;
+  readonly summary: string;
+  readonly commit: string | null;
+  readonly version: number | null;
+  /** Who asked, where a person did. */
+  readonly by: string | null;
+  readonly reason: string | null;
+}
+
+export interface JobRecord extends KnownRender {
+  /** `name` in drover.toml. */
+  readonly owner: string | null;
+  readonly source: SourceId;
+  /** The commit that brought this spec, or that pruned the job; null if it came from uncommitted files. */
+  readonly commit: string | null;
+  readonly kind: JobKind;
+  readonly protect: boolean;
+  readonly keepCount: readonly string[] | null;
+  /** Whether the render took values from the environment or Consul, which the live job then holds. */
+  readonly hadSecrets: boolean;
+  readonly rollout: Rollout;
+  /** Set by `drover retry`, and cleared by the pass that acts on it. */
+  readonly retry: 'register' | 'restart' | null;
+  /** Oldest first. */
+  readonly history: readonly HistoryEntry[];
+}
+
+/** A record that is damaged, or of a newer format. Its job is left alone. */
+export interface Unreadable {
+  readonly unreadable: string;
+}
+
+export function isUnreadable(value: object | null): value is Unreadable {
+  return value !== null && 'unreadable' in value;
+}
+
+const HOLDS: readonly Outcome[] = ['failed', 'rolled-back', 'rollback-failed'];
+
+/** A final `unknown` is a batch job whose evidence is gone: it may have run, so it must not run again unasked. */
+export function holds(verdict: Verdict | null): boolean {
+  return verdict !== null && (HOLDS.includes(verdict.outcome) || (verdict.outcome === 'unknown' && verdict.final));
+}
+
+export function isPruned(record: JobRecord): boolean {
+  return record.rollout.verdict?.outcome === 'pruned';
+}
+
+export function verdictOf(outcome: Outcome, summary: string, rest: Partial<Verdict> = {}): Verdict {
+  return { outcome, summary, reasons: [], rolledBackTo: null, final: true, ...rest };
+}
+
+const HISTORY_LENGTH = 20;
+
+export type Happening = Pick<HistoryEntry, 'at' | 'event' | 'summary'> & Partial<HistoryEntry>;
+
+export function remember(history: readonly HistoryEntry[], happening: Happening): HistoryEntry[] {
+  return [...history, { commit: null, version: null, by: null, reason: null, ...happening }].slice(-HISTORY_LENGTH);
+}
+
+/** `record` with one more line of history, about its current commit and version unless the line says otherwise. */
+export function withHistory(record: JobRecord, happening: Happening): JobRecord {
+  const about = { commit: record.commit, version: record.rollout.pin?.version ?? null };
+  return { ...record, history: remember(record.history, { ...about, ...happening }) };
+}
