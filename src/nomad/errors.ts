@@ -16,6 +16,9 @@ export type NomadErrorKind =
   | 'refused';
 
 export class NomadError extends UnavailableError {
+  /** Set on the error of a write that is known not to have been applied, by this try or an earlier one. */
+  unapplied = false;
+
   constructor(
     readonly kind: NomadErrorKind,
     message: string,

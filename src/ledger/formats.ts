@@ -1,0 +1,118 @@
+/** The ledger's documents, checked as they are read. Fields that a later version adds are kept. */
+import * as z from 'zod/mini';
+import type { Control } from '../model/control.js';
+import type { Head } from '../model/head.js';
+import { type Outcome, OUTCOMES } from '../model/outcome.js';
+import type { JobRecord } from '../model/record.js';
+import { type LoggedStatus, mergeStatusLogs } from '../model/status-log.js';
+import type { Codec } from './codec.js';
+
+const text = z.string();
+const number = z.number();
+const flag = z.boolean();
+const texts = z.array(text);
+const maybeText = z.nullable(text);
+const maybeNumber = z.nullable(number);
+
+const outcome = z.enum(Object.keys(OUTCOMES) as Outcome[]);
+const source = z.looseObject({ root: maybeText, origin: maybeText, path: text });
+const history = z.array(
+  z.looseObject({
+    at: number,
+    event: text,
+    summary: text,
+    commit: maybeText,
+    version: maybeNumber,
+    by: maybeText,
+    reason: maybeText,
+  }),
+);
+
+const rollout = z.looseObject({
+  cause: z.enum(['git', 'heal', 'retry', 'found']),
+  baseIndex: number,
+  pin: z.nullable(
+    z.looseObject({ createIndex: number, version: number, jobModifyIndex: number, fingerprint: text, size: number }),
+  ),
+  clock: z.looseObject({ startedAt: number, healthyAt: maybeNumber }),
+  soaks: flag,
+  verdict: z.nullable(
+    z.looseObject({ outcome, summary: text, reasons: texts, rolledBackTo: maybeNumber, final: flag }),
+  ),
+  diverges: texts,
+});
+
+const record = z.looseObject({
+  key: z.looseObject({ region: text, namespace: text, id: text }),
+  owner: maybeText,
+  source,
+  file: text,
+  commit: maybeText,
+  inputs: z.looseObject({ hash: text, reads: texts, outside: texts }),
+  specHash: text,
+  kind: z.enum(['service', 'system', 'batch', 'sysbatch', 'periodic', 'parameterized']),
+  protect: flag,
+  keepCount: z.nullable(texts),
+  hadSecrets: flag,
+  rollout,
+  retry: z.nullable(z.enum(['register', 'restart'])),
+  history,
+});
+
+const result = z.looseObject({
+  region: maybeText,
+  namespace: maybeText,
+  id: maybeText,
+  file: text,
+  summary: text,
+  outcome,
+  held: flag,
+  version: maybeNumber,
+  rolledBackTo: maybeNumber,
+  reasons: texts,
+});
+
+const head = z.looseObject({
+  owner: maybeText,
+  source,
+  commit: z.nullable(z.looseObject({ sha: text, time: number, seenAt: number })),
+  regions: texts,
+  statuses: z.array(z.unknown()),
+  standing: z.looseObject({ at: number, results: z.array(result) }),
+});
+
+const control = z.looseObject({
+  suspensions: z.array(
+    z.looseObject({
+      job: z.nullable(z.looseObject({ namespace: text, id: text })),
+      at: number,
+      until: maybeNumber,
+      by: text,
+      reason: maybeText,
+    }),
+  ),
+  history,
+  pokedAt: number,
+});
+
+export const RECORD: Codec<JobRecord> = {
+  noun: 'ledger record',
+  repair: '"drover release REGION/NAMESPACE/ID" discards it and leaves the job running.',
+  parse: (data) => record.parse(data),
+};
+
+export const HEAD: Codec<Head> = {
+  noun: 'head record',
+  repair: 'The next sync replaces it.',
+  parse(data) {
+    const parsed = head.parse(data);
+    // Merging checks each status, and leaves out the damaged ones.
+    return { ...parsed, statuses: mergeStatusLogs(parsed.statuses as LoggedStatus[]) };
+  },
+};
+
+export const CONTROL: Codec<Control> = {
+  noun: 'list of suspensions',
+  repair: '"drover resume --all" empties it.',
+  parse: (data) => control.parse(data),
+};

@@ -1,0 +1,110 @@
+import { type Control, NO_CONTROL } from '../model/control.js';
+import type { Head } from '../model/head.js';
+import { type JobKey, sameSource, type SourceId } from '../model/identity.js';
+import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
+import type { NomadClient } from '../nomad/client.js';
+import type { Codec } from './codec.js';
+import { CONTROL, HEAD, RECORD } from './formats.js';
+import { CONTROL_PATH, headPath, headPrefix, HEADS, JOBS, recordPath, ROOT } from './paths.js';
+import { Store, type Stored } from './store.js';
+
+export interface Holder {
+  readonly name: string | null;
+  readonly source: SourceId;
+}
+
+/** Drover's memory in one region. Methods that return no promise answer from what was last read or written. */
+export class Ledger {
+  readonly store: Store;
+
+  constructor(nomad: NomadClient, region: string, namespace: string) {
+    this.store = new Store(nomad, region, namespace);
+  }
+
+  /** Reads what has changed. With no `holder`, that includes every head. */
+  async refresh(holder: Holder | null, fresh = false): Promise<void> {
+    const heads = holder ? headPrefix(holder.name, holder.source) : HEADS;
+    // A list that the token may not see looks empty. A read by path is refused out loud.
+    await (holder ? this.readHead(holder) : this.readControl());
+    const codecFor = (path: string): Codec<unknown> | undefined =>
+      path.startsWith(JOBS) ? RECORD : path.startsWith(heads) ? HEAD : path === CONTROL_PATH ? CONTROL : undefined;
+    await this.store.refresh(ROOT, codecFor, fresh);
+  }
+
+  record(key: JobKey): Stored<JobRecord> {
+    return this.store.peek(recordPath(key), RECORD);
+  }
+
+  readRecord(key: JobKey): Promise<Stored<JobRecord>> {
+    return this.store.read(recordPath(key), RECORD);
+  }
+
+  records(): JobRecord[] {
+    return this.all(JOBS, RECORD).filter((value): value is JobRecord => !isUnreadable(value));
+  }
+
+  /** A message for each record that cannot be read. */
+  damage(): string[] {
+    return this.all(JOBS, RECORD).flatMap((value) => (isUnreadable(value) ? [value.unreadable] : []));
+  }
+
+  /** Throws a `conflict` unless the record is still at `index`. Null deletes it. */
+  writeRecord(key: JobKey, record: JobRecord | null, index: number): Promise<Stored<JobRecord>> {
+    return this.store.write(recordPath(key), record, index);
+  }
+
+  /** Does nothing where there is no record. `change` returns undefined to leave it alone, and null to delete it. */
+  updateRecord(key: JobKey, change: (record: JobRecord) => JobRecord | null | undefined): Promise<void> {
+    return this.store.update(recordPath(key), RECORD, (record) => (record ? change(record) : undefined));
+  }
+
+  head(holder: Holder): Stored<Head> {
+    return this.store.peek(this.headPathOf(holder), HEAD);
+  }
+
+  readHead(holder: Holder): Promise<Stored<Head>> {
+    return this.store.read(this.headPathOf(holder), HEAD);
+  }
+
+  heads(): Head[] {
+    return this.all(HEADS, HEAD).filter((value): value is Head => !isUnreadable(value));
+  }
+
+  updateHead(holder: Holder, change: (head: Head) => Head): Promise<void> {
+    const { name: owner, source } = holder;
+    const blank: Head = { owner, source, commit: null, regions: [], statuses: [], standing: { at: 0, results: [] } };
+    return this.store.update(this.headPathOf(holder), HEAD, (head) => change(head ?? blank));
+  }
+
+  control(): Control | Unreadable {
+    return this.store.peek(CONTROL_PATH, CONTROL).value ?? NO_CONTROL;
+  }
+
+  async readControl(): Promise<Control | Unreadable> {
+    await this.store.read(CONTROL_PATH, CONTROL);
+    return this.control();
+  }
+
+  updateControl(change: (control: Control) => Control): Promise<void> {
+    return this.store.update(CONTROL_PATH, CONTROL, (control) => change(control ?? NO_CONTROL));
+  }
+
+  private all<T>(prefix: string, codec: Codec<T>): (T | Unreadable)[] {
+    return this.store.paths(prefix).flatMap((path) => this.store.peek(path, codec).value ?? []);
+  }
+
+  private headPathOf({ name, source }: Holder): string {
+    const own = headPath(name, source);
+    if (this.store.peek(own, HEAD).index > 0) return own;
+    const isOurs = (path: string): boolean => {
+      const { value } = this.store.peek(path, HEAD);
+      return value !== null && !isUnreadable(value) && sameSource(value.source, source);
+    };
+    return this.store.paths(headPrefix(name, source)).sort().find(isOurs) ?? own;
+  }
+}
+
+/** The document, or null if it is missing or cannot be read. */
+export function readable<T extends object>({ value }: Stored<T>): T | null {
+  return isUnreadable(value) ? null : value;
+}

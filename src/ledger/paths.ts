@@ -1,0 +1,28 @@
+/** Where things are in Nomad Variables. A path has at most 128 characters and no dots, so names are hashed. */
+import { createHash } from 'node:crypto';
+import type { JobKey, SourceId } from '../model/identity.js';
+
+export const ROOT = 'drover/';
+export const JOBS = `${ROOT}jobs/`;
+export const HEADS = `${ROOT}heads/`;
+export const CONTROL_PATH = `${ROOT}control`;
+
+/** A readable start for people, and a hash that makes it unique. */
+export function segment(readable: string, ...identity: (string | null)[]): string {
+  const hash = createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 20);
+  return `${readable.replace(/[^a-zA-Z0-9_-]+/g, '-').slice(0, 40)}~${hash}`;
+}
+
+/** One path for a job, whoever owns it, so that two owners cannot both claim it. */
+export function recordPath({ namespace, id }: JobKey): string {
+  return JOBS + segment(id, namespace, id);
+}
+
+/** A repository goes by its root commit or its origin, so its head is looked for among all that share this prefix. */
+export function headPrefix(owner: string | null, source: SourceId): string {
+  return `${HEADS}${segment(owner ?? 'default', owner, source.path)}/`;
+}
+
+export function headPath(owner: string | null, source: SourceId): string {
+  return headPrefix(owner, source) + segment('repo', source.origin ?? source.root);
+}
