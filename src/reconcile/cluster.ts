@@ -1,0 +1,72 @@
+import { Ledger } from '../ledger/ledger.js';
+import type { NomadSettings } from '../model/endpoint.js';
+import { DroverError } from '../model/errors.js';
+import { nearest } from '../model/text.js';
+import { NomadClient } from '../nomad/client.js';
+import { agentRegion, listLostRegions, listRegions } from '../nomad/regions.js';
+import { Wakeups } from './wakeups.js';
+
+export interface ClusterSettings {
+  readonly nomad: NomadSettings;
+  readonly ledgerNamespace: string;
+  /** Where jobs go that say nothing else. Null: the agent's own region. */
+  readonly region: string | null;
+  readonly namespace: string;
+}
+
+/** Nomad, its regions and their ledgers: what every source in one process shares. */
+export class Cluster {
+  readonly nomad: NomadClient;
+  readonly wakeups: Wakeups;
+  private readonly ledgers = new Map<string, Ledger>();
+  private readonly known = new Set<string>();
+  private ownRegion: string | undefined;
+
+  constructor(readonly settings: ClusterSettings) {
+    this.nomad = new NomadClient(settings.nomad);
+    this.wakeups = new Wakeups(this.nomad);
+  }
+
+  ledger(region: string): Ledger {
+    const ledger = this.ledgers.get(region) ?? new Ledger(this.nomad, region, this.settings.ledgerNamespace);
+    this.ledgers.set(region, ledger);
+    return ledger;
+  }
+
+  /** Asks Nomad. A region that drops out of its list is down, not gone, and stays in this one. */
+  async regions(): Promise<string[]> {
+    for (const region of await listRegions(this.nomad)) this.known.add(region);
+    return this.knownRegions();
+  }
+
+  knownRegions(): string[] {
+    return [...this.known].sort();
+  }
+
+  /** Call `regions` first. "global" means the agent's region, unless a region has that name. */
+  async defaultRegion(): Promise<string> {
+    const { region } = this.settings;
+    if (region !== null && (region !== 'global' || this.known.has(region))) return region;
+    return (this.ownRegion ??= await agentRegion(this.nomad, this.knownRegions()));
+  }
+
+  /** Throws unless each of `names` is a region, be it one that is down. `where` says who named them. */
+  async requireRegions(names: readonly string[], where: string, remembered: readonly string[] = []): Promise<void> {
+    const isUnknown = (name: string): boolean =>
+      name !== 'global' && !this.known.has(name) && !remembered.includes(name);
+    if (!names.some(isUnknown)) return;
+    for (const region of await listLostRegions(this.nomad)) if (names.includes(region)) this.known.add(region);
+    const unknown = names.find(isUnknown);
+    if (unknown === undefined) return;
+    const guess = nearest(unknown, this.known);
+    throw new DroverError(
+      `${where} names the region "${unknown}", and Nomad knows only ${this.knownRegions().join(', ')}`,
+      guess ? `Did you mean "${guess}"?` : 'Correct the name, or join that region to the cluster.',
+    );
+  }
+
+  async close(): Promise<void> {
+    this.wakeups.close();
+    await this.nomad.close();
+  }
+}

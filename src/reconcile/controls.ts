@@ -1,0 +1,264 @@
+/** What people do to jobs. It all goes through Nomad, so it works with or without a running operator. */
+import { deploymentOf, isActive } from '../decide/judge.js';
+import { advanceRollout, isSameRollout } from '../decide/records.js';
+import { redactorFor } from '../decide/redactor.js';
+import { tidyReasons } from '../decide/reasons.js';
+import { rolloutResult } from '../decide/results.js';
+import { isInForce, type Suspension } from '../model/control.js';
+import { formatTime } from '../model/duration.js';
+import { DroverError } from '../model/errors.js';
+import { type JobKey, keyText } from '../model/identity.js';
+import type { LiveJob } from '../model/job.js';
+import type { Deployment } from '../model/live.js';
+import { isGood } from '../model/outcome.js';
+import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
+import {
+  type Happening,
+  holds,
+  isPruned,
+  isUnreadable,
+  type JobRecord,
+  remember,
+  type Verdict,
+  withHistory,
+} from '../model/record.js';
+import type { JobResult, Progress } from '../model/report.js';
+import { oneLine, truncate } from '../model/text.js';
+import { isNomadError } from '../nomad/errors.js';
+import { readJob } from '../nomad/jobs.js';
+import { readDeployments, steerDeployment } from '../nomad/rollouts.js';
+import type { Cluster } from './cluster.js';
+import { followRollout } from './follow.js';
+
+/** A variable holds 64 KiB. */
+const MOST_SUSPENSIONS = 100;
+
+export interface Asker {
+  readonly by: string;
+  readonly reason: string | null;
+}
+
+/** Each method returns a sentence on what it did, and throws a `DroverError` where there is nothing to do. */
+export class Controls {
+  private readonly asker: Asker;
+
+  constructor(
+    private readonly cluster: Cluster,
+    { by, reason }: Asker,
+  ) {
+    this.asker = { by: truncate(oneLine(by), 100), reason: reason ? truncate(oneLine(reason), 200) : null };
+  }
+
+  async promote(key: JobKey): Promise<string> {
+    const { live, deployment } = await this.activeDeployment(key, 'promote');
+    if (!Object.values(deployment.TaskGroups ?? {}).some((group) => group.DesiredCanaries > 0 && !group.Promoted)) {
+      throw new DroverError(
+        `v${live.Version} of ${keyText(key)} has no canaries that await promotion`,
+        '"drover status" shows how it stands.',
+      );
+    }
+    await steerDeployment(this.cluster.nomad, key, 'promote', deployment.ID).catch((error: unknown) => {
+      throw isNomadError(error, 'refused')
+        ? new DroverError(error.message, 'Wait until the canaries are healthy.')
+        : error;
+    });
+    const summary = `promoted the canaries of v${live.Version}`;
+    await this.note(key, 'promote', summary, reopened);
+    return summary;
+  }
+
+  async abort(key: JobKey): Promise<string> {
+    const { live, deployment } = await this.activeDeployment(key, 'abort');
+    await steerDeployment(this.cluster.nomad, key, 'fail', deployment.ID);
+    const summary = `aborted the rollout of v${live.Version}`;
+    await this.note(key, 'abort', summary, reopened);
+    return summary;
+  }
+
+  /** Follows an aborted rollout to the end of its rollback, and records that. Null if the ledger has no such rollout. */
+  async followAborted(
+    key: JobKey,
+    onProgress: (progress: Progress) => void,
+    signal: AbortSignal,
+  ): Promise<JobResult | null> {
+    const record = await this.recordOf(key);
+    const { pin, verdict: recorded } = record.rollout;
+    if (!pin || (recorded?.final && isGood(recorded.outcome))) return null;
+    const start = { ...record.rollout, pin, kind: record.kind };
+    const policy = { ...DEFAULT_JOB_SETTINGS, waitForPromotion: false };
+    for await (const look of followRollout(this.cluster, { key, start, policy: () => policy, signal })) {
+      if (look.progress) onProgress({ ...look.progress, reasons: [] });
+      if (!look.verdict) continue;
+      const rollout = { ...record.rollout, clock: look.clock, verdict: maskedBlind(look.verdict, record, look.live) };
+      await this.cluster
+        .ledger(key.region)
+        .updateRecord(key, (now) =>
+          isSameRollout(now, record) ? advanceRollout(now, rollout, Date.now()) : undefined,
+        );
+      return rolloutResult(record, rollout);
+    }
+    return null;
+  }
+
+  async retry(key: JobKey, { restart }: { restart: boolean }): Promise<string> {
+    const [{ rollout }, live] = await Promise.all([this.recordOf(key), readJob(this.cluster.nomad, key)]);
+    const { verdict, pin } = rollout;
+    const unmoved = live !== null && live.JobModifyIndex === pin?.jobModifyIndex;
+    if (!verdict || verdict.outcome === 'completed' || (isGood(verdict.outcome) && unmoved)) {
+      throw new DroverError(
+        `${keyText(key)} has nothing to retry: ${verdict?.summary ?? 'it is rolling out'}`,
+        '"drover status" shows how it stands.',
+      );
+    }
+    if (unmoved && !restart) {
+      const what = `v${live.Version} of ${keyText(key)} already is this spec, so registering it again would do nothing`;
+      throw new DroverError(what, `"drover retry --restart ${keyText(key)}" stops the job and registers it.`);
+    }
+    const summary = `${holds(verdict) ? 'lifted the hold' : 'asked for another try'}${restart ? ', with a restart' : ''}`;
+    await this.note(key, 'retry', summary, (record) => ({ ...record, retry: restart ? 'restart' : 'register' }));
+    return `${summary}; a running operator submits it now, or else the next sync`;
+  }
+
+  /** `job` is null for the whole region. */
+  async suspend(region: string, job: Suspension['job'], duration: number | null): Promise<string> {
+    const at = Date.now();
+    const suspension = {
+      job: job && { namespace: job.namespace, id: job.id },
+      at,
+      until: duration && at + duration,
+      ...this.asker,
+    };
+    const summary = `suspended${job ? '' : ` region ${region}`}${suspension.until ? ` until ${formatTime(suspension.until)}` : ''}`;
+    await this.changeSuspensions(region, job, this.happening('suspend', summary), (others) => {
+      if (others.length < MOST_SUSPENSIONS || !job) return [...others.filter((one) => !isFor(one, job)), suspension];
+      throw new DroverError(
+        `region ${region} already has ${MOST_SUSPENSIONS} suspensions`,
+        'Suspend the region, or resume some jobs.',
+      );
+    });
+    return summary;
+  }
+
+  /** `job` is null for the region's own suspension. `all` lifts those of its jobs too, and mends a damaged list. */
+  async resume(region: string, job: Suspension['job'], { all }: { all: boolean }): Promise<string> {
+    const control = await this.cluster.ledger(region).readControl();
+    const standing = isUnreadable(control) ? [] : control.suspensions.filter((one) => isInForce(one, Date.now()));
+    const lifted = standing.filter((one) => all || isFor(one, job));
+    const summary = job ? 'resumed' : `resumed region ${region}`;
+    if (lifted.length > 0 || isUnreadable(control)) {
+      const lift = (others: readonly Suspension[]): Suspension[] => others.filter((one) => !all && !isFor(one, job));
+      await this.changeSuspensions(region, job, this.happening('resume', summary), lift, all);
+    }
+    const left = standing.filter((one) => !lifted.includes(one) && (!job || !one.job));
+    const rest =
+      left.length === 0
+        ? ''
+        : job
+          ? `; its region still is, until "drover resume --region ${region}"`
+          : `; ${left.length} of its jobs stay suspended, until "drover resume --all"`;
+    if (lifted.length > 0) return summary + (job && rest ? `; region ${region} is still suspended` : rest);
+    return `${job ? 'it' : `region ${region}`} was not suspended${rest}`;
+  }
+
+  async release(key: JobKey): Promise<string> {
+    const ledger = this.cluster.ledger(key.region);
+    const { value, index } = await ledger.readRecord(key);
+    if (isUnreadable(value) && value.newer) throw new DroverError(value.unreadable);
+    if (value === null) throw notManaged(key);
+    await ledger.writeRecord(key, null, index);
+    await this.poke(key.region);
+    return 'released, and left running; remove or exclude its file, or the next pass takes it over again';
+  }
+
+  private async changeSuspensions(
+    region: string,
+    job: Suspension['job'],
+    happening: Happening,
+    change: (standing: readonly Suspension[]) => Suspension[],
+    mend = false,
+  ): Promise<void> {
+    const ledger = this.cluster.ledger(region);
+    const before = await ledger.readControl();
+    // Writing over a damaged list would lift suspensions that nobody can see any more.
+    if (isUnreadable(before) && !mend) throw new DroverError(before.unreadable);
+    await ledger.updateControl((control) => ({
+      ...control,
+      suspensions: change(control.suspensions.filter((one) => isInForce(one, happening.at))),
+      history: job ? control.history : remember(control.history, happening),
+      pokedAt: happening.at,
+    }));
+    if (!job) return;
+    await ledger.readRecord({ region, ...job });
+    await ledger.updateRecord({ region, ...job }, (record) => withHistory(record, happening));
+  }
+
+  private async recordOf(key: JobKey): Promise<JobRecord> {
+    const { value } = await this.cluster.ledger(key.region).readRecord(key);
+    if (isUnreadable(value)) throw new DroverError(value.unreadable);
+    if (value === null || isPruned(value)) throw notManaged(key);
+    return value;
+  }
+
+  private async activeDeployment(key: JobKey, verb: string): Promise<{ live: LiveJob; deployment: Deployment }> {
+    const { nomad } = this.cluster;
+    const [, live, deployments] = await Promise.all([
+      this.recordOf(key),
+      readJob(nomad, key),
+      readDeployments(nomad, key),
+    ]);
+    const deployment = live && deploymentOf(live, { deployments });
+    if (live && deployment && isActive(deployment)) return { live, deployment };
+    throw new DroverError(
+      `${keyText(key)} has no deployment under way to ${verb}`,
+      '"drover status" shows how it stands.',
+    );
+  }
+
+  private happening(event: string, summary: string): Happening {
+    return { at: Date.now(), event, summary, ...this.asker };
+  }
+
+  private async note(
+    key: JobKey,
+    event: string,
+    summary: string,
+    change: (record: JobRecord) => JobRecord,
+  ): Promise<void> {
+    const happening = this.happening(event, summary);
+    await this.cluster.ledger(key.region).updateRecord(key, (record) => withHistory(change(record), happening));
+    await this.poke(key.region);
+  }
+
+  /** Writing a variable makes no event, so an operator watches this one. */
+  private async poke(region: string): Promise<void> {
+    const ledger = this.cluster.ledger(region);
+    if (isUnreadable(await ledger.readControl())) return;
+    await ledger.updateControl((control) => ({ ...control, pokedAt: Math.max(Date.now(), control.pokedAt + 1) }));
+  }
+}
+
+function isFor({ job }: Suspension, wanted: Suspension['job']): boolean {
+  return job?.id === wanted?.id && job?.namespace === wanted?.namespace;
+}
+
+function notManaged(key: JobKey): DroverError {
+  return new DroverError(`${keyText(key)} is not managed by Drover`, '"drover status --all" lists the jobs that are.');
+}
+
+/** A rollout that was waiting for a person is under way again, with a fresh timeout. */
+function reopened(record: JobRecord): JobRecord {
+  const { rollout } = record;
+  if (rollout.verdict === null || rollout.verdict.final || holds(rollout.verdict)) return record;
+  return { ...record, rollout: { ...rollout, verdict: null, clock: { ...rollout.clock, startedAt: Date.now() } } };
+}
+
+/** With no render at hand, the job's secrets are not known, so if it has any, nothing that its tasks said is kept. */
+function maskedBlind(verdict: Verdict, { hadSecrets }: JobRecord, live: LiveJob | null): Verdict {
+  if (hadSecrets) return { ...verdict, summary: verdict.summary.replace(/: .*/s, ''), reasons: [] };
+  const redact = redactorFor([], live);
+  return {
+    ...verdict,
+    summary: truncate(oneLine(redact(verdict.summary)), 500),
+    reasons: tidyReasons(verdict.reasons, redact),
+  };
+}

@@ -1,0 +1,117 @@
+/** Follows one version of a job to its verdict. Events only say when to look; what is read is the truth. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Evidence } from '../decide/evidence.js';
+import { isSelfEvident } from '../decide/judge.js';
+import { type Following, type FollowPolicy, nextStep, type Step } from '../decide/step.js';
+import type { JobKey } from '../model/identity.js';
+import type { LiveJob } from '../model/job.js';
+import { isBad } from '../model/outcome.js';
+import type { NomadClient } from '../nomad/client.js';
+import { isNomadError } from '../nomad/errors.js';
+import { readJob, readVersions } from '../nomad/jobs.js';
+import { readAllocations, readDeployments, readEvaluations, steerDeployment } from '../nomad/rollouts.js';
+import type { Wakeups } from './wakeups.js';
+
+/** How long Nomad may be out of reach before the outcome is `unknown`. */
+const OUTAGE = 30_000;
+/** A busy job's events come in bursts. */
+const SHORTEST_PAUSE = 40;
+
+export interface FollowRequest {
+  readonly key: JobKey;
+  readonly start: Following;
+  /** Asked at every look, since settings can change during a rollout. */
+  readonly policy: () => FollowPolicy;
+  readonly signal: AbortSignal;
+  /** The job as it was read just now, which saves reading it again. */
+  readonly justRead?: LiveJob;
+}
+
+export interface Look extends Step {
+  /** The newest version at this look. */
+  readonly live: LiveJob | null;
+  /** The canaries were promoted at this look. */
+  readonly promoted: boolean;
+}
+
+/** Yields after every look, and ends after a final verdict. One that is not final may be corrected by a later look. */
+export async function* followRollout(
+  { nomad, wakeups }: { readonly nomad: NomadClient; readonly wakeups: Wakeups },
+  { key, start, policy, signal, justRead }: FollowRequest,
+): AsyncGenerator<Look> {
+  const watch = wakeups.watch(key);
+  let following = start;
+  let known = justRead;
+  const look = async (): Promise<Look> => {
+    const evidence = await gatherEvidence(nomad, key, following.pin.version, known);
+    known = undefined;
+    return { ...nextStep(following, policy(), evidence), live: evidence.versions[0] ?? null, promoted: false };
+  };
+  try {
+    for (;;) {
+      let step = await throughOutage(look, signal);
+      // The reads are not one snapshot: an allocation can show as failed before its reschedule does. So look twice.
+      if (step.verdict && isBad(step.verdict.outcome) && step.verdict.outcome !== following.verdict?.outcome) {
+        step = await throughOutage(look, signal);
+      }
+      signal.throwIfAborted();
+      if (step.promote !== undefined) step = { ...step, promoted: await promote(nomad, key, step.promote) };
+      yield step;
+      if (step.verdict?.final) return;
+      following = { ...following, clock: step.clock, verdict: step.verdict, stalled: step.stalled };
+      const poll = pollInterval(wakeups.isConnected(key.region), step.verdict !== null);
+      await sleep(SHORTEST_PAUSE, undefined, { signal });
+      await watch.wait(Math.min(poll, step.changesIn), signal);
+    }
+  } finally {
+    watch.close();
+  }
+}
+
+/** A stream can be up and yet silent, so it never replaces polling altogether. */
+function pollInterval(streaming: boolean, reported: boolean): number {
+  if (reported) return streaming ? 30_000 : 1500;
+  return streaming ? 2000 : 500;
+}
+
+export async function gatherEvidence(
+  nomad: NomadClient,
+  key: JobKey,
+  version: number,
+  known?: LiveJob,
+): Promise<Evidence> {
+  const job = known ?? (await readJob(nomad, key));
+  const current = job?.Version === version;
+  const versions = !job ? [] : current ? [job] : await readVersions(nomad, key);
+  if (!job || (current && isSelfEvident(job))) {
+    return { versions, evaluations: [], deployments: [], allocations: [], now: nomad.now() };
+  }
+  const evaluations = await readEvaluations(nomad, key);
+  const deployments = await readDeployments(nomad, key);
+  // Taken before the allocations are read, so that none is credited with time in which it was not seen.
+  const now = nomad.now();
+  return { versions, evaluations, deployments, allocations: await readAllocations(nomad, key), now };
+}
+
+async function throughOutage<T>(read: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  const deadline = Date.now() + OUTAGE;
+  for (;;) {
+    try {
+      return await read();
+    } catch (error) {
+      if (!isNomadError(error, 'transient', 'no-region') || Date.now() > deadline) throw error;
+      await sleep(500, undefined, { signal });
+    }
+  }
+}
+
+/** Nomad refuses if someone else just promoted, or a canary just failed. The next look tells which. */
+async function promote(nomad: NomadClient, key: JobKey, deployment: string): Promise<boolean> {
+  try {
+    await steerDeployment(nomad, key, 'promote', deployment);
+    return true;
+  } catch (error) {
+    if (isNomadError(error, 'forbidden')) throw error;
+    return false;
+  }
+}

@@ -1,0 +1,67 @@
+/** Each job of a pass as reports see it. */
+import { isSameSpec } from '../decide/action.js';
+import { asUnchanged, problemResult } from '../decide/results.js';
+import type { RenderProblem } from '../model/desired.js';
+import { isGood } from '../model/outcome.js';
+import type { JobEntry, JobResult, Progress } from '../model/report.js';
+import type { OrphanState } from './pruner.js';
+import type { Row } from './row.js';
+
+export interface JobState {
+  readonly entry: Omit<JobEntry, 'summary'>;
+  /** Null while it is queued or rolling out. */
+  readonly result: JobResult | null;
+  readonly progress: Progress | null;
+  /** The commit changed it. */
+  readonly changed: boolean;
+  /** Words for its commit status that stay the same on later passes. */
+  readonly headline: string;
+  /** No job record holds this result. */
+  readonly standing: boolean;
+}
+
+/** One pass calls `unchanged` what an earlier one deployed. The operator is all one pass. */
+export function asReported(row: Row, result: JobResult, continuous: boolean): JobResult {
+  return continuous || row.currentTask ? result : asUnchanged(result);
+}
+
+export function stateOfRow(row: Row, commit: string | null, continuous: boolean): JobState {
+  const { desired, record, action } = row.assessment;
+  const { shown, currentTask: task } = row;
+  const same = record !== null && isSameSpec(record, desired);
+  const found = task ? task.found || shown?.outcome === 'unchanged' : same && record.rollout.cause === 'found';
+  // A found version's number moves with an autoscaler, and is no news about the commit.
+  const plain = shown !== null && found && isGood(shown.outcome) && shown.outcome !== 'drifted';
+  return {
+    entry: { ...desired.key, file: desired.file },
+    result: shown && asReported(row, shown, continuous),
+    progress: task && !task.result?.outcome.match(/^(deployed|completed|unchanged)$/) ? task.progress : null,
+    changed: !same || record.commit === commit,
+    headline: plain ? 'matches Git' : (shown?.summary ?? 'deploying'),
+    standing:
+      shown !== null && (shown === row.setback?.result || (!task && (row.bar !== null || action.do === 'report'))),
+  };
+}
+
+export function stateOfResult(result: JobResult): JobState {
+  const { region, namespace, id, file, summary } = result;
+  return {
+    entry: { region, namespace, id, file },
+    result,
+    progress: null,
+    changed: true,
+    headline: summary,
+    standing: true,
+  };
+}
+
+export function stateOfProblem(problem: RenderProblem): JobState {
+  return stateOfResult(problemResult(problem));
+}
+
+export function stateOfOrphan({ orphan: { record }, result }: OrphanState): JobState[] {
+  if (result === undefined) return [];
+  if (result) return [{ ...stateOfResult(result), standing: result.outcome !== 'pruned' }];
+  const entry = { ...record.key, file: record.file };
+  return [{ entry, result, progress: null, changed: true, headline: 'pruning', standing: false }];
+}

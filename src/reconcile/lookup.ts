@@ -1,0 +1,121 @@
+/** Reading the ledger with no checkout, and finding the job that a person means. */
+import type { Ledger } from '../ledger/ledger.js';
+import { isInForce } from '../model/control.js';
+import { DroverError, describeError } from '../model/errors.js';
+import { type JobKey, keyText } from '../model/identity.js';
+import { type HistoryEntry, isUnreadable } from '../model/record.js';
+import { nearest } from '../model/text.js';
+import type { Cluster } from './cluster.js';
+
+export interface Ledgers {
+  readonly byRegion: ReadonlyMap<string, Ledger>;
+  /** About the regions that did not answer. */
+  readonly failures: readonly string[];
+}
+
+/** Throws if no region answers. */
+export async function readLedgers(cluster: Cluster): Promise<Ledgers> {
+  const regions = await cluster.regions();
+  const errors = new Map<string, unknown>();
+  await Promise.all(
+    regions.map((region) =>
+      cluster
+        .ledger(region)
+        .refresh(null)
+        .catch((error: unknown) => errors.set(region, error)),
+    ),
+  );
+  if (errors.size === regions.length) throw [...errors.values()][0];
+  const byRegion = new Map(
+    regions.filter((region) => !errors.has(region)).map((region) => [region, cluster.ledger(region)]),
+  );
+  const lost = new Set(
+    [...byRegion.values()]
+      .flatMap((ledger) => ledger.heads())
+      .flatMap((head) => head.regions)
+      .filter((region) => !regions.includes(region)),
+  );
+  const failures = [
+    ...[...errors].map(([region, error]) => `region ${region} was not read: ${describeError(error)}`),
+    ...[...lost].map((region) => `region ${region} was not read: it cannot be reached`),
+  ];
+  return { byRegion, failures };
+}
+
+/** Everything that `text` could mean, where a job's id may itself hold slashes. */
+function readings(text: string, regions: readonly string[], namespace: string): JobKey[] {
+  const [first = '', second = '', ...rest] = text.split('/');
+  return regions
+    .flatMap((region) => [
+      { region, namespace, id: text },
+      { region, namespace: first, id: text.slice(first.length + 1) },
+      ...(first === region ? [{ region, namespace: second, id: rest.join('/') }] : []),
+    ])
+    .filter(({ id }) => id !== '');
+}
+
+export interface JobQuery {
+  /** `id`, `namespace/id` or `region/namespace/id`. */
+  readonly text: string;
+  /** These choose among several that match. */
+  readonly region?: string;
+  readonly namespace?: string;
+  /** A whole `region/namespace/id` need not be in the ledger. */
+  readonly orUnmanaged?: boolean;
+}
+
+export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaultNamespace: string): JobKey {
+  const { text } = query;
+  const guesses = readings(text, [...byRegion.keys()], defaultNamespace);
+  const known = [
+    ...[...byRegion].flatMap(([region, ledger]) => [
+      ...ledger.records().map(({ key }) => key),
+      ...suspendedJobs(ledger, region),
+    ]),
+    // A record that cannot be read does not say whose it is, but its path does.
+    ...guesses.filter((key) => isUnreadable(byRegion.get(key.region)?.record(key).value ?? null)),
+  ];
+  const matches = new Map(
+    known
+      .filter((key) => [key.id, `${key.namespace}/${key.id}`, keyText(key)].includes(text))
+      .map((key) => [keyText(key), key]),
+  );
+  const chosen = [...matches.values()].filter(
+    (key) =>
+      keyText(key) === text ||
+      (key.region === (query.region ?? key.region) && key.namespace === (query.namespace ?? key.namespace)),
+  );
+  const [only, another] = chosen;
+  if (only && !another) return only;
+  if (matches.size > 0) {
+    const what = only ? 'is ambiguous' : 'is not in that region and namespace';
+    throw new DroverError(
+      `"${text}" ${what}`,
+      `Write one of: ${(only ? chosen.map(keyText) : [...matches.keys()]).sort().join(', ')}.`,
+    );
+  }
+  const whole = guesses.find((key) => keyText(key) === text);
+  if (whole && query.orUnmanaged) return whole;
+  const guess = nearest(
+    text,
+    known.map(({ id }) => id),
+  );
+  const hint = failures[0] ?? (guess ? `Did you mean "${guess}"?` : '"drover status --all" lists the managed jobs.');
+  throw new DroverError(`no managed job is called "${text}"`, hint);
+}
+
+function suspendedJobs(ledger: Ledger, region: string): JobKey[] {
+  const control = ledger.control();
+  const suspensions = isUnreadable(control) ? [] : control.suspensions.filter((one) => isInForce(one, Date.now()));
+  return suspensions.flatMap(({ job }) => (job ? [{ region, ...job }] : []));
+}
+
+/** The job's own history and its region's, oldest first. */
+export function historyOf(ledger: Ledger, key: JobKey): HistoryEntry[] {
+  const record = ledger.record(key).value;
+  if (isUnreadable(record)) throw new DroverError(record.unreadable);
+  const control = ledger.control();
+  const own = record?.history ?? [];
+  const shared = isUnreadable(control) ? [] : control.history.filter(({ at }) => at >= (own[0]?.at ?? 0));
+  return [...own, ...shared].sort((a, b) => a.at - b.at);
+}

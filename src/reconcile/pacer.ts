@@ -1,0 +1,38 @@
+/** The longest delay that a timer takes. */
+const LONGEST = 2 ** 31 - 1;
+
+/** Runs `work` soon after it is asked for, once for a burst of asking, and for at most a tenth of the time. */
+export class Pacer {
+  private timer: NodeJS.Timeout | undefined;
+  private dueAt = Infinity;
+  private restUntil = 0;
+  private closed = false;
+
+  constructor(private readonly work: () => void) {}
+
+  soon(): void {
+    this.at(0);
+  }
+
+  /** No later than `time`, in epoch milliseconds. A run clears this, so `work` must ask again if it still wants it. */
+  at(time: number | null): void {
+    if (time === null || this.closed) return;
+    const dueAt = Math.max(time, this.restUntil);
+    if (dueAt >= this.dueAt) return;
+    clearTimeout(this.timer);
+    this.dueAt = dueAt;
+    this.timer = setTimeout(() => this.run(), Math.min(LONGEST, Math.max(0, dueAt - Date.now())));
+  }
+
+  close(): void {
+    this.closed = true;
+    clearTimeout(this.timer);
+  }
+
+  private run(): void {
+    const started = Date.now();
+    this.dueAt = Infinity;
+    this.work();
+    this.restUntil = Date.now() + Math.min(200, 9 * (Date.now() - started));
+  }
+}

@@ -1,0 +1,343 @@
+/** Makes Nomad run what one source says. `sync` makes one pass and waits for it to settle; the operator keeps passing. */
+import type { Assessment } from '../decide/assessment.js';
+import type { Circumstances } from '../decide/gate.js';
+import { type Obstacle, obstacleFinder } from '../decide/order.js';
+import type { Occasion } from '../decide/records.js';
+import { plainResult, problemResult, settledResult } from '../decide/results.js';
+import { cleanCommit, pruneContext, type Survey } from '../decide/survey.js';
+import type { Ledger } from '../ledger/ledger.js';
+import { describeError } from '../model/errors.js';
+import { type JobKey, keyText, shortSha } from '../model/identity.js';
+import type { Outcome } from '../model/outcome.js';
+import { entryLabel, type JobResult } from '../model/report.js';
+import { claimHeads } from './claim.js';
+import type { Cluster } from './cluster.js';
+import { saveStanding } from './heads.js';
+import { asReported, type JobState, stateOfOrphan, stateOfProblem, stateOfResult, stateOfRow } from './job-state.js';
+import type { ReconcileListener, ReconcileOptions } from './options.js';
+import { Pacer } from './pacer.js';
+import { Pruner, type PrunerHost } from './pruner.js';
+import { RolloutQueue } from './queue.js';
+import { Row } from './row.js';
+import { Runner, type RunnerHost } from './runner.js';
+import type { Surveyor, SurveyRequest } from './survey.js';
+import { tidyLedger } from './upkeep.js';
+import { Watchman } from './watchman.js';
+
+export class Reconciler {
+  readonly queue = new RolloutQueue();
+  private readonly cluster: Cluster;
+  private readonly runner: Runner;
+  private readonly watchman: Watchman;
+  private readonly pacer = new Pacer(() => this.advance());
+  private readonly chores = new Set<Promise<void>>();
+  private latest: Survey | undefined;
+  private headRegions: readonly string[] = [];
+  private rows = new Map<string, Row>();
+  private pruner: Pruner | undefined;
+  /** A newer commit that the ledger has, found by the survey or since. */
+  private overtaken: string | null = null;
+  private claiming: Promise<unknown> | undefined;
+  private waiters: (() => void)[] = [];
+  private findObstacle: (name: string) => Obstacle | null = () => null;
+  private ticks = 0;
+  /** How many results listeners have heard of. */
+  private told = 0;
+  private closed = false;
+
+  constructor(
+    private readonly surveyor: Surveyor,
+    private readonly options: ReconcileOptions,
+    private readonly listener: ReconcileListener = {},
+  ) {
+    this.cluster = surveyor.cluster;
+    this.watchman = new Watchman(this.cluster);
+    this.runner = new Runner(this.cluster, this.queue, options, listener, this.runnerHost());
+    surveyor.onRegionBack = () => listener.stale?.();
+  }
+
+  /** The last pass that got as far as deciding. */
+  get survey(): Survey | undefined {
+    return this.latest;
+  }
+
+  /** The newer commit that this source has been synced to by someone else, if there is one. */
+  get overtakenBy(): string | null {
+    return this.overtaken;
+  }
+
+  /** The ledgers of the regions that answered. */
+  get ledgers(): Ledger[] {
+    return (this.latest?.reachable ?? []).map((region) => this.cluster.ledger(region));
+  }
+
+  /** The ledgers that hold this source's head record. Empty if the last pass may not write. */
+  get headLedgers(): Ledger[] {
+    return this.headRegions.map((region) => this.cluster.ledger(region));
+  }
+
+  /** The latest look at each job. */
+  assessments(): Assessment[] {
+    return [...this.rows.values()].map(({ assessment }) => assessment);
+  }
+
+  /**
+   * Surveys, and sets off the work. It does not wait for any rollout, and leaves those under way alone unless Git has a
+   * newer spec. Make one pass at a time. If it throws, the last pass stands.
+   */
+  async pass(request: SurveyRequest): Promise<void> {
+    const tick = ++this.ticks;
+    const survey = await this.surveyor.survey(request);
+    if (this.closed) return;
+    if (survey.overtaken !== null || this.options.dryRun) return this.install(survey, [], tick);
+    const claim = claimHeads(this.cluster, survey, this.surveyor.options.force, request.fetchedAt);
+    const installed = claim.then((claimed) => this.install(claimed.survey, claimed.regions, tick));
+    this.claiming = installed.catch(() => undefined);
+    await installed;
+  }
+
+  /** Looks at one job again, as when Nomad says that it changed. Returns false if it is not one of this source's. */
+  touch(key: JobKey): boolean {
+    const row = this.rows.get(keyText(key));
+    if (row) this.track(this.reassess(row));
+    return row !== undefined;
+  }
+
+  jobs(): JobState[] {
+    const survey = this.latest;
+    if (!survey) return [];
+    const commit = cleanCommit(survey);
+    const { continuous } = this.options;
+    return [
+      ...[...this.rows.values()].map((row) => {
+        const late = this.tooLate(row);
+        return late ? { ...stateOfResult(late), changed: false } : stateOfRow(row, commit, continuous);
+      }),
+      ...survey.problems.map(stateOfProblem),
+      ...(this.pruner?.states ?? []).flatMap(stateOfOrphan),
+    ];
+  }
+
+  /** Every job's result. One that has none, because it is still rolling out, is `unknown`. */
+  results(): JobResult[] {
+    const unfinished = {
+      outcome: 'unknown',
+      summary: 'it has no verdict yet',
+      held: false,
+      version: null,
+      rolledBackTo: null,
+      reasons: [],
+    } as const;
+    return this.jobs().map(({ entry, result }) => result ?? { ...entry, ...unfinished });
+  }
+
+  /** Resolves once every job has a result. Some may not be final, and are followed further until `close`. */
+  settled(): Promise<void> {
+    this.pacer.soon();
+    return new Promise((resolve) => this.waiters.push(resolve));
+  }
+
+  /** Puts the results that no job record holds into the head records, for `drover status`. Writes only on a change. */
+  async saveStanding(): Promise<void> {
+    const survey = this.latest;
+    if (!survey || survey.partial || this.overtaken !== null) return;
+    const results = this.jobs().flatMap(({ result, standing }) => (standing && result ? [result] : []));
+    const home = (region: string | null): string | undefined =>
+      this.headRegions.find((one) => one === region) ?? this.headRegions[0];
+    const save = (region: string): Promise<void> =>
+      saveStanding(
+        this.cluster.ledger(region),
+        survey.owner,
+        survey.snapshot.commit?.sha,
+        results.filter((one) => home(one.region) === region),
+      );
+    await Promise.allSettled(this.headRegions.map(save));
+  }
+
+  /** Stops following. Nomad goes on with whatever it is doing, and the next pass of any process picks it up. */
+  async close(): Promise<void> {
+    this.closed = true;
+    this.pacer.close();
+    await this.queue.close();
+  }
+
+  private install(survey: Survey, headRegions: readonly string[], tick: number): void {
+    const { project } = survey;
+    const earlier = this.rows;
+    this.latest = survey;
+    this.overtaken = survey.overtaken;
+    this.headRegions = survey.overtaken === null ? headRegions : [];
+    this.queue.setLimits({
+      overall: this.options.concurrency ?? project.concurrency,
+      perRegion: project.regionConcurrency,
+    });
+    this.rows = new Map();
+    for (const assessment of survey.assessments) {
+      const name = keyText(assessment.desired.key);
+      const row = earlier.get(name) ?? new Row(assessment);
+      // Something looked at this job while the survey was under way, and may have seen more than it did.
+      const outrun = row.assessedTick > tick;
+      this.rows.set(name, row);
+      this.adopt(row, assessment, tick);
+      if (outrun) this.track(this.reassess(row));
+    }
+    this.pruner =
+      survey.overtaken === null
+        ? new Pruner(this.cluster, this.queue, this.prunerHost(survey), survey.orphans)
+        : undefined;
+    if (this.headRegions.length > 0) this.track(this.tidy(survey));
+    for (const problem of survey.problems) this.listener.finished?.(problemResult(problem), []);
+    this.advance();
+  }
+
+  private adopt(row: Row, assessment: Assessment, tick: number): void {
+    if (row.adopt(assessment, tick, Date.now())) this.queue.cancel(assessment.desired.key);
+  }
+
+  private async reassess(row: Row): Promise<void> {
+    const { desired } = row.assessment;
+    const tick = ++this.ticks;
+    if (!this.latest) return;
+    const assessment = await this.surveyor.reassess(desired, this.latest.owner);
+    // A pass has brought other files meanwhile, but may have read the job before we did.
+    if (row.assessment.desired !== desired) return this.closed ? undefined : this.reassess(row);
+    if (row.assessedTick < tick) this.adopt(row, assessment, tick);
+    this.pacer.soon();
+  }
+
+  private async tidy(survey: Survey): Promise<void> {
+    const failure = await tidyLedger(this.cluster, survey, () => this.latest === survey && !this.closed);
+    if (failure) this.listener.notice?.(`Some records could not be brought up to date: ${describeError(failure)}`);
+  }
+
+  /** Starts whatever can start, and tells who is listening. */
+  private advance(): void {
+    const survey = this.latest;
+    if (!survey || this.closed) return;
+    const now = Date.now();
+    const rows = [...this.rows.values()];
+    this.findObstacle = this.newObstacleFinder(survey);
+    if (this.overtaken === null) {
+      // Rollouts that Nomad is already running take their slots before new ones ask.
+      const due = rows.filter((row) => row.needsWork);
+      const applies = (row: Row): number => Number(row.assessment.action.do === 'apply');
+      for (const row of due.sort((a, b) => applies(a) - applies(b))) this.pacer.at(this.runner.consider(row, now));
+      if (this.options.continuous && !this.options.dryRun) for (const row of rows) this.runner.followOutdated(row);
+    }
+    const toldBefore = this.told;
+    for (const row of rows) this.tell(row);
+    this.advancePrunes(survey, rows);
+    // A new result can be what another job is waiting for.
+    if (this.told !== toldBefore && survey.order.size > 0) this.pacer.soon();
+    else if (this.waiters.length > 0 && this.isSettled(rows)) for (const resolve of this.waiters.splice(0)) resolve();
+    this.listener.changed?.();
+  }
+
+  private newObstacleFinder({ order, unselected }: Survey): (name: string) => Obstacle | null {
+    const outcomeOf = (name: string): Outcome | null => {
+      const row = this.rows.get(name);
+      if (row) return row.result?.outcome ?? null;
+      const other = unselected.find(({ desired }) => keyText(desired.key) === name);
+      return (other && settledResult(other)?.outcome) ?? 'waiting';
+    };
+    return obstacleFinder(order, outcomeOf);
+  }
+
+  private advancePrunes(survey: Survey, rows: readonly Row[]): void {
+    if (!this.pruner?.states.length) return;
+    const others = [
+      ...rows.map((row) => ({
+        label: keyText(row.assessment.desired.key),
+        outcome: (this.tooLate(row) ?? row.result)?.outcome ?? null,
+      })),
+      ...survey.problems.map((problem) => ({ label: entryLabel(problem), outcome: problem.outcome })),
+    ];
+    this.pruner.advance(pruneContext(survey, this.options.allowMassPrune, others), this.options.dryRun);
+    for (const { until } of this.pruner.states) this.pacer.at(until);
+  }
+
+  private isSettled(rows: readonly Row[]): boolean {
+    const open = (row: Row): boolean => row.reassessing || (this.tooLate(row) ?? row.result) === null;
+    return this.chores.size === 0 && !rows.some(open) && !this.pruner?.states.some(({ result }) => result === null);
+  }
+
+  /** An older commit's pass starts nothing. What it had already started, it follows to the end. */
+  private tooLate(row: Row): JobResult | null {
+    if (this.overtaken === null || row.currentTask || (this.latest?.overtaken === null && !row.needsWork)) return null;
+    const summary = `the newer commit ${shortSha(this.overtaken)} has already been synced; --force applies this one all the same`;
+    return plainResult(row.assessment.desired, 'superseded', summary);
+  }
+
+  private tell(row: Row, stderrTail: readonly string[] = []): void {
+    const result = this.tooLate(row) ?? row.result;
+    if (!result || (result.outcome === row.told?.outcome && result.summary === row.told.summary)) return;
+    row.told = result;
+    this.told++;
+    this.listener.finished?.(asReported(row, result, this.options.continuous), stderrTail);
+  }
+
+  private track(work: Promise<void>): void {
+    this.chores.add(work);
+    void work.finally(() => {
+      this.chores.delete(work);
+      this.pacer.soon();
+    });
+  }
+
+  private async isCurrent(region: string): Promise<boolean> {
+    const owner = this.latest?.owner;
+    if (!owner || !this.headRegions.includes(region)) return false;
+    const newest = await this.watchman.newestCommit(region, owner);
+    // The head may be ahead only because a pass of our own is just moving it.
+    const before = this.latest;
+    await this.claiming;
+    const ours = this.latest?.snapshot.commit?.sha;
+    if (this.latest === before && newest !== null && ours !== undefined && newest !== ours && this.overtaken === null) {
+      this.overtaken = newest;
+      this.listener.stale?.();
+    }
+    return this.overtaken === null && !this.closed;
+  }
+
+  private occasion(): Occasion {
+    const survey = this.current();
+    return { owner: survey.owner, commit: cleanCommit(survey), now: Date.now() };
+  }
+
+  private circumstances(region: string): Circumstances {
+    const windows = this.options.ignoreWindows ? [] : this.current().project.windows;
+    return { control: this.cluster.ledger(region).control(), windows, now: Date.now() };
+  }
+
+  private current(): Survey {
+    if (!this.latest) throw new Error('there has been no pass yet');
+    return this.latest;
+  }
+
+  private prunerHost(survey: Survey): PrunerHost {
+    return {
+      occasion: () => this.occasion(),
+      circumstances: (region) => this.circumstances(region),
+      isCurrent: async (region) => (await this.isCurrent(region)) && this.latest === survey,
+      track: (work) => this.track(work),
+      notice: (text) => this.listener.notice?.(text),
+    };
+  }
+
+  private runnerHost(): RunnerHost {
+    return {
+      survey: () => this.current(),
+      tick: () => ++this.ticks,
+      occasion: () => this.occasion(),
+      circumstances: (region) => this.circumstances(region),
+      isCurrent: (region) => this.isCurrent(region),
+      obstacleFor: (row) => this.findObstacle(keyText(row.assessment.desired.key)),
+      has: (row) => this.rows.get(keyText(row.assessment.desired.key)) === row,
+      reassess: (row) => this.reassess(row),
+      publish: (row, stderrTail) => {
+        this.tell(row, stderrTail);
+        this.pacer.soon();
+      },
+    };
+  }
+}

@@ -1,0 +1,97 @@
+/** What the reconciler knows about one job that Git wants. */
+import { isSameSpec } from '../decide/action.js';
+import type { Assessment } from '../decide/assessment.js';
+import type { Bar } from '../decide/gate.js';
+import { plainResult, recordedResult, settledResult } from '../decide/results.js';
+import type { KnownRender } from '../model/desired.js';
+import { isGood } from '../model/outcome.js';
+import type { JobResult, Progress } from '../model/report.js';
+
+/** A rollout that this process has started or is following. */
+export interface Task {
+  readonly spec: KnownRender;
+  /** It follows a version that it did not submit. */
+  readonly found: boolean;
+  /** It has read the version at least once. */
+  looked: boolean;
+  result: JobResult | null;
+  /** When `result` came, on the reconciler's own count. */
+  resultTick: number;
+  progress: Progress | null;
+}
+
+/** A try that came to nothing. Its result stands until another gets further. */
+export interface Setback {
+  readonly spec: KnownRender;
+  readonly result: JobResult;
+  readonly failures: number;
+  readonly retryAt: number;
+}
+
+export class Row {
+  task: Task | null = null;
+  setback: Setback | null = null;
+  bar: Bar | null = null;
+  /** When a change by hand was first seen. */
+  driftSince: number | null = null;
+  /** How many assessments in a row were out of date by the time that they were acted on. */
+  staleRuns = 0;
+  /** When the assessment was begun, on the reconciler's own count. */
+  assessedTick = 0;
+  /** Between a task's end and the assessment that follows it. */
+  reassessing = false;
+  /** The last result that listeners heard of. */
+  told: JobResult | null = null;
+
+  constructor(public assessment: Assessment) {}
+
+  /** The task, unless it is for a spec that Git has moved on from. */
+  get currentTask(): Task | null {
+    return this.task && isSameSpec(this.task.spec, this.assessment.desired) ? this.task : null;
+  }
+
+  get needsWork(): boolean {
+    const { action } = this.assessment;
+    return action.do !== 'keep' && action.do !== 'report' && this.currentTask === null && !this.reassessing;
+  }
+
+  /** Null while it is queued or rolling out. */
+  get result(): JobResult | null {
+    const task = this.currentTask;
+    if (task) return task.result;
+    const { desired } = this.assessment;
+    if (this.bar) return this.bar.outcome && plainResult(desired, this.bar.outcome, this.bar.summary);
+    return settledResult(this.assessment) ?? this.setback?.result ?? null;
+  }
+
+  /**
+   * What to show. Looking again at something already reported must not turn its commit pending, nor must an autoscaler's
+   * every move, so the last word stands until there is a new one.
+   */
+  get shown(): JobResult | null {
+    const { result, currentTask: task } = this;
+    if (result || this.bar) return result;
+    const { desired, record, action } = this.assessment;
+    const recorded =
+      record && action.do !== 'apply' && isSameSpec(record, desired) ? recordedResult(record, desired) : null;
+    if (!task?.looked) return this.setback?.result ?? recorded;
+    return task.found && this.told && isGood(this.told.outcome) ? this.told : null;
+  }
+
+  /** Takes a new assessment, begun at `tick`. Returns true if that leaves the task with nothing to do. */
+  adopt(assessment: Assessment, tick: number, now: number): boolean {
+    const { action, desired } = assessment;
+    if (!isSameSpec(this.assessment.desired, desired)) this.told = null;
+    this.assessment = assessment;
+    this.assessedTick = tick;
+    this.bar = null;
+    this.driftSince = action.do === 'apply' && action.cause === 'heal' ? (this.driftSince ?? now) : null;
+    const idle = action.do === 'keep' || action.do === 'report';
+    if (idle || (this.setback && !isSameSpec(this.setback.spec, desired))) this.setback = null;
+    const task = this.currentTask;
+    // It was only waiting for a late verdict, and the ledger has moved on: a retry, say.
+    const obsolete = task?.result != null && task.resultTick < tick && action.do !== 'resume';
+    if (obsolete) this.task = null;
+    return obsolete;
+  }
+}
