@@ -14,7 +14,7 @@ const MAY_IMPORT = {
   ledger: ['model', 'nomad'],
   decide: ['model'],
   reconcile: ['model', 'config', 'render', 'nomad', 'ledger', 'decide'],
-  report: ['model', 'decide'],
+  report: ['model', 'decide', 'reconcile'],
   operator: ['model', 'config', 'source', 'render', 'nomad', 'ledger', 'decide', 'reconcile', 'report'],
 };
 const FOLDERS = [...Object.keys(MAY_IMPORT), 'cli'];

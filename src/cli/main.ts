@@ -1,6 +1,27 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
+import { DroverError, describeError } from '../model/errors.js';
+import { redact } from '../model/secrets.js';
+import { oneLine } from '../model/text.js';
+import { runProgram } from './program.js';
 
-declare const DROVER_VERSION: string;
+function complain(error: unknown): number {
+  const advice = error instanceof DroverError ? error.hint : 'This is a bug in Drover. DROVER_DEBUG=1 shows where.';
+  const message = error instanceof DroverError ? error.message : describeError(error);
+  const lines = [`drover: ${message}`, ...(advice ? [advice] : [])].map((line) => oneLine(redact(line, [])));
+  if (process.env['DROVER_DEBUG'] && error instanceof Error) lines.push(error.stack ?? '');
+  process.stderr.write(`${lines.join('\n')}\n`);
+  return 1;
+}
 
-await new Command('drover').version(DROVER_VERSION).parseAsync();
+/** Exits once the output is out, whatever sockets or timers are left. */
+async function exit(code: number): Promise<never> {
+  const drained = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
+  await Promise.all([drained(process.stdout), drained(process.stderr)]);
+  process.exit(code);
+}
+
+// A reader that has gone, as with "| head", must not end a rollout's pass or change its exit code.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+process.on('uncaughtException', (error) => void exit(complain(error)));
+
+await exit(await runProgram(process.argv.slice(2)).catch(complain));

@@ -1,0 +1,154 @@
+/** The commands. Each one's code is loaded only when it runs. */
+import type { FlagName } from '../config/flags.js';
+import type { Settings } from '../config/settings.js';
+
+/** Takes the command's arguments, and returns its exit code. */
+export type Run = (settings: Settings, ...args: (string | undefined)[]) => Promise<number>;
+
+export interface CommandSpec {
+  /** The name and the arguments. */
+  readonly usage: string;
+  readonly group: string;
+  readonly summary: string;
+  readonly flags: readonly FlagName[];
+  /** What a flag means for this command, where that is more than its usual help says. */
+  readonly flagHelp?: Partial<Record<FlagName, string>>;
+  /** A command line, and what it does. */
+  readonly examples: readonly (readonly [string, string])[];
+  readonly epilogue?: string;
+  load(): Promise<Run>;
+}
+
+const NOMAD = ['json', 'config', 'address', 'region', 'namespace', 'ledger-namespace', 'nomad-timeout'] as const;
+const SOURCE = ['repo', 'ref', 'path', 'cache-dir', 'ssh-key', 'known-hosts'] as const;
+const RENDER = ['only', 'var', 'var-file', 'allow-env', 'allow-consul', 'show-secrets'] as const;
+const FORGE = ['forge', 'forge-url', 'forge-repo', 'public-url'] as const;
+const OVERRIDES = ['force', 'adopt', 'reset-vars', 'allow-mass-prune', 'ignore-windows'] as const;
+/** Every command that reads a source takes these, so that one set of flags serves a whole pipeline. */
+const SHARED = [...RENDER, 'concurrency', ...SOURCE, ...FORGE, ...NOMAD] as const;
+const CONTROL = ['reason', 'actor', ...NOMAD] as const;
+
+const DEPLOY = 'Deploy:';
+const LOOK = 'Look:';
+const STEER = 'Steer (JOB is id, namespace/id or region/namespace/id):';
+const SET_UP = 'Set up:';
+
+export const COMMANDS: readonly CommandSpec[] = [
+  {
+    usage: 'sync [DIR]',
+    group: DEPLOY,
+    summary: 'apply what Git says, follow each rollout, and record its outcome',
+    flags: [...OVERRIDES, 'wait-for-promotion', 'actor', ...SHARED],
+    examples: [
+      ['drover sync jobs', 'deploy the jobs in a folder of this checkout'],
+      ['drover sync --only web --var image=web:1.4', 'deploy one job with a tag from CI'],
+      ['drover sync --repo git@example.com:acme/jobs.git', 'deploy the tip of a repository'],
+    ],
+    epilogue:
+      'Exit code: 0 all is well, 3 a rollout failed, 1 a job is invalid, in conflict or unknown, 4 a job is waiting.',
+    load: async () => (await import('./commands/sync.js')).sync,
+  },
+  {
+    usage: 'plan [DIR]',
+    group: DEPLOY,
+    summary: 'show what sync would do, and write nothing to Nomad',
+    flags: ['format', 'output', 'exit-code', 'comment', ...OVERRIDES, ...SHARED],
+    flagHelp: { 'exit-code': 'exit with 2 if there are changes' },
+    examples: [
+      ['drover plan', 'see what would be created, restarted and pruned'],
+      ['drover plan --comment 42', 'keep the plan as a comment on pull request 42'],
+    ],
+    epilogue:
+      'Exit code: 0 the plan is valid, 1 a job is invalid, in conflict or unknown, 2 there are changes (with --exit-code).',
+    load: async () => (await import('./commands/plan.js')).plan,
+  },
+  {
+    usage: 'drift [DIR]',
+    group: LOOK,
+    summary: 'show how Nomad differs from Git, which side moved, and health',
+    flags: ['format', 'output', ...SHARED],
+    examples: [
+      ['drover drift', 'check now'],
+      ['drover drift --format html --output drift.html', 'make a page to forward'],
+    ],
+    epilogue: 'Exit code: 0 no drift, 2 drift, 1 could not tell.',
+    load: async () => (await import('./commands/drift.js')).drift,
+  },
+  {
+    usage: 'status [DIR]',
+    group: LOOK,
+    summary: "show each job's last outcome, from the ledger",
+    flags: ['all', 'exit-code', ...SHARED],
+    flagHelp: { all: "every owner's jobs, and not only this source's", 'exit-code': 'exit as sync would have' },
+    examples: [['drover status --all', 'every managed job in the cluster']],
+    load: async () => (await import('./commands/status.js')).status,
+  },
+  {
+    usage: 'history <JOB> [DIR]',
+    group: LOOK,
+    summary: 'show what happened to a job, who did it, and why',
+    flags: SHARED,
+    examples: [['drover history eu/default/web', 'the last 20 events']],
+    load: async () => (await import('./commands/history.js')).history,
+  },
+  {
+    usage: 'promote <JOB>',
+    group: STEER,
+    summary: "promote a job's healthy canaries",
+    flags: CONTROL,
+    examples: [['drover promote web --reason "error rate is flat"', 'let the rollout go on']],
+    load: async () => (await import('./commands/steer.js')).promote,
+  },
+  {
+    usage: 'abort <JOB>',
+    group: STEER,
+    summary: "fail a job's deployment, and follow its rollback",
+    flags: CONTROL,
+    examples: [['drover abort web --reason "latency doubled"', 'stop a bad rollout now']],
+    epilogue: 'Exit code: 0 it was aborted, 3 its rollback failed too, 1 there was nothing to abort.',
+    load: async () => (await import('./commands/steer.js')).abort,
+  },
+  {
+    usage: 'retry <JOB>',
+    group: STEER,
+    summary: 'lift the hold on a spec that failed, so that the next pass submits it again',
+    flags: ['restart', ...CONTROL],
+    examples: [['drover retry web && drover sync', 'try the same commit again']],
+    load: async () => (await import('./commands/steer.js')).retry,
+  },
+  {
+    usage: 'suspend [JOB]',
+    group: STEER,
+    summary: 'start nothing for a job, a region or everything; drift is still reported',
+    flags: ['for', 'all', ...CONTROL],
+    flagHelp: { region: 'without JOB, suspend this region', all: 'every region, as with neither JOB nor --region' },
+    examples: [
+      ['drover suspend web --for 2h --reason "debugging"', 'one job'],
+      ['drover suspend --region eu', 'one region'],
+      ['drover suspend --all', 'everything'],
+    ],
+    load: async () => (await import('./commands/steer.js')).suspend,
+  },
+  {
+    usage: 'resume [JOB]',
+    group: STEER,
+    summary: 'lift a suspension',
+    flags: ['all', ...CONTROL],
+    flagHelp: { region: 'without JOB, resume this region', all: 'lift the suspensions of single jobs too' },
+    examples: [
+      ['drover resume web', 'one job'],
+      ['drover resume --all', 'lift every suspension'],
+    ],
+    load: async () => (await import('./commands/steer.js')).resume,
+  },
+  {
+    usage: 'release <JOB>',
+    group: STEER,
+    summary: 'stop managing a job, and leave it running',
+    flags: CONTROL,
+    examples: [['drover release shop/legacy', 'then remove its file, or the next sync takes it over again']],
+    load: async () => (await import('./commands/steer.js')).release,
+  },
+];
+
+export const LEVANT = { group: SET_UP, summary: "Levant's deploy, plan, render, dispatch, scale-in and scale-out" };

@@ -1,0 +1,18 @@
+import type { Settings } from '../../config/settings.js';
+import { driftReport } from '../../decide/drift.js';
+import { createSurveyor } from '../../operator/wiring.js';
+import { formatDrift } from '../../report/formats/index.js';
+import { withBoth } from '../context.js';
+import { reportWriter } from '../output.js';
+
+export function drift(settings: Settings, dir?: string): Promise<number> {
+  const write = reportWriter(settings);
+  return withBoth(settings, dir, async (cluster, snapshot) => {
+    const survey = await createSurveyor(settings, cluster, { explain: true }).survey({ snapshot });
+    const report = driftReport(survey, Date.now());
+    await write((format, options) => formatDrift(report, format, options));
+    const found = new Set(report.jobs.map((job) => job.drift));
+    // A report with a hole in it must not pass for a whole one, whatever else it found.
+    return found.has('unknown') ? 1 : [...found].some((kind) => kind !== 'in-sync') ? 2 : 0;
+  });
+}

@@ -1,0 +1,74 @@
+import { jobMatcher } from '../../config/select.js';
+import type { Settings } from '../../config/settings.js';
+import { type RegionState, statusEntries, type StatusEntry } from '../../decide/status.js';
+import { formatDuration } from '../../model/duration.js';
+import { sameSource, shortSha, type SourceId } from '../../model/identity.js';
+import { exitCodeOf, isGood } from '../../model/outcome.js';
+import { entryLabel } from '../../model/report.js';
+import { oneLine } from '../../model/text.js';
+import { readLedgers } from '../../reconcile/lookup.js';
+import { withCluster, withSnapshot } from '../context.js';
+import { print, printJson, stdoutStyle, warn } from '../output.js';
+import { outcomeStyle, table } from '../terminal/index.js';
+
+export function status(settings: Settings, dir?: string): Promise<number> {
+  return withCluster(settings, async (cluster) => {
+    const { options } = settings;
+    const { byRegion, failures } = await readLedgers(cluster);
+    const ledgers = [...byRegion.values()];
+    const regions = ledgers.map((ledger) => ({
+      records: ledger.records(),
+      heads: ledger.heads(),
+      control: ledger.control(),
+    }));
+    const isWanted = await sourceFilter(settings, dir, regions);
+    const entries = statusEntries(regions, isWanted, Date.now()).filter(jobMatcher(options.only ?? []));
+    const holes = [...failures, ...ledgers.flatMap((ledger) => ledger.damage())];
+    holes.forEach(warn);
+    if (options.json) printJson(newestCommit(regions, isWanted), entries);
+    else print(entries.length === 0 ? 'No managed jobs. "drover sync" deploys some.' : statusTable(settings, entries));
+    const outcomes = options['exit-code'] ? entries.map(({ outcome }) => outcome) : [];
+    return exitCodeOf(holes.length > 0 ? [...outcomes, 'unknown'] : outcomes);
+  });
+}
+
+/** The source that was named; else the one that we are standing in, if the ledger knows it; else all. */
+async function sourceFilter(
+  settings: Settings,
+  dir: string | undefined,
+  regions: readonly RegionState[],
+): Promise<(source: SourceId) => boolean> {
+  const named = dir !== undefined || settings.options.repo !== undefined;
+  if (settings.options.all) return () => true;
+  const opening = withSnapshot(settings, dir, ({ source }) => Promise.resolve(source));
+  const here = await (named ? opening : opening.catch(() => null));
+  const isHere = (source: SourceId): boolean => here !== null && sameSource(source, here);
+  const known = regions.some(({ records, heads }) => [...heads, ...records].some(({ source }) => isHere(source)));
+  return named || known ? isHere : () => true;
+}
+
+function newestCommit(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): string | null {
+  const seen = regions
+    .flatMap(({ heads }) => heads)
+    .flatMap(({ source, commit }) => (commit && isWanted(source) ? [commit] : []));
+  return seen.sort((a, b) => b.seenAt - a.seenAt)[0]?.sha ?? null;
+}
+
+function statusTable(settings: Settings, entries: readonly StatusEntry[]): string {
+  const rows = entries.map((entry) => [
+    entryLabel(entry),
+    { text: `${entry.outcome}${entry.held ? ' (held)' : ''}`, style: outcomeStyle(entry.outcome) },
+    entry.commit === null ? '-' : shortSha(entry.commit),
+    entry.updatedAt === null ? '-' : `${formatDuration(Math.max(1000, Date.now() - Date.parse(entry.updatedAt)))} ago`,
+    entry.summary,
+  ]);
+  const notes = entries.flatMap((entry) =>
+    [
+      ...(entry.suspended === null || entry.summary.includes(entry.suspended) ? [] : [entry.suspended]),
+      ...(isGood(entry.outcome) ? [] : entry.reasons),
+    ]
+      .filter((note) => !entry.summary.includes(note))
+      .map((note) => oneLine(`${entryLabel(entry)}: ${note}`)),
+  );
+  return [table(['JOB', 'OUTCOME', 'COMMIT', 'WHEN', 'SUMMARY'], rows, stdoutStyle(settings)), ...notes].join('\n');
+}

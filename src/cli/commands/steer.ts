@@ -1,0 +1,106 @@
+/** promote, abort, retry, suspend, resume and release. */
+import { actorOf, durationOption, type Settings } from '../../config/settings.js';
+import { readable } from '../../ledger/ledger.js';
+import { DroverError } from '../../model/errors.js';
+import { type JobKey, keyText } from '../../model/identity.js';
+import type { JobResult } from '../../model/report.js';
+import { oneLine } from '../../model/text.js';
+import type { Cluster } from '../../reconcile/cluster.js';
+import { Controls } from '../../reconcile/controls.js';
+import { findJob, readLedgers } from '../../reconcile/lookup.js';
+import { withCluster } from '../context.js';
+import { print, printJson, warn } from '../output.js';
+import { ProgressView } from '../terminal/index.js';
+
+function controlsFor(settings: Settings, cluster: Cluster): Controls {
+  return new Controls(cluster, { by: actorOf(settings), reason: settings.options.reason ?? null });
+}
+
+/** Does something to the one job that `text` names, and prints what came of it. */
+function onJob(
+  settings: Settings,
+  query: { text: string; orUnmanaged?: boolean },
+  act: (controls: Controls, key: JobKey) => Promise<string | JobResult>,
+): Promise<number> {
+  return withCluster(settings, async (cluster) => {
+    const ledgers = await readLedgers(cluster);
+    const { region, namespace } = settings.flags;
+    const key = findJob(ledgers, { ...query, region, namespace }, cluster.settings.namespace);
+    ledgers.failures.forEach(warn);
+    const record = readable(cluster.ledger(key.region).record(key));
+    const done = await act(controlsFor(settings, cluster), key);
+    const entry = typeof done === 'string' ? { ...key, file: record?.file ?? null, summary: done } : done;
+    if (settings.options.json) printJson(record?.commit ?? null, [entry]);
+    else print(oneLine(`${keyText(key)}: ${entry.summary}`));
+    return typeof done !== 'string' && done.outcome === 'rollback-failed' ? 3 : 0;
+  });
+}
+
+/** Does something to the region that --region names, or to every region. One that fails does not stop the others. */
+function onRegions(settings: Settings, act: (controls: Controls, region: string) => Promise<string>): Promise<number> {
+  return withCluster(settings, async (cluster) => {
+    const { region } = settings.flags;
+    const { byRegion, failures } = await readLedgers(cluster);
+    if (region !== undefined) await cluster.requireRegions([region], '--region');
+    const regions = region === undefined ? [...byRegion.keys()] : [region];
+    const controls = controlsFor(settings, cluster);
+    const outcomes = await Promise.allSettled(
+      regions.map(async (name) => ({ region: name, summary: await act(controls, name) })),
+    );
+    const done = outcomes.flatMap((one) => (one.status === 'fulfilled' ? [one.value] : []));
+    if (settings.options.json) printJson(null, [], { regions: done });
+    else print(done.map(({ summary }) => summary).join('\n'));
+    const failed = outcomes.find((one) => one.status === 'rejected');
+    if (failed) throw failed.reason;
+    if (region !== undefined || failures.length === 0) return 0;
+    throw new DroverError(failures.join('; '), 'Nothing was changed there.');
+  });
+}
+
+export function promote(settings: Settings, text = ''): Promise<number> {
+  return onJob(settings, { text }, (controls, key) => controls.promote(key));
+}
+
+export function abort(settings: Settings, text = ''): Promise<number> {
+  return onJob(settings, { text }, async (controls, key) => {
+    const summary = await controls.abort(key);
+    const view = new ProgressView(process.stderr, settings.env);
+    view.notice(`${keyText(key)}: ${summary}`);
+    try {
+      const { signal } = new AbortController();
+      return (
+        (await controls.followAborted(key, (progress) => view.progress(keyText(key), progress), signal)) ?? summary
+      );
+    } finally {
+      view.close();
+    }
+  });
+}
+
+export function retry(settings: Settings, text = ''): Promise<number> {
+  return onJob(settings, { text }, (controls, key) =>
+    controls.retry(key, { restart: settings.options.restart ?? false }),
+  );
+}
+
+export function release(settings: Settings, text = ''): Promise<number> {
+  return onJob(settings, { text }, (controls, key) => controls.release(key));
+}
+
+function refuseJobWithAll(settings: Settings, text: string | undefined): void {
+  if (text !== undefined && settings.flags.all) throw new DroverError('both JOB and --all were given', 'Give one.');
+}
+
+export function suspend(settings: Settings, text?: string): Promise<number> {
+  refuseJobWithAll(settings, text);
+  const duration = durationOption('for', settings.options.for) ?? null;
+  if (text === undefined) return onRegions(settings, (controls, region) => controls.suspend(region, null, duration));
+  return onJob(settings, { text, orUnmanaged: true }, (controls, key) => controls.suspend(key.region, key, duration));
+}
+
+export function resume(settings: Settings, text?: string): Promise<number> {
+  refuseJobWithAll(settings, text);
+  const all = settings.options.all ?? false;
+  if (text === undefined) return onRegions(settings, (controls, region) => controls.resume(region, null, { all }));
+  return onJob(settings, { text }, (controls, key) => controls.resume(key.region, key, { all: false }));
+}

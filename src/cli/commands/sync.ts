@@ -1,0 +1,128 @@
+import { peekOwnerName } from '../../config/owner-name.js';
+import { type Settings, urlOption } from '../../config/settings.js';
+import { uncommittedWarning } from '../../decide/drift.js';
+import { inReportOrder } from '../../decide/results.js';
+import type { Survey } from '../../decide/survey.js';
+import { keyText } from '../../model/identity.js';
+import { exitCodeOf } from '../../model/outcome.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { plural } from '../../model/text.js';
+import { createSurveyor, forgeFor, reconcileOptions } from '../../operator/wiring.js';
+import type { Cluster } from '../../reconcile/cluster.js';
+import { Reconciler } from '../../reconcile/reconciler.js';
+import type { StatusReporter } from '../../report/statuses/reporter.js';
+import { withBoth } from '../context.js';
+import { print, printJson, stdoutStyle } from '../output.js';
+import { ProgressView, resultsTable } from '../terminal/index.js';
+
+/** How long statuses may keep the command from ending. Those left over go out with the next pass. */
+const FLUSH = 20_000;
+const FLUSH_WHEN_INTERRUPTED = 1000;
+const SIGNALS = { SIGINT: 130, SIGTERM: 143 } as const;
+
+export function sync(settings: Settings, dir?: string): Promise<number> {
+  const startedAt = Date.now();
+  return withBoth(settings, dir, (cluster, snapshot) => syncSnapshot(settings, cluster, snapshot, startedAt));
+}
+
+async function syncSnapshot(
+  settings: Settings,
+  cluster: Cluster,
+  snapshot: Snapshot,
+  fetchedAt: number,
+): Promise<number> {
+  const view = new ProgressView(process.stderr, settings.env);
+  const warn = (text: string): void => view.notice(`warning: ${text}`);
+  const reconciler = new Reconciler(createSurveyor(settings, cluster, { explain: false }), reconcileOptions(settings), {
+    progress: (label, progress) => view.progress(label, progress),
+    finished: (result, stderrTail) => view.finished(result, stderrTail),
+    notice: warn,
+    changed: () => reporter?.update(),
+  });
+  const reporter = await openReporter(settings, reconciler, snapshot, warn);
+  const work = async (): Promise<null> => {
+    await reconciler.pass({ snapshot, fetchedAt });
+    if (reconciler.survey) warningsOf(reconciler.survey).forEach(warn);
+    await reconciler.settled();
+    return null;
+  };
+  try {
+    const interrupted = await Promise.race([work(), interruption()]);
+    void reconciler.close();
+    view.close();
+    if (interrupted === null) return await conclude(settings, reconciler, reporter);
+    view.notice('Interrupted. Nomad goes on with the rollouts under way, and the next sync finishes the rest.');
+    await reporter?.flush(FLUSH_WHEN_INTERRUPTED);
+    return interrupted;
+  } catch (error) {
+    view.close();
+    if (snapshot.uncommitted.size === 0 && !settings.options.only) reporter?.fail(snapshot, error);
+    await reporter?.flush(FLUSH);
+    throw error;
+  } finally {
+    reporter?.close();
+  }
+}
+
+async function openReporter(
+  settings: Settings,
+  reconciler: Reconciler,
+  snapshot: Snapshot,
+  warn: (text: string) => void,
+): Promise<StatusReporter | null> {
+  const publicUrl = urlOption('public-url', settings.options['public-url']) ?? null;
+  const forge = await forgeFor(settings, snapshot, warn);
+  if (!forge) return null;
+  const [{ StatusReporter }, { detectCi }] = await Promise.all([
+    import('../../report/statuses/reporter.js'),
+    import('../../report/forges/detect.js'),
+  ]);
+  const { runUrl, branch } = detectCi(settings.env);
+  return new StatusReporter(reconciler, {
+    forge,
+    name: await peekOwnerName(snapshot),
+    publicUrl,
+    runUrl,
+    branch,
+    warn,
+  });
+}
+
+function warningsOf(survey: Survey): string[] {
+  const left = survey.orphans.filter(
+    ({ live, dropped, record }) => live && !live.Stop && !dropped && !(survey.project.prune && record.owner),
+  );
+  const names = left
+    .slice(0, 5)
+    .map(({ record }) => keyText(record.key))
+    .join(', ');
+  return [
+    ...survey.warnings,
+    ...uncommittedWarning(survey).map((warning) => `${warning}, so the commit gets no status`),
+    ...(left.length > 0
+      ? [
+          `${plural(left.length, 'job')} removed from Git will keep running, since prune is off: ${names}${left.length > 5 ? ', …' : ''}`,
+        ]
+      : []),
+  ];
+}
+
+/** Resolves with the exit code. A second signal ends the process at once, which loses nothing either. */
+function interruption(): Promise<number> {
+  return new Promise((resolve) => {
+    for (const [signal, code] of Object.entries(SIGNALS)) process.once(signal, () => resolve(code));
+  });
+}
+
+async function conclude(settings: Settings, reconciler: Reconciler, reporter: StatusReporter | null): Promise<number> {
+  const results = inReportOrder(reconciler.results());
+  reporter?.update();
+  if (settings.options.json) printJson(reconciler.survey?.snapshot.commit?.sha ?? null, results);
+  else print(resultsTable(results, stdoutStyle(settings)));
+  await Promise.all([reconciler.saveStanding(), reporter?.flush(FLUSH)]);
+  if (reporter?.undelivered) {
+    const count = reporter.undelivered === 1 ? '1 commit status was' : `${reporter.undelivered} commit statuses were`;
+    process.stderr.write(`warning: ${count} not delivered; the next sync tries again\n`);
+  }
+  return exitCodeOf(results.map(({ outcome }) => outcome));
+}

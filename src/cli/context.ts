@@ -1,0 +1,35 @@
+/** Opens what a command needs, and closes it whatever happens. */
+import type { Settings } from '../config/settings.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { openCluster, openSource } from '../operator/wiring.js';
+import type { Cluster } from '../reconcile/cluster.js';
+
+export async function withCluster<T>(settings: Settings, work: (cluster: Cluster) => Promise<T>): Promise<T> {
+  const cluster = openCluster(settings);
+  try {
+    return await work(cluster);
+  } finally {
+    await cluster.close();
+  }
+}
+
+export async function withSnapshot<T>(
+  settings: Settings,
+  dir: string | undefined,
+  work: (snapshot: Snapshot) => Promise<T>,
+): Promise<T> {
+  const source = await openSource(settings, dir);
+  try {
+    return await work(await source.snapshot());
+  } finally {
+    await source.close();
+  }
+}
+
+export function withBoth<T>(
+  settings: Settings,
+  dir: string | undefined,
+  work: (cluster: Cluster, snapshot: Snapshot) => Promise<T>,
+): Promise<T> {
+  return withCluster(settings, (cluster) => withSnapshot(settings, dir, (snapshot) => work(cluster, snapshot)));
+}

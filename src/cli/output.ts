@@ -1,0 +1,50 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { choiceOption, type Settings } from '../config/settings.js';
+import { DroverError, describeError } from '../model/errors.js';
+import { oneLine } from '../model/text.js';
+import { type Format, type FormatOptions, FORMATS, jsonText } from '../report/formats/index.js';
+import { useColor } from './terminal/color.js';
+
+export function print(text: string): void {
+  if (text !== '') process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
+}
+
+export function printJson(commit: string | null, jobs: readonly object[], more: object = {}): void {
+  print(jsonText({ schema: 1, commit, jobs, ...more }));
+}
+
+export function warn(text: string): void {
+  process.stderr.write(`warning: ${oneLine(text)}\n`);
+}
+
+export function stdoutStyle({ env }: Settings): { color: boolean } {
+  return { color: useColor(process.stdout, env) };
+}
+
+const BY_EXTENSION: Readonly<Record<string, Format>> = { json: 'json', md: 'markdown', html: 'html', xml: 'junit' };
+
+type Formatter = (format: Format, options: FormatOptions) => Promise<string>;
+
+/** Checks `--format` now, and returns what writes the report. With `--output`, stdout still gets the usual one. */
+export function reportWriter(settings: Settings): (format: Formatter) => Promise<void> {
+  const { format: named, output, json } = settings.options;
+  const chosen = choiceOption('format', named, FORMATS);
+  const usual = json ? 'json' : 'terminal';
+  if (json && output === undefined && (chosen ?? 'json') !== 'json') {
+    throw new DroverError(`--json and --format ${chosen} both want stdout`, 'Drop one, or add --output FILE.');
+  }
+  return async (format) => {
+    print(await format(output === undefined ? (chosen ?? usual) : usual, stdoutStyle(settings)));
+    if (output === undefined) return;
+    const text = await format(chosen ?? BY_EXTENSION[output.toLowerCase().split('.').at(-1) ?? ''] ?? usual, {
+      color: false,
+    });
+    try {
+      await mkdir(dirname(output), { recursive: true });
+      await writeFile(output, text);
+    } catch (error) {
+      throw new DroverError(`cannot write the report: ${describeError(error)}`, 'Check --output.');
+    }
+  };
+}

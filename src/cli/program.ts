@@ -1,0 +1,54 @@
+import { Command, Option } from 'commander';
+import { type Flag, type FlagName, FLAGS, type Options } from '../config/flags.js';
+import { COMMANDS, type CommandSpec, LEVANT } from './catalog.js';
+
+declare const DROVER_VERSION: string;
+
+const OVERVIEW = `
+Examples:
+  drover plan      see what would change
+  drover sync      deploy it, and write each outcome on the commit
+  drover drift     check that Nomad still runs what Git says
+
+Nomad is found through NOMAD_ADDR, NOMAD_TOKEN and the other NOMAD_* variables.
+"drover COMMAND --help" lists a command's flags.`;
+
+const VARIABLES = 'Each flag has a variable: --forge-url is DROVER_FORGE_URL.';
+
+/** Runs the command that `args` names, and returns its exit code. */
+export async function runProgram(args: readonly string[]): Promise<number> {
+  let code = 0;
+  const program = new Command('drover')
+    .description('Keeps Nomad running what Git says, and writes on each commit what really happened.')
+    .version(DROVER_VERSION)
+    .helpCommand(false)
+    .addHelpText('after', OVERVIEW)
+    .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'drover:')) })
+    .showHelpAfterError('Add --help for usage.');
+  for (const spec of COMMANDS) {
+    const command = program.command(spec.usage).description(spec.summary).helpGroup(spec.group);
+    const options = spec.flags.map((name) => [name, optionFor(name, spec)] as const);
+    for (const [, option] of options) command.addOption(option);
+    command.addHelpText('after', helpAfter(spec)).action(async () => {
+      const given = options.map(([name, option]) => [name, command.getOptionValue(option.attributeName())] as const);
+      const flags: Options = Object.fromEntries(given.filter(([, value]) => value !== undefined));
+      const [{ loadSettings }, run] = await Promise.all([import('../config/settings.js'), spec.load()]);
+      code = await run(await loadSettings(flags, spec.flags, process.env), ...command.args);
+    });
+  }
+  program.command('levant <COMMAND>').description(LEVANT.summary).helpGroup(LEVANT.group);
+  await program.parseAsync(args[0] === 'help' ? [...args.slice(1), '--help'] : args, { from: 'user' });
+  return code;
+}
+
+function optionFor(name: FlagName, { flagHelp }: CommandSpec): Option {
+  const { value, list, optional, help }: Flag = FLAGS[name];
+  const argument = value === undefined ? '' : optional ? ` [${value}]` : ` <${value}>`;
+  const option = new Option(`--${name}${argument}`, `${flagHelp?.[name] ?? help}${list ? ' (repeatable)' : ''}`);
+  return list ? option.argParser((one, earlier: string[] = []) => [...earlier, one]) : option;
+}
+
+function helpAfter({ examples, epilogue }: CommandSpec): string {
+  const lines = examples.flatMap(([command, purpose]) => [`  # ${purpose}`, `  ${command}`]);
+  return ['', 'Examples:', ...lines, '', ...(epilogue ? [epilogue] : []), VARIABLES].join('\n');
+}

@@ -1,0 +1,81 @@
+/** Every flag, once. Each also has a `DROVER_*` variable, and those marked `inFile` a key in the `--config` file. */
+
+export interface Flag {
+  /** What it takes, for the help. A flag without one is a switch. */
+  readonly value?: string;
+  /** It may be given several times. In a variable, values are separated by this, or by line breaks. */
+  readonly list?: ',' | '\n';
+  readonly inFile?: true;
+  /** The value may be left out. */
+  readonly optional?: true;
+  readonly help: string;
+}
+
+export const FLAGS = {
+  json: { help: 'print one JSON document' },
+  config: { value: 'FILE', help: 'a TOML file of operator settings' },
+  address: { value: 'URL', inFile: true, help: "Nomad's address (default: NOMAD_ADDR)" },
+  region: { value: 'NAME', inFile: true, help: 'the region of jobs that name none (default: NOMAD_REGION)' },
+  namespace: { value: 'NAME', inFile: true, help: 'the namespace of jobs that name none (default: NOMAD_NAMESPACE)' },
+  'ledger-namespace': { value: 'NAME', inFile: true, help: 'where the ledger is kept (default: default)' },
+  'nomad-timeout': { value: 'DURATION', inFile: true, help: 'the deadline of one call to Nomad (default: 15s)' },
+
+  repo: { value: 'URL', inFile: true, help: 'keep a clone of this repository, instead of reading DIR' },
+  ref: { value: 'BRANCH', inFile: true, help: 'the branch of --repo (default: its default branch)' },
+  path: { value: 'SUBDIR', inFile: true, help: 'the folder of jobs in --repo' },
+  'cache-dir': { value: 'DIR', inFile: true, help: 'where clones are kept (default: ~/.cache/drover)' },
+  'ssh-key': { value: 'FILE', inFile: true, help: 'the private key for an SSH --repo' },
+  'known-hosts': { value: 'FILE', inFile: true, help: 'the host keys to trust for an SSH --repo' },
+
+  only: { value: 'GLOB', list: ',', help: 'only the jobs whose id, namespace/id, region/namespace/id or file matches' },
+  var: { value: 'K=V', list: '\n', help: 'set a job variable' },
+  'var-file': { value: 'FILE', list: ',', inFile: true, help: 'read job variables from a file' },
+  'allow-env': { value: 'GLOB', list: ',', inFile: true, help: 'let templates read these environment variables' },
+  'allow-consul': { value: 'PREFIX', list: ',', inFile: true, help: 'let templates read these Consul keys' },
+  'show-secrets': { help: 'do not mask values in diffs and errors' },
+
+  concurrency: { value: 'N', inFile: true, help: 'rollouts in flight (default: as drover.toml says, or 8)' },
+  force: { help: 'render afresh, and override holds and the older-commit guard' },
+  adopt: { help: 'take over jobs that run unmanaged and differ from Git, or whose source has moved' },
+  'reset-vars': { help: 'go on without variables that the last rollout took from outside Git' },
+  'allow-mass-prune': { help: 'prune even all of the jobs, or more than 3 and a quarter of them' },
+  'ignore-windows': { help: 'deploy in spite of freeze and allow windows; the history records it' },
+  'wait-for-promotion': { help: 'wait for a person to promote canaries, up to the timeout' },
+
+  forge: { value: 'KIND', inFile: true, help: 'where statuses go: github, gitlab, gitea, bitbucket or notes' },
+  'forge-url': { value: 'URL', inFile: true, help: "the forge's base URL" },
+  'forge-repo': { value: 'OWNER/NAME', inFile: true, help: 'the repository on the forge' },
+  'public-url': { value: 'URL', inFile: true, help: "the dashboard's address, for statuses to link to" },
+
+  format: { value: 'FORMAT', help: 'terminal, json, markdown, html or junit' },
+  output: { value: 'FILE', help: 'write the report to this file' },
+  'exit-code': { help: 'let the exit code tell what was found' },
+  comment: {
+    value: 'PR',
+    optional: true,
+    help: 'keep the plan as one comment on this pull request (default: the one that CI names)',
+  },
+
+  all: { help: 'everything, whoever owns it' },
+  reason: { value: 'TEXT', help: 'why, for the history' },
+  for: { value: 'DURATION', help: 'resume by itself after this long' },
+  restart: { help: 'stop the job first, where registering it again would do nothing' },
+  actor: { value: 'NAME', help: "who is asking, for the history (default: the CI's user, or user@host)" },
+} as const satisfies Record<string, Flag>;
+
+export type FlagName = keyof typeof FLAGS;
+
+/** What was given, from wherever. */
+export type Options = {
+  readonly [Name in FlagName]?: (typeof FLAGS)[Name] extends { list: string }
+    ? readonly string[]
+    : (typeof FLAGS)[Name] extends { optional: true }
+      ? string | true
+      : (typeof FLAGS)[Name] extends { value: string }
+        ? string
+        : boolean;
+};
+
+export function variableOf(name: FlagName): string {
+  return `DROVER_${name.toUpperCase().replaceAll('-', '_')}`;
+}

@@ -1,0 +1,153 @@
+/** Operator settings: flags, then `DROVER_*` variables, then the `--config` file, then the `NOMAD_*` variables. */
+import { hostname, userInfo } from 'node:os';
+import { parseDuration } from '../model/duration.js';
+import type { Endpoint, NomadSettings } from '../model/endpoint.js';
+import { DroverError } from '../model/errors.js';
+import { nearest, oneLine, truncate } from '../model/text.js';
+import { type Flag, type FlagName, FLAGS, type Options, variableOf } from './flags.js';
+import { type Environment, type Secret, secretFile, secretFrom } from './secrets.js';
+import type { SettingsFile } from './settings-file.js';
+
+const DEFAULT_ADDRESS = 'http://127.0.0.1:4646';
+const DEFAULT_TIMEOUT = 15_000;
+/** A timer cannot be set for longer. */
+const LONGEST_DURATION = 24 * 86_400_000;
+
+export interface Settings {
+  /** From wherever. */
+  readonly options: Options;
+  /** Only what was typed on the command line. */
+  readonly flags: Options;
+  readonly file: SettingsFile;
+  readonly env: Environment;
+}
+
+/** `accepted` are the command's flags: another command's variable has no effect on it. */
+export async function loadSettings(flags: Options, accepted: readonly FlagName[], env: Environment): Promise<Settings> {
+  const variables = accepted.flatMap((name) => {
+    const text = env[variableOf(name)];
+    return text ? [[name, fromVariable(name, text)] as const] : [];
+  });
+  const given: Options = { ...Object.fromEntries(variables), ...flags };
+  if (given.config === undefined) return { options: given, flags, file: {}, env };
+  const { options, data } = await (await import('./settings-file.js')).readSettingsFile(given.config);
+  return { options: { ...options, ...given }, flags, file: data, env };
+}
+
+function fromVariable(name: FlagName, text: string): string | string[] | boolean {
+  const flag: Flag = FLAGS[name];
+  if (flag.value === undefined) return parseSwitch(text, variableOf(name));
+  if (!flag.list) return text;
+  // A comma inside braces belongs to a glob.
+  return text.split(flag.list === ',' ? /\s*(?:,(?![^{}]*\})|\n)\s*/ : /\r?\n/).filter(Boolean);
+}
+
+function parseSwitch(text: string, name: string): boolean {
+  if (/^(1|t|true|yes|on)$/i.test(text.trim())) return true;
+  if (/^(0|f|false|no|off)$/i.test(text.trim())) return false;
+  throw new DroverError(`${name} is "${truncate(text, 40)}"`, 'Set it to true or false.');
+}
+
+export function durationOption(name: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  const ms = parseDuration(text);
+  if (ms !== undefined && ms > 0 && ms <= LONGEST_DURATION) return ms;
+  throw new DroverError(`--${name} is "${truncate(text, 40)}"`, 'Give a duration of up to 24d, such as 30s, 5m or 2h.');
+}
+
+export function countOption(name: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^[1-9]\d{0,8}$/.test(text.trim())) return Number(text);
+  throw new DroverError(`--${name} is "${truncate(text, 40)}"`, 'Give a whole number, 1 or more.');
+}
+
+export function choiceOption<T extends string>(
+  name: string,
+  text: string | undefined,
+  choices: readonly T[],
+): T | undefined {
+  const choice = choices.find((one) => one === text?.trim().toLowerCase());
+  if (text === undefined || choice) return choice;
+  const guess = nearest(text, choices);
+  throw new DroverError(
+    `--${name} is "${truncate(text, 40)}"`,
+    guess ? `Did you mean ${guess}?` : `Give one of ${choices.join(', ')}.`,
+  );
+}
+
+export function urlOption(name: string, text: string | undefined): string | undefined {
+  if (text === undefined || (/^https?:\/\//i.test(text) && URL.canParse(text))) return text?.replace(/\/+$/, '');
+  throw new DroverError(`--${name} is not a URL`, 'Start it with https:// or http://.');
+}
+
+export function nomadSettings({ options, file, env }: Settings): NomadSettings {
+  const endpoint: Endpoint = {
+    address: options.address ?? (env['NOMAD_ADDR'] || DEFAULT_ADDRESS),
+    token: file.token_file ? secretFile(file.token_file) : secretFrom(env, 'NOMAD_TOKEN'),
+    httpAuth: env['NOMAD_HTTP_AUTH'],
+    tls: {
+      caFile: file.ca_cert ?? env['NOMAD_CACERT'],
+      caPath: env['NOMAD_CAPATH'],
+      certFile: file.client_cert ?? env['NOMAD_CLIENT_CERT'],
+      keyFile: file.client_key ?? env['NOMAD_CLIENT_KEY'],
+      serverName: file.tls_server_name ?? (env['NOMAD_TLS_SERVER_NAME'] || undefined),
+      skipVerify: parseSwitch(env['NOMAD_SKIP_VERIFY'] || 'false', 'NOMAD_SKIP_VERIFY'),
+    },
+    timeout: durationOption('nomad-timeout', options['nomad-timeout']) ?? DEFAULT_TIMEOUT,
+  };
+  const byRegion = Object.entries(file.regions ?? {}).map(([name, own]): [string, Endpoint] => {
+    const tls = {
+      ...endpoint.tls,
+      caFile: own.ca_cert ?? endpoint.tls.caFile,
+      certFile: own.client_cert ?? endpoint.tls.certFile,
+      keyFile: own.client_key ?? endpoint.tls.keyFile,
+      serverName: own.tls_server_name ?? endpoint.tls.serverName,
+    };
+    const token = own.token_env
+      ? requiredSecret(env, own.token_env)
+      : own.token_file
+        ? secretFile(own.token_file)
+        : endpoint.token;
+    return [name, { ...endpoint, address: own.address ?? endpoint.address, token, tls }];
+  });
+  // With an address for each region and no other, the first one answers what is asked of no region in particular.
+  const unaddressed = options.address === undefined && !env['NOMAD_ADDR'];
+  const main = unaddressed ? byRegion.find(([name]) => file.regions?.[name]?.address)?.[1] : undefined;
+  return { endpoint: main ?? endpoint, byRegion: Object.fromEntries(byRegion) };
+}
+
+export function requiredSecret(env: Environment, name: string): Secret {
+  const secret = secretFrom(env, name);
+  if (secret() !== undefined) return secret;
+  throw new DroverError(`the settings name the variable ${name}, which is not set`, `Set ${name} or ${name}_FILE.`);
+}
+
+/** Inside an allocation, `NOMAD_REGION` and `NOMAD_NAMESPACE` say where Drover itself runs, not where jobs go. */
+export function placementDefaults({ options, env }: Settings): {
+  region: string | null;
+  namespace: string;
+  ledgerNamespace: string;
+} {
+  const inherited = env['NOMAD_ALLOC_ID'] ? {} : env;
+  const namespace = options.namespace ?? (inherited['NOMAD_NAMESPACE'] || 'default');
+  return {
+    region: options.region ?? (inherited['NOMAD_REGION'] || null),
+    // People export the wildcard to list every namespace with the nomad command. No job can go there.
+    namespace: namespace === '*' ? 'default' : namespace,
+    ledgerNamespace: options['ledger-namespace'] ?? 'default',
+  };
+}
+
+export function actorOf({ options, env }: Settings): string {
+  const named = options.actor ?? (env['GITHUB_ACTOR'] || env['GITLAB_USER_LOGIN']);
+  return truncate(oneLine(named || `${localUser(env)}@${hostname()}`), 100);
+}
+
+function localUser(env: Environment): string {
+  try {
+    return env['USER'] || userInfo().username;
+  } catch {
+    // A container's user may have no name.
+    return 'unknown';
+  }
+}

@@ -1,0 +1,114 @@
+/** Keeps a commit's statuses equal to what a reconciler knows, with the ledger as their log. */
+import { cleanCommit, type Survey } from '../../decide/survey.js';
+import { describeError, UnavailableError } from '../../model/errors.js';
+import { shortSha } from '../../model/identity.js';
+import type { JobEntry } from '../../model/report.js';
+import { redact } from '../../model/secrets.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import type { LoggedStatus } from '../../model/status-log.js';
+import { loggedStatuses, saveStatuses } from '../../reconcile/heads.js';
+import type { Reconciler } from '../../reconcile/reconciler.js';
+import type { Forge } from '../forges/forge.js';
+import { StatusBoard } from './board.js';
+
+export interface ReporterOptions {
+  readonly forge: Forge;
+  /** The owner's name. When it changes, make a new reporter. */
+  readonly name: string | null;
+  /** The dashboard's address. */
+  readonly publicUrl: string | null;
+  /** The CI run's address, for when there is no dashboard. */
+  readonly runUrl: string | null;
+  readonly branch: string | null;
+  readonly warn: (message: string) => void;
+}
+
+export class StatusReporter {
+  private readonly board: StatusBoard;
+  private restoredFrom: Survey | undefined;
+
+  constructor(
+    private readonly reconciler: Reconciler,
+    private readonly options: ReporterOptions,
+  ) {
+    const { forge, name, warn } = options;
+    const store = { save: (log: readonly LoggedStatus[]) => this.save(log) };
+    this.board = new StatusBoard({
+      forge,
+      name: name ?? 'default',
+      store,
+      link: (sha, job) => this.link(sha, job),
+      warn,
+    });
+  }
+
+  get undelivered(): number {
+    return this.board.undelivered;
+  }
+
+  /** Call it whenever the reconciler has changed. */
+  update(): void {
+    const { survey, overtakenBy } = this.reconciler;
+    if (!survey) return;
+    this.restore();
+    const sha = cleanCommit(survey);
+    if (sha === null) return;
+    const { overtaken, partial, snapshot } = survey;
+    this.board.update({
+      sha,
+      branch: snapshot.branch ?? this.options.branch,
+      newest: overtakenBy === null,
+      partial,
+      problem: overtaken === null ? null : { state: 'cancelled', summary: `superseded by ${shortSha(overtaken)}` },
+      jobs: overtaken === null ? this.reconciler.jobs() : [],
+    });
+  }
+
+  /** For a commit whose pass could not even begin. */
+  fail({ commit, branch }: Snapshot, error: unknown): void {
+    if (!commit) return;
+    this.restore();
+    this.board.update({
+      sha: commit.sha,
+      branch: branch ?? this.options.branch,
+      newest: false,
+      partial: false,
+      problem: {
+        state: error instanceof UnavailableError ? 'error' : 'failure',
+        summary: redact(describeError(error), []),
+      },
+      jobs: [],
+    });
+  }
+
+  flush(withinMs: number): Promise<void> {
+    return this.board.flush(withinMs);
+  }
+
+  close(): void {
+    this.board.close();
+  }
+
+  private restore(): void {
+    const { survey, ledgers } = this.reconciler;
+    if (!survey || survey === this.restoredFrom) return;
+    this.restoredFrom = survey;
+    this.board.restore(loggedStatuses(ledgers, survey.owner));
+  }
+
+  private async save(log: readonly LoggedStatus[]): Promise<void> {
+    const { survey, headLedgers } = this.reconciler;
+    if (!survey) return;
+    await saveStatuses(headLedgers, survey.owner, log);
+    // The save has merged in what other processes logged, which may outrank what we posted.
+    this.board.restore(loggedStatuses(headLedgers, survey.owner));
+  }
+
+  private link(sha: string, job: JobEntry | null): string | null {
+    const { publicUrl, runUrl } = this.options;
+    if (publicUrl === null) return runUrl;
+    const key = job && job.id !== null ? [job.region, job.namespace, job.id] : null;
+    if (!key || key.includes(null)) return `${publicUrl}/commits/${sha}`;
+    return `${publicUrl}/jobs/${key.map((part) => encodeURIComponent(part ?? '')).join('/')}?commit=${sha}`;
+  }
+}
