@@ -17,6 +17,9 @@ const VARIABLES = 'Each flag has a variable: --forge-url is DROVER_FORGE_URL.';
 
 /** Runs the command that `args` names, and returns its exit code. */
 export async function runProgram(args: readonly string[]): Promise<number> {
+  // Levant's single-dash flags are not commander's to parse.
+  const words = args[0] === 'help' ? [...args.slice(1), '-help'] : args;
+  if (words[0] === 'levant') return (await import('./levant/main.js')).runLevant(words.slice(1));
   let code = 0;
   const program = new Command('drover')
     .description('Keeps Nomad running what Git says, and writes on each commit what really happened.')

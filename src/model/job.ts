@@ -81,7 +81,8 @@ export interface DiffField {
 export type JobKind = 'service' | 'system' | 'batch' | 'sysbatch' | 'periodic' | 'parameterized';
 
 export function kindOf(job: Job): JobKind {
-  if (job.ParameterizedJob) return 'parameterized';
+  // A dispatched child keeps its parent's block, and runs like any batch job.
+  if (job.ParameterizedJob && !job.Dispatched) return 'parameterized';
   if (job.Periodic) return 'periodic';
   return job.Type === 'system' || job.Type === 'batch' || job.Type === 'sysbatch' ? job.Type : 'service';
 }

@@ -118,6 +118,6 @@ test('no arguments crash a function', async (t) => {
   await fuzz(
     t,
     call.map(([name, args]) => `[[ ${name} ${args.join(' ')} ]]`),
-    Number(process.env.FUZZ_RUNS ?? 5000),
+    5000,
   );
 });

@@ -1,4 +1,7 @@
+import { readFileSync } from 'node:fs';
 import test from 'ava';
+import { FLAGS } from '../../src/cli/levant/flags.ts';
+import { FUNCTION_NAMES } from '../../src/levant/functions/index.ts';
 import { DroverError, FileError, UnavailableError } from '../../src/model/errors.ts';
 import { render } from './support.ts';
 
@@ -130,4 +133,16 @@ test('a read that the host refuses is placed in the template, with its next step
   };
   const error = await t.throwsAsync(render('\n  [[ env "HOME" ]]', {}, { env }), { instanceOf: FileError });
   t.like(error, { message: 'job.nomad:2:6: HOME may not be read', hint: 'Allow it.' });
+});
+
+test('the manual lists every function and flag', (t) => {
+  const manual = readFileSync(new URL('../../docs/levant.md', import.meta.url), 'utf8');
+  t.deepEqual(
+    [...FUNCTION_NAMES].filter((name) => !name.startsWith('must') && !manual.includes(`\`${name}\``)),
+    [],
+  );
+  t.deepEqual(
+    Object.keys(FLAGS).filter((name) => !new RegExp(`\`-${name}[ \`]`).test(manual)),
+    [],
+  );
 });

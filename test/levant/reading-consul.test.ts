@@ -4,7 +4,17 @@ import { join } from 'node:path';
 import test from 'ava';
 import { createConsulReader } from '../../src/levant/consul.ts';
 import { UnavailableError } from '../../src/model/errors.ts';
-import { deadAddress, eventually, sharedConsul, startConsul, tempDir } from '../support/index.ts';
+import {
+  deadAddress,
+  eventually,
+  exec,
+  findProgram,
+  freePort,
+  sharedConsul,
+  startConsul,
+  startProxy,
+  tempDir,
+} from '../support/index.ts';
 
 test('a key gives its value, an empty value, or nothing', async (t) => {
   const consul = await sharedConsul();
@@ -65,4 +75,44 @@ test('the token comes from its variable or its file, and without it a key is not
   t.is(await createConsulReader({ ...consul.env, CONSUL_HTTP_TOKEN: token })('k'), 'v');
   t.is(await createConsulReader({ ...consul.env, CONSUL_HTTP_TOKEN_FILE: file })('k'), 'v');
   await t.throwsAsync(createConsulReader(consul.env)('k'), { instanceOf: UnavailableError, message: /HTTP 403/ });
+});
+
+test('mutual TLS follows the CONSUL_* variables', async (t) => {
+  const [dir, port] = [tempDir(t), await freePort()];
+  for (const args of ['ca create', 'cert create -server', 'cert create -cli']) {
+    await exec(await findProgram('consul'), ['tls', ...args.split(' ')], { cwd: dir });
+  }
+  const consul = await startConsul(`ports { https = ${port} }
+    verify_incoming_https = true
+    ca_file = "${dir}/consul-agent-ca.pem"
+    cert_file = "${dir}/dc1-server-consul-0.pem"
+    key_file = "${dir}/dc1-server-consul-0-key.pem"`);
+  t.teardown(() => consul.stop());
+  await consul.put('k', 'v');
+  const read = (changes) =>
+    createConsulReader({
+      CONSUL_HTTP_ADDR: `127.0.0.1:${port}`,
+      CONSUL_HTTP_SSL: 'true',
+      CONSUL_CACERT: `${dir}/consul-agent-ca.pem`,
+      CONSUL_CLIENT_CERT: `${dir}/dc1-cli-consul-0.pem`,
+      CONSUL_CLIENT_KEY: `${dir}/dc1-cli-consul-0-key.pem`,
+      ...changes,
+    })('k');
+
+  t.is(await read({}), 'v');
+  t.is(await read({ CONSUL_TLS_SERVER_NAME: 'server.dc1.consul' }), 'v');
+  t.is(await read({ CONSUL_CACERT: '', CONSUL_HTTP_SSL_VERIFY: 'false' }), 'v');
+  for (const broken of [
+    { CONSUL_CACERT: '' },
+    { CONSUL_TLS_SERVER_NAME: 'other' },
+    { CONSUL_CLIENT_CERT: '', CONSUL_CLIENT_KEY: '' },
+  ]) {
+    await t.throwsAsync(read(broken), { instanceOf: UnavailableError });
+  }
+});
+
+test('CONSUL_HTTP_AUTH reaches a proxy in front of Consul', async (t) => {
+  const proxy = await startProxy(t, (await sharedConsul()).address);
+  await createConsulReader({ CONSUL_HTTP_ADDR: proxy.url, CONSUL_HTTP_AUTH: 'ann:p:w' })(randomUUID());
+  t.is(proxy.seen()[0].headers.authorization, `Basic ${btoa('ann:p:w')}`);
 });

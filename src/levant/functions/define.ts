@@ -104,8 +104,8 @@ const EXPECTED: Readonly<Record<Exclude<Kind, 'any' | 'ref'>, [name: string, fit
 function convert(given: GoValue, kind: Kind, index: number): Kinds[Kind] {
   if (kind === 'any' || kind === 'ref') return given ?? null;
   const value = plain(given);
-  // Go passes what is not set as a nil map, which reads as an empty one.
-  if (value == null && kind.startsWith('dict')) return new Map();
+  // Go passes a pipeline that has no value as a nil map, which reads as an empty one. A missing key it refuses.
+  if (value === undefined && kind.startsWith('dict')) return new Map();
   const [name, fits] = EXPECTED[kind];
   if (fits(value)) return kind === 'int' ? Number(value) : value;
   const found = value == null ? 'is not set' : `has the type ${typeName(value)}`;

@@ -142,8 +142,15 @@ function split(text: string, separator: string): string[] {
   return parts;
 }
 
+/** Go's map of strings, in which a missing key reads as "" and not as `<no value>`. */
+class StringMap extends Map<string, GoValue> {
+  override get(key: string): GoValue {
+    return super.get(key) ?? '';
+  }
+}
+
 function numbered(parts: readonly string[]): Dict {
-  return new Map(parts.map((part, index) => [`_${index}`, part]));
+  return new StringMap(parts.map((part, index) => [`_${index}`, part]));
 }
 
 function randomText(alphabet: string): TemplateFunction {

@@ -1,0 +1,46 @@
+import { DroverError } from '../../model/errors.js';
+import { redact } from '../../model/secrets.js';
+import { oneLine } from '../../model/text.js';
+import type { Flags } from './flags.js';
+
+const LEVELS = ['debug', 'info', 'warn', 'error', 'fatal'] as const;
+type Level = (typeof LEVELS)[number];
+
+/** Lines on stderr, for people or as JSON with Levant's field names. */
+export class Log {
+  /** Values from outside the user's files. They are masked in every line. */
+  readonly secrets = new Set<string>();
+  jobId: string | undefined;
+  private least: Level = 'info';
+  private json = false;
+  private masks = true;
+
+  configure(flags: Flags): void {
+    this.json = choice(flags, 'log-format', ['human', 'json']) === 'json';
+    this.least = choice(flags, 'log-level', LEVELS) ?? 'info';
+    this.masks = !flags.isOn('show-secrets');
+  }
+
+  /** `fields` are for programs, and show only in JSON. */
+  write(level: Level, text: string, fields: Readonly<Record<string, unknown>> = {}): void {
+    if (LEVELS.indexOf(level) < LEVELS.indexOf(this.least)) return;
+    const message = oneLine(this.masks ? redact(text, [...this.secrets]) : text);
+    const time = new Date().toISOString().replace(/\.\d+/, '');
+    const job = this.jobId === undefined ? '' : `${oneLine(this.jobId)}: `;
+    const line = this.json
+      ? JSON.stringify({ level, time, job_id: this.jobId, ...fields, message })
+      : `${time} ${level.toUpperCase().padEnd(5)} ${job}${message}`;
+    process.stderr.write(`${line}\n`);
+  }
+}
+
+function choice<T extends string>(
+  flags: Flags,
+  name: 'log-format' | 'log-level',
+  options: readonly T[],
+): T | undefined {
+  const given = flags.text(name);
+  const found = options.find((option) => option === given?.toLowerCase());
+  if (given === undefined || found) return found;
+  throw new DroverError(`-${name} cannot be "${given}"`, `Choose from ${options.join(', ').toUpperCase()}.`);
+}

@@ -1,0 +1,104 @@
+import { existsSync } from 'node:fs';
+import { readdir, writeFile } from 'node:fs/promises';
+import { createConsulReader } from '../../levant/consul.js';
+import { lineAndColumn } from '../../levant/output.js';
+import { renderTemplate, type RenderedTemplate, type TemplateHost } from '../../levant/template.js';
+import { DroverError, positionText } from '../../model/errors.js';
+import type { Value, Variables } from '../../model/project.js';
+import { decodeText } from '../../model/text.js';
+import { LIMITS } from '../../render/limits.js';
+import { readVarText, valuesOf } from '../../render/var-files.js';
+import { fileProblem, readBytes } from './files.js';
+import type { Flags } from './flags.js';
+import type { Log } from './log.js';
+
+/** Without -var-file, the first of these in the working directory is loaded. */
+const DEFAULT_VAR_FILES = ['levant.yaml', 'levant.yml', 'levant.json', 'levant.tf'];
+
+export interface Rendered extends RenderedTemplate {
+  readonly file: string;
+  /** The text of every file that was read. */
+  readonly texts: readonly string[];
+}
+
+export async function render(flags: Flags, log: Log): Promise<boolean> {
+  const { text } = await renderFromFlags(flags, log);
+  const out = flags.text('out');
+  if (out === undefined) process.stdout.write(text);
+  else await writeFile(out, text).catch((error: unknown) => Promise.reject(fileProblem(`write ${out}`, error)));
+  return true;
+}
+
+/** Renders the template that the command line names. It may read any file, environment variable and Consul key. */
+export async function renderFromFlags(flags: Flags, log: Log): Promise<Rendered> {
+  const texts: string[] = [];
+  const readFile = async (path: string): Promise<string> => {
+    const text = decodeText(await readBytes(path, LIMITS.fileBytes));
+    texts.push(text);
+    log.write('debug', `read ${path}`);
+    return text;
+  };
+  const secret = (value: string | undefined): string | undefined => {
+    if (value?.trim()) log.secrets.add(value.trim());
+    return value;
+  };
+  const consul = createConsulReader(process.env, flags.text('consul-address'));
+  const host: TemplateHost = {
+    readFile,
+    env: (name) => secret(Object.hasOwn(process.env, name) ? process.env[name] : undefined),
+    async consulKey(key) {
+      const value = secret(await consul(key));
+      log.write('debug', `the Consul key ${key} is ${value === undefined ? 'not set' : 'set'}`);
+      return value;
+    },
+  };
+
+  const file = await templateOf(flags);
+  const source = await readFile(file);
+  let variables: Variables = {};
+  for (const path of varFilesOf(flags))
+    variables = { ...variables, ...valuesOf(await readVarText(path, await readFile(path))) };
+  const pairs = flags.pairs('var');
+  for (const [, value] of pairs) secret(value);
+  const given = pairs.reduce((all: Variables, [key, value]) => withValue(all, key.split('.'), value), {});
+  const rendered = await renderTemplate({ source, file, variables: { ...variables, ...given }, host });
+  warnOfBlank(rendered, log);
+  return { ...rendered, file, texts };
+}
+
+function warnOfBlank({ text, sourcePosition }: RenderedTemplate, log: Log): void {
+  const offset = text.indexOf('<no value>');
+  if (offset < 0) return;
+  const { line, column } = lineAndColumn(text, offset);
+  log.write(
+    'warn',
+    `${positionText(sourcePosition(line, column))}: a variable has no value, so the output says "<no value>"`,
+  );
+}
+
+async function templateOf({ operands }: Flags): Promise<string> {
+  if (operands.length > 1) {
+    throw new DroverError(
+      `expected one template, but got ${operands.length} arguments`,
+      'A switch takes its value after "=", as in -force=true.',
+    );
+  }
+  const found = operands.length > 0 ? operands : (await readdir('.')).filter((name) => name.endsWith('.nomad'));
+  if (found.length === 1 && found[0] !== undefined) return found[0];
+  const problem = found.length === 0 ? 'there is no *.nomad file here' : `there are ${found.length} *.nomad files here`;
+  throw new DroverError(problem, 'Name the template after the flags.');
+}
+
+function varFilesOf(flags: Flags): readonly string[] {
+  const named = flags.all('var-file');
+  return named.length > 0 ? named : DEFAULT_VAR_FILES.filter((name) => existsSync(name)).slice(0, 1);
+}
+
+/** `-var a.b=c` sets `b` in the map `a`. */
+function withValue(variables: Variables, [key = '', ...deeper]: readonly string[], value: string): Variables {
+  if (deeper.length === 0) return { ...variables, [key]: value };
+  const inner: Value | undefined = Object.hasOwn(variables, key) ? variables[key] : {};
+  if (typeof inner !== 'object')
+    throw new DroverError(`-var gives "${key}" both a value and keys of its own`, 'Keep one.');
+  return { ...variables, [key]: withValue(inner as Variables, deeper, value) };
+}
