@@ -149,6 +149,26 @@ export const COMMANDS: readonly CommandSpec[] = [
     examples: [['drover release shop/legacy', 'then remove its file, or the next sync takes it over again']],
     load: async () => (await import('./commands/steer.js')).release,
   },
+  {
+    usage: 'import <DIR>',
+    group: SET_UP,
+    summary: 'write the live jobs out as files, with a drover.toml; overwrites nothing',
+    flags: ['only', ...NOMAD],
+    examples: [
+      ['drover import jobs', 'every job, in every region and namespace'],
+      ["drover import jobs --only 'shop/*'", 'the jobs of one namespace'],
+    ],
+    load: async () => (await import('./commands/import.js')).importJobs,
+  },
+  {
+    usage: 'doctor [DIR]',
+    group: SET_UP,
+    summary: 'check Nomad, the token, Git and the forge, and say what to grant',
+    flags: SHARED,
+    examples: [['drover doctor jobs', 'before the first sync, with the same flags and environment']],
+    epilogue: 'Exit code: 0 sync has all that it needs, 1 a check failed.',
+    load: async () => (await import('./commands/doctor.js')).doctor,
+  },
 ];
 
 export const LEVANT = { group: SET_UP, summary: "Levant's deploy, plan, render, dispatch, scale-in and scale-out" };

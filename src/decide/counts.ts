@@ -46,7 +46,11 @@ export function essenceOf(live: LiveJob, keepCount: KeepCount): unknown {
     Count: isKept(group, keepCount) ? null : group.Count,
     Scaling: group.Scaling && { ...group.Scaling, ID: null, CreateIndex: null, ModifyIndex: null },
   }));
-  return Object.entries({ ...live, TaskGroups }).filter(([field]) => !NOMADS_OWN.has(field));
+  return withoutBookkeeping({ ...live, TaskGroups });
+}
+
+export function withoutBookkeeping(live: Job): Job {
+  return Object.fromEntries(Object.entries(live).filter(([field]) => !NOMADS_OWN.has(field))) as Job;
 }
 
 export function sizeOf(job: Job): number {

@@ -33,6 +33,11 @@ export function maskChanges(changes: readonly RawChange[], masking: Masking): Ch
   });
 }
 
+/** True if part of the text looks like a secret: `password = x`, a private key, a URL with a password. */
+export function holdsSecret(text: string): boolean {
+  return scrub(text) !== text;
+}
+
 function hidesNew(change: RawChange, value: string, masking: Masking): boolean {
   return isSecret(change, value, masking) || (masking.secrets.length > 0 && !isHarmless(value, masking));
 }

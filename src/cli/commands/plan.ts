@@ -11,13 +11,20 @@ export function plan(settings: Settings, dir?: string): Promise<number> {
   const write = reportWriter(settings);
   const { allowMassPrune, ignoreWindows } = reconcileOptions(settings);
   return withBoth(settings, dir, async (cluster, snapshot) => {
-    const survey = await createSurveyor(settings, cluster, { explain: true }).survey({ snapshot });
+    const isWatched = settings.options.comment !== undefined || settings.env.GITHUB_STEP_SUMMARY;
+    const audience = isWatched ? await (await import('../plan-comment.js')).openAudience(settings, snapshot) : null;
+    const surveyor = createSurveyor(settings, cluster, { explain: true });
+    const survey = await surveyor.survey({ snapshot }).catch(async (error: unknown) => {
+      await audience?.showFailure(error);
+      throw error;
+    });
     const windows = ignoreWindows ? [] : survey.project.windows;
     const report = planReport(survey, {
       allowMassPrune,
       circumstances: (region) => ({ control: cluster.ledger(region).control(), windows, now: Date.now() }),
     });
     await write((format, options) => formatPlan(report, format, options));
+    await audience?.show(report, survey.uncommitted.length === 0);
     return exitCode(report, settings.options['exit-code'] ?? false);
   });
 }

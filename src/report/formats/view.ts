@@ -32,7 +32,7 @@ export interface Item {
   readonly facts: readonly string[];
   readonly warnings: readonly string[];
   readonly changes: readonly Change[];
-  /** As a test: `failure` and `error` are what make the command exit with other than 0. */
+  /** As a test case. `error`: it could not be told. */
   readonly result: 'passed' | 'skipped' | 'failure' | 'error';
 }
 

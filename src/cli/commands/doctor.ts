@@ -1,0 +1,76 @@
+import type { Settings } from '../../config/settings.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { plural } from '../../model/text.js';
+import type { Cluster } from '../../reconcile/cluster.js';
+import { jsonText } from '../../report/formats/index.js';
+import { withCluster, withSnapshot } from '../context.js';
+import { check, failed, ok, type Check } from '../doctor/checklist.js';
+import { policyFor } from '../doctor/policy.js';
+import { checkRegion, type Use } from '../doctor/region.js';
+import { examineFiles, examineForge, examineGit } from '../doctor/source.js';
+import { print, stdoutStyle } from '../output.js';
+import { table } from '../terminal/table.js';
+
+const STYLES = { ok: 'good', warning: 'warn', failed: 'bad' } as const;
+
+export function doctor(settings: Settings, dir?: string): Promise<number> {
+  return withCluster(settings, async (cluster) => {
+    const uses = new Map<string, Use>();
+    const nomad = await check('Nomad', async () => {
+      const regions = await cluster.regions();
+      await cluster.requireRegions([await cluster.defaultRegion()], '--region or NOMAD_REGION');
+      return ok(`${cluster.nomad.addressOf()} knows ${plural(regions.length, 'region')}: ${regions.join(', ')}`);
+    });
+    const reached = nomad.status === 'ok' ? cluster : null;
+    const source = await withSnapshot(settings, dir, (snapshot) =>
+      checkSource(settings, reached, snapshot, uses),
+    ).catch((error: unknown) => [failed('Git', error)]);
+    const checks = [...source, nomad, ...(reached ? await checkRegions(reached, uses) : [])];
+    const needs = {
+      namespaces: [...uses.values()].map(({ namespace }) => namespace),
+      volumes: [...uses.values()].flatMap(({ volumes }) => volumes),
+      ledgerNamespace: cluster.settings.ledgerNamespace,
+    };
+    report(settings, checks, checks.some(({ needsGrant }) => needsGrant) ? policyFor(needs) : null);
+    return checks.some(({ status }) => status === 'failed') ? 1 : 0;
+  });
+}
+
+/** Fills `uses`, by region and namespace. */
+async function checkSource(
+  settings: Settings,
+  cluster: Cluster | null,
+  snapshot: Snapshot,
+  uses: Map<string, Use>,
+): Promise<Check[]> {
+  const found = ({ region, namespace, volumes }: Use): void => {
+    const place = `${region}/${namespace}`;
+    uses.set(place, { region, namespace, volumes: [...(uses.get(place)?.volumes ?? []), ...volumes] });
+  };
+  return Promise.all([
+    { name: 'Git', ...examineGit(snapshot) },
+    check('forge', () => examineForge(settings, snapshot)),
+    ...(cluster ? [check('job files', () => examineFiles(settings, cluster, snapshot, found))] : []),
+  ]);
+}
+
+/** With no job to go by, it adds to `uses` the place where one would go. */
+async function checkRegions(cluster: Cluster, uses: Map<string, Use>): Promise<Check[]> {
+  const { namespace, ledgerNamespace } = cluster.settings;
+  if (uses.size === 0) uses.set('', { region: await cluster.defaultRegion(), namespace, volumes: [] });
+  const regions = cluster.knownRegions().map((region) => {
+    const here = [...uses.values()].filter((use) => use.region === region);
+    return checkRegion(cluster.nomad, { region, namespace: ledgerNamespace }, here);
+  });
+  return (await Promise.all(regions)).flat();
+}
+
+function report(settings: Settings, all: readonly Check[], policy: string | null): void {
+  const checks = all.map(({ name, status, detail }) => ({ name, status, detail }));
+  if (settings.options.json) return print(jsonText({ schema: 1, checks, policy }));
+  const rows = checks.map(({ name, status, detail }) => [name, { text: status, style: STYLES[status] }, detail]);
+  print(table(['CHECK', 'RESULT', 'DETAIL'], rows, stdoutStyle(settings)));
+  if (policy) print(`\nGive the token this policy ("nomad acl policy apply drover FILE"):\n\n${policy}`);
+  const failures = checks.filter(({ status }) => status === 'failed').length;
+  print(failures > 0 ? `\n${plural(failures, 'check')} failed.` : '\nDrover has what it needs.');
+}

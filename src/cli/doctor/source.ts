@@ -1,0 +1,57 @@
+import { loadProject } from '../../config/project.js';
+import type { Settings } from '../../config/settings.js';
+import { shortSha } from '../../model/identity.js';
+import { groupsOf, type Volume } from '../../model/job.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { plural } from '../../model/text.js';
+import { createRenderer, forgeFor } from '../../operator/wiring.js';
+import type { Cluster } from '../../reconcile/cluster.js';
+import { ok, type Finding } from './checklist.js';
+import type { Use } from './region.js';
+
+export function examineGit({ commit, branch, remoteUrl, gitDir }: Snapshot): Finding {
+  if (commit)
+    return ok(`${shortSha(commit.sha)}${branch ? ` on ${branch}` : ''}${remoteUrl ? ` of ${remoteUrl}` : ''}`);
+  const what = gitDir === null ? 'the folder is not in Git' : 'there is no commit yet';
+  return { status: 'warning', detail: `${what}, so there are no commit statuses and no pruning` };
+}
+
+export async function examineForge(settings: Settings, snapshot: Snapshot): Promise<Finding> {
+  let doubt: string | undefined;
+  const forge = await forgeFor(settings, snapshot, (message) => (doubt = message));
+  const none = 'none is set, so commits get no status. Set DROVER_FORGE_TOKEN, or --forge notes.';
+  if (!forge) return { status: 'warning', detail: doubt ?? none };
+  await forge.check();
+  return ok(`${forge.label} can be reached`);
+}
+
+/** Renders the jobs, and tells `found` where each one goes. */
+export async function examineFiles(
+  settings: Settings,
+  cluster: Cluster,
+  snapshot: Snapshot,
+  found: (use: Use) => void,
+): Promise<Finding> {
+  const project = await loadProject(snapshot);
+  await cluster.requireRegions(project.regions, project.file ?? 'drover.toml');
+  const defaults = { region: await cluster.defaultRegion(), namespace: cluster.settings.namespace };
+  const scene = { snapshot, project, defaults, regions: cluster.knownRegions() };
+  const request = { ...scene, known: [], fresh: true, selects: () => true };
+  const { jobs, problems } = await createRenderer(settings, cluster).render(request);
+  for (const desired of jobs) {
+    const groups = groupsOf((await desired.load()).job);
+    found({ ...desired.key, volumes: groups.flatMap(({ Volumes }): Volume[] => Object.values(Volumes ?? {})) });
+  }
+  for (const { region, namespace } of problems) {
+    if (region === null || namespace === null || !scene.regions.includes(region)) continue;
+    found({ region, namespace, volumes: [] });
+  }
+  const [problem] = problems;
+  const others = problems.length > 1 ? ` (and ${problems.length - 1} more: "drover plan" lists them)` : '';
+  if (problem) return { status: 'failed', detail: problem.summary + others };
+  if (jobs.length === 0) return { status: 'warning', detail: 'there are none here. Name the folder that holds them.' };
+  const count = plural(jobs.length, 'job');
+  return project.warnings.length > 0
+    ? { status: 'warning', detail: [count, ...project.warnings].join('; ') }
+    : ok(count);
+}
