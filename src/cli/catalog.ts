@@ -75,6 +75,19 @@ export const COMMANDS: readonly CommandSpec[] = [
     load: async () => (await import('./commands/drift.js')).drift,
   },
   {
+    usage: 'render [DIR|FILE]',
+    group: LOOK,
+    summary: 'print each job with its templates, variables and included files filled in',
+    flags: SHARED,
+    flagHelp: { json: "print the parsed jobs, in Nomad's JSON", 'show-secrets': 'do not mask values in errors' },
+    examples: [
+      ['drover render web.nomad.hcl --var image=web:1.4', 'one file'],
+      ['drover render --json', 'every job, as Nomad parses it'],
+    ],
+    epilogue: 'Values from outside Git are printed as they are. Exit code: 0 all is well, 1 a file gave no job.',
+    load: async () => (await import('./commands/render.js')).render,
+  },
+  {
     usage: 'status [DIR]',
     group: LOOK,
     summary: "show each job's last outcome, from the ledger",

@@ -60,13 +60,13 @@ export class Pass {
 
   /** Undefined if the file is no job. */
   async renderFile(file: string): Promise<FileResult | undefined> {
-    const { world, project } = this.options;
+    const { world } = this.options;
     const known = this.known.get(file) ?? [];
     if (known.length === 0 && isNeverJob(file)) return undefined;
     const memory = this.options.memory.get(file) ?? this.options.memory.set(file, { verdicts: [] });
     let loading: Promise<LoadedText> | undefined;
     const load = (): Promise<LoadedText> => (loading ??= world.loadText(file));
-    const candidate = { file, settings: project.settingsFor(file), known, memory, load };
+    const candidate = { file, settings: this.settingsFor(file), known, memory, load };
     try {
       const expected = known.length > 0 || (isNamedAsJob(file) && !this.isVarFile(file));
       if (!expected && !(await this.sniff(candidate))) return undefined;
@@ -80,6 +80,13 @@ export class Pass {
     } catch (error) {
       return { jobs: [], problems: this.problems(candidate, null, failure(file, error)), verdicts: [] };
     }
+  }
+
+  /** `regions = ["global"]` names no region, unless one is called that. */
+  private settingsFor(file: string): JobSettings {
+    const settings = this.options.project.settingsFor(file);
+    const unset = settings.regions?.join() === 'global' && !this.options.world.regionExists('global');
+    return unset ? { ...settings, regions: null, stages: null } : settings;
   }
 
   private async sniff({ file, settings, memory, load }: Candidate): Promise<boolean> {

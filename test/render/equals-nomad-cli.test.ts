@@ -197,7 +197,7 @@ job "j" {
 };
 
 /** The CLI prints empty values where the API has null, and the other way round. */
-function essence(job: any): unknown {
+function essence(job: object): unknown {
   const text = JSON.stringify({ ...job, Region: null, Namespace: null }, (_, value) => value ?? undefined);
   return { Dispatched: false, ...JSON.parse(text) };
 }

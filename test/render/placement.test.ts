@@ -30,7 +30,9 @@ test('region and namespace come from the job, then the settings, then the defaul
 
 test('"global" is a region where one has that name', async (t) => {
   const folder = await bench(t, { 'j.nomad': inRegion('j', '"global"') });
+  folder.write({ 'drover.toml': '[defaults]\nregions = ["global"]' });
   const { jobs: known } = await folder.render();
+  t.is(known[0].key.region, 'eu');
   t.deepEqual(keys(await folder.render({ known, regions: ['eu', 'global'] })), ['global/default/j']);
 });
 

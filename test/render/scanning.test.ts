@@ -1,6 +1,7 @@
 import test from 'ava';
 import fc from 'fast-check';
 import { FileError } from '../../src/model/errors.ts';
+import type { Value } from '../../src/model/project.ts';
 import { holdsJob } from '../../src/render/discover.ts';
 import { inFile } from '../../src/render/edits.ts';
 import { stableJson } from '../../src/render/hash.ts';
@@ -82,7 +83,7 @@ test('a value that is written as HCL reads back the same', (t) => {
   fc.assert(
     fc.property(value, (given) => {
       fc.pre(!/\d{16}/.test(JSON.stringify(given)));
-      const scanned = scan(toHcl(given as any));
+      const scanned = scan(toHcl(given as Value));
       return stableJson(literalOf(scanned, { from: 0, to: scanned.tokens.length })) === stableJson(given);
     }),
     { ...SEEDED, numRuns: 500 },
@@ -91,7 +92,7 @@ test('a value that is written as HCL reads back the same', (t) => {
 });
 
 test('JSON is refused exactly when JSON.parse refuses it', (t) => {
-  const outcome = (parse: () => unknown, refusal: any) => {
+  const outcome = (parse: () => unknown, refusal: new (...args: never[]) => Error) => {
     try {
       return JSON.stringify(parse());
     } catch (error) {

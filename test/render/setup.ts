@@ -11,7 +11,7 @@ export interface Result extends Rendering {
   /** How many times Nomad's parser was called. */
   parses: number;
   job(id: string, region?: string): DesiredJob;
-  meta(id: string, region?: string): Promise<any>;
+  meta(id: string, region?: string): Promise<Readonly<Record<string, string>>>;
 }
 
 export interface BenchOptions extends Partial<Omit<RendererOptions, 'parse'>> {

@@ -1,4 +1,5 @@
 import test from 'ava';
+import type { DesiredJob } from '../../src/model/desired.ts';
 import { eventually, sharedNomad, startProxy } from '../support/index.ts';
 import { bench, keys, type Result, showing } from './setup.ts';
 
@@ -8,7 +9,7 @@ const V = 'variable "v" { default = "none" }\n';
 const recorded = ({ jobs }: Result) =>
   jobs.map(({ key, file, inputs, specHash }) => structuredClone({ key, file, inputs, specHash }));
 
-const changed = (before: Result, after: Result, hash = (job: any) => job.inputs.hash) =>
+const changed = (before: Result, after: Result, hash = (job: DesiredJob) => job.inputs.hash) =>
   after.jobs
     .filter((job) => hash(job) !== hash(before.job(job.key.id, job.key.region)))
     .map(({ key }) => `${key.region}/${key.id}`);
