@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { projectSchema } from './schema.js';
 
 /** The text of `drover.schema.json`. Draft 7 is the newest that TOML editors all read. */

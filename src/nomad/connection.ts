@@ -4,7 +4,8 @@ import type { Readable } from 'node:stream';
 import type { ConnectionOptions } from 'node:tls';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { Pool } from 'undici';
+import request from 'undici/lib/api/api-request.js';
+import Pool from 'undici/lib/dispatcher/pool.js';
 import type { Endpoint } from '../model/endpoint.js';
 import { DroverError, describeError } from '../model/errors.js';
 import { formatDuration } from '../model/duration.js';
@@ -70,7 +71,13 @@ export class Connection {
     const deadline = setTimeout(() => stop.abort(new Error(`no answer within ${formatDuration(limit)}`)), limit);
     signal?.addEventListener('abort', abort);
     try {
-      const reply = await this.pool.request({ method, path: this.prefix + path, headers, body, signal: stop.signal });
+      const reply = await request.call(this.pool, {
+        method,
+        path: this.prefix + path,
+        headers,
+        body,
+        signal: stop.signal,
+      });
       const text =
         reply.headers['content-encoding'] === 'gzip'
           ? String(await promisify(gunzip)(await reply.body.bytes(), { maxOutputLength: LARGEST_REPLY }))
@@ -87,7 +94,7 @@ export class Connection {
 
   /** A reply that goes on and on. It fails once nothing has come for `silence` milliseconds. */
   async open(path: string, silence: number, signal: AbortSignal): Promise<{ status: number; body: Readable }> {
-    const { statusCode, body } = await this.pool.request({
+    const { statusCode, body } = await request.call(this.pool, {
       method: 'GET',
       path: this.prefix + path,
       headers: this.headers(),

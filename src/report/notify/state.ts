@@ -1,5 +1,5 @@
 /** What a Notifier remembers, and the bounded form in which it is stored. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { NOTIFY_EVENTS, type Message } from './message.js';
 import { KEY_LENGTH, PRINT_LENGTH, TOPICS, nothingTold, type Told, type Topic } from './news.js';
 
