@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { LEVANT_FILES } from '../levant/autoload.js';
 import { FileError } from '../model/errors.js';
 import type { JobParser } from '../model/parse.js';
 import type { JobSettings } from '../model/project.js';
@@ -69,8 +70,6 @@ export interface LoadedText {
   readonly text: string;
   readonly digest: string;
 }
-
-const LEVANT_FILES = ['levant.tf', 'levant.yaml', 'levant.yml', 'levant.json'];
 
 export interface Stamped {
   readonly stamp: string | undefined;

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readdir, writeFile } from 'node:fs/promises';
+import { LEVANT_FILES } from '../../levant/autoload.js';
 import { createConsulReader } from '../../levant/consul.js';
 import { lineAndColumn } from '../../levant/output.js';
 import { renderTemplate, type RenderedTemplate, type TemplateHost } from '../../levant/template.js';
@@ -11,9 +12,6 @@ import { readVarText, valuesOf } from '../../render/var-files.js';
 import { fileProblem, readBytes } from './files.js';
 import type { Flags } from './flags.js';
 import type { Log } from './log.js';
-
-/** Without -var-file, the first of these in the working directory is loaded. */
-const DEFAULT_VAR_FILES = ['levant.yaml', 'levant.yml', 'levant.json', 'levant.tf'];
 
 export interface Rendered extends RenderedTemplate {
   readonly file: string;
@@ -91,7 +89,7 @@ async function templateOf({ operands }: Flags): Promise<string> {
 
 function varFilesOf(flags: Flags): readonly string[] {
   const named = flags.all('var-file');
-  return named.length > 0 ? named : DEFAULT_VAR_FILES.filter((name) => existsSync(name)).slice(0, 1);
+  return named.length > 0 ? named : LEVANT_FILES.filter((name) => existsSync(name)).slice(0, 1);
 }
 
 /** `-var a.b=c` sets `b` in the map `a`. */
