@@ -23,6 +23,8 @@ export interface FollowRequest {
   /** Asked at every look, since settings can change during a rollout. */
   readonly policy: () => FollowPolicy;
   readonly signal: AbortSignal;
+  /** The last check before canaries are promoted. */
+  readonly mayPromote?: () => Promise<boolean>;
   /** The job as it was read just now, which saves reading it again. */
   readonly justRead?: LiveJob;
 }
@@ -37,7 +39,7 @@ export interface Look extends Step {
 /** Yields after every look, and ends after a final verdict. One that is not final may be corrected by a later look. */
 export async function* followRollout(
   { nomad, wakeups }: { readonly nomad: NomadClient; readonly wakeups: Wakeups },
-  { key, start, policy, signal, justRead }: FollowRequest,
+  { key, start, policy, signal, mayPromote, justRead }: FollowRequest,
 ): AsyncGenerator<Look> {
   const watch = wakeups.watch(key);
   let following = start;
@@ -55,7 +57,9 @@ export async function* followRollout(
         step = await throughOutage(look, signal);
       }
       signal.throwIfAborted();
-      if (step.promote !== undefined) step = { ...step, promoted: await promote(nomad, key, step.promote) };
+      if (step.promote !== undefined && (!mayPromote || (await throughOutage(mayPromote, signal)))) {
+        step = { ...step, promoted: await promote(nomad, key, step.promote) };
+      }
       yield step;
       if (step.verdict?.final) return;
       following = { ...following, clock: step.clock, verdict: step.verdict, stalled: step.stalled };

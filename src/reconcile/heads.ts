@@ -96,8 +96,10 @@ export function saveStanding(
     .sort((a, b) => severityRank(a.outcome) - severityRank(b.outcome) || compareText(entryLabel(a), entryLabel(b)))
     .filter((result) => (room -= Buffer.byteLength(JSON.stringify(result))) > 0);
   return ledger.updateHead(holder, (head) => {
+    const current = results.length === 0 || head.standing.at >= (head.commit?.seenAt ?? 0);
     const stands =
-      isDeepStrictEqual(head.standing.results, results) || (commit !== undefined && head.commit?.sha !== commit);
+      (current && isDeepStrictEqual(head.standing.results, results)) ||
+      (commit !== undefined && head.commit?.sha !== commit);
     return stands ? head : { ...head, standing: { at: Date.now(), results } };
   });
 }

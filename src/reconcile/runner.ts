@@ -16,7 +16,8 @@ import { failureAction } from './assess.js';
 import type { Cluster } from './cluster.js';
 import type { ReconcileListener, ReconcileOptions } from './options.js';
 import type { RolloutQueue, Turn } from './queue.js';
-import { type Ending, type RolloutHost, RolloutRun } from './rollout.js';
+import { runRollout } from './rollout.js';
+import type { Ending, RolloutHost } from './rollout-host.js';
 import type { Row, Task } from './row.js';
 
 const MOST_STALE_RUNS = 8;
@@ -106,7 +107,7 @@ export class Runner {
   private async run(assessment: Assessment, turn: Turn, host: RolloutHost): Promise<Ending> {
     try {
       turn.signal.throwIfAborted();
-      return await new RolloutRun(this.cluster, assessment, turn, host).run();
+      return await runRollout({ cluster: this.cluster, assessment, turn, host });
     } catch (error) {
       const { outcome, summary } = failureAction(error, assessment.desired);
       return { ended: 'setback', result: plainResult(assessment.desired, outcome, summary) };
@@ -163,6 +164,10 @@ export class Runner {
         return current && isOurs() && row.assessment.action.do === 'apply' && this.barFor(row, Date.now()) === null;
       },
       note: () => {
+        const { action, record } = row.assessment;
+        if (action.do === 'apply' && action.cause === 'retry' && record?.retry === null && record.rollout.verdict) {
+          return { event: 'force', summary: '--force overrode the hold', by: options.actor };
+        }
         if (!options.ignoreWindows) return null;
         const { windows } = host.survey().project;
         const bar = barByPeople(key, task.spec.file, { ...host.circumstances(key.region), windows });

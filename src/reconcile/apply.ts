@@ -1,0 +1,123 @@
+/** Registers Git's job: the intent first, then the register call that enforces its base, then the verdict. */
+import { withLiveCounts } from '../decide/counts.js';
+import { explained } from '../decide/evidence.js';
+import { unplaceableIn } from '../decide/placement.js';
+import { tidyReasons } from '../decide/reasons.js';
+import { openRollout } from '../decide/records.js';
+import { redactorFor } from '../decide/redactor.js';
+import { plainResult } from '../decide/results.js';
+import { type Job, kindOf } from '../model/job.js';
+import { type Cause, type JobRecord, verdictOf, withHistory } from '../model/record.js';
+import type { JobResult } from '../model/report.js';
+import { isNomadError } from '../nomad/errors.js';
+import { planJob, readJob, type Registration } from '../nomad/jobs.js';
+import { refusalOf } from './inspect.js';
+import { type Ending, type Run, STALE } from './rollout-host.js';
+import { changesAgainst, pinOf, stopAndSettle, type Submitted, submitJob } from './submit.js';
+import { Tracker } from './tracker.js';
+
+const MOST_DIVERGING_FIELDS = 5;
+
+export async function applyJob(run: Run, cause: Cause): Promise<Ending> {
+  const { turn, host } = run;
+  const { desired, inspection } = run.assessment;
+  const nothingYet = { healthy: 0, desired: 0, version: null };
+  host.progress({ ...nothingYet, phase: 'queued', startedAt: Date.now(), reasons: [] });
+  await turn.acquire();
+  if (!(await host.mayStart())) return STALE;
+  host.progress({ ...nothingYet, phase: 'registering', startedAt: Date.now(), reasons: inspection?.unplaceable ?? [] });
+
+  const { job: wanted, submission } = await desired.load();
+  const job = withLiveCounts(wanted, inspection?.counts ?? null, desired.settings.keepCount);
+  const refusal = await refuseIfUnplaceable(run, job);
+  if (refusal) return { ended: 'setback', result: refusal };
+  turn.signal.throwIfAborted();
+  const baseIndex = await restartIfAsked(run, cause);
+  return baseIndex === null ? STALE : register(run, cause, { job, submission, baseIndex });
+}
+
+/** The dry run is made now, and not with the assessment: jobs ahead in the queue may have taken the room, or freed it. */
+async function refuseIfUnplaceable({ cluster, assessment: { desired } }: Run, job: Job): Promise<JobResult | null> {
+  if (desired.settings.onUnplaceable !== 'fail') return null;
+  try {
+    const plan = await planJob(cluster.nomad, desired.key, job);
+    const reasons = tidyReasons(unplaceableIn(plan, job), redactorFor(desired.secrets, job));
+    if (reasons.length === 0) return null;
+    return plainResult(desired, 'unplaceable', explained('not registered, as it would not fit', reasons), reasons);
+  } catch (error) {
+    if (isNomadError(error, 'refused')) return plainResult(desired, 'invalid', refusalOf(error, desired, job));
+    throw error;
+  }
+}
+
+/**
+ * Returns the index to register against, or null if things have moved. The record keeps asking for the restart until
+ * the intent replaces it, so a job that was stopped is not left so by a process that dies.
+ */
+async function restartIfAsked({ cluster, assessment, turn }: Run, cause: Cause): Promise<number | null> {
+  const { desired, record, recordIndex, inspection } = assessment;
+  const { key } = desired;
+  const live = inspection?.live;
+  if (cause !== 'retry' || record?.retry !== 'restart' || !live || live.stopped) return live?.jobModifyIndex ?? 0;
+  // A stop cannot be made conditional, and another process may have done the restart while this one was queued.
+  const [stored, before] = await Promise.all([cluster.ledger(key.region).readRecord(key), readJob(cluster.nomad, key)]);
+  if (stored.index !== recordIndex || before?.JobModifyIndex !== live.jobModifyIndex) return null;
+  await stopAndSettle(cluster.nomad, key, turn.signal);
+  const stopped = await readJob(cluster.nomad, key);
+  return stopped?.Stop ? stopped.JobModifyIndex : null;
+}
+
+async function register(run: Run, cause: Cause, registration: Registration): Promise<Ending> {
+  const { cluster, assessment, host } = run;
+  const { desired, record, recordIndex } = assessment;
+  const { job, baseIndex } = registration;
+  const ledger = cluster.ledger(desired.key.region);
+  const opened = openRollout(assessment, { cause, kind: kindOf(job), baseIndex, pin: null }, host.occasion());
+  const note = host.note();
+  const intent = note ? withHistory(opened, { at: Date.now(), ...note }) : opened;
+  const { index } = await ledger.writeRecord(desired.key, intent, recordIndex);
+  // If this fails the intent stays, and the next pass finds that nothing came of it.
+  const withdraw = (): Promise<unknown> => ledger.writeRecord(desired.key, record, index).catch(() => undefined);
+
+  let submitted: Submitted;
+  try {
+    submitted = await submitJob(cluster.nomad, desired.key, registration);
+  } catch (error) {
+    if (!isNomadError(error) || !error.unapplied) throw error;
+    await withdraw();
+    if (error.kind !== 'refused') throw error;
+    return { ended: 'setback', result: plainResult(desired, 'invalid', refusalOf(error, desired, job)) };
+  }
+  if (submitted.result === 'registered') return followSubmitted(run, intent, job, submitted);
+  if (submitted.result === 'overtaken') return withdraw().then(() => STALE);
+  const verdict = verdictOf('superseded', 'it was purged as soon as it was registered');
+  return new Tracker(run, intent).conclude({ ...intent.rollout, verdict });
+}
+
+async function followSubmitted(
+  run: Run,
+  intent: JobRecord,
+  job: Job,
+  { version, live }: Extract<Submitted, { result: 'registered' }>,
+): Promise<Ending> {
+  const { desired, record } = run.assessment;
+  const tracker = new Tracker(run, intent);
+  const pin = pinOf(version, desired.settings.keepCount);
+  if (pin.jobModifyIndex !== intent.rollout.baseIndex) {
+    const left = (await changesAgainst(run.cluster.nomad, desired.key, job, version).catch(() => null)) ?? [];
+    const fields = left.slice(0, MOST_DIVERGING_FIELDS).map(({ path }) => path);
+    const diverges = tidyReasons(fields, redactorFor(desired.secrets, job));
+    return tracker.follow({ ...intent.rollout, pin, diverges }, { late: false, justRead: live });
+  }
+  // Nomad saw nothing to change, so the old version's verdict is this spec's too.
+  const before = record?.rollout;
+  const verdict = before?.pin?.jobModifyIndex === pin.jobModifyIndex && before.verdict?.final ? before.verdict : null;
+  const rollout = {
+    ...intent.rollout,
+    cause: 'found',
+    pin,
+    soaks: before?.soaks === true && !verdict,
+    verdict,
+  } as const;
+  return verdict ? tracker.conclude(rollout) : tracker.follow(rollout, { late: true, justRead: live });
+}
