@@ -98,7 +98,7 @@ async function failedPlan(snapshot: Snapshot, error: unknown): Promise<PlanRepor
     action: 'blocked',
     outcome: error instanceof UnavailableError ? 'unknown' : 'invalid',
   };
-  const name = await peekOwnerName(snapshot);
+  const name = (await peekOwnerName(snapshot)) ?? 'default';
   return { schema: 1, commit: snapshot.commit?.sha ?? null, name, jobs: [problem], passedOver: [], warnings: [] };
 }
 
