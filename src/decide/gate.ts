@@ -24,10 +24,17 @@ export interface Circumstances {
   readonly now: number;
 }
 
-export function describeSuspension({ job, by, reason, until }: Suspension, key: JobKey): string {
-  const lift = job ? `"drover resume ${keyText(key)}"` : `"drover resume --region ${key.region}"`;
+const SUSPENDED = 'suspended by ';
+
+export function describeSuspension({ job, by, reason, until }: Suspension, { region }: Pick<JobKey, 'region'>): string {
+  const lift = job ? `"drover resume ${keyText({ region, ...job })}"` : `"drover resume --region ${region}"`;
   const end = until === null ? `until ${lift}` : `until ${formatTime(until)} or ${lift}`;
-  return `suspended by ${by}${reason === null ? '' : ` (${reason})`} ${end}`;
+  return `${SUSPENDED}${by}${reason === null ? '' : ` (${reason})`} ${end}`;
+}
+
+/** Whether a stored summary is one of `describeSuspension`, which may be out of date by the time that it is read. */
+export function describesSuspension(summary: string): boolean {
+  return summary.startsWith(SUSPENDED);
 }
 
 /** Suspensions and windows, which hold for prunes as well. */

@@ -32,7 +32,7 @@ export function resolveOrder(jobs: readonly Orderable[], broken: readonly Broken
   const byName = new Map<string, Orderable[]>();
   const byFile = new Map<string, Orderable[]>();
   const add = (index: Map<string, Orderable[]>, name: string, job: Orderable): void =>
-    void index.set(name, [...(index.get(name) ?? []), job]);
+    void (index.get(name)?.push(job) ?? index.set(name, [job]));
   for (const job of jobs) {
     add(byName, job.key.id, job);
     add(byName, `${job.key.namespace}/${job.key.id}`, job);
@@ -47,7 +47,7 @@ export function resolveOrder(jobs: readonly Orderable[], broken: readonly Broken
       ].sort((a, b) => compareText(a.name, b.name)),
     ]),
   );
-  refuseCycles(order);
+  refuseCycles(order, new Map(ordered.map(({ key, file }) => [keyText(key), file])));
   return order;
 }
 
@@ -85,38 +85,56 @@ function dependencies(
 }
 
 function earlierStages(job: Orderable, siblings: readonly Orderable[], broken: readonly Broken[]): Prerequisite[] {
-  const stages = job.settings.stages ?? [];
-  const earlier = stages.slice(0, Math.max(0, stageOf(job))).flat();
   const relation = 'earlier stage';
-  return earlier.flatMap((region): Prerequisite[] => {
-    const sibling = siblings.find(({ key }) => key.region === region);
-    if (sibling) return [{ name: keyText(sibling.key), relation }];
-    const problem = broken.find((one) => one.file === job.file && (one.region === region || one.region === null));
-    return problem ? [{ name: keyText({ ...job.key, region }), relation, outcome: problem.outcome }] : [];
-  });
+  const isEarlier = (region: string): boolean => stageOf(job, region) >= 0 && stageOf(job, region) < stageOf(job);
+  const rendered = siblings
+    .filter(({ key }) => isEarlier(key.region))
+    .map(({ key }): Prerequisite => ({ name: keyText(key), relation }));
+  const unrendered = broken
+    .filter(({ file, region }) => file === job.file && (region === null ? stageOf(job) > 0 : isEarlier(region)))
+    .map(({ region, file, outcome }): Prerequisite => {
+      return { name: region === null ? file : keyText({ ...job.key, region }), relation, outcome };
+    });
+  return [...rendered, ...unrendered];
 }
 
-function stageOf({ key, settings }: Orderable): number {
-  return settings.stages?.findIndex((regions) => regions.includes(key.region)) ?? -1;
+/** A region that no stage names is the agent's own, which "global" stands for. */
+function stageOf({ key, settings }: Orderable, region = key.region): number {
+  const indexOf = (name: string): number => settings.stages?.findIndex((regions) => regions.includes(name)) ?? -1;
+  return indexOf(region) >= 0 ? indexOf(region) : indexOf('global');
 }
 
 export function hasLaterStage(job: Orderable): boolean {
   return stageOf(job) >= 0 && stageOf(job) < (job.settings.stages?.length ?? 0) - 1;
 }
 
-function refuseCycles(order: Order): void {
-  const done = new Set<string>();
+/** Chains are walked by recursion, here and in `obstacleFinder`. */
+const LONGEST_CHAIN = 500;
+
+function refuseCycles(order: Order, files: ReadonlyMap<string, string>): void {
+  const lengths = new Map<string, number>();
   const path: string[] = [];
-  const visit = (name: string): void => {
-    if (done.has(name)) return;
+  const visit = (name: string): number => {
     if (path.includes(name)) {
-      const cycle = [...path.slice(path.indexOf(name)), name].join(' -> ');
-      throw new DroverError(`depends_on has a cycle: ${cycle}`, 'Remove one of these from drover.toml.');
+      const cycle = [...path.slice(path.indexOf(name)), name];
+      const hint =
+        cycle.length === 2
+          ? 'If it comes from [defaults], give this file a [[jobs]] entry with depends_on = [].'
+          : 'Remove one of these from drover.toml.';
+      throw new DroverError(`depends_on of ${files.get(name)} makes a cycle: ${cycle.join(' -> ')}`, hint);
     }
+    let length = lengths.get(name);
+    if (path.length + (length ?? 1) > LONGEST_CHAIN) {
+      const what = `depends_on of ${files.get(path[0] ?? name)} makes a chain of more than ${LONGEST_CHAIN} jobs`;
+      throw new DroverError(what, 'To deploy jobs one at a time, set concurrency = 1.');
+    }
+    if (length !== undefined) return length;
     path.push(name);
-    for (const prerequisite of order.get(name) ?? []) if (!prerequisite.outcome) visit(prerequisite.name);
+    length = 1;
+    for (const before of order.get(name) ?? []) if (!before.outcome) length = Math.max(length, 1 + visit(before.name));
     path.pop();
-    done.add(name);
+    lengths.set(name, length);
+    return length;
   };
   for (const name of [...order.keys()].sort()) visit(name);
 }

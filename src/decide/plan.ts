@@ -1,12 +1,14 @@
 /** What a sync would do, supposing that every rollout which it starts goes well. */
+import { suspensionOf } from '../model/control.js';
 import { keyText, shortSha } from '../model/identity.js';
 import { isGood, type Outcome } from '../model/outcome.js';
+import { isUnreadable } from '../model/record.js';
 import { type Effect, entryLabel, type JobResult, type PlanEntry, type PlanReport } from '../model/report.js';
 import { plural } from '../model/text.js';
 import type { Assessment, Inspection } from './assessment.js';
 import { uncommittedWarning } from './drift.js';
 import { explained } from './evidence.js';
-import { barByOrder, barByPeople, type Circumstances } from './gate.js';
+import { barByOrder, barByPeople, type Circumstances, describeSuspension } from './gate.js';
 import { obstacleFinder } from './order.js';
 import { decidePrunes } from './prune.js';
 import { inReportOrder, plainResult, problemResult, recordedResult, settledResult } from './results.js';
@@ -19,6 +21,11 @@ export interface PlanOptions {
 
 const BARE = { outcome: null, changes: [], effect: null, unplaceable: [], warnings: [] } as const;
 
+function restarts({ action, record, inspection }: Assessment): boolean {
+  const retries = action.do === 'apply' && action.cause === 'retry';
+  return retries && record?.retry === 'restart' && inspection?.live?.stopped === false;
+}
+
 /** What stops the job by itself, whatever it waits for. Null if nothing does. */
 function ownResult(assessment: Assessment, options: PlanOptions): JobResult | null {
   const { desired, record, action, inspection } = assessment;
@@ -26,6 +33,12 @@ function ownResult(assessment: Assessment, options: PlanOptions): JobResult | nu
   if (action.do !== 'apply') return settledResult(assessment);
   const bar = barByPeople(desired.key, desired.file, options.circumstances(desired.key.region));
   if (bar?.outcome) return plainResult(desired, bar.outcome, bar.summary);
+  // Registering what already runs does nothing, so forcing a held spec only repeats its verdict.
+  const unmoved =
+    record?.rollout.verdict?.final && inspection?.live?.jobModifyIndex === record.rollout.pin?.jobModifyIndex;
+  if (action.cause === 'retry' && unmoved && !inspection?.differs && !restarts(assessment)) {
+    return recordedResult(record, desired);
+  }
   const short = desired.settings.onUnplaceable === 'fail' ? (inspection?.unplaceable ?? []) : [];
   return short.length > 0 ? plainResult(desired, 'unplaceable', explained('it would not be registered', short)) : null;
 }
@@ -40,11 +53,17 @@ function describeEffect({ create, restart, inPlace, canary, stop }: Effect): str
   ].filter((part) => part !== false);
 }
 
-function describeApply({ action }: Assessment, { live, effect }: Inspection, after: readonly string[]): string {
-  const healing = action.do === 'apply' && action.cause === 'heal';
-  const what = healing ? 'undoes a change made by hand' : live ? 'updates the job' : 'creates the job';
+function describeApply(assessment: Assessment, { live, effect }: Inspection, after: readonly string[]): string {
+  const order = after.length > 0 ? `; after ${after.join(', ')}` : '';
+  if (restarts(assessment)) return `stops the job and registers it again, as "drover retry --restart" asked${order}`;
+  const cause = assessment.action.do === 'apply' ? assessment.action.cause : 'git';
+  const what = {
+    heal: 'undoes a change made by hand',
+    retry: 'tries again',
+    git: live ? 'updates the job' : 'creates the job',
+  };
   const effects = effect ? describeEffect(effect) : [];
-  return `${what}${effects.length > 0 ? `: ${effects.join(', ')}` : ''}${after.length > 0 ? `; after ${after.join(', ')}` : ''}`;
+  return `${what[cause]}${effects.length > 0 ? `: ${effects.join(', ')}` : ''}${order}`;
 }
 
 function entryFor(assessment: Assessment, result: JobResult | null, after: readonly string[]): PlanEntry {
@@ -62,7 +81,7 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
     const summary = result.held ? `held: ${result.summary}` : result.summary;
     return { ...base, ...details, action: 'blocked', outcome: result.outcome, summary };
   }
-  if (action.do === 'apply' && inspection?.differs) {
+  if (action.do === 'apply' && inspection && (inspection.differs || restarts(assessment))) {
     return {
       ...base,
       ...details,
@@ -74,7 +93,7 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
     return { ...base, action: 'none', changes: inspection?.changes ?? [], summary: result.summary };
   const summary =
     action.do === 'resume'
-      ? 'its rollout is under way'
+      ? `its ${record?.rollout.clock.healthyAt === null ? 'rollout' : 'soak'} is under way`
       : record
         ? 'matches Git'
         : 'matches Git, and would be taken over as it runs';
@@ -123,6 +142,18 @@ function plannedPrunes(survey: Survey, jobs: readonly PlanEntry[], options: Plan
   });
 }
 
+/** Those over jobs that have nothing to do show nowhere else, and the next change would meet them. */
+function suspensions({ assessments }: Survey, options: PlanOptions): string[] {
+  const lines = assessments.flatMap(({ desired: { key }, action }) => {
+    const { control, now } = options.circumstances(key.region);
+    if (isUnreadable(control)) return [`region ${key.region}: ${control.unreadable}`];
+    const suspension = action.do === 'apply' ? undefined : suspensionOf(control, key, now);
+    if (!suspension) return [];
+    return [`${suspension.job ? keyText(key) : `region ${key.region}`} is ${describeSuspension(suspension, key)}`];
+  });
+  return [...new Set(lines)].sort();
+}
+
 export function planReport(survey: Survey, options: PlanOptions): PlanReport {
   const jobs = [...plannedJobs(survey, options), ...survey.problems.map(problemResult).map(blocked)];
   const older =
@@ -137,6 +168,6 @@ export function planReport(survey: Survey, options: PlanOptions): PlanReport {
     name: survey.owner.name ?? 'default',
     jobs: inReportOrder([...jobs, ...plannedPrunes(survey, jobs, options)]),
     passedOver: survey.passedOver,
-    warnings: [...survey.warnings, ...older, ...uncommittedWarning(survey)],
+    warnings: [...survey.warnings, ...suspensions(survey, options), ...older, ...uncommittedWarning(survey)],
   };
 }

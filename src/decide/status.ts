@@ -1,13 +1,15 @@
 /** How each job stands, going by the ledger alone. */
-import { type Control, suspensionOf } from '../model/control.js';
+import { type Control, isInForce, suspensionOf } from '../model/control.js';
+import { formatTime } from '../model/duration.js';
 import type { Head } from '../model/head.js';
 import { keyText, type SourceId } from '../model/identity.js';
 import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
 import { entryLabel, type JobResult } from '../model/report.js';
-import { describeSuspension } from './gate.js';
+import { describesSuspension, describeSuspension } from './gate.js';
 import { inReportOrder, plainResult, recordedResult } from './results.js';
 
 export interface RegionState {
+  readonly region: string;
   readonly records: readonly JobRecord[];
   readonly heads: readonly Head[];
   readonly control: Control | Unreadable;
@@ -28,8 +30,9 @@ function iso(ms: number | undefined): string | null {
 }
 
 function entryOf(record: JobRecord): Omit<StatusEntry, 'suspended'> {
-  const { pin } = record.rollout;
-  const open = `${pin ? `v${pin.version} is rolling out` : 'it is being registered'}; a running operator or the next sync records its verdict`;
+  const { pin, clock } = record.rollout;
+  const phase = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
+  const open = `${pin ? `v${pin.version} ${phase}` : 'it is being registered'}; a running operator or the next sync records its verdict`;
   const result = recordedResult(record) ?? { ...plainResult(record, 'waiting', open), version: pin?.version ?? null };
   return { ...result, owner: record.owner, commit: record.commit, updatedAt: iso(record.history.at(-1)?.at) };
 }
@@ -57,12 +60,35 @@ export function statusEntries(
       entries.set(name, { ...result, owner, commit: commit?.sha ?? null, updatedAt: iso(standing.at) });
     }
   }
-  const controls = new Map(
-    regions.flatMap(({ records: own, control }) => own.map(({ key }) => [keyText(key), control])),
+  const controls = new Map(regions.map(({ region, control }) => [region, control]));
+  return inReportOrder([...entries.values()]).map((entry) => withSuspension(entry, controls, now));
+}
+
+/** Suspensions change between passes, so what the last pass said of one gives way to how it stands now. */
+function withSuspension(
+  entry: Omit<StatusEntry, 'suspended'>,
+  controls: ReadonlyMap<string, Control | Unreadable>,
+  now: number,
+): StatusEntry {
+  const { region, namespace, id } = entry;
+  const control = controls.get(region ?? '');
+  if (region === null || namespace === null || id === null || !control || isUnreadable(control)) {
+    return { ...entry, suspended: null };
+  }
+  const suspension = suspensionOf(control, { region, namespace, id }, now);
+  const suspended = suspension ? describeSuspension(suspension, { region }) : null;
+  if (entry.outcome !== 'waiting' || !describesSuspension(entry.summary)) return { ...entry, suspended };
+  return { ...entry, suspended, summary: suspended ?? 'no longer suspended; it goes with the next pass' };
+}
+
+/** A line for each suspension in force, be it of a job that has never been deployed. */
+export function suspensionLines(regions: readonly RegionState[], now: number): string[] {
+  return regions.flatMap(({ region, control }) =>
+    (isUnreadable(control) ? [] : control.suspensions)
+      .filter((one) => isInForce(one, now))
+      .map(
+        (one) =>
+          `${one.job ? keyText({ region, ...one.job }) : `region ${region}`}: ${describeSuspension(one, { region })}`,
+      ),
   );
-  return inReportOrder([...entries.values()]).map((entry) => {
-    const [control, record] = [controls.get(entryLabel(entry)), records.get(entryLabel(entry))];
-    const suspension = record && control && !isUnreadable(control) ? suspensionOf(control, record.key, now) : undefined;
-    return { ...entry, suspended: record && suspension ? describeSuspension(suspension, record.key) : null };
-  });
 }

@@ -1,10 +1,10 @@
 /** Applies a job's timers to a judgement: wait, promote, or give a verdict. */
 import { formatDuration } from '../model/duration.js';
-import { type JobKind, runsToCompletion } from '../model/job.js';
+import { groupsOf, type JobKind, runsToCompletion } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
 import { type Clock, type Pin, type Verdict, verdictOf } from '../model/record.js';
 import type { Progress } from '../model/report.js';
-import { unplaceableVerdict } from './allocations.js';
+import { judgeAllocations, unplaceableVerdict } from './allocations.js';
 import { type Culprit, type Evidence, explained, hasEnded, type Underway } from './evidence.js';
 import { judge, judgeSoak } from './judge.js';
 
@@ -54,7 +54,12 @@ export function nextStep(following: Following, policy: FollowPolicy, evidence: E
   if (broken) return { ...idle, ...broken };
   const left = healthyAt + policy.soak - evidence.now;
   if (left <= 0) {
-    return hasEnded(judgement) ? { ...idle, ...judgement } : stepUnderway(following, policy, judgement, evidence.now);
+    // A deployment stays successful when its allocations have since been drained or stopped.
+    const job = following.kind === 'service' ? evidence.versions[0] : undefined;
+    const last = settled && job && !job.Stop ? judgeAllocations(job, groupsOf(job), evidence) : judgement;
+    if (hasEnded(last)) return { ...idle, ...last };
+    const afterSoak = { healthyAt, startedAt: Math.max(clock.startedAt, healthyAt + policy.soak) };
+    return stepUnderway({ ...following, clock: afterSoak }, policy, last, evidence.now);
   }
   const running = evidence.allocations.filter(
     (one) => one.JobVersion === following.pin.version && one.ClientStatus === 'running',

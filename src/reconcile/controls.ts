@@ -3,14 +3,14 @@ import { deploymentOf, isActive } from '../decide/judge.js';
 import { advanceRollout, isSameRollout } from '../decide/records.js';
 import { redactorFor } from '../decide/redactor.js';
 import { tidyReasons } from '../decide/reasons.js';
-import { rolloutResult } from '../decide/results.js';
+import { recordedResult } from '../decide/results.js';
 import { isInForce, type Suspension } from '../model/control.js';
 import { formatTime } from '../model/duration.js';
-import { DroverError } from '../model/errors.js';
+import { describeError, DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import type { LiveJob } from '../model/job.js';
 import type { Deployment } from '../model/live.js';
-import { isGood } from '../model/outcome.js';
+import { isGood, isPending } from '../model/outcome.js';
 import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
 import {
   type Happening,
@@ -63,48 +63,54 @@ export class Controls {
         : error;
     });
     const summary = `promoted the canaries of v${live.Version}`;
-    await this.note(key, 'promote', summary, reopened);
+    await this.noteDone(key, 'promote', summary, live);
     return summary;
   }
 
-  async abort(key: JobKey): Promise<string> {
+  async abort(key: JobKey): Promise<{ summary: string; version: number }> {
     const { live, deployment } = await this.activeDeployment(key, 'abort');
     await steerDeployment(this.cluster.nomad, key, 'fail', deployment.ID);
     const summary = `aborted the rollout of v${live.Version}`;
-    await this.note(key, 'abort', summary, reopened);
-    return summary;
+    await this.noteDone(key, 'abort', summary, live);
+    return { summary, version: live.Version };
   }
 
   /** Follows an aborted rollout to the end of its rollback, and records that. Null if the ledger has no such rollout. */
   async followAborted(
     key: JobKey,
+    version: number,
     onProgress: (progress: Progress) => void,
     signal: AbortSignal,
   ): Promise<JobResult | null> {
     const record = await this.recordOf(key);
-    const { pin, verdict: recorded } = record.rollout;
-    if (!pin || (recorded?.final && isGood(recorded.outcome))) return null;
-    const start = { ...record.rollout, pin, kind: record.kind };
+    const { pin } = record.rollout;
+    if (!pin || !isAbout(record, version)) return null;
+    const start = { ...record.rollout, pin, kind: record.kind, clock: { startedAt: Date.now(), healthyAt: null } };
     const policy = { ...DEFAULT_JOB_SETTINGS, waitForPromotion: false };
     for await (const look of followRollout(this.cluster, { key, start, policy: () => policy, signal })) {
       if (look.progress) onProgress({ ...look.progress, reasons: [] });
       if (!look.verdict) continue;
-      const rollout = { ...record.rollout, clock: look.clock, verdict: maskedBlind(look.verdict, record, look.live) };
+      const rollout = { ...record.rollout, verdict: maskedBlind(look.verdict, record, look.live) };
       await this.cluster
         .ledger(key.region)
         .updateRecord(key, (now) =>
           isSameRollout(now, record) ? advanceRollout(now, rollout, Date.now()) : undefined,
         );
-      return rolloutResult(record, rollout);
+      return recordedResult({ ...record, rollout });
     }
     return null;
   }
 
   async retry(key: JobKey, { restart }: { restart: boolean }): Promise<string> {
-    const [{ rollout }, live] = await Promise.all([this.recordOf(key), readJob(this.cluster.nomad, key)]);
-    const { verdict, pin } = rollout;
+    const [record, live] = await Promise.all([this.recordOf(key), readJob(this.cluster.nomad, key)]);
+    const { verdict, pin } = record.rollout;
     const unmoved = live !== null && live.JobModifyIndex === pin?.jobModifyIndex;
-    if (!verdict || verdict.outcome === 'completed' || (isGood(verdict.outcome) && unmoved)) {
+    if (
+      !verdict ||
+      isPending(verdict.outcome) ||
+      verdict.outcome === 'completed' ||
+      (isGood(verdict.outcome) && unmoved)
+    ) {
       throw new DroverError(
         `${keyText(key)} has nothing to retry: ${verdict?.summary ?? 'it is rolling out'}`,
         '"drover status" shows how it stands.',
@@ -115,7 +121,11 @@ export class Controls {
       throw new DroverError(what, `"drover retry --restart ${keyText(key)}" stops the job and registers it.`);
     }
     const summary = `${holds(verdict) ? 'lifted the hold' : 'asked for another try'}${restart ? ', with a restart' : ''}`;
-    await this.note(key, 'retry', summary, (record) => ({ ...record, retry: restart ? 'restart' : 'register' }));
+    await this.note(key, 'retry', summary, (now) => {
+      // The request must not land on a newer rollout, which it would then restart.
+      if (isSameRollout(now, record)) return { ...now, retry: restart ? 'restart' : 'register' };
+      throw new DroverError(`a new rollout of ${keyText(key)} has just begun`, '"drover status" shows how it stands.');
+    });
     return `${summary}; a running operator submits it now, or else the next sync`;
   }
 
@@ -149,6 +159,7 @@ export class Controls {
       const lift = (others: readonly Suspension[]): Suspension[] => others.filter((one) => !all && !isFor(one, job));
       await this.changeSuspensions(region, job, this.happening('resume', summary), lift, all);
     }
+    if (isUnreadable(control)) return `${summary}, and emptied its damaged list of suspensions`;
     const left = standing.filter((one) => !lifted.includes(one) && (!job || !one.job));
     const rest =
       left.length === 0
@@ -187,8 +198,7 @@ export class Controls {
       history: job ? control.history : remember(control.history, happening),
       pokedAt: happening.at,
     }));
-    if (!job) return;
-    await ledger.readRecord({ region, ...job });
+    if (!job || isUnreadable((await ledger.readRecord({ region, ...job })).value)) return;
     await ledger.updateRecord({ region, ...job }, (record) => withHistory(record, happening));
   }
 
@@ -201,21 +211,33 @@ export class Controls {
 
   private async activeDeployment(key: JobKey, verb: string): Promise<{ live: LiveJob; deployment: Deployment }> {
     const { nomad } = this.cluster;
-    const [, live, deployments] = await Promise.all([
+    const [{ rollout }, live, deployments] = await Promise.all([
       this.recordOf(key),
       readJob(nomad, key),
       readDeployments(nomad, key),
     ]);
     const deployment = live && deploymentOf(live, { deployments });
     if (live && deployment && isActive(deployment)) return { live, deployment };
+    const soaking = verb === 'abort' && rollout.verdict === null && rollout.clock.healthyAt !== null;
     throw new DroverError(
       `${keyText(key)} has no deployment under way to ${verb}`,
-      '"drover status" shows how it stands.',
+      soaking
+        ? 'It is soaking: "drover suspend" keeps it from the later stages, and a revert in Git takes it back.'
+        : '"drover status" shows how it stands.',
     );
   }
 
   private happening(event: string, summary: string): Happening {
     return { at: Date.now(), event, summary, ...this.asker };
+  }
+
+  /** Nomad has already acted, and an error must not suggest otherwise. */
+  private async noteDone(key: JobKey, event: string, summary: string, { Version }: LiveJob): Promise<void> {
+    try {
+      await this.note(key, event, summary, (record) => (isAbout(record, Version) ? reopened(record) : record));
+    } catch (error) {
+      throw new DroverError(`${summary}, but could not record that: ${describeError(error)}`);
+    }
   }
 
   private async note(
@@ -243,6 +265,12 @@ function isFor({ job }: Suspension, wanted: Suspension['job']): boolean {
 
 function notManaged(key: JobKey): DroverError {
   return new DroverError(`${keyText(key)} is not managed by Drover`, '"drover status --all" lists the jobs that are.');
+}
+
+/** Whether that version is the record's own or its rollback, and not one that somebody registered by hand. */
+function isAbout({ rollout: { pin, verdict } }: JobRecord, version: number): boolean {
+  if (pin?.version === version) return !(verdict && isGood(verdict.outcome));
+  return pin?.version === version - 1 && holds(verdict) && !verdict?.final;
 }
 
 /** A rollout that was waiting for a person is under way again, with a fresh timeout. */

@@ -1,5 +1,7 @@
 /** Reading the ledger with no checkout, and finding the job that a person means. */
+import { HEAD } from '../ledger/formats.js';
 import type { Ledger } from '../ledger/ledger.js';
+import { HEADS } from '../ledger/paths.js';
 import { isInForce } from '../model/control.js';
 import { DroverError, describeError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
@@ -42,6 +44,15 @@ export async function readLedgers(cluster: Cluster): Promise<Ledgers> {
   return { byRegion, failures };
 }
 
+/** A message for everything in the ledger that cannot be read. */
+export function damageIn(ledger: Ledger): string[] {
+  const { store } = ledger;
+  const others = [...store.paths(HEADS).map((path) => store.peek(path, HEAD).value), ledger.control()];
+  return [...ledger.damage(), ...others.flatMap((value) => (isUnreadable(value) ? [value.unreadable] : []))].map(
+    (message) => `region ${store.region}: ${message}`,
+  );
+}
+
 /** Everything that `text` could mean, where a job's id may itself hold slashes. */
 function readings(text: string, regions: readonly string[], namespace: string): JobKey[] {
   const [first = '', second = '', ...rest] = text.split('/');
@@ -62,6 +73,8 @@ export interface JobQuery {
   readonly namespace?: string;
   /** A whole `region/namespace/id` need not be in the ledger. */
   readonly orUnmanaged?: boolean;
+  /** Refuse a name that could also mean a job in a region that was not read. */
+  readonly certain?: boolean;
 }
 
 export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaultNamespace: string): JobKey {
@@ -80,13 +93,16 @@ export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaul
       .filter((key) => [key.id, `${key.namespace}/${key.id}`, keyText(key)].includes(text))
       .map((key) => [keyText(key), key]),
   );
+  const exact = matches.get(text);
+  if (exact) return exact;
   const chosen = [...matches.values()].filter(
-    (key) =>
-      keyText(key) === text ||
-      (key.region === (query.region ?? key.region) && key.namespace === (query.namespace ?? key.namespace)),
+    (key) => key.region === (query.region ?? key.region) && key.namespace === (query.namespace ?? key.namespace),
   );
   const [only, another] = chosen;
-  if (only && !another) return only;
+  if (only && !another) {
+    if (!query.certain || query.region !== undefined || failures.length === 0) return only;
+    throw new DroverError(`"${text}" may be ambiguous: ${failures[0]}`, `Write ${keyText(only)} if you mean that one.`);
+  }
   if (matches.size > 0) {
     const what = only ? 'is ambiguous' : 'is not in that region and namespace';
     throw new DroverError(

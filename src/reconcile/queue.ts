@@ -17,7 +17,11 @@ export interface Turn {
 }
 
 interface Slot {
+  readonly name: string;
+  readonly region: string;
   readonly granted: Promise<void>;
+  readonly released: Promise<void>;
+  grant(): void;
   release(): void;
 }
 
@@ -26,8 +30,6 @@ interface Running {
   readonly ended: Promise<void>;
 }
 
-const CLAIM = 1;
-
 /** Runs one piece of work at a time for each job, and limits the rollouts in flight, overall and in each region. */
 export class RolloutQueue {
   private readonly overall = new PQueue();
@@ -35,20 +37,24 @@ export class RolloutQueue {
   private readonly running = new Map<string, Running>();
   /** A slot belongs to the job, so newer work inherits it, or its place in the line. */
   private readonly slots = new Map<string, Slot>();
+  /** The slots of rollouts in flight. Claims do not queue, so there can be more than the limits allow. */
+  private readonly active = new Set<Slot>();
+  private readonly wakers: (() => void)[] = [];
   private perRegion = Infinity;
 
   setLimits({ overall, perRegion }: Limits): void {
     this.overall.concurrency = overall;
     this.perRegion = perRegion ?? Infinity;
     for (const queue of this.regions.values()) queue.concurrency = this.perRegion;
+    this.wake();
   }
 
   get inFlight(): number {
-    return this.overall.pending;
+    return this.active.size;
   }
 
   get waiting(): number {
-    return Math.max(0, this.slots.size - this.inFlight);
+    return this.slots.size - this.active.size;
   }
 
   /** Aborts the job's earlier work, and starts `work` once that has ended. `work` must not reject. */
@@ -59,16 +65,18 @@ export class RolloutQueue {
     const { signal } = stop;
     const turn: Turn = {
       signal,
-      acquire: () => untilAborted(this.slotFor(key, 0).granted, signal),
+      acquire: () => untilAborted((this.slots.get(name) ?? this.enqueue(this.open(key))).granted, signal),
       setBusy: (busy) => {
-        if (!signal.aborted) void (busy ? this.slotFor(key, CLAIM) : this.release(name));
+        if (signal.aborted) return;
+        if (busy) (this.slots.get(name) ?? this.open(key)).grant();
+        else this.slots.get(name)?.release();
       },
     };
     earlier?.stop.abort();
     const ended = (earlier ? earlier.ended.then(() => work(turn)) : work(turn)).finally(() => {
       if (this.running.get(name)?.stop !== stop) return;
       this.running.delete(name);
-      this.release(name);
+      this.slots.get(name)?.release();
     });
     this.running.set(name, { stop, ended });
     return ended;
@@ -85,34 +93,61 @@ export class RolloutQueue {
     await Promise.all(all.map(({ ended }) => ended));
   }
 
-  private release(name: string): void {
-    this.slots.get(name)?.release();
-    this.slots.delete(name);
+  private open(key: JobKey): Slot {
+    const [granted, released] = [latch(), latch()];
+    const slot: Slot = {
+      name: keyText(key),
+      region: key.region,
+      granted: granted.opened,
+      released: released.opened,
+      grant: () => {
+        this.active.add(slot);
+        granted.open();
+      },
+      release: () => {
+        this.slots.delete(keyText(key));
+        this.active.delete(slot);
+        released.open();
+        this.wake();
+      },
+    };
+    this.slots.set(keyText(key), slot);
+    return slot;
   }
 
   /** The region's place is taken first, so that a full region does not tie up places that the others could use. */
-  private slotFor(key: JobKey, priority: number): Slot {
-    const held = this.slots.get(keyText(key));
-    if (held) return held;
-    const region = this.regions.get(key.region) ?? new PQueue({ concurrency: this.perRegion });
-    this.regions.set(key.region, region);
-    let wanted = true;
-    let letGo = (): void => undefined;
-    const granted = new Promise<void>((grant) => {
-      const hold = async (): Promise<void> => {
-        if (!wanted) return;
-        grant();
-        await new Promise<void>((resolve) => (letGo = resolve));
-      };
-      void region.add(async () => wanted && this.overall.add(hold, { priority }), { priority });
+  private enqueue(slot: Slot): Slot {
+    const region = this.regions.get(slot.region) ?? new PQueue({ concurrency: this.perRegion });
+    this.regions.set(slot.region, region);
+    const waits = (): boolean => this.slots.get(slot.name) === slot && !this.active.has(slot);
+    const regionIsFull = (): boolean =>
+      [...this.active].filter((one) => one.region === slot.region).length >= this.perRegion;
+    // Claims hold no place in either line, so having reached the front is not yet having room.
+    void region.add(async () => {
+      while (waits() && regionIsFull()) await this.nextChange();
+      if (!waits()) return;
+      await this.overall.add(async () => {
+        while (waits() && (this.active.size >= this.overall.concurrency || regionIsFull())) await this.nextChange();
+        if (waits()) slot.grant();
+        await slot.released;
+      });
     });
-    const release = (): void => {
-      wanted = false;
-      letGo();
-    };
-    this.slots.set(keyText(key), { granted, release });
-    return { granted, release };
+    return slot;
   }
+
+  private nextChange(): Promise<void> {
+    return new Promise((resolve) => this.wakers.push(resolve));
+  }
+
+  private wake(): void {
+    for (const waker of this.wakers.splice(0)) waker();
+  }
+}
+
+function latch(): { readonly opened: Promise<void>; readonly open: () => void } {
+  let open = (): void => undefined;
+  const opened = new Promise<void>((resolve) => (open = resolve));
+  return { opened, open };
 }
 
 async function untilAborted(promise: Promise<void>, signal: AbortSignal): Promise<void> {

@@ -1,12 +1,12 @@
 import { jobMatcher } from '../../config/select.js';
 import type { Settings } from '../../config/settings.js';
-import { type RegionState, statusEntries, type StatusEntry } from '../../decide/status.js';
+import { type RegionState, statusEntries, type StatusEntry, suspensionLines } from '../../decide/status.js';
 import { formatDuration } from '../../model/duration.js';
 import { sameSource, shortSha, type SourceId } from '../../model/identity.js';
 import { exitCodeOf, isGood } from '../../model/outcome.js';
 import { entryLabel } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
-import { readLedgers } from '../../reconcile/lookup.js';
+import { damageIn, readLedgers } from '../../reconcile/lookup.js';
 import { withCluster, withSnapshot } from '../context.js';
 import { print, printJson, stdoutStyle, warn } from '../output.js';
 import { outcomeStyle, table } from '../terminal/index.js';
@@ -15,18 +15,19 @@ export function status(settings: Settings, dir?: string): Promise<number> {
   return withCluster(settings, async (cluster) => {
     const { options } = settings;
     const { byRegion, failures } = await readLedgers(cluster);
-    const ledgers = [...byRegion.values()];
-    const regions = ledgers.map((ledger) => ({
+    const regions = [...byRegion].map(([region, ledger]) => ({
+      region,
       records: ledger.records(),
       heads: ledger.heads(),
       control: ledger.control(),
     }));
     const isWanted = await sourceFilter(settings, dir, regions);
     const entries = statusEntries(regions, isWanted, Date.now()).filter(jobMatcher(options.only ?? []));
-    const holes = [...failures, ...ledgers.flatMap((ledger) => ledger.damage())];
+    const holes = [...failures, ...[...byRegion.values()].flatMap(damageIn)];
     holes.forEach(warn);
     if (options.json) printJson(newestCommit(regions, isWanted), entries);
     else print(entries.length === 0 ? 'No managed jobs. "drover sync" deploys some.' : statusTable(settings, entries));
+    if (!options.json) print(suspensionLines(regions, Date.now()).map(oneLine).join('\n'));
     const outcomes = options['exit-code'] ? entries.map(({ outcome }) => outcome) : [];
     return exitCodeOf(holes.length > 0 ? [...outcomes, 'unknown'] : outcomes);
   });
@@ -63,10 +64,7 @@ function statusTable(settings: Settings, entries: readonly StatusEntry[]): strin
     entry.summary,
   ]);
   const notes = entries.flatMap((entry) =>
-    [
-      ...(entry.suspended === null || entry.summary.includes(entry.suspended) ? [] : [entry.suspended]),
-      ...(isGood(entry.outcome) ? [] : entry.reasons),
-    ]
+    (isGood(entry.outcome) ? [] : entry.reasons)
       .filter((note) => !entry.summary.includes(note))
       .map((note) => oneLine(`${entryLabel(entry)}: ${note}`)),
   );

@@ -25,7 +25,7 @@ function onJob(
   return withCluster(settings, async (cluster) => {
     const ledgers = await readLedgers(cluster);
     const { region, namespace } = settings.flags;
-    const key = findJob(ledgers, { ...query, region, namespace }, cluster.settings.namespace);
+    const key = findJob(ledgers, { ...query, region, namespace, certain: true }, cluster.settings.namespace);
     ledgers.failures.forEach(warn);
     const record = readable(cluster.ledger(key.region).record(key));
     const done = await act(controlsFor(settings, cluster), key);
@@ -63,13 +63,14 @@ export function promote(settings: Settings, text = ''): Promise<number> {
 
 export function abort(settings: Settings, text = ''): Promise<number> {
   return onJob(settings, { text }, async (controls, key) => {
-    const summary = await controls.abort(key);
+    const { summary, version } = await controls.abort(key);
     const view = new ProgressView(process.stderr, settings.env);
     view.notice(`${keyText(key)}: ${summary}`);
     try {
       const { signal } = new AbortController();
       return (
-        (await controls.followAborted(key, (progress) => view.progress(keyText(key), progress), signal)) ?? summary
+        (await controls.followAborted(key, version, (progress) => view.progress(keyText(key), progress), signal)) ??
+        summary
       );
     } finally {
       view.close();
@@ -87,19 +88,23 @@ export function release(settings: Settings, text = ''): Promise<number> {
   return onJob(settings, { text }, (controls, key) => controls.release(key));
 }
 
-function refuseJobWithAll(settings: Settings, text: string | undefined): void {
-  if (text !== undefined && settings.flags.all) throw new DroverError('both JOB and --all were given', 'Give one.');
+function checkScope({ flags }: Settings, text: string | undefined): void {
+  if (text !== undefined && flags.all) throw new DroverError('both JOB and --all were given', 'Give one.');
+  // Someone who means one namespace must not get every job.
+  if (text === undefined && flags.namespace !== undefined) {
+    throw new DroverError('--namespace needs a JOB', 'Name a job, a --region, or --all: a namespace is no scope.');
+  }
 }
 
 export function suspend(settings: Settings, text?: string): Promise<number> {
-  refuseJobWithAll(settings, text);
+  checkScope(settings, text);
   const duration = durationOption('for', settings.options.for) ?? null;
   if (text === undefined) return onRegions(settings, (controls, region) => controls.suspend(region, null, duration));
   return onJob(settings, { text, orUnmanaged: true }, (controls, key) => controls.suspend(key.region, key, duration));
 }
 
 export function resume(settings: Settings, text?: string): Promise<number> {
-  refuseJobWithAll(settings, text);
+  checkScope(settings, text);
   const all = settings.options.all ?? false;
   if (text === undefined) return onRegions(settings, (controls, region) => controls.resume(region, null, { all }));
   return onJob(settings, { text }, (controls, key) => controls.resume(key.region, key, { all: false }));

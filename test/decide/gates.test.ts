@@ -1,0 +1,58 @@
+import test from 'ava';
+import { barByHealing, barByOrder, barByPeople } from '../../src/decide/gate.ts';
+import { NO_CONTROL } from '../../src/model/control.ts';
+import { HOUR, KEY, MINUTE, NOW } from './samples.ts';
+
+const suspended = (job, until: number | null = null) => ({
+  ...NO_CONTROL,
+  suspensions: [{ job, until, at: NOW - HOUR, by: 'oncall', reason: null }],
+});
+const freeze = (cron: string) => [
+  { name: 'lunch', kind: 'freeze', cron, duration: HOUR, timezone: 'UTC', appliesTo: () => true },
+];
+
+// The list of suspensions, the windows, and what a job that is due is told.
+const PEOPLE: Record<string, [object, object[], string | undefined]> = {
+  'nothing in the way': [NO_CONTROL, freeze('0 3 * * *'), undefined],
+  'its own suspension': [suspended(KEY), [], 'suspended by oncall until "drover resume eu/default/web"'],
+  'that of its namesake in another namespace': [suspended({ ...KEY, namespace: 'shop' }), [], undefined],
+  "its region's, ahead of a window": [
+    suspended(null, NOW + HOUR),
+    freeze('0 12 * * *'),
+    'suspended by oncall until 2026-03-01 13:00 UTC or "drover resume --region eu"',
+  ],
+  'a suspension that has just run out': [suspended(KEY, NOW), [], undefined],
+  'a list that cannot be read': [{ unreadable: 'it is damaged' }, [], 'it is damaged'],
+  'a freeze': [NO_CONTROL, freeze('30 11 * * *'), 'goes at 2026-03-01 12:30 UTC: in freeze window "lunch"'],
+  'a freeze without end': [
+    NO_CONTROL,
+    freeze('0 * * * *'),
+    'goes only with --ignore-windows: in freeze window "lunch"',
+  ],
+};
+
+for (const [name, [control, windows, summary]] of Object.entries(PEOPLE)) {
+  test(name, (t) => t.is(barByPeople(KEY, 'web.nomad', { control, windows, now: NOW } as never)?.summary, summary));
+}
+
+test('a job is skipped behind what failed, and waits behind what may yet succeed', (t) => {
+  const behind = (outcome) => barByOrder({ name: 'db', relation: 'dependency', outcome })?.outcome;
+  t.is(behind(null), null);
+  for (const outcome of ['waiting', 'awaiting-promotion', 'unknown']) t.is(behind(outcome), 'waiting');
+  for (const outcome of ['failed', 'rolled-back', 'timed-out', 'superseded', 'invalid', 'conflict', 'skipped']) {
+    t.is(behind(outcome), 'skipped');
+  }
+});
+
+test('healing waits twice as long each time, and gives way after three in an hour', (t) => {
+  const wait = (...history: [string, number][]) => {
+    const entries = history.map(([event, minutes]) => ({ event, at: NOW - minutes * MINUTE })) as never;
+    return (barByHealing({ key: KEY, history: entries, since: NOW, healAfter: MINUTE }, NOW)!.until! - NOW) / MINUTE;
+  };
+  t.is(wait(), 1);
+  t.is(wait(['heal', 20], ['heal', 10]), 4);
+  t.is(wait(['heal', 25], ['heal', 20], ['heal', 10]), 35);
+  t.is(wait(['heal', 70], ['heal', 20], ['heal', 10]), 4);
+  t.is(wait(['heal', 25], ['heal', 20], ['heal', 10], ['retry', 5]), 1);
+  t.is(barByHealing({ key: KEY, history: [], since: NOW - MINUTE, healAfter: MINUTE }, NOW), null);
+});
