@@ -62,6 +62,6 @@ test('no port is given twice', async (t) => {
 
 test('the closing count never reads 0 failed for a run that failed', (t) => {
   t.deepEqual(tally('  1 test passed\n', 0), { passed: 1, failed: 0 });
-  t.deepEqual(tally('  7 tests passed\n  2 tests failed\n  1 uncaught exception\n', 1), { passed: 7, failed: 3 });
+  t.deepEqual(tally('  ✔ a\n  ✔ b\n  2 tests failed\n  1 uncaught exception\n', 1), { passed: 2, failed: 3 });
   t.deepEqual(tally('  7 tests passed\n', 1), { passed: 7, failed: 1 });
 });

@@ -17,7 +17,9 @@ export function tally(output: string, exitCode: number): { passed: number; faile
     Number([...closing.matchAll(new RegExp(`^  (\\d+) ${words}`, 'gm'))].at(-1)?.[1] ?? 0);
   const kinds = ['tests? failed', 'hooks? failed', 'tests? remained pending', 'uncaught exc', 'unhandled rej'];
   const failed = kinds.reduce((sum, words) => sum + count(words), 0);
-  return { passed: count('tests? passed'), failed: exitCode === 0 ? failed : Math.max(failed, 1) };
+  // After a failure ava prints no total of passes, so its ticks are counted.
+  const passed = count('tests? passed') || (closing.match(/^ {2}[✔√] /gm)?.length ?? 0);
+  return { passed, failed: exitCode === 0 ? failed : Math.max(failed, 1) };
 }
 
 async function ava(args: string[], env: NodeJS.ProcessEnv, interrupted: AbortSignal): Promise<number> {
@@ -37,13 +39,13 @@ async function ava(args: string[], env: NodeJS.ProcessEnv, interrupted: AbortSig
   };
   interrupted.addEventListener('abort', endGroup);
   child.on('exit', endGroup);
-  let tail = '';
+  let output = '';
   child.stdout.setEncoding('utf8').on('data', (text) => {
     process.stdout.write(text);
-    tail = (tail + text).slice(-2000);
+    output += text;
   });
   const code = (await once(child, 'close'))[0] ?? 1;
-  const { passed, failed } = tally(tail, code);
+  const { passed, failed } = tally(output, code);
   console.log(interrupted.aborted ? '\nInterrupted' : `\n${passed} passed, ${failed} failed`);
   return interrupted.aborted ? 130 : code;
 }

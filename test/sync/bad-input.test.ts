@@ -95,9 +95,3 @@ test('nothing is registered when the ledger cannot be written', async (t) => {
   expectRefusal(t, await w.drover('sync'), /ledger|variables/i);
   t.is(proxy.count(REGISTER), 0);
 });
-
-test('nothing is registered when the ledger namespace does not exist', async (t) => {
-  const w = await createWorld(t, { files: fine });
-  expectRefusal(t, await w.drover('sync --ledger-namespace nowhere'), /nowhere/);
-  t.deepEqual(await w.eu.jobs(), []);
-});

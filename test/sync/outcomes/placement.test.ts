@@ -5,11 +5,20 @@ import { defaults, expectOutcome, explanation } from '../expect.ts';
 const TOO_MUCH = 900_000;
 const NO_SUCH_NODE = 'constraint {\n attribute = "${attr.kernel.name}"\n value = "plan9"\n}';
 
+/** A network block whose static port the job "squatter" holds, on every address: Nomad would fall back to ::1. */
+async function takenPort(w: World): Promise<string> {
+  const [{ ID }] = await w.eu.get('/v1/nodes');
+  const { NodeNetworks } = (await w.eu.get(`/v1/node/${ID}`)).NodeResources;
+  const count = NodeNetworks.flatMap((network) => network.Addresses ?? []).length;
+  const inGroup = `network {\n port "http" { static = ${await freePort()} }\n}`;
+  await w.eu.run(good('squatter', { inGroup, count }));
+  await eventually(async () => (await w.eu.get('/v1/job/squatter/evaluations')).some((e) => e.Status === 'complete'));
+  return inGroup;
+}
+
 /** Three groups: one fits, one wants too much memory, one wants a port that another job holds. */
 async function crowded(w: World): Promise<string> {
-  const inGroup = `network {\n port "http" { static = ${await freePort()} }\n}`;
-  await w.eu.run(good('squatter', { inGroup }));
-  await eventually(async () => (await w.eu.running('squatter')).length);
+  const inGroup = await takenPort(w);
   return good('shop', { groups: [{ name: 'fits' }, { name: 'hungry', memory: TOO_MUCH }, { name: 'edge', inGroup }] });
 }
 
@@ -55,13 +64,11 @@ test('capacity that comes while sync waits gives deployed and a green commit', a
 
 test('capacity that comes after placement_timeout corrects the verdict on the next pass', async (t) => {
   const w = await createWorld(t);
-  const inGroup = `network {\n port "http" { static = ${await freePort()} }\n}`;
-  await w.eu.run(good('squatter', { inGroup }));
-  await eventually(async () => (await w.eu.running('squatter')).length);
+  const inGroup = await takenPort(w);
   await w.commit({ 'web.nomad.hcl': good('web', { inGroup }), ...defaults('placement_timeout = "1s"') });
   t.regex(explanation(expectOutcome(t, await w.sync(), 'web', 'unplaceable')), /app.*port/);
 
-  await w.eu.stop('squatter');
+  await w.eu.purge('squatter');
   await eventually(async () => (await w.eu.deployment('web')).Status === 'successful');
   t.like(expectOutcome(t, await w.sync(), 'web', 'deployed', 'unchanged'), { version: 0 });
 });
