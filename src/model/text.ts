@@ -1,8 +1,9 @@
-/** A file's text, the same however it was saved: UTF-8 or UTF-16 with a BOM, and LF or CRLF. */
+/** A file's text, the same however it was saved: UTF-8 or UTF-16 with a BOM, and LF, CRLF or CR. */
 export function decodeText(bytes: Uint8Array): string {
   const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
   const encoding = mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8';
-  return new TextDecoder(encoding).decode(bytes).replaceAll('\r\n', '\n');
+  const text = new TextDecoder(encoding).decode(bytes);
+  return text.replaceAll(text.includes('\n') ? '\r\n' : '\r', '\n');
 }
 
 /** One line that cannot steer a terminal or reorder the text around it. */

@@ -39,6 +39,10 @@ export function isBinary(text: string): boolean {
   return text.includes('\0');
 }
 
+export function hasJsonName(file: string): boolean {
+  return /\.json$/i.test(file);
+}
+
 export function isJson(text: string): boolean {
   return /^\s*\{/.test(text);
 }
@@ -64,7 +68,7 @@ export function holdsJob(file: string, text: string, format: JobFormat | null): 
   const plain = templated
     ? text.replace(ACTION, (_, action: string) => (PRINTS_NOTHING.test(bodyOf(action)) ? '' : 'x'))
     : text;
-  if (isJson(plain)) return holdsJsonJob(plain);
+  if (isJson(plain) || (hasJsonName(file) && /"TaskGroups"/.test(plain))) return holdsJsonJob(plain);
   if (!/\bjob[\s"]/.test(plain)) return false;
   const { items, error } = readBody(scan(plain));
   if (blocks(items, 'job').some(({ labels }) => labels.length === 1)) return true;

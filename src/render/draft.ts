@@ -3,7 +3,7 @@ import { FileError } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import type { Job, Submission } from '../model/job.js';
 import type { JobParser } from '../model/parse.js';
-import { isJson, isLevantTemplate } from './discover.js';
+import { hasJsonName, isJson, isLevantTemplate } from './discover.js';
 import { inFile, type Locate } from './edits.js';
 import { assign, type Assignment, variablesText } from './hcl/assign.js';
 import { attribute, sourceOf } from './hcl/body.js';
@@ -48,7 +48,9 @@ export class JobFile {
     checkSize(trace.unit.file, text);
     const { format } = trace.unit.settings;
     this.templated = format === 'levant' || (format === null && isLevantTemplate(text));
-    this.outline = this.templated || format === 'json' || isJson(text) ? undefined : this.survey(text);
+    const json =
+      format === 'json' || isJson(text) || (format === null && hasJsonName(trace.unit.file) && !/^job\s/m.test(text));
+    this.outline = this.templated || json ? undefined : this.survey(text);
     trace.texts.push(text);
   }
 

@@ -46,8 +46,7 @@ export function jobIn(document: unknown): Record<string, unknown> | undefined {
   const job = isObject(wrapped) ? wrapped : document;
   // An allocation or a deployment that was saved to a file has a job or task groups in it too.
   if (field(document, 'JobID') !== undefined) return undefined;
-  const named = typeof (field(job, 'ID') ?? field(job, 'Name')) === 'string';
-  return named && (Array.isArray(field(job, 'TaskGroups')) || (document.Job === job && 'ID' in job)) ? job : undefined;
+  return Array.isArray(field(job, 'TaskGroups')) || (document.Job === job && 'ID' in job) ? job : undefined;
 }
 
 export function readJsonJob(text: string, file: string, locate: Locate): Job {

@@ -38,6 +38,8 @@ test('a file that is named as a job, or plainly tries to be one, is never passed
   const result = await renderOnce(t, {
     'empty.nomad': '',
     'early.hcl': `variable "v" {\n${showing('early')}`,
+    'comment.json': '// note\n{"ID": "x", "TaskGroups": []}',
+    'no-id.json': '{"TaskGroups": []}',
     'cut.json': '{"ID": "x", "TaskGroups": [',
     'typo.nomad.hcl': 'jbo "x" {}',
     'words.nomad': 'hello, world',
@@ -45,9 +47,11 @@ test('a file that is named as a job, or plainly tries to be one, is never passed
   t.deepEqual(
     summaries(result).map((summary) => summary.split('. ')[0]),
     [
+      'comment.json:1:1: not valid JSON: expected a value',
       'cut.json:1:28: not valid JSON: expected a value',
       'early.hcl:1:14: this { is never closed',
       'empty.nomad: there is no job block in this file',
+      'no-id.json: the job has no "ID"',
       'typo.nomad.hcl: there is no job block in this file',
       'words.nomad:1:1: expected `name = value` or a block',
     ],

@@ -34,6 +34,8 @@ const INVALID: Record<string, [job: string, summary: RegExp, files?: Files, opti
   'a path of this machine': [showing('j', 'abspath(".")'), /^j\.nomad:3:13: abspath\(\) would give/],
   'a random path': [showing('j', 'fileexists(uuidv4())'), /limit of 200 parses/],
   'a large included file': [showing('j', 'file("b")'), /limit of 4 MiB/, { b: 'x'.repeat(5 * 2 ** 20) }],
+  'a space after a heredoc marker': [showing('j', '<<E \nx\nE'), /^j\.nomad:3:13: .*not even a space/],
+  'a no-break space': [showing('j', '\u00a01'), /^j\.nomad:3:13: an invisible character \(U\+00A0\)/],
   'deep nesting': [showing('j', '['.repeat(100_000)), /^j\.nomad:3:\d+: nested deeper than the limit/],
   'a variable without a value': [showing('j', 'var.n', `\n${NUMBER}`), /^j\.nomad:2:1: no value for "n"/],
   'a value of the wrong type': [

@@ -20,6 +20,7 @@ const crlf = (text: string) => text.replaceAll('\n', '\r\n');
 const WAYS: Record<string, { save: (text: string) => string | Buffer; folder?: string; sameInputs?: false }> = {
   'a BOM': { save: (text) => `\ufeff${text}` },
   CRLF: { save: crlf },
+  CR: { save: (text) => text.replaceAll('\n', '\r') },
   'UTF-16': { save: (text) => Buffer.from(`\ufeff${crlf(text)}`, 'utf16le') },
   'no final newline': { save: (text) => text.trimEnd(), sameInputs: false },
   'spaces and accents in the path': { save: (text) => text, folder: 'mes tâches (é)', sameInputs: false },

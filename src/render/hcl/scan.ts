@@ -34,6 +34,7 @@ const CLOSERS: Readonly<Record<string, string>> = { '(': ')', '[': ']', '{': '}'
 const NAME = /[\p{ID_Start}_][\p{ID_Continue}-]*/uy;
 const NUMBER = /\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const SYMBOL = /[=!<>]=|=>|[^]/y;
+const INVISIBLE = /[\p{Z}\p{Cc}\p{Cf}]/uy;
 const BLANK = /[ \t\r]+|(?:#|\/\/)[^\n]*/y;
 const HEREDOC = /<<-?([\p{ID_Start}_][\p{ID_Continue}-]*)\n/uy;
 const IN_QUOTES = /\\[^\n]|\$\$\{|%%\{|[$%]\{|["\n]/g;
@@ -78,7 +79,12 @@ class Scanner {
     if ((found = this.match(NAME))) this.push('name', found[0]);
     else if ((found = this.match(NUMBER))) this.push('number', found[0]);
     else if ((found = this.match(HEREDOC))) this.readString(found[0].length - 1, found[1] ?? '');
-    else this.push('symbol', this.match(SYMBOL)?.[0] ?? '');
+    else if (this.source.startsWith('<<', this.at)) {
+      throw new HclError(this.at, 'a heredoc starts with <<NAME and nothing after it on the line, not even a space');
+    } else if ((found = this.match(INVISIBLE))) {
+      const code = found[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
+      throw new HclError(this.at, `an invisible character (U+${code}) is here, where HCL takes only plain spaces`);
+    } else this.push('symbol', this.match(SYMBOL)?.[0] ?? '');
   }
 
   private skipComment(): void {
