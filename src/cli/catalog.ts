@@ -20,12 +20,14 @@ export interface CommandSpec {
 }
 
 const NOMAD = ['json', 'config', 'address', 'region', 'namespace', 'ledger-namespace', 'nomad-timeout'] as const;
-const SOURCE = ['repo', 'ref', 'path', 'cache-dir', 'ssh-key', 'known-hosts'] as const;
+const SOURCE = ['source', 'repo', 'ref', 'path', 'cache-dir', 'ssh-key', 'known-hosts'] as const;
 const RENDER = ['only', 'var', 'var-file', 'allow-env', 'allow-consul', 'show-secrets'] as const;
 const FORGE = ['forge', 'forge-url', 'forge-repo', 'public-url'] as const;
 const OVERRIDES = ['force', 'adopt', 'reset-vars', 'allow-mass-prune', 'ignore-windows'] as const;
 /** Every command that reads a source takes these, so that one set of flags serves a whole pipeline. */
 const SHARED = [...RENDER, 'concurrency', ...SOURCE, ...FORGE, ...NOMAD] as const;
+const OPERATOR = ['listen', 'allow-anonymous', 'interval', 'dry-run', 'lease-time', 'log-level'] as const;
+const SCHEDULES = ['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const;
 const CONTROL = ['reason', 'actor', ...NOMAD] as const;
 
 const DEPLOY = 'Deploy:';
@@ -61,6 +63,19 @@ export const COMMANDS: readonly CommandSpec[] = [
     epilogue:
       'Exit code: 0 the plan is valid, 1 a job is invalid, in conflict or unknown, 2 there are changes (with --exit-code).',
     load: async () => (await import('./commands/plan.js')).plan,
+  },
+  {
+    usage: 'run [DIR]',
+    group: DEPLOY,
+    summary: 'the operator: reconcile for ever, and serve a dashboard',
+    flags: [...OPERATOR, ...SCHEDULES, ...SHARED.filter((name) => name !== 'only' && name !== 'json')],
+    examples: [
+      ['drover run --repo https://example.com/acme/jobs.git', 'follow a repository'],
+      ['drover run jobs --dry-run', 'watch a folder for drift, and change nothing'],
+      ['drover run --config operator.toml', 'several sources, with notifications'],
+    ],
+    epilogue: 'DROVER_API_TOKEN guards the dashboard and API. DROVER_WEBHOOK_SECRET turns on /webhook.',
+    load: async () => (await import('./commands/run.js')).run,
   },
   {
     usage: 'drift [DIR]',

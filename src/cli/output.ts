@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { choiceOption, type Settings } from '../config/settings.js';
 import { DroverError, describeError } from '../model/errors.js';
 import { oneLine } from '../model/text.js';
-import { type Format, type FormatOptions, FORMATS, jsonText } from '../report/formats/index.js';
+import { type Format, type FormatOptions, FORMATS, formatOfFile, jsonText } from '../report/formats/index.js';
 import { useColor } from './terminal/color.js';
 
 export function print(text: string): void {
@@ -22,8 +22,6 @@ export function stdoutStyle({ env }: Settings): { color: boolean } {
   return { color: useColor(process.stdout, env) };
 }
 
-const BY_EXTENSION: Readonly<Record<string, Format>> = { json: 'json', md: 'markdown', html: 'html', xml: 'junit' };
-
 type Formatter = (format: Format, options: FormatOptions) => Promise<string>;
 
 /** Checks `--format` now, and returns what writes the report. With `--output`, stdout still gets the usual one. */
@@ -37,7 +35,7 @@ export function reportWriter(settings: Settings): (format: Formatter) => Promise
   return async (format) => {
     print(await format(output === undefined ? (chosen ?? usual) : usual, stdoutStyle(settings)));
     if (output === undefined) return;
-    const text = await format(chosen ?? BY_EXTENSION[output.toLowerCase().split('.').at(-1) ?? ''] ?? usual, {
+    const text = await format(chosen ?? formatOfFile(output) ?? usual, {
       color: false,
     });
     try {

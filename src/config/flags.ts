@@ -20,6 +20,7 @@ export const FLAGS = {
   'ledger-namespace': { value: 'NAME', inFile: true, help: 'where the ledger is kept (default: default)' },
   'nomad-timeout': { value: 'DURATION', inFile: true, help: 'the deadline of one call to Nomad (default: 15s)' },
 
+  source: { value: 'NAME', help: 'one of the [[sources]] in --config' },
   repo: { value: 'URL', inFile: true, help: 'keep a clone of this repository, instead of reading DIR' },
   ref: { value: 'BRANCH', inFile: true, help: 'the branch of --repo (default: its default branch)' },
   path: { value: 'SUBDIR', inFile: true, help: 'the folder of jobs in --repo' },
@@ -46,6 +47,17 @@ export const FLAGS = {
   'forge-url': { value: 'URL', inFile: true, help: "the forge's base URL" },
   'forge-repo': { value: 'OWNER/NAME', inFile: true, help: 'the repository on the forge' },
   'public-url': { value: 'URL', inFile: true, help: "the dashboard's address, for statuses to link to" },
+
+  listen: { value: 'HOST:PORT', inFile: true, help: 'where to serve HTTP (default: 127.0.0.1:4747)' },
+  'allow-anonymous': { inFile: true, help: 'serve the dashboard, API and metrics off loopback without a token' },
+  interval: { value: 'DURATION', inFile: true, help: 'how often to fetch and look at every job (default: 30s)' },
+  'dry-run': { inFile: true, help: 'only watch: write nothing to Nomad, the forge or chat' },
+  'lease-time': { value: 'DURATION', inFile: true, help: 'how long a standby waits for a dead leader (default: 10s)' },
+  'log-level': { value: 'LEVEL', inFile: true, help: 'debug, info, warn or error (default: info)' },
+  'sync-schedule': { value: 'CRON', inFile: true, help: 'when to make a pass that trusts no cache' },
+  'report-schedule': { value: 'CRON', inFile: true, help: 'when to make a drift report' },
+  'report-file': { value: 'FILE', inFile: true, help: 'where the drift report goes: .html, .md, .json, .xml or .txt' },
+  timezone: { value: 'ZONE', inFile: true, help: 'the time zone of the schedules (default: UTC)' },
 
   format: { value: 'FORMAT', help: 'terminal, json, markdown, html or junit' },
   output: { value: 'FILE', help: 'write the report to this file' },

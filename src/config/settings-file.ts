@@ -5,9 +5,16 @@ import * as z from 'zod';
 import { DroverError, describeError } from '../model/errors.js';
 import { decodeText } from '../model/text.js';
 import { type Flag, type FlagName, FLAGS, type Options } from './flags.js';
-import { parseToml, validate } from './toml.js';
+import { keyError, parseToml, quote, type TomlSource, validate } from './toml.js';
 
-const PATH_FLAGS: readonly FlagName[] = ['cache-dir', 'ssh-key', 'known-hosts', 'var-file'];
+const PATH_FLAGS: readonly FlagName[] = ['cache-dir', 'ssh-key', 'known-hosts', 'var-file', 'report-file'];
+
+/** What each of the `[[sources]]` may set for itself. */
+const SOURCE_FLAGS: readonly FlagName[] = [
+  ...(['repo', 'ref', 'path', 'ssh-key', 'known-hosts', 'forge', 'forge-url', 'forge-repo'] as const),
+  ...(['var-file', 'allow-env', 'allow-consul', 'concurrency', 'interval'] as const),
+  ...(['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const),
+];
 
 const FILE_FLAGS = (Object.entries(FLAGS) as [FlagName, Flag][]).filter(([, flag]) => flag.inFile);
 
@@ -34,13 +41,40 @@ function schemaFor(folder: string) {
     tls_server_name: z.string(),
   };
   const region = z.strictObject({ ...access, address: z.string(), token_env: z.string() }).partial();
+  const source = z
+    .strictObject({
+      ...Object.fromEntries(SOURCE_FLAGS.map((name) => [keyOf(name), valueOf(name, FLAGS[name])])),
+      dir: path,
+      vars: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], 'must be text, a number, true or false')),
+      git_token_file: path,
+      git_token_env: z.string(),
+      forge_token_file: path,
+      forge_token_env: z.string(),
+    })
+    .partial()
+    .extend({ name: z.string().regex(/^[\w-]{1,64}$/) });
+  const notification = z
+    .strictObject({
+      url_file: path,
+      url_env: z.string(),
+      secret_file: path,
+      secret_env: z.string(),
+      events: z.array(z.string()).min(1),
+      sources: z.array(z.string()).min(1),
+    })
+    .partial()
+    .extend({ kind: z.enum(['slack', 'webhook']) });
   return z
     .strictObject({
       ...flags,
       ...access,
       forge_token_file: path,
       git_token_file: path,
+      api_token_file: path,
+      webhook_secret_file: path,
       regions: z.record(z.string(), region),
+      sources: z.array(source),
+      notifications: z.array(notification),
     })
     .partial();
 }
@@ -53,6 +87,38 @@ export async function readSettingsFile(file: string): Promise<{ options: Options
   });
   const text = decodeText(bytes);
   const data = validate(schemaFor(dirname(resolve(file))), parseToml(text, file), { file, text });
-  const given = FILE_FLAGS.map(([name]) => [name, (data as Record<string, unknown>)[keyOf(name)]] as const);
-  return { options: Object.fromEntries(given.filter(([, value]) => value !== undefined)), data };
+  checkEntries(data, { file, text });
+  return { options: optionsIn(data), data };
+}
+
+/** The flags that a table of the file sets. */
+export function optionsIn(table: object): Options {
+  const given = FILE_FLAGS.map(([name]) => [name, (table as Record<string, unknown>)[keyOf(name)]] as const);
+  return Object.fromEntries(given.filter(([, value]) => value !== undefined));
+}
+
+function checkEntries({ sources = [], notifications = [] }: SettingsFile, toml: TomlSource): void {
+  const names = sources.map(({ name }) => name);
+  for (const [index, source] of sources.entries()) {
+    const { repo, ref, path } = optionsIn(source);
+    if (names.indexOf(source.name) < index) {
+      throw keyError(toml, ['sources', index, 'name'], 'is used by an earlier source', 'Give each a name of its own.');
+    }
+    if ((repo === undefined) === (source.dir === undefined)) {
+      throw keyError(toml, ['sources', index], 'needs either repo or dir', 'Give one of the two.');
+    }
+    if (repo === undefined && (ref ?? path) !== undefined) {
+      throw keyError(toml, ['sources', index], 'has ref or path, which go with repo', 'Let dir name the folder.');
+    }
+  }
+  for (const [index, target] of notifications.entries()) {
+    if ((target.url_file === undefined) === (target.url_env === undefined)) {
+      throw keyError(toml, ['notifications', index], 'needs either url_env or url_file', 'Give one of the two.');
+    }
+    const stray = target.sources?.find((name) => !names.includes(name));
+    if (stray !== undefined) {
+      const hint = 'Use the name of one of the [[sources]].';
+      throw keyError(toml, ['notifications', index, 'sources'], `names the unknown source ${quote(stray)}`, hint);
+    }
+  }
 }

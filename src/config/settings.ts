@@ -1,5 +1,7 @@
 /** Operator settings: flags, then `DROVER_*` variables, then the `--config` file, then the `NOMAD_*` variables. */
+import { existsSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
+import { join } from 'node:path';
 import { parseDuration } from '../model/duration.js';
 import type { Endpoint, NomadSettings } from '../model/endpoint.js';
 import { DroverError } from '../model/errors.js';
@@ -20,6 +22,8 @@ export interface Settings {
   readonly flags: Options;
   readonly file: SettingsFile;
   readonly env: Environment;
+  /** The one of the `[[sources]]` that these settings are for. */
+  readonly source?: { readonly name: string; readonly dir: string | undefined };
 }
 
 /** `accepted` are the command's flags: another command's variable has no effect on it. */
@@ -29,9 +33,14 @@ export async function loadSettings(flags: Options, accepted: readonly FlagName[]
     return text ? [[name, fromVariable(name, text)] as const] : [];
   });
   const given: Options = { ...Object.fromEntries(variables), ...flags };
+  if (given.config === undefined && given.source !== undefined) {
+    throw new DroverError('--source goes with --config', 'Name the file that has the [[sources]].');
+  }
   if (given.config === undefined) return { options: given, flags, file: {}, env };
   const { options, data } = await (await import('./settings-file.js')).readSettingsFile(given.config);
-  return { options: { ...options, ...given }, flags, file: data, env };
+  const settings = { options: { ...options, ...given }, flags, file: data, env };
+  if (given.source === undefined) return settings;
+  return (await import('./settings-sources.js')).settingsOfSource(settings, given.source);
 }
 
 function fromVariable(name: FlagName, text: string): string | string[] | boolean {
@@ -81,9 +90,15 @@ export function urlOption(name: string, text: string | undefined): string | unde
 }
 
 export function nomadSettings({ options, file, env }: Settings): NomadSettings {
+  const address = options.address ?? (env['NOMAD_ADDR'] || undefined);
+  const token = file.token_file
+    ? secretFile(file.token_file)
+    : secretFrom(env, 'NOMAD_TOKEN', taskFile(env, 'nomad_token'));
+  // The task API refuses every call that has no token, even in a cluster without ACLs.
+  const socket = token() === undefined ? undefined : taskFile(env, 'api.sock');
   const endpoint: Endpoint = {
-    address: options.address ?? (env['NOMAD_ADDR'] || DEFAULT_ADDRESS),
-    token: file.token_file ? secretFile(file.token_file) : secretFrom(env, 'NOMAD_TOKEN'),
+    address: address ?? (socket ? `unix://${socket}` : DEFAULT_ADDRESS),
+    token,
     httpAuth: env['NOMAD_HTTP_AUTH'],
     tls: {
       caFile: file.ca_cert ?? env['NOMAD_CACERT'],
@@ -111,9 +126,15 @@ export function nomadSettings({ options, file, env }: Settings): NomadSettings {
     return [name, { ...endpoint, address: own.address ?? endpoint.address, token, tls }];
   });
   // With an address for each region and no other, the first one answers what is asked of no region in particular.
-  const unaddressed = options.address === undefined && !env['NOMAD_ADDR'];
+  const unaddressed = address === undefined && socket === undefined;
   const main = unaddressed ? byRegion.find(([name]) => file.regions?.[name]?.address)?.[1] : undefined;
   return { endpoint: main ?? endpoint, byRegion: Object.fromEntries(byRegion) };
+}
+
+/** What Nomad puts in the secrets folder of a task, if Drover runs as one: its API socket and its workload identity. */
+function taskFile(env: Environment, name: string): string | undefined {
+  const folder = env['NOMAD_ALLOC_ID'] && env['NOMAD_SECRETS_DIR'];
+  return folder && existsSync(join(folder, name)) ? join(folder, name) : undefined;
 }
 
 export function requiredSecret(env: Environment, name: string): Secret {

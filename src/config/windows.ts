@@ -35,7 +35,7 @@ export function readWindows(entries: readonly WindowEntry[], source: TomlSource)
   });
 }
 
-function cronProblem(cron: string): string | undefined {
+export function cronProblem(cron: string): string | undefined {
   // Croner would take text with a colon for a single date.
   if (cron.includes(':')) return 'is not a cron line';
   try {
@@ -47,7 +47,7 @@ function cronProblem(cron: string): string | undefined {
   }
 }
 
-function isTimeZone(timeZone: string): boolean {
+export function isTimeZone(timeZone: string): boolean {
   try {
     return timeZone === 'UTC' || Boolean(new Intl.DateTimeFormat('en-US', { timeZone }));
   } catch {

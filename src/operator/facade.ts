@@ -91,7 +91,7 @@ export interface Facade {
   readonly revision: number;
   state(): OperatorState;
   sources(): readonly SourceView[];
-  /** Problems first within each source. It is the same array for as long as no job has changed. */
+  /** Problems first within each source. It is the same array until `revision` grows. */
   jobs(): readonly JobView[];
   /** Null if neither Git nor the ledger has such a job for any of the sources. */
   job(key: JobKey): JobDetail | null;

@@ -22,6 +22,8 @@ import { Renderer } from '../render/renderer.js';
 import type { Forge } from '../report/forges/forge.js';
 
 export interface Source {
+  /** Null for a clone. */
+  readonly folder: string | null;
   /** Reads the folder, or fetches the branch. */
   snapshot(signal?: AbortSignal): Promise<Snapshot>;
   /** Read no snapshot after this. */
@@ -33,7 +35,13 @@ export function openCluster(settings: Settings): Cluster {
 }
 
 /** `dir` beats a `repo` from the environment or the settings file. */
-export async function openSource({ options, flags, file, env }: Settings, dir: string | undefined): Promise<Source> {
+export async function openSource(settings: Settings, given: string | undefined): Promise<Source> {
+  const { options, flags, file, env, source } = settings;
+  const dir = given ?? (flags.repo === undefined ? source?.dir : undefined);
+  if (file.sources?.length && !source && (dir ?? flags.repo) === undefined) {
+    const names = file.sources.map(({ name }) => name).join(', ');
+    throw new DroverError('the settings have [[sources]], and none was chosen', `Add --source with one of: ${names}.`);
+  }
   if (dir !== undefined && flags.repo !== undefined) {
     throw new DroverError('both DIR and --repo were given', 'With --repo, name the folder by --path.');
   }
@@ -42,7 +50,7 @@ export async function openSource({ options, flags, file, env }: Settings, dir: s
     if (stray)
       throw new DroverError(`--${stray} goes with --repo`, 'Add --repo URL, or give a folder of this checkout.');
     const { openFolder } = await import('../source/folder.js');
-    return { snapshot: () => openFolder(dir ?? '.'), close: () => Promise.resolve() };
+    return { folder: dir ?? '.', snapshot: () => openFolder(dir ?? '.'), close: () => Promise.resolve() };
   }
   const { Clone } = await import('../source/clone.js');
   const clone = new Clone({
@@ -54,7 +62,7 @@ export async function openSource({ options, flags, file, env }: Settings, dir: s
     sshKeyFile: options['ssh-key'],
     knownHostsFile: options['known-hosts'],
   });
-  return { snapshot: (signal) => clone.fetch(signal), close: () => clone.close() };
+  return { folder: null, snapshot: (signal) => clone.fetch(signal), close: () => clone.close() };
 }
 
 export function createRenderer({ options, env }: Settings, cluster: Cluster): Renderer {

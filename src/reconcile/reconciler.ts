@@ -34,6 +34,7 @@ export class Reconciler {
   private latest: Survey | undefined;
   private headRegions: readonly string[] = [];
   private rows = new Map<string, Row>();
+  private orphans = new Set<string>();
   private pruner: Pruner | undefined;
   /** A newer commit that the ledger has, found by the survey or since. */
   private overtaken: string | null = null;
@@ -101,6 +102,14 @@ export class Reconciler {
     const row = this.rows.get(keyText(key));
     if (row) this.track(this.reassess(row));
     return row !== undefined;
+  }
+
+  /** What this source has to do with a job. `busy`: it is following a rollout that has no verdict. */
+  involvement(key: JobKey): 'none' | 'idle' | 'busy' {
+    const name = keyText(key);
+    const row = this.rows.get(name);
+    if (row) return row.task && row.task.result === null ? 'busy' : 'idle';
+    return this.orphans.has(name) ? 'idle' : 'none';
   }
 
   jobs(): JobState[] {
@@ -172,6 +181,7 @@ export class Reconciler {
       perRegion: project.regionConcurrency,
     });
     this.rows = new Map();
+    this.orphans = new Set(survey.orphans.map(({ record }) => keyText(record.key)));
     for (const assessment of survey.assessments) {
       const name = keyText(assessment.desired.key);
       const row = earlier.get(name) ?? new Row(assessment);

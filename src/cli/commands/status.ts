@@ -39,7 +39,7 @@ async function sourceFilter(
   dir: string | undefined,
   regions: readonly RegionState[],
 ): Promise<(source: SourceId) => boolean> {
-  const named = dir !== undefined || settings.options.repo !== undefined;
+  const named = dir !== undefined || (settings.options.repo ?? settings.source) !== undefined;
   if (settings.options.all) return () => true;
   const opening = withSnapshot(settings, dir, ({ source }) => Promise.resolve(source));
   const here = await (named ? opening : opening.catch(() => null));

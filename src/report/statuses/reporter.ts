@@ -1,4 +1,5 @@
 /** Keeps a commit's statuses equal to what a reconciler knows, with the ledger as their log. */
+import type { Owner } from '../../decide/ownership.js';
 import { cleanCommit, type Survey } from '../../decide/survey.js';
 import { describeError, UnavailableError } from '../../model/errors.js';
 import { shortSha } from '../../model/identity.js';
@@ -21,6 +22,8 @@ export interface ReporterOptions {
   readonly runUrl: string | null;
   readonly branch: string | null;
   readonly warn: (message: string) => void;
+  /** Where the log is while no pass has got as far as a survey. The ledgers must have been read. */
+  readonly fallback?: () => { readonly ledgers: Reconciler['ledgers']; readonly owner: Owner };
 }
 
 export class StatusReporter {
@@ -91,6 +94,8 @@ export class StatusReporter {
 
   private restore(): void {
     const { survey, ledgers } = this.reconciler;
+    const home = survey ? undefined : this.options.fallback?.();
+    if (home) this.board.restore(loggedStatuses(home.ledgers, home.owner));
     if (!survey || survey === this.restoredFrom) return;
     this.restoredFrom = survey;
     this.board.restore(loggedStatuses(ledgers, survey.owner));
@@ -98,10 +103,11 @@ export class StatusReporter {
 
   private async save(log: readonly LoggedStatus[]): Promise<void> {
     const { survey, headLedgers } = this.reconciler;
-    if (!survey) return;
-    await saveStatuses(headLedgers, survey.owner, log);
+    const home = survey ? { ledgers: headLedgers, owner: survey.owner } : this.options.fallback?.();
+    if (!home) return;
+    await saveStatuses(home.ledgers, home.owner, log);
     // The save has merged in what other processes logged, which may outrank what we posted.
-    this.board.restore(loggedStatuses(headLedgers, survey.owner));
+    this.board.restore(loggedStatuses(home.ledgers, home.owner));
   }
 
   private link(sha: string, job: JobEntry | null): string | null {

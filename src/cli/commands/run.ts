@@ -1,0 +1,28 @@
+import { operatorSettings } from '../../config/settings-operator.js';
+import type { Settings } from '../../config/settings.js';
+import { startServer } from '../../operator/http/server.js';
+import { Operator } from '../../operator/operator.js';
+import { atMost } from '../../report/statuses/saver.js';
+
+/** Nomad's default `kill_timeout` is 5 s. */
+const STOP_WITHIN = 4500;
+
+export async function run(settings: Settings, dir?: string): Promise<number> {
+  const options = operatorSettings(settings, dir);
+  const operator = new Operator(settings, options);
+  // A second signal ends the process at once, which loses nothing either.
+  const signalled = new Promise<string>((resolve) => process.once('SIGTERM', resolve).once('SIGINT', resolve));
+  let closeServer = (): Promise<void> => Promise.resolve();
+  try {
+    await operator.open();
+    const server = await startServer(operator, options);
+    closeServer = () => server.close();
+    const { instance, dryRun } = operator.state();
+    operator.log.info({ url: server.url, instance, dryRun }, `listening on ${server.url}`);
+    operator.start();
+    operator.log.info(`stopping on ${await Promise.race([signalled, operator.failure])}`);
+    return 0;
+  } finally {
+    await atMost(STOP_WITHIN, operator.stop().then(closeServer));
+  }
+}

@@ -1,0 +1,228 @@
+/** The daemon: a steward for each source, what they share, and the face that they show to HTTP. */
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Secret, secretFrom } from '../config/secrets.js';
+import type { OperatorSettings } from '../config/settings-operator.js';
+import type { Settings } from '../config/settings.js';
+import { backoff } from '../model/backoff.js';
+import { DroverError, describeError } from '../model/errors.js';
+import type { JobKey } from '../model/identity.js';
+import { NomadClient } from '../nomad/client.js';
+import { isNomadError } from '../nomad/errors.js';
+import type { Cluster } from '../reconcile/cluster.js';
+import { type Asker, Controls } from '../reconcile/controls.js';
+import { readLedgers } from '../reconcile/lookup.js';
+import { atMost } from '../report/statuses/saver.js';
+import type { CommitDetail, Facade, JobDetail, JobView, OperatorState, SourceView } from './facade.js';
+import { jobViews } from './job-views.js';
+import { createLog, type Log, Trouble } from './log.js';
+import { Lookout } from './lookout.js';
+import { Metrics } from './metrics.js';
+import { targetsOf } from './notices.js';
+import { Alarm } from './pacing.js';
+import { startSchedules } from './schedules.js';
+import { Steward } from './steward.js';
+import { commitDetail, jobDetail, sourceView } from './views.js';
+import { openCluster, reconcileOptions } from './wiring.js';
+
+const PUBLISH_AFTER = 100;
+/** A list of jobs that takes less time than this to make is never served stale. */
+const CHEAP = 10;
+
+export class Operator implements Facade {
+  revision = 0;
+  readonly log: Log;
+  /** Rejects when a setting turns out to be wrong. */
+  readonly failure: Promise<never>;
+  private readonly instance = `${hostname()}-${randomBytes(3).toString('hex')}`;
+  private readonly cluster: Cluster;
+  private readonly leaseClient: NomadClient;
+  private readonly lookout: Lookout;
+  private readonly gauges = new Metrics();
+  private readonly stewards: Steward[] = [];
+  private readonly views = new Map<Steward, readonly JobView[]>();
+  private readonly dirty = new Set<string>();
+  private readonly subscribers = new Set<() => void>();
+  private readonly publishing = new Alarm(() => this.publish());
+  private readonly stops: (() => void)[] = [];
+  private readonly nomadTrouble: Trouble;
+  private allViews: readonly JobView[] | undefined;
+  /** How long the jobs last took to list. */
+  private viewCost = 0;
+  private giveUp: (error: unknown) => void = () => undefined;
+  private phase: 'starting' | 'running' | 'stopping' = 'starting';
+
+  constructor(
+    settings: Settings,
+    private readonly options: OperatorSettings,
+  ) {
+    const { stewards } = this;
+    this.cluster = openCluster(settings);
+    this.cluster.nomad.onRequest = this.gauges.noteRequest;
+    this.leaseClient = new NomadClient(this.cluster.settings.nomad);
+    this.log = createLog(options.logLevel, this.secrets());
+    this.nomadTrouble = new Trouble(this.log, 'Nomad answers');
+    this.failure = new Promise((_, reject) => (this.giveUp = reject));
+    this.failure.catch(() => undefined);
+    this.lookout = new Lookout(this.cluster, this.log, {
+      event: (event) => stewards.forEach(({ post }) => post?.term.touches.note(event)),
+      gap: () => stewards.forEach((steward) => void steward.prompt({ fetch: false })),
+      touched: (path) => stewards.forEach((steward) => steward.touched(path)),
+    });
+  }
+
+  /** Throws for settings that cannot work. */
+  async open(): Promise<void> {
+    const { options: operator, instance, cluster, leaseClient, gauges: metrics, giveUp } = this;
+    for (const source of operator.sources) {
+      const { name, settings } = source;
+      reconcileOptions(settings);
+      const own = { source, targets: targetsOf(settings, name), log: this.log.child({ source: name }) };
+      const shared = { operator, instance, cluster, leaseClient, metrics, giveUp };
+      this.stewards.push(await Steward.open({ ...own, ...shared, changed: () => this.changed(name) }));
+    }
+  }
+
+  /** Waits for Nomad for as long as it takes, then sets to work. */
+  start(): void {
+    const begin = async (): Promise<void> => {
+      await this.awaitNomad();
+      await atMost(1000, this.lookout.cover());
+      if (this.phase !== 'starting') return;
+      this.phase = 'running';
+      for (const steward of this.stewards) steward.start();
+      this.stops.push(...this.stewards.map(startSchedules));
+    };
+    begin().catch(this.giveUp);
+  }
+
+  async stop(): Promise<void> {
+    this.phase = 'stopping';
+    this.publishing.close();
+    this.lookout.close();
+    for (const stop of this.stops) stop();
+    await Promise.allSettled(this.stewards.map((steward) => steward.close()));
+    await Promise.allSettled([this.cluster.close(), this.leaseClient.close()]);
+  }
+
+  state(): OperatorState {
+    const { instance, stewards, options, cluster } = this;
+    const notReady = this.whyNotReady();
+    const leader = stewards.some(({ post }) => post?.leading);
+    return { instance, leader, ready: notReady === null, notReady, dryRun: options.dryRun, regions: cluster.knownRegions() };
+  }
+
+  sources(): SourceView[] {
+    return this.stewards.map(sourceView);
+  }
+
+  jobs(): readonly JobView[] {
+    if (this.allViews) return this.allViews;
+    const started = performance.now();
+    for (const steward of this.stewards) if (!this.views.has(steward)) this.views.set(steward, jobViews(steward));
+    this.allViews = this.stewards.flatMap((steward) => this.views.get(steward) ?? []);
+    this.viewCost = performance.now() - started;
+    return this.allViews;
+  }
+
+  job(key: JobKey): JobDetail | null {
+    return jobDetail(this.cluster, this.jobs(), key);
+  }
+
+  commit(sha: string): CommitDetail | null {
+    return commitDetail(this.cluster, this.stewards, sha);
+  }
+
+  subscribe(onChange: () => void): () => void {
+    this.subscribers.add(onChange);
+    return () => this.subscribers.delete(onChange);
+  }
+
+  controls(asker: Asker): Controls {
+    if (!this.options.dryRun) return new Controls(this.cluster, asker);
+    throw new DroverError('this operator is a dry run, and changes nothing', 'Use the drover command instead.');
+  }
+
+  syncNow(): void {
+    for (const steward of this.stewards) steward.relay({ fetch: true, fresh: true });
+  }
+
+  pushed(branches: readonly string[]): void {
+    for (const steward of this.stewards) {
+      const branch = steward.feed.latest?.snapshot.branch;
+      if (!branch || branches.length === 0 || branches.includes(branch)) steward.relay({ fetch: true });
+    }
+  }
+
+  metrics(): Promise<{ contentType: string; text: string }> {
+    const { cluster } = this;
+    const sources = this.stewards.map((steward) => {
+      const { reconciler, notifier } = steward.post?.term ?? {};
+      const { inFlight = 0, waiting = 0 } = reconciler?.queue ?? {};
+      return { view: sourceView(steward), inFlight, waiting, undeliveredNotifications: notifier?.undelivered ?? 0 };
+    });
+    const streams = new Map(cluster.knownRegions().map((region) => [region, cluster.wakeups.isConnected(region)]));
+    return this.gauges.render({ sources, jobs: this.jobs(), streams });
+  }
+
+  /** An address, a certificate or a token that is wrong will not come right by waiting. */
+  private async awaitNomad(): Promise<void> {
+    const { cluster } = this;
+    for (let tries = 0; this.phase === 'starting'; tries++) {
+      try {
+        const { byRegion } = await readLedgers(cluster);
+        const remembered = [...byRegion.values()].flatMap((ledger) => ledger.heads()).flatMap(({ regions }) => regions);
+        await cluster.requireRegions([await cluster.defaultRegion()], '--region or NOMAD_REGION', remembered);
+        return this.nomadTrouble.set(null);
+      } catch (error) {
+        if (this.phase !== 'starting') return;
+        if (!isNomadError(error, 'transient', 'no-region')) throw error;
+        this.nomadTrouble.set(`waiting for Nomad: ${describeError(error)}`);
+        await sleep(backoff(tries, 250, 2000, Math.random()));
+      }
+    }
+  }
+
+  private whyNotReady(): string | null {
+    if (this.phase === 'stopping') return 'it is stopping';
+    if (this.phase === 'starting') return this.nomadTrouble.text ?? 'waiting for Nomad';
+    const reasons = this.stewards.map(({ around, feed, post, trouble, cutOff, passedAt }) => {
+      const looked = passedAt !== null || (trouble.text ?? feed.trouble.text) !== null;
+      if (!looked) return `source ${around.source.name} has not been looked at yet`;
+      return cutOff ? trouble.text : (post?.trouble.text ?? null);
+    });
+    return reasons.find((reason) => reason !== null) ?? null;
+  }
+
+  /** Listing the jobs gets at most a fifth of the time. */
+  private changed(source: string): void {
+    this.dirty.add(source);
+    if (this.viewCost < CHEAP) this.forgetViews();
+    this.publishing.set(Math.max(PUBLISH_AFTER, 4 * this.viewCost));
+  }
+
+  private forgetViews(): void {
+    if (this.dirty.size === 0) return;
+    for (const steward of this.stewards) if (this.dirty.has(steward.around.source.name)) this.views.delete(steward);
+    this.dirty.clear();
+    this.allViews = undefined;
+    this.revision++;
+  }
+
+  private publish(): void {
+    this.forgetViews();
+    if (this.phase === 'running') void this.lookout.cover();
+    for (const subscriber of this.subscribers) subscriber();
+  }
+
+  private secrets(): Secret[] {
+    const { token, webhookSecret, sources } = this.options;
+    const { endpoint, byRegion } = this.cluster.settings.nomad;
+    const own = sources.flatMap(({ settings: { env, file } }) => [
+      secretFrom(env, 'DROVER_GIT_TOKEN', file.git_token_file),
+      secretFrom(env, 'DROVER_FORGE_TOKEN', file.forge_token_file),
+    ]);
+    return [token, webhookSecret, ...own, ...[endpoint, ...Object.values(byRegion)].map((one) => one.token)];
+  }
+}

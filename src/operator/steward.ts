@@ -1,0 +1,219 @@
+/** Keeps one source reconciled. Every trigger comes down to `prompt`, and prompts that pile up make one pass. */
+import { readable } from '../ledger/ledger.js';
+import { CONTROL_PATH } from '../ledger/paths.js';
+import { backoff } from '../model/backoff.js';
+import { DroverError, describeError, UnavailableError } from '../model/errors.js';
+import { shortSha } from '../model/identity.js';
+import { redact } from '../model/secrets.js';
+import type { Surveyor } from '../reconcile/survey.js';
+import type { Forge } from '../report/forges/forge.js';
+import { atMost } from '../report/statuses/saver.js';
+import { Feed, type Fetched } from './feed.js';
+import { Trouble } from './log.js';
+import { Alarm, Coalescer } from './pacing.js';
+import { Post } from './post.js';
+import { postOf, promptPath, PROMPTS } from './prompts.js';
+import type { Surroundings } from './surroundings.js';
+import type { Term } from './term.js';
+import { createSurveyor, forgeFor, openSource } from './wiring.js';
+
+/** How often to look for drift in a region whose events cannot be had. */
+const BLIND_INTERVAL = 5000;
+const HEAD_PATIENCE = 2000;
+
+export interface Wish {
+  readonly fetch: boolean;
+  /** Trust no cache. */
+  readonly fresh?: boolean;
+}
+
+export class Steward {
+  post: Post | undefined;
+  readonly trouble: Trouble;
+  passedAt: number | null = null;
+  /** The latest pass failed for want of Nomad, so what is known is old. */
+  cutOff = false;
+  private readonly surveyor: Surveyor;
+  private readonly passes = new Coalescer(() => this.pass());
+  private readonly poll = new Alarm(() => this.pollNow());
+  private readonly blindPoll = new Alarm(() => void this.prompt({ fetch: false }));
+  private readonly retry = new Alarm(() => void this.prompt({ fetch: this.feed.trouble.text !== null }));
+  private forge: Promise<Forge | null> | undefined;
+  private lastGood: Fetched | undefined;
+  private overtakenBy: string | null = null;
+  private warnings: readonly string[] = [];
+  private stopWatching: (() => Promise<void>) | undefined;
+  private failures = 0;
+  private fresh = false;
+  private state: 'new' | 'running' | 'closed' = 'new';
+
+  private constructor(
+    readonly around: Surroundings,
+    readonly feed: Feed,
+  ) {
+    this.surveyor = createSurveyor(around.source.settings, around.cluster, { explain: true });
+    this.trouble = new Trouble(around.log, 'passes work again');
+  }
+
+  /** Throws for settings that cannot work. It needs no network. */
+  static async open(around: Surroundings): Promise<Steward> {
+    const source = await openSource(around.source.settings, around.source.dir);
+    const steward = new Steward(around, new Feed(source, around));
+    if (source.folder === null) return steward;
+    await steward.openForge(await source.snapshot());
+    const { watchFolder } = await import('../source/watch.js');
+    steward.stopWatching = await watchFolder(source.folder, () => void steward.prompt({ fetch: true }));
+    return steward;
+  }
+
+  start(): void {
+    if (this.state === 'new') this.state = 'running';
+    this.pollNow();
+  }
+
+  /** Resolves once a pass has been tried that began after the wish. Never rejects. */
+  async prompt({ fetch, fresh = false }: Wish): Promise<void> {
+    if (this.state !== 'running') return;
+    // A fetch can hang for minutes, so passes do not wait behind it. A folder is read by each pass.
+    if (fetch && this.feed.source.folder === null) await this.feed.fetches.run();
+    this.fresh ||= fresh;
+    await this.passes.run();
+  }
+
+  /** A wish from outside, which may have landed on a standby. */
+  relay(wish: Wish): void {
+    if (this.post && !this.post.leading) void this.post.tell(wish.fresh ? 'sync' : 'fetch');
+    void this.prompt(wish);
+  }
+
+  /** A variable that every replica watches has changed. */
+  touched(path: string): void {
+    const { post } = this;
+    if (path === CONTROL_PATH) return void this.prompt({ fetch: false });
+    const prompt = post && PROMPTS.find((one) => promptPath(post.name, one) === path);
+    if (!prompt) return;
+    if (!post.leading) void post.lease?.look();
+    void this.prompt({ fetch: true, fresh: prompt === 'sync' && post.leading });
+  }
+
+  async close(): Promise<void> {
+    this.state = 'closed';
+    for (const alarm of [this.poll, this.blindPoll, this.retry]) alarm.close();
+    await this.post?.leave();
+    await Promise.all([this.stopWatching?.(), this.feed.close()]);
+  }
+
+  private pollNow(): void {
+    this.poll.set(this.around.source.interval);
+    void this.prompt({ fetch: !this.feed.fetches.busy });
+  }
+
+  private async pass(): Promise<void> {
+    const { feed, around } = this;
+    const inFolder = feed.source.folder !== null;
+    if (inFolder && this.state === 'running') await feed.fetches.run();
+    // What a folder's last snapshot reads from the disk is no longer what it says.
+    const fetched = inFolder && feed.trouble.text !== null ? undefined : feed.latest;
+    const post = fetched && (await this.postFor(fetched).catch(around.giveUp));
+    if (this.state !== 'running') return;
+    if (fetched && post && (await this.isSafe(post.term, fetched))) {
+      const stopTimer = around.metrics.passTime.startTimer({ source: around.source.name });
+      await this.passOver(post.term, fetched);
+      stopTimer();
+      around.metrics.passes.inc({ source: around.source.name, result: this.trouble.text === null ? 'ok' : 'error' });
+    }
+    this.planAhead();
+    around.changed();
+  }
+
+  private openForge(snapshot: Fetched['snapshot']): Promise<Forge | null> {
+    const { source, operator, log } = this.around;
+    return (this.forge ??= operator.dryRun
+      ? Promise.resolve(null)
+      : forgeFor(source.settings, snapshot, (text) => log.warn(text)));
+  }
+
+  /** Under another name in drover.toml it is another owner's source, with its own lease and statuses. */
+  private async postFor({ owner, snapshot }: Fetched): Promise<Post | undefined> {
+    if (this.post?.name === postOf(owner)) return this.post;
+    const forge = await this.openForge(snapshot);
+    await this.post?.leave();
+    if (this.state !== 'running') return undefined;
+    this.lastGood = undefined;
+    const prompt = (wish: Wish): void => {
+      void this.prompt(wish);
+      if (wish.fetch) void this.prompt({ fetch: false });
+    };
+    this.post = new Post(this.around, { owner, forge, surveyor: this.surveyor, prompt, unsure: () => this.tryAgain() });
+    await this.post.lease?.look();
+    return this.post;
+  }
+
+  /** A new leader's clone may have missed a force-push. It goes by it only if the ledger is at the same commit. */
+  private async isSafe(term: Term, { snapshot, owner, at }: Fetched): Promise<boolean> {
+    const { cluster } = this.around;
+    if (!term.options.leading || term.reconciler.survey || !snapshot.isTip || at >= term.startedAt) return true;
+    const seen: string[] = [];
+    const read = async (region: string): Promise<void> => {
+      const commit = readable(await cluster.ledger(region).readHead(owner))?.commit;
+      if (commit) seen.push(commit.sha);
+    };
+    await atMost(HEAD_PATIENCE, Promise.allSettled(cluster.knownRegions().map(read)));
+    return seen.length > 0 && seen.every((sha) => sha === snapshot.commit?.sha);
+  }
+
+  private async passOver(term: Term, fetched: Fetched): Promise<void> {
+    const { fresh } = this;
+    this.fresh = false;
+    const passAt = async ({ snapshot, at }: Fetched, isNewest: boolean): Promise<void> => {
+      await term.pass({ snapshot, fetchedAt: at, fresh }, { isNewest });
+      this.passedAt = Date.now();
+    };
+    let failure: unknown;
+    try {
+      await passAt(fetched, true).catch(async (error: unknown) => {
+        if (!(error instanceof DroverError) || error instanceof UnavailableError) throw error;
+        failure = error;
+        await term.refuse(fetched.snapshot, error);
+        const { lastGood } = this;
+        if (lastGood?.snapshot.isTip && lastGood.snapshot !== fetched.snapshot) await passAt(lastGood, false);
+      });
+      if (failure === undefined) this.lastGood = fetched;
+      this.cutOff = false;
+    } catch (error) {
+      failure ??= error;
+      this.cutOff = true;
+      this.fresh ||= fresh;
+    }
+    if (this.state !== 'running') return;
+    const { commit } = fetched.snapshot;
+    const what = commit && !this.cutOff ? `commit ${shortSha(commit.sha)} cannot be deployed` : 'the pass failed';
+    this.trouble.set(failure === undefined ? null : `${what}: ${redact(describeError(failure), [])}`);
+  }
+
+  /** Sets up the next look, where the poll is too far off. */
+  private planAhead(): void {
+    const { cluster, log, source } = this.around;
+    const reconciler = this.post?.term.reconciler;
+    const { survey, overtakenBy = null } = reconciler ?? {};
+    const unsure =
+      survey?.problems.some(({ outcome }) => outcome === 'unknown') ||
+      survey?.assessments.some(({ action }) => action.do === 'report' && action.outcome === 'unknown');
+    if (this.cutOff || this.feed.trouble.text !== null || unsure) this.tryAgain();
+    else this.failures = 0;
+    this.blindPoll.clear();
+    const blind = survey?.reachable.some((region) => !cluster.wakeups.isConnected(region));
+    if (blind && source.interval > BLIND_INTERVAL) this.blindPoll.set(BLIND_INTERVAL);
+    if (overtakenBy !== null && overtakenBy !== this.overtakenBy) void this.prompt({ fetch: true });
+    this.overtakenBy = overtakenBy;
+    const warnings = survey?.warnings ?? [];
+    for (const warning of warnings) if (!this.warnings.includes(warning)) log.warn(warning);
+    this.warnings = warnings;
+  }
+
+  private tryAgain(): void {
+    if (this.retry.isSet) return;
+    const pause = backoff(Math.min(this.failures++, 30), 1000, Infinity, Math.random());
+    if (pause < this.around.source.interval) this.retry.set(pause);
+  }
+}
