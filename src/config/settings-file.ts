@@ -45,7 +45,10 @@ function schemaFor(folder: string) {
     .strictObject({
       ...Object.fromEntries(SOURCE_FLAGS.map((name) => [keyOf(name), valueOf(name, FLAGS[name])])),
       dir: path,
-      vars: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], 'must be text, a number, true or false')),
+      vars: z.record(
+        z.string(),
+        z.union([z.string(), z.number(), z.boolean()], 'must be text, a number, true or false'),
+      ),
       git_token_file: path,
       git_token_env: z.string(),
       forge_token_file: path,

@@ -95,7 +95,10 @@ function schedulesOf({ options, file }: Settings, source: string): Schedules {
 function cronOption(name: string, text: string | undefined): string | null {
   const problem = text === undefined ? undefined : cronProblem(text);
   if (problem === undefined) return text?.trim() ?? null;
-  throw new DroverError(`--${name} ${problem}`, 'Write minute, hour, day of month, month and day of week: "0 3 * * *".');
+  throw new DroverError(
+    `--${name} ${problem}`,
+    'Write minute, hour, day of month, month and day of week: "0 3 * * *".',
+  );
 }
 
 function atLeast(name: string, text: string | undefined, least: number): number | undefined {

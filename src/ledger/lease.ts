@@ -89,9 +89,9 @@ class Seat {
       )
       .finally(() => (this.call = undefined));
     let timer: NodeJS.Timeout | undefined;
-    await Promise.race([this.call, new Promise((resolve) => (timer = setTimeout(resolve, patience)))]);
+    const overdue = new Promise((resolve) => (timer = setTimeout(resolve, patience, 'overdue')));
+    if ((await Promise.race([this.call, overdue])) === 'overdue') this.answers = false;
     clearTimeout(timer);
-    if (this.call) this.answers = false;
   }
 
   private note(index: number): void {

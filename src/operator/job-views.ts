@@ -48,7 +48,9 @@ export function jobViews({ post, around }: Steward): JobView[] {
   const speaks = survey !== undefined && shown === post.term && (post.leading || operator.dryRun);
   const records = new Map(recordsOf(cluster, owner).map((record) => [keyText(record.key), record]));
   const about = { owner: owner.name, commit: survey ? cleanCommit(survey) : null };
-  const own = speaks ? shown.reconciler.jobs().map((job) => ownWord(job, records.get(entryLabel(job.entry)), about)) : [];
+  const own = speaks
+    ? shown.reconciler.jobs().map((job) => ownWord(job, records.get(entryLabel(job.entry)), about))
+    : [];
   const covered = new Set(own.map(entryLabel));
   const rest = [...records].flatMap(([label, record]) => (covered.has(label) ? [] : [record]));
   const heads = speaks ? [] : ledgersOf(cluster).flatMap((ledger) => readable(ledger.head(owner)) ?? []);

@@ -51,7 +51,9 @@ export class Metrics {
   private readonly requests = this.counter('nomad_requests', 'Calls to Nomad; 0 is no answer', 'region', 'status');
   private readonly requestTime = this.histogram('nomad_request', 'How long Nomad takes to answer', QUICK, 'region');
   private readonly streams = this.gauge('event_stream_up', "Whether a region's event stream is followed", 'region');
-  private readonly bySource = SOURCE_GAUGES.map(([name, help, read]) => [this.gauge(name, help, 'source'), read] as const);
+  private readonly bySource = SOURCE_GAUGES.map(
+    ([name, help, read]) => [this.gauge(name, help, 'source'), read] as const,
+  );
   private readonly byJob = JOB_GAUGES.map(
     ([name, field]) => [this.gauge(name, `Jobs by ${field}`, 'source', 'region', field), field] as const,
   );

@@ -45,8 +45,11 @@ export async function openNotifier(
   const notifier = new Notifier({
     name: name ?? 'default',
     targets,
-    store: { save: async (state) => void (await inAny(ledgers(), ({ store }) => store.update(path, MEMORY, () => state))) },
-    link: (event, commit) => publicUrl && (commit && !event.startsWith('drift') ? `${publicUrl}/commits/${commit}` : `${publicUrl}/`),
+    store: {
+      save: async (state) => void (await inAny(ledgers(), ({ store }) => store.update(path, MEMORY, () => state))),
+    },
+    link: (event, commit) =>
+      publicUrl && (commit && !event.startsWith('drift') ? `${publicUrl}/commits/${commit}` : `${publicUrl}/`),
     warn: (text) => log.warn(text),
   });
   for (const { value } of stored) notifier.restore(value);

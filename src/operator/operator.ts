@@ -110,7 +110,14 @@ export class Operator implements Facade {
     const { instance, stewards, options, cluster } = this;
     const notReady = this.whyNotReady();
     const leader = stewards.some(({ post }) => post?.leading);
-    return { instance, leader, ready: notReady === null, notReady, dryRun: options.dryRun, regions: cluster.knownRegions() };
+    return {
+      instance,
+      leader,
+      ready: notReady === null,
+      notReady,
+      dryRun: options.dryRun,
+      regions: cluster.knownRegions(),
+    };
   }
 
   sources(): SourceView[] {

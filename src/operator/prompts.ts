@@ -8,7 +8,11 @@ import { CONTROL_PATH, segment } from '../ledger/paths.js';
 export const PROMPTS = ['fetch', 'sync'] as const;
 export type Prompt = (typeof PROMPTS)[number];
 
-const COUNT: Codec<number> = { noun: 'prompt', repair: 'The next one replaces it.', parse: (data) => Number(data) || 0 };
+const COUNT: Codec<number> = {
+  noun: 'prompt',
+  repair: 'The next one replaces it.',
+  parse: (data) => Number(data) || 0,
+};
 
 /** Operators that agree on this are replicas of each other. Any others leave each other alone. */
 export function postOf({ name, source }: Owner): string {

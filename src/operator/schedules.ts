@@ -31,12 +31,14 @@ async function reportDrift(steward: Steward): Promise<void> {
   const found = post?.term.drift();
   // An old look must not go out under today's date.
   const stale = cutOff || (feed.source.folder !== null && (feed.trouble.text ?? trouble.text) !== null);
-  if (!post || !found || stale) throw new DroverError(trouble.text ?? feed.trouble.text ?? 'there has been no pass yet');
+  if (!post || !found || stale)
+    throw new DroverError(trouble.text ?? feed.trouble.text ?? 'there has been no pass yet');
   const caveats = [feed.trouble.text, trouble.text].filter((text) => text !== null);
   const report = { ...found, warnings: [...found.warnings, ...caveats] };
   await post.term.announce(report);
   const file = around.source.schedules.reportFile;
-  if (file !== null) await replaceFile(file, await formatDrift(report, formatOfFile(file) ?? 'terminal', { color: false }));
+  if (file !== null)
+    await replaceFile(file, await formatDrift(report, formatOfFile(file) ?? 'terminal', { color: false }));
 }
 
 /** A reader sees the old file or the new one, never a part. */

@@ -11,6 +11,7 @@ export * from './gitea.ts';
 export * from './jobs.ts';
 export * from './nomad-api.ts';
 export * from './nomad.ts';
+export * from './operator.ts';
 export * from './ports.ts';
 export * from './programs.ts';
 export * from './proxy.ts';

@@ -5,7 +5,9 @@ export const FORMATS = ['terminal', 'json', 'markdown', 'html', 'junit'] as cons
 
 export type Format = (typeof FORMATS)[number];
 
-const BY_EXTENSION = new Map<string, Format>(Object.entries({ json: 'json', md: 'markdown', html: 'html', xml: 'junit' }));
+const BY_EXTENSION = new Map<string, Format>(
+  Object.entries({ json: 'json', md: 'markdown', html: 'html', xml: 'junit' }),
+);
 
 /** The format that a file's ending asks for, if it asks for one. */
 export function formatOfFile(file: string): Format | undefined {
