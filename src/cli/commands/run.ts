@@ -1,5 +1,6 @@
 import { operatorSettings } from '../../config/settings-operator.js';
 import type { Settings } from '../../config/settings.js';
+import { describeError } from '../../model/errors.js';
 import { startServer } from '../../operator/http/server.js';
 import { Operator } from '../../operator/operator.js';
 import { atMost } from '../../report/statuses/saver.js';
@@ -15,7 +16,8 @@ export async function run(settings: Settings, dir?: string): Promise<number> {
   let closeServer = (): Promise<void> => Promise.resolve();
   try {
     await operator.open();
-    const server = await startServer(operator, options);
+    const onError = (error: unknown): void => operator.log.error(`the HTTP server failed: ${describeError(error)}`);
+    const server = await startServer(operator, { ...options, onError });
     closeServer = () => server.close();
     const { instance, dryRun } = operator.state();
     operator.log.info({ url: server.url, instance, dryRun }, `listening on ${server.url}`);
