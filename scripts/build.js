@@ -1,6 +1,7 @@
 // Bundles src/ into dist/. A command's code is a chunk of its own, loaded only when that command runs.
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -20,6 +21,20 @@ const INLINED = [
   'zod',
 ];
 
+// The dashboard's script, style sheet and icon become strings in the operator's chunk.
+const { outputFiles } = await build({
+  entryPoints: ['main.ts', 'style.css', 'icon.svg'].map((name) => `src/operator/dashboard/browser/${name}`),
+  outdir: 'dist',
+  write: false,
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: 'es2022',
+  loader: { '.svg': 'copy' },
+  logLevel: 'warning',
+});
+const assets = Object.fromEntries(outputFiles.map(({ path, text }) => [basename(path), text]));
+
 rmSync('dist', { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: { 'cli/main': 'src/cli/main.ts' },
@@ -38,7 +53,7 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
-  define: { DROVER_VERSION: JSON.stringify(version) },
+  define: { DROVER_VERSION: JSON.stringify(version), DASHBOARD_ASSETS: JSON.stringify(JSON.stringify(assets)) },
   logLevel: 'warning',
   metafile: true,
 });

@@ -2,7 +2,7 @@
 import { getCookie } from 'hono/cookie';
 import type { Secret } from '../../config/secrets.js';
 import { isLoopback } from './address.js';
-import { type Call, type Caller, Refusal } from './context.js';
+import { type Call, Refusal } from './context.js';
 import { isSameSecret, openSession, SESSION_COOKIE } from './session.js';
 import { Throttle } from './throttle.js';
 
@@ -14,8 +14,6 @@ export interface AccessRules {
   readonly publicUrl: URL | null;
 }
 
-const NEEDS_TOKEN = 'This needs the API token. Sign in, or send "Authorization: Bearer TOKEN".';
-
 export class Access {
   private readonly throttle = new Throttle();
 
@@ -25,18 +23,10 @@ export class Access {
     return this.rules.token() !== undefined;
   }
 
-  /** Null for a stranger. A wrong bearer token is refused, even where none was needed. */
-  identify(c: Call): Caller | null {
-    const token = this.rules.token();
-    if (token === undefined) return null;
-    const bearer = /^Bearer +(.+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
-    if (bearer !== undefined) {
-      // A header's bytes arrive as Latin-1.
-      this.prove(c, Buffer.from(bearer, 'latin1'));
-      return { via: 'bearer', name: '' };
-    }
-    const name = openSession(getCookie(c, SESSION_COOKIE) ?? '', token, Date.now());
-    return name === null ? null : { via: 'session', name };
+  /** What the caller called themselves at sign-in, which may be empty; null if they are not signed in. */
+  sessionName(c: Call): string | null {
+    const [token, cookie] = [this.rules.token(), getCookie(c, SESSION_COOKIE)];
+    return token === undefined || cookie === undefined ? null : openSession(cookie, token, Date.now());
   }
 
   /** Returns the token if `given` is it. An address that has guessed too often is not told, even when it is right. */
@@ -55,8 +45,8 @@ export class Access {
 
   requireReader(c: Call): void {
     const { waiveAuth, onLoopback, publicUrl } = this.rules;
-    if (c.get('caller')) return;
-    if (!waiveAuth && (this.hasToken || !onLoopback)) throw new Refusal(401, NEEDS_TOKEN);
+    if (this.sessionName(c) !== null) return;
+    if (!waiveAuth && (this.hasToken || !onLoopback)) return this.requireBearer(c);
     // DNS rebinding: a page elsewhere can point its own name at 127.0.0.1, but cannot hide that name.
     const { hostname } = new URL(c.req.url);
     if (onLoopback && !isLoopback(hostname) && hostname !== publicUrl?.hostname) {
@@ -64,13 +54,14 @@ export class Access {
     }
   }
 
-  requireActor(c: Call): Caller {
+  /** Returns the session's name, or null for a program. */
+  requireActor(c: Call): string | null {
     if (!this.hasToken) throw new Refusal(403, 'Actions are off. Set DROVER_API_TOKEN to turn them on.');
-    const caller = c.get('caller');
-    if (!caller) throw new Refusal(401, NEEDS_TOKEN);
+    const name = this.sessionName(c);
     // A browser attaches a cookie unasked, but never a bearer token.
-    if (caller.via === 'session') this.requireSameOrigin(c);
-    return caller;
+    if (name === null) this.requireBearer(c);
+    else this.requireSameOrigin(c);
+    return name;
   }
 
   /** SameSite is not enough: another port or subdomain is the same site. Browsers send Sec-Fetch-Site only over TLS. */
@@ -82,5 +73,13 @@ export class Access {
         : url.host === c.req.header('host');
     if (site === undefined ? URL.canParse(origin) && isOurs(new URL(origin)) : site === 'same-origin') return;
     throw new Refusal(403, 'This request did not come from the dashboard. Programs send the token as a bearer token.');
+  }
+
+  private requireBearer(c: Call): void {
+    const bearer = /^Bearer +(.+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
+    if (bearer === undefined)
+      throw new Refusal(401, 'This needs the API token. Sign in, or send it as a bearer token.');
+    // A header's bytes arrive as Latin-1.
+    this.prove(c, Buffer.from(bearer, 'latin1'));
   }
 }

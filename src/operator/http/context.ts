@@ -1,17 +1,11 @@
 import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
 import type { ClientErrorStatusCode, ServerErrorStatusCode } from 'hono/utils/http-status';
-
-/** Someone who has shown the token, now or when they signed in. */
-export interface Caller {
-  readonly via: 'bearer' | 'session';
-  /** What they called themselves at sign-in, or empty. Nothing vouches for it. */
-  readonly name: string;
-}
+import { describeError, DroverError, UnavailableError } from '../../model/errors.js';
+import { redact } from '../../model/secrets.js';
 
 export interface Env {
   Bindings: HttpBindings;
-  Variables: { caller: Caller | null | undefined };
 }
 
 export type Call = Context<Env>;
@@ -24,4 +18,11 @@ export class Refusal extends Error {
   ) {
     super(message);
   }
+}
+
+/** `status` is for a `DroverError`, where the caller is at fault. Null for an error that nobody expected. */
+export function asRefusal(error: unknown, status: ClientErrorStatusCode): Refusal | null {
+  if (error instanceof Refusal) return error;
+  if (!(error instanceof DroverError)) return null;
+  return new Refusal(error instanceof UnavailableError ? 502 : status, redact(describeError(error), []));
 }

@@ -64,12 +64,17 @@ function card(item: Item): Markup {
 <p>${item.summary}</p>
 <p class="meta">${facts.map((fact) => html`<span>${fact}</span> `)}</p>
 ${warnings(item.warnings)}
-${item.changes.length > 0 && html`<table>
-<thead><tr><th scope="col">Field</th><th scope="col">In Nomad</th><th scope="col">In Git</th></tr></thead>
-<tbody>${item.changes.map(changeRow)}</tbody>
-</table>` || ''}
+${changesTable(item.changes)}
 </article>
 `;
+}
+
+// prettier-ignore
+export function changesTable(changes: readonly Change[]): Markup | '' {
+  return changes.length === 0 ? '' : html`<table>
+<thead><tr><th scope="col">Field</th><th scope="col">In Nomad</th><th scope="col">In Git</th></tr></thead>
+<tbody>${changes.map(changeRow)}</tbody>
+</table>`;
 }
 
 // prettier-ignore

@@ -77,7 +77,7 @@ const DRIFT = {
   'in-sync': { name: 'in sync', tone: 'good' },
 } as const satisfies Record<string, Category>;
 
-const MOVED = { git: 'changed in Git', live: 'changed in Nomad', both: 'changed in Git and in Nomad' };
+export const MOVED = { git: 'changed in Git', live: 'changed in Nomad', both: 'changed in Git and in Nomad' };
 
 export function planView(report: PlanReport): View {
   const { jobs, passedOver } = report;
@@ -198,6 +198,6 @@ function driftItem(entry: DriftEntry): Item {
 }
 
 /** That a whole job comes or goes is said by its category already. */
-function shownChanges(changes: readonly Change[]): readonly Change[] {
+export function shownChanges(changes: readonly Change[]): readonly Change[] {
   return changes.filter(({ path, kind }) => kind === 'edited' || !path.startsWith('job "'));
 }

@@ -1,0 +1,77 @@
+import { refresh } from './live.js';
+
+const TOAST_TIME = 8000;
+
+function element<T extends HTMLElement>(selector: string): T {
+  const found = document.querySelector<T>(selector);
+  if (!found) throw new Error(`The page has no ${selector}`);
+  return found;
+}
+
+export function enableActions(): void {
+  const dialog = document.querySelector<HTMLDialogElement>('#confirm');
+  if (!dialog) return;
+  // A copy, since a live update can give the button to a newer version while the dialog is open.
+  let asked: DOMStringMap = {};
+  document.addEventListener('click', ({ target }) => {
+    const button = target instanceof Element ? target.closest<HTMLElement>('button[data-action]') : null;
+    if (!button) return;
+    asked = { ...button.dataset };
+    fill(button);
+    dialog.showModal();
+  });
+  element('#confirm-cancel').addEventListener('click', () => dialog.close());
+  dialog.addEventListener('submit', (event) => {
+    event.preventDefault();
+    void confirm(dialog, asked);
+  });
+}
+
+function fill({ dataset, textContent, className }: HTMLElement): void {
+  element<HTMLFormElement>('#confirm form').reset();
+  element('#confirm-title').textContent = dataset['title'] ?? '';
+  element('#confirm-effect').textContent = dataset['effect'] ?? '';
+  element('#confirm-error').hidden = true;
+  Object.assign(element('#confirm-submit'), { textContent, className: className || 'primary' });
+  for (const field of document.querySelectorAll<HTMLElement>('[data-only]')) {
+    field.hidden = field.dataset['only'] !== dataset['action'];
+  }
+}
+
+async function confirm(dialog: HTMLDialogElement, { url = '', version }: DOMStringMap): Promise<void> {
+  const submit = element<HTMLButtonElement>('#confirm-submit');
+  const form = new FormData(element<HTMLFormElement>('#confirm form'));
+  submit.disabled = true;
+  const { summary, error } = await send(url, {
+    reason: form.get('reason') || undefined,
+    for: form.get('for') || undefined,
+    restart: form.has('restart') || undefined,
+    version: version ? Number(version) : undefined,
+  });
+  submit.disabled = false;
+  refresh();
+  if (summary === undefined && dialog.open) {
+    Object.assign(element('#confirm-error'), { hidden: false, textContent: error });
+    return;
+  }
+  dialog.close();
+  toast(summary ?? error ?? '');
+}
+
+async function send(url: string, body: object): Promise<{ summary?: string; error?: string }> {
+  try {
+    const headers = { 'Content-Type': 'application/json' };
+    const response = await fetch(url, { method: 'POST', headers, body: JSON.stringify(body) });
+    return (await response.json()) as { summary?: string; error?: string };
+  } catch {
+    return { error: 'The operator did not answer. It may have acted all the same: look at the history first.' };
+  }
+}
+
+let toastTimer: number | undefined;
+
+function toast(text: string): void {
+  element('#toast').textContent = text;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => element('#toast').replaceChildren(), TOAST_TIME);
+}

@@ -1,0 +1,91 @@
+/** Buttons, and the one dialog that confirms them. browser/actions.ts reads their `data-` attributes. */
+import { html } from 'hono/html';
+import { keyText } from '../../model/identity.js';
+import { isBad } from '../../model/outcome.js';
+import { oneLine } from '../../model/text.js';
+import type { Links } from './links.js';
+import type { Markup } from './parts.js';
+import type { JobStory } from './stories.js';
+
+const WORDS = {
+  promote: {
+    label: 'Promote',
+    style: 'primary',
+    effect: 'The canaries are accepted, and the old allocations replaced.',
+  },
+  abort: {
+    label: 'Abort',
+    style: 'danger',
+    effect: 'The deployment fails. Nomad rolls back if the job has auto_revert.',
+  },
+  retry: { label: 'Retry', style: '', effect: 'Any hold is lifted, and the same spec is submitted again.' },
+  suspend: {
+    label: 'Suspend',
+    style: '',
+    effect: 'The job keeps running. Drover neither deploys nor heals it meanwhile.',
+  },
+  resume: {
+    label: 'Resume',
+    style: '',
+    effect: 'Drover deploys and heals the job again, starting with whatever is waiting.',
+  },
+};
+
+export type JobAction = keyof typeof WORDS;
+
+/** The actions that make sense now. A standby sees no progress, so each must follow from the ledger too. */
+function offered({ job, record }: JobStory): JobAction[] {
+  if (!job || !record || job.outcome === 'pruned') return [];
+  const { pin, verdict } = record.rollout;
+  const phase = job.progress?.phase;
+  const promotable = job.outcome === 'awaiting-promotion' || phase === 'awaiting promotion';
+  const underWay = job.rolling && pin !== null && verdict === null && phase !== 'soaking' && phase !== 'queued';
+  const offers: Record<JobAction, boolean> = {
+    promote: promotable,
+    abort: promotable || (underWay && record.kind === 'service'),
+    retry: !job.rolling && verdict !== null && isBad(verdict.outcome),
+    suspend: job.suspended === null,
+    resume: job.suspended !== null,
+  };
+  return (Object.keys(offers) as JobAction[]).filter((action) => offers[action]);
+}
+
+export function jobButtons(links: Links, story: JobStory): Markup[] {
+  return offered(story).map((action) => {
+    const { label, style, effect } = WORDS[action];
+    const version = action === 'promote' || action === 'abort' ? story.job?.version : null;
+    return html`<button type="button" id="${action}" class="${style}" data-action="${action}"
+      data-url="${links.action(story.key, action)}" data-version="${version}" data-effect="${effect}"
+      data-title="${label} ${version != null && `v${version} of `}${oneLine(keyText(story.key))}?">${label}</button>`;
+  });
+}
+
+export function syncButton(links: Links): Markup {
+  return html`<button type="button" id="sync" data-action="sync" data-url="${links.to('/api/v1/sync')}"
+    data-title="Sync now?" data-effect="Drover fetches every source and compares every job afresh.">Sync now</button>`;
+}
+
+export function actionDialog(): Markup {
+  return html`<dialog id="confirm" aria-labelledby="confirm-title" aria-describedby="confirm-effect">
+    <form class="fields">
+      <h2 id="confirm-title"></h2>
+      <p class="soft" id="confirm-effect"></p>
+      <label>Reason <input name="reason" maxlength="200" autocomplete="off" placeholder="Optional"></label>
+      <label data-only="suspend">For how long
+        <select name="for">
+          <option value="">Until resumed</option>
+          <option value="1h">1 hour</option>
+          <option value="4h">4 hours</option>
+          <option value="1d">1 day</option>
+        </select>
+      </label>
+      <label class="check" data-only="retry"><input type="checkbox" name="restart"> Stop the job first, and start it afresh</label>
+      <p class="notice bad" id="confirm-error" role="alert" hidden></p>
+      <div class="tools">
+        <button type="button" id="confirm-cancel">Cancel</button>
+        <button id="confirm-submit"></button>
+      </div>
+    </form>
+  </dialog>
+  <p id="toast" role="status"></p>`;
+}

@@ -1,0 +1,46 @@
+import { html } from 'hono/html';
+import { shortSha } from '../../model/identity.js';
+import { oneLine } from '../../model/text.js';
+import type { OperatorState, SourceView } from '../facade.js';
+import type { Links } from './links.js';
+import { commitLink, count, type Markup, notice, sentence, time } from './parts.js';
+
+const MOST_WARNINGS = 5;
+
+export function sourceLine(links: Links, source: SourceView): Markup {
+  const { name, owner, location, branch, commit, fetchedAt } = source;
+  return html`<p class="meta source">
+    <strong title="${location}">${name === 'default' ? (owner ?? name) : name}</strong>
+    ${branch && html`<span>${oneLine(branch)}</span>`}
+    ${commit && html`<span class="subject">${commitLink(links, commit.sha)} ${oneLine(commit.subject)}</span>`}
+    ${fetchedAt && html`<span>checked ${time(fetchedAt)}</span>`}
+  </p>`;
+}
+
+export function isTroubled({ fetchError, passError }: SourceView): boolean {
+  return fetchError !== null || passError !== null;
+}
+
+/** Why what the page shows may not be the latest. */
+export function troubles(state: OperatorState, sources: readonly SourceView[]): Markup[] {
+  const notices = sources.flatMap(({ name, fetchError, passError, appliedCommit }) => {
+    const of = sources.length > 1 ? ` for ${name}` : '';
+    const kept = appliedCommit ? `Jobs are still compared with ${shortSha(appliedCommit)}.` : '';
+    return [
+      fetchError &&
+        notice('bad', `The last fetch${of} failed.`, html`${sentence(fetchError)} <span class="soft">${kept}</span>`),
+      passError && notice('bad', `The last pass${of} failed.`, sentence(passError)),
+    ].filter((one): one is Markup => Boolean(one));
+  });
+  return state.notReady && notices.length === 0 ? [notice('warn', 'Not ready.', sentence(state.notReady))] : notices;
+}
+
+export function warnings(sources: readonly SourceView[]): Markup[] {
+  const all = sources.flatMap(({ name, warnings: own, undeliveredStatuses: owed }) => {
+    const late =
+      owed > 0 ? [`${count(owed)} commit ${owed === 1 ? 'status has' : 'statuses have'} yet to reach the forge.`] : [];
+    return [...late, ...own].map((text) => (sources.length > 1 ? `${name}: ${text}` : text));
+  });
+  const rest = all.length > MOST_WARNINGS ? [`${count(all.length - MOST_WARNINGS)} more are in /api/v1/sources.`] : [];
+  return [...all.slice(0, MOST_WARNINGS), ...rest].map((text) => notice('warn', 'Warning:', oneLine(text)));
+}

@@ -1,0 +1,102 @@
+/** The acting half of /api/v1, which the dashboard's buttons use too. */
+import { Hono } from 'hono';
+import { z } from 'zod';
+import { parseDuration } from '../../model/duration.js';
+import type { JobKey } from '../../model/identity.js';
+import { decodeText, truncate } from '../../model/text.js';
+import type { Controls } from '../../reconcile/controls.js';
+import type { JobAction } from '../dashboard/buttons.js';
+import { jobStory } from '../dashboard/stories.js';
+import type { Facade } from '../facade.js';
+import type { Access } from './access.js';
+import { MAX_FORM_BYTES, readBody } from './body.js';
+import { asRefusal, type Call, type Env, Refusal } from './context.js';
+import { JOB_PATH, keyOf, NO_JOB } from './parameters.js';
+
+const DEADLINE = 30_000;
+
+const REQUEST = z.strictObject({
+  reason: z.string().max(200).nullish(),
+  by: z.string().max(60).optional(),
+  version: z.int().nonnegative().optional(),
+  restart: z.boolean().optional(),
+  for: z
+    .string()
+    .transform(parseDuration)
+    .pipe(
+      z
+        .number('expected a duration such as "2h"')
+        .positive()
+        .max(366 * 86_400_000, 'expected at most a year'),
+    )
+    .optional(),
+});
+
+type ActionRequest = z.infer<typeof REQUEST>;
+
+const ACTIONS: Record<JobAction, (controls: Controls, key: JobKey, request: ActionRequest) => Promise<string>> = {
+  promote: (controls, key) => controls.promote(key),
+  abort: (controls, key) => controls.abort(key),
+  retry: (controls, key, { restart = false }) => controls.retry(key, { restart }),
+  suspend: (controls, key, request) => controls.suspend(key.region, key, request.for ?? null),
+  resume: (controls, key) => controls.resume(key.region, key, { all: false }),
+};
+
+export function actionRoutes(facade: Facade, access: Access): Hono<Env> {
+  const app = new Hono<Env>();
+  app.post('/sync', async (c) => {
+    access.requireActor(c);
+    await readRequest(c);
+    facade.syncNow();
+    return c.json({ summary: 'syncing every source' }, 202);
+  });
+  for (const [action, act] of Object.entries(ACTIONS)) {
+    app.post(`${JOB_PATH}/${action}`, async (c) => {
+      const name = access.requireActor(c);
+      const [key, request] = [keyOf(c), await readRequest(c)];
+      requireVersion(facade, key, request.version);
+      const [who, where] = name === null ? [request.by, 'API'] : [name, 'dashboard'];
+      try {
+        const controls = facade.controls({
+          by: who ? `${who} (${where})` : `the ${where}`,
+          reason: request.reason ?? null,
+        });
+        return c.json({ summary: await inTime(act(controls, key, request)) });
+      } catch (error) {
+        throw asRefusal(error, 409) ?? error;
+      }
+    });
+  }
+  return app;
+}
+
+async function readRequest(c: Call): Promise<ActionRequest> {
+  const text = decodeText(await readBody(c, MAX_FORM_BYTES)).trim();
+  let json: unknown;
+  try {
+    json = JSON.parse(text || '{}');
+  } catch {
+    throw new Refusal(400, 'The body is not JSON. Send an object such as {"reason": "…"}, or nothing.');
+  }
+  const { data, error } = REQUEST.safeParse(json);
+  if (data) return data;
+  const problems = error.issues.map(({ path, message }) => [...path, message].join(': '));
+  throw new Refusal(400, truncate(problems.join('; '), 300));
+}
+
+/** Someone who looked at the canaries of one version must not promote those of the next. */
+function requireVersion(facade: Facade, key: JobKey, version: number | undefined): void {
+  const story = jobStory(facade, key);
+  if (!story) throw new Refusal(404, NO_JOB);
+  if (version === undefined || version === story.job?.version) return;
+  throw new Refusal(409, `The job is no longer at v${version}, so nothing was done. Look at it again first.`);
+}
+
+function inTime(work: Promise<string>): Promise<string> {
+  let timer: NodeJS.Timeout;
+  const late = new Promise<never>((_, reject) => {
+    const message = "Nomad has not answered yet. The action may still take effect: look at the job's history.";
+    timer = setTimeout(() => reject(new Refusal(504, message)), DEADLINE).unref();
+  });
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}
