@@ -85,7 +85,7 @@ const EDITS: [what: string, before: string, after: string, expected: string[]][]
     'a schedule',
     periodic('j'),
     periodic('j').replace('2099', '2098'),
-    ['edited periodic > cron: 0 0 0 1 1 * 2099 -> 0 0 0 1 1 * 2098'],
+    ['added periodic > crons: null -> 0 0 0 1 1 * 2098', 'removed periodic > crons: 0 0 0 1 1 * 2099 -> null'],
   ],
 ];
 

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { jobMatcher } from '../../config/select.js';
 import type { Settings } from '../../config/settings.js';
 import { DroverError } from '../../model/errors.js';
@@ -54,5 +55,7 @@ function report(settings: Settings, dir: string, jobs: readonly Captured[]): voi
   if (settings.options.json) return printJson(null, entries);
   const rows = entries.map((entry) => [keyText(entry), entry.file]);
   print(table(['JOB', 'FILE'], rows, stdoutStyle(settings)));
-  print(`\nWrote ${plural(jobs.length, 'job')} and drover.toml to ${oneLine(dir)}. Next, run "drover plan" on it.`);
+  print(
+    `\nWrote ${plural(jobs.length, 'job')} and drover.toml to ${oneLine(resolve(dir))}\nNext, run "drover plan" there.`,
+  );
 }

@@ -21,7 +21,7 @@ export function policyFor({ namespaces, ledgerNamespace, volumes }: Needs): stri
     }),
     ...[...sources].sort().map((source) => `host_volume ${JSON.stringify(source)} { policy = "write" }`),
     ...(hasCsi ? ['plugin { policy = "read" }'] : []),
-    '# Optional: the event stream, in place of polling.\nnamespace "*" { capabilities = ["read-job"] }',
+    '# Optional: the event stream, in place of polling. It lets the token read every job.\nnamespace "*" { capabilities = ["read-job"] }',
     '# Optional: server versions, and telling a region that is down from a misspelt one.\nnode { policy = "read" }',
   ];
   return `${blocks.join('\n')}\n`;

@@ -7,7 +7,6 @@ import {
   type Change,
   type DriftEntry,
   type DriftReport,
-  type Effect,
   type JobEntry,
   type PlanEntry,
   type PlanReport,
@@ -128,7 +127,8 @@ function arrange(
 ): Pick<View, 'name' | 'commit' | 'tone' | 'counts' | 'warnings' | 'items' | 'quiet'> {
   const rank = (item: Item): number => categories.indexOf(item.category);
   all.sort((a, b) => rank(a) - rank(b) || compareText(a.label, b.label));
-  const isQuiet = (item: Item): boolean => item.category.tone === 'good' && item.warnings.length === 0;
+  const isQuiet = (item: Item): boolean =>
+    item.category.tone === 'good' && item.warnings.length + item.changes.length === 0;
   return {
     name: oneLine(report.name),
     commit: report.commit,
@@ -157,7 +157,7 @@ function planItem(entry: PlanEntry): Item {
   return {
     ...basics(entry),
     category,
-    facts: entry.effect ? effectFacts(entry.effect) : [],
+    facts: [],
     warnings: [...new Set([...entry.unplaceable, ...entry.warnings])].map(oneLine),
     changes: shownChanges(entry.changes),
     result: entry.action === 'blocked' ? blocked : 'passed',
@@ -171,13 +171,6 @@ function planCategory({ action, outcome, effect, unplaceable }: PlanEntry): Cate
   if (action === 'blocked' || unplaceable.length > 0) return PLAN.unplaceable;
   if (action !== 'update') return PLAN[action];
   return effect && effect.restart + effect.canary > 0 ? PLAN.restart : PLAN.inPlace;
-}
-
-function effectFacts({ create, restart, inPlace, canary, stop }: Effect): string[] {
-  const parts = Object.entries({ new: create, restarted: restart, 'in place': inPlace, canary, stopped: stop })
-    .filter(([, count]) => count > 0)
-    .map(([what, count]) => `${count} ${what}`);
-  return parts.length > 0 ? [`allocations: ${parts.join(', ')}`] : [];
 }
 
 function driftItem(entry: DriftEntry): Item {
