@@ -50,7 +50,7 @@ export class Stage {
     const child = spawn(file, words, { cwd: this.dir, env, stdio: ['ignore', 'inherit', 'inherit'] });
     this.running.add(child);
     const [code] = await once(child, 'exit').finally(() => this.running.delete(child));
-    if (program === 'drover') console.log(styled('cyan', `exit code ${code}`));
+    if (program === 'drover' && code !== null) console.log(styled('cyan', `exit code ${code}`));
     if (code !== expected) throw new Error(`"${shown}" exited with ${code}, not ${expected}`);
   }
 
