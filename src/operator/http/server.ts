@@ -39,7 +39,7 @@ export async function startServer(facade: Facade, options: ServerOptions): Promi
   if (!onLoopback && !waiveAuth && token() === undefined) {
     throw new DroverError(
       `will not listen on ${addressText(address)} without a token, since anyone who can reach it could read every job's state`,
-      'Set DROVER_API_TOKEN, listen on 127.0.0.1, or pass --waive-auth if something in front of it checks who asks.',
+      'Set DROVER_API_TOKEN, listen on 127.0.0.1, or pass --allow-anonymous if something in front of it checks who asks.',
     );
   }
   const publicUrl = options.publicUrl ? new URL(options.publicUrl) : null;
