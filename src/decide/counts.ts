@@ -4,7 +4,7 @@ import type { JobSettings } from '../model/project.js';
 
 type KeepCount = JobSettings['keepCount'];
 
-function isKept(group: TaskGroup, keepCount: KeepCount): boolean {
+export function isKept(group: TaskGroup, keepCount: KeepCount): boolean {
   return keepCount === null ? Boolean(group.Scaling) : keepCount.includes('*') || keepCount.includes(group.Name);
 }
 

@@ -21,6 +21,7 @@ export interface TaskGroup {
   readonly Count?: number | null;
   readonly Scaling?: { readonly Min?: number | null; readonly Max?: number | null } | null;
   readonly Update?: { readonly MinHealthyTime?: number | null; readonly MaxParallel?: number | null } | null;
+  readonly ReschedulePolicy?: { readonly Unlimited?: boolean | null } | null;
   readonly Volumes?: Readonly<Record<string, Volume>> | null;
   readonly Tasks?: readonly Task[] | null;
   readonly [field: string]: unknown;

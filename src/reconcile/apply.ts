@@ -14,6 +14,7 @@ import { planJob, readJob, type Registration } from '../nomad/jobs.js';
 import { refusalOf } from './inspect.js';
 import { type Ending, type Run, STALE } from './rollout-host.js';
 import { changesAgainst, pinOf, stopAndSettle, type Submitted, submitJob } from './submit.js';
+import { vacateDeadPlaces } from './vacate.js';
 import { Tracker } from './tracker.js';
 
 const MOST_DIVERGING_FIELDS = 5;
@@ -62,6 +63,7 @@ async function restartIfAsked({ cluster, assessment, turn }: Run, cause: Cause):
   // A stop cannot be made conditional, and another process may have done the restart while this one was queued.
   const [stored, before] = await Promise.all([cluster.ledger(key.region).readRecord(key), readJob(cluster.nomad, key)]);
   if (stored.index !== recordIndex || before?.JobModifyIndex !== live.jobModifyIndex) return null;
+  await vacateDeadPlaces(cluster.nomad, desired, before, turn.signal);
   await stopAndSettle(cluster.nomad, key, turn.signal);
   const stopped = await readJob(cluster.nomad, key);
   return stopped?.Stop ? stopped.JobModifyIndex : null;

@@ -1,7 +1,7 @@
 /** promote, abort, retry, suspend, resume and release. */
 import { actorOf, durationOption, type Settings } from '../../config/settings.js';
 import { readable } from '../../ledger/ledger.js';
-import { DroverError } from '../../model/errors.js';
+import { describeError, DroverError } from '../../model/errors.js';
 import { type JobKey, keyText } from '../../model/identity.js';
 import type { JobResult } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
@@ -50,10 +50,14 @@ function onRegions(settings: Settings, act: (controls: Controls, region: string)
     const done = outcomes.flatMap((one) => (one.status === 'fulfilled' ? [one.value] : []));
     if (settings.options.json) printJson(null, [], { regions: done });
     else print(done.map(({ summary }) => summary).join('\n'));
-    const failed = outcomes.find((one) => one.status === 'rejected');
-    if (failed) throw failed.reason;
-    if (region !== undefined || failures.length === 0) return 0;
-    throw new DroverError(failures.join('; '), 'Nothing was changed there.');
+    const undone = [
+      ...outcomes.flatMap((one, index) =>
+        one.status === 'rejected' ? [`region ${regions[index]}: ${describeError(one.reason)}`] : [],
+      ),
+      ...(region === undefined ? failures.map((failure) => `${failure}; nothing was changed there`) : []),
+    ];
+    if (undone.length > 0) throw new DroverError(undone.join('\n'));
+    return 0;
   });
 }
 
