@@ -1,3 +1,4 @@
+import { nestVariables } from '../levant/nest.js';
 import { DroverError } from '../model/errors.js';
 import type { Value } from '../model/project.js';
 import { looksSecret } from '../model/secrets.js';
@@ -43,9 +44,10 @@ export async function readOutside({ env, vars, varFiles }: OutsideOptions): Prom
   for (const { path, bytes } of varFiles) {
     for (const [name, setting] of await readVarFile(path, bytes)) strong.set(name, describe(setting, true));
   }
-  for (const [name, value] of Object.entries(vars)) {
+  for (const [name, value] of Object.entries(nestVariables(Object.entries(vars)))) {
     // Whoever can see the log of a run can see its command line.
-    strong.set(name, describe({ value, untyped: true, position: { file: '--var' } }, looksSecret(name)));
+    const secret = Object.keys(vars).some((given) => given.split('.')[0] === name && looksSecret(given));
+    strong.set(name, describe({ value, untyped: typeof value === 'string', position: { file: '--var' } }, secret));
   }
   return { weak, strong };
 }

@@ -64,7 +64,7 @@ export class Renderer {
   }
 
   private checkVarsUsed(results: readonly FileResult[], selects: RenderRequest['selects']): void {
-    const given = Object.keys(this.options.vars);
+    const given = Object.keys(this.options.vars).map((name) => name.replace(/\..*/s, ''));
     if (given.length === 0) return;
     const selected = results.filter(({ jobs }) => jobs.some(({ key, file }) => selects({ ...key, file })));
     const broken = results.some(({ problems }) => problems.some((problem) => problem.id === null || selects(problem)));

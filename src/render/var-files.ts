@@ -83,16 +83,5 @@ function readHcl(file: string, text: string, declares: boolean): Settings {
 }
 
 async function readToml(file: string, text: string): Promise<Variables> {
-  const { parse } = await import('@iarna/toml');
-  try {
-    // Dates and very large integers become text.
-    const plain = (_: string, value: unknown): unknown => (typeof value === 'bigint' ? String(value) : value);
-    return parseJson(JSON.stringify(parse(text), plain), () => ({ file })) as Variables;
-  } catch (error) {
-    if (error instanceof FileError) throw error;
-    // The rest of the message quotes the lines around the mistake, which may hold secrets.
-    const { message, line = 0, col = 0 } = error as Error & { line?: number; col?: number };
-    const problem = message.split(/ at row \d|\n/)[0];
-    throw new FileError({ file, line: line + 1, column: col + 1 }, `not valid TOML: ${problem}`);
-  }
+  return (await import('../toml/parse.js')).parseToml(text, file) as Variables;
 }

@@ -3,9 +3,10 @@ import { readdir, writeFile } from 'node:fs/promises';
 import { LEVANT_FILES } from '../../levant/autoload.js';
 import { createConsulReader } from '../../levant/consul.js';
 import { lineAndColumn } from '../../levant/output.js';
+import { nestVariables } from '../../levant/nest.js';
 import { renderTemplate, type RenderedTemplate, type TemplateHost } from '../../levant/template.js';
 import { DroverError, positionText } from '../../model/errors.js';
-import type { Value, Variables } from '../../model/project.js';
+import type { Variables } from '../../model/project.js';
 import { decodeText } from '../../model/text.js';
 import { LIMITS } from '../../render/limits.js';
 import { readVarText, valuesOf } from '../../render/var-files.js';
@@ -58,7 +59,7 @@ export async function renderFromFlags(flags: Flags, log: Log): Promise<Rendered>
     variables = { ...variables, ...valuesOf(await readVarText(path, await readFile(path))) };
   const pairs = flags.pairs('var');
   for (const [, value] of pairs) secret(value);
-  const given = pairs.reduce((all: Variables, [key, value]) => withValue(all, key.split('.'), value), {});
+  const given = nestVariables(pairs);
   const rendered = await renderTemplate({ source, file, variables: { ...variables, ...given }, host });
   warnOfBlank(rendered, log);
   return { ...rendered, file, texts };
@@ -90,13 +91,4 @@ async function templateOf({ operands }: Flags): Promise<string> {
 function varFilesOf(flags: Flags): readonly string[] {
   const named = flags.all('var-file');
   return named.length > 0 ? named : LEVANT_FILES.filter((name) => existsSync(name)).slice(0, 1);
-}
-
-/** `-var a.b=c` sets `b` in the map `a`. */
-function withValue(variables: Variables, [key = '', ...deeper]: readonly string[], value: string): Variables {
-  if (deeper.length === 0) return { ...variables, [key]: value };
-  const inner: Value | undefined = Object.hasOwn(variables, key) ? variables[key] : {};
-  if (typeof inner !== 'object')
-    throw new DroverError(`-var gives "${key}" both a value and keys of its own`, 'Keep one.');
-  return { ...variables, [key]: withValue(inner as Variables, deeper, value) };
 }
