@@ -55,7 +55,7 @@ export class ProgressView {
     const style = outcomeStyle(outcome);
     const mark = isGood(outcome) ? '✓' : isBad(outcome) ? '✗' : '…';
     this.#print([
-      `${this.#paint(style, mark)} ${name}: ${this.#paint(style, outcome)}: ${oneLine(result.summary)}`,
+      `${this.#paint(style, mark)} ${name}: ${this.#paint(style, outcome)}${afterOutcome(result)}`,
       ...reasons.map((reason) => `  ${this.#paint('dim', '↳')} ${reason}`),
       ...stderrTail.map((line) => this.#paint('dim', `  stderr │ ${oneLine(line)}`)),
     ]);
@@ -100,4 +100,10 @@ export class ProgressView {
 
 function stateText({ phase, healthy, desired }: Progress): string {
   return desired > 0 ? `${phase}, ${healthy}/${desired} healthy` : phase;
+}
+
+/** "deployed v3" is not introduced by "deployed". */
+function afterOutcome({ outcome, summary }: JobResult): string {
+  const text = oneLine(summary);
+  return text.startsWith(outcome) ? text.slice(outcome.length) : `: ${text}`;
 }

@@ -32,7 +32,9 @@ export function resultsTable(results: readonly JobResult[], options: { readonly 
   const [heading = '', ...lines] = table(['JOB', 'OUTCOME', 'VERSION', 'SUMMARY'], rows, options).split('\n');
   const body = shown.flatMap((job, index) => [
     lines[index] ?? '',
-    ...(isGood(job.outcome) ? [] : job.reasons.map((reason) => `  ${paint('dim', '↳')} ${oneLine(reason)}`)),
+    ...(isGood(job.outcome) ? [] : job.reasons)
+      .filter((reason) => !job.summary.includes(reason))
+      .map((reason) => `  ${paint('dim', '↳')} ${oneLine(reason)}`),
   ]);
   const counts = new Map<Outcome, number>();
   for (const { outcome } of sorted) counts.set(outcome, (counts.get(outcome) ?? 0) + 1);
