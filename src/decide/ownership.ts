@@ -5,6 +5,8 @@ import { isPruned, type JobRecord } from '../model/record.js';
 export interface Owner {
   readonly name: string | null;
   readonly source: SourceId;
+  /** `region/namespace`: where this pass puts the jobs that name neither. */
+  readonly defaults?: string;
 }
 
 /**

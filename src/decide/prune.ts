@@ -13,6 +13,8 @@ export interface Orphan {
   readonly live: Pick<JobStub, 'CreateIndex' | 'ParentID' | 'Stop'> | null;
   /** `include` or `exclude` drops its file. */
   readonly dropped: boolean;
+  /** Git still has the job, and this pass has another default region or namespace than the one that deployed it. */
+  readonly displaced?: boolean;
 }
 
 export interface PruneContext {
@@ -62,8 +64,17 @@ function doubtAboutPass({ clean, partial, others }: PruneContext): string | null
   return first ? `it waits until all else is well, and ${first.label} is ${first.outcome ?? 'rolling out'}` : null;
 }
 
-function decideAlone({ record, live, dropped }: Orphan, context: PruneContext, doubt: string | null): PruneAction {
+function decideAlone(
+  { record, live, dropped, displaced }: Orphan,
+  context: PruneContext,
+  doubt: string | null,
+): PruneAction {
   if (claimOn(record, context.owner) !== 'ours') return { do: 'leave' };
+  if (displaced && !context.allowMass) {
+    const why = `Git still has it, and it was deployed with the default region and namespace ${record.defaults}`;
+    const how = 'check --region and --namespace, or sync with --allow-mass-prune';
+    return live && context.enabled ? { do: 'wait', summary: `not pruned: ${why}; ${how}` } : { do: 'leave' };
+  }
   if (dropped) return { do: context.clean && !context.partial ? 'release' : 'leave' };
   const prunable = context.enabled && record.owner !== null;
   // A batch job's record is all that keeps it from running again if its file comes back.

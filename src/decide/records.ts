@@ -20,13 +20,14 @@ export interface Occasion {
 type Wishes = Omit<JobRecord, 'commit' | 'kind' | 'rollout' | 'retry' | 'history'>;
 
 /** A shallow clone does not know the root commit, and must not make the record forget it. */
-function wishesOf(desired: DesiredJob, { name, source }: Owner, previous: JobRecord | null): Wishes {
+function wishesOf(desired: DesiredJob, { name, source, defaults }: Owner, previous: JobRecord | null): Wishes {
   const { key, file, inputs, specHash, settings, secrets } = desired;
   const known = previous && sameSource(previous.source, source) ? previous.source : null;
   return {
     key,
     owner: name,
     source: { ...source, root: source.root ?? known?.root ?? null, origin: known?.origin ?? source.origin },
+    ...(defaults !== undefined && { defaults }),
     file,
     inputs,
     specHash,

@@ -46,6 +46,7 @@ const record = z.looseObject({
   key: z.looseObject({ region: text, namespace: text, id: text }),
   owner: maybeText,
   source,
+  defaults: z.optional(text),
   file: text,
   commit: maybeText,
   inputs: z.looseObject({ hash: text, reads: texts, outside: texts }),

@@ -64,6 +64,8 @@ export interface JobRecord extends KnownRender {
   /** `name` in drover.toml. */
   readonly owner: string | null;
   readonly source: SourceId;
+  /** The default `region/namespace` of the pass that wrote it. */
+  readonly defaults?: string;
   /** The commit that brought this spec, or that pruned the job; null if it came from uncommitted files. */
   readonly commit: string | null;
   readonly kind: JobKind;

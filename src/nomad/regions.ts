@@ -43,3 +43,11 @@ export async function agentRegion(nomad: NomadClient, regions: readonly string[]
     throw new DroverError("cannot tell which region is the agent's own", 'Set --region or NOMAD_REGION.');
   });
 }
+
+/** True only if Nomad says so. A token that may not ask gets the benefit of the doubt. */
+export function lacksNamespace(nomad: NomadClient, region: string, name: string): Promise<boolean> {
+  return nomad.send({ path: `/v1/namespace/${encodeURIComponent(name)}`, region, doing: 'read a namespace' }).then(
+    () => false,
+    (error: unknown) => isNomadError(error, 'not-found'),
+  );
+}

@@ -3,7 +3,7 @@ import type { NomadSettings } from '../model/endpoint.js';
 import { DroverError } from '../model/errors.js';
 import { nearest } from '../model/text.js';
 import { NomadClient } from '../nomad/client.js';
-import { agentRegion, listLostRegions, listRegions } from '../nomad/regions.js';
+import { agentRegion, lacksNamespace, listLostRegions, listRegions } from '../nomad/regions.js';
 import { Wakeups } from './wakeups.js';
 
 export interface ClusterSettings {
@@ -21,6 +21,7 @@ export class Cluster {
   private readonly ledgers = new Map<string, Ledger>();
   private readonly known = new Set<string>();
   private ownRegion: string | undefined;
+  private ledgerNamespaceExists = false;
 
   constructor(readonly settings: ClusterSettings) {
     this.nomad = new NomadClient(settings.nomad);
@@ -62,6 +63,19 @@ export class Cluster {
     throw new DroverError(
       `${where} names the region "${unknown}", and Nomad knows only ${this.knownRegions().join(', ')}`,
       guess ? `Did you mean "${guess}"?` : 'Correct the name, or join that region to the cluster.',
+    );
+  }
+
+  /** Nomad stores variables in a namespace that does not exist, so a typing error would start an empty ledger. */
+  async requireLedgerNamespace(regions: readonly string[]): Promise<void> {
+    const name = this.settings.ledgerNamespace;
+    if (name === 'default' || this.ledgerNamespaceExists) return;
+    const answers = await Promise.all(regions.map((region) => lacksNamespace(this.nomad, region, name)));
+    this.ledgerNamespaceExists = answers.includes(false);
+    if (this.ledgerNamespaceExists) return;
+    throw new DroverError(
+      `there is no namespace "${name}" for the ledger`,
+      'Create it, or correct --ledger-namespace.',
     );
   }
 

@@ -57,16 +57,19 @@ export class Surveyor {
     const { cluster, options } = this;
     const project = this.loaded?.snapshot === snapshot && !fresh ? this.loaded.project : await loadProject(snapshot);
     this.loaded = { snapshot, project };
-    const owner: Owner = { name: project.name, source: snapshot.source };
+    const holder = { name: project.name, source: snapshot.source };
     const regions = await cluster.regions();
     const [observed, region] = await Promise.all([
-      this.observer.observe(regions, owner, fresh),
+      this.observer.observe(regions, holder, fresh),
       cluster.defaultRegion(),
     ]);
     const reachable = regions.filter((name) => observed.get(name)?.stubs);
     if (reachable.length === 0) throw (observed.get(region) ?? [...observed.values()][0])?.error;
 
-    const remembered = reachable.flatMap((name) => readable(cluster.ledger(name).head(owner))?.regions ?? []);
+    const owner: Owner = { ...holder, defaults: `${region}/${cluster.settings.namespace}` };
+    const heads = reachable.flatMap((name) => readable(cluster.ledger(name).head(owner)) ?? []);
+    if (heads.length === 0) await cluster.requireLedgerNamespace(reachable);
+    const remembered = heads.flatMap((head) => head.regions);
     await cluster.requireRegions(project.regions, project.file ?? 'drover.toml', remembered);
     await cluster.requireRegions([region], '--region or NOMAD_REGION', remembered);
     const records = reachable.flatMap((name) => cluster.ledger(name).records());
@@ -94,7 +97,7 @@ export class Surveyor {
             snapshot,
             fetchedAt,
           ),
-      this.findOrphans(own.filter(selected), rendering, project, observed),
+      this.findOrphans(own.filter(selected), rendering, { project, owner }, observed),
     ]);
     const survey: Survey = {
       snapshot,
@@ -172,7 +175,7 @@ export class Surveyor {
   private async findOrphans(
     records: readonly JobRecord[],
     rendering: Rendering,
-    project: Project,
+    { project, owner }: Pick<Survey, 'project' | 'owner'>,
     observed: ReadonlyMap<string, Observation>,
   ): Promise<{ orphans: SurveyedOrphan[]; problems: RenderProblem[] }> {
     const wanted = new Set(rendering.jobs.map(({ key }) => keyText(key)));
@@ -187,7 +190,9 @@ export class Surveyor {
         try {
           const job = stub ?? (await readJob(this.cluster.nomad, record.key));
           const live = job && { CreateIndex: job.CreateIndex, ParentID: job.ParentID ?? '', Stop: job.Stop === true };
-          return [{ record, stub, live, dropped: project.drops(record.file) }];
+          const elsewhere = rendering.jobs.some(({ key, file }) => file === record.file && key.id === record.key.id);
+          const displaced = elsewhere && (record.defaults ?? owner.defaults) !== owner.defaults;
+          return [{ record, stub, live, dropped: project.drops(record.file), displaced }];
         } catch (error) {
           problems.push({ ...record.key, file: record.file, outcome: 'unknown', summary: describeError(error) });
           return [];

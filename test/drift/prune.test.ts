@@ -198,3 +198,15 @@ test('release lets go of a job and leaves it as it is', async (t) => {
   t.deepEqual(await standing(w.eu), ABC);
   t.true((await w.drover('drift --json')).json.unmanaged.some((job) => job.namespace === w.namespace));
 });
+
+test('a pass with another default region does not prune the jobs that it leaves behind', async (t) => {
+  const w = await pruningWorld(t);
+  const sync = await w.sync('--region', 'us');
+  const left = sync.json.jobs.filter((job) => job.region === 'eu');
+  t.deepEqual(
+    left.map((job) => job.outcome),
+    ['waiting', 'waiting', 'waiting'],
+  );
+  t.regex(left[0].summary, /check --region and --namespace/);
+  t.deepEqual(await standing(w.eu), ABC);
+});

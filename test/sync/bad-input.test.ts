@@ -95,3 +95,12 @@ test('nothing is registered when the ledger cannot be written', async (t) => {
   expectRefusal(t, await w.drover('sync'), /ledger|variables/i);
   t.is(proxy.count(REGISTER), 0);
 });
+
+test('a ledger namespace that does not exist is refused before any write', async (t) => {
+  const w = await createWorld(t, { files: fine });
+  const proxy = await w.proxy();
+  const result = await w.sync('--ledger-namespace', 'typo');
+  expectRefusal(t, result);
+  t.regex(result.stderr, /no namespace "typo" for the ledger/);
+  t.is(proxy.count(WRITE), 0);
+});
