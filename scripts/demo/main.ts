@@ -1,10 +1,12 @@
+import { serve } from './serve.ts';
 import { Stage } from './stage.ts';
 import { breakAndRevert, deploy, showLog } from './story.ts';
 
 /** Plays the story on a throw-away stage, takes the stage down whatever happens, and returns the exit code. */
 export async function runDemo(args: string[]): Promise<number> {
-  if (args.length > 0) {
-    console.error(`Unknown argument "${args[0]}". Usage: npm run demo`);
+  const unknown = args.find((arg) => arg !== '--serve');
+  if (unknown !== undefined) {
+    console.error(`Unknown argument "${unknown}". Usage: npm run demo [-- --serve]`);
     return 1;
   }
   const stage = new Stage();
@@ -12,7 +14,7 @@ export async function runDemo(args: string[]): Promise<number> {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve(130));
   });
   try {
-    return await Promise.race([interrupted, play(stage)]);
+    return await Promise.race([interrupted, args.length > 0 ? serve(stage) : play(stage)]);
   } catch (error) {
     console.error(`\nThe demo failed: ${error instanceof Error ? error.message : error}`);
     return 1;

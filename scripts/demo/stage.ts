@@ -4,7 +4,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { styleText } from 'node:util';
-import { DROVER, ROOT } from '../../test/support/command.ts';
+import { DROVER, ROOT, Running } from '../../test/support/command.ts';
 import { type OwnNomad, startNomad } from '../../test/support/nomad.ts';
 import { findProgram, nomadVersion } from '../../test/support/programs.ts';
 import { PLAIN_GIT, Repo } from '../../test/support/repo.ts';
@@ -16,7 +16,7 @@ function styled(style: 'bold' | 'cyan', text: string): string {
 /** A throw-away Nomad, a Git repository made from jobs.example, and commands run there in front of the viewer. */
 export class Stage {
   private readonly home = mkdtempSync(join(tmpdir(), 'drover-demo-'));
-  private readonly dir = join(this.home, 'shop');
+  readonly dir = join(this.home, 'shop');
   private readonly running = new Set<ChildProcess>();
   private nomad?: Promise<OwnNomad>;
   private closed = false;
@@ -52,6 +52,16 @@ export class Stage {
     const [code] = await once(child, 'exit').finally(() => this.running.delete(child));
     if (program === 'drover' && code !== null) console.log(styled('cyan', `exit code ${code}`));
     if (code !== expected) throw new Error(`"${shown}" exited with ${code}, not ${expected}`);
+  }
+
+  /** Shows and starts a `drover` command that goes on until the stage closes. What it prints is kept, not shown. */
+  async start(args: string[], variables: NodeJS.ProcessEnv): Promise<Running> {
+    const env = { ...(await this.environment()), ...variables };
+    if (this.closed) throw new Error('Interrupted');
+    console.log(`\n${styled('cyan', `$ drover ${args.join(' ')}`)}`);
+    const child = spawn(process.execPath, [DROVER, ...args], { cwd: this.dir, env });
+    this.running.add(child.on('exit', () => this.running.delete(child)));
+    return new Running(child);
   }
 
   async close(): Promise<void> {

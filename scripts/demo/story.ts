@@ -7,11 +7,15 @@ export async function deploy(stage: Stage): Promise<void> {
   await stage.run(SYNC);
 }
 
-export async function breakAndRevert(stage: Stage): Promise<void> {
+export async function breakTheShop(stage: Stage): Promise<void> {
   stage.say('Commit a change that breaks the shop');
   stage.edit('web/web.nomad.hcl', 'DATABASE_URL =', 'DB_URL       =');
   await stage.run(['git', 'diff', '-U1']);
   await stage.run(['git', 'commit', '-qam', 'Shorten a variable name']);
+}
+
+export async function breakAndRevert(stage: Stage): Promise<void> {
+  await breakTheShop(stage);
   await stage.run(SYNC, 3);
 
   stage.say('Nomad rolled eu back, and us was never touched. Revert the commit');

@@ -35,7 +35,7 @@ function wanted(name: ProgramName, env: Env): Wanted {
   }[name];
 }
 
-function onPath(name: string, env: Env): string[] {
+export function onPath(name: string, env: Env): string[] {
   const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
   return folders.map((folder) => join(folder, name)).filter((path) => existsSync(path));
 }

@@ -85,7 +85,6 @@ function filterForm(links: Links, query: Query, jobs: readonly JobView[]): Marku
       spellcheck="false" aria-label="Search" aria-keyshortcuts="/" placeholder="Search jobs, files and errors">
     ${query.standing && html`<input type="hidden" name="standing" value="${query.standing}">`}
     ${FILTERS.map((filter) => select(filter, valuesOf(jobs, filter), query[filter]))}
-    <noscript><button>Filter</button></noscript>
   </form>`;
 }
 

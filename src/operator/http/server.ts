@@ -5,19 +5,19 @@ import { getRequestListener } from '@hono/node-server';
 import type { Secret } from '../../config/secrets.js';
 import { describeError, DroverError } from '../../model/errors.js';
 import type { Facade } from '../facade.js';
-import { addressText, isLoopback, type ListenAddress, parseListen } from './address.js';
+import { addressText, isLoopback, parseListen } from './address.js';
 import { createApp } from './app.js';
 
 export interface ServerOptions {
   /** `HOST:PORT`. Port 0 takes any free one. */
-  readonly listen: string | ListenAddress;
+  readonly listen: string;
   readonly token: Secret;
   /** Reading needs no token, wherever it listens. */
   readonly waiveAuth: boolean;
   readonly webhookSecret: Secret;
   readonly publicUrl: string | null;
-  /** Hears of the server's own faults. Default: stderr. */
-  readonly onError?: (error: unknown) => void;
+  /** Hears of the server's own faults. */
+  readonly onError: (error: unknown) => void;
 }
 
 export interface RunningServer {
@@ -33,8 +33,8 @@ const CLOSING_GRACE = 1000;
 
 /** Throws a `DroverError` if it cannot listen, or would be open to the network without anyone having said so. */
 export async function startServer(facade: Facade, options: ServerOptions): Promise<RunningServer> {
-  const { listen, token, waiveAuth, webhookSecret, onError = console.error } = options;
-  const address = typeof listen === 'string' ? parseListen(listen) : listen;
+  const { listen, token, waiveAuth, webhookSecret, onError } = options;
+  const address = parseListen(listen);
   const onLoopback = isLoopback(address.host);
   if (!onLoopback && !waiveAuth && token() === undefined) {
     throw new DroverError(
