@@ -55,10 +55,12 @@ export function jobViews({ post, around }: Steward): JobView[] {
   const rest = [...records].flatMap(([label, record]) => (covered.has(label) ? [] : [record]));
   const heads = speaks ? [] : ledgersOf(cluster).flatMap((ledger) => readable(ledger.head(owner)) ?? []);
   const control = { unreadable: '' };
-  const recorded = statusEntries([{ records: rest, heads, control }], () => true, Date.now()).map((entry) => {
-    const rolling = entry.outcome === 'waiting' && records.get(entryLabel(entry))?.rollout.verdict === null;
-    return { ...entry, rolling, progress: null };
-  });
+  const recorded = statusEntries([{ region: '', records: rest, heads, control }], () => true, Date.now()).map(
+    (entry) => {
+      const rolling = entry.outcome === 'waiting' && records.get(entryLabel(entry))?.rollout.verdict === null;
+      return { ...entry, rolling, progress: null };
+    },
+  );
 
   const drifts = shown.drift()?.jobs ?? [];
   const known = new Set([...own, ...recorded].map(entryLabel));

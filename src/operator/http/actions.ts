@@ -36,7 +36,7 @@ type ActionRequest = z.infer<typeof REQUEST>;
 
 const ACTIONS: Record<JobAction, (controls: Controls, key: JobKey, request: ActionRequest) => Promise<string>> = {
   promote: (controls, key) => controls.promote(key),
-  abort: (controls, key) => controls.abort(key),
+  abort: async (controls, key) => (await controls.abort(key)).summary,
   retry: (controls, key, { restart = false }) => controls.retry(key, { restart }),
   suspend: (controls, key, request) => controls.suspend(key.region, key, request.for ?? null),
   resume: (controls, key) => controls.resume(key.region, key, { all: false }),
