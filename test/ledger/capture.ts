@@ -1,0 +1,48 @@
+// Writes the fixtures of the current format from real runs: npm run build && node --import=tsx test/ledger/capture.ts
+// Those of a released format are never captured again.
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { FORMAT } from '../../src/ledger/codec.ts';
+import { project } from '../order/support.ts';
+import { bad, batch, good, idle, REGISTER, Repo, startNomad, tempDir, World } from '../support/index.ts';
+import { dump } from './support.ts';
+
+const folder = join(import.meta.dirname, 'fixtures', `format-${FORMAT}`);
+if (existsSync(folder)) throw new Error(`${folder} exists. Remove it only if that format was never released.`);
+
+const cleanUps: (() => unknown)[] = [];
+const t = { teardown: (cleanUp: () => unknown) => void cleanUps.unshift(cleanUp) };
+try {
+  const nomad = await startNomad();
+  t.teardown(() => nomad.stop());
+  const w = new World(t, nomad, 'default', await Repo.init(tempDir(t)), tempDir(t));
+  Object.assign(w.env, { DROVER_FORGE: 'notes', DROVER_ACTOR: 'oncall' });
+  const reverting = { update: { auto_revert: true } };
+  await w.deploy({
+    'web.nomad': good('web'),
+    'api.nomad': good('api', reverting),
+    'migrate.nomad': batch('migrate'),
+    'paused.nomad': idle('paused'),
+    'old.nomad': idle('old'),
+    ...project('name = "prod"\nprune = true', { web: 'depends_on = ["migrate"]' }),
+  });
+  await w.deploy({ 'old.nomad': null });
+  await w.drover(['suspend', 'paused', '--reason', 'under repair']);
+  await w.commit({ 'api.nomad': bad('api', reverting), 'paused.nomad': idle('paused', { version: 2 }) });
+  await w.sync();
+
+  const proxy = await w.proxy();
+  proxy.hold(REGISTER);
+  await w.commit({ 'unfinished.nomad': idle('unfinished') });
+  const killed = w.spawn('sync');
+  await killed.until(() => proxy.count(REGISTER));
+  await killed.kill('SIGKILL');
+  await w.drover(['suspend', '--region', 'eu', '--reason', 'outage']);
+
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, 'variables.json'), `${JSON.stringify(await dump(w.eu), null, 2)}\n`);
+  const stream = await w.repo.git('fast-export', 'refs/heads/main', 'refs/notes/drover');
+  writeFileSync(join(folder, 'repository.fast-export'), `${stream}\n`);
+} finally {
+  for (const cleanUp of cleanUps) await cleanUp();
+}
