@@ -15,6 +15,8 @@ import { ROOT } from './paths.js';
 import { Store } from './store.js';
 
 const ROUNDS_PER_LEASE = 5;
+/** However long the lease, standbys want their news. */
+const LONGEST_ROUND = 2000;
 /** A leader that cannot renew stops this far into its lease, well before a rival starts. */
 const TRUSTED_SHARE = 0.8;
 
@@ -214,7 +216,7 @@ export class Lease {
   private pause(): number {
     const { ttl } = this.options;
     const freeIn = Math.max(0, ...this.answering().map((seat) => seat.freeAt(this.id, ttl))) - performance.now();
-    return Math.min(ttl / ROUNDS_PER_LEASE, this.leading || freeIn <= 0 ? Infinity : freeIn + 1);
+    return Math.min(ttl / ROUNDS_PER_LEASE, LONGEST_ROUND, this.leading || freeIn <= 0 ? Infinity : freeIn + 1);
   }
 
   private isFree(seat: Seat): boolean {

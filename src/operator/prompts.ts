@@ -1,4 +1,5 @@
 /** How one replica asks the others to act: it touches a variable beside the one that they all watch. */
+import { randomUUID } from 'node:crypto';
 import type { Owner } from '../decide/ownership.js';
 import type { Codec } from '../ledger/codec.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -8,11 +9,8 @@ import { CONTROL_PATH, segment } from '../ledger/paths.js';
 export const PROMPTS = ['fetch', 'sync'] as const;
 export type Prompt = (typeof PROMPTS)[number];
 
-const COUNT: Codec<number> = {
-  noun: 'prompt',
-  repair: 'The next one replaces it.',
-  parse: (data) => Number(data) || 0,
-};
+/** A write of what is there already would wake nobody. */
+const NONCE: Codec<string> = { noun: 'prompt', repair: 'The next one replaces it.', parse: String };
 
 /** Operators that agree on this are replicas of each other. Any others leave each other alone. */
 export function postOf({ name, source }: Owner): string {
@@ -24,5 +22,5 @@ export function promptPath(post: string, prompt: Prompt): string {
 }
 
 export function sendPrompt(ledger: Ledger, post: string, prompt: Prompt): Promise<void> {
-  return ledger.store.update(promptPath(post, prompt), COUNT, (count) => (count ?? 0) + 1);
+  return ledger.store.update(promptPath(post, prompt), NONCE, () => randomUUID());
 }

@@ -27,11 +27,10 @@ export function startSchedules(steward: Steward): () => void {
 
 async function reportDrift(steward: Steward): Promise<void> {
   await steward.prompt({ fetch: true });
-  const { post, feed, trouble, cutOff, around } = steward;
+  const { post, feed, trouble, isCurrent, around } = steward;
   const found = post?.term.drift();
   // An old look must not go out under today's date.
-  const stale = cutOff || (feed.source.folder !== null && (feed.trouble.text ?? trouble.text) !== null);
-  if (!post || !found || stale)
+  if (!post || !found || !isCurrent)
     throw new DroverError(trouble.text ?? feed.trouble.text ?? 'there has been no pass yet');
   const caveats = [feed.trouble.text, trouble.text].filter((text) => text !== null);
   const report = { ...found, warnings: [...found.warnings, ...caveats] };

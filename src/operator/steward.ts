@@ -1,16 +1,15 @@
 /** Keeps one source reconciled. Every trigger comes down to `prompt`, and prompts that pile up make one pass. */
-import { readable } from '../ledger/ledger.js';
 import { CONTROL_PATH } from '../ledger/paths.js';
 import { backoff } from '../model/backoff.js';
-import { DroverError, describeError, UnavailableError } from '../model/errors.js';
+import { describeError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
 import { redact } from '../model/secrets.js';
 import type { Surveyor } from '../reconcile/survey.js';
 import type { Forge } from '../report/forges/forge.js';
-import { atMost } from '../report/statuses/saver.js';
 import { Feed, type Fetched } from './feed.js';
 import { Trouble } from './log.js';
 import { Alarm, Coalescer } from './pacing.js';
+import { mayGoBy, passOver } from './passage.js';
 import { Post } from './post.js';
 import { postOf, promptPath, PROMPTS } from './prompts.js';
 import type { Surroundings } from './surroundings.js';
@@ -19,7 +18,6 @@ import { createSurveyor, forgeFor, openSource } from './wiring.js';
 
 /** How often to look for drift in a region whose events cannot be had. */
 const BLIND_INTERVAL = 5000;
-const HEAD_PATIENCE = 2000;
 
 export interface Wish {
   readonly fetch: boolean;
@@ -31,7 +29,9 @@ export class Steward {
   post: Post | undefined;
   readonly trouble: Trouble;
   passedAt: number | null = null;
-  /** The latest pass failed for want of Nomad, so what is known is old. */
+  /** The latest pass looked at the jobs. */
+  isCurrent = false;
+  /** The latest pass failed for want of Nomad. */
   cutOff = false;
   private readonly surveyor: Surveyor;
   private readonly passes = new Coalescer(() => this.pass());
@@ -39,7 +39,6 @@ export class Steward {
   private readonly blindPoll = new Alarm(() => void this.prompt({ fetch: false }));
   private readonly retry = new Alarm(() => void this.prompt({ fetch: this.feed.trouble.text !== null }));
   private forge: Promise<Forge | null> | undefined;
-  private lastGood: Fetched | undefined;
   private overtakenBy: string | null = null;
   private warnings: readonly string[] = [];
   private stopWatching: (() => Promise<void>) | undefined;
@@ -116,12 +115,11 @@ export class Steward {
     const fetched = inFolder && feed.trouble.text !== null ? undefined : feed.latest;
     const post = fetched && (await this.postFor(fetched).catch(around.giveUp));
     if (this.state !== 'running') return;
-    if (fetched && post && (await this.isSafe(post.term, fetched))) {
-      const stopTimer = around.metrics.passTime.startTimer({ source: around.source.name });
-      await this.passOver(post.term, fetched);
-      stopTimer();
-      around.metrics.passes.inc({ source: around.source.name, result: this.trouble.text === null ? 'ok' : 'error' });
-    }
+    if (fetched && post) {
+      // The lease can change hands during any wait.
+      const { term } = post;
+      if (await mayGoBy(around.cluster, term, fetched)) await this.passOver(term, fetched);
+    } else this.isCurrent = false;
     this.planAhead();
     around.changed();
   }
@@ -139,7 +137,6 @@ export class Steward {
     const forge = await this.openForge(snapshot);
     await this.post?.leave();
     if (this.state !== 'running') return undefined;
-    this.lastGood = undefined;
     const prompt = (wish: Wish): void => {
       void this.prompt(wish);
       if (wish.fetch) void this.prompt({ fetch: false });
@@ -149,45 +146,21 @@ export class Steward {
     return this.post;
   }
 
-  /** A new leader's clone may have missed a force-push. It goes by it only if the ledger is at the same commit. */
-  private async isSafe(term: Term, { snapshot, owner, at }: Fetched): Promise<boolean> {
-    const { cluster } = this.around;
-    if (!term.options.leading || term.reconciler.survey || !snapshot.isTip || at >= term.startedAt) return true;
-    const seen: string[] = [];
-    const read = async (region: string): Promise<void> => {
-      const commit = readable(await cluster.ledger(region).readHead(owner))?.commit;
-      if (commit) seen.push(commit.sha);
-    };
-    await atMost(HEAD_PATIENCE, Promise.allSettled(cluster.knownRegions().map(read)));
-    return seen.length > 0 && seen.every((sha) => sha === snapshot.commit?.sha);
-  }
-
   private async passOver(term: Term, fetched: Fetched): Promise<void> {
+    const { cluster, metrics, source } = this.around;
     const { fresh } = this;
     this.fresh = false;
-    const passAt = async ({ snapshot, at }: Fetched, isNewest: boolean): Promise<void> => {
-      await term.pass({ snapshot, fetchedAt: at, fresh }, { isNewest });
-      this.passedAt = Date.now();
-    };
-    let failure: unknown;
-    try {
-      await passAt(fetched, true).catch(async (error: unknown) => {
-        if (!(error instanceof DroverError) || error instanceof UnavailableError) throw error;
-        failure = error;
-        await term.refuse(fetched.snapshot, error);
-        const { lastGood } = this;
-        if (lastGood?.snapshot.isTip && lastGood.snapshot !== fetched.snapshot) await passAt(lastGood, false);
-      });
-      if (failure === undefined) this.lastGood = fetched;
-      this.cutOff = false;
-    } catch (error) {
-      failure ??= error;
-      this.cutOff = true;
-      this.fresh ||= fresh;
-    }
+    const stopTimer = metrics.passTime.startTimer({ source: source.name });
+    const { looked, failure, cutOff } = await passOver(cluster, term, fetched, fresh);
     if (this.state !== 'running') return;
+    stopTimer();
+    metrics.passes.inc({ source: source.name, result: failure === undefined ? 'ok' : 'error' });
+    this.cutOff = cutOff;
+    this.isCurrent = looked;
+    if (looked) this.passedAt = Date.now();
+    else this.fresh ||= fresh;
     const { commit } = fetched.snapshot;
-    const what = commit && !this.cutOff ? `commit ${shortSha(commit.sha)} cannot be deployed` : 'the pass failed';
+    const what = commit && !cutOff ? `commit ${shortSha(commit.sha)} cannot be deployed` : 'the pass failed';
     this.trouble.set(failure === undefined ? null : `${what}: ${redact(describeError(failure), [])}`);
   }
 

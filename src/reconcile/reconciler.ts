@@ -188,7 +188,9 @@ export class Reconciler {
       // Something looked at this job while the survey was under way, and may have seen more than it did.
       const outrun = row.assessedTick > tick;
       this.rows.set(name, row);
-      this.adopt(row, assessment, tick);
+      if (outrun && row.isAbout(assessment.desired))
+        row.assessment = { ...row.assessment, desired: assessment.desired };
+      else this.adopt(row, assessment, tick);
       if (outrun) this.track(this.reassess(row));
     }
     this.pruner =

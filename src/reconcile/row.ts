@@ -1,9 +1,10 @@
 /** What the reconciler knows about one job that Git wants. */
+import { isDeepStrictEqual } from 'node:util';
 import { isSameSpec } from '../decide/action.js';
 import type { Assessment } from '../decide/assessment.js';
 import type { Bar } from '../decide/gate.js';
 import { plainResult, recordedResult, settledResult } from '../decide/results.js';
-import type { KnownRender } from '../model/desired.js';
+import type { DesiredJob, KnownRender } from '../model/desired.js';
 import { isGood } from '../model/outcome.js';
 import type { JobResult, Progress } from '../model/report.js';
 
@@ -31,6 +32,8 @@ export interface Setback {
 export class Row {
   task: Task | null = null;
   setback: Setback | null = null;
+  /** When a rollout that Git has moved on from may be followed again, after a setback. */
+  followAgainAt = 0;
   bar: Bar | null = null;
   /** When a change by hand was first seen. */
   driftSince: number | null = null;
@@ -76,6 +79,12 @@ export class Row {
       record && action.do !== 'apply' && isSameSpec(record, desired) ? recordedResult(record, desired) : null;
     if (!task?.looked) return this.setback?.result ?? recorded;
     return task.found && this.told && isGood(this.told.outcome) ? this.told : null;
+  }
+
+  /** Whether its assessment would have come out the same for `other`. */
+  isAbout(other: DesiredJob): boolean {
+    const { specHash, inputs, settings } = this.assessment.desired;
+    return specHash === other.specHash && isDeepStrictEqual([inputs, settings], [other.inputs, other.settings]);
   }
 
   /** Takes a new assessment, begun at `tick`. Returns true if that leaves the task with nothing to do. */

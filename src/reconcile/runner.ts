@@ -60,6 +60,7 @@ export class Runner {
     const { record, desired } = row.assessment;
     if (!record?.rollout.pin || record.rollout.verdict?.final || row.task || row.reassessing || row.setback) return;
     if (isSameSpec(record, desired) || claimOn(record, this.host.survey().owner) !== 'ours') return;
+    if (row.followAgainAt > Date.now()) return;
     const outdated = { ...desired, specHash: record.specHash, inputs: record.inputs };
     this.start(row, { ...row.assessment, desired: outdated, action: { do: 'resume' } });
   }
@@ -136,6 +137,7 @@ export class Runner {
   private setBack(row: Row, task: Task, result: JobResult): void {
     const failures = (row.setback?.failures ?? 0) + 1;
     const retryAt = Date.now() + backoff(failures - 1, 1000, 120_000, Math.random());
+    row.followAgainAt = retryAt;
     row.setback = { spec: task.spec, result, failures, retryAt };
     Object.assign(task, { result, resultTick: this.host.tick(), progress: null });
     this.host.publish(row);

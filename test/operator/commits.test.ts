@@ -1,0 +1,126 @@
+import { join } from 'node:path';
+import test from 'ava';
+import { bad, createWorld, gated, good, idle, startOperator } from '../support/index.ts';
+import { addWebhook, statusIs, WEBHOOK } from './helpers.ts';
+
+test('a push fires its webhook and turns the commit green, and one that is rolled back turns red', async (t) => {
+  const w = await createWorld(t, { files: { 'rpc.nomad.hcl': idle('rpc') } });
+  const remote = await w.publish();
+  const operator = await (await startOperator(w, ['--repo', remote.cloneUrl], { env: WEBHOOK })).ready();
+  await addWebhook(remote, operator);
+
+  const first = await w.commit({ 'web.nomad.hcl': good('web') });
+  await statusIs(operator, remote, first, 'success');
+  t.is((await w.eu.job('web')).Version, 0);
+
+  const second = await w.commit({ 'web.nomad.hcl': bad('web', { update: { auto_revert: true } }) });
+  await operator.until(async () => /rolled back to v0/.test((await remote.status(second))!.description));
+  t.is((await remote.status(second))?.state, 'failure');
+  t.is((await remote.status(first))?.state, 'success');
+  await operator.job('web', { outcome: 'rolled-back', held: true, drift: 'git-ahead', commit: second });
+  t.is(await operator.metric('drover_rollouts_total', { outcome: 'rolled-back' }), 1);
+  t.is((await w.eu.job('web')).Version, 2);
+  t.false(operator.process.stderr.includes(remote.gitea.token));
+});
+
+test('a fix takes over from a rollout that would never end, and supersedes its commit', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const stuck = await w.commit({ 'web.nomad.hcl': good('web', gated(join(w.tmp, 'never'))) });
+  const operator = await startOperator(w, ['--repo', remote.cloneUrl, '--interval', '500ms']);
+  await statusIs(operator, remote, stuck, 'pending');
+  await operator.until(() => w.eu.deployment('web'));
+
+  const fix = await w.commit({ 'web.nomad.hcl': good('web') });
+  await statusIs(operator, remote, fix, 'success');
+  t.regex((await statusIs(operator, remote, stuck, 'error')).description, /superseded/);
+  t.is((await w.eu.job('web')).Version, 1);
+});
+
+test('no status is posted twice, over idle passes and a restart, and an idle pass is cheap', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const nomad = await w.proxy();
+  const ids = Array.from({ length: 25 }, (_, index) => `rpc${index}`);
+  const sha = await w.commit(Object.fromEntries(ids.map((id) => [`${id}.nomad.hcl`, idle(id)])));
+  const args = ['--repo', remote.cloneUrl, '--interval', '100ms'];
+  const first = await startOperator(w, args);
+  await statusIs(first, remote, sha, 'success');
+  await first.until(async () => (await first.metric('drover_undelivered_statuses')) === 0);
+  const posted = await remote.statuses(sha);
+  t.is(new Set(posted.map((status) => JSON.stringify(status))).size, posted.length, JSON.stringify(posted));
+  await first.passes(25);
+  t.is((await first.stop()).code, 0);
+
+  const second = await (await startOperator(w, args)).ready();
+  nomad.reset();
+  await w.eu.run(idle('unmanaged'));
+  await second.passes(25);
+  t.deepEqual(await remote.statuses(sha), posted);
+  const calls = nomad.seen(({ path, query }) => !/leases|event\/stream/.test(path) && !query.has('wait'));
+  const passes = calls.filter(({ path }) => path === '/v1/regions').length;
+  t.true(calls.length <= (passes + 1) * 7, `${calls.length} calls to two regions in ${passes} passes`);
+  t.true(calls.every(({ method }) => method === 'GET'));
+});
+
+test('a broken drover.toml turns its commit red once, while what runs stays and is still healed', async (t) => {
+  const settings = 'name = "prod"\nprune = true\n[defaults]\nheal_after = "0"\n';
+  const w = await createWorld(t, { files: { 'drover.toml': settings, 'rpc.nomad.hcl': idle('rpc') } });
+  const remote = await w.publish();
+  const args = ['--repo', remote.cloneUrl, '--interval', '300ms'];
+  const first = await startOperator(w, args);
+  await first.job('rpc', { outcome: 'deployed' });
+
+  const broken = await w.commit({ 'drover.toml': `${settings}oops = [`, 'rpc.nomad.hcl': idle('rpc', { version: 2 }) });
+  t.regex((await statusIs(first, remote, broken, 'failure', 'drover/prod')).description, /drover\.toml/);
+  await w.eu.stop('rpc');
+  await first.job('rpc', { outcome: 'deployed', version: 2 });
+  t.is((await w.eu.job('rpc')).TaskGroups[0].Tasks[0].Env.VERSION, '1');
+  await first.stop();
+
+  const second = await startOperator(w, args);
+  await second.logged(/cannot be deployed: drover\.toml/);
+  await w.eu.stop('rpc');
+  await second.job('rpc', { outcome: 'deployed', version: 4 });
+  await second.passes(2);
+  t.is((await remote.statuses(broken)).length, 1);
+  await statusIs(second, remote, await w.commit({ 'drover.toml': settings }), 'success', 'drover/prod');
+  t.is((await w.eu.job('rpc')).TaskGroups[0].Tasks[0].Env.VERSION, '2');
+});
+
+test('a force-push is followed, and a deleted branch keeps the last good commit', async (t) => {
+  const w = await createWorld(t, { files: { 'rpc.nomad.hcl': idle('rpc') } });
+  const first = await w.repo.head();
+  const second = await w.commit({ 'rpc.nomad.hcl': idle('rpc', { version: 2 }) });
+  await w.repo.git('branch', 'live');
+  const operator = await startOperator(w, ['--repo', w.dir, '--ref', 'live', '--interval', '300ms']);
+  await operator.job('rpc', { outcome: 'deployed', commit: second });
+
+  await w.repo.git('branch', '--force', 'live', first);
+  await operator.job('rpc', { outcome: 'deployed', commit: first, version: 1 });
+
+  await w.repo.git('branch', '-D', 'live');
+  await operator.logged(new RegExp(`the fetch failed, staying at commit ${first.slice(0, 7)}`));
+  await w.eu.stop('rpc');
+  await operator.job('rpc', { drift: 'stopped' });
+  t.is(await operator.metric('drover_source_failing'), 1);
+  t.true((await operator.fetch('/readyz')).ok);
+
+  await w.repo.git('branch', 'live', second);
+  await operator.job('rpc', { outcome: 'deployed', commit: second, drift: 'in-sync' });
+});
+
+test('a folder is watched: a commit deploys, and a removed job is pruned', async (t) => {
+  const files = { 'drover.toml': 'name = "prod"\nprune = true\n', 'a.nomad.hcl': idle('a') };
+  const w = await createWorld(t, { files });
+  const remote = await w.publish();
+  const operator = await startOperator(w);
+  await operator.job('a', { outcome: 'deployed' });
+  await w.commit({ 'b.nomad.hcl': idle('b') });
+  await operator.job('b', { outcome: 'deployed', drift: 'in-sync' });
+
+  const sha = await w.commit({ 'a.nomad.hcl': null });
+  await operator.job('a', { outcome: 'pruned', drift: 'in-sync' });
+  await statusIs(operator, remote, sha, 'success', 'drover/prod');
+  t.true((await w.eu.job('a')).Stop);
+});

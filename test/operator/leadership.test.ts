@@ -1,0 +1,95 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import { createWorld, gated, good, idle, privateNomad, startOperator, WRITE } from '../support/index.ts';
+import { addWebhook, statusIs, WEBHOOK } from './helpers.ts';
+
+const rpc = (version = 1) => ({ 'rpc.nomad.hcl': idle('rpc', { version }) });
+
+test('a leader that is killed mid-rollout is finished by its standby, with one version', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const gate = join(w.tmp, 'gate');
+  const sha = await w.commit({ 'web.nomad.hcl': good('web', gated(gate)) });
+  const args = ['--repo', remote.cloneUrl, '--lease-time', '4s'];
+  const leader = await startOperator(w, args);
+  await leader.until(() => w.eu.deployment('web'));
+  await statusIs(leader, remote, sha, 'pending');
+  const standby = await startOperator(w, args);
+  await standby.logged(/^standing by/);
+  await standby.job('web', { outcome: 'waiting', rolling: true });
+
+  await leader.stop('SIGKILL');
+  writeFileSync(gate, '');
+  await statusIs(standby, remote, sha, 'success');
+  await standby.job('web', { outcome: 'deployed', version: 0 });
+  t.is((await w.eu.job('web')).Version, 0);
+  t.is((await w.eu.allocations('web')).length, 1);
+});
+
+test('a standby writes nothing but a prompt for a push, and takes over at once on SIGTERM', async (t) => {
+  const w = await createWorld(t, { files: rpc() });
+  const remote = await w.publish();
+  // No test lasts as long as this lease, so only a handover can move it.
+  const args = ['--repo', remote.cloneUrl, '--lease-time', '1h'];
+  const leader = await startOperator(w, args);
+  await leader.job('rpc', { outcome: 'deployed' });
+  const nomad = await w.proxy();
+  const standby = await (await startOperator(w, args, { env: WEBHOOK })).ready();
+  await standby.job('rpc', { outcome: 'deployed', drift: 'in-sync' });
+  t.is(await standby.metric('drover_leader'), 0);
+  t.is(nomad.count(WRITE), 0);
+
+  await addWebhook(remote, standby);
+  const pushed = await w.commit(rpc(2));
+  await statusIs(leader, remote, pushed, 'success');
+  await standby.job('rpc', { outcome: 'deployed', version: 1, drift: 'in-sync' });
+  t.true(nomad.seen(WRITE).every(({ path }) => path.startsWith('/v1/var/drover/control/fetch/')));
+
+  t.is((await leader.stop()).code, 0);
+  await standby.logged(/^leading/);
+  await statusIs(standby, remote, await w.commit(rpc(3)), 'success');
+  t.is((await w.eu.job('rpc')).Version, 2);
+});
+
+test('a leader that cannot renew its lease stops acting, and goes on once it can', async (t) => {
+  const w = await createWorld(t, { files: rpc() });
+  const nomad = await w.proxy();
+  const operator = await startOperator(w, '--lease-time 3s');
+  await operator.job('rpc', { outcome: 'deployed' });
+
+  const fault = nomad.answer(/\/drover\/leases\//, 403, 'Permission denied');
+  await operator.logged(/the lease cannot be reached/);
+  await operator.until(async () => (await operator.metric('drover_leader')) === 0);
+  t.is((await operator.fetch('/readyz')).status, 503);
+  await w.commit(rpc(2));
+  await operator.job('rpc', { drift: 'git-ahead' });
+  t.is((await w.eu.job('rpc')).Version, 0);
+
+  fault.lift();
+  await operator.job('rpc', { outcome: 'deployed', version: 1 });
+});
+
+test('operators of different sources do not wait for each other', async (t) => {
+  const files = { 'a/a.nomad.hcl': idle('a'), 'b/b.nomad.hcl': idle('b') };
+  const w = await createWorld(t, { files });
+  const [a, b] = await Promise.all(['a', 'b'].map((dir) => startOperator(w, [dir, '--lease-time', '1h'])));
+  await Promise.all([a.job('a', { outcome: 'deployed' }), b.job('b', { outcome: 'deployed' })]);
+  t.deepEqual([await a.metric('drover_leader'), await b.metric('drover_leader')], [1, 1]);
+});
+
+test('with the first region down, a standby still takes over and deploys to the other', async (t) => {
+  const nomad = await privateNomad(t, { regions: ['us', 'eu'], client: false });
+  const w = await createWorld(t, { nomad, files: rpc() });
+  const args = '--lease-time 3s --nomad-timeout 3s --region us';
+  const leader = await startOperator(w, args);
+  await leader.job('rpc', { outcome: 'deployed' });
+  const standby = await startOperator(w, args);
+  await standby.logged(/^standing by/);
+
+  await nomad.agent('eu').kill();
+  await leader.stop('SIGKILL');
+  await w.commit(rpc(2));
+  await standby.job('rpc', { outcome: 'deployed', version: 1 });
+  t.is((await w.us.job('rpc')).Version, 1);
+});
