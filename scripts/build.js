@@ -1,28 +1,15 @@
 // Bundles src/ into dist/. A command's code is a chunk of its own, loaded only when that command runs.
+// Every library is inlined: the command starts sooner, and what users install is exactly what the lock file names.
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
-const { version, dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-
-// Nearly every command loads these, and finding their hundreds of files took longer than all the rest of its start.
-const INLINED = [
-  '@iarna/toml',
-  'commander',
-  'croner',
-  'json-diff',
-  'p-queue',
-  'picomatch',
-  'simple-git',
-  'undici',
-  'zod',
-];
+const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // The dashboard's script, style sheet and icon become strings in the operator's chunk.
-const { outputFiles } = await build({
+const browser = await build({
   entryPoints: ['main.ts', 'style.css', 'icon.svg'].map((name) => `src/operator/dashboard/browser/${name}`),
   outdir: 'dist',
   write: false,
@@ -32,8 +19,9 @@ const { outputFiles } = await build({
   target: 'es2022',
   loader: { '.svg': 'copy' },
   logLevel: 'warning',
+  metafile: true,
 });
-const assets = Object.fromEntries(outputFiles.map(({ path, text }) => [basename(path), text]));
+const assets = Object.fromEntries(browser.outputFiles.map(({ path, text }) => [basename(path), text]));
 
 rmSync('dist', { recursive: true, force: true });
 const { metafile } = await build({
@@ -42,7 +30,6 @@ const { metafile } = await build({
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
   splitting: true,
-  external: Object.keys(dependencies).filter((name) => !INLINED.includes(name)),
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
@@ -58,7 +45,10 @@ const { metafile } = await build({
   metafile: true,
 });
 chmodSync('dist/cli/main.js', 0o755);
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licenses(Object.keys(metafile.inputs)));
+writeFileSync(
+  'dist/THIRD-PARTY-LICENSES.txt',
+  licenses(Object.keys({ ...metafile.inputs, ...browser.metafile.inputs })),
+);
 
 function licenses(inputs) {
   const folders = new Set(inputs.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));

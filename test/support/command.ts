@@ -16,6 +16,8 @@ export interface RunOptions {
   /** Added to a clean environment; undefined removes a variable. */
   env?: Record<string, string | undefined>;
   input?: string;
+  /** An installed `drover`, in place of the built one. */
+  program?: string;
 }
 
 export class Result {
@@ -90,10 +92,11 @@ export class Running {
 const nowhere = await deadAddress();
 
 /** Starts the built command in a clean environment, where Nomad and Consul point at a closed port unless given. */
-export function spawnDrover(t: Owner, args: Args, { cwd, env, input }: RunOptions = {}): Running {
+export function spawnDrover(t: Owner, args: Args, { cwd, env, input, program }: RunOptions = {}): Running {
   const home = env?.HOME ?? tempDir(t);
   const clean = { PATH: process.env.PATH, HOME: home, TMPDIR: process.env.TMPDIR, TZ: 'UTC', ...PLAIN_GIT };
-  const child = spawn(process.execPath, [DROVER, ...(typeof args === 'string' ? args.split(' ') : args)], {
+  const [command, ...first] = program ? [program] : [process.execPath, DROVER];
+  const child = spawn(command, [...first, ...(typeof args === 'string' ? args.split(' ') : args)], {
     cwd: cwd ?? home,
     env: { ...clean, NOMAD_ADDR: nowhere, CONSUL_HTTP_ADDR: nowhere, ...env },
   });
