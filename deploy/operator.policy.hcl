@@ -1,0 +1,33 @@
+# For `drover run`, `drover sync` and the incident commands.
+# `drover doctor` prints this policy with your own namespaces and volumes filled in.
+
+# One block for each namespace that has jobs. Nomad uses a namespace's own block in place of the "*" block.
+namespace "default" {
+  capabilities = [
+    "list-jobs",
+    "read-job",
+    "submit-job",
+    "read-logs", # Optional: a failed task's last lines of stderr, in the terminal.
+  ]
+
+  # Only in the ledger's namespace. "read" includes "list".
+  variables {
+    path "drover/*" {
+      capabilities = [
+        "read",
+        "write",
+        "destroy",
+      ]
+    }
+  }
+}
+
+# Optional: the event stream, in place of polling. It lets the token read every job in the cluster.
+namespace "*" {
+  capabilities = ["read-job"]
+}
+
+# Optional: telling a region that is down from a misspelt one.
+node {
+  policy = "read"
+}
