@@ -14,14 +14,18 @@ function soakStart(w: World): Promise<number> {
   });
 }
 
-test('a later stage starts only once the earlier one has soaked', async (t) => {
-  const w = await createWorld(t, { files: { 'web.nomad': good('web'), ...soaking('2s') } });
+test('a later stage starts only once the earlier one is promoted and has soaked', async (t) => {
+  const w = await createWorld(t);
+  const web = (version: number) => ({
+    'web.nomad': good('web', { version, update: { canary: 1, auto_promote: true } }),
+  });
+  await w.deploy({ ...web(1), ...soaking('0') });
+  await w.commit({ ...web(2), ...soaking('2s') });
   t.regex((await w.drover('plan --json')).job('web', 'us').summary, /after eu\/[^/]+\/web and its soak/);
   const result = await w.sync();
   t.deepEqual(fieldOf(result), { 'eu/web': 'deployed', 'us/web': 'deployed' }, result.output);
-  const [allocation] = await w.eu.allocations('web');
-  const healthyAt = Date.parse(allocation.DeploymentStatus.Timestamp);
-  t.true((await w.us.job('web')).SubmitTime / 1e6 >= healthyAt + 2000);
+  const canary = (await w.eu.allocations('web')).find((one) => one.JobVersion === 1);
+  t.true((await w.us.job('web')).SubmitTime / 1e6 >= Date.parse(canary.DeploymentStatus.Timestamp) + 2000);
 });
 
 test('a job that crashes during its soak fails its stage, and the later ones stay skipped', async (t) => {

@@ -53,8 +53,13 @@ test('abort ends a sync that is following the rollout, and --force submits the h
   expectOutcome(t, await sync.done, 'web', 'rolled-back');
 
   writeFileSync(gate, '');
-  t.is(expectOutcome(t, await w.sync('--force'), 'web', 'deployed').version, 3);
-  t.is((await historyOf(w, 'web')).filter(({ event }) => event === 'rolled-back').length, 1);
+  t.is(expectOutcome(t, await w.sync('--force', '--actor', 'dev'), 'web', 'deployed').version, 3);
+  const history = await historyOf(w, 'web');
+  t.is(history.filter(({ event }) => event === 'rolled-back').length, 1);
+  t.like(
+    history.find(({ event }) => event === 'force'),
+    { by: 'dev' },
+  );
 });
 
 test('where registering again would do nothing, only retry --restart runs the job again, and once', async (t) => {

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { batch, createWorld, eventually, idle } from '../support/index.ts';
+import { batch, createWorld, eventually, gated, good, idle } from '../support/index.ts';
 import { expectRefusal } from '../sync/expect.ts';
 import { fieldOf, historyOf, project } from './support.ts';
 
@@ -85,6 +85,19 @@ test('a sync that is under way heeds a suspension before it starts the next job'
   writeFileSync(gate, '');
   t.deepEqual(fieldOf(await sync.done), { 'eu/migrate': 'completed', 'eu/web': 'waiting' });
   t.is(await w.eu.job('web'), undefined);
+});
+
+test('promote_after promotes nothing once the job is suspended', async (t) => {
+  const w = await createWorld(t);
+  const gate = join(w.tmp, 'gate');
+  await w.deploy({ 'web.nomad': good('web'), ...project('', { web: 'promote_after = "100ms"' }) });
+  await w.commit({ 'web.nomad': good('web', { update: { canary: 1 }, ...gated(gate) }) });
+  const sync = w.spawn('sync --json');
+  await sync.until(async () => (await w.eu.job('web')).Version === 1);
+  await w.drover('suspend web');
+  writeFileSync(gate, '');
+  t.is((await sync.done).job('web').outcome, 'awaiting-promotion');
+  t.false((await w.eu.deployment('web')).TaskGroups.app.Promoted);
 });
 
 test('a JOB or a scope that is unclear is refused, and nothing is written', async (t) => {
