@@ -3,7 +3,7 @@ import test from 'ava';
 import { listJobs, pageOf } from '../../src/operator/dashboard/listing.ts';
 import { standingOf } from '../../src/operator/dashboard/standing.ts';
 import type { JobView } from '../../src/operator/facade.ts';
-import { createWorld, idle } from '../support/index.ts';
+import { createWorld, deadAddress, idle } from '../support/index.ts';
 import { startOperator } from '../support/operator.ts';
 import { ask } from './support.ts';
 
@@ -38,6 +38,13 @@ test("among 10,000 jobs, the first page has every region's problems, and the pag
   t.deepEqual(tally, { failing: 2, attention: 0, rolling: 0, ok: 9998 });
   t.is(new Set(Array.from({ length: 100 }, (_, n) => pageOf(jobs, n + 1).items).flat()).size, 10_000);
   t.is(pageOf(jobs, 101).page, 100);
+});
+
+test('an operator that has not reached Nomad does not answer that all is well', async (t) => {
+  const w = await createWorld(t, { files: { 'a.nomad.hcl': idle('a') } });
+  const { url } = await startOperator(w, [], { env: { NOMAD_ADDR: await deadAddress() } });
+  t.is((await ask(`${url}/api/v1/jobs?standing=failing`)).status, 503);
+  t.regex((await ask(url)).body, /Drover is not up to date.*Waiting for Nomad/s);
 });
 
 test('the API and the front page filter alike, refuse a mistyped filter, and tell of a failed fetch', async (t) => {
@@ -80,5 +87,5 @@ test('the API and the front page filter alike, refuse a mistyped filter, and tel
 
   renameSync(w.dir, `${w.dir}-gone`);
   await operator.until(async () => (await api('')).sources[0].fetchError);
-  t.regex((await ask(operator.url)).body, /Drover is not up to date.*The last fetch failed/s);
+  t.regex((await ask(operator.url)).body, /Drover is not up to date.*Cannot read Git/s);
 });

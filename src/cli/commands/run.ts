@@ -17,7 +17,11 @@ export async function run(settings: Settings, dir?: string): Promise<number> {
   try {
     await operator.open();
     const onError = (error: unknown): void => operator.log.error(`the HTTP server failed: ${describeError(error)}`);
-    const server = await startServer(operator, { ...options, onError });
+    const server = await startServer(operator, {
+      ...options,
+      onError,
+      onAction: (done) => operator.log.info(done, `${done.action} was asked for over HTTP`),
+    });
     closeServer = () => server.close();
     const { instance, dryRun } = operator.state();
     operator.log.info({ url: server.url, instance, dryRun }, `listening on ${server.url}`);

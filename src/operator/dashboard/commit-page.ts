@@ -41,7 +41,7 @@ export function commitPage(facade: Facade, links: Links, story: CommitStory, pag
       </header>
       <div class="notices" id="notices">${troubles(facade.state(), sources)}</div>
       ${verdictCard(story)}
-      ${jobs.length === 0 ? html`<p class="card empty" id="jobs">No job has a record of this commit.</p>` : jobsCard(links, story, slice.items)}
+      ${jobs.length === 0 ? html`<p class="card empty" id="jobs">No job's history mentions this commit.</p>` : jobsCard(links, story, slice.items)}
       ${pager(slice, (to) => links.commit(sha, to))}
       ${statuses.length > 0 && statusesCard(statuses)}`,
   };

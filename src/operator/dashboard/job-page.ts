@@ -23,6 +23,7 @@ import {
   outcomeBadge,
   reasonList,
   sentence,
+  spoken,
   time,
 } from './parts.js';
 import { troubles } from './sources.js';
@@ -90,8 +91,8 @@ function nowCard({ job, record }: JobStory, afterPast: boolean): Markup {
   const headline =
     reasons[0] && summary.endsWith(`: ${reasons[0]}`) ? summary.slice(0, -reasons[0].length - 2) : summary;
   return html`<section class="card verdict ${job?.rolling ? 'info' : toneOfEvent(outcome)}" id="now">
-    <header><h2>${afterPast ? 'Now' : 'Outcome'}</h2>${job ? jobBadge(job) : outcomeBadge(outcome)}</header>
-    <p class="summary">${sentence(headline)}</p>
+    <header><h2>${afterPast ? 'Now' : job?.rolling ? 'Rollout' : 'Outcome'}</h2>${job ? jobBadge(job) : outcomeBadge(outcome)}</header>
+    ${headline !== progress?.phase && html`<p class="summary">${sentence(headline)}</p>`}
     ${progress && progressBar(progress)} ${reasonList(reasons)}
     ${job?.held && html`<p class="soft">Held: this spec is not submitted again until Git changes it or someone retries.</p>`}
   </section>`;
@@ -104,7 +105,7 @@ function progressBar({ healthy, desired, startedAt }: Progress): Markup {
   </div>`;
 }
 
-function diffCard({ drift, driftSummary, moved, since, changes }: JobView): Markup | '' {
+function diffCard({ drift, summary, driftSummary, moved, since, changes }: JobView): Markup | '' {
   const shown = shownChanges(changes);
   if (drift === 'in-sync' && shown.length === 0) return '';
   return html`<section class="card diff" id="diff">
@@ -112,7 +113,7 @@ function diffCard({ drift, driftSummary, moved, since, changes }: JobView): Mark
       <h2>Difference from Git</h2>
       <span class="soft">${moved && MOVED[moved]} ${since && time(since)}</span>
     </header>
-    <p>${sentence(driftSummary)}</p>
+    ${(driftSummary !== summary || shown.length === 0) && html`<p>${sentence(driftSummary)}</p>`}
     ${changesTable(shown.slice(0, MOST_CHANGES))}
     ${shown.length > MOST_CHANGES && html`<p class="soft">${count(shown.length - MOST_CHANGES, 'more change')}: <code>drover drift</code> shows them all.</p>`}
   </section>`;
@@ -120,19 +121,23 @@ function diffCard({ drift, driftSummary, moved, since, changes }: JobView): Mark
 
 function historyCard(links: Links, history: readonly HistoryEntry[], sha: string | undefined): Markup | '' {
   if (history.length === 0) return '';
-  const entries = history.toReversed().map(
-    ({ at, event, summary, commit, version, by, reason }) =>
-      html`<li id="${idOf(at, event, summary)}" class="${toneOfEvent(event)} ${commit === sha && 'marked'}">
-        <p class="meta">
-          <strong>${sentence(event.replaceAll('-', ' '))}</strong>
-          ${version !== null && html`<span>v${version}</span>`} ${commit && commitLink(links, commit)}
-          ${by && html`<span>by ${oneLine(by)}</span>`} ${time(at)}
-        </p>
-        <p>${sentence(summary)}</p>
-        ${reason && html`<blockquote>${oneLine(reason)}</blockquote>`}
-      </li>`,
-  );
+  const entries = history.toReversed().map((entry) => historyItem(links, entry, entry.commit === sha));
   return html`<section class="card" id="history"><header><h2>History</h2></header><ol class="timeline">${entries}</ol></section>`;
+}
+
+function historyItem(links: Links, entry: HistoryEntry, marked: boolean): Markup {
+  const { at, event, summary, commit, version, by, reason } = entry;
+  // "Deployed" over "deployed v3" would say it twice.
+  const brief = summary.startsWith(event) && summary.length < 50;
+  const saysVersion = version === null || (brief && summary.split(' ').includes(`v${version}`));
+  return html`<li id="${idOf(at, event, summary)}" class="${toneOfEvent(event)} ${marked && 'marked'}">
+    <p class="meta">
+      <strong>${sentence(brief ? summary : spoken(event))}</strong>
+      ${!saysVersion && html`<span>v${version}</span>`} ${commit && commitLink(links, commit)}
+      ${by && html`<span>by ${oneLine(by)}</span>`} ${time(at)}
+    </p>
+    ${!brief && html`<p>${sentence(summary)}</p>`} ${reason && html`<blockquote>${oneLine(reason)}</blockquote>`}
+  </li>`;
 }
 
 function facts(links: Links, { key, job, record }: JobStory): Markup {

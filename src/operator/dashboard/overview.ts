@@ -16,6 +16,7 @@ import {
   meter,
   pager,
   sentence,
+  spoken,
   tallyBar,
   time,
   totalOf,
@@ -93,7 +94,7 @@ function select(filter: Filter, values: readonly string[], chosen: string | unde
   if (isPlace && values.length < 2 && chosen === undefined) return '';
   const options = (chosen === undefined || values.includes(chosen) ? values : [...values, chosen]).map(
     (value) =>
-      html`<option value="${value}" ${value === chosen && 'selected'}>${isPlace ? value : value.replaceAll('-', ' ')}</option>`,
+      html`<option value="${value}" ${value === chosen && 'selected'}>${isPlace ? value : spoken(value)}</option>`,
   );
   return html`<select id="filter-${filter}" name="${filter}" aria-label="${sentence(filter)}">
     <option value="">Any ${filter}</option>${options}

@@ -20,7 +20,7 @@ export function count(amount: number, noun?: string): string {
 
 /** Summaries are written to follow a job's name, so they start in lower case. A file name or a version stays as it is. */
 export function sentence(text: string): string {
-  return oneLine(text).replace(/^[a-z](?=[a-z]*(,? |$))/, (first) => first.toUpperCase());
+  return oneLine(text).replace(/^[a-z](?=[a-z]*([,:]? |$))/, (first) => first.toUpperCase());
 }
 
 /** An element's id, by which a live update knows it again wherever it has moved. */
@@ -28,8 +28,13 @@ export function idOf(...parts: readonly (string | number | null)[]): string {
   return `k${createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 12)}`;
 }
 
+/** `git-ahead` as "Git ahead". */
+export function spoken(word: string): string {
+  return word.replace(/^git-/, 'Git-').replaceAll('-', ' ');
+}
+
 export function badge(word: string, tone: Shade): Markup {
-  return html`<span class="badge ${tone}">${word.replaceAll('-', ' ')}</span>`;
+  return html`<span class="badge ${tone}">${spoken(word)}</span>`;
 }
 
 export function outcomeBadge(outcome: string | null): Markup {
@@ -41,7 +46,7 @@ export function jobBadge({ rolling, progress, outcome }: JobView): Markup {
 }
 
 export function dot(word: string, tone: Shade): Markup {
-  return html`<span class="dot ${tone}">${word.replaceAll('-', ' ')}</span>`;
+  return html`<span class="dot ${tone}">${spoken(word)}</span>`;
 }
 
 /** The browser turns it into "3 min ago". Doing that here would make every page differ from its last rendering. */

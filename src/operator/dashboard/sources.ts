@@ -1,5 +1,4 @@
 import { html } from 'hono/html';
-import { shortSha } from '../../model/identity.js';
 import { oneLine } from '../../model/text.js';
 import type { OperatorState, SourceView } from '../facade.js';
 import type { Links } from './links.js';
@@ -23,14 +22,10 @@ export function isTroubled({ fetchError, passError }: SourceView): boolean {
 
 /** Why what the page shows may not be the latest. */
 export function troubles(state: OperatorState, sources: readonly SourceView[]): Markup[] {
-  const notices = sources.flatMap(({ name, fetchError, passError, appliedCommit }) => {
+  const notices = sources.flatMap(({ name, fetchError, passError }) => {
     const of = sources.length > 1 ? ` for ${name}` : '';
-    const kept = appliedCommit ? `Jobs are still compared with ${shortSha(appliedCommit)}.` : '';
-    return [
-      fetchError &&
-        notice('bad', `The last fetch${of} failed.`, html`${sentence(fetchError)} <span class="soft">${kept}</span>`),
-      passError && notice('bad', `The last pass${of} failed.`, sentence(passError)),
-    ].filter((one): one is Markup => Boolean(one));
+    const trouble = (title: string, text: string | null): Markup[] => (text === null ? [] : [notice('bad', title, sentence(text))]);
+    return [...trouble(`Cannot read Git${of}.`, fetchError), ...trouble(`Cannot reconcile${of}.`, passError)];
   });
   return state.notReady && notices.length === 0 ? [notice('warn', 'Not ready.', sentence(state.notReady))] : notices;
 }

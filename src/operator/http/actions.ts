@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { parseDuration } from '../../model/duration.js';
 import type { JobKey } from '../../model/identity.js';
 import { decodeText, truncate } from '../../model/text.js';
-import type { Controls } from '../../reconcile/controls.js';
+import type { Asker, Controls } from '../../reconcile/controls.js';
 import type { JobAction } from '../dashboard/buttons.js';
 import { jobStory } from '../dashboard/stories.js';
 import type { Facade } from '../facade.js';
@@ -42,26 +42,31 @@ const ACTIONS: Record<JobAction, (controls: Controls, key: JobKey, request: Acti
   resume: (controls, key) => controls.resume(key.region, key, { all: false }),
 };
 
-export function actionRoutes(facade: Facade, access: Access): Hono<Env> {
+/** Hears of each action that was carried out. `job` is null for a sync. */
+export type ActionListener = (done: Asker & { readonly action: string; readonly job: JobKey | null }) => void;
+
+export function actionRoutes(facade: Facade, access: Access, onAction: ActionListener): Hono<Env> {
   const app = new Hono<Env>();
+  const admit = async (c: Call): Promise<{ asker: Asker; request: ActionRequest }> => {
+    const name = access.requireActor(c);
+    const request = await readRequest(c);
+    const [who, where] = name === null ? [request.by, 'API'] : [name, 'dashboard'];
+    return { request, asker: { by: who ? `${who} (${where})` : `the ${where}`, reason: request.reason ?? null } };
+  };
   app.post('/sync', async (c) => {
-    access.requireActor(c);
-    await readRequest(c);
+    const { asker } = await admit(c);
     facade.syncNow();
+    onAction({ action: 'sync', job: null, ...asker });
     return c.json({ summary: 'syncing every source' }, 202);
   });
   for (const [action, act] of Object.entries(ACTIONS)) {
     app.post(`${JOB_PATH}/${action}`, async (c) => {
-      const name = access.requireActor(c);
-      const [key, request] = [keyOf(c), await readRequest(c)];
-      requireVersion(facade, key, request.version);
-      const [who, where] = name === null ? [request.by, 'API'] : [name, 'dashboard'];
+      const [job, { asker, request }] = [keyOf(c), await admit(c)];
+      requireVersion(facade, job, request.version);
       try {
-        const controls = facade.controls({
-          by: who ? `${who} (${where})` : `the ${where}`,
-          reason: request.reason ?? null,
-        });
-        return c.json({ summary: await inTime(act(controls, key, request)) });
+        const summary = await inTime(act(facade.controls(asker), job, request));
+        onAction({ action, job, ...asker });
+        return c.json({ summary });
       } catch (error) {
         throw asRefusal(error, 409) ?? error;
       }

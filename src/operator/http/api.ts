@@ -16,15 +16,10 @@ export function apiRoutes(facade: Facade): Hono<Env> {
     const { jobs, tally } = listJobs(facade.jobs(), query);
     const [only, another] = sources.filter(({ name }) => name === (query.source ?? name));
     const commit = another ? null : (only?.appliedCommit ?? null);
-    return c.json({
-      schema: 1,
-      commit,
-      jobs: jobs.slice(offset, offset + limit),
-      total: jobs.length,
-      counts: tally,
-      sources,
-      operator,
-    });
+    const page = { schema: 1, commit, jobs: jobs.slice(offset, offset + limit), total: jobs.length, counts: tally };
+    // An empty list from an operator that has not looked yet would read as "nothing is failing".
+    const blind = !operator.ready && facade.jobs().length === 0;
+    return c.json({ ...page, sources, operator, ...(blind && { error: operator.notReady }) }, blind ? 503 : 200);
   });
   app.get(JOB_PATH, (c) => {
     const story = jobStory(facade, keyOf(c));

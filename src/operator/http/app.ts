@@ -7,7 +7,7 @@ import { asset, isAssetName } from '../dashboard/assets.js';
 import { Links } from '../dashboard/links.js';
 import type { Facade } from '../facade.js';
 import { Access, type AccessRules } from './access.js';
-import { actionRoutes } from './actions.js';
+import { type ActionListener, actionRoutes } from './actions.js';
 import { apiRoutes } from './api.js';
 import { asRefusal, type Env, Refusal } from './context.js';
 import { pageRoutes, refusalPage } from './pages.js';
@@ -16,6 +16,7 @@ import { webhookHandler } from './webhook.js';
 
 export interface AppOptions extends AccessRules {
   readonly webhookSecret: Secret;
+  readonly onAction: ActionListener;
   readonly onError: (error: unknown) => void;
 }
 
@@ -65,7 +66,7 @@ export function createApp(facade: Facade, options: AppOptions): Hono<Env> {
     return c.body(text, 200, { 'Content-Type': contentType });
   });
   app.route('/api/v1', apiRoutes(facade));
-  app.route('/api/v1', actionRoutes(facade, access));
+  app.route('/api/v1', actionRoutes(facade, access, options.onAction));
   app.route('/', pageRoutes(facade, access, links));
 
   const refuse: ErrorHandler<Env> = (error, c) => {

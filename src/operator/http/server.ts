@@ -5,6 +5,7 @@ import { getRequestListener } from '@hono/node-server';
 import type { Secret } from '../../config/secrets.js';
 import { describeError, DroverError } from '../../model/errors.js';
 import type { Facade } from '../facade.js';
+import type { ActionListener } from './actions.js';
 import { addressText, isLoopback, parseListen } from './address.js';
 import { createApp } from './app.js';
 
@@ -16,6 +17,7 @@ export interface ServerOptions {
   readonly waiveAuth: boolean;
   readonly webhookSecret: Secret;
   readonly publicUrl: string | null;
+  readonly onAction: ActionListener;
   /** Hears of the server's own faults. */
   readonly onError: (error: unknown) => void;
 }
@@ -33,7 +35,7 @@ const CLOSING_GRACE = 1000;
 
 /** Throws a `DroverError` if it cannot listen, or would be open to the network without anyone having said so. */
 export async function startServer(facade: Facade, options: ServerOptions): Promise<RunningServer> {
-  const { listen, token, waiveAuth, webhookSecret, onError } = options;
+  const { listen, token, waiveAuth, onError } = options;
   const address = parseListen(listen);
   const onLoopback = isLoopback(address.host);
   if (!onLoopback && !waiveAuth && token() === undefined) {
@@ -43,7 +45,7 @@ export async function startServer(facade: Facade, options: ServerOptions): Promi
     );
   }
   const publicUrl = options.publicUrl ? new URL(options.publicUrl) : null;
-  const app = createApp(facade, { token, waiveAuth, onLoopback, publicUrl, webhookSecret, onError });
+  const app = createApp(facade, { ...options, onLoopback, publicUrl });
   // The rest of the process uses the real Request and Response.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const server = createServer(DEADLINES, (request, response) => void listener(request, response));
