@@ -24,7 +24,8 @@ export function isTroubled({ fetchError, passError }: SourceView): boolean {
 export function troubles(state: OperatorState, sources: readonly SourceView[]): Markup[] {
   const notices = sources.flatMap(({ name, fetchError, passError }) => {
     const of = sources.length > 1 ? ` for ${name}` : '';
-    const trouble = (title: string, text: string | null): Markup[] => (text === null ? [] : [notice('bad', title, sentence(text))]);
+    const trouble = (title: string, text: string | null): Markup[] =>
+      text === null ? [] : [notice('bad', title, sentence(text))];
     return [...trouble(`Cannot read Git${of}.`, fetchError), ...trouble(`Cannot reconcile${of}.`, passError)];
   });
   return state.notReady && notices.length === 0 ? [notice('warn', 'Not ready.', sentence(state.notReady))] : notices;

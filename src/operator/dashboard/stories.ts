@@ -72,7 +72,6 @@ export function commitStory(facade: Facade, sha: string): CommitStory | null {
   const present = facade.jobs().filter(isAbout).map(presentFate);
   const labels = new Set(present.map(entryLabel));
   const past = detail.jobs.filter(({ key }) => !labels.has(keyText(key))).flatMap((job) => pastFate(job, sha));
-  const rank = ({ outcome }: Fate): number => severityRank(outcome ?? 'waiting');
   const statuses = detail.statuses.toSorted(
     (a, b) => rankOfState(a) - rankOfState(b) || compareText(a.context, b.context),
   );
@@ -82,8 +81,15 @@ export function commitStory(facade: Facade, sha: string): CommitStory | null {
     statuses,
     current: sources.some(({ commit }) => commit?.sha === sha),
     verdict: summary ? { state: summary.state, description: summary.description } : null,
-    jobs: [...present, ...past].sort((a, b) => rank(a) - rank(b) || compareText(entryLabel(a), entryLabel(b))),
+    jobs: problemsFirst([...present, ...past]),
   };
+}
+
+function problemsFirst(fates: readonly Fate[]): Fate[] {
+  return fates
+    .map((fate) => ({ fate, rank: severityRank(fate.outcome ?? 'waiting'), label: entryLabel(fate) }))
+    .sort((a, b) => a.rank - b.rank || compareText(a.label, b.label))
+    .map(({ fate }) => fate);
 }
 
 function rankOfState({ state }: LoggedStatus): number {
