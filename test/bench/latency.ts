@@ -56,7 +56,7 @@ export class Scene {
       await sleep(PAUSE);
       assert.equal(await drift(), 'in-sync');
       const { at, undo } = await editByHand(this.nomad.api, id);
-      const shown = await momentOf(`${id} to show as drifted`, async () => (await drift()) === 'drifted', 20);
+      const shown = await momentOf(`${id} to show as drifted`, async () => (await drift()) === 'modified', 20);
       this.stage.note('drift shown', shown - at);
       await undo();
       await momentOf(`${id} to be in sync again`, async () => (await drift()) === 'in-sync', 100);

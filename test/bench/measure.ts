@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Owner } from '../support/index.ts';
 
-/** The longest that any one step may take. */
+/** The longest that a command may run. */
 export const PATIENCE = 300_000;
+const LONGEST_WAIT = 90_000;
 
 /** What has been measured: for each name and number of jobs, every run. */
 export class Figures {
@@ -35,7 +36,7 @@ export async function timed<T>(work: () => Promise<T>): Promise<[ms: number, res
 
 /** Polls at a short, steady pace, and returns the moment at which `check` was first seen to hold. */
 export async function momentOf(what: string, check: () => unknown, pace = 10): Promise<number> {
-  for (const deadline = performance.now() + PATIENCE; performance.now() < deadline; await sleep(pace)) {
+  for (const deadline = performance.now() + LONGEST_WAIT; performance.now() < deadline; await sleep(pace)) {
     if (await check()) return performance.now();
   }
   throw new Error(`Gave up waiting for ${what}`);

@@ -1,6 +1,6 @@
 /** The acting half of /api/v1, which the dashboard's buttons use too. */
 import { Hono } from 'hono';
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseDuration } from '../../model/duration.js';
 import type { JobKey } from '../../model/identity.js';
 import { decodeText, truncate } from '../../model/text.js';
