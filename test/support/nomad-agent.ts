@@ -55,6 +55,7 @@ server {
   ${options.peers ? `bootstrap_expect = ${options.peers}` : ''}
   # A node that is short of CPU must not be declared lost.
   heartbeat_grace = "5m"
+  ${options.peers ? 'event_buffer_size = 1000' : ''}
 }
 client {
   enabled           = ${options.client ?? true}
@@ -84,6 +85,7 @@ consul {
 }
 acl {
   enabled = ${options.acl ?? false}
+  token_min_expiration_ttl = "1s"
 }
 ${options.tls ? tlsBlock(folder, options.region!) : ''}
 ${options.config ?? ''}
@@ -126,6 +128,7 @@ export async function startAgent(options: AgentOptions = {}): Promise<Agent> {
   const daemon = startDaemon(folder, nomad, ['agent', ...(options.peers ? [] : ['-dev']), '-config', file]);
   const address = `${tls ? 'https' : 'http'}://127.0.0.1:${ports.http}`;
   const api = new NomadApi({ address, tls });
-  await daemon.ready(() => api.request('GET', '/v1/agent/health'));
+  // The health check waits for a leader, and a node that finds none at first takes 20 s to try again.
+  await daemon.ready(() => api.request('GET', options.peers ? '/v1/' : '/v1/agent/health'));
   return { ...daemon, region, address, serf: `127.0.0.1:${ports.serf}`, api };
 }

@@ -12,6 +12,7 @@ export interface SeenRequest {
   query: URLSearchParams;
   headers: http.IncomingHttpHeaders;
   body: string;
+  at: number;
 }
 
 /** A pattern is tried on `METHOD /path?query`. */
@@ -165,7 +166,14 @@ export class FaultProxy {
     const body = await buffer(incoming);
     const { method = 'GET', headers, url: path } = incoming;
     const url = new URL(`${this.target}${path}`);
-    const request = { method, path: url.pathname, query: url.searchParams, headers, body: body.toString() };
+    const request = {
+      method,
+      path: url.pathname,
+      query: url.searchParams,
+      headers,
+      body: body.toString(),
+      at: Date.now(),
+    };
     this.requests.push(request);
 
     const forward = () =>
