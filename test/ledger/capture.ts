@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { FORMAT } from '../../src/ledger/codec.ts';
 import { project } from '../order/support.ts';
-import { bad, batch, good, idle, REGISTER, Repo, startNomad, tempDir, World } from '../support/index.ts';
+import { bad, batch, deadAddress, good, idle, REGISTER, Repo, startNomad, tempDir, World } from '../support/index.ts';
 import { dump } from './support.ts';
 
 const folder = join(import.meta.dirname, 'fixtures', `format-${FORMAT}`);
@@ -34,8 +34,10 @@ try {
   const proxy = await w.proxy();
   proxy.hold(REGISTER);
   await w.commit({ 'unfinished.nomad': idle('unfinished') });
-  const killed = w.spawn('sync');
-  await killed.until(() => proxy.count(REGISTER));
+  // With a forge that is down, so that the head is left with statuses to deliver.
+  const forge = ['--forge', 'gitea', '--forge-url', await deadAddress(), '--forge-repo', 'acme/jobs'];
+  const killed = w.spawn(['sync', ...forge], { env: { DROVER_FORGE_TOKEN: 'unused' } });
+  await killed.until(async () => proxy.count(REGISTER) && /superseded by/.test(JSON.stringify(await dump(w.eu))));
   await killed.kill('SIGKILL');
   await w.drover(['suspend', '--region', 'eu', '--reason', 'outage']);
 
