@@ -19,7 +19,16 @@ export interface CommandSpec {
   load(): Promise<Run>;
 }
 
-const NOMAD = ['json', 'config', 'address', 'region', 'namespace', 'ledger-namespace', 'nomad-timeout'] as const;
+const NOMAD = [
+  'json',
+  'config',
+  'address',
+  'region',
+  'namespace',
+  'ledger-namespace',
+  'auth-method',
+  'nomad-timeout',
+] as const;
 const SOURCE = ['source', 'repo', 'ref', 'path', 'cache-dir', 'ssh-key', 'known-hosts'] as const;
 const RENDER = ['only', 'var', 'var-file', 'allow-env', 'allow-consul', 'show-secrets'] as const;
 const FORGE = ['forge', 'forge-url', 'forge-repo', 'public-url'] as const;

@@ -18,6 +18,11 @@ export const FLAGS = {
   region: { value: 'NAME', inFile: true, help: 'the region of jobs that name none (default: NOMAD_REGION)' },
   namespace: { value: 'NAME', inFile: true, help: 'the namespace of jobs that name none (default: NOMAD_NAMESPACE)' },
   'ledger-namespace': { value: 'NAME', inFile: true, help: 'where the ledger is kept (default: default)' },
+  'auth-method': {
+    value: 'NAME',
+    inFile: true,
+    help: 'log in to Nomad with this JWT auth method; the token or workload identity is the JWT',
+  },
   'nomad-timeout': { value: 'DURATION', inFile: true, help: 'the deadline of one call to Nomad (default: 15s)' },
 
   source: { value: 'NAME', help: 'one of the [[sources]] in --config' },

@@ -99,6 +99,7 @@ export function nomadSettings({ options, file, env }: Settings): NomadSettings {
   const endpoint: Endpoint = {
     address: address ?? (socket ? `unix://${socket}` : DEFAULT_ADDRESS),
     token,
+    authMethod: options['auth-method'],
     httpAuth: env['NOMAD_HTTP_AUTH'],
     tls: {
       caFile: file.ca_cert ?? env['NOMAD_CACERT'],

@@ -11,6 +11,7 @@ import { DroverError, describeError } from '../model/errors.js';
 import { formatDuration } from '../model/duration.js';
 import { redact } from '../model/secrets.js';
 import { errorFromNetwork } from './errors.js';
+import { Login } from './login.js';
 
 /** An agent answers 429 past 100 connections from one address, and other tools may share ours. */
 const CONNECTIONS = 48;
@@ -41,6 +42,7 @@ export class Connection {
   private readonly pool: Pool;
   private readonly prefix: string;
   private readonly basicAuth: string | undefined;
+  private readonly login: Login | undefined;
 
   constructor(private readonly endpoint: Endpoint) {
     const url = parseAddress(endpoint.address);
@@ -58,11 +60,21 @@ export class Connection {
       bodyTimeout: 0,
       maxResponseSize: LARGEST_REPLY,
     });
+    const post = (body: string): Promise<RawReply> =>
+      this.sendAs(endpoint.token(), { method: 'POST', path: '/v1/acl/login', body });
+    this.login = endpoint.authMethod === undefined ? undefined : new Login(endpoint.authMethod, endpoint.token, post);
   }
 
-  async send({ method, path, body, gzip, wait = 0, signal }: Exchange): Promise<RawReply> {
+  async send(exchange: Exchange): Promise<RawReply> {
+    return this.sendAs(this.login ? await this.login.token() : this.endpoint.token(), exchange);
+  }
+
+  private async sendAs(
+    token: string | undefined,
+    { method, path, body, gzip, wait = 0, signal }: Exchange,
+  ): Promise<RawReply> {
     signal?.throwIfAborted();
-    const headers = this.headers();
+    const headers = this.headers(token);
     if (gzip) headers['accept-encoding'] = 'gzip';
     if (body !== undefined) headers['content-type'] = 'application/json';
     const stop = new AbortController();
@@ -97,7 +109,7 @@ export class Connection {
     const { statusCode, body } = await request.call(this.pool, {
       method: 'GET',
       path: this.prefix + path,
-      headers: this.headers(),
+      headers: this.headers(this.login ? await this.login.token() : this.endpoint.token()),
       headersTimeout: silence,
       bodyTimeout: silence,
       blocking: true,
@@ -110,9 +122,8 @@ export class Connection {
     return this.pool.destroy();
   }
 
-  private headers(): Record<string, string> {
+  private headers(token: string | undefined): Record<string, string> {
     const headers: Record<string, string> = { 'user-agent': 'drover' };
-    const token = this.endpoint.token();
     if (token) headers['x-nomad-token'] = token;
     if (this.basicAuth) headers['authorization'] = this.basicAuth;
     return headers;

@@ -45,12 +45,14 @@ export interface CallDescription {
 }
 
 const FORBIDDEN = /^(Permission denied|ACL token (expired|not found)|.{0,60}ACL token (expired|not found))/i;
+/** What plan answers to a workload identity, which it takes for a token's secret. */
+const NOT_A_TOKEN = /^(.{0,60}: )?acl token lookup failed/i;
 const CONFLICT = /^Enforcing job modify index/;
 const TRANSIENT =
   /^(EOF|unexpected EOF|failed to get conn|No cluster leader|no servers|Not ready to serve|leadership (lost|transfer)|node is not the leader|timed out|timeout|raft|stream closed|session shutdown|connection (is shut down|reset|write timeout)|(read|write|dial) tcp|i\/o deadline|context (canceled|deadline)|eval broker disabled|lead thread didn't get connection)/i;
 
 function kindOfReply(status: number, text: string): NomadErrorKind {
-  if (status === 401 || status === 403 || FORBIDDEN.test(text)) return 'forbidden';
+  if (status === 401 || status === 403 || FORBIDDEN.test(text) || NOT_A_TOKEN.test(text)) return 'forbidden';
   if (status === 404) return 'not-found';
   if (status === 409 || CONFLICT.test(text)) return 'conflict';
   if (/^No path to region/.test(text)) return 'no-region';
@@ -76,7 +78,10 @@ export function errorFromReply(status: number, body: string, call: CallDescripti
   const kind = kindOfReply(status, detail);
   const where = call.region === undefined ? '' : ` in region ${call.region}`;
   const words = truncate(tidy(detail), 600) || `HTTP ${status}`;
-  return new NomadError(kind, `could not ${call.doing}${where}: ${words}`, detail, hintFor(kind, call));
+  const hint = NOT_A_TOKEN.test(detail)
+    ? 'Check NOMAD_TOKEN. Nomad cannot plan with a workload identity: exchange it for a token with --auth-method.'
+    : hintFor(kind, call);
+  return new NomadError(kind, `could not ${call.doing}${where}: ${words}`, detail, hint);
 }
 
 /** Go's list of errors, "2 errors occurred: * a * b", as one line. */

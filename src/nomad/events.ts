@@ -5,8 +5,8 @@ import type { JobKey } from '../model/identity.js';
 import type { NomadClient } from './client.js';
 
 const TOPICS = ['Job', 'Deployment', 'Evaluation', 'Allocation'] as const;
-/** Nomad sends a heartbeat every 10 s, and nothing at all once the token has expired. */
-const SILENCE = 25_000;
+/** Nomad sends a heartbeat every 10 to 30 s, by version, and nothing at all once the token has expired. */
+const SILENCE = 45_000;
 /** An index in the future gives only the latest event, where none would replay Nomad's whole buffer. */
 const LATEST = Number.MAX_SAFE_INTEGER;
 

@@ -1,0 +1,55 @@
+/** Nomad's plan endpoint refuses a workload identity, so a JWT is exchanged for an ordinary token that expires. */
+import type { RawReply } from './connection.js';
+import { errorFromReply, NomadError } from './errors.js';
+
+const RETRY_AFTER = 5000;
+/** For an auth method whose tokens have no end. */
+const LIFETIME = 3_600_000;
+
+interface Session {
+  readonly secret: string;
+  /** By our own clock. */
+  readonly expiresAt: number;
+  renewAt: number;
+}
+
+export class Login {
+  private session: Session | undefined;
+  private pending: Promise<Session> | undefined;
+
+  constructor(
+    private readonly method: string,
+    private readonly jwt: () => string | undefined,
+    /** Posts to `/v1/acl/login`. The task API wants the JWT as the token of that call too. */
+    private readonly post: (body: string) => Promise<RawReply>,
+  ) {}
+
+  /** Renews in the background from a third of the token's life on, and waits only once it has run out. */
+  async token(): Promise<string> {
+    const { session } = this;
+    if (!session || Date.now() >= session.expiresAt) return (await this.renew()).secret;
+    if (Date.now() >= session.renewAt) {
+      session.renewAt = Date.now() + RETRY_AFTER;
+      this.renew().catch(() => undefined);
+    }
+    return session.secret;
+  }
+
+  private renew(): Promise<Session> {
+    return (this.pending ??= this.logIn().finally(() => (this.pending = undefined)));
+  }
+
+  private async logIn(): Promise<Session> {
+    const started = Date.now();
+    const { status, text } = await this.post(JSON.stringify({ AuthMethodName: this.method, LoginToken: this.jwt() }));
+    if (status !== 200) {
+      const error = errorFromReply(status, text, { doing: `log in with the auth method "${this.method}"` });
+      const hint =
+        'Check --auth-method, its binding rule, and that NOMAD_TOKEN or the workload identity is a JWT that it trusts.';
+      throw error.kind === 'transient' ? error : new NomadError('forbidden', error.message, error.detail, hint);
+    }
+    const token = JSON.parse(text) as { SecretID: string; CreateTime: string; ExpirationTime: string | null };
+    const life = Date.parse(token.ExpirationTime ?? '') - Date.parse(token.CreateTime) || LIFETIME;
+    return (this.session = { secret: token.SecretID, renewAt: started + life / 3, expiresAt: started + life });
+  }
+}
