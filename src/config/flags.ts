@@ -56,7 +56,7 @@ export const FLAGS = {
   listen: { value: 'HOST:PORT', inFile: true, help: 'where to serve HTTP (default: 127.0.0.1:4747)' },
   'allow-anonymous': { inFile: true, help: 'serve the dashboard, API and metrics off loopback without a token' },
   interval: { value: 'DURATION', inFile: true, help: 'how often to fetch and look at every job (default: 30s)' },
-  'dry-run': { inFile: true, help: 'only watch: write nothing to Nomad, the forge or chat' },
+  'dry-run': { help: 'only watch: write nothing to Nomad, the forge or chat' },
   'lease-time': { value: 'DURATION', inFile: true, help: 'how long a standby waits for a dead leader (default: 10s)' },
   'log-level': { value: 'LEVEL', inFile: true, help: 'debug, info, warn or error (default: info)' },
   'sync-schedule': { value: 'CRON', inFile: true, help: 'when to make a pass that trusts no cache' },

@@ -7,8 +7,9 @@
  */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod/mini';
+import type { Endpoint, NomadSettings } from '../model/endpoint.js';
 import { isUnreadable } from '../model/record.js';
-import type { NomadClient } from '../nomad/client.js';
+import { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
 import type { Codec } from './codec.js';
 import { ROOT } from './paths.js';
@@ -25,8 +26,15 @@ type Claim = z.infer<typeof claim>;
 
 const CLAIM: Codec<Claim> = { noun: 'lease', repair: 'It expires by itself.', parse: (data) => claim.parse(data) };
 
+/** No renewal may queue behind the reads of a large pass, or wait for a lost answer until the lease is over. */
+export function clientForLeases({ endpoint, byRegion }: NomadSettings, ttl: number): NomadClient {
+  const brisk = (one: Endpoint): Endpoint => ({ ...one, timeout: Math.min(one.timeout, ttl * 0.4) });
+  const own = Object.entries(byRegion).map(([region, one]) => [region, brisk(one)] as const);
+  return new NomadClient({ endpoint: brisk(endpoint), byRegion: Object.fromEntries(own) });
+}
+
 export interface LeaseOptions {
-  /** A client of its own, so that no renewal queues behind the reads of a large pass. */
+  /** From `clientForLeases`. */
   readonly nomad: NomadClient;
   readonly namespace: string;
   /** The last part of the variable's path. */
