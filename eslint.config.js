@@ -15,7 +15,7 @@ const MAY_IMPORT = {
   decide: ['model'],
   reconcile: ['model', 'config', 'render', 'nomad', 'ledger', 'decide'],
   report: ['model', 'decide', 'reconcile'],
-  operator: ['model', 'config', 'source', 'render', 'nomad', 'ledger', 'decide', 'reconcile', 'report'],
+  operator: ['model', 'config', 'source', 'levant', 'render', 'nomad', 'ledger', 'decide', 'reconcile', 'report'],
 };
 const FOLDERS = [...Object.keys(MAY_IMPORT), 'cli'];
 

@@ -23,6 +23,7 @@ function keyOf(name: FlagName): string {
 }
 
 /** Paths in the file are relative to the file. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- SettingsFile is inferred from it
 function schemaFor(folder: string) {
   const path = z
     .string()

@@ -44,6 +44,7 @@ test("a rival is waited for by its own lease time, not by the observer's", async
   const json = JSON.stringify({ id: 'x', instance: 'rival', ttl: 600_000, news: '', count: 1 });
   await w.us.put(PATH, { Items: { format: '1', json } });
   const lease = contender(t, w, 'hasty', { ttl: 300, regions: ['us'] });
+  await lease.look();
   await eventually(() => lease.leader?.instance === 'rival');
   await sleep(600);
   await lease.look();
@@ -54,6 +55,7 @@ test('a damaged lease expires like any other', async (t) => {
   const w = await createWorld(t);
   await w.eu.put(PATH, { Items: { format: '1', json: '{' } });
   const lease = contender(t, w, 'a', { ttl: 2000 });
+  await lease.look();
   await eventually(() => lease.leading);
   t.is(JSON.parse((await w.eu.get(PATH)).Items.json).instance, 'a');
 });

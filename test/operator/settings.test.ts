@@ -35,9 +35,12 @@ test('schedules make a fresh pass and a drift report, for a file and for notific
   const w = await createWorld(t, { files: { ...rpc(), ...defaults('on_drift = "report"') } });
   const inbox = await startInbox(t);
   const nomad = await w.proxy();
+  // Every second of this hour and the next in that zone, which in UTC is hours away.
+  const hour = new Date(Date.now() + 5.5 * 3_600_000).getUTCHours();
+  const cron = `* * ${hour},${(hour + 1) % 24} * * *`;
   const settings = config(
     w,
-    `sync_schedule = "* * * * * *"\nreport_schedule = "* * * * * *"\ntimezone = "Asia/Kolkata"
+    `sync_schedule = "${cron}"\nreport_schedule = "${cron}"\ntimezone = "Asia/Kolkata"
      report_file = "reports/{source}.json"
      [[notifications]]\nkind = "webhook"\nurl_env = "INBOX"\nevents = ["drift-report"]`,
   );
