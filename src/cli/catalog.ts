@@ -39,6 +39,9 @@ const OPERATOR = ['listen', 'allow-anonymous', 'interval', 'dry-run', 'lease-tim
 const SCHEDULES = ['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const;
 const CONTROL = ['reason', 'actor', ...NOMAD] as const;
 
+/** The other commands take these too, unlisted, and have no use for them. Not `--only`, which must never be ignored. */
+export const TOLERATED: readonly FlagName[] = SHARED.filter((name) => name !== 'only');
+
 const DEPLOY = 'Deploy:';
 const LOOK = 'Look:';
 const STEER = 'Steer (JOB is id, namespace/id or region/namespace/id):';
@@ -77,7 +80,8 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'run [DIR]',
     group: DEPLOY,
     summary: 'the operator: reconcile for ever, and serve a dashboard',
-    flags: [...OPERATOR, ...SCHEDULES, ...SHARED.filter((name) => name !== 'only' && name !== 'json')],
+    flags: [...OPERATOR, ...SCHEDULES, 'adopt', ...SHARED],
+    flagHelp: { json: 'no effect: the logs are always JSON' },
     examples: [
       ['drover run --repo https://example.com/acme/jobs.git', 'follow a repository'],
       ['drover run jobs --dry-run', 'watch a folder for drift, and change nothing'],

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { type Flag, type FlagName, FLAGS, type Options } from '../config/flags.js';
-import { COMMANDS, type CommandSpec, LEVANT } from './catalog.js';
+import { COMMANDS, type CommandSpec, LEVANT, TOLERATED } from './catalog.js';
 
 declare const DROVER_VERSION: string;
 
@@ -31,7 +31,9 @@ export async function runProgram(args: readonly string[]): Promise<number> {
   for (const spec of COMMANDS) {
     const command = program.command(spec.usage).description(spec.summary).helpGroup(spec.group);
     const options = spec.flags.map((name) => [name, optionFor(name, spec)] as const);
+    const unused = TOLERATED.filter((name) => !spec.flags.includes(name));
     for (const [, option] of options) command.addOption(option);
+    for (const name of unused) command.addOption(optionFor(name, spec).hideHelp());
     command.addHelpText('after', helpAfter(spec)).action(async () => {
       const given = options.map(([name, option]) => [name, command.getOptionValue(option.attributeName())] as const);
       const flags: Options = Object.fromEntries(given.filter(([, value]) => value !== undefined));
