@@ -68,16 +68,24 @@ export function loggedStatuses(ledgers: readonly Ledger[], holder: Holder): Logg
   return mergeStatusLogs(...ledgers.map((ledger) => readable(ledger.head(holder))?.statuses ?? []));
 }
 
-/** Every region keeps the whole log, so that any one of them is enough. */
+/** The commit that every head record names as the newest, if they agree. */
+export function agreedCommit(ledgers: readonly Ledger[], holder: Holder): string | undefined {
+  const named = new Set(ledgers.flatMap((ledger) => readable(ledger.head(holder))?.commit?.sha ?? []));
+  return named.size === 1 ? [...named][0] : undefined;
+}
+
+/** Every region keeps the whole log, so that any one of them is enough. Written or not, each is then freshly read. */
 export async function saveStatuses(
   ledgers: readonly Ledger[],
   holder: Holder,
   log: readonly LoggedStatus[],
 ): Promise<void> {
   const saves = await Promise.allSettled(
-    ledgers.map((ledger) =>
-      ledger.updateHead(holder, (head) => ({ ...head, statuses: mergeStatusLogs(head.statuses, log) })),
-    ),
+    ledgers.map(async (ledger) => {
+      const { index } = ledger.head(holder);
+      await ledger.updateHead(holder, (head) => ({ ...head, statuses: mergeStatusLogs(head.statuses, log) }));
+      if (ledger.head(holder).index === index) await ledger.readHead(holder);
+    }),
   );
   const [first] = saves;
   if (first?.status === 'rejected' && saves.every(({ status }) => status === 'rejected')) throw first.reason;

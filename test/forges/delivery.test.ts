@@ -199,15 +199,52 @@ test('the statuses of an unpushed commit are dropped with one warning, and poste
   t.deepEqual(states(A), ['success']);
 });
 
-test('a store that fails or hangs does not stop posting', async (t) => {
+test('a store that fails or hangs stops no verdict, but a pending status that nobody could close is not posted', async (t) => {
   const { github, warnings, start, show, states } = await setUp(t);
   const failing = start({ store: { save: () => Promise.reject(new Error('no leader')) } });
   await show(await show(failing, A, [job('web', null)]), A, [job('web', 'deployed')]);
-  t.deepEqual(states(A), ['pending', 'success']);
+  t.deepEqual(states(A), ['success']);
   t.is(warnings.length, 1);
-  start({ store: { save: () => new Promise(() => undefined) } }).update(view(B, [job('web', null)]));
-  t.truthy(await eventually(() => github.status(B)));
+  const jobs = [job('web', null), job('db', 'deployed')];
+  start({ store: { save: () => new Promise(() => undefined) } }).update(view(B, jobs));
+  await eventually(() => github.status(B, 'drover/default/eu/default/db'));
+  t.is(github.statuses(B).length, 1);
 });
+
+test('a pending status that waited for the store goes out when the store is back', async (t) => {
+  const { github, save, start, show, states } = await setUp(t);
+  let down = true;
+  const store = { save: (log: readonly LoggedStatus[]) => (down ? Promise.reject(new Error('down')) : save(log)) };
+  await show(start({ store }), A, [job('web', null)]);
+  t.deepEqual(states(A), []);
+  down = false;
+  t.is((await eventually(() => github.status(A))).state, 'pending');
+});
+
+test('a commit that turns pending after the newest one arrived is closed, once the ledger says which is newest', async (t) => {
+  const { ledger, start, show, states } = await setUp(t);
+  const operator = await show(start(), B, [job('web', 'deployed')]);
+  (await show(start(), A, [job('web', null)])).close();
+  operator.restore(ledger.log, B);
+  await operator.flush(FOR_EVER);
+  t.deepEqual(states(A), ['pending', 'error']);
+});
+
+for (const reply of ['arrives', 'is lost']) {
+  test(`a pending status that lands after its closure is closed again, if its reply ${reply}`, async (t) => {
+    const { forge, ledger, save, start, show, states } = await setUp(t);
+    const postStatus: typeof forge.postStatus = async (status) => {
+      if (status.state === 'pending') await show(start(), B, []);
+      await forge.postStatus(status);
+      if (status.state === 'pending' && reply === 'is lost') throw new Error('reset');
+    };
+    const store = { save: (log: readonly LoggedStatus[]) => save(log).then(() => slow.restore(ledger.log)) };
+    const slow = start({ forge: { ...forge, postStatus }, store });
+    slow.update(view(A, [job('web', null, { changed: false })]));
+    await eventually(() => states(A).length === 3);
+    t.deepEqual(states(A), ['error', 'pending', 'error']);
+  });
+}
 
 test('the last of a burst of large views is the one that counts', async (t) => {
   const { github, start } = await setUp(t);

@@ -21,6 +21,9 @@ export interface BoardOptions {
   readonly warn: (message: string) => void;
 }
 
+/** A pending status is posted only this soon after the store was last seen to have nothing that replaces it. */
+const FRESH_MS = 500;
+
 /** The commit that this process takes for the newest, and the commits that it knows to have come before. */
 interface Head {
   readonly sha: string;
@@ -37,17 +40,22 @@ export class StatusBoard {
   private deferred: CommitView | undefined;
   private timer: NodeJS.Timeout | undefined;
   private restUntil = 0;
-  /** The latest save that holds a pending status, until a post has waited for it. */
-  private intent: Promise<void> | undefined;
+  /** The last save that worked: what it held, and when it began and ended. */
+  private saved = { log: this.log, began: 0, ended: 0 };
+  /** The store does not answer, so pending statuses wait. */
+  private withholding = false;
+  /** The last `send` posted nothing. */
+  private passedOver = false;
   private readonly refusedCommits = new Set<string>();
+  /** When the last try to post it ended. One that failed may have arrived all the same. */
   private readonly postedAt = new WeakMap<LoggedStatus, number>();
   private readonly saver: Saver;
   private readonly courier: Courier<LoggedStatus>;
 
   constructor(private readonly options: BoardOptions) {
-    const { store, warn } = options;
+    const { warn } = options;
     this.saver = new Saver(
-      () => store.save(this.log),
+      () => this.save(),
       (error) => warn(`Commit statuses could not be recorded, so some may be posted twice: ${describeError(error)}`),
     );
     this.courier = new Courier({
@@ -63,8 +71,12 @@ export class StatusBoard {
     return this.log.filter(isOwed).length;
   }
 
-  /** Merges in what the ledger has, and delivers what is owed. Call it before the first `update`, and on every pass. */
-  restore(log: readonly LoggedStatus[]): void {
+  /**
+   * Merges in what the ledger has, and delivers what is owed. Call it before the first `update`, and on every pass.
+   * `newest` is the commit that the ledger named when it had this log, so every other commit in it is older.
+   */
+  restore(log: readonly LoggedStatus[], newest?: string): void {
+    if (this.head && this.head.sha === newest) for (const { sha } of log) this.head.older.add(sha);
     const before = new Map(this.log.map((status) => [statusKey(status), status]));
     this.log = mergeStatusLogs(this.log, log);
     const news = this.log.filter((status) => status !== before.get(statusKey(status)));
@@ -154,8 +166,8 @@ export class StatusBoard {
   /** If our post came after another process's newer status, the forge shows ours while the log has theirs. */
   private repairIfOverwritten(theirs: LoggedStatus, ours: LoggedStatus | undefined): void {
     if (!ours || !theirs.delivered || sameWords(theirs, ours)) return;
-    // A closure is dated back, so its `at` does not say when it was posted.
-    if (theirs.closed || (this.postedAt.get(ours) ?? 0) <= theirs.at) return;
+    // A closure is dated back. It is saved before it is posted, so it came after the last save that did not meet it.
+    if ((this.postedAt.get(ours) ?? 0) <= (theirs.closed ? this.saved.began : theirs.at)) return;
     this.record([{ ...theirs, at: theirs.at + 1, delivered: false }]);
   }
 
@@ -163,7 +175,6 @@ export class StatusBoard {
     if (changes.length === 0) return;
     this.log = mergeStatusLogs(this.log, changes);
     this.saver.touch();
-    if (changes.some(({ state }) => state === 'pending')) this.intent = this.saver.save();
     this.courier.wake();
   }
 
@@ -173,28 +184,50 @@ export class StatusBoard {
     const rank = ({ context, state, sha }: LoggedStatus): number =>
       (context === summary ? 0 : state === 'failure' || state === 'error' ? 2 : state === 'pending' ? 6 : 4) +
       (sha === this.head?.sha ? 0 : 1);
-    return this.log.filter(isOwed).sort((a, b) => rank(a) - rank(b));
+    const due = this.log.filter((status) => isOwed(status) && !(this.withholding && status.state === 'pending'));
+    return due.sort((a, b) => rank(a) - rank(b));
   }
 
-  /** A pending status is saved before it is posted, so that the next process closes it if this one is killed. */
+  private async save(): Promise<void> {
+    const [log, began] = [this.log, Date.now()];
+    await this.options.store.save(log);
+    this.saved = { log, began, ended: Date.now() };
+    if (this.withholding) this.courier.wake();
+    this.withholding = false;
+  }
+
+  private isSaved(status: LoggedStatus): boolean {
+    return this.saved.log.includes(status) && Date.now() - this.saved.ended <= FRESH_MS;
+  }
+
+  /**
+   * A pending status is never posted unless it is saved, so that the next process closes it if this one is killed.
+   * The save also brings news of a verdict or closure that it must not overwrite.
+   */
   private async send(status: LoggedStatus, signal: AbortSignal): Promise<void> {
-    while (status.state === 'pending' && this.intent) {
-      const intent = this.intent;
-      this.intent = undefined;
-      await atMost(STORE_PATIENCE_MS, intent, signal);
+    const { sha, context, state, description, targetUrl, branch, closed } = status;
+    if ((state === 'pending' || (closed && !this.withholding)) && !this.isSaved(status)) {
+      this.saver.touch();
+      await atMost(STORE_PATIENCE_MS, this.saver.save(), signal);
+      this.withholding = this.log.includes(status) && !this.isSaved(status);
     }
     signal.throwIfAborted();
-    if (!this.log.includes(status)) return;
-    const { sha, context, state, description, targetUrl, branch } = status;
-    await this.options.forge.postStatus({ sha, context, state, description, targetUrl, branch }, signal);
+    this.passedOver = !this.log.includes(status) || (this.withholding && state === 'pending');
+    if (this.passedOver) return;
+    try {
+      await this.options.forge.postStatus({ sha, context, state, description, targetUrl, branch }, signal);
+    } finally {
+      this.postedAt.set(status, Date.now());
+      const current = this.log.find((other) => statusKey(other) === statusKey(status));
+      if (current) this.repairIfOverwritten(current, status);
+    }
   }
 
   private settle(status: LoggedStatus, refusal: ForgeError | null): void {
+    if (this.passedOver) return;
     const settled: LoggedStatus = refusal ? { ...status, refused: true } : { ...status, delivered: true };
-    if (!refusal) this.postedAt.set(settled, Date.now());
+    if (!refusal) this.postedAt.set(settled, this.postedAt.get(status) ?? 0);
     this.log = this.log.map((other) => (other === status ? settled : other));
-    const current = this.log.find((other) => statusKey(other) === statusKey(status));
-    if (current) this.repairIfOverwritten(current, settled);
     this.saver.touch();
     if (!this.log.some(isOwed)) void this.saver.save();
     if (!refusal || this.refusedCommits.has(status.sha)) return;

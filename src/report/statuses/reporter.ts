@@ -7,7 +7,7 @@ import type { JobEntry } from '../../model/report.js';
 import { redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { LoggedStatus } from '../../model/status-log.js';
-import { loggedStatuses, saveStatuses } from '../../reconcile/heads.js';
+import { agreedCommit, loggedStatuses, saveStatuses } from '../../reconcile/heads.js';
 import type { Reconciler } from '../../reconcile/reconciler.js';
 import type { Forge } from '../forges/forge.js';
 import { StatusBoard } from './board.js';
@@ -98,16 +98,20 @@ export class StatusReporter {
     if (home) this.board.restore(loggedStatuses(home.ledgers, home.owner));
     if (!survey || survey === this.restoredFrom) return;
     this.restoredFrom = survey;
-    this.board.restore(loggedStatuses(ledgers, survey.owner));
+    this.board.restore(loggedStatuses(ledgers, survey.owner), agreedCommit(ledgers, survey.owner));
   }
 
   private async save(log: readonly LoggedStatus[]): Promise<void> {
     const { survey, headLedgers } = this.reconciler;
     const home = survey ? { ledgers: headLedgers, owner: survey.owner } : this.options.fallback?.();
     if (!home) return;
-    await saveStatuses(home.ledgers, home.owner, log);
+    const { owner } = home;
+    // A pass on an older commit writes nothing, but must still hear what has become of the statuses that it found owed.
+    const ledgers = home.ledgers.length > 0 ? home.ledgers : this.reconciler.ledgers;
+    if (home.ledgers.length > 0) await saveStatuses(ledgers, owner, log);
+    else await Promise.all(ledgers.map((ledger) => ledger.readHead(owner)));
     // The save has merged in what other processes logged, which may outrank what we posted.
-    this.board.restore(loggedStatuses(home.ledgers, home.owner));
+    this.board.restore(loggedStatuses(ledgers, owner), agreedCommit(ledgers, owner));
   }
 
   private link(sha: string, job: JobEntry | null): string | null {
