@@ -5,12 +5,15 @@ import type { JobStub } from '../model/live.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
 import { compareText } from '../model/text.js';
+import { nanosToMs } from './evidence.js';
 import { claimOn, type Owner } from './ownership.js';
+
+type Origin = Pick<JobStub, 'CreateIndex' | 'SubmitTime'>;
 
 export interface Orphan {
   readonly record: JobRecord;
   /** Null once a read by name has confirmed that there is no such job. */
-  readonly live: Pick<JobStub, 'CreateIndex' | 'ParentID' | 'Stop'> | null;
+  readonly live: (Origin & Pick<JobStub, 'ParentID' | 'Stop'>) | null;
   /** `include` or `exclude` drops its file. */
   readonly dropped: boolean;
   /** Git still has the job, and this pass has another default region or namespace than the one that deployed it. */
@@ -39,6 +42,8 @@ export type PruneAction =
   | { readonly do: 'wait'; readonly summary: string };
 
 const MOST_AT_ONCE = 3;
+/** How far from its intent a register can be, with retries and clocks that differ. */
+const REGISTER_WITHIN = 60_000;
 
 export function decidePrunes(orphans: readonly Orphan[], context: PruneContext): PruneAction[] {
   if (orphans.length === 0) return [];
@@ -82,8 +87,19 @@ function decideAlone(
   if (!prunable) return { do: 'leave' };
   const release = `"drover release ${keyText(record.key)}" lets go of it`;
   if (record.protect) return wait(`it is protected; ${release}`);
-  if (live.ParentID || live.CreateIndex !== record.rollout.pin?.createIndex) {
+  if (live.ParentID || !isDeployedBy(record, live)) {
     return wait(`the live job is not the one that Drover deployed; ${release}`);
   }
   return { do: 'prune' };
+}
+
+/**
+ * A process that dies right after its intent leaves no pin, and once the file is gone there is nothing to compare with.
+ * The job is then the one that the intent was made against, or the one that appeared just as it was made.
+ */
+export function isDeployedBy({ rollout }: JobRecord, { CreateIndex, SubmitTime }: Origin): boolean {
+  const { pin, baseIndex, clock, verdict } = rollout;
+  if (pin) return CreateIndex === pin.createIndex;
+  if (baseIndex > 0) return CreateIndex <= baseIndex;
+  return verdict === null && Math.abs(nanosToMs(SubmitTime) - clock.startedAt) < REGISTER_WITHIN;
 }

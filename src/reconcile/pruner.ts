@@ -1,6 +1,6 @@
 /** Stops the jobs that Git no longer has, and keeps the ledger tidy. */
 import { barByPeople, type Circumstances } from '../decide/gate.js';
-import { decidePrunes, type PruneContext } from '../decide/prune.js';
+import { decidePrunes, isDeployedBy, type PruneContext } from '../decide/prune.js';
 import { type Occasion, prunedRecord } from '../decide/records.js';
 import { plainResult, recordedResult } from '../decide/results.js';
 import type { SurveyedOrphan } from '../decide/survey.js';
@@ -113,7 +113,7 @@ export class Pruner {
     const latest = readable(stored);
     if (latest?.rollout.verdict?.outcome === 'pruned') return recordedResult(latest);
     if (!latest || !isSameClaim(latest, record)) return notPruned(record, 'its record changed meanwhile');
-    if (live && live.CreateIndex !== record.rollout.pin?.createIndex) {
+    if (live && !isDeployedBy(record, live)) {
       throw new DroverError('the live job is not the one that Drover deployed');
     }
     signal.throwIfAborted();

@@ -189,7 +189,12 @@ export class Surveyor {
         const stub = observed.get(record.key.region)?.stubs?.get(keyText(record.key)) ?? null;
         try {
           const job = stub ?? (await readJob(this.cluster.nomad, record.key));
-          const live = job && { CreateIndex: job.CreateIndex, ParentID: job.ParentID ?? '', Stop: job.Stop === true };
+          const live = job && {
+            CreateIndex: job.CreateIndex,
+            SubmitTime: job.SubmitTime,
+            ParentID: job.ParentID ?? '',
+            Stop: job.Stop === true,
+          };
           const elsewhere = rendering.jobs.some(({ key, file }) => file === record.file && key.id === record.key.id);
           const displaced = elsewhere && (record.defaults ?? owner.defaults) !== owner.defaults;
           return [{ record, stub, live, dropped: project.drops(record.file), displaced }];

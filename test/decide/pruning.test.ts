@@ -2,12 +2,16 @@ import test from 'ava';
 import fc from 'fast-check';
 import { decidePrunes } from '../../src/decide/prune.ts';
 import { OUTCOMES } from '../../src/model/outcome.ts';
-import { OWNER, record, SEEDED, SOURCE } from './samples.ts';
+import { HOUR, MINUTE, nanos, OWNER, record, SEEDED, SOURCE } from './samples.ts';
 
-const LIVE = { CreateIndex: 10, ParentID: '', Stop: false };
+const LIVE = { CreateIndex: 10, SubmitTime: nanos(MINUTE), ParentID: '', Stop: false };
 const CONTEXT = { owner: OWNER, enabled: true, allowMass: false, clean: true, partial: false, managed: 10, others: [] };
 
 const orphan = (known = {}, more = {}) => ({ record: record('deployed', known), live: LIVE, dropped: false, ...more });
+const intent = (baseIndex: number, live = {}) => ({
+  ...orphan({}, { live: { ...LIVE, ...live } }),
+  record: record(null, { rollout: { pin: null, baseIndex } }),
+});
 const many = (count: number) => Array.from({ length: count }, () => orphan());
 
 const CASES: Record<string, [ReturnType<typeof orphan>[], object, string]> = {
@@ -16,6 +20,10 @@ const CASES: Record<string, [ReturnType<typeof orphan>[], object, string]> = {
   'one that had no owner': [[orphan({ owner: null })], {}, 'leave'],
   'a protected one': [[orphan({ protect: true })], { allowMass: true }, 'wait'],
   'one that was purged and made again': [[orphan({}, { live: { ...LIVE, CreateIndex: 50 } })], {}, 'wait'],
+  'one whose update was cut short': [[intent(100)], {}, 'prune'],
+  'one that was made again after its update was cut short': [[intent(100, { CreateIndex: 150 })], {}, 'wait'],
+  'one whose first register was cut short': [[intent(0)], {}, 'prune'],
+  'one that appeared long after such an intent': [[intent(0, { SubmitTime: nanos(-HOUR) })], {}, 'wait'],
   'one that is excluded': [[orphan({}, { dropped: true })], {}, 'release'],
   'one that is excluded, but not in a commit': [[orphan({}, { dropped: true })], { clean: false }, 'leave'],
   'one that is gone': [[orphan({}, { live: null })], {}, 'release'],
@@ -45,7 +53,7 @@ const anyOrphan = fc.record({
       owner: mostly<string | null>('prod', 'staging', null),
       source: mostly(SOURCE, { ...SOURCE, path: 'other' }, { root: 'x', origin: 'y', path: '' }),
       protect: mostly(false, true),
-      rollout: mostly({}, { pin: null }),
+      rollout: mostly({}, { pin: null, baseIndex: 0 }),
     })
     .map((fields) => record('deployed', fields)),
   live: mostly<typeof LIVE | null>(LIVE, null, { ...LIVE, CreateIndex: 50 }, { ...LIVE, ParentID: 'parent' }),
