@@ -1,4 +1,5 @@
-import { createInterface } from 'node:readline';
+import { createInterface, type Interface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff } from '../model/backoff.js';
 import type { JobKey } from '../model/identity.js';
@@ -9,6 +10,8 @@ const TOPICS = ['Job', 'Deployment', 'Evaluation', 'Allocation'] as const;
 const SILENCE = 45_000;
 /** An index in the future gives only the latest event, where none would replay Nomad's whole buffer. */
 const LATEST = Number.MAX_SAFE_INTEGER;
+/** A replay has no end mark. It comes at once, so this much quiet is taken for its end. */
+const REPLAY = 1000;
 
 /** Something happened to a job. It is a reason to read, never a fact to act on. */
 export interface JobEvent {
@@ -24,6 +27,8 @@ export interface StreamListener {
 
 interface WireEvent {
   readonly Topic: JobEvent['topic'];
+  readonly Type: string;
+  readonly Index: number;
   readonly Namespace: string;
   readonly Key: string;
   readonly Payload?: Readonly<Record<string, { readonly JobID?: string; readonly Namespace?: string } | undefined>>;
@@ -55,10 +60,10 @@ async function readStream(
   const { status, body } = await nomad.openStream(call, SILENCE, signal);
   // A refused stream can be a 200 with an empty body, so only a line of JSON shows that it works.
   let connected = false;
-  body.on('error', () => undefined);
+  const lines = linesOf(body);
   try {
     if (status !== 200) return;
-    for await (const line of createInterface({ input: body })) {
+    for await (const line of lines) {
       const { Events } = JSON.parse(line) as { Events?: WireEvent[] };
       if (!connected) listener.changed(region, (connected = true));
       for (const { Topic, Namespace, Key, Payload } of Events ?? []) {
@@ -71,4 +76,30 @@ async function readStream(
     body.destroy();
     if (connected) listener.changed(region, false);
   }
+}
+
+/** True is certain. False is not: a server remembers only its latest events, 100 by default. */
+export async function wasRegisteredAfter(nomad: NomadClient, key: JobKey, index: number): Promise<boolean> {
+  const { region, namespace, id } = key;
+  const call = { path: '/v1/event/stream', region, namespace, query: { topic: 'Job', index }, doing: 'replay events' };
+  const { status, body } = await nomad.openStream(call, SILENCE, AbortSignal.timeout(SILENCE));
+  const lines = linesOf(body);
+  const end = setTimeout(() => lines.close(), REPLAY);
+  try {
+    if (status !== 200) return false;
+    for await (const line of lines) {
+      const { Events = [] } = JSON.parse(line) as { Events?: WireEvent[] };
+      if (Events.some((one) => one.Type === 'JobRegistered' && one.Key === id && one.Index > index)) return true;
+    }
+    return false;
+  } finally {
+    clearTimeout(end);
+    body.destroy();
+  }
+}
+
+/** Destroying a body is an error on it, which readline passes on even when nobody is reading any more. */
+function linesOf(body: Readable): Interface {
+  body.on('error', () => undefined);
+  return createInterface({ input: body }).on('error', () => undefined);
 }

@@ -1,4 +1,5 @@
 /** Registers Git's job: the intent first, then the register call that enforces its base, then the verdict. */
+import { isSameSpec } from '../decide/action.js';
 import { withLiveCounts } from '../decide/counts.js';
 import { explained } from '../decide/evidence.js';
 import { unplaceableIn } from '../decide/placement.js';
@@ -6,11 +7,12 @@ import { tidyReasons } from '../decide/reasons.js';
 import { openRollout } from '../decide/records.js';
 import { redactorFor } from '../decide/redactor.js';
 import { plainResult } from '../decide/results.js';
-import { type Job, kindOf } from '../model/job.js';
+import { type Job, kindOf, runsToCompletion } from '../model/job.js';
 import { type Cause, type JobRecord, verdictOf, withHistory } from '../model/record.js';
 import type { JobResult } from '../model/report.js';
 import { isNomadError } from '../nomad/errors.js';
 import { planJob, readJob, type Registration } from '../nomad/jobs.js';
+import { MAY_HAVE_RUN, mayBeCollected } from './collected.js';
 import { refusalOf } from './inspect.js';
 import { type Ending, type Run, STALE } from './rollout-host.js';
 import { changesAgainst, pinOf, stopAndSettle, type Submitted, submitJob } from './submit.js';
@@ -74,6 +76,10 @@ async function register(run: Run, cause: Cause, registration: Registration): Pro
   const { desired, record, recordIndex } = assessment;
   const { job, baseIndex } = registration;
   const ledger = cluster.ledger(desired.key.region);
+  const repeats = record && isSameSpec(record, desired) && !record.rollout.pin && !record.rollout.verdict;
+  if (repeats && record.retry === null && (await mayBeCollected(cluster.nomad, record, recordIndex))) {
+    return new Tracker(run, record).conclude({ ...record.rollout, verdict: MAY_HAVE_RUN });
+  }
   const opened = openRollout(assessment, { cause, kind: kindOf(job), baseIndex, pin: null }, host.occasion());
   const note = host.note();
   const intent = note ? withHistory(opened, { at: Date.now(), ...note }) : opened;
@@ -83,7 +89,9 @@ async function register(run: Run, cause: Cause, registration: Registration): Pro
 
   let submitted: Submitted;
   try {
-    submitted = await submitJob(cluster.nomad, desired.key, registration);
+    submitted = await submitJob(cluster.nomad, desired.key, registration, () =>
+      mayBeCollected(cluster.nomad, intent, index),
+    );
   } catch (error) {
     if (!isNomadError(error) || !error.unapplied) throw error;
     await withdraw();
@@ -92,7 +100,9 @@ async function register(run: Run, cause: Cause, registration: Registration): Pro
   }
   if (submitted.result === 'registered') return followSubmitted(run, intent, job, submitted);
   if (submitted.result === 'overtaken') return withdraw().then(() => STALE);
-  const verdict = verdictOf('superseded', 'it was purged as soon as it was registered');
+  const verdict = runsToCompletion(intent.kind)
+    ? verdictOf('unknown', 'it was purged or collected before its result was seen')
+    : verdictOf('superseded', 'it was purged as soon as it was registered');
   return new Tracker(run, intent).conclude({ ...intent.rollout, verdict });
 }
 

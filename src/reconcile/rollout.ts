@@ -6,6 +6,7 @@ import type { Job, LiveJob } from '../model/job.js';
 import { type JobRecord, verdictOf } from '../model/record.js';
 import { isNomadError } from '../nomad/errors.js';
 import { applyJob } from './apply.js';
+import { MAY_HAVE_RUN, mayBeCollected } from './collected.js';
 import { type Ending, type Run, STALE } from './rollout-host.js';
 import { findSubmitted, pinOf } from './submit.js';
 import { Tracker } from './tracker.js';
@@ -34,7 +35,7 @@ async function takeAsFound(run: Run): Promise<Ending> {
 
 /** Picks up where another process, or an earlier pass, left off. */
 async function resume(run: Run, record: JobRecord): Promise<Ending> {
-  const { desired } = run.assessment;
+  const { desired, recordIndex } = run.assessment;
   const { keepCount } = desired.settings;
   const { rollout } = record;
   const tracker = new Tracker(run, record);
@@ -43,12 +44,12 @@ async function resume(run: Run, record: JobRecord): Promise<Ending> {
   const { job } = await desired.load();
   const jobFor = (candidate: LiveJob): Job => withLiveCounts(job, candidate, keepCount);
   const found = await findSubmitted(run.cluster.nomad, desired.key, rollout.baseIndex, jobFor);
-  if (found === 'untouched') {
-    const summary = 'Drover was stopped while registering it, and it may since have run and been collected';
-    return mayHaveRun(record, Date.now())
-      ? tracker.conclude({ ...rollout, verdict: verdictOf('unknown', summary) })
-      : STALE;
-  }
+  const inDoubt =
+    found === 'untouched'
+      ? mayHaveRun(record, Date.now())
+      : await mayBeCollected(run.cluster.nomad, record, recordIndex);
+  if (inDoubt) return tracker.conclude({ ...rollout, verdict: MAY_HAVE_RUN });
+  if (found === 'untouched') return STALE;
   if (found.result === 'registered')
     return tracker.follow({ ...rollout, pin: pinOf(found.version, keepCount) }, { late: true });
   await tracker.save({ ...rollout, verdict: verdictOf('superseded', 'someone else changed the job first') });

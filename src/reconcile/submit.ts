@@ -23,13 +23,19 @@ export type Submitted =
   | { readonly result: 'registered'; readonly version: LiveJob; readonly live: LiveJob }
   /** Someone else changed the job first, and nothing was registered. */
   | { readonly result: 'overtaken' }
-  /** It was registered, and purged before it could be read. */
+  /** It was registered, and purged or collected before it could be read. */
   | { readonly result: 'vanished' };
 
 /** A register whose reply is lost may have been applied, so each retry first looks for the version that it made. */
-export async function submitJob(nomad: NomadClient, key: JobKey, registration: Registration): Promise<Submitted> {
+export async function submitJob(
+  nomad: NomadClient,
+  key: JobKey,
+  registration: Registration,
+  cameAndWent?: () => Promise<boolean>,
+): Promise<Submitted> {
   const { job, baseIndex } = registration;
   const deadline = Date.now() + RETRY_FOR;
+  let inDoubt = false;
   for (let tries = 0; ; tries++) {
     let index: number;
     try {
@@ -39,6 +45,8 @@ export async function submitJob(nomad: NomadClient, key: JobKey, registration: R
       if (error.kind !== 'transient' && error.kind !== 'conflict') throw Object.assign(error, { unapplied: true });
       if (error.kind === 'transient') await sleep(backoff(tries, 100, 2000, Math.random()));
       const found = await findSubmitted(nomad, key, baseIndex, () => job);
+      inDoubt ||= error.kind === 'transient';
+      if (inDoubt && (await cameAndWent?.())) return { result: 'vanished' };
       if (found !== 'untouched') return found;
       if (Date.now() > deadline) throw error;
       continue;
