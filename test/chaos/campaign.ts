@@ -10,7 +10,7 @@ const AT_ONCE = 3;
 /** The last commit of a round is made with this many faults still to begin, so that it has to get through them. */
 const TAIL = 3;
 /** Only a failing campaign waits this long. */
-const CALM = 180_000;
+const CALM = Number(process.env.DROVER_TEST_CALM_SECONDS ?? 180) * 1000;
 /** All must stay well for this long, which gives a straggler time to spoil it. */
 const STILL = 2000;
 

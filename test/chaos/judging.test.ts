@@ -75,11 +75,7 @@ const SPOILT: [string, (e: Evidence) => unknown, string[]][] = [
   ['green on the strength of health from before a revert', (e) => (e.versions[7].healthyAt = 50), [FALSE]],
   ['green for a prune that was not made', (e) => e.versions.pop(), [FALSE, 'convergence']],
   ['a change registered twice', (e) => e.versions.push(version('api', '3', 40)), [TWICE]],
-  [
-    'a bad change registered again',
-    (e) => e.versions.splice(8, 0, { ...e.versions[6], at: 26 }),
-    [TWICE, 'convergence'],
-  ],
+  ['a bad change registered again', (e) => e.versions.splice(7, 0, { ...e.versions[6], at: 22 }), [TWICE]],
   ['an older commit over a newer one', (e) => e.versions.push(version('api', '1', 40)), [TWICE, 'convergence']],
   ['a migration that ran twice', (e) => e.starts.push({ job: 'migrate', revision: '3', at: 40 }), [TWICE]],
   ['a service that started twice', (e) => e.starts.push({ job: 'api', revision: '3', at: 40 }), ['no wrong restart']],

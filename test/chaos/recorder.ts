@@ -55,7 +55,7 @@ export class Recorder {
     });
     let joined = this.index === 0;
     try {
-      for await (const line of createInterface({ input: response })) {
+      for await (const line of createInterface({ input: response }).on('error', () => undefined)) {
         const { Index, Events } = JSON.parse(line);
         if (!Events) continue;
         if (!joined && Index > this.index) {
