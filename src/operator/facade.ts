@@ -87,18 +87,14 @@ export interface CommitDetail {
 
 /** Methods that return no promise answer from memory. */
 export interface Facade {
-  /** Grows whenever `state`, `sources` or `jobs` may give something new. */
-  readonly revision: number;
   state(): OperatorState;
   sources(): readonly SourceView[];
-  /** Problems first within each source. It is the same array until `revision` grows. */
+  /** Problems first within each source. It is the same array until something may have changed. */
   jobs(): readonly JobView[];
   /** Null if neither Git nor the ledger has such a job for any of the sources. */
   job(key: JobKey): JobDetail | null;
   /** `sha` is whole. Null if nothing is known of it. */
   commit(sha: string): CommitDetail | null;
-  /** Calls are spaced out. Returns the way to stop. */
-  subscribe(onChange: () => void): () => void;
   /** They work on a standby too. Throws a `DroverError` in a dry run. */
   controls(asker: Asker): Controls;
   /** Has the leader fetch and make a pass that trusts no cache. Returns at once. */

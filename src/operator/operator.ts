@@ -16,23 +16,17 @@ import { type Asker, Controls } from '../reconcile/controls.js';
 import { readLedgers } from '../reconcile/lookup.js';
 import { atMost } from '../report/statuses/saver.js';
 import type { CommitDetail, Facade, JobDetail, JobView, OperatorState, SourceView } from './facade.js';
-import { jobViews } from './job-views.js';
+import { JobList } from './job-list.js';
 import { createLog, type Log, Trouble } from './log.js';
 import { Lookout } from './lookout.js';
 import { Metrics } from './metrics.js';
 import { targetsOf } from './notices.js';
-import { Alarm } from './pacing.js';
 import { startSchedules } from './schedules.js';
 import { Steward } from './steward.js';
 import { commitDetail, jobDetail, sourceView } from './views.js';
 import { openCluster, reconcileOptions } from './wiring.js';
 
-const PUBLISH_AFTER = 100;
-/** A list of jobs that takes less time than this to make is never served stale. */
-const CHEAP = 10;
-
 export class Operator implements Facade {
-  revision = 0;
   readonly log: Log;
   /** Rejects when a setting turns out to be wrong. */
   readonly failure: Promise<never>;
@@ -42,15 +36,9 @@ export class Operator implements Facade {
   private readonly lookout: Lookout;
   private readonly gauges = new Metrics();
   private readonly stewards: Steward[] = [];
-  private readonly views = new Map<Steward, readonly JobView[]>();
-  private readonly dirty = new Set<string>();
-  private readonly subscribers = new Set<() => void>();
-  private readonly publishing = new Alarm(() => this.publish());
+  private readonly jobList = new JobList(this.stewards);
   private readonly stops: (() => void)[] = [];
   private readonly nomadTrouble: Trouble;
-  private allViews: readonly JobView[] | undefined;
-  /** How long the jobs last took to list. */
-  private viewCost = 0;
   private giveUp: (error: unknown) => void = () => undefined;
   private phase: 'starting' | 'running' | 'stopping' = 'starting';
 
@@ -100,7 +88,6 @@ export class Operator implements Facade {
 
   async stop(): Promise<void> {
     this.phase = 'stopping';
-    this.publishing.close();
     this.lookout.close();
     for (const stop of this.stops) stop();
     await Promise.allSettled(this.stewards.map((steward) => steward.close()));
@@ -126,12 +113,7 @@ export class Operator implements Facade {
   }
 
   jobs(): readonly JobView[] {
-    if (this.allViews) return this.allViews;
-    const started = performance.now();
-    for (const steward of this.stewards) if (!this.views.has(steward)) this.views.set(steward, jobViews(steward));
-    this.allViews = this.stewards.flatMap((steward) => this.views.get(steward) ?? []);
-    this.viewCost = performance.now() - started;
-    return this.allViews;
+    return this.jobList.get();
   }
 
   job(key: JobKey): JobDetail | null {
@@ -140,11 +122,6 @@ export class Operator implements Facade {
 
   commit(sha: string): CommitDetail | null {
     return commitDetail(this.cluster, this.stewards, sha);
-  }
-
-  subscribe(onChange: () => void): () => void {
-    this.subscribers.add(onChange);
-    return () => this.subscribers.delete(onChange);
   }
 
   controls(asker: Asker): Controls {
@@ -195,6 +172,9 @@ export class Operator implements Facade {
   private whyNotReady(): string | null {
     if (this.phase === 'stopping') return 'it is stopping';
     if (this.phase === 'starting') return this.nomadTrouble.text ?? 'waiting for Nomad';
+    // One source that is out of reach must not take the dashboard of the others away.
+    const [first] = this.stewards;
+    if (this.stewards.every(({ feed }) => !feed.latest)) return first?.feed.trouble.text ?? 'nothing is fetched yet';
     const reasons = this.stewards.map(({ around, feed, post, trouble, cutOff, passedAt }) => {
       const looked = passedAt !== null || (trouble.text ?? feed.trouble.text) !== null;
       if (!looked) return `source ${around.source.name} has not been looked at yet`;
@@ -203,25 +183,10 @@ export class Operator implements Facade {
     return reasons.find((reason) => reason !== null) ?? null;
   }
 
-  /** Listing the jobs gets at most a fifth of the time. */
   private changed(source: string): void {
-    this.dirty.add(source);
-    if (this.viewCost < CHEAP) this.forgetViews();
-    this.publishing.set(Math.max(PUBLISH_AFTER, 4 * this.viewCost));
-  }
-
-  private forgetViews(): void {
-    if (this.dirty.size === 0) return;
-    for (const steward of this.stewards) if (this.dirty.has(steward.around.source.name)) this.views.delete(steward);
-    this.dirty.clear();
-    this.allViews = undefined;
-    this.revision++;
-  }
-
-  private publish(): void {
-    this.forgetViews();
+    this.jobList.forget(source);
+    // A pass may have found a region that has just joined.
     if (this.phase === 'running') void this.lookout.cover();
-    for (const subscriber of this.subscribers) subscriber();
   }
 
   private secrets(): Secret[] {

@@ -92,8 +92,10 @@ test('a force-push is followed, and a deleted branch keeps the last good commit'
   const w = await createWorld(t, { files: { 'rpc.nomad.hcl': idle('rpc') } });
   const first = await w.repo.head();
   const second = await w.commit({ 'rpc.nomad.hcl': idle('rpc', { version: 2 }) });
-  await w.repo.git('branch', 'live');
   const operator = await startOperator(w, ['--repo', w.dir, '--ref', 'live', '--interval', '300ms']);
+  await operator.logged(/^the fetch failed: /);
+  t.is((await operator.fetch('/readyz')).status, 503);
+  await w.repo.git('branch', 'live');
   await operator.job('rpc', { outcome: 'deployed', commit: second });
 
   await w.repo.git('branch', '--force', 'live', first);
