@@ -30,6 +30,12 @@ variable "user" {
   default     = "drover"
 }
 
+variable "auth_method" {
+  description = "Exchanges the workload identity for a token. If empty, put NOMAD_TOKEN or NOMAD_ADDR in the Variable"
+  type        = string
+  default     = "drover"
+}
+
 variable "distinct_hosts" {
   description = "Keep the replicas on different nodes. Turn it off on a cluster of one"
   type        = bool
@@ -38,10 +44,11 @@ variable "distinct_hosts" {
 
 locals {
   docker = var.image != ""
+  login  = var.auth_method != ""
 }
 
 job "drover" {
-  # A namespace that its own policy cannot deploy to, so that no commit can replace the operator.
+  # A namespace that its own policy cannot deploy to, so that a commit cannot replace the operator's job.
   namespace = "drover"
 
   update {
@@ -113,13 +120,14 @@ job "drover" {
         }
       }
 
-      # Drover finds the token in the task's secrets folder.
       identity {
-        file = true
+        file = local.login
       }
 
       env {
         NOMAD_ADDR       = "unix://${NOMAD_SECRETS_DIR}/api.sock"
+        NOMAD_TOKEN_FILE = local.login ? "${NOMAD_SECRETS_DIR}/acl_token" : ""
+        NODE_OPTIONS     = local.login ? "--import=${NOMAD_TASK_DIR}/login.mjs" : ""
         HOME             = "${NOMAD_TASK_DIR}"
         DROVER_CACHE_DIR = "${NOMAD_TASK_DIR}/clones"
         DROVER_LISTEN    = local.docker ? "0.0.0.0:${NOMAD_PORT_http}" : "${NOMAD_ADDR_http}"
@@ -136,6 +144,49 @@ job "drover" {
           {{ with nomadVar "nomad/jobs/drover" }}{{ range .Tuples }}
           {{ .K }}={{ .V | toJSON }}
           {{ end }}{{ end }}
+        EOT
+      }
+
+      # Nomad's plan endpoint refuses a workload identity, so this logs in with it, and keeps a fresh token in a file.
+      template {
+        destination = "local/login.mjs"
+        data        = <<-EOT
+          import { once } from 'node:events';
+          import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+          import { request } from 'node:http';
+          import { text } from 'node:stream/consumers';
+
+          const { NOMAD_SECRETS_DIR: secrets, NOMAD_TOKEN_FILE: file } = process.env;
+
+          async function login() {
+            const identity = readFileSync(secrets + '/nomad_token', 'utf8').trim();
+            const call = request({
+              socketPath: secrets + '/api.sock',
+              method: 'POST',
+              path: '/v1/acl/login',
+              headers: { 'x-nomad-token': identity },
+              signal: AbortSignal.timeout(15000),
+            });
+            call.end(JSON.stringify({ AuthMethodName: ${jsonencode(var.auth_method)}, LoginToken: identity }));
+            const [reply] = await once(call, 'response');
+            const body = await text(reply);
+            if (reply.statusCode !== 200) throw new Error(body);
+            const { SecretID, CreateTime, ExpirationTime } = JSON.parse(body);
+            writeFileSync(file + '.new', SecretID, { mode: 0o600 });
+            renameSync(file + '.new', file);
+            setTimeout(keepTrying, (Date.parse(ExpirationTime) - Date.parse(CreateTime)) / 3).unref();
+          }
+
+          async function keepTrying() {
+            await login().catch(async ({ message }) => {
+              const msg = 'cannot log in to Nomad; check the auth method and its binding rule: ' + message;
+              console.error(JSON.stringify({ level: 'error', time: new Date(), msg }));
+              await new Promise((resolve) => setTimeout(resolve, 5000));
+              await keepTrying();
+            });
+          }
+
+          await keepTrying();
         EOT
       }
 
