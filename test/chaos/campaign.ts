@@ -4,7 +4,7 @@ import type { Dice } from './dice.ts';
 import type { Evidence } from './evidence.ts';
 import { FAULTS } from './faults.ts';
 import { judgeRest, judgeSafety, type Violation } from './judge.ts';
-import type { Stage } from './stage.ts';
+import { refusedToStart, type Stage } from './stage.ts';
 
 const AT_ONCE = 3;
 /** The last commit of a round is made with this many faults still to begin, so that it has to get through them. */
@@ -14,6 +14,9 @@ const CALM = Number(process.env.DROVER_TEST_CALM_SECONDS ?? 180) * 1000;
 /** All must stay well for this long, which gives a straggler time to spoil it. */
 const STILL = 2000;
 
+/** Garbage collection could take the result of the last migration, which would rightly keep its commit red. */
+const needsMoreCommits = (name: string) => FAULTS[name].aimed || FAULTS[name].needs === 'gc';
+
 export interface Ruling {
   evidence: Evidence;
   violations: Violation[];
@@ -22,6 +25,8 @@ export interface Ruling {
 export class Campaign {
   /** The faults that struck, by kind. One that found nothing to strike does not count. */
   readonly struck = new Map<string, number>();
+  /** Rounds whose last commit was left red by a sync that could not reach Nomad. */
+  leftRed = 0;
   private deck: string[] = [];
   private drawn = 0;
 
@@ -45,14 +50,13 @@ export class Campaign {
     let failure: unknown;
     while (this.total < goal && !failure) {
       const toBegin = goal - this.total - active.size;
-      if (toBegin <= TAIL && !active.has('gc')) ending ??= stage.commit(() => stage.story.ending());
+      const closing = toBegin <= TAIL && !active.has('gc') && !this.deck.some(needsMoreCommits);
+      if (closing) ending ??= stage.commit(() => stage.story.ending());
       if (Date.now() >= commitAt) {
         await provoke();
         commitAt = Date.now() + pace.between(2000, 9000);
       }
-      // Garbage collection could take the result of the last migration, which would rightly keep its commit red.
-      const free = (needs: string) => !active.has(needs) && !(ending && needs === 'gc');
-      const name = toBegin > 0 && active.size < AT_ONCE ? this.draw(free) : undefined;
+      const name = toBegin > 0 && active.size < AT_ONCE ? this.draw(active, ending !== undefined) : undefined;
       if (name) {
         const { needs } = FAULTS[name];
         const over = this.inflict(name, provoke).catch((error) => void (failure = error));
@@ -78,26 +82,39 @@ export class Campaign {
       if (broken.length > 0) return { evidence, violations: broken };
       if (unrest.length === 0 ? wasWell : Date.now() > deadline) return { evidence, violations: unrest };
       wasWell = unrest.length === 0;
+      if (unrest.length === 1) await this.getPastFailedSync(evidence);
       await sleep(wasWell ? STILL : 1000);
     }
+  }
+
+  /** Such a sync cannot record the error that it posts, so nothing replaces it. That is counted, and reported. */
+  private async getPastFailedSync({ commits, statuses }: Evidence): Promise<void> {
+    const { sha, jobs } = commits.at(-1)!;
+    const summary = statuses.findLast((status) => status.sha === sha && status.job === null);
+    if (summary?.state !== 'error' || !this.stage.cutOff.has(sha)) return;
+    this.leftRed++;
+    await this.stage.commit(() => jobs);
   }
 
   private crashes(): Violation[] {
     return this.stage.operators.flatMap(({ name, runs }) =>
       runs
-        .filter(({ child }) => child.exitCode !== null)
+        .filter((run) => run.child.exitCode !== null && !refusedToStart(run))
         .map(({ stderr }) => ({ invariant: 'no crash', message: `${name} exited by itself:\n${stderr.slice(-2000)}` })),
     );
   }
 
-  /** The first card that can be played now. Every kind comes up before the deck is shuffled again. */
-  private draw(free: (needs: string) => boolean): string | undefined {
-    if (this.deck.every((name) => FAULTS[name].needs === 'gc')) {
+  /** The first card that can be played now. Those for operators go first, as they take longest and cannot overlap. */
+  private draw(active: Map<string, unknown>, ended: boolean): string | undefined {
+    const inTime = (name: string) => !(ended && needsMoreCommits(name));
+    if (!this.deck.some(inTime)) {
       const cards = Object.entries(FAULTS).flatMap(([name, { cards }]) => Array<string>(cards).fill(name));
       this.deck.push(...this.dice.shuffled(cards));
     }
-    const index = this.deck.findIndex((name) => free(FAULTS[name].needs));
-    return index < 0 ? undefined : this.deck.splice(index, 1)[0];
+    const playable = this.deck.filter((name) => inTime(name) && !active.has(FAULTS[name].needs));
+    const name = playable.find((one) => FAULTS[one].needs === 'operators') ?? playable[0];
+    if (name) this.deck.splice(this.deck.indexOf(name), 1);
+    return name;
   }
 
   private async inflict(name: string, provoke: () => Promise<void>): Promise<void> {

@@ -18,6 +18,8 @@ export interface Kind {
   needs: string;
   /** How many of it there are in each shuffle of the deck. */
   cards: number;
+  /** It waits for a step of a rollout, and so needs a commit of its own. */
+  aimed?: true;
   strike(scene: Scene): Promise<boolean>;
 }
 
@@ -61,7 +63,7 @@ function killAt(server: 'nomad' | 'forge', match: Match, when: 'before' | 'after
     for (const trap of traps) trap.lift();
     return killed ?? false;
   };
-  return { needs: 'operators', cards: 1, strike };
+  return { needs: 'operators', cards: 1, aimed: true, strike };
 }
 
 /** It wakes up believing that it still leads. */
@@ -129,8 +131,10 @@ function racingSync(behind: (dice: Dice) => number): Kind {
     const before = stage.ci.nomad.count();
     stage.note(`sync of ${sha.slice(0, 7)}`);
     const sync = stage.ci.start(['sync'], checkout.dir);
-    await within(dice.between(4000, 15_000), () => !stage.ci.alive);
-    const { code } = await sync.kill('SIGKILL');
+    await within(AIM, () => stage.ci.nomad.count() > before);
+    await within(dice.between(2000, 12_000), () => !stage.ci.alive);
+    const { code, stderr } = await sync.kill('SIGKILL');
+    if (/^drover: (could not|cannot reach)/m.test(stderr)) stage.cutOff.add(sha);
     stage.note(`sync of ${sha.slice(0, 7)} ${code === null ? 'was killed' : `exited with ${code}`}`);
     return stage.ci.nomad.count() > before;
   };

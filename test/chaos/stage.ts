@@ -25,9 +25,15 @@ namespace "default" {
 namespace "*" { capabilities = ["read-job"] }
 node { policy = "read" }`;
 
+export function refusedToStart({ stderr }: { stderr: string }): boolean {
+  return /^drover: .*(Permission denied|ACL token)/m.test(stderr) && !/"(leading|standing by)"/.test(stderr);
+}
+
 export class Stage {
   readonly commits: Commit[] = [];
   readonly notes: Note[] = [];
+  /** The commits of syncs that gave up because Nomad would not answer them. */
+  readonly cutOff = new Set<string>();
   nomad!: OwnNomad;
   recorder!: Recorder;
   operators!: Actor[];
@@ -79,9 +85,12 @@ export class Stage {
     for (const operator of this.operators) this.startOperator(operator);
   }
 
+  /** One that starts with an expired token rightly gives up, and is started again as a service manager would. */
   startOperator(operator: Actor): void {
+    if (operator.runs.length > 0 && operator.alive) return;
     const pace = ['--interval', '1s', '--lease-time', `${LEASE / 1000}s`];
     operator.start(['run', '--repo', `file://${this.repo.dir}`, '--listen', '127.0.0.1:0', ...pace]);
+    void operator.process.done.then((result) => refusedToStart(result) && this.startOperator(operator));
   }
 
   useToken(secret: string): void {
