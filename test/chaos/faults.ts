@@ -89,6 +89,7 @@ async function loseLeader({ stage, dice }: Scene): Promise<boolean> {
   await leader.kill();
   await sleep(dice.between(1000, 3000));
   leader.restart();
+  await leader.ready(async () => (await api.post(`/v1/agent/join?address=${leader.serf}`)).num_joined);
   await leader.ready(() => api.with({ address: leader.address }).jobs());
   return true;
 }

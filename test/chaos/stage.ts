@@ -13,7 +13,9 @@ import { readMarks, runningRevisions, versionsIn } from './witness.ts';
 
 export const LEASE = 4000;
 
-const AGENT = 'limits { http_max_conns_per_client = 0 }';
+const AGENT = `
+limits { http_max_conns_per_client = 0 }
+autopilot { cleanup_dead_servers = false }`;
 
 const POLICY = `
 namespace "default" {
