@@ -5,13 +5,14 @@ import { type JobKind, runsToCompletion } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
-import { type Cause, holds, type JobRecord, type Pin } from '../model/record.js';
+import { type Cause, holds, isPruned, type JobRecord, type Pin, type Rollout, type Verdict } from '../model/record.js';
+import { lackingValues } from './displacement.js';
 import { claimOn, describeManager, type Owner } from './ownership.js';
 
 /** What a closer look at the live job found. */
 export interface Comparison {
   /** Null if there is no such job. */
-  readonly live: (Pin & { readonly kind: JobKind; readonly stopped: boolean }) | null;
+  readonly live: (Pin & { readonly kind: JobKind; readonly stopped: boolean; readonly hasIdleGroup: boolean }) | null;
   readonly differs: boolean;
   /** Why Nomad will not take Git's job. */
   readonly refusal: string | null;
@@ -76,7 +77,9 @@ export function decideAction(situation: Situation, owner: Owner, overrides: Over
   if (record && claim === 'moved' && !overrides.adopt) {
     return report('conflict', `it is managed by ${describeManager(record)}; "drover sync --adopt" takes it over`);
   }
-  if (!record || claim === 'free') return decideUnmanaged(situation, overrides);
+  // What is known about this very spec still holds when its job changes hands.
+  const inherits = record !== null && !isPruned(record) && isSameSpec(record, desired);
+  if (!record || (claim === 'free' && !inherits)) return decideUnmanaged(situation, overrides);
   return isSameSpec(record, desired)
     ? decideSameSpec(situation, record, overrides)
     : decideNewSpec(situation, record, overrides);
@@ -94,11 +97,8 @@ function decideUnmanaged({ stub, comparison }: Situation, { adopt }: Overrides):
 }
 
 function decideNewSpec({ desired, comparison }: Situation, record: JobRecord, { resetVars }: Overrides): Action {
-  const lacking = record.inputs.outside.filter((name) => !desired.inputs.outside.includes(name));
-  if (lacking.length > 0 && !resetVars) {
-    const names = lacking.map((name) => `"${name}"`).join(', ');
-    return report('waiting', `it was deployed with ${names} from outside Git; give that again, or --reset-vars`);
-  }
+  const lacking = resetVars ? null : lackingValues(record, desired);
+  if (lacking !== null) return report('waiting', lacking);
   if (!comparison) return COMPARE;
   const { live, differs, refusal } = comparison;
   if (refusal !== null) return report('invalid', refusal);
@@ -109,29 +109,56 @@ function decideNewSpec({ desired, comparison }: Situation, record: JobRecord, { 
 
 function decideSameSpec(situation: Situation, record: JobRecord, { force }: Overrides): Action {
   const { desired, comparison } = situation;
-  const { pin, verdict, cause, baseIndex, diverges } = record.rollout;
-  const held = holds(verdict);
-  if (record.retry !== null || (force && held)) return comparison ? applyUnlessRefused(comparison, 'retry') : COMPARE;
+  const { pin, verdict, cause, baseIndex } = record.rollout;
+  if (record.retry !== null || (force && holds(verdict)))
+    return comparison ? applyUnlessRefused(comparison, 'retry') : COMPARE;
   if (verdict === null && pin === null && liveIndex(situation) === baseIndex && !mayHaveRun(record, situation.now)) {
     return comparison ? applyUnlessRefused(comparison, cause === 'found' ? 'git' : cause) : COMPARE;
   }
   if (!verdict?.final) return { do: 'resume' };
 
   const unmoved = liveIndex(situation) === pin?.jobModifyIndex;
-  const settled = diverges.length > 0 && isGood(verdict.outcome) ? report('drifted', notConverging(diverges)) : KEEP;
-  if (unmoved && record.specHash === desired.specHash && keepsSameCounts(situation)) return settled;
-  if (!comparison) return COMPARE;
-  const { live, differs } = comparison;
+  const asRecorded = unmoved && record.specHash === desired.specHash && keepsSameCounts(situation);
+  // A version that is still the live one was not superseded, whatever a bad read once said.
+  if (asRecorded && verdict.outcome !== 'superseded') return standing(record.rollout, verdict);
+  return comparison ? decideCompared(desired, record, verdict, comparison) : COMPARE;
+}
 
+function standing({ diverges }: Rollout, verdict: Verdict): Action {
+  return diverges.length > 0 && isGood(verdict.outcome) ? report('drifted', notConverging(diverges)) : KEEP;
+}
+
+/** Nomad collects a batch job that has nothing left to run, and that is no drift. */
+export function isCollectable({ kind, rollout: { verdict, pin } }: JobRecord): boolean {
+  return (
+    verdict?.outcome === 'completed' || (runsToCompletion(kind) && verdict?.outcome === 'deployed' && pin?.size === 0)
+  );
+}
+
+/** Git has the spec that the record has a final verdict on, and the live job may have moved since. */
+function decideCompared(
+  desired: Situation['desired'],
+  record: JobRecord,
+  verdict: Verdict,
+  comparison: Comparison,
+): Action {
+  const { pin, cause, diverges } = record.rollout;
+  const { live, differs } = comparison;
+  if (!live && isCollectable(record)) return KEEP;
   // A batch job runs once for each change in Git, whatever happens to it afterwards.
   if (verdict.outcome === 'completed') {
-    return live && differs ? report('drifted', 'changed by hand after it completed, and not run again') : KEEP;
+    return differs ? report('drifted', 'changed by hand after it completed, and not run again') : KEEP;
   }
-  if (unmoved && (!differs || diverges.length > 0)) return settled;
-  // A rollback can differ from the spec that failed in ways that plan misses, so only that very spec lifts a hold.
-  const matches = held && cause !== 'found' ? live?.fingerprint === pin?.fingerprint : !differs;
-  if (live && matches && !unmoved) return { do: 'follow' };
-  if (held) return KEEP;
+  const unmoved = live?.jobModifyIndex === pin?.jobModifyIndex && live !== null;
+  if (unmoved && verdict.outcome === 'superseded') return { do: 'follow' };
+  if (unmoved && (!differs || diverges.length > 0)) return standing(record.rollout, verdict);
+  if (holds(verdict)) {
+    // A rollback can differ from the spec that failed in ways that plan misses, so only that very spec lifts a hold.
+    const again = cause === 'found' ? !differs : live?.fingerprint === pin?.fingerprint;
+    // A group that was scaled to nothing has stopped failing, and proves nothing.
+    return live && again && !unmoved && !live.hasIdleGroup ? { do: 'follow' } : KEEP;
+  }
+  if (live && !differs) return { do: 'follow' };
   if (unmoved) return applyUnlessRefused(comparison, 'git');
   if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');
   const what = !live ? 'purged' : live.stopped ? 'stopped' : 'changed';

@@ -4,10 +4,9 @@ import type { Allocation, Evaluation, PlacementFailures } from '../model/live.js
 import { verdictOf } from '../model/record.js';
 import { type Ended, type Evidence, explained, type Judgement, nanosToMs } from './evidence.js';
 import { placementReasons, systemShortfall, taskFailures } from './reasons.js';
+import { judgeSilence, unplaceableVerdict } from './silence.js';
 
 const DEFAULT_MIN_HEALTHY_TIME = 10_000;
-/** How long Nomad must have been doing nothing before missing allocations count as gone for good. */
-const QUIET = 5000;
 
 export function isPerNode(job: LiveJob): boolean {
   return job.Type === 'system' || job.Type === 'sysbatch';
@@ -30,6 +29,11 @@ export function currentAllocations(job: LiveJob, evidence: Evidence): Allocation
 
 export function isLive({ DesiredStatus, ClientStatus }: Allocation): boolean {
   return DesiredStatus === 'run' && (ClientStatus === 'running' || ClientStatus === 'pending');
+}
+
+/** The allocations that still run an older version. */
+export function outdated(job: LiveJob, { allocations }: Pick<Evidence, 'allocations'>): Allocation[] {
+  return allocations.filter((one) => one.JobVersion < job.Version && isLive(one));
 }
 
 export interface Scheduling {
@@ -140,11 +144,11 @@ export function judgeAllocations(job: LiveJob, groups: readonly TaskGroup[], evi
   const names = new Set(groupsOf(job).map((group) => group.Name));
   const judged = (one: Allocation): boolean =>
     !names.has(one.TaskGroup) || groups.some((g) => g.Name === one.TaskGroup);
-  const stale = evidence.allocations.some((one) => one.JobVersion < job.Version && isLive(one) && judged(one));
+  const stale = outdated(job, evidence).some((one) => judged(one) && !evidence.closedNodes?.includes(one.NodeID));
   if (healthy === desired && !stale && !(isPerNode(job) && scheduling.pending)) {
     return successVerdict(job, desired === 0 && groups.length === names.size ? ' (count 0)' : '');
   }
-  if (!scheduling.pending && !stale && !current.some(isWorking(job, groups, evidence.now))) {
+  if (!scheduling.pending && !current.some(isWorking(job, groups, evidence.now))) {
     return judgeSilence(job, evidence, { ...underway, phase: 'scheduling' });
   }
   const changesIn = Math.min(...tallies.map((one) => one.nextGoodAt)) - evidence.now;
@@ -159,19 +163,4 @@ function isWorking(job: LiveJob, groups: readonly TaskGroup[], now: number): (al
     if (!group || !isLive(allocation)) return false;
     return runsToCompletion(kindOf(job)) || healthyFrom(allocation, group) > now;
   };
-}
-
-export function unplaceableVerdict(reasons: readonly string[]): Ended {
-  return { verdict: verdictOf('unplaceable', explained('unplaceable', reasons), { reasons, final: false }) };
-}
-
-/** Allocations are missing and Nomad is doing nothing about it: the garbage collector has taken the evidence. */
-function judgeSilence(job: LiveJob, evidence: Evidence, underway: Exclude<Judgement, Ended>): Judgement {
-  const times = [...evidence.evaluations, ...evidence.allocations].map((one) => nanosToMs(one.ModifyTime));
-  const changesIn = times.reduce((a, b) => Math.max(a, b), 0) + QUIET - evidence.now;
-  if (changesIn > 0) return { ...underway, changesIn };
-  const batch = runsToCompletion(kindOf(job));
-  const state = `${underway.healthy} of ${underway.desired} allocations ${batch ? 'are known to have succeeded' : 'are healthy'}`;
-  const summary = `Nomad no longer has the evidence for v${job.Version}: ${state}, and none is being placed`;
-  return { verdict: verdictOf('unknown', summary, { final: batch, reasons: underway.reasons }) };
 }

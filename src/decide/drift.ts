@@ -6,7 +6,7 @@ import { holds, type JobRecord } from '../model/record.js';
 import type { Drift, DriftEntry, DriftReport, Health } from '../model/report.js';
 import type { Commit } from '../model/snapshot.js';
 import { compareText, plural } from '../model/text.js';
-import { isSameSpec, notConverging } from './action.js';
+import { isCollectable, isSameSpec, notConverging } from './action.js';
 import type { Assessment } from './assessment.js';
 import { nanosToMs } from './evidence.js';
 import { claimOn, type Owner } from './ownership.js';
@@ -50,10 +50,10 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
 
   const { live, differs, changes } = inspection;
   if (!live) {
-    if (verdict?.outcome === 'completed') {
+    if (record && isCollectable(record)) {
       return gitMoved
         ? finding('git-ahead', 'git', 'Git has a change that has not run')
-        : finding('in-sync', null, 'it ran to success, and Nomad has collected it');
+        : finding('in-sync', null, 'it has nothing left to run, and Nomad has collected it');
     }
     if (!pin) return finding('missing', 'git', obstacle?.summary ?? 'it is in Git, and has not been deployed');
     return finding('missing', gitMoved ? 'both' : 'live', 'it was deployed, and is no longer in Nomad');
@@ -141,6 +141,16 @@ export function driftOfOrphan({ record, stub, live, dropped }: SurveyedOrphan): 
   ];
 }
 
+/** A region that has had jobs of this source may still have some, though Git sends none there now. */
+function blindSpots({ unseen, assessments, project, partial }: Survey): RenderProblem[] {
+  return (partial ? [] : unseen)
+    .filter((region) => !assessments.some(({ desired }) => desired.key.region === region))
+    .map((region) => {
+      const summary = `region ${region} cannot be reached, and may have jobs that were removed from Git`;
+      return { outcome: 'unknown', region, namespace: null, id: null, file: project.file ?? '.', summary };
+    });
+}
+
 /** `assessments` may be newer than the survey's own. */
 export function driftReport(survey: Survey, now: number, assessments = survey.assessments): DriftReport {
   const { owner, snapshot, problems, orphans } = survey;
@@ -151,7 +161,7 @@ export function driftReport(survey: Survey, now: number, assessments = survey.as
     generatedAt: new Date(now).toISOString(),
     jobs: inReportOrder([
       ...assessments.map((assessment) => driftOf(assessment, owner, snapshot.commit)),
-      ...problems.map(driftOfProblem),
+      ...[...problems, ...blindSpots(survey)].map(driftOfProblem),
       ...orphans.flatMap(driftOfOrphan),
     ]),
     unmanaged: survey.unmanaged().sort((a, b) => compareText(keyText(a), keyText(b))),

@@ -9,11 +9,13 @@ import type { Phase } from '../model/report.js';
  * allocations.
  */
 export interface Evidence {
-  /** Newest first; empty if there is no such job. Only the newest, if that is the one being judged. */
+  /** Newest first; empty if there is no such job. It may be only the newest, if that is the one being judged. */
   readonly versions: readonly LiveJob[];
   readonly evaluations: readonly Evaluation[];
   readonly deployments: readonly Deployment[];
   readonly allocations: readonly Allocation[];
+  /** For a system job: the ineligible nodes, where Nomad leaves an older version running. */
+  readonly closedNodes?: readonly string[];
   /** By Nomad's clock. */
   readonly now: number;
 }

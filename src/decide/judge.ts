@@ -22,6 +22,7 @@ import {
   type Underway,
 } from './evidence.js';
 import { placementReasons, taskFailures } from './reasons.js';
+import { withInheritedRuns } from './silence.js';
 
 type Subject = Pick<Pin, 'createIndex' | 'version'>;
 
@@ -85,7 +86,7 @@ function judgeVersion(job: LiveJob, evidence: Evidence): Judgement {
   const vouched = deployment?.Status === 'successful' && !isPerNode(job) ? (deployment.TaskGroups ?? {}) : {};
   const unwatched = groupsOf(job).filter((group) => !(group.Name in vouched));
   if (unwatched.length === 0) return successVerdict(job);
-  const judgement = judgeAllocations(job, unwatched, evidence);
+  const judgement = judgeAllocations(job, unwatched, withInheritedRuns(job, evidence));
   if (!replaced) return judgement;
   // A newer version takes allocations over or stops them, so only what had already ended still counts.
   const ended = hasEnded(judgement) && ['completed', 'failed'].includes(judgement.verdict.outcome);
@@ -116,6 +117,11 @@ function judgeActive(job: LiveJob, deployment: Deployment, evidence: Evidence): 
   if (deployment.Status === 'paused') return { ...state, phase: 'paused' };
   if (short.length > 0) return { ...state, phase: 'waiting for capacity' };
   if (unpromoted.length === 0) return { ...state, phase: 'rolling out' };
+  // Groups without canaries roll at once. Nothing is promoted while one of them is unfinished or failing.
+  const behind = groups.some((group) => !unpromoted.includes(group) && group.HealthyAllocs < group.DesiredTotal);
+  if (behind || currentAllocations(job, evidence).some((one) => one.ClientStatus === 'failed')) {
+    return { ...state, phase: 'canaries' };
+  }
 
   // A canary that crashes later is still counted as healthy, so look at the allocations themselves.
   const sound = unpromoted.map((group) =>
@@ -173,10 +179,28 @@ function judgeRollback(job: LiveJob, target: number, evidence: Evidence): Judgem
       final: rollback.verdict.final,
     }),
   });
+  if (copy?.Stop) return ended('failed', `failed, and Nomad went back to v${target}, which is stopped`);
   if (rollback.verdict.outcome === 'deployed') return ended('rolled-back', `failed but rolled back to v${target}`);
   if (rollback.verdict.outcome === 'failed')
     return ended('rollback-failed', `failed, and so did the rollback to v${target}`);
   return ended('failed', `failed, and the rollback to v${target} did not finish`);
+}
+
+/** A version that was found running may have had its successful deployment long ago, and a whole group crash since. */
+export function judgeStanding(subject: Subject, judgement: Judgement, evidence: Evidence): Judgement {
+  const [job] = evidence.versions;
+  if (job?.Version !== subject.version || !hasEnded(judgement) || judgement.verdict.outcome !== 'deployed') {
+    return judgement;
+  }
+  const current = currentAllocations(job, evidence);
+  const isUp = (group: string): boolean =>
+    current.some((one) => one.TaskGroup === group && one.ClientStatus === 'running');
+  const dead = current.filter(
+    (one) => one.ClientStatus === 'failed' && one.DesiredStatus === 'run' && !isUp(one.TaskGroup),
+  );
+  if (dead.length === 0) return judgement;
+  const { verdict, culprit } = failedVerdict(job, dead, `v${job.Version} matches Git, but is down`);
+  return { verdict: { ...verdict, final: false }, culprit };
 }
 
 /** Whether a healthy version has stayed so. Restarts are read from task events, so none is missed between two looks. */

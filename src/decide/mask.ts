@@ -58,7 +58,7 @@ function isHarmless(value: string, masking: Masking): boolean {
 }
 
 /** Masks the secret-looking parts of a value that is otherwise shown. */
-function scrub(value: string | null): string | null {
+export function scrub(value: string | null): string | null {
   if (value === null) return null;
   const withoutKeys = value.replace(/-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^]*?(-----END [A-Z ]*-----|$)/g, MASK);
   return redact(withoutKeys.split('\n').map(scrubLine).join('\n'), []);

@@ -16,8 +16,8 @@ export interface Orphan {
   readonly live: (Origin & Pick<JobStub, 'ParentID' | 'Stop'>) | null;
   /** `include` or `exclude` drops its file. */
   readonly dropped: boolean;
-  /** Git still has the job, and this pass has another default region or namespace than the one that deployed it. */
-  readonly displaced?: boolean;
+  /** Why it may be an orphan only because of how this pass is run. */
+  readonly displaced?: string | null;
 }
 
 export interface PruneContext {
@@ -76,9 +76,8 @@ function decideAlone(
 ): PruneAction {
   if (claimOn(record, context.owner) !== 'ours') return { do: 'leave' };
   if (displaced && !context.allowMass) {
-    const why = `Git still has it, and it was deployed with the default region and namespace ${record.defaults}`;
-    const how = 'check --region and --namespace, or sync with --allow-mass-prune';
-    return live && context.enabled ? { do: 'wait', summary: `not pruned: ${why}; ${how}` } : { do: 'leave' };
+    const summary = `not pruned: ${displaced}. If it is meant to go, sync with --allow-mass-prune`;
+    return live && context.enabled ? { do: 'wait', summary } : { do: 'leave' };
   }
   if (dropped) return { do: context.clean && !context.partial ? 'release' : 'leave' };
   const prunable = context.enabled && record.owner !== null;

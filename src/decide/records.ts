@@ -3,12 +3,20 @@ import type { DesiredJob } from '../model/desired.js';
 import { sameSource } from '../model/identity.js';
 import type { JobKind } from '../model/job.js';
 import { isGood } from '../model/outcome.js';
-import { type Cause, type JobRecord, type Pin, type Rollout, verdictOf, withHistory } from '../model/record.js';
+import {
+  type Cause,
+  isPruned,
+  type JobRecord,
+  type Pin,
+  type Rollout,
+  verdictOf,
+  withHistory,
+} from '../model/record.js';
 import { truncate } from '../model/text.js';
 import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
 import { hasLaterStage } from './order.js';
-import { claimOn, type Owner } from './ownership.js';
+import type { Owner } from './ownership.js';
 
 export interface Occasion {
   readonly owner: Owner;
@@ -59,7 +67,7 @@ export function openRollout(
   { owner, commit, now }: Occasion,
 ): JobRecord {
   const { cause, kind, baseIndex, pin } = opening;
-  const continues = record !== null && isSameSpec(record, desired) && claimOn(record, owner) !== 'free';
+  const continues = record !== null && isSameSpec(record, desired) && !isPruned(record);
   // Scaling a job during its soak makes a new version, which must not be a way round the soak.
   const owesSoak =
     continues && record.rollout.soaks && !(record.rollout.verdict && isGood(record.rollout.verdict.outcome));

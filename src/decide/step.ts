@@ -2,11 +2,12 @@
 import { formatDuration } from '../model/duration.js';
 import { groupsOf, type JobKind, runsToCompletion } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
-import { type Clock, type Pin, type Verdict, verdictOf } from '../model/record.js';
+import { type Cause, type Clock, type Pin, type Verdict, verdictOf } from '../model/record.js';
 import type { Progress } from '../model/report.js';
-import { judgeAllocations, unplaceableVerdict } from './allocations.js';
+import { judgeAllocations } from './allocations.js';
 import { type Culprit, type Evidence, explained, hasEnded, type Underway } from './evidence.js';
-import { judge, judgeSoak } from './judge.js';
+import { judge, judgeSoak, judgeStanding } from './judge.js';
+import { unplaceableVerdict } from './silence.js';
 
 export interface FollowPolicy extends Pick<
   JobSettings,
@@ -19,6 +20,7 @@ export interface FollowPolicy extends Pick<
 export interface Following {
   readonly pin: Pick<Pin, 'createIndex' | 'version'>;
   readonly kind: JobKind;
+  readonly cause?: Cause;
   readonly clock: Clock;
   /** What the last step said. */
   readonly verdict: Verdict | null;
@@ -42,7 +44,8 @@ export interface Step {
 }
 
 export function nextStep(following: Following, policy: FollowPolicy, evidence: Evidence): Step {
-  const judgement = judge(following.pin, following.kind, evidence);
+  const judged = judge(following.pin, following.kind, evidence);
+  const judgement = following.cause === 'found' ? judgeStanding(following.pin, judged, evidence) : judged;
   const { clock } = following;
   const idle = { progress: null, clock, stalled: false, busy: false, changesIn: Infinity };
   if (!hasEnded(judgement) && clock.healthyAt === null) return stepUnderway(following, policy, judgement, evidence.now);
@@ -80,7 +83,9 @@ function stepUnderway(following: Following, policy: FollowPolicy, underway: Unde
   // Time spent waiting for a person or for capacity does not count against what follows.
   const wasStalled =
     following.stalled ?? ['awaiting-promotion', 'unplaceable'].includes(following.verdict?.outcome ?? '');
-  const clock = wasStalled && !stalled ? { ...following.clock, startedAt: now } : following.clock;
+  // Nor does it count against a later sync that is told to wait for the person.
+  const waitsAnew = following.stalled === undefined && canaries !== undefined && policy.waitForPromotion;
+  const clock = wasStalled && (!stalled || waitsAnew) ? { ...following.clock, startedAt: now } : following.clock;
   const promoteIn = canaries && policy.promoteAfter !== null ? policy.promoteAfter - canaries.healthyFor : Infinity;
   const patience = patienceFor(underway, policy);
   const left = clock.startedAt + patience - now;

@@ -22,6 +22,8 @@ export interface Survey {
   /** The newer commit that this source has already been synced to, if there is one. */
   readonly overtaken: string | null;
   readonly reachable: readonly string[];
+  /** The regions that this source has had jobs in, and that did not answer. */
+  readonly unseen: readonly string[];
   readonly defaultRegion: string;
   /** `--only` was given. */
   readonly partial: boolean;

@@ -18,6 +18,8 @@ export type NomadErrorKind =
 export class NomadError extends UnavailableError {
   /** Set on the error of a write that is known not to have been applied, by this try or an earlier one. */
   unapplied = false;
+  /** Set on the error of a write that a later read did not find. One that is stuck on its way could still land. */
+  unseen = false;
 
   constructor(
     readonly kind: NomadErrorKind,
@@ -47,13 +49,15 @@ export interface CallDescription {
 const FORBIDDEN = /^(Permission denied|ACL token (expired|not found)|.{0,60}ACL token (expired|not found))/i;
 /** What plan answers to a workload identity, which it takes for a token's secret. */
 const NOT_A_TOKEN = /^(.{0,60}: )?acl token lookup failed/i;
+/** Nomad names what it did not find. A gateway that has lost its route does not, and says nothing about the job. */
+const GATEWAYS_404 = /^($|[<{]|404|not found|default backend)|page not found/i;
 const CONFLICT = /^Enforcing job modify index/;
 const TRANSIENT =
   /^(EOF|unexpected EOF|failed to get conn|No cluster leader|no servers|Not ready to serve|leadership (lost|transfer)|node is not the leader|timed out|timeout|raft|stream closed|session shutdown|connection (is shut down|reset|write timeout)|(read|write|dial) tcp|i\/o deadline|context (canceled|deadline)|eval broker disabled|lead thread didn't get connection)/i;
 
 function kindOfReply(status: number, text: string): NomadErrorKind {
   if (status === 401 || status === 403 || FORBIDDEN.test(text) || NOT_A_TOKEN.test(text)) return 'forbidden';
-  if (status === 404) return 'not-found';
+  if (status === 404) return GATEWAYS_404.test(text) ? 'transient' : 'not-found';
   if (status === 409 || CONFLICT.test(text)) return 'conflict';
   if (/^No path to region/.test(text)) return 'no-region';
   if ((status >= 300 && status < 400) || /HTTP request to an HTTPS server/.test(text)) return 'misconfigured';

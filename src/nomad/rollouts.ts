@@ -2,7 +2,7 @@
 import type { JobKey } from '../model/identity.js';
 import type { Allocation, Deployment, Evaluation } from '../model/live.js';
 import type { NomadClient } from './client.js';
-import { revertTarget } from './errors.js';
+import { isNomadError, revertTarget } from './errors.js';
 import { jobCall } from './jobs.js';
 
 export async function readEvaluations(nomad: NomadClient, key: JobKey): Promise<Evaluation[]> {
@@ -16,6 +16,16 @@ export async function readDeployments(nomad: NomadClient, key: JobKey): Promise<
 
 export async function readAllocations(nomad: NomadClient, key: JobKey): Promise<Allocation[]> {
   return (await nomad.optional<Allocation[]>(jobCall(key, '/allocations', 'read the allocations of job'))) ?? [];
+}
+
+/** The nodes that are marked ineligible. Empty if the token lacks `node:read`. */
+export async function listClosedNodes(nomad: NomadClient, region: string): Promise<string[]> {
+  const call = { path: '/v1/nodes', region, doing: 'list nodes', gzip: true };
+  const nodes = await nomad.json<{ ID: string; SchedulingEligibility: string }[]>(call).catch((error: unknown) => {
+    if (isNomadError(error, 'forbidden')) return [];
+    throw error;
+  });
+  return nodes.filter((node) => node.SchedulingEligibility === 'ineligible').map((node) => node.ID);
 }
 
 /** `promote` promotes every group's canaries. `fail` ends the deployment, and Nomad reverts if the job says so. */

@@ -93,7 +93,9 @@ async function register(run: Run, cause: Cause, registration: Registration): Pro
       mayBeCollected(cluster.nomad, intent, index),
     );
   } catch (error) {
-    if (!isNomadError(error) || !error.unapplied) throw error;
+    // The record that the intent replaced is all that keeps a collected batch job from running again after a revert.
+    const precious = record?.rollout.verdict?.outcome === 'completed';
+    if (!isNomadError(error) || !(error.unapplied || (error.unseen && precious))) throw error;
     await withdraw();
     if (error.kind !== 'refused') throw error;
     return { ended: 'setback', result: plainResult(desired, 'invalid', refusalOf(error, desired, job)) };

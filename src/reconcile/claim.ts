@@ -24,7 +24,11 @@ export async function claimHeads(
     ...survey.orphans.map(({ record }) => record.key),
   ];
   const used = [
-    ...new Set([...keys.map(({ region }) => region), ...survey.project.regions.filter((name) => name !== 'global')]),
+    ...new Set([
+      ...keys.map(({ region }) => region),
+      ...survey.project.regions.filter((name) => name !== 'global'),
+      ...survey.unseen.filter((name) => cluster.knownRegions().includes(name)),
+    ]),
   ].sort();
   const wanted = reachable.filter((region) => used.includes(region) || cluster.ledger(region).head(owner).index > 0);
   const regions =

@@ -1,21 +1,30 @@
 /** Follows one version of a job to its verdict. Events only say when to look; what is read is the truth. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { outdated } from '../decide/allocations.js';
 import type { Evidence } from '../decide/evidence.js';
 import { isSelfEvident } from '../decide/judge.js';
 import { type Following, type FollowPolicy, nextStep, type Step } from '../decide/step.js';
 import type { JobKey } from '../model/identity.js';
-import type { LiveJob } from '../model/job.js';
+import { kindOf, type LiveJob } from '../model/job.js';
 import { isBad } from '../model/outcome.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
 import { readJob, readVersions } from '../nomad/jobs.js';
-import { readAllocations, readDeployments, readEvaluations, steerDeployment } from '../nomad/rollouts.js';
+import {
+  listClosedNodes,
+  readAllocations,
+  readDeployments,
+  readEvaluations,
+  steerDeployment,
+} from '../nomad/rollouts.js';
 import type { Wakeups } from './wakeups.js';
 
 /** How long Nomad may be out of reach before the outcome is `unknown`. */
 const OUTAGE = 30_000;
 /** A busy job's events come in bursts. */
 const SHORTEST_PAUSE = 40;
+/** How often a promotion is tried before its refusal is reported. */
+const MOST_PROMOTIONS = 6;
 
 export interface FollowRequest {
   readonly key: JobKey;
@@ -44,6 +53,7 @@ export async function* followRollout(
   const watch = wakeups.watch(key);
   let following = start;
   let known = justRead;
+  let promotions = 0;
   const look = async (): Promise<Look> => {
     const evidence = await gatherEvidence(nomad, key, following.pin.version, known);
     known = undefined;
@@ -58,7 +68,7 @@ export async function* followRollout(
       }
       signal.throwIfAborted();
       if (step.promote !== undefined && (!mayPromote || (await throughOutage(mayPromote, signal)))) {
-        step = { ...step, promoted: await promote(nomad, key, step.promote) };
+        step = { ...step, promoted: await promote(nomad, key, step.promote, ++promotions >= MOST_PROMOTIONS) };
       }
       yield step;
       if (step.verdict?.final) return;
@@ -86,7 +96,7 @@ export async function gatherEvidence(
 ): Promise<Evidence> {
   const job = known ?? (await readJob(nomad, key));
   const current = job?.Version === version;
-  const versions = !job ? [] : current ? [job] : await readVersions(nomad, key);
+  const versions = !job ? [] : current && kindOf(job) !== 'sysbatch' ? [job] : await readVersions(nomad, key);
   if (!job || (current && isSelfEvident(job))) {
     return { versions, evaluations: [], deployments: [], allocations: [], now: nomad.now() };
   }
@@ -94,7 +104,10 @@ export async function gatherEvidence(
   const deployments = await readDeployments(nomad, key);
   // Taken before the allocations are read, so that none is credited with time in which it was not seen.
   const now = nomad.now();
-  return { versions, evaluations, deployments, allocations: await readAllocations(nomad, key), now };
+  const allocations = await readAllocations(nomad, key);
+  const settling = kindOf(job) === 'system' && outdated(job, { allocations }).length > 0;
+  const closedNodes = settling ? await listClosedNodes(nomad, key.region) : [];
+  return { versions, evaluations, deployments, allocations, closedNodes, now };
 }
 
 async function throughOutage<T>(read: () => Promise<T>, signal: AbortSignal): Promise<T> {
@@ -110,12 +123,12 @@ async function throughOutage<T>(read: () => Promise<T>, signal: AbortSignal): Pr
 }
 
 /** Nomad refuses if someone else just promoted, or a canary just failed. The next look tells which. */
-async function promote(nomad: NomadClient, key: JobKey, deployment: string): Promise<boolean> {
+async function promote(nomad: NomadClient, key: JobKey, deployment: string, lastTry: boolean): Promise<boolean> {
   try {
     await steerDeployment(nomad, key, 'promote', deployment);
     return true;
   } catch (error) {
-    if (isNomadError(error, 'forbidden')) throw error;
+    if (lastTry || isNomadError(error, 'forbidden')) throw error;
     return false;
   }
 }

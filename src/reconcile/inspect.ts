@@ -45,7 +45,12 @@ export async function inspectJob(
 }
 
 function describeLive(live: LiveJob, desired: DesiredJob): Inspection['live'] {
-  return { ...pinOf(live, desired.settings.keepCount), kind: kindOf(live), stopped: live.Stop === true };
+  return {
+    ...pinOf(live, desired.settings.keepCount),
+    kind: kindOf(live),
+    stopped: live.Stop === true,
+    hasIdleGroup: groupsOf(live).some((group) => group.Count === 0),
+  };
 }
 
 function countsOf(live: LiveJob): Job {

@@ -27,7 +27,7 @@ async function takeAsFound(run: Run): Promise<Ending> {
   const { cluster, assessment, host } = run;
   const { desired, inspection, recordIndex } = assessment;
   if (!inspection?.live) return STALE;
-  const { kind, stopped, ...pin } = inspection.live;
+  const { kind, stopped, hasIdleGroup, ...pin } = inspection.live;
   const found = openRollout(assessment, { cause: 'found', kind, baseIndex: pin.jobModifyIndex, pin }, host.occasion());
   await cluster.ledger(desired.key.region).writeRecord(desired.key, found, recordIndex);
   return new Tracker(run, found).follow({ ...found.rollout, pin }, { late: true });

@@ -10,6 +10,7 @@ import type { JobKey } from '../model/identity.js';
 import type { Job, LiveJob } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
 import type { Pin } from '../model/record.js';
+import { stableJson } from '../model/stable-json.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
 import { planJob, readJob, readVersions, registerJob, type Registration, stopJob } from '../nomad/jobs.js';
@@ -48,7 +49,7 @@ export async function submitJob(
       inDoubt ||= error.kind === 'transient';
       if (inDoubt && (await cameAndWent?.())) return { result: 'vanished' };
       if (found !== 'untouched') return found;
-      if (Date.now() > deadline) throw error;
+      if (Date.now() > deadline) throw Object.assign(error, { unseen: true });
       continue;
     }
     const live = await readJob(nomad, key);
@@ -102,7 +103,7 @@ export function pinOf(live: LiveJob, keepCount: JobSettings['keepCount']): Pin {
     version: live.Version,
     jobModifyIndex: live.JobModifyIndex,
     fingerprint: createHash('sha256')
-      .update(JSON.stringify(essenceOf(live, keepCount)))
+      .update(stableJson(essenceOf(live, keepCount), 'drop'))
       .digest('hex')
       .slice(0, 32),
     size: sizeOf(live),

@@ -4,21 +4,22 @@ import { jobMatcher } from '../config/select.js';
 import type { Assessment } from '../decide/assessment.js';
 import { resolveOrder } from '../decide/order.js';
 import { claimOn, type Owner } from '../decide/ownership.js';
-import type { Survey, SurveyedOrphan } from '../decide/survey.js';
+import type { Survey } from '../decide/survey.js';
 import { readable } from '../ledger/ledger.js';
-import type { DesiredJob, Rendering, RenderProblem } from '../model/desired.js';
+import type { DesiredJob, Rendering } from '../model/desired.js';
 import { DroverError, describeError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import type { Project, Selectable } from '../model/project.js';
 import { isPruned, type JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { NomadError } from '../nomad/errors.js';
-import { readJob, readStub } from '../nomad/jobs.js';
+import { readStub } from '../nomad/jobs.js';
 import type { Renderer } from '../render/renderer.js';
 import { assessJob, type AssessOptions, failureAction } from './assess.js';
 import type { Cluster } from './cluster.js';
 import { overtakenBy } from './heads.js';
 import { type Observation, Observer } from './observe.js';
+import { findOrphans, holdBackSuccessors } from './orphans.js';
 
 export interface SurveyOptions extends AssessOptions {
   /** Globs; empty for every job. */
@@ -87,7 +88,7 @@ export class Surveyor {
     const needed = new Set([...order.values()].flat().map(({ name }) => name));
     const selected = (job: DesiredJob | JobRecord): boolean => this.selects({ ...job.key, file: job.file });
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
-    const [assessments, overtaken, { orphans, problems }] = await Promise.all([
+    const [assessed, overtaken, { orphans, problems }] = await Promise.all([
       this.assessAll(relevant, owner, observed, fresh),
       options.force
         ? null
@@ -97,8 +98,9 @@ export class Surveyor {
             snapshot,
             fetchedAt,
           ),
-      this.findOrphans(own.filter(selected), rendering, { project, owner }, observed),
+      findOrphans(cluster.nomad, { records: own.filter(selected), rendering, project, owner, observed }),
     ]);
+    const assessments = options.resetVars ? assessed : holdBackSuccessors(assessed, orphans);
     const survey: Survey = {
       snapshot,
       project,
@@ -106,6 +108,7 @@ export class Surveyor {
       order,
       overtaken,
       reachable,
+      unseen: [...new Set(remembered)].filter((name) => !reachable.includes(name)),
       defaultRegion: region,
       partial: options.only.length > 0,
       uncommitted: [...new Set([...rendering.uncommitted, ...uncommittedSettings(snapshot, project, own)])],
@@ -169,42 +172,6 @@ export class Surveyor {
     const action = { ...failureAction(error, desired), outcome: 'unknown' } as const;
     const stored = this.cluster.ledger(desired.key.region).record(desired.key);
     return { desired, record: readable(stored), recordIndex: stored.index, stub: null, inspection: null, action };
-  }
-
-  /** A job whose file is broken has not been removed, and one that the list leaves out may only be hidden. */
-  private async findOrphans(
-    records: readonly JobRecord[],
-    rendering: Rendering,
-    { project, owner }: Pick<Survey, 'project' | 'owner'>,
-    observed: ReadonlyMap<string, Observation>,
-  ): Promise<{ orphans: SurveyedOrphan[]; problems: RenderProblem[] }> {
-    const wanted = new Set(rendering.jobs.map(({ key }) => keyText(key)));
-    const broken = new Set(rendering.problems.flatMap((one) => [one.file, `${one.region}/${one.namespace}/${one.id}`]));
-    const gone = records.filter(
-      ({ key, file }) => !wanted.has(keyText(key)) && !broken.has(file) && !broken.has(keyText(key)),
-    );
-    const problems: RenderProblem[] = [];
-    const orphans = await Promise.all(
-      gone.map(async (record): Promise<SurveyedOrphan[]> => {
-        const stub = observed.get(record.key.region)?.stubs?.get(keyText(record.key)) ?? null;
-        try {
-          const job = stub ?? (await readJob(this.cluster.nomad, record.key));
-          const live = job && {
-            CreateIndex: job.CreateIndex,
-            SubmitTime: job.SubmitTime,
-            ParentID: job.ParentID ?? '',
-            Stop: job.Stop === true,
-          };
-          const elsewhere = rendering.jobs.some(({ key, file }) => file === record.file && key.id === record.key.id);
-          const displaced = elsewhere && (record.defaults ?? owner.defaults) !== owner.defaults;
-          return [{ record, stub, live, dropped: project.drops(record.file), displaced }];
-        } catch (error) {
-          problems.push({ ...record.key, file: record.file, outcome: 'unknown', summary: describeError(error) });
-          return [];
-        }
-      }),
-    );
-    return { orphans: orphans.flat(), problems };
   }
 
   private refuseEmpty({ snapshot, assessments, problems, orphans }: Survey, rendering: Rendering): void {

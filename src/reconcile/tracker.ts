@@ -1,5 +1,6 @@
 /** Follows a rollout, writing what it finds to the job's record before telling anyone. */
 import { isDeepStrictEqual } from 'node:util';
+import { scrub } from '../decide/mask.js';
 import { maskedVerdict, tidyReasons } from '../decide/reasons.js';
 import { advanceRollout, isSameRollout } from '../decide/records.js';
 import { redactorFor } from '../decide/redactor.js';
@@ -85,7 +86,11 @@ export class Tracker {
         newlyBad && look.culprit && host.wantsLogs
           ? await readStderrTail(cluster.nomad, this.record.key, look.culprit)
           : [];
-      this.report(rollout, wasOver && start.cause === 'found', logs.map(redact));
+      this.report(
+        rollout,
+        wasOver && start.cause === 'found',
+        logs.map((line) => scrub(redact(line)) ?? ''),
+      );
       told = verdict;
     }
     return RECORDED;

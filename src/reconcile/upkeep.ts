@@ -16,7 +16,10 @@ export async function tidyLedger(cluster: Cluster, survey: Survey, isCurrent: ()
   const { owner } = survey;
   const refresh = (record: JobRecord, assessment: Assessment): JobRecord | undefined => {
     const { action, desired } = assessment;
-    const isOurs = claimOn(record, owner) === 'ours' || (action.do !== 'report' && claimOn(record, owner) === 'moved');
+    const claim = claimOn(record, owner);
+    // A job that changes hands with its spec as it was has no rollout to write the new owner.
+    const inherited = claim !== 'foreign' && (action.do === 'keep' || action.do === 'resume');
+    const isOurs = claim === 'ours' || inherited;
     // A rollout writes the whole record itself. Only `protect` cannot wait for one that may be barred.
     const left = action.do === 'follow' || (action.do === 'apply' && record.protect === desired.settings.protect);
     if (!isOurs || left || record.specHash !== assessment.record?.specHash) return undefined;

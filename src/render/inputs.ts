@@ -2,7 +2,8 @@ import { posix } from 'node:path';
 import { FileError, UnavailableError } from '../model/errors.js';
 import type { JobSettings } from '../model/project.js';
 import { escapeGlob } from './glob.js';
-import { digest, stableJson } from './hash.js';
+import { stableJson } from '../model/stable-json.js';
+import { digest } from './hash.js';
 import type { JobFiles } from './hcl/file-calls.js';
 import { listDigest, type LoadedText, type Read, type World } from './world.js';
 

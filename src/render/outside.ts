@@ -2,7 +2,7 @@ import { nestVariables } from '../levant/nest.js';
 import { DroverError } from '../model/errors.js';
 import type { Value } from '../model/project.js';
 import { looksSecret } from '../model/secrets.js';
-import { stableJson } from './hash.js';
+import { stableJson } from '../model/stable-json.js';
 import type { Given } from './hcl/assign.js';
 import { textOf } from './hcl/literal.js';
 import { scan } from './hcl/scan.js';

@@ -119,9 +119,11 @@ export class Pass {
     const { verdict } = result;
     if (verdict.kind !== 'job' || result.repeatable) return result;
     // Time and randomness are not inputs: while the inputs stand, so does the job.
-    const same = earlier.find(({ inputs }) => inputs.hash === verdict.inputs.hash);
-    if (same?.kind !== 'job' || keyText(same.key) !== keyText(verdict.key)) return result;
-    return { ...result, verdict: { ...verdict, specHash: same.specHash } };
+    // That holds for a file that was renamed too, so every known render counts, and not only this file's.
+    const same = [...earlier.filter((one) => one.kind === 'job'), ...this.options.known].find(
+      ({ inputs, key }) => inputs.hash === verdict.inputs.hash && keyText(key) === keyText(verdict.key),
+    );
+    return same ? { ...result, verdict: { ...verdict, specHash: same.specHash } } : result;
   }
 
   private collect(candidate: Candidate, results: readonly UnitResult[]): FileResult {

@@ -6,7 +6,8 @@ import type { JobSettings } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
 import { fixedFolder, globMatcher } from './glob.js';
-import { digest, stableJson } from './hash.js';
+import { stableJson } from '../model/stable-json.js';
+import { digest } from './hash.js';
 import { LIMITS } from './limits.js';
 import { Breaker, type Carried, memoize } from './memory.js';
 import {

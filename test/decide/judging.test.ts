@@ -31,8 +31,16 @@ const CASES: Record<string, [object, string]> = {
   'a success whose first allocation failed': [{ ...successful, allocations: [crashed(1)] }, 'deployed'],
   'no deployment yet': [{ evaluations: [evaluation('pending', 200)] }, 'scheduling'],
   "the previous version's success": [
-    { deployments: [deployment(0, 'successful')], allocations: [allocation(0)] },
+    {
+      deployments: [deployment(0, 'successful')],
+      allocations: [allocation(0)],
+      evaluations: [evaluation('pending', 200)],
+    },
     'scheduling',
+  ],
+  "the previous version's success, with Nomad doing nothing more": [
+    { deployments: [deployment(0, 'successful')], allocations: [allocation(0)] },
+    'unknown?',
   ],
   'a success from before a purge': [
     { deployments: [deployment(1, 'successful', { JobCreateIndex: 3 })], evaluations: [evaluation('pending', 200)] },
@@ -112,7 +120,11 @@ const CASES: Record<string, [object, string]> = {
 
   'count 0': [typed('service', { TaskGroups: [group({ Count: 0 })] }), 'deployed'],
   'count 0, with the old allocation still up': [
-    { ...typed('service', { TaskGroups: [group({ Count: 0 })] }), allocations: [allocation(0)] },
+    {
+      ...typed('service', { TaskGroups: [group({ Count: 0 })] }),
+      allocations: [allocation(0)],
+      evaluations: [evaluation('pending', 200)],
+    },
     'scheduling',
   ],
   'a periodic job': [typed('batch', { Periodic: {} }), 'deployed'],

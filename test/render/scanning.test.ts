@@ -4,7 +4,7 @@ import { FileError } from '../../src/model/errors.ts';
 import type { Value } from '../../src/model/project.ts';
 import { holdsJob } from '../../src/render/discover.ts';
 import { inFile } from '../../src/render/edits.ts';
-import { stableJson } from '../../src/render/hash.ts';
+import { stableJson } from '../../src/model/stable-json.ts';
 import { fromHcl1 } from '../../src/render/hcl/hcl1.ts';
 import { literalOf, toHcl } from '../../src/render/hcl/literal.ts';
 import { outline } from '../../src/render/hcl/outline.ts';

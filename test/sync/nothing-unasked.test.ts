@@ -1,0 +1,78 @@
+import test from 'ava';
+import { batch, createWorld, good, idle, REGISTER } from '../support/index.ts';
+import { expectOutcome, untilDeployment } from './expect.ts';
+
+const PRUNING = { 'drover.toml': 'name = "prod"\nprune = true\n' };
+
+test('a job that renders differently each time is not restarted by an autoscaler, nor by a rename', async (t) => {
+  const w = await createWorld(t);
+  const inJob = 'meta {\nrun = uuidv4()\na = "1"\nb = "2"\nc = "3"\n}';
+  const job = good('web', { count: 1, inGroup: 'scaling {\nmin = 1\nmax = 5\n}', inJob });
+  await w.deploy({ 'web.nomad.hcl': job });
+  await w.eu.scale('web', 'app', 2);
+  await untilDeployment(w.eu, 'web', 1, 'successful');
+  t.is((await w.drover('drift --json')).job('web').drift, 'in-sync');
+  expectOutcome(t, await w.sync(), 'web', 'unchanged');
+  await w.commit({ 'web.nomad.hcl': null, 'apps/web.nomad.hcl': job });
+  expectOutcome(t, await w.sync(), 'web', 'unchanged');
+  t.is((await w.eu.job('web')).Version, 1);
+});
+
+test('a pass that lacks the --var which placed a job neither moves nor prunes it', async (t) => {
+  const w = await createWorld(t);
+  const web = `variable "where" {\ndefault = "eu"\n}\n${idle('web', { inJob: 'region = var.where' })}`;
+  await w.deploy({ ...PRUNING, 'a.nomad.hcl': idle('a'), 'web.nomad.hcl': web }, '--var', 'where=us');
+  const { code, json } = await w.sync();
+  t.is(code, 4);
+  t.deepEqual(
+    json.jobs.map((job) => `${job.region}/${job.id} ${job.outcome}`),
+    ['eu/a unchanged', 'eu/web waiting', 'us/web waiting'],
+  );
+  t.false((await w.us.job('web')).Stop);
+  t.falsy(await w.eu.job('web'));
+});
+
+test('a collected batch job does not run again when its folder moves and gains a name', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'm.nomad.hcl': batch('m') });
+  await w.eu.purge('m');
+  await w.commit({ 'm.nomad.hcl': null, 'prod/m.nomad.hcl': batch('m'), 'prod/drover.toml': 'name = "prod"\n' });
+  expectOutcome(t, await w.sync('prod'), 'm', 'unchanged');
+  t.falsy(await w.eu.job('m'));
+  t.is((await w.drover('status prod --json')).job('m').owner, 'prod');
+});
+
+test('a collected batch job does not run again after a change that never registered is reverted', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'm.nomad.hcl': batch('m') });
+  await w.eu.purge('m');
+  await w.commit({ 'm.nomad.hcl': batch('m', 'true', { version: 2 }) });
+  const fault = (await w.proxy()).answer(REGISTER, 503);
+  expectOutcome(t, await w.sync(), 'm', 'unknown');
+  fault.lift();
+  await w.repo.revert();
+  expectOutcome(t, await w.sync(), 'm', 'unchanged');
+  t.falsy(await w.eu.job('m'));
+});
+
+test('a batch job with count 0 is not registered again after Nomad collects it', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'm.nomad.hcl': batch('m', 'true', { count: 0 }) });
+  await w.eu.purge('m');
+  expectOutcome(t, await w.sync(), 'm', 'unchanged');
+  t.is((await w.drover('drift')).code, 0);
+});
+
+test('drift cannot tell while a region that had jobs does not answer', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ ...PRUNING, 'a.nomad.hcl': idle('a'), 'b.nomad.hcl': idle('b', { region: 'us' }) });
+  await w.commit({ 'b.nomad.hcl': null });
+  (await w.proxy()).answer(/region=us/, 500, 'No path to region');
+  await w.sync();
+  const { code, json } = await w.drover('drift --json');
+  t.is(code, 1);
+  t.like(
+    json.jobs.find((job) => job.region === 'us'),
+    { drift: 'unknown', id: null },
+  );
+});
