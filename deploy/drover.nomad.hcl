@@ -44,7 +44,6 @@ variable "distinct_hosts" {
 
 locals {
   docker = var.image != ""
-  login  = var.auth_method != ""
 }
 
 job "drover" {
@@ -120,19 +119,19 @@ job "drover" {
         }
       }
 
+      # Nomad's plan endpoint refuses a workload identity, so Drover logs in with it and gets a token.
       identity {
-        file = local.login
+        file = var.auth_method != ""
       }
 
       env {
-        NOMAD_ADDR       = "unix://${NOMAD_SECRETS_DIR}/api.sock"
-        NOMAD_TOKEN_FILE = local.login ? "${NOMAD_SECRETS_DIR}/acl_token" : ""
-        NODE_OPTIONS     = local.login ? "--import=${NOMAD_TASK_DIR}/login.mjs" : ""
-        HOME             = "${NOMAD_TASK_DIR}"
-        DROVER_CACHE_DIR = "${NOMAD_TASK_DIR}/clones"
-        DROVER_LISTEN    = local.docker ? "0.0.0.0:${NOMAD_PORT_http}" : "${NOMAD_ADDR_http}"
-        DROVER_REPO      = var.repo
-        DROVER_PATH      = var.path
+        NOMAD_ADDR         = "unix://${NOMAD_SECRETS_DIR}/api.sock"
+        DROVER_AUTH_METHOD = var.auth_method
+        HOME               = "${NOMAD_TASK_DIR}"
+        DROVER_CACHE_DIR   = "${NOMAD_TASK_DIR}/clones"
+        DROVER_LISTEN      = local.docker ? "0.0.0.0:${NOMAD_PORT_http}" : "${NOMAD_ADDR_http}"
+        DROVER_REPO        = var.repo
+        DROVER_PATH        = var.path
       }
 
       # Each item of the Nomad Variable becomes an environment variable: the secrets, and any other DROVER_* setting.
@@ -144,49 +143,6 @@ job "drover" {
           {{ with nomadVar "nomad/jobs/drover" }}{{ range .Tuples }}
           {{ .K }}={{ .V | toJSON }}
           {{ end }}{{ end }}
-        EOT
-      }
-
-      # Nomad's plan endpoint refuses a workload identity, so this logs in with it, and keeps a fresh token in a file.
-      template {
-        destination = "local/login.mjs"
-        data        = <<-EOT
-          import { once } from 'node:events';
-          import { readFileSync, renameSync, writeFileSync } from 'node:fs';
-          import { request } from 'node:http';
-          import { text } from 'node:stream/consumers';
-
-          const { NOMAD_SECRETS_DIR: secrets, NOMAD_TOKEN_FILE: file } = process.env;
-
-          async function login() {
-            const identity = readFileSync(secrets + '/nomad_token', 'utf8').trim();
-            const call = request({
-              socketPath: secrets + '/api.sock',
-              method: 'POST',
-              path: '/v1/acl/login',
-              headers: { 'x-nomad-token': identity },
-              signal: AbortSignal.timeout(15000),
-            });
-            call.end(JSON.stringify({ AuthMethodName: ${jsonencode(var.auth_method)}, LoginToken: identity }));
-            const [reply] = await once(call, 'response');
-            const body = await text(reply);
-            if (reply.statusCode !== 200) throw new Error(body);
-            const { SecretID, CreateTime, ExpirationTime } = JSON.parse(body);
-            writeFileSync(file + '.new', SecretID, { mode: 0o600 });
-            renameSync(file + '.new', file);
-            setTimeout(keepTrying, (Date.parse(ExpirationTime) - Date.parse(CreateTime)) / 3).unref();
-          }
-
-          async function keepTrying() {
-            await login().catch(async ({ message }) => {
-              const msg = 'cannot log in to Nomad; check the auth method and its binding rule: ' + message;
-              console.error(JSON.stringify({ level: 'error', time: new Date(), msg }));
-              await new Promise((resolve) => setTimeout(resolve, 5000));
-              await keepTrying();
-            });
-          }
-
-          await keepTrying();
         EOT
       }
 

@@ -68,10 +68,6 @@ test('the job runs two operators that deploy, follow and prune with workload ide
     eventually(check).catch(async (error) => Promise.reject(new Error(`${error.message}\n${await logs()}`)));
   const green = (sha: string) => until(async () => (await remote.status(sha, 'drover/prod'))?.state === 'success');
 
-  const issued = async () => (await nomad.api.get('/v1/acl/tokens')).filter(({ Type }) => Type === 'client');
-  await until(async () => (await issued()).length >= 2);
-  const old = await issued();
-
   await green(first);
   t.is((await jobs.deployment('web')).Status, 'successful');
   await until(async () => (await own.deployment('drover')).Status === 'successful');
@@ -86,7 +82,9 @@ test('the job runs two operators that deploy, follow and prune with workload ide
   t.regex(texts[replicas.indexOf(leaders[0])], /^drover_event_stream_up\{.*\} 1$/m);
   t.is((await metrics(replicas[0])).status, 401);
 
-  // With the first tokens gone, only a renewal can do the rest.
+  // With the tokens so far gone, only a renewal can do the rest.
+  const issued = async () => (await nomad.api.get('/v1/acl/tokens')).filter(({ Type }) => Type === 'client');
+  const old = await issued();
   await until(async () => (await issued()).length >= old.length + 2);
   await Promise.all(old.map(({ AccessorID }) => nomad.api.delete(`/v1/acl/token/${AccessorID}`)));
   await green(await repo.commit({ 'report.nomad.hcl': idle('report', { version: 2 }) }));
