@@ -43,8 +43,9 @@ export class Scene {
     return new Scene(scope, stage, nomad, witness, remote.pushUrl, env, greenAt);
   }
 
+  /** It never polls, so that no poll can get in ahead of the webhook or the event that is being timed. */
   async startReplica(): Promise<Replica> {
-    const replica = await Replica.start(this.scope, this.env);
+    const replica = await Replica.start(this.scope, { ...this.env, DROVER_INTERVAL: '1h' });
     await replica.settled(this.stage.size);
     return replica;
   }
@@ -68,7 +69,9 @@ export class Scene {
     for (let run = 0; run < runs; run++) {
       const sha = await this.push();
       const pushed = await operator.pushed();
-      this.stage.note('webhook to register', (await this.witness.registered(this.version)) - pushed);
+      const registered = await this.witness.registered(this.version);
+      assert.ok(registered > pushed, 'something other than the webhook made it fetch');
+      this.stage.note('webhook to register', registered - pushed);
       const verdict = await this.witness.succeeded(this.version);
       const green = await this.green(sha);
       assert.ok(green > verdict, 'the commit turned green before Nomad had given its verdict');
