@@ -133,10 +133,12 @@ export class NomadClient {
     let status = 0;
     try {
       const reply = await this.connectionTo(call.region).send({
-        ...call,
         method: call.method ?? 'GET',
         path: pathOf(call),
         body: call.body === undefined ? undefined : JSON.stringify(call.body),
+        gzip: call.gzip,
+        wait: call.wait,
+        signal: call.signal,
       });
       status = reply.status;
       const header = reply.headers['date'];
@@ -160,8 +162,11 @@ export class NomadClient {
 }
 
 function pathOf({ path, region, namespace, query }: Call): string {
-  const parameters = Object.entries({ region, namespace, ...query }).flatMap(([name, value]) =>
-    value === undefined ? [] : [value].flat().map((one) => `${name}=${encodeURIComponent(one)}`),
-  );
+  const parameters: string[] = [];
+  for (const [name, value] of Object.entries({ region, namespace, ...query })) {
+    if (value === undefined) continue;
+    for (const one of typeof value === 'object' ? value : [value])
+      parameters.push(`${name}=${encodeURIComponent(one)}`);
+  }
   return parameters.length === 0 ? path : `${path}?${parameters.join('&')}`;
 }

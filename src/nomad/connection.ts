@@ -8,9 +8,9 @@ import request from 'undici/lib/api/api-request.js';
 import Pool from 'undici/lib/dispatcher/pool.js';
 import type { Endpoint } from '../model/endpoint.js';
 import { DroverError, describeError } from '../model/errors.js';
-import { formatDuration } from '../model/duration.js';
 import { redact } from '../model/secrets.js';
 import { errorFromNetwork } from './errors.js';
+import { gather } from './gather.js';
 import { Login } from './login.js';
 
 /** An agent answers 429 past 100 connections from one address, and other tools may share ours. */
@@ -41,6 +41,8 @@ export class Connection {
   readonly timeout: number;
   private readonly pool: Pool;
   private readonly prefix: string;
+  /** On this machine, where compressing a list takes longer than sending it as it is. */
+  private readonly isLocal: boolean;
   private readonly basicAuth: string | undefined;
   private readonly login: Login | undefined;
 
@@ -50,6 +52,7 @@ export class Connection {
     const credentials = url.username ? decodeURIComponent(`${url.username}:${url.password}`) : endpoint.httpAuth;
     this.prefix = unix ? '' : url.pathname.replace(/\/+$/, '');
     this.address = unix ? endpoint.address : url.origin + this.prefix;
+    this.isLocal = unix || ['127.0.0.1', 'localhost', '[::1]'].includes(url.hostname);
     this.timeout = endpoint.timeout;
     this.basicAuth = credentials && `Basic ${Buffer.from(credentials).toString('base64')}`;
     this.pool = new Pool(unix ? 'http://localhost' : url.origin, {
@@ -75,32 +78,19 @@ export class Connection {
   ): Promise<RawReply> {
     signal?.throwIfAborted();
     const headers = this.headers(token);
-    if (gzip) headers['accept-encoding'] = 'gzip';
+    if (gzip && !this.isLocal) headers['accept-encoding'] = 'gzip';
     if (body !== undefined) headers['content-type'] = 'application/json';
-    const stop = new AbortController();
-    const abort = (): void => stop.abort(signal?.reason);
-    const limit = this.timeout + wait;
-    const deadline = setTimeout(() => stop.abort(new Error(`no answer within ${formatDuration(limit)}`)), limit);
-    signal?.addEventListener('abort', abort);
     try {
-      const reply = await request.call(this.pool, {
-        method,
-        path: this.prefix + path,
-        headers,
-        body,
-        signal: stop.signal,
-      });
-      const text =
+      const options = { method, path: this.prefix + path, headers, body };
+      const reply = await gather(this.pool, options, this.timeout + wait, signal);
+      const bytes =
         reply.headers['content-encoding'] === 'gzip'
-          ? String(await promisify(gunzip)(await reply.body.bytes(), { maxOutputLength: LARGEST_REPLY }))
-          : await reply.body.text();
-      return { status: reply.statusCode, headers: reply.headers, text };
+          ? await promisify(gunzip)(reply.bytes, { maxOutputLength: LARGEST_REPLY })
+          : reply.bytes;
+      return { status: reply.status, headers: reply.headers, text: bytes.toString() };
     } catch (error) {
       signal?.throwIfAborted();
       throw errorFromNetwork(error, this.address);
-    } finally {
-      clearTimeout(deadline);
-      signal?.removeEventListener('abort', abort);
     }
   }
 
