@@ -16,6 +16,8 @@ export interface CommandSpec {
   /** A command line, and what it does. */
   readonly examples: readonly (readonly [string, string])[];
   readonly epilogue?: string;
+  /** It runs until it is stopped, so its memory counts for more than its speed. */
+  readonly longLived?: boolean;
   load(): Promise<Run>;
 }
 
@@ -88,6 +90,7 @@ export const COMMANDS: readonly CommandSpec[] = [
       ['drover run --config operator.toml', 'several sources, with notifications'],
     ],
     epilogue: 'DROVER_API_TOKEN guards the dashboard and API. DROVER_WEBHOOK_SECRET turns on /webhook.',
+    longLived: true,
     load: async () => (await import('./commands/run.js')).run,
   },
   {

@@ -37,19 +37,14 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     command.addHelpText('after', helpAfter(spec)).action(async () => {
       const given = options.map(([name, option]) => [name, command.getOptionValue(option.attributeName())] as const);
       const flags: Options = Object.fromEntries(given.filter(([, value]) => value !== undefined));
-      await skipWasmOptimizer();
       const [{ loadSettings }, run] = await Promise.all([import('../config/settings.js'), spec.load()]);
+      (await import('./engine.js')).tuneEngine(spec.longLived ?? false);
       code = await run(await loadSettings(flags, spec.flags, process.env), ...command.args);
     });
   }
   program.command('levant <COMMAND>').description(LEVANT.summary).helpGroup(LEVANT.group);
   await program.parseAsync(args[0] === 'help' ? [...args.slice(1), '--help'] : args, { from: 'user' });
   return code;
-}
-
-/** V8 spends a quarter of a short command's time optimizing undici's HTTP parser, and the parser is never the limit. */
-async function skipWasmOptimizer(): Promise<void> {
-  (await import('node:v8')).setFlagsFromString('--liftoff-only');
 }
 
 function optionFor(name: FlagName, { flagHelp }: CommandSpec): Option {
