@@ -7,8 +7,19 @@ import { decodeText } from '../model/text.js';
 const FILE_NAME = 'drover.toml';
 const DEFAULT_CONCURRENCY = 8;
 
-/** Reads the `drover.toml` in the snapshot's folder. Without one, every file in the folder may be a job. */
-export async function loadProject(snapshot: Snapshot): Promise<Project> {
+const loaded = new WeakMap<Snapshot, Project>();
+
+/**
+ * Reads the `drover.toml` in the snapshot's folder. Without one, every file in the folder may be a job. Each snapshot's
+ * is read once, unless `fresh`.
+ */
+export async function loadProject(snapshot: Snapshot, fresh = false): Promise<Project> {
+  const project = (!fresh && loaded.get(snapshot)) || (await readProject(snapshot));
+  loaded.set(snapshot, project);
+  return project;
+}
+
+async function readProject(snapshot: Snapshot): Promise<Project> {
   const folder = snapshot.source.path;
   const prefix = folder === '' ? '' : `${folder}/`;
   const everywhere = snapshot.files.filter((path) => /(^|\/)drover\.toml$/i.test(path));

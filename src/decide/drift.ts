@@ -95,6 +95,7 @@ function iso(ms: number | undefined): string | null {
 
 export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | null): DriftEntry {
   const { desired, record, stub, inspection } = assessment;
+  const { region, namespace, id } = desired.key;
   const found = findDrift(assessment, owner);
   const pin = record?.rollout.pin;
   const size = inspection?.live?.size ?? (pin && pin.jobModifyIndex === stub?.JobModifyIndex ? pin.size : null);
@@ -107,9 +108,13 @@ export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | n
     found.drift === 'git-ahead' && record && isSameSpec(record, desired) ? record.rollout.clock.startedAt : undefined;
   const quiet = found.drift === 'in-sync' || found.drift === 'unknown';
   return {
-    ...desired.key,
+    region,
+    namespace,
+    id,
     file: desired.file,
-    ...found,
+    drift: found.drift,
+    moved: found.moved,
+    summary: found.summary,
     since: quiet ? null : iso(found.moved === 'git' ? (held ?? commit?.time) : byHand),
     health: found.drift === 'unknown' && !stub ? 'unknown' : healthOf(stub, size, record),
     changes: quiet || !inspection?.live ? [] : inspection.changes,
@@ -151,19 +156,24 @@ function blindSpots({ unseen, assessments, project, partial }: Survey): RenderPr
     });
 }
 
-/** `assessments` may be newer than the survey's own. */
-export function driftReport(survey: Survey, now: number, assessments = survey.assessments): DriftReport {
+/** In no order. `assessments` may be newer than the survey's own. */
+export function driftEntries(survey: Survey, assessments: Survey['assessments']): DriftEntry[] {
   const { owner, snapshot, problems, orphans } = survey;
+  return [
+    ...assessments.map((assessment) => driftOf(assessment, owner, snapshot.commit)),
+    ...[...problems, ...blindSpots(survey)].map(driftOfProblem),
+    ...orphans.flatMap(driftOfOrphan),
+  ];
+}
+
+export function driftReport(survey: Survey, now: number, assessments = survey.assessments): DriftReport {
+  const { owner, snapshot } = survey;
   return {
     schema: 1,
     commit: snapshot.commit?.sha ?? null,
     name: owner.name ?? 'default',
     generatedAt: new Date(now).toISOString(),
-    jobs: inReportOrder([
-      ...assessments.map((assessment) => driftOf(assessment, owner, snapshot.commit)),
-      ...[...problems, ...blindSpots(survey)].map(driftOfProblem),
-      ...orphans.flatMap(driftOfOrphan),
-    ]),
+    jobs: inReportOrder(driftEntries(survey, assessments)),
     unmanaged: survey.unmanaged().sort((a, b) => compareText(keyText(a), keyText(b))),
     warnings: [...survey.warnings, ...uncommittedWarning(survey)],
   };

@@ -33,12 +33,12 @@ export function rolloutResult(job: Located, { verdict, pin, diverges }: Rollout)
   const { outcome, reasons, rolledBackTo } = verdict;
   const summary =
     diverges.length > 0 && isGood(outcome) ? `${verdict.summary}, but ${notConverging(diverges)}` : verdict.summary;
-  return { ...plainResult(job, outcome, summary, reasons), version: pin?.version ?? null, rolledBackTo };
+  return Object.assign(plainResult(job, outcome, summary, reasons), { version: pin?.version ?? null, rolledBackTo });
 }
 
 export function recordedResult(record: JobRecord, job: Located = record): JobResult | null {
   const result = rolloutResult(job, record.rollout);
-  return result && { ...result, held: holds(record.rollout.verdict) && record.retry === null };
+  return result && holds(record.rollout.verdict) && record.retry === null ? { ...result, held: true } : result;
 }
 
 /** A good verdict that this pass had no part in. */

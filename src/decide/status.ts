@@ -34,7 +34,11 @@ function entryOf(record: JobRecord): Omit<StatusEntry, 'suspended'> {
   const phase = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
   const open = `${pin ? `v${pin.version} ${phase}` : 'it is being registered'}; a running operator or the next sync records its verdict`;
   const result = recordedResult(record) ?? { ...plainResult(record, 'waiting', open), version: pin?.version ?? null };
-  return { ...result, owner: record.owner, commit: record.commit, updatedAt: iso(record.history.at(-1)?.at) };
+  return Object.assign({}, result, {
+    owner: record.owner,
+    commit: record.commit,
+    updatedAt: iso(record.history.at(-1)?.at),
+  });
 }
 
 export function statusEntries(

@@ -1,5 +1,5 @@
 /** Where things are in Nomad Variables. A path has at most 128 characters and no dots, so names are hashed. */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { JobKey, SourceId } from '../model/identity.js';
 
 export const ROOT = 'drover/';
@@ -9,13 +9,18 @@ export const CONTROL_PATH = `${ROOT}control`;
 
 /** A readable start for people, and a hash that makes it unique. */
 export function segment(readable: string, ...identity: (string | null)[]): string {
-  const hash = createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 20);
-  return `${readable.replace(/[^a-zA-Z0-9_-]+/g, '-').slice(0, 40)}~${hash}`;
+  const unique = hash('sha256', JSON.stringify(identity)).slice(0, 20);
+  return `${readable.replace(/[^a-zA-Z0-9_-]+/g, '-').slice(0, 40)}~${unique}`;
 }
 
+/** A pass asks for the path of every job, and mostly with the same keys as the pass before. */
+const recordPaths = new WeakMap<JobKey, string>();
+
 /** One path for a job, whoever owns it, so that two owners cannot both claim it. */
-export function recordPath({ namespace, id }: JobKey): string {
-  return JOBS + segment(id, namespace, id);
+export function recordPath(key: JobKey): string {
+  let path = recordPaths.get(key);
+  if (path === undefined) recordPaths.set(key, (path = JOBS + segment(key.id, key.namespace, key.id)));
+  return path;
 }
 
 /** A repository goes by its root commit or its origin, so its head is looked for among all that share this prefix. */

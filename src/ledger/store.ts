@@ -130,8 +130,8 @@ export class Store {
     return { region: this.region, namespace: this.namespace, path };
   }
 
-  private keep(path: string, stored: Stored<unknown>): void {
-    this.entries.set(path, { ...stored, tick: ++this.tick });
+  private keep(path: string, { index, value }: Stored<unknown>): void {
+    this.entries.set(path, { index, value, tick: ++this.tick });
   }
 
   private changedSince(path: string, tick: number): boolean {

@@ -129,5 +129,6 @@ export interface CommitStatus {
 /** `region/namespace/id`, or the file where there is no identity. */
 export function entryLabel({ region, namespace, id, file }: Omit<JobEntry, 'summary'>): string {
   if (id === null) return region === null ? file : `${file} (${region})`;
+  if (region !== null && namespace !== null) return `${region}/${namespace}/${id}`;
   return [region, namespace, id].filter((part) => part !== null).join('/');
 }

@@ -1,8 +1,10 @@
+const UTF8 = new TextDecoder();
+
 /** A file's text, the same however it was saved: UTF-8 or UTF-16 with a BOM, and LF, CRLF or CR. */
 export function decodeText(bytes: Uint8Array): string {
   const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
   const encoding = mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8';
-  const text = new TextDecoder(encoding).decode(bytes);
+  const text = (encoding === 'utf-8' ? UTF8 : new TextDecoder(encoding)).decode(bytes);
   return text.replaceAll(text.includes('\n') ? '\r\n' : '\r', '\n');
 }
 

@@ -1,14 +1,15 @@
 /** A source's jobs for the API: the ledger's word on each, the leader's where that is newer, and its drift. */
+import { driftEntries } from '../decide/drift.js';
 import { describeSuspension } from '../decide/gate.js';
 import { claimOn, type Owner } from '../decide/ownership.js';
 import { type StatusEntry, statusEntries } from '../decide/status.js';
 import { cleanCommit } from '../decide/survey.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
-import { suspensionOf } from '../model/control.js';
+import { type Control, suspensionOf } from '../model/control.js';
 import { keyText } from '../model/identity.js';
 import { severityRank } from '../model/outcome.js';
-import { isUnreadable, type JobRecord } from '../model/record.js';
-import { type DriftEntry, entryLabel, type JobEntry } from '../model/report.js';
+import { isPruned, isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
+import { type DriftEntry, entryLabel, type JobEntry, type JobResult } from '../model/report.js';
 import { compareText } from '../model/text.js';
 import type { Cluster } from '../reconcile/cluster.js';
 import type { JobState } from '../reconcile/job-state.js';
@@ -16,7 +17,10 @@ import type { JobView } from './facade.js';
 import type { Steward } from './steward.js';
 
 type Located = Omit<JobEntry, 'summary'>;
-type Standing = Omit<StatusEntry, 'suspended'> & Pick<JobView, 'rolling' | 'progress'>;
+type Standing = { readonly entry: JobResult } & Pick<
+  JobView,
+  'owner' | 'commit' | 'updatedAt' | 'rolling' | 'progress'
+>;
 
 const NO_RESULT = { outcome: 'waiting', held: false, version: null, rolledBackTo: null, reasons: [] } as const;
 const UNSEEN = { drift: 'unknown', moved: null, since: null, health: 'unknown', changes: [] } as const;
@@ -29,14 +33,10 @@ export function ledgersOf(cluster: Cluster): Ledger[] {
 
 /** Those of pruned jobs too. */
 export function recordsOf(cluster: Cluster, owner: Owner): JobRecord[] {
-  const unjudged = (record: JobRecord): JobRecord => ({ ...record, rollout: { ...record.rollout, verdict: null } });
+  const unjudged = (record: JobRecord): JobRecord =>
+    isPruned(record) ? { ...record, rollout: { ...record.rollout, verdict: null } } : record;
   const isOurs = (record: JobRecord): boolean => claimOn(unjudged(record), owner) === 'ours';
   return ledgersOf(cluster).flatMap((ledger) => ledger.records().filter(isOurs));
-}
-
-/** Two files can claim one identity. */
-function nameOf(entry: Located): string {
-  return `${entryLabel(entry)}\n${entry.file}`;
 }
 
 export function jobViews({ post, around }: Steward): JobView[] {
@@ -48,35 +48,54 @@ export function jobViews({ post, around }: Steward): JobView[] {
   const speaks = survey !== undefined && shown === post.term && (post.leading || operator.dryRun);
   const records = new Map(recordsOf(cluster, owner).map((record) => [keyText(record.key), record]));
   const about = { owner: owner.name, commit: survey ? cleanCommit(survey) : null };
-  const own = speaks
-    ? shown.reconciler.jobs().map((job) => ownWord(job, records.get(entryLabel(job.entry)), about))
-    : [];
-  const covered = new Set(own.map(entryLabel));
-  const rest = [...records].flatMap(([label, record]) => (covered.has(label) ? [] : [record]));
-  const heads = speaks ? [] : ledgersOf(cluster).flatMap((ledger) => readable(ledger.head(owner)) ?? []);
-  const control = { unreadable: '' };
-  const recorded = statusEntries([{ region: '', records: rest, heads, control }], () => true, Date.now()).map(
-    (entry) => {
-      const rolling = entry.outcome === 'waiting' && records.get(entryLabel(entry))?.rollout.verdict === null;
-      return { ...entry, rolling, progress: null };
-    },
-  );
+  const drifts = driftsByLabel(survey ? driftEntries(survey, shown.reconciler.assessments()) : []);
+  const controls = new Map(cluster.knownRegions().map((region) => [region, cluster.ledger(region).control()]));
 
-  const drifts = shown.drift()?.jobs ?? [];
-  const known = new Set([...own, ...recorded].map(entryLabel));
-  const unrecorded = drifts
-    .filter((entry) => !known.has(entryLabel(entry)))
-    .map((entry) => ({ ...entry, ...NO_RESULT, ...about, updatedAt: null, rolling: false, progress: null }));
-  const driftOf = new Map(drifts.flatMap((one) => [[entryLabel(one), one] as const, [nameOf(one), one] as const]));
-  const views = [...own, ...recorded, ...unrecorded].map((standing: Standing): JobView => {
-    const drift = driftOf.get(nameOf(standing)) ?? driftOf.get(entryLabel(standing)) ?? noDrift(standing);
-    const suspended = suspensionText(cluster, standing);
-    return { ...drift, ...standing, driftSummary: drift.summary, suspended, source: source.name };
-  });
-  return views
-    .map((view) => ({ view, rank: rankOf(view), label: entryLabel(view) }))
-    .sort((a, b) => a.rank - b.rank || compareText(a.label, b.label))
-    .map(({ view }) => view);
+  const listed: { view: JobView; rank: number; label: string }[] = [];
+  const covered = new Set<string>();
+  const add = (label: string, standing: Standing): void => {
+    const namesakes = drifts.get(label);
+    const drift =
+      namesakes?.find(({ file }) => file === standing.entry.file) ?? namesakes?.[0] ?? noDrift(standing.entry);
+    const view = viewOf(standing, drift, suspensionText(controls, standing.entry), source.name);
+    listed.push({ view, rank: rankOf(view), label });
+    covered.add(label);
+  };
+  for (const job of speaks ? shown.reconciler.jobs() : []) {
+    const label = entryLabel(job.entry);
+    add(label, ownWord(job, records.get(label), about));
+  }
+  const rest = [...records].filter(([label]) => !covered.has(label)).map(([, record]) => record);
+  const heads = speaks ? [] : ledgersOf(cluster).flatMap((ledger) => readable(ledger.head(owner)) ?? []);
+  const recorded = { region: '', records: rest, heads, control: { unreadable: '' } };
+  for (const entry of statusEntries([recorded], () => true, Date.now())) {
+    const label = entryLabel(entry);
+    const rolling = entry.outcome === 'waiting' && records.get(label)?.rollout.verdict === null;
+    add(label, {
+      entry,
+      owner: entry.owner,
+      commit: entry.commit,
+      updatedAt: entry.updatedAt,
+      rolling,
+      progress: null,
+    });
+  }
+  for (const [label, namesakes] of drifts) {
+    for (const entry of covered.has(label) ? [] : namesakes) {
+      add(label, { entry: { ...entry, ...NO_RESULT }, ...about, updatedAt: null, rolling: false, progress: null });
+    }
+  }
+  return listed.sort((a, b) => a.rank - b.rank || compareText(a.label, b.label)).map(({ view }) => view);
+}
+
+/** Two files can claim one identity. */
+function driftsByLabel(entries: readonly DriftEntry[]): Map<string, DriftEntry[]> {
+  const byLabel = new Map<string, DriftEntry[]>();
+  for (const entry of entries) {
+    const label = entryLabel(entry);
+    if (!byLabel.get(label)?.push(entry)) byLabel.set(label, [entry]);
+  }
+  return byLabel;
 }
 
 function ownWord(
@@ -87,27 +106,60 @@ function ownWord(
   const at = record?.history.at(-1)?.at;
   const summary = progress?.phase ?? 'queued';
   return {
-    ...(result ?? { ...entry, ...NO_RESULT, summary, version: progress?.version ?? null }),
-    ...about,
-    ...(result && record && !standing && { commit: record.commit }),
+    entry: result ?? { summary, ...entry, ...NO_RESULT, version: progress?.version ?? null },
+    owner: about.owner,
+    commit: result && record && !standing ? record.commit : about.commit,
     updatedAt: at === undefined ? null : new Date(at).toISOString(),
     rolling: result === null,
     progress,
   };
 }
 
-function noDrift({ region, namespace, id, file, outcome }: Standing): DriftEntry {
+/** Field by field: with thousands of jobs, spreads would take most of the time (see docs/performance.md). */
+function viewOf(standing: Standing, found: DriftEntry, suspended: string | null, source: string): JobView {
+  const { entry } = standing;
+  return {
+    region: entry.region,
+    namespace: entry.namespace,
+    id: entry.id,
+    file: entry.file,
+    drift: found.drift,
+    moved: found.moved,
+    summary: entry.summary,
+    since: found.since,
+    health: found.health,
+    changes: found.changes,
+    outcome: entry.outcome,
+    held: entry.held,
+    version: entry.version,
+    rolledBackTo: entry.rolledBackTo,
+    reasons: entry.reasons,
+    owner: standing.owner,
+    commit: standing.commit,
+    updatedAt: standing.updatedAt,
+    rolling: standing.rolling,
+    progress: standing.progress,
+    driftSummary: found.summary,
+    suspended,
+    source,
+  };
+}
+
+function noDrift({ region, namespace, id, file, outcome }: JobResult): DriftEntry {
   const where = { region, namespace, id, file };
   return outcome === 'pruned'
     ? { ...where, ...GONE, summary: 'it was removed from Git, and is stopped' }
     : { ...where, ...UNSEEN, summary: 'it has not been compared with Git' };
 }
 
-function suspensionText(cluster: Cluster, { region, namespace, id }: Located): string | null {
-  if (region === null || namespace === null || id === null || !cluster.knownRegions().includes(region)) return null;
+function suspensionText(
+  controls: ReadonlyMap<string, Control | Unreadable>,
+  { region, namespace, id }: Located,
+): string | null {
+  if (region === null || namespace === null || id === null) return null;
   const key = { region, namespace, id };
-  const control = cluster.ledger(region).control();
-  const suspension = isUnreadable(control) ? undefined : suspensionOf(control, key, Date.now());
+  const control = controls.get(region);
+  const suspension = !control || isUnreadable(control) ? undefined : suspensionOf(control, key, Date.now());
   return suspension ? describeSuspension(suspension, key) : null;
 }
 

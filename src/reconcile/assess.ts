@@ -33,14 +33,17 @@ export async function assessJob(
   const { desired, stub, previous } = subject;
   const stored = cluster.ledger(desired.key.region).record(desired.key);
   const record = readable(stored);
-  const known = { desired, record, recordIndex: stored.index, stub };
-  if (isUnreadable(stored.value)) {
-    return {
-      ...known,
-      inspection: null,
-      action: { do: 'report', outcome: 'unknown', summary: stored.value.unreadable },
-    };
-  }
+  const recordIndex = stored.index;
+  const assessed = (action: Assessment['action'], inspection: Inspection | null = null): Assessment => ({
+    desired,
+    record,
+    recordIndex,
+    stub,
+    inspection,
+    action,
+  });
+  if (isUnreadable(stored.value))
+    return assessed({ do: 'report', outcome: 'unknown', summary: stored.value.unreadable });
   const decide = (comparison: Inspection | null): ReturnType<typeof decideAction> =>
     decideAction({ desired, record, stub, comparison, now: Date.now() }, owner, options);
   const first = decide(null);
@@ -49,15 +52,16 @@ export async function assessJob(
     record.rollout.pin?.jobModifyIndex === stub?.JobModifyIndex &&
     stub !== null &&
     !record.rollout.diverges.length;
-  if (first.do !== 'compare' && (plain || !options.explain)) return { ...known, inspection: null, action: first };
+  if (first.do !== 'compare' && (plain || !options.explain)) return assessed(first);
   try {
     const inspection =
-      stillTrue(previous, known) ?? (await inspectJob(cluster.nomad, desired, record, options.showSecrets));
+      stillTrue(previous, { desired, record, recordIndex, stub }) ??
+      (await inspectJob(cluster.nomad, desired, record, options.showSecrets));
     const action = decide(inspection);
     if (action.do === 'compare') throw new Error('a job that was compared cannot need comparing');
-    return { ...known, inspection, action };
+    return assessed(action, inspection);
   } catch (error) {
-    return { ...known, inspection: null, action: failureAction(error, desired) };
+    return assessed(failureAction(error, desired));
   }
 }
 

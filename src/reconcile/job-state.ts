@@ -27,13 +27,14 @@ export function asReported(row: Row, result: JobResult, continuous: boolean): Jo
 
 export function stateOfRow(row: Row, commit: string | null, continuous: boolean): JobState {
   const { desired, record, action } = row.assessment;
+  const { region, namespace, id } = desired.key;
   const { shown, currentTask: task } = row;
   const same = record !== null && isSameSpec(record, desired);
   const found = task ? task.found || shown?.outcome === 'unchanged' : same && record.rollout.cause === 'found';
   // A found version's number moves with an autoscaler, and is no news about the commit.
   const plain = shown !== null && found && isGood(shown.outcome) && shown.outcome !== 'drifted';
   return {
-    entry: { ...desired.key, file: desired.file },
+    entry: { region, namespace, id, file: desired.file },
     result: shown && asReported(row, shown, continuous),
     progress: task && !task.result?.outcome.match(/^(deployed|completed|unchanged)$/) ? task.progress : null,
     changed: !same || record.commit === commit,

@@ -45,6 +45,7 @@ export class Row {
   reassessing = false;
   /** The last result that listeners heard of. */
   told: JobResult | null = null;
+  private memo: { readonly assessment: Assessment; readonly result: JobResult | null } | undefined;
 
   constructor(public assessment: Assessment) {}
 
@@ -58,13 +59,20 @@ export class Row {
     return action.do !== 'keep' && action.do !== 'report' && this.currentTask === null && !this.reassessing;
   }
 
+  /** Every change to any job asks this of every row. */
+  private get settled(): JobResult | null {
+    const { assessment } = this;
+    if (this.memo?.assessment !== assessment) this.memo = { assessment, result: settledResult(assessment) };
+    return this.memo.result;
+  }
+
   /** Null while it is queued or rolling out. */
   get result(): JobResult | null {
     const task = this.currentTask;
     if (task) return task.result;
     const { desired } = this.assessment;
     if (this.bar) return this.bar.outcome && plainResult(desired, this.bar.outcome, this.bar.summary);
-    return settledResult(this.assessment) ?? this.setback?.result ?? null;
+    return this.settled ?? this.setback?.result ?? null;
   }
 
   /**

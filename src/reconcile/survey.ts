@@ -42,7 +42,6 @@ export class Surveyor {
   private readonly observer: Observer;
   private readonly selects: (job: Selectable) => boolean;
   private previous = new Map<string, Assessment>();
-  private loaded: { snapshot: Snapshot; project: Project } | undefined;
 
   constructor(
     readonly cluster: Cluster,
@@ -56,8 +55,7 @@ export class Surveyor {
   /** Throws for what stops the whole pass: bad settings, no job files, or no region that answers. */
   async survey({ snapshot, fresh = false, fetchedAt }: SurveyRequest): Promise<Survey> {
     const { cluster, options } = this;
-    const project = this.loaded?.snapshot === snapshot && !fresh ? this.loaded.project : await loadProject(snapshot);
-    this.loaded = { snapshot, project };
+    const project = await loadProject(snapshot, fresh);
     const holder = { name: project.name, source: snapshot.source };
     const regions = await cluster.regions();
     const [observed, region] = await Promise.all([
@@ -86,7 +84,8 @@ export class Surveyor {
     });
     const order = resolveOrder(rendering.jobs, rendering.problems);
     const needed = new Set([...order.values()].flat().map(({ name }) => name));
-    const selected = (job: DesiredJob | JobRecord): boolean => this.selects({ ...job.key, file: job.file });
+    const selected = (job: DesiredJob | JobRecord): boolean =>
+      options.only.length === 0 || this.selects({ ...job.key, file: job.file });
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
     const [assessed, overtaken, { orphans, problems }] = await Promise.all([
       this.assessAll(relevant, owner, observed, fresh),

@@ -44,7 +44,8 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     jobFile = new JobFile(trace, text, parse);
     const placed = await place(trace, jobFile);
     if (trace.outage) throw trace.outage;
-    const inputs = { ...trace.inputs(), outside: 'draft' in placed ? placed.draft.outside : [] };
+    const { reads, hash } = trace.inputs();
+    const inputs = { reads, hash, outside: 'draft' in placed ? placed.draft.outside : [] };
     if ('elsewhere' in placed)
       return { verdict: { kind: 'elsewhere', region: placed.elsewhere, inputs }, lasting: true };
     const { outside, repeatable, ...rendered } = placed.draft;
