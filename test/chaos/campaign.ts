@@ -46,15 +46,16 @@ export class Campaign {
     let ending: Promise<void> | undefined;
     const provoke = () => ending ?? stage.commit(() => stage.story.next());
     const pace = this.dice.fork(`pace ${goal}`);
-    let commitAt = 0;
+    let patience = 0;
     let failure: unknown;
     while (this.total < goal && !failure) {
       const toBegin = goal - this.total - active.size;
       const closing = toBegin <= TAIL && !active.has('gc') && !this.deck.some(needsMoreCommits);
       if (closing) ending ??= stage.commit(() => stage.story.ending());
-      if (Date.now() >= commitAt) {
+      if (stage.tipHasVerdict || Date.now() - stage.commits.at(-1)!.at >= patience) {
         await provoke();
-        commitAt = Date.now() + pace.between(2000, 9000);
+        // Most rollouts get the time to reach a verdict, and some are overtaken.
+        patience = pace.chance(25) ? pace.between(500, 3000) : 15_000;
       }
       const name = toBegin > 0 && active.size < AT_ONCE ? this.draw(active, ending !== undefined) : undefined;
       if (name) {

@@ -44,6 +44,8 @@ async function killAndRestart({ stage, dice }: Scene, operator: Actor): Promise<
   await operator.process.kill('SIGKILL');
   await sleep(dice.between(0, 500));
   stage.startOperator(operator);
+  // Operators that are never left to lead do nothing that could go wrong.
+  await within(AIM, () => stage.operators.some(({ leading }) => leading));
   return true;
 }
 
@@ -58,7 +60,7 @@ function killAt(server: 'nomad' | 'forge', match: Match, when: 'before' | 'after
         killed = delivered.then(() => killAndRestart(scene, operator));
       }),
     );
-    await scene.provoke();
+    if (!(await within(1500, () => killed))) await scene.provoke();
     await within(AIM, () => killed);
     for (const trap of traps) trap.lift();
     return killed ?? false;
@@ -125,7 +127,7 @@ function collect({ stage }: Scene): Promise<boolean> {
 /** A CI run in a fresh checkout. One that outstays its time is killed, as a CI would. */
 function racingSync(behind: (dice: Dice) => number): Kind {
   const strike = async ({ stage, dice, provoke }: Scene) => {
-    await provoke();
+    if (stage.tipHasVerdict) await provoke();
     const { sha } = stage.commits[Math.max(0, stage.commits.length - 1 - behind(dice))];
     const checkout = await stage.repo.clone(join(tempDir(stage.t), 'jobs'));
     await checkout.git('reset', '-q', '--hard', sha);
@@ -150,19 +152,19 @@ export const FAULTS: Record<string, Kind> = {
   'kill after a status is posted': killAt('forge', STATUS, 'after'),
   'operator frozen past its lease': { needs: 'operators', cards: 1, strike: freeze },
   "loss of Nomad's leader": { needs: 'servers', cards: 1, strike: loseLeader },
-  'dropped requests': onTheWire('wire', 2, ({ nomad }, dice) =>
+  'dropped requests': onTheWire('wire', 3, ({ nomad }, dice) =>
     dice.chance(30) ? nomad.outage() : nomad.drop(CALL, dice.between(1, 10)),
   ),
-  'dropped replies': onTheWire('replies', 3, ({ nomad }, dice) =>
+  'dropped replies': onTheWire('replies', 5, ({ nomad }, dice) =>
     nomad.loseReply(dice.pick([DEED, REGISTER, CALL]), dice.between(1, 4)),
   ),
-  'delayed requests': onTheWire('wire', 2, ({ nomad }, dice) =>
+  'delayed requests': onTheWire('wire', 3, ({ nomad }, dice) =>
     nomad.delay(dice.pick([DEED, CALL]), dice.between(200, 4000), dice.between(1, 4)),
   ),
-  'delayed replies': onTheWire('replies', 2, ({ nomad }, dice) =>
+  'delayed replies': onTheWire('replies', 3, ({ nomad }, dice) =>
     nomad.holdReply(dice.pick([DEED, CALL]), dice.between(1, 4)),
   ),
-  'forge outage': onTheWire('forge', 2, ({ forge }, dice) =>
+  'forge outage': onTheWire('forge', 3, ({ forge }, dice) =>
     dice.pick([() => forge.outage(), () => forge.answer(ANY, 503), () => forge.loseReply(ANY)])(),
   ),
   'expired token': { needs: 'token', cards: 1, strike: expireToken },

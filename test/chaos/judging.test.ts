@@ -111,12 +111,13 @@ test("events give each version once, and tell Nomad's own doings from a register
     };
     return { Type, Payload: { Job: { ...Job, ...rest }, Deleted } };
   };
-  const deployment = (JobVersion: number, Status: string) => ({
-    Payload: { Deployment: { JobID: 'web', JobCreateIndex: 5, JobVersion, Status, ModifyTime: 7e6 } },
+  const deployment = (JobVersion: number, Status: string, ModifyTime = 0) => ({
+    Payload: { Deployment: { ID: JobVersion, JobID: 'web', JobCreateIndex: 5, JobVersion, Status, ModifyTime } },
   });
   const events = [
     job('JobRegistered', 0, '1'),
     job('PlanResult', 0, '1'),
+    deployment(0, 'running', 7e6),
     deployment(0, 'successful'),
     job('JobRegistered', 1, '2-bad'),
     deployment(1, 'failed'),

@@ -13,7 +13,7 @@ import { timeline } from './timeline.ts';
 
 const USAGE = 'Usage: npm run chaos -- [--seed N] [--faults 1..2000] [--keep]';
 /** One shuffle of the deck. */
-const ROUND = 23;
+const ROUND = 29;
 const LINES_SHOWN = 80;
 
 interface Options {

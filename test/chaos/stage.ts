@@ -95,6 +95,12 @@ export class Stage {
     void operator.process.done.then((result) => refusedToStart(result) && this.startOperator(operator));
   }
 
+  /** Whether the forge shows anything but pending for the newest commit. */
+  get tipHasVerdict(): boolean {
+    const state = this.forge.status(this.commits.at(-1)!.sha, 'drover/chaos')?.state;
+    return state !== undefined && state !== 'pending';
+  }
+
   useToken(secret: string): void {
     writeFileSync(`${this.tokenFile}.new`, secret);
     renameSync(`${this.tokenFile}.new`, this.tokenFile);

@@ -56,15 +56,15 @@ export class Story {
     const { dice } = this;
     return this.tell((fresh) => {
       const jobs = { ...this.jobs, [dice.pick(CHEAP)]: fresh };
-      for (const id of this.unwell()) if (dice.chance(50)) jobs[id] = this.repair(id, fresh);
+      for (const id of this.unwell()) if (dice.chance(60)) jobs[id] = this.repair(id, fresh);
       if (dice.chance(25)) {
         const guest = dice.pick(GUESTS);
         if (guest in jobs) delete jobs[guest];
         else jobs[guest] = fresh;
       }
-      if (dice.chance(70)) {
-        const id = dice.pick([...SERVICES, MIGRATION, MIGRATION]);
-        jobs[id] = fresh + (dice.chance(70) ? '' : dice.pick(['-bad', '-bad', '-bad', '-broken']));
+      if (dice.chance(90)) {
+        const id = dice.pick([...SERVICES, 'reverting', MIGRATION, MIGRATION]);
+        jobs[id] = fresh + (dice.chance(55) ? '' : dice.chance(85) ? '-bad' : '-broken');
         if (id === MIGRATION && dice.chance(60)) jobs[DEPENDANT] = fresh;
       }
       return jobs;

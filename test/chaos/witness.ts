@@ -22,11 +22,14 @@ export function readMarks(folder: string, what: 'start' | 'done'): Start[] {
 
 export function versionsIn(events: NomadEvent[], done: Start[]): Version[] {
   const versions = new Map<string, Version>();
+  const movedAt = new Map<string, number>();
   for (const { Type, Payload, at } of events) {
     const { Job: job, Deployment: deployment, Deleted } = Payload;
+    // The event of success carries no time, so that of the deployment's last step stands for it.
+    if (deployment?.ModifyTime) movedAt.set(deployment.ID, ms(deployment.ModifyTime));
     if (deployment?.Status === 'successful') {
       const version = versions.get(`${deployment.JobID} ${deployment.JobCreateIndex} ${deployment.JobVersion}`);
-      if (version) version.healthyAt ??= ms(deployment.ModifyTime);
+      if (version) version.healthyAt ??= movedAt.get(deployment.ID) ?? at;
     }
     if (!job) continue;
     const revision = revisionOf(job);
