@@ -107,7 +107,8 @@ async function headersOf(endpoint: Endpoint, env: Environment): Promise<Record<s
 }
 
 async function connect({ socketPath }: Endpoint, env: Environment): Promise<Dispatcher> {
-  const { Agent } = await import('undici');
+  // Once it is bundled, a CommonJS library that is imported like this has only its default export.
+  const { Agent } = (await import('undici')).default;
   const read = async (path: string | undefined): Promise<Buffer | undefined> => (path ? readFile(path) : undefined);
   return new Agent({
     connections: 8,
