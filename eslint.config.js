@@ -5,6 +5,7 @@ import tseslint from 'typescript-eslint';
 /** Which folders of src/ each folder may import. Data flows one way: source, render, decide, reconcile, report. */
 const MAY_IMPORT = {
   model: [],
+  timing: [],
   toml: ['model'],
   config: ['model', 'toml'],
   source: ['model'],
@@ -13,9 +14,10 @@ const MAY_IMPORT = {
   render: ['model', 'toml', 'levant'],
   ledger: ['model', 'nomad'],
   decide: ['model'],
-  reconcile: ['model', 'config', 'render', 'nomad', 'ledger', 'decide'],
-  report: ['model', 'decide', 'reconcile'],
-  operator: ['model', 'config', 'source', 'levant', 'render', 'nomad', 'ledger', 'decide', 'reconcile', 'report'],
+  reconcile: ['model', 'timing', 'config', 'render', 'nomad', 'ledger', 'decide'],
+  report: ['model', 'timing', 'decide', 'reconcile'],
+  wiring: ['model', 'config', 'source', 'levant', 'render', 'nomad', 'reconcile', 'report'],
+  operator: ['model', 'timing', 'config', 'source', 'nomad', 'ledger', 'decide', 'reconcile', 'report', 'wiring'],
 };
 const FOLDERS = [...Object.keys(MAY_IMPORT), 'cli'];
 

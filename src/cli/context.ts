@@ -1,8 +1,9 @@
 /** Opens what a command needs, and closes it whatever happens. */
 import type { Settings } from '../config/settings.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { openCluster, openSource } from '../operator/wiring.js';
 import type { Cluster } from '../reconcile/cluster.js';
+import { openCluster } from '../wiring/pass.js';
+import { openSource } from '../wiring/source.js';
 
 export async function withCluster<T>(settings: Settings, work: (cluster: Cluster) => Promise<T>): Promise<T> {
   const cluster = openCluster(settings);

@@ -6,13 +6,13 @@ import { describeError, DroverError, FileError, UnavailableError } from '../mode
 import { isBad } from '../model/outcome.js';
 import type { CommitStatus, PlanEntry, PlanReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { forgeFor } from '../operator/wiring.js';
 import { detectCi, type CiRun } from '../report/forges/ci.js';
 import type { Forge } from '../report/forges/forge.js';
 import { retrying } from '../report/forges/retry.js';
 import { formatPlan } from '../report/formats/index.js';
 import { countsText, planView } from '../report/formats/view.js';
 import { summaryContext } from '../report/statuses/wanted.js';
+import { forgeFor } from '../wiring/forge.js';
 import { warn } from './output.js';
 
 /** GitHub drops a step's summary that is larger than 1 MiB. */

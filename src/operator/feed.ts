@@ -6,10 +6,10 @@ import { describeError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
 import { redact } from '../model/secrets.js';
 import type { Commit, Snapshot } from '../model/snapshot.js';
+import type { Source } from '../wiring/source.js';
 import { Trouble } from './log.js';
 import { Coalescer } from './pacing.js';
 import type { Surroundings } from './surroundings.js';
-import type { Source } from './wiring.js';
 
 const REMEMBERED_COMMITS = 100;
 

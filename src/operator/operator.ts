@@ -14,7 +14,8 @@ import { isNomadError } from '../nomad/errors.js';
 import type { Cluster } from '../reconcile/cluster.js';
 import { type Asker, Controls } from '../reconcile/controls.js';
 import { readLedgers } from '../reconcile/lookup.js';
-import { atMost } from '../report/statuses/saver.js';
+import { atMost } from '../timing/timers.js';
+import { openCluster, reconcileOptions } from '../wiring/pass.js';
 import type { CommitDetail, Facade, JobDetail, JobView, OperatorState, SourceView } from './facade.js';
 import { JobList } from './job-list.js';
 import { createLog, type Log, Trouble } from './log.js';
@@ -24,7 +25,6 @@ import { targetsOf } from './notices.js';
 import { startSchedules } from './schedules.js';
 import { Steward } from './steward.js';
 import { commitDetail, jobDetail, sourceView } from './views.js';
-import { openCluster, reconcileOptions } from './wiring.js';
 
 export class Operator implements Facade {
   readonly log: Log;

@@ -3,7 +3,7 @@ import { readable } from '../ledger/ledger.js';
 import { DroverError, UnavailableError } from '../model/errors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Cluster } from '../reconcile/cluster.js';
-import { atMost } from '../report/statuses/saver.js';
+import { atMost } from '../timing/timers.js';
 import type { Fetched } from './feed.js';
 import { ledgersOf } from './job-views.js';
 import { recall } from './recall.js';

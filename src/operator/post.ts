@@ -2,7 +2,7 @@
 import type { Owner } from '../decide/ownership.js';
 import { Lease } from '../ledger/lease.js';
 import { describeError } from '../model/errors.js';
-import { atMost } from '../report/statuses/saver.js';
+import { atMost } from '../timing/timers.js';
 import { Trouble } from './log.js';
 import { postOf, type Prompt, sendPrompt } from './prompts.js';
 import type { Surroundings } from './surroundings.js';

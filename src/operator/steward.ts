@@ -6,6 +6,9 @@ import { shortSha } from '../model/identity.js';
 import { redact } from '../model/secrets.js';
 import type { Surveyor } from '../reconcile/survey.js';
 import type { Forge } from '../report/forges/forge.js';
+import { forgeFor } from '../wiring/forge.js';
+import { createSurveyor } from '../wiring/pass.js';
+import { openSource } from '../wiring/source.js';
 import { Feed, type Fetched } from './feed.js';
 import { Trouble } from './log.js';
 import { Alarm, Coalescer } from './pacing.js';
@@ -14,7 +17,6 @@ import { Post } from './post.js';
 import { postOf, promptPath, PROMPTS } from './prompts.js';
 import type { Surroundings } from './surroundings.js';
 import type { Term } from './term.js';
-import { createSurveyor, forgeFor, openSource } from './wiring.js';
 
 /** How often to look for drift in a region whose events cannot be had. */
 const BLIND_INTERVAL = 5000;

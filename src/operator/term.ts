@@ -13,14 +13,14 @@ import type { Surveyor, SurveyRequest } from '../reconcile/survey.js';
 import type { Forge } from '../report/forges/forge.js';
 import type { Notifier } from '../report/notify/notifier.js';
 import { StatusReporter } from '../report/statuses/reporter.js';
-import { atMost } from '../report/statuses/saver.js';
+import { atMost } from '../timing/timers.js';
+import { reconcileOptions } from '../wiring/pass.js';
 import { Journal } from './journal.js';
 import { openNotifier } from './notices.js';
 import { Alarm, Coalescer } from './pacing.js';
 import { postOf } from './prompts.js';
 import type { Surroundings } from './surroundings.js';
 import { Touches } from './touches.js';
-import { reconcileOptions } from './wiring.js';
 
 const UPKEEP_AFTER = 500;
 

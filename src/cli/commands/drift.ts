@@ -1,7 +1,7 @@
 import type { Settings } from '../../config/settings.js';
 import { driftReport } from '../../decide/drift.js';
-import { createSurveyor } from '../../operator/wiring.js';
 import { formatDrift } from '../../report/formats/index.js';
+import { createSurveyor } from '../../wiring/pass.js';
 import { withBoth } from '../context.js';
 import { reportWriter } from '../output.js';
 

@@ -2,8 +2,8 @@ import type { Settings } from '../../config/settings.js';
 import { planReport } from '../../decide/plan.js';
 import { OUTCOMES } from '../../model/outcome.js';
 import type { PlanReport } from '../../model/report.js';
-import { createSurveyor, reconcileOptions } from '../../operator/wiring.js';
 import { formatPlan } from '../../report/formats/index.js';
+import { createSurveyor, reconcileOptions } from '../../wiring/pass.js';
 import { withBoth } from '../context.js';
 import { reportWriter } from '../output.js';
 

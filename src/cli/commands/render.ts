@@ -7,8 +7,8 @@ import type { DesiredJob, RenderedJob, RenderProblem } from '../../model/desired
 import { DroverError } from '../../model/errors.js';
 import { keyText } from '../../model/identity.js';
 import { oneLine } from '../../model/text.js';
-import { createRenderer } from '../../operator/wiring.js';
 import { locateFolder } from '../../source/locate.js';
+import { createRenderer } from '../../wiring/pass.js';
 import { withBoth } from '../context.js';
 import { print, printJson, warn } from '../output.js';
 

@@ -3,7 +3,7 @@ import type { Settings } from '../../config/settings.js';
 import { describeError } from '../../model/errors.js';
 import { startServer } from '../../operator/http/server.js';
 import { Operator } from '../../operator/operator.js';
-import { atMost } from '../../report/statuses/saver.js';
+import { atMost } from '../../timing/timers.js';
 
 /** Nomad's default `kill_timeout` is 5 s. */
 const STOP_WITHIN = 4500;

@@ -4,8 +4,9 @@ import { shortSha } from '../../model/identity.js';
 import { groupsOf, type Volume } from '../../model/job.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
-import { createRenderer, forgeFor } from '../../operator/wiring.js';
 import type { Cluster } from '../../reconcile/cluster.js';
+import { forgeFor } from '../../wiring/forge.js';
+import { createRenderer } from '../../wiring/pass.js';
 import { ok, type Finding } from './checklist.js';
 import type { Use } from './region.js';
 

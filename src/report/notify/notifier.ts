@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { describeError } from '../../model/errors.js';
 import type { DriftReport } from '../../model/report.js';
+import { atMost } from '../../timing/timers.js';
 import { fitUrl } from '../forges/limits.js';
 import { Courier } from '../statuses/courier.js';
-import { atMost, Saver, STORE_PATIENCE_MS } from '../statuses/saver.js';
+import { Saver, STORE_PATIENCE_MS } from '../statuses/saver.js';
 import { composeMessage, type NotifyEvent, type Subject } from './message.js';
 import { findNews, TOPICS, type Item, type News, type Situation } from './news.js';
 import { postMessage, type NotifyTarget } from './post.js';

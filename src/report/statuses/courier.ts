@@ -1,7 +1,7 @@
 import { describeError } from '../../model/errors.js';
+import { atMost } from '../../timing/timers.js';
 import { ForgeError } from '../forges/forge.js';
 import { backoff } from '../forges/retry.js';
-import { atMost } from './saver.js';
 
 const TRIES_WHEN_REFUSED = 3;
 /** With this many failures in a row, or one that took this long, the other end is plainly down. */

@@ -50,18 +50,3 @@ export class Saver {
     }
   }
 }
-
-/** Waits for `work`, but no longer than `ms` or until `signal` fires. */
-export async function atMost(ms: number, work: Promise<unknown>, signal?: AbortSignal): Promise<void> {
-  if (signal?.aborted) return;
-  let giveUp = (): void => undefined;
-  const givenUp = new Promise<void>((resolve) => (giveUp = resolve));
-  const timer = setTimeout(giveUp, Math.min(Math.max(0, ms), 2 ** 31 - 1));
-  signal?.addEventListener('abort', giveUp);
-  try {
-    await Promise.race([work, givenUp]);
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', giveUp);
-  }
-}

@@ -1,5 +1,4 @@
-/** The longest delay that a timer takes. */
-const LONGEST = 2 ** 31 - 1;
+import { LONGEST_DELAY } from './timers.js';
 
 /** Runs `work` soon after it is asked for, once for a burst of asking, and for at most a tenth of the time. */
 export class Pacer {
@@ -21,7 +20,7 @@ export class Pacer {
     if (dueAt >= this.dueAt) return;
     clearTimeout(this.timer);
     this.dueAt = dueAt;
-    this.timer = setTimeout(() => this.run(), Math.min(LONGEST, Math.max(0, dueAt - Date.now())));
+    this.timer = setTimeout(() => this.run(), Math.min(LONGEST_DELAY, Math.max(0, dueAt - Date.now())));
   }
 
   close(): void {
