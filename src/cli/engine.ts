@@ -1,13 +1,27 @@
 /** V8's settings. docs/performance.md says what each is worth. */
 import { setFlagsFromString } from 'node:v8';
 
-/** V8 spends a quarter of a short command's time optimizing undici's HTTP parser, and the parser is never the limit. */
-const ALWAYS = ['--liftoff-only'];
+interface Tuning {
+  readonly flag: string;
+  readonly for: 'all' | 'short' | 'long';
+  /** The newest Node that is known to have it. V8 complains on stderr of a flag that it does not know. */
+  readonly upTo: number;
+}
 
-/** Left alone, V8 lets the heap of a busy process grow to four times what it holds. */
-const LONG_LIVED = ['--heap-growing-percent=30', '--semi-space-growth-factor=1'];
+const TUNINGS: readonly Tuning[] = [
+  // undici's HTTP parser is never the limit, so optimizing it is wasted.
+  { flag: '--liftoff-only', for: 'all', upTo: 24 },
+  // Most of what a short command would optimize is done with by the time that the optimizer is.
+  { flag: '--interrupt-budget=600000', for: 'short', upTo: 20 },
+  // Left alone, V8 lets the heap of a busy process grow to four times what it holds.
+  { flag: '--heap-growing-percent=30', for: 'long', upTo: 24 },
+  { flag: '--semi-space-growth-factor=1', for: 'long', upTo: 24 },
+];
 
 /** Call it after the command's imports: once a flag has changed, Node compiles its own modules afresh. */
 export function tuneEngine(longLived: boolean): void {
-  for (const flag of longLived ? [...ALWAYS, ...LONG_LIVED] : ALWAYS) setFlagsFromString(flag);
+  const node = parseInt(process.versions.node);
+  for (const tuning of TUNINGS) {
+    if (node <= tuning.upTo && tuning.for !== (longLived ? 'short' : 'long')) setFlagsFromString(tuning.flag);
+  }
 }
