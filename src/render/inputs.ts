@@ -36,13 +36,25 @@ function inputsHash(world: World, unit: Unit, reads: readonly string[], values: 
   return digest(`${head}\0${reads.length}\0${values.join('\0')}\0${reads.join('\0')}`);
 }
 
-/** The hash that a render would have now if it read the same things; undefined if one of them cannot be read. */
-export async function retakeHash(world: World, unit: Unit, reads: readonly string[]): Promise<string | undefined> {
+/**
+ * The hash that a render would have now if it read the same things; undefined if one of them cannot be read.
+ * Units with the same settings may share `seen`, and then look up what they have in common only once.
+ */
+export async function retakeHash(
+  world: World,
+  unit: Unit,
+  reads: readonly string[],
+  seen = new Map<string, string>(),
+): Promise<string | undefined> {
   try {
     const values: string[] = [];
     for (const read of reads) {
-      const value = world.valueOf(read, unit.settings);
-      values.push(typeof value === 'string' ? value : await value);
+      let value = seen.get(read);
+      if (value === undefined) {
+        const found = world.valueOf(read, unit.settings);
+        seen.set(read, (value = typeof found === 'string' ? found : await found));
+      }
+      values.push(value);
     }
     return inputsHash(world, unit, reads, values);
   } catch {

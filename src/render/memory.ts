@@ -22,7 +22,7 @@ export class Carried<V> {
   }
 }
 
-export function memoize<V>(cache: Map<string, V>, key: string, make: () => V): V {
+export function memoize<K, V>(cache: Map<K, V>, key: K, make: () => V): V {
   if (!cache.has(key)) cache.set(key, make());
   return cache.get(key) as V;
 }

@@ -46,6 +46,7 @@ interface Candidate {
 export class Pass {
   readonly known = new Map<string, KnownRender[]>();
   private readonly breakers = new Map<string, Breaker>();
+  private readonly seen = new Map<JobSettings, Map<string, string>>();
   private varFiles: Set<string> | undefined;
 
   constructor(private readonly options: PassOptions) {
@@ -110,9 +111,10 @@ export class Pass {
     const earlier = [...known.map(asVerdict), ...memory.verdicts].filter(
       (verdict) => verdict.kind !== 'job' || unit.region === null || verdict.key.region === unit.region,
     );
+    const seen = memoize(this.seen, unit.settings, () => new Map<string, string>());
     for (const verdict of fresh ? [] : earlier) {
       const { reads, hash } = verdict.inputs;
-      if ((await retakeHash(world, unit, reads)) === hash) return { verdict, lasting: true };
+      if ((await retakeHash(world, unit, reads, seen)) === hash) return { verdict, lasting: true };
     }
     const { text, digest } = await load();
     const result = await renderUnit(world, { ...unit, digest }, text, this.parse);

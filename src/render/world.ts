@@ -63,6 +63,8 @@ export function splitRead(read: string): [kind: ReadKind, name: string] {
 }
 
 const FROM_OUTSIDE = /^(?:var|override|env|consul):/;
+/** What is left of those when no variable is given from outside Git. */
+const FROM_SURROUNDINGS = /^(?:env|consul):/;
 
 export const ABSENT = '-';
 
@@ -230,8 +232,10 @@ export class World {
   /** The values to mask, given reads that have been looked up. */
   secretsOf(reads: readonly string[]): string[] {
     const secrets: string[] = [];
+    const { strong, weak } = this.outside;
+    const fromOutside = strong.size + weak.size > 0 ? FROM_OUTSIDE : FROM_SURROUNDINGS;
     for (const read of reads) {
-      if (!FROM_OUTSIDE.test(read)) continue;
+      if (!fromOutside.test(read)) continue;
       const [kind, name] = splitRead(read);
       const value = kind === 'env' ? this.options.env[name] : kind === 'consul' ? this.consulValues.get(name) : '';
       if (typeof value === 'string' && value.trim()) secrets.push(...new Set([value, value.trim()]));
