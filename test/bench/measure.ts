@@ -3,7 +3,6 @@ import type { Owner } from '../support/index.ts';
 
 /** The longest that a command may run. */
 export const PATIENCE = 300_000;
-const LONGEST_WAIT = 90_000;
 
 /** What has been measured: for each name and number of jobs, every run. */
 export class Figures {
@@ -35,8 +34,8 @@ export async function timed<T>(work: () => Promise<T>): Promise<[ms: number, res
 }
 
 /** Polls at a short, steady pace, and returns the moment at which `check` was first seen to hold. */
-export async function momentOf(what: string, check: () => unknown, pace = 10): Promise<number> {
-  for (const deadline = performance.now() + LONGEST_WAIT; performance.now() < deadline; await sleep(pace)) {
+export async function momentOf(what: string, check: () => unknown, pace = 10, patience = 90_000): Promise<number> {
+  for (const deadline = performance.now() + patience; performance.now() < deadline; await sleep(pace)) {
     if (await check()) return performance.now();
   }
   throw new Error(`Gave up waiting for ${what}`);
@@ -45,12 +44,16 @@ export async function momentOf(what: string, check: () => unknown, pace = 10): P
 /** Stands in for ava's `t`: it undoes things in reverse order. */
 export class Scope implements Owner {
   private readonly steps: (() => void | Promise<void>)[] = [];
+  private closed = false;
 
   teardown(step: () => void | Promise<void>): void {
-    this.steps.push(step);
+    if (!this.closed) return void this.steps.push(step);
+    void step();
+    throw new Error('The run is being stopped');
   }
 
   async close(): Promise<void> {
+    this.closed = true;
     for (let step; (step = this.steps.pop());) await step();
   }
 

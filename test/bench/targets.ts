@@ -20,6 +20,7 @@ const ROWS: [name: string, label: string, unit: Unit][] = [
   ['idle requests', 'operator: requests in an idle pass', ''],
   ['heartbeats', '  lease and watch, a minute', ''],
   ['memory', 'operator: peak memory', 'MB'],
+  ['memory deploying', 'operator: peak in a first deployment', 'MB'],
   ['memory over commits', `operator: peak over ${COMMITS} commits`, 'MB'],
   ['memory early', '  commits 101 to 200', 'MB'],
   ['memory late', '  the last 100', 'MB'],
@@ -36,7 +37,7 @@ export interface Target {
 
 export function targetsOf(figures: Figures): Target[] {
   const at = (name: string, size = 1000) => figures.median(name, size);
-  const worst = (name: string, size: number) => at(name, size) * 0 + Math.max(...figures.all(name, size));
+  const worst = (name: string, size: number) => figures.all(name, size).toSorted((a, b) => b - a)[0] ?? NaN;
   const rows: [string, number, Unit, Target['bound'], number][] = [
     ['drift against nomad job plan, 1,000 jobs', at('cli plan') / at('drift'), 'x', 'at least', 50],
     ['no-change sync against nomad job plan, 1,000 jobs', at('cli plan') / at('no-change sync'), 'x', 'at least', 50],
@@ -51,6 +52,8 @@ export function targetsOf(figures: Figures): Target[] {
     ['drift with 50 ms a round trip, 1,000 jobs', at('slow drift'), 'ms', 'under', 5000],
     ['operator memory, 1,000 jobs', at('memory'), 'MB', 'at most', 150],
     ['operator memory, 10,000 jobs', at('memory', 10_000), 'MB', 'at most', 400],
+    ['operator memory in a first deployment, 1,000 jobs', at('memory deploying'), 'MB', 'at most', 150],
+    ['operator memory in a first deployment, 10,000 jobs', at('memory deploying', 10_000), 'MB', 'at most', 400],
     [`operator memory over ${COMMITS} commits, 1,000 jobs`, at('memory over commits'), 'MB', 'at most', 150],
     // Resident memory wanders by a few percent with the collector's timing.
     [`operator growth over ${COMMITS} commits, 1,000 jobs`, growth, '%', 'at most', 3],

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startGitHub } from '../support/forges/index.ts';
 import { batch, type Nomad, type SeenRequest, startProxy } from '../support/index.ts';
 import { released } from './fleet.ts';
-import { median, momentOf, type Scope } from './measure.ts';
+import { median, momentOf, PATIENCE, type Scope } from './measure.ts';
 import { Replica } from './replica.ts';
-import type { Stage } from './stage.ts';
+import { emptyNomad, type Stage } from './stage.ts';
 
 export const COMMITS = 500;
 const IDLE_PASSES = 4;
@@ -48,6 +48,18 @@ export async function measureIdle(scope: Scope, stage: Stage, nomad: Nomad): Pro
   }
   stage.note('heartbeats', proxy.count(isHeartbeat) / ((performance.now() - started) / 60_000));
   assert.ok((await stop()) > IDLE_PASSES, 'the other jobs were not busy');
+}
+
+/** The most that an operator ever holds: every job is new, so all of them are rendered at once. */
+export async function measureFirstDeploy(scope: Scope, stage: Stage): Promise<void> {
+  const nomad = await emptyNomad(scope);
+  const forge = await startGitHub(scope);
+  const sha = await stage.repo.head();
+  const operator = await Replica.start(scope, { ...nomad.env, ...forge.env, DROVER_REPO: `file://${stage.repo.dir}` });
+  const isGreen = () => forge.status(sha, 'drover/bench')?.state === 'success';
+  await momentOf('the first commit to turn green', isGreen, 100, PATIENCE);
+  assert.equal((await nomad.api.jobs()).length, stage.size);
+  stage.note('memory deploying', (await operator.memory()).peak);
 }
 
 /** Each commit changes one job, and is followed to its green status before the next is made. */
