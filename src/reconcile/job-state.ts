@@ -1,7 +1,8 @@
 /** Each job of a pass as reports see it. */
 import { isSameSpec } from '../decide/action.js';
-import { asUnchanged, problemResult } from '../decide/results.js';
+import { asUnchanged, plainResult, problemResult } from '../decide/results.js';
 import type { RenderProblem } from '../model/desired.js';
+import { shortSha } from '../model/identity.js';
 import { isGood } from '../model/outcome.js';
 import type { JobEntry, JobResult, Progress } from '../model/report.js';
 import type { OrphanState } from './pruner.js';
@@ -65,4 +66,22 @@ export function stateOfOrphan({ orphan: { record }, result }: OrphanState): JobS
   if (result) return [{ ...stateOfResult(result), standing: result.outcome !== 'pruned' }];
   const entry = { ...record.key, file: record.file };
   return [{ entry, result, progress: null, changed: true, headline: 'pruning', standing: false }];
+}
+
+/** A job that has no result, because it is still rolling out, is `unknown`. */
+export function resultOf({ entry, result }: JobState): JobResult {
+  const unfinished = {
+    outcome: 'unknown',
+    summary: 'it has no verdict yet',
+    held: false,
+    version: null,
+    rolledBackTo: null,
+    reasons: [],
+  } as const;
+  return result ?? { ...entry, ...unfinished };
+}
+
+export function overtakenResult(row: Row, newer: string): JobResult {
+  const summary = `the newer commit ${shortSha(newer)} has already been synced; --force applies this one all the same`;
+  return plainResult(row.assessment.desired, 'superseded', summary);
 }

@@ -1,20 +1,28 @@
 /** Makes Nomad run what one source says. `sync` makes one pass and waits for it to settle; the operator keeps passing. */
 import type { Assessment } from '../decide/assessment.js';
 import type { Circumstances } from '../decide/gate.js';
-import { type Obstacle, obstacleFinder } from '../decide/order.js';
 import type { Occasion } from '../decide/records.js';
-import { plainResult, problemResult, settledResult } from '../decide/results.js';
+import { problemResult } from '../decide/results.js';
 import { cleanCommit, pruneContext, type Survey } from '../decide/survey.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { describeError } from '../model/errors.js';
-import { type JobKey, keyText, shortSha } from '../model/identity.js';
-import type { Outcome } from '../model/outcome.js';
+import { type JobKey, keyText } from '../model/identity.js';
 import { entryLabel, type JobResult } from '../model/report.js';
 import { Pacer } from '../timing/pacer.js';
 import { claimHeads } from './claim.js';
 import type { Cluster } from './cluster.js';
-import { saveStanding } from './heads.js';
-import { asReported, type JobState, stateOfOrphan, stateOfProblem, stateOfResult, stateOfRow } from './job-state.js';
+import { HeadGuard } from './head-guard.js';
+import {
+  asReported,
+  type JobState,
+  overtakenResult,
+  resultOf,
+  stateOfOrphan,
+  stateOfProblem,
+  stateOfResult,
+  stateOfRow,
+} from './job-state.js';
+import { type ObstacleFinder, obstaclesIn } from './obstacles.js';
 import type { ReconcileListener, ReconcileOptions } from './options.js';
 import { Pruner, type PrunerHost } from './pruner.js';
 import { RolloutQueue } from './queue.js';
@@ -22,25 +30,20 @@ import { Row } from './row.js';
 import { Runner, type RunnerHost } from './runner.js';
 import type { Surveyor, SurveyRequest } from './survey.js';
 import { tidyLedger } from './upkeep.js';
-import { Watchman } from './watchman.js';
 
 export class Reconciler {
   readonly queue = new RolloutQueue();
   private readonly cluster: Cluster;
   private readonly runner: Runner;
-  private readonly watchman: Watchman;
+  private readonly guard: HeadGuard;
   private readonly pacer = new Pacer(() => this.advance());
   private readonly chores = new Set<Promise<void>>();
   private latest: Survey | undefined;
-  private headRegions: readonly string[] = [];
   private rows = new Map<string, Row>();
   private orphans = new Set<string>();
   private pruner: Pruner | undefined;
-  /** A newer commit that the ledger has, found by the survey or since. */
-  private overtaken: string | null = null;
-  private claiming: Promise<unknown> | undefined;
   private waiters: (() => void)[] = [];
-  private findObstacle: (name: string) => Obstacle | null = () => null;
+  private findObstacle: ObstacleFinder = () => null;
   private ticks = 0;
   /** How many results listeners have heard of. */
   private told = 0;
@@ -52,7 +55,7 @@ export class Reconciler {
     private readonly listener: ReconcileListener = {},
   ) {
     this.cluster = surveyor.cluster;
-    this.watchman = new Watchman(this.cluster);
+    this.guard = new HeadGuard(this.cluster, () => listener.stale?.());
     this.runner = new Runner(this.cluster, this.queue, options, listener, this.runnerHost());
     surveyor.onRegionBack = () => listener.stale?.();
   }
@@ -64,7 +67,7 @@ export class Reconciler {
 
   /** The newer commit that this source has been synced to by someone else, if there is one. */
   get overtakenBy(): string | null {
-    return this.overtaken;
+    return this.guard.overtakenBy;
   }
 
   /** The ledgers of the regions that answered. */
@@ -74,7 +77,7 @@ export class Reconciler {
 
   /** The ledgers that hold this source's head record. Empty if the last pass may not write. */
   get headLedgers(): Ledger[] {
-    return this.headRegions.map((region) => this.cluster.ledger(region));
+    return this.guard.regions.map((region) => this.cluster.ledger(region));
   }
 
   /** The latest look at each job. */
@@ -93,7 +96,7 @@ export class Reconciler {
     if (survey.overtaken !== null || this.options.dryRun) return this.install(survey, [], tick);
     const claim = claimHeads(this.cluster, survey, this.surveyor.options.force, request.fetchedAt);
     const installed = claim.then((claimed) => this.install(claimed.survey, claimed.regions, tick));
-    this.claiming = installed.catch(() => undefined);
+    this.guard.expect(installed);
     await installed;
   }
 
@@ -127,17 +130,9 @@ export class Reconciler {
     ];
   }
 
-  /** Every job's result. One that has none, because it is still rolling out, is `unknown`. */
+  /** A result for every job, finished or not. */
   results(): JobResult[] {
-    const unfinished = {
-      outcome: 'unknown',
-      summary: 'it has no verdict yet',
-      held: false,
-      version: null,
-      rolledBackTo: null,
-      reasons: [],
-    } as const;
-    return this.jobs().map(({ entry, result }) => result ?? { ...entry, ...unfinished });
+    return this.jobs().map(resultOf);
   }
 
   /** Resolves once every job has a result. Some may not be final, and are followed further until `close`. */
@@ -149,23 +144,15 @@ export class Reconciler {
   /** Puts the results that no job record holds into the head records, for `drover status`. Writes only on a change. */
   async saveStanding(): Promise<void> {
     const survey = this.latest;
-    if (!survey || survey.partial || this.overtaken !== null) return;
+    if (!survey || survey.partial || this.overtakenBy !== null) return;
     const results = this.jobs().flatMap(({ result, standing }) => (standing && result ? [result] : []));
-    const home = (region: string | null): string | undefined =>
-      this.headRegions.find((one) => one === region) ?? this.headRegions[0];
-    const save = (region: string): Promise<void> =>
-      saveStanding(
-        this.cluster.ledger(region),
-        survey.owner,
-        survey.snapshot.commit?.sha,
-        results.filter((one) => home(one.region) === region),
-      );
-    await Promise.allSettled(this.headRegions.map(save));
+    await this.guard.saveStanding(survey, results);
   }
 
   /** Stops following. Nomad goes on with whatever it is doing, and the next pass of any process picks it up. */
   async close(): Promise<void> {
     this.closed = true;
+    this.guard.close();
     this.pacer.close();
     await this.queue.close();
   }
@@ -174,8 +161,7 @@ export class Reconciler {
     const { project } = survey;
     const earlier = this.rows;
     this.latest = survey;
-    this.overtaken = survey.overtaken;
-    this.headRegions = survey.overtaken === null ? headRegions : [];
+    this.guard.install(survey, headRegions);
     this.queue.setLimits({
       overall: this.options.concurrency ?? project.concurrency,
       perRegion: project.regionConcurrency,
@@ -197,7 +183,7 @@ export class Reconciler {
       survey.overtaken === null
         ? new Pruner(this.cluster, this.queue, this.prunerHost(survey), survey.orphans)
         : undefined;
-    if (this.headRegions.length > 0) this.track(this.tidy(survey));
+    if (this.guard.regions.length > 0) this.track(this.tidy(survey));
     for (const problem of survey.problems) this.listener.finished?.(problemResult(problem), []);
     this.advance();
   }
@@ -228,8 +214,8 @@ export class Reconciler {
     if (!survey || this.closed) return;
     const now = Date.now();
     const rows = [...this.rows.values()];
-    this.findObstacle = this.newObstacleFinder(survey);
-    if (this.overtaken === null) {
+    this.findObstacle = obstaclesIn(survey, (name) => this.rows.get(name));
+    if (this.overtakenBy === null) {
       // Rollouts that Nomad is already running take their slots before new ones ask.
       const due = rows.filter((row) => row.needsWork);
       const applies = (row: Row): number => Number(row.assessment.action.do === 'apply');
@@ -243,16 +229,6 @@ export class Reconciler {
     if (this.told !== toldBefore && survey.order.size > 0) this.pacer.soon();
     else if (this.waiters.length > 0 && this.isSettled(rows)) for (const resolve of this.waiters.splice(0)) resolve();
     this.listener.changed?.();
-  }
-
-  private newObstacleFinder({ order, unselected }: Survey): (name: string) => Obstacle | null {
-    const outcomeOf = (name: string): Outcome | null => {
-      const row = this.rows.get(name);
-      if (row) return row.result?.outcome ?? null;
-      const other = unselected.find(({ desired }) => keyText(desired.key) === name);
-      return (other && settledResult(other)?.outcome) ?? 'waiting';
-    };
-    return obstacleFinder(order, outcomeOf);
   }
 
   private advancePrunes(survey: Survey, rows: readonly Row[]): void {
@@ -275,9 +251,9 @@ export class Reconciler {
 
   /** An older commit's pass starts nothing. What it had already started, it follows to the end. */
   private tooLate(row: Row): JobResult | null {
-    if (this.overtaken === null || row.currentTask || (this.latest?.overtaken === null && !row.needsWork)) return null;
-    const summary = `the newer commit ${shortSha(this.overtaken)} has already been synced; --force applies this one all the same`;
-    return plainResult(row.assessment.desired, 'superseded', summary);
+    if (this.overtakenBy === null || row.currentTask || (this.latest?.overtaken === null && !row.needsWork))
+      return null;
+    return overtakenResult(row, this.overtakenBy);
   }
 
   private tell(row: Row, stderrTail: readonly string[] = []): void {
@@ -294,21 +270,6 @@ export class Reconciler {
       this.chores.delete(work);
       this.pacer.soon();
     });
-  }
-
-  private async isCurrent(region: string): Promise<boolean> {
-    const owner = this.latest?.owner;
-    if (!owner || !this.headRegions.includes(region)) return false;
-    const newest = await this.watchman.newestCommit(region, owner);
-    // The head may be ahead only because a pass of our own is just moving it.
-    const before = this.latest;
-    await this.claiming;
-    const ours = this.latest?.snapshot.commit?.sha;
-    if (this.latest === before && newest !== null && ours !== undefined && newest !== ours && this.overtaken === null) {
-      this.overtaken = newest;
-      this.listener.stale?.();
-    }
-    return this.overtaken === null && !this.closed;
   }
 
   private occasion(): Occasion {
@@ -330,7 +291,7 @@ export class Reconciler {
     return {
       occasion: () => this.occasion(),
       circumstances: (region) => this.circumstances(region),
-      isCurrent: async (region) => (await this.isCurrent(region)) && this.latest === survey,
+      isCurrent: async (region) => (await this.guard.isCurrent(region)) && this.latest === survey,
       track: (work) => this.track(work),
       notice: (text) => this.listener.notice?.(text),
     };
@@ -342,7 +303,7 @@ export class Reconciler {
       tick: () => ++this.ticks,
       occasion: () => this.occasion(),
       circumstances: (region) => this.circumstances(region),
-      isCurrent: (region) => this.isCurrent(region),
+      isCurrent: (region) => this.guard.isCurrent(region),
       obstacleFor: (row) => this.findObstacle(keyText(row.assessment.desired.key)),
       has: (row) => this.rows.get(keyText(row.assessment.desired.key)) === row,
       reassess: (row) => this.reassess(row),
