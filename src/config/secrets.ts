@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
+import type { Environment } from '../model/environment.js';
 import { DroverError, describeError } from '../model/errors.js';
 import { decodeText } from '../model/text.js';
-
-export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** Gives a secret's present value. */
 export type Secret = () => string | undefined;

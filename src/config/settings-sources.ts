@@ -1,6 +1,6 @@
 /** The settings as one of the `[[sources]]` sees them. */
+import type { Environment } from '../model/environment.js';
 import { DroverError } from '../model/errors.js';
-import type { Environment } from './secrets.js';
 import { optionsIn } from './settings-file.js';
 import { requiredSecret, type Settings } from './settings.js';
 import { quote } from './toml.js';

@@ -4,10 +4,11 @@ import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { parseDuration } from '../model/duration.js';
 import type { Endpoint, NomadSettings } from '../model/endpoint.js';
+import type { Environment } from '../model/environment.js';
 import { DroverError } from '../model/errors.js';
 import { nearest, oneLine, truncate } from '../model/text.js';
 import { type Flag, type FlagName, FLAGS, type Options, variableOf } from './flags.js';
-import { type Environment, type Secret, secretFile, secretFrom } from './secrets.js';
+import { type Secret, secretFile, secretFrom } from './secrets.js';
 import type { SettingsFile } from './settings-file.js';
 
 const DEFAULT_ADDRESS = 'http://127.0.0.1:4646';

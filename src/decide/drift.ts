@@ -1,5 +1,6 @@
 /** How a live job stands to Git, which side moved, and apart from that, whether it works. */
 import type { RenderProblem } from '../model/desired.js';
+import { isoTime } from '../model/duration.js';
 import { keyText } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
 import { holds, type JobRecord } from '../model/record.js';
@@ -89,10 +90,6 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
   );
 }
 
-function iso(ms: number | undefined): string | null {
-  return ms === undefined ? null : new Date(ms).toISOString();
-}
-
 export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | null): DriftEntry {
   const { desired, record, stub, inspection } = assessment;
   const { region, namespace, id } = desired.key;
@@ -115,7 +112,7 @@ export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | n
     drift: found.drift,
     moved: found.moved,
     summary: found.summary,
-    since: quiet ? null : iso(found.moved === 'git' ? (held ?? commit?.time) : byHand),
+    since: quiet ? null : isoTime(found.moved === 'git' ? (held ?? commit?.time) : byHand),
     health: found.drift === 'unknown' && !stub ? 'unknown' : healthOf(stub, size, record),
     changes: quiet || !inspection?.live ? [] : inspection.changes,
   };

@@ -1,6 +1,6 @@
 /** How each job stands, going by the ledger alone. */
 import { type Control, isInForce, suspensionOf } from '../model/control.js';
-import { formatTime } from '../model/duration.js';
+import { formatTime, isoTime } from '../model/duration.js';
 import type { Head } from '../model/head.js';
 import { keyText, type SourceId } from '../model/identity.js';
 import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
@@ -25,10 +25,6 @@ export interface StatusEntry extends JobResult {
   readonly suspended: string | null;
 }
 
-function iso(ms: number | undefined): string | null {
-  return ms === undefined ? null : new Date(ms).toISOString();
-}
-
 function entryOf(record: JobRecord): Omit<StatusEntry, 'suspended'> {
   const { pin, clock } = record.rollout;
   const phase = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
@@ -37,7 +33,7 @@ function entryOf(record: JobRecord): Omit<StatusEntry, 'suspended'> {
   return Object.assign({}, result, {
     owner: record.owner,
     commit: record.commit,
-    updatedAt: iso(record.history.at(-1)?.at),
+    updatedAt: isoTime(record.history.at(-1)?.at),
   });
 }
 
@@ -61,7 +57,7 @@ export function statusEntries(
       if (record && record.rollout.clock.startedAt > standing.at) continue;
       // Another owner's claim on the job does not replace how its own rollout went.
       const name = record && record.owner !== owner ? `${entryLabel(result)} ${owner}` : entryLabel(result);
-      entries.set(name, { ...result, owner, commit: commit?.sha ?? null, updatedAt: iso(standing.at) });
+      entries.set(name, { ...result, owner, commit: commit?.sha ?? null, updatedAt: isoTime(standing.at) });
     }
   }
   const controls = new Map(regions.map(({ region, control }) => [region, control]));

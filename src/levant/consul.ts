@@ -1,10 +1,9 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Dispatcher } from 'undici';
+import type { Environment } from '../model/environment.js';
 import { DroverError, UnavailableError, describeError } from '../model/errors.js';
 import { decodeText, oneLine, truncate } from '../model/text.js';
-
-type Environment = Readonly<Record<string, string | undefined>>;
 
 interface Endpoint {
   readonly origin: string;

@@ -34,3 +34,8 @@ export function formatDuration(ms: number): string {
 export function formatTime(ms: number): string {
   return `${new Date(ms).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 }
+
+/** A time as JSON output gives it, or null if there is none. */
+export function isoTime(ms: number | null | undefined): string | null {
+  return ms == null ? null : new Date(ms).toISOString();
+}

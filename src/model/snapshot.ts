@@ -41,3 +41,17 @@ export interface Snapshot {
   /** Whether this snapshot's commit is newer or older than `sha`. */
   compareWith(sha: string): Promise<Ancestry>;
 }
+
+/** The part of a snapshot that Git would supply, for files that are in no repository. */
+export function outsideGit(path: string): Omit<Snapshot, 'files' | 'stamp' | 'read'> {
+  return {
+    source: { root: null, origin: null, path },
+    commit: null,
+    branch: null,
+    remoteUrl: null,
+    gitDir: null,
+    isTip: false,
+    uncommitted: new Set(),
+    compareWith: async () => 'unknown',
+  };
+}

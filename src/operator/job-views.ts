@@ -6,6 +6,7 @@ import { type StatusEntry, statusEntries } from '../decide/status.js';
 import { cleanCommit } from '../decide/survey.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import { type Control, suspensionOf } from '../model/control.js';
+import { isoTime } from '../model/duration.js';
 import { keyText } from '../model/identity.js';
 import { severityRank } from '../model/outcome.js';
 import { isPruned, isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
@@ -109,7 +110,7 @@ function ownWord(
     entry: result ?? { summary, ...entry, ...NO_RESULT, version: progress?.version ?? null },
     owner: about.owner,
     commit: result && record && !standing ? record.commit : about.commit,
-    updatedAt: at === undefined ? null : new Date(at).toISOString(),
+    updatedAt: isoTime(at),
     rolling: result === null,
     progress,
   };

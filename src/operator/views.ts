@@ -2,6 +2,7 @@
 import { resolve } from 'node:path';
 import { uncommittedWarning } from '../decide/drift.js';
 import { readable } from '../ledger/ledger.js';
+import { isoTime } from '../model/duration.js';
 import { type JobKey, keyText, shortSha } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';
 import { entryLabel } from '../model/report.js';
@@ -12,10 +13,6 @@ import { parseRemote } from '../source/remote.js';
 import type { CommitDetail, JobDetail, JobView, SourceView } from './facade.js';
 import { ledgersOf, recordsOf } from './job-views.js';
 import type { Steward } from './steward.js';
-
-function iso(ms: number | null | undefined): string | null {
-  return ms == null ? null : new Date(ms).toISOString();
-}
 
 export function sourceView({ around, feed, post, trouble, passedAt }: Steward): SourceView {
   const { name, settings } = around.source;
@@ -33,9 +30,9 @@ export function sourceView({ around, feed, post, trouble, passedAt }: Steward): 
     appliedCommit: survey?.snapshot.commit?.sha ?? null,
     leader: post?.leading ?? false,
     leaderInstance: post?.lease?.leader?.instance ?? null,
-    fetchedAt: iso(at),
+    fetchedAt: isoTime(at),
     fetchError: feed.trouble.text,
-    passedAt: iso(passedAt),
+    passedAt: isoTime(passedAt),
     passError: trouble.text ?? post?.trouble.text ?? null,
     warnings: [
       ...(survey ? [...survey.warnings, ...uncommittedWarning(survey)] : []),

@@ -1,4 +1,5 @@
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac } from 'node:crypto';
+import { isSameSecret } from './same-secret.js';
 
 /** The most that GitHub sends. The server should stop reading a body at this size. */
 export const MAX_WEBHOOK_BYTES = 25 * 1024 * 1024;
@@ -42,13 +43,16 @@ function isAuthentic(headers: Headers, body: Uint8Array, secret: string): boolea
   if (headers.has('webhook-signature') && hasSigningTokenProof(headers, body, secret)) return true;
   const token = headers.get('x-gitlab-token');
   // A header's bytes arrive as Latin-1.
-  if (token !== null) return same(Buffer.from(token, 'latin1'), secret);
+  if (token !== null) return isSameSecret(Buffer.from(token, 'latin1'), secret);
   // On GitHub `X-Hub-Signature` holds SHA-1, which never matches here; on Bitbucket it holds SHA-256.
   const signature = ['x-forgejo-signature', 'x-gitea-signature', 'x-hub-signature-256', 'x-hub-signature']
     .map((name) => headers.get(name))
     .find(Boolean);
   if (!signature) return false;
-  return same(signature.toLowerCase().replace(/^sha256=/, ''), createHmac('sha256', secret).update(body).digest('hex'));
+  return isSameSecret(
+    signature.toLowerCase().replace(/^sha256=/, ''),
+    createHmac('sha256', secret).update(body).digest('hex'),
+  );
 }
 
 /** GitLab's signing token: the secret is `whsec_` and a key in base64. */
@@ -60,12 +64,7 @@ function hasSigningTokenProof(headers: Headers, body: Uint8Array, secret: string
   if (!id || !fresh || !key) return false;
   const mac = createHmac('sha256', Buffer.from(key, 'base64')).update(`${id}.${timestamp}.`).update(body);
   const expected = `v1,${mac.digest('base64')}`;
-  return (headers.get('webhook-signature') ?? '').split(' ', 10).some((given) => same(given, expected));
-}
-
-/** Hashing first makes the time taken independent of the lengths too. */
-function same(a: string | Uint8Array, b: string): boolean {
-  return timingSafeEqual(createHash('sha256').update(a).digest(), createHash('sha256').update(b).digest());
+  return (headers.get('webhook-signature') ?? '').split(' ', 10).some((given) => isSameSecret(given, expected));
 }
 
 function parseJson(body: Uint8Array): unknown {

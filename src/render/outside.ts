@@ -1,4 +1,5 @@
 import { nestVariables } from '../levant/nest.js';
+import type { Environment } from '../model/environment.js';
 import { DroverError } from '../model/errors.js';
 import type { Value } from '../model/project.js';
 import { looksSecret } from '../model/secrets.js';
@@ -11,7 +12,7 @@ import { readVarFile } from './var-files.js';
 const PREFIX = 'NOMAD_VAR_';
 
 export interface OutsideOptions {
-  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly env: Environment;
   /** `--var` */
   readonly vars: Readonly<Record<string, string>>;
   /** `--var-file` */

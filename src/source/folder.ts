@@ -1,4 +1,4 @@
-import type { Snapshot } from '../model/snapshot.js';
+import { outsideGit, type Snapshot } from '../model/snapshot.js';
 import { Disk } from './disk.js';
 import { locateFolder } from './locate.js';
 
@@ -8,17 +8,10 @@ export async function openFolder(dir: string): Promise<Snapshot> {
   const disk = new Disk(top);
   if (inGit) return (await import('./checkout.js')).openCheckout(disk, path);
   return {
-    source: { root: null, origin: null, path },
-    commit: null,
-    branch: null,
-    remoteUrl: null,
-    gitDir: null,
-    isTip: false,
+    ...outsideGit(path),
     files: disk.walk('').sort(),
-    uncommitted: new Set(),
     stamp: (file) => disk.stamp(file),
     peek: (file) => disk.peek(file),
     read: async (file) => disk.read(file),
-    compareWith: async () => 'unknown',
   };
 }

@@ -6,7 +6,7 @@ import type { DesiredJob } from '../../model/desired.js';
 import { UnavailableError } from '../../model/errors.js';
 import { keyText, type JobKey } from '../../model/identity.js';
 import type { LiveJob, Submission } from '../../model/job.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { outsideGit, type Snapshot } from '../../model/snapshot.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError } from '../../nomad/errors.js';
 import { planJob } from '../../nomad/jobs.js';
@@ -109,16 +109,9 @@ async function render(nomad: NomadClient, drafts: JobFiles[], regions: string[])
 
 function snapshotOf(files: ReadonlyMap<string, string>): Snapshot {
   return {
-    source: { root: null, origin: null, path: '' },
-    commit: null,
-    branch: null,
-    remoteUrl: null,
-    gitDir: null,
-    isTip: false,
+    ...outsideGit(''),
     files: [...files.keys()].sort(),
-    uncommitted: new Set(),
     stamp: (file) => (files.has(file) ? file : undefined),
     read: async (file) => (files.has(file) ? Buffer.from(files.get(file) ?? '') : undefined),
-    compareWith: async () => 'unknown',
   };
 }

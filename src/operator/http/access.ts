@@ -1,9 +1,10 @@
 /** Who may read, and who may act. */
 import { getCookie } from 'hono/cookie';
 import type { Secret } from '../../config/secrets.js';
+import { isSameSecret } from '../same-secret.js';
 import { isLoopback } from './address.js';
 import { type Call, Refusal } from './context.js';
-import { isSameSecret, openSession, SESSION_COOKIE } from './session.js';
+import { openSession, SESSION_COOKIE } from './session.js';
 import { Throttle } from './throttle.js';
 
 export interface AccessRules {

@@ -1,14 +1,9 @@
 /** A session is a cookie signed with the token, so every replica accepts it, and a new token ends them all. */
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac } from 'node:crypto';
+import { isSameSecret } from '../same-secret.js';
 
 export const SESSION_COOKIE = 'drover_session';
 export const SESSION_SECONDS = 7 * 24 * 3600;
-
-/** Takes the same time wherever the two differ, and whatever their lengths. */
-export function isSameSecret(given: string | Uint8Array, expected: string): boolean {
-  const digest = (value: string | Uint8Array): Buffer => createHash('sha256').update(value).digest();
-  return timingSafeEqual(digest(given), digest(expected));
-}
 
 function signature(claim: string, token: string): string {
   return createHmac('sha256', token).update(`drover session ${claim}`).digest('base64url');

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
+import type { Environment } from '../../model/environment.js';
 import { decodeText } from '../../model/text.js';
-import type { Environment, ServerKind } from './target.js';
+import type { ServerKind } from './target.js';
 
 export interface CiRun {
   readonly pullRequest: number | null;

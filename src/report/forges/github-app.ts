@@ -1,10 +1,10 @@
 import { createPrivateKey, sign, type KeyObject } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import type { Environment } from '../../model/environment.js';
 import { DroverError, describeError } from '../../model/errors.js';
 import { decodeText } from '../../model/text.js';
 import { ForgeApi, repoPath, type ApiOptions } from './api.js';
 import { ForgeError } from './forge.js';
-import type { Environment } from './target.js';
 
 /** An installation token lasts an hour. Counting on our own clock keeps a skewed one from mattering. */
 const TOKEN_USE_MS = 50 * 60_000;

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backoff } from '../../model/backoff.js';
 import { ForgeError } from './forge.js';
 
 /** The pause after the given number of failures in a row: 0.2 s, doubling up to `ceiling`, less up to half. */
-export function backoff(failures: number, ceiling = 30_000): number {
-  return Math.min(ceiling, 200 * 2 ** (failures - 1)) * (1 - Math.random() / 2);
+export function pauseAfter(failures: number, ceiling = 30_000): number {
+  return backoff(failures - 1, 200, ceiling, Math.random());
 }
 
 /** For one-off calls to a forge, such as a plan's comment: up to four tries, unless it asks for a long wait. */
@@ -14,7 +15,7 @@ export async function retrying<T>(attempt: () => Promise<T>): Promise<T> {
       return await attempt();
     } catch (error) {
       if (!(error instanceof ForgeError) || error.kind !== 'transient' || failures === 4) throw error;
-      const wait = error.details.retryAfterMs ?? backoff(failures);
+      const wait = error.details.retryAfterMs ?? pauseAfter(failures);
       if (Date.now() + wait > deadline) throw error;
       await sleep(wait);
     }

@@ -1,8 +1,8 @@
 /** Works out which server and repository get the statuses. It does no I/O. */
+import type { Environment } from '../../model/environment.js';
 import { DroverError } from '../../model/errors.js';
 import { ciServer, type CiServer } from './ci.js';
 
-export type Environment = Readonly<Record<string, string | undefined>>;
 export type ServerKind = 'github' | 'gitlab' | 'gitea' | 'bitbucket';
 
 export interface ForgeTarget {

@@ -1,7 +1,7 @@
 import { describeError } from '../../model/errors.js';
 import { atMost } from '../../timing/timers.js';
 import { ForgeError } from '../forges/forge.js';
-import { backoff } from '../forges/retry.js';
+import { pauseAfter } from '../forges/retry.js';
 
 const TRIES_WHEN_REFUSED = 3;
 /** With this many failures in a row, or one that took this long, the other end is plainly down. */
@@ -112,7 +112,7 @@ export class Courier<Item extends object> {
 
   /** A commit that was just pushed can be unknown for a moment. Once one item is given up, the next get one try each. */
   private refused(item: Item, error: ForgeError, count: number): number {
-    if (count < TRIES_WHEN_REFUSED && !this.refusing) return backoff(count);
+    if (count < TRIES_WHEN_REFUSED && !this.refusing) return pauseAfter(count);
     this.refusing = true;
     this.route.settle(item, error);
     return 0;
@@ -129,6 +129,6 @@ export class Courier<Item extends object> {
       this.route.delayed(error);
     }
     for (const watcher of this.watchers) watcher('failed');
-    return (retryAfterMs ?? 0) + (denied ? backoff(this.failures + 3, 120_000) : backoff(this.failures));
+    return (retryAfterMs ?? 0) + (denied ? pauseAfter(this.failures + 3, 120_000) : pauseAfter(this.failures));
   }
 }

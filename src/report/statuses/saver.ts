@@ -1,4 +1,4 @@
-import { backoff } from '../forges/retry.js';
+import { pauseAfter } from '../forges/retry.js';
 
 /** How long a post waits to be saved first, when the store does not answer. */
 export const STORE_PATIENCE_MS = 2000;
@@ -46,7 +46,7 @@ export class Saver {
       this.failures = 0;
     } catch (error) {
       if (++this.failures === 1) this.onFailure(error);
-      this.touch(backoff(this.failures + 2));
+      this.touch(pauseAfter(this.failures + 2));
     }
   }
 }
