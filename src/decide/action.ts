@@ -57,12 +57,12 @@ export function isSameSpec(a: KnownRender, b: KnownRender): boolean {
   return a.specHash === b.specHash || a.inputs.hash === b.inputs.hash;
 }
 
-export function keepsSameCounts({ desired, record }: Pick<Situation, 'desired' | 'record'>): boolean {
+function keepsSameCounts({ desired, record }: Pick<Situation, 'desired' | 'record'>): boolean {
   return JSON.stringify(record?.keepCount) === JSON.stringify(desired.settings.keepCount);
 }
 
 /** The live `JobModifyIndex`, or 0 if there is no job. */
-export function liveIndex({ stub, comparison }: Pick<Situation, 'stub' | 'comparison'>): number {
+function liveIndex({ stub, comparison }: Pick<Situation, 'stub' | 'comparison'>): number {
   return (comparison ? comparison.live?.jobModifyIndex : stub?.JobModifyIndex) ?? 0;
 }
 

@@ -5,7 +5,7 @@ import type { Owner } from './ownership.js';
 
 type Successor = Pick<DesiredJob, 'key' | 'inputs'> & { readonly settings: Pick<DesiredJob['settings'], 'regions'> };
 
-export function quotedNames(names: readonly string[]): string {
+function quotedNames(names: readonly string[]): string {
   return names.map((name) => `"${name}"`).join(', ');
 }
 

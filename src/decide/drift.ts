@@ -118,7 +118,7 @@ export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | n
   };
 }
 
-export function driftOfProblem({ region, namespace, id, file, summary }: RenderProblem): DriftEntry {
+function driftOfProblem({ region, namespace, id, file, summary }: RenderProblem): DriftEntry {
   return {
     region,
     namespace,
@@ -134,7 +134,7 @@ export function driftOfProblem({ region, namespace, id, file, summary }: RenderP
 }
 
 /** One that is stopped or gone is as Git wants it, and one that drover.toml leaves out is no longer ours. */
-export function driftOfOrphan({ record, stub, live, dropped }: SurveyedOrphan): DriftEntry[] {
+function driftOfOrphan({ record, stub, live, dropped }: SurveyedOrphan): DriftEntry[] {
   if (!live || live.Stop || dropped) return [];
   const health = healthOf(stub, record.rollout.pin?.size ?? null, record);
   const summary = 'it was removed from Git, and is still in Nomad';

@@ -14,7 +14,7 @@ export function redactorFor(secrets: readonly string[], job: Job | null, showSec
   if (showSecrets) return (text) => text;
   let known: string[] | undefined;
   return (text) => {
-    known ??= [...secrets, ...namedSecrets(job, false)].flatMap((secret) =>
+    known ??= [...secrets, ...namedSecrets(job)].flatMap((secret) =>
       secret.includes('\n') ? [secret, ...secret.split('\n')] : [secret],
     );
     const hide = (whole: string, name: string): string => (looksSecret(name) ? `${name}=${MASK}` : whole);
@@ -22,7 +22,7 @@ export function redactorFor(secrets: readonly string[], job: Job | null, showSec
   };
 }
 
-function namedSecrets(value: unknown, inUserMap: boolean): string[] {
+function namedSecrets(value: unknown, inUserMap = false): string[] {
   if (typeof value !== 'object' || value === null) return [];
   return Object.entries(value).flatMap(([key, inner]: [string, unknown]) => {
     if (typeof inner !== 'string') return namedSecrets(inner, inUserMap || USER_MAPS.has(key));

@@ -30,7 +30,6 @@ export interface TaskGroup {
 export interface Volume {
   readonly Type: string;
   readonly Source: string;
-  readonly PerAlloc?: boolean | null;
 }
 
 export interface Task {

@@ -34,7 +34,7 @@ export class Post {
     const { operator, cluster, leaseClient, instance, log } = around;
     this.name = postOf(options.owner);
     this.trouble = new Trouble(log, 'the lease can be reached again');
-    this.term = this.newTerm(false);
+    this.term = this.newTerm({ leading: false });
     if (operator.dryRun) return;
     this.lease = new Lease({
       nomad: leaseClient,
@@ -88,7 +88,7 @@ export class Post {
       else around.log.warn('lost the lease, and stopped acting');
       void this.term.end(0);
       this.earlier = this.shown;
-      this.term = this.newTerm(leading);
+      this.term = this.newTerm({ leading });
       this.options.prompt({ fetch: leading });
     }
     if (leading || !leader) return;
@@ -99,7 +99,7 @@ export class Post {
     if (leader.news !== heard.news) this.options.prompt({ fetch: commitOf(leader.news) !== commitOf(heard.news) });
   }
 
-  private newTerm(leading: boolean): Term {
+  private newTerm({ leading }: { leading: boolean }): Term {
     return new Term(this.around, { ...this.options, leading, recorded: () => this.records++ });
   }
 }

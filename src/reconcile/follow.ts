@@ -88,12 +88,7 @@ function pollInterval(streaming: boolean, reported: boolean): number {
   return streaming ? 2000 : 500;
 }
 
-export async function gatherEvidence(
-  nomad: NomadClient,
-  key: JobKey,
-  version: number,
-  known?: LiveJob,
-): Promise<Evidence> {
+async function gatherEvidence(nomad: NomadClient, key: JobKey, version: number, known?: LiveJob): Promise<Evidence> {
   const job = known ?? (await readJob(nomad, key));
   const current = job?.Version === version;
   const versions = !job ? [] : current && kindOf(job) !== 'sysbatch' ? [job] : await readVersions(nomad, key);

@@ -40,20 +40,20 @@ export async function readOutside({ env, vars, varFiles }: OutsideOptions): Prom
   const [weak, strong] = [new Map<string, OutsideValue>(), new Map<string, OutsideValue>()];
   for (const [name, value] of Object.entries(env)) {
     if (!name.startsWith(PREFIX) || value === undefined) continue;
-    weak.set(name.slice(PREFIX.length), describe({ value, untyped: true, position: { file: name } }, true));
+    weak.set(name.slice(PREFIX.length), describe({ value, untyped: true, position: { file: name } }, { secret: true }));
   }
   for (const { path, bytes } of varFiles) {
-    for (const [name, setting] of await readVarFile(path, bytes)) strong.set(name, describe(setting, true));
+    for (const [name, setting] of await readVarFile(path, bytes)) strong.set(name, describe(setting, { secret: true }));
   }
   for (const [name, value] of Object.entries(nestVariables(Object.entries(vars)))) {
     // Whoever can see the log of a run can see its command line.
     const secret = Object.keys(vars).some((given) => given.split('.')[0] === name && looksSecret(given));
-    strong.set(name, describe({ value, untyped: typeof value === 'string', position: { file: '--var' } }, secret));
+    strong.set(name, describe({ value, untyped: typeof value === 'string', position: { file: '--var' } }, { secret }));
   }
   return { weak, strong };
 }
 
-function describe(given: Given, secret: boolean): OutsideValue {
+function describe(given: Given, { secret }: { secret: boolean }): OutsideValue {
   const { value, hcl, spelling, untyped } = given;
   const expression = untyped ? String(value) : value === undefined ? hcl : undefined;
   const secrets = secret ? [...leavesOf(value ?? null), spelling ?? '', ...stringsIn(expression ?? '')] : [];

@@ -32,7 +32,7 @@ export async function readVarText(file: string, text: string): Promise<Settings>
   const extension = posix.extname(file).toLowerCase();
   if (extension === '.yaml' || extension === '.yml') return (await import('./var-yaml.js')).readYaml(file, text);
   if (extension === '.toml') return settingsOf(file, await readToml(file, text));
-  if (extension !== '.json') return readHcl(file, text, extension === '.tf');
+  if (extension !== '.json') return readHcl(file, text, { declares: extension === '.tf' });
   const document = parseJson(text, inFile(file));
   if (!isObject(document)) throw new FileError({ file }, 'a variable file must be an object of names and values');
   return settingsOf(file, document as Variables);
@@ -52,7 +52,7 @@ export function valuesOf(settings: Settings): Variables {
 }
 
 /** `declares`: a Terraform file, whose values are the defaults of its `variable` blocks. */
-function readHcl(file: string, text: string, declares: boolean): Settings {
+function readHcl(file: string, text: string, { declares }: { declares: boolean }): Settings {
   const scanned = scan(text);
   const at = positionFinder(text, inFile(file));
   const { items, error } = readBody(scanned);

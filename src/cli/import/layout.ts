@@ -26,7 +26,7 @@ const PREAMBLE = `# Each entry sends the jobs in one folder to the region and na
  * A name that every file system takes, and that no glob misreads. One that had to be altered ends in a hash of the
  * original, so that "Web" and "web" stay apart on a disk that ignores case.
  */
-export function safeName(name: string): string {
+function safeName(name: string): string {
   const plain = name
     .toLowerCase()
     .replace(/[^a-z0-9_-]+/g, '-')

@@ -3,7 +3,7 @@ import { fitDescription } from '../forges/limits.js';
 import { stateOf, summarize, type Words } from './summary.js';
 import { hasFailed, isOpen, worstFirst, type CommitView, type JobView } from './view.js';
 
-export const MAX_JOB_STATUSES = 20;
+const MAX_JOB_STATUSES = 20;
 
 export type Shown = Words & Pick<CommitStatus, 'context'>;
 
