@@ -36,6 +36,19 @@ export interface SurveyRequest {
   readonly fetchedAt?: number;
 }
 
+/** What the cluster says before any file is rendered. */
+interface Surroundings {
+  readonly observed: ReadonlyMap<string, Observation>;
+  readonly reachable: string[];
+  /** The default region. */
+  readonly region: string;
+  readonly owner: Owner;
+  /** The regions that the head records name. */
+  readonly remembered: readonly string[];
+  /** Of every owner. */
+  readonly records: readonly JobRecord[];
+}
+
 export class Surveyor {
   /** Called when a region that a survey did not wait for has answered. */
   onRegionBack: (() => void) | undefined;
@@ -56,22 +69,7 @@ export class Surveyor {
   async survey({ snapshot, fresh = false, fetchedAt }: SurveyRequest): Promise<Survey> {
     const { cluster, options } = this;
     const project = await loadProject(snapshot, fresh);
-    const holder = { name: project.name, source: snapshot.source };
-    const regions = await cluster.regions();
-    const [observed, region] = await Promise.all([
-      this.observer.observe(regions, holder, fresh),
-      cluster.defaultRegion(),
-    ]);
-    const reachable = regions.filter((name) => observed.get(name)?.stubs);
-    if (reachable.length === 0) throw (observed.get(region) ?? [...observed.values()][0])?.error;
-
-    const owner: Owner = { ...holder, defaults: `${region}/${cluster.settings.namespace}` };
-    const heads = reachable.flatMap((name) => readable(cluster.ledger(name).head(owner)) ?? []);
-    if (heads.length === 0) await cluster.requireLedgerNamespace(reachable);
-    const remembered = heads.flatMap((head) => head.regions);
-    await cluster.requireRegions(project.regions, project.file ?? 'drover.toml', remembered);
-    await cluster.requireRegions([region], '--region or NOMAD_REGION', remembered);
-    const records = reachable.flatMap((name) => cluster.ledger(name).records());
+    const { observed, reachable, region, owner, remembered, records } = await this.lookAround(snapshot, project, fresh);
     const own = records.filter((record) => claimOn(record, owner) === 'ours');
     const rendering = await this.renderer.render({
       snapshot,
@@ -87,16 +85,10 @@ export class Surveyor {
     const selected = (job: DesiredJob | JobRecord): boolean =>
       options.only.length === 0 || this.selects({ ...job.key, file: job.file });
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
+    const ledgers = reachable.map((name) => cluster.ledger(name));
     const [assessed, overtaken, { orphans, problems }] = await Promise.all([
       this.assessAll(relevant, owner, observed, fresh),
-      options.force
-        ? null
-        : overtakenBy(
-            reachable.map((name) => cluster.ledger(name)),
-            owner,
-            snapshot,
-            fetchedAt,
-          ),
+      options.force ? null : overtakenBy(ledgers, owner, snapshot, fetchedAt),
       findOrphans(cluster.nomad, { records: own.filter(selected), rendering, project, owner, observed }),
     ]);
     const assessments = options.resetVars ? assessed : holdBackSuccessors(assessed, orphans);
@@ -116,12 +108,7 @@ export class Surveyor {
       problems: [...rendering.problems.filter(this.selects), ...problems],
       orphans,
       managed: own.length,
-      pruned: records
-        .filter(
-          (record) =>
-            isPruned(record) && claimOn({ ...record, rollout: { ...record.rollout, verdict: null } }, owner) === 'ours',
-        )
-        .map((record) => ({ record, collected: !observed.get(record.key.region)?.stubs?.has(keyText(record.key)) })),
+      pruned: prunedJobs(observed, records, owner),
       passedOver: rendering.passedOver,
       warnings: [...project.warnings, ...warningsAbout(cluster, observed)],
       unmanaged: () => unmanagedJobs(observed, records, rendering),
@@ -146,6 +133,27 @@ export class Surveyor {
     } catch (error) {
       return this.unknown(desired, error);
     }
+  }
+
+  private async lookAround(snapshot: Snapshot, project: Project, fresh: boolean): Promise<Surroundings> {
+    const { cluster } = this;
+    const holder = { name: project.name, source: snapshot.source };
+    const regions = await cluster.regions();
+    const [observed, region] = await Promise.all([
+      this.observer.observe(regions, holder, fresh),
+      cluster.defaultRegion(),
+    ]);
+    const reachable = regions.filter((name) => observed.get(name)?.stubs);
+    if (reachable.length === 0) throw (observed.get(region) ?? [...observed.values()][0])?.error;
+
+    const owner: Owner = { ...holder, defaults: `${region}/${cluster.settings.namespace}` };
+    const heads = reachable.flatMap((name) => readable(cluster.ledger(name).head(owner)) ?? []);
+    if (heads.length === 0) await cluster.requireLedgerNamespace(reachable);
+    const remembered = heads.flatMap((head) => head.regions);
+    await cluster.requireRegions(project.regions, project.file ?? 'drover.toml', remembered);
+    await cluster.requireRegions([region], '--region or NOMAD_REGION', remembered);
+    const records = reachable.flatMap((name) => cluster.ledger(name).records());
+    return { observed, reachable, region, owner, remembered, records };
   }
 
   private async assessAll(
@@ -211,6 +219,19 @@ function warningsAbout(cluster: Cluster, observed: ReadonlyMap<string, Observati
   return [...observed].flatMap(([region, { stubs, error }]) =>
     stubs ? cluster.ledger(region).damage() : [`region ${region} was not looked at: ${describeError(error)}`],
   );
+}
+
+function prunedJobs(
+  observed: ReadonlyMap<string, Observation>,
+  records: readonly JobRecord[],
+  owner: Owner,
+): Survey['pruned'] {
+  return records
+    .filter(
+      (record) =>
+        isPruned(record) && claimOn({ ...record, rollout: { ...record.rollout, verdict: null } }, owner) === 'ours',
+    )
+    .map((record) => ({ record, collected: !observed.get(record.key.region)?.stubs?.has(keyText(record.key)) }));
 }
 
 function unmanagedJobs(
