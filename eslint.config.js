@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import js from '@eslint/js';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
@@ -19,21 +20,62 @@ const MAY_IMPORT = {
   wiring: ['model', 'config', 'source', 'levant', 'render', 'nomad', 'reconcile', 'report'],
   operator: ['model', 'timing', 'config', 'source', 'nomad', 'ledger', 'decide', 'reconcile', 'report', 'wiring'],
 };
-const FOLDERS = [...Object.keys(MAY_IMPORT), 'cli'];
+MAY_IMPORT.cli = Object.keys(MAY_IMPORT);
+
+const unlisted = readdirSync(new URL('src', import.meta.url), { withFileTypes: true }).find(
+  (entry) => entry.isDirectory() && !(entry.name in MAY_IMPORT),
+);
+if (unlisted) throw new Error(`src/${unlisted.name}/ has no import rules. Add it to MAY_IMPORT in eslint.config.js.`);
 
 /** The packages that the pure folders may import. Everything else could do I/O. */
 const PURE = { model: [], decide: ['croner', 'json-diff'] };
 
-function importRules(folder) {
-  const forbidden = FOLDERS.filter((other) => other !== folder && !MAY_IMPORT[folder].includes(other));
-  const patterns = [
-    { regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: `${folder}/ may import only: ${MAY_IMPORT[folder]}` },
-  ];
+const NO_CLOCK_OR_CHANCE = [
+  {
+    selector:
+      "MemberExpression[object.name='Date'][property.name='now'], NewExpression[callee.name='Date'][arguments.length=0]",
+    message: 'The time is an argument here.',
+  },
+  { selector: "MemberExpression[object.name='Math'][property.name='random']", message: 'This code is pure.' },
+];
+
+function forbiddenImports(folder) {
+  const allowed = MAY_IMPORT[folder];
+  const forbidden = Object.keys(MAY_IMPORT).filter((other) => other !== folder && !allowed.includes(other));
+  const message = `${folder}/ may import ${allowed.length > 0 ? `only ${allowed.join(', ')}` : 'no other folder'}.`;
+  const patterns = forbidden.length > 0 ? [{ regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message }] : [];
   if (folder in PURE) {
-    const allowed = ['\\.', ...PURE[folder].map((name) => `${name}$`)].join('|');
-    patterns.push({ regex: `^(?!${allowed})`, message: `${folder}/ is pure: it imports no I/O` });
+    const packages = ['\\.', ...PURE[folder].map((name) => `${name}$`)].join('|');
+    patterns.push({ regex: `^(?!${packages})`, message: `${folder}/ is pure: it imports no I/O.` });
   }
-  return { files: [`src/${folder}/**/*.ts`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+  return patterns;
+}
+
+function folderRules(folder) {
+  const patterns = forbiddenImports(folder);
+  // no-restricted-imports does not see import(). A selector's pattern cannot hold a bare slash.
+  const syntax = patterns.map(({ regex, message }) => ({
+    selector: `ImportExpression[source.value=/${regex.replaceAll('/', '\\x2f')}/]`,
+    message,
+  }));
+  syntax.push({ selector: "ImportExpression[source.type!='Literal']", message: 'Name the module in plain text.' });
+  const rules = {
+    'no-restricted-imports': ['error', { patterns }],
+    'no-restricted-syntax': ['error', ...syntax],
+  };
+  if (folder in PURE) {
+    rules['no-restricted-syntax'].push(...NO_CLOCK_OR_CHANCE);
+    rules['no-restricted-globals'] = [
+      'error',
+      'process',
+      'fetch',
+      'setTimeout',
+      'setInterval',
+      'performance',
+      'console',
+    ];
+  }
+  return { files: [`src/${folder}/**/*.ts`], rules };
 }
 
 export default tseslint.config(
@@ -51,6 +93,8 @@ export default tseslint.config(
     files: ['src/**/*.ts'],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
+      'max-lines': ['error', { max: 300, skipBlankLines: true, skipComments: true }],
+      'max-lines-per-function': ['error', { max: 60, skipBlankLines: true, skipComments: true }],
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-floating-promises': 'error',
       '@typescript-eslint/no-misused-promises': 'error',
@@ -59,20 +103,5 @@ export default tseslint.config(
       '@typescript-eslint/no-unsafe-return': 'error',
     },
   },
-  ...Object.keys(MAY_IMPORT).map(importRules),
-  {
-    files: ['src/{decide,model}/**/*.ts'],
-    rules: {
-      'no-restricted-globals': ['error', 'process', 'fetch', 'setTimeout', 'setInterval', 'performance', 'console'],
-      'no-restricted-syntax': [
-        'error',
-        {
-          selector:
-            "MemberExpression[object.name='Date'][property.name='now'], NewExpression[callee.name='Date'][arguments.length=0]",
-          message: 'The time is an argument here.',
-        },
-        { selector: "MemberExpression[object.name='Math'][property.name='random']", message: 'This code is pure.' },
-      ],
-    },
-  },
+  ...Object.keys(MAY_IMPORT).map(folderRules),
 );
