@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
+import { decodeFile } from '../model/encoding.js';
 import { FileError } from '../model/errors.js';
 import { DEFAULT_JOB_SETTINGS, type Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { decodeText } from '../model/text.js';
 
 const FILE_NAME = 'drover.toml';
 const DEFAULT_CONCURRENCY = 8;
@@ -48,7 +48,9 @@ async function readProject(snapshot: Snapshot): Promise<Project> {
   };
   // The parser and the validator take longer to load than all the rest of this.
   const project = bytes
-    ? await (await import('./project-file.js')).readProjectFile({ file, text: decodeText(bytes) }, snapshot, defaults)
+    ? await (
+        await import('./project-file.js')
+      ).readProjectFile({ file, text: decodeFile(file, bytes) }, snapshot, defaults)
     : defaults;
   const unread = [...above, ...below]
     .filter((path) => !project.drops(path))

@@ -2,8 +2,8 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
+import { decodeFile } from '../model/encoding.js';
 import { DroverError, describeError } from '../model/errors.js';
-import { decodeText } from '../model/text.js';
 import { type Flag, type FlagName, FLAGS, type Options } from './flags.js';
 import { keyError, parseToml, quote, type TomlSource, validate } from './toml.js';
 
@@ -24,7 +24,7 @@ function keyOf(name: FlagName): string {
 
 /** Paths in the file are relative to the file. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- SettingsFile is inferred from it
-function schemaFor(folder: string) {
+export function schemaFor(folder: string) {
   const path = z
     .string()
     .min(1)
@@ -89,7 +89,7 @@ export async function readSettingsFile(file: string): Promise<{ options: Options
   const bytes = await readFile(file).catch((error: unknown) => {
     throw new DroverError(`cannot read the settings: ${describeError(error)}`, 'Check --config or DROVER_CONFIG.');
   });
-  const text = decodeText(bytes);
+  const text = decodeFile(file, bytes);
   const data = validate(schemaFor(dirname(resolve(file))), parseToml(text, file), { file, text });
   checkEntries(data, { file, text });
   return { options: optionsIn(data), data };

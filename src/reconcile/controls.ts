@@ -166,7 +166,7 @@ export class Controls {
         ? ''
         : job
           ? `; its region still is, until "drover resume --region ${region}"`
-          : `; ${left.length} of its jobs stay suspended, until "drover resume --all"`;
+          : `; ${left.length} of its jobs ${left.length === 1 ? 'stays' : 'stay'} suspended, until "drover resume --all"`;
     if (lifted.length > 0) return summary + (job && rest ? `; region ${region} is still suspended` : rest);
     return `${job ? 'it' : `region ${region}`} was not suspended${rest}`;
   }

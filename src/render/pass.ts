@@ -116,7 +116,8 @@ export class Pass {
       const { reads, hash } = verdict.inputs;
       if ((await retakeHash(world, unit, reads, seen)) === hash) return { verdict, lasting: true };
     }
-    const { text, digest } = await load();
+    const { text, digest, garbled } = await load();
+    if (garbled) throw garbled;
     const result = await renderUnit(world, { ...unit, digest }, text, this.parse);
     const { verdict } = result;
     if (verdict.kind !== 'job' || result.repeatable) return result;

@@ -59,7 +59,9 @@ class Host implements TemplateHost {
     const reachable = others.filter((folder) => !/^\.\.(\/|$)/.test(posix.join(folder, path)));
     const places = [own, ...reachable].map((folder) => inRepository(folder, path));
     for (const place of places) {
-      const { text, digest } = await trace.text(place, () => trace.world.loadText(place));
+      const { text, digest, garbled } = await trace.text(place, () => trace.world.loadText(place));
+      // The template's position will be put in front, so the message has to carry this file's own.
+      if (garbled) throw new FileError({ file: place }, garbled.message, garbled.hint);
       checkSize(place, text);
       if (digest !== ABSENT) return text;
     }

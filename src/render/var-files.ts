@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
+import { decodeFile } from '../model/encoding.js';
 import { FileError, type Position } from '../model/errors.js';
 import type { Value, Variables } from '../model/project.js';
-import { decodeText } from '../model/text.js';
 import { inFile, positionFinder } from './edits.js';
 import { attribute, type Item, readBody, sourceOf } from './hcl/body.js';
 import { literalOf } from './hcl/literal.js';
@@ -23,7 +23,7 @@ export interface Setting {
 export type Settings = ReadonlyMap<string, Setting>;
 
 export async function readVarFile(file: string, bytes: Uint8Array): Promise<Settings> {
-  return readVarText(file, decodeText(bytes));
+  return readVarText(file, decodeFile(file, bytes));
 }
 
 /** The format goes by the name, as for Nomad and Levant: whatever is not YAML, JSON or TOML is HCL. */

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { LEVANT_FILES } from '../levant/autoload.js';
+import { encodingError } from '../model/encoding.js';
 import { FileError } from '../model/errors.js';
 import type { JobParser } from '../model/parse.js';
 import type { JobSettings } from '../model/project.js';
@@ -69,6 +70,8 @@ const FROM_SURROUNDINGS = /^(?:env|consul):/;
 export const ABSENT = '-';
 
 export interface LoadedText {
+  /** For whoever uses the text to throw. A search for jobs must go on, or it would pass the file over in silence. */
+  readonly garbled?: FileError | undefined;
   /** Empty if there is no such file. */
   readonly text: string;
   readonly digest: string;
@@ -150,7 +153,8 @@ export class World {
     const stamp = this.scene.snapshot.stamp(path);
     const bytes = await this.scene.snapshot.read(path);
     const text = bytes ? decodeText(bytes) : '';
-    return { text, digest: this.remember(`text:${path}`, stamp, bytes && text) };
+    const garbled = bytes && encodingError(path, bytes, text);
+    return { text, garbled, digest: this.remember(`text:${path}`, stamp, bytes && text) };
   }
 
   async loadBytes(path: string): Promise<{ bytes: Uint8Array | undefined; digest: string }> {
@@ -167,6 +171,7 @@ export class World {
   varFile(path: string): Promise<LoadedText & { settings?: Settings }> {
     return memoize(this.varFiles, path, async () => {
       const loaded = await this.loadText(path);
+      if (loaded.garbled) throw loaded.garbled;
       return loaded.digest === ABSENT ? loaded : { ...loaded, settings: await readVarText(path, loaded.text) };
     });
   }

@@ -1,4 +1,7 @@
 import test from 'ava';
+import { peekOwnerName } from '../../src/config/owner-name.ts';
+import { openFolder } from '../../src/source/folder.ts';
+import { tempDir, writeFiles } from '../support/index.ts';
 import { renderOnce, showing, summaries } from './setup.ts';
 
 const HEREDOC = '<<-E\n    ${var.a} ${var.b}\n    ${var.c} ${var.d}\n    E';
@@ -39,3 +42,37 @@ for (const [name, { save, folder = 'jobs', sameInputs = true }] of Object.entrie
     }
   });
 }
+
+const latin1 = (text: string) => Buffer.from(text, 'latin1');
+
+for (const [file, text, line] of [
+  ['jobs/v.yaml', 'a2: 1\nc: café\n', 2],
+  ['jobs/job.json', '{\n"ID": "json",\n"Name": "café",\n"TaskGroups": []\n}\n', 3],
+  ['jobs/levant.tpl', showing('levant', '"[[ .c ]] café"'), 3],
+  ['jobs/part.txt', 'café\n', 1],
+] as const) {
+  test(`${file} in Latin-1 is refused with its line, and not deployed with letters lost`, async (t) => {
+    const saved = await renderOnce(t, { ...repository('jobs'), [file]: latin1(text) });
+    t.regex(summaries(saved).join('\n'), new RegExp(`${file}:${line}: this line is not UTF-8`));
+    t.true(saved.problems.every(({ outcome }) => outcome === 'invalid'));
+  });
+}
+
+test('a drover.toml in Latin-1 is refused', async (t) => {
+  const files = { 'drover.toml': latin1('[defaults]\nvars = { a = "café" }\n') };
+  await t.throwsAsync(renderOnce(t, files), { message: 'drover.toml:2: this line is not UTF-8' });
+});
+
+test('Latin-1 in a comment, and a real U+FFFD, are accepted', async (t) => {
+  const saved = await renderOnce(t, {
+    'a.nomad': latin1(showing('a', '"x"', '# café\n')),
+    'b.nomad': showing('b', '"\ufffd"'),
+  });
+  t.deepEqual([(await saved.meta('a')).value, (await saved.meta('b')).value], ['x', '\ufffd']);
+});
+
+test('the owner of a broken Drover.TOML is still found', async (t) => {
+  const dir = tempDir(t);
+  writeFiles(dir, { 'Drover.TOML': 'name = "prod"\nprune = ?\n' });
+  t.is(await peekOwnerName(await openFolder(dir)), 'prod');
+});

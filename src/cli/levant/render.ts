@@ -5,9 +5,9 @@ import { createConsulReader } from '../../levant/consul.js';
 import { lineAndColumn } from '../../levant/output.js';
 import { nestVariables } from '../../levant/nest.js';
 import { renderTemplate, type RenderedTemplate, type TemplateHost } from '../../levant/template.js';
+import { decodeFile } from '../../model/encoding.js';
 import { DroverError, positionText } from '../../model/errors.js';
 import type { Variables } from '../../model/project.js';
-import { decodeText } from '../../model/text.js';
 import { LIMITS } from '../../render/limits.js';
 import { readVarText, valuesOf } from '../../render/var-files.js';
 import { fileProblem, readBytes } from './files.js';
@@ -32,7 +32,7 @@ export async function render(flags: Flags, log: Log): Promise<boolean> {
 export async function renderFromFlags(flags: Flags, log: Log): Promise<Rendered> {
   const texts: string[] = [];
   const readFile = async (path: string): Promise<string> => {
-    const text = decodeText(await readBytes(path, LIMITS.fileBytes));
+    const text = decodeFile(path, await readBytes(path, LIMITS.fileBytes));
     texts.push(text);
     log.write('debug', `read ${path}`);
     return text;
