@@ -52,7 +52,8 @@ export class Stage {
 
 /** A Nomad with nothing in it. */
 export async function emptyNomad(scope: Scope): Promise<Nomad> {
-  const nomad = await startNomad();
+  // By default it publishes metrics for every job each second, which at 10,000 jobs takes much of a core.
+  const nomad = await startNomad({ config: 'telemetry {\n  collection_interval = "10m"\n}' });
   scope.teardown(() => nomad.stop());
   return nomad;
 }
