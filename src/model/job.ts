@@ -7,7 +7,6 @@ export interface Job {
   readonly Region?: string | null;
   readonly Namespace?: string | null;
   readonly Type?: string | null;
-  readonly NodePool?: string | null;
   readonly Stop?: boolean | null;
   readonly Periodic?: object | null;
   readonly ParameterizedJob?: object | null;
