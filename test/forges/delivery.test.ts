@@ -60,12 +60,12 @@ test('pending, then the verdict, and nothing more over idle passes and a restart
   t.is(ledger.saves, saves);
 });
 
-test('the summary goes first, then failures, one at a time, and each pending status is saved before it is posted', async (t) => {
+test('the summary goes first, then failures, one at a time, and each status is saved before it is posted', async (t) => {
   const { github, forge, ledger, save, start, show } = await setUp(t);
   let posting = 0;
   const postStatus: typeof forge.postStatus = async (status) => {
     t.is(++posting, 1);
-    t.true(status.state !== 'pending' || ledger.log.some(({ context }) => context === status.context));
+    t.true(ledger.log.some(({ context, state }) => context === status.context && state === status.state));
     await forge.postStatus(status);
     posting--;
   };

@@ -198,16 +198,16 @@ export class StatusBoard {
   }
 
   private isSaved(status: LoggedStatus): boolean {
-    return this.saved.log.includes(status) && Date.now() - this.saved.ended <= FRESH_MS;
+    return this.saved.log.includes(status) && (status.state !== 'pending' || Date.now() - this.saved.ended <= FRESH_MS);
   }
 
   /**
-   * A pending status is never posted unless it is saved, so that the next process closes it if this one is killed.
-   * The save also brings news of a verdict or closure that it must not overwrite.
+   * A status is saved before it is posted, so that no other process overwrites it unknowingly. A verdict goes out even
+   * if that fails. A pending status does not, since nobody would close it if this process were killed.
    */
   private async send(status: LoggedStatus, signal: AbortSignal): Promise<void> {
-    const { sha, context, state, description, targetUrl, branch, closed } = status;
-    if ((state === 'pending' || (closed && !this.withholding)) && !this.isSaved(status)) {
+    const { sha, context, state, description, targetUrl, branch } = status;
+    if ((state === 'pending' || !this.withholding) && !this.isSaved(status)) {
       this.saver.touch();
       await atMost(STORE_PATIENCE_MS, this.saver.save(), signal);
       this.withholding = this.log.includes(status) && !this.isSaved(status);

@@ -98,7 +98,14 @@ export class StatusReporter {
     if (home) this.board.restore(loggedStatuses(home.ledgers, home.owner));
     if (!survey || survey === this.restoredFrom) return;
     this.restoredFrom = survey;
-    this.board.restore(loggedStatuses(ledgers, survey.owner), agreedCommit(ledgers, survey.owner));
+    this.restoreFrom(ledgers, survey.owner);
+  }
+
+  /** A pass on an older commit records nothing, so it must not deliver what is owed to other commits. */
+  private restoreFrom(ledgers: Reconciler['ledgers'], owner: Owner): void {
+    const { survey } = this.reconciler;
+    const isOurs = ({ sha }: LoggedStatus): boolean => !survey?.overtaken || sha === survey.snapshot.commit?.sha;
+    this.board.restore(loggedStatuses(ledgers, owner).filter(isOurs), agreedCommit(ledgers, owner));
   }
 
   private async save(log: readonly LoggedStatus[]): Promise<void> {
@@ -111,7 +118,7 @@ export class StatusReporter {
     if (home.ledgers.length > 0) await saveStatuses(ledgers, owner, log);
     else await Promise.all(ledgers.map((ledger) => ledger.readHead(owner)));
     // The save has merged in what other processes logged, which may outrank what we posted.
-    this.board.restore(loggedStatuses(ledgers, owner), agreedCommit(ledgers, owner));
+    this.restoreFrom(ledgers, owner);
   }
 
   private link(sha: string, job: JobEntry | null): string | null {
