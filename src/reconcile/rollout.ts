@@ -5,6 +5,7 @@ import { openRollout } from '../decide/records.js';
 import type { Job, LiveJob } from '../model/job.js';
 import { type JobRecord, verdictOf } from '../model/record.js';
 import { isNomadError } from '../nomad/errors.js';
+import { readJob } from '../nomad/jobs.js';
 import { applyJob } from './apply.js';
 import { MAY_HAVE_RUN, mayBeCollected } from './collected.js';
 import { type Ending, type Run, STALE } from './rollout-host.js';
@@ -52,6 +53,12 @@ async function resume(run: Run, record: JobRecord): Promise<Ending> {
   if (found === 'untouched') return STALE;
   if (found.result === 'registered')
     return tracker.follow({ ...rollout, pin: pinOf(found.version, keepCount) }, { late: true });
+  if (rollout.baseIndex > 0 && !(await readJob(run.cluster.nomad, desired.key))) {
+    // Nomad collects a stopped job by itself. That is no change by hand, and Git's change is still owed.
+    const rebased = { ...record, rollout: { ...rollout, baseIndex: 0 } };
+    await run.cluster.ledger(desired.key.region).writeRecord(desired.key, rebased, recordIndex);
+    return STALE;
+  }
   await tracker.save({ ...rollout, verdict: verdictOf('superseded', 'someone else changed the job first') });
   return STALE;
 }

@@ -67,3 +67,18 @@ test.serial('a job that leaves Git after sync was killed while registering it is
   t.is((await w.sync()).job('guest').outcome, 'pruned');
   t.true((await w.eu.job('guest')).Stop);
 });
+
+test.serial("Git's change is not taken for drift when the stopped job that it replaces is collected", async (t) => {
+  const w = await createWorld(t, { nomad: await ownNomad() });
+  await w.deploy({ 'drover.toml': '[defaults]\non_drift = "report"', 'web.nomad.hcl': idle('web') });
+  await w.eu.stop('web');
+  await w.commit({ 'web.nomad.hcl': idle('web', { version: 2 }) });
+  const proxy = await w.proxy();
+  proxy.hold(REGISTER, 1);
+  const sync = w.spawn('sync');
+  await sync.until(() => proxy.count(REGISTER));
+  await sync.kill('SIGKILL');
+  await eventually(() => w.eu.put('/v1/system/gc').then(async () => !(await w.eu.job('web'))));
+
+  expectOutcome(t, await w.sync(), 'web', 'deployed');
+});
