@@ -55,7 +55,7 @@ export class Campaign {
       if (stage.tipHasVerdict || Date.now() - stage.commits.at(-1)!.at >= patience) {
         await provoke();
         // Most rollouts get the time to reach a verdict, and some are overtaken.
-        patience = pace.chance(25) ? pace.between(500, 3000) : 15_000;
+        patience = pace.chance(25) ? pace.between(500, 3000) : 9000;
       }
       const name = toBegin > 0 && active.size < AT_ONCE ? this.draw(active, ending !== undefined) : undefined;
       if (name) {
