@@ -1,4 +1,4 @@
-/** V8's settings. docs/performance.md says what each is worth. */
+/** V8's settings. Check a change with `npm run bench`. */
 import { setFlagsFromString } from 'node:v8';
 
 interface Tuning {
