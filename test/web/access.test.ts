@@ -12,7 +12,7 @@ test('with a token, only health checks and sign-in are open, and a session works
   const w = await createWorld(t, { files });
   const leader = await startOperator(w, [], WITH_TOKEN);
   const { commit } = await leader.job('rpc', { outcome: 'deployed' });
-  const standby = await startOperator(w, [], WITH_TOKEN);
+  const standby = await (await startOperator(w, [], WITH_TOKEN)).ready();
   await standby.job('rpc', { outcome: 'deployed' });
   const [{ url }, cookie] = [standby, await sessionCookie(leader.url)];
 
