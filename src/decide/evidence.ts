@@ -1,5 +1,5 @@
 import type { LiveJob } from '../model/job.js';
-import type { Allocation, Deployment, Evaluation } from '../model/live.js';
+import type { Allocation, Deployment, Evaluation, FailingCheck } from '../model/live.js';
 import type { Verdict } from '../model/record.js';
 import type { Phase } from '../model/report.js';
 
@@ -16,6 +16,8 @@ export interface Evidence {
   readonly allocations: readonly Allocation[];
   /** For a system job: the ineligible nodes, where Nomad leaves an older version running. */
   readonly closedNodes?: readonly string[];
+  /** Read only during a soak. */
+  readonly failingChecks?: readonly FailingCheck[];
   /** By Nomad's clock. */
   readonly now: number;
 }

@@ -216,7 +216,12 @@ export function judgeSoak(subject: Subject, healthyAt: number, evidence: Evidenc
   );
   const down = currentAllocations(job, evidence).filter((one) => ['failed', 'lost'].includes(one.ClientStatus));
   const unhealthy = [...stumbled, ...down];
-  if (unhealthy.length > 0) return failedVerdict(job, unhealthy, `v${job.Version} turned unhealthy during its soak`);
+  const headline = `v${job.Version} turned unhealthy during its soak`;
+  if (unhealthy.length > 0) return failedVerdict(job, unhealthy, headline);
   const live = evidence.versions[0] ?? job;
-  return live.Version > job.Version ? superseded(job.Version, live) : null;
+  if (live.Version > job.Version) return superseded(job.Version, live);
+  const reasons = (evidence.failingChecks ?? []).map(
+    ({ group, name, output }) => `group "${group}", check "${name}": ${output}`,
+  );
+  return reasons.length > 0 ? { verdict: verdictOf('failed', explained(headline, reasons), { reasons }) } : null;
 }

@@ -23,6 +23,7 @@ export interface TaskGroup {
   readonly ReschedulePolicy?: { readonly Unlimited?: boolean | null } | null;
   readonly Volumes?: Readonly<Record<string, Volume>> | null;
   readonly Tasks?: readonly Task[] | null;
+  readonly Services?: readonly Service[] | null;
   readonly [field: string]: unknown;
 }
 
@@ -31,8 +32,14 @@ export interface Volume {
   readonly Source: string;
 }
 
+export interface Service {
+  readonly Provider?: string | null;
+  readonly Checks?: readonly object[] | null;
+}
+
 export interface Task {
   readonly Name: string;
+  readonly Services?: readonly Service[] | null;
   readonly Env?: Readonly<Record<string, string>> | null;
   readonly Lifecycle?: { readonly Hook: string; readonly Sidecar?: boolean } | null;
   readonly [field: string]: unknown;
@@ -88,6 +95,13 @@ export function kindOf(job: Job): JobKind {
 
 export function runsToCompletion(kind: JobKind): boolean {
   return kind === 'batch' || kind === 'sysbatch';
+}
+
+/** Whether the group or one of its tasks has a service whose checks Nomad runs itself, and not Consul. */
+export function hasNomadChecks(group: TaskGroup): boolean {
+  return [group, ...(group.Tasks ?? [])]
+    .flatMap(({ Services }) => Services ?? [])
+    .some(({ Provider, Checks }) => Provider === 'nomad' && Boolean(Checks?.length));
 }
 
 export function groupsOf(job: Job): readonly TaskGroup[] {

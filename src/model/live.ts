@@ -88,6 +88,13 @@ export interface TaskEvent {
   readonly Details: Readonly<Record<string, string>> | null;
 }
 
+/** A health check of one of Nomad's own services that is failing now. */
+export interface FailingCheck {
+  readonly group: string;
+  readonly name: string;
+  readonly output: string;
+}
+
 export interface Evaluation {
   readonly ID: string;
   readonly Status: string;

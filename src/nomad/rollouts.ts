@@ -1,9 +1,11 @@
 /** What became of a job's versions: evaluations, deployments and allocations. */
 import type { JobKey } from '../model/identity.js';
-import type { Allocation, Deployment, Evaluation } from '../model/live.js';
+import type { Allocation, Deployment, Evaluation, FailingCheck } from '../model/live.js';
 import type { NomadClient } from './client.js';
 import { isNomadError, revertTarget } from './errors.js';
 import { jobCall } from './jobs.js';
+
+type WireCheck = Readonly<Record<'Check' | 'Mode' | 'Status' | 'Output', string>>;
 
 export async function readEvaluations(nomad: NomadClient, key: JobKey): Promise<Evaluation[]> {
   return (await nomad.optional<Evaluation[]>(jobCall(key, '/evaluations', 'read the evaluations of job'))) ?? [];
@@ -16,6 +18,19 @@ export async function readDeployments(nomad: NomadClient, key: JobKey): Promise<
 
 export async function readAllocations(nomad: NomadClient, key: JobKey): Promise<Allocation[]> {
   return (await nomad.optional<Allocation[]>(jobCall(key, '/allocations', 'read the allocations of job'))) ?? [];
+}
+
+/** The allocation's node answers this. One that cannot be reached will show as a lost allocation instead. */
+export async function readFailingChecks(
+  nomad: NomadClient,
+  { region, namespace }: JobKey,
+  { ID, TaskGroup }: Allocation,
+): Promise<FailingCheck[]> {
+  const call = { path: `/v1/client/allocation/${ID}/checks`, region, namespace, doing: 'read checks', retryFor: 0 };
+  const results = await nomad.json<Record<string, WireCheck> | null>(call).catch(() => null);
+  return Object.values(results ?? {})
+    .filter(({ Mode, Status }) => Mode === 'healthiness' && Status === 'failure')
+    .map(({ Check, Output }) => ({ group: TaskGroup, name: Check, output: Output }));
 }
 
 /** The nodes that are marked ineligible. Empty if the token lacks `node:read`. */

@@ -1,11 +1,11 @@
 /** Follows one version of a job to its verdict. Events only say when to look; what is read is the truth. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { outdated } from '../decide/allocations.js';
+import { isLive, outdated } from '../decide/allocations.js';
 import type { Evidence } from '../decide/evidence.js';
 import { isSelfEvident } from '../decide/judge.js';
 import { type Following, type FollowPolicy, nextStep, type Step } from '../decide/step.js';
 import type { JobKey } from '../model/identity.js';
-import { kindOf, type LiveJob } from '../model/job.js';
+import { groupsOf, hasNomadChecks, kindOf, type LiveJob } from '../model/job.js';
 import { isBad } from '../model/outcome.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
@@ -15,6 +15,7 @@ import {
   readAllocations,
   readDeployments,
   readEvaluations,
+  readFailingChecks,
   steerDeployment,
 } from '../nomad/rollouts.js';
 import type { Wakeups } from './wakeups.js';
@@ -55,7 +56,8 @@ export async function* followRollout(
   let known = justRead;
   let promotions = 0;
   const look = async (): Promise<Look> => {
-    const evidence = await gatherEvidence(nomad, key, following.pin.version, known);
+    const gathered = await gatherEvidence(nomad, key, following.pin.version, known);
+    const evidence = following.clock.healthyAt === null ? gathered : await withChecks(nomad, key, gathered);
     known = undefined;
     return { ...nextStep(following, policy(), evidence), live: evidence.versions[0] ?? null, promoted: false };
   };
@@ -103,6 +105,18 @@ async function gatherEvidence(nomad: NomadClient, key: JobKey, version: number, 
   const settling = kindOf(job) === 'system' && outdated(job, { allocations }).length > 0;
   const closedNodes = settling ? await listClosedNodes(nomad, key.region) : [];
   return { versions, evaluations, deployments, allocations, closedNodes, now };
+}
+
+/** Checks make no events, so a soak sees them at each poll. */
+async function withChecks(nomad: NomadClient, key: JobKey, evidence: Evidence): Promise<Evidence> {
+  const [job] = evidence.versions;
+  const checked = new Set((job ? groupsOf(job) : []).filter(hasNomadChecks).map(({ Name }) => Name));
+  // An allocation that is still starting, as after a drain, has yet to pass them.
+  const proven = evidence.allocations.filter(
+    (one) => checked.has(one.TaskGroup) && isLive(one) && one.DeploymentStatus?.Healthy,
+  );
+  const failing = await Promise.all(proven.map((allocation) => readFailingChecks(nomad, key, allocation)));
+  return { ...evidence, failingChecks: failing.flat() };
 }
 
 async function throughOutage<T>(read: () => Promise<T>, signal: AbortSignal): Promise<T> {

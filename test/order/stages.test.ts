@@ -88,3 +88,30 @@ test('a crash while nobody watches fails the soak, though a replacement is runni
   t.deepEqual(fieldOf(await w.sync()), { 'eu/web': 'failed', 'us/web': 'skipped' });
   t.is(await w.us.job('web'), undefined);
 });
+
+test('a check that starts failing during the soak fails the stage, though no task restarts', async (t) => {
+  const w = await createWorld(t);
+  const flag = join(w.tmp, 'sick');
+  const server = join(w.tmp, 'server.cjs');
+  const answer = `(_, reply) => reply.writeHead(require('fs').existsSync(${JSON.stringify(flag)}) ? 503 : 200).end('out of sorts')`;
+  writeFileSync(
+    server,
+    `require('http').createServer(${answer}).listen(process.env.NOMAD_PORT_http, process.env.NOMAD_IP_http); setTimeout(process.exit, 600000);`,
+  );
+  const check = 'check {\nname = "alive"\ntype = "http"\npath = "/"\ninterval = "1s"\ntimeout = "1m"\n}';
+  const inGroup = `network {\nport "http" {}\n}\nservice {\nprovider = "nomad"\nport = "http"\n${check}\n}`;
+  const script = `exec '${process.execPath}' '${server}'`;
+  await w.commit({
+    'web.nomad': good('web', { script, inGroup, memory: 128, update: { health_check: 'checks' } }),
+    ...soaking('10m'),
+  });
+  const sync = w.spawn('sync --json');
+  await soakStart(w);
+  writeFileSync(flag, '');
+  const result = await sync.done;
+  t.regex(
+    result.job('web', 'eu').summary,
+    /turned unhealthy during its soak: group "app", check "alive": .*out of sorts/,
+  );
+  t.is(result.job('web', 'us').outcome, 'skipped');
+});
