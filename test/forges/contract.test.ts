@@ -95,7 +95,9 @@ for (const [name, { states, start }] of Object.entries(FORGES)) {
     const targetUrl = 'https://drover.example.com/commits/a';
     for (const state of ['pending', 'success', 'failure', 'error', 'cancelled'] as const) {
       await forge.postStatus(status(server.sha, { state, description: state, targetUrl }));
+      t.is(await forge.hasVerdict(server.sha, 'drover/default'), state !== 'pending', state);
     }
+    t.false(await forge.hasVerdict(server.sha, 'drover/other'));
     const posted = await server.statuses();
     t.deepEqual(
       posted.map(({ state }) => state),

@@ -101,3 +101,26 @@ test('--forge notes writes each outcome as a Git note', async (t) => {
   t.regex(await note(second), /failed but rolled back to v0/);
   t.notRegex(await note(second), /pending/);
 });
+
+for (const forge of ['gitea', 'notes']) {
+  test(`a pass that cannot begin turns a new commit red, and leaves an earlier verdict alone (${forge})`, async (t) => {
+    const w = await createWorld(t);
+    const remote = forge === 'gitea' ? await w.publish() : null;
+    w.env.DROVER_FORGE = forge;
+    const state = async (sha: string) =>
+      remote
+        ? (await remote.status(sha, 'drover/default'))?.state
+        : /^drover\/default: (\w+)/.exec(await w.repo.git('notes', '--ref', 'drover', 'show', sha))?.[1];
+    const first = (await w.deploy(rpc())).json.commit;
+    const outage = (await w.proxy()).answer(/./, 403, 'Permission denied');
+    t.is((await w.sync()).code, 1);
+    t.is(await state(first), 'success');
+
+    const second = await w.commit(rpc(2));
+    t.is((await w.sync()).code, 1);
+    t.is(await state(second), 'error');
+    outage.lift();
+    expectOutcome(t, await w.sync(), 'rpc', 'deployed');
+    t.is(await state(second), 'success');
+  });
+}

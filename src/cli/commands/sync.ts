@@ -57,7 +57,8 @@ async function syncSnapshot(
     return interrupted;
   } catch (error) {
     view.close();
-    if (snapshot.uncommitted.size === 0 && !settings.options.only) reporter?.fail(snapshot, error);
+    const speaksForCommit = snapshot.uncommitted.size === 0 && !settings.options.only;
+    if (speaksForCommit && reporter && !(await reporter.hasVerdict(snapshot))) reporter.fail(snapshot, error);
     await reporter?.flush(FLUSH);
     throw error;
   } finally {

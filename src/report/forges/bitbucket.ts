@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { StatusState } from '../../model/outcome.js';
 import type { CommitStatus } from '../../model/report.js';
-import { ForgeApi, repoPath } from './api.js';
+import { answered, ForgeApi, repoPath } from './api.js';
 import { unlessDenied, upsertComment, type Comment, type Thread } from './comments.js';
 import type { Forge } from './forge.js';
 import { fitStatus } from './limits.js';
@@ -50,10 +50,23 @@ export function openBitbucket(target: ForgeTarget, token: () => string | undefin
       const path = `${repo}/commit/${encodeURIComponent(status.sha)}/statuses/build`;
       await api.call('POST', path, buildStatus(status, target.repo), signal);
     },
+    async hasVerdict(sha, context) {
+      const path = `${repo}/commit/${encodeURIComponent(sha)}/statuses/build/${keyOf(context)}`;
+      const found = await api.json<{ state?: string }>('GET', path).catch((error: unknown) => {
+        if (answered(error, 404)) return null;
+        throw error;
+      });
+      return found !== null && found.state !== STATES.pending;
+    },
     upsertComment: (pullRequest, marker, body) =>
       upsertComment(commentThread(api, `${repo}/pullrequests/${pullRequest}/comments`), marker, body, COMMENT_LIMIT),
     check: async () => void (await api.call('GET', repo)),
   };
+}
+
+/** A key has at most 40 characters. */
+function keyOf(context: string): string {
+  return createHash('sha1').update(context).digest('hex');
 }
 
 function buildStatus(status: CommitStatus, repo: string): object {
@@ -61,8 +74,7 @@ function buildStatus(status: CommitStatus, repo: string): object {
   // Bitbucket wants a link, and one whose host has a dot.
   const linkable = targetUrl !== null && new URL(targetUrl).hostname.includes('.');
   return {
-    // A key has at most 40 characters.
-    key: createHash('sha1').update(context).digest('hex'),
+    key: keyOf(context),
     name: context,
     state: STATES[state],
     description,

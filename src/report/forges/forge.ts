@@ -8,6 +8,8 @@ export interface Forge {
   /** The longest comment that it takes. */
   readonly commentLimit: number;
   postStatus(status: CommitStatus, signal?: AbortSignal): Promise<void>;
+  /** Whether the commit has a status of that context, and it is not pending. */
+  hasVerdict(sha: string, context: string): Promise<boolean>;
   /** Edits the pull request's comment that holds `marker`, or creates it. `body` must hold the marker. */
   upsertComment(pullRequest: number, marker: string, body: string): Promise<void>;
   /** Proves that the repository can be reached with the token, and writes nothing. */

@@ -2,7 +2,7 @@ import { shortSha } from '../../model/identity.js';
 import { answered, ForgeApi, repoPath } from './api.js';
 import { upsertComment } from './comments.js';
 import { ForgeError, type Forge } from './forge.js';
-import { issueThread, postStatus } from './github-style.js';
+import { hasVerdict, issueThread, postStatus } from './github-style.js';
 import type { ForgeTarget } from './target.js';
 
 /** Gitea has no limit of its own. This one keeps the page usable. */
@@ -32,6 +32,7 @@ export function openGitea(target: ForgeTarget, token: () => string | undefined):
           answered(await api.call('GET', commit, undefined, signal).catch((cause: unknown) => cause), 404);
         throw missing ? new ForgeError(`${label} has no commit ${shortSha(status.sha)}`, 'refused') : error;
       }),
+    hasVerdict: (sha, context) => hasVerdict(api, repo, sha, context),
     upsertComment: (pullRequest, marker, body) =>
       upsertComment(issueThread(api, repo, pullRequest), marker, body, COMMENT_LIMIT),
     check: async () => void (await api.call('GET', repo)),

@@ -8,6 +8,13 @@ interface WireUser {
   readonly id?: number;
 }
 
+interface WireStatus {
+  readonly id: number;
+  readonly context?: string;
+  readonly state?: string;
+  readonly status?: string;
+}
+
 interface WireComment {
   readonly id: number;
   readonly body?: string;
@@ -29,6 +36,13 @@ export async function postStatus(
     target_url: targetUrl ?? undefined,
   };
   await api.call('POST', `${repo}/statuses/${encodeURIComponent(sha)}`, body, signal);
+}
+
+/** Gitea calls the state `status`, and does not list the newest first. */
+export async function hasVerdict(api: ForgeApi, repo: string, sha: string, context: string): Promise<boolean> {
+  const { items } = await api.list<WireStatus>(`${repo}/commits/${encodeURIComponent(sha)}/statuses?per_page=100`);
+  const [newest] = items.filter((one) => one.context === context).sort((a, b) => b.id - a.id);
+  return newest !== undefined && (newest.state ?? newest.status) !== 'pending';
 }
 
 export async function accountId(api: ForgeApi, path: string): Promise<string | undefined> {

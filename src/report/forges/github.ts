@@ -2,7 +2,7 @@ import { answered, ForgeApi, repoPath, type ApiOptions } from './api.js';
 import { unlessDenied, upsertComment } from './comments.js';
 import type { Forge } from './forge.js';
 import { GitHubApp, type AppCredentials } from './github-app.js';
-import { accountId, issueThread, postStatus } from './github-style.js';
+import { accountId, hasVerdict, issueThread, postStatus } from './github-style.js';
 import type { ForgeTarget } from './target.js';
 
 const COMMENT_LIMIT = 65_536;
@@ -54,6 +54,7 @@ export function openGitHub(target: ForgeTarget, access: GitHubAccess): Forge {
     label,
     commentLimit: COMMENT_LIMIT,
     postStatus: (status, signal) => renewing(() => postStatus(api, repo, status, signal)),
+    hasVerdict: (sha, context) => hasVerdict(api, repo, sha, context),
     upsertComment: (pullRequest, marker, body) =>
       renewing(() => upsertComment({ ...issueThread(api, repo, pullRequest), self }, marker, body, COMMENT_LIMIT)),
     check: () => renewing(() => api.call('GET', repo)),

@@ -42,6 +42,11 @@ export function openGitLab(target: ForgeTarget, token: () => string | undefined)
     label,
     commentLimit: COMMENT_LIMIT,
     postStatus: (status, signal) => postStatus(api, project, status, signal),
+    async hasVerdict(sha, context) {
+      const path = `${project}/repository/commits/${encodeURIComponent(sha)}/statuses?name=${encodeURIComponent(context)}`;
+      const newest = (await api.list<{ status?: string }>(path)).items.at(-1)?.status;
+      return newest !== undefined && !STATES.pending.includes(newest);
+    },
     upsertComment: (mergeRequest, marker, body) =>
       upsertComment(noteThread(api, `${project}/merge_requests/${mergeRequest}/notes`), marker, body, COMMENT_LIMIT),
     check: async () => void (await api.call('GET', project)),

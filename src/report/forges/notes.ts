@@ -24,6 +24,11 @@ export function openNotes(gitDir: string): Forge {
       turn = written.catch(() => undefined);
       return written;
     },
+    async hasVerdict(sha, context) {
+      const git = gitIn(gitDir);
+      const lines = (await notesTip(git, sha)) === null ? [] : (await readNote(git, sha)).split('\n');
+      return lines.some((line) => contextOf(line) === context && !line.startsWith(`${context}: pending`));
+    },
     upsertComment: () =>
       Promise.reject(
         new ForgeError('Git notes have no pull requests to comment on', 'refused', {
@@ -61,8 +66,7 @@ async function writeLine(git: Git, status: CommitStatus): Promise<void> {
   const { sha } = status;
   let tip = await notesTip(git, sha);
   for (let tries = 1; ; tries++) {
-    const show = ['log', '-1', '--no-show-signature', '--encoding=UTF-8', `--notes=${REF}`, '--format=%N', sha, '--'];
-    const before = tip === null ? '' : (await git(show)).trim();
+    const before = tip === null ? '' : await readNote(git, sha);
     const after = withLine(before, status);
     if (after === before) return;
     try {
@@ -78,6 +82,15 @@ async function writeLine(git: Git, status: CommitStatus): Promise<void> {
   }
 }
 
+async function readNote(git: Git, sha: string): Promise<string> {
+  const show = ['log', '-1', '--no-show-signature', '--encoding=UTF-8', `--notes=${REF}`, '--format=%N', sha, '--'];
+  return (await git(show)).trim();
+}
+
+function contextOf(line: string): string {
+  return LINE.exec(`${line} `)?.[1] ?? '';
+}
+
 /** Where the notes ref is, once it is certain that the commit exists. */
 async function notesTip(git: Git, sha: string): Promise<string | null> {
   const found = /^[0-9a-f]{40,64}$/.test(sha)
@@ -90,7 +103,6 @@ async function notesTip(git: Git, sha: string): Promise<string | null> {
 
 /** Sorted by context, which puts a summary above its jobs. Lines that people added stay, at the top. */
 function withLine(note: string, { context, state, description }: CommitStatus): string {
-  const contextOf = (line: string): string => LINE.exec(`${line} `)?.[1] ?? '';
   return [
     ...note.split('\n').filter((line) => line !== '' && contextOf(line) !== context),
     `${context}: ${state} - ${description}`.trimEnd(),

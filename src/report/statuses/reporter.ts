@@ -11,6 +11,7 @@ import { agreedCommit, loggedStatuses, saveStatuses } from '../../reconcile/head
 import type { Reconciler } from '../../reconcile/reconciler.js';
 import type { Forge } from '../forges/forge.js';
 import { StatusBoard } from './board.js';
+import { summaryContext } from './wanted.js';
 
 export interface ReporterOptions {
   readonly forge: Forge;
@@ -82,6 +83,12 @@ export class StatusReporter {
       },
       jobs: [],
     });
+  }
+
+  /** A `fail` with no ledger to log it in would never be replaced, so it must not cover an earlier run's verdict. */
+  async hasVerdict({ commit }: Snapshot): Promise<boolean> {
+    const { forge, name } = this.options;
+    return commit !== null && forge.hasVerdict(commit.sha, summaryContext(name ?? 'default')).catch(() => false);
   }
 
   flush(withinMs: number): Promise<void> {

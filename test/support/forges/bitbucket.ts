@@ -22,6 +22,11 @@ export class BitbucketStandIn extends StandIn {
       return isUser ? { status: 200, body: { uuid: `{${SELF}}` } } : refusal(403, 'Not accessible by this token');
     }
     if (route === 'GET REPO') return { status: 200, body: { full_name: this.fullName } };
+    const [, commit, key] = /^GET REPO\/commit\/([^/]+)\/statuses\/build\/([^/]+)$/.exec(route) ?? [];
+    if (commit) {
+      const context = this.keys.get(`${commit} ${key}`);
+      return context ? { status: 200, body: this.statuses(commit, context).at(-1) } : refusal(404, 'Status not found');
+    }
     const sha = /^POST REPO\/commit\/([^/]+)\/statuses\/build$/.exec(route)?.[1];
     return sha ? this.addStatus(sha, call) : this.onComments(route, call);
   }

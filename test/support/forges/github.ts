@@ -49,6 +49,11 @@ export class GitHubStandIn extends StandIn {
         ? refusal(403, 'Resource not accessible by integration')
         : { status: 200, body: { id: user } };
     }
+    const listed = /^GET REPO\/commits\/([^/]+)\/statuses$/.exec(route)?.[1];
+    if (listed) {
+      const all = this.statuses(listed).map(({ context, state }, id) => ({ id, context, state }));
+      return { status: 200, body: this.paged(all.reverse(), call, 'per_page', 30).rows };
+    }
     const sha = /^POST REPO\/statuses\/([^/]+)$/.exec(route)?.[1];
     return sha ? this.addStatus(sha, call) : this.onComments(route, call, user);
   }

@@ -19,6 +19,11 @@ export class GitLabStandIn extends StandIn {
     const route = `${call.method} ${call.path.replace(`/api/v4/projects/${encodeURIComponent(this.fullName)}`, 'PROJECT')}`;
     if (route === 'GET /api/v4/user') return { status: 200, body: { id: SELF } };
     if (route === 'GET PROJECT') return { status: 200, body: { path_with_namespace: this.fullName } };
+    const listed = /^GET PROJECT\/repository\/commits\/([^/]+)\/statuses$/.exec(route)?.[1];
+    if (listed) {
+      const latest = this.statuses(listed, call.query.get('name') ?? undefined).slice(-1);
+      return { status: 200, body: latest.map(({ context, state }) => ({ name: context, status: state })) };
+    }
     const sha = /^POST PROJECT\/statuses\/([^/]+)$/.exec(route)?.[1];
     return sha ? this.addStatus(sha, call) : this.onNotes(route, call);
   }
