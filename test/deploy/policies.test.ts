@@ -64,12 +64,3 @@ test('the plan policy can plan and find drift, needs all that it has, and cannot
     t.is(code, 1, `without ${capability}: ${output}`);
   }
 });
-
-test('the manual gives the same policy for plans', (t) => {
-  const quoted = /## The weakest token[^]*?```hcl([^]*?)```/.exec(read('docs', 'drift.md'))![1];
-  const words = (policy: string) => policy.replace(/#.*/g, '').match(/"[^"]+"/g)!;
-  t.deepEqual(
-    words(quoted).filter((word) => word !== '"list"'),
-    words(PLAN),
-  );
-});

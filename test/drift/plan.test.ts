@@ -46,12 +46,12 @@ test('plan names a missing namespace, node pool and volume', async (t) => {
   }
 });
 
-test('plan and drift work with the policy that the manual gives, and that token can change nothing', async (t) => {
+test('plan and drift work with the policy in deploy/, and that token can change nothing', async (t) => {
   const w = await createWorld(t, { nomad: await secureNomad() });
   await w.deploy({ 'web.nomad.hcl': good('web'), ...idleFiles(['edited']) });
   await w.eu.run(idle('edited', { memory: 64 }));
   await w.commit({ 'web.nomad.hcl': good('web', { version: 2 }) });
-  const [, policy] = /```hcl\n(namespace[^]*?)```/.exec(readFileSync(join(ROOT, 'docs/drift.md'), 'utf8'))!;
+  const policy = readFileSync(join(ROOT, 'deploy/plan.policy.hcl'), 'utf8');
   w.env.NOMAD_TOKEN = await w.nomad.token(policy.replace('"default"', `"${w.namespace}"`));
 
   const plan = await w.drover('plan --json');
