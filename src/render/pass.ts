@@ -47,6 +47,7 @@ export class Pass {
   readonly known = new Map<string, KnownRender[]>();
   private readonly breakers = new Map<string, Breaker>();
   private readonly seen = new Map<JobSettings, Map<string, string>>();
+  private knownByKey: Map<string, KnownRender> | undefined;
   private varFiles: Set<string> | undefined;
 
   constructor(private readonly options: PassOptions) {
@@ -123,8 +124,9 @@ export class Pass {
     if (verdict.kind !== 'job' || result.repeatable) return result;
     // Time and randomness are not inputs: while the inputs stand, so does the job.
     // That holds for a file that was renamed too, so every known render counts, and not only this file's.
-    const same = [...earlier.filter((one) => one.kind === 'job'), ...this.options.known].find(
-      ({ inputs, key }) => inputs.hash === verdict.inputs.hash && keyText(key) === keyText(verdict.key),
+    this.knownByKey ??= new Map(this.options.known.map((render) => [keyText(render.key), render]));
+    const same = [...earlier.filter((one) => one.kind === 'job'), this.knownByKey.get(keyText(verdict.key))].find(
+      (one) => one?.inputs.hash === verdict.inputs.hash && keyText(one.key) === keyText(verdict.key),
     );
     return same ? { ...result, verdict: { ...verdict, specHash: same.specHash } } : result;
   }
