@@ -2,7 +2,7 @@ import test from 'ava';
 import { createWorld, eventually, good, idle, REGISTER, WRITE } from '../support/index.ts';
 import { byId, idleFiles } from './scenes.ts';
 
-test('D1: each kind of change by hand is told apart, and sync undoes it', async (t) => {
+test('each kind of change by hand is told apart, and sync undoes it', async (t) => {
   const w = await createWorld(t);
   await w.deploy({
     ...idleFiles(['stopped', 'purged', 'reverted', 'edited', 'calm']),
@@ -73,7 +73,7 @@ test('what drift cannot check is unknown, never in sync', async (t) => {
   t.deepEqual(Object.values(byId(drift, 'drift')), ['unknown', 'unknown']);
 });
 
-test("D4: an autoscaler's count is kept while the image, another count and the bounds change", async (t) => {
+test("an autoscaler's count is kept while the image, another count and the bounds change", async (t) => {
   const job = (version: number, count: number, max: number) =>
     good('web', {
       version,
@@ -107,7 +107,7 @@ test('keep_count keeps only the groups that it names', async (t) => {
   t.like((await w.eu.job('j')).TaskGroups, [{ Count: 4 }, { Count: 1 }]);
 });
 
-test('D6: a job whose allocations died is in sync, and down', async (t) => {
+test('a job whose allocations died is in sync, and down', async (t) => {
   const w = await createWorld(t);
   await w.deploy({ 'web.nomad.hcl': good('web') });
   t.is((await w.drover('drift --json')).job('web').health, 'healthy');

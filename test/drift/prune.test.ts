@@ -36,8 +36,8 @@ test('without prune = true a removed job keeps running, and is drift', async (t)
 
 /** Each removes `a` from Git in a way that must not stop it, and gives the flags for the sync. */
 const GUARDS: Record<string, (w: World) => Promise<string[] | unknown>> = {
-  'P1: another file has a syntax error': (w) => w.commit({ ...without('a'), 'b.nomad.hcl': 'job "b" {' }),
-  'P1: the parse call fails': async (w) => {
+  'another file has a syntax error': (w) => w.commit({ ...without('a'), 'b.nomad.hcl': 'job "b" {' }),
+  'the parse call fails': async (w) => {
     await w.commit({ ...without('a'), 'b.nomad.hcl': idle('b', { version: 2 }) });
     (await w.proxy()).answer(/\/jobs\/parse/, 403, 'Permission denied');
   },
@@ -65,7 +65,7 @@ for (const [when, arrange] of Object.entries(GUARDS)) {
   });
 }
 
-test("P1: a job's own file, broken or emptied, is invalid and not removed", async (t) => {
+test("a job's own file, broken or emptied, is invalid and not removed", async (t) => {
   const w = await pruningWorld(t);
   await w.deploy({ 'plain.hcl': idle('plain') });
   await w.commit({ 'a.nomad.hcl': 'job "a" {', 'plain.hcl': '' });
@@ -75,7 +75,7 @@ test("P1: a job's own file, broken or emptied, is invalid and not removed", asyn
   t.deepEqual(await standing(w.eu), [...ABC, 'plain']);
 });
 
-test('P1: renaming the folder stops nothing', async (t) => {
+test('renaming the folder stops nothing', async (t) => {
   const w = await createWorld(t);
   await w.deploy({ 'jobs/drover.toml': PRUNING, ...idleFiles(ABC, 'jobs/') }, 'jobs');
   await w.repo.git('mv', 'jobs', 'moved');
@@ -87,7 +87,7 @@ test('P1: renaming the folder stops nothing', async (t) => {
   t.deepEqual(await standing(w.eu), ABC);
 });
 
-test('P1: a token that sees only some namespaces stops nothing and forgets nothing', async (t) => {
+test('a token that sees only some namespaces stops nothing and forgets nothing', async (t) => {
   const w = await createWorld(t, { nomad: await secureNomad() });
   const hidden = await w.addNamespace();
   const far = { 'far.nomad.hcl': idle('far', { namespace: hidden }) };
@@ -105,7 +105,7 @@ test('P1: a token that sees only some namespaces stops nothing and forgets nothi
   t.is((await w.sync()).job('far').outcome, 'pruned');
 });
 
-test('P2: children of periodic and parameterized jobs are never drift, and never pruned', async (t) => {
+test('children of periodic and parameterized jobs are never drift, and never pruned', async (t) => {
   const w = await pruningWorld(t);
   const script = 'exec sleep 600';
   await w.deploy({ 'cron.nomad.hcl': periodic('cron', { script }), 'work.nomad.hcl': idle('work', { script }) });
@@ -121,7 +121,7 @@ test('P2: children of periodic and parameterized jobs are never drift, and never
   t.deepEqual(await standing(w.eu), [...ABC, ...children]);
 });
 
-test("P3: two owners leave each other's jobs alone, and cannot both have one", async (t) => {
+test("two owners leave each other's jobs alone, and cannot both have one", async (t) => {
   const w = await createWorld(t);
   const owner = (name: string, ids: string[]) => ({
     [`${name}/drover.toml`]: `name = "${name}"\nprune = true\n`,
@@ -141,7 +141,7 @@ test("P3: two owners leave each other's jobs alone, and cannot both have one", a
   t.is((await w.eu.job('a')).Version, 0);
 });
 
-test('P4: a renamed job keeps running until the one that replaces it works', async (t) => {
+test('a renamed job keeps running until the one that replaces it works', async (t) => {
   const w = await pruningWorld(t);
   await w.deploy({ 'web.nomad.hcl': good('old') });
   const allocations = await w.eu.running('old');
