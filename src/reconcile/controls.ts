@@ -2,7 +2,7 @@
 import { deploymentOf, isActive } from '../decide/judge.js';
 import { advanceRollout, isSameRollout } from '../decide/records.js';
 import { redactorFor } from '../decide/redactor.js';
-import { tidyReasons } from '../decide/reasons.js';
+import { maskedVerdict } from '../decide/reasons.js';
 import { recordedResult } from '../decide/results.js';
 import { isInForce, type Suspension } from '../model/control.js';
 import { formatTime } from '../model/duration.js';
@@ -283,10 +283,5 @@ function reopened(record: JobRecord): JobRecord {
 /** With no render at hand, the job's secrets are not known, so if it has any, nothing that its tasks said is kept. */
 function maskedBlind(verdict: Verdict, { hadSecrets }: JobRecord, live: LiveJob | null): Verdict {
   if (hadSecrets) return { ...verdict, summary: verdict.summary.replace(/: .*/s, ''), reasons: [] };
-  const redact = redactorFor([], live);
-  return {
-    ...verdict,
-    summary: truncate(oneLine(redact(verdict.summary)), 500),
-    reasons: tidyReasons(verdict.reasons, redact),
-  };
+  return maskedVerdict(verdict, redactorFor([], live));
 }
