@@ -180,9 +180,3 @@ export function mayHaveRun({ kind, rollout }: JobRecord, now: number): boolean {
 export function notConverging(fields: readonly string[]): string {
   return `not converging: ${fields.join(', ')} still differed right after it was applied, so it is not applied again`;
 }
-
-/** Nomad's plan accepts these changes, and its register call does not. */
-export function kindChange(live: JobKind, desired: JobKind): string | null {
-  if (live === desired) return null;
-  return `Nomad cannot change a job's type from ${live} to ${desired}. Give the job a new id, or purge the old one yourself`;
-}

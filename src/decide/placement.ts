@@ -1,11 +1,10 @@
 /** What the scheduler's dry run says about a job. */
 import { groupsOf, type Job, kindOf } from '../model/job.js';
 import type { Plan, PlacementMetric } from '../model/live.js';
-import type { Effect } from '../model/report.js';
 import { placementReasons, systemShortfall } from './reasons.js';
 
 /** A plan for these speaks of a child that registering does not start. */
-function placesNothing(job: Job): boolean {
+export function placesNothing(job: Job): boolean {
   return ['periodic', 'parameterized'].includes(kindOf(job));
 }
 
@@ -32,16 +31,4 @@ function volumesOf(job: Job, group: string, { ConstraintFiltered }: PlacementMet
   return blamed && volumes.length > 0
     ? ` (it needs ${volumes.map(({ Type, Source }) => `${Type} volume "${Source}"`).join(', ')})`
     : '';
-}
-
-export function effectOf(plan: Plan, job: Job): Effect {
-  const effect = { create: 0, restart: 0, inPlace: 0, canary: 0, stop: 0 };
-  for (const group of placesNothing(job) ? [] : Object.values(plan.Annotations?.DesiredTGUpdates ?? {})) {
-    effect.create += group.Place;
-    effect.restart += group.DestructiveUpdate;
-    effect.inPlace += group.InPlaceUpdate;
-    effect.canary += group.Canary;
-    effect.stop += group.Stop;
-  }
-  return effect;
 }

@@ -3,10 +3,10 @@ import { suspensionOf } from '../model/control.js';
 import { keyText, shortSha } from '../model/identity.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import { isUnreadable } from '../model/record.js';
-import { type Effect, entryLabel, type JobResult, type PlanEntry, type PlanReport } from '../model/report.js';
-import { plural } from '../model/text.js';
+import { entryLabel, type JobResult, type PlanEntry, type PlanReport } from '../model/report.js';
 import type { Assessment, Inspection } from './assessment.js';
 import { uncommittedWarning } from './drift.js';
+import { describeEffect } from './effect.js';
 import { explained } from './evidence.js';
 import { barByOrder, barByPeople, type Circumstances, describeSuspension } from './gate.js';
 import { obstacleFinder } from './order.js';
@@ -41,16 +41,6 @@ function ownResult(assessment: Assessment, options: PlanOptions): JobResult | nu
   }
   const short = desired.settings.onUnplaceable === 'fail' ? (inspection?.unplaceable ?? []) : [];
   return short.length > 0 ? plainResult(desired, 'unplaceable', explained('it would not be registered', short)) : null;
-}
-
-function describeEffect({ create, restart, inPlace, canary, stop }: Effect): string[] {
-  return [
-    canary > 0 && `starts ${canary} ${canary === 1 ? 'canary' : 'canaries'}`,
-    restart > 0 && `restarts ${plural(restart, 'allocation')}`,
-    inPlace > 0 && `updates ${plural(inPlace, 'allocation')} in place`,
-    create > 0 && `starts ${plural(create, 'allocation')}`,
-    stop > 0 && `stops ${plural(stop, 'allocation')}`,
-  ].filter((part) => part !== false);
 }
 
 function describeApply(assessment: Assessment, { live, effect }: Inspection, after: readonly string[]): string {

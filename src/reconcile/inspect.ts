@@ -1,12 +1,13 @@
 /** The closer look at one job: read it, and have the scheduler compare it with Git's. */
-import { kindChange } from '../decide/action.js';
 import type { Inspection } from '../decide/assessment.js';
 import { describeChanges } from '../decide/changes.js';
 import { withLiveCounts } from '../decide/counts.js';
+import { effectOf } from '../decide/effect.js';
 import { maskChanges } from '../decide/mask.js';
-import { effectOf, unplaceableIn } from '../decide/placement.js';
+import { unplaceableIn } from '../decide/placement.js';
 import { tidyReasons } from '../decide/reasons.js';
 import { redactorFor } from '../decide/redactor.js';
+import { refusedUpdate } from '../decide/refusal.js';
 import type { DesiredJob } from '../model/desired.js';
 import { UnavailableError } from '../model/errors.js';
 import { groupsOf, type Job, kindOf, type LiveJob } from '../model/job.js';
@@ -71,10 +72,10 @@ async function planAgainst(
     const plan = await planJob(nomad, desired.key, job);
     if (plan.JobModifyIndex !== (live?.JobModifyIndex ?? 0)) return null;
     const changes = describeChanges(plan.Diff, job, live);
-    const typeChange = live && kindChange(kindOf(live), kindOf(job));
+    const refused = live && refusedUpdate(live, job);
     return {
       differs: changes.length > 0,
-      refusal: typeChange && `${desired.file}: ${typeChange}`,
+      refusal: refused && `${desired.file}: ${refused}`,
       changes: maskChanges(changes, {
         ...masking,
         secrets: desired.secrets,
