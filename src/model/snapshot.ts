@@ -29,6 +29,8 @@ export interface Snapshot {
   readonly uncommitted: ReadonlySet<string>;
   /** Submodules that are not checked out or fetched. Their files are not in `files`, though nobody deleted them. */
   readonly missingSubmodules?: readonly string[];
+  /** Why one of `missingSubmodules` is missing and what to do about it, in whole sentences. */
+  whyMissing?(submodule: string): string;
   /** A cheap token that changes whenever the file's content may have; undefined if there is no such file. */
   stamp(path: string): string | undefined;
   /**
