@@ -28,6 +28,8 @@ export interface JobResult extends JobEntry {
   readonly rolledBackTo: number | null;
   /** Task events and placement failures, a sentence each. */
   readonly reasons: readonly string[];
+  /** With `waiting`: a change from Git stays undeployed until a person acts, and no person asked for the wait. */
+  readonly needsPerson?: true;
 }
 
 /** One difference between the live job (`old`) and Git (`new`). Values are already masked. */
