@@ -13,10 +13,8 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
   const data = validate(projectSchema, parseToml(source.text, source.file), source);
   check(data, source, folder);
   const { jobs = [], windows = [] } = data;
-  const entries = new PathPatterns(
-    folder,
-    jobs.map(({ path }) => path),
-  );
+  const paths = jobs.map(({ path }) => path);
+  const entries = new PathPatterns(folder, paths);
   if (data.prune) checkNothingHidden(data, source, snapshot, entries);
   const matches = new Map<string, readonly number[]>();
   const entriesFor = (file: string): readonly number[] => {
@@ -38,6 +36,7 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
     regionConcurrency: data.region_concurrency ?? defaults.regionConcurrency,
     windows: windows.length > 0 ? (await import('./windows.js')).readWindows(windows, source) : [],
     regions: [...new Set([...named, ...windows.flatMap(({ regions = [] }) => regions)])].sort(),
+    paths,
     ...chooseFiles(data, source, snapshot, entriesFor),
     settingsFor: (file) => settingsOf(entriesFor(file)),
   };

@@ -3,6 +3,7 @@ import { decodeFile } from '../model/encoding.js';
 import { FileError } from '../model/errors.js';
 import { DEFAULT_JOB_SETTINGS, type Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { decodeText } from '../model/text.js';
 
 const FILE_NAME = 'drover.toml';
 const DEFAULT_CONCURRENCY = 8;
@@ -17,6 +18,19 @@ export async function loadProject(snapshot: Snapshot, fresh = false): Promise<Pr
   const project = (!fresh && loaded.get(snapshot)) || (await readProject(snapshot));
   loaded.set(snapshot, project);
   return project;
+}
+
+/** `Project.paths` for the bytes of any `drover.toml`, valid or not. Empty if they are not TOML. */
+export async function pathsIn(bytes: Uint8Array): Promise<string[]> {
+  const { parseToml } = await import('../toml/parse.js');
+  try {
+    const { jobs } = parseToml(decodeText(bytes), FILE_NAME);
+    const entries = Array.isArray(jobs) ? (jobs as { path?: unknown }[]) : [];
+    return entries.flatMap(({ path }) => (typeof path === 'string' ? [path] : []));
+  } catch (error) {
+    if (error instanceof FileError) return [];
+    throw error;
+  }
 }
 
 async function readProject(snapshot: Snapshot): Promise<Project> {
@@ -41,6 +55,7 @@ async function readProject(snapshot: Snapshot): Promise<Project> {
     regionConcurrency: null,
     windows: [],
     regions: [],
+    paths: [],
     candidates: snapshot.files.filter((path) => path.startsWith(prefix) && path !== file),
     warnings: [],
     drops: () => false,

@@ -10,6 +10,8 @@ export interface Inputs {
   readonly reads: readonly string[];
   /** Names of the variables that it used and that came from outside Git: `--var`, `--var-file`, `NOMAD_VAR_*`. */
   readonly outside: readonly string[];
+  /** The `gitDigest` of each name in `outside`. It is left out when there are none, and is no part of `hash`. */
+  readonly overridden?: Record<string, string>;
 }
 
 /** A render that the ledger remembers. While its inputs hash the same, the file needs no parse. */
@@ -30,6 +32,11 @@ export interface RenderedJob {
   readonly warnings: readonly string[];
   /** True if this exact text stands in a file of the repository that the render read. */
   isInGit(value: string): boolean;
+  /**
+   * A short digest of what Git alone gives this variable: its value from variable files or `drover.toml`, else its
+   * declared default, else a constant. Files that Git ignores do not count.
+   */
+  gitDigest(name: string): string;
 }
 
 /** One job in one region, as Git wants it. */

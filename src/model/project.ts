@@ -88,6 +88,8 @@ export interface Project {
   readonly windows: readonly Window[];
   /** Every region that it names. */
   readonly regions: readonly string[];
+  /** The `path` of each `[[jobs]]` entry, as written. */
+  readonly paths: readonly string[];
   /** The files that may be jobs: those under the folder or matched by a `[[jobs]]` path, less the dropped ones. */
   readonly candidates: readonly string[];
   /** Things that look like mistakes, such as a `[[jobs]]` path that matches nothing. */

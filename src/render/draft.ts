@@ -5,6 +5,7 @@ import type { Job, Submission } from '../model/job.js';
 import type { JobParser } from '../model/parse.js';
 import { hasJsonName, isJson, isLevantTemplate } from './discover.js';
 import { inFile, type Locate } from './edits.js';
+import { gitDigester } from './git-values.js';
 import { assign, type Assignment, variablesText } from './hcl/assign.js';
 import { attribute, sourceOf } from './hcl/body.js';
 import { literalOf } from './hcl/literal.js';
@@ -86,6 +87,7 @@ export class JobFile {
       submission,
       warnings: warningsFor({ file, job, source, locate, outline: shape, templated, unrepeatable }),
       isInGit: containedIn(trace.texts),
+      gitDigest: gitDigester(variables.tracked, shape, this.text),
       outside: [...new Set([...expanded.outside, ...used.filter((name) => variables.isOutside(name))])].sort(),
       repeatable: unrepeatable.length === 0,
     };

@@ -45,10 +45,13 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     const placed = await place(trace, jobFile);
     if (trace.outage) throw trace.outage;
     const { reads, hash } = trace.inputs();
-    const inputs = { reads, hash, outside: 'draft' in placed ? placed.draft.outside : [] };
-    if ('elsewhere' in placed)
+    if ('elsewhere' in placed) {
+      const inputs = { reads, hash, outside: [] };
       return { verdict: { kind: 'elsewhere', region: placed.elsewhere, inputs }, lasting: true };
+    }
     const { outside, repeatable, ...rendered } = placed.draft;
+    const overridden = Object.fromEntries(outside.map((name) => [name, rendered.gitDigest(name)]));
+    const inputs = { reads, hash, outside, ...(outside.length > 0 && { overridden }) };
     return {
       verdict: { kind: 'job', key: placed.key, specHash: specHash(rendered.job), inputs },
       lasting: trace.complete,

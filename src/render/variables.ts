@@ -12,6 +12,8 @@ export class JobVariables {
   private constructor(
     private readonly trace: Trace,
     private readonly inGit: Settings,
+    /** `inGit`, as it would be without the files that Git ignores. */
+    readonly tracked: Settings,
   ) {}
 
   static async gather(trace: Trace, region: string, templated: boolean): Promise<JobVariables> {
@@ -22,14 +24,14 @@ export class JobVariables {
       const found = trace.world.levantFile(posix.dirname(file));
       if (found) layers.unshift({ varFiles: [found], vars: {} });
     }
-    const inGit = new Map<string, Setting>();
+    const given: [string, Setting][] = [];
     for (const { varFiles, vars } of layers) {
-      for (const path of varFiles)
-        for (const [name, setting] of await loadVarFile(trace, path)) inGit.set(name, setting);
-      for (const [name, setting] of settingsOf('drover.toml', vars)) inGit.set(name, setting);
+      for (const path of varFiles) for (const entry of await loadVarFile(trace, path)) given.push(entry);
+      for (const entry of settingsOf('drover.toml', vars)) given.push(entry);
       trace.texts.push(...leavesOf(vars));
     }
-    const variables = new JobVariables(trace, inGit);
+    const tracked = given.filter(([, { position }]) => !trace.readIgnored || !trace.world.isIgnored(position.file));
+    const variables = new JobVariables(trace, new Map(given), new Map(tracked));
     variables.checkRequired();
     return variables;
   }

@@ -1,4 +1,5 @@
 import test from 'ava';
+import { pathsIn } from '../../src/config/project.ts';
 import { DEFAULT_JOB_SETTINGS } from '../../src/model/project.ts';
 import { projectOf } from './support.ts';
 
@@ -166,4 +167,11 @@ test('a window covers the jobs and regions that it names', async (t) => {
     false,
     false,
   ]);
+});
+
+test('the paths of the entries can be had from any drover.toml, valid or not', async (t) => {
+  const toml = '[[jobs]]\npath = "./a.nomad"\n[[jobs]]\npath = "../jobs"\n';
+  t.deepEqual((await projectOf(toml, ['env/a.nomad', 'jobs/b.nomad'])).paths, ['./a.nomad', '../jobs']);
+  t.deepEqual(await pathsIn(Buffer.from(`odd = 1\n${toml}[[jobs]]\npath = 3\n`)), ['./a.nomad', '../jobs']);
+  for (const text of ['[[jobs', 'jobs = 3', 'jobs = [1]', '']) t.deepEqual(await pathsIn(Buffer.from(text)), []);
 });
