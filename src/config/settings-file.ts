@@ -41,7 +41,15 @@ export function schemaFor(folder: string) {
     client_key: path,
     tls_server_name: z.string(),
   };
-  const region = z.strictObject({ ...access, address: z.string(), token_env: z.string() }).partial();
+  const consul = {
+    consul_address: z.string().min(1),
+    consul_datacenter: z.string().min(1),
+    consul_token_file: path,
+    consul_token_env: z.string().min(1),
+    consul_ca_cert: path,
+    consul_tls_server_name: z.string(),
+  };
+  const region = z.strictObject({ ...access, ...consul, address: z.string(), token_env: z.string() }).partial();
   const source = z
     .strictObject({
       ...Object.fromEntries(SOURCE_FLAGS.map((name) => [keyOf(name), valueOf(name, FLAGS[name])])),

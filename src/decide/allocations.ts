@@ -2,11 +2,10 @@
 import { groupsOf, kindOf, type LiveJob, runsToCompletion, type TaskGroup } from '../model/job.js';
 import type { Allocation, Evaluation, PlacementFailures } from '../model/live.js';
 import { verdictOf } from '../model/record.js';
-import { type Ended, type Evidence, explained, type Judgement, nanosToMs } from './evidence.js';
-import { placementReasons, systemShortfall, taskFailures } from './reasons.js';
-import { judgeSilence, unplaceableVerdict } from './silence.js';
-
-const DEFAULT_MIN_HEALTHY_TIME = 10_000;
+import { type Ended, type Evidence, explained, type Judgement } from './evidence.js';
+import { checkReasons, healthyFrom, isMarkedUnhealthy, judgeChecks } from './health.js';
+import { placementReasons, ranTooLong, systemShortfall, taskFailures } from './reasons.js';
+import { judgeSilence, unplaceableVerdict, wasScheduled } from './silence.js';
 
 export function isPerNode(job: LiveJob): boolean {
   return job.Type === 'system' || job.Type === 'sysbatch';
@@ -45,7 +44,7 @@ export interface Scheduling {
 }
 
 /** The register's own evaluation keeps its failures for ever, so only the latest one says how things stand. */
-export function schedulingOf(job: LiveJob, { evaluations }: Evidence): Scheduling {
+export function schedulingOf(job: LiveJob, { evaluations }: Pick<Evidence, 'evaluations'>): Scheduling {
   const own = evaluations.filter((one) => one.ModifyIndex >= job.JobModifyIndex);
   const has = (status: string): boolean => own.some((one) => one.Status === status);
   const latest = own
@@ -57,7 +56,7 @@ export function schedulingOf(job: LiveJob, { evaluations }: Evidence): Schedulin
 
 /** A `complete` allocation may have been killed half-way, by a drain or a stop. */
 function succeeded(allocation: Allocation, group: TaskGroup): boolean {
-  if (allocation.ClientStatus !== 'complete') return false;
+  if (allocation.ClientStatus !== 'complete' || ranTooLong(allocation)) return false;
   const main = Object.entries(allocation.TaskStates ?? {})
     .filter(([name]) => !group.Tasks?.find((task) => task.Name === name)?.Lifecycle)
     .map(([, state]) => new Set(state.Events?.map((event) => event.Type)));
@@ -67,35 +66,26 @@ function succeeded(allocation: Allocation, group: TaskGroup): boolean {
   );
 }
 
-/** When it will have been running for `min_healthy_time`; Infinity if it is not running. */
-function healthyFrom(allocation: Allocation, group: TaskGroup): number {
-  if (allocation.DesiredStatus !== 'run' || allocation.ClientStatus !== 'running') return Infinity;
-  // Its deployment, which has since been collected, never passed it.
-  if (allocation.DeploymentStatus?.Healthy === false || allocation.DeploymentStatus?.Canary) return Infinity;
-  const starts = (group.Tasks ?? []).map(({ Name, Lifecycle }) => {
-    const state = allocation.TaskStates?.[Name];
-    if (Lifecycle?.Hook === 'poststop') return 0;
-    if (state?.State === 'running') return Date.parse(state.StartedAt ?? '') || Infinity;
-    return state?.State === 'dead' && !state.Failed && Lifecycle && !Lifecycle.Sidecar ? 0 : Infinity;
-  });
-  return Math.max(0, ...starts) + nanosToMs(group.Update?.MinHealthyTime ?? DEFAULT_MIN_HEALTHY_TIME * 1e6);
-}
-
 interface Tally {
   readonly desired: number;
   readonly good: number;
   readonly failed: readonly Allocation[];
+  /** The allocations whose own progress may still change the verdict. */
+  readonly working: readonly Allocation[];
   /** When the next allocation turns healthy, if nothing happens. */
   readonly nextGoodAt: number;
 }
 
-function tally(job: LiveJob, group: TaskGroup, current: readonly Allocation[], now: number): Tally {
+function tally(job: LiveJob, group: TaskGroup, current: readonly Allocation[], evidence: Evidence): Tally {
+  const { now } = evidence;
   const batch = runsToCompletion(kindOf(job));
   const own = current.filter((one) => one.TaskGroup === group.Name);
   const failed = own.filter(
-    (one) => one.ClientStatus === 'failed' || (isLive(one) && one.DeploymentStatus?.Healthy === false),
+    (one) => one.ClientStatus === 'failed' || ranTooLong(one) || (isLive(one) && isMarkedUnhealthy(one, group, now)),
   );
-  const goodAt = own.map((one) => (batch ? (succeeded(one, group) ? 0 : Infinity) : healthyFrom(one, group)));
+  const goodFrom = (one: Allocation): number =>
+    batch ? (succeeded(one, group) ? 0 : Infinity) : healthyFrom(one, job, group, evidence);
+  const goodAt = own.map(goodFrom);
   const placed = batch ? own.length : own.filter(isLive).length + failed.length;
   const count = group.Count ?? 1;
   const desired = isPerNode(job) && count > 0 ? Math.max(1, placed) : count;
@@ -103,6 +93,7 @@ function tally(job: LiveJob, group: TaskGroup, current: readonly Allocation[], n
     desired,
     good: Math.min(desired, goodAt.filter((at) => at <= now).length),
     failed,
+    working: own.filter((one) => isLive(one) && goodFrom(one) > now),
     nextGoodAt: Math.min(...goodAt.filter((at) => at > now)),
   };
 }
@@ -121,7 +112,7 @@ export function judgeAllocations(job: LiveJob, groups: readonly TaskGroup[], evi
   const batch = runsToCompletion(kindOf(job));
   const current = currentAllocations(job, evidence);
   const scheduling = schedulingOf(job, evidence);
-  const tallies = groups.map((group) => tally(job, group, current, evidence.now));
+  const tallies = groups.map((group) => tally(job, group, current, evidence));
   const healthy = tallies.reduce((sum, one) => sum + one.good, 0);
   const desired = tallies.reduce((sum, one) => sum + one.desired, 0);
   const failed = tallies.flatMap((one) => (one.good < one.desired ? one.failed : []));
@@ -133,9 +124,15 @@ export function judgeAllocations(job: LiveJob, groups: readonly TaskGroup[], evi
     return { ...ended, verdict: { ...ended.verdict, final } };
   }
 
+  const working = tallies.flatMap((one) => one.working);
+  const awaited = tallies.flatMap((one) => (one.good < one.desired ? one.working : []));
+  const byChecks = judgeChecks(job, awaited, evidence);
+  if (byChecks) return byChecks;
+
   const runs = (group: string): boolean => current.some((one) => one.TaskGroup === group);
   const short = placementReasons(isPerNode(job) ? systemShortfall(scheduling.failures, runs) : scheduling.failures);
-  const underway = { healthy, desired, reasons: [...short, ...taskFailures(allocationsOf(job, evidence)).reasons] };
+  const causes = [...taskFailures(allocationsOf(job, evidence)).reasons, ...checkReasons(awaited, evidence, 'failing')];
+  const underway = { healthy, desired, reasons: [...short, ...causes] };
   const lacking = healthy < desired || isPerNode(job);
   if (lacking && short.length > 0 && scheduling.blocked) return { ...underway, phase: 'waiting for capacity' };
   // With every node ruled out, Nomad waits for nothing, and newer servers call the deployment successful.
@@ -145,22 +142,15 @@ export function judgeAllocations(job: LiveJob, groups: readonly TaskGroup[], evi
   const judged = (one: Allocation): boolean =>
     !names.has(one.TaskGroup) || groups.some((g) => g.Name === one.TaskGroup);
   const stale = outdated(job, evidence).some((one) => judged(one) && !evidence.closedNodes?.includes(one.NodeID));
-  if (healthy === desired && !stale && !(isPerNode(job) && scheduling.pending)) {
+  // Allocations that were updated in place can show before the deployment that is going to watch them.
+  const unsettled = scheduling.pending && (isPerNode(job) || (!batch && desired > 0 && !wasScheduled(job, evidence)));
+  if (healthy === desired && !stale && !unsettled) {
     return successVerdict(job, desired === 0 && groups.length === names.size ? ' (count 0)' : '');
   }
-  if (!scheduling.pending && !current.some(isWorking(job, groups, evidence.now))) {
+  if (!scheduling.pending && working.length === 0) {
     return judgeSilence(job, evidence, { ...underway, phase: 'scheduling' });
   }
   const changesIn = Math.min(...tallies.map((one) => one.nextGoodAt)) - evidence.now;
   const phase = current.length === 0 ? 'scheduling' : batch ? 'running' : 'rolling out';
   return { ...underway, phase, changesIn };
-}
-
-/** An allocation whose own progress may still change the verdict. */
-function isWorking(job: LiveJob, groups: readonly TaskGroup[], now: number): (allocation: Allocation) => boolean {
-  return (allocation) => {
-    const group = groups.find((one) => one.Name === allocation.TaskGroup);
-    if (!group || !isLive(allocation)) return false;
-    return runsToCompletion(kindOf(job)) || healthyFrom(allocation, group) > now;
-  };
 }

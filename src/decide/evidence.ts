@@ -1,7 +1,8 @@
 import type { LiveJob } from '../model/job.js';
-import type { Allocation, Deployment, Evaluation, FailingCheck } from '../model/live.js';
+import type { Allocation, Deployment, Evaluation } from '../model/live.js';
 import type { Verdict } from '../model/record.js';
 import type { Phase } from '../model/report.js';
+import type { CheckHistory } from './checks.js';
 
 /**
  * What Nomad said about one job, read in the order of these fields. Each is then at least as new as those before it, so
@@ -16,8 +17,8 @@ export interface Evidence {
   readonly allocations: readonly Allocation[];
   /** For a system job: the ineligible nodes, where Nomad leaves an older version running. */
   readonly closedNodes?: readonly string[];
-  /** Read only during a soak. */
-  readonly failingChecks?: readonly FailingCheck[];
+  /** By allocation, for those whose health Drover judges itself. One with checks and no entry is not healthy. */
+  readonly checks?: CheckHistory;
   /** By Nomad's clock. */
   readonly now: number;
 }
@@ -31,6 +32,8 @@ export interface Culprit {
 export interface Ended {
   readonly verdict: Verdict;
   readonly culprit?: Culprit;
+  /** The tasks run, and the verdict rests on what their checks say at the moment. */
+  readonly byChecks?: boolean;
 }
 
 export interface Underway {

@@ -1,5 +1,5 @@
 /** What became of one version of a job. `Status`, `Stable` and the summary counters all lie, and are never read. */
-import { groupsOf, type JobKind, kindOf, type LiveJob, runsToCompletion } from '../model/job.js';
+import { groupsOf, type JobKind, kindOf, type LiveJob, runsToCompletion, type TaskGroup } from '../model/job.js';
 import type { Deployment } from '../model/live.js';
 import { type Pin, verdictOf } from '../model/record.js';
 import {
@@ -21,6 +21,7 @@ import {
   nanosToMs,
   type Underway,
 } from './evidence.js';
+import { checkReasons, judgeChecks } from './health.js';
 import { placementReasons, taskFailures } from './reasons.js';
 import { withInheritedRuns } from './silence.js';
 
@@ -68,6 +69,15 @@ export function isSelfEvident(job: LiveJob): boolean {
   return kind === 'periodic' || kind === 'parameterized' || empty;
 }
 
+/** The groups whose health Drover has to judge itself. */
+export function unwatchedGroups(job: LiveJob, evidence: Evidence): TaskGroup[] {
+  const deployment = deploymentOf(job, evidence);
+  if (deployment && (deployment.Status === 'failed' || isActive(deployment))) return [];
+  // A successful deployment vouches only for the groups in it, and not even for those of a system job.
+  const vouched = deployment?.Status === 'successful' && !isPerNode(job) ? (deployment.TaskGroups ?? {}) : {};
+  return groupsOf(job).filter((group) => !Object.hasOwn(vouched, group.Name));
+}
+
 function judgeVersion(job: LiveJob, evidence: Evidence): Judgement {
   const live = evidence.versions[0] ?? job;
   const replaced = live.Version > job.Version;
@@ -82,9 +92,7 @@ function judgeVersion(job: LiveJob, evidence: Evidence): Judgement {
   if (deployment && isActive(deployment)) return judgeActive(job, deployment, evidence);
   if (deployment?.Status === 'cancelled' && replaced) return superseded(job.Version, live);
 
-  // A successful deployment vouches only for the groups in it, and not even for those of a system job.
-  const vouched = deployment?.Status === 'successful' && !isPerNode(job) ? (deployment.TaskGroups ?? {}) : {};
-  const unwatched = groupsOf(job).filter((group) => !(group.Name in vouched));
+  const unwatched = unwatchedGroups(job, evidence);
   if (unwatched.length === 0) return successVerdict(job);
   const judgement = judgeAllocations(job, unwatched, withInheritedRuns(job, evidence));
   if (!replaced) return judgement;
@@ -181,6 +189,8 @@ function judgeRollback(job: LiveJob, target: number, evidence: Evidence): Judgem
   });
   if (copy?.Stop) return ended('failed', `failed, and Nomad went back to v${target}, which is stopped`);
   if (rollback.verdict.outcome === 'deployed') return ended('rolled-back', `failed but rolled back to v${target}`);
+  if (rollback.byChecks && rollback.verdict.outcome === 'unknown')
+    return ended('failed', `failed, and the checks of the rollback to v${target} cannot be read`);
   if (rollback.verdict.outcome === 'failed')
     return ended('rollback-failed', `failed, and so did the rollback to v${target}`);
   return ended('failed', `failed, and the rollback to v${target} did not finish`);
@@ -220,8 +230,10 @@ export function judgeSoak(subject: Subject, healthyAt: number, evidence: Evidenc
   if (unhealthy.length > 0) return failedVerdict(job, unhealthy, headline);
   const live = evidence.versions[0] ?? job;
   if (live.Version > job.Version) return superseded(job.Version, live);
-  const reasons = (evidence.failingChecks ?? []).map(
-    ({ group, name, output }) => `group "${group}", check "${name}": ${output}`,
-  );
-  return reasons.length > 0 ? { verdict: verdictOf('failed', explained(headline, reasons), { reasons }) } : null;
+  const running = currentAllocations(job, evidence).filter(isLive);
+  // An allocation that came later, as after a drain, has until its deadline to pass its checks.
+  const proven = running.filter((one) => nanosToMs(one.CreateTime) <= healthyAt || one.DeploymentStatus?.Healthy);
+  const reasons = checkReasons(proven, evidence, 'failing');
+  if (reasons.length === 0) return judgeChecks(job, running, evidence);
+  return { verdict: verdictOf('failed', explained(headline, reasons), { reasons }) };
 }

@@ -53,7 +53,17 @@ function causeOfFailure(state: TaskState): string | undefined {
 function describeExit({ Details, DisplayMessage }: TaskEvent): string {
   if (Details?.['exit_code'] === undefined) return DisplayMessage;
   const signal = Number(Details['signal']) > 0 ? ` (signal ${Details['signal']})` : '';
-  return `exit code ${Details['exit_code']}${Details['oom_killed'] === 'true' ? ' (out of memory)' : signal}`;
+  const exit = `exit code ${Details['exit_code']}`;
+  if (Details['oom_killed'] === 'true') return `${exit} (out of memory)`;
+  // A driver that loses track of its task leaves the code at 0. Docker's usual message only repeats the code.
+  const message = Details['exit_message'];
+  if (!message || message.endsWith(`exit code: ${Details['exit_code']}`)) return `${exit}${signal}`;
+  return Details['exit_code'] === '0' ? `${message}${signal}` : `${exit}${signal}: ${message}`;
+}
+
+/** Nomad kills an allocation that passes `max_run_duration`, and calls it complete. Only the description tells. */
+export function ranTooLong({ ClientDescription }: Allocation): boolean {
+  return ClientDescription?.includes('max_run_duration') ?? false;
 }
 
 function unhealthiness(state: TaskState): string | undefined {
@@ -63,22 +73,39 @@ function unhealthiness(state: TaskState): string | undefined {
   return unhealthy && template ? `${unhealthy} (${template})` : unhealthy;
 }
 
+interface Failure {
+  readonly reason: string;
+  readonly culprit?: Culprit;
+}
+
+/** What ended an allocation, where that was not one of its tasks. */
+function ownCause(allocation: Allocation): Failure[] {
+  const { TaskGroup, ClientStatus, ClientDescription, NodeID } = allocation;
+  if (ClientStatus === 'lost') return [{ reason: `group "${TaskGroup}": lost with node ${NodeID.slice(0, 8)}` }];
+  const failed = ClientStatus === 'failed' || ranTooLong(allocation);
+  return failed && ClientDescription ? [{ reason: `group "${TaskGroup}": ${ClientDescription}` }] : [];
+}
+
 /** Newest allocation first. A task that was only taken down with a failing neighbour is left out. */
 export function taskFailures(allocations: readonly Allocation[]): { reasons: string[]; culprit?: Culprit } {
   const found = allocations
     .toSorted((a, b) => b.CreateIndex - a.CreateIndex || compareText(a.Name, b.Name))
     .flatMap((allocation) => {
       const tasks = Object.entries(allocation.TaskStates ?? {});
-      const explain = (why: (state: TaskState) => string | undefined): { reason: string; culprit: Culprit }[] =>
+      const explain = (why: (state: TaskState) => string | undefined): Failure[] =>
         tasks.flatMap(([task, state]) => {
           const cause = why(state);
           const reason = `group "${allocation.TaskGroup}", task "${task}": ${cause}`;
           return cause === undefined ? [] : [{ reason, culprit: { allocation: allocation.ID, task } }];
         });
       const causes = explain(causeOfFailure);
-      return causes.length > 0 ? causes : explain(unhealthiness);
+      if (ranTooLong(allocation)) return [...ownCause(allocation), ...causes];
+      return [causes, explain(unhealthiness)].find((some) => some.length > 0) ?? ownCause(allocation);
     });
-  return { reasons: [...new Set(found.map(({ reason }) => reason))], culprit: found[0]?.culprit };
+  return {
+    reasons: [...new Set(found.map(({ reason }) => reason))],
+    culprit: found.find(({ culprit }) => culprit)?.culprit,
+  };
 }
 
 export function placementReasons(failures: PlacementFailures | null): string[] {

@@ -13,7 +13,7 @@ export function unplaceableVerdict(reasons: readonly string[]): Ended {
 }
 
 /** Whether Nomad still has an evaluation that it finished for this version. */
-function wasScheduled(job: LiveJob, { evaluations }: Evidence): boolean {
+export function wasScheduled(job: LiveJob, { evaluations }: Evidence): boolean {
   return evaluations.some((one) => one.CreateIndex >= job.JobModifyIndex && one.Status === 'complete');
 }
 

@@ -5,7 +5,7 @@ import type { JobSettings } from '../model/project.js';
 import { type Cause, type Clock, type Pin, type Verdict, verdictOf } from '../model/record.js';
 import type { Progress } from '../model/report.js';
 import { judgeAllocations } from './allocations.js';
-import { type Culprit, type Evidence, explained, hasEnded, type Underway } from './evidence.js';
+import { type Culprit, type Evidence, explained, hasEnded, type Judgement, type Underway } from './evidence.js';
 import { judge, judgeSoak, judgeStanding } from './judge.js';
 import { unplaceableVerdict } from './silence.js';
 
@@ -44,13 +44,15 @@ export interface Step {
 }
 
 export function nextStep(following: Following, policy: FollowPolicy, evidence: Evidence): Step {
-  const judged = judge(following.pin, following.kind, evidence);
+  const judged = recoverableIfFound(judge(following.pin, following.kind, evidence), following);
   const judgement = following.cause === 'found' ? judgeStanding(following.pin, judged, evidence) : judged;
   const { clock } = following;
   const idle = { progress: null, clock, stalled: false, busy: false, changesIn: Infinity };
   if (!hasEnded(judgement) && clock.healthyAt === null) return stepUnderway(following, policy, judgement, evidence.now);
   const settled = hasEnded(judgement) ? judgement : null;
-  if (settled && (settled.verdict.outcome !== 'deployed' || policy.soak === 0)) return { ...idle, ...settled };
+  // Once a soak has begun, it is the soak that judges the checks.
+  const soaks = settled?.verdict.outcome === 'deployed' || (settled?.byChecks && clock.healthyAt !== null);
+  if (settled && (!soaks || policy.soak === 0)) return { ...idle, ...settled };
 
   const healthyAt = clock.healthyAt ?? evidence.now;
   const broken = judgeSoak(following.pin, healthyAt, evidence);
@@ -75,6 +77,12 @@ export function nextStep(following: Following, policy: FollowPolicy, evidence: E
     clock: { ...clock, healthyAt },
     changesIn: left,
   };
+}
+
+/** A version that was found running may have been well for months, so a check that fails today is no last word. */
+function recoverableIfFound(judgement: Judgement, { cause }: Following): Judgement {
+  if (cause !== 'found' || !hasEnded(judgement) || !judgement.byChecks) return judgement;
+  return { ...judgement, verdict: { ...judgement.verdict, final: false } };
 }
 
 function stepUnderway(following: Following, policy: FollowPolicy, underway: Underway, now: number): Step {

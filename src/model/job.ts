@@ -10,6 +10,7 @@ export interface Job {
   readonly Stop?: boolean | null;
   readonly Periodic?: object | null;
   readonly ParameterizedJob?: object | null;
+  readonly Update?: Update | null;
   readonly Meta?: Readonly<Record<string, string>> | null;
   readonly TaskGroups?: readonly TaskGroup[] | null;
   readonly [field: string]: unknown;
@@ -19,12 +20,21 @@ export interface TaskGroup {
   readonly Name: string;
   readonly Count?: number | null;
   readonly Scaling?: { readonly Min?: number | null; readonly Max?: number | null } | null;
-  readonly Update?: { readonly MinHealthyTime?: number | null; readonly MaxParallel?: number | null } | null;
+  readonly Update?: Update | null;
+  readonly Consul?: { readonly Namespace?: string | null; readonly Partition?: string | null } | null;
   readonly ReschedulePolicy?: { readonly Unlimited?: boolean | null } | null;
   readonly Volumes?: Readonly<Record<string, Volume>> | null;
   readonly Tasks?: readonly Task[] | null;
   readonly Services?: readonly Service[] | null;
   readonly [field: string]: unknown;
+}
+
+/** Durations are in nanoseconds. */
+export interface Update {
+  readonly MaxParallel?: number | null;
+  readonly HealthCheck?: string | null;
+  readonly MinHealthyTime?: number | null;
+  readonly HealthyDeadline?: number | null;
 }
 
 export interface Volume {
@@ -33,8 +43,10 @@ export interface Volume {
 }
 
 export interface Service {
+  readonly Name?: string | null;
   readonly Provider?: string | null;
-  readonly Checks?: readonly object[] | null;
+  readonly OnUpdate?: string | null;
+  readonly Checks?: readonly { readonly Name?: string | null; readonly OnUpdate?: string | null }[] | null;
 }
 
 export interface Task {
@@ -97,11 +109,51 @@ export function runsToCompletion(kind: JobKind): boolean {
   return kind === 'batch' || kind === 'sysbatch';
 }
 
-/** Whether the group or one of its tasks has a service whose checks Nomad runs itself, and not Consul. */
-export function hasNomadChecks(group: TaskGroup): boolean {
-  return [group, ...(group.Tasks ?? [])]
+export function keepsRunning(kind: JobKind): boolean {
+  return kind === 'service' || kind === 'system';
+}
+
+export type CheckProvider = 'nomad' | 'consul';
+
+/** A service check as the job declares it. Its names may hold `${…}`, which the node fills in. */
+export interface DeclaredCheck {
+  readonly provider: CheckProvider;
+  readonly service: string;
+  readonly name: string;
+  /** `require_healthy`, `ignore_warnings` or `ignore`. */
+  readonly onUpdate: string;
+}
+
+/** The checks of a group and of its lasting tasks. A task that runs once takes its services away when it ends. */
+export function declaredChecks(group: TaskGroup): DeclaredCheck[] {
+  const lasting = (group.Tasks ?? []).filter(({ Lifecycle }) => !Lifecycle || Lifecycle.Sidecar);
+  return [group, ...lasting]
     .flatMap(({ Services }) => Services ?? [])
-    .some(({ Provider, Checks }) => Provider === 'nomad' && Boolean(Checks?.length));
+    .flatMap((service) =>
+      (service.Checks ?? []).map((check) => ({
+        provider: service.Provider === 'nomad' ? 'nomad' : 'consul',
+        service: service.Name ?? '',
+        name: check.Name ?? '',
+        onUpdate: check.OnUpdate || service.OnUpdate || 'require_healthy',
+      })),
+    );
+}
+
+/** The checks that decide whether the group is healthy: the same ones that a Nomad deployment would wait for. */
+export function countedChecks(job: Job, group: TaskGroup): DeclaredCheck[] {
+  if (!keepsRunning(kindOf(job))) return [];
+  if ((group.Update?.HealthCheck || job.Update?.HealthCheck || 'checks') !== 'checks') return [];
+  return declaredChecks(group).filter(({ onUpdate }) => onUpdate !== 'ignore');
+}
+
+/** Who runs the counted checks of the groups that are meant to run. */
+export function checkProviders(job: Job): Set<CheckProvider> {
+  const wanted = groupsOf(job).filter(({ Count }) => Count !== 0);
+  return new Set(wanted.flatMap((group) => countedChecks(job, group)).map(({ provider }) => provider));
+}
+
+export function hasCountedChecks(job: Job): boolean {
+  return checkProviders(job).size > 0;
 }
 
 export function groupsOf(job: Job): readonly TaskGroup[] {

@@ -57,6 +57,7 @@ export interface Allocation {
   readonly JobVersion: number;
   readonly DesiredStatus: string;
   readonly ClientStatus: string;
+  readonly ClientDescription?: string;
   readonly TaskStates: Readonly<Record<string, TaskState>> | null;
   readonly DeploymentStatus: {
     readonly Healthy: boolean | null;
@@ -67,6 +68,8 @@ export interface Allocation {
   readonly NextAllocation?: string;
   readonly RescheduleTracker?: { readonly Events: readonly { readonly PrevAllocID: string }[] | null } | null;
   readonly CreateIndex: number;
+  /** Epoch nanoseconds. */
+  readonly CreateTime: number;
   /** Epoch nanoseconds. */
   readonly ModifyTime: number;
 }
@@ -88,12 +91,22 @@ export interface TaskEvent {
   readonly Details: Readonly<Record<string, string>> | null;
 }
 
-/** A health check of one of Nomad's own services that is failing now. */
-export interface FailingCheck {
-  readonly group: string;
+/** The latest result of one service check, from Nomad or from Consul. */
+export interface CheckResult {
+  readonly service: string;
   readonly name: string;
+  readonly status: 'passing' | 'warning' | 'critical' | 'pending';
   readonly output: string;
 }
+
+/** What one provider has on one allocation's checks, or why it could not be asked. */
+export type CheckReport =
+  | {
+      readonly results: readonly CheckResult[];
+      /** What to do if a check that the job declares is not among them. */
+      readonly ifMissing: string;
+    }
+  | { readonly unreadable: string };
 
 export interface Evaluation {
   readonly ID: string;

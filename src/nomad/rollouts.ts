@@ -1,11 +1,14 @@
 /** What became of a job's versions: evaluations, deployments and allocations. */
 import type { JobKey } from '../model/identity.js';
-import type { Allocation, Deployment, Evaluation, FailingCheck } from '../model/live.js';
+import type { LiveJob } from '../model/job.js';
+import type { Allocation, CheckReport, CheckResult, Deployment, Evaluation } from '../model/live.js';
 import type { NomadClient } from './client.js';
-import { isNomadError, revertTarget } from './errors.js';
+import { isNomadError, revertTarget, tidy } from './errors.js';
 import { jobCall } from './jobs.js';
 
-type WireCheck = Readonly<Record<'Check' | 'Mode' | 'Status' | 'Output', string>>;
+type WireCheck = Readonly<Record<'Service' | 'Check' | 'Mode' | 'Status' | 'Output', string>>;
+
+const STATUSES: Readonly<Record<string, CheckResult['status']>> = { success: 'passing', failure: 'critical' };
 
 export async function readEvaluations(nomad: NomadClient, key: JobKey): Promise<Evaluation[]> {
   return (await nomad.optional<Evaluation[]>(jobCall(key, '/evaluations', 'read the evaluations of job'))) ?? [];
@@ -20,17 +23,41 @@ export async function readAllocations(nomad: NomadClient, key: JobKey): Promise<
   return (await nomad.optional<Allocation[]>(jobCall(key, '/allocations', 'read the allocations of job'))) ?? [];
 }
 
-/** The allocation's node answers this. One that cannot be reached will show as a lost allocation instead. */
-export async function readFailingChecks(
+/** The version of the job that an allocation runs, which Nomad may no longer keep with the job. */
+export async function readAllocationJob(
   nomad: NomadClient,
   { region, namespace }: JobKey,
-  { ID, TaskGroup }: Allocation,
-): Promise<FailingCheck[]> {
+  { ID }: Allocation,
+): Promise<LiveJob | null> {
+  const call = { path: `/v1/allocation/${ID}`, region, namespace, doing: 'read an allocation', needs: 'read-job' };
+  return (await nomad.optional<{ Job: LiveJob }>(call))?.Job ?? null;
+}
+
+/** The checks that Nomad runs itself, less the readiness checks. The allocation's node answers this. */
+export async function readNomadChecks(
+  nomad: NomadClient,
+  { region, namespace }: JobKey,
+  { ID, NodeID }: Allocation,
+): Promise<CheckReport> {
   const call = { path: `/v1/client/allocation/${ID}/checks`, region, namespace, doing: 'read checks', retryFor: 0 };
-  const results = await nomad.json<Record<string, WireCheck> | null>(call).catch(() => null);
-  return Object.values(results ?? {})
-    .filter(({ Mode, Status }) => Mode === 'healthiness' && Status === 'failure')
-    .map(({ Check, Output }) => ({ group: TaskGroup, name: Check, output: Output }));
+  const node = `node ${NodeID.slice(0, 8)}`;
+  try {
+    const results = Object.values((await nomad.json<Record<string, WireCheck> | null>(call)) ?? {})
+      .filter(({ Mode }) => Mode !== 'readiness')
+      .map(({ Service, Check, Status, Output }) => ({
+        service: Service,
+        name: Check,
+        status: STATUSES[Status] ?? 'pending',
+        output: Output,
+      }));
+    return { results, ifMissing: `Look at the log of Nomad on ${node}.` };
+  } catch (error) {
+    if (!isNomadError(error)) throw error;
+    const hint = isNomadError(error, 'forbidden')
+      ? `Give the token read-job in namespace "${namespace}".`
+      : "Check that the node is up, and that Nomad's servers can reach it.";
+    return { unreadable: `${node} did not give its checks (${tidy(error.detail)}). ${hint}` };
+  }
 }
 
 /** The nodes that are marked ineligible. Empty if the token lacks `node:read`. */

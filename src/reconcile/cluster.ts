@@ -1,4 +1,6 @@
+import { ConsulChecks } from '../consul/checks.js';
 import { Ledger } from '../ledger/ledger.js';
+import type { ConsulSettings } from '../model/consul.js';
 import type { NomadSettings } from '../model/endpoint.js';
 import { DroverError } from '../model/errors.js';
 import { nearest } from '../model/text.js';
@@ -8,6 +10,7 @@ import { Wakeups } from './wakeups.js';
 
 export interface ClusterSettings {
   readonly nomad: NomadSettings;
+  readonly consul: ConsulSettings;
   readonly ledgerNamespace: string;
   /** Where jobs go that say nothing else. Null: the agent's own region. */
   readonly region: string | null;
@@ -17,6 +20,7 @@ export interface ClusterSettings {
 /** Nomad, its regions and their ledgers: what every source in one process shares. */
 export class Cluster {
   readonly nomad: NomadClient;
+  readonly consul: ConsulChecks;
   readonly wakeups: Wakeups;
   private readonly ledgers = new Map<string, Ledger>();
   private readonly known = new Set<string>();
@@ -25,6 +29,7 @@ export class Cluster {
 
   constructor(readonly settings: ClusterSettings) {
     this.nomad = new NomadClient(settings.nomad);
+    this.consul = new ConsulChecks(settings.consul);
     this.wakeups = new Wakeups(this.nomad);
   }
 
@@ -81,6 +86,6 @@ export class Cluster {
 
   async close(): Promise<void> {
     this.wakeups.close();
-    await this.nomad.close();
+    await Promise.all([this.nomad.close(), this.consul.close()]);
   }
 }

@@ -1,11 +1,13 @@
 /** Follows one version of a job to its verdict. Events only say when to look; what is read is the truth. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isLive, outdated } from '../decide/allocations.js';
+import { allocationsOf, outdated } from '../decide/allocations.js';
+import { type CheckHistory, extendHistory } from '../decide/checks.js';
 import type { Evidence } from '../decide/evidence.js';
-import { isSelfEvident } from '../decide/judge.js';
+import { runningSince } from '../decide/health.js';
+import { isSelfEvident, unwatchedGroups } from '../decide/judge.js';
 import { type Following, type FollowPolicy, nextStep, type Step } from '../decide/step.js';
 import type { JobKey } from '../model/identity.js';
-import { groupsOf, hasNomadChecks, kindOf, type LiveJob } from '../model/job.js';
+import { groupsOf, kindOf, type LiveJob } from '../model/job.js';
 import { isBad } from '../model/outcome.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
@@ -15,9 +17,9 @@ import {
   readAllocations,
   readDeployments,
   readEvaluations,
-  readFailingChecks,
   steerDeployment,
 } from '../nomad/rollouts.js';
+import { type CheckReaders, readChecks } from './checks.js';
 import type { Wakeups } from './wakeups.js';
 
 /** How long Nomad may be out of reach before the outcome is `unknown`. */
@@ -48,16 +50,20 @@ export interface Look extends Step {
 
 /** Yields after every look, and ends after a final verdict. One that is not final may be corrected by a later look. */
 export async function* followRollout(
-  { nomad, wakeups }: { readonly nomad: NomadClient; readonly wakeups: Wakeups },
+  cluster: CheckReaders & { readonly wakeups: Wakeups },
   { key, start, policy, signal, mayPromote, justRead }: FollowRequest,
 ): AsyncGenerator<Look> {
+  const { nomad, wakeups } = cluster;
   const watch = wakeups.watch(key);
   let following = start;
   let known = justRead;
   let promotions = 0;
+  let checks: CheckHistory | undefined;
   const look = async (): Promise<Look> => {
     const gathered = await gatherEvidence(nomad, key, following.pin.version, known);
-    const evidence = following.clock.healthyAt === null ? gathered : await withChecks(nomad, key, gathered);
+    const soaking = following.clock.healthyAt !== null;
+    const evidence = await withChecks(cluster, key, gathered, { soaking, before: checks });
+    checks = evidence.checks;
     known = undefined;
     return { ...nextStep(following, policy(), evidence), live: evidence.versions[0] ?? null, promoted: false };
   };
@@ -107,16 +113,23 @@ async function gatherEvidence(nomad: NomadClient, key: JobKey, version: number, 
   return { versions, evaluations, deployments, allocations, closedNodes, now };
 }
 
-/** Checks make no events, so a soak sees them at each poll. */
-async function withChecks(nomad: NomadClient, key: JobKey, evidence: Evidence): Promise<Evidence> {
+/** Checks make no events, so they are read at each look. `before` is what the last look found. */
+async function withChecks(
+  readers: CheckReaders,
+  key: JobKey,
+  evidence: Evidence,
+  { soaking, before }: { readonly soaking: boolean; readonly before: CheckHistory | undefined },
+): Promise<Evidence> {
   const [job] = evidence.versions;
-  const checked = new Set((job ? groupsOf(job) : []).filter(hasNomadChecks).map(({ Name }) => Name));
-  // An allocation that is still starting, as after a drain, has yet to pass them.
-  const proven = evidence.allocations.filter(
-    (one) => checked.has(one.TaskGroup) && isLive(one) && one.DeploymentStatus?.Healthy,
+  if (!job || job.Stop) return evidence;
+  const groups = soaking ? groupsOf(job) : unwatchedGroups(job, evidence);
+  const readings = await Promise.all(
+    groups.map((group) => {
+      const started = allocationsOf(job, evidence).filter((one) => runningSince(one, group) < Infinity);
+      return readChecks(readers, key, { job, group, allocations: started });
+    }),
   );
-  const failing = await Promise.all(proven.map((allocation) => readFailingChecks(nomad, key, allocation)));
-  return { ...evidence, failingChecks: failing.flat() };
+  return { ...evidence, checks: extendHistory(before, readings.flat(), evidence.now) };
 }
 
 async function throughOutage<T>(read: () => Promise<T>, signal: AbortSignal): Promise<T> {

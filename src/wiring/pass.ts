@@ -1,5 +1,6 @@
 /** Makes the parts of a pass from the settings. */
 import { readFileSync } from 'node:fs';
+import { consulSettings } from '../config/settings-consul.js';
 import { actorOf, countOption, nomadSettings, placementDefaults, type Settings } from '../config/settings.js';
 import { createConsulReader } from '../levant/consul.js';
 import { DroverError, describeError } from '../model/errors.js';
@@ -10,7 +11,11 @@ import { Surveyor } from '../reconcile/survey.js';
 import { Renderer } from '../render/renderer.js';
 
 export function openCluster(settings: Settings): Cluster {
-  return new Cluster({ nomad: nomadSettings(settings), ...placementDefaults(settings) });
+  return new Cluster({
+    nomad: nomadSettings(settings),
+    consul: consulSettings(settings),
+    ...placementDefaults(settings),
+  });
 }
 
 export function createRenderer({ options, env }: Settings, cluster: Cluster): Renderer {

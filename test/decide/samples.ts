@@ -69,6 +69,7 @@ export const allocation = (JobVersion: number, more = {}): any => ({
   DeploymentStatus: null,
   FollowupEvalID: '',
   CreateIndex: 100 * (JobVersion + 1) + 2,
+  CreateTime: nanos(MINUTE),
   ModifyTime: nanos(MINUTE),
   ...more,
 });

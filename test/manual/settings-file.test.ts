@@ -8,9 +8,9 @@ const read = (page) => readFileSync(join(ROOT, 'docs', page), 'utf8');
 const namesIn = (text) => [...new Set([...text.matchAll(/`([a-z_]+)`/g)].map(([, name]) => name))].sort();
 const keysOf = (shape) => Object.keys(shape).sort();
 
-/** The keys in the rows of the manual's table that start with this label. */
+/** The keys in the rows of the manual's tables that start with this label. */
 function documented(label: string) {
-  const rows = read('operating.md').split('\n');
+  const rows = (read('operating.md') + read('outcomes.md')).split('\n');
   return namesIn(rows.filter((row) => row.startsWith(`| ${label}`)).join());
 }
 
