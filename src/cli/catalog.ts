@@ -10,6 +10,7 @@ export interface CommandSpec {
   readonly usage: string;
   readonly group: string;
   readonly summary: string;
+  /** Those that it has a use for. It refuses every other. */
   readonly flags: readonly FlagName[];
   /** What a flag means for this command, where that is more than its usual help says. */
   readonly flagHelp?: Partial<Record<FlagName, string>>;
@@ -21,28 +22,20 @@ export interface CommandSpec {
   load(): Promise<Run>;
 }
 
-const NOMAD = [
-  'json',
-  'config',
-  'address',
-  'region',
-  'namespace',
-  'ledger-namespace',
-  'auth-method',
-  'nomad-timeout',
-] as const;
+const NOMAD = ['json', 'config', 'address', 'auth-method', 'nomad-timeout'] as const;
+const PLACE = ['region', 'namespace'] as const;
 const SOURCE = ['source', 'repo', 'ref', 'path', 'cache-dir', 'ssh-key', 'known-hosts'] as const;
 const RENDER = ['only', 'var', 'var-file', 'allow-env', 'allow-consul', 'show-secrets'] as const;
-const FORGE = ['forge', 'forge-url', 'forge-repo', 'public-url'] as const;
+const FORGE = ['forge', 'forge-url', 'forge-repo'] as const;
 const OVERRIDES = ['force', 'adopt', 'reset-vars', 'allow-mass-prune', 'ignore-windows'] as const;
-/** Every command that reads a source takes these, so that one set of flags serves a whole pipeline. */
-const SHARED = [...RENDER, 'concurrency', ...SOURCE, ...FORGE, ...NOMAD] as const;
+/** For a command that compares a source with the cluster. */
+const COMPARE = [...RENDER, ...SOURCE, ...PLACE, 'ledger-namespace', ...NOMAD] as const;
+const APPLY = ['concurrency', ...FORGE, 'public-url', ...COMPARE] as const;
 const OPERATOR = ['listen', 'allow-anonymous', 'interval', 'dry-run', 'lease-time', 'log-level'] as const;
 const SCHEDULES = ['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const;
-const CONTROL = ['reason', 'actor', ...NOMAD] as const;
-
-/** The other commands take these too, unlisted, and have no use for them. Not `--only`, which must never be ignored. */
-export const TOLERATED: readonly FlagName[] = SHARED.filter((name) => name !== 'only');
+/** For a command that finds a JOB in the ledger. */
+const LOOKUP = [...PLACE, 'ledger-namespace', ...NOMAD] as const;
+const CONTROL = ['reason', 'actor', ...LOOKUP] as const;
 
 const DEPLOY = 'Deploy:';
 const LOOK = 'Look:';
@@ -54,7 +47,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'sync [DIR]',
     group: DEPLOY,
     summary: 'apply what Git says, follow each rollout, and record its outcome',
-    flags: [...OVERRIDES, 'wait-for-promotion', 'actor', ...SHARED],
+    flags: [...OVERRIDES, 'wait-for-promotion', 'actor', ...APPLY],
     examples: [
       ['drover sync jobs', 'deploy the jobs in a folder of this checkout'],
       ['drover sync --only web --var image=web:1.4', 'deploy one job with a tag from CI'],
@@ -68,7 +61,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'plan [DIR]',
     group: DEPLOY,
     summary: 'show what sync would do, and write nothing to Nomad',
-    flags: ['format', 'output', 'exit-code', 'comment', ...OVERRIDES, ...SHARED],
+    flags: ['format', 'output', 'exit-code', 'comment', ...OVERRIDES, ...FORGE, ...COMPARE],
     flagHelp: { 'exit-code': 'exit with 2 if there are changes' },
     examples: [
       ['drover plan', 'see what would be created, restarted and pruned'],
@@ -82,8 +75,8 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'run [DIR]',
     group: DEPLOY,
     summary: 'the operator: reconcile for ever, and serve a dashboard',
-    flags: [...OPERATOR, ...SCHEDULES, 'adopt', ...SHARED],
-    flagHelp: { json: 'no effect: the logs are always JSON' },
+    flags: [...OPERATOR, ...SCHEDULES, 'adopt', ...APPLY],
+    flagHelp: { json: 'log as JSON, which is also the default' },
     examples: [
       ['drover run --repo https://example.com/acme/jobs.git', 'follow a repository'],
       ['drover run jobs --dry-run', 'watch a folder for drift, and change nothing'],
@@ -97,7 +90,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'drift [DIR]',
     group: LOOK,
     summary: 'show how Nomad differs from Git, which side moved, and health',
-    flags: ['format', 'output', ...SHARED],
+    flags: ['format', 'output', ...COMPARE],
     examples: [
       ['drover drift', 'check now'],
       ['drover drift --format html --output drift.html', 'make a page to forward'],
@@ -109,7 +102,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'render [DIR|FILE]',
     group: LOOK,
     summary: 'print each job with its templates, variables and included files filled in',
-    flags: SHARED,
+    flags: [...RENDER, ...SOURCE, ...PLACE, ...NOMAD],
     flagHelp: { json: "print the parsed jobs, in Nomad's JSON", 'show-secrets': 'do not mask values in errors' },
     examples: [
       ['drover render web.nomad.hcl --var image=web:1.4', 'one file'],
@@ -122,7 +115,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'status [DIR]',
     group: LOOK,
     summary: "show each job's last outcome, from the ledger",
-    flags: ['all', 'exit-code', ...SHARED],
+    flags: ['all', 'exit-code', 'only', ...SOURCE, 'ledger-namespace', ...NOMAD],
     flagHelp: { all: "every owner's jobs, and not only this source's", 'exit-code': 'exit as sync would have' },
     examples: [['drover status --all', 'every managed job in the cluster']],
     load: async () => (await import('./commands/status.js')).status,
@@ -131,7 +124,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'history <JOB> [DIR]',
     group: LOOK,
     summary: 'show what happened to a job, who did it, and why',
-    flags: SHARED,
+    flags: LOOKUP,
     examples: [['drover history eu/default/web', 'the last 20 events']],
     load: async () => (await import('./commands/history.js')).history,
   },
@@ -208,7 +201,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'doctor [DIR]',
     group: SET_UP,
     summary: 'check Nomad, the token, Git and the forge, and say what to grant',
-    flags: SHARED,
+    flags: APPLY,
     examples: [['drover doctor jobs', 'before the first sync, with the same flags and environment']],
     epilogue: 'Exit code: 0 sync has all that it needs, 1 a check failed.',
     load: async () => (await import('./commands/doctor.js')).doctor,

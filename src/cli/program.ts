@@ -1,6 +1,8 @@
 import { Command, Option } from 'commander';
 import { type Flag, type FlagName, FLAGS, type Options } from '../config/flags.js';
-import { COMMANDS, type CommandSpec, LEVANT, TOLERATED } from './catalog.js';
+import { DroverError } from '../model/errors.js';
+import { COMMANDS, type CommandSpec, LEVANT } from './catalog.js';
+import { notTaken, refuseIgnoredFlags } from './ignored-flags.js';
 
 declare const DROVER_VERSION: string;
 
@@ -30,16 +32,22 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     .showHelpAfterError('Add --help for usage.');
   for (const spec of COMMANDS) {
     const command = program.command(spec.usage).description(spec.summary).helpGroup(spec.group);
-    const options = spec.flags.map((name) => [name, optionFor(name, spec)] as const);
-    const unused = TOLERATED.filter((name) => !spec.flags.includes(name));
-    for (const [, option] of options) command.addOption(option);
-    for (const name of unused) command.addOption(optionFor(name, spec).hideHelp());
+    for (const name of spec.flags) command.addOption(optionFor(name, spec));
+    // Known to the parser only so that the refusal can say what to do instead.
+    const others = (Object.keys(FLAGS) as FlagName[]).filter((name) => !spec.flags.includes(name));
+    for (const name of others) {
+      command.addOption(optionFor(name, spec).hideHelp()).on(`option:${name}`, () => {
+        throw notTaken(spec, name);
+      });
+    }
     command.addHelpText('after', helpAfter(spec)).action(async () => {
-      const given = options.map(([name, option]) => [name, command.getOptionValue(option.attributeName())] as const);
-      const flags: Options = Object.fromEntries(given.filter(([, value]) => value !== undefined));
+      const given = command.options.map((option) => [option.name(), command.getOptionValue(option.attributeName())]);
+      const flags = Object.fromEntries(given.filter(([, value]) => value !== undefined)) as Options;
       const [{ loadSettings }, run] = await Promise.all([import('../config/settings.js'), spec.load()]);
       (await import('./engine.js')).tuneEngine(spec.longLived ?? false);
-      code = await run(await loadSettings(flags, spec.flags, process.env), ...command.args);
+      const settings = await loadSettings(flags, spec.flags, process.env);
+      refuseIgnoredFlags(spec, settings, command.args[0]);
+      code = await run(settings, ...command.args);
     });
   }
   program.command('levant <COMMAND>').description(LEVANT.summary).helpGroup(LEVANT.group);
@@ -51,7 +59,12 @@ function optionFor(name: FlagName, { flagHelp }: CommandSpec): Option {
   const { value, list, optional, help }: Flag = FLAGS[name];
   const argument = value === undefined ? '' : optional ? ` [${value}]` : ` <${value}>`;
   const option = new Option(`--${name}${argument}`, `${flagHelp?.[name] ?? help}${list ? ' (repeatable)' : ''}`);
-  return list ? option.argParser((one, earlier: string[] = []) => [...earlier, one]) : option;
+  if (list) return option.argParser((one, earlier: string[] = []) => [...earlier, one]);
+  if (value === undefined) return option;
+  return option.argParser((one, earlier: string | undefined) => {
+    if (earlier === undefined || earlier === one) return one;
+    throw new DroverError(`--${name} is given twice, and takes one value`, 'Give it once.');
+  });
 }
 
 function helpAfter({ examples, epilogue }: CommandSpec): string {

@@ -66,6 +66,10 @@ function sourcesOf(settings: Settings, dir: string | undefined): SourceSettings[
     const interval = atLeast('interval', own.options.interval, SHORTEST_INTERVAL) ?? DEFAULT_INTERVAL;
     return { name, settings: own, dir, interval, schedules: schedulesOf(own, name) };
   });
+  if (settings.flags.timezone !== undefined && sources.every(({ schedules }) => !schedules.sync && !schedules.report)) {
+    const hint = 'It is for --sync-schedule and --report-schedule. A window has a timezone of its own in drover.toml.';
+    throw new DroverError('--timezone has no effect on run without a schedule', hint);
+  }
   const files = sources.flatMap(({ schedules }) => schedules.reportFile ?? []);
   const shared = files.find((one, index) => files.indexOf(one) < index);
   if (shared === undefined) return sources;

@@ -1,7 +1,7 @@
 import test from 'ava';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { COMMANDS, TOLERATED } from '../../src/cli/catalog.ts';
+import { COMMANDS } from '../../src/cli/catalog.ts';
 import { FLAGS } from '../../src/config/flags.ts';
 import { OUTCOMES } from '../../src/model/outcome.ts';
 import { ROOT } from '../support/command.ts';
@@ -34,7 +34,7 @@ test('every drover command line in the manual uses flags that the command takes'
       if (name === 'levant') continue;
       const command = COMMANDS.find(({ usage }) => usage.split(' ')[0] === name);
       t.truthy(command, `${page}: ${line}`);
-      const known = [...(command?.flags ?? []), ...TOLERATED, 'help'];
+      const known = [...(command?.flags ?? []), 'help'];
       for (const [, flag] of rest.matchAll(/ --([a-z-]+)/g)) t.true(known.includes(flag), `${page}: ${line}`);
     }
   }

@@ -9,7 +9,7 @@ export interface FlagSpec {
 
 export const FLAGS = {
   address: { value: 'URL', help: "Nomad's address (default: NOMAD_ADDR)" },
-  'allow-stale': { help: 'accepted and ignored: a verdict is never read from a stale server' },
+  'allow-stale': { help: 'allow stale reads; Drover never needs one, and asks the leader' },
   'canary-auto-promote': { value: 'SECONDS', help: 'promote the canaries once they have been healthy for this long' },
   'consul-address': { value: 'HOST:PORT', help: "Consul's address (default: CONSUL_HTTP_ADDR)" },
   count: { value: 'N', help: 'change each count by N' },
