@@ -53,6 +53,7 @@ async function setUp(t: ExecutionContext) {
 }
 
 const web = (...fate: [Parameters<typeof result>[1], Parameters<typeof result>[2]?]) => [result('web', ...fate)];
+const STUCK = { needsPerson: true } as const;
 const UNPARSED = { region: null, namespace: null, id: null };
 
 const STORIES: Record<string, [Situation, ...string[]][]> = {
@@ -76,6 +77,33 @@ const STORIES: Record<string, [Situation, ...string[]][]> = {
     [{ commit: A, results: web('failed') }, '1 job failed at aaaaaaa'],
     [{ commit: B, results: [], problem: 'drover.toml:1: unknown key' }, 'Cannot deploy at bbbbbbb'],
     [{ commit: C, results: web('failed', { held: true }) }, 'Deploying works again at ccccccc'],
+  ],
+  'a wait that needs a person is told once, and so is its end': [
+    [{ commit: A, results: web('waiting', STUCK) }, '1 job waiting for a person at aaaaaaa'],
+    [{ commit: B, results: web('waiting', { ...STUCK, summary: 'in other words', version: 2 }) }],
+    [{ commit: B, results: web('unknown') }],
+    [{ commit: B, results: web('waiting') }],
+    [{ commit: B, results: web('waiting', STUCK) }],
+    [{ commit: B, results: web('deployed') }, '1 job recovered at bbbbbbb'],
+    [{ commit: C, results: web('waiting', STUCK) }, '1 job waiting for a person at ccccccc'],
+  ],
+  'a wait that needs nobody is not told, nor is its end': [
+    [{ commit: A, results: web('waiting') }],
+    [{ commit: A, results: web('deployed') }],
+  ],
+  'a wait and a failure are each news after the other': [
+    [{ commit: A, results: web('failed') }, '1 job failed at aaaaaaa'],
+    [
+      { commit: B, results: [...web('waiting', { ...STUCK, held: true }), result('db', 'failed')] },
+      '1 job failed, 1 job waiting for a person at bbbbbbb',
+    ],
+    [{ commit: C, results: web('failed', { version: 2 }) }, '1 job failed at ccccccc'],
+  ],
+  'a waiting prune recovers when it is carried out, though the job then has no result': [
+    [{ commit: A, results: web('waiting', STUCK) }, '1 job waiting for a person at aaaaaaa'],
+    [{ commit: A, results: [], pruned: web('pruned'), unfinished: 1 }],
+    [{ commit: A, results: [], pruned: web('pruned') }, '1 job recovered at aaaaaaa'],
+    [{ commit: A, results: [], pruned: web('pruned') }],
   ],
   'each canary is announced once': [
     [{ commit: A, results: web('awaiting-promotion') }, '1 job awaiting promotion at aaaaaaa'],

@@ -68,8 +68,14 @@ function title({ event, commit }: Envelope, subjects: readonly Subject[]): strin
   const jobs = plural(count, 'job');
   const at = commit ? ` at ${shortSha(commit)}` : '';
   switch (event) {
-    case 'failure':
-      return count === 0 ? `Cannot deploy${at}` : `${jobs} failed${at}`;
+    case 'failure': {
+      const waiting = subjects.filter((subject) => 'outcome' in subject && subject.outcome === 'waiting').length;
+      const parts = [
+        count > waiting && `${plural(count - waiting, 'job')} failed`,
+        waiting > 0 && `${plural(waiting, 'job')} waiting for a person`,
+      ];
+      return `${parts.filter(Boolean).join(', ') || 'Cannot deploy'}${at}`;
+    }
     case 'recovery':
       return count === 0 ? `Deploying works again${at}` : `${jobs} recovered${at}`;
     case 'awaiting-promotion':

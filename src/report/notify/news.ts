@@ -9,6 +9,8 @@ export interface Situation {
   readonly commit: string | null;
   /** Every job that has an outcome at this commit. */
   readonly results: readonly JobResult[];
+  /** Jobs that have been pruned. They soon leave `results`, and never enter it if another process pruned them. */
+  readonly pruned?: readonly Omit<JobEntry, 'summary'>[];
   /** How many more are queued or rolling out. News is gathered while there are any. */
   readonly unfinished?: number;
   /** Why the commit as a whole cannot be deployed. */
@@ -22,6 +24,8 @@ export type Topic = (typeof TOPICS)[number];
 
 /** For each topic: a job's key -> a fingerprint of what was said about it. */
 export type Told = Record<Topic, Map<string, string>>;
+
+const NO_DETAILS = { held: false, version: null, rolledBackTo: null, reasons: [] } as const;
 
 export const KEY_LENGTH = 7;
 export const PRINT_LENGTH = 4;
@@ -59,7 +63,8 @@ export function findNews(told: Told, situation: Situation): News {
   // A job that is missing from an incomplete list has not gone away.
   const complete = unfinished === 0 && !problem;
   const results = problem || complete ? [...situation.results, wholeCommit(problem)] : situation.results;
-  const failure = failures(told.failure, results, complete);
+  const pruned = complete && told.failure.size > 0 ? (situation.pruned ?? []).map(prunedResult) : [];
+  const failure = failures(told.failure, [...pruned, ...results], complete);
   const canaries = promotions(told['awaiting-promotion'], results, complete);
   const drift = situation.drift ? drifts(told.drift, situation.drift) : { fresh: [], over: [] };
   return {
@@ -75,7 +80,21 @@ function wholeCommit(problem: string | null | undefined): JobResult {
   const verdict = problem
     ? ({ outcome: 'invalid', summary: problem } as const)
     : ({ outcome: 'unchanged', summary: 'The commit could be read.' } as const);
-  return { ...WHOLE_COMMIT, ...verdict, held: false, version: null, rolledBackTo: null, reasons: [] };
+  return { ...WHOLE_COMMIT, ...verdict, ...NO_DETAILS };
+}
+
+function prunedResult(entry: Omit<JobEntry, 'summary'>): JobResult {
+  return { ...entry, outcome: 'pruned', summary: 'it was removed from Git, and is stopped', ...NO_DETAILS };
+}
+
+/** Being superseded is no failure: whatever took its place will have a verdict of its own. */
+function needsAttention({ outcome, needsPerson }: JobResult): boolean {
+  return outcome === 'waiting' ? needsPerson === true : isBad(outcome) && outcome !== 'superseded';
+}
+
+/** What must change for the same outcome to be news again. A wait is told once, however its words change. */
+function detailOf({ outcome, summary, version }: JobResult): unknown {
+  return outcome === 'waiting' ? null : outcome === 'invalid' ? summary : version;
 }
 
 interface Difference {
@@ -88,13 +107,10 @@ function failures(
   results: readonly JobResult[],
   complete: boolean,
 ): Difference & { recovered: Item[] } {
-  // Being superseded is no failure: whatever took its place will have a verdict of its own.
-  const failing = results
-    .filter(({ outcome }) => isBad(outcome) && outcome !== 'superseded')
-    .map((job) => item(job, job.outcome, job.outcome === 'invalid' ? job.summary : job.version));
+  const failing = results.filter(needsAttention).map((job) => item(job, job.outcome, detailOf(job)));
   const fresh = unsaid(told, failing).filter(({ key, subject }) => {
     const { held, outcome } = subject as JobResult;
-    return !told.has(key) || !(held || outcome === 'unknown');
+    return !told.has(key) || outcome === 'waiting' || !(held || outcome === 'unknown');
   });
   if (told.size === 0) return { fresh, recovered: [], over: [] };
 
