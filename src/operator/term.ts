@@ -82,12 +82,14 @@ export class Term {
     const fallback = (): { ledgers: Ledger[]; owner: Owner } => ({ ledgers: this.ledgers(), owner });
     const links = { publicUrl: around.operator.publicUrl, runUrl: null, branch: null };
     this.reporter = new StatusReporter(this.reconciler, { forge, name: owner.name, ...links, warn, fallback });
+    this.reporter.repairer.keepChecking();
   }
 
   /** `isNewest` is false for a pass over the last good commit. */
   async pass(request: SurveyRequest, { isNewest }: { isNewest: boolean }): Promise<void> {
     await this.reconciler.pass(request);
     if (isNewest) this.refused = null;
+    if (request.fresh) this.reporter?.repairer.hurry();
     this.journal.keepOnly(() => this.reconciler.jobs().map(({ entry }) => entryLabel(entry)));
   }
 
@@ -166,6 +168,7 @@ export class Term {
     this.notifier.update({
       commit: refused ? refused.commit : (reconciler.survey?.snapshot.commit?.sha ?? null),
       results,
+      pruned: reconciler.survey?.pruned.map(({ record }) => ({ ...record.key, file: record.file })),
       unfinished: jobs.length - results.length,
       problem: refused?.problem,
       drift: this.drift()?.jobs,

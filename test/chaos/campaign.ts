@@ -25,8 +25,6 @@ export interface Ruling {
 export class Campaign {
   /** The faults that struck, by kind. One that found nothing to strike does not count. */
   readonly struck = new Map<string, number>();
-  /** Rounds whose last commit was left red by a sync that could not reach Nomad. */
-  leftRed = 0;
   private deck: string[] = [];
   private drawn = 0;
 
@@ -83,18 +81,8 @@ export class Campaign {
       if (broken.length > 0) return { evidence, violations: broken };
       if (unrest.length === 0 ? wasWell : Date.now() > deadline) return { evidence, violations: unrest };
       wasWell = unrest.length === 0;
-      if (unrest.length === 1) await this.getPastFailedSync(evidence);
       await sleep(wasWell ? STILL : 1000);
     }
-  }
-
-  /** Such a sync cannot record the error that it posts, so nothing replaces it. That is counted, and reported. */
-  private async getPastFailedSync({ commits, statuses }: Evidence): Promise<void> {
-    const { sha, jobs } = commits.at(-1)!;
-    const summary = statuses.findLast((status) => status.sha === sha && status.job === null);
-    if (summary?.state !== 'error' || !this.stage.cutOff.has(sha)) return;
-    this.leftRed++;
-    await this.stage.commit(() => jobs);
   }
 
   private crashes(): Violation[] {

@@ -136,8 +136,7 @@ function racingSync(behind: (dice: Dice) => number): Kind {
     const sync = stage.ci.start(['sync'], checkout.dir);
     await within(AIM, () => stage.ci.nomad.count() > before);
     await within(dice.between(2000, 12_000), () => !stage.ci.alive);
-    const { code, stderr } = await sync.kill('SIGKILL');
-    if (/^drover: (could not|cannot reach)/m.test(stderr)) stage.cutOff.add(sha);
+    const { code } = await sync.kill('SIGKILL');
     stage.note(`sync of ${sha.slice(0, 7)} ${code === null ? 'was killed' : `exited with ${code}`}`);
     return stage.ci.nomad.count() > before;
   };

@@ -64,7 +64,6 @@ function report({ seed }: Options, stage: Stage, campaign: Campaign, { evidence,
     console.log(`VIOLATED, ${invariant}: ${message}${sha ? ` (commit ${sha.slice(0, 7)})` : ''}`);
   }
   if (violations.length > 0) console.log(timeline(evidence, stage.notes, violations[0]).slice(-LINES_SHOWN).join('\n'));
-  if (campaign.leftRed > 0) console.log(`Commits left red by a sync that could not reach Nomad: ${campaign.leftRed}`);
   const { commits, versions, statuses } = evidence;
   const green = statuses.filter(({ state }) => state === 'success');
   console.log(

@@ -34,8 +34,6 @@ export function refusedToStart({ stderr }: { stderr: string }): boolean {
 export class Stage {
   readonly commits: Commit[] = [];
   readonly notes: Note[] = [];
-  /** The commits of syncs that gave up because Nomad would not answer them. */
-  readonly cutOff = new Set<string>();
   nomad!: OwnNomad;
   recorder!: Recorder;
   operators!: Actor[];

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import test, { type ExecutionContext } from 'ava';
 import { describeError } from '../../src/model/errors.ts';
 import { ForgeError } from '../../src/report/forges/forge.ts';
+import { colourOf } from '../../src/report/statuses/differences.ts';
 import { startBitbucket, startGitHub, startGitLab, type StandIn } from '../support/forges/index.ts';
 import { deadAddress, sharedGitea } from '../support/index.ts';
 import { A, B, forgeOf, status, times } from './helpers.ts';
@@ -95,9 +96,10 @@ for (const [name, { states, start }] of Object.entries(FORGES)) {
     const targetUrl = 'https://drover.example.com/commits/a';
     for (const state of ['pending', 'success', 'failure', 'error', 'cancelled'] as const) {
       await forge.postStatus(status(server.sha, { state, description: state, targetUrl }));
-      t.is(await forge.hasVerdict(server.sha, 'drover/default'), state !== 'pending', state);
+      const [shown, ...others] = await forge.readStatuses(server.sha);
+      t.deepEqual([shown.context, shown.description, others], ['drover/default', state, []]);
+      t.is(colourOf(shown.state), colourOf(state));
     }
-    t.false(await forge.hasVerdict(server.sha, 'drover/other'));
     const posted = await server.statuses();
     t.deepEqual(
       posted.map(({ state }) => state),
@@ -118,6 +120,25 @@ for (const [name, { states, start }] of Object.entries(FORGES)) {
     const awkward = (await server.statuses()).slice(5);
     t.is(new Set(awkward.map(({ context }) => context)).size, 3);
     t.is(awkward[0].description, `a b  ${'é'.repeat(134)}…`);
+  });
+
+  test.serial(`${name}: the latest status of every context is read, over several pages`, async (t) => {
+    const server = await start(t);
+    const forge = await forgeOf(server.env);
+    t.deepEqual(await forge.readStatuses(server.sha), []);
+    const contexts = times(name === 'Gitea' ? 55 : 205, (number) => `drover/default/${number}`);
+    for (const context of contexts) await forge.postStatus(status(server.sha, { context, description: '' }));
+    await forge.postStatus(status(server.sha, { context: contexts[0], state: 'failure', description: 'later' }));
+
+    const shown = await forge.readStatuses(server.sha);
+    t.deepEqual(
+      shown.sort((a, b) => a.context.localeCompare(b.context)),
+      [
+        { context: contexts[0], state: 'failure', description: 'later' },
+        ...contexts.slice(1).map((context) => ({ context, state: 'success', description: '' })),
+      ],
+    );
+    await t.throwsAsync(forge.readStatuses(B), { instanceOf: ForgeError });
   });
 
   test.serial(`${name}: a failure says whether trying again can help, and never shows the token`, async (t) => {

@@ -246,6 +246,60 @@ for (const reply of ['arrives', 'is lost']) {
   });
 }
 
+async function repair(board: StatusBoard) {
+  await board.repairer.checkAll();
+  await board.flush(FOR_EVER);
+}
+
+test("a repair does not undo another run's newer verdict, and needs the ledger to tell", async (t) => {
+  const { github, ledger, save, start, show, states } = await setUp(t);
+  let down = false;
+  const store = {
+    save: (log: readonly LoggedStatus[]) =>
+      down ? Promise.reject(new Error('down')) : save(log).then(() => stale.restore(ledger.log)),
+  };
+  const stale = start({ store });
+  await show(stale, A, [job('web', 'deployed')]);
+  await eventually(() => ledger.log.every(({ at }) => at < Date.now() - 5));
+  await show(start(), A, [job('web', 'failed')]);
+  for (down of [true, false]) await repair(stale);
+  t.deepEqual(states(A), ['success', 'failure']);
+
+  github.plant(A, 'drover/default', 'success');
+  await repair(stale);
+  t.like(github.status(A), { state: 'failure', description: 'web: failed' });
+});
+
+test('two installations with one name stop repairing each other, and the commit ends up red', async (t) => {
+  const { github, warnings, start, show, states } = await setUp(t);
+  const store = { save: async () => undefined };
+  const red = await show(start({ store }), A, [job('db', 'failed')]);
+  const green = await show(start({ store }), A, [job('web', 'deployed')]);
+  for (let round = 0; round < 20; round++) for (const board of [red, green]) await repair(board);
+  t.is(states(A).length, 9);
+  t.is(github.status(A)?.state, 'failure');
+  t.is(github.statuses(A, 'drover/default/eu/default/db').length, 1);
+  t.regex(warnings.join('\n'), /^Something else keeps changing the status drover\/default of commit aaaaaaa.*$/);
+});
+
+test('a repaired success still does not outlast its job being superseded', async (t) => {
+  const { github, start, show, states } = await setUp(t);
+  const board = await show(start(), A, [job('web', 'deployed')]);
+  github.plant(A, 'drover/default', 'pending');
+  await repair(board);
+  await show(board, A, [job('web', 'superseded')]);
+  t.deepEqual(states(A), ['success', 'pending', 'success', 'error']);
+});
+
+test('statuses are not read back while the forge asks for quiet', async (t) => {
+  const { github, start, show } = await setUp(t);
+  const board = await show(await show(start(), A, []), B, []);
+  const before = github.calls.length;
+  github.throttle(600);
+  for (let round = 0; round < 3; round++) await repair(board);
+  t.is(github.calls.length, before + 1);
+});
+
 test('the last of a burst of large views is the one that counts', async (t) => {
   const { github, start } = await setUp(t);
   const board = start();

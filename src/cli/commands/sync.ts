@@ -10,6 +10,7 @@ import { plural } from '../../model/text.js';
 import type { Cluster } from '../../reconcile/cluster.js';
 import { Reconciler } from '../../reconcile/reconciler.js';
 import type { StatusReporter } from '../../report/statuses/reporter.js';
+import { atMost } from '../../timing/timers.js';
 import { forgeFor } from '../../wiring/forge.js';
 import { createSurveyor, reconcileOptions } from '../../wiring/pass.js';
 import { withBoth } from '../context.js';
@@ -19,6 +20,8 @@ import { ProgressView, resultsTable } from '../terminal/index.js';
 /** How long statuses may keep the command from ending. Those left over go out with the next pass. */
 const FLUSH = 20_000;
 const FLUSH_WHEN_INTERRUPTED = 1000;
+/** How long reading the statuses back may take. */
+const READ_BACK = 10_000;
 const SIGNALS = { SIGINT: 130, SIGTERM: 143 } as const;
 
 export function sync(settings: Settings, dir?: string): Promise<number> {
@@ -116,12 +119,21 @@ function interruption(): Promise<number> {
   });
 }
 
+/** The forge is read last, to catch what landed on top of this run's own statuses too. One that is down is not read. */
+async function deliver(reporter: StatusReporter): Promise<void> {
+  const deadline = Date.now() + FLUSH;
+  await reporter.flush(FLUSH);
+  if (reporter.undelivered > 0) return;
+  await atMost(Math.min(READ_BACK, deadline - Date.now()), reporter.repairer.checkAll());
+  await reporter.flush(deadline - Date.now());
+}
+
 async function conclude(settings: Settings, reconciler: Reconciler, reporter: StatusReporter | null): Promise<number> {
   const results = inReportOrder(reconciler.results());
   reporter?.update();
   if (settings.options.json) printJson(reconciler.survey?.snapshot.commit?.sha ?? null, results);
   else print(resultsTable(results, stdoutStyle(settings)));
-  await Promise.all([reconciler.saveStanding(), reporter?.flush(FLUSH)]);
+  await Promise.all([reconciler.saveStanding(), reporter && deliver(reporter)]);
   if (reporter?.undelivered) {
     const count = reporter.undelivered === 1 ? '1 commit status was' : `${reporter.undelivered} commit statuses were`;
     process.stderr.write(`warning: ${count} not delivered; the next sync tries again\n`);

@@ -57,12 +57,19 @@ export class ForgeApi {
     return parseJson((await this.call(...request)).text) as T;
   }
 
-  /** One page of a list. `hasNext` says whether the Link header names another. */
-  async list<T>(path: string): Promise<{ items: T[]; hasNext: boolean }> {
-    const reply = await this.call('GET', path);
-    const items = parseJson(reply.text);
+  /**
+   * One page of a list, which is the whole answer or its `field`. `hasNext` says whether the Link header, or
+   * Bitbucket's `next`, names another.
+   */
+  async list<T>(
+    path: string,
+    { field, signal }: { field?: string; signal?: AbortSignal } = {},
+  ): Promise<{ items: T[]; hasNext: boolean }> {
+    const reply = await this.call('GET', path, undefined, signal);
+    const body = parseJson(reply.text) as Record<string, unknown>;
+    const items = field === undefined ? body : body[field];
     if (!Array.isArray(items)) throw this.notTheApi();
-    return { items: items as T[], hasNext: /rel="next"/.test(reply.header('link') ?? '') };
+    return { items: items as T[], hasNext: Boolean(body['next']) || /rel="next"/.test(reply.header('link') ?? '') };
   }
 
   private async token(signal?: AbortSignal): Promise<string> {

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import type { StatusState } from '../../model/outcome.js';
 import type { CommitStatus } from '../../model/report.js';
-import { answered, ForgeApi, repoPath } from './api.js';
+import { ForgeApi, repoPath } from './api.js';
 import { unlessDenied, upsertComment, type Comment, type Thread } from './comments.js';
 import type { Forge } from './forge.js';
 import { fitStatus } from './limits.js';
+import { readStatusPages, type StatusPage } from './status-pages.js';
 import type { ForgeTarget } from './target.js';
 
 /** Bitbucket states no limit, so this is a cautious one. */
@@ -17,6 +18,13 @@ const STATES: Readonly<Record<StatusState, string>> = {
   error: 'FAILED',
   cancelled: 'STOPPED',
 };
+
+interface WireStatus {
+  readonly key?: string;
+  readonly name?: string | null;
+  readonly state?: string;
+  readonly description?: string | null;
+}
 
 interface WireUser {
   readonly uuid?: string;
@@ -50,14 +58,12 @@ export function openBitbucket(target: ForgeTarget, token: () => string | undefin
       const path = `${repo}/commit/${encodeURIComponent(status.sha)}/statuses/build`;
       await api.call('POST', path, buildStatus(status, target.repo), signal);
     },
-    async hasVerdict(sha, context) {
-      const path = `${repo}/commit/${encodeURIComponent(sha)}/statuses/build/${keyOf(context)}`;
-      const found = await api.json<{ state?: string }>('GET', path).catch((error: unknown) => {
-        if (answered(error, 404)) return null;
-        throw error;
-      });
-      return found !== null && found.state !== STATES.pending;
-    },
+    readStatuses: (sha, signal) =>
+      readStatusPages(async (number) => {
+        const path = `${repo}/commit/${encodeURIComponent(sha)}/statuses?pagelen=100&page=${number}`;
+        const { items, hasNext } = await api.list<WireStatus>(path, { field: 'values', signal });
+        return { statuses: items.map(toStatus), hasNext };
+      }),
     upsertComment: (pullRequest, marker, body) =>
       upsertComment(commentThread(api, `${repo}/pullrequests/${pullRequest}/comments`), marker, body, COMMENT_LIMIT),
     check: async () => void (await api.call('GET', repo)),
@@ -67,6 +73,16 @@ export function openBitbucket(target: ForgeTarget, token: () => string | undefin
 /** A key has at most 40 characters. */
 function keyOf(context: string): string {
   return createHash('sha1').update(context).digest('hex');
+}
+
+/** Anyone can use any name, so a status under a key of another making is known by that key. A key has no history. */
+function toStatus({ key = '', name, state, description }: WireStatus): StatusPage['statuses'][number] {
+  return {
+    id: 0,
+    context: name && keyOf(name) === key ? name : `key ${key}`,
+    state: (['pending', 'success'] as const).find((one) => STATES[one] === state) ?? 'failure',
+    description: description ?? '',
+  };
 }
 
 function buildStatus(status: CommitStatus, repo: string): object {

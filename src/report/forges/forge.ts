@@ -1,6 +1,9 @@
 import { UnavailableError } from '../../model/errors.js';
 import type { CommitStatus } from '../../model/report.js';
 
+/** No forge but Git notes keeps `failure`, `error` and `cancelled` apart, so one can read back as another. */
+export type ShownStatus = Pick<CommitStatus, 'context' | 'state' | 'description'>;
+
 /** Where commit statuses and plan comments go. An adapter makes one attempt per call, within a deadline. */
 export interface Forge {
   /** For messages: "GitHub (acme/jobs)". */
@@ -8,8 +11,8 @@ export interface Forge {
   /** The longest comment that it takes. */
   readonly commentLimit: number;
   postStatus(status: CommitStatus, signal?: AbortSignal): Promise<void>;
-  /** Whether the commit has a status of that context, and it is not pending. */
-  hasVerdict(sha: string, context: string): Promise<boolean>;
+  /** What the commit shows now: one status for each context, whoever posted it. */
+  readStatuses(sha: string, signal?: AbortSignal): Promise<ShownStatus[]>;
   /** Edits the pull request's comment that holds `marker`, or creates it. `body` must hold the marker. */
   upsertComment(pullRequest: number, marker: string, body: string): Promise<void>;
   /** Proves that the repository can be reached with the token, and writes nothing. */

@@ -2,7 +2,7 @@ import { shortSha } from '../../model/identity.js';
 import { answered, ForgeApi, repoPath } from './api.js';
 import { upsertComment } from './comments.js';
 import { ForgeError, type Forge } from './forge.js';
-import { hasVerdict, issueThread, postStatus } from './github-style.js';
+import { issueThread, postStatus, readStatuses } from './github-style.js';
 import type { ForgeTarget } from './target.js';
 
 /** Gitea has no limit of its own. This one keeps the page usable. */
@@ -32,7 +32,9 @@ export function openGitea(target: ForgeTarget, token: () => string | undefined):
           answered(await api.call('GET', commit, undefined, signal).catch((cause: unknown) => cause), 404);
         throw missing ? new ForgeError(`${label} has no commit ${shortSha(status.sha)}`, 'refused') : error;
       }),
-    hasVerdict: (sha, context) => hasVerdict(api, repo, sha, context),
+    // Its default order is not stable within a second, so pages could leave a status out. `leastindex` is newest first.
+    readStatuses: (sha, signal) =>
+      readStatuses(api, `${repo}/commits/${encodeURIComponent(sha)}/statuses?sort=leastindex&limit=50`, { signal }),
     upsertComment: (pullRequest, marker, body) =>
       upsertComment(issueThread(api, repo, pullRequest), marker, body, COMMENT_LIMIT),
     check: async () => void (await api.call('GET', repo)),

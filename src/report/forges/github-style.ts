@@ -2,7 +2,11 @@
 import type { CommitStatus } from '../../model/report.js';
 import type { ForgeApi } from './api.js';
 import { unlessDenied, type Comment, type Thread } from './comments.js';
+import type { ShownStatus } from './forge.js';
 import { fitStatus } from './limits.js';
+import { readStatusPages } from './status-pages.js';
+
+const STATES = ['pending', 'success', 'failure', 'error'] as const;
 
 interface WireUser {
   readonly id?: number;
@@ -12,7 +16,9 @@ interface WireStatus {
   readonly id: number;
   readonly context?: string;
   readonly state?: string;
+  /** Gitea's name for `state`. */
   readonly status?: string;
+  readonly description?: string | null;
 }
 
 interface WireComment {
@@ -38,11 +44,22 @@ export async function postStatus(
   await api.call('POST', `${repo}/statuses/${encodeURIComponent(sha)}`, body, signal);
 }
 
-/** Gitea calls the state `status`, and does not list the newest first. */
-export async function hasVerdict(api: ForgeApi, repo: string, sha: string, context: string): Promise<boolean> {
-  const { items } = await api.list<WireStatus>(`${repo}/commits/${encodeURIComponent(sha)}/statuses?per_page=100`);
-  const [newest] = items.filter((one) => one.context === context).sort((a, b) => b.id - a.id);
-  return newest !== undefined && (newest.state ?? newest.status) !== 'pending';
+/** `path` has a query, which gains the page's number. `field` holds the list, where the answer is not the list itself. */
+export function readStatuses(
+  api: ForgeApi,
+  path: string,
+  options: { field?: string; signal?: AbortSignal },
+): Promise<ShownStatus[]> {
+  return readStatusPages(async (number) => {
+    const { items, hasNext } = await api.list<WireStatus>(`${path}&page=${number}`, options);
+    const statuses = items.map(({ id, context = '', state, status, description }) => ({
+      id,
+      context,
+      state: STATES.find((known) => known === (state ?? status)) ?? ('error' as const),
+      description: description ?? '',
+    }));
+    return { statuses, hasNext };
+  });
 }
 
 export async function accountId(api: ForgeApi, path: string): Promise<string | undefined> {

@@ -2,7 +2,7 @@ import { answered, ForgeApi, repoPath, type ApiOptions } from './api.js';
 import { unlessDenied, upsertComment } from './comments.js';
 import type { Forge } from './forge.js';
 import { GitHubApp, type AppCredentials } from './github-app.js';
-import { accountId, hasVerdict, issueThread, postStatus } from './github-style.js';
+import { accountId, issueThread, postStatus, readStatuses } from './github-style.js';
 import type { ForgeTarget } from './target.js';
 
 const COMMENT_LIMIT = 65_536;
@@ -32,12 +32,12 @@ export function openGitHub(target: ForgeTarget, access: GitHubAccess): Forge {
   const api = new ForgeApi({ ...options, token });
 
   /** An installation token can be revoked before it expires. */
-  async function renewing(call: () => Promise<unknown>): Promise<void> {
+  async function renewing<T>(call: () => Promise<T>): Promise<T> {
     try {
-      await call();
+      return await call();
     } catch (error) {
       if (!(answered(error, 401) && app?.forgetToken())) throw error;
-      await call();
+      return call();
     }
   }
 
@@ -54,9 +54,13 @@ export function openGitHub(target: ForgeTarget, access: GitHubAccess): Forge {
     label,
     commentLimit: COMMENT_LIMIT,
     postStatus: (status, signal) => renewing(() => postStatus(api, repo, status, signal)),
-    hasVerdict: (sha, context) => hasVerdict(api, repo, sha, context),
+    readStatuses(sha, signal) {
+      // The combined status lists only the latest of each context.
+      const path = `${repo}/commits/${encodeURIComponent(sha)}/status?per_page=100`;
+      return renewing(() => readStatuses(api, path, { field: 'statuses', signal }));
+    },
     upsertComment: (pullRequest, marker, body) =>
       renewing(() => upsertComment({ ...issueThread(api, repo, pullRequest), self }, marker, body, COMMENT_LIMIT)),
-    check: () => renewing(() => api.call('GET', repo)),
+    check: async () => void (await renewing(() => api.call('GET', repo))),
   };
 }

@@ -5,6 +5,7 @@ import { upsertComment, type Comment, type Thread } from './comments.js';
 import type { Forge } from './forge.js';
 import { accountId } from './github-style.js';
 import { fitStatus } from './limits.js';
+import { readStatusPages, type StatusPage } from './status-pages.js';
 import type { ForgeTarget } from './target.js';
 
 const COMMENT_LIMIT = 1_000_000;
@@ -21,6 +22,13 @@ const STATES: Readonly<Record<StatusState, readonly string[]>> = {
   error: ['failed'],
   cancelled: ['canceled'],
 };
+
+interface WireStatus {
+  readonly id: number;
+  readonly name?: string;
+  readonly status?: string;
+  readonly description?: string | null;
+}
 
 interface WireNote {
   readonly id: number;
@@ -42,11 +50,14 @@ export function openGitLab(target: ForgeTarget, token: () => string | undefined)
     label,
     commentLimit: COMMENT_LIMIT,
     postStatus: (status, signal) => postStatus(api, project, status, signal),
-    async hasVerdict(sha, context) {
-      const path = `${project}/repository/commits/${encodeURIComponent(sha)}/statuses?name=${encodeURIComponent(context)}`;
-      const newest = (await api.list<{ status?: string }>(path)).items.at(-1)?.status;
-      return newest !== undefined && !STATES.pending.includes(newest);
-    },
+    readStatuses: (sha, signal) =>
+      readStatusPages(async (number) => {
+        const path = `${project}/repository/commits/${encodeURIComponent(sha)}/statuses`;
+        const { items, hasNext } = await api.list<WireStatus>(`${path}?per_page=${PAGE_SIZE}&page=${number}`, {
+          signal,
+        });
+        return { statuses: items.map(toStatus), hasNext: hasNext || items.length === PAGE_SIZE };
+      }),
     upsertComment: (mergeRequest, marker, body) =>
       upsertComment(noteThread(api, `${project}/merge_requests/${mergeRequest}/notes`), marker, body, COMMENT_LIMIT),
     check: async () => void (await api.call('GET', project)),
@@ -65,6 +76,11 @@ async function postStatus(api: ForgeApi, project: string, status: CommitStatus, 
       if (!sameState || status.state !== 'pending') throw error;
     }
   }
+}
+
+function toStatus({ id, name = '', status = '', description }: WireStatus): StatusPage['statuses'][number] {
+  const state = (['pending', 'success'] as const).find((one) => STATES[one].includes(status)) ?? 'failure';
+  return { id, context: name, state, description: description ?? '' };
 }
 
 function noteThread(api: ForgeApi, notes: string): Thread {

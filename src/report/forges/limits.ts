@@ -17,7 +17,7 @@ export function fitDescription(text: string, limit = DESCRIPTION_LIMIT): string 
 }
 
 /** A context that had to be altered ends in a hash of the whole, so that two jobs never come to share one. */
-function fitContext(context: string): string {
+export function fitContext(context: string): string {
   const cleaned = plain(context);
   if (cleaned === context && context.length <= CONTEXT_LIMIT) return context;
   return `${cleaned.slice(0, CONTEXT_LIMIT - 9)}~${createHash('sha256').update(context).digest('hex').slice(0, 8)}`;

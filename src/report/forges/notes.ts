@@ -2,14 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { simpleGit } from 'simple-git';
 import { describeError } from '../../model/errors.js';
 import { shortSha } from '../../model/identity.js';
+import type { StatusState } from '../../model/outcome.js';
 import type { CommitStatus } from '../../model/report.js';
 import { compareText, oneLine, truncate } from '../../model/text.js';
-import { ForgeError, type Forge } from './forge.js';
+import { ForgeError, type Forge, type ShownStatus } from './forge.js';
 import { fitStatus } from './limits.js';
 
 const REF = 'refs/notes/drover';
 const TRIES = 20;
-const LINE = /^(.*?): (?:success|pending|failure|error|cancelled) - /;
+const LINE = /^(.*?): (success|pending|failure|error|cancelled) -(?: (.*))?$/s;
 
 type Git = (args: string[], input?: string) => Promise<string>;
 
@@ -24,10 +25,10 @@ export function openNotes(gitDir: string): Forge {
       turn = written.catch(() => undefined);
       return written;
     },
-    async hasVerdict(sha, context) {
-      const git = gitIn(gitDir);
+    async readStatuses(sha, signal) {
+      const git = gitIn(gitDir, signal);
       const lines = (await notesTip(git, sha)) === null ? [] : (await readNote(git, sha)).split('\n');
-      return lines.some((line) => contextOf(line) === context && !line.startsWith(`${context}: pending`));
+      return lines.flatMap((line) => parseLine(line) ?? []);
     },
     upsertComment: () =>
       Promise.reject(
@@ -87,8 +88,14 @@ async function readNote(git: Git, sha: string): Promise<string> {
   return (await git(show)).trim();
 }
 
+/** Null for a line that a person added. */
+function parseLine(line: string): ShownStatus | null {
+  const [, context, state, description = ''] = LINE.exec(line) ?? [];
+  return context === undefined ? null : { context, state: state as StatusState, description };
+}
+
 function contextOf(line: string): string {
-  return LINE.exec(`${line} `)?.[1] ?? '';
+  return parseLine(line)?.context ?? '';
 }
 
 /** Where the notes ref is, once it is certain that the commit exists. */

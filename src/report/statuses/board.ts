@@ -3,13 +3,15 @@ import { shortSha } from '../../model/identity.js';
 import type { JobEntry } from '../../model/report.js';
 import { isOwed, mergeStatusLogs, statusKey, type LoggedStatus } from '../../model/status-log.js';
 import { atMost } from '../../timing/timers.js';
-import type { Forge, ForgeError } from '../forges/forge.js';
+import type { Forge, ForgeError, ShownStatus } from '../forges/forge.js';
 import { fitUrl } from '../forges/limits.js';
 import { Courier } from './courier.js';
+import { recentCommits } from './read-schedule.js';
+import { Repairer } from './repairer.js';
 import { Saver, STORE_PATIENCE_MS } from './saver.js';
 import type { Words } from './summary.js';
 import type { CommitView } from './view.js';
-import { summaryContext, wantedStatuses, type WantedStatus } from './wanted.js';
+import { summaryContext, unloggedCorrections, wantedStatuses, type WantedStatus } from './wanted.js';
 
 export type { CommitView, JobView } from './view.js';
 
@@ -36,8 +38,11 @@ interface Head {
 
 /** Keeps the forge's commit statuses equal to the latest view of each commit. No method waits for the forge but `flush`. */
 export class StatusBoard {
+  readonly repairer: Repairer;
   private log: readonly LoggedStatus[] = [];
   private head: Head | undefined;
+  /** The last view, if it was of the newest commit. */
+  private newestView: CommitView | undefined;
   private deferred: CommitView | undefined;
   private timer: NodeJS.Timeout | undefined;
   private restUntil = 0;
@@ -54,7 +59,7 @@ export class StatusBoard {
   private readonly courier: Courier<LoggedStatus>;
 
   constructor(private readonly options: BoardOptions) {
-    const { warn } = options;
+    const { forge, warn } = options;
     this.saver = new Saver(
       () => this.save(),
       (error) => warn(`Commit statuses could not be recorded, so some may be posted twice: ${describeError(error)}`),
@@ -65,6 +70,17 @@ export class StatusBoard {
       settle: (status, refusal) => this.settle(status, refusal),
       delayed: (error) => warn(`Commit statuses are delayed: ${describeError(error)}`),
     });
+    this.repairer = new Repairer(
+      {
+        recentCommits: () => recentCommits(this.log, this.head?.sha),
+        delivered: (sha) => this.loggedOn(sha).filter(({ delivered }) => delivered),
+        reload: () => this.reload(),
+        postAgain: (status) => this.postAgain(status),
+        correctUnlogged: (sha, shown) => this.correctUnlogged(sha, shown),
+        isThrottled: () => this.courier.isThrottled,
+      },
+      { forge, warn, signal: this.courier.signal },
+    );
   }
 
   get undelivered(): number {
@@ -125,28 +141,32 @@ export class StatusBoard {
   }
 
   private apply(view: CommitView): void {
-    const { sha, branch } = view;
+    const { sha } = view;
+    this.newestView = view.newest ? view : undefined;
     const arrived = view.newest && this.head?.sha !== sha;
     if (arrived) {
       this.head = { sha, since: Date.now(), older: new Set(this.log.map((status) => status.sha)), said: new Map() };
     }
     const said = view.newest && !view.problem ? this.head?.said : undefined;
-    const logged = this.log.filter((status) => status.sha === sha);
+    const logged = this.loggedOn(sha);
     const changes: LoggedStatus[] = [];
     for (const wanted of wantedStatuses(view, this.options.name, logged)) {
-      const { context, state, description, job } = wanted;
+      const { context } = wanted;
       const old = logged.find((status) => status.context === context);
       const tryAgain = old?.refused && !this.refusedCommits.has(sha);
       if (old && !tryAgain && !replaces(wanted, old, { arrived, ours: said?.get(context) === old.at })) continue;
-      const entry = job && { ...job.entry, summary: job.result?.summary ?? job.headline };
-      const targetUrl = fitUrl(this.options.link(sha, entry));
       // Two steps, since one step after a pending status is the place of whatever closes it.
       const at = Math.max(Date.now(), (old?.at ?? 0) + 2);
       said?.set(context, at);
-      changes.push({ sha, context, state, description, targetUrl, branch, at, delivered: false });
+      changes.push(this.entryFor(view, wanted, at));
     }
     this.record(changes);
     this.closeOlder();
+  }
+
+  private entryFor({ sha, branch }: CommitView, { job, ...words }: WantedStatus, at: number): LoggedStatus {
+    const entry = job && { ...job.entry, summary: job.result?.summary ?? job.headline };
+    return { sha, ...words, targetUrl: fitUrl(this.options.link(sha, entry)), branch, at, delivered: false };
   }
 
   /**
@@ -169,7 +189,36 @@ export class StatusBoard {
     if (!ours || !theirs.delivered || sameWords(theirs, ours)) return;
     // A closure is dated back. It is saved before it is posted, so it came after the last save that did not meet it.
     if ((this.postedAt.get(ours) ?? 0) <= (theirs.closed ? this.saved.began : theirs.at)) return;
-    this.record([{ ...theirs, at: theirs.at + 1, delivered: false }]);
+    this.postAgain(theirs);
+  }
+
+  /** It is dated just after the entry that it repeats, so that any newer word outranks it. */
+  private postAgain(status: LoggedStatus): void {
+    const said = this.head?.sha === status.sha ? this.head.said : undefined;
+    if (said?.get(status.context) === status.at) said.set(status.context, status.at + 1);
+    this.record([{ ...status, at: status.at + 1, delivered: false }]);
+  }
+
+  private correctUnlogged(sha: string, shown: readonly ShownStatus[]): void {
+    this.catchUp();
+    const view = this.newestView;
+    if (view?.sha !== sha) return;
+    const corrections = unloggedCorrections(view, this.options.name, this.loggedOn(sha), shown);
+    // They are dated back, so that they give way to whatever another process has logged since the ledger was read.
+    const at = this.loggedOn(sha)[0]?.at ?? 0;
+    this.record(corrections.map((wanted) => this.entryFor(view, wanted, at)));
+  }
+
+  private async reload(): Promise<boolean> {
+    const asked = Date.now();
+    this.saver.touch();
+    await this.saver.save();
+    this.catchUp();
+    return this.saved.began >= asked;
+  }
+
+  private loggedOn(sha: string): LoggedStatus[] {
+    return this.log.filter((status) => status.sha === sha);
   }
 
   private record(changes: readonly LoggedStatus[]): void {

@@ -42,6 +42,11 @@ export class Courier<Item extends object> {
     return this.stop.signal;
   }
 
+  /** The other end has asked to be left alone for now. */
+  get isThrottled(): boolean {
+    return this.quietUntil > Date.now();
+  }
+
   /** Call when something new is owed. It cuts a pause short, unless the other end asked for that pause. */
   wake(): void {
     if (this.busy || this.signal.aborted) return;

@@ -11,6 +11,7 @@ import { agreedCommit, loggedStatuses, saveStatuses } from '../../reconcile/head
 import type { Reconciler } from '../../reconcile/reconciler.js';
 import type { Forge } from '../forges/forge.js';
 import { StatusBoard } from './board.js';
+import type { Repairer } from './repairer.js';
 import { summaryContext } from './wanted.js';
 
 export interface ReporterOptions {
@@ -85,10 +86,16 @@ export class StatusReporter {
     });
   }
 
-  /** A `fail` with no ledger to log it in would never be replaced, so it must not cover an earlier run's verdict. */
+  /** A run that could not begin knows less than an earlier one, so its `fail` must not cover that one's verdict. */
   async hasVerdict({ commit }: Snapshot): Promise<boolean> {
     const { forge, name } = this.options;
-    return commit !== null && forge.hasVerdict(commit.sha, summaryContext(name ?? 'default')).catch(() => false);
+    const shown = commit === null ? [] : await forge.readStatuses(commit.sha).catch(() => []);
+    return shown.some(({ context, state }) => context === summaryContext(name ?? 'default') && state !== 'pending');
+  }
+
+  /** Reads the statuses back from the forge. What it finds wrong is owed again, for `flush` to wait for. */
+  get repairer(): Repairer {
+    return this.board.repairer;
   }
 
   flush(withinMs: number): Promise<void> {

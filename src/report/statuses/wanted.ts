@@ -1,13 +1,13 @@
-import { entryLabel, type CommitStatus } from '../../model/report.js';
+import { entryLabel } from '../../model/report.js';
+import type { ShownStatus } from '../forges/forge.js';
 import { fitDescription } from '../forges/limits.js';
+import { differs, shownFor } from './differences.js';
 import { stateOf, summarize, type Words } from './summary.js';
 import { hasFailed, isOpen, worstFirst, type CommitView, type JobView } from './view.js';
 
 const MAX_JOB_STATUSES = 20;
 
-export type Shown = Words & Pick<CommitStatus, 'context'>;
-
-export interface WantedStatus extends Shown {
+export interface WantedStatus extends ShownStatus {
   /** Null for the summary, and for a job that is gone. */
   readonly job: JobView | null;
 }
@@ -20,7 +20,7 @@ export function summaryContext(name: string): string {
  * The statuses that a commit should have, summary first. `logged` is what this commit has so far: those contexts are
  * kept up to date, and count towards the limit. A context that is left out stays as it is.
  */
-export function wantedStatuses(view: CommitView, name: string, logged: readonly Shown[]): WantedStatus[] {
+export function wantedStatuses(view: CommitView, name: string, logged: readonly ShownStatus[]): WantedStatus[] {
   const context = summaryContext(name);
   const prefix = `${context}/`;
   const shownSummary = logged.find((status) => status.context === context);
@@ -43,6 +43,30 @@ export function wantedStatuses(view: CommitView, name: string, logged: readonly 
     wanted.push({ context: prefix + entryLabel(job.entry), ...jobWords(job, view), job });
   }
   return wanted;
+}
+
+/**
+ * Corrections for statuses that the forge shows and the log lacks, as after a run that could not record its verdict.
+ * Only a context that names one of the commit's jobs is certain to be ours.
+ */
+export function unloggedCorrections(
+  view: CommitView,
+  name: string,
+  logged: readonly ShownStatus[],
+  shown: readonly ShownStatus[],
+): WantedStatus[] {
+  const prefix = `${summaryContext(name)}/`;
+  const known = new Set(logged.map(({ context }) => context.toLowerCase()));
+  const unlogged = shown.filter(({ context }) => context.startsWith(prefix) && !known.has(context.toLowerCase()));
+  if (unlogged.length === 0) return [];
+  return [...jobsByLabel(view.jobs).values()].flatMap((job) => {
+    const context = prefix + entryLabel(job.entry);
+    const actual = job.entry.id === null || known.has(context.toLowerCase()) ? undefined : shownFor(context, unlogged);
+    if (!actual) return [];
+    const wanted = { context, ...jobWords(job, view), job };
+    // A pending one must be in the log even if it is right for now, or nothing would ever end it.
+    return wanted.state === 'pending' || differs(wanted, actual) ? [wanted] : [];
+  });
 }
 
 /** Two files can claim one identity, and GitHub ignores the case of a context. The worst speaks for all. */

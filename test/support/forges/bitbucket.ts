@@ -22,13 +22,27 @@ export class BitbucketStandIn extends StandIn {
       return isUser ? { status: 200, body: { uuid: `{${SELF}}` } } : refusal(403, 'Not accessible by this token');
     }
     if (route === 'GET REPO') return { status: 200, body: { full_name: this.fullName } };
-    const [, commit, key] = /^GET REPO\/commit\/([^/]+)\/statuses\/build\/([^/]+)$/.exec(route) ?? [];
-    if (commit) {
-      const context = this.keys.get(`${commit} ${key}`);
-      return context ? { status: 200, body: this.statuses(commit, context).at(-1) } : refusal(404, 'Status not found');
-    }
+    const listed = /^GET REPO\/commit\/([^/]+)\/statuses$/.exec(route)?.[1];
+    if (listed) return this.listStatuses(listed, call);
     const sha = /^POST REPO\/commit\/([^/]+)\/statuses\/build$/.exec(route)?.[1];
     return sha ? this.addStatus(sha, call) : this.onComments(route, call);
+  }
+
+  /** A planted status has its name for a key, unless it overwrites one that was posted. */
+  private listStatuses(sha: string, call: Call): Answer {
+    if (!this.hasCommit(sha)) return refusal(404, 'Commit not found');
+    const wrong = this.pagingComplaint(call, 'pagelen');
+    if (wrong) return refusal(400, wrong);
+    const { rows, next } = this.paged(this.latest(sha), call, 'pagelen', 10);
+    const keyOf = (name: string) =>
+      [...this.keys].find(([key, context]) => key.startsWith(sha) && context === name)?.[0].slice(sha.length + 1);
+    const values = rows.map(({ context: name, state, description }) => ({
+      key: keyOf(name) ?? name,
+      name,
+      state,
+      description,
+    }));
+    return { status: 200, body: { values, next } };
   }
 
   private addStatus(sha: string, { body }: Call): Answer {

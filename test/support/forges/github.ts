@@ -49,11 +49,8 @@ export class GitHubStandIn extends StandIn {
         ? refusal(403, 'Resource not accessible by integration')
         : { status: 200, body: { id: user } };
     }
-    const listed = /^GET REPO\/commits\/([^/]+)\/statuses$/.exec(route)?.[1];
-    if (listed) {
-      const all = this.statuses(listed).map(({ context, state }, id) => ({ id, context, state }));
-      return { status: 200, body: this.paged(all.reverse(), call, 'per_page', 30).rows };
-    }
+    const listed = /^GET REPO\/commits\/([^/]+)\/status$/.exec(route)?.[1];
+    if (listed) return this.combinedStatus(listed, call);
     const sha = /^POST REPO\/statuses\/([^/]+)$/.exec(route)?.[1];
     return sha ? this.addStatus(sha, call) : this.onComments(route, call, user);
   }
@@ -82,6 +79,21 @@ export class GitHubStandIn extends StandIn {
     const token = `installation-${randomUUID()}`;
     this.installationTokens.add(token);
     return { status: 201, body: { token, expires_at: new Date(Date.now() + 3_600_000).toISOString() } };
+  }
+
+  private combinedStatus(sha: string, call: Call): Answer {
+    if (!this.hasCommit(sha)) return refusal(404, 'Ref not found');
+    const wrong = this.pagingComplaint(call, 'per_page');
+    if (wrong) return invalid(wrong);
+    const all = this.latest(sha).map(({ id, context, state, description }) => ({
+      id,
+      context,
+      state,
+      description: description || null,
+    }));
+    const { rows, next } = this.paged(all, call, 'per_page', 30);
+    const body = { sha, statuses: rows, total_count: all.length };
+    return { status: 200, body, headers: next ? { link: `<${next}>; rel="next"` } : {} };
   }
 
   private addStatus(sha: string, { body }: Call): Answer {

@@ -20,12 +20,23 @@ export class GitLabStandIn extends StandIn {
     if (route === 'GET /api/v4/user') return { status: 200, body: { id: SELF } };
     if (route === 'GET PROJECT') return { status: 200, body: { path_with_namespace: this.fullName } };
     const listed = /^GET PROJECT\/repository\/commits\/([^/]+)\/statuses$/.exec(route)?.[1];
-    if (listed) {
-      const latest = this.statuses(listed, call.query.get('name') ?? undefined).slice(-1);
-      return { status: 200, body: latest.map(({ context, state }) => ({ name: context, status: state })) };
-    }
+    if (listed) return this.listStatuses(listed, call);
     const sha = /^POST PROJECT\/statuses\/([^/]+)$/.exec(route)?.[1];
     return sha ? this.addStatus(sha, call) : this.onNotes(route, call);
+  }
+
+  private listStatuses(sha: string, call: Call): Answer {
+    if (!this.hasCommit(sha)) return refusal(404, '404 Commit Not Found');
+    const wrong = this.pagingComplaint(call, 'per_page');
+    if (wrong) return refusal(400, wrong);
+    const { rows, next } = this.paged(this.latest(sha), call, 'per_page', 20);
+    const body = rows.map((row) => ({
+      id: row.id,
+      name: row.context,
+      status: row.state,
+      description: row.description || null,
+    }));
+    return { status: 200, body, headers: { 'x-next-page': next ? new URL(next).searchParams.get('page')! : '' } };
   }
 
   private addStatus(sha: string, { body }: Call): Answer {

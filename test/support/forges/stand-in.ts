@@ -126,6 +126,11 @@ export abstract class StandIn extends Endpoint {
     return this.statuses(sha, context).at(-1);
   }
 
+  /** Posts as some other process would, with a state in the forge's own words. */
+  plant(sha: string, context: string, state: string, description = ''): void {
+    this.posted.push({ sha, context, state, description, targetUrl: '' });
+  }
+
   comments(pullRequest: number): StoredComment[] {
     return this.stored.filter((comment) => comment.pullRequest === pullRequest);
   }
@@ -150,6 +155,22 @@ export abstract class StandIn extends Endpoint {
 
   protected hasCommit(sha: string): boolean {
     return this.commits ? this.commits.has(sha) : /^[0-9a-f]{40}$/.test(sha);
+  }
+
+  /** The latest status of each context, oldest first. */
+  protected latest(sha: string): (CommitStatus & { id: number })[] {
+    const rows = this.statuses(sha).map((status, index) => ({ ...status, id: index + 1 }));
+    return [...new Map(rows.map((row) => [row.context, row])).values()].sort((a, b) => a.id - b.id);
+  }
+
+  /** What is wrong with the paging that a call asks for. Forges do not all refuse it, but none obeys it. */
+  protected pagingComplaint({ query }: Call, parameter: string): string | undefined {
+    const isCount = (name: string) => /^[1-9]\d*$/.test(query.get(name) ?? '1');
+    return this.complaint({
+      [`${parameter} is not from 1 to 100`]: !isCount(parameter) || Number(query.get(parameter)) > 100,
+      'page does not count from 1': !isCount('page'),
+      'a parameter is unknown': [...query.keys()].some((name) => name !== parameter && name !== 'page'),
+    });
   }
 
   /** `rules` maps a complaint to whether it applies. */
