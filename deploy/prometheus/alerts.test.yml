@@ -12,6 +12,9 @@ tests:
       - { series: 'drover_source_failing{source="prod"}', values: 0x100 1x5 0x200 }
       - { series: 'drover_last_pass_timestamp_seconds{source="prod"}', values: 0+60x300 }
       - { series: 'drover_jobs{source="prod",region="eu",outcome="deployed"}', values: 9x300 }
+      - { series: 'drover_last_seen_timestamp_seconds{source="prod",region="eu"}', values: 0+60x300 }
+      - { series: 'drover_last_seen_timestamp_seconds{source="prod",region="unused"}', values: 0x300 }
+      - { series: 'drover_jobs_health{source="prod",region="eu",health="unknown"}', values: 1x300 }
       - { series: 'drover_jobs_drift{source="prod",region="eu",drift="modified"}', values: 1x5 stale }
     promql_expr_test:
       - expr: count_over_time(ALERTS{alertstate="firing"}[5h])
@@ -31,12 +34,14 @@ tests:
       - { series: 'drover_jobs{source="prod",region="eu",outcome="awaiting-promotion"}', values: 1x300 }
       - { series: 'drover_jobs_drift{source="prod",region="eu",drift="stopped"}', values: 1x300 }
       - { series: 'drover_jobs_health{source="prod",region="eu",health="down"}', values: 1x300 }
+      - { series: 'drover_last_seen_timestamp_seconds{source="prod",region="us"}', values: 0x300 }
+      - { series: 'drover_jobs_health{source="prod",region="us",health="unknown"}', values: 1x300 }
       - { series: 'drover_undelivered_statuses{source="prod"}', values: 3x300 }
       - { series: 'drover_undelivered_notifications{source="prod"}', values: 0x300 }
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}) == 1)
         eval_time: 5h
-        exp_samples: [{ labels: '{}', value: 10 }]
+        exp_samples: [{ labels: '{}', value: 11 }]
     alert_rule_test:
       - alertname: DroverJobsFailed
         eval_time: 3m

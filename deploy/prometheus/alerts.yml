@@ -66,6 +66,16 @@ groups:
         annotations:
           summary: '{{ $value }} job(s) in {{ $labels.region }} are down.'
 
+      # While a region cannot be read, the alerts on its drift and health are silent.
+      - alert: DroverRegionUnseen
+        expr: >-
+          time() - max by (source, region) (drover_last_seen_timestamp_seconds) > 60
+          and on (source, region) drover_jobs_health{health="unknown"}
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No operator can read {{ $labels.region }}, so nothing is known of the jobs of {{ $labels.source }} there.
+
       - alert: DroverUndelivered
         expr: max by (source) (drover_undelivered_statuses + drover_undelivered_notifications) > 0
         for: 30m

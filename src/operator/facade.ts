@@ -59,6 +59,8 @@ export interface JobView extends Omit<StatusEntry, 'outcome'>, Omit<DriftEntry, 
   /** It has no verdict yet. */
   readonly rolling: boolean;
   readonly driftSummary: string;
+  /** When its region was last read, if that was not lately. Its drift and health are then `unknown`. */
+  readonly lastSeen: string | null;
   /** The name of its source. */
   readonly source: string;
   /** How far its rollout has got. Only the leader knows. */

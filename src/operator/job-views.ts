@@ -40,7 +40,7 @@ export function recordsOf(cluster: Cluster, owner: Owner): JobRecord[] {
   return ledgersOf(cluster).flatMap((ledger) => ledger.records().filter(isOurs));
 }
 
-export function jobViews({ post, around }: Steward): JobView[] {
+export function jobViews({ post, around, freshness }: Steward): JobView[] {
   if (!post) return [];
   const { cluster, source, operator } = around;
   const { shown } = post;
@@ -56,9 +56,11 @@ export function jobViews({ post, around }: Steward): JobView[] {
   const covered = new Set<string>();
   const add = (label: string, standing: Standing): void => {
     const namesakes = drifts.get(label);
-    const drift =
-      namesakes?.find(({ file }) => file === standing.entry.file) ?? namesakes?.[0] ?? noDrift(standing.entry);
-    const view = viewOf(standing, drift, suspensionText(controls, standing.entry), source.name);
+    const { entry } = standing;
+    const lastSeen = isoTime(freshness.lostSince(entry.region));
+    const found = namesakes?.find(({ file }) => file === entry.file) ?? namesakes?.[0] ?? noDrift(entry);
+    const drift = lastSeen === null ? found : outOfSight(found);
+    const view = viewOf(standing, drift, { suspended: suspensionText(controls, entry), source: source.name, lastSeen });
     listed.push({ view, rank: rankOf(view), label });
     covered.add(label);
   };
@@ -117,7 +119,11 @@ function ownWord(
 }
 
 /** Field by field: with thousands of jobs, spreads would take most of the time (see docs/performance.md). */
-function viewOf(standing: Standing, found: DriftEntry, suspended: string | null, source: string): JobView {
+function viewOf(
+  standing: Standing,
+  found: DriftEntry,
+  { suspended, source, lastSeen }: Pick<JobView, 'suspended' | 'source' | 'lastSeen'>,
+): JobView {
   const { entry } = standing;
   return {
     region: entry.region,
@@ -141,9 +147,16 @@ function viewOf(standing: Standing, found: DriftEntry, suspended: string | null,
     rolling: standing.rolling,
     progress: standing.progress,
     driftSummary: found.summary,
+    lastSeen,
     suspended,
     source,
   };
+}
+
+/** What was last found no longer counts. A finding that is already unknown says why. */
+function outOfSight(found: DriftEntry): DriftEntry {
+  const summary = found.drift === 'unknown' ? found.summary : `region ${found.region} has not been read lately`;
+  return { ...found, ...UNSEEN, summary };
 }
 
 function noDrift({ region, namespace, id, file, outcome }: JobResult): DriftEntry {

@@ -6,16 +6,20 @@ import { backoff } from '../model/backoff.js';
 import type { JobEvent } from '../nomad/events.js';
 import { listVariables } from '../nomad/variables.js';
 import type { Cluster } from '../reconcile/cluster.js';
+import { QUIET_MS } from './freshness.js';
 import type { Log } from './log.js';
 
-const WAIT = 60_000;
+/** Each answer also shows that the region is still there. */
+const WAIT = QUIET_MS / 2;
 /** The list's index moves with every variable in the region, so in a busy one it never blocks. */
 const REST = 200;
 
 export interface Lookers {
   event(event: JobEvent): void;
-  /** Events may have been missed. */
+  /** Events may have been missed, or will be from now on. */
   gap(): void;
+  /** A region whose events are being followed has answered. */
+  heard(region: string): void;
   /** A variable at or under the control path has changed. */
   touched(path: string): void;
 }
@@ -36,7 +40,7 @@ export class Lookout {
       event: (event) => lookers.event(event),
       changed: (region, connected) => {
         if (this.closing.signal.aborted) return;
-        if (connected) lookers.gap();
+        lookers.gap();
         if (connected) log.debug({ region }, 'following events');
         else log.warn({ region }, 'the event stream has ended; polling until it is back');
       },
@@ -66,6 +70,7 @@ export class Lookout {
         const list = await listVariables(this.cluster.nomad, address, { index, wait: WAIT, signal });
         this.compare(region, new Map(list.stubs.map(({ Path, ModifyIndex }) => [Path, ModifyIndex])));
         if (failures > 0) this.lookers.gap();
+        else if (this.cluster.wakeups.isConnected(region)) this.lookers.heard(region);
         [index, failures] = [Math.max(1, list.index), 0];
       } catch {
         if (failures++ === 0 && !signal.aborted) this.log.debug({ region }, 'cannot watch the ledger');

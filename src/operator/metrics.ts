@@ -8,6 +8,8 @@ export interface SourceReadings {
   readonly inFlight: number;
   readonly waiting: number;
   readonly undeliveredNotifications: number;
+  /** Epoch milliseconds, by region. */
+  readonly lastSeen: ReadonlyMap<string, number>;
 }
 
 export interface Readings {
@@ -51,6 +53,12 @@ export class Metrics {
   private readonly requests = this.counter('nomad_requests', 'Calls to Nomad; 0 is no answer', 'region', 'status');
   private readonly requestTime = this.histogram('nomad_request', 'How long Nomad takes to answer', QUICK, 'region');
   private readonly streams = this.gauge('event_stream_up', "Whether a region's event stream is followed", 'region');
+  private readonly lastSeen = this.gauge(
+    'last_seen_timestamp_seconds',
+    'When a region was last read',
+    'source',
+    'region',
+  );
   private readonly bySource = SOURCE_GAUGES.map(
     ([name, help, read]) => [this.gauge(name, help, 'source'), read] as const,
   );
@@ -69,6 +77,9 @@ export class Metrics {
 
   async render({ sources, jobs, streams }: Readings): Promise<{ contentType: string; text: string }> {
     for (const [region, up] of streams) this.streams.set({ region }, Number(up));
+    for (const { view, lastSeen } of sources) {
+      for (const [region, at] of lastSeen) this.lastSeen.set({ source: view.name, region }, at / 1000);
+    }
     for (const [gauge, read] of this.bySource) {
       for (const source of sources) gauge.set({ source: source.view.name }, Number(read(source)));
     }

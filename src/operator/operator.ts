@@ -57,6 +57,7 @@ export class Operator implements Facade {
     this.lookout = new Lookout(this.cluster, this.log, {
       event: (event) => stewards.forEach(({ post }) => post?.term.touches.note(event)),
       gap: () => stewards.forEach((steward) => void steward.prompt({ fetch: false })),
+      heard: (region) => stewards.forEach((steward) => steward.heard(region)),
       touched: (path) => stewards.forEach((steward) => steward.touched(path)),
     });
   }
@@ -145,7 +146,8 @@ export class Operator implements Facade {
     const sources = this.stewards.map((steward) => {
       const { reconciler, notifier } = steward.post?.term ?? {};
       const { inFlight = 0, waiting = 0 } = reconciler?.queue ?? {};
-      return { view: sourceView(steward), inFlight, waiting, undeliveredNotifications: notifier?.undelivered ?? 0 };
+      const [view, lastSeen] = [sourceView(steward), steward.freshness.lastSeen()];
+      return { view, inFlight, waiting, lastSeen, undeliveredNotifications: notifier?.undelivered ?? 0 };
     });
     const streams = new Map(cluster.knownRegions().map((region) => [region, cluster.wakeups.isConnected(region)]));
     return this.gauges.render({ sources, jobs: this.jobs(), streams });

@@ -10,6 +10,7 @@ import { forgeFor } from '../wiring/forge.js';
 import { createSurveyor } from '../wiring/pass.js';
 import { openSource } from '../wiring/source.js';
 import { Feed, type Fetched } from './feed.js';
+import { Freshness, QUIET_MS } from './freshness.js';
 import { Trouble } from './log.js';
 import { Alarm, Coalescer } from './pacing.js';
 import { mayGoBy, passOver } from './passage.js';
@@ -20,6 +21,7 @@ import type { Term } from './term.js';
 
 /** How often to look for drift in a region whose events cannot be had. */
 const BLIND_INTERVAL = 5000;
+const FRESHNESS_INTERVAL = 1000;
 
 export interface Wish {
   readonly fetch: boolean;
@@ -30,6 +32,7 @@ export interface Wish {
 export class Steward {
   post: Post | undefined;
   readonly trouble: Trouble;
+  readonly freshness = new Freshness(() => this.around.changed());
   passedAt: number | null = null;
   /** The latest pass looked at the jobs. */
   isCurrent = false;
@@ -40,6 +43,9 @@ export class Steward {
   private readonly poll = new Alarm(() => this.pollNow());
   private readonly blindPoll = new Alarm(() => void this.prompt({ fetch: false }));
   private readonly retry = new Alarm(() => void this.prompt({ fetch: this.feed.trouble.text !== null }));
+  private readonly freshnessCheck = new Alarm(() => this.checkFreshness());
+  /** When the last pass ended, whatever came of it. */
+  private triedAt = 0;
   private forge: Promise<Forge | null> | undefined;
   private overtakenBy: string | null = null;
   private warnings: readonly string[] = [];
@@ -70,6 +76,7 @@ export class Steward {
   start(): void {
     if (this.state === 'new') this.state = 'running';
     this.pollNow();
+    this.checkFreshness();
   }
 
   /** Resolves once a pass has been tried that began after the wish. Never rejects. */
@@ -97,9 +104,14 @@ export class Steward {
     void this.prompt({ fetch: true, fresh: prompt === 'sync' && post.leading });
   }
 
+  /** A term follows events only once it has made a pass. */
+  heard(region: string): void {
+    if (this.post?.term.reconciler.survey) this.freshness.heard(region, Date.now());
+  }
+
   async close(): Promise<void> {
     this.state = 'closed';
-    for (const alarm of [this.poll, this.blindPoll, this.retry]) alarm.close();
+    for (const alarm of [this.poll, this.blindPoll, this.retry, this.freshnessCheck]) alarm.close();
     await this.post?.leave();
     await Promise.all([this.stopWatching?.(), this.feed.close()]);
   }
@@ -107,6 +119,15 @@ export class Steward {
   private pollNow(): void {
     this.poll.set(this.around.source.interval);
     void this.prompt({ fetch: !this.feed.fetches.busy });
+  }
+
+  /** Reads can hang for long, so this waits for none of them. */
+  private checkFreshness(): void {
+    const now = Date.now();
+    this.freshnessCheck.set(FRESHNESS_INTERVAL);
+    this.freshness.expire(now);
+    const rested = !this.passes.busy && now - this.triedAt >= QUIET_MS;
+    if (rested && this.freshness.needsPass(now)) void this.prompt({ fetch: false });
   }
 
   private async pass(): Promise<void> {
@@ -121,7 +142,11 @@ export class Steward {
       // The lease can change hands during any wait.
       const { term } = post;
       if (await mayGoBy(around.cluster, term, fetched)) await this.passOver(term, fetched);
-    } else this.isCurrent = false;
+    } else {
+      this.isCurrent = false;
+      this.freshness.passed([], Date.now());
+    }
+    this.triedAt = Date.now();
     this.planAhead();
     around.changed();
   }
@@ -161,6 +186,7 @@ export class Steward {
     this.isCurrent = looked;
     if (looked) this.passedAt = Date.now();
     else this.fresh ||= fresh;
+    this.freshness.passed((looked && term.reconciler.survey?.reachable) || [], Date.now());
     const { commit } = fetched.snapshot;
     const what = commit && !cutOff ? `commit ${shortSha(commit.sha)} cannot be deployed` : 'the pass failed';
     this.trouble.set(failure === undefined ? null : `${what}: ${redact(describeError(failure), [])}`);

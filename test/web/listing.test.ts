@@ -21,6 +21,7 @@ test('a job is in order only if its outcome, drift and health all are', (t) => {
       { drift: 'modified' },
       { health: 'degraded' },
       { suspended: 'yes' },
+      { outcome: 'waiting', rolling: true, lastSeen: '2026-03-01T14:05:09.120Z' },
     ],
     failing: [{ outcome: 'rolled-back' }, { outcome: 'unknown' }, { health: 'down' }],
   };

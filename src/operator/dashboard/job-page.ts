@@ -26,7 +26,7 @@ import {
   spoken,
   time,
 } from './parts.js';
-import { troubles } from './sources.js';
+import { troubles, unseenRegions } from './sources.js';
 import { DRIFT_TONES, HEALTH_TONES, STATE_TONES, toneOfEvent } from './standing.js';
 import { type JobStory, statusAt, verdictAt } from './stories.js';
 
@@ -53,7 +53,7 @@ export function jobPage(facade: Facade, { links, role }: Viewer, story: JobStory
           ${nomadUrl && html`<a class="button" id="nomad" href="${nomadUrl}" rel="noreferrer">Open in Nomad<span aria-hidden="true">↗</span></a>`}
         </div>
       </header>
-      <div class="notices" id="notices">${troubles(state, sources)}${job?.suspended && notice('warn', 'Suspended.', sentence(job.suspended))}</div>
+      <div class="notices" id="notices">${troubles(state, sources)}${job && unseenRegions([job])}${job?.suspended && notice('warn', 'Suspended.', sentence(job.suspended))}</div>
       <div class="columns" id="columns">
         <div class="stack">${past} ${nowCard(story, past !== '')} ${job && diffCard(job)} ${historyCard(links, story.history, sha)}</div>
         ${facts(links, story)}
@@ -145,6 +145,7 @@ function facts(links: Links, { key, job, record }: JobStory): Markup {
   const rows = {
     Drift: job && dot(job.drift, DRIFT_TONES[job.drift]),
     Health: job && dot(job.health, HEALTH_TONES[job.health]),
+    'Last seen': job?.lastSeen && time(job.lastSeen),
     Version: job?.version != null && `v${job.version}`,
     Restored: job?.rolledBackTo != null && `v${job.rolledBackTo}`,
     Commit: commit && commitLink(links, commit),

@@ -1,5 +1,6 @@
 /** The front page: every job, by region, problems first. */
 import { html } from 'hono/html';
+import { isBad } from '../../model/outcome.js';
 import { oneLine } from '../../model/text.js';
 import type { Facade, JobView } from '../facade.js';
 import type { Page } from './layout.js';
@@ -21,7 +22,7 @@ import {
   time,
   totalOf,
 } from './parts.js';
-import { isTroubled, sourceLine, troubles, warnings } from './sources.js';
+import { isTroubled, sourceLine, troubles, unseenRegions, warnings } from './sources.js';
 import {
   DRIFT_TONES,
   emptyTally,
@@ -52,7 +53,7 @@ export function overviewPage(facade: Facade, links: Links, query: Query, page: n
         <h1>${headline(whole, state.ready && !sources.some(isTroubled))}</h1>
         ${sources.map((source) => sourceLine(links, source))}
       </header>
-      <div class="notices" id="notices">${troubles(state, sources)}${warnings(sources)}</div>
+      <div class="notices" id="notices">${troubles(state, sources)}${unseenRegions(all)}${warnings(sources)}</div>
       ${tiles(links, query, tally)} ${filterForm(links, query, all)} ${regions}
       ${jobs.length === 0 && nothing(links, all.length > 0)}
       ${pager(slice, (to) => links.to('/', { ...query, page: to }))}`,
@@ -133,8 +134,11 @@ function jobRow(links: Links, job: JobView): Markup {
 
 /** A second line, for a job that is not simply in order. */
 function remark(job: JobView): Markup | '' {
-  const { progress, outcome, rolling } = job;
+  const { progress, outcome, rolling, lastSeen } = job;
   if (standingOf(job) === 'ok') return '';
+  if (lastSeen) {
+    return html`<p class="remark">Last seen ${time(lastSeen)}. ${isBad(outcome) && sentence(job.summary)}</p>`;
+  }
   if (rolling && progress && progress.desired > 0) {
     return html`<p class="remark">${meter(progress.healthy, progress.desired)} ${progress.healthy} of ${progress.desired} healthy</p>`;
   }

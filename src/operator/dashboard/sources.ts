@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import { oneLine } from '../../model/text.js';
-import type { OperatorState, SourceView } from '../facade.js';
+import type { JobView, OperatorState, SourceView } from '../facade.js';
 import type { Links } from './links.js';
 import { commitLink, count, type Markup, notice, sentence, time } from './parts.js';
 
@@ -29,6 +29,19 @@ export function troubles(state: OperatorState, sources: readonly SourceView[]): 
     return [...trouble(`Cannot read Git${of}.`, fetchError), ...trouble(`Cannot reconcile${of}.`, passError)];
   });
   return state.notReady && notices.length === 0 ? [notice('warn', 'Not ready.', sentence(state.notReady))] : notices;
+}
+
+/** One notice for each region whose jobs are out of sight. */
+export function unseenRegions(jobs: readonly JobView[]): Markup[] {
+  const regions = new Map<string, string>();
+  for (const { region, lastSeen } of jobs) if (region !== null && lastSeen !== null) regions.set(region, lastSeen);
+  return [...regions].map(([region, lastSeen]) =>
+    notice(
+      'warn',
+      `No recent view of region ${oneLine(region)}.`,
+      html`It was last seen ${time(lastSeen)}, so the drift and health of its jobs are unknown.`,
+    ),
+  );
 }
 
 export function warnings(sources: readonly SourceView[]): Markup[] {

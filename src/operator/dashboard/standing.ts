@@ -47,7 +47,8 @@ export const HEALTH_TONES: Readonly<Record<Health, Shade>> = {
   unknown: 'quiet',
 };
 
-export function standingOf({ rolling, outcome, drift, health, suspended }: JobView): Standing {
+export function standingOf({ rolling, outcome, drift, health, suspended, lastSeen }: JobView): Standing {
+  if (lastSeen) return isBad(outcome) ? 'failing' : 'attention';
   if (rolling) return 'rolling';
   if (outcome === 'pruned') return 'ok';
   if (isBad(outcome) || health === 'down') return 'failing';
