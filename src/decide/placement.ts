@@ -8,6 +8,10 @@ export function placesNothing(job: Job): boolean {
   return ['periodic', 'parameterized'].includes(kindOf(job));
 }
 
+export function isPerNode({ Type }: Job): boolean {
+  return Type === 'system' || Type === 'sysbatch';
+}
+
 function ruledOutEverywhere({ NodesAvailable, NodesFiltered }: PlacementMetric): boolean {
   return NodesFiltered >= Object.values(NodesAvailable ?? {}).reduce((sum, nodes) => sum + nodes, 0);
 }
@@ -15,8 +19,7 @@ function ruledOutEverywhere({ NodesAvailable, NodesFiltered }: PlacementMetric):
 export function unplaceableIn({ FailedTGAllocs: failures }: Plan, job: Job): string[] {
   if (placesNothing(job)) return [];
   const runsSomewhere = (group: string): boolean => !failures?.[group] || !ruledOutEverywhere(failures[group]);
-  const perNode = job.Type === 'system' || job.Type === 'sysbatch';
-  const short = Object.entries((perNode ? systemShortfall(failures, runsSomewhere) : failures) ?? {});
+  const short = Object.entries((isPerNode(job) ? systemShortfall(failures, runsSomewhere) : failures) ?? {});
   return short
     .flatMap(([group, metric]) =>
       placementReasons({ [group]: metric }).map((reason) => reason + volumesOf(job, group, metric)),

@@ -45,7 +45,10 @@ export interface Change {
 /** What applying a job would do to its allocations. */
 export interface Effect {
   readonly create: number;
+  /** Over the whole rollout, those that canaries replace included. */
   readonly restart: number;
+  /** The most that are restarted together, over all groups. */
+  readonly atATime: number;
   readonly inPlace: number;
   readonly canary: number;
   readonly stop: number;

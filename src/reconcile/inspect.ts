@@ -2,7 +2,6 @@
 import type { Inspection } from '../decide/assessment.js';
 import { describeChanges } from '../decide/changes.js';
 import { withLiveCounts } from '../decide/counts.js';
-import { effectOf } from '../decide/effect.js';
 import { maskChanges } from '../decide/mask.js';
 import { unplaceableIn } from '../decide/placement.js';
 import { tidyReasons } from '../decide/reasons.js';
@@ -16,6 +15,7 @@ import { truncate } from '../model/text.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError, type NomadError, splitWarnings, tidy } from '../nomad/errors.js';
 import { planJob, readJob } from '../nomad/jobs.js';
+import { plannedEffect } from './planned-effect.js';
 import { pinOf } from './submit.js';
 
 const NOTHING = { differs: false, refusal: null, changes: [], effect: null, unplaceable: [], warnings: [] } as const;
@@ -81,7 +81,7 @@ async function planAgainst(
         secrets: desired.secrets,
         isInGit: (value) => rendered.isInGit(value),
       }),
-      effect: effectOf(plan, job),
+      effect: await plannedEffect(nomad, desired.key, job, plan),
       unplaceable: tidyReasons(unplaceableIn(plan, job), redact),
       warnings: [...rendered.warnings, ...tidyReasons(splitWarnings(plan.Warnings), redact)],
     };

@@ -1,7 +1,7 @@
 import type { Change, DriftEntry, DriftReport, PlanEntry, PlanReport } from '../../src/model/report.ts';
 
 const COMMIT = '9f2c41d7be0a53e86c1d4f7a2b9e05c3d8a61f44';
-const NO_EFFECT = { create: 0, restart: 0, inPlace: 0, canary: 0, stop: 0 };
+const NO_EFFECT = { create: 0, restart: 0, atATime: 0, inPlace: 0, canary: 0, stop: 0 };
 
 export const edit = (path: string, old: string | null, next: string | null): Change => ({
   path,
