@@ -31,15 +31,23 @@ export interface Snapshot {
   readonly missingSubmodules?: readonly string[];
   /** Why one of `missingSubmodules` is missing and what to do about it, in whole sentences. */
   whyMissing?(submodule: string): string;
+  /**
+   * Fetches those of `missingSubmodules` that are `wanted`, and the wanted ones inside them. Their files then join `files`.
+   * One that cannot be had stays missing. `read` needs no such call, but a look at `files` does.
+   */
+  fetchSubmodules?(wanted: (submodule: string) => boolean): Promise<void>;
   /** A cheap token that changes whenever the file's content may have; undefined if there is no such file. */
   stamp(path: string): string | undefined;
   /**
    * The file's bytes, or undefined if there is no such file. Follows symbolic links inside the repository.
-   * Throws a `FileError` for a path or link that leaves the repository or enters `.git`, or a file past the size limit.
+   * Throws a `FileError` for a path or link that leaves the repository or enters `.git`, a file past the size limit,
+   * a path in a missing submodule or outside a sparse checkout, and a Git LFS file whose content cannot be had.
    */
   read(path: string): Promise<Uint8Array | undefined>;
   /** The first bytes of a large file, where they come cheaper than all of it; else undefined. Throws as `read` does. */
   peek?(path: string): Uint8Array | undefined;
+  /** Another commit of a fetched repository, with its submodules and LFS content; null if the clone lacks it. */
+  at?(sha: string): Promise<Snapshot | null>;
   /** Whether this snapshot's commit is newer or older than `sha`. */
   compareWith(sha: string): Promise<Ancestry>;
 }

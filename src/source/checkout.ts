@@ -1,10 +1,11 @@
-import { DroverError, FileError, UnavailableError } from '../model/errors.js';
+import { describeError, DroverError, FileError, UnavailableError } from '../model/errors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Disk } from './disk.js';
 import { complaint, gitOutput, runGit } from './git.js';
+import { addHiddenEdits, noteIfEdited } from './hidden-edits.js';
 import { compareCommits, readCommit, readRoot } from './history.js';
 import { parseRemote, type Remote } from './remote.js';
-import { readWorktree, type Worktree } from './worktree.js';
+import { readWorktree, type Absence, type Worktree } from './worktree.js';
 
 /** The working tree at `disk`, with `path` as the folder of jobs. */
 export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> {
@@ -23,6 +24,7 @@ export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> 
   const [tree, headCommit, root, remote] = await details;
   const commit = (headCommit?.sha ?? null) === tree.head ? headCommit : await readCommit({ cwd }, tree.head ?? 'HEAD');
   await addIgnoredFolder(tree, disk, path);
+  addHiddenEdits(tree, disk);
   addChangesBehindLinks(tree, disk);
   return {
     source: { root: shallow ? null : root, origin: remote?.origin ?? null, path },
@@ -33,18 +35,37 @@ export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> 
     isTip: false,
     files: [...tree.files].sort(),
     uncommitted: tree.uncommitted,
-    missingSubmodules: [...tree.notCheckedOut].filter((name) => !tree.files.has(name)),
-    stamp: (file) => disk.stamp(file) ?? (isNotCheckedOut(tree, disk, file) ? 'not checked out' : undefined),
+    ...contentOf(tree, disk, openedAt),
+    compareWith: async (sha) => (commit ? compareCommits({ cwd }, commit.sha, sha) : 'unknown'),
+  };
+}
+
+function contentOf(
+  tree: Worktree,
+  disk: Disk,
+  openedAt: number,
+): Pick<Snapshot, 'missingSubmodules' | 'whyMissing' | 'stamp' | 'peek' | 'read'> {
+  return {
+    missingSubmodules: [...tree.notCheckedOut].flatMap(([path, why]) => (why.endsWith('submodule') ? [path] : [])),
+    whyMissing: (path) => describeError(explain(path, tree.notCheckedOut.get(path) ?? 'submodule')).replace(/^t/, 'T'),
+    stamp: (file) => {
+      const stamp = disk.stamp(file);
+      if (stamp?.startsWith('refused:')) return stamp;
+      if (absenceAt(tree, disk, file)) return 'not checked out';
+      // A file is compared with Git's again when either of the two has changed.
+      return stamp && `${stamp}:${tree.blobs.get(file) ?? tree.blobs.get(disk.resolve(file))}`;
+    },
     peek: (file) => disk.peek(file),
     read: async (file) => {
+      const absent = absenceAt(tree, disk, file);
+      if (absent) throw new FileError({ file }, absent.message, absent.hint);
       const bytes = disk.read(file);
+      if (!bytes) return undefined;
       // Git's verdict is from before this read.
-      if (bytes && disk.writtenAfter(file, openedAt)) tree.uncommitted.add(file);
-      if (bytes || !isNotCheckedOut(tree, disk, file)) return bytes;
-      const hint = 'Run "git submodule update --init --recursive", or add it to the sparse checkout.';
-      throw new FileError({ file }, 'this part of the repository is not checked out', hint);
+      if (disk.writtenAfter(file, openedAt)) tree.uncommitted.add(file);
+      noteIfEdited(tree, disk, { path: file, bytes });
+      return bytes;
     },
-    compareWith: async (sha) => (commit ? compareCommits({ cwd }, commit.sha, sha) : 'unknown'),
   };
 }
 
@@ -92,8 +113,27 @@ function addChangesBehindLinks({ links, uncommitted }: Worktree, disk: Disk): vo
   }
 }
 
-function isNotCheckedOut({ notCheckedOut }: Worktree, disk: Disk, file: string): boolean {
-  if (notCheckedOut.size === 0) return false;
+/** Why `file`, or a folder on the way to it, is not on disk as the commit has it; undefined if it is. */
+function absenceAt({ notCheckedOut }: Worktree, disk: Disk, file: string): DroverError | undefined {
+  if (notCheckedOut.size === 0) return undefined;
   const steps = disk.resolve(file).split('/');
-  return steps.some((_, index) => notCheckedOut.has(steps.slice(0, index + 1).join('/')));
+  for (let count = 1; count <= steps.length; count++) {
+    const path = steps.slice(0, count).join('/');
+    const absence = notCheckedOut.get(path);
+    if (absence) return explain(path, absence);
+  }
+  return undefined;
+}
+
+function explain(path: string, absence: Absence): DroverError {
+  const [problem, hint] = {
+    sparse: ['this part of the repository is not checked out', 'Add it with "git sparse-checkout add", or use --repo.'],
+    link: [`the symbolic link ${path} is not checked out as a link`, 'Clone with core.symlinks=true, or use --repo.'],
+    submodule: [`the submodule ${path} is not checked out`, 'Run "git submodule update --init --recursive".'],
+    'damaged submodule': [
+      `Git cannot open the submodule ${path}`,
+      'Run "git status" in it to see why, or clone again.',
+    ],
+  }[absence] as [string, string];
+  return new DroverError(problem, hint);
 }

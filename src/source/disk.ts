@@ -2,6 +2,7 @@ import { closeSync, lstatSync, openSync, readdirSync, readFileSync, readlinkSync
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { DroverError, FileError } from '../model/errors.js';
 import { MAX_FILE_BYTES, refusedStamp, resolveInside, tooLarge } from './confine.js';
+import { isLfsPointer, pointerOnDisk } from './lfs-pointer.js';
 
 /** Outside Git nothing is ignored, so a wrong folder (a home directory, say) has to be noticed by its size. */
 const MAX_WALKED_FILES = 200_000;
@@ -46,7 +47,9 @@ export class Disk {
     const { file } = this.#entry(real);
     if (!file) return undefined;
     if (file.size > MAX_FILE_BYTES) throw tooLarge(path);
-    return attempt(path, () => readFileSync(`${this.top}/${real}`));
+    const bytes = attempt(path, () => readFileSync(`${this.top}/${real}`));
+    if (bytes && isLfsPointer(bytes)) throw pointerOnDisk(path);
+    return bytes;
   }
 
   /** Whether the file was written after `time`. A date in the future says only that some clock is wrong. */
