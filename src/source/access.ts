@@ -9,17 +9,25 @@ export interface Credentials {
   readonly token?: () => string | undefined;
   readonly sshKeyFile?: string;
   readonly knownHostsFile?: string;
+  /** Set for an address that the repository gave, and not the user: how it stands to the repository's own. */
+  readonly standing?: 'same host' | 'other host';
+  /** The address whose user name and password apply, if not the remote's own. */
+  readonly login?: Remote;
 }
 
 /** What a command that talks to the remote needs, and what must be kept out of its errors. */
 export interface Access extends Required<Pick<GitOptions, 'config' | 'env'>> {
   readonly secrets: readonly string[];
+  /** The HTTP header that `config` sets, if it sets one. */
+  readonly authorization?: string;
+  /** The shell command that runs SSH, for a remote that speaks it. */
+  readonly ssh?: string;
 }
 
 const STALL_SECONDS = 30;
 
 /** The protocols left out, `ext` among them, can run a program of the URL's choosing. */
-const PROTOCOLS = 'http:https:ssh:git:file';
+const PROTOCOLS = 'http:https:ssh:git';
 
 /** A URL's user name of this shape, with no password after it, is a token. */
 const TOKEN_SHAPE = /^[\w.-]{20,}$/;
@@ -27,12 +35,16 @@ const TOKEN_SHAPE = /^[\w.-]{20,}$/;
 export async function accessTo(remote: Remote, credentials: Credentials, repository: GitOptions): Promise<Access> {
   const login = remote.transport === 'http' ? httpLogin(remote, credentials) : { config: [], secrets: [] };
   const ssh = remote.transport === 'ssh' ? await sshCommand(credentials, repository) : undefined;
+  const mayBeLocal = remote.transport === 'file' || credentials.standing === undefined;
   return {
-    secrets: login.secrets,
+    ...login,
+    ssh,
     config: [['http.lowSpeedLimit', '1'], ['http.lowSpeedTime', String(STALL_SECONDS * 2)], ...login.config],
     env: {
       ...repository.env,
-      GIT_ALLOW_PROTOCOL: PROTOCOLS,
+      GIT_ALLOW_PROTOCOL: mayBeLocal ? `${PROTOCOLS}:file` : PROTOCOLS,
+      // Such a program usually prints one token, whichever host asks.
+      ...(credentials.standing === 'other host' && { GIT_ASKPASS: '' }),
       ...(ssh && { GIT_SSH_COMMAND: ssh }),
       // However OpenSSH comes to be run, its questions go to a program that declines them, and not to the terminal.
       ...(process.env.SSH_ASKPASS_REQUIRE !== 'force' && { SSH_ASKPASS: 'false', SSH_ASKPASS_REQUIRE: 'force' }),
@@ -41,16 +53,19 @@ export async function accessTo(remote: Remote, credentials: Credentials, reposit
 }
 
 /** Credentials in the URL come first, then the token; with neither, the user's own credential helpers answer. */
-function httpLogin({ url, origin, username, password }: Remote, { token }: Credentials): Omit<Access, 'env'> {
+function httpLogin(remote: Remote, { token, login = remote }: Credentials): Omit<Access, 'env'> {
+  const [{ url, origin }, { username, password }] = [remote, login];
   const nameIsToken = password === '' && TOKEN_SHAPE.test(username);
   const secret = password || token?.()?.trim() || (nameIsToken ? username : '');
   if (secret === '') return { config: username ? [['credential.username', username]] : [], secrets: [] };
   // Bitbucket insists on this name for its tokens. The other forges take any.
   const anyName = origin.startsWith('bitbucket.org/') ? 'x-token-auth' : 'x-access-token';
-  const basic = Buffer.from(`${nameIsToken || username === '' ? anyName : username}:${secret}`).toString('base64');
+  const authorization = basicAuthorization(nameIsToken || username === '' ? anyName : username, secret);
+  const basic = authorization.slice('Basic '.length);
   return {
+    authorization,
     config: [
-      [`http.${url}.extraHeader`, `Authorization: Basic ${basic}`],
+      [`http.${url}.extraHeader`, `Authorization: ${authorization}`],
       // Git would send the header on to wherever a redirect points.
       [`http.${url}.followRedirects`, 'false'],
       ['credential.helper', ''],
@@ -59,15 +74,16 @@ function httpLogin({ url, origin, username, password }: Remote, { token }: Crede
   };
 }
 
-/** Undefined leaves the user's own command as it is. */
-async function sshCommand(
-  { sshKeyFile, knownHostsFile }: Credentials,
-  repository: GitOptions,
-): Promise<string | undefined> {
+export function basicAuthorization(username: string, password: string): string {
+  return `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
+}
+
+/** The user's own command is left as it is, unless a key or known hosts are given. */
+async function sshCommand({ sshKeyFile, knownHostsFile }: Credentials, repository: GitOptions): Promise<string> {
   const { GIT_SSH_COMMAND, GIT_SSH } = process.env;
   const own = GIT_SSH_COMMAND || (await configuredSsh(repository)) || (GIT_SSH && shellWord(GIT_SSH));
   const strict = Boolean(sshKeyFile ?? knownHostsFile);
-  if (own && !strict) return undefined;
+  if (own && !strict) return own;
   const options = [
     'BatchMode=yes',
     `ConnectTimeout=${STALL_SECONDS}`,
@@ -100,6 +116,6 @@ function sshPath(file: string, what: string): string {
   return `"${resolve(file).replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`;
 }
 
-function shellWord(text: string): string {
+export function shellWord(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }

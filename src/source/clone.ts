@@ -1,11 +1,16 @@
+import { setMaxListeners } from 'node:events';
 import { join, posix } from 'node:path';
 import { DroverError, UnavailableError } from '../model/errors.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { Commit, Snapshot } from '../model/snapshot.js';
+import { Attempts } from './attempts.js';
 import { BareRepository, TIP } from './bare.js';
 import { BlobReader } from './blobs.js';
 import { CacheSlot } from './cache-slot.js';
 import { compareCommits, readCommit, readRoot } from './history.js';
-import { readTree } from './tree.js';
+import { LfsStore } from './lfs.js';
+import { Reach } from './reach.js';
+import { Submodules } from './submodules.js';
+import { readTree, type Suppliers } from './tree.js';
 import { RemoteError, Upstream, type UpstreamOptions } from './upstream.js';
 
 export interface CloneOptions extends UpstreamOptions {
@@ -21,6 +26,8 @@ export class Clone {
   readonly #slot: CacheSlot;
   readonly #repository: BareRepository;
   readonly #reader: BlobReader;
+  readonly #attempts = new Attempts();
+  readonly #suppliers: Suppliers;
   readonly #closing = new AbortController();
   /** Fetches and upkeep take turns. It never rejects. */
   #turn: Promise<void> = Promise.resolve();
@@ -39,11 +46,21 @@ export class Clone {
     this.#slot = new CacheSlot(options.cacheDir, `${this.#upstream.remote.url} ${options.ref ?? ''}`);
     this.#repository = new BareRepository(join(this.#slot.dir, 'clone.git'));
     this.#reader = new BlobReader(this.#repository.options, () => (this.#damaged = true));
+    const { signal } = this.#closing;
+    setMaxListeners(0, signal);
+    const { token, sshKeyFile, knownHostsFile, timeout } = options;
+    const reach = new Reach(this.#upstream.remote, { token, sshKeyFile, knownHostsFile });
+    const shared = { reach, attempts: this.#attempts };
+    this.#suppliers = {
+      reach,
+      submodules: new Submodules({ ...shared, dir: join(this.#slot.dir, 'submodules'), signal, timeout }),
+      lfs: new LfsStore({ ...shared, dir: join(this.#slot.dir, 'lfs'), git: { ...this.#repository.options, signal } }),
+    };
   }
 
   /**
-   * The tip of the branch: the same object for as long as it has not moved. Earlier snapshots stay readable, whether
-   * this succeeds or throws its `UnavailableError`. An abort rejects with the signal's reason.
+   * The tip of the branch: the same object for as long as it has not moved, and nothing of it has failed to come.
+   * Earlier snapshots stay readable, whether this succeeds or throws its `UnavailableError`. An abort rejects with the signal's reason.
    */
   fetch(signal?: AbortSignal): Promise<Snapshot> {
     const snapshot = this.#turn.then(() => this.#abortable(signal, (either) => this.#fetch(either)));
@@ -55,7 +72,7 @@ export class Clone {
   async close(): Promise<void> {
     if (this.#closing.signal.aborted) return;
     this.#closing.abort(new UnavailableError(`The clone of ${this.#upstream.remote.url} is closed`));
-    await this.#turn;
+    await Promise.all([this.#turn, this.#suppliers.submodules.close()]);
     this.#reader.restart();
     this.#slot.release();
   }
@@ -75,6 +92,7 @@ export class Clone {
   }
 
   async #fetch(signal: AbortSignal): Promise<Snapshot> {
+    if (this.#attempts.forget().hadFailures) this.#latest = undefined;
     if (this.#repository.exists && !this.#damaged) {
       try {
         return await this.#update(signal);
@@ -119,21 +137,36 @@ export class Clone {
     const commit = await readCommit(options, TIP);
     if (!commit) throw new UnavailableError(`${ref} of ${url} is not a commit`, 'Name a branch with --ref.');
     if (this.#latest && this.#isLatest(commit.sha, ref)) return this.#latest;
-    const [tree, root] = await Promise.all([
-      readTree(options, commit.sha, this.#reader),
-      isShallow ? null : readRoot(options, commit.sha),
-    ]);
-    this.#latest = {
-      ...tree,
+    const [files, root] = await Promise.all([this.#filesOf(commit), isShallow ? null : readRoot(options, commit.sha)]);
+    const tip: Snapshot = {
+      ...files,
       source: { root, origin, path: this.#path },
       commit,
       branch: branchOf(ref),
       remoteUrl: url,
       gitDir: dir,
       isTip: true,
+      at: (sha) => this.#earlier(tip, sha),
       compareWith: (sha) => compareCommits(options, commit.sha, sha),
     };
-    return this.#latest;
+    return (this.#latest = tip);
+  }
+
+  async #earlier(tip: Snapshot, sha: string): Promise<Snapshot | null> {
+    const { options } = this.#repository;
+    // The SHA may come from the ledger, and becomes an argument of Git's.
+    const commit = /^[0-9a-f]{40,64}$/.test(sha) ? await readCommit(options, sha) : null;
+    if (!commit) return null;
+    const files = await this.#filesOf(commit);
+    return { ...tip, ...files, commit, isTip: false, compareWith: (other) => compareCommits(options, sha, other) };
+  }
+
+  async #filesOf({ sha }: Commit): ReturnType<typeof readTree> {
+    const readBlob = (id: string, file: string): Promise<Uint8Array> => this.#reader.read(id, file);
+    const store = { remote: this.#upstream.remote, git: this.#repository.options, readBlob };
+    const files = await readTree(store, sha, this.#suppliers);
+    await files.fetchSubmodules?.(() => true);
+    return files;
   }
 
   #isLatest(sha: string | undefined, ref: string): boolean {
@@ -142,6 +175,7 @@ export class Clone {
 
   async #compact(): Promise<void> {
     if (!(await this.#repository.compact(this.#closing.signal))) this.#damaged = true;
+    await this.#suppliers.lfs.sweep();
   }
 }
 

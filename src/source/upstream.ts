@@ -8,6 +8,23 @@ import { parseRemote, type Remote } from './remote.js';
 const FETCH_TIMEOUT = 2 * 60_000;
 const CLONE_TIMEOUT = 15 * 60_000;
 
+const FETCH = [
+  'fetch',
+  '--verbose',
+  '--no-tags',
+  '--no-prune',
+  '--no-recurse-submodules',
+  '--no-auto-gc',
+  '--update-shallow',
+  '--no-show-forced-updates',
+];
+
+const REFUSES_SHA = /not our ref|unadvertised object|find remote ref/;
+
+const NEEDS_LOGIN = /Authentication failed|could not read (Username|Password)|error: 40[13]/;
+const OTHER_HOST =
+  "The token goes only to the repository's own host. Use a relative address, or give Git a credential helper for this one.";
+
 /** What Git says when the trouble is at the other end or on the way, and the next step for each. */
 const REMOTE_TROUBLE: readonly (readonly [RegExp, string])[] = [
   [/couldn't find remote ref/, 'Check that the branch exists. A tag is written refs/tags/NAME.'],
@@ -16,10 +33,7 @@ const REMOTE_TROUBLE: readonly (readonly [RegExp, string])[] = [
     "Check the server's host key, and add it to the known hosts file (ssh-keyscan HOST).",
   ],
   [/Permission denied \(/, 'Give Drover an SSH key, without a passphrase, that may read the repository.'],
-  [
-    /Authentication failed|could not read (Username|Password)|error: 40[13]/,
-    'Set DROVER_GIT_TOKEN to a token that may read the repository.',
-  ],
+  [NEEDS_LOGIN, 'Set DROVER_GIT_TOKEN to a token that may read the repository.'],
   [/error: 30[1278]/, 'The server redirects, and credentials are not sent on. Use the URL that it redirects to.'],
   [
     /unable to access|unable to connect|unable to look up|Could not read from remote|repository '.*' not found/,
@@ -31,7 +45,7 @@ const REMOTE_TROUBLE: readonly (readonly [RegExp, string])[] = [
 export class RemoteError extends UnavailableError {}
 
 export interface UpstreamOptions extends Credentials {
-  readonly url: string;
+  readonly url: string | Remote;
   /** A branch, or a full name such as `refs/tags/v1`. Null: the remote's default branch. */
   readonly ref: string | null;
   /** Of one command that talks to the remote, in milliseconds. Default: 2 minutes, and 15 for a first clone. */
@@ -44,7 +58,7 @@ export class Upstream {
   readonly #options: UpstreamOptions;
 
   constructor(options: UpstreamOptions) {
-    const remote = parseRemote(options.url, process.cwd());
+    const remote = typeof options.url === 'string' ? parseRemote(options.url, process.cwd()) : options.url;
     // The URL is not repeated: where it cannot be taken apart, neither can its password be taken out.
     const forms = 'Use https://HOST/OWNER/NAME, git@HOST:OWNER/NAME or a path, and percent-encode a password.';
     if (!remote) throw new DroverError("The repository's URL is not one that Drover can fetch from", forms);
@@ -78,16 +92,25 @@ export class Upstream {
 
   /** Moves the repository's `TIP` to where `ref` is now, forwards or not. */
   async fetch(ref: string, repository: BareRepository, signal: AbortSignal, extent: 'all' | 'news'): Promise<void> {
-    const flags = [
-      '--verbose',
-      '--no-tags',
-      '--no-prune',
-      '--no-recurse-submodules',
-      '--no-auto-gc',
-      '--update-shallow',
-    ];
-    const args = ['fetch', ...flags, '--no-show-forced-updates', '--', this.remote.url, `+${ref}:${TIP}`];
+    const args = [...FETCH, '--', this.remote.url, `+${ref}:${TIP}`];
     await this.#run(args, repository, signal, extent === 'all' ? CLONE_TIMEOUT : FETCH_TIMEOUT);
+  }
+
+  /** Fetches one commit, without its history if the server allows that, and keeps it under a ref of its own. */
+  async fetchCommit(sha: string, repository: BareRepository, signal: AbortSignal): Promise<void> {
+    const { url } = this.remote;
+    const ref = `refs/drover/commits/${sha}`;
+    try {
+      await this.#run([...FETCH, '--depth=1', '--', url, `+${sha}:${ref}`], repository, signal, CLONE_TIMEOUT);
+      return;
+    } catch (error) {
+      if (signal.aborted || (error instanceof RemoteError && !REFUSES_SHA.test(error.message))) throw error;
+    }
+    const everything = ['+refs/heads/*:refs/drover/heads/*', '+refs/tags/*:refs/drover/tags/*'];
+    const whole = repository.isShallow ? ['--unshallow'] : [];
+    await this.#run([...FETCH, '--prune', ...whole, '--', url, ...everything], repository, signal, CLONE_TIMEOUT);
+    if ((await runGit(['update-ref', ref, `${sha}^{commit}`], repository.options)).code === 0) return;
+    throw new RemoteError(`${url} has no commit ${sha}`, 'Push that commit, or record another for the submodule.');
   }
 
   async #run(
@@ -111,7 +134,8 @@ export class Upstream {
     });
     if (result.code === 0) return result.stdout.toString();
     const message = `${failed}: ${complaint({ ...result, stderr: redact(result.stderr, secrets) })}`;
-    const [, hint] = REMOTE_TROUBLE.find(([pattern]) => pattern.test(result.stderr)) ?? [];
+    const [trouble, hint] = REMOTE_TROUBLE.find(([pattern]) => pattern.test(result.stderr)) ?? [];
+    if (trouble === NEEDS_LOGIN && this.#options.standing === 'other host') throw new RemoteError(message, OTHER_HOST);
     throw hint ? new RemoteError(message, hint) : new UnavailableError(message);
   }
 }

@@ -138,7 +138,7 @@ test('a submodule is never taken for an empty folder', async (t) => {
   await repo.commit();
   const snapshot = await cloneOf(t, repo.dir).fetch();
   t.deepEqual(snapshot.missingSubmodules, ['sub']);
-  await t.throwsAsync(snapshot.read('sub/x'), { message: /in a submodule/ });
+  await t.throwsAsync(snapshot.read('sub/x'), { message: /the submodule sub is missing/ });
 });
 
 test('a URL, ref or path that Git could take for something else is refused', (t) => {

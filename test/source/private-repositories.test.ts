@@ -13,6 +13,7 @@ import {
   startProxy,
   tempDir,
 } from '../support/index.ts';
+import { hosted, recordSubmodule } from './hosting.ts';
 import { cloneOf, repoWith, setEnv, text } from './support.ts';
 
 const test = ava.serial;
@@ -117,7 +118,8 @@ test('over SSH, both the key and the host key must be right', async (t) => {
   const gitea = await startGitea({ port, hostKey: host });
   t.teardown(gitea.stop);
   const { remote } = await privateRepo(t, gitea);
-  await remote.api('POST', '/keys', { title: 'deploy', key: readFileSync(`${key}.pub`, 'utf8'), read_only: true });
+  const deployKey = { title: 'deploy', key: readFileSync(`${key}.pub`, 'utf8'), read_only: true };
+  await remote.api('POST', '/keys', deployKey);
   const url = `ssh://git@127.0.0.1:${port}/${remote.fullName}.git`;
   const knowing = (file) => {
     writeFileSync(`${file} hosts`, `[127.0.0.1]:${port} ${readFileSync(`${file}.pub`, 'utf8')}`);
@@ -127,6 +129,15 @@ test('over SSH, both the key and the host key must be right', async (t) => {
   setEnv(t, { GIT_SSH_COMMAND: plain });
 
   t.is(await text(await cloneOf(t, url, { sshKeyFile: key, knownHostsFile: knowing(host) }).fetch(), 'a'), '1');
+  const inner = await hosted(t, { 'x.conf': 'large' }, { gitea, lfs: '*.conf' });
+  const outer = await hosted(t, {}, { gitea });
+  await recordSubmodule(outer.repo, 'sub', inner.relative, await inner.repo.head());
+  await outer.repo.commit();
+  for (const each of [inner, outer]) await each.remote.api('POST', '/keys', deployKey);
+  const withSubmodule = url.replace(remote.fullName, outer.remote.fullName);
+  const snapshot = await cloneOf(t, withSubmodule, { sshKeyFile: key, knownHostsFile: knowing(host) }).fetch();
+  t.is(await text(snapshot, 'sub/x.conf'), 'large', 'the key serves submodules and LFS too');
+
   for (const knownHostsFile of [knowing(stranger), '/dev/null']) {
     t.regex(
       await failure(t, cloneOf(t, url, { sshKeyFile: key, knownHostsFile })),

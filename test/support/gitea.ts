@@ -117,6 +117,7 @@ HTTP_ADDR = 127.0.0.1
 HTTP_PORT = ${port}
 ROOT_URL = http://127.0.0.1:${port}/
 OFFLINE_MODE = true
+LFS_START_SERVER = true
 ${sshSettings}
 [database]
 DB_TYPE = sqlite3

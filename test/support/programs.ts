@@ -30,6 +30,7 @@ function wanted(name: ProgramName, env: Env): Wanted {
     nomad: { version: nomad, conda: `nomad=${nomad}`, ask: 'version', accept: exactly },
     gitea: { version: '1.25.5', conda: 'gitea=1.25.5', ask: '--version', accept: /version 1\.25\./ },
     consul: { version: '1.7.3', conda: 'consul=1.7.3', ask: 'version', accept: /^Consul v1\.7\./ },
+    'git-lfs': { version: '3.7.1', conda: 'git-lfs=3.7.1', ask: 'version', accept: /^git-lfs\/3\./ },
     go: { version: '1.25.1', conda: 'go-nocgo', ask: 'version', accept: /go1\.(2[2-9]|[3-9]\d)/ },
     node: { version: '24.11.0', conda: 'nodejs=24', ask: '--version', accept: /^v24\./ },
   }[name];
@@ -43,6 +44,10 @@ export function onPath(name: string, env: Env): string[] {
 async function suits(path: string, { ask, accept }: Wanted): Promise<boolean> {
   const answer = await exec(path, [ask], { env: { CHECKPOINT_DISABLE: '1', HOME: homedir() } }).catch(() => undefined);
   return accept.test(answer?.stdout ?? '');
+}
+
+function settingFor(name: ProgramName): string {
+  return `DROVER_TEST_${name.toUpperCase().replace('-', '_')}`;
 }
 
 async function install(name: ProgramName, want: Wanted, prefix: string, env: Env): Promise<void> {
@@ -61,13 +66,13 @@ async function install(name: ProgramName, want: Wanted, prefix: string, env: Env
       rmSync(prefix, { recursive: true, force: true });
     }
   }
-  const advice = `Put it on PATH, or set DROVER_TEST_${name.toUpperCase()} to its path.`;
+  const advice = `Put it on PATH, or set ${settingFor(name)} to its path.`;
   throw new Error(`Could not install ${name} ${want.version}. ${advice}\n${failures.join('\n')}`);
 }
 
 /** The path of a program: from DROVER_TEST_<NAME>, PATH or the cache; else installed by micromamba or downloaded. */
 export async function findProgram(name: ProgramName, env: Env = process.env): Promise<string> {
-  const setting = `DROVER_TEST_${name.toUpperCase()}`;
+  const setting = settingFor(name);
   const explicit = env[setting];
   if (explicit) {
     if (!existsSync(explicit)) throw new Error(`${setting} names ${explicit}, which does not exist.`);

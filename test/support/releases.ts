@@ -4,7 +4,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 
-export type ProgramName = 'nomad' | 'gitea' | 'consul' | 'go' | 'node';
+export type ProgramName = 'nomad' | 'gitea' | 'consul' | 'git-lfs' | 'go' | 'node';
 
 interface Release {
   base: string;
@@ -28,6 +28,11 @@ export function release(name: ProgramName, version: string): Release {
     case 'gitea': {
       const file = `gitea/${version}/gitea-${version}-${os === 'darwin' ? 'darwin-10.12' : os}-${arch}`;
       return { base: 'https://dl.gitea.com', file, sums: `${file}.sha256` };
+    }
+    case 'git-lfs': {
+      const folder = `git-lfs/git-lfs/releases/download/v${version}`;
+      const file = `${folder}/git-lfs-${os}-${arch}-v${version}.${os === 'darwin' ? 'zip' : 'tar.gz'}`;
+      return { base: 'https://github.com', file, sums: `${folder}/sha256sums.asc` };
     }
     case 'go': {
       const file = `go/go${version}.${os}-${arch}.tar.gz`;
@@ -67,7 +72,9 @@ export async function download(name: ProgramName, version: string, prefix: strin
   const archive = join(prefix, 'archive');
   writeFileSync(archive, bytes);
   const run = promisify(execFile);
-  if (file.endsWith('.zip')) await run('unzip', ['-q', archive, name, '-d', bin]);
-  else await run('tar', ['-xzf', archive, '-C', prefix, '--strip-components=1']);
+  // Git LFS has its program in the archive's one folder, and the others that come as tar files in bin/ below it.
+  const lfs = name === 'git-lfs';
+  if (file.endsWith('.zip')) await run('unzip', ['-q', '-j', archive, lfs ? `*/${name}` : name, '-d', bin]);
+  else await run('tar', ['-xzf', archive, '-C', lfs ? bin : prefix, '--strip-components=1']);
   rmSync(archive);
 }
