@@ -36,4 +36,7 @@ jobs:
         env:
           NOMAD_ADDR: ${{ vars.NOMAD_ADDR }}
           NOMAD_TOKEN: ${{ secrets.NOMAD_DEPLOY_TOKEN }}
+          # Only for jobs that have Consul checks.
+          CONSUL_HTTP_ADDR: ${{ vars.CONSUL_HTTP_ADDR }}
+          CONSUL_HTTP_TOKEN: ${{ secrets.CONSUL_HTTP_TOKEN }}
           DROVER_FORGE_TOKEN: ${{ github.token }}

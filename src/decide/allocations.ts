@@ -55,7 +55,7 @@ export function schedulingOf(job: LiveJob, { evaluations }: Pick<Evidence, 'eval
 }
 
 /** A `complete` allocation may have been killed half-way, by a drain or a stop. */
-function succeeded(allocation: Allocation, group: TaskGroup): boolean {
+export function succeeded(allocation: Allocation, group: TaskGroup): boolean {
   if (allocation.ClientStatus !== 'complete' || ranTooLong(allocation)) return false;
   const main = Object.entries(allocation.TaskStates ?? {})
     .filter(([name]) => !group.Tasks?.find((task) => task.Name === name)?.Lifecycle)
@@ -148,7 +148,8 @@ export function judgeAllocations(job: LiveJob, groups: readonly TaskGroup[], evi
     return successVerdict(job, desired === 0 && groups.length === names.size ? ' (count 0)' : '');
   }
   if (!scheduling.pending && working.length === 0) {
-    return judgeSilence(job, evidence, { ...underway, phase: 'scheduling' });
+    const unplaced = groups.some((group) => group.Count !== 0 && !runs(group.Name));
+    return judgeSilence(job, evidence, { ...underway, phase: 'scheduling' }, { unplaced });
   }
   const changesIn = Math.min(...tallies.map((one) => one.nextGoodAt)) - evidence.now;
   const phase = current.length === 0 ? 'scheduling' : batch ? 'running' : 'rolling out';

@@ -17,6 +17,8 @@ export interface Evidence {
   readonly allocations: readonly Allocation[];
   /** For a system job: the ineligible nodes, where Nomad leaves an older version running. */
   readonly closedNodes?: readonly string[];
+  /** For a sysbatch job: the runs of earlier versions that count for the live one. */
+  readonly standingRuns?: readonly Allocation[];
   /** By allocation, for those whose health Drover judges itself. One with checks and no entry is not healthy. */
   readonly checks?: CheckHistory;
   /** By Nomad's clock. */

@@ -12,6 +12,7 @@ import {
   schedulingOf,
   successVerdict,
 } from './allocations.js';
+import { withStandingRuns } from './earlier-runs.js';
 import {
   type Ended,
   type Evidence,
@@ -23,7 +24,6 @@ import {
 } from './evidence.js';
 import { checkReasons, judgeChecks } from './health.js';
 import { placementReasons, taskFailures } from './reasons.js';
-import { withInheritedRuns } from './silence.js';
 
 type Subject = Pick<Pin, 'createIndex' | 'version'>;
 
@@ -94,7 +94,7 @@ function judgeVersion(job: LiveJob, evidence: Evidence): Judgement {
 
   const unwatched = unwatchedGroups(job, evidence);
   if (unwatched.length === 0) return successVerdict(job);
-  const judgement = judgeAllocations(job, unwatched, withInheritedRuns(job, evidence));
+  const judgement = withStandingRuns(job, evidence, (all) => judgeAllocations(job, unwatched, all));
   if (!replaced) return judgement;
   // A newer version takes allocations over or stops them, so only what had already ended still counts.
   const ended = hasEnded(judgement) && ['completed', 'failed'].includes(judgement.verdict.outcome);

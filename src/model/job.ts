@@ -22,6 +22,7 @@ export interface TaskGroup {
   readonly Scaling?: { readonly Min?: number | null; readonly Max?: number | null } | null;
   readonly Update?: Update | null;
   readonly Consul?: { readonly Namespace?: string | null; readonly Partition?: string | null } | null;
+  readonly Constraints?: readonly object[] | null;
   readonly ReschedulePolicy?: { readonly Unlimited?: boolean | null } | null;
   readonly Volumes?: Readonly<Record<string, Volume>> | null;
   readonly Tasks?: readonly Task[] | null;

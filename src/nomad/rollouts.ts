@@ -19,8 +19,14 @@ export async function readDeployments(nomad: NomadClient, key: JobKey): Promise<
   return (deployments ?? []).map((one) => ({ ...one, revertsTo: revertTarget(one.StatusDescription) }));
 }
 
-export async function readAllocations(nomad: NomadClient, key: JobKey): Promise<Allocation[]> {
-  return (await nomad.optional<Allocation[]>(jobCall(key, '/allocations', 'read the allocations of job'))) ?? [];
+/** `all` adds those of a purged job that had the same id. */
+export async function readAllocations(
+  nomad: NomadClient,
+  key: JobKey,
+  { all }: { readonly all?: true } = {},
+): Promise<Allocation[]> {
+  const call = { ...jobCall(key, '/allocations', 'read the allocations of job'), query: { all } };
+  return (await nomad.optional<Allocation[]>(call)) ?? [];
 }
 
 /** The version of the job that an allocation runs, which Nomad may no longer keep with the job. */

@@ -1,17 +1,20 @@
 /** Follows one version of a job to its verdict. Events only say when to look; what is read is the truth. */
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { allocationsOf, outdated } from '../decide/allocations.js';
 import { type CheckHistory, extendHistory } from '../decide/checks.js';
+import { earlierRuns, standingRuns, trialOn } from '../decide/earlier-runs.js';
 import type { Evidence } from '../decide/evidence.js';
 import { runningSince } from '../decide/health.js';
 import { isSelfEvident, unwatchedGroups } from '../decide/judge.js';
 import { type Following, type FollowPolicy, nextStep, type Step } from '../decide/step.js';
 import type { JobKey } from '../model/identity.js';
 import { groupsOf, kindOf, type LiveJob } from '../model/job.js';
+import type { Allocation } from '../model/live.js';
 import { isBad } from '../model/outcome.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
-import { readJob, readVersions } from '../nomad/jobs.js';
+import { planJob, readJob, readVersions } from '../nomad/jobs.js';
 import {
   listClosedNodes,
   readAllocations,
@@ -99,7 +102,7 @@ function pollInterval(streaming: boolean, reported: boolean): number {
 async function gatherEvidence(nomad: NomadClient, key: JobKey, version: number, known?: LiveJob): Promise<Evidence> {
   const job = known ?? (await readJob(nomad, key));
   const current = job?.Version === version;
-  const versions = !job ? [] : current && kindOf(job) !== 'sysbatch' ? [job] : await readVersions(nomad, key);
+  const versions = !job ? [] : current ? [job] : await readVersions(nomad, key);
   if (!job || (current && isSelfEvident(job))) {
     return { versions, evaluations: [], deployments: [], allocations: [], now: nomad.now() };
   }
@@ -107,10 +110,28 @@ async function gatherEvidence(nomad: NomadClient, key: JobKey, version: number, 
   const deployments = await readDeployments(nomad, key);
   // Taken before the allocations are read, so that none is credited with time in which it was not seen.
   const now = nomad.now();
-  const allocations = await readAllocations(nomad, key);
+  // Older servers take the runs of a purged sysbatch job for those of its namesake.
+  const allocations = await readAllocations(nomad, key, kindOf(job) === 'sysbatch' ? { all: true } : {});
   const settling = kindOf(job) === 'system' && outdated(job, { allocations }).length > 0;
   const closedNodes = settling ? await listClosedNodes(nomad, key.region) : [];
-  return { versions, evaluations, deployments, allocations, closedNodes, now };
+  const evidence = { versions, evaluations, deployments, allocations, closedNodes, now };
+  return current ? { ...evidence, standingRuns: await findStandingRuns(nomad, key, job, evidence) } : evidence;
+}
+
+/** Plans only: nothing is registered. */
+async function findStandingRuns(
+  nomad: NomadClient,
+  key: JobKey,
+  job: LiveJob,
+  evidence: Evidence,
+): Promise<Allocation[]> {
+  const candidates = earlierRuns(job, evidence);
+  if (candidates.length === 0) return [];
+  const id = `drover-trial-${randomUUID()}`;
+  const trials = await Promise.all(
+    candidates.map(async (runs) => ({ runs, plan: await planJob(nomad, { ...key, id }, trialOn(job, id, runs)) })),
+  );
+  return standingRuns(await planJob(nomad, key, job), trials);
 }
 
 /** Checks make no events, so they are read at each look. `before` is what the last look found. */

@@ -25,6 +25,8 @@ const rolling = (TaskGroups: object) => [deployment(1, 'running', { TaskGroups }
 const two = [group(), group({ Name: 'side' })];
 const side = { ID: 'side', Name: 'web.side[0]', TaskGroup: 'side' };
 const successful = { deployments: [deployment(1, 'successful')] };
+const overran = finished(1, { ClientDescription: 'allocation exceeded max_run_duration' }, [s.event('Killing')]);
+const scheduled = { evaluations: [evaluation('complete', 201)] };
 
 const CASES: Record<string, [object, string]> = {
   'a successful deployment': [successful, 'deployed'],
@@ -134,6 +136,10 @@ const CASES: Record<string, [object, string]> = {
     'failed',
   ],
   'no deployment, and running for min_healthy_time': [{ allocations: [allocation(1)] }, 'deployed'],
+  'an update in place whose deployment is not visible yet': [
+    { allocations: [allocation(1)], evaluations: [evaluation('pending', 200)] },
+    'rolling out',
+  ],
   'no deployment, and only just started': [
     { allocations: [allocation(1, { TaskStates: s.task({ StartedAt: s.iso(s.SECOND) }) })] },
     'rolling out',
@@ -190,6 +196,19 @@ const CASES: Record<string, [object, string]> = {
     { ...typed('batch', { TaskGroups: two }), allocations: [finished(1), allocation(1, side)] },
     'running',
   ],
+  'a batch job that exceeds max_run_duration': [{ ...batch, allocations: [overran] }, 'failed'],
+  'a sysbatch job that exceeds max_run_duration': [
+    { ...typed('sysbatch'), ...scheduled, allocations: [overran] },
+    'failed',
+  ],
+  'a sysbatch job that was killed half-way': [
+    { ...typed('sysbatch'), ...scheduled, allocations: [finished(1, {}, [s.event('Killing')])] },
+    'unknown',
+  ],
+  "a sysbatch job with only the previous version's run": [
+    { versions: [1, 0].map((v) => version(v, { Type: 'sysbatch' })), ...scheduled, allocations: [finished(0)] },
+    'unplaceable?',
+  ],
   'a sysbatch job that fails on one node': [
     { ...typed('sysbatch'), allocations: [finished(1), crashed(1, { ID: 'b', NodeID: 'n2' })] },
     'failed',
@@ -211,6 +230,27 @@ test('a rollback names the version and the cause', (t) => {
     culprit: { allocation: 'a1', task: 'main' },
   });
 });
+
+const exited = (Details: object) =>
+  crashed(1, { TaskStates: s.task({ State: 'dead', Failed: true, Events: [s.event('Terminated', { Details })] }) });
+
+const CAUSES: [object, string][] = [
+  [overran, 'group "app": allocation exceeded max_run_duration'],
+  [exited({ exit_code: '0', exit_message: 'unexpected EOF' }), 'group "app", task "main": unexpected EOF'],
+  [exited({ exit_code: '2', exit_message: 'no such file' }), 'group "app", task "main": exit code 2: no such file'],
+  [
+    exited({ exit_code: '2', exit_message: 'Docker container exited with non-zero exit code: 2' }),
+    'group "app", task "main": exit code 2',
+  ],
+  [crashed(1, { TaskStates: null, ClientDescription: 'no network' }), 'group "app": no network'],
+];
+
+for (const [failed, cause] of CAUSES) {
+  test(`a failure is explained as ${cause}`, (t) => {
+    const judgement = judge(s.PIN, 'batch', s.evidence({ ...batch, allocations: [failed] }));
+    t.like(judgement, { verdict: { summary: `v1 failed: ${cause}` } });
+  });
+}
 
 const allocations = fc
   .array(fc.tuple(fc.constantFrom(allocation, crashed, finished, canary), fc.nat(2), fc.nat(1)), { maxLength: 4 })

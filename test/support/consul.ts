@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { serverFolder, startDaemon } from './daemon.ts';
 import { once } from './eventually.ts';
 import { freePort } from './ports.ts';
@@ -16,6 +17,16 @@ export class Consul {
 
   async delete(key: string): Promise<void> {
     await this.write('DELETE', key);
+  }
+
+  /** The secret of a new token that has only these HCL rules. */
+  async token(management: string, rules: string): Promise<string> {
+    const create = async (kind: string, body: object) => {
+      const request = { method: 'PUT', headers: { 'X-Consul-Token': management }, body: JSON.stringify(body) };
+      return (await fetch(`${this.address}/v1/acl/${kind}`, request)).json();
+    };
+    const { ID } = await create('policy', { Name: `policy-${randomUUID()}`, Rules: rules });
+    return (await create('token', { Policies: [{ ID }] })).SecretID;
   }
 
   private async write(method: string, key: string, body?: string): Promise<void> {

@@ -120,3 +120,37 @@ export function gated(path: string): GroupOptions {
   );
   return { inGroup };
 }
+
+/**
+ * A service block with one HTTP check named "alive". The check calls `url`, so the test decides what it finds and the
+ * task needs no server.
+ */
+export function service(name: string, provider: 'nomad' | 'consul', url: string, check: Attributes = {}): string {
+  const { hostname, port, pathname, search } = new URL(url);
+  const http = { name: 'alive', type: 'http', path: pathname + search, interval: '1s', timeout: '30s', ...check };
+  return block('service', attributes({ name, provider, address: hostname, port }), block('check', attributes(http)));
+}
+
+/** The same service on the task, where Nomad wants the port by a label. Only one job can use `url` in this way. */
+export function taskService(
+  name: string,
+  provider: 'nomad' | 'consul',
+  url: string,
+  check: Attributes = {},
+): GroupOptions {
+  const { port } = new URL(url);
+  const constraint = provider === 'consul' ? ANY_CONSUL : '';
+  return {
+    inGroup: `${constraint}\n${block('network', block('port "check"', `static = ${port}`))}`,
+    inTask: `${constraint}\n${service(name, provider, url, check).replace(`port = "${port}"`, 'port = "check"')}`,
+  };
+}
+
+/**
+ * For the group or the task that has a Consul service. Test nodes do not fingerprint Consul, and this takes the place of
+ * the constraint on its version that Nomad would add.
+ */
+export const ANY_CONSUL = block(
+  'constraint',
+  attributes({ attribute: '${attr.consul.version}', operator: 'is_not_set' }),
+);

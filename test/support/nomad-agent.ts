@@ -13,6 +13,8 @@ export interface AgentOptions {
   acl?: boolean;
   /** Mutual TLS. */
   tls?: boolean;
+  /** The Consul that it registers services in. Default: a closed port. */
+  consul?: { address: string; token?: string };
   /** More agent configuration, in HCL. */
   config?: string;
   /** Makes it one of this many servers with Raft on disk, instead of a dev agent. */
@@ -78,7 +80,8 @@ plugin "raw_exec" {
   }
 }
 consul {
-  address          = "127.0.0.1:${ports.consul}"
+  address          = "${options.consul ? new URL(options.consul.address).host : `127.0.0.1:${ports.consul}`}"
+  token            = "${options.consul?.token ?? ''}"
   auto_advertise   = false
   server_auto_join = false
   client_auto_join = false

@@ -5,6 +5,7 @@ import type { Cluster } from '../../reconcile/cluster.js';
 import { jsonText } from '../../report/formats/index.js';
 import { withCluster, withSnapshot } from '../context.js';
 import { check, failed, ok, type Check } from '../doctor/checklist.js';
+import { examineConsul } from '../doctor/consul.js';
 import { policyFor } from '../doctor/policy.js';
 import { checkRegion, type Use } from '../doctor/region.js';
 import { examineFiles, examineForge, examineGit } from '../doctor/source.js';
@@ -43,9 +44,15 @@ async function checkSource(
   snapshot: Snapshot,
   uses: Map<string, Use>,
 ): Promise<Check[]> {
-  const found = ({ region, namespace, volumes }: Use): void => {
+  const found = ({ region, namespace, volumes, inConsul }: Use): void => {
     const place = `${region}/${namespace}`;
-    uses.set(place, { region, namespace, volumes: [...(uses.get(place)?.volumes ?? []), ...volumes] });
+    const before = uses.get(place) ?? { volumes: [], inConsul: [] };
+    uses.set(place, {
+      region,
+      namespace,
+      volumes: [...before.volumes, ...volumes],
+      inConsul: [...before.inConsul, ...inConsul],
+    });
   };
   return Promise.all([
     { name: 'Git', ...examineGit(snapshot) },
@@ -57,10 +64,13 @@ async function checkSource(
 /** With no job to go by, it adds to `uses` the place where one would go. */
 async function checkRegions(cluster: Cluster, uses: Map<string, Use>): Promise<Check[]> {
   const { namespace, ledgerNamespace } = cluster.settings;
-  if (uses.size === 0) uses.set('', { region: await cluster.defaultRegion(), namespace, volumes: [] });
-  const regions = cluster.knownRegions().map((region) => {
+  if (uses.size === 0) uses.set('', { region: await cluster.defaultRegion(), namespace, volumes: [], inConsul: [] });
+  const regions = cluster.knownRegions().map(async (region) => {
     const here = [...uses.values()].filter((use) => use.region === region);
-    return checkRegion(cluster.nomad, { region, namespace: ledgerNamespace }, here);
+    const checks = await checkRegion(cluster.nomad, { region, namespace: ledgerNamespace }, here);
+    const jobs = here.flatMap((use) => use.inConsul.map((id) => ({ region, namespace: use.namespace, id })));
+    if (jobs.length === 0) return checks;
+    return [...checks, await check(`Consul in ${region}`, () => examineConsul(cluster, region, jobs))];
   });
   return (await Promise.all(regions)).flat();
 }

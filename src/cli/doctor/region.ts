@@ -4,9 +4,11 @@ import { check, ok, type Check, type Finding } from './checklist.js';
 import { canFollowEvents, deniedOnJobs, deniedOnLedger, namespaceExists, serverVersions } from './probes.js';
 import type { Place } from './probes.js';
 
-/** A namespace that jobs go to, and the volumes that they mount there. */
+/** A namespace that jobs go to, and what they need there. */
 export interface Use extends Place {
   readonly volumes: readonly Volume[];
+  /** The ids of the jobs that have Consul checks that count. */
+  readonly inConsul: readonly string[];
 }
 
 /** Every region's ledger counts, even with no job there: a pass looks in all of them for jobs to prune. */

@@ -1,7 +1,7 @@
 import { loadProject } from '../../config/project.js';
 import type { Settings } from '../../config/settings.js';
 import { shortSha } from '../../model/identity.js';
-import { groupsOf, type Volume } from '../../model/job.js';
+import { checkProviders, groupsOf, type Volume } from '../../model/job.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
 import type { Cluster } from '../../reconcile/cluster.js';
@@ -40,12 +40,13 @@ export async function examineFiles(
   const request = { ...scene, known: [], fresh: true, selects: () => true };
   const { jobs, problems } = await createRenderer(settings, cluster).render(request);
   for (const desired of jobs) {
-    const groups = groupsOf((await desired.load()).job);
-    found({ ...desired.key, volumes: groups.flatMap(({ Volumes }): Volume[] => Object.values(Volumes ?? {})) });
+    const { job } = await desired.load();
+    const volumes = groupsOf(job).flatMap(({ Volumes }): Volume[] => Object.values(Volumes ?? {}));
+    found({ ...desired.key, volumes, inConsul: checkProviders(job).has('consul') ? [desired.key.id] : [] });
   }
   for (const { region, namespace } of problems) {
     if (region === null || namespace === null || !scene.regions.includes(region)) continue;
-    found({ region, namespace, volumes: [] });
+    found({ region, namespace, volumes: [], inConsul: [] });
   }
   const [problem] = problems;
   const others = problems.length > 1 ? ` (and ${problems.length - 1} more: "drover plan" lists them)` : '';
