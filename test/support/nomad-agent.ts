@@ -13,8 +13,11 @@ export interface AgentOptions {
   acl?: boolean;
   /** Mutual TLS. */
   tls?: boolean;
-  /** The Consul that it registers services in. Default: a closed port. */
-  consul?: { address: string; token?: string };
+  /**
+   * By region, the Consul that its node registers services in. Default: a closed port.
+   * Two nodes cannot share an agent, since each removes the services that it does not know.
+   */
+  consul?: Record<string, { address: string; token?: string }>;
   /** More agent configuration, in HCL. */
   config?: string;
   /** Makes it one of this many servers with Raft on disk, instead of a dev agent. */
@@ -35,6 +38,7 @@ type Ports = Record<'http' | 'rpc' | 'serf' | 'consul', number>;
 
 /** Left to its defaults, an agent probes cloud metadata addresses, Docker, Consul and an update service. */
 function configuration(folder: string, ports: Ports, options: AgentOptions): string {
+  const consul = options.consul?.[options.region!];
   return `
 name                 = "agent-${ports.http}"
 region               = "${options.region}"
@@ -80,8 +84,8 @@ plugin "raw_exec" {
   }
 }
 consul {
-  address          = "${options.consul ? new URL(options.consul.address).host : `127.0.0.1:${ports.consul}`}"
-  token            = "${options.consul?.token ?? ''}"
+  address          = "${consul ? new URL(consul.address).host : `127.0.0.1:${ports.consul}`}"
+  token            = "${consul?.token ?? ''}"
   auto_advertise   = false
   server_auto_join = false
   client_auto_join = false

@@ -20,10 +20,10 @@ import { expectOutcome, explanation } from '../expect.ts';
 const TOKEN = '5d1c0c7e-7d0a-4b0e-9a55-0c6a1f2b3c4d';
 const ACL = `acl { enabled = true, default_policy = "deny", tokens { master = "${TOKEN}", agent = "${TOKEN}" } }`;
 
-/** Two regions, whose nodes register their services in one Consul that has ACLs. */
+/** Two regions, each with a Consul of its own. That of eu has ACLs. */
 const servers = once(async () => {
-  const consul = await startConsul(ACL);
-  const nomad = await startNomad({ regions: ['eu', 'us'], consul: { address: consul.address, token: TOKEN } });
+  const [consul, us] = await Promise.all([startConsul(ACL), startConsul()]);
+  const nomad = await startNomad({ regions: ['eu', 'us'], consul: { eu: { address: consul.address, token: TOKEN }, us } });
   return { consul, nomad };
 });
 
