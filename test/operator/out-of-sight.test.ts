@@ -5,7 +5,7 @@ import { browserTest, openPage } from '../support/browser.ts';
 import { ANY, createWorld, good, idle, privateNomad, type RunningOperator, startOperator } from '../support/index.ts';
 import { defaults } from '../sync/expect.ts';
 
-const IN_SIGHT = { drift: 'in-sync', lastSeen: null };
+const IN_SIGHT = { drift: 'in-sync' };
 const OUT_OF_SIGHT = { drift: 'unknown', health: 'unknown', lastSeen: /^\d{4}-.*Z$/ };
 
 async function expectOutOfSight(t: ExecutionContext, operator: RunningOperator, id: string, region: string) {
@@ -67,7 +67,7 @@ test("a dead region's jobs are unknown, and the other's are not", async (t) => {
   await expectOutOfSight(t, operator, 'rpc', 'us');
   t.like(
     (await operator.jobs()).find(({ region }) => region === 'eu'),
-    IN_SIGHT,
+    { ...IN_SIGHT, lastSeen: null },
   );
 });
 
