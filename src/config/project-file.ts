@@ -1,27 +1,19 @@
-import { positionText } from '../model/errors.js';
+import { posix } from 'node:path';
 import type { Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { FileChooser } from './choose-files.js';
 import { checkSettings, settingsResolver } from './job-settings.js';
-import { isWithin, PathPatterns, repositoryPath } from './paths.js';
+import { repositoryPath } from './paths.js';
 import { projectSchema, type ProjectFile } from './schema.js';
-import { lineFinder, type KeyPath } from './toml-lines.js';
+import type { KeyPath } from './toml-lines.js';
 import { keyError, parseToml, quote, validate, type TomlSource } from './toml.js';
 
 /** `defaults`, as the `drover.toml` in `source` changes them. */
 export async function readProjectFile(source: TomlSource, snapshot: Snapshot, defaults: Project): Promise<Project> {
   const folder = snapshot.source.path;
-  const data = validate(projectSchema, parseToml(source.text, source.file), source);
-  check(data, source, folder);
+  const data = parse(source, folder);
   const { jobs = [], windows = [] } = data;
-  const paths = jobs.map(({ path }) => path);
-  const entries = new PathPatterns(folder, paths);
-  if (data.prune) checkNothingHidden(data, source, snapshot, entries);
-  const matches = new Map<string, readonly number[]>();
-  const entriesFor = (file: string): readonly number[] => {
-    const found = matches.get(file) ?? entries.matching(file);
-    matches.set(file, found);
-    return found;
-  };
+  const chooser = new FileChooser(data, source, folder);
   const settingsOf = settingsResolver(folder, data.defaults ?? {}, jobs);
   const named = [data.defaults ?? {}, ...jobs].flatMap(({ regions = [], stages = [], region = {} }) => [
     ...regions,
@@ -36,10 +28,35 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
     regionConcurrency: data.region_concurrency ?? defaults.regionConcurrency,
     windows: windows.length > 0 ? (await import('./windows.js')).readWindows(windows, source) : [],
     regions: [...new Set([...named, ...windows.flatMap(({ regions = [] }) => regions)])].sort(),
-    paths,
-    ...chooseFiles(data, source, snapshot, entriesFor),
-    settingsFor: (file) => settingsOf(entriesFor(file)),
+    paths: chooser.paths,
+    ...(await chooser.choose(snapshot)),
+    drops: chooser.drops,
+    settingsFor: (file) => settingsOf(chooser.entriesFor(file)),
+    positionOfVar: (file, region, name) => chooser.positionOf(keyOfVar(data, chooser.entriesFor(file), region, name)),
   };
+}
+
+/** `Project.drops` of a `drover.toml` in some other folder. */
+export function dropsOf(source: TomlSource): Project['drops'] {
+  const folder = posix.dirname(source.file).replace(/^\.$/, '');
+  return new FileChooser(parse(source, folder), source, folder).drops;
+}
+
+function parse(source: TomlSource, folder: string): ProjectFile {
+  const data = validate(projectSchema, parseToml(source.text, source.file), source);
+  check(data, source, folder);
+  return data;
+}
+
+/** The strongest place that sets the variable. */
+function keyOfVar({ defaults, jobs }: ProjectFile, matches: readonly number[], region: string, name: string): KeyPath {
+  const tables = [
+    { at: ['defaults'], table: defaults },
+    ...matches.map((index) => ({ at: ['jobs', index], table: jobs?.[index] })),
+  ];
+  const regional = tables.map(({ at, table }) => ({ at: [...at, 'region', region], table: table?.region?.[region] }));
+  const found = [...tables, ...regional].findLast(({ table }) => Object.hasOwn(table?.vars ?? {}, name));
+  return found ? [...found.at, 'vars', name] : [];
 }
 
 /** The rules that the schema cannot state. */
@@ -62,60 +79,4 @@ function check(data: ProjectFile, source: TomlSource, folder: string): void {
     checkPath(entry.path, ['jobs', index, 'path']);
     checkSettings(entry, ['jobs', index], source, checkPath);
   });
-}
-
-/** The jobs of a submodule that is not there would look deleted, and be stopped. */
-function checkNothingHidden(
-  { exclude = [] }: ProjectFile,
-  source: TomlSource,
-  snapshot: Snapshot,
-  entries: PathPatterns,
-): void {
-  const folder = snapshot.source.path;
-  const excluded = new PathPatterns(folder, exclude);
-  const hidden = snapshot.missingSubmodules?.find(
-    (path) => (isWithin(path, folder) || entries.reaches(path)) && excluded.matching(`${path}/any/file`).length === 0,
-  );
-  if (hidden === undefined) return;
-  const problem = `is not safe while the submodule ${quote(hidden)}, which may hold jobs, is not checked out`;
-  throw keyError(source, ['prune'], problem, 'Use a checkout that has it, or add it to exclude if it holds no jobs.');
-}
-
-function chooseFiles(
-  { include = [], exclude = [], jobs = [] }: ProjectFile,
-  source: TomlSource,
-  { files, missingSubmodules = [], source: { path: folder } }: Snapshot,
-  entriesFor: (file: string) => readonly number[],
-): Pick<Project, 'candidates' | 'warnings' | 'drops'> {
-  const [included, excluded] = [new PathPatterns(folder, include), new PathPatterns(folder, exclude)];
-  const drops = (file: string): boolean =>
-    (include.length > 0 && included.matching(file).length === 0) || excluded.matching(file).length > 0;
-  const idle = { jobs: new Set(jobs.keys()), include: new Set(include.keys()), exclude: new Set(exclude.keys()) };
-  for (const path of [...files, ...missingSubmodules.map((name) => `${name}/any/file`)]) {
-    for (const index of excluded.matching(path)) idle.exclude.delete(index);
-  }
-  const candidates = files.filter((file) => {
-    const matches = entriesFor(file);
-    for (const index of included.matching(file)) idle.include.delete(index);
-    if (file === source.file || drops(file)) return false;
-    for (const index of matches) idle.jobs.delete(index);
-    return matches.length > 0 || isWithin(file, folder);
-  });
-
-  const lineOf = lineFinder(source.text);
-  const warn = (at: KeyPath, problem: string): string =>
-    `${positionText({ file: source.file, line: lineOf(at) })}: ${problem}`;
-  const left = include.length + exclude.length > 0 ? ' that include and exclude leave' : '';
-  const warnings = [
-    ...[...idle.include].map((index) =>
-      warn(['include', index], `include ${quote(include[index] ?? '')} matches no file`),
-    ),
-    ...[...idle.exclude].map((index) =>
-      warn(['exclude', index], `exclude ${quote(exclude[index] ?? '')} matches no file`),
-    ),
-    ...[...idle.jobs].map((index) =>
-      warn(['jobs', index, 'path'], `path ${quote(jobs[index]?.path ?? '')} matches no file${left}`),
-    ),
-  ];
-  return { candidates, warnings, drops };
 }

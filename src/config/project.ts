@@ -1,12 +1,29 @@
 import { posix } from 'node:path';
 import { decodeFile } from '../model/encoding.js';
-import { FileError } from '../model/errors.js';
+import { DroverError, FileError } from '../model/errors.js';
 import { DEFAULT_JOB_SETTINGS, type Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
+import { requireSubmodules } from './submodules.js';
 
 const FILE_NAME = 'drover.toml';
-const DEFAULT_CONCURRENCY = 8;
+const MOST_NAMED = 5;
+
+const DEFAULTS: Project = {
+  file: null,
+  name: null,
+  prune: false,
+  concurrency: 8,
+  regionConcurrency: null,
+  windows: [],
+  regions: [],
+  paths: [],
+  candidates: [],
+  warnings: [],
+  drops: () => false,
+  settingsFor: () => DEFAULT_JOB_SETTINGS,
+  positionOfVar: () => ({ file: FILE_NAME }),
+};
 
 const loaded = new WeakMap<Snapshot, Project>();
 
@@ -15,9 +32,15 @@ const loaded = new WeakMap<Snapshot, Project>();
  * is read once, unless `fresh`.
  */
 export async function loadProject(snapshot: Snapshot, fresh = false): Promise<Project> {
-  const project = (!fresh && loaded.get(snapshot)) || (await readProject(snapshot));
+  const project =
+    (!fresh && loaded.get(snapshot)) || ((await readOwnFile(snapshot)) ?? (await projectWithoutFile(snapshot)));
   loaded.set(snapshot, project);
   return project;
+}
+
+/** For one file that a person has named, which leaves no doubt about the folder that was meant. */
+export async function projectOfOneFile(snapshot: Snapshot, file: string): Promise<Project> {
+  return { ...((await readOwnFile(snapshot)) ?? DEFAULTS), candidates: [file] };
 }
 
 /** `Project.paths` for the bytes of any `drover.toml`, valid or not. Empty if they are not TOML. */
@@ -33,11 +56,17 @@ export async function pathsIn(bytes: Uint8Array): Promise<string[]> {
   }
 }
 
-async function readProject(snapshot: Snapshot): Promise<Project> {
-  const folder = snapshot.source.path;
-  const prefix = folder === '' ? '' : `${folder}/`;
-  const everywhere = snapshot.files.filter((path) => /(^|\/)drover\.toml$/i.test(path));
-  const here = everywhere.filter((path) => path === prefix + posix.basename(path));
+function prefixOf({ source }: Snapshot): string {
+  return source.path === '' ? '' : `${source.path}/`;
+}
+
+function projectFiles({ files }: Snapshot): string[] {
+  return files.filter((path) => /(^|\/)drover\.toml$/i.test(path));
+}
+
+async function readOwnFile(snapshot: Snapshot): Promise<Project | undefined> {
+  const prefix = prefixOf(snapshot);
+  const here = projectFiles(snapshot).filter((path) => path === prefix + posix.basename(path));
   if (here.length > 1)
     throw new FileError({ file: prefix + FILE_NAME }, `there are two: ${here.join(' and ')}`, 'Keep one.');
   const [file = prefix + FILE_NAME] = here;
@@ -45,30 +74,40 @@ async function readProject(snapshot: Snapshot): Promise<Project> {
   if (!bytes && here.length > 0) {
     throw new FileError({ file }, 'is a symbolic link that leads to no file', 'Repair the link, or remove it.');
   }
-  const below = everywhere.filter((path) => path !== file && path.startsWith(prefix));
-  const above = bytes ? [] : everywhere.filter((path) => prefix.startsWith(path.slice(0, -FILE_NAME.length)));
-  const defaults: Project = {
-    file: null,
-    name: null,
-    prune: false,
-    concurrency: DEFAULT_CONCURRENCY,
-    regionConcurrency: null,
-    windows: [],
-    regions: [],
-    paths: [],
-    candidates: snapshot.files.filter((path) => path.startsWith(prefix) && path !== file),
-    warnings: [],
-    drops: () => false,
-    settingsFor: () => DEFAULT_JOB_SETTINGS,
-  };
+  if (!bytes) return undefined;
   // The parser and the validator take longer to load than all the rest of this.
-  const project = bytes
-    ? await (
-        await import('./project-file.js')
-      ).readProjectFile({ file, text: decodeFile(file, bytes) }, snapshot, defaults)
-    : defaults;
-  const unread = [...above, ...below]
-    .filter((path) => !project.drops(path))
+  const { readProjectFile } = await import('./project-file.js');
+  const project = await readProjectFile({ file, text: decodeFile(file, bytes) }, snapshot, DEFAULTS);
+  const unread = projectFiles(snapshot)
+    .filter((path) => path !== file && path.startsWith(prefix) && !project.drops(path))
     .map((path) => `${path} is not read: only the ${FILE_NAME} in the folder that Drover is given applies`);
   return { ...project, warnings: [...project.warnings, ...unread] };
+}
+
+/** Refuses a folder whose jobs have settings elsewhere: without them it would start copies in the default namespace. */
+async function projectWithoutFile(snapshot: Snapshot): Promise<Project> {
+  const prefix = prefixOf(snapshot);
+  await requireSubmodules(snapshot, (path) => path.startsWith(prefix));
+  const candidates = snapshot.files.filter((path) => path.startsWith(prefix));
+  const everywhere = projectFiles(snapshot);
+  const folder = prefix === '' ? 'the top of the repository' : snapshot.source.path;
+  const otherwise = `To deploy ${folder} by itself, give it a ${FILE_NAME} of its own.`;
+  const below = everywhere.filter((path) => path.startsWith(prefix));
+  if (below.length > 0) {
+    const named = `${below.slice(0, MOST_NAMED).join(', ')}${below.length > MOST_NAMED ? ', …' : ''}`;
+    throw new DroverError(
+      `${folder} has no ${FILE_NAME}, but folders below it do: ${named}`,
+      `Name one of those folders as DIR, or with --path. ${otherwise}`,
+    );
+  }
+  for (const file of everywhere.filter((path) => prefix.startsWith(path.slice(0, -FILE_NAME.length)))) {
+    const { dropsOf } = await import('./project-file.js');
+    const text = decodeFile(file, (await snapshot.read(file)) ?? new Uint8Array());
+    if (candidates.every(dropsOf({ file, text }))) continue;
+    throw new DroverError(
+      `${folder} has no ${FILE_NAME}, but ${file} above it covers its files`,
+      `Name the folder of that file as DIR, or with --path, and choose jobs with --only. ${otherwise}`,
+    );
+  }
+  return { ...DEFAULTS, candidates };
 }

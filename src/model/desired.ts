@@ -12,6 +12,11 @@ export interface Inputs {
   readonly outside: readonly string[];
   /** The `gitDigest` of each name in `outside`. It is left out when there are none, and is no part of `hash`. */
   readonly overridden?: Record<string, string>;
+  /**
+   * As `hash`, but blind to the variables that the job does not ask for. Only a job that may render differently each
+   * time has it, since its spec cannot show that nothing has changed.
+   */
+  readonly used?: string;
 }
 
 /** A render that the ledger remembers. While its inputs hash the same, the file needs no parse. */
@@ -44,7 +49,10 @@ export interface DesiredJob extends KnownRender {
   readonly settings: JobSettings;
   /** The values that it took from the environment or Consul, for masking. */
   readonly secrets: readonly string[];
-  /** The job itself. Renders it now if it was recognised by its inputs; may then throw as a render does. */
+  /**
+   * The job itself. Renders it now if it was recognised by its inputs; may then throw as a render does.
+   * Throws an `UnavailableError` if a value that it took from outside Git has changed since.
+   */
   load(): Promise<RenderedJob>;
 }
 
@@ -65,6 +73,8 @@ export interface Rendering {
   readonly problems: readonly RenderProblem[];
   /** Candidates that could have been jobs, going by their names, and are not. */
   readonly passedOver: readonly string[];
+  /** About the variables as a whole, and so there whether or not a job has changed. */
+  readonly warnings: readonly string[];
   /** Those of the snapshot's uncommitted paths that were read, or would have been had they not been deleted. */
   readonly uncommitted: readonly string[];
 }

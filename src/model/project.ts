@@ -1,3 +1,5 @@
+import type { Position } from './errors.js';
+
 export type Value = string | number | boolean | null | readonly Value[] | { readonly [key: string]: Value };
 
 export type Variables = Readonly<Record<string, Value>>;
@@ -92,9 +94,11 @@ export interface Project {
   readonly paths: readonly string[];
   /** The files that may be jobs: those under the folder or matched by a `[[jobs]]` path, less the dropped ones. */
   readonly candidates: readonly string[];
-  /** Things that look like mistakes, such as a `[[jobs]]` path that matches nothing. */
+  /** Things that look like mistakes, such as an `exclude` that matches nothing. */
   readonly warnings: readonly string[];
   /** True if `include` or `exclude` drops this path, whether or not the file exists. */
   drops(file: string): boolean;
   settingsFor(file: string): JobSettings;
+  /** Where `vars` sets this variable for a job file in a region. */
+  positionOfVar(file: string, region: string, name: string): Position;
 }

@@ -110,7 +110,7 @@ export class Surveyor {
       managed: own.length,
       pruned: prunedJobs(observed, records, owner),
       passedOver: rendering.passedOver,
-      warnings: [...project.warnings, ...warningsAbout(cluster, observed)],
+      warnings: [...project.warnings, ...rendering.warnings, ...warningsAbout(cluster, observed)],
       unmanaged: () => unmanagedJobs(observed, records, rendering),
     };
     this.refuseEmpty(survey, rendering);

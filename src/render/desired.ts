@@ -18,6 +18,19 @@ export function desiredJob(
   rendered: RenderedJob | undefined,
 ): DesiredJob {
   let loading = rendered && Promise.resolve(rendered);
+  let isJustRendered = rendered !== undefined;
+  const load = async (): Promise<RenderedJob> => {
+    const isChecked = isJustRendered;
+    isJustRendered = false;
+    // A job outlives its pass in the operator. Someone may have deployed it with a newer value meanwhile.
+    if (!isChecked && !(await world.isCurrent(verdict.inputs.reads))) {
+      throw new UnavailableError(`a value that ${unit.file} takes from outside Git has just changed`, 'Try again.');
+    }
+    return (loading ??= renderAgain(world, unit, verdict).catch((error: unknown) => {
+      loading = undefined;
+      throw error;
+    }));
+  };
   return {
     key: verdict.key,
     file: unit.file,
@@ -25,11 +38,7 @@ export function desiredJob(
     specHash: verdict.specHash,
     settings: unit.settings,
     secrets: world.secretsOf(verdict.inputs.reads),
-    load: () =>
-      (loading ??= renderAgain(world, unit, verdict).catch((error: unknown) => {
-        loading = undefined;
-        throw error;
-      })),
+    load,
   };
 }
 

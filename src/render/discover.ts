@@ -3,6 +3,9 @@ import type { JobFormat } from '../model/project.js';
 import { blocks, readBody } from './hcl/body.js';
 import { scan } from './hcl/scan.js';
 import { jobIn } from './json-job.js';
+import { isObject } from './json.js';
+import { GROUP_OR_TASK, holdsMistypedJob } from './mistyped-job.js';
+import { isTypoOf } from './typos.js';
 
 /** Prose shows jobs as examples. */
 const PROSE = /\.(md|mdx|markdown|rst|adoc|html?)$/i;
@@ -51,6 +54,11 @@ function bodyOf(action: string): string {
   return action.replace(/^-\s|\s-$/g, '').trim();
 }
 
+/** What stands between each `[[` and its `]]`. */
+export function templateActions(text: string): string[] {
+  return [...text.matchAll(ACTION)].map(([, action = '']) => action);
+}
+
 export function isLevantTemplate(text: string): boolean {
   // A job that gives these delimiters to its own templates keeps them for Nomad.
   if (!text.includes('[[') || /left_?delim(iter)?"?\s*[=:]\s*"\[\["/i.test(text)) return false;
@@ -63,21 +71,27 @@ export function isLevantTemplate(text: string): boolean {
 
 /** Whether the text is a job, or plainly an attempt at one. */
 export function holdsJob(file: string, text: string, format: JobFormat | null): boolean {
-  if (!/job|taskgroups/i.test(text) || isBinary(text)) return false;
+  if (!(/job|taskgroups/i.test(text) || GROUP_OR_TASK.test(text)) || isBinary(text)) return false;
   const templated = format === 'levant' || isLevantTemplate(text);
   const plain = templated
     ? text.replace(ACTION, (_, action: string) => (PRINTS_NOTHING.test(bodyOf(action)) ? '' : 'x'))
     : text;
   if (isJson(plain) || (hasJsonName(file) && /"TaskGroups"/.test(plain))) return holdsJsonJob(plain);
-  if (!/\bjob[\s"]/.test(plain)) return false;
-  const { items, error } = readBody(scan(plain));
-  if (blocks(items, 'job').some(({ labels }) => labels.length === 1)) return true;
-  return error !== null && JOB_LIKE.test(file) && /^job[ \t]+"/m.test(plain);
+  if (!/\bjob[\s"]/.test(plain) && !GROUP_OR_TASK.test(plain)) return false;
+  const scanned = scan(plain);
+  const body = readBody(scanned);
+  if (blocks(body.items, 'job').some(({ labels }) => labels.length === 1)) return true;
+  const isJobLike = JOB_LIKE.test(file);
+  if (body.error !== null && isJobLike && /^job[ \t]+"/m.test(plain)) return true;
+  return holdsMistypedJob(scanned, body, { isJobLike });
 }
 
 function holdsJsonJob(text: string): boolean {
   try {
-    return jobIn(JSON.parse(text)) !== undefined;
+    const document: unknown = JSON.parse(text);
+    if (jobIn(document)) return true;
+    const [only, another] = isObject(document) ? Object.entries(document) : [];
+    return only !== undefined && !another && isTypoOf(only[0], 'job') && jobIn(only[1]) !== undefined;
   } catch {
     return /"TaskGroups"\s*:\s*\[/.test(text);
   }

@@ -32,3 +32,12 @@ export async function globMatcher(pattern: string): Promise<(path: string) => bo
   const matches = picomatch(plain, { dot: true, nonegate: true, noextglob: true, windows: false });
   return (path) => path.startsWith(folder) && matches(path.slice(folder.length));
 }
+
+/** A test of whether the pattern could match a file somewhere in a folder whose content is not known. */
+export async function globReaches(pattern: string): Promise<(folder: string) => boolean> {
+  const steps = pattern.split('/');
+  // From a step that can stand for several folders on, anything is possible.
+  const open = steps.findIndex((step) => step.includes('**') || /\{[^}]*$/.test(step.replace(/\\./gs, '')));
+  const fixed = await Promise.all(steps.slice(0, open < 0 ? -1 : open).map(globMatcher));
+  return (folder) => folder.split('/').every((name, depth) => fixed[depth]?.(name) ?? open >= 0);
+}

@@ -69,6 +69,8 @@ export class Trace {
   readonly texts: string[] = [];
   /** True if it read a file that Git ignores, as people have it do with files of secrets. */
   readIgnored = false;
+  /** The paths whose text a template included. */
+  readonly included = new Set<string>();
   /** False if a read failed, which no hash can stand for. */
   complete = true;
   /** Kept apart from what is thrown, because a template wraps the errors of its functions. */

@@ -1,6 +1,6 @@
 import { nestVariables } from '../levant/nest.js';
 import type { Environment } from '../model/environment.js';
-import { DroverError } from '../model/errors.js';
+import { DroverError, type Position } from '../model/errors.js';
 import type { Value } from '../model/project.js';
 import { looksSecret } from '../model/secrets.js';
 import { stableJson } from '../model/stable-json.js';
@@ -11,12 +11,15 @@ import { readVarFile } from './var-files.js';
 
 const PREFIX = 'NOMAD_VAR_';
 
-export interface OutsideOptions {
-  readonly env: Environment;
+export interface GivenVariables {
   /** `--var` */
   readonly vars: Readonly<Record<string, string>>;
   /** `--var-file` */
   readonly varFiles: readonly { readonly path: string; readonly bytes: Uint8Array }[];
+}
+
+export interface OutsideOptions extends GivenVariables {
+  readonly env: Environment;
   /** Globs of the environment variables that templates may read. */
   readonly allowEnv: readonly string[];
   /** Prefixes of the Consul keys that templates may read. */
@@ -34,6 +37,8 @@ export interface Outside {
   readonly weak: ReadonlyMap<string, OutsideValue>;
   /** `--var-file` and `--var`, which override anything in Git. */
   readonly strong: ReadonlyMap<string, OutsideValue>;
+  /** The names that the `--var-file`s set. */
+  readonly inFiles: readonly { readonly name: string; readonly position: Position }[];
 }
 
 export async function readOutside({ env, vars, varFiles }: OutsideOptions): Promise<Outside> {
@@ -45,12 +50,13 @@ export async function readOutside({ env, vars, varFiles }: OutsideOptions): Prom
   for (const { path, bytes } of varFiles) {
     for (const [name, setting] of await readVarFile(path, bytes)) strong.set(name, describe(setting, { secret: true }));
   }
+  const inFiles = [...strong].map(([name, { position }]) => ({ name, position }));
   for (const [name, value] of Object.entries(nestVariables(Object.entries(vars)))) {
     // Whoever can see the log of a run can see its command line.
     const secret = Object.keys(vars).some((given) => given.split('.')[0] === name && looksSecret(given));
     strong.set(name, describe({ value, untyped: typeof value === 'string', position: { file: '--var' } }, { secret }));
   }
-  return { weak, strong };
+  return { weak, strong, inFiles };
 }
 
 function describe(given: Given, { secret }: { secret: boolean }): OutsideValue {

@@ -6,21 +6,28 @@ import type { JobParser } from '../model/parse.js';
 import type { JobSettings, Project } from '../model/project.js';
 import { decodeText } from '../model/text.js';
 import { desiredJob } from './desired.js';
-import { holdsJob, isBinary, isNamedAsJob, isNeverJob } from './discover.js';
+import { hasJobLikeName, holdsJob, isBinary, isNamedAsJob, isNeverJob } from './discover.js';
+import type { GitVariables } from './git-variables.js';
 import { retakeHash, type Unit } from './inputs.js';
+import { checkKey, checkMove } from './job-rules.js';
 import { Breaker, type Carried, memoize } from './memory.js';
 import { wanders } from './placement.js';
 import { failure, type Failure, renderUnit, type UnitResult, type Verdict } from './unit.js';
+import { mayBeUnrepeatable, usedHash } from './used-inputs.js';
 import type { LoadedText, World } from './world.js';
 
 export interface FileMemory {
   /** Whether the file held a job, and its stamp and format when that was found. */
   sniffed?: { readonly when: string; readonly holdsJob: boolean };
+  /** What `mayBeUnrepeatable` said, and of which digest. */
+  varies?: { readonly digest: string; readonly answer: boolean };
   verdicts: readonly Verdict[];
 }
 
 export interface FileResult {
-  readonly jobs: DesiredJob[];
+  readonly file: string;
+  /** With all their reads, which a job's own inputs may be too small for. */
+  readonly jobs: { readonly job: DesiredJob; readonly reads: readonly string[] }[];
   readonly problems: RenderProblem[];
   readonly verdicts: readonly Verdict[];
 }
@@ -31,6 +38,7 @@ export interface PassOptions {
   readonly known: readonly KnownRender[];
   readonly fresh: boolean;
   readonly memory: Carried<FileMemory>;
+  readonly variables: GitVariables;
 }
 
 /** A file that may be a job. Its text is read at most once, and only if it is needed. */
@@ -47,11 +55,12 @@ export class Pass {
   readonly known = new Map<string, KnownRender[]>();
   private readonly breakers = new Map<string, Breaker>();
   private readonly seen = new Map<JobSettings, Map<string, string>>();
-  private knownByKey: Map<string, KnownRender> | undefined;
+  private readonly knownByKey: Map<string, KnownRender>;
   private varFiles: Set<string> | undefined;
 
   constructor(private readonly options: PassOptions) {
     for (const render of options.known) memoize(this.known, render.file, () => []).push(render);
+    this.knownByKey = new Map(options.known.map((render) => [keyText(render.key), render]));
   }
 
   /** A region can have an address of its own, and be down alone. */
@@ -75,12 +84,13 @@ export class Pass {
       const digest = world.knownDigest('text', file) ?? (await load()).digest;
       const results: UnitResult[] = [];
       for (const region of candidate.settings.regions ?? [null]) {
-        results.push(await this.renderUnit(candidate, { file, settings: candidate.settings, region, digest }));
+        const unit = { file, settings: candidate.settings, region, digest };
+        results.push(await this.review(candidate, unit, await this.renderUnit(candidate, unit)));
       }
       memory.verdicts = results.filter(({ lasting }) => lasting).map(({ verdict }) => verdict);
       return this.collect(candidate, results);
     } catch (error) {
-      return { jobs: [], problems: this.problems(candidate, null, failure(file, error)), verdicts: [] };
+      return { file, jobs: [], problems: this.problems(candidate, null, failure(file, error)), verdicts: [] };
     }
   }
 
@@ -101,9 +111,10 @@ export class Pass {
       memory.sniffed = { when, holdsJob: !binary && holdsJob(file, (await load()).text, settings.format) };
       return memory.sniffed.holdsJob;
     } catch (error) {
-      // Too large, or a link out of the repository.
-      if (error instanceof FileError) return false;
-      throw error;
+      if (!(error instanceof FileError)) throw error;
+      if (!hasJobLikeName(file)) return false;
+      const hint = `${error.hint ?? ''} If it holds no job, exclude it in drover.toml.`.trim();
+      throw new FileError(error.position, error.problem, hint);
     }
   }
 
@@ -119,25 +130,54 @@ export class Pass {
     }
     const { text, digest, garbled } = await load();
     if (garbled) throw garbled;
-    const result = await renderUnit(world, { ...unit, digest }, text, this.parse);
+    return renderUnit(world, { ...unit, digest }, text, this.parse);
+  }
+
+  /** Applies what holds for every job, whether it was parsed now or recognised by its inputs. */
+  private async review(candidate: Candidate, unit: Unit, result: UnitResult): Promise<UnitResult> {
     const { verdict } = result;
-    if (verdict.kind !== 'job' || result.repeatable) return result;
-    // Time and randomness are not inputs: while the inputs stand, so does the job.
-    // That holds for a file that was renamed too, so every known render counts, and not only this file's.
-    this.knownByKey ??= new Map(this.options.known.map((render) => [keyText(render.key), render]));
-    const same = [...earlier.filter((one) => one.kind === 'job'), this.knownByKey.get(keyText(verdict.key))].find(
-      (one) => one?.inputs.hash === verdict.inputs.hash && keyText(one.key) === keyText(verdict.key),
+    if (verdict.kind !== 'job') return result;
+    const { world, variables } = this.options;
+    const { key } = verdict;
+    const reader = { file: unit.file, region: key.region, reads: verdict.inputs.reads };
+    // A file may have been renamed, so the job's record counts whichever file it names.
+    const record = this.knownByKey.get(keyText(key));
+    try {
+      checkKey(unit.file, key, unit.settings);
+      await variables.of(reader);
+      if (record) await checkMove(variables, record, reader);
+    } catch (error) {
+      return { verdict: { ...failure(unit.file, error), guess: key, inputs: verdict.inputs }, lasting: false };
+    }
+    const varies = result.rendered
+      ? !result.repeatable && !variables.varFilesOf(reader).some((path) => result.included?.has(path))
+      : verdict.inputs.used === undefined && (await this.mayVary(candidate, unit));
+    const inputs = varies
+      ? { ...verdict.inputs, used: await usedHash(world, variables, unit, reader) }
+      : verdict.inputs;
+    // While its inputs stand, so does a job: the time, randomness and the versions of Nomad and Drover are none of them.
+    const same = [record, ...candidate.memory.verdicts.filter((one) => one.kind === 'job')].find(
+      (one) =>
+        one !== undefined &&
+        keyText(one.key) === keyText(key) &&
+        (one.inputs.hash === inputs.hash || (result.rendered && varies && one.inputs.used === inputs.used)),
     );
-    return same ? { ...result, verdict: { ...verdict, specHash: same.specHash } } : result;
+    return { ...result, verdict: { ...verdict, inputs, specHash: same?.specHash ?? verdict.specHash } };
+  }
+
+  private async mayVary({ memory, load }: Candidate, { digest }: Unit): Promise<boolean> {
+    if (memory.varies?.digest !== digest) memory.varies = { digest, answer: mayBeUnrepeatable((await load()).text) };
+    return memory.varies.answer;
   }
 
   private collect(candidate: Candidate, results: readonly UnitResult[]): FileResult {
     const { file, settings } = candidate;
-    const collected: FileResult = { jobs: [], problems: [], verdicts: results.map(({ verdict }) => verdict) };
+    const collected: FileResult = { file, jobs: [], problems: [], verdicts: results.map(({ verdict }) => verdict) };
     results.forEach(({ verdict, rendered }, index) => {
       const region = settings.regions?.[index] ?? null;
       if (verdict.kind === 'job') {
-        collected.jobs.push(desiredJob(this.options.world, { file, settings, region }, verdict, rendered));
+        const job = desiredJob(this.options.world, { file, settings, region }, verdict, rendered);
+        collected.jobs.push({ job, reads: verdict.inputs.reads });
       } else if (verdict.kind === 'failure') {
         collected.problems.push(...this.problems(candidate, region, verdict));
       } else if (collected.verdicts[settings.regions?.indexOf(verdict.region) ?? -1]?.kind === 'elsewhere') {

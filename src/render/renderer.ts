@@ -4,11 +4,14 @@ import { keyText } from '../model/identity.js';
 import type { Project, Selectable } from '../model/project.js';
 import { nearest } from '../model/text.js';
 import { hasJobLikeName } from './discover.js';
+import { type GitVariableMap, GitVariables, variablesRead } from './git-variables.js';
 import { Carried, memoize } from './memory.js';
-import { type Outside, readOutside } from './outside.js';
+import { type GivenVariables, type Outside, readOutside } from './outside.js';
 import { type FileMemory, type FileResult, Pass } from './pass.js';
 import { uncommittedInputs } from './uncommitted.js';
-import { type RendererOptions, type Scene, splitRead, type Stamped, World } from './world.js';
+import { failure } from './unit.js';
+import { UnusedVariables } from './unused-variables.js';
+import { type RendererOptions, type Scene, type Stamped, World } from './world.js';
 
 export type { RendererOptions };
 
@@ -27,8 +30,10 @@ export interface RenderRequest extends Scene {
 
 /** Takes snapshots of one source to jobs. Between calls it keeps hashes, and no text and no job. */
 export class Renderer {
-  private outside: Promise<Outside> | undefined;
+  private outside: { readonly given: GivenVariables; readonly read: Promise<Outside> } | undefined;
   private readonly files = new Carried<FileMemory>();
+  private readonly varFiles = new Carried<GitVariableMap>();
+  private readonly mentions = new Carried<ReadonlySet<string>>();
   private digests = new Carried<Stamped>();
 
   constructor(private readonly options: RendererOptions) {}
@@ -36,11 +41,14 @@ export class Renderer {
   /** What is wrong with a file is a problem of that file. Throws only for a bad `--var` or `--var-file`. */
   async render(request: RenderRequest): Promise<Rendering> {
     const { snapshot, project, known, fresh, defaults, regions } = request;
-    const outside = await (this.outside ??= readOutside(this.options));
+    const { given, read } = await this.readOutside();
     if (fresh) this.digests = new Carried();
     const { files: memory, digests } = this;
-    const world = new World({ snapshot, defaults, regions }, this.options, outside, digests);
-    const pass = new Pass({ world, project, known, fresh, memory });
+    const outsideNow = async (): Promise<Outside> => (await this.readOutside()).read;
+    const options = { ...this.options, ...given };
+    const world = new World({ snapshot, defaults, regions }, options, await read, outsideNow, digests);
+    const variables = new GitVariables(world, project, this.varFiles);
+    const pass = new Pass({ world, project, known, fresh, memory, variables });
 
     const results = new Array<FileResult | undefined>(project.candidates.length);
     const queue = project.candidates.entries();
@@ -48,35 +56,54 @@ export class Renderer {
       for (const [index, file] of queue) results[index] = await pass.renderFile(file);
     };
     await Promise.all(Array.from({ length: CONCURRENCY }, work));
-    memory.endPass();
-    digests.endPass();
 
     const found = results.filter((result) => result !== undefined);
-    this.checkVarsUsed(found, request.selects);
+    const { errors, warnings } = await new UnusedVariables(world, project, variables, this.mentions).find(found);
+    for (const carried of [memory, digests, this.varFiles, this.mentions]) carried.endPass();
+    checkVarsUsed(given, found, request.selects);
     const reads = readsOf(found);
-    const read = (file: string): boolean => reads.has(`text:${file}`) || reads.has(`file:${file}`);
-    const jobFiles = [...project.candidates.filter((_, index) => results[index]), ...pass.known.keys()];
+    const wasRead = (file: string): boolean => reads.has(`text:${file}`) || reads.has(`file:${file}`);
+    const jobFiles = [...found.map(({ file }) => file), ...pass.known.keys()];
+    const { jobs, problems } = withoutDuplicates(found);
+    const mistyped = jobs.flatMap((job): RenderProblem[] => {
+      const error = errors.get(job);
+      return error
+        ? [{ outcome: 'invalid', file: job.file, ...job.key, summary: failure(job.file, error).summary }]
+        : [];
+    });
     return {
-      ...withoutDuplicates(found),
-      passedOver: project.candidates.filter((file, index) => !results[index] && hasJobLikeName(file) && !read(file)),
+      jobs: jobs.filter((job) => !errors.has(job)),
+      problems: [...problems, ...mistyped],
+      warnings,
+      passedOver: project.candidates.filter((file, index) => !results[index] && hasJobLikeName(file) && !wasRead(file)),
       uncommitted: await uncommittedInputs(world, project, jobFiles, reads),
     };
   }
 
-  private checkVarsUsed(results: readonly FileResult[], selects: RenderRequest['selects']): void {
-    const given = Object.keys(this.options.vars).map((name) => name.replace(/\..*/s, ''));
-    if (given.length === 0) return;
-    const selected = results.filter(({ jobs }) => jobs.some(({ key, file }) => selects({ ...key, file })));
-    const broken = results.some(({ problems }) => problems.some((problem) => problem.id === null || selects(problem)));
-    if (broken || selected.length === 0) return;
-    const reads = [...readsOf(selected)].map(splitRead);
-    const used = new Set(reads.flatMap(([kind, name]) => (kind === 'var' || kind === 'override' ? [name] : [])));
-    const unused = given.find((name) => !used.has(name));
-    if (unused === undefined) return;
-    const close = nearest(unused, used);
-    const hint = close ? `Did you mean "${close}"?` : 'Declare the variable in a job, or leave the flag out.';
-    throw new DroverError(`--var ${unused}: no selected job has this variable`, hint);
+  /** Parses the variables from outside Git again only if they have changed. */
+  private async readOutside(): Promise<{ given: GivenVariables; read: Promise<Outside> }> {
+    const given = (await this.options.reread?.()) ?? this.options;
+    if (this.outside?.given !== given) this.outside = { given, read: readOutside({ ...this.options, ...given }) };
+    return this.outside;
   }
+}
+
+function checkVarsUsed(
+  { vars }: GivenVariables,
+  results: readonly FileResult[],
+  selects: RenderRequest['selects'],
+): void {
+  const given = Object.keys(vars).map((name) => name.replace(/\..*/s, ''));
+  if (given.length === 0) return;
+  const selected = results.filter(({ file, jobs }) => jobs.some(({ job }) => selects({ ...job.key, file })));
+  const broken = results.some(({ problems }) => problems.some((problem) => problem.id === null || selects(problem)));
+  if (broken || selected.length === 0) return;
+  const used = new Set(variablesRead([...readsOf(selected)]));
+  const unused = given.find((name) => !used.has(name));
+  if (unused === undefined) return;
+  const close = nearest(unused, used);
+  const hint = close ? `Did you mean "${close}"?` : 'Declare the variable in a job, or leave the flag out.';
+  throw new DroverError(`--var ${unused}: no selected job has this variable`, hint);
 }
 
 function readsOf(results: readonly FileResult[]): Set<string> {
@@ -88,7 +115,7 @@ function readsOf(results: readonly FileResult[]): Set<string> {
 
 function withoutDuplicates(results: readonly FileResult[]): { jobs: DesiredJob[]; problems: RenderProblem[] } {
   const byKey = new Map<string, DesiredJob[]>();
-  for (const result of results) for (const job of result.jobs) memoize(byKey, keyText(job.key), () => []).push(job);
+  for (const result of results) for (const { job } of result.jobs) memoize(byKey, keyText(job.key), () => []).push(job);
   const jobs: DesiredJob[] = [];
   // A broken file may no longer hold the job that it seems to, so it does not speak for one that another file gives.
   const problems = results

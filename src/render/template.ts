@@ -59,6 +59,7 @@ class Host implements TemplateHost {
     const reachable = others.filter((folder) => !/^\.\.(\/|$)/.test(posix.join(folder, path)));
     const places = [own, ...reachable].map((folder) => inRepository(folder, path));
     for (const place of places) {
+      trace.included.add(place);
       const { text, digest, garbled } = await trace.text(place, () => trace.world.loadText(place));
       // The template's position will be put in front, so the message has to carry this file's own.
       if (garbled) throw new FileError({ file: place }, garbled.message, garbled.hint);

@@ -32,6 +32,7 @@ export interface UnitResult {
   readonly lasting: boolean;
   readonly rendered?: RenderedJob;
   readonly repeatable?: boolean;
+  readonly included?: ReadonlySet<string>;
 }
 
 /** Never throws: what goes wrong with one file is that file's verdict. */
@@ -57,6 +58,7 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
       lasting: trace.complete,
       rendered: { ...rendered, warnings: rendered.warnings.map((warning) => mask(warning, inputs.reads)) },
       repeatable,
+      included: trace.included,
     };
   } catch (error) {
     const inputs = { ...trace.inputs(), outside: [] };

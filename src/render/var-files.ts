@@ -22,6 +22,10 @@ export interface Setting {
 
 export type Settings = ReadonlyMap<string, Setting>;
 
+const SOPS_VALUE = /ENC\[AES256_GCM,/;
+/** As it is written in YAML, dotenv, INI and JSON. A value that only holds such a file is indented or escaped. */
+const SOPS_METADATA = /^(?:sops:|sops_mac=|\[sops\])|"sops"\s*:\s*\{/m;
+
 export async function readVarFile(file: string, bytes: Uint8Array): Promise<Settings> {
   return readVarText(file, decodeFile(file, bytes));
 }
@@ -29,6 +33,11 @@ export async function readVarFile(file: string, bytes: Uint8Array): Promise<Sett
 /** The format goes by the name, as for Nomad and Levant: whatever is not YAML, JSON or TOML is HCL. */
 export async function readVarText(file: string, text: string): Promise<Settings> {
   checkSize(file, text);
+  if (SOPS_VALUE.test(text) && SOPS_METADATA.test(text)) {
+    const hint =
+      'Keep the secrets in Nomad Variables and read them in a template block, or pass a decrypted --var-file.';
+    throw new FileError({ file }, 'this file is encrypted with SOPS, so the job would get its ciphertext', hint);
+  }
   const extension = posix.extname(file).toLowerCase();
   if (extension === '.yaml' || extension === '.yml') return (await import('./var-yaml.js')).readYaml(file, text);
   if (extension === '.toml') return settingsOf(file, await readToml(file, text));

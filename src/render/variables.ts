@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import { FileError } from '../model/errors.js';
-import type { Value, VariableSettings } from '../model/project.js';
+import type { Value } from '../model/project.js';
+import { layersOf } from './git-variables.js';
 import type { Given } from './hcl/assign.js';
 import type { Trace } from './inputs.js';
 import { leavesOf } from './outside.js';
 import { type Setting, type Settings, settingsOf } from './var-files.js';
-import { regionSettings } from './world.js';
 
 /** The variables of one job in one region. Asking for one records that the job depends on it. */
 export class JobVariables {
@@ -18,7 +18,7 @@ export class JobVariables {
 
   static async gather(trace: Trace, region: string, templated: boolean): Promise<JobVariables> {
     const { settings, file } = trace.unit;
-    const layers: VariableSettings[] = [settings, regionSettings(settings, region) ?? { varFiles: [], vars: {} }];
+    const layers = layersOf(settings, region);
     if (templated && layers.every(({ varFiles }) => varFiles.length === 0)) {
       await trace.note(`levant:${posix.dirname(file)}`);
       const found = trace.world.levantFile(posix.dirname(file));

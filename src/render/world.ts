@@ -6,7 +6,8 @@ import type { JobParser } from '../model/parse.js';
 import type { JobSettings } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
-import { fixedFolder, globMatcher } from './glob.js';
+import { whyMissing } from '../model/submodules.js';
+import { fixedFolder, globMatcher, globReaches } from './glob.js';
 import { stableJson } from '../model/stable-json.js';
 import { digest } from './hash.js';
 import { LIMITS } from './limits.js';
@@ -14,6 +15,7 @@ import { Breaker, type Carried, memoize } from './memory.js';
 import {
   checkConsulAllowed,
   checkEnvAllowed,
+  type GivenVariables,
   type Outside,
   type OutsideOptions,
   type OutsideValue,
@@ -25,6 +27,8 @@ export interface RendererOptions extends OutsideOptions {
   /** Undefined if there is no such key. Throws an `UnavailableError` if Consul cannot say. */
   readonly consul: (key: string) => Promise<string | undefined>;
   readonly showSecrets: boolean;
+  /** `vars` and `varFiles` as they are now. It gives the same object for as long as they are unchanged. */
+  readonly reread?: () => Promise<GivenVariables>;
 }
 
 export interface Scene {
@@ -90,12 +94,13 @@ export class World {
   private readonly consulKeys = new Map<string, Promise<string | undefined>>();
   private readonly consulValues = new Map<string, string | undefined>();
   private readonly consulBreaker = new Breaker();
-  private listed: Set<string> | undefined;
+  private listed = new Set<string>();
 
   constructor(
     readonly scene: Scene,
     readonly options: RendererOptions,
     readonly outside: Outside,
+    private readonly outsideNow: () => Promise<Outside>,
     private readonly digests: Carried<Stamped>,
   ) {}
 
@@ -180,6 +185,12 @@ export class World {
     return memoize(this.matches, pattern, async () => {
       const { snapshot } = this.scene;
       const [matches, folder] = [await globMatcher(pattern), fixedFolder(pattern)];
+      const reaches = await globReaches(pattern);
+      const missing = snapshot.missingSubmodules?.find(reaches);
+      if (missing) {
+        const problem = `could match files in the submodule ${missing}, which is missing`;
+        throw new FileError({ file: pattern }, problem, whyMissing(snapshot, missing));
+      }
       const link = snapshot.files.find((path) => folder.startsWith(path) && folder[path.length] === '/');
       if (link) throw new FileError({ file: link }, 'this is a file or a symbolic link', 'Name the folder itself.');
       const paths = snapshot.files.filter((path) => matches(path) && snapshot.stamp(path) !== undefined);
@@ -204,7 +215,9 @@ export class World {
   /** True for a file that is on disk, and that Git ignores: what it holds comes from outside Git. */
   isIgnored(path: string): boolean {
     const { snapshot } = this.scene;
-    const listed = (this.listed ??= new Set(snapshot.files));
+    // The list grows when a submodule is fetched.
+    if (this.listed.size !== snapshot.files.length) this.listed = new Set(snapshot.files);
+    const { listed } = this;
     if (listed.has(path) || snapshot.stamp(path) === undefined) return false;
     // A link to a folder is listed in place of the files behind it.
     return ![...path.matchAll(/\//g)].some(({ index }) => listed.has(path.slice(0, index)));
@@ -225,6 +238,19 @@ export class World {
     const value = await memoize(this.consulKeys, key, () => this.consulBreaker.call(() => this.options.consul(key)));
     this.consulValues.set(key, value);
     return value;
+  }
+
+  /** Whether the variables and Consul keys among `reads` are still what this pass took them to be. */
+  async isCurrent(reads: readonly string[]): Promise<boolean> {
+    for (const [kind, name] of reads.map(splitRead)) {
+      if (kind === 'consul' && (await this.options.consul(name)) !== this.consulValues.get(name)) return false;
+    }
+    if (!reads.some((read) => /^(?:var|override|outside):/.test(read))) return true;
+    const [before, now] = [this.outside.strong, (await this.outsideNow()).strong];
+    const names = reads.includes('outside:')
+      ? [...before.keys(), ...now.keys()]
+      : reads.map((read) => splitRead(read)[1]);
+    return names.every((name) => before.get(name)?.fingerprint === now.get(name)?.fingerprint);
   }
 
   /** The value from outside Git that a `var` or `override` read comes to. */

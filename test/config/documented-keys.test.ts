@@ -26,5 +26,5 @@ test('each section of the manual lists exactly the keys of its table, and each k
 
 test("the manual's examples load", async (t) => {
   for (const [, toml] of manual.matchAll(/```toml\n([^`]*)```/g))
-    await t.notThrowsAsync(projectOf(toml, [], 'envs/prod'));
+    await t.notThrowsAsync(projectOf(toml, ['envs/prod/web/a.nomad.hcl', 'jobs/a.nomad.hcl'], 'envs/prod'));
 });

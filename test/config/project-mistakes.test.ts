@@ -86,14 +86,34 @@ test('a drover.toml that cannot be told or read is never taken for absent', asyn
   await t.throwsAsync(projectOf('', ['env/DROVER.toml']), { message: /there are two/ });
 });
 
-test('prune is refused while jobs could be in a submodule that is missing', async (t) => {
-  const load = (rest, submodule) => projectOf(`name = "a"\nprune = true\n${rest}`, [submodule]);
-  const refusal = { message: /:2: prune is not safe while the submodule/ };
+test('a project is refused while jobs could be in a submodule that is missing', async (t) => {
+  const load = (toml, submodule) => projectOf(toml, [submodule, 'env/web.hcl']);
+  const refusal = { message: /the submodule \S+ could hold jobs, and is missing/ };
+  await t.throwsAsync(load(null, 'env/submodule'), refusal);
   await t.throwsAsync(load('include = ["**/*.hcl"]', 'env/submodule'), refusal);
   await t.throwsAsync(load('[[jobs]]\npath = "../submodule/web.hcl"', 'submodule'), refusal);
   await t.throwsAsync(load('[[jobs]]\npath = "../*/web.hcl"', 'submodule'), refusal);
+  await t.throwsAsync(load('exclude = ["submodule"]\n[[jobs]]\npath = "submodule/a.hcl"', 'env/submodule'), {
+    message: /:3: path "submodule\/a.hcl" points into the submodule env\/submodule/,
+  });
   await t.notThrowsAsync(load('exclude = ["submodule"]', 'env/submodule'));
+  await t.notThrowsAsync(load('include = ["web.hcl"]', 'env/submodule'));
   await t.notThrowsAsync(load('[[jobs]]\npath = "*.hcl"', 'theme/submodule'));
+  await t.notThrowsAsync(load(null, 'theme/submodule'));
+});
+
+test('a path or an include that matches no file is an error', async (t) => {
+  for (const toml of ['[[jobs]]\npath = "Web.hcl"', '[[jobs]]\npath = "*.nomad"', '\ninclude = ["web.hcl", "wbe"]']) {
+    await t.throwsAsync(projectOf(toml, ['env/web.hcl']), { message: /^env\/drover.toml:2: .* matches no file$/ });
+  }
+});
+
+test('a folder without a drover.toml is refused if one below or above it has settings for its jobs', async (t) => {
+  await t.throwsAsync(projectOf(null, ['env/prod/drover.toml']), { message: /below it do: env\/prod\/drover.toml$/ });
+  const under = (toml: string) => projectOf(toml, ['env/web.hcl'], 'env', '../drover.toml');
+  await t.throwsAsync(under('name = "top"'), { message: /drover.toml above it covers its files/ });
+  t.deepEqual((await under('exclude = ["env"]')).candidates, ['env/web.hcl']);
+  await t.notThrowsAsync(projectOf(null, ['env2/drover.toml', 'env/web.hcl']));
 });
 
 test('however a file is mangled, it loads or gives a FileError', async (t) => {

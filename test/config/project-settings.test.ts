@@ -77,12 +77,13 @@ test('every key is read, however the file was saved', async (t) => {
     t.deepEqual(project.regions, ['ap', 'eu', 'us']);
     t.deepEqual(project.settingsFor('env/web/a.hcl'), WEB);
   }
-  t.is((await projectOf(FULL, [], 'env', 'Drover.TOML')).name, 'prod');
+  t.is((await projectOf(FULL, ['env/web/a.hcl'], 'env', 'Drover.TOML')).name, 'prod');
 });
 
 test('a later entry wins, and files with the same matches share one object', async (t) => {
   const { settingsFor } = await projectOf(
     `${FULL}[[jobs]]\npath = "web/b.hcl"\nregions = ["eu", "eu"]\nprotect = false`,
+    ['env/web/b.hcl'],
   );
   t.deepEqual(settingsFor('env/web/b.hcl'), { ...WEB, regions: ['eu'], stages: null, protect: false });
   t.is(settingsFor('env/web/a.hcl'), settingsFor('env/web/c.hcl'));
@@ -118,7 +119,6 @@ const PATHS = {
   '../p': ['p/a.hcl'],
   '../t?p': ['top'],
   '..': TREE,
-  'A.hcl': [],
 };
 
 test('a path is a file, a folder or a glob, relative to a folder whose own name is no glob', async (t) => {
@@ -143,17 +143,17 @@ test('include and exclude drop files, whether or not they exist', async (t) => {
   t.deepEqual(['env/web/gone.hcl', 'env/web/gone.test.hcl', 'env/gone.hcl'].map(project.drops), [false, true, true]);
 });
 
-test('patterns that match nothing, and a drover.toml that is not read, are warned of', async (t) => {
-  const project = await projectOf('exclude = ["tmp"]\n\n[[jobs]]\npath = "wbe"', [
+test('an idle exclude, an excluded path and a drover.toml that is not read are warned of', async (t) => {
+  const project = await projectOf('exclude = ["tmp", "old"]\n\n[[jobs]]\npath = "old"', [
+    'env/old/a.hcl',
     'env/sub/drover.toml',
     'other/drover.toml',
   ]);
   t.deepEqual(project.warnings, [
     'env/drover.toml:1: exclude "tmp" matches no file',
-    'env/drover.toml:4: path "wbe" matches no file that include and exclude leave',
+    'env/drover.toml:4: path "old" matches no file that include and exclude leave',
     'env/sub/drover.toml is not read: only the drover.toml in the folder that Drover is given applies',
   ]);
-  t.regex((await projectOf(null, ['drover.toml'])).warnings.join(), /^drover.toml is not read/);
 });
 
 test('a window covers the jobs and regions that it names', async (t) => {

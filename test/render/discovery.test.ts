@@ -52,7 +52,7 @@ test('a file that is named as a job, or plainly tries to be one, is never passed
       'early.hcl:1:14: this { is never closed',
       'empty.nomad: there is no job block in this file',
       'no-id.json: the job has no "ID"',
-      'typo.nomad.hcl: there is no job block in this file',
+      'typo.nomad.hcl:1:1: this does not start a job block',
       'words.nomad:1:1: expected `name = value` or a block',
     ],
   );

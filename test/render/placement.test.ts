@@ -12,7 +12,7 @@ test('region and namespace come from the job, then the settings, then the defaul
     'global.nomad': inRegion('global', '"global"'),
     'own.nomad': inRegion('own', '"us"'),
     'set/both.nomad': inRegion('both', '"global"'),
-    'set/one.nomad': showing('one', '"x"', '', 'region = "us"\nnamespace = "default"\n'),
+    'set/one.nomad': showing('one', '"x"', '', 'region = "us"\nnamespace = "shop"\n'),
     'set/computed.nomad': inRegion('computed', 'lower("US")'),
   });
   t.deepEqual(summaries(result), []);
@@ -20,10 +20,10 @@ test('region and namespace come from the job, then the settings, then the defaul
     'eu/default/free',
     'eu/default/global',
     'eu/shop/both',
-    'us/default/one',
     'us/default/own',
     'us/shop/both',
     'us/shop/computed',
+    'us/shop/one',
   ]);
   t.like((await result.job('both', 'us').load()).job, { Region: 'us', Namespace: 'shop' });
 });

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
-import { loadProject } from '../../config/project.js';
+import { loadProject, projectOfOneFile } from '../../config/project.js';
 import { jobMatcher } from '../../config/select.js';
 import type { Settings } from '../../config/settings.js';
 import type { DesiredJob, RenderedJob, RenderProblem } from '../../model/desired.js';
@@ -18,14 +18,14 @@ export function render(settings: Settings, path?: string): Promise<number> {
   const single = path !== undefined && existsSync(path) && statSync(path).isFile() ? locateFile(path) : undefined;
   return withBoth(settings, single?.dir ?? path, async (cluster, snapshot) => {
     const renderer = createRenderer(settings, cluster);
-    const project = await loadProject(snapshot);
+    const project = await (single ? projectOfOneFile(snapshot, single.file) : loadProject(snapshot));
     await cluster.regions();
     const region = await cluster.defaultRegion();
     await cluster.requireRegions(project.regions, project.file ?? 'drover.toml');
     await cluster.requireRegions([region], '--region or NOMAD_REGION');
     const rendering = await renderer.render({
       snapshot,
-      project: single ? { ...project, candidates: [single.file] } : project,
+      project,
       known: [],
       fresh: true,
       defaults: { region, namespace: cluster.settings.namespace },
@@ -40,7 +40,9 @@ export function render(settings: Settings, path?: string): Promise<number> {
     }
 
     const jobs = await Promise.all(selected.map(async (desired) => ({ desired, rendered: await desired.load() })));
-    for (const warning of new Set([...project.warnings, ...jobs.flatMap(({ rendered }) => rendered.warnings)])) {
+    // One file cannot show that no job uses a variable.
+    const general = [...project.warnings, ...(single ? [] : rendering.warnings)];
+    for (const warning of new Set([...general, ...jobs.flatMap(({ rendered }) => rendered.warnings)])) {
       warn(warning);
     }
     if (json) printJson(snapshot.commit?.sha ?? null, [...jobs.map(jobEntry), ...problems.map(problemEntry)]);

@@ -1,6 +1,7 @@
 import { loadSettings } from '../../config/settings.js';
 import { DroverError } from '../../model/errors.js';
 import type { JobKey } from '../../model/identity.js';
+import { idProblem } from '../../model/job-id.js';
 import type { Job, LiveJob } from '../../model/job.js';
 import { isPruned, isUnreadable } from '../../model/record.js';
 import { isNomadError } from '../../nomad/errors.js';
@@ -29,6 +30,8 @@ export async function withNomad<T>(flags: Flags, log: Log, work: (invocation: In
 /** Where a job goes: where it says, else where the environment says, else to the agent's region. */
 export async function keyOf({ cluster, log }: Invocation, job: Job): Promise<JobKey> {
   log.jobId = job.ID;
+  const problem = idProblem(job.ID);
+  if (problem) throw new DroverError(problem, 'Give the job another id.');
   const regions = await cluster.regions();
   const own = job.Region === 'global' && !regions.includes('global') ? null : job.Region;
   const region = own || (await cluster.defaultRegion());

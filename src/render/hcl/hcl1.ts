@@ -1,37 +1,21 @@
 import { isJson } from '../discover.js';
 import { applyEdits, type Edit, type Locate, offsetAt, positionFinder } from '../edits.js';
+import { foreignEscapes } from './foreign-text.js';
 import { type Scan, scan, type Token } from './scan.js';
 
 /** The blocks that hold free-form keys, and that Nomad also takes as `name = { … }`. */
 const MAPS = new Set(['meta', 'env', 'canary_meta', 'labels', 'options', 'sysctl', 'ulimit', 'port_map']);
-
-/** A shell's `${NAME:-default}`, `${#NAME}`, `${NAME[@]}` and the like, none of which is an expression. */
-const SHELL_EXPANSION = /\$\{(?=#\w|[@*]\}|\w+(?::[-=?+\d]|#|%%|%[./*]|\/\/|\^|,,|\[[@*]\]))/y;
 
 export interface Located {
   readonly source: string;
   readonly locate: Locate;
 }
 
-/** Levant parsed jobs as HCL1. This mends what they commonly have and HCL2 refuses, and nothing that HCL2 takes. */
+/** Levant parsed jobs as HCL1. This mends what they commonly have, and HCL2 refuses or reads otherwise. */
 export function fromHcl1(text: Located): Located {
   if (isJson(text.source)) return text;
-  const escaped = edit(text, shellEscapes(text.source));
+  const escaped = edit(text, foreignEscapes(text.source));
   return edit(escaped, blocksAsMaps(scan(escaped.source)));
-}
-
-function shellEscapes(source: string): Edit[] {
-  const edits: Edit[] = [];
-  let depth = 0;
-  for (const { 0: sign, index } of source.matchAll(/(?<!\$)\$\{|[}\n]/g)) {
-    SHELL_EXPANSION.lastIndex = index;
-    if (sign !== '${') depth = sign === '}' ? Math.max(0, depth - 1) : 0;
-    else if (depth > 0 || SHELL_EXPANSION.test(source)) {
-      depth++;
-      edits.push({ start: index, end: index, text: '$' });
-    }
-  }
-  return edits;
 }
 
 function edit(before: Located, edits: readonly Edit[]): Located {

@@ -3,6 +3,7 @@ import type { Job } from '../../model/job.js';
 import { type Diagnostic, ParseError } from '../../model/parse.js';
 import { applyEdits, type Edit, type Edited, type Locate, offsetAt, positionFinder } from '../edits.js';
 import { LIMITS } from '../limits.js';
+import { isTypoOf } from '../typos.js';
 import { asDefaults, type Assignment, variablesText } from './assign.js';
 import { readBody } from './body.js';
 import { FileCalls, type JobFiles } from './file-calls.js';
@@ -27,8 +28,10 @@ export async function parseHcl(request: HclJob): Promise<{ job: Job; text: strin
   // Also keeps from Nomad what is nested deep enough to overflow its stack.
   if (broken) throw new FileError(at(broken.offset), broken.message);
   if (!outline.job) {
-    const { error } = readBody(outline.scan);
+    const { items, error } = readBody(outline.scan);
     if (error) throw new FileError(at(error.offset), error.message);
+    const slip = items.find(({ name }) => isTypoOf(name, 'job'));
+    if (slip) throw new FileError(at(slip.offset), 'this does not start a job block', 'Write job "NAME" {.');
     const hint = 'To remove a job, delete its file. If this is no job file, exclude it in drover.toml.';
     throw new FileError({ file }, 'there is no job block in this file', hint);
   }

@@ -1,0 +1,36 @@
+/** HCL1 left every `${…}` and `%{…}` as written. This finds the ones that are meant for some other program. */
+import type { Edit } from '../edits.js';
+
+/** A shell's `${NAME:-default}`, `${#NAME}`, `${NAME[@]}` and the like, and Spring's `${a.b:default}`. */
+const SHELL = /^(?:#\w|[\w.-]+(?::|#|%%|%[./*]|\/\/|\^|,,|\[[@*]\]))/;
+/** Nomad's parser lets an unknown name through as it is written. */
+const NAME = /^\s*(?!(?:true|false|null|var|local)\s*$)[a-z_][\w-]*(?:\.[\w-]+|\[\w+\])*\s*$/i;
+/** Arithmetic and conditions on values that the template has filled in, and `${"$"}`. No shell has these. */
+const CONSTANT = /^\s*(?:["([{]|(?:-?[\d.]+|true|false)\s+[-+*/%?<>=!&|])/;
+const CALL = /(?<![\w.$])[a-z][a-z\d_]*\(/;
+const DIRECTIVE = /^~?\s*(?:if|else|endif|for|endfor)\b/;
+/** The names that `dynamic` blocks and `for` expressions bring in. */
+const BINDINGS = /\bdynamic\s+"?([\w-]+)|\biterator\s*=\s*([\w-]+)|[[{]~?\s*for\s+([\w-]+)(?:\s*,\s*([\w-]+))?\s+in\b/g;
+
+export function foreignEscapes(source: string): Edit[] {
+  const bound = new Set(['var', 'local', ...[...source.matchAll(BINDINGS)].flatMap((match) => match.slice(1))]);
+  const edits: Edit[] = [];
+  let depth = 0;
+  for (const { 0: sign, 1: inside = '', index } of source.matchAll(
+    /(?:(?<!\$)\$|(?<!%)%)\{(?=([^}$]{0,500}))|[}\n]/g,
+  )) {
+    if (sign === '}' || sign === '\n') depth = sign === '}' ? Math.max(0, depth - 1) : 0;
+    else if (depth > 0 || (sign === '%{' ? !DIRECTIVE.test(inside) : !isHcl(inside, bound))) {
+      depth++;
+      edits.push({ start: index, end: index, text: sign.charAt(0) });
+    }
+  }
+  return edits;
+}
+
+function isHcl(inside: string, bound: ReadonlySet<string>): boolean {
+  if (SHELL.test(inside)) return false;
+  if (NAME.test(inside) || CONSTANT.test(inside) || CALL.test(inside) || inside.startsWith('~')) return true;
+  if (/^\s*(?:var|local)\s*$/.test(inside)) return false;
+  return [...inside.matchAll(/(?<![\w.'-])[a-z_][\w-]*/gi)].some(([name]) => bound.has(name));
+}
