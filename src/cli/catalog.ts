@@ -187,6 +187,15 @@ export const COMMANDS: readonly CommandSpec[] = [
     load: async () => (await import('./commands/steer.js')).release,
   },
   {
+    usage: 'prune <JOB>',
+    group: STEER,
+    summary: 'confirm a prune that waits: stop the job now',
+    flags: CONTROL,
+    examples: [['drover prune postgres --reason "renamed to pg-main" && drover sync', 'make way for its successor']],
+    epilogue: 'Exit code: 0 the job was stopped, 1 no prune of it waits, or it is protected or suspended.',
+    load: async () => (await import('./commands/steer.js')).prune,
+  },
+  {
     usage: 'import <DIR>',
     group: SET_UP,
     summary: 'write the live jobs out as files, with a drover.toml; overwrites nothing',

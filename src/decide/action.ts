@@ -5,8 +5,17 @@ import { type JobKind, runsToCompletion } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
-import { type Cause, holds, isPruned, type JobRecord, type Pin, type Rollout, type Verdict } from '../model/record.js';
-import { lackingValues } from './displacement.js';
+import {
+  type Cause,
+  isHeld,
+  isIntent,
+  isPruned,
+  type JobRecord,
+  type Pin,
+  type Rollout,
+  type Verdict,
+} from '../model/record.js';
+import type { Lack } from './lack.js';
 import { claimOn, describeManager, type Owner } from './ownership.js';
 
 /** What a closer look at the live job found. */
@@ -14,6 +23,8 @@ export interface Comparison {
   /** Null if there is no such job. */
   readonly live: (Pin & { readonly kind: JobKind; readonly stopped: boolean; readonly hasIdleGroup: boolean }) | null;
   readonly differs: boolean;
+  /** It differs only in that it is stopped. */
+  readonly onlyStopped?: boolean;
   /** Why Nomad will not take Git's job. */
   readonly refusal: string | null;
 }
@@ -24,7 +35,10 @@ export interface Situation {
   readonly stub: Pick<JobStub, 'JobModifyIndex' | 'ParentID'> | null;
   /** Null until `compare` has been asked for. It is newer than `stub`, and wins. */
   readonly comparison: Comparison | null;
-  readonly now: number;
+  /** The record is that of another folder of this repository, which is still there. */
+  readonly neighbours?: boolean;
+  /** Why Git's new spec may be new only for want of a variable's value. */
+  readonly lack?: Lack | null;
 }
 
 export interface Overrides {
@@ -43,7 +57,13 @@ export type Action =
   /** The live version matches Git and has no verdict on record. */
   | { readonly do: 'follow' }
   | { readonly do: 'apply'; readonly cause: Exclude<Cause, 'found'> }
-  | { readonly do: 'report'; readonly outcome: Outcome; readonly summary: string };
+  | {
+      readonly do: 'report';
+      readonly outcome: Outcome;
+      readonly summary: string;
+      /** Set for a wait that only a person can end. */
+      readonly waitsFor?: Lack['of'] | 'prune';
+    };
 
 const COMPARE = { do: 'compare' } as const;
 const KEEP = { do: 'keep' } as const;
@@ -70,12 +90,13 @@ export function decideAction(situation: Situation, owner: Owner, overrides: Over
   const { desired, record, stub } = situation;
   if (stub?.ParentID) return report('conflict', `it is a child of "${stub.ParentID}"; give the job another id`);
   const claim = claimOn(record, owner);
-  if (record && claim === 'foreign') {
-    const how = `"drover release ${keyText(desired.key)}" hands it over`;
-    return report('conflict', `it is managed by ${describeManager(record)}; ${how}`);
-  }
-  if (record && claim === 'moved' && !overrides.adopt) {
-    return report('conflict', `it is managed by ${describeManager(record)}; "drover sync --adopt" takes it over`);
+  if (record && (claim === 'foreign' || (claim === 'moved' && (situation.neighbours || !overrides.adopt)))) {
+    const how =
+      claim === 'foreign' || situation.neighbours
+        ? `to move it here, take it out of that source first, and then run "drover release ${keyText(desired.key)}"`
+        : 'if that source has moved here, "drover sync --adopt" takes it over';
+    const copy = 'To run a second copy, give this one another namespace or id';
+    return report('conflict', `it is managed by ${describeManager(record)}. ${copy}; ${how}`);
   }
   // What is known about this very spec still holds when its job changes hands.
   const inherits = record !== null && !isPruned(record) && isSameSpec(record, desired);
@@ -85,34 +106,42 @@ export function decideAction(situation: Situation, owner: Owner, overrides: Over
     : decideNewSpec(situation, record, overrides);
 }
 
-function decideUnmanaged({ stub, comparison }: Situation, { adopt }: Overrides): Action {
+function decideUnmanaged({ stub, comparison, record }: Situation, { adopt, force }: Overrides): Action {
   if (!comparison) return stub ? COMPARE : { do: 'apply', cause: 'git' };
   const { live, differs, refusal } = comparison;
   if (refusal !== null) return report('invalid', refusal);
   if (live && !differs) return { do: 'follow' };
+  // A record of another spec shows that Git has changed it since it was stopped.
+  if (live && runsToCompletion(live.kind) && comparison.onlyStopped && !record && !force) {
+    return report(
+      'unknown',
+      'this batch job is in Nomad and stopped, so it may have run; "drover sync --force" runs it',
+    );
+  }
   if (live && !live.stopped && !adopt) {
     return report('conflict', 'it is running, unmanaged and differs from Git; "drover sync --adopt" takes it over');
   }
   return { do: 'apply', cause: 'git' };
 }
 
-function decideNewSpec({ desired, comparison }: Situation, record: JobRecord, { resetVars }: Overrides): Action {
-  const lacking = resetVars ? null : lackingValues(record, desired);
-  if (lacking !== null) return report('waiting', lacking);
+function decideNewSpec({ comparison, lack }: Situation, record: JobRecord, { resetVars }: Overrides): Action {
+  if (lack && !resetVars) return { do: 'report', outcome: 'waiting', summary: lack.summary, waitsFor: lack.of };
   if (!comparison) return COMPARE;
   const { live, differs, refusal } = comparison;
   if (refusal !== null) return report('invalid', refusal);
   // Plan misses some changes, so if what runs is known to be the old spec, the register call gets the last word.
   const runsOldSpec = live !== null && live.fingerprint === record.rollout.pin?.fingerprint;
-  return live && !differs && !runsOldSpec ? { do: 'follow' } : { do: 'apply', cause: 'git' };
+  // Not so for a batch job: once its version is tagged, Nomad runs even an identical spec again.
+  const mayDiffer = differs || (runsOldSpec && !runsToCompletion(record.kind));
+  return live && !mayDiffer ? { do: 'follow' } : { do: 'apply', cause: 'git' };
 }
 
 function decideSameSpec(situation: Situation, record: JobRecord, { force }: Overrides): Action {
   const { desired, comparison } = situation;
   const { pin, verdict, cause, baseIndex } = record.rollout;
-  if (record.retry !== null || (force && holds(verdict)))
+  if (record.retry !== null || (force && isHeld(record)))
     return comparison ? applyUnlessRefused(comparison, 'retry') : COMPARE;
-  if (verdict === null && pin === null && liveIndex(situation) === baseIndex && !mayHaveRun(record, situation.now)) {
+  if (isIntent(record) && liveIndex(situation) === baseIndex) {
     return comparison ? applyUnlessRefused(comparison, cause === 'found' ? 'git' : cause) : COMPARE;
   }
   if (!verdict?.final) return { do: 'resume' };
@@ -147,12 +176,14 @@ function decideCompared(
   if (!live && isCollectable(record)) return KEEP;
   // A batch job runs once for each change in Git, whatever happens to it afterwards.
   if (verdict.outcome === 'completed') {
-    return differs ? report('drifted', 'changed by hand after it completed, and not run again') : KEEP;
+    return differs && !comparison.onlyStopped
+      ? report('drifted', 'changed by hand after it completed, and not run again')
+      : KEEP;
   }
   const unmoved = live?.jobModifyIndex === pin?.jobModifyIndex && live !== null;
   if (unmoved && verdict.outcome === 'superseded') return { do: 'follow' };
   if (unmoved && (!differs || diverges.length > 0)) return standing(record.rollout, verdict);
-  if (holds(verdict)) {
+  if (isHeld(record)) {
     // A rollback can differ from the spec that failed in ways that plan misses, so only that very spec lifts a hold.
     const again = cause === 'found' ? !differs : live?.fingerprint === pin?.fingerprint;
     // A group that was scaled to nothing has stopped failing, and proves nothing.
@@ -167,14 +198,6 @@ function decideCompared(
 
 function applyUnlessRefused({ refusal }: Comparison, cause: Exclude<Cause, 'found'>): Action {
   return refusal === null ? { do: 'apply', cause } : report('invalid', refusal);
-}
-
-/** Nomad collects a finished job after four hours by default, so an intent this young is taken at its word. */
-const TOO_SOON_TO_COLLECT = 10 * 60_000;
-
-/** With no job before and none now, a batch job may have been registered, run and collected in between. */
-export function mayHaveRun({ kind, rollout }: JobRecord, now: number): boolean {
-  return runsToCompletion(kind) && rollout.baseIndex === 0 && now - rollout.clock.startedAt > TOO_SOON_TO_COLLECT;
 }
 
 export function notConverging(fields: readonly string[]): string {

@@ -1,7 +1,7 @@
 import type { DesiredJob } from '../model/desired.js';
 import type { Job } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
-import type { JobRecord } from '../model/record.js';
+import type { JobRecord, Verdict } from '../model/record.js';
 import type { Change, Effect } from '../model/report.js';
 import type { Action, Comparison } from './action.js';
 
@@ -16,6 +16,16 @@ export interface Inspection extends Comparison {
   readonly counts: Job | null;
 }
 
+/** How a service with a good verdict is doing now. Its texts are already masked. */
+export interface Presence {
+  /** Null while it is up. */
+  readonly trouble: Pick<Verdict, 'outcome' | 'summary' | 'reasons'> | null;
+  /** It has service checks that count. Undefined if the job could not be read. */
+  readonly checked?: boolean;
+  /** It has Consul checks, and no Consul is configured. */
+  readonly consulUnread?: boolean;
+}
+
 /** One job that Git wants, what Nomad and the ledger have, and what follows from that. */
 export interface Assessment {
   readonly desired: DesiredJob;
@@ -24,5 +34,9 @@ export interface Assessment {
   readonly recordIndex: number;
   readonly stub: JobStub | null;
   readonly inspection: Inspection | null;
+  /** `record` is what the ledger will have once it is settled, which must come before anything is done or said. */
+  readonly unsettled?: boolean;
+  /** Undefined where the job list showed that all is running, and there are no checks to read. */
+  readonly presence?: Presence;
   readonly action: Exclude<Action, { do: 'compare' }>;
 }

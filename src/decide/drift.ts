@@ -7,7 +7,7 @@ import { holds, type JobRecord } from '../model/record.js';
 import type { Drift, DriftEntry, DriftReport, Health } from '../model/report.js';
 import type { Commit } from '../model/snapshot.js';
 import { compareText, plural } from '../model/text.js';
-import { isCollectable, isSameSpec, notConverging } from './action.js';
+import { type Comparison, isCollectable, isSameSpec, notConverging } from './action.js';
 import type { Assessment } from './assessment.js';
 import { nanosToMs } from './evidence.js';
 import { claimOn, type Owner } from './ownership.js';
@@ -32,6 +32,14 @@ export function healthOf(stub: JobStub | null, size: number | null, record: JobR
   return starting > 0 ? 'progressing' : running > 0 ? 'degraded' : 'down';
 }
 
+/** Nomad's own rollback is no change by hand. */
+export function isOwnRollback(
+  { rollout: { pin, verdict } }: JobRecord,
+  live: NonNullable<Comparison['live']>,
+): boolean {
+  return holds(verdict) && live.version - 1 === pin?.version && live.createIndex === pin.createIndex && !live.stopped;
+}
+
 type Finding = Pick<DriftEntry, 'drift' | 'moved' | 'summary'>;
 
 function finding(drift: Drift, moved: DriftEntry['moved'], summary: string): Finding {
@@ -49,7 +57,9 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
   if (!inspection)
     return finding('in-sync', null, verdict && holds(verdict) ? `matches Git, and ${verdict.summary}` : 'matches Git');
 
-  const { live, differs, changes } = inspection;
+  const { live, changes } = inspection;
+  const hasRun = !gitMoved && verdict?.outcome === 'completed';
+  const differs = inspection.differs && !(hasRun && inspection.onlyStopped);
   if (!live) {
     if (record && isCollectable(record)) {
       return gitMoved
@@ -59,15 +69,8 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
     if (!pin) return finding('missing', 'git', obstacle?.summary ?? 'it is in Git, and has not been deployed');
     return finding('missing', gitMoved ? 'both' : 'live', 'it was deployed, and is no longer in Nomad');
   }
-  // Nomad's own rollback is no change by hand.
-  const reverted =
-    pin &&
-    verdict &&
-    holds(verdict) &&
-    live.version === pin.version + 1 &&
-    live.createIndex === pin.createIndex &&
-    !live.stopped;
-  if (reverted && !gitMoved && action.do === 'keep') return finding('git-ahead', 'git', verdict.summary);
+  const reverted = record !== null && isOwnRollback(record, live);
+  if (reverted && verdict && !gitMoved && action.do === 'keep') return finding('git-ahead', 'git', verdict.summary);
   if (!differs) return finding('in-sync', null, 'matches Git');
   const fields = plural(changes.length, 'difference');
   if (!record) {
@@ -78,6 +81,7 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
   const liveMoved = pin
     ? !reverted && live.jobModifyIndex !== pin.jobModifyIndex && live.fingerprint !== pin.fingerprint
     : live.jobModifyIndex !== record.rollout.baseIndex;
+  if (obstacle?.waitsFor === 'outside value' && !liveMoved) return finding('modified', 'live', obstacle.summary);
   const moved = !liveMoved ? 'git' : gitMoved ? 'both' : 'live';
   if (live.stopped) return finding('stopped', gitMoved ? 'both' : 'live', 'it was stopped by hand');
   if (liveMoved)
@@ -88,6 +92,13 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
     moved,
     obstacle?.summary ?? `Git has ${plural(changes.length, 'change')} not yet applied`,
   );
+}
+
+/** A look at the allocations and their checks knows more than the counters do. */
+function healthNow({ stub, record, presence }: Assessment, size: number | null): Health {
+  const outcome = presence?.trouble?.outcome;
+  if (outcome === undefined) return healthOf(stub, size, record);
+  return outcome === 'failed' ? 'down' : outcome === 'waiting' ? 'progressing' : 'unknown';
 }
 
 export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | null): DriftEntry {
@@ -113,7 +124,7 @@ export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | n
     moved: found.moved,
     summary: found.summary,
     since: quiet ? null : isoTime(found.moved === 'git' ? (held ?? commit?.time) : byHand),
-    health: found.drift === 'unknown' && !stub ? 'unknown' : healthOf(stub, size, record),
+    health: found.drift === 'unknown' && !stub ? 'unknown' : healthNow(assessment, size),
     changes: quiet || !inspection?.live ? [] : inspection.changes,
   };
 }
@@ -134,10 +145,13 @@ function driftOfProblem({ region, namespace, id, file, summary }: RenderProblem)
 }
 
 /** One that is stopped or gone is as Git wants it, and one that drover.toml leaves out is no longer ours. */
-function driftOfOrphan({ record, stub, live, dropped }: SurveyedOrphan): DriftEntry[] {
-  if (!live || live.Stop || dropped) return [];
+function driftOfOrphan({ record, stub, live, fate }: SurveyedOrphan): DriftEntry[] {
+  if (!live || live.Stop || fate.is === 'dropped') return [];
   const health = healthOf(stub, record.rollout.pin?.size ?? null, record);
-  const summary = 'it was removed from Git, and is still in Nomad';
+  const summary =
+    fate.is === 'removed'
+      ? 'it was removed from Git, and is still in Nomad'
+      : `it is in Nomad, and not among this commit's jobs: ${fate.why}`;
   return [
     { ...record.key, file: record.file, summary, drift: 'orphaned', moved: 'git', since: null, health, changes: [] },
   ];

@@ -1,5 +1,6 @@
-import { isOutsideGit, sameSource, type SourceId } from '../model/identity.js';
+import { isOutsideGit, sameRepository, sameSource, type SourceId } from '../model/identity.js';
 import { isPruned, type JobRecord } from '../model/record.js';
+import type { Snapshot } from '../model/snapshot.js';
 
 /** Who a pass acts for. */
 export interface Owner {
@@ -12,17 +13,26 @@ export interface Owner {
 /**
  * - `ours`: this owner's, or this source's from before it had a name.
  * - `free`: as good as unmanaged.
- * - `moved`: this owner's from another folder or repository, or this source's under another name. `--adopt` takes it.
+ * - `moved`: it may be this source's under an earlier folder, repository or name. `--adopt` takes it.
  * - `foreign`: someone else's, who must release it first.
  */
 export type Claim = 'ours' | 'free' | 'moved' | 'foreign';
 
 export function claimOn(record: JobRecord | null, { name, source }: Owner): Claim {
-  if (record === null || isPruned(record)) return 'free';
+  if (record === null || record.released || isPruned(record)) return 'free';
   if (sameSource(record.source, source)) return record.owner === name || record.owner === null ? 'ours' : 'moved';
-  if (record.owner === null && name !== null) return 'free';
-  if (record.owner !== name) return 'foreign';
-  return isOutsideGit(record.source) ? 'free' : 'moved';
+  if (record.owner !== null && record.owner !== name) return 'foreign';
+  // A named folder that has since been put into Git.
+  return record.owner !== null && isOutsideGit(record.source) ? 'free' : 'moved';
+}
+
+/** Whether the record's folder is another one of this repository that still deploys jobs, and so has not moved here. */
+export function isNeighbours({ source, file }: JobRecord, here: Pick<Snapshot, 'source' | 'stamp'>): boolean {
+  if (!sameRepository(source, here.source) || source.path === here.source.path) return false;
+  const within = (folder: string): string => (folder === '' ? '' : `${folder}/`);
+  if (here.stamp(`${within(source.path)}drover.toml`) !== undefined) return true;
+  const isInside = ({ path }: SourceId): boolean => file.startsWith(within(path));
+  return here.stamp(file) !== undefined && isInside(source) && !isInside(here.source);
 }
 
 export function describeManager({ owner, source }: JobRecord): string {

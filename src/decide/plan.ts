@@ -1,18 +1,19 @@
 /** What a sync would do, supposing that every rollout which it starts goes well. */
 import { suspensionOf } from '../model/control.js';
-import { keyText, shortSha } from '../model/identity.js';
+import { keyText } from '../model/identity.js';
+import { runsToCompletion } from '../model/job.js';
 import { isGood, type Outcome } from '../model/outcome.js';
-import { isUnreadable } from '../model/record.js';
+import { isPruned, isUnreadable } from '../model/record.js';
 import { entryLabel, type JobResult, type PlanEntry, type PlanReport } from '../model/report.js';
 import type { Assessment, Inspection } from './assessment.js';
-import { uncommittedWarning } from './drift.js';
+import { isOwnRollback, uncommittedWarning } from './drift.js';
 import { describeEffect } from './effect.js';
 import { explained } from './evidence.js';
 import { barByOrder, barByPeople, type Circumstances, describeSuspension } from './gate.js';
 import { obstacleFinder } from './order.js';
 import { decidePrunes } from './prune.js';
 import { inReportOrder, plainResult, problemResult, recordedResult, settledResult } from './results.js';
-import { pruneContext, type Survey } from './survey.js';
+import { describeOvertaking, pruneContext, type Survey } from './survey.js';
 
 export interface PlanOptions {
   readonly allowMassPrune: boolean;
@@ -43,17 +44,32 @@ function ownResult(assessment: Assessment, options: PlanOptions): JobResult | nu
   return short.length > 0 ? plainResult(desired, 'unplaceable', explained('it would not be registered', short)) : null;
 }
 
+const LOSES_CHANGE = 'a change that was made by hand in Nomad will be lost';
+
+/** Whether Git's change replaces a live version that is neither the one that Drover deployed, nor Nomad's rollback of it. */
+function losesChangeByHand({ action, record, inspection }: Assessment): boolean {
+  const live = inspection?.live;
+  if (action.do !== 'apply' || action.cause !== 'git' || !live) return false;
+  if (!record || record.released || isPruned(record)) return !live.stopped;
+  const { pin } = record.rollout;
+  if (!pin || live.fingerprint === pin.fingerprint || live.jobModifyIndex === pin.jobModifyIndex) return false;
+  return !isOwnRollback(record, live) && !(live.stopped && runsToCompletion(live.kind));
+}
+
 function describeApply(assessment: Assessment, { live, effect }: Inspection, after: readonly string[]): string {
   const order = after.length > 0 ? `; after ${after.join(', ')}` : '';
   if (restarts(assessment)) return `stops the job and registers it again, as "drover retry --restart" asked${order}`;
   const cause = assessment.action.do === 'apply' ? assessment.action.cause : 'git';
+  const kind = live?.kind ?? (assessment.record?.rollout.pin ? assessment.record.kind : undefined);
+  const reruns = kind !== undefined && runsToCompletion(kind);
   const what = {
     heal: 'undoes a change made by hand',
-    retry: 'tries again',
-    git: live ? 'updates the job' : 'creates the job',
+    retry: reruns ? 'runs again, on request' : 'tries again',
+    git: reruns ? 'runs again' : live ? 'updates the job' : 'creates the job',
   };
+  const loss = losesChangeByHand(assessment) ? `; ${LOSES_CHANGE}` : '';
   const effects = effect ? describeEffect(effect) : [];
-  return `${what[cause]}${effects.length > 0 ? `: ${effects.join(', ')}` : ''}${order}`;
+  return `${what[cause]}${effects.length > 0 ? `: ${effects.join(', ')}` : ''}${loss}${order}`;
 }
 
 function entryFor(assessment: Assessment, result: JobResult | null, after: readonly string[]): PlanEntry {
@@ -75,6 +91,7 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
     return {
       ...base,
       ...details,
+      ...(losesChangeByHand(assessment) && { warnings: [...(details.warnings ?? []), LOSES_CHANGE] }),
       action: inspection.live ? 'update' : 'create',
       summary: describeApply(assessment, inspection, after),
     };
@@ -115,7 +132,7 @@ function plannedJobs({ assessments, unselected, order }: Survey, options: PlanOp
 function plannedPrunes(survey: Survey, jobs: readonly PlanEntry[], options: PlanOptions): PlanEntry[] {
   const others = jobs.map((job) => ({ label: entryLabel(job), outcome: job.outcome ?? 'deployed' }));
   const actions = decidePrunes(survey.orphans, pruneContext(survey, options.allowMassPrune, others));
-  return survey.orphans.flatMap(({ record, live, dropped }, index): PlanEntry[] => {
+  return survey.orphans.flatMap(({ record, live, fate }, index): PlanEntry[] => {
     const action = actions[index];
     const base = { ...record.key, file: record.file, ...BARE };
     if (action?.do === 'wait') return [blocked(plainResult(record, 'waiting', action.summary))];
@@ -125,9 +142,12 @@ function plannedPrunes(survey: Survey, jobs: readonly PlanEntry[], options: Plan
       return [{ ...base, action: 'prune', summary: 'removed from Git: stops the job' }];
     }
     if (!live || live.Stop) return [];
-    const summary = dropped
-      ? 'drover.toml leaves it out: it is released, and keeps running'
-      : 'removed from Git, and keeps running: prune is off';
+    const summary =
+      fate.is === 'dropped'
+        ? 'drover.toml leaves it out: it is released, and keeps running'
+        : fate.is === 'removed'
+          ? 'removed from Git, and keeps running: prune is off'
+          : `it keeps running: ${fate.why}`;
     return [{ ...base, action: 'none', summary, warnings: [summary] }];
   });
 }
@@ -149,9 +169,7 @@ export function planReport(survey: Survey, options: PlanOptions): PlanReport {
   const older =
     survey.overtaken === null
       ? []
-      : [
-          `the newer commit ${shortSha(survey.overtaken)} has already been synced, so a sync of this very commit would be superseded`,
-        ];
+      : [`${describeOvertaking(survey, survey.overtaken)}, so a sync of this very commit would be superseded`];
   return {
     schema: 1,
     commit: survey.snapshot.commit?.sha ?? null,

@@ -1,12 +1,12 @@
 /** What to do about jobs that Git no longer has. It fails closed: in any doubt, the job keeps running. */
-import { keyText } from '../model/identity.js';
-import { runsToCompletion } from '../model/job.js';
+import { keyText, shortSha } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
 import { compareText } from '../model/text.js';
 import { nanosToMs } from './evidence.js';
 import { claimOn, type Owner } from './ownership.js';
+import type { Fate } from './removal.js';
 
 type Origin = Pick<JobStub, 'CreateIndex' | 'SubmitTime'>;
 
@@ -14,10 +14,7 @@ export interface Orphan {
   readonly record: JobRecord;
   /** Null once a read by name has confirmed that there is no such job. */
   readonly live: (Origin & Pick<JobStub, 'ParentID' | 'Stop'>) | null;
-  /** `include` or `exclude` drops its file. */
-  readonly dropped: boolean;
-  /** Why it may be an orphan only because of how this pass is run. */
-  readonly displaced?: string | null;
+  readonly fate: Fate;
 }
 
 export interface PruneContext {
@@ -26,6 +23,8 @@ export interface PruneContext {
   readonly allowMass: boolean;
   /** The files are exactly a commit's. */
   readonly clean: boolean;
+  /** A commit that was synced before, and that may be newer than this one. */
+  readonly rival: string | null;
   /** `--only` was given. */
   readonly partial: boolean;
   /** How many jobs this owner has, the orphans among them. */
@@ -39,7 +38,18 @@ export type PruneAction =
   /** Delete the record, and leave the job as it is. */
   | { readonly do: 'release' }
   | { readonly do: 'leave' }
-  | { readonly do: 'wait'; readonly summary: string };
+  | {
+      readonly do: 'wait';
+      readonly summary: string;
+      /** `drover prune` may stop it. */
+      readonly confirmable: boolean;
+      /** It does not end when the other jobs come right. */
+      readonly needsPerson: boolean;
+    };
+
+const LEAVE = { do: 'leave' } as const;
+const RELEASE = { do: 'release' } as const;
+const REMOVED = 'removed from Git, but not pruned';
 
 const MOST_AT_ONCE = 3;
 /** How far from its intent a register can be, with retries and clocks that differ. */
@@ -52,44 +62,66 @@ export function decidePrunes(orphans: readonly Orphan[], context: PruneContext):
   const count = own.filter((action) => action.do === 'prune').length;
   const mass = count >= context.managed || (count > MOST_AT_ONCE && count * 4 > context.managed);
   const tooMany = `${count} of ${context.managed} jobs would go at once; if that is meant, sync with --allow-mass-prune`;
-  const guard = doubt ?? (mass && !context.allowMass ? tooMany : null);
-  return own.map((action) => (action.do === 'prune' && guard !== null ? wait(guard) : action));
+  const guard = doubt ?? (mass && !context.allowMass ? { why: tooMany, needsPerson: true } : null);
+  return orphans.map(({ record }, index) => {
+    const action = own[index] ?? LEAVE;
+    return action.do === 'prune' && guard ? waitForConfirmation(record, REMOVED, guard, context) : action;
+  });
 }
 
-function wait(why: string): PruneAction {
-  return { do: 'wait', summary: `removed from Git, but not pruned: ${why}` };
+interface Doubt {
+  readonly why: string;
+  readonly needsPerson: boolean;
 }
 
-function doubtAboutPass({ clean, partial, others }: PruneContext): string | null {
-  if (partial) return 'a pass with --only never prunes';
-  if (!clean) return 'only a clean Git checkout prunes; commit first';
+function waitForConfirmation({ key }: JobRecord, start: string, doubt: Doubt, { clean }: PruneContext): PruneAction {
+  const confirm = clean ? `. "drover prune ${keyText(key)}" stops it now` : '';
+  return {
+    do: 'wait',
+    summary: `${start}: ${doubt.why}${confirm}`,
+    confirmable: clean,
+    needsPerson: doubt.needsPerson,
+  };
+}
+
+function waitForRelease({ key }: JobRecord, why: string): PruneAction {
+  const summary = `not pruned: ${why}; "drover release ${keyText(key)}" lets go of it`;
+  return { do: 'wait', summary, confirmable: false, needsPerson: true };
+}
+
+function doubtAboutPass({ clean, partial, rival, others }: PruneContext): Doubt | null {
+  if (partial) return { why: 'a pass with --only never prunes', needsPerson: false };
+  if (!clean) return { why: 'only a clean Git checkout prunes; commit first', needsPerson: false };
+  if (rival !== null) {
+    const why = `this commit may be older than ${shortSha(rival)}, which was synced before it; give the clone its history, or access to its origin`;
+    return { why, needsPerson: true };
+  }
   const [first] = others
     .filter(({ outcome }) => outcome === null || !isGood(outcome))
     .sort((a, b) => compareText(a.label, b.label));
-  return first ? `it waits until all else is well, and ${first.label} is ${first.outcome ?? 'rolling out'}` : null;
+  if (!first) return null;
+  const why = `it waits until all else is well, and ${first.label} is ${first.outcome ?? 'rolling out'}`;
+  return { why, needsPerson: false };
 }
 
-function decideAlone(
-  { record, live, dropped, displaced }: Orphan,
-  context: PruneContext,
-  doubt: string | null,
-): PruneAction {
-  if (claimOn(record, context.owner) !== 'ours') return { do: 'leave' };
-  if (displaced && !context.allowMass) {
-    const summary = `not pruned: ${displaced}. If it is meant to go, sync with --allow-mass-prune`;
-    return live && context.enabled ? { do: 'wait', summary } : { do: 'leave' };
-  }
-  if (dropped) return { do: context.clean && !context.partial ? 'release' : 'leave' };
-  const prunable = context.enabled && record.owner !== null;
-  // A batch job's record is all that keeps it from running again if its file comes back.
-  if (!live) return { do: doubt === null && (prunable || !runsToCompletion(record.kind)) ? 'release' : 'leave' };
-  if (!prunable) return { do: 'leave' };
-  const release = `"drover release ${keyText(record.key)}" lets go of it`;
-  if (record.protect) return wait(`it is protected; ${release}`);
+function decideAlone({ record, live, fate }: Orphan, context: PruneContext, doubt: Doubt | null): PruneAction {
+  if (claimOn(record, context.owner) !== 'ours') return LEAVE;
+  if (fate.is === 'dropped') return context.clean && !context.partial ? RELEASE : LEAVE;
+  const proved = fate.is === 'removed' || (fate.is === 'displaced' && context.allowMass);
+  if (!live) return proved && doubt === null ? RELEASE : LEAVE;
+  if (!isPrunable(record, context)) return LEAVE;
+  if (record.protect) return waitForRelease(record, 'it is protected');
   if (live.ParentID || !isDeployedBy(record, live)) {
-    return wait(`the live job is not the one that Drover deployed; ${release}`);
+    return waitForRelease(record, 'the live job is not the one that Drover deployed');
   }
-  return { do: 'prune' };
+  if (proved) return { do: 'prune' };
+  const own = { why: fate.why, needsPerson: true };
+  return waitForConfirmation(record, 'not pruned', context.clean ? own : (doubt ?? own), context);
+}
+
+/** A job that was deployed without a name was deployed by someone who had not asked for pruning. */
+export function isPrunable(record: JobRecord, { enabled }: Pick<PruneContext, 'enabled'>): boolean {
+  return enabled && record.owner !== null;
 }
 
 /**

@@ -5,6 +5,8 @@ import type { JobKind } from '../model/job.js';
 import { isGood } from '../model/outcome.js';
 import {
   type Cause,
+  type HistoryEntry,
+  isIntent,
   isPruned,
   type JobRecord,
   type Pin,
@@ -15,8 +17,10 @@ import {
 import { truncate } from '../model/text.js';
 import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
+import { quotedNames } from './lack.js';
 import { hasLaterStage } from './order.js';
 import type { Owner } from './ownership.js';
+import { replacedBy, withoutRemoval } from './settle.js';
 
 export interface Occasion {
   readonly owner: Owner;
@@ -58,6 +62,8 @@ export interface Opening {
   readonly kind: JobKind;
   readonly baseIndex: number;
   readonly pin: Pin | null;
+  /** For an intent: by Nomad's clock, until when its register call may land. */
+  readonly until?: number;
 }
 
 /** The record for a new rollout: an intent, or with a pin, a version that was found running. */
@@ -66,7 +72,8 @@ export function openRollout(
   opening: Opening,
   { owner, commit, now }: Occasion,
 ): JobRecord {
-  const { cause, kind, baseIndex, pin } = opening;
+  const { cause, kind, baseIndex, pin, until } = opening;
+  const replaced = record && replacedBy(record, baseIndex);
   const continues = record !== null && isSameSpec(record, desired) && !isPruned(record);
   // Scaling a job during its soak makes a new version, which must not be a way round the soak.
   const owesSoak =
@@ -81,9 +88,11 @@ export function openRollout(
     soaks,
     verdict: null,
     diverges: [],
+    ...(until !== undefined && { intent: { until, ...(replaced && { replaced }) } }),
   };
+  const { released, removal, ...before }: Partial<JobRecord> = record ?? {};
   const opened: JobRecord = {
-    ...record,
+    ...before,
     ...wishesOf(desired, owner, record),
     commit: continues ? (record.commit ?? commit) : commit,
     kind,
@@ -91,9 +100,12 @@ export function openRollout(
     retry: null,
     history: record ? closeUnfinished(record, now).history : [],
   };
-  const repeated = continues && record.rollout.pin === null && record.rollout.verdict === null;
+  const repeated = continues && isIntent(record);
   if (repeated || (continues && cause === 'found')) return opened;
-  return withHistory(opened, { at: now, event: OPENING_EVENTS[cause], summary: OPENING_SUMMARIES[cause], commit });
+  const { outside } = desired.inputs;
+  const given = `${cause === 'git' ? 'submitted' : `${OPENING_SUMMARIES[cause]},`} with ${quotedNames(outside)} from outside Git`;
+  const summary = outside.length > 0 ? truncate(given, 300) : OPENING_SUMMARIES[cause];
+  return withHistory(opened, { at: now, event: OPENING_EVENTS[cause], summary, commit });
 }
 
 function closeUnfinished(record: JobRecord, now: number): JobRecord {
@@ -119,7 +131,8 @@ export function isSameRollout(a: JobRecord, b: JobRecord): boolean {
 export function advanceRollout(record: JobRecord, rollout: Rollout, now: number): JobRecord {
   const { verdict: before, cause } = record.rollout;
   if (before?.final) return record;
-  const next = { ...record, rollout };
+  const { intent, ...begun } = rollout;
+  const next = { ...record, rollout: begun };
   const { verdict } = rollout;
   if (!verdict || verdict.outcome === before?.outcome) return next;
   // An autoscaler makes versions all day, and they would push everything else out of the history.
@@ -128,19 +141,28 @@ export function advanceRollout(record: JobRecord, rollout: Rollout, now: number)
 }
 
 /** The record brought up to date with settings and inputs that changed while the job did not. */
-export function refreshed(record: JobRecord, { desired, inspection }: Assessment, owner: Owner): JobRecord {
+export function refreshed(stored: JobRecord, { desired, inspection, presence }: Assessment, owner: Owner): JobRecord {
+  const record = withoutRemoval(stored);
   if (!isSameSpec(record, desired)) return { ...record, protect: desired.settings.protect };
-  const { pin } = record.rollout;
+  const checked = presence?.checked;
+  const pin = record.rollout.pin && { ...record.rollout.pin, ...(checked !== undefined && { checked }) };
   const live = inspection?.live;
   const seen = pin && live?.jobModifyIndex === pin.jobModifyIndex;
   const wishes = wishesOf(desired, owner, record);
   // The fingerprint depends on which counts are kept, so the two change together.
-  if (!seen) return { ...record, ...wishes, keepCount: record.keepCount };
+  if (!seen) return { ...record, ...wishes, keepCount: record.keepCount, rollout: { ...record.rollout, pin } };
   return { ...record, ...wishes, rollout: { ...record.rollout, pin: { ...pin, fingerprint: live.fingerprint } } };
 }
 
-export function prunedRecord(record: JobRecord, { commit, now }: Occasion): JobRecord {
-  const verdict = verdictOf('pruned', 'removed from Git, and stopped');
-  const pruned = { ...record, commit, retry: null, rollout: { ...record.rollout, verdict } };
-  return withHistory(pruned, { at: now, event: 'pruned', summary: verdict.summary });
+/** `asker` is the person who confirmed the prune, if one did. */
+export function prunedRecord(
+  record: JobRecord,
+  { commit, now }: Pick<Occasion, 'commit' | 'now'>,
+  asker?: Pick<HistoryEntry, 'by' | 'reason'>,
+): JobRecord {
+  const verdict = verdictOf('pruned', asker ? 'stopped by "drover prune"' : 'removed from Git, and stopped');
+  const { intent, ...rollout } = record.rollout;
+  const removal = asker && commit !== null && { removal: { commit, confirmed: true } };
+  const pruned = { ...withoutRemoval(record), ...removal, commit, retry: null, rollout: { ...rollout, verdict } };
+  return withHistory(pruned, { at: now, event: 'pruned', summary: verdict.summary, ...asker });
 }

@@ -2,7 +2,7 @@
 import type { RenderProblem } from '../model/desired.js';
 import type { JobKey } from '../model/identity.js';
 import { isGood, type Outcome } from '../model/outcome.js';
-import { holds, type JobRecord, type Rollout } from '../model/record.js';
+import { isHeld, type JobRecord, type Rollout } from '../model/record.js';
 import { entryLabel, type JobEntry, type JobResult } from '../model/report.js';
 import { compareText } from '../model/text.js';
 import { notConverging } from './action.js';
@@ -38,7 +38,7 @@ export function rolloutResult(job: Located, { verdict, pin, diverges }: Rollout)
 
 export function recordedResult(record: JobRecord, job: Located = record): JobResult | null {
   const result = rolloutResult(job, record.rollout);
-  return result && holds(record.rollout.verdict) && record.retry === null ? { ...result, held: true } : result;
+  return result && isHeld(record) && record.retry === null ? { ...result, held: true } : result;
 }
 
 /** A good verdict that this pass had no part in. */
@@ -50,11 +50,19 @@ export function asUnchanged(result: JobResult): JobResult {
 }
 
 /** The result of a job that needs no work; null if it does. */
-export function settledResult({ desired, record, action }: Assessment): JobResult | null {
+export function settledResult({ desired, record, action, presence }: Assessment): JobResult | null {
+  if (presence?.trouble) {
+    const { outcome, summary, reasons } = presence.trouble;
+    return { ...plainResult(desired, outcome, summary, reasons), version: record?.rollout.pin?.version ?? null };
+  }
   if (action.do === 'keep') return record && recordedResult(record, desired);
   if (action.do !== 'report') return null;
   const version = action.outcome === 'drifted' ? (record?.rollout.pin?.version ?? null) : null;
-  return { ...plainResult(desired, action.outcome, action.summary), version };
+  return {
+    ...plainResult(desired, action.outcome, action.summary),
+    version,
+    ...(action.waitsFor && { needsPerson: true }),
+  };
 }
 
 /** By region, namespace and id, whatever order the files or Nomad had them in. */

@@ -1,5 +1,5 @@
 import type { RenderProblem } from '../model/desired.js';
-import type { JobKey } from '../model/identity.js';
+import { type JobKey, shortSha } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
 import type { Project } from '../model/project.js';
 import type { JobRecord } from '../model/record.js';
@@ -7,10 +7,27 @@ import type { Snapshot } from '../model/snapshot.js';
 import type { Assessment } from './assessment.js';
 import type { Order } from './order.js';
 import type { Owner } from './ownership.js';
+import type { Precedence } from './precedence.js';
 import type { Orphan, PruneContext } from './prune.js';
 
 export interface SurveyedOrphan extends Orphan {
   readonly stub: JobStub | null;
+}
+
+export interface PrunedJob {
+  readonly record: JobRecord;
+  readonly collected: boolean;
+  /** Some of its allocations have yet to end. */
+  readonly running: boolean;
+}
+
+/** How the commit stands to those that the head records name. */
+export interface Place {
+  readonly precedence: Precedence;
+  /** The synced commit that keeps it from being `ahead`. */
+  readonly other: string | null;
+  /** The commit that each region's head record named. */
+  readonly heads: ReadonlyMap<string, string | undefined>;
 }
 
 /** Everything that one look at Git, Nomad and the ledger found. */
@@ -21,6 +38,7 @@ export interface Survey {
   readonly order: Order;
   /** The newer commit that this source has already been synced to, if there is one. */
   readonly overtaken: string | null;
+  readonly place: Place;
   readonly reachable: readonly string[];
   /** The regions that this source has had jobs in, and that did not answer. */
   readonly unseen: readonly string[];
@@ -37,7 +55,7 @@ export interface Survey {
   /** How many jobs the ledger has for this owner. */
   readonly managed: number;
   /** Records kept for their history, until Nomad has collected the job. */
-  readonly pruned: readonly { readonly record: JobRecord; readonly collected: boolean }[];
+  readonly pruned: readonly PrunedJob[];
   readonly passedOver: readonly string[];
   readonly warnings: readonly string[];
   /** Live jobs that nobody manages. */
@@ -49,6 +67,13 @@ export function cleanCommit({ snapshot, uncommitted }: Survey): string | null {
   return uncommitted.length === 0 ? (snapshot.commit?.sha ?? null) : null;
 }
 
+/** Why a pass on this commit writes nothing, now that `synced` has been. */
+export function describeOvertaking({ place }: Survey, synced: string): string {
+  return place.precedence === 'aside'
+    ? `commit ${shortSha(synced)} has already been synced, and this one neither follows it nor is the tip of a branch at the origin`
+    : `the newer commit ${shortSha(synced)} has already been synced`;
+}
+
 export function pruneContext(survey: Survey, allowMass: boolean, others: PruneContext['others']): PruneContext {
   const { owner, project, partial, managed } = survey;
   const newcomers = survey.assessments.filter(({ record }) => record === null).length;
@@ -57,6 +82,7 @@ export function pruneContext(survey: Survey, allowMass: boolean, others: PruneCo
     enabled: project.prune,
     allowMass,
     clean: cleanCommit(survey) !== null,
+    rival: survey.place.precedence === 'unproved' ? survey.place.other : null,
     partial,
     managed: managed + newcomers,
     others,

@@ -32,7 +32,14 @@ const rollout = z.looseObject({
   cause: z.enum(['git', 'heal', 'retry', 'found']),
   baseIndex: number,
   pin: z.nullable(
-    z.looseObject({ createIndex: number, version: number, jobModifyIndex: number, fingerprint: text, size: number }),
+    z.looseObject({
+      createIndex: number,
+      version: number,
+      jobModifyIndex: number,
+      fingerprint: text,
+      size: number,
+      checked: z.optional(flag),
+    }),
   ),
   clock: z.looseObject({ startedAt: number, healthyAt: maybeNumber }),
   soaks: flag,
@@ -42,20 +49,32 @@ const rollout = z.looseObject({
   diverges: texts,
 });
 
+const inputs = z.looseObject({
+  hash: text,
+  reads: texts,
+  outside: texts,
+  overridden: z.optional(z.record(text, text)),
+});
+const kind = z.enum(['service', 'system', 'batch', 'sysbatch', 'periodic', 'parameterized']);
+const spec = { commit: maybeText, inputs, specHash: text, kind, keepCount: z.nullable(texts), hadSecrets: flag };
+
+const intent = z.looseObject({
+  until: number,
+  index: z.optional(number),
+  replaced: z.optional(z.looseObject({ ...spec, rollout })),
+});
+
 const record = z.looseObject({
   key: z.looseObject({ region: text, namespace: text, id: text }),
   owner: maybeText,
   source,
   defaults: z.optional(text),
   file: text,
-  commit: maybeText,
-  inputs: z.looseObject({ hash: text, reads: texts, outside: texts }),
-  specHash: text,
-  kind: z.enum(['service', 'system', 'batch', 'sysbatch', 'periodic', 'parameterized']),
+  ...spec,
   protect: flag,
-  keepCount: z.nullable(texts),
-  hadSecrets: flag,
-  rollout,
+  rollout: z.extend(rollout, { intent: z.optional(intent) }),
+  removal: z.optional(z.looseObject({ commit: text, until: z.optional(number), confirmed: z.optional(flag) })),
+  released: z.optional(flag),
   retry: z.nullable(z.enum(['register', 'restart'])),
   history,
 });
@@ -76,7 +95,16 @@ const result = z.looseObject({
 const head = z.looseObject({
   owner: maybeText,
   source,
-  commit: z.nullable(z.looseObject({ sha: text, time: number, seenAt: number })),
+  commit: z.nullable(
+    z.looseObject({
+      sha: text,
+      time: number,
+      seenAt: number,
+      branch: z.optional(text),
+      ancestors: z.optional(texts),
+      rival: z.optional(text),
+    }),
+  ),
   regions: texts,
   statuses: z.array(z.unknown()),
   standing: z.looseObject({ at: number, results: z.array(result) }),

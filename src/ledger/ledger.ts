@@ -31,16 +31,31 @@ export class Ledger {
     await this.store.refresh(ROOT, codecFor, fresh);
   }
 
-  record(key: JobKey): Stored<JobRecord> {
-    return this.store.peek(recordPath(key), RECORD);
+  /** Reads the records that have changed, and returns whether any had. */
+  refreshRecords(): Promise<boolean> {
+    return this.store.refresh(JOBS, () => RECORD, false);
   }
 
-  readRecord(key: JobKey): Promise<Stored<JobRecord>> {
-    return this.store.read(recordPath(key), RECORD);
+  /** A released job has no record. */
+  record(key: JobKey): Stored<JobRecord> {
+    const stored = this.remembered(key);
+    return readable(stored)?.released ? { index: stored.index, value: null } : stored;
+  }
+
+  /** As `record`, but also gives what is remembered of a batch job that was released. */
+  remembered(key: JobKey): Stored<JobRecord> {
+    const stored = this.store.peek(recordPath(key), RECORD);
+    const record = readable(stored);
+    return record?.rollout.intent ? { index: stored.index, value: withIntentIndex(record, stored.index) } : stored;
+  }
+
+  async readRecord(key: JobKey): Promise<Stored<JobRecord>> {
+    await this.store.read(recordPath(key), RECORD);
+    return this.record(key);
   }
 
   records(): JobRecord[] {
-    return this.all(JOBS, RECORD).filter((value): value is JobRecord => !isUnreadable(value));
+    return this.all(JOBS, RECORD).filter((value): value is JobRecord => !isUnreadable(value) && !value.released);
   }
 
   /** A message for each record that cannot be read. */
@@ -55,7 +70,9 @@ export class Ledger {
 
   /** Does nothing where there is no record. `change` returns undefined to leave it alone, and null to delete it. */
   updateRecord(key: JobKey, change: (record: JobRecord) => JobRecord | null | undefined): Promise<void> {
-    return this.store.update(recordPath(key), RECORD, (record) => (record ? change(record) : undefined));
+    return this.store.update(recordPath(key), RECORD, (record, index) =>
+      record && !record.released ? change(withIntentIndex(record, index)) : undefined,
+    );
   }
 
   head(holder: Holder): Stored<Head> {
@@ -102,6 +119,13 @@ export class Ledger {
     };
     return this.store.paths(headPrefix(name, source)).sort().find(isOurs) ?? own;
   }
+}
+
+/** A record's index moves with every write, and whether a batch job ran is asked of the time since the first. */
+function withIntentIndex(record: JobRecord, index: number): JobRecord {
+  const { intent } = record.rollout;
+  if (!intent || intent.index !== undefined) return record;
+  return { ...record, rollout: { ...record.rollout, intent: { ...intent, index } } };
 }
 
 /** The document, or null if it is missing or cannot be read. */

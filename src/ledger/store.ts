@@ -23,6 +23,8 @@ export interface Stored<T> {
   readonly value: T | Damage | null;
 }
 
+type Change<T> = (current: T | null, index: number) => T | null | undefined;
+
 const ABSENT = { index: 0, value: null } as const;
 
 interface Entry extends Stored<unknown> {
@@ -41,6 +43,11 @@ export class Store {
     readonly region: string,
     private readonly namespace: string,
   ) {}
+
+  /** By the clock of the region's Nomad. */
+  now(): number {
+    return this.nomad.now(this.region);
+  }
 
   /** As last read or written. */
   peek<T>(path: string, _codec: Codec<T>): Stored<T> {
@@ -61,18 +68,28 @@ export class Store {
     return this.peek(path, codec);
   }
 
-  /** Lists `prefix`, and reads what has changed among the paths that `codecFor` knows. `fresh` reads them all. */
-  async refresh(prefix: string, codecFor: (path: string) => Codec<unknown> | undefined, fresh: boolean): Promise<void> {
+  /**
+   * Lists `prefix`, and reads what has changed among the paths that `codecFor` knows. `fresh` reads them all. Returns
+   * whether there was anything to read or to forget.
+   */
+  async refresh(
+    prefix: string,
+    codecFor: (path: string) => Codec<unknown> | undefined,
+    fresh: boolean,
+  ): Promise<boolean> {
     const started = this.tick;
     const { stubs } = await listVariables(this.nomad, this.address(prefix));
     const listed = new Set(stubs.map(({ Path }) => Path));
-    for (const path of this.paths(prefix)) if (!listed.has(path)) this.forget(path, started);
-    await Promise.all(
-      stubs.flatMap(({ Path, ModifyIndex }) => {
-        const codec = fresh || this.entries.get(Path)?.index !== ModifyIndex ? codecFor(Path) : undefined;
-        return codec ? [this.read(Path, codec)] : [];
-      }),
-    );
+    const gone = this.paths(prefix).filter((path) => !listed.has(path) && !this.changedSince(path, started));
+    for (const path of gone) this.entries.delete(path);
+    const reads = stubs.flatMap(({ Path, ModifyIndex }) => {
+      const known = this.entries.get(Path)?.index ?? 0;
+      const isKnown = known === ModifyIndex || (known > ModifyIndex && this.changedSince(Path, started));
+      const codec = fresh || !isKnown ? codecFor(Path) : undefined;
+      return codec ? [this.read(Path, codec)] : [];
+    });
+    await Promise.all(reads);
+    return gone.length + reads.length > 0;
   }
 
   /** Waits until something under `prefix` changes, and returns the index to wait from next. */
@@ -96,7 +113,7 @@ export class Store {
    * Replaces a document by what `change` makes of it, starting over if another process gets in first. `change` is given
    * null for a missing or damaged document, and returns undefined to leave it alone or null to delete it.
    */
-  update<T>(path: string, codec: Codec<T>, change: (current: T | null) => T | null | undefined): Promise<void> {
+  update<T>(path: string, codec: Codec<T>, change: Change<T>): Promise<void> {
     const run = (): Promise<void> => this.updateNow(path, codec, change);
     const queued = (this.updates.get(path) ?? Promise.resolve()).then(run, run).finally(() => {
       if (this.updates.get(path) === queued) this.updates.delete(path);
@@ -105,16 +122,12 @@ export class Store {
     return queued;
   }
 
-  private async updateNow<T>(
-    path: string,
-    codec: Codec<T>,
-    change: (current: T | null) => T | null | undefined,
-  ): Promise<void> {
+  private async updateNow<T>(path: string, codec: Codec<T>, change: Change<T>): Promise<void> {
     for (let conflicts = 0; ; conflicts++) {
       const { index, value } = conflicts === 0 ? this.peek(path, codec) : await this.read(path, codec);
       const damage = isUnreadable(value as object | null) ? (value as Damage) : null;
       if (damage?.newer) throw new DroverError(damage.unreadable);
-      const next = change(damage ? null : (value as T | null));
+      const next = change(damage ? null : (value as T | null), index);
       if (next === undefined || isDeepStrictEqual(next, value)) return;
       try {
         await this.write(path, next, index);

@@ -2,12 +2,24 @@ import type { SourceId } from './identity.js';
 import type { JobResult } from './report.js';
 import type { LoggedStatus } from './status-log.js';
 
+/** The newest commit that a source has synced. */
+export interface SyncedCommit {
+  readonly sha: string;
+  /** Its committer time, and when a pass first saw it. Neither says which of two commits is the newer. */
+  readonly time: number;
+  readonly seenAt: number;
+  readonly branch?: string;
+  /** The starts of its latest ancestors' ids, so that a shallow clone of one of them need not ask its origin. */
+  readonly ancestors?: readonly string[];
+  /** The commit that it replaced without proof that it is the newer one. */
+  readonly rival?: string;
+}
+
 /** What one owner and source has come to, as one region remembers it. A stored format: see docs/ledger.md. */
 export interface Head {
   readonly owner: string | null;
   readonly source: SourceId;
-  /** The newest commit seen: its committer time, and when a pass first saw it. */
-  readonly commit: { readonly sha: string; readonly time: number; readonly seenAt: number } | null;
+  readonly commit: SyncedCommit | null;
   /** Where its jobs go, so that a region that is down is not taken for a typing error. */
   readonly regions: readonly string[];
   readonly statuses: readonly LoggedStatus[];

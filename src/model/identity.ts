@@ -25,9 +25,17 @@ export function isOutsideGit(source: SourceId): boolean {
 }
 
 export function sameSource(a: SourceId, b: SourceId): boolean {
-  if (a.path !== b.path) return false;
+  return a.path === b.path && sameRepository(a, b);
+}
+
+export function sameRepository(a: SourceId, b: SourceId): boolean {
   if (isOutsideGit(a) && isOutsideGit(b)) return true;
   return (a.root !== null && a.root === b.root) || (a.origin !== null && a.origin === b.origin);
+}
+
+/** Whether the text is a whole commit id, and so safe as an argument of Git's. */
+export function isSha(text: string): boolean {
+  return /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(text);
 }
 
 export function shortSha(sha: string): string {

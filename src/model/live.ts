@@ -17,6 +17,8 @@ export interface JobStub {
   readonly SubmitTime: number;
   /** Allocations by state, summed over the groups. */
   readonly counts: AllocationCounts;
+  /** One of its groups has no allocation running. */
+  readonly hasIdleGroup: boolean;
 }
 
 export interface AllocationCounts {

@@ -1,7 +1,7 @@
 /** What Drover remembers about a job. This is a stored format: see docs/ledger.md before changing it. */
 import type { KnownRender } from './desired.js';
 import type { SourceId } from './identity.js';
-import type { JobKind } from './job.js';
+import { type JobKind, runsToCompletion } from './job.js';
 import type { Outcome } from './outcome.js';
 
 /** One version of one job. A job that is purged and created again counts from 0, under a new `createIndex`. */
@@ -13,6 +13,8 @@ export interface Pin {
   readonly fingerprint: string;
   /** How many allocations it asks for. */
   readonly size: number;
+  /** Whether it has service checks that count. */
+  readonly checked?: boolean;
 }
 
 export interface Verdict {
@@ -35,12 +37,38 @@ export interface Clock {
   readonly healthyAt: number | null;
 }
 
+/** A register call that may be on its way to Nomad. */
+export interface Intent {
+  /** By Nomad's clock: when the call has landed, or has been given up. */
+  readonly until: number;
+  /** The ledger index at which the intent was first written, once the record has been written again since. */
+  readonly index?: number;
+  /** What the record said before, so that any process can put that back if nothing comes of the call. */
+  readonly replaced?: Replaced;
+}
+
+export type Replaced = Pick<
+  JobRecord,
+  'inputs' | 'specHash' | 'commit' | 'kind' | 'keepCount' | 'hadSecrets' | 'rollout'
+>;
+
+/** Git no longer has the job. */
+export interface Removal {
+  /** The commit whose pass found that. */
+  readonly commit: string;
+  /** By Nomad's clock: until when a stop call may be on its way. Without it, the prune waits. */
+  readonly until?: number;
+  /** A person confirmed the prune. */
+  readonly confirmed?: boolean;
+}
+
 export interface Rollout {
   readonly cause: Cause;
   /** The live `JobModifyIndex` before the register call, which enforces it; 0 if there was no job. */
   readonly baseIndex: number;
   /** Null while this is only an intent. */
   readonly pin: Pin | null;
+  readonly intent?: Intent;
   readonly clock: Clock;
   readonly soaks: boolean;
   readonly verdict: Verdict | null;
@@ -76,6 +104,9 @@ export interface JobRecord extends KnownRender {
   readonly rollout: Rollout;
   /** Set by `drover retry`, and cleared by the pass that acts on it. */
   readonly retry: 'register' | 'restart' | null;
+  readonly removal?: Removal;
+  /** Nobody manages the job. The record is kept only to remember that this spec of a batch job has run. */
+  readonly released?: boolean;
   /** Oldest first. */
   readonly history: readonly HistoryEntry[];
 }
@@ -94,6 +125,16 @@ const HOLDS: readonly Outcome[] = ['failed', 'rolled-back', 'rollback-failed'];
 /** A final `unknown` is a batch job whose evidence is gone: it may have run, so it must not run again unasked. */
 export function holds(verdict: Verdict | null): boolean {
   return verdict !== null && (HOLDS.includes(verdict.outcome) || (verdict.outcome === 'unknown' && verdict.final));
+}
+
+/** Whether the spec is not submitted again unasked. So is a batch job that was stopped or replaced while it ran. */
+export function isHeld({ kind, rollout: { pin, verdict } }: Pick<JobRecord, 'kind' | 'rollout'>): boolean {
+  return holds(verdict) || (runsToCompletion(kind) && pin !== null && verdict?.outcome === 'superseded');
+}
+
+/** Whether it is not yet known what came of the register call. */
+export function isIntent({ rollout: { pin, verdict } }: Pick<JobRecord, 'rollout'>): boolean {
+  return pin === null && verdict === null;
 }
 
 export function isPruned(record: JobRecord): boolean {

@@ -1,3 +1,4 @@
+import type { History } from './history.js';
 import type { SourceId } from './identity.js';
 
 export interface Commit {
@@ -7,9 +8,6 @@ export interface Commit {
   readonly subject: string;
   readonly author: string;
 }
-
-/** How a snapshot's commit stands to another one. `unknown`: this clone does not have the history to tell. */
-export type Ancestry = 'same' | 'newer' | 'older' | 'diverged' | 'unknown';
 
 /** The files of a repository at one moment. Every path is relative to the repository, with forward slashes. */
 export interface Snapshot {
@@ -48,8 +46,8 @@ export interface Snapshot {
   peek?(path: string): Uint8Array | undefined;
   /** Another commit of a fetched repository, with its submodules and LFS content; null if the clone lacks it. */
   at?(sha: string): Promise<Snapshot | null>;
-  /** Whether this snapshot's commit is newer or older than `sha`. */
-  compareWith(sha: string): Promise<Ancestry>;
+  /** Undefined where there is no commit. */
+  readonly history?: History;
 }
 
 /** The part of a snapshot that Git would supply, for files that are in no repository. */
@@ -62,6 +60,5 @@ export function outsideGit(path: string): Omit<Snapshot, 'files' | 'stamp' | 're
     gitDir: null,
     isTip: false,
     uncommitted: new Set(),
-    compareWith: async () => 'unknown',
   };
 }

@@ -42,7 +42,6 @@ export class NomadClient {
   private readonly own: ReadonlyMap<string, Connection>;
   private readonly lanes = new Map<string, Lane>();
   private readonly closing = new AbortController();
-  private lastDate: { header: string; at: number } | undefined;
 
   constructor(settings: NomadSettings) {
     this.main = new Connection(settings.endpoint);
@@ -59,13 +58,16 @@ export class NomadClient {
   }
 
   /**
-   * The time by Nomad's clock, for comparing with its timestamps: a clock here that runs fast must not make a task look
-   * as if it had been up for long enough. The Date header has whole seconds, so our own clock refines it.
+   * The time by Nomad's clock. Whatever is compared with Nomad's timestamps, or stored for another process to read, is
+   * taken from here, so that a wrong clock on this machine moves no deadline.
    */
-  now(): number {
-    const local = Date.now();
-    const earliest = this.lastDate ? Date.parse(this.lastDate.header) + (local - this.lastDate.at) : NaN;
-    return Number.isNaN(earliest) ? local : Math.min(Math.max(local, earliest), earliest + 1000);
+  now(region?: string): number {
+    return this.connectionTo(region).clock.now();
+  }
+
+  /** How long a call to the region may take. */
+  timeoutOf(region: string): number {
+    return this.connectionTo(region).timeout;
   }
 
   async json<T>(call: Call): Promise<T> {
@@ -142,7 +144,7 @@ export class NomadClient {
       });
       status = reply.status;
       const header = reply.headers['date'];
-      if (typeof header === 'string' && header !== this.lastDate?.header) this.lastDate = { header, at: Date.now() };
+      if (typeof header === 'string') this.connectionTo(call.region).clock.hear(header, started);
       if (status >= 300 && !accept.includes(status)) throw errorFromReply(status, reply.text, call);
       return reply;
     } finally {

@@ -9,6 +9,7 @@ import Pool from 'undici/lib/dispatcher/pool.js';
 import type { Endpoint } from '../model/endpoint.js';
 import { DroverError, describeError } from '../model/errors.js';
 import { redact } from '../model/secrets.js';
+import { AgentClock } from './clock.js';
 import { errorFromNetwork } from './errors.js';
 import { gather } from './gather.js';
 import { Login } from './login.js';
@@ -39,6 +40,7 @@ export class Connection {
   /** Without credentials, for messages. */
   readonly address: string;
   readonly timeout: number;
+  readonly clock = new AgentClock();
   private readonly pool: Pool;
   private readonly prefix: string;
   /** On this machine, where compressing a list takes longer than sending it as it is. */

@@ -18,8 +18,6 @@ export type NomadErrorKind =
 export class NomadError extends UnavailableError {
   /** Set on the error of a write that is known not to have been applied, by this try or an earlier one. */
   unapplied = false;
-  /** Set on the error of a write that a later read did not find. One that is stuck on its way could still land. */
-  unseen = false;
 
   constructor(
     readonly kind: NomadErrorKind,

@@ -12,6 +12,7 @@ const SILENCE = 45_000;
 const LATEST = Number.MAX_SAFE_INTEGER;
 /** A replay has no end mark. It comes at once, so this much quiet is taken for its end. */
 const REPLAY = 1000;
+const LONGEST_REPLAY = 5000;
 
 /** Something happened to a job. It is a reason to read, never a fact to act on. */
 export interface JobEvent {
@@ -78,22 +79,51 @@ async function readStream(
   }
 }
 
-/** True is certain. False is not: a server remembers only its latest events, 100 by default. */
-export async function wasRegisteredAfter(nomad: NomadClient, key: JobKey, index: number): Promise<boolean> {
-  const { region, namespace, id } = key;
-  const call = { path: '/v1/event/stream', region, namespace, query: { topic: 'Job', index }, doing: 'replay events' };
+/**
+ * True only if the events that a server still remembers (100 by default) reach back to `index`, and none since then
+ * registered the job.
+ */
+export async function provesNoRegisterAfter(nomad: NomadClient, key: JobKey, index: number): Promise<boolean> {
+  // Every namespace has more events to reach back with, but a token may be refused them.
+  const events = (await replay(nomad, key.region, '*')) ?? (await replay(nomad, key.region, key.namespace)) ?? [];
+  const isOfJob = (one: WireEvent): boolean =>
+    one.Topic === 'Job' && one.Key === key.id && one.Namespace === key.namespace;
+  return events.some((one) => one.Index <= index) && !events.some((one) => one.Index > index && isOfJob(one));
+}
+
+/** The events that the server remembers; null if the stream is refused, or ends before they have all come. */
+async function replay(nomad: NomadClient, region: string, namespace: string): Promise<WireEvent[] | null> {
+  const call = {
+    path: '/v1/event/stream',
+    region,
+    namespace,
+    query: { topic: TOPICS, index: 1 },
+    doing: 'replay events',
+  };
   const { status, body } = await nomad.openStream(call, SILENCE, AbortSignal.timeout(SILENCE));
   const lines = linesOf(body);
-  const end = setTimeout(() => lines.close(), REPLAY);
+  const events: WireEvent[] = [];
+  const started = performance.now();
+  let isWhole = false;
+  const end = (): void => {
+    isWhole = true;
+    lines.close();
+  };
+  const quiet = setTimeout(end, REPLAY);
   try {
-    if (status !== 200) return false;
+    if (status !== 200) return null;
     for await (const line of lines) {
       const { Events = [] } = JSON.parse(line) as { Events?: WireEvent[] };
-      if (Events.some((one) => one.Type === 'JobRegistered' && one.Key === id && one.Index > index)) return true;
+      events.push(...Events.map(({ Payload, ...rest }) => rest));
+      // A busy cluster is never quiet, and by now its events are new ones.
+      if (performance.now() - started > LONGEST_REPLAY) end();
+      else quiet.refresh();
     }
-    return false;
+    return isWhole && events.length > 0 ? events : null;
+  } catch {
+    return null;
   } finally {
-    clearTimeout(end);
+    clearTimeout(quiet);
     body.destroy();
   }
 }

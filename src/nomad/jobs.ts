@@ -6,7 +6,7 @@ import type { Call, NomadClient, Reply } from './client.js';
 
 type WireCounts = Readonly<Record<'Queued' | 'Starting' | 'Running' | 'Complete' | 'Failed', number>>;
 
-interface WireStub extends Omit<JobStub, 'counts'> {
+interface WireStub extends Omit<JobStub, 'counts' | 'hasIdleGroup'> {
   readonly JobSummary: { readonly Summary: Readonly<Record<string, WireCounts>> | null } | null;
 }
 
@@ -41,7 +41,8 @@ export async function readStub(nomad: NomadClient, { region, namespace, id }: Jo
 
 function slimStub(wire: WireStub): JobStub {
   const counts = { queued: 0, starting: 0, running: 0, complete: 0, failed: 0 };
-  for (const group of Object.values(wire.JobSummary?.Summary ?? {})) {
+  const groups = Object.values(wire.JobSummary?.Summary ?? {});
+  for (const group of groups) {
     counts.queued += group.Queued;
     counts.starting += group.Starting;
     counts.running += group.Running;
@@ -63,6 +64,7 @@ function slimStub(wire: WireStub): JobStub {
     JobModifyIndex,
     SubmitTime,
     counts,
+    hasIdleGroup: groups.some(({ Running }) => Running === 0),
   };
 }
 

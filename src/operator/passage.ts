@@ -33,16 +33,16 @@ export async function mayGoBy(cluster: Cluster, term: Term, { snapshot, owner, a
 
 /** Never rejects. */
 export async function passOver(cluster: Cluster, term: Term, fetched: Fetched, fresh: boolean): Promise<Passage> {
-  const { snapshot, at } = fetched;
+  const { snapshot } = fetched;
   try {
-    await term.pass({ snapshot, fetchedAt: at, fresh }, { isNewest: true });
+    await term.pass({ snapshot, fresh }, { isNewest: true });
     return { looked: true, cutOff: false };
   } catch (failure) {
     if (!isMistake(failure)) return { looked: false, failure, cutOff: true };
     try {
       await term.refuse(snapshot, failure);
       const earlier = await lastGood(cluster, term, fetched);
-      if (earlier) await term.pass({ snapshot: earlier, fetchedAt: 0, fresh }, { isNewest: false });
+      if (earlier) await term.pass({ snapshot: earlier, fresh }, { isNewest: false });
       return { looked: earlier !== null, failure, cutOff: false };
     } catch (error) {
       return isMistake(error)

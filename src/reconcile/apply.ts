@@ -7,13 +7,16 @@ import { tidyReasons } from '../decide/reasons.js';
 import { openRollout } from '../decide/records.js';
 import { redactorFor } from '../decide/redactor.js';
 import { plainResult } from '../decide/results.js';
+import { MAY_HAVE_RUN } from '../decide/runs.js';
 import { type Job, kindOf, runsToCompletion } from '../model/job.js';
-import { type Cause, type JobRecord, verdictOf, withHistory } from '../model/record.js';
+import { type Cause, isIntent, type JobRecord, verdictOf, withHistory } from '../model/record.js';
 import type { JobResult } from '../model/report.js';
 import { isNomadError } from '../nomad/errors.js';
 import { planJob, readJob, type Registration } from '../nomad/jobs.js';
-import { MAY_HAVE_RUN, mayBeCollected } from './collected.js';
+import { outlastCall } from './calls.js';
+import { mayBeCollected } from './collected.js';
 import { refusalOf } from './inspect.js';
+import { OpenIntent } from './intent.js';
 import { type Ending, type Run, STALE } from './rollout-host.js';
 import { changesAgainst, pinOf, stopAndSettle, type Submitted, submitJob } from './submit.js';
 import { vacateDeadPlaces } from './vacate.js';
@@ -25,10 +28,17 @@ export async function applyJob(run: Run, cause: Cause): Promise<Ending> {
   const { turn, host } = run;
   const { desired, inspection } = run.assessment;
   const nothingYet = { healthy: 0, desired: 0, version: null };
-  host.progress({ ...nothingYet, phase: 'queued', startedAt: Date.now(), reasons: [] });
+  host.progress({ ...nothingYet, phase: 'queued', startedAt: host.occasion().now, reasons: [] });
+  const held = await afterEarlierIntent(run);
+  if (held) return held;
   await turn.acquire();
-  if (!(await host.mayStart())) return STALE;
-  host.progress({ ...nothingYet, phase: 'registering', startedAt: Date.now(), reasons: inspection?.unplaceable ?? [] });
+  if (!(await host.mayStart('recent'))) return STALE;
+  host.progress({
+    ...nothingYet,
+    phase: 'registering',
+    startedAt: host.occasion().now,
+    reasons: inspection?.unplaceable ?? [],
+  });
 
   const { job: wanted, submission } = await desired.load();
   const job = withLiveCounts(wanted, inspection?.counts ?? null, desired.settings.keepCount);
@@ -57,7 +67,7 @@ async function refuseIfUnplaceable({ cluster, assessment: { desired } }: Run, jo
  * Returns the index to register against, or null if things have moved. The record keeps asking for the restart until
  * the intent replaces it, so a job that was stopped is not left so by a process that dies.
  */
-async function restartIfAsked({ cluster, assessment, turn }: Run, cause: Cause): Promise<number | null> {
+async function restartIfAsked({ cluster, assessment, turn, host }: Run, cause: Cause): Promise<number | null> {
   const { desired, record, recordIndex, inspection } = assessment;
   const { key } = desired;
   const live = inspection?.live;
@@ -65,43 +75,53 @@ async function restartIfAsked({ cluster, assessment, turn }: Run, cause: Cause):
   // A stop cannot be made conditional, and another process may have done the restart while this one was queued.
   const [stored, before] = await Promise.all([cluster.ledger(key.region).readRecord(key), readJob(cluster.nomad, key)]);
   if (stored.index !== recordIndex || before?.JobModifyIndex !== live.jobModifyIndex) return null;
+  if (!(await host.mayStart('exact'))) return null;
   await vacateDeadPlaces(cluster.nomad, desired, before, turn.signal);
   await stopAndSettle(cluster.nomad, key, turn.signal);
   const stopped = await readJob(cluster.nomad, key);
   return stopped?.Stop ? stopped.JobModifyIndex : null;
 }
 
+/** An earlier process wrote an intent for this batch job, and Nomad has no such job. Null if it may be registered now. */
+async function afterEarlierIntent(run: Run): Promise<Ending | null> {
+  const { cluster, assessment, turn } = run;
+  const { desired, record, recordIndex } = assessment;
+  if (!record || !isIntent(record) || !isSameSpec(record, desired) || record.retry !== null) return null;
+  if (!runsToCompletion(record.kind) || record.rollout.baseIndex > 0) return null;
+  // Nomad can enforce only that there is no such job, which is true again once it has been collected.
+  if (!(await mayBeCollected(cluster.nomad, record, recordIndex))) {
+    if ((await outlastCall(cluster, desired.key, recordIndex, turn.signal)) === 'moved') return STALE;
+    if (!(await mayBeCollected(cluster.nomad, record, recordIndex))) return null;
+  }
+  return new Tracker(run, record).conclude({ ...record.rollout, verdict: MAY_HAVE_RUN });
+}
+
 async function register(run: Run, cause: Cause, registration: Registration): Promise<Ending> {
   const { cluster, assessment, host } = run;
-  const { desired, record, recordIndex } = assessment;
+  const { desired } = assessment;
   const { job, baseIndex } = registration;
-  const ledger = cluster.ledger(desired.key.region);
-  const repeats = record && isSameSpec(record, desired) && !record.rollout.pin && !record.rollout.verdict;
-  if (repeats && record.retry === null && (await mayBeCollected(cluster.nomad, record, recordIndex))) {
-    return new Tracker(run, record).conclude({ ...record.rollout, verdict: MAY_HAVE_RUN });
-  }
-  const opened = openRollout(assessment, { cause, kind: kindOf(job), baseIndex, pin: null }, host.occasion());
-  const note = host.note();
-  const intent = note ? withHistory(opened, { at: Date.now(), ...note }) : opened;
-  const { index } = await ledger.writeRecord(desired.key, intent, recordIndex);
-  // If this fails the intent stays, and the next pass finds that nothing came of it.
-  const withdraw = (): Promise<unknown> => ledger.writeRecord(desired.key, record, index).catch(() => undefined);
+  const open = await OpenIntent.write(run, (until) => {
+    const occasion = host.occasion();
+    const opened = openRollout(assessment, { cause, kind: kindOf(job), baseIndex, pin: null, until }, occasion);
+    const note = host.note();
+    return note ? withHistory(opened, { at: occasion.now, ...note }) : opened;
+  });
+  const intent = open.record;
 
   let submitted: Submitted;
   try {
-    submitted = await submitJob(cluster.nomad, desired.key, registration, () =>
-      mayBeCollected(cluster.nomad, intent, index),
-    );
+    submitted = await submitJob(cluster.nomad, desired.key, registration, open);
   } catch (error) {
-    // The record that the intent replaced is all that keeps a collected batch job from running again after a revert.
-    const precious = record?.rollout.verdict?.outcome === 'completed';
-    if (!isNomadError(error) || !(error.unapplied || (error.unseen && precious))) throw error;
-    await withdraw();
-    if (error.kind !== 'refused') throw error;
+    if (!open.wasSent || (isNomadError(error) && error.unapplied)) await open.withdraw();
+    if (!isNomadError(error, 'refused') || !error.unapplied) throw error;
     return { ended: 'setback', result: plainResult(desired, 'invalid', refusalOf(error, desired, job)) };
   }
-  if (submitted.result === 'registered') return followSubmitted(run, intent, job, submitted);
-  if (submitted.result === 'overtaken') return withdraw().then(() => STALE);
+
+  if (submitted.result === 'registered') {
+    return (await open.undoIfLate(submitted)) ? STALE : followSubmitted(run, intent, job, submitted);
+  }
+  if (submitted.result === 'withheld' && open.wasSent) return STALE;
+  if (submitted.result !== 'vanished') return open.withdraw().then(() => STALE);
   const verdict = runsToCompletion(intent.kind)
     ? verdictOf('unknown', 'it was purged or collected before its result was seen')
     : verdictOf('superseded', 'it was purged as soon as it was registered');

@@ -1,9 +1,13 @@
 /** The first write of a pass: it makes its commit the newest in every region that it has business in. */
 import type { Assessment } from '../decide/assessment.js';
+import { callDeadline } from '../decide/settle.js';
 import type { Survey } from '../decide/survey.js';
 import { describeError, UnavailableError } from '../model/errors.js';
+import type { JobKey } from '../model/identity.js';
+import { outlastCall } from './calls.js';
 import type { Cluster } from './cluster.js';
-import { moveHead, overtakenBy } from './heads.js';
+import { moveHead, overtakerOf, placeOf } from './heads.js';
+import type { Surveyor, SurveyRequest } from './survey.js';
 
 export interface Claimed {
   readonly survey: Survey;
@@ -11,14 +15,53 @@ export interface Claimed {
   readonly regions: readonly string[];
 }
 
-/** Throws if no region's ledger can be written. Where only some cannot, nothing is registered in those. */
-export async function claimHeads(
-  cluster: Cluster,
+export interface EarlierPasses {
+  /** The commit of this process's last pass. */
+  readonly rechecked: string | undefined;
+  /** Whether this process has a rollout of the job under way. */
+  isOwn(key: JobKey): boolean;
+}
+
+/**
+ * Claims the heads, and surveys again if that shows the survey to be out of date. An older pass writes its intent and then
+ * reads the head, and this one writes the head and then reads the records. So either that pass gives way, or its intent
+ * is seen here.
+ */
+export async function claimPass(
+  surveyor: Surveyor,
+  request: SurveyRequest,
   survey: Survey,
-  force: boolean,
-  fetchedAt?: number,
+  earlier: EarlierPasses,
 ): Promise<Claimed> {
-  const { owner, snapshot, reachable } = survey;
+  const { cluster, options } = surveyor;
+  const sha = survey.snapshot.commit?.sha;
+  let claimed = await claimHeads(cluster, survey, options);
+  const claimAgain = async (): Promise<Claimed> => {
+    const again = await surveyor.survey({ ...request, fresh: false });
+    return again.overtaken === null ? claimHeads(cluster, again, options) : { survey: again, regions: [] };
+  };
+
+  const isSettled = (region: string): boolean =>
+    survey.place.heads.get(region) === sha && (earlier.rechecked ?? sha) === sha;
+  const moved =
+    sha === undefined || claimed.survey.overtaken !== null ? [] : claimed.regions.filter((one) => !isSettled(one));
+  const changed = await Promise.all(moved.map((region) => cluster.ledger(region).refreshRecords()));
+  if (changed.includes(true)) claimed = await claimAgain();
+
+  // An older pass may be about to create a job that this commit does not have.
+  const unborn = claimed.survey.orphans.filter(({ live, record }) => {
+    const isOpen = (callDeadline(record) ?? 0) > cluster.nomad.now(record.key.region);
+    return !live && isOpen && !earlier.isOwn(record.key) && claimed.survey.overtaken === null;
+  });
+  await Promise.all(
+    unborn.map(({ record: { key } }) => outlastCall(cluster, key, cluster.ledger(key.region).record(key).index)),
+  );
+  return unborn.length > 0 ? claimAgain() : claimed;
+}
+
+/** Throws if no region's ledger can be written. Where only some cannot, nothing is registered in those. */
+async function claimHeads(cluster: Cluster, survey: Survey, { force }: { force: boolean }): Promise<Claimed> {
+  const { owner, snapshot, reachable, partial } = survey;
   const keys = [
     ...survey.assessments.map(({ desired }) => desired.key),
     ...survey.orphans.map(({ record }) => record.key),
@@ -31,32 +74,42 @@ export async function claimHeads(
     ]),
   ].sort();
   const wanted = reachable.filter((region) => used.includes(region) || cluster.ledger(region).head(owner).index > 0);
-  const regions =
-    wanted.length > 0 ? wanted : [reachable.find((region) => region === survey.defaultRegion) ?? reachable[0] ?? ''];
+  const first = reachable.find((region) => region === survey.defaultRegion) ?? reachable[0] ?? '';
+  const regions = new Set(wanted.length > 0 ? wanted : [first]);
+
   const failures = new Map<string, unknown>();
-  let overtaken: string | null = null;
+  let { place } = survey;
   const claim = async (region: string): Promise<void> => {
     const ledger = cluster.ledger(region);
-    for (let tries = 0; tries < 5; tries++) {
-      overtaken ??= force ? null : await overtakenBy([ledger], owner, snapshot, fetchedAt);
-      if (overtaken !== null || (await moveHead(ledger, owner, snapshot, used, survey.partial))) return;
+    for (let tries = 0; tries < 5 && overtakerOf(place) === null; tries++) {
+      const here = tries === 0 ? survey.place : await placeOf([ledger], owner, snapshot, { force });
+      if (here.precedence !== 'ahead' && overtakerOf(place) === null) place = { ...here, heads: place.heads };
+      if (overtakerOf(here) !== null) return;
+      const before = await moveHead(ledger, owner, { snapshot, place: here, regions: used, partial });
+      if (before === null) continue;
+      // A pass that is still under way may have just begun to use a region, and looks for newer commits there.
+      const more = before.filter((name) => reachable.includes(name) && !regions.has(name));
+      for (const name of more) regions.add(name);
+      return claimAll(more);
     }
+    if (overtakerOf(place) !== null) return;
     throw new UnavailableError(`other passes keep moving the head record in region ${region}`, 'Try again.');
   };
-  await Promise.all(regions.map((region) => claim(region).catch((error: unknown) => failures.set(region, error))));
-  if (failures.size === regions.length) throw [...failures.values()][0];
-  const barred = (assessment: Assessment): Assessment => {
-    const error = failures.get(assessment.desired.key.region);
-    return error
-      ? { ...assessment, action: { do: 'report', outcome: 'unknown', summary: describeError(error) } }
-      : assessment;
-  };
+  const claimAll = async (names: readonly string[]): Promise<void> =>
+    void (await Promise.all(names.map((name) => claim(name).catch((error: unknown) => failures.set(name, error)))));
+  await claimAll([...regions]);
+  if (failures.size === regions.size) throw [...failures.values()][0];
+
+  const assessments = failures.size === 0 ? survey.assessments : survey.assessments.map((one) => barred(one, failures));
   return {
-    survey: {
-      ...survey,
-      overtaken,
-      assessments: failures.size === 0 ? survey.assessments : survey.assessments.map(barred),
-    },
-    regions: regions.filter((region) => !failures.has(region)),
+    survey: { ...survey, place, overtaken: overtakerOf(place), assessments },
+    regions: [...regions].filter((region) => !failures.has(region)),
   };
+}
+
+function barred(assessment: Assessment, failures: ReadonlyMap<string, unknown>): Assessment {
+  const error = failures.get(assessment.desired.key.region);
+  if (!error) return assessment;
+  const action = { do: 'report', outcome: 'unknown', summary: describeError(error) } as const;
+  return { ...assessment, unsettled: false, presence: undefined, action };
 }

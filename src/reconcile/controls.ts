@@ -4,6 +4,7 @@ import { advanceRollout, isSameRollout } from '../decide/records.js';
 import { redactorFor } from '../decide/redactor.js';
 import { maskedVerdict } from '../decide/reasons.js';
 import { recordedResult } from '../decide/results.js';
+import { releasedRecord } from '../decide/runs.js';
 import { isInForce, type Suspension } from '../model/control.js';
 import { formatTime } from '../model/duration.js';
 import { describeError, DroverError } from '../model/errors.js';
@@ -15,6 +16,7 @@ import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
 import {
   type Happening,
   holds,
+  isHeld,
   isPruned,
   isUnreadable,
   type JobRecord,
@@ -28,6 +30,7 @@ import { isNomadError } from '../nomad/errors.js';
 import { readJob } from '../nomad/jobs.js';
 import { readDeployments, steerDeployment } from '../nomad/rollouts.js';
 import type { Cluster } from './cluster.js';
+import { confirmPrune } from './confirm.js';
 import { followRollout } from './follow.js';
 
 /** A variable holds 64 KiB. */
@@ -85,7 +88,12 @@ export class Controls {
     const record = await this.recordOf(key);
     const { pin } = record.rollout;
     if (!pin || !isAbout(record, version)) return null;
-    const start = { ...record.rollout, pin, kind: record.kind, clock: { startedAt: Date.now(), healthyAt: null } };
+    const start = {
+      ...record.rollout,
+      pin,
+      kind: record.kind,
+      clock: { startedAt: this.cluster.nomad.now(), healthyAt: null },
+    };
     const policy = { ...DEFAULT_JOB_SETTINGS, waitForPromotion: false };
     for await (const look of followRollout(this.cluster, { key, start, policy: () => policy, signal })) {
       if (look.progress) onProgress({ ...look.progress, reasons: [] });
@@ -94,7 +102,7 @@ export class Controls {
       await this.cluster
         .ledger(key.region)
         .updateRecord(key, (now) =>
-          isSameRollout(now, record) ? advanceRollout(now, rollout, Date.now()) : undefined,
+          isSameRollout(now, record) ? advanceRollout(now, rollout, this.cluster.nomad.now()) : undefined,
         );
       return recordedResult({ ...record, rollout });
     }
@@ -120,7 +128,7 @@ export class Controls {
       const what = `v${live.Version} of ${keyText(key)} already is this spec, so registering it again would do nothing`;
       throw new DroverError(what, `"drover retry --restart ${keyText(key)}" stops the job and registers it.`);
     }
-    const summary = `${holds(verdict) ? 'lifted the hold' : 'asked for another try'}${restart ? ', with a restart' : ''}`;
+    const summary = `${isHeld(record) ? 'lifted the hold' : 'asked for another try'}${restart ? ', with a restart' : ''}`;
     await this.note(key, 'retry', summary, (now) => {
       // The request must not land on a newer rollout, which it would then restart.
       if (isSameRollout(now, record)) return { ...now, retry: restart ? 'restart' : 'register' };
@@ -131,7 +139,7 @@ export class Controls {
 
   /** `job` is null for the whole region. */
   async suspend(region: string, job: Suspension['job'], duration: number | null): Promise<string> {
-    const at = Date.now();
+    const at = this.cluster.nomad.now();
     const suspension = {
       job: job && { namespace: job.namespace, id: job.id },
       at,
@@ -152,7 +160,9 @@ export class Controls {
   /** `job` is null for the region's own suspension. `all` lifts those of its jobs too, and mends a damaged list. */
   async resume(region: string, job: Suspension['job'], { all }: { all: boolean }): Promise<string> {
     const control = await this.cluster.ledger(region).readControl();
-    const standing = isUnreadable(control) ? [] : control.suspensions.filter((one) => isInForce(one, Date.now()));
+    const standing = isUnreadable(control)
+      ? []
+      : control.suspensions.filter((one) => isInForce(one, this.cluster.nomad.now()));
     const lifted = standing.filter((one) => all || isFor(one, job));
     const summary = job ? 'resumed' : `resumed region ${region}`;
     if (lifted.length > 0 || isUnreadable(control)) {
@@ -176,9 +186,16 @@ export class Controls {
     const { value, index } = await ledger.readRecord(key);
     if (isUnreadable(value) && value.newer) throw new DroverError(value.unreadable);
     if (value === null) throw notManaged(key);
-    await ledger.writeRecord(key, null, index);
+    await ledger.writeRecord(key, isUnreadable(value) ? null : releasedRecord(value), index);
     await this.poke(key.region);
     return 'released, and left running; remove or exclude its file, or the next pass takes it over again';
+  }
+
+  /** Stops a job whose prune waits for a person. */
+  async prune(key: JobKey): Promise<string> {
+    const summary = await confirmPrune(this.cluster, await this.recordOf(key), this.asker);
+    await this.poke(key.region);
+    return summary;
   }
 
   private async changeSuspensions(
@@ -228,13 +245,15 @@ export class Controls {
   }
 
   private happening(event: string, summary: string): Happening {
-    return { at: Date.now(), event, summary, ...this.asker };
+    return { at: this.cluster.nomad.now(), event, summary, ...this.asker };
   }
 
   /** Nomad has already acted, and an error must not suggest otherwise. */
   private async noteDone(key: JobKey, event: string, summary: string, { Version }: LiveJob): Promise<void> {
     try {
-      await this.note(key, event, summary, (record) => (isAbout(record, Version) ? reopened(record) : record));
+      await this.note(key, event, summary, (record) =>
+        isAbout(record, Version) ? reopened(record, this.cluster.nomad.now(key.region)) : record,
+      );
     } catch (error) {
       throw new DroverError(`${summary}, but could not record that: ${describeError(error)}`);
     }
@@ -255,7 +274,10 @@ export class Controls {
   private async poke(region: string): Promise<void> {
     const ledger = this.cluster.ledger(region);
     if (isUnreadable(await ledger.readControl())) return;
-    await ledger.updateControl((control) => ({ ...control, pokedAt: Math.max(Date.now(), control.pokedAt + 1) }));
+    await ledger.updateControl((control) => ({
+      ...control,
+      pokedAt: Math.max(this.cluster.nomad.now(), control.pokedAt + 1),
+    }));
   }
 }
 
@@ -274,10 +296,10 @@ function isAbout({ rollout: { pin, verdict } }: JobRecord, version: number): boo
 }
 
 /** A rollout that was waiting for a person is under way again, with a fresh timeout. */
-function reopened(record: JobRecord): JobRecord {
+function reopened(record: JobRecord, now: number): JobRecord {
   const { rollout } = record;
   if (rollout.verdict === null || rollout.verdict.final || holds(rollout.verdict)) return record;
-  return { ...record, rollout: { ...rollout, verdict: null, clock: { ...rollout.clock, startedAt: Date.now() } } };
+  return { ...record, rollout: { ...rollout, verdict: null, clock: { ...rollout.clock, startedAt: now } } };
 }
 
 /** With no render at hand, the job's secrets are not known, so if it has any, nothing that its tasks said is kept. */

@@ -1,12 +1,21 @@
+const RECENT = 250;
+
+export type Freshness = 'exact' | 'recent';
+
+interface Reads {
+  doneAt: number;
+  running: Promise<void> | undefined;
+  next: Promise<void> | undefined;
+}
+
 /** Knows whether a source's last pass is still the newest, and so whether it may write. */
 import type { Survey } from '../decide/survey.js';
 import type { JobResult } from '../model/report.js';
 import type { Cluster } from './cluster.js';
-import { saveStanding } from './heads.js';
-import { Watchman } from './watchman.js';
+import { saveStanding, syncedCommit } from './heads.js';
 
 export class HeadGuard {
-  private readonly watchman: Watchman;
+  private readonly reads = new Map<string, Reads>();
   private latest: Survey | undefined;
   private claimed: readonly string[] = [];
   private overtaken: string | null = null;
@@ -16,9 +25,7 @@ export class HeadGuard {
   constructor(
     private readonly cluster: Cluster,
     private readonly onOvertaken: () => void,
-  ) {
-    this.watchman = new Watchman(cluster);
-  }
+  ) {}
 
   /** The regions whose head records the last pass claimed. Empty if it may not write. */
   get regions(): readonly string[] {
@@ -41,19 +48,38 @@ export class HeadGuard {
     this.claimed = survey.overtaken === null ? regions : [];
   }
 
-  async isCurrent(region: string): Promise<boolean> {
-    const owner = this.latest?.owner;
-    if (!owner || !this.claimed.includes(region)) return false;
-    const newest = await this.watchman.newestCommit(region, owner);
-    // The head may be ahead only because a pass of our own is just moving it.
+  /**
+   * Rereads the region's head and suspensions. Only an `exact` answer, from a read that began after the question, makes
+   * it safe to call Nomad. A `recent` one saves most of the intents that would have to be withdrawn.
+   */
+  async isCurrent(region: string, freshness: Freshness): Promise<boolean> {
     const before = this.latest;
+    if (!before || !this.claimed.includes(region) || this.closed) return false;
+    await this.read(region, freshness);
+    const newest = syncedCommit(this.cluster.ledger(region), before.owner)?.sha;
+    // The head may be ahead only because a pass of our own is just moving it.
     await this.claiming;
     const ours = this.latest?.snapshot.commit?.sha;
-    if (this.latest === before && newest !== null && ours !== undefined && newest !== ours && this.overtaken === null) {
+    if (ours !== before.snapshot.commit?.sha) return this.isCurrent(region, 'exact');
+    if (newest !== undefined && ours !== undefined && newest !== ours && this.overtaken === null) {
       this.overtaken = newest;
       this.onOvertaken();
     }
     return this.overtaken === null && !this.closed;
+  }
+
+  /** Those who ask while a read is under way share the next one. */
+  private async read(region: string, freshness: Freshness): Promise<void> {
+    const reads = this.reads.get(region) ?? { doneAt: -Infinity, running: undefined, next: undefined };
+    this.reads.set(region, reads);
+    if (freshness === 'recent' && performance.now() - reads.doneAt < RECENT) return;
+    const read = async (): Promise<void> => {
+      const ledger = this.cluster.ledger(region);
+      [reads.running, reads.next] = [reads.next, undefined];
+      await Promise.all([this.latest && ledger.readHead(this.latest.owner), ledger.readControl()]);
+      reads.doneAt = performance.now();
+    };
+    await (reads.next ??= Promise.resolve(reads.running).then(read, read));
   }
 
   /** Each result goes to the head record of its own region, or to the first if that one is not claimed. */

@@ -75,6 +75,7 @@ async function planAgainst(
     const refused = live && refusedUpdate(live, job);
     return {
       differs: changes.length > 0,
+      onlyStopped: changes.length === 1 && live?.Stop === true && !job.Stop,
       refusal: refused && `${desired.file}: ${refused}`,
       changes: maskChanges(changes, {
         ...masking,

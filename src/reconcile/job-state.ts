@@ -1,8 +1,9 @@
 /** Each job of a pass as reports see it. */
 import { isSameSpec } from '../decide/action.js';
-import { asUnchanged, plainResult, problemResult } from '../decide/results.js';
+import { asUnchanged, plainResult, problemResult, recordedResult } from '../decide/results.js';
+import { cleanCommit, describeOvertaking, type Survey } from '../decide/survey.js';
 import type { RenderProblem } from '../model/desired.js';
-import { shortSha } from '../model/identity.js';
+import { keyText } from '../model/identity.js';
 import { isGood } from '../model/outcome.js';
 import type { JobEntry, JobResult, Progress } from '../model/report.js';
 import type { OrphanState } from './pruner.js';
@@ -19,6 +20,8 @@ export interface JobState {
   readonly headline: string;
   /** No job record holds this result. */
   readonly standing: boolean;
+  /** The commit deployed it, and it has gone down since. The commit's statuses keep to this. */
+  readonly verdict?: Pick<JobState, 'result' | 'headline'>;
 }
 
 /** One pass calls `unchanged` what an earlier one deployed. The operator is all one pass. */
@@ -27,21 +30,26 @@ export function asReported(row: Row, result: JobResult, continuous: boolean): Jo
 }
 
 export function stateOfRow(row: Row, commit: string | null, continuous: boolean): JobState {
-  const { desired, record, action } = row.assessment;
+  const { desired, record, action, presence } = row.assessment;
   const { region, namespace, id } = desired.key;
   const { shown, currentTask: task } = row;
   const same = record !== null && isSameSpec(record, desired);
   const found = task ? task.found || shown?.outcome === 'unchanged' : same && record.rollout.cause === 'found';
   // A found version's number moves with an autoscaler, and is no news about the commit.
   const plain = shown !== null && found && isGood(shown.outcome) && shown.outcome !== 'drifted';
+  const isDown = !task && Boolean(presence?.trouble);
+  const isOwnRollout = same && record.history.some((one) => one.event === 'submit' && one.commit === commit);
+  const verdict = isDown && isOwnRollout && record.commit === commit ? recordedResult(record, desired) : null;
   return {
+    ...(verdict && { verdict: { result: verdict, headline: found ? 'matches Git' : verdict.summary } }),
     entry: { region, namespace, id, file: desired.file },
     result: shown && asReported(row, shown, continuous),
     progress: task && !task.result?.outcome.match(/^(deployed|completed|unchanged)$/) ? task.progress : null,
-    changed: !same || record.commit === commit,
+    changed: !same || record.commit === commit || isDown,
     headline: plain ? 'matches Git' : (shown?.summary ?? 'deploying'),
     standing:
-      shown !== null && (shown === row.setback?.result || (!task && (row.bar !== null || action.do === 'report'))),
+      shown !== null &&
+      (shown === row.setback?.result || (!task && (row.bar !== null || action.do === 'report' || isDown))),
   };
 }
 
@@ -81,7 +89,16 @@ export function resultOf({ entry, result }: JobState): JobResult {
   return result ?? { ...entry, ...unfinished };
 }
 
-export function overtakenResult(row: Row, newer: string): JobResult {
-  const summary = `the newer commit ${shortSha(newer)} has already been synced; --force applies this one all the same`;
+/** A prune that a person confirmed since this commit's last pass left it waiting. */
+export function statesOfConfirmed(survey: Survey, isWanted: (name: string) => boolean): JobState[] {
+  return survey.pruned.flatMap(({ record }) => {
+    const isNews = record.removal?.confirmed && record.commit === cleanCommit(survey) && !isWanted(keyText(record.key));
+    const result = isNews && !survey.partial && survey.overtaken === null ? recordedResult(record) : null;
+    return result ? [{ ...stateOfResult(result), standing: false }] : [];
+  });
+}
+
+export function overtakenResult(row: Row, survey: Survey, newer: string): JobResult {
+  const summary = `${describeOvertaking(survey, newer)}; --force applies this one all the same`;
   return plainResult(row.assessment.desired, 'superseded', summary);
 }

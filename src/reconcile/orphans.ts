@@ -1,17 +1,17 @@
 /** The managed jobs that Git no longer has. */
-import type { Assessment } from '../decide/assessment.js';
-import { displacementOf, lackingValues } from '../decide/displacement.js';
-import type { Survey, SurveyedOrphan } from '../decide/survey.js';
+import type { SurveyedOrphan } from '../decide/survey.js';
 import type { Rendering, RenderProblem } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { JobRecord } from '../model/record.js';
 import type { NomadClient } from '../nomad/client.js';
 import { readJob } from '../nomad/jobs.js';
+import type { FateSearch } from './fate.js';
 import type { Observation } from './observe.js';
 
-export interface OrphanSearch extends Pick<Survey, 'project' | 'owner'> {
-  readonly records: readonly JobRecord[];
+export interface OrphanSearch extends Omit<FateSearch, 'jobs'> {
+  /** The records that this pass answers for. */
+  readonly own: readonly JobRecord[];
   readonly rendering: Rendering;
   readonly observed: ReadonlyMap<string, Observation>;
 }
@@ -19,14 +19,16 @@ export interface OrphanSearch extends Pick<Survey, 'project' | 'owner'> {
 /** A job whose file is broken has not been removed, and one that the list leaves out may only be hidden. */
 export async function findOrphans(
   nomad: NomadClient,
-  { records, rendering, observed, project, owner }: OrphanSearch,
+  { own, rendering, observed, ...search }: OrphanSearch,
 ): Promise<{ orphans: SurveyedOrphan[]; problems: RenderProblem[] }> {
   const wanted = new Set(rendering.jobs.map(({ key }) => keyText(key)));
   const broken = new Set(rendering.problems.flatMap((one) => [one.file, `${one.region}/${one.namespace}/${one.id}`]));
-  const files = new Set(rendering.jobs.map(({ file }) => file));
-  const gone = records.filter(
+  const gone = own.filter(
     ({ key, file }) => !wanted.has(keyText(key)) && !broken.has(file) && !broken.has(keyText(key)),
   );
+  if (gone.length === 0) return { orphans: [], problems: [] };
+
+  const finder = new (await import('./fate.js')).FateFinder({ ...search, jobs: rendering.jobs });
   const problems: RenderProblem[] = [];
   const orphans = await Promise.all(
     gone.map(async (record): Promise<SurveyedOrphan[]> => {
@@ -39,9 +41,7 @@ export async function findOrphans(
           ParentID: job.ParentID ?? '',
           Stop: job.Stop === true,
         };
-        const successors = files.has(record.file) ? rendering.jobs.filter(({ file }) => file === record.file) : [];
-        const displaced = displacementOf(record, successors, owner);
-        return [{ record, stub, live, dropped: project.drops(record.file), displaced }];
+        return [{ record, stub, live, fate: await finder.fateOf(record) }];
       } catch (error) {
         problems.push({ ...record.key, file: record.file, outcome: 'unknown', summary: describeError(error) });
         return [];
@@ -49,15 +49,4 @@ export async function findOrphans(
     }),
   );
   return { orphans: orphans.flat(), problems };
-}
-
-/** A job that is new only because a value from outside Git is missing waits, like one that the lack would change. */
-export function holdBackSuccessors(assessments: Assessment[], orphans: readonly SurveyedOrphan[]): Assessment[] {
-  const predecessors = new Map(orphans.flatMap(({ record, displaced }) => (displaced ? [[record.file, record]] : [])));
-  if (predecessors.size === 0) return assessments;
-  return assessments.map((assessment) => {
-    const predecessor = assessment.record ? undefined : predecessors.get(assessment.desired.file);
-    const summary = predecessor && assessment.action.do === 'apply' && lackingValues(predecessor, assessment.desired);
-    return summary ? { ...assessment, action: { do: 'report', outcome: 'waiting', summary } } : assessment;
-  });
 }

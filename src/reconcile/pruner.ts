@@ -1,24 +1,25 @@
 /** Stops the jobs that Git no longer has, and keeps the ledger tidy. */
 import { barByPeople, type Circumstances } from '../decide/gate.js';
-import { decidePrunes, isDeployedBy, type PruneContext } from '../decide/prune.js';
-import { type Occasion, prunedRecord } from '../decide/records.js';
+import { decidePrunes, type PruneContext } from '../decide/prune.js';
+import type { Occasion } from '../decide/records.js';
 import { plainResult, recordedResult } from '../decide/results.js';
+import { releasedRecord } from '../decide/runs.js';
+import { callDeadline } from '../decide/settle.js';
 import type { SurveyedOrphan } from '../decide/survey.js';
-import { readable } from '../ledger/ledger.js';
-import { DroverError, describeError } from '../model/errors.js';
+import { describeError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
-import type { JobRecord } from '../model/record.js';
+import { isPruned, type JobRecord } from '../model/record.js';
 import type { JobResult } from '../model/report.js';
-import { readJob, stopJob } from '../nomad/jobs.js';
-import { isDeepStrictEqual } from 'node:util';
 import type { Cluster } from './cluster.js';
+import type { Freshness } from './head-guard.js';
 import type { RolloutQueue } from './queue.js';
+import { isSameClaim, stopRemoved } from './stop.js';
 
 export interface PrunerHost {
   occasion(): Occasion;
   circumstances(region: string): Circumstances;
   /** Whether the survey that this pruner was made from is still the newest word on this region. */
-  isCurrent(region: string): Promise<boolean>;
+  isCurrent(region: string, freshness: Freshness): Promise<boolean>;
   /** Runs work that the pass must wait for. */
   track(work: Promise<void>): void;
   notice(text: string): void;
@@ -29,6 +30,8 @@ export interface OrphanState {
   /** Undefined for one that is left alone or released; null while its fate is open. */
   result: JobResult | null | undefined;
   begun: boolean;
+  /** Its record says that its prune waits. */
+  marked?: boolean;
   /** When a suspension or window that holds it up will lift. */
   until: number | null;
 }
@@ -60,15 +63,41 @@ export class Pruner {
         state.result = undefined;
         if (action.do === 'release' && !dryRun) this.begin(state, () => this.release(state.orphan));
       } else if (action.do === 'wait') {
-        state.result = unfinished ? null : plainResult(record, 'waiting', action.summary);
+        const result = {
+          ...plainResult(record, 'waiting', action.summary),
+          ...(action.needsPerson && { needsPerson: true as const }),
+        };
+        state.result = unfinished ? null : result;
+        if (action.confirmable && !dryRun) this.markAsWaiting(state);
       } else {
         const bar = barByPeople(record.key, record.file, this.host.circumstances(record.key.region));
         const why = bar?.summary ?? (dryRun ? 'this is a dry run' : null);
         state.until = bar?.until ?? null;
-        state.result = why === null ? null : plainResult(record, 'waiting', `removed from Git, but not pruned: ${why}`);
+        state.result = why === null ? null : notPruned(record, why);
         if (why === null) this.begin(state, () => this.prune(state));
+        else if (!dryRun) this.markAsWaiting(state);
       }
     }
+  }
+
+  /** `drover prune` has no checkout, and goes by this mark. */
+  private markAsWaiting(state: OrphanState): void {
+    const { record } = state.orphan;
+    const { commit } = this.host.occasion();
+    if (state.marked || commit === null || record.removal?.commit === commit) return;
+    state.marked = true;
+    const mark = async (): Promise<void> => {
+      if (!(await this.host.isCurrent(record.key.region, 'recent'))) return;
+      await this.cluster.ledger(record.key.region).updateRecord(record.key, (latest) => {
+        const isOpen = isSameClaim(latest, record) && !isPruned(latest) && latest.removal?.commit !== commit;
+        return isOpen ? { ...latest, removal: { ...latest.removal, commit } } : undefined;
+      });
+    };
+    const fail = (error: unknown): void =>
+      this.host.notice(
+        `It could not be recorded that ${keyText(record.key)} awaits its prune: ${describeError(error)}`,
+      );
+    this.host.track(mark().catch(fail));
   }
 
   private begin(state: OrphanState, work: () => Promise<void>): void {
@@ -78,12 +107,12 @@ export class Pruner {
 
   private async release({ record, live }: SurveyedOrphan): Promise<void> {
     try {
-      if (!(await this.host.isCurrent(record.key.region))) return;
+      // A job that is not there yet may be on its way, and must not arrive unmanaged.
+      if ((callDeadline(record) ?? 0) > this.host.occasion().now) return;
+      if (!(await this.host.isCurrent(record.key.region, 'recent'))) return;
       await forget(this.cluster, record);
       if (live)
-        this.host.notice(
-          `${keyText(record.key)} is released: drover.toml leaves out ${record.file}. It keeps running.`,
-        );
+        this.host.notice(`${keyText(record.key)} is released: drover.toml leaves out its file. It keeps running.`);
     } catch (error) {
       this.host.notice(`${keyText(record.key)} could not be released: ${describeError(error)}`);
     }
@@ -101,26 +130,17 @@ export class Pruner {
     });
   }
 
-  /** Nomad cannot make a stop conditional, so everything is checked once more just before it. */
   private async stop(record: JobRecord, signal: AbortSignal): Promise<JobResult | null> {
     const { key } = record;
-    const { nomad } = this.cluster;
-    const ledger = this.cluster.ledger(key.region);
-    const current = await this.host.isCurrent(key.region);
-    const bar = barByPeople(key, record.file, this.host.circumstances(key.region));
-    if (!current || bar) return notPruned(record, bar?.summary ?? 'a newer commit has come');
-    const [stored, live] = await Promise.all([ledger.readRecord(key), readJob(nomad, key)]);
-    const latest = readable(stored);
-    if (latest?.rollout.verdict?.outcome === 'pruned') return recordedResult(latest);
-    if (!latest || !isSameClaim(latest, record)) return notPruned(record, 'its record changed meanwhile');
-    if (live && !isDeployedBy(record, live)) {
-      throw new DroverError('the live job is not the one that Drover deployed');
-    }
-    signal.throwIfAborted();
-    if (live && !live.Stop) await stopJob(nomad, key);
-    const pruned = prunedRecord(latest, this.host.occasion());
-    await ledger.writeRecord(key, pruned, stored.index);
-    return recordedResult(pruned);
+    const objection = async (freshness: Freshness = 'exact'): Promise<string | null> => {
+      if (!(await this.host.isCurrent(key.region, freshness)) || signal.aborted) return 'a newer commit has come';
+      return barByPeople(key, record.file, this.host.circumstances(key.region))?.summary ?? null;
+    };
+    const { commit } = this.host.occasion();
+    const early = await objection('recent');
+    if (early !== null || commit === null) return notPruned(record, early ?? 'there are uncommitted changes');
+    const done = await stopRemoved(this.cluster, record, { commit, objection });
+    return typeof done === 'string' ? notPruned(record, done) : recordedResult(done);
   }
 }
 
@@ -128,20 +148,9 @@ function notPruned(record: { key: JobKey; file: string }, why: string): JobResul
   return plainResult(record, 'waiting', `removed from Git, but not pruned: ${why}`);
 }
 
-function isSameClaim(a: JobRecord, b: JobRecord): boolean {
-  const claim = ({ owner, source, specHash, protect, commit }: JobRecord): unknown => [
-    owner,
-    source,
-    specHash,
-    protect,
-    commit,
-  ];
-  return isDeepStrictEqual(claim(a), claim(b));
-}
-
-/** Deletes a record, unless it has changed hands or spec since it was read. */
+/** Lets go of a record, unless it has changed hands or spec since it was read. */
 export function forget(cluster: Cluster, record: JobRecord): Promise<void> {
   return cluster
     .ledger(record.key.region)
-    .updateRecord(record.key, (latest) => (isSameClaim(latest, record) ? null : undefined));
+    .updateRecord(record.key, (latest) => (isSameClaim(latest, record) ? releasedRecord(latest) : undefined));
 }

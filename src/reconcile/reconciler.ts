@@ -9,7 +9,7 @@ import { describeError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { entryLabel, type JobResult } from '../model/report.js';
 import { Pacer } from '../timing/pacer.js';
-import { claimHeads } from './claim.js';
+import { claimPass } from './claim.js';
 import type { Cluster } from './cluster.js';
 import { HeadGuard } from './head-guard.js';
 import {
@@ -21,6 +21,7 @@ import {
   stateOfProblem,
   stateOfResult,
   stateOfRow,
+  statesOfConfirmed,
 } from './job-state.js';
 import { type ObstacleFinder, obstaclesIn } from './obstacles.js';
 import type { ReconcileListener, ReconcileOptions } from './options.js';
@@ -36,7 +37,10 @@ export class Reconciler {
   private readonly cluster: Cluster;
   private readonly runner: Runner;
   private readonly guard: HeadGuard;
-  private readonly pacer = new Pacer(() => this.advance());
+  private readonly pacer = new Pacer(
+    () => this.advance(),
+    () => this.cluster.nomad.now(),
+  );
   private readonly chores = new Set<Promise<void>>();
   private latest: Survey | undefined;
   private rows = new Map<string, Row>();
@@ -94,7 +98,11 @@ export class Reconciler {
     const survey = await this.surveyor.survey(request);
     if (this.closed) return;
     if (survey.overtaken !== null || this.options.dryRun) return this.install(survey, [], tick);
-    const claim = claimHeads(this.cluster, survey, this.surveyor.options.force, request.fetchedAt);
+    const rechecked = this.latest?.snapshot.commit?.sha;
+    const claim = claimPass(this.surveyor, request, survey, {
+      rechecked,
+      isOwn: (key) => this.rows.get(keyText(key))?.task != null,
+    });
     const installed = claim.then((claimed) => this.install(claimed.survey, claimed.regions, tick));
     this.guard.expect(installed);
     await installed;
@@ -127,6 +135,7 @@ export class Reconciler {
       }),
       ...survey.problems.map(stateOfProblem),
       ...(this.pruner?.states ?? []).flatMap(stateOfOrphan),
+      ...statesOfConfirmed(survey, (name) => this.rows.has(name)),
     ];
   }
 
@@ -167,7 +176,9 @@ export class Reconciler {
       perRegion: project.regionConcurrency,
     });
     this.rows = new Map();
-    this.orphans = new Set(survey.orphans.map(({ record }) => keyText(record.key)));
+    this.orphans = new Set(
+      [...survey.orphans, ...survey.pruned.filter(({ running }) => running)].map(({ record }) => keyText(record.key)),
+    );
     for (const assessment of survey.assessments) {
       const name = keyText(assessment.desired.key);
       const row = earlier.get(name) ?? new Row(assessment);
@@ -189,14 +200,14 @@ export class Reconciler {
   }
 
   private adopt(row: Row, assessment: Assessment, tick: number): void {
-    if (row.adopt(assessment, tick, Date.now())) this.queue.cancel(assessment.desired.key);
+    if (row.adopt(assessment, tick, this.cluster.nomad.now())) this.queue.cancel(assessment.desired.key);
   }
 
   private async reassess(row: Row): Promise<void> {
     const { desired } = row.assessment;
     const tick = ++this.ticks;
     if (!this.latest) return;
-    const assessment = await this.surveyor.reassess(desired, this.latest.owner);
+    const assessment = await this.surveyor.reassess(desired, this.latest);
     // A pass has brought other files meanwhile, but may have read the job before we did.
     if (row.assessment.desired !== desired) return this.closed ? undefined : this.reassess(row);
     if (row.assessedTick < tick) this.adopt(row, assessment, tick);
@@ -212,7 +223,7 @@ export class Reconciler {
   private advance(): void {
     const survey = this.latest;
     if (!survey || this.closed) return;
-    const now = Date.now();
+    const now = this.cluster.nomad.now();
     const rows = [...this.rows.values()];
     this.findObstacle = obstaclesIn(survey, (name) => this.rows.get(name));
     if (this.overtakenBy === null) {
@@ -253,7 +264,7 @@ export class Reconciler {
   private tooLate(row: Row): JobResult | null {
     if (this.overtakenBy === null || row.currentTask || (this.latest?.overtaken === null && !row.needsWork))
       return null;
-    return overtakenResult(row, this.overtakenBy);
+    return overtakenResult(row, this.current(), this.overtakenBy);
   }
 
   private tell(row: Row, stderrTail: readonly string[] = []): void {
@@ -272,14 +283,14 @@ export class Reconciler {
     });
   }
 
-  private occasion(): Occasion {
+  private occasion(region?: string): Occasion {
     const survey = this.current();
-    return { owner: survey.owner, commit: cleanCommit(survey), now: Date.now() };
+    return { owner: survey.owner, commit: cleanCommit(survey), now: this.cluster.nomad.now(region) };
   }
 
   private circumstances(region: string): Circumstances {
     const windows = this.options.ignoreWindows ? [] : this.current().project.windows;
-    return { control: this.cluster.ledger(region).control(), windows, now: Date.now() };
+    return { control: this.cluster.ledger(region).control(), windows, now: this.cluster.nomad.now() };
   }
 
   private current(): Survey {
@@ -291,7 +302,7 @@ export class Reconciler {
     return {
       occasion: () => this.occasion(),
       circumstances: (region) => this.circumstances(region),
-      isCurrent: async (region) => (await this.guard.isCurrent(region)) && this.latest === survey,
+      isCurrent: async (region, freshness) => (await this.guard.isCurrent(region, freshness)) && this.latest === survey,
       track: (work) => this.track(work),
       notice: (text) => this.listener.notice?.(text),
     };
@@ -301,9 +312,9 @@ export class Reconciler {
     return {
       survey: () => this.current(),
       tick: () => ++this.ticks,
-      occasion: () => this.occasion(),
+      occasion: (region) => this.occasion(region),
       circumstances: (region) => this.circumstances(region),
-      isCurrent: (region) => this.guard.isCurrent(region),
+      isCurrent: (region, freshness) => this.guard.isCurrent(region, freshness),
       obstacleFor: (row) => this.findObstacle(keyText(row.assessment.desired.key)),
       has: (row) => this.rows.get(keyText(row.assessment.desired.key)) === row,
       reassess: (row) => this.reassess(row),

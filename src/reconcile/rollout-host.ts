@@ -3,6 +3,7 @@ import type { Occasion } from '../decide/records.js';
 import type { FollowPolicy } from '../decide/step.js';
 import type { JobResult, Progress } from '../model/report.js';
 import type { Cluster } from './cluster.js';
+import type { Freshness } from './head-guard.js';
 import type { Turn } from './queue.js';
 
 export type Ending =
@@ -20,8 +21,10 @@ export const STALE = { ended: 'stale' } as const;
 export interface RolloutHost {
   occasion(): Occasion;
   policy(): FollowPolicy;
-  /** Asked with the slot in hand, just before the first write. */
-  mayStart(): Promise<boolean>;
+  /** Whether no newer commit has been synced. */
+  isCurrent(freshness: Freshness): Promise<boolean>;
+  /** The same, and whether nothing bars the job. Asked with the slot in hand, before the intent and again after it. */
+  mayStart(freshness: Freshness): Promise<boolean>;
   /** Something to add to the job's history as it is submitted, such as a window that was overridden. */
   note(): { event: string; summary: string; by: string } | null;
   /** Whether to fetch the stderr of a failed task. */

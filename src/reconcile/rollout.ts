@@ -1,20 +1,22 @@
 /** One job's rollout, from the intent to the verdict, with every step in the ledger so that another process can finish it. */
-import { mayHaveRun } from '../decide/action.js';
 import { withLiveCounts } from '../decide/counts.js';
 import { openRollout } from '../decide/records.js';
+import { MAY_HAVE_RUN } from '../decide/runs.js';
 import type { Job, LiveJob } from '../model/job.js';
 import { type JobRecord, verdictOf } from '../model/record.js';
 import { isNomadError } from '../nomad/errors.js';
 import { readJob } from '../nomad/jobs.js';
 import { applyJob } from './apply.js';
-import { MAY_HAVE_RUN, mayBeCollected } from './collected.js';
+import { mayBeCollected } from './collected.js';
 import { type Ending, type Run, STALE } from './rollout-host.js';
+import { settleRecord } from './settle.js';
 import { findSubmitted, pinOf } from './submit.js';
 import { Tracker } from './tracker.js';
 
 export async function runRollout(run: Run): Promise<Ending> {
   const { action, record } = run.assessment;
   try {
+    if (run.assessment.unsettled) return await settleRecord(run);
     if (action.do === 'apply') return await applyJob(run, action.cause);
     run.turn.setBusy(true);
     return await (action.do === 'resume' && record ? resume(run, record) : takeAsFound(run));
@@ -27,7 +29,7 @@ export async function runRollout(run: Run): Promise<Ending> {
 async function takeAsFound(run: Run): Promise<Ending> {
   const { cluster, assessment, host } = run;
   const { desired, inspection, recordIndex } = assessment;
-  if (!inspection?.live) return STALE;
+  if (!inspection?.live || !(await host.isCurrent('recent'))) return STALE;
   const { kind, stopped, hasIdleGroup, ...pin } = inspection.live;
   const found = openRollout(assessment, { cause: 'found', kind, baseIndex: pin.jobModifyIndex, pin }, host.occasion());
   await cluster.ledger(desired.key.region).writeRecord(desired.key, found, recordIndex);
@@ -45,11 +47,9 @@ async function resume(run: Run, record: JobRecord): Promise<Ending> {
   const { job } = await desired.load();
   const jobFor = (candidate: LiveJob): Job => withLiveCounts(job, candidate, keepCount);
   const found = await findSubmitted(run.cluster.nomad, desired.key, rollout.baseIndex, jobFor);
-  const inDoubt =
-    found === 'untouched'
-      ? mayHaveRun(record, Date.now())
-      : await mayBeCollected(run.cluster.nomad, record, recordIndex);
-  if (inDoubt) return tracker.conclude({ ...rollout, verdict: MAY_HAVE_RUN });
+  if (await mayBeCollected(run.cluster.nomad, record, recordIndex)) {
+    return tracker.conclude({ ...rollout, verdict: MAY_HAVE_RUN });
+  }
   if (found === 'untouched') return STALE;
   if (found.result === 'registered')
     return tracker.follow({ ...rollout, pin: pinOf(found.version, keepCount) }, { late: true });

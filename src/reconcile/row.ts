@@ -29,6 +29,10 @@ export interface Setback {
   readonly retryAt: number;
 }
 
+function isIdle({ action, unsettled }: Assessment): boolean {
+  return !unsettled && (action.do === 'keep' || action.do === 'report');
+}
+
 export class Row {
   task: Task | null = null;
   setback: Setback | null = null;
@@ -55,14 +59,14 @@ export class Row {
   }
 
   get needsWork(): boolean {
-    const { action } = this.assessment;
-    return action.do !== 'keep' && action.do !== 'report' && this.currentTask === null && !this.reassessing;
+    return !isIdle(this.assessment) && this.currentTask === null && !this.reassessing;
   }
 
   /** Every change to any job asks this of every row. */
   private get settled(): JobResult | null {
     const { assessment } = this;
-    if (this.memo?.assessment !== assessment) this.memo = { assessment, result: settledResult(assessment) };
+    if (this.memo?.assessment !== assessment)
+      this.memo = { assessment, result: assessment.unsettled ? null : settledResult(assessment) };
     return this.memo.result;
   }
 
@@ -82,9 +86,11 @@ export class Row {
   get shown(): JobResult | null {
     const { result, currentTask: task } = this;
     if (result || this.bar) return result;
-    const { desired, record, action } = this.assessment;
+    const { desired, record, action, unsettled } = this.assessment;
     const recorded =
-      record && action.do !== 'apply' && isSameSpec(record, desired) ? recordedResult(record, desired) : null;
+      record && !unsettled && action.do !== 'apply' && isSameSpec(record, desired)
+        ? recordedResult(record, desired)
+        : null;
     if (!task?.looked) return this.setback?.result ?? recorded;
     return task.found && this.told && isGood(this.told.outcome) ? this.told : null;
   }
@@ -103,8 +109,7 @@ export class Row {
     this.assessedTick = tick;
     this.bar = null;
     this.driftSince = action.do === 'apply' && action.cause === 'heal' ? (this.driftSince ?? now) : null;
-    const idle = action.do === 'keep' || action.do === 'report';
-    if (idle || (this.setback && !isSameSpec(this.setback.spec, desired))) this.setback = null;
+    if (isIdle(assessment) || (this.setback && !isSameSpec(this.setback.spec, desired))) this.setback = null;
     const task = this.currentTask;
     // It was only waiting for a late verdict, and the ledger has moved on: a retry, say.
     const obsolete = task?.result != null && task.resultTick < tick && action.do !== 'resume';

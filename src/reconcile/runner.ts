@@ -14,6 +14,7 @@ import { isUnreadable } from '../model/record.js';
 import type { JobResult } from '../model/report.js';
 import { failureAction } from './assess.js';
 import type { Cluster } from './cluster.js';
+import type { Freshness } from './head-guard.js';
 import type { ReconcileListener, ReconcileOptions } from './options.js';
 import type { RolloutQueue, Turn } from './queue.js';
 import { runRollout } from './rollout.js';
@@ -26,9 +27,9 @@ const MOST_STALE_RUNS = 8;
 export interface RunnerHost {
   survey(): Survey;
   tick(): number;
-  occasion(): Occasion;
+  occasion(region: string): Occasion;
   circumstances(region: string): Circumstances;
-  isCurrent(region: string): Promise<boolean>;
+  isCurrent(region: string, freshness: Freshness): Promise<boolean>;
   obstacleFor(row: Row): Obstacle | null;
   /** Whether the row is still one of the survey's. */
   has(row: Row): boolean;
@@ -58,9 +59,17 @@ export class Runner {
   /** A rollout is followed to its verdict even if Git has moved on to a spec that cannot go yet. */
   followOutdated(row: Row): void {
     const { record, desired } = row.assessment;
-    if (!record?.rollout.pin || record.rollout.verdict?.final || row.task || row.reassessing || row.setback) return;
+    if (
+      row.assessment.unsettled ||
+      !record?.rollout.pin ||
+      record.rollout.verdict?.final ||
+      row.task ||
+      row.reassessing ||
+      row.setback
+    )
+      return;
     if (isSameSpec(record, desired) || claimOn(record, this.host.survey().owner) !== 'ours') return;
-    if (row.followAgainAt > Date.now()) return;
+    if (row.followAgainAt > this.cluster.nomad.now()) return;
     const outdated = { ...desired, specHash: record.specHash, inputs: record.inputs };
     this.start(row, { ...row.assessment, desired: outdated, action: { do: 'resume' } });
   }
@@ -74,7 +83,7 @@ export class Runner {
           : 'it matches Git, and a dry run gives no verdict';
       return { outcome: 'waiting', summary, until: null };
     }
-    if (action.do !== 'apply') return null;
+    if (action.do !== 'apply' || row.assessment.unsettled) return null;
     const { key, file, settings } = desired;
     const bar = barByPeople(key, file, this.host.circumstances(key.region));
     const behind = barByOrder(this.host.obstacleFor(row));
@@ -136,20 +145,34 @@ export class Runner {
 
   private setBack(row: Row, task: Task, result: JobResult): void {
     const failures = (row.setback?.failures ?? 0) + 1;
-    const retryAt = Date.now() + backoff(failures - 1, 1000, 120_000, Math.random());
+    const retryAt = this.cluster.nomad.now() + backoff(failures - 1, 1000, 120_000, Math.random());
     row.followAgainAt = retryAt;
     row.setback = { spec: task.spec, result, failures, retryAt };
     Object.assign(task, { result, resultTick: this.host.tick(), progress: null });
     this.host.publish(row);
   }
 
+  private noteOnOverride({ assessment: { desired, action, record } }: Row): ReturnType<RolloutHost['note']> {
+    const { host, options } = this;
+    if (action.do === 'apply' && action.cause === 'retry' && record?.retry === null && record.rollout.verdict) {
+      return { event: 'force', summary: '--force overrode the hold', by: options.actor };
+    }
+    if (!options.ignoreWindows) return null;
+    const { windows } = host.survey().project;
+    const bar = barByPeople(desired.key, desired.file, { ...host.circumstances(desired.key.region), windows });
+    return bar && { event: 'ignore-windows', summary: `--ignore-windows overrode: ${bar.summary}`, by: options.actor };
+  }
+
   private hostFor(row: Row, task: Task): RolloutHost {
     const { host, options } = this;
     const { key } = task.spec;
     const isOurs = (): boolean => row.currentTask === task && host.has(row);
+    // Where things have just moved under this job, a newer commit is the likeliest cause.
+    const isCurrent = (freshness: Freshness): Promise<boolean> =>
+      host.isCurrent(key.region, row.staleRuns > 0 ? 'exact' : freshness);
     return {
       wantsLogs: !options.continuous,
-      occasion: () => host.occasion(),
+      occasion: () => host.occasion(key.region),
       policy: () => {
         const { settings } = row.assessment.desired;
         const { control, now } = host.circumstances(key.region);
@@ -161,23 +184,20 @@ export class Runner {
           waitForPromotion: options.waitForPromotion,
         };
       },
-      mayStart: async () => {
-        const current = await host.isCurrent(key.region);
-        return current && isOurs() && row.assessment.action.do === 'apply' && this.barFor(row, Date.now()) === null;
-      },
-      note: () => {
-        const { action, record } = row.assessment;
-        if (action.do === 'apply' && action.cause === 'retry' && record?.retry === null && record.rollout.verdict) {
-          return { event: 'force', summary: '--force overrode the hold', by: options.actor };
-        }
-        if (!options.ignoreWindows) return null;
-        const { windows } = host.survey().project;
-        const bar = barByPeople(key, task.spec.file, { ...host.circumstances(key.region), windows });
+      isCurrent,
+      mayStart: async (freshness) => {
+        const current = await isCurrent(freshness);
         return (
-          bar && { event: 'ignore-windows', summary: `--ignore-windows overrode: ${bar.summary}`, by: options.actor }
+          current &&
+          isOurs() &&
+          row.assessment.action.do === 'apply' &&
+          this.barFor(row, this.cluster.nomad.now()) === null
         );
       },
-      progress: (progress) => {
+      note: () => this.noteOnOverride(row),
+      progress: (byNomadsClock) => {
+        const skew = this.cluster.nomad.now(key.region) - Date.now();
+        const progress = { ...byNomadsClock, startedAt: byNomadsClock.startedAt - skew };
         task.progress = progress;
         if (isOurs() && task.result === null) this.listener.progress?.(keyText(key), progress);
       },

@@ -7,7 +7,7 @@ import { describeChanges, type RawChange } from '../decide/changes.js';
 import { essenceOf, sizeOf } from '../decide/counts.js';
 import { backoff } from '../model/backoff.js';
 import type { JobKey } from '../model/identity.js';
-import type { Job, LiveJob } from '../model/job.js';
+import { hasCountedChecks, type Job, type LiveJob } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
 import type { Pin } from '../model/record.js';
 import { stableJson } from '../model/stable-json.js';
@@ -24,20 +24,30 @@ export type Submitted =
   | { readonly result: 'registered'; readonly version: LiveJob; readonly live: LiveJob }
   /** Someone else changed the job first, and nothing was registered. */
   | { readonly result: 'overtaken' }
+  /** It was not to be sent after all, and no try is known to have landed. */
+  | { readonly result: 'withheld' }
   /** It was registered, and purged or collected before it could be read. */
   | { readonly result: 'vanished' };
+
+export interface Precautions {
+  /** Asked just before each try. */
+  maySend(): Promise<boolean>;
+  /** Whether a try whose reply was lost may have made a job that is gone again. */
+  cameAndWent(): Promise<boolean>;
+}
 
 /** A register whose reply is lost may have been applied, so each retry first looks for the version that it made. */
 export async function submitJob(
   nomad: NomadClient,
   key: JobKey,
   registration: Registration,
-  cameAndWent?: () => Promise<boolean>,
+  precautions?: Precautions,
 ): Promise<Submitted> {
   const { job, baseIndex } = registration;
   const deadline = Date.now() + RETRY_FOR;
   let inDoubt = false;
   for (let tries = 0; ; tries++) {
+    if (precautions && !(await precautions.maySend())) return { result: 'withheld' };
     let index: number;
     try {
       index = (await registerJob(nomad, key, registration)).JobModifyIndex;
@@ -47,9 +57,9 @@ export async function submitJob(
       if (error.kind === 'transient') await sleep(backoff(tries, 100, 2000, Math.random()));
       const found = await findSubmitted(nomad, key, baseIndex, () => job);
       inDoubt ||= error.kind === 'transient';
-      if (inDoubt && (await cameAndWent?.())) return { result: 'vanished' };
+      if (inDoubt && (await precautions?.cameAndWent())) return { result: 'vanished' };
       if (found !== 'untouched') return found;
-      if (Date.now() > deadline) throw Object.assign(error, { unseen: true });
+      if (Date.now() > deadline) throw error;
       continue;
     }
     const live = await readJob(nomad, key);
@@ -107,6 +117,7 @@ export function pinOf(live: LiveJob, keepCount: JobSettings['keepCount']): Pin {
       .digest('hex')
       .slice(0, 32),
     size: sizeOf(live),
+    checked: hasCountedChecks(live),
   };
 }
 

@@ -12,14 +12,16 @@ import { type JobKey, keyText } from '../model/identity.js';
 import type { Project, Selectable } from '../model/project.js';
 import { isPruned, type JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { plural } from '../model/text.js';
 import { NomadError } from '../nomad/errors.js';
 import { readStub } from '../nomad/jobs.js';
 import type { Renderer } from '../render/renderer.js';
-import { assessJob, type AssessOptions, failureAction } from './assess.js';
+import { assessJob, type AssessOptions, failureAction, type Scope } from './assess.js';
 import type { Cluster } from './cluster.js';
-import { overtakenBy } from './heads.js';
+import { overtakerOf, placeOf, syncedCommit } from './heads.js';
 import { type Observation, Observer } from './observe.js';
-import { findOrphans, holdBackSuccessors } from './orphans.js';
+import { findOrphans } from './orphans.js';
+import { Succession } from './succession.js';
 
 export interface SurveyOptions extends AssessOptions {
   /** Globs; empty for every job. */
@@ -32,8 +34,8 @@ export interface SurveyRequest {
   readonly snapshot: Snapshot;
   /** Trust no cache: read every record and render every file. */
   readonly fresh?: boolean;
-  /** When the fetch that gave a branch's tip began. A commit that the ledger saw after that may be newer still. */
-  readonly fetchedAt?: number;
+  /** For a plan: gives the files to survey in place of these, given the commit that was last synced; null for none. */
+  readonly instead?: (synced: string) => Promise<Snapshot | null>;
 }
 
 /** What the cluster says before any file is rendered. */
@@ -54,6 +56,7 @@ export class Surveyor {
   onRegionBack: (() => void) | undefined;
   private readonly observer: Observer;
   private readonly selects: (job: Selectable) => boolean;
+  private succession: Succession | undefined;
   private previous = new Map<string, Assessment>();
 
   constructor(
@@ -66,10 +69,16 @@ export class Surveyor {
   }
 
   /** Throws for what stops the whole pass: bad settings, no job files, or no region that answers. */
-  async survey({ snapshot, fresh = false, fetchedAt }: SurveyRequest): Promise<Survey> {
+  async survey({ snapshot, fresh = false, instead }: SurveyRequest): Promise<Survey> {
     const { cluster, options } = this;
     const project = await loadProject(snapshot, fresh);
     const { observed, reachable, region, owner, remembered, records } = await this.lookAround(snapshot, project, fresh);
+    const ledgers = reachable.map((name) => cluster.ledger(name));
+    const synced =
+      instead && ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt)[0];
+    const other = synced && (await instead(synced.sha));
+    if (other) return this.survey({ snapshot: other, fresh });
+    const placing = placeOf(ledgers, owner, snapshot, options);
     const own = records.filter((record) => claimOn(record, owner) === 'ours');
     const rendering = await this.renderer.render({
       snapshot,
@@ -85,19 +94,24 @@ export class Surveyor {
     const selected = (job: DesiredJob | JobRecord): boolean =>
       options.only.length === 0 || this.selects({ ...job.key, file: job.file });
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
-    const ledgers = reachable.map((name) => cluster.ledger(name));
-    const [assessed, overtaken, { orphans, problems }] = await Promise.all([
-      this.assessAll(relevant, owner, observed, fresh),
-      options.force ? null : overtakenBy(ledgers, owner, snapshot, fetchedAt),
-      findOrphans(cluster.nomad, { records: own.filter(selected), rendering, project, owner, observed }),
+    const scope = { owner, snapshot, project };
+    const [assessed, place, { orphans, problems }] = await Promise.all([
+      this.assessAll(relevant, scope, observed, fresh),
+      placing,
+      findOrphans(cluster.nomad, { ...scope, own, records, rendering, observed }),
     ]);
-    const assessments = options.resetVars ? assessed : holdBackSuccessors(assessed, orphans);
+    const pruned = prunedJobs(observed, records, owner);
+    const succession = (this.succession = new Succession(cluster.nomad, { orphans, pruned, project }, options));
+    const isLeaving = orphans.length > 0 || pruned.some(({ running }) => running);
+    const assessments = isLeaving ? await Promise.all(assessed.map((one) => succession.applyTo(one))) : assessed;
+
     const survey: Survey = {
       snapshot,
       project,
       owner,
       order,
-      overtaken,
+      overtaken: overtakerOf(place),
+      place,
       reachable,
       unseen: [...new Set(remembered)].filter((name) => !reachable.includes(name)),
       defaultRegion: region,
@@ -105,12 +119,17 @@ export class Surveyor {
       uncommitted: [...new Set([...rendering.uncommitted, ...uncommittedSettings(snapshot, project, own)])],
       assessments: assessments.filter(({ desired }) => selected(desired)),
       unselected: assessments.filter(({ desired }) => !selected(desired)),
-      problems: [...rendering.problems.filter(this.selects), ...problems],
-      orphans,
+      problems: [...rendering.problems, ...problems].filter(this.selects),
+      orphans: orphans.filter(({ record }) => selected(record)),
       managed: own.length,
-      pruned: prunedJobs(observed, records, owner),
+      pruned,
       passedOver: rendering.passedOver,
-      warnings: [...project.warnings, ...rendering.warnings, ...warningsAbout(cluster, observed)],
+      warnings: [
+        ...project.warnings,
+        ...rendering.warnings,
+        ...warningsAbout(cluster, observed),
+        ...consulWarning(assessments),
+      ],
       unmanaged: () => unmanagedJobs(observed, records, rendering),
     };
     this.refuseEmpty(survey, rendering);
@@ -118,18 +137,18 @@ export class Surveyor {
   }
 
   /** Looks at one job again, record and all. */
-  async reassess(desired: DesiredJob, owner: Owner): Promise<Assessment> {
+  async reassess(desired: DesiredJob, scope: Scope): Promise<Assessment> {
     const { key } = desired;
     try {
       await this.cluster.ledger(key.region).readRecord(key);
       const stub = await readStub(this.cluster.nomad, key);
-      const assessment = await assessJob(this.cluster, owner, this.options, {
+      const assessment = await assessJob(this.cluster, scope, this.options, {
         desired,
         stub,
         previous: this.previous.get(keyText(key)),
       });
       this.previous.set(keyText(key), assessment);
-      return assessment;
+      return (await this.succession?.applyTo(assessment)) ?? assessment;
     } catch (error) {
       return this.unknown(desired, error);
     }
@@ -158,7 +177,7 @@ export class Surveyor {
 
   private async assessAll(
     jobs: readonly DesiredJob[],
-    owner: Owner,
+    scope: Scope,
     observed: ReadonlyMap<string, Observation>,
     fresh: boolean,
   ): Promise<Assessment[]> {
@@ -168,7 +187,7 @@ export class Surveyor {
         const { stubs, error } = observed.get(desired.key.region) ?? { error: lostRegion(desired.key.region) };
         if (!stubs) return this.unknown(desired, error);
         const previous = fresh ? undefined : this.previous.get(name);
-        return assessJob(this.cluster, owner, this.options, { desired, stub: stubs.get(name) ?? null, previous });
+        return assessJob(this.cluster, scope, this.options, { desired, stub: stubs.get(name) ?? null, previous });
       }),
     );
     this.previous = new Map(assessments.flatMap((one) => (one.inspection ? [[keyText(one.desired.key), one]] : [])));
@@ -185,7 +204,7 @@ export class Surveyor {
     const { only, allowEmpty } = this.options;
     if (
       rendering.jobs.length + rendering.problems.length === 0 &&
-      !((allowEmpty && orphans.length > 0) || orphans.some(({ dropped }) => dropped))
+      !((allowEmpty && orphans.length > 0) || orphans.some(({ fate }) => fate.is === 'dropped'))
     ) {
       const where = snapshot.source.path === '' ? '' : ` under ${snapshot.source.path}`;
       const prune = orphans.length > 0 ? ' To prune the last jobs, sync with --allow-mass-prune.' : '';
@@ -221,6 +240,13 @@ function warningsAbout(cluster: Cluster, observed: ReadonlyMap<string, Observati
   );
 }
 
+function consulWarning(assessments: readonly Assessment[]): string[] {
+  const count = assessments.filter(({ presence }) => presence?.consulUnread).length;
+  return count > 0
+    ? [`set CONSUL_HTTP_ADDR to have the Consul checks of ${plural(count, 'running job')} read again`]
+    : [];
+}
+
 function prunedJobs(
   observed: ReadonlyMap<string, Observation>,
   records: readonly JobRecord[],
@@ -231,7 +257,14 @@ function prunedJobs(
       (record) =>
         isPruned(record) && claimOn({ ...record, rollout: { ...record.rollout, verdict: null } }, owner) === 'ours',
     )
-    .map((record) => ({ record, collected: !observed.get(record.key.region)?.stubs?.has(keyText(record.key)) }));
+    .map((record) => {
+      const stub = observed.get(record.key.region)?.stubs?.get(keyText(record.key));
+      return {
+        record,
+        collected: !stub,
+        running: stub?.Stop === true && stub.counts.running + stub.counts.starting > 0,
+      };
+    });
 }
 
 function unmanagedJobs(

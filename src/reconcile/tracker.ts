@@ -9,12 +9,13 @@ import type { FollowPolicy } from '../decide/step.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { DesiredJob } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
-import type { LiveJob } from '../model/job.js';
+import { keepsRunning, type LiveJob } from '../model/job.js';
 import { isBad } from '../model/outcome.js';
 import { type JobRecord, type Pin, type Rollout, type Verdict, withHistory } from '../model/record.js';
 import { readStderrTail } from '../nomad/rollouts.js';
 import { followRollout, type FollowRequest, type Look } from './follow.js';
 import { type Ending, RECORDED, type Run, STALE } from './rollout-host.js';
+import { readVitals } from './vitals.js';
 
 type Pinned = Rollout & { readonly pin: Pin };
 
@@ -51,6 +52,7 @@ export class Tracker {
   /** Records and reports a rollout that needs no following. */
   async conclude(rollout: Rollout): Promise<Ending> {
     await this.save(rollout);
+    if (await this.isDownSince(rollout.verdict)) return STALE;
     this.report(rollout, rollout.cause === 'found');
     return RECORDED;
   }
@@ -60,7 +62,7 @@ export class Tracker {
     if (isDeepStrictEqual(rollout, this.saved)) return;
     const ours = { ...this.record, rollout };
     await this.ledger.updateRecord(ours.key, (current) =>
-      isSameRollout(current, ours) ? advanceRollout(current, rollout, Date.now()) : undefined,
+      isSameRollout(current, ours) ? advanceRollout(current, rollout, this.run.host.occasion().now) : undefined,
     );
     this.saved = rollout;
   }
@@ -80,6 +82,7 @@ export class Tracker {
       const wasOver = told === undefined && late && verdict?.final === true;
       const movedOn = look.live?.JobModifyIndex !== start.pin.jobModifyIndex;
       if (wasOver && movedOn && ['superseded', 'deployed'].includes(verdict.outcome)) return STALE;
+      if (wasOver && (await this.isDownSince(verdict))) return STALE;
       if (isDeepStrictEqual(verdict, told)) continue;
       const newlyBad = verdict !== null && isBad(verdict.outcome) && verdict.outcome !== told?.outcome;
       const logs =
@@ -94,6 +97,14 @@ export class Tracker {
       told = verdict;
     }
     return RECORDED;
+  }
+
+  /** A good verdict that was there before this run says nothing about now. The next assessment reports what is wrong. */
+  private async isDownSince(verdict: Verdict | null): Promise<boolean> {
+    const { key, kind } = this.record;
+    if (verdict?.outcome !== 'deployed' || !keepsRunning(kind)) return false;
+    const vitals = await readVitals(this.run.cluster, key);
+    return vitals !== null && !vitals.live.Stop && vitals.state !== 'up';
   }
 
   private request(start: Pinned): FollowRequest {
@@ -113,7 +124,11 @@ export class Tracker {
   /** A verdict that cannot be written down is true all the same, and is reported as a setback so that it is tried again. */
   private async writeDown(rollout: Rollout, { promoted }: Look): Promise<Ending | null> {
     try {
-      const promotion = { at: Date.now(), event: 'promote', summary: 'canaries promoted by promote_after' };
+      const promotion = {
+        at: this.run.host.occasion().now,
+        event: 'promote',
+        summary: 'canaries promoted by promote_after',
+      };
       if (promoted) await this.ledger.updateRecord(this.record.key, (current) => withHistory(current, promotion));
       await this.save(rollout);
       return null;

@@ -21,14 +21,18 @@ export async function tidyLedger(cluster: Cluster, survey: Survey, isCurrent: ()
     const inherited = claim !== 'foreign' && (action.do === 'keep' || action.do === 'resume');
     const isOurs = claim === 'ours' || inherited;
     // A rollout writes the whole record itself. Only `protect` cannot wait for one that may be barred.
-    const left = action.do === 'follow' || (action.do === 'apply' && record.protect === desired.settings.protect);
-    if (!isOurs || left || record.specHash !== assessment.record?.specHash) return undefined;
+    const left =
+      action.do === 'follow' ||
+      (action.do === 'apply' && record.protect === desired.settings.protect && !record.removal);
+    // Another pass may have announced a stop since the survey, and that must stay.
+    if (!isOurs || left || record.removal?.until !== undefined || record.specHash !== assessment.record?.specHash)
+      return undefined;
     const next = refreshed(record, assessment, owner);
     return isDeepStrictEqual(next, record) ? undefined : next;
   };
   const chores = [
     ...survey.assessments
-      .filter((one) => one.record && isBehind(one.record, one, survey) && refresh(one.record, one))
+      .filter((one) => one.record && !one.unsettled && isBehind(one.record, one, survey) && refresh(one.record, one))
       .map(
         (one) => () =>
           cluster.ledger(one.desired.key.region).updateRecord(one.desired.key, (record) => refresh(record, one)),
@@ -52,9 +56,11 @@ export async function tidyLedger(cluster: Cluster, survey: Survey, isCurrent: ()
 }
 
 /** A quick test that spares the usual, unchanged job a deep comparison. */
-function isBehind(record: JobRecord, { desired, inspection }: Assessment, { owner }: Survey): boolean {
+function isBehind(record: JobRecord, { desired, inspection, presence }: Assessment, { owner }: Survey): boolean {
   return (
     inspection !== null ||
+    record.removal !== undefined ||
+    (presence?.checked !== undefined && presence.checked !== record.rollout.pin?.checked) ||
     record.inputs.hash !== desired.inputs.hash ||
     record.file !== desired.file ||
     record.protect !== desired.settings.protect ||

@@ -3,8 +3,8 @@ import type { Snapshot } from '../model/snapshot.js';
 import type { Disk } from './disk.js';
 import { complaint, gitOutput, runGit } from './git.js';
 import { addHiddenEdits, noteIfEdited } from './hidden-edits.js';
-import { compareCommits, readCommit, readRoot } from './history.js';
-import { parseRemote, type Remote } from './remote.js';
+import { readCommit, readRoot } from './history.js';
+import { readOrigin } from './origin.js';
 import { readWorktree, type Absence, type Worktree } from './worktree.js';
 
 /** The working tree at `disk`, with `path` as the folder of jobs. */
@@ -36,7 +36,6 @@ export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> 
     files: [...tree.files].sort(),
     uncommitted: tree.uncommitted,
     ...contentOf(tree, disk, openedAt),
-    compareWith: async (sha) => (commit ? compareCommits({ cwd }, commit.sha, sha) : 'unknown'),
   };
 }
 
@@ -82,12 +81,6 @@ async function inspect(cwd: string): Promise<{ shallow: boolean }> {
   if (result.code === 0 && wayUp === '') return { shallow: shallow === 'true' };
   const reason = result.code === 0 ? 'its .git is not a repository' : complaint(result);
   throw new UnavailableError(`Git cannot open the checkout at ${cwd}: ${reason}`, 'Repair it, or clone it again.');
-}
-
-async function readOrigin(cwd: string): Promise<Remote | undefined> {
-  // This applies url.*.insteadOf, contacts nobody, and repeats the name if there is no such remote.
-  const address = (await gitOutput(['ls-remote', '--get-url', 'origin'], { cwd })).toString().trim();
-  return address === 'origin' ? undefined : parseRemote(address, cwd);
 }
 
 /** A folder that was asked for by name is read even if Git ignores it, as it does generated jobs. */

@@ -6,7 +6,7 @@ import { Attempts } from './attempts.js';
 import { BareRepository, TIP } from './bare.js';
 import { BlobReader } from './blobs.js';
 import { CacheSlot } from './cache-slot.js';
-import { compareCommits, readCommit, readRoot } from './history.js';
+import { readCommit, readRoot } from './history.js';
 import { LfsStore } from './lfs.js';
 import { Reach } from './reach.js';
 import { Submodules } from './submodules.js';
@@ -147,7 +147,6 @@ export class Clone {
       gitDir: dir,
       isTip: true,
       at: (sha) => this.#earlier(tip, sha),
-      compareWith: (sha) => compareCommits(options, commit.sha, sha),
     };
     return (this.#latest = tip);
   }
@@ -158,7 +157,7 @@ export class Clone {
     const commit = /^[0-9a-f]{40,64}$/.test(sha) ? await readCommit(options, sha) : null;
     if (!commit) return null;
     const files = await this.#filesOf(commit);
-    return { ...tip, ...files, commit, isTip: false, compareWith: (other) => compareCommits(options, sha, other) };
+    return { ...tip, ...files, commit, isTip: false };
   }
 
   async #filesOf({ sha }: Commit): ReturnType<typeof readTree> {

@@ -7,7 +7,11 @@ export class Pacer {
   private restUntil = 0;
   private closed = false;
 
-  constructor(private readonly work: () => void) {}
+  constructor(
+    private readonly work: () => void,
+    /** The clock that the times given to `at` are by. */
+    private readonly now: () => number = Date.now,
+  ) {}
 
   soon(): void {
     this.at(0);
@@ -16,7 +20,7 @@ export class Pacer {
   /** No later than `time`, in epoch milliseconds. A run clears this, so `work` must ask again if it still wants it. */
   at(time: number | null): void {
     if (time === null || this.closed) return;
-    const dueAt = Math.max(time, this.restUntil);
+    const dueAt = Math.max(time === 0 ? 0 : time - this.now() + Date.now(), this.restUntil);
     if (dueAt >= this.dueAt) return;
     clearTimeout(this.timer);
     this.dueAt = dueAt;

@@ -5,6 +5,7 @@ import { secretFrom } from '../config/secrets.js';
 import type { Settings } from '../config/settings.js';
 import { DroverError } from '../model/errors.js';
 import type { Snapshot } from '../model/snapshot.js';
+import type { Origin, OriginOptions } from '../source/origin.js';
 
 export interface Source {
   /** Null for a clone. */
@@ -19,6 +20,7 @@ export interface Source {
 export async function openSource(settings: Settings, given: string | undefined): Promise<Source> {
   const { options, flags, file, env, source } = settings;
   const dir = given ?? (flags.repo === undefined ? source?.dir : undefined);
+  const cacheDir = options['cache-dir'] ?? join(env['XDG_CACHE_HOME'] || join(homedir(), '.cache'), 'drover');
   if (file.sources?.length && !source && (dir ?? flags.repo) === undefined) {
     const names = file.sources.map(({ name }) => name).join(', ');
     throw new DroverError('the settings have [[sources]], and none was chosen', `Add --source with one of: ${names}.`);
@@ -31,17 +33,51 @@ export async function openSource(settings: Settings, given: string | undefined):
     if (stray)
       throw new DroverError(`--${stray} goes with --repo`, 'Add --repo URL, or give a folder of this checkout.');
     const { openFolder } = await import('../source/folder.js');
-    return { folder: dir ?? '.', snapshot: () => openFolder(dir ?? '.'), close: () => Promise.resolve() };
+    const folder = { folder: dir ?? '.', snapshot: () => openFolder(dir ?? '.'), close: () => Promise.resolve() };
+    return withHistory(folder, { url: null, cacheDir }, null);
   }
   const { Clone } = await import('../source/clone.js');
-  const clone = new Clone({
+  const origin = {
     url: options.repo,
-    ref: options.ref ?? null,
-    path: options.path ?? '',
-    cacheDir: options['cache-dir'] ?? join(env['XDG_CACHE_HOME'] || join(homedir(), '.cache'), 'drover'),
+    cacheDir,
     token: secretFrom(env, 'DROVER_GIT_TOKEN', file.git_token_file),
     sshKeyFile: options['ssh-key'],
     knownHostsFile: options['known-hosts'],
-  });
-  return { folder: null, snapshot: (signal) => clone.fetch(signal), close: () => clone.close() };
+  };
+  const { ref = 'HEAD' } = options;
+  const clone = new Clone({ ...origin, ref: options.ref ?? null, path: options.path ?? '' });
+  const followed = ref === 'HEAD' || ref.startsWith('refs/') ? ref : `refs/heads/${ref}`;
+  return withHistory(
+    { folder: null, snapshot: (signal) => clone.fetch(signal), close: () => clone.close() },
+    origin,
+    followed,
+  );
+}
+
+/** Gives each snapshot its history. What has been found out about a commit is kept while it is the source's latest. */
+function withHistory(source: Source, options: Omit<OriginOptions, 'local'>, followed: string | null): Source {
+  let origin: Origin | undefined;
+  let latest: { readonly bare: Snapshot; readonly snapshot: Snapshot } | undefined;
+  const snapshot = async (signal?: AbortSignal): Promise<Snapshot> => {
+    const bare = await source.snapshot(signal);
+    const { commit, gitDir, branch } = bare;
+    if (!commit || gitDir === null) return bare;
+    if (bare === latest?.bare) return latest.snapshot;
+    const [{ GitHistory }, { Origin }] = await Promise.all([
+      import('../source/ancestry.js'),
+      import('../source/origin.js'),
+    ]);
+    // GIT_DIR keeps Git from passing over a damaged clone to a repository in a folder above it.
+    origin ??= new Origin({ ...options, local: { cwd: gitDir, env: followed === null ? {} : { GIT_DIR: gitDir } } });
+    const isSame = latest?.bare.commit?.sha === commit.sha && latest.bare.branch === branch;
+    const history =
+      (isSame ? latest?.snapshot.history : undefined) ?? new GitHistory(origin, commit.sha, { branch, followed });
+    latest = { bare, snapshot: { ...bare, history } };
+    return latest.snapshot;
+  };
+  return {
+    folder: source.folder,
+    snapshot,
+    close: async () => void (await Promise.all([source.close(), origin?.close()])),
+  };
 }

@@ -21,3 +21,12 @@ export async function standing(api: NomadApi): Promise<string[]> {
 export function byId(result: Result, field: string): Record<string, unknown> {
   return Object.fromEntries(result.json.jobs.map((job) => [job.id, job[field]]));
 }
+
+/** A job that runs nothing, and whose task's VERSION is the variable `name`. */
+export function withVariable(id: string, name: string, fallback: string): string {
+  return `variable "${name}" { default = "${fallback}" }\n${idle(id, { version: 'VALUE' }).replace('"VALUE"', `var.${name}`)}`;
+}
+
+export async function liveVersion(api: NomadApi, id: string): Promise<string | undefined> {
+  return (await api.job(id))?.TaskGroups[0].Tasks[0].Env.VERSION;
+}

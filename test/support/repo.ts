@@ -37,6 +37,8 @@ const AUTHOR = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com'];
 
 /** A Git checkout on the branch `main`. */
 export class Repo {
+  /** The date of later commits. Default: now. */
+  date?: string;
   private pushUrl?: string;
 
   constructor(readonly dir: string) {}
@@ -49,7 +51,7 @@ export class Repo {
   }
 
   async git(...args: string[]): Promise<string> {
-    const env = { PATH: process.env.PATH, ...PLAIN_GIT };
+    const env = { PATH: process.env.PATH, ...PLAIN_GIT, GIT_COMMITTER_DATE: this.date };
     return (await exec('git', [...AUTHOR, ...args], { cwd: this.dir, env })).stdout.trim();
   }
 

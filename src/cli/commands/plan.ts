@@ -2,10 +2,12 @@ import type { Settings } from '../../config/settings.js';
 import { planReport } from '../../decide/plan.js';
 import { OUTCOMES } from '../../model/outcome.js';
 import type { PlanReport } from '../../model/report.js';
+import { detectCi } from '../../report/forges/ci.js';
 import { formatPlan } from '../../report/formats/index.js';
 import { createSurveyor, reconcileOptions } from '../../wiring/pass.js';
 import { withBoth } from '../context.js';
 import { reportWriter } from '../output.js';
+import { MergePlanner } from '../plan-merge.js';
 
 export function plan(settings: Settings, dir?: string): Promise<number> {
   const write = reportWriter(settings);
@@ -14,15 +16,20 @@ export function plan(settings: Settings, dir?: string): Promise<number> {
     const isWatched = settings.options.comment !== undefined || settings.env.GITHUB_STEP_SUMMARY;
     const audience = isWatched ? await (await import('../plan-comment.js')).openAudience(settings, snapshot) : null;
     const surveyor = createSurveyor(settings, cluster, { explain: true });
-    const survey = await surveyor.survey({ snapshot }).catch(async (error: unknown) => {
+    const isPullRequest = settings.options.comment !== undefined || detectCi(settings.env).pullRequest !== null;
+    const merge = new MergePlanner(snapshot, { isPullRequest });
+    const survey = await surveyor.survey({ snapshot, instead: merge.merged }).catch(async (error: unknown) => {
       await audience?.showFailure(error);
       throw error;
     });
     const windows = ignoreWindows ? [] : survey.project.windows;
-    const report = planReport(survey, {
-      allowMassPrune,
-      circumstances: (region) => ({ control: cluster.ledger(region).control(), windows, now: Date.now() }),
-    });
+    const report = planReport(
+      { ...survey, warnings: [...merge.warnings, ...survey.warnings] },
+      {
+        allowMassPrune,
+        circumstances: (region) => ({ control: cluster.ledger(region).control(), windows, now: cluster.nomad.now() }),
+      },
+    );
     await write((format, options) => formatPlan(report, format, options));
     await audience?.show(report, survey.uncommitted.length === 0);
     return exitCode(report, settings.options['exit-code'] ?? false);

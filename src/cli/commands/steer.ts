@@ -1,4 +1,4 @@
-/** promote, abort, retry, suspend, resume and release. */
+/** promote, abort, retry, suspend, resume, release and prune. */
 import { actorOf, durationOption, type Settings } from '../../config/settings.js';
 import { readable } from '../../ledger/ledger.js';
 import { describeError, DroverError } from '../../model/errors.js';
@@ -90,6 +90,10 @@ export function retry(settings: Settings, text = ''): Promise<number> {
 
 export function release(settings: Settings, text = ''): Promise<number> {
   return onJob(settings, { text }, (controls, key) => controls.release(key));
+}
+
+export function prune(settings: Settings, text = ''): Promise<number> {
+  return onJob(settings, { text }, (controls, key) => controls.prune(key));
 }
 
 function checkScope({ flags }: Settings, text: string | undefined): void {

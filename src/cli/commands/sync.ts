@@ -25,16 +25,10 @@ const READ_BACK = 10_000;
 const SIGNALS = { SIGINT: 130, SIGTERM: 143 } as const;
 
 export function sync(settings: Settings, dir?: string): Promise<number> {
-  const startedAt = Date.now();
-  return withBoth(settings, dir, (cluster, snapshot) => syncSnapshot(settings, cluster, snapshot, startedAt));
+  return withBoth(settings, dir, (cluster, snapshot) => syncSnapshot(settings, cluster, snapshot));
 }
 
-async function syncSnapshot(
-  settings: Settings,
-  cluster: Cluster,
-  snapshot: Snapshot,
-  fetchedAt: number,
-): Promise<number> {
+async function syncSnapshot(settings: Settings, cluster: Cluster, snapshot: Snapshot): Promise<number> {
   const view = new ProgressView(process.stderr, settings.env);
   const warn = (text: string): void => view.notice(`warning: ${text}`);
   const reconciler = new Reconciler(createSurveyor(settings, cluster, { explain: false }), reconcileOptions(settings), {
@@ -45,7 +39,7 @@ async function syncSnapshot(
   });
   const reporter = await openReporter(settings, reconciler, snapshot, warn);
   const work = async (): Promise<null> => {
-    await reconciler.pass({ snapshot, fetchedAt });
+    await reconciler.pass({ snapshot });
     if (reconciler.survey) warningsOf(reconciler.survey).forEach(warn);
     await reconciler.settled();
     return null;
@@ -95,7 +89,7 @@ async function openReporter(
 
 function warningsOf(survey: Survey): string[] {
   const left = survey.orphans.filter(
-    ({ live, dropped, record }) => live && !live.Stop && !dropped && !(survey.project.prune && record.owner),
+    ({ live, fate, record }) => live && !live.Stop && fate.is !== 'dropped' && !(survey.project.prune && record.owner),
   );
   const names = left
     .slice(0, 5)

@@ -40,7 +40,7 @@ export async function register(
   if (submitted.result === 'overtaken') {
     throw new DroverError('someone else changed the job just now, so nothing was registered', 'Try again.');
   }
-  if (submitted.result === 'vanished') throw new DroverError('the job was purged as soon as it was registered');
+  if (submitted.result !== 'registered') throw new DroverError('the job was purged as soon as it was registered');
   const { Version, JobModifyIndex } = submitted.version;
   const same = JobModifyIndex === registration.baseIndex;
   log.write('info', same ? `Nomad saw nothing to change, and keeps v${Version}` : `registered v${Version}`);

@@ -65,7 +65,8 @@ export class StatusReporter {
       newest: overtakenBy === null,
       partial,
       problem: overtaken === null ? null : { state: 'cancelled', summary: `superseded by ${shortSha(overtaken)}` },
-      jobs: overtaken === null ? this.reconciler.jobs() : [],
+      jobs:
+        overtaken === null ? this.reconciler.jobs().map((job) => (job.verdict ? { ...job, ...job.verdict } : job)) : [],
     });
   }
 

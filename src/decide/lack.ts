@@ -1,0 +1,48 @@
+/** A job must not be restarted with a variable's default only because this pass lacks the value that it runs with. */
+import type { DesiredJob, KnownRender, RenderedJob } from '../model/desired.js';
+
+export interface Lack {
+  readonly of: 'outside value' | 'moved file';
+  readonly summary: string;
+}
+
+export function quotedNames(names: readonly string[]): string {
+  return names.map((name) => `"${name}"`).join(', ');
+}
+
+/** The variables that a job was deployed with from outside Git, and that this render of it was not given. */
+export function withheldNames(record: Pick<KnownRender, 'inputs'>, desired: Pick<DesiredJob, 'inputs'>): string[] {
+  return record.inputs.outside.filter((name) => !desired.inputs.outside.includes(name));
+}
+
+/** A variable that Git has changed since it was overridden is not lacking: the later word wins. */
+export function lackOfOutsideValues(
+  record: Pick<KnownRender, 'inputs'>,
+  desired: Pick<DesiredJob, 'inputs'>,
+  rendered: Pick<RenderedJob, 'gitDigest'>,
+): Lack | null {
+  const lacking = withheldNames(record, desired).filter((name) => {
+    const overridden = record.inputs.overridden?.[name];
+    return overridden === undefined || overridden === rendered.gitDigest(name);
+  });
+  if (lacking.length === 0) return null;
+  const way = 'give that again, set it in Git, or sync with --reset-vars';
+  return { of: 'outside value', summary: `it was deployed with ${quotedNames(lacking)} from outside Git; ${way}` };
+}
+
+/** `leftEntry`: a `[[jobs]]` entry with variables matches the old path and not the new one, and none does the reverse. */
+export function lackAfterMove(
+  record: KnownRender,
+  desired: KnownRender,
+  { leftEntry }: { leftEntry: boolean },
+): Lack | null {
+  if (record.file === desired.file) return null;
+  // A render reads `override:NAME` where Git gives the variable a value, and `var:NAME` where it gives none.
+  const lost = record.inputs.reads
+    .flatMap((read) => /^override:(.*)/s.exec(read)?.[1] ?? [])
+    .filter((name) => desired.inputs.reads.includes(`var:${name}`) && !desired.inputs.outside.includes(name));
+  if (lost.length === 0 && !leftEntry) return null;
+  const what = lost.length > 0 ? quotedNames(lost) : 'the variables of its [[jobs]] entry';
+  const way = 'give the new path the same in drover.toml, or sync with --reset-vars';
+  return { of: 'moved file', summary: `its file has moved from ${record.file}, and has lost ${what}; ${way}` };
+}

@@ -1,0 +1,181 @@
+/** Finds out from Git's history what became of a managed job that a pass did not render. It is the only proof for a prune. */
+import { posix } from 'node:path';
+import { pathsIn } from '../config/project.js';
+import type { Owner } from '../decide/ownership.js';
+import { displacementOf, type Fate, mayHoldJob, mistypedPath, namesJob } from '../decide/removal.js';
+import type { DesiredJob } from '../model/desired.js';
+import { describeError } from '../model/errors.js';
+import type { History } from '../model/history.js';
+import { keyText, sameRepository, shortSha } from '../model/identity.js';
+import type { Project } from '../model/project.js';
+import type { JobRecord } from '../model/record.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { decodeText } from '../model/text.js';
+import { hasJobLikeName, isBinary, isNeverJob } from '../render/discover.js';
+import { memoize } from '../render/memory.js';
+
+export interface FateSearch {
+  readonly snapshot: Snapshot;
+  readonly project: Project;
+  readonly owner: Owner;
+  /** What this pass rendered. */
+  readonly jobs: readonly DesiredJob[];
+  /** Of every owner. */
+  readonly records: readonly JobRecord[];
+}
+
+const REMOVED = { is: 'removed' } as const;
+const DROPPED = { is: 'dropped' } as const;
+
+function unproved(why: string): Fate {
+  return { is: 'unproved', why };
+}
+
+/** An operator makes many passes over one commit, and an orphan can stay for good. */
+const found = new WeakMap<History, Map<string, Fate>>();
+
+export class FateFinder {
+  private readonly files: ReadonlySet<string>;
+  private readonly candidates: ReadonlySet<string>;
+  private readonly deployedFiles: ReadonlySet<string>;
+  private readonly jobsByFile = new Map<string, DesiredJob[]>();
+  private readonly texts = new Map<string, Promise<string | null>>();
+  private readonly arrivals = new Map<ReadonlySet<string>, readonly string[]>();
+
+  constructor(private readonly search: FateSearch) {
+    const { snapshot, project, jobs, records } = search;
+    this.files = new Set(snapshot.files);
+    this.candidates = new Set(project.candidates);
+    const local = records.filter(({ source }) => sameRepository(source, snapshot.source));
+    this.deployedFiles = new Set(local.map(({ file }) => file));
+    for (const job of jobs) memoize(this.jobsByFile, job.file, () => []).push(job);
+  }
+
+  /** Never rejects. */
+  async fateOf(record: JobRecord): Promise<Fate> {
+    const { snapshot, project, owner } = this.search;
+    const { history } = snapshot;
+    const { file } = record;
+    if (this.files.has(file) && project.drops(file)) return DROPPED;
+    const successors = this.jobsByFile.get(file);
+    const why = successors ? displacementOf(record, successors, (await this.textOf(file)) ?? '', owner) : null;
+    if (why !== null) return { is: 'displaced', why };
+    if (!history) return unproved('there is no Git history to show that it was removed');
+
+    const known =
+      snapshot.uncommitted.size > 0 ? new Map<string, Fate>() : (found.get(history) ?? new Map<string, Fate>());
+    if (snapshot.uncommitted.size === 0) found.set(history, known);
+    const name = `${keyText(record.key)} ${record.commit} ${file}`;
+    try {
+      const fate = known.get(name) ?? (await this.trace(record, history));
+      known.set(name, fate);
+      return fate;
+    } catch (error) {
+      return unproved(`this clone lacks the history to show that it was removed (${describeError(error)})`);
+    }
+  }
+
+  private async trace(record: JobRecord, history: History): Promise<Fate> {
+    const { snapshot, project } = this.search;
+    const { file } = record;
+    const base = await lastHeldIn(record, history);
+    if (typeof base !== 'string') return base;
+    const changes = await history.changesSince(base);
+    if (changes.size === 0) return unproved(`no file has changed since ${shortSha(base)}, which has the job`);
+    const exists = this.files.has(file);
+    const isHidden = snapshot.missingSubmodules?.some((path) => file.startsWith(`${path}/`));
+    if (!exists && (isHidden || snapshot.stamp(file) !== undefined)) {
+      return unproved(`${file} may still be there, in a place that Drover does not look into`);
+    }
+    if (exists && !this.jobsByFile.has(file)) {
+      const doubt = await this.doubtAboutEntry(file, base, history);
+      if (doubt) return doubt;
+    }
+    return (await this.traceMove(record, history, { base, changes })) ?? (project.drops(file) ? DROPPED : REMOVED);
+  }
+
+  /** The file is there and gave no job. That is a removal only if drover.toml has stopped naming it. */
+  private async doubtAboutEntry(file: string, base: string, history: History): Promise<Fate | null> {
+    const { project } = this.search;
+    const before = project.file === null ? undefined : await history.fileAt(base, project.file);
+    if (this.candidates.has(file) || !before) return unproved(`${file} is still there, and gives no job`);
+    const paths = await pathsIn(before);
+    if (paths.every((path) => project.paths.includes(path))) {
+      return unproved(`${file} is still there, and no path has been taken out of drover.toml`);
+    }
+    const typo = mistypedPath(paths, project.paths);
+    return typo && unproved(`${file} is still there, and the path "${typo.is}" may be a slip for "${typo.was}"`);
+  }
+
+  /** Null if no file that has come since `base` may be this job. */
+  private async traceMove(
+    { key, file }: JobRecord,
+    history: History,
+    { base, changes }: { base: string; changes: ReadonlySet<string> },
+  ): Promise<Fate | null> {
+    const { snapshot, project } = this.search;
+    const hidden = snapshot.missingSubmodules?.find((path) => changes.has(path) && !project.drops(`${path}/${file}`));
+    if (hidden !== undefined)
+      return unproved(`it may have moved into the submodule ${hidden}, which is not checked out`);
+    const isSuspect = (path: string): boolean =>
+      path !== file && (this.jobsByFile.get(path)?.some((job) => job.key.id === key.id) ?? true);
+    const suspects = this.arrivalsIn(changes).filter(isSuspect);
+    if (suspects.length === 0) return null;
+
+    const last = changes.has(file) ? await history.lastChangeTo(file) : null;
+    const before = decodeText((await history.fileAt(last?.parent ?? base, file)) ?? new Uint8Array());
+    const lately = new Set(last ? this.arrivalsIn(await history.changesSince(last.parent)) : suspects);
+    const holds = (path: string, text: string | null): boolean => {
+      const sameName = posix.basename(path) === posix.basename(file);
+      if (text === null) return sameName || hasJobLikeName(path);
+      return this.jobsByFile.has(path) || mayHoldJob(text, { id: key.id, before, sameName, isProse: isNeverJob(path) });
+    };
+    let fate: Fate | null = null;
+    for (const path of suspects) {
+      // A namesake that was being deployed before this job's file went is another environment's job.
+      if ((!lately.has(path) && this.deployedFiles.has(path)) || !holds(path, await this.textOf(path))) continue;
+      const earlier = await history.fileAt(base, path);
+      if (earlier && holds(path, decodeText(earlier))) continue;
+      if (!(project.drops(path) && lately.has(path) && last)) return unproved(`it may only have moved to ${path}`);
+      fate = DROPPED;
+    }
+    return fate;
+  }
+
+  /** The files that are there now, and that are among `changes` or in a submodule that is. */
+  private arrivalsIn(changes: ReadonlySet<string>): readonly string[] {
+    const isChanged = (path: string): boolean =>
+      changes.has(path) || [...path.matchAll(/\//g)].some(({ index }) => changes.has(path.slice(0, index)));
+    return memoize(this.arrivals, changes, () => this.search.snapshot.files.filter(isChanged));
+  }
+
+  /** Null if it cannot be read. A binary file has no text. */
+  private textOf(path: string): Promise<string | null> {
+    const { snapshot } = this.search;
+    const read = async (): Promise<string> => {
+      if (isNeverJob(path) && !/\.(md|rst|adoc)$/i.test(path)) return '';
+      const text = decodeText((await snapshot.read(path)) ?? new Uint8Array());
+      return isBinary(text) ? '' : text;
+    };
+    return memoize(this.texts, path, () => read().catch(() => null));
+  }
+}
+
+/** An ancestor of this commit that had the job, or why there is none. */
+async function lastHeldIn({ key, file, commit }: JobRecord, history: History): Promise<string | Fate> {
+  const ancestry = commit === null ? 'absent' : await history.compareWith(commit);
+  const deployer = commit === null ? 'uncommitted files' : `commit ${shortSha(commit)}`;
+  if (commit !== null && (ancestry === 'newer' || ancestry === 'same')) return commit;
+  if (ancestry === 'older') return unproved(`it was deployed by the later ${deployer}`);
+  if (ancestry === 'unknown')
+    throw new Error('its origin cannot be asked; fetch all of it, with "git fetch --unshallow"');
+
+  // The commit that deployed it is on another branch, or was rewritten, so the file's own history has to show it.
+  const never = unproved(`it was deployed from ${deployer}, and this commit's own history does not show its removal`);
+  const last = await history.lastChangeTo(file);
+  const before = last && (await history.fileAt(last.parent, file));
+  if (!last || !before || !namesJob(decodeText(before), key.id)) return never;
+  if (commit === null || ancestry === 'absent') return last.parent;
+  // Where the other line of history has this removal too, it has brought the job back since.
+  return (await history.at(last.sha).compareWith(commit)) === 'diverged' ? last.parent : never;
+}
