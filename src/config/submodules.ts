@@ -4,6 +4,7 @@ import { whyMissing } from '../model/submodules.js';
 
 /** Refuses a snapshot that lacks a submodule which could hold jobs: they would be skipped, or look deleted. */
 export async function requireSubmodules(snapshot: Snapshot, mayHoldJobs: (path: string) => boolean): Promise<void> {
+  await snapshot.fetchSubmodules?.(mayHoldJobs);
   const missing = snapshot.missingSubmodules?.find(mayHoldJobs);
   if (missing === undefined) return;
   throw new DroverError(

@@ -196,23 +196,6 @@ function judgeRollback(job: LiveJob, target: number, evidence: Evidence): Judgem
   return ended('failed', `failed, and the rollback to v${target} did not finish`);
 }
 
-/** A version that was found running may have had its successful deployment long ago, and a whole group crash since. */
-export function judgeStanding(subject: Subject, judgement: Judgement, evidence: Evidence): Judgement {
-  const [job] = evidence.versions;
-  if (job?.Version !== subject.version || !hasEnded(judgement) || judgement.verdict.outcome !== 'deployed') {
-    return judgement;
-  }
-  const current = currentAllocations(job, evidence);
-  const isUp = (group: string): boolean =>
-    current.some((one) => one.TaskGroup === group && one.ClientStatus === 'running');
-  const dead = current.filter(
-    (one) => one.ClientStatus === 'failed' && one.DesiredStatus === 'run' && !isUp(one.TaskGroup),
-  );
-  if (dead.length === 0) return judgement;
-  const { verdict, culprit } = failedVerdict(job, dead, `v${job.Version} matches Git, but is down`);
-  return { verdict: { ...verdict, final: false }, culprit };
-}
-
 /** Whether a healthy version has stayed so. Restarts are read from task events, so none is missed between two looks. */
 export function judgeSoak(subject: Subject, healthyAt: number, evidence: Evidence): Ended | null {
   const job = evidence.versions.find((one) => one.Version === subject.version);

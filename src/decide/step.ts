@@ -6,7 +6,7 @@ import { type Cause, type Clock, type Pin, type Verdict, verdictOf } from '../mo
 import type { Progress } from '../model/report.js';
 import { judgeAllocations } from './allocations.js';
 import { type Culprit, type Evidence, explained, hasEnded, type Judgement, type Underway } from './evidence.js';
-import { judge, judgeSoak, judgeStanding } from './judge.js';
+import { judge, judgeSoak } from './judge.js';
 import { unplaceableVerdict } from './silence.js';
 
 export interface FollowPolicy extends Pick<
@@ -44,8 +44,7 @@ export interface Step {
 }
 
 export function nextStep(following: Following, policy: FollowPolicy, evidence: Evidence): Step {
-  const judged = recoverableIfFound(judge(following.pin, following.kind, evidence), following);
-  const judgement = following.cause === 'found' ? judgeStanding(following.pin, judged, evidence) : judged;
+  const judgement = recoverableIfFound(judge(following.pin, following.kind, evidence), following);
   const { clock } = following;
   const idle = { progress: null, clock, stalled: false, busy: false, changesIn: Infinity };
   if (!hasEnded(judgement) && clock.healthyAt === null) return stepUnderway(following, policy, judgement, evidence.now);

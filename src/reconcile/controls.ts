@@ -92,7 +92,7 @@ export class Controls {
       ...record.rollout,
       pin,
       kind: record.kind,
-      clock: { startedAt: this.cluster.nomad.now(), healthyAt: null },
+      clock: { startedAt: this.cluster.nomad.now(key.region), healthyAt: null },
     };
     const policy = { ...DEFAULT_JOB_SETTINGS, waitForPromotion: false };
     for await (const look of followRollout(this.cluster, { key, start, policy: () => policy, signal })) {

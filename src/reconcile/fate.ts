@@ -114,9 +114,10 @@ export class FateFinder {
     { base, changes }: { base: string; changes: ReadonlySet<string> },
   ): Promise<Fate | null> {
     const { snapshot, project } = this.search;
-    const hidden = snapshot.missingSubmodules?.find((path) => changes.has(path) && !project.drops(`${path}/${file}`));
-    if (hidden !== undefined)
-      return unproved(`it may have moved into the submodule ${hidden}, which is not checked out`);
+    const mayHaveIt = (path: string): boolean => isAmong(path, changes) && !project.drops(`${path}/${file}`);
+    await snapshot.fetchSubmodules?.(mayHaveIt);
+    const hidden = snapshot.missingSubmodules?.find(mayHaveIt);
+    if (hidden !== undefined) return unproved(`it may have moved into the submodule ${hidden}, which is missing`);
     const isSuspect = (path: string): boolean =>
       path !== file && (this.jobsByFile.get(path)?.some((job) => job.key.id === key.id) ?? true);
     const suspects = this.arrivalsIn(changes).filter(isSuspect);
@@ -144,9 +145,7 @@ export class FateFinder {
 
   /** The files that are there now, and that are among `changes` or in a submodule that is. */
   private arrivalsIn(changes: ReadonlySet<string>): readonly string[] {
-    const isChanged = (path: string): boolean =>
-      changes.has(path) || [...path.matchAll(/\//g)].some(({ index }) => changes.has(path.slice(0, index)));
-    return memoize(this.arrivals, changes, () => this.search.snapshot.files.filter(isChanged));
+    return memoize(this.arrivals, changes, () => this.search.snapshot.files.filter((path) => isAmong(path, changes)));
   }
 
   /** Null if it cannot be read. A binary file has no text. */
@@ -159,6 +158,11 @@ export class FateFinder {
     };
     return memoize(this.texts, path, () => read().catch(() => null));
   }
+}
+
+/** Git lists a submodule as one path, whatever changed in it. */
+function isAmong(path: string, changes: ReadonlySet<string>): boolean {
+  return changes.has(path) || [...path.matchAll(/\//g)].some(({ index }) => changes.has(path.slice(0, index)));
 }
 
 /** An ancestor of this commit that had the job, or why there is none. */

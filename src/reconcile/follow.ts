@@ -104,12 +104,12 @@ async function gatherEvidence(nomad: NomadClient, key: JobKey, version: number, 
   const current = job?.Version === version;
   const versions = !job ? [] : current ? [job] : await readVersions(nomad, key);
   if (!job || (current && isSelfEvident(job))) {
-    return { versions, evaluations: [], deployments: [], allocations: [], now: nomad.now() };
+    return { versions, evaluations: [], deployments: [], allocations: [], now: nomad.now(key.region) };
   }
   const evaluations = await readEvaluations(nomad, key);
   const deployments = await readDeployments(nomad, key);
   // Taken before the allocations are read, so that none is credited with time in which it was not seen.
-  const now = nomad.now();
+  const now = nomad.now(key.region);
   // Older servers take the runs of a purged sysbatch job for those of its namesake.
   const allocations = await readAllocations(nomad, key, kindOf(job) === 'sysbatch' ? { all: true } : {});
   const settling = kindOf(job) === 'system' && outdated(job, { allocations }).length > 0;

@@ -122,7 +122,9 @@ export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaul
 
 function suspendedJobs(ledger: Ledger, region: string): JobKey[] {
   const control = ledger.control();
-  const suspensions = isUnreadable(control) ? [] : control.suspensions.filter((one) => isInForce(one, Date.now()));
+  const suspensions = isUnreadable(control)
+    ? []
+    : control.suspensions.filter((one) => isInForce(one, ledger.store.now()));
   return suspensions.flatMap(({ job }) => (job ? [{ region, ...job }] : []));
 }
 

@@ -22,7 +22,7 @@ export async function readVitals(cluster: Cluster, key: JobKey): Promise<Vitals 
   if (groups.length === 0) return { ...vitalsOf(live, []), consulUnread };
   if (live.Stop) return { ...vitalsOf(live, [{ state: 'down', reasons: ['the job is stopped'] }]), consulUnread };
 
-  const now = nomad.now();
+  const now = nomad.now(key.region);
   const all = await readAllocations(nomad, key);
   let evaluations: Promise<Evaluation[]> | undefined;
   const conditions = groups.map(async (group): Promise<Condition> => {

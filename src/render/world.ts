@@ -186,6 +186,7 @@ export class World {
       const { snapshot } = this.scene;
       const [matches, folder] = [await globMatcher(pattern), fixedFolder(pattern)];
       const reaches = await globReaches(pattern);
+      await snapshot.fetchSubmodules?.(reaches);
       const missing = snapshot.missingSubmodules?.find(reaches);
       if (missing) {
         const problem = `could match files in the submodule ${missing}, which is missing`;

@@ -160,12 +160,10 @@ export class Clone {
     return { ...tip, ...files, commit, isTip: false };
   }
 
-  async #filesOf({ sha }: Commit): ReturnType<typeof readTree> {
+  #filesOf({ sha }: Commit): ReturnType<typeof readTree> {
     const readBlob = (id: string, file: string): Promise<Uint8Array> => this.#reader.read(id, file);
     const store = { remote: this.#upstream.remote, git: this.#repository.options, readBlob };
-    const files = await readTree(store, sha, this.#suppliers);
-    await files.fetchSubmodules?.(() => true);
-    return files;
+    return readTree(store, sha, this.#suppliers);
   }
 
   #isLatest(sha: string | undefined, ref: string): boolean {

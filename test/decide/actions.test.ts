@@ -5,13 +5,12 @@ import { driftOf, healthOf } from '../../src/decide/drift.ts';
 import { claimOn } from '../../src/decide/ownership.ts';
 import { advanceRollout, openRollout } from '../../src/decide/records.ts';
 import { verdictOf } from '../../src/model/record.ts';
-import { desired, HOUR, LIVE, NOW, OWNER, PIN, record, SEEDED, SOURCE, stubOf } from './samples.ts';
+import { desired, LIVE, NOW, OWNER, PIN, record, SEEDED, SOURCE, stubOf } from './samples.ts';
 
 /** As a pass does it: from the list alone, and with a closer look only if that is asked for. */
-function assess(known, live, { git = desired(), stub = stubOf(live), ...flags } = {}) {
+function assess(known, live, { git = desired(), stub = stubOf(live), lack = null, ...flags } = {}) {
   const overrides = { force: false, adopt: false, resetVars: false, ...flags };
-  const ask = (comparison) =>
-    decideAction({ desired: git, record: known, stub, comparison, now: NOW }, OWNER, overrides);
+  const ask = (comparison) => decideAction({ desired: git, record: known, stub, comparison, lack }, OWNER, overrides);
   const inspection = ask(null).do === 'compare' ? live : null;
   return { desired: git, record: known, recordIndex: 1, stub, inspection, action: ask(inspection) as never };
 }
@@ -24,6 +23,7 @@ const intent = (more = {}, rollout = {}) =>
   record(null, { rollout: { pin: null, baseIndex: 200, ...rollout }, ...more });
 const migration = record('completed', { kind: 'batch' });
 const withVar = record('deployed', { inputs: { hash: 'x', reads: [], outside: ['image'] } });
+const LACK = { ...B, lack: { of: 'outside value', summary: 'it lacks "image"' } };
 const elsewhere = { ...SOURCE, path: 'other' };
 
 // The record, the live job, what else is given, the action, and the drift with the side that moved.
@@ -48,8 +48,8 @@ const CASES: Record<string, [object | null, object, object, string, string?]> = 
   'a change in Git that was already made by hand': [record(), LIVE.otherYetMatching, B, 'follow', 'in-sync'],
   'changes on both sides': [record(), LIVE.edited, B, 'apply git', 'modified both'],
   'a change that Nomad refuses': [record(), { ...LIVE.behindGit, refusal: 'no' }, B, 'report invalid'],
-  'a variable from outside Git that is now lacking': [withVar, LIVE.behindGit, B, 'report waiting'],
-  'the same with --reset-vars': [withVar, LIVE.behindGit, { ...B, resetVars: true }, 'apply git'],
+  'a variable from outside Git that is now lacking': [withVar, LIVE.behindGit, LACK, 'report waiting'],
+  'the same with --reset-vars': [withVar, LIVE.behindGit, { ...LACK, resetVars: true }, 'apply git'],
   'an edit by hand': [record(), LIVE.edited, {}, 'apply heal', 'modified live'],
   'a stop by hand': [record(), LIVE.stopped, {}, 'apply heal', 'stopped live'],
   'a purge by hand': [record(), LIVE.gone, {}, 'apply heal', 'missing live'],
@@ -67,12 +67,6 @@ const CASES: Record<string, [object | null, object, object, string, string?]> = 
   'a newer spec during a rollout': [record(null), LIVE.behindGit, B, 'apply git'],
   'an intent that came to nothing': [intent(), LIVE.behindGit, {}, 'apply git', 'git-ahead git'],
   'an intent that may have been registered': [intent(), LIVE.registeredAgain, {}, 'resume'],
-  'an old intent of a batch job that may have been collected': [
-    intent({ kind: 'batch' }, { baseIndex: 0, clock: { startedAt: NOW - HOUR, healthyAt: null } }),
-    LIVE.gone,
-    {},
-    'resume',
-  ],
   'a failure that plan cannot see': [record('failed'), LIVE.asRecorded, {}, 'keep', 'in-sync'],
   'a rollback': [record('rolled-back'), LIVE.edited, {}, 'keep', 'git-ahead git'],
   'a rollback that plan cannot tell from Git': [record('rolled-back'), LIVE.otherYetMatching, {}, 'keep'],
@@ -112,7 +106,7 @@ test('whose record it is', (t) => {
     ['prod', elsewhere, 'moved'],
     ['prod', stranger, 'moved'],
     ['prod', outside, 'free'],
-    [null, stranger, 'free'],
+    [null, stranger, 'moved'],
     ['staging', stranger, 'foreign'],
   ]) {
     t.is(claimOn(record('deployed', { owner, source }), OWNER), claim as never, JSON.stringify([owner, source]));

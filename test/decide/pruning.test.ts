@@ -5,9 +5,23 @@ import { OUTCOMES } from '../../src/model/outcome.ts';
 import { HOUR, MINUTE, nanos, OWNER, record, SEEDED, SOURCE } from './samples.ts';
 
 const LIVE = { CreateIndex: 10, SubmitTime: nanos(MINUTE), ParentID: '', Stop: false };
-const CONTEXT = { owner: OWNER, enabled: true, allowMass: false, clean: true, partial: false, managed: 10, others: [] };
+const CONTEXT = {
+  owner: OWNER,
+  enabled: true,
+  allowMass: false,
+  clean: true,
+  rival: null,
+  partial: false,
+  managed: 10,
+  others: [],
+};
 
-const orphan = (known = {}, more = {}) => ({ record: record('deployed', known), live: LIVE, dropped: false, ...more });
+const REMOVED = { is: 'removed' };
+const DROPPED = { is: 'dropped' };
+const UNPROVED = { is: 'unproved', why: 'it may only have moved' };
+const DISPLACED = { is: 'displaced', why: 'a flag may have moved it' };
+
+const orphan = (known = {}, more = {}) => ({ record: record('deployed', known), live: LIVE, fate: REMOVED, ...more });
 const intent = (baseIndex: number, live = {}) => ({
   ...orphan({}, { live: { ...LIVE, ...live } }),
   record: record(null, { rollout: { pin: null, baseIndex } }),
@@ -24,10 +38,14 @@ const CASES: Record<string, [ReturnType<typeof orphan>[], object, string]> = {
   'one that was made again after its update was cut short': [[intent(100, { CreateIndex: 150 })], {}, 'wait'],
   'one whose first register was cut short': [[intent(0)], {}, 'prune'],
   'one that appeared long after such an intent': [[intent(0, { SubmitTime: nanos(-HOUR) })], {}, 'wait'],
-  'one that is excluded': [[orphan({}, { dropped: true })], {}, 'release'],
-  'one that is excluded, but not in a commit': [[orphan({}, { dropped: true })], { clean: false }, 'leave'],
+  'one that is excluded': [[orphan({}, { fate: DROPPED })], {}, 'release'],
+  'one that is excluded, but not in a commit': [[orphan({}, { fate: DROPPED })], { clean: false }, 'leave'],
   'one that is gone': [[orphan({}, { live: null })], {}, 'release'],
-  'a collected migration, with prune off': [[orphan({ kind: 'batch' }, { live: null })], { enabled: false }, 'leave'],
+  'one that is gone, and may only have moved': [[orphan({}, { live: null, fate: UNPROVED })], {}, 'leave'],
+  'one that may only have moved': [[orphan({}, { fate: UNPROVED })], { allowMass: true }, 'wait'],
+  'one that a flag may have displaced': [[orphan({}, { fate: DISPLACED })], {}, 'wait'],
+  'the same, with --allow-mass-prune': [[orphan({}, { fate: DISPLACED })], { allowMass: true }, 'prune'],
+  'from a commit that may be the older one': [many(1), { rival: 'a'.repeat(40), allowMass: true }, 'wait'],
   'while another job is rolling out': [many(1), { others: [{ label: 'a', outcome: null }] }, 'wait'],
   'the only job': [many(1), { managed: 1 }, 'wait'],
   '3 of 4': [many(3), { managed: 4 }, 'prune'],
@@ -57,7 +75,7 @@ const anyOrphan = fc.record({
     })
     .map((fields) => record('deployed', fields)),
   live: mostly<typeof LIVE | null>(LIVE, null, { ...LIVE, CreateIndex: 50 }, { ...LIVE, ParentID: 'parent' }),
-  dropped: mostly(false, true),
+  fate: mostly<object>(REMOVED, DROPPED, UNPROVED),
 });
 const anyOutcome = mostly<string | null>('unchanged', null, ...Object.keys(OUTCOMES));
 const anyPass = fc
@@ -69,7 +87,10 @@ const anyPass = fc
   )
   .map(([orphans, outcomes, flags, partial]) => {
     const others = outcomes.map((outcome, index) => ({ label: `job ${index}`, outcome: outcome as never }));
-    return { orphans, context: { ...flags, partial, others, owner: OWNER, managed: orphans.length + others.length } };
+    return {
+      orphans,
+      context: { ...flags, partial, others, rival: null, owner: OWNER, managed: orphans.length + others.length },
+    };
   });
 
 test("only this owner's own jobs are ever stopped, and never past a guard", (t) => {
@@ -81,13 +102,13 @@ test("only this owner's own jobs are ever stopped, and never past a guard", (t) 
     pruned++;
     const { enabled, clean, partial, allowMass, managed, others } = context;
     const own = stopped.every(
-      ({ record, live, dropped }) =>
+      ({ record, live, fate }) =>
         record.owner === 'prod' &&
         record.source === SOURCE &&
         record.rollout.pin &&
         !record.protect &&
         live === LIVE &&
-        !dropped,
+        fate === REMOVED,
     );
     const well = others.every(({ outcome }) => /^(unchanged|deployed|completed|pruned|drifted)$/.test(outcome));
     const few = stopped.length < managed && (stopped.length <= 3 || stopped.length <= managed / 4);

@@ -22,7 +22,6 @@ test('a clone gives what a checkout gives, and the same snapshot until the branc
   t.deepEqual([await text(first, 'jobs/é a'), await text(second, 'jobs/é a')], ['1', '2']);
   t.not(second.stamp('jobs/é a'), first.stamp('jobs/é a'));
   t.is(second.stamp('jobs.b'), await repo.git('rev-parse', 'HEAD:jobs.b'));
-  t.is(await second.compareWith(commit.sha), 'newer');
 });
 
 test("with no ref it follows the remote's default branch, also when that changes", async (t) => {

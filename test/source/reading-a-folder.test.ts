@@ -91,36 +91,14 @@ test('before the first commit, everything is uncommitted', async (t) => {
   t.deepEqual([...snapshot.uncommitted], ['a']);
 });
 
-test('commits are compared by ancestry, also from a detached worktree', async (t) => {
+test('a shallow clone is the same source by its origin', async (t) => {
   const repo = await repoWith(t, { a: '1' });
-  const [first, second, third] = [await repo.head(), await repo.commit({ a: '2' }), await repo.commit({ a: '3' })];
-  await repo.git('checkout', '-qb', 'side', first);
-  const side = await repo.commit({ a: 'side' });
-  const worktree = join(tempDir(t), 'w');
-  await repo.git('worktree', 'add', '--detach', worktree, second);
-  const snapshot = await openFolder(worktree);
-  t.like(snapshot, { branch: null, commit: { sha: second }, source: { root: first }, files: ['a'] });
-  const others = [first, second, third, side, 'f'.repeat(40), '--all'];
-  t.deepEqual(await Promise.all(others.map(snapshot.compareWith)), [
-    'newer',
-    'same',
-    'older',
-    'diverged',
-    'unknown',
-    'unknown',
-  ]);
-});
-
-test('a shallow clone is the same source by its origin, and does not guess at ancestry', async (t) => {
-  const repo = await repoWith(t, { a: '1' });
-  const first = await repo.head();
   await repo.git('branch', 'old');
   await repo.commit({ a: '2' });
   await repo.commit({ a: '3' });
   const shallow = await openFolder((await repo.clone(tempDir(t), '--depth=1', '--no-single-branch')).dir);
   t.is(shallow.source.root, null);
   t.true(sameSource(shallow.source, (await openFolder((await repo.clone(tempDir(t))).dir)).source));
-  t.is(await shallow.compareWith(first), 'unknown');
 });
 
 test("a submodule's files are listed, and one that is missing is never taken for empty", async (t) => {

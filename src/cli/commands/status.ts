@@ -22,12 +22,16 @@ export function status(settings: Settings, dir?: string): Promise<number> {
       control: ledger.control(),
     }));
     const isWanted = await sourceFilter(settings, dir, regions);
-    const entries = statusEntries(regions, isWanted, Date.now()).filter(jobMatcher(options.only ?? []));
+    const now = cluster.nomad.now();
+    const entries = statusEntries(regions, isWanted, now).filter(jobMatcher(options.only ?? []));
     const holes = [...failures, ...[...byRegion.values()].flatMap(damageIn)];
     holes.forEach(warn);
     if (options.json) printJson(newestCommit(regions, isWanted), entries);
-    else print(entries.length === 0 ? 'No managed jobs. "drover sync" deploys some.' : statusTable(settings, entries));
-    if (!options.json) print(suspensionLines(regions, Date.now()).map(oneLine).join('\n'));
+    else
+      print(
+        entries.length === 0 ? 'No managed jobs. "drover sync" deploys some.' : statusTable(settings, entries, now),
+      );
+    if (!options.json) print(suspensionLines(regions, now).map(oneLine).join('\n'));
     const outcomes = options['exit-code'] ? entries.map(({ outcome }) => outcome) : [];
     return exitCodeOf(holes.length > 0 ? [...outcomes, 'unknown'] : outcomes);
   });
@@ -55,12 +59,12 @@ function newestCommit(regions: readonly RegionState[], isWanted: (source: Source
   return seen.sort((a, b) => b.seenAt - a.seenAt)[0]?.sha ?? null;
 }
 
-function statusTable(settings: Settings, entries: readonly StatusEntry[]): string {
+function statusTable(settings: Settings, entries: readonly StatusEntry[], now: number): string {
   const rows = entries.map((entry) => [
     entryLabel(entry),
     { text: `${entry.outcome}${entry.held ? ' (held)' : ''}`, style: outcomeStyle(entry.outcome) },
     entry.commit === null ? '-' : shortSha(entry.commit),
-    entry.updatedAt === null ? '-' : `${formatDuration(Math.max(1000, Date.now() - Date.parse(entry.updatedAt)))} ago`,
+    entry.updatedAt === null ? '-' : `${formatDuration(Math.max(1000, now - Date.parse(entry.updatedAt)))} ago`,
     entry.summary,
   ]);
   const notes = entries.flatMap((entry) =>

@@ -100,7 +100,7 @@ function warningsOf(survey: Survey): string[] {
     ...uncommittedWarning(survey).map((warning) => `${warning}, so the commit gets no status`),
     ...(left.length > 0
       ? [
-          `${plural(left.length, 'job')} removed from Git will keep running, since prune is off: ${names}${left.length > 5 ? ', …' : ''}`,
+          `prune is off, so Drover leaves ${plural(left.length, 'job')} running that this commit does not have: ${names}${left.length > 5 ? ', …' : ''}`,
         ]
       : []),
   ];

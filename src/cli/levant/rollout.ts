@@ -58,7 +58,7 @@ export async function follow(
   const start = {
     pin: { createIndex: job.CreateIndex, version: job.Version },
     kind: kindOf(job),
-    clock: { startedAt: cluster.nomad.now(), healthyAt: null },
+    clock: { startedAt: cluster.nomad.now(key.region), healthyAt: null },
     verdict: null,
   };
   const told = new Set<string>();

@@ -29,6 +29,11 @@ const WORDS = {
     style: '',
     effect: 'Drover deploys and heals the job again, starting with whatever is waiting.',
   },
+  prune: {
+    label: 'Prune',
+    style: 'danger',
+    effect: 'The job is stopped now. Drover has waited because it could not be sure that Git asks for that.',
+  },
 };
 
 export type JobAction = keyof typeof WORDS;
@@ -46,6 +51,7 @@ function offered({ job, record }: JobStory): JobAction[] {
     retry: !job.rolling && verdict !== null && isBad(verdict.outcome),
     suspend: job.suspended === null,
     resume: job.suspended !== null,
+    prune: job.outcome === 'waiting' && record.removal !== undefined && !record.protect && job.suspended === null,
   };
   return (Object.keys(offers) as JobAction[]).filter((action) => offers[action]);
 }

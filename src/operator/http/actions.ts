@@ -40,6 +40,7 @@ const ACTIONS: Record<JobAction, (controls: Controls, key: JobKey, request: Acti
   retry: (controls, key, { restart = false }) => controls.retry(key, { restart }),
   suspend: (controls, key, request) => controls.suspend(key.region, key, request.for ?? null),
   resume: (controls, key) => controls.resume(key.region, key, { all: false }),
+  prune: (controls, key) => controls.prune(key),
 };
 
 /** Hears of each action that was carried out. `job` is null for a sync. */
