@@ -20,7 +20,7 @@ export function holdsMistypedJob(
   const line = source.slice(source.lastIndexOf('\n', start) + 1, start + 300).replace(/\n.*/s, '');
   const [, word = ''] = /^\W*([a-z]*)/i.exec(line) ?? [];
   // A script or a CI file may have a line that starts so too, but not with a brace or a quoted name.
-  const readsAsJob = (/^job/i.test(word) || isTypoOf(word, 'job')) && /["'{“]/.test(line);
+  const readsAsJob = (/^job/i.test(word) || isTypoOf(word, 'job')) && /["'{“]/.test(line) && !/^\w+=[^{]*$/.test(line);
   if (readsAsJob && (error !== null || first?.kind === 'block' || line.trimEnd().endsWith('{'))) return true;
   if (!isJobLike) return false;
   if (items.some((item) => wrapsGroups(scanned, item))) return true;

@@ -9,7 +9,7 @@ import { desiredJob } from './desired.js';
 import { hasJobLikeName, holdsJob, isBinary, isNamedAsJob, isNeverJob } from './discover.js';
 import type { GitVariables } from './git-variables.js';
 import { retakeHash, type Unit } from './inputs.js';
-import { checkKey, checkMove } from './job-rules.js';
+import { checkKey } from './job-rules.js';
 import { Breaker, type Carried, memoize } from './memory.js';
 import { wanders } from './placement.js';
 import { failure, type Failure, renderUnit, type UnitResult, type Verdict } from './unit.js';
@@ -145,7 +145,6 @@ export class Pass {
     try {
       checkKey(unit.file, key, unit.settings);
       await variables.of(reader);
-      if (record) await checkMove(variables, record, reader);
     } catch (error) {
       return { verdict: { ...failure(unit.file, error), guess: key, inputs: verdict.inputs }, lasting: false };
     }

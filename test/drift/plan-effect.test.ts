@@ -12,7 +12,7 @@ async function planned(t, before: JobOptions, changes: JobOptions[]): Promise<{ 
   for (const change of changes) {
     w.repo.write({ 'web.nomad.hcl': good('web', { ...before, version: 2, ...change }) });
     const { summary, effect } = (await w.drover('plan --json --adopt')).job('web');
-    entries.push({ summary: summary.replace(/^.*?: /, ''), effect });
+    entries.push({ summary: summary.replace(/^.*?: |; .*/g, ''), effect });
   }
   return entries;
 }

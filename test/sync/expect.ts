@@ -6,6 +6,7 @@ const EXIT_CODES = {
   unchanged: 0,
   deployed: 0,
   completed: 0,
+  pruned: 0,
   'awaiting-promotion': 4,
   waiting: 4,
   'rolled-back': 3,

@@ -54,7 +54,7 @@ test('a new file with a typo in its first line is invalid', async (t) => {
   const { code, json } = await w.sync();
   t.is(code, 1);
   const invalid = json.jobs.filter(({ outcome }) => outcome === 'invalid');
-  t.deepEqual(invalid.map(({ summary }) => /^\S+:1:/.exec(summary)?.[0]).sort(), ['quote.hcl:1:', 'word.hcl:1:']);
+  t.deepEqual(invalid.map(({ summary }) => /^[^:]+:1:/.exec(summary)?.[0]).sort(), ['quote.hcl:1:', 'word.hcl:1:']);
 });
 
 test('a mistyped variable is invalid, and any other unused one shows in the plan of an unchanged job', async (t) => {

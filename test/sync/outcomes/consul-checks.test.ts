@@ -23,7 +23,8 @@ const ACL = `acl { enabled = true, default_policy = "deny", tokens { master = "$
 /** Two regions, each with a Consul of its own. That of eu has ACLs. */
 const servers = once(async () => {
   const [consul, us] = await Promise.all([startConsul(ACL), startConsul()]);
-  const nomad = await startNomad({ regions: ['eu', 'us'], consul: { eu: { address: consul.address, token: TOKEN }, us } });
+  const agents = { eu: { address: consul.address, token: TOKEN }, us: { address: us.address } };
+  const nomad = await startNomad({ regions: ['eu', 'us'], consul: agents });
   return { consul, nomad };
 });
 
