@@ -30,7 +30,7 @@ async function populate(places: NomadApi[]): Promise<Record<string, string>> {
   const kinds = {
     service: (id) => good(id, { inTask: TEMPLATE, inJob: SPREAD, inGroup: 'network {\n port "http" {}\n}' }),
     system: (id) => good(id, { type: 'system' }),
-    finished: (id) => batch(id),
+    dispatched: (id) => batch(id, 'true', { inJob: 'parameterized {}' }),
     cron: (id) => periodic(id),
     zero: (id) => good(id, { count: 0, inGroup: SCALING, update: { canary: 1, auto_revert: true } }),
     unpaced: (id) => good(id, { count: 0, update: false, inJob: 'update {\n max_parallel = 0\n}' }),
@@ -160,8 +160,10 @@ test('a token that may only read gets full JSON, is told that it is unchecked, a
 
 test('a job id that climbs out of the folder is written inside it', async (t) => {
   const w = await createWorld(t, { nomad: await secureNomad() });
+  await w.eu.run(idle('..\\..\\b'));
   await w.eu.run(idle('a/../../../b'));
   const NOMAD_TOKEN = await w.nomad.token(`namespace "${w.namespace}" { policy = "write" }`);
   const imported = await w.drover('import . --json', { env: { NOMAD_TOKEN } });
-  t.regex(imported.job('a/../../../b').file, /^eu\/[\w-]+\/a-b~\w+\.nomad\.json$/);
+  t.regex(imported.job('..\\..\\b').file, /^eu\/[\w-]+\/b~\w+\.nomad\.json$/);
+  t.regex(imported.output, /can misread the id/);
 });

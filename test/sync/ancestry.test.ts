@@ -1,4 +1,5 @@
 // Which commit is the newer is decided by ancestry and by the origin's branches. Commit times are made to mislead.
+import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { byId, idleFiles, liveVersion, PRUNING, standing, without } from '../drift/scenes.ts';
@@ -8,8 +9,14 @@ import { expectOutcome } from './expect.ts';
 const ABC = ['a', 'b', 'c'];
 const versionOfA = (version: string) => ({ 'a.nomad.hcl': idle('a', { version }) });
 
+/** A link to the world's repository, which a test can take away. */
+const originOf = (w: World) => join(w.tmp, 'origin');
+const cutOff = (w: World) => rmSync(originOf(w));
+
 async function pruningWorld(t): Promise<World> {
   const w = await createWorld(t);
+  symlinkSync(w.dir, originOf(w));
+  await w.repo.git('remote', 'add', 'origin', `file://${originOf(w)}`);
   w.repo.date = '2026-01-01T00:00:00Z';
   await w.deploy({ 'drover.toml': PRUNING, ...idleFiles(ABC) });
   return w;
@@ -18,12 +25,13 @@ async function pruningWorld(t): Promise<World> {
 let clones = 0;
 
 /** What CI checks out for the commit that the world is at. */
-function shallow(w: World): Promise<Repo> {
-  return w.repo.clone(join(w.tmp, `clone-${clones++}`), '--depth=1');
+async function shallow(w: World): Promise<Repo> {
+  const clone = await w.repo.clone(join(w.tmp, `clone-${clones++}`), '--depth=1');
+  await clone.git('remote', 'set-url', 'origin', `file://${originOf(w)}`);
+  return clone;
 }
 
 const syncIn = (w: World, { dir }: Repo, ...flags: string[]) => w.drover(['sync', '--json', ...flags], { cwd: dir });
-const cutOff = (repo: Repo) => repo.git('remote', 'set-url', 'origin', `file://${repo.dir}-gone`);
 
 for (const origin of ['can be asked', 'is out of reach']) {
   test(`a shallow clone of the parent is superseded after its child, where the origin ${origin}`, async (t) => {
@@ -32,7 +40,7 @@ for (const origin of ['can be asked', 'is out of reach']) {
     const parent = await shallow(w);
     await w.commit({ ...versionOfA('child'), ...idleFiles(['d']) });
     const child = await shallow(w);
-    if (origin === 'is out of reach') await Promise.all([parent, child].map(cutOff));
+    if (origin === 'is out of reach') cutOff(w);
     t.is((await syncIn(w, child)).code, 0);
     const proxy = await w.proxy();
     expectOutcome(t, await syncIn(w, parent), 'a', 'superseded');
@@ -59,7 +67,7 @@ test('a commit whose place cannot be proved deploys, and prunes nothing however 
   await w.commit(without('b'));
   await w.commit(versionOfA('new'));
   const clone = await shallow(w);
-  await cutOff(clone);
+  cutOff(w);
   t.like(byId(await syncIn(w, clone), 'outcome'), { a: 'deployed', b: 'waiting' });
   t.regex(expectOutcome(t, await syncIn(w, clone, '--allow-mass-prune'), 'b', 'waiting').summary, /history/);
   t.deepEqual(await standing(w.eu), ABC);

@@ -76,6 +76,7 @@ test.serial('a migration whose register has left no trace among the events is he
   await sync.kill('SIGKILL');
   await collect(w);
   for (let index = 0; index < 120; index++) await w.eu.run(idle(`other-${index}`));
+  expectOutcome(t, await w.sync('jobs'), 'migrate', 'unknown');
   t.like(expectOutcome(t, await w.sync('jobs'), 'migrate', 'unknown'), { held: true });
   t.is(proxy.count(REGISTER), 1);
 });

@@ -39,7 +39,7 @@ test('a service that has died is failed and keeps its dependants back, until it 
   t.is((await remote.status(next)).state, 'failure');
 
   rmSync(join(w.tmp, 'broken'));
-  await w.eu.post('/v1/job/db/evaluate', { JobID: 'db', EvalOptions: { ForceReschedule: true } });
+  for (const { ID } of await w.eu.get('/v1/job/db/allocations')) await w.eu.post(`/v1/allocation/${ID}/stop`, {});
   await eventually(async () => (await w.sync()).code === 0);
   t.truthy(await w.eu.job('app'));
   t.is((await remote.status(next)).state, 'success');

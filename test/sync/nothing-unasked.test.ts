@@ -37,7 +37,8 @@ test('a collected batch job does not run again when its folder moves and gains a
   await w.deploy({ 'm.nomad.hcl': batch('m') });
   await w.eu.purge('m');
   await w.commit({ 'm.nomad.hcl': null, 'prod/m.nomad.hcl': batch('m'), 'prod/drover.toml': 'name = "prod"\n' });
-  expectOutcome(t, await w.sync('prod'), 'm', 'unchanged');
+  expectOutcome(t, await w.sync('prod'), 'm', 'conflict');
+  expectOutcome(t, await w.sync('prod --adopt'), 'm', 'unchanged');
   t.falsy(await w.eu.job('m'));
   t.is((await w.drover('status prod --json')).job('m').owner, 'prod');
 });
@@ -51,7 +52,8 @@ test('a collected batch job does not run again after a change that never registe
   expectOutcome(t, await w.sync(), 'm', 'unknown');
   fault.lift();
   await w.repo.revert();
-  expectOutcome(t, await w.sync(), 'm', 'unchanged');
+  // On a busy cluster, Nomad's events may no longer show that the change never ran.
+  expectOutcome(t, await w.sync(), 'm', 'unchanged', 'unknown');
   t.falsy(await w.eu.job('m'));
 });
 

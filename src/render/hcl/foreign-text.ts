@@ -1,8 +1,8 @@
 /** HCL1 left every `${…}` and `%{…}` as written. This finds the ones that are meant for some other program. */
 import type { Edit } from '../edits.js';
 
-/** A shell's `${NAME:-default}`, `${#NAME}`, `${NAME[@]}` and the like, and Spring's `${a.b:default}`. */
-const SHELL = /^(?:#\w|[\w.-]+(?::|#|%%|%[./*]|\/\/|\^|,,|\[[@*]\]))/;
+/** A shell's `${NAME:-default}`, `${#NAME}`, `${NAME[@]}` and the like, Spring's `${a.b:default}`, and a method call. */
+const SHELL = /^(?:#\w|\w+\.[\w.]+\(|[\w.-]+(?::|#|%%|%[./*]|\/\/|\^|,,|\[[@*]\]))/;
 /** Nomad's parser lets an unknown name through as it is written. */
 const NAME = /^\s*(?!(?:true|false|null|var|local)\s*$)[a-z_][\w-]*(?:\.[\w-]+|\[\w+\])*\s*$/i;
 /** Arithmetic and conditions on values that the template has filled in, and `${"$"}`. No shell has these. */
