@@ -41,7 +41,10 @@ export async function runProgram(args: readonly string[]): Promise<number> {
       });
     }
     command.addHelpText('after', helpAfter(spec)).action(async () => {
-      const given = command.options.map((option) => [option.name(), command.getOptionValue(option.attributeName())]);
+      const given = command.options.map((option) => [
+        option.name(),
+        command.getOptionValue(option.attributeName()) as unknown,
+      ]);
       const flags = Object.fromEntries(given.filter(([, value]) => value !== undefined)) as Options;
       const [{ loadSettings }, run] = await Promise.all([import('../config/settings.js'), spec.load()]);
       (await import('./engine.js')).tuneEngine(spec.longLived ?? false);

@@ -65,17 +65,6 @@ export function schemaFor(folder: string) {
     })
     .partial()
     .extend({ name: z.string().regex(/^[\w-]{1,64}$/) });
-  const notification = z
-    .strictObject({
-      url_file: path,
-      url_env: z.string(),
-      secret_file: path,
-      secret_env: z.string(),
-      events: z.array(z.string()).min(1),
-      sources: z.array(z.string()).min(1),
-    })
-    .partial()
-    .extend({ kind: z.enum(['slack', 'webhook']) });
   return z
     .strictObject({
       ...flags,
@@ -86,9 +75,24 @@ export function schemaFor(folder: string) {
       webhook_secret_file: path,
       regions: z.record(z.string(), region),
       sources: z.array(source),
-      notifications: z.array(notification),
+      notifications: z.array(notificationSchema(path)),
     })
     .partial();
+}
+
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- SettingsFile is inferred from it
+function notificationSchema(path: z.ZodType<string, string>) {
+  return z
+    .strictObject({
+      url_file: path,
+      url_env: z.string(),
+      secret_file: path,
+      secret_env: z.string(),
+      events: z.array(z.string()).min(1),
+      sources: z.array(z.string()).min(1),
+    })
+    .partial()
+    .extend({ kind: z.enum(['slack', 'webhook']) });
 }
 
 export type SettingsFile = z.output<ReturnType<typeof schemaFor>>;

@@ -74,9 +74,8 @@ export class Surveyor {
     const project = await loadProject(snapshot, fresh);
     const { observed, reachable, region, owner, remembered, records } = await this.lookAround(snapshot, project, fresh);
     const ledgers = reachable.map((name) => cluster.ledger(name));
-    const synced =
-      instead && ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt)[0];
-    const other = synced && (await instead(synced.sha));
+    const [synced] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
+    const other = synced && (await instead?.(synced.sha));
     if (other) return this.survey({ snapshot: other, fresh });
     const placing = placeOf(ledgers, owner, snapshot, options);
     const own = records.filter((record) => claimOn(record, owner) === 'ours');
@@ -91,8 +90,7 @@ export class Surveyor {
     });
     const order = resolveOrder(rendering.jobs, rendering.problems);
     const needed = new Set([...order.values()].flat().map(({ name }) => name));
-    const selected = (job: DesiredJob | JobRecord): boolean =>
-      options.only.length === 0 || this.selects({ ...job.key, file: job.file });
+    const selected = ({ key, file }: DesiredJob | JobRecord): boolean => this.selects({ ...key, file });
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
     const scope = { owner, snapshot, project };
     const [assessed, place, { orphans, problems }] = await Promise.all([
@@ -124,12 +122,11 @@ export class Surveyor {
       managed: own.length,
       pruned,
       passedOver: rendering.passedOver,
-      warnings: [
-        ...project.warnings,
-        ...rendering.warnings,
-        ...warningsAbout(cluster, observed),
-        ...consulWarning(assessments),
-      ],
+      warnings: project.warnings.concat(
+        rendering.warnings,
+        warningsAbout(cluster, observed),
+        consulWarning(assessments),
+      ),
       unmanaged: () => unmanagedJobs(observed, records, rendering),
     };
     this.refuseEmpty(survey, rendering);

@@ -1,7 +1,7 @@
 import { describeError, DroverError, FileError, UnavailableError } from '../model/errors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Disk } from './disk.js';
-import { complaint, gitOutput, runGit } from './git.js';
+import { complaint, runGit } from './git.js';
 import { addHiddenEdits, noteIfEdited } from './hidden-edits.js';
 import { readCommit, readRoot } from './history.js';
 import { readOrigin } from './origin.js';

@@ -125,21 +125,28 @@ test('--repo follows a branch that is reset, and not one that is merely behind',
   t.is(await liveVersion(w.eu, 'a'), '1');
 });
 
+/** A full clone of the stale branch, whose origin has main as its default. */
+async function pullRequest(w: World): Promise<Repo> {
+  await w.repo.git('checkout', '-q', 'main');
+  return w.repo.clone(join(w.tmp, 'pull-request'), '--branch=stale');
+}
+
 test('a pull request that is behind main is planned as its merge', async (t) => {
   const w = await staleBranch(t, { 'b.nomad.hcl': idle('b', { version: 2 }), ...without('c') });
-  for (const { dir } of [w.repo, await shallow(w)]) {
+  const [tip, clone, full] = [await w.repo.head(), await shallow(w), await pullRequest(w)];
+  for (const { dir } of [full, clone]) {
     const plan = await w.drover('plan --json', { cwd: dir });
     t.deepEqual(byId(plan, 'action'), { a: 'none', b: 'update', c: 'prune', d: 'none' }, plan.output);
-    t.is(plan.json.commit, await w.repo.head());
+    t.is(plan.json.commit, tip);
     t.regex(plan.json.warnings.join(), /merge/);
   }
-  t.is(await w.repo.git('status', '--porcelain'), '');
-  t.notRegex(await w.repo.git('fsck', '--unreachable'), /commit/);
+  t.is(await full.git('status', '--porcelain'), '');
+  t.notRegex(await full.git('fsck', '--unreachable'), /commit/);
 });
 
 test('a job file that conflicts with main is invalid in that plan', async (t) => {
   const w = await staleBranch(t, versionOfA('stale'));
-  const plan = await w.drover('plan --json');
+  const plan = await w.drover('plan --json', { cwd: (await pullRequest(w)).dir });
   t.is(plan.code, 1, plan.output);
   t.regex(plan.job('a').summary, /conflicts with/);
   t.is(plan.job('d').action, 'none');

@@ -22,7 +22,8 @@ const DEPENDANT = {
 
 test('a service that has died is failed and keeps its dependants back, until it recovers', async (t) => {
   const w = await createWorld(t);
-  const deployer = await w.commit({ 'db.nomad.hcl': good('db', { script: fragileScript(w) }) });
+  const reschedule = { attempts: 1, interval: '24h', delay: '1h', delay_function: 'constant' };
+  const deployer = await w.commit({ 'db.nomad.hcl': good('db', { script: fragileScript(w), reschedule }) });
   const remote = await w.publish();
   t.is((await w.sync()).code, 0);
   await kill(w);
@@ -39,7 +40,7 @@ test('a service that has died is failed and keeps its dependants back, until it 
   t.is((await remote.status(next)).state, 'failure');
 
   rmSync(join(w.tmp, 'broken'));
-  for (const { ID } of await w.eu.get('/v1/job/db/allocations')) await w.eu.post(`/v1/allocation/${ID}/stop`, {});
+  await w.eu.post('/v1/job/db/evaluate', { JobID: 'db', EvalOptions: { ForceReschedule: true } });
   await eventually(async () => (await w.sync()).code === 0);
   t.truthy(await w.eu.job('app'));
   t.is((await remote.status(next)).state, 'success');

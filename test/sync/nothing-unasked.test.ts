@@ -38,7 +38,7 @@ test('a collected batch job does not run again when its folder moves and gains a
   await w.eu.purge('m');
   await w.commit({ 'm.nomad.hcl': null, 'prod/m.nomad.hcl': batch('m'), 'prod/drover.toml': 'name = "prod"\n' });
   expectOutcome(t, await w.sync('prod'), 'm', 'conflict');
-  expectOutcome(t, await w.sync('prod --adopt'), 'm', 'unchanged');
+  expectOutcome(t, await w.sync('prod', '--adopt'), 'm', 'unchanged');
   t.falsy(await w.eu.job('m'));
   t.is((await w.drover('status prod --json')).job('m').owner, 'prod');
 });

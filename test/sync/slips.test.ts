@@ -36,7 +36,7 @@ test('a renamed file does not lose its variables', async (t) => {
   const toml = (path: string) => ({ 'drover.toml': `[[jobs]]\npath = "${path}"\nvars = { v = "7" }\n` });
   await w.deploy({ ...toml('a-*'), 'a-web.nomad': withVariable('web'), 'a-api.nomad': withVariable('api') });
   await w.commit({ 'a-web.nomad': null, 'web.nomad': withVariable('web') });
-  t.regex((await w.sync()).job('web').summary, /moved here from a-web.nomad, and would lose .* "v"/);
+  t.regex((await w.sync()).job('web').summary, /moved from a-web.nomad, and has lost "v"/);
   await w.commit({ 'a-api.nomad': null, 'api.nomad': withVariable('api') });
   expectRefusal(t, await w.sync(), /path "a-\*" matches no file/);
   await w.deploy(toml('*.nomad'));
