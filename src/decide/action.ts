@@ -72,8 +72,10 @@ function report(outcome: Outcome, summary: string): Action {
   return { do: 'report', outcome, summary };
 }
 
+export type Spec = Pick<KnownRender, 'specHash' | 'inputs'>;
+
 /** Equal inputs count too: a newer Nomad may parse the same file into more fields, and that is no change in Git. */
-export function isSameSpec(a: KnownRender, b: KnownRender): boolean {
+export function isSameSpec(a: Spec, b: Spec): boolean {
   return a.specHash === b.specHash || a.inputs.hash === b.inputs.hash;
 }
 
@@ -124,11 +126,23 @@ function decideUnmanaged({ stub, comparison, record }: Situation, { adopt, force
   return { do: 'apply', cause: 'git' };
 }
 
-function decideNewSpec({ comparison, lack }: Situation, record: JobRecord, { resetVars }: Overrides): Action {
+/** Whether Git is back at a batch spec that has run, after a change of which it is unknown whether Nomad ever had it. */
+function undoesDoubtfulChange({ kind, rollout: { pin, intent } }: JobRecord, desired: KnownRender): boolean {
+  return (
+    runsToCompletion(kind) && pin === null && intent?.replaced !== undefined && isSameSpec(intent.replaced, desired)
+  );
+}
+
+function decideNewSpec(situation: Situation, record: JobRecord, { resetVars, force }: Overrides): Action {
+  const { desired, comparison, lack } = situation;
   if (lack && !resetVars) return { do: 'report', outcome: 'waiting', summary: lack.summary, waitsFor: lack.of };
   if (!comparison) return COMPARE;
   const { live, differs, refusal } = comparison;
   if (refusal !== null) return report('invalid', refusal);
+  if (!live && !force && record.retry === null && undoesDoubtfulChange(record, desired)) {
+    const doubt = 'this spec has run before, and the change that it undoes may never have reached Nomad';
+    return report('unknown', `${doubt}; "drover sync --force" runs it again`);
+  }
   // Plan misses some changes, so if what runs is known to be the old spec, the register call gets the last word.
   const runsOldSpec = live !== null && live.fingerprint === record.rollout.pin?.fingerprint;
   // Not so for a batch job: once its version is tagged, Nomad runs even an identical spec again.

@@ -132,7 +132,8 @@ export function advanceRollout(record: JobRecord, rollout: Rollout, now: number)
   const { verdict: before, cause } = record.rollout;
   if (before?.final) return record;
   const { intent, ...begun } = rollout;
-  const next = { ...record, rollout: begun };
+  // A call of which nothing is known may never have landed, so what it was to replace still counts.
+  const next = { ...record, rollout: rollout.pin === null ? rollout : begun };
   const { verdict } = rollout;
   if (!verdict || verdict.outcome === before?.outcome) return next;
   // An autoscaler makes versions all day, and they would push everything else out of the history.

@@ -1,5 +1,5 @@
 import test from 'ava';
-import { batch, createWorld, good, idle, REGISTER } from '../support/index.ts';
+import { batch, createWorld, EVENT_STREAM, eventually, good, idle, REGISTER } from '../support/index.ts';
 import { expectOutcome, untilDeployment } from './expect.ts';
 
 const PRUNING = { 'drover.toml': 'name = "prod"\nprune = true\n' };
@@ -55,6 +55,25 @@ test('a collected batch job does not run again after a change that never registe
   // On a busy cluster, Nomad's events may no longer show that the change never ran.
   expectOutcome(t, await w.sync(), 'm', 'unchanged', 'unknown');
   t.falsy(await w.eu.job('m'));
+});
+
+test('nor does it run again when Nomad cannot show whether that change was registered', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'm.nomad.hcl': batch('m') });
+  await w.eu.purge('m');
+  await w.commit({ 'm.nomad.hcl': batch('m', 'true', { version: 2 }) });
+  const proxy = await w.proxy();
+  proxy.answer(EVENT_STREAM, 500);
+  const fault = proxy.answer(REGISTER, 503);
+  const syncing = w.sync();
+  await eventually(() => fault.hits > 0);
+  await w.eu.run(idle('other'));
+  expectOutcome(t, await syncing, 'm', 'unknown');
+  fault.lift();
+  await w.repo.revert();
+  expectOutcome(t, await w.sync(), 'm', 'unknown');
+  t.falsy(await w.eu.job('m'));
+  expectOutcome(t, await w.sync('--force'), 'm', 'completed');
 });
 
 test('a batch job with count 0 is not registered again after Nomad collects it', async (t) => {
