@@ -29,7 +29,7 @@ const unlisted = readdirSync(new URL('src', import.meta.url), { withFileTypes: t
 if (unlisted) throw new Error(`src/${unlisted.name}/ has no import rules. Add it to MAY_IMPORT in eslint.config.js.`);
 
 /** The packages that the pure folders may import. Everything else could do I/O. */
-const PURE = { model: [], decide: ['croner', 'json-diff'] };
+const PURE = { model: ['@exodus/bytes/encoding-lite.js', 'fastest-levenshtein'], decide: ['croner', 'json-diff'] };
 
 const NO_CLOCK_OR_CHANCE = [
   {

@@ -31,7 +31,7 @@ const loaded = new WeakMap<Snapshot, Project>();
  * Reads the `drover.toml` in the snapshot's folder. Without one, every file in the folder may be a job. Each snapshot's
  * is read once, unless `fresh`.
  */
-export async function loadProject(snapshot: Snapshot, fresh = false): Promise<Project> {
+export async function loadProject(snapshot: Snapshot, { fresh = false } = {}): Promise<Project> {
   const project =
     (!fresh && loaded.get(snapshot)) || ((await readOwnFile(snapshot)) ?? (await projectWithoutFile(snapshot)));
   loaded.set(snapshot, project);

@@ -1,9 +1,5 @@
+import { type LineAndColumn, offsetAt } from '../model/position.js';
 import { LIMITS, pastLimit } from './limits.js';
-
-export interface LineAndColumn {
-  readonly line: number;
-  readonly column: number;
-}
 
 interface Piece {
   readonly text: string;
@@ -28,19 +24,12 @@ export class Output {
   }
 
   /** The offset in the source that gave this place in the output. */
-  sourceOffset({ line, column }: LineAndColumn): number {
-    const lines = this.toString().split('\n', line);
-    const last = [...(lines.pop() ?? '')].slice(0, Math.max(0, column - 1)).join('');
-    let offset = lines.reduce((sum, text) => sum + text.length + 1, last.length);
+  sourceOffset(place: LineAndColumn): number {
+    let offset = offsetAt(this.toString(), place);
     for (const piece of this.pieces) {
       if (offset < piece.text.length || piece === this.pieces.at(-1)) return piece.at + (piece.copied ? offset : 0);
       offset -= piece.text.length;
     }
     return 0;
   }
-}
-
-export function lineAndColumn(text: string, offset: number): LineAndColumn {
-  const lines = text.slice(0, offset).split('\n');
-  return { line: lines.length, column: [...(lines.at(-1) ?? '')].length + 1 };
 }

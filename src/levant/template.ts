@@ -1,4 +1,5 @@
 import { FileError, type Position } from '../model/errors.js';
+import { lineAndColumn } from '../model/position.js';
 import type { Variables } from '../model/project.js';
 import { compareText } from '../model/text.js';
 import { locate } from './evaluate.js';
@@ -6,7 +7,6 @@ import { execute } from './execute.js';
 import type { Context, TemplateHost } from './functions/define.js';
 import { checkFunction } from './functions/index.js';
 import { Budget, LIMITS, pastLimit } from './limits.js';
-import { lineAndColumn } from './output.js';
 import { parseTemplate } from './parser.js';
 import { TemplateError } from './syntax.js';
 import { Whole, fromData, type GoValue } from './values.js';

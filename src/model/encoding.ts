@@ -1,4 +1,6 @@
+import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding-lite.js';
 import { FileError } from './errors.js';
+import { lineAndColumn } from './position.js';
 import { decodeText } from './text.js';
 
 /**
@@ -7,17 +9,15 @@ import { decodeText } from './text.js';
  */
 export function encodingError(file: string, bytes: Uint8Array, text: string): FileError | undefined {
   if (!text.includes('\ufffd') || isUnicode(bytes)) return undefined;
-  const index = text.split('\n').findIndex((line) => line.includes('\ufffd') && !/^\s*(#|\/\/)/.test(line));
-  if (index < 0) return undefined;
-  return new FileError({ file, line: index + 1 }, 'this line is not UTF-8', 'Save the file as UTF-8.');
+  const lost = /(?<![^\n])(?![^\S\n]*(?:#|\/\/))[^\n\ufffd]*\ufffd/.exec(text);
+  if (!lost) return undefined;
+  const { line } = lineAndColumn(text, lost.index);
+  return new FileError({ file, line }, 'this line is not UTF-8', 'Save the file as UTF-8.');
 }
 
 function isUnicode(bytes: Uint8Array): boolean {
-  const [first = 0, second = 0] = bytes;
-  // UTF-16, by its BOM.
-  if (first >= 0xfe && second >= 0xfe) return true;
   try {
-    new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
     return true;
   } catch {
     return false;

@@ -1,17 +1,16 @@
-const UTF8 = new TextDecoder();
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { distance } from 'fastest-levenshtein';
 
 /** A file's text, the same however it was saved: UTF-8 or UTF-16 with a BOM, and LF, CRLF or CR. */
 export function decodeText(bytes: Uint8Array): string {
-  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
-  const encoding = mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8';
-  const text = (encoding === 'utf-8' ? UTF8 : new TextDecoder(encoding)).decode(bytes);
+  const text = legacyHookDecode(bytes, 'utf-8');
   return text.replaceAll(text.includes('\n') ? '\r\n' : '\r', '\n');
 }
 
 /** One line that cannot steer a terminal or reorder the text around it. */
 export function oneLine(text: string): string {
   return text
-    .replace(/\s*[\r\n\t\u2028\u2029]\s*/g, ' ')
+    .replace(/\s+/g, (space) => (/[\r\n\t\u2028\u2029]/.test(space) ? ' ' : space))
     .replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '\ufffd')
     .trim();
 }
@@ -37,20 +36,8 @@ export function nearest(word: string, known: Iterable<string>): string | undefin
   let best: string | undefined;
   let bestDistance = Math.max(2, Math.floor(word.length / 3)) + 1;
   for (const candidate of known) {
-    const distance = editDistance(word.slice(0, 100).toLowerCase(), candidate.toLowerCase());
-    if (distance < bestDistance) [best, bestDistance] = [candidate, distance];
+    const edits = distance(word.slice(0, 100).toLowerCase(), candidate.toLowerCase());
+    if (edits < bestDistance) [best, bestDistance] = [candidate, edits];
   }
   return best;
-}
-
-function editDistance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, index) => index);
-  for (let i = 0; i < a.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < b.length; j++) {
-      next.push(Math.min((next[j] ?? 0) + 1, (row[j + 1] ?? 0) + 1, (row[j] ?? 0) + (a[i] === b[j] ? 0 : 1)));
-    }
-    row = next;
-  }
-  return row[b.length] ?? 0;
 }

@@ -71,7 +71,7 @@ export class Surveyor {
   /** Throws for what stops the whole pass: bad settings, no job files, or no region that answers. */
   async survey({ snapshot, fresh = false, instead }: SurveyRequest): Promise<Survey> {
     const { cluster, options } = this;
-    const project = await loadProject(snapshot, fresh);
+    const project = await loadProject(snapshot, { fresh });
     const { observed, reachable, region, owner, remembered, records } = await this.lookAround(snapshot, project, fresh);
     const ledgers = reachable.map((name) => cluster.ledger(name));
     const [synced] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);

@@ -1,4 +1,5 @@
 import type { Position } from '../model/errors.js';
+import { lineAndColumnFinder } from '../model/position.js';
 
 /** Takes a line and column of some text to the place in the user's files that it came from. */
 export type Locate = (line: number, column: number) => Position;
@@ -40,18 +41,11 @@ export function inFile(file: string): Locate {
   return (line, column) => ({ file, line, column });
 }
 
-/** Columns count characters, not UTF-16 units. Offsets that come in order cost one walk over the text in all. */
+/** Offsets that are asked for in order cost one walk over the text in all. */
 export function positionFinder(text: string, locate: Locate): (offset: number) => Position {
-  let [line, lineStart] = [1, 0];
+  const find = lineAndColumnFinder(text);
   return (offset) => {
-    if (offset < lineStart) [line, lineStart] = [1, 0];
-    for (let end; (end = text.indexOf('\n', lineStart)) >= 0 && end < offset; line++) lineStart = end + 1;
-    return locate(line, [...text.slice(lineStart, offset)].length + 1);
+    const { line, column } = find(offset);
+    return locate(line, column);
   };
-}
-
-export function offsetAt(text: string, line: number, column: number): number {
-  const lines = text.split('\n', line);
-  const before = lines.slice(0, -1).reduce((sum, { length }) => sum + length + 1, 0);
-  return before + [...(lines.at(-1) ?? '')].slice(0, column - 1).join('').length;
 }

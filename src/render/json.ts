@@ -1,60 +1,47 @@
+import { printParseErrorCode, visit } from 'jsonc-parser';
 import { FileError } from '../model/errors.js';
 import { type Locate, positionFinder } from './edits.js';
 import { LIMITS } from './limits.js';
 
-const TOKEN = /[ \t\n\r]*(?:([{}[\]:,])|(")|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)/y;
-// eslint-disable-next-line no-control-regex -- JSON forbids these in a string
-const IN_STRING = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})|["\\\x00-\x1f]/g;
+const PROBLEMS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
+  PropertyNameExpected: 'expected a key in double quotes',
+  ValueExpected: 'expected a value',
+  ColonExpected: 'expected a colon',
+  CommaExpected: 'expected a comma or a closing bracket',
+  CloseBraceExpected: 'expected a comma or a closing bracket',
+  CloseBracketExpected: 'expected a comma or a closing bracket',
+  EndOfFileExpected: 'text after the end',
+  InvalidCommentToken: 'JSON has no comments',
+  InvalidSymbol: 'expected a value, or text in double quotes',
+  UnexpectedEndOfString: 'this string is not closed',
+  InvalidUnicode: 'this string has a bad escape',
+  InvalidEscapeCharacter: 'this string has a bad escape',
+  InvalidCharacter: 'this string has a tab or another control character',
+};
 
 /** Unlike `JSON.parse`, says where the mistake is, and quotes nothing of the text, which may hold secrets. */
 export function parseJson(text: string, locate: Locate): unknown {
-  const fault = findFault(text);
-  if (!fault) return JSON.parse(text);
-  throw new FileError(positionFinder(text, locate)(fault.offset), `not valid JSON: ${fault.problem}`);
-}
-
-type Expected = 'a value' | 'a key in double quotes' | 'a colon' | 'a comma or a closing bracket';
-
-function findFault(text: string): { offset: number; problem: string } | undefined {
-  const closers: string[] = [];
-  let expected: Expected = 'a value';
-  let previous = '';
-  for (let at = 0; ;) {
-    const here = (problem: string): { offset: number; problem: string } => ({
-      offset: text.length - text.slice(at).trimStart().length,
-      problem,
-    });
-    const valueEnded: boolean = expected === 'a comma or a closing bracket';
-    if (valueEnded && closers.length === 0)
-      return /^[ \t\n\r]*$/.test(text.slice(at)) ? undefined : here('text after the end');
-    TOKEN.lastIndex = at;
-    const found = TOKEN.exec(text);
-    const sign = found?.[1] ?? found?.[2] ?? '';
-    const end = sign === '"' ? endOfString(text, TOKEN.lastIndex) : TOKEN.lastIndex;
-    if (end < 0) return here('this string is not closed, or has a bad escape');
-    if (!found) return here(`expected ${expected}`);
-    if (sign === closers.at(-1) && (valueEnded || previous === '{' || previous === '[')) {
-      closers.pop();
-      expected = 'a comma or a closing bracket';
-    } else if (valueEnded && sign === ',') expected = closers.at(-1) === '}' ? 'a key in double quotes' : 'a value';
-    else if (expected === 'a key in double quotes' && sign === '"') expected = 'a colon';
-    else if (expected === 'a colon' && sign === ':') expected = 'a value';
-    else if (expected === 'a value' && (sign === '' || sign === '"')) expected = 'a comma or a closing bracket';
-    else if (expected === 'a value' && (sign === '{' || sign === '[')) {
-      if (closers.push(sign === '{' ? '}' : ']') > LIMITS.nesting)
-        return here(`nested deeper than the limit of ${LIMITS.nesting} levels`);
-      expected = sign === '{' ? 'a key in double quotes' : 'a value';
-    } else return here(`expected ${expected}`);
-    [previous, at] = [sign, end];
-  }
-}
-
-function endOfString(text: string, from: number): number {
-  IN_STRING.lastIndex = from;
-  for (let found; (found = IN_STRING.exec(text));) {
-    if (found[0].length === 1) return found[0] === '"' ? IN_STRING.lastIndex : -1;
-  }
-  return -1;
+  const refuse = (offset: number, problem: string): never => {
+    throw new FileError(positionFinder(text, locate)(offset), problem);
+  };
+  let depth = 0;
+  const enter = (offset: number): void => {
+    if (++depth > LIMITS.nesting) refuse(offset, `nested deeper than the limit of ${LIMITS.nesting} levels`);
+  };
+  const leave = (): void => void depth--;
+  visit(
+    text,
+    {
+      onObjectBegin: enter,
+      onArrayBegin: enter,
+      onObjectEnd: leave,
+      onArrayEnd: leave,
+      onError: (code, offset) =>
+        refuse(offset, `not valid JSON: ${PROBLEMS[printParseErrorCode(code)] ?? 'this value is malformed'}`),
+    },
+    { disallowComments: true },
+  );
+  return JSON.parse(text);
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {

@@ -1,10 +1,13 @@
-const WIDE =
-  /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]/u;
+import stringWidth from 'string-width';
+
+/** No column is this wide, and on Node 20 the time to split a text into characters grows with its square. */
+const LONGEST_MEASURED = 1000;
 
 /** How many columns of a terminal `text` takes. */
 export function widthOf(text: string): number {
+  // The library's first call takes longer than the rest of a table.
   if (/^[ -~]*$/.test(text)) return text.length;
-  return [...text].reduce((sum, character) => sum + characterWidth(character), 0);
+  return stringWidth(text.slice(0, LONGEST_MEASURED)) + Math.max(0, text.length - LONGEST_MEASURED);
 }
 
 export function pad(text: string, width: number): string {
@@ -16,17 +19,10 @@ export function clip(text: string, width: number): string {
   if (widthOf(text) <= width) return text;
   let kept = '';
   let used = 1;
-  for (const character of text) {
-    used += characterWidth(character);
+  for (const { segment } of new Intl.Segmenter().segment(text.slice(0, LONGEST_MEASURED))) {
+    used += stringWidth(segment);
     if (used > width) break;
-    kept += character;
+    kept += segment;
   }
   return width < 1 ? '' : `${kept}…`;
-}
-
-function characterWidth(character: string): number {
-  // This selector makes the character before it an emoji, two columns wide.
-  if (character === '\ufe0f') return 1;
-  if (/[\p{Mn}\p{Me}\p{Cf}]/u.test(character)) return 0;
-  return WIDE.test(character) ? 2 : 1;
 }

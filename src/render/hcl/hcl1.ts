@@ -1,5 +1,6 @@
+import { offsetAt } from '../../model/position.js';
 import { isJson } from '../discover.js';
-import { applyEdits, type Edit, type Locate, offsetAt, positionFinder } from '../edits.js';
+import { applyEdits, type Edit, type Locate, positionFinder } from '../edits.js';
 import { foreignEscapes } from './foreign-text.js';
 import { type Scan, scan, type Token } from './scan.js';
 
@@ -22,7 +23,7 @@ function edit(before: Located, edits: readonly Edit[]): Located {
   if (edits.length === 0) return before;
   const after = applyEdits(before.source, edits);
   const at = positionFinder(before.source, before.locate);
-  return { source: after.text, locate: (line, column) => at(after.original(offsetAt(after.text, line, column))) };
+  return { source: after.text, locate: (line, column) => at(after.original(offsetAt(after.text, { line, column }))) };
 }
 
 /** A block may have had keys that are quoted or hold dots, and commas between them. A map still may. */

@@ -1,7 +1,8 @@
 import { FileError, type Position, positionText } from '../../model/errors.js';
 import type { Job } from '../../model/job.js';
 import { type Diagnostic, ParseError } from '../../model/parse.js';
-import { applyEdits, type Edit, type Edited, type Locate, offsetAt, positionFinder } from '../edits.js';
+import { offsetAt } from '../../model/position.js';
+import { applyEdits, type Edit, type Edited, type Locate, positionFinder } from '../edits.js';
 import { LIMITS } from '../limits.js';
 import { isTypoOf } from '../typos.js';
 import { asDefaults, type Assignment, variablesText } from './assign.js';
@@ -109,7 +110,7 @@ function explain({ diagnostics }: ParseError, request: HclJob, edited: Edited, f
     const text = message.replace(/\.$/, '');
     if (line === null) return { position: { file }, text };
     if (line < firstVariableLine) {
-      return { position: at(edited.original(offsetAt(edited.text, line, column ?? 1))), text };
+      return { position: at(edited.original(offsetAt(edited.text, { line, column: column ?? 1 }))), text };
     }
     let next = firstVariableLine;
     const culprit = assignments.find(({ hcl }) => (next += hcl.split('\n').length) > line) ?? assignments.at(-1);

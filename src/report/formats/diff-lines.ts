@@ -1,4 +1,4 @@
-import { diff } from 'json-diff';
+import { diffArrays } from 'diff';
 import type { Change } from '../../model/report.js';
 import { oneLine, plural, truncate } from '../../model/text.js';
 
@@ -12,8 +12,9 @@ export interface DiffLine {
 const SIGNS = { added: '+', removed: '-', edited: '~' } as const;
 const CONTEXT = 2;
 const LONGEST_LINE = 400;
-/** Matching lines up takes quadratic time. Past this many, what lies between the first and last edit is shown whole. */
-const MOST_LINES_MATCHED = 1500;
+/** Matching takes a step for each line and edit. Past this many steps or edits, both sides are shown whole. */
+const MOST_STEPS = 20_000_000;
+const MOST_EDITS = 1000;
 
 /** Changes as the lines of a diff, at most `limit` and one that counts the rest. */
 export function diffLines(changes: readonly Change[], limit = Infinity): DiffLine[] {
@@ -53,27 +54,15 @@ export function valueDiff(change: Change): DiffLine[] {
   });
 }
 
-function matchLines(before: readonly string[], after: readonly string[]): DiffLine[] {
-  const shortest = Math.min(before.length, after.length);
-  let head = 0;
-  let tail = 0;
-  while (head < shortest && before[head] === after[head]) head++;
-  while (head + tail < shortest && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  const signed = (sign: DiffLine['sign'], texts: readonly string[]): DiffLine[] =>
-    texts.map((text) => ({ sign, text }));
-  const [removed, added] = [before.slice(head, before.length - tail), after.slice(head, after.length - tail)];
-  const middle =
-    removed.length + added.length > MOST_LINES_MATCHED
-      ? [...signed('-', removed), ...signed('+', added)]
-      : matchMiddle(removed, added);
-  return [...signed(' ', before.slice(0, head)), ...middle, ...signed(' ', before.slice(before.length - tail))];
+function matchLines(before: string[], after: string[]): DiffLine[] {
+  const maxEditLength = Math.min(MOST_EDITS, Math.floor(MOST_STEPS / (before.length + after.length + 1)));
+  const runs = diffArrays(before, after, { maxEditLength });
+  if (!runs) return [...signed('-', before), ...signed('+', after)];
+  return runs.flatMap(({ added, removed, value }) => signed(added ? '+' : removed ? '-' : ' ', value));
 }
 
-function matchMiddle(before: readonly string[], after: readonly string[]): DiffLine[] {
-  // json-diff looks strings up in plain objects, where a line such as "constructor" is always found.
-  const guarded = (lines: readonly string[]): string[] => lines.map((line) => `|${line}`);
-  const steps = diff(guarded(before), guarded(after), { full: true }) as [DiffLine['sign'], string][];
-  return steps.map(([sign, text]) => ({ sign, text: text.slice(1) }));
+function signed(sign: DiffLine['sign'], texts: readonly string[]): DiffLine[] {
+  return texts.map((text) => ({ sign, text }));
 }
 
 /** Like `oneLine`, but keeps the indentation. */
