@@ -10,7 +10,7 @@ const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // The dashboard's script, style sheet and icon become strings in the operator's chunk.
 const browser = await build({
-  entryPoints: ['main.ts', 'style.css', 'icon.svg'].map((name) => `src/operator/dashboard/browser/${name}`),
+  entryPoints: ['main.ts', 'style.css', 'icon.svg'].map((name) => `src/web/dashboard/browser/${name}`),
   outdir: 'dist',
   write: false,
   bundle: true,

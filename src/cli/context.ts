@@ -1,7 +1,7 @@
 /** Opens what a command needs, and closes it whatever happens. */
 import type { Settings } from '../config/settings.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { Cluster } from '../reconcile/cluster.js';
+import type { Cluster } from '../cluster/cluster.js';
 import { openCluster } from '../wiring/pass.js';
 import { openSource } from '../wiring/source.js';
 

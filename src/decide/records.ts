@@ -22,7 +22,7 @@ import { hasLaterStage } from './order.js';
 import type { Owner } from './ownership.js';
 import { replacedBy, withoutRemoval } from './settle.js';
 
-export interface Occasion {
+export interface Attribution {
   readonly owner: Owner;
   /** Null for files that are not exactly a commit's. */
   readonly commit: string | null;
@@ -70,7 +70,7 @@ export interface Opening {
 export function openRollout(
   { desired, record }: Pick<Assessment, 'desired' | 'record'>,
   opening: Opening,
-  { owner, commit, now }: Occasion,
+  { owner, commit, now }: Attribution,
 ): JobRecord {
   const { cause, kind, baseIndex, pin, until } = opening;
   const replaced = record && replacedBy(record, baseIndex);
@@ -158,7 +158,7 @@ export function refreshed(stored: JobRecord, { desired, inspection, presence }: 
 /** `asker` is the person who confirmed the prune, if one did. */
 export function prunedRecord(
   record: JobRecord,
-  { commit, now }: Pick<Occasion, 'commit' | 'now'>,
+  { commit, now }: Pick<Attribution, 'commit' | 'now'>,
   asker?: Pick<HistoryEntry, 'by' | 'reason'>,
 ): JobRecord {
   const verdict = verdictOf('pruned', asker ? 'stopped by "drover prune"' : 'removed from Git, and stopped');

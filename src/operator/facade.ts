@@ -6,7 +6,7 @@ import type { HistoryEntry, JobRecord } from '../model/record.js';
 import type { DriftEntry, Progress } from '../model/report.js';
 import type { Commit } from '../model/snapshot.js';
 import type { LoggedStatus } from '../model/status-log.js';
-import type { Asker, Controls } from '../reconcile/controls.js';
+import type { Asker, Controls } from '../control/controls.js';
 
 export interface OperatorState {
   /** This process, as a lease names its holder. */

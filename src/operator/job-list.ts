@@ -1,6 +1,6 @@
 import type { JobView } from './facade.js';
 import { jobViews } from './job-views.js';
-import type { Steward } from './steward.js';
+import type { Steward } from './target.js';
 
 /** A list that takes less time than this to make is never served stale. */
 const CHEAP = 10;

@@ -12,10 +12,10 @@ import { severityRank } from '../model/outcome.js';
 import { isPruned, isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
 import { type DriftEntry, entryLabel, type JobEntry, type JobResult } from '../model/report.js';
 import { compareText } from '../model/text.js';
-import type { Cluster } from '../reconcile/cluster.js';
+import type { Cluster } from '../cluster/cluster.js';
 import type { JobState } from '../reconcile/job-state.js';
 import type { JobView } from './facade.js';
-import type { Steward } from './steward.js';
+import type { Steward } from './target.js';
 
 type Located = Omit<JobEntry, 'summary'>;
 type Standing = { readonly entry: JobResult } & Pick<

@@ -11,19 +11,19 @@ import { DroverError, describeError } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
-import type { Cluster } from '../reconcile/cluster.js';
-import { type Asker, Controls } from '../reconcile/controls.js';
-import { readLedgers } from '../reconcile/lookup.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { type Asker, Controls } from '../control/controls.js';
+import { readLedgers } from '../cluster/lookup.js';
 import { atMost } from '../timing/timers.js';
 import { openCluster, reconcileOptions } from '../wiring/pass.js';
 import type { CommitDetail, Facade, JobDetail, JobView, OperatorState, SourceView } from './facade.js';
 import { JobList } from './job-list.js';
 import { createLog, type Log, Trouble } from './log.js';
-import { Lookout } from './lookout.js';
+import { Lookout } from './cluster-watch.js';
 import { Metrics } from './metrics.js';
 import { targetsOf } from './notices.js';
 import { startSchedules } from './schedules.js';
-import { Steward } from './steward.js';
+import { Steward } from './target.js';
 import { commitDetail, jobDetail, sourceView } from './views.js';
 
 export class Operator implements Facade {
@@ -149,7 +149,7 @@ export class Operator implements Facade {
       const [view, lastSeen] = [sourceView(steward), steward.freshness.lastSeen()];
       return { view, inFlight, waiting, lastSeen, undeliveredNotifications: notifier?.undelivered ?? 0 };
     });
-    const streams = new Map(cluster.knownRegions().map((region) => [region, cluster.wakeups.isConnected(region)]));
+    const streams = new Map(cluster.knownRegions().map((region) => [region, cluster.streams.isConnected(region)]));
     return this.gauges.render({ sources, jobs: this.jobs(), streams });
   }
 

@@ -2,9 +2,9 @@
 import { readable } from '../ledger/ledger.js';
 import { DroverError, UnavailableError } from '../model/errors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { Cluster } from '../reconcile/cluster.js';
+import type { Cluster } from '../cluster/cluster.js';
 import { atMost } from '../timing/timers.js';
-import type { Fetched } from './feed.js';
+import type { Fetched } from './fetcher.js';
 import { ledgersOf } from './job-views.js';
 import { recall } from './recall.js';
 import type { Term } from './term.js';

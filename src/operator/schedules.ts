@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { Cron } from 'croner';
 import { DroverError, describeError } from '../model/errors.js';
 import { formatDrift, formatOfFile } from '../report/formats/index.js';
-import type { Steward } from './steward.js';
+import type { Steward } from './target.js';
 
 /** Returns the way to stop. */
 export function startSchedules(steward: Steward): () => void {

@@ -1,6 +1,6 @@
 import type { OperatorSettings, SourceSettings } from '../config/settings-operator.js';
 import type { NomadClient } from '../nomad/client.js';
-import type { Cluster } from '../reconcile/cluster.js';
+import type { Cluster } from '../cluster/cluster.js';
 import type { NotifyTarget } from '../report/notify/post.js';
 import type { Log } from './log.js';
 import type { Metrics } from './metrics.js';

@@ -7,7 +7,7 @@ import { describeError } from '../model/errors.js';
 import { type DriftReport, entryLabel } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { readLedgers } from '../reconcile/lookup.js';
+import { readLedgers } from '../cluster/lookup.js';
 import { Reconciler } from '../reconcile/reconciler.js';
 import type { Surveyor, SurveyRequest } from '../reconcile/survey.js';
 import type { Forge } from '../report/forges/forge.js';
@@ -20,7 +20,7 @@ import { openNotifier } from './notices.js';
 import { Alarm, Coalescer } from './pacing.js';
 import { postOf } from './prompts.js';
 import type { Surroundings } from './surroundings.js';
-import { Touches } from './touches.js';
+import { Touches } from './triggers.js';
 
 const UPKEEP_AFTER = 500;
 

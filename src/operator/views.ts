@@ -6,13 +6,13 @@ import { isoTime } from '../model/duration.js';
 import { type JobKey, keyText, shortSha } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';
 import { entryLabel } from '../model/report.js';
-import type { Cluster } from '../reconcile/cluster.js';
-import { loggedStatuses } from '../reconcile/heads.js';
-import { historyOf } from '../reconcile/lookup.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { loggedStatuses } from '../ledger/heads.js';
+import { historyOf } from '../cluster/lookup.js';
 import { parseRemote } from '../source/remote.js';
 import type { CommitDetail, JobDetail, JobView, SourceView } from './facade.js';
 import { ledgersOf, recordsOf } from './job-views.js';
-import type { Steward } from './steward.js';
+import type { Steward } from './target.js';
 
 export function sourceView({ around, feed, post, trouble, passedAt }: Steward): SourceView {
   const { name, settings } = around.source;

@@ -4,8 +4,8 @@ import { callDeadline } from '../decide/settle.js';
 import type { Survey } from '../decide/survey.js';
 import { describeError, UnavailableError } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
-import { outlastCall } from './calls.js';
-import type { Cluster } from './cluster.js';
+import { outlastCall } from '../kinds/job/calls.js';
+import type { Cluster } from '../cluster/cluster.js';
 import { moveHead, overtakerOf, placeOf } from './heads.js';
 import type { Surveyor, SurveyRequest } from './survey.js';
 

@@ -11,8 +11,8 @@ interface Reads {
 /** Knows whether a source's last pass is still the newest, and so whether it may write. */
 import type { Survey } from '../decide/survey.js';
 import type { JobResult } from '../model/report.js';
-import type { Cluster } from './cluster.js';
-import { saveStanding, syncedCommit } from './heads.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { saveStanding, syncedCommit } from '../ledger/heads.js';
 
 export class HeadGuard {
   private readonly reads = new Map<string, Reads>();

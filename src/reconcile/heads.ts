@@ -1,25 +1,14 @@
-/** A source's head records: the older-commit guard, the log of commit statuses, and outcomes that no job's record holds. */
-import { isDeepStrictEqual } from 'node:util';
+/** Places a commit among those that the head records name, and makes it the newest. */
 import { precedenceByAncestry, precedenceByBranches } from '../decide/precedence.js';
 import type { Place } from '../decide/survey.js';
-import { type Holder, type Ledger, readable } from '../ledger/ledger.js';
+import { syncedCommit } from '../ledger/heads.js';
+import type { Holder, Ledger } from '../ledger/ledger.js';
 import type { SyncedCommit } from '../model/head.js';
-import { severityRank } from '../model/outcome.js';
-import { entryLabel, type JobResult } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { type LoggedStatus, mergeStatusLogs } from '../model/status-log.js';
-import { compareText, truncate } from '../model/text.js';
-
-/** A variable holds 64 KiB, and the status log takes up to 30. */
-const STANDING_BYTES = 24 * 1024;
 
 /** Enough of an id to be unique among one repository's commits. */
 const ANCESTOR_LENGTH = 16;
 const MOST_ANCESTORS = 100;
-
-export function syncedCommit(ledger: Ledger, holder: Holder): SyncedCommit | undefined {
-  return readable(ledger.head(holder))?.commit ?? undefined;
-}
 
 /** How the snapshot's commit stands to those that the head records name. With `force`, it is ahead of any. */
 export async function placeOf(
@@ -103,52 +92,4 @@ export async function moveHead(ledger: Ledger, holder: Holder, move: HeadMove): 
 
 function withRival({ rival, ...commit }: SyncedCommit, { precedence, other }: Place): SyncedCommit {
   return precedence === 'unproved' && other !== null ? { ...commit, rival: other } : commit;
-}
-
-export function loggedStatuses(ledgers: readonly Ledger[], holder: Holder): LoggedStatus[] {
-  return mergeStatusLogs(...ledgers.map((ledger) => readable(ledger.head(holder))?.statuses ?? []));
-}
-
-/** The commit that every head record names as the newest, if they agree. */
-export function agreedCommit(ledgers: readonly Ledger[], holder: Holder): string | undefined {
-  const named = new Set(ledgers.flatMap((ledger) => readable(ledger.head(holder))?.commit?.sha ?? []));
-  return named.size === 1 ? [...named][0] : undefined;
-}
-
-/** Every region keeps the whole log, so that any one of them is enough. Written or not, each is then freshly read. */
-export async function saveStatuses(
-  ledgers: readonly Ledger[],
-  holder: Holder,
-  log: readonly LoggedStatus[],
-): Promise<void> {
-  const saves = await Promise.allSettled(
-    ledgers.map(async (ledger) => {
-      const { index } = ledger.head(holder);
-      await ledger.updateHead(holder, (head) => ({ ...head, statuses: mergeStatusLogs(head.statuses, log) }));
-      if (ledger.head(holder).index === index) await ledger.readHead(holder);
-    }),
-  );
-  const [first] = saves;
-  if (first?.status === 'rejected' && saves.every(({ status }) => status === 'rejected')) throw first.reason;
-}
-
-/** Keeps the worst of `results`, as many as fit, unless the head has moved on from `commit`. */
-export function saveStanding(
-  ledger: Ledger,
-  holder: Holder,
-  commit: string | undefined,
-  all: readonly JobResult[],
-): Promise<void> {
-  let room = STANDING_BYTES;
-  const results = all
-    .map((result) => ({ ...result, summary: truncate(result.summary, 400), reasons: result.reasons.slice(0, 3) }))
-    .sort((a, b) => severityRank(a.outcome) - severityRank(b.outcome) || compareText(entryLabel(a), entryLabel(b)))
-    .filter((result) => (room -= Buffer.byteLength(JSON.stringify(result))) > 0);
-  return ledger.updateHead(holder, (head) => {
-    const current = results.length === 0 || head.standing.at >= (head.commit?.seenAt ?? 0);
-    const stands =
-      (current && isDeepStrictEqual(head.standing.results, results)) ||
-      (commit !== undefined && head.commit?.sha !== commit);
-    return stands ? head : { ...head, standing: { at: ledger.store.now(), results } };
-  });
 }

@@ -6,7 +6,7 @@ import { keyText } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
 import { isUnreadable } from '../model/record.js';
 import { listJobs } from '../nomad/jobs.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster } from '../cluster/cluster.js';
 
 /** How long a region that failed last time may hold up the others. */
 const PATIENCE = 250;

@@ -1,7 +1,7 @@
 /** Stops the jobs that Git no longer has, and keeps the ledger tidy. */
 import { barByPeople, type Circumstances } from '../decide/gate.js';
 import { decidePrunes, type PruneContext } from '../decide/prune.js';
-import type { Occasion } from '../decide/records.js';
+import type { Attribution } from '../decide/records.js';
 import { plainResult, recordedResult } from '../decide/results.js';
 import { releasedRecord } from '../decide/runs.js';
 import { callDeadline } from '../decide/settle.js';
@@ -10,13 +10,13 @@ import { describeError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { isPruned, type JobRecord } from '../model/record.js';
 import type { JobResult } from '../model/report.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster } from '../cluster/cluster.js';
 import type { Freshness } from './head-guard.js';
 import type { RolloutQueue } from './queue.js';
-import { isSameClaim, stopRemoved } from './stop.js';
+import { isSameClaim, stopRemoved } from '../kinds/job/stop.js';
 
 export interface PrunerHost {
-  occasion(): Occasion;
+  attribution(): Attribution;
   circumstances(region: string): Circumstances;
   /** Whether the survey that this pruner was made from is still the newest word on this region. */
   isCurrent(region: string, freshness: Freshness): Promise<boolean>;
@@ -83,7 +83,7 @@ export class Pruner {
   /** `drover prune` has no checkout, and goes by this mark. */
   private markAsWaiting(state: OrphanState): void {
     const { record } = state.orphan;
-    const { commit } = this.host.occasion();
+    const { commit } = this.host.attribution();
     if (state.marked || commit === null || record.removal?.commit === commit) return;
     state.marked = true;
     const mark = async (): Promise<void> => {
@@ -108,7 +108,7 @@ export class Pruner {
   private async release({ record, live }: SurveyedOrphan): Promise<void> {
     try {
       // A job that is not there yet may be on its way, and must not arrive unmanaged.
-      if ((callDeadline(record) ?? 0) > this.host.occasion().now) return;
+      if ((callDeadline(record) ?? 0) > this.host.attribution().now) return;
       if (!(await this.host.isCurrent(record.key.region, 'recent'))) return;
       await forget(this.cluster, record);
       if (live)
@@ -136,7 +136,7 @@ export class Pruner {
       if (!(await this.host.isCurrent(key.region, freshness)) || signal.aborted) return 'a newer commit has come';
       return barByPeople(key, record.file, this.host.circumstances(key.region))?.summary ?? null;
     };
-    const { commit } = this.host.occasion();
+    const { commit } = this.host.attribution();
     const early = await objection('recent');
     if (early !== null || commit === null) return notPruned(record, early ?? 'there are uncommitted changes');
     const done = await stopRemoved(this.cluster, record, { commit, objection });

@@ -1,7 +1,7 @@
 /** Makes Nomad run what one source says. `sync` makes one pass and waits for it to settle; the operator keeps passing. */
 import type { Assessment } from '../decide/assessment.js';
 import type { Circumstances } from '../decide/gate.js';
-import type { Occasion } from '../decide/records.js';
+import type { Attribution } from '../decide/records.js';
 import { problemResult } from '../decide/results.js';
 import { cleanCommit, pruneContext, type Survey } from '../decide/survey.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -10,7 +10,7 @@ import { type JobKey, keyText } from '../model/identity.js';
 import { entryLabel, type JobResult } from '../model/report.js';
 import { Pacer } from '../timing/pacer.js';
 import { claimPass } from './claim.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster } from '../cluster/cluster.js';
 import { HeadGuard } from './head-guard.js';
 import {
   asReported,
@@ -283,7 +283,7 @@ export class Reconciler {
     });
   }
 
-  private occasion(region?: string): Occasion {
+  private attribution(region?: string): Attribution {
     const survey = this.current();
     return { owner: survey.owner, commit: cleanCommit(survey), now: this.cluster.nomad.now(region) };
   }
@@ -300,7 +300,7 @@ export class Reconciler {
 
   private prunerHost(survey: Survey): PrunerHost {
     return {
-      occasion: () => this.occasion(),
+      attribution: () => this.attribution(),
       circumstances: (region) => this.circumstances(region),
       isCurrent: async (region, freshness) => (await this.guard.isCurrent(region, freshness)) && this.latest === survey,
       track: (work) => this.track(work),
@@ -312,7 +312,7 @@ export class Reconciler {
     return {
       survey: () => this.current(),
       tick: () => ++this.ticks,
-      occasion: (region) => this.occasion(region),
+      attribution: (region) => this.attribution(region),
       circumstances: (region) => this.circumstances(region),
       isCurrent: (region, freshness) => this.guard.isCurrent(region, freshness),
       obstacleFor: (row) => this.findObstacle(keyText(row.assessment.desired.key)),

@@ -4,7 +4,7 @@ import type { Assessment } from '../decide/assessment.js';
 import { type Bar, barByHealing, barByOrder, barByPeople, type Circumstances } from '../decide/gate.js';
 import type { Obstacle } from '../decide/order.js';
 import { claimOn } from '../decide/ownership.js';
-import type { Occasion } from '../decide/records.js';
+import type { Attribution } from '../decide/records.js';
 import { plainResult } from '../decide/results.js';
 import type { Survey } from '../decide/survey.js';
 import { backoff } from '../model/backoff.js';
@@ -12,13 +12,13 @@ import { suspensionOf } from '../model/control.js';
 import { keyText } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';
 import type { JobResult } from '../model/report.js';
-import { failureAction } from './assess.js';
-import type { Cluster } from './cluster.js';
+import { failureAction } from '../kinds/job/compare.js';
+import type { Cluster } from '../cluster/cluster.js';
 import type { Freshness } from './head-guard.js';
 import type { ReconcileListener, ReconcileOptions } from './options.js';
 import type { RolloutQueue, Turn } from './queue.js';
-import { runRollout } from './rollout.js';
-import type { Ending, RolloutHost } from './rollout-host.js';
+import { runRollout } from '../kinds/job/rollout.js';
+import type { Ending, RolloutHost } from '../kinds/kind.js';
 import type { Row, Task } from './row.js';
 
 const MOST_STALE_RUNS = 8;
@@ -27,7 +27,7 @@ const MOST_STALE_RUNS = 8;
 export interface RunnerHost {
   survey(): Survey;
   tick(): number;
-  occasion(region: string): Occasion;
+  attribution(region: string): Attribution;
   circumstances(region: string): Circumstances;
   isCurrent(region: string, freshness: Freshness): Promise<boolean>;
   obstacleFor(row: Row): Obstacle | null;
@@ -172,7 +172,7 @@ export class Runner {
       host.isCurrent(key.region, row.staleRuns > 0 ? 'exact' : freshness);
     return {
       wantsLogs: !options.continuous,
-      occasion: () => host.occasion(key.region),
+      attribution: () => host.attribution(key.region),
       policy: () => {
         const { settings } = row.assessment.desired;
         const { control, now } = host.circumstances(key.region);

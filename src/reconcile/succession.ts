@@ -9,8 +9,8 @@ import type { LiveJob } from '../model/job.js';
 import type { JobRecord } from '../model/record.js';
 import type { NomadClient } from '../nomad/client.js';
 import { readJob } from '../nomad/jobs.js';
-import { failureAction } from './assess.js';
-import { hasTasksLeft } from './stop.js';
+import { failureAction } from '../kinds/job/compare.js';
+import { hasTasksLeft } from '../kinds/job/stop.js';
 
 type Wait = Extract<Assessment['action'], { do: 'report' }>;
 

@@ -5,7 +5,7 @@ import { claimOn } from '../decide/ownership.js';
 import { refreshed } from '../decide/records.js';
 import { cleanCommit, type Survey } from '../decide/survey.js';
 import type { JobRecord } from '../model/record.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster } from '../cluster/cluster.js';
 import { forget } from './pruner.js';
 
 /** Few enough at a time that rollouts are not kept waiting behind them. */

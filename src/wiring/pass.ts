@@ -3,7 +3,7 @@ import { consulSettings } from '../config/settings-consul.js';
 import { actorOf, countOption, nomadSettings, placementDefaults, type Settings } from '../config/settings.js';
 import { createConsulReader } from '../levant/consul.js';
 import { createParser } from '../nomad/parse.js';
-import { Cluster } from '../reconcile/cluster.js';
+import { Cluster } from '../cluster/cluster.js';
 import type { ReconcileOptions } from '../reconcile/options.js';
 import { Surveyor } from '../reconcile/survey.js';
 import { Renderer } from '../render/renderer.js';

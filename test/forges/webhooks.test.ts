@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import test from 'ava';
 import fc from 'fast-check';
-import { MAX_WEBHOOK_BYTES, readWebhook } from '../../src/operator/webhook-proof.ts';
+import { MAX_WEBHOOK_BYTES, readWebhook } from '../../src/web/webhook-proof.ts';
 import { startReceiver } from '../support/forges/index.ts';
 import { eventually, sharedGitea } from '../support/index.ts';
 

@@ -1,7 +1,7 @@
 import test from 'ava';
-import { isLoopback, parseListen } from '../../src/operator/http/address.ts';
-import { openSession, sealSession, SESSION_SECONDS } from '../../src/operator/http/session.ts';
-import { Throttle } from '../../src/operator/http/throttle.ts';
+import { isLoopback, parseListen } from '../../src/web/address.ts';
+import { openSession, sealSession, SESSION_SECONDS } from '../../src/web/session.ts';
+import { Throttle } from '../../src/web/throttle.ts';
 import { createWorld, idle } from '../support/index.ts';
 import { startOperator } from '../support/operator.ts';
 import { ask, BEARER, sessionCookie, signIn, WITH_TOKEN } from './support.ts';

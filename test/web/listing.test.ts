@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import test from 'ava';
-import { listJobs, pageOf } from '../../src/operator/dashboard/listing.ts';
-import { standingOf } from '../../src/operator/dashboard/standing.ts';
+import { listJobs, pageOf } from '../../src/web/dashboard/listing.ts';
+import { standingOf } from '../../src/web/dashboard/standing.ts';
 import type { JobView } from '../../src/operator/facade.ts';
 import { createWorld, deadAddress, idle } from '../support/index.ts';
 import { startOperator } from '../support/operator.ts';

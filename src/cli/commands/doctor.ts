@@ -1,7 +1,7 @@
 import type { Settings } from '../../config/settings.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
-import type { Cluster } from '../../reconcile/cluster.js';
+import type { Cluster } from '../../cluster/cluster.js';
 import { jsonText } from '../../report/formats/index.js';
 import { withCluster, withSnapshot } from '../context.js';
 import { check, failed, ok, type Check } from '../doctor/checklist.js';

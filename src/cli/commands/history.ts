@@ -4,7 +4,7 @@ import { formatTime } from '../../model/duration.js';
 import { shortSha } from '../../model/identity.js';
 import { type Outcome, OUTCOMES } from '../../model/outcome.js';
 import type { HistoryEntry } from '../../model/record.js';
-import { findJob, historyOf, readLedgers } from '../../reconcile/lookup.js';
+import { findJob, historyOf, readLedgers } from '../../cluster/lookup.js';
 import { withCluster } from '../context.js';
 import { print, printJson, stdoutStyle, warn } from '../output.js';
 import { type Cell, outcomeStyle, table } from '../terminal/index.js';

@@ -1,7 +1,7 @@
 import { operatorSettings } from '../../config/settings-operator.js';
 import type { Settings } from '../../config/settings.js';
 import { describeError } from '../../model/errors.js';
-import { startServer } from '../../operator/http/server.js';
+import { startServer } from '../../web/server.js';
 import { Operator } from '../../operator/operator.js';
 import { atMost } from '../../timing/timers.js';
 

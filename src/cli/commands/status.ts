@@ -6,7 +6,7 @@ import { sameSource, shortSha, type SourceId } from '../../model/identity.js';
 import { exitCodeOf, isGood } from '../../model/outcome.js';
 import { entryLabel } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
-import { damageIn, readLedgers } from '../../reconcile/lookup.js';
+import { damageIn, readLedgers } from '../../cluster/lookup.js';
 import { withCluster, withSnapshot } from '../context.js';
 import { print, printJson, stdoutStyle, warn } from '../output.js';
 import { outcomeStyle, table } from '../terminal/index.js';

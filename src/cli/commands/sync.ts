@@ -7,7 +7,7 @@ import { keyText } from '../../model/identity.js';
 import { exitCodeOf } from '../../model/outcome.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
-import type { Cluster } from '../../reconcile/cluster.js';
+import type { Cluster } from '../../cluster/cluster.js';
 import { Reconciler } from '../../reconcile/reconciler.js';
 import type { StatusReporter } from '../../report/statuses/reporter.js';
 import { atMost } from '../../timing/timers.js';

@@ -5,8 +5,8 @@ import { groupsOf } from '../../model/job.js';
 import { plural } from '../../model/text.js';
 import { readJob } from '../../nomad/jobs.js';
 import { readAllocations } from '../../nomad/rollouts.js';
-import { readChecks } from '../../reconcile/checks.js';
-import type { Cluster } from '../../reconcile/cluster.js';
+import { readChecks } from '../../kinds/job/checks.js';
+import type { Cluster } from '../../cluster/cluster.js';
 import { type Finding, ok } from './checklist.js';
 
 /** `jobs` have Consul checks that count. Consul hides what a token may not see, so only a check that is found proves much. */

@@ -4,7 +4,7 @@ import { shortSha } from '../../model/identity.js';
 import { checkProviders, groupsOf, type Volume } from '../../model/job.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
-import type { Cluster } from '../../reconcile/cluster.js';
+import type { Cluster } from '../../cluster/cluster.js';
 import { forgeFor } from '../../wiring/forge.js';
 import { createRenderer } from '../../wiring/pass.js';
 import { ok, type Finding } from './checklist.js';

@@ -6,7 +6,7 @@ import type { Job, LiveJob } from '../../model/job.js';
 import { isPruned, isUnreadable } from '../../model/record.js';
 import { isNomadError } from '../../nomad/errors.js';
 import { readJob } from '../../nomad/jobs.js';
-import type { Cluster } from '../../reconcile/cluster.js';
+import type { Cluster } from '../../cluster/cluster.js';
 import { withCluster } from '../context.js';
 import type { Flags } from './flags.js';
 import type { Log } from './log.js';

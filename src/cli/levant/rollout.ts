@@ -10,8 +10,8 @@ import type { Verdict } from '../../model/record.js';
 import { isNomadError } from '../../nomad/errors.js';
 import { readJob, type Registration } from '../../nomad/jobs.js';
 import { readStderrTail } from '../../nomad/rollouts.js';
-import { followRollout, type Look } from '../../reconcile/follow.js';
-import { submitJob } from '../../reconcile/submit.js';
+import { followRollout, type Look } from '../../kinds/job/follow.js';
+import { submitJob } from '../../kinds/job/submit.js';
 import type { Invocation } from './connect.js';
 import type { Flags } from './flags.js';
 

@@ -3,8 +3,8 @@ import { describeError } from '../../model/errors.js';
 import type { DriftReport } from '../../model/report.js';
 import { atMost } from '../../timing/timers.js';
 import { fitUrl } from '../forges/limits.js';
-import { Courier } from '../statuses/courier.js';
-import { Saver, STORE_PATIENCE_MS } from '../statuses/saver.js';
+import { Sender } from '../sender.js';
+import { Saver, STORE_PATIENCE_MS } from '../saver.js';
 import { composeMessage, type NotifyEvent, type Subject } from './message.js';
 import { findNews, TOPICS, type Item, type News, type Situation } from './news.js';
 import { postMessage, type NotifyTarget } from './post.js';
@@ -60,7 +60,7 @@ export class Notifier {
   /** The commit of the last message of each kind. */
   private readonly lastSent = new Map<Event, string | null>();
   private readonly saver: Saver;
-  private readonly routes: { readonly id: string; readonly target: NotifyTarget; readonly courier: Courier<Letter> }[];
+  private readonly routes: { readonly id: string; readonly target: NotifyTarget; readonly sender: Sender<Letter> }[];
 
   constructor(private readonly options: NotifierOptions) {
     this.saver = new Saver(
@@ -70,7 +70,7 @@ export class Notifier {
     );
     this.routes = options.targets.map((target, index) => {
       const id = `${index + 1} (${target.kind})`;
-      return { id, target, courier: this.courierFor(id, target) };
+      return { id, target, sender: this.senderFor(id, target) };
     });
   }
 
@@ -112,7 +112,7 @@ export class Notifier {
   async flush(withinMs: number): Promise<void> {
     const deadline = Date.now() + withinMs;
     this.look({ gather: false });
-    await Promise.all(this.routes.map(({ courier }) => courier.drain(deadline)));
+    await Promise.all(this.routes.map(({ sender }) => sender.drain(deadline)));
     await atMost(deadline - Date.now(), this.saver.save());
   }
 
@@ -120,7 +120,7 @@ export class Notifier {
     this.closed = true;
     clearTimeout(this.timer);
     this.saver.close();
-    for (const { courier } of this.routes) courier.close();
+    for (const { sender } of this.routes) sender.close();
   }
 
   private lookIn(ms: number): void {
@@ -196,7 +196,7 @@ export class Notifier {
 
   private dispatch(): void {
     this.tidyOutbox();
-    for (const { courier } of this.routes) courier.wake();
+    for (const { sender } of this.routes) sender.wake();
   }
 
   private tidyOutbox(): void {
@@ -216,9 +216,9 @@ export class Notifier {
   }
 
   /** Each target has its own, so that one that is down delays no other. */
-  private courierFor(id: string, target: NotifyTarget): Courier<Letter> {
+  private senderFor(id: string, target: NotifyTarget): Sender<Letter> {
     const { warn } = this.options;
-    return new Courier<Letter>({
+    return new Sender<Letter>({
       inOrder: true,
       owed: () => {
         this.tidyOutbox();

@@ -5,10 +5,10 @@ import { isOwed, mergeStatusLogs, statusKey, type LoggedStatus } from '../../mod
 import { atMost } from '../../timing/timers.js';
 import type { Forge, ForgeError, ShownStatus } from '../forges/forge.js';
 import { fitUrl } from '../forges/limits.js';
-import { Courier } from './courier.js';
+import { Sender } from '../sender.js';
 import { recentCommits } from './read-schedule.js';
 import { Repairer } from './repairer.js';
-import { Saver, STORE_PATIENCE_MS } from './saver.js';
+import { Saver, STORE_PATIENCE_MS } from '../saver.js';
 import type { Words } from './summary.js';
 import type { CommitView } from './view.js';
 import { summaryContext, unloggedCorrections, wantedStatuses, type WantedStatus } from './wanted.js';
@@ -56,7 +56,7 @@ export class StatusBoard {
   /** When the last try to post it ended. One that failed may have arrived all the same. */
   private readonly postedAt = new WeakMap<LoggedStatus, number>();
   private readonly saver: Saver;
-  private readonly courier: Courier<LoggedStatus>;
+  private readonly sender: Sender<LoggedStatus>;
 
   constructor(private readonly options: BoardOptions) {
     const { forge, warn } = options;
@@ -64,7 +64,7 @@ export class StatusBoard {
       () => this.save(),
       (error) => warn(`Commit statuses could not be recorded, so some may be posted twice: ${describeError(error)}`),
     );
-    this.courier = new Courier({
+    this.sender = new Sender({
       owed: () => this.owed(),
       send: (status, signal) => this.send(status, signal),
       settle: (status, refusal) => this.settle(status, refusal),
@@ -77,9 +77,9 @@ export class StatusBoard {
         reload: () => this.reload(),
         postAgain: (status) => this.postAgain(status),
         correctUnlogged: (sha, shown) => this.correctUnlogged(sha, shown),
-        isThrottled: () => this.courier.isThrottled,
+        isThrottled: () => this.sender.isThrottled,
       },
-      { forge, warn, signal: this.courier.signal },
+      { forge, warn, signal: this.sender.signal },
     );
   }
 
@@ -99,12 +99,12 @@ export class StatusBoard {
     const news = this.log.filter((status) => status !== before.get(statusKey(status)));
     for (const status of news) this.repairIfOverwritten(status, before.get(statusKey(status)));
     this.closeOlder();
-    if (news.some(isOwed)) this.courier.wake();
+    if (news.some(isOwed)) this.sender.wake();
   }
 
   /** Call it on every change. With many jobs, views that come in quick succession are passed over for the last. */
   update(view: CommitView): void {
-    if (this.courier.signal.aborted) return;
+    if (this.sender.signal.aborted) return;
     if (this.deferred?.sha !== view.sha) this.catchUp();
     this.deferred = view;
     const rest = this.restUntil - performance.now();
@@ -118,14 +118,14 @@ export class StatusBoard {
     this.catchUp();
     void this.saver.save();
     // The last of the time is for recording what was delivered.
-    await this.courier.drain(deadline - Math.min(500, withinMs / 5));
-    await atMost(deadline - Date.now(), this.saver.save(), this.courier.signal);
+    await this.sender.drain(deadline - Math.min(500, withinMs / 5));
+    await atMost(deadline - Date.now(), this.saver.save(), this.sender.signal);
   }
 
   close(): void {
     this.deferred = undefined;
     clearTimeout(this.timer);
-    this.courier.close();
+    this.sender.close();
     this.saver.close();
   }
 
@@ -225,7 +225,7 @@ export class StatusBoard {
     if (changes.length === 0) return;
     this.log = mergeStatusLogs(this.log, changes);
     this.saver.touch();
-    this.courier.wake();
+    this.sender.wake();
   }
 
   /** Summaries, then failures, then other verdicts; the newest commit first within each. */
@@ -242,7 +242,7 @@ export class StatusBoard {
     const [log, began] = [this.log, Date.now()];
     await this.options.store.save(log);
     this.saved = { log, began, ended: Date.now() };
-    if (this.withholding) this.courier.wake();
+    if (this.withholding) this.sender.wake();
     this.withholding = false;
   }
 

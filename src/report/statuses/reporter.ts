@@ -7,7 +7,7 @@ import type { JobEntry } from '../../model/report.js';
 import { redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { LoggedStatus } from '../../model/status-log.js';
-import { agreedCommit, loggedStatuses, saveStatuses } from '../../reconcile/heads.js';
+import { agreedCommit, loggedStatuses, saveStatuses } from '../../ledger/heads.js';
 import type { Reconciler } from '../../reconcile/reconciler.js';
 import type { Forge } from '../forges/forge.js';
 import { StatusBoard } from './board.js';

@@ -1,0 +1,91 @@
+import { ConsulChecks } from '../consul/checks.js';
+import { Ledger } from '../ledger/ledger.js';
+import type { ConsulSettings } from '../model/consul.js';
+import type { NomadSettings } from '../model/endpoint.js';
+import { DroverError } from '../model/errors.js';
+import { nearest } from '../model/text.js';
+import { NomadClient } from '../nomad/client.js';
+import { agentRegion, lacksNamespace, listLostRegions, listRegions } from '../nomad/regions.js';
+import { EventStreams } from './streams.js';
+
+export interface ClusterSettings {
+  readonly nomad: NomadSettings;
+  readonly consul: ConsulSettings;
+  readonly ledgerNamespace: string;
+  /** Where jobs go that say nothing else. Null: the agent's own region. */
+  readonly region: string | null;
+  readonly namespace: string;
+}
+
+/** Nomad, its regions and their ledgers: what every source in one process shares. */
+export class Cluster {
+  readonly nomad: NomadClient;
+  readonly consul: ConsulChecks;
+  readonly streams: EventStreams;
+  private readonly ledgers = new Map<string, Ledger>();
+  private readonly known = new Set<string>();
+  private ownRegion: string | undefined;
+  private ledgerNamespaceExists = false;
+
+  constructor(readonly settings: ClusterSettings) {
+    this.nomad = new NomadClient(settings.nomad);
+    this.consul = new ConsulChecks(settings.consul);
+    this.streams = new EventStreams(this.nomad);
+  }
+
+  ledger(region: string): Ledger {
+    const ledger = this.ledgers.get(region) ?? new Ledger(this.nomad, region, this.settings.ledgerNamespace);
+    this.ledgers.set(region, ledger);
+    return ledger;
+  }
+
+  /** Asks Nomad. A region that drops out of its list is down, not gone, and stays in this one. */
+  async regions(): Promise<string[]> {
+    for (const region of await listRegions(this.nomad)) this.known.add(region);
+    return this.knownRegions();
+  }
+
+  knownRegions(): string[] {
+    return [...this.known].sort();
+  }
+
+  /** Call `regions` first. "global" means the agent's region, unless a region has that name. */
+  async defaultRegion(): Promise<string> {
+    const { region } = this.settings;
+    if (region !== null && (region !== 'global' || this.known.has(region))) return region;
+    return (this.ownRegion ??= await agentRegion(this.nomad, this.knownRegions()));
+  }
+
+  /** Throws unless each of `names` is a region, be it one that is down. `where` says who named them. */
+  async requireRegions(names: readonly string[], where: string, remembered: readonly string[] = []): Promise<void> {
+    const isUnknown = (name: string): boolean =>
+      name !== 'global' && !this.known.has(name) && !remembered.includes(name);
+    if (!names.some(isUnknown)) return;
+    for (const region of await listLostRegions(this.nomad)) if (names.includes(region)) this.known.add(region);
+    const unknown = names.find(isUnknown);
+    if (unknown === undefined) return;
+    const guess = nearest(unknown, this.known);
+    throw new DroverError(
+      `${where} names the region "${unknown}", and Nomad knows only ${this.knownRegions().join(', ')}`,
+      guess ? `Did you mean "${guess}"?` : 'Correct the name, or join that region to the cluster.',
+    );
+  }
+
+  /** Nomad stores variables in a namespace that does not exist, so a typing error would start an empty ledger. */
+  async requireLedgerNamespace(regions: readonly string[]): Promise<void> {
+    const name = this.settings.ledgerNamespace;
+    if (name === 'default' || this.ledgerNamespaceExists) return;
+    const answers = await Promise.all(regions.map((region) => lacksNamespace(this.nomad, region, name)));
+    this.ledgerNamespaceExists = answers.includes(false);
+    if (this.ledgerNamespaceExists) return;
+    throw new DroverError(
+      `there is no namespace "${name}" for the ledger`,
+      'Create it, or correct --ledger-namespace.',
+    );
+  }
+
+  async close(): Promise<void> {
+    this.streams.close();
+    await Promise.all([this.nomad.close(), this.consul.close()]);
+  }
+}

@@ -1,0 +1,96 @@
+import { type JobKey, keyText } from '../model/identity.js';
+import type { NomadClient } from '../nomad/client.js';
+import { streamEvents, type StreamListener } from '../nomad/events.js';
+
+export interface Watch {
+  /** Resolves after `ms`, or as soon as something has happened to the job since the last wait. */
+  wait(ms: number, signal: AbortSignal): Promise<void>;
+  close(): void;
+}
+
+interface Watcher {
+  readonly region: string;
+  dirty: boolean;
+  wake?: () => void;
+}
+
+/** One event stream for each region, opened when first needed and shared by all who wait on a job there. */
+export class EventStreams {
+  private readonly watchers = new Map<string, Set<Watcher>>();
+  private readonly listeners = new Set<StreamListener>();
+  /** Whether each region's stream is up. */
+  private readonly streams = new Map<string, boolean>();
+  private readonly closing = new AbortController();
+
+  constructor(private readonly nomad: NomadClient) {}
+
+  isConnected(region: string): boolean {
+    return this.streams.get(region) === true;
+  }
+
+  /** Hears the events of every open stream. Returns the way to stop. */
+  listen(listener: StreamListener): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  open(region: string): void {
+    if (this.streams.has(region)) return;
+    this.streams.set(region, false);
+    const listener: StreamListener = {
+      event: (event) => {
+        this.watchers.get(keyText(event.key))?.forEach(rouse);
+        for (const one of this.listeners) one.event(event);
+      },
+      changed: (_, connected) => {
+        this.streams.set(region, connected);
+        for (const set of this.watchers.values()) for (const one of set) if (one.region === region) rouse(one);
+        for (const one of this.listeners) one.changed(region, connected);
+      },
+    };
+    void streamEvents(this.nomad, region, listener, this.closing.signal);
+  }
+
+  /** Start watching before reading, so that nothing falls between the read and the wait. */
+  watch(key: JobKey): Watch {
+    const name = keyText(key);
+    const watcher: Watcher = { region: key.region, dirty: false };
+    const set = this.watchers.get(name) ?? new Set();
+    this.watchers.set(name, set.add(watcher));
+    return {
+      wait: async (ms, signal) => {
+        this.open(key.region);
+        if (!watcher.dirty && !signal.aborted) await doze(watcher, ms, signal);
+        watcher.dirty = false;
+        signal.throwIfAborted();
+      },
+      close: () => {
+        set.delete(watcher);
+        if (set.size === 0) this.watchers.delete(name);
+      },
+    };
+  }
+
+  close(): void {
+    this.closing.abort();
+  }
+}
+
+function rouse(watcher: Watcher): void {
+  watcher.dirty = true;
+  watcher.wake?.();
+}
+
+function doze(watcher: Watcher, ms: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = (): void => {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', wake);
+      watcher.wake = undefined;
+      resolve();
+    };
+    const timer = setTimeout(wake, ms);
+    signal.addEventListener('abort', wake);
+    watcher.wake = wake;
+  });
+}

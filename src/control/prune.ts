@@ -1,0 +1,49 @@
+/** `drover prune`: a person confirms a prune that the last pass left waiting. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { barByPeople } from '../decide/gate.js';
+import { DroverError } from '../model/errors.js';
+import { keyText, shortSha } from '../model/identity.js';
+import type { HistoryEntry, JobRecord } from '../model/record.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { syncedCommit } from '../ledger/heads.js';
+import { hasTasksLeft, stopRemoved } from '../kinds/job/stop.js';
+
+/** The job that takes its place can start as soon as its tasks have ended, so the command waits this long for that. */
+const PATIENCE = 20_000;
+
+export async function confirmPrune(
+  cluster: Cluster,
+  record: JobRecord,
+  asker: Pick<HistoryEntry, 'by' | 'reason'>,
+): Promise<string> {
+  const { key, removal } = record;
+  const name = keyText(key);
+  if (record.protect) {
+    throw new DroverError(
+      `${name} is protected`,
+      `"drover release ${name}" lets go of it, and you can then stop it by hand.`,
+    );
+  }
+  if (!removal) {
+    const hint =
+      'Remove the job from Git, with prune = true in drover.toml, and sync. "drover status" shows what waits.';
+    throw new DroverError(`no prune of ${name} is waiting`, hint);
+  }
+
+  const ledger = cluster.ledger(key.region);
+  const holder = { name: record.owner, source: record.source };
+  const objection = async (): Promise<string | null> => {
+    const [control] = await Promise.all([ledger.readControl(), ledger.readHead(holder)]);
+    if (syncedCommit(ledger, holder)?.sha !== removal.commit) {
+      return `another commit has been synced since ${shortSha(removal.commit)} left it waiting; sync, and look again`;
+    }
+    return barByPeople(key, record.file, { control, windows: [], now: cluster.nomad.now() })?.summary ?? null;
+  };
+  const done = await stopRemoved(cluster, record, { commit: removal.commit, objection, asker });
+  if (typeof done === 'string') throw new DroverError(`${name} was not stopped: ${done}`);
+
+  for (const deadline = performance.now() + PATIENCE; performance.now() < deadline; await sleep(200)) {
+    if (!(await hasTasksLeft(cluster.nomad, key).catch(() => true))) return 'stopped';
+  }
+  return 'stopped, and its tasks are still shutting down';
+}

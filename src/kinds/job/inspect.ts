@@ -1,0 +1,97 @@
+/** The closer look at one job: read it, and have the scheduler compare it with Git's. */
+import type { Inspection } from '../../decide/assessment.js';
+import { describeChanges } from '../../decide/changes.js';
+import { withLiveCounts } from '../../decide/counts.js';
+import { maskChanges } from '../../decide/mask.js';
+import { unplaceableIn } from '../../decide/placement.js';
+import { tidyReasons } from '../../decide/reasons.js';
+import { redactorFor } from '../../decide/redactor.js';
+import { refusedUpdate } from '../../decide/refusal.js';
+import type { DesiredJob } from '../../model/desired.js';
+import { UnavailableError } from '../../model/errors.js';
+import { groupsOf, type Job, kindOf, type LiveJob } from '../../model/job.js';
+import type { JobRecord } from '../../model/record.js';
+import { truncate } from '../../model/text.js';
+import type { NomadClient } from '../../nomad/client.js';
+import { isNomadError, type NomadError, splitWarnings, tidy } from '../../nomad/errors.js';
+import { planJob, readJob } from '../../nomad/jobs.js';
+import { plannedEffect } from './planned-effect.js';
+import { pinOf } from './submit.js';
+
+const NOTHING = { differs: false, refusal: null, changes: [], effect: null, unplaceable: [], warnings: [] } as const;
+
+export async function inspectJob(
+  nomad: NomadClient,
+  desired: DesiredJob,
+  record: JobRecord | null,
+  showSecrets: boolean,
+): Promise<Inspection> {
+  for (let tries = 0; tries < 5; tries++) {
+    const live = await readJob(nomad, desired.key);
+    const seen = { live: live && describeLive(live, desired), counts: live && countsOf(live) };
+    // Scaled, or put back as it was. No plan is needed, which would find a difference in a job that renders the time.
+    const { pin, diverges } = record?.rollout ?? {};
+    if (
+      record?.specHash === desired.specHash &&
+      pin &&
+      pin.fingerprint === seen.live?.fingerprint &&
+      !diverges?.length
+    ) {
+      return { ...NOTHING, ...seen };
+    }
+    const planned = await planAgainst(nomad, desired, live, { hadSecrets: record?.hadSecrets ?? false, showSecrets });
+    if (planned) return { ...planned, ...seen };
+  }
+  throw new UnavailableError('it keeps changing while it is compared with Git', 'Try again.');
+}
+
+function describeLive(live: LiveJob, desired: DesiredJob): Inspection['live'] {
+  return {
+    ...pinOf(live, desired.settings.keepCount),
+    kind: kindOf(live),
+    stopped: live.Stop === true,
+    hasIdleGroup: groupsOf(live).some((group) => group.Count === 0),
+  };
+}
+
+function countsOf(live: LiveJob): Job {
+  return { ID: live.ID, TaskGroups: groupsOf(live).map(({ Name, Count }) => ({ Name, Count })) };
+}
+
+/** Null if the job changed between the read and the plan. */
+async function planAgainst(
+  nomad: NomadClient,
+  desired: DesiredJob,
+  live: LiveJob | null,
+  masking: { hadSecrets: boolean; showSecrets: boolean },
+): Promise<Omit<Inspection, 'live' | 'counts'> | null> {
+  const rendered = await desired.load();
+  const job = withLiveCounts(rendered.job, live, desired.settings.keepCount);
+  const redact = redactorFor(desired.secrets, job, masking.showSecrets);
+  try {
+    const plan = await planJob(nomad, desired.key, job);
+    if (plan.JobModifyIndex !== (live?.JobModifyIndex ?? 0)) return null;
+    const changes = describeChanges(plan.Diff, job, live);
+    const refused = live && refusedUpdate(live, job);
+    return {
+      differs: changes.length > 0,
+      onlyStopped: changes.length === 1 && live?.Stop === true && !job.Stop,
+      refusal: refused && `${desired.file}: ${refused}`,
+      changes: maskChanges(changes, {
+        ...masking,
+        secrets: desired.secrets,
+        isInGit: (value) => rendered.isInGit(value),
+      }),
+      effect: await plannedEffect(nomad, desired.key, job, plan),
+      unplaceable: tidyReasons(unplaceableIn(plan, job), redact),
+      warnings: [...rendered.warnings, ...tidyReasons(splitWarnings(plan.Warnings), redact)],
+    };
+  } catch (error) {
+    if (!isNomadError(error, 'refused')) throw error;
+    return { ...NOTHING, differs: true, refusal: refusalOf(error, desired, job), warnings: rendered.warnings };
+  }
+}
+
+export function refusalOf(error: NomadError, desired: DesiredJob, job: Job): string {
+  return `${desired.file}: Nomad refuses it: ${truncate(tidy(redactorFor(desired.secrets, job)(error.detail)), 600)}`;
+}

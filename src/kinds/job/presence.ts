@@ -1,0 +1,39 @@
+/** A good verdict says that a version came up. Whether the service is still up is asked anew by every pass. */
+import type { Assessment, Presence } from '../../decide/assessment.js';
+import { maskedVerdict } from '../../decide/reasons.js';
+import { redactorFor } from '../../decide/redactor.js';
+import { describeError } from '../../model/errors.js';
+import { hasCountedChecks, keepsRunning } from '../../model/job.js';
+import { verdictOf } from '../../model/record.js';
+import { redact } from '../../model/secrets.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import { readVitals } from './vitals.js';
+
+const OUTCOME_OF = { down: 'failed', starting: 'waiting', unknown: 'unknown' } as const;
+
+/** The job list shows that every allocation runs, which is all there is to know of a job without checks. */
+export function needsLook({ record, stub, action }: Assessment): boolean {
+  const isLeft = action.do === 'keep' || (action.do === 'report' && action.outcome === 'drifted');
+  if (!isLeft || !record || !stub || stub.Stop || !keepsRunning(record.kind)) return false;
+  const { pin, verdict } = record.rollout;
+  if (verdict?.outcome !== 'deployed' || !pin) return false;
+  if (pin.jobModifyIndex !== stub.JobModifyIndex) return true;
+  const isShort =
+    stub.Status === 'dead' || stub.counts.running < pin.size || (stub.Type === 'system' && stub.hasIdleGroup);
+  return pin.size > 0 && (isShort || pin.checked !== false);
+}
+
+/** Never rejects. */
+export async function lookAtService(cluster: Cluster, { desired, record }: Assessment): Promise<Presence> {
+  try {
+    const vitals = await readVitals(cluster, desired.key);
+    if (!vitals) return { trouble: { outcome: 'unknown', summary: 'it was purged just now', reasons: [] } };
+    const { live, state, summary, reasons, consulUnread } = vitals;
+    const isRecorded = live.JobModifyIndex === record?.rollout.pin?.jobModifyIndex;
+    const verdict = state === 'up' ? null : verdictOf(OUTCOME_OF[state], summary, { reasons });
+    const trouble = verdict && maskedVerdict(verdict, redactorFor(desired.secrets, live));
+    return { trouble, consulUnread, ...(isRecorded && { checked: hasCountedChecks(live) }) };
+  } catch (error) {
+    return { trouble: { outcome: 'unknown', summary: redact(describeError(error), desired.secrets), reasons: [] } };
+  }
+}

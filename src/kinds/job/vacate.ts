@@ -1,0 +1,38 @@
+/** Clears the way for `retry --restart` where a stop alone would not. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isKept } from '../../decide/counts.js';
+import type { DesiredJob } from '../../model/desired.js';
+import { groupsOf, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
+import type { NomadClient } from '../../nomad/client.js';
+import { registerJob } from '../../nomad/jobs.js';
+import { readAllocations, readEvaluations } from '../../nomad/rollouts.js';
+
+const PATIENCE = 30_000;
+
+/**
+ * A service's failed allocation that is out of reschedules keeps its place through a stop, and the same spec then
+ * starts nothing. A version in which its group has count 0 frees the place, though not on Nomad 1.6. A group whose live
+ * count wins is left out: if the process died here, the next one would keep the 0.
+ */
+export async function vacateDeadPlaces(
+  nomad: NomadClient,
+  { key, settings }: DesiredJob,
+  live: LiveJob,
+  signal: AbortSignal,
+): Promise<void> {
+  if (kindOf(live) !== 'service') return;
+  const dead = (await readAllocations(nomad, key)).filter(
+    (one) => one.ClientStatus === 'failed' && one.DesiredStatus === 'run' && !one.NextAllocation,
+  );
+  const isStuck = (group: TaskGroup): boolean =>
+    !group.ReschedulePolicy?.Unlimited &&
+    !isKept(group, settings.keepCount) &&
+    dead.some((one) => one.TaskGroup === group.Name);
+  if (!groupsOf(live).some(isStuck)) return;
+  const TaskGroups = groupsOf(live).map((group) => (isStuck(group) ? { ...group, Count: 0, Scaling: null } : group));
+  await registerJob(nomad, key, { job: { ...live, TaskGroups }, submission: null, baseIndex: live.JobModifyIndex });
+  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(100, undefined, { signal })) {
+    const evaluations = await readEvaluations(nomad, key);
+    if (!evaluations.some((one) => one.Status === 'pending' && one.CreateIndex > live.JobModifyIndex)) return;
+  }
+}

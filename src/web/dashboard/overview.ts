@@ -1,0 +1,154 @@
+/** The front page: every job, by region, problems first. */
+import { html } from 'hono/html';
+import { isBad } from '../../model/outcome.js';
+import { oneLine } from '../../model/text.js';
+import type { Facade, JobView } from '../../operator/facade.js';
+import type { Page } from './layout.js';
+import type { Links } from './links.js';
+import { type Filter, FILTERS, listJobs, LONGEST_SEARCH, pageOf, type Query, valuesOf } from './listing.js';
+import {
+  commitLink,
+  count,
+  dot,
+  idOf,
+  jobBadge,
+  jobName,
+  type Markup,
+  meter,
+  pager,
+  sentence,
+  spoken,
+  tallyBar,
+  time,
+  totalOf,
+} from './parts.js';
+import { isTroubled, sourceLine, troubles, unseenRegions, warnings } from './sources.js';
+import {
+  DRIFT_TONES,
+  emptyTally,
+  HEALTH_TONES,
+  STANDING_NAMES,
+  standingOf,
+  STANDINGS,
+  type Tally,
+} from './standing.js';
+
+export function overviewPage(facade: Facade, links: Links, query: Query, page: number): Page {
+  const [all, sources, state] = [facade.jobs(), facade.sources(), facade.state()];
+  const { jobs, tally, byRegion } = listJobs(all, query);
+  const whole = listJobs(all, {}).tally;
+  // The page is cut before it is grouped, so the first one has the worst jobs of every region.
+  const slice = pageOf(jobs, page);
+  const regions = [...byRegion].map(([region, regional]) =>
+    regionSection(
+      links,
+      region,
+      regional,
+      slice.items.filter((job) => job.region === region),
+    ),
+  );
+  return {
+    title: whole.failing > 0 ? `${count(whole.failing)} failing` : 'Jobs',
+    content: html`<header class="lead" id="lead">
+        <h1>${headline(whole, state.ready && !sources.some(isTroubled))}</h1>
+        ${sources.map((source) => sourceLine(links, source))}
+      </header>
+      <div class="notices" id="notices">${troubles(state, sources)}${unseenRegions(all)}${warnings(sources)}</div>
+      ${tiles(links, query, tally)} ${filterForm(links, query, all)} ${regions}
+      ${jobs.length === 0 && nothing(links, all.length > 0)}
+      ${pager(slice, (to) => links.to('/', { ...query, page: to }))}`,
+  };
+}
+
+function headline(tally: Tally, upToDate: boolean): string {
+  const total = totalOf(tally);
+  const some = (amount: number, one: string, many: string): string =>
+    `${count(amount)} of ${count(total, 'job')} ${amount === 1 ? one : many}`;
+  if (tally.failing > 0) return some(tally.failing, 'is failing', 'are failing');
+  if (!upToDate) return 'Drover is not up to date';
+  if (tally.attention > 0) return some(tally.attention, 'needs attention', 'need attention');
+  if (tally.rolling > 0) return some(tally.rolling, 'is rolling out', 'are rolling out');
+  return total === 0 ? 'No jobs' : 'Nomad matches Git';
+}
+
+function tiles(links: Links, query: Query, tally: Tally): Markup {
+  const each = STANDING_NAMES.map((name) => {
+    const chosen = query.standing === name;
+    const { label, tone } = STANDINGS[name];
+    return html`<a id="tile-${name}" class="tile ${tally[name] > 0 ? tone : 'quiet'}" aria-current="${String(chosen)}"
+      href="${links.to('/', { ...query, standing: chosen ? null : name })}"><b>${count(tally[name])}</b> ${label}</a>`;
+  });
+  return html`<nav class="tiles" id="tiles" aria-label="Filter by standing">${each}</nav>`;
+}
+
+function filterForm(links: Links, query: Query, jobs: readonly JobView[]): Markup {
+  return html`<form class="filters" id="filters" role="search" action="${links.to('/')}">
+    <input type="search" id="search" name="q" value="${query.q}" maxlength="${LONGEST_SEARCH}" autocomplete="off"
+      spellcheck="false" aria-label="Search" aria-keyshortcuts="/" placeholder="Search jobs, files and errors">
+    ${query.standing && html`<input type="hidden" name="standing" value="${query.standing}">`}
+    ${FILTERS.map((filter) => select(filter, valuesOf(jobs, filter), query[filter]))}
+  </form>`;
+}
+
+function select(filter: Filter, values: readonly string[], chosen: string | undefined): Markup | '' {
+  const isPlace = filter === 'source' || filter === 'region' || filter === 'namespace';
+  if (isPlace && values.length < 2 && chosen === undefined) return '';
+  const options = (chosen === undefined || values.includes(chosen) ? values : [...values, chosen]).map(
+    (value) =>
+      html`<option value="${value}" ${value === chosen && 'selected'}>${isPlace ? value : spoken(value)}</option>`,
+  );
+  return html`<select id="filter-${filter}" name="${filter}" aria-label="${sentence(filter)}">
+    <option value="">Any ${filter}</option>${options}
+  </select>`;
+}
+
+function regionSection(
+  links: Links,
+  region: string | null,
+  tally = emptyTally(),
+  jobs: readonly JobView[],
+): Markup | '' {
+  if (jobs.length === 0) return '';
+  const total = totalOf(tally);
+  const amount = jobs.length < total ? `${count(jobs.length)} of ${count(total, 'job')}` : count(total, 'job');
+  return html`<section class="card" id="${idOf('region', region)}">
+    <header><h2>${region === null ? 'No region' : oneLine(region)}</h2><span class="soft">${amount}</span>${tallyBar(tally)}</header>
+    <table class="rows jobs">
+      <thead><tr><th>Job</th><th>Outcome</th><th>Drift</th><th>Health</th><th>Commit</th><th>Updated</th></tr></thead>
+      <tbody>${jobs.map((job) => jobRow(links, job))}</tbody>
+    </table>
+  </section>`;
+}
+
+function jobRow(links: Links, job: JobView): Markup {
+  const { source, region, namespace, id, file, drift, health, commit, updatedAt } = job;
+  return html`<tr id="${idOf(source, region, namespace, id, file)}" class="${STANDINGS[standingOf(job)].tone}">
+<th scope="row">${jobName(links, job)}${job.held && html`<span class="tag">held</span>`}${job.suspended && html`<span class="tag">suspended</span>`}${remark(job)}</th>
+<td>${jobBadge(job)}</td>
+<td>${dot(drift, DRIFT_TONES[drift])}</td>
+<td>${health === 'none' ? html`<span class="absent" title="Nothing is meant to run">–</span>` : dot(health, HEALTH_TONES[health])}</td>
+<td class="minor">${commit && commitLink(links, commit)}</td>
+<td class="minor">${updatedAt && time(updatedAt)}</td>
+</tr>`;
+}
+
+/** A second line, for a job that is not simply in order. */
+function remark(job: JobView): Markup | '' {
+  const { progress, outcome, rolling, lastSeen } = job;
+  if (standingOf(job) === 'ok') return '';
+  if (lastSeen) {
+    return html`<p class="remark">Last seen ${time(lastSeen)}. ${isBad(outcome) && sentence(job.summary)}</p>`;
+  }
+  if (rolling && progress && progress.desired > 0) {
+    return html`<p class="remark">${meter(progress.healthy, progress.desired)} ${progress.healthy} of ${progress.desired} healthy</p>`;
+  }
+  const wentWell = outcome === 'deployed' || outcome === 'unchanged' || outcome === 'completed';
+  const words = wentWell ? (job.suspended ?? job.driftSummary) : job.summary;
+  return html`<p class="remark">${sentence(words)}</p>`;
+}
+
+function nothing(links: Links, filtered: boolean): Markup {
+  return filtered
+    ? html`<p class="card empty">No job matches. <a href="${links.to('/')}">Clear the filters</a></p>`
+    : html`<p class="card empty">Jobs appear here as soon as Drover has read them from Git.</p>`;
+}

@@ -1,0 +1,18 @@
+import type { JobKey } from '../model/identity.js';
+import { type Call, Refusal } from './context.js';
+
+/** An id may hold slashes, and some proxies decode them. */
+export const JOB_PATH = '/jobs/:region/:namespace/:id{.+}';
+
+export const NO_JOB = 'Drover knows no such job. It may have been renamed, or removed from Git.';
+export const NO_COMMIT = 'Drover has no record of this commit. It may be too old, or not fetched yet.';
+
+export function keyOf(c: Call): JobKey {
+  const { region = '', namespace = '', id = '' } = c.req.param();
+  return { region, namespace, id };
+}
+
+export function readSha(text: string): string {
+  if (/^([\da-f]{40}|[\da-f]{64})$/i.test(text)) return text.toLowerCase();
+  throw new Refusal(400, 'That is not the SHA of a commit. Give the whole of it.');
+}
