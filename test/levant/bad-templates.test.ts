@@ -1,8 +1,7 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { FUNCTION_NAMES } from '../../src/levant/functions/index.ts';
 import { FileError } from '../../src/model/errors.ts';
-import { casesIn, fixture, render } from './support.ts';
+import { casesIn, fixture, FUNCTION_NAMES, render } from './support.ts';
 
 const PLACED = [
   ['a\n  [[ if .x ]]\nb', '2:6: this "if" has no [[ end ]]'],

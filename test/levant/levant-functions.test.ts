@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import test from 'ava';
 import { FLAGS } from '../../src/cli/levant/flags.ts';
-import { FUNCTION_NAMES } from '../../src/levant/functions/index.ts';
 import { DroverError, FileError, UnavailableError } from '../../src/model/errors.ts';
-import { render } from './support.ts';
+import { FUNCTION_NAMES, render } from './support.ts';
 
 process.env.TZ = 'UTC';
 const keys = new Map([
@@ -138,7 +137,7 @@ test('a read that the host refuses is placed in the template, with its next step
 test('the manual lists every function and flag', (t) => {
   const manual = readFileSync(new URL('../../docs/levant.md', import.meta.url), 'utf8');
   t.deepEqual(
-    [...FUNCTION_NAMES].filter((name) => !name.startsWith('must') && !manual.includes(`\`${name}\``)),
+    FUNCTION_NAMES.filter((name) => !name.startsWith('must') && !manual.includes(`\`${name}\``)),
     [],
   );
   t.deepEqual(

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { renderTemplate } from '../../src/levant/template.ts';
+import { functionNames } from '../../src/gotemplate/template.ts';
+import { levantFunctions, renderTemplate } from '../../src/levant/template.ts';
 
 export const fixturePath = (name) => new URL(`fixtures/${name}`, import.meta.url);
 export const fixture = (name) => readFileSync(fixturePath(name), 'utf8');
@@ -19,11 +20,15 @@ const refuse = () => {
   throw new Error('This template was not expected to read anything');
 };
 
+const NO_HOST = { env: refuse, readFile: refuse, consulKey: refuse };
+
+export const FUNCTION_NAMES = functionNames(levantFunctions(NO_HOST));
+
 export function render(source, variables = {}, host = {}) {
   return renderTemplate({
     source,
     file: 'job.nomad',
     variables,
-    host: { env: refuse, readFile: refuse, consulKey: refuse, ...host },
+    host: { ...NO_HOST, ...host },
   });
 }

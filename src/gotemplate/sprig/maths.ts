@@ -3,7 +3,7 @@ import { show } from '../format.js';
 import { Mistake, checkListLength } from '../limits.js';
 import { parseGoFloat, parseGoInteger } from '../literals.js';
 import { int64, plain, type GoValue } from '../values.js';
-import { fn, unrepeatable, type FunctionTable, type TemplateFunction } from './define.js';
+import { fn, unrepeatable, type FunctionTable, type TemplateFunction } from '../functions.js';
 
 const max = onInts((a, b) => (a > b ? a : b));
 

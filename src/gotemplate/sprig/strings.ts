@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { quote, show } from '../format.js';
 import { COST, Mistake, checkListLength, checkTextLength, joinWithin } from '../limits.js';
 import { compareStrings, sliceBytes, type Dict, type GoValue } from '../values.js';
-import { fn, unrepeatable, type FunctionTable, type TemplateFunction } from './define.js';
+import { fn, unrepeatable, type FunctionTable, type TemplateFunction } from '../functions.js';
 
 const LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ';
 const DIGITS = '0123456789';

@@ -1,25 +1,15 @@
 import type { RE2JS } from 're2js';
-import { plural } from '../../model/text.js';
-import { COST, Mistake, checkListLength, checkTextLength, type Budget } from '../limits.js';
-import { GoTime } from '../time.js';
-import { plain, typeName, weigh, type Dict, type GoValue } from '../values.js';
-
-/** All that a template can see of the world. Any of these may throw to refuse. */
-export interface TemplateHost {
-  env(name: string): string | undefined;
-  readFile(path: string): Promise<string>;
-  /** Undefined only if Consul says that there is no such key. */
-  consulKey(key: string): Promise<string | undefined>;
-}
+import { plural } from '../model/text.js';
+import { COST, Mistake, checkListLength, checkTextLength, type Budget } from './limits.js';
+import { GoTime } from './time.js';
+import { plain, typeName, weigh, type Dict, type GoValue } from './values.js';
 
 /** What the functions of one render share. */
 export interface Context {
-  readonly host: TemplateHost;
+  readonly functions: ReadonlyMap<string, TemplateFunction>;
   readonly budget: Budget;
   readonly now: number;
   readonly unrepeatable: Set<string>;
-  /** Each file and key is read once, so one render sees one value. */
-  readonly reads: Map<string, string | undefined>;
   readonly patterns: Map<string, RE2JS>;
 }
 

@@ -11,7 +11,7 @@ export type GoValue = undefined | null | boolean | bigint | number | string | Wh
 export type Dict = Map<string, GoValue>;
 
 /**
- * A whole number among the variables. Levant reads one as an int from YAML and as a float64 from JSON, and templates
+ * A whole number among the variables. Go reads one as an int from YAML and as a float64 from JSON, and templates
  * were written for either. So it is an int, except where it is compared with a float or printed with a float's verb.
  */
 export class Whole {

@@ -1,9 +1,8 @@
 import { DroverError, FileError, UnavailableError } from '../model/errors.js';
-import { methodOf } from './functions/dates.js';
-import { invoke, type Context, type TemplateFunction } from './functions/define.js';
-import { functionNamed } from './functions/index.js';
+import { invoke, type Context, type TemplateFunction } from './functions.js';
 import { COST, Mistake } from './limits.js';
 import { TemplateError, type Command, type Operand, type Pipeline } from './syntax.js';
+import { methodOf } from './time-methods.js';
 import { GoTime } from './time.js';
 import { isTrue, typeName, type GoValue } from './values.js';
 
@@ -53,7 +52,9 @@ async function evaluateCommand(command: Command, piped: readonly GoValue[], fram
     if (head.kind === 'function') {
       if (head.name === 'and' || head.name === 'or') return await shortCircuit(head.name, args, piped, frame);
       const values = await evaluateAll(args, piped, frame);
-      return await call(head.name, functionNamed(head.name), values, frame.context);
+      const callee = frame.context.functions.get(head.name);
+      if (!callee) throw new Mistake(`the function "${head.name}" is not supported`);
+      return await call(head.name, callee, values, frame.context);
     }
     if (head.kind === 'fields') {
       frame.context.budget.spend(COST.step * head.names.length);

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { Scope, evaluatePipeline, locate, type Frame } from './evaluate.js';
 import { show } from './format.js';
-import type { Context } from './functions/define.js';
+import type { Context } from './functions.js';
 import { COST, LIMITS, Mistake, pastLimit } from './limits.js';
 import { Output } from './output.js';
 import type { Control, Node, Template } from './syntax.js';

@@ -2,7 +2,7 @@ import { oneLine, truncate } from '../../model/text.js';
 import { Mistake } from '../limits.js';
 import { GoTime } from '../time.js';
 import { deepEqual, isTrue, typeName, type GoValue } from '../values.js';
-import { fn, type FunctionTable } from './define.js';
+import { fn, type FunctionTable } from '../functions.js';
 
 const typeIs = fn(['string', 'ref'], (name, value) => typeName(value) === name);
 

@@ -1,6 +1,6 @@
 import { checkTextLength } from '../limits.js';
 import { sliceBytes } from '../values.js';
-import { fn, type FunctionTable } from './define.js';
+import { fn, type FunctionTable } from '../functions.js';
 import { lower, upper } from './strings.js';
 
 const ELLIPSIS = '...';

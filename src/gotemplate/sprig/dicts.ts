@@ -1,7 +1,7 @@
 import { show } from '../format.js';
 import { COST, Mistake, checkNesting, type Budget } from '../limits.js';
 import { isTrue, sortedEntries, type Dict, type GoValue } from '../values.js';
-import { fn, type FunctionTable, type TemplateFunction } from './define.js';
+import { fn, type FunctionTable, type TemplateFunction } from '../functions.js';
 
 /** Sprig's functions for maps. Where Go's order is random, here it is by key, so that renders repeat. */
 export const DICTS: FunctionTable = {

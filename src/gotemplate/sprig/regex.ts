@@ -1,7 +1,7 @@
 import type { Matcher, RE2JS } from 're2js';
 import { oneLine, truncate } from '../../model/text.js';
 import { COST, LIMITS, Mistake, checkListLength, checkTextLength, pastLimit } from '../limits.js';
-import { fn, type Context, type FunctionTable } from './define.js';
+import { fn, type Context, type FunctionTable } from '../functions.js';
 
 /** Sprig's functions for regular expressions, on an engine that has Go's syntax and never backtracks without bound. */
 export const REGEX: FunctionTable = {

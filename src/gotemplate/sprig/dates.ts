@@ -1,7 +1,7 @@
-import { Mistake } from '../limits.js';
-import { GoTime, atClock, isZone, parseTime } from '../time.js';
+import { COST, Mistake } from '../limits.js';
+import { GoTime, isZone, parseTime } from '../time.js';
 import { plain, type GoValue } from '../values.js';
-import { fn, unrepeatable, type Context, type FunctionTable, type TemplateFunction } from './define.js';
+import { fn, unrepeatable, type Context, type FunctionTable } from '../functions.js';
 import { parseDecimal } from './maths.js';
 
 const UNITS = new Map(Object.entries({ ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 }));
@@ -16,8 +16,6 @@ const ROUND_UNITS = Object.entries({
 const HTML_DATE = '2006-01-02';
 /** Go's zero time, the first moment of the year 1. */
 const ZERO_TIME = -62_135_596_800_000;
-/** Looking up a zone's rules is far slower than any other step. */
-const ZONE_COST = 5000;
 
 const dateInZone = fn(['string', 'any', 'string'], formatIn);
 const dateModify = fn(
@@ -66,51 +64,12 @@ export const DATES: FunctionTable = {
   }),
 };
 
-const clockField = (read: (clock: Date) => number): TemplateFunction =>
-  fn(['time'], (time, { budget }) => {
-    budget.spend(ZONE_COST);
-    return BigInt(read(time.clock));
-  });
-
-/** What `now.Unix` and the like can call. The time is the first argument. */
-const METHODS = new Map(
-  Object.entries({
-    Format: fn(['time', 'string'], (time, layout, { budget }) => {
-      budget.spend(ZONE_COST);
-      return time.format(layout);
-    }),
-    UTC: fn(['time'], ({ ms }) => new GoTime(ms, 'UTC')),
-    Local: fn(['time'], ({ ms }) => new GoTime(ms)),
-    Unix: fn(['time'], ({ ms }) => BigInt(Math.floor(ms / 1000))),
-    UnixMilli: fn(['time'], ({ ms }) => BigInt(Math.floor(ms))),
-    UnixNano: fn(['time'], ({ ms }) => BigInt(Math.floor(ms)) * 1_000_000n),
-    Year: clockField((clock) => clock.getUTCFullYear()),
-    Day: clockField((clock) => clock.getUTCDate()),
-    Hour: clockField((clock) => clock.getUTCHours()),
-    Minute: clockField((clock) => clock.getUTCMinutes()),
-    Second: clockField((clock) => clock.getUTCSeconds()),
-    Before: fn(['time', 'time'], (time, other) => time.ms < other.ms),
-    After: fn(['time', 'time'], (time, other) => time.ms > other.ms),
-    AddDate: fn(['time', 'int', 'int', 'int'], ({ clock, zone }, years, months, days, { budget }) => {
-      budget.spend(ZONE_COST);
-      clock.setUTCFullYear(clock.getUTCFullYear() + years, clock.getUTCMonth() + months, clock.getUTCDate() + days);
-      return atClock(clock, zone);
-    }),
-  }),
-);
-
-export function methodOf(name: string): TemplateFunction {
-  const method = METHODS.get(name);
-  if (!method) throw new Mistake(`the method "${name}" of a time is not supported`);
-  return method;
-}
-
 function refuse(wanted: string): never {
   throw new Mistake(`the text is not ${wanted}`);
 }
 
 function parse(layout: string, text: string, { budget }: Context): GoTime | undefined {
-  budget.spend(ZONE_COST + layout.length * 100);
+  budget.spend(COST.zone + layout.length * 100);
   return parseTime(layout, text);
 }
 
@@ -132,7 +91,7 @@ function spanOf(value: GoValue, { now, unrepeatable }: Context): number {
 }
 
 function formatIn(layout: string, time: GoValue, zone: string, context: Context): string {
-  context.budget.spend(ZONE_COST);
+  context.budget.spend(COST.zone);
   return new GoTime(momentOf(time, context), isZone(zone) ? zone : 'UTC').format(layout);
 }
 

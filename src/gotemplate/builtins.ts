@@ -1,9 +1,9 @@
-import { show, sprint } from '../format.js';
-import { Mistake } from '../limits.js';
-import { sprintf } from '../printf.js';
-import { GoTime } from '../time.js';
-import { Whole, compareStrings, isTrue, plain, typeName, type GoValue } from '../values.js';
-import { fn, type Context, type FunctionTable } from './define.js';
+import { show, sprint } from './format.js';
+import { Mistake } from './limits.js';
+import { sprintf } from './printf.js';
+import { GoTime } from './time.js';
+import { Whole, compareStrings, isTrue, plain, typeName, type GoValue } from './values.js';
+import { fn, type Context, type FunctionTable } from './functions.js';
 
 const HTML: Readonly<Record<string, string>> = {
   '"': '&#34;',

@@ -3,7 +3,7 @@ import type { Value } from '../../model/project.js';
 import { Mistake, checkListLength, joinWithin } from '../limits.js';
 import { GoTime } from '../time.js';
 import { fromData, plain, sortedEntries, type GoValue } from '../values.js';
-import { fn, unrepeatable, type FunctionTable, type TemplateFunction } from './define.js';
+import { fn, unrepeatable, type FunctionTable, type TemplateFunction } from '../functions.js';
 
 const BASE32 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ234567';
 const ADLER_MODULUS = 65_521;

@@ -62,7 +62,7 @@ function formatInteger(value: bigint, directive: Directive): string | undefined 
   if ('cqU'.includes(verb)) return pad(formatCharacter(value, directive), directive);
   const base = BASES[verb];
   if (base === undefined) return undefined;
-  const sign = signOf(value < 0n, directive);
+  const sign = signOf(value, directive);
   const zeros = precision ?? (flags.includes('0') && !flags.includes('-') ? width - sign.length : 0);
   const digits =
     precision === 0 && value === 0n ? '' : (value < 0n ? -value : value).toString(base).padStart(zeros, '0');
@@ -74,7 +74,7 @@ function formatInteger(value: bigint, directive: Directive): string | undefined 
 function formatCharacter(value: bigint, { verb, flags, precision = 4 }: Directive): string {
   const character = value >= 0n && value <= 0x10ffffn ? String.fromCodePoint(Number(value)) : '\ufffd';
   if (verb === 'c') return character;
-  if (verb === 'q') return quote(character, "'", flags.includes('+'));
+  if (verb === 'q') return quote(character, { mark: "'", asciiOnly: flags.includes('+') });
   const code = BigInt.asUintN(64, value).toString(16).toUpperCase().padStart(precision, '0');
   return `U+${code}${flags.includes('#') ? ` '${character}'` : ''}`;
 }
@@ -82,7 +82,7 @@ function formatCharacter(value: bigint, { verb, flags, precision = 4 }: Directiv
 function formatNumber(value: number, directive: Directive): string | undefined {
   const { verb, flags, width = 0, precision } = directive;
   if (verb !== 'v' && !FLOAT_VERBS.includes(verb)) return undefined;
-  const sign = signOf(value < 0 || Object.is(value, -0), directive);
+  const sign = signOf(value, directive);
   if (!Number.isFinite(value)) return pad(Number.isNaN(value) ? `${sign}NaN` : `${sign || '+'}Inf`, directive, ' ');
   const style = 'eE'.includes(verb) ? 'e' : 'fF'.includes(verb) ? 'f' : 'g';
   let digits = formatFloat(Math.abs(value), style, precision ?? (style === 'g' ? undefined : 6));
@@ -91,8 +91,8 @@ function formatNumber(value: number, directive: Directive): string | undefined {
   return pad(sign + digits, directive);
 }
 
-function signOf(negative: boolean, { verb, flags }: Directive): string {
-  if (negative) return '-';
+function signOf(value: bigint | number, { verb, flags }: Directive): string {
+  if (value < 0 || Object.is(value, -0)) return '-';
   return flags.includes('+') && verb !== 'v' ? '+' : flags.includes(' ') ? ' ' : '';
 }
 
@@ -109,17 +109,17 @@ function formatString(value: string, directive: Directive): string | undefined {
   if (verb === 's' || (verb === 'v' && !sharp)) return pad(text, directive);
   if (verb !== 'q' && verb !== 'v') return undefined;
   const raw = verb === 'q' && sharp && !/[`\ufeff]|(?!\t)\p{Cc}/u.test(text);
-  return pad(raw ? `\`${text}\`` : quote(text, '"', verb === 'q' && flags.includes('+')), directive);
+  return pad(raw ? `\`${text}\`` : quote(text, { asciiOnly: verb === 'q' && flags.includes('+') }), directive);
 }
 
-export function pad(text: string, { flags, width }: Directive, fill = flags.includes('0') ? '0' : ' '): string {
+function pad(text: string, { flags, width }: Directive, fill = flags.includes('0') ? '0' : ' '): string {
   if (!width || text.length >= 2 * width) return text;
   const missing = Math.max(0, width - [...text].length);
   return flags.includes('-') ? text + ' '.repeat(missing) : fill.repeat(missing) + text;
 }
 
 /** Go's `%q`. */
-export function quote(text: string, mark = '"', asciiOnly = false): string {
+export function quote(text: string, { mark = '"', asciiOnly = false } = {}): string {
   const special = asciiOnly ? /["'\\]|[^ -~]/gu : /["'\\]|[^ \p{L}\p{M}\p{N}\p{P}\p{S}]/gu;
   const escaped = text.replace(special, (character) => {
     const code = character.codePointAt(0) ?? 0;

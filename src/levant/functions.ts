@@ -1,43 +1,14 @@
-import { quote, show } from '../format.js';
-import { LIMITS, Mistake, pastLimit } from '../limits.js';
-import { parseGoFloat } from '../literals.js';
-import { sprintf } from '../printf.js';
-import { GoTime, RFC3339, isZone } from '../time.js';
-import { int64, plain, sortedEntries, typeName, type GoValue } from '../values.js';
-import { fn, unrepeatable, type Context, type FunctionTable, type TemplateFunction } from './define.js';
-import { parseJson } from './encoding.js';
-import { divisor, parseDecimal, sequence } from './maths.js';
-import { lower, replaceAll, upper } from './strings.js';
+import { parseGoFloat } from '../gotemplate/literals.js';
+import { fn, type FunctionTable, type TemplateFunction, unrepeatable } from '../gotemplate/functions.js';
+import { Mistake } from '../gotemplate/limits.js';
+import { parseJson } from '../gotemplate/sprig/encoding.js';
+import { divisor, parseDecimal, sequence } from '../gotemplate/sprig/maths.js';
+import { lower, replaceAll, upper } from '../gotemplate/sprig/strings.js';
+import { GoTime, isZone, RFC3339 } from '../gotemplate/time.js';
+import { type GoValue, int64, plain, typeName } from '../gotemplate/values.js';
 
-const env = fn(['string'], (name, { host }) => (name && host.env(name)) ?? '');
-
-/** Levant's own functions, and the two of Sprig's that read the environment. Messages never quote a value: it may be secret. */
+/** Levant's own functions, less those that read. Messages never quote a value: it may be secret. */
 export const LEVANT: FunctionTable = {
-  consulKey: fn(['string'], async (key, context) => {
-    const value = key && (await consulValue(key, context));
-    if (value === undefined) throw new Mistake(`Consul has no key ${JSON.stringify(key)}`);
-    return value;
-  }),
-  consulKeyExists: fn(['string'], async (key, context) => (await consulValue(key, context)) !== undefined),
-  consulKeyOrDefault: fn(
-    ['string', 'string'],
-    async (key, otherwise, context) => (await consulValue(key, context)) ?? otherwise,
-  ),
-  fileContents: fn(
-    ['string'],
-    (path, context) => path && readOnce(`file:${path}`, () => context.host.readFile(path), context),
-  ),
-  env,
-  levantEnv: env,
-  expandenv: fn(['string'], (text, { host, budget }) =>
-    text.replace(/\$(?:\{([^}$]*)\}|([\d*#$@!?-]|\w+))/g, (_, braced?: string, bare?: string) => {
-      const name = braced ?? bare;
-      const value = (name && host.env(name)) ?? '';
-      budget.spend(value.length);
-      return value;
-    }),
-  ),
-
   loop: fn(['...int'], (bounds) => {
     const [stop, start = 0] = bounds.toReversed();
     if (stop === undefined || bounds.length > 2) throw new Mistake(`takes 1 or 2 arguments, but got ${bounds.length}`);
@@ -89,26 +60,8 @@ export const LEVANT: FunctionTable = {
   ),
   modulo: arithmetic((a, b) => a % divisor(b)),
 
-  spewDump: fn(['any'], (value) => `${dump(value, '')}\n`),
-  spewPrintf: fn(['string', '...any'], (layout, values, { budget }) => sprintf(layout, [values], budget)),
   sprigVersion: fn([], () => '3.2.3'),
 };
-
-async function readOnce(
-  name: string,
-  read: () => Promise<string | undefined>,
-  { reads }: Context,
-): Promise<string | undefined> {
-  if (!reads.has(name)) {
-    if (reads.size >= LIMITS.reads) throw pastLimit('the number of files and keys read', LIMITS.reads);
-    reads.set(name, await read());
-  }
-  return reads.get(name);
-}
-
-async function consulValue(key: string, context: Context): Promise<string | undefined> {
-  return key ? readOnce(`consul:${key}`, () => context.host.consulKey(key), context) : undefined;
-}
 
 function parser(wanted: string, whenEmpty: GoValue, parse: (text: string) => GoValue): TemplateFunction {
   return fn(['string'], (text) => {
@@ -138,17 +91,4 @@ function arithmetic(
     }
     throw new Mistake(`takes two ${onFloats ? 'numbers' : 'integers'}, but got ${typeName(b)} and ${typeName(a)}`);
   });
-}
-
-/** A value with its types and lengths, for debugging. */
-function dump(value: GoValue, indent: string): string {
-  if (value == null) return '(interface {}) <nil>';
-  const type = `(${typeName(value)})`;
-  if (typeof value === 'string') return `${type} (len=${Buffer.byteLength(value)}) ${quote(value)}`;
-  if (!Array.isArray(value) && !(value instanceof Map)) return `${type} ${show(value)}`;
-  const inner = `${indent} `;
-  const lines = Array.isArray(value)
-    ? value.map((item) => dump(item, inner))
-    : sortedEntries(value).map(([key, item]) => `${dump(key, inner)}: ${dump(item, inner)}`);
-  return `${type} (len=${lines.length}) {${lines.map((line) => `\n${inner}${line}`).join(',')}\n${indent}}`;
 }

@@ -1,4 +1,4 @@
-/** Anyone who can open a pull request can write a template. docs/levant.md lists these for users. */
+/** Anyone who can open a pull request can write a template. The manual lists these for users. */
 export const LIMITS = {
   sourceLength: 2_000_000,
   /** Of the output, and of any one string. */
@@ -9,15 +9,13 @@ export const LIMITS = {
   templateDepth: 200,
   /** Of all loops together. */
   iterations: 200_000,
-  /** Distinct files and Consul keys. */
-  reads: 1000,
   patternLength: 1000,
   functionMilliseconds: 10_000,
   work: 200_000_000,
 } as const;
 
 /** What things cost in units of work. A character that a function takes or gives costs 1. */
-export const COST = { step: 100, element: 10 } as const;
+export const COST = { step: 100, element: 10, zone: 5000 } as const;
 
 /** A mistake in a template, found by code that does not know where in the file it stands. */
 export class Mistake extends Error {}

@@ -1,6 +1,6 @@
 import { Mistake, type Budget } from '../limits.js';
 import { deepEqual, isTrue, weigh, type GoValue } from '../values.js';
-import { fn, type FunctionTable } from './define.js';
+import { fn, type FunctionTable } from '../functions.js';
 import { toInt } from './maths.js';
 
 const list = fn(['...ref'], (items) => items);
