@@ -46,7 +46,7 @@ export async function runProgram(args: readonly string[]): Promise<number> {
         command.getOptionValue(option.attributeName()) as unknown,
       ]);
       const flags = Object.fromEntries(given.filter(([, value]) => value !== undefined)) as Options;
-      const [{ loadSettings }, run] = await Promise.all([import('../config/settings.js'), spec.load()]);
+      const [{ loadSettings }, run] = await Promise.all([import('../config/load-settings.js'), spec.load()]);
       (await import('./engine.js')).tuneEngine(spec.longLived ?? false);
       const settings = await loadSettings(flags, spec.flags, process.env);
       refuseIgnoredFlags(spec, settings, command.args[0]);

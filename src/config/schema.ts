@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseDuration } from '../model/duration.js';
-import type { Value } from '../model/project.js';
+import { JOB_FORMATS, type Value } from '../model/project.js';
 import { globProblem } from './glob.js';
 
 const DAY = 86_400_000;
@@ -48,7 +48,7 @@ const variables = {
 
 const settings = z
   .strictObject({
-    format: choice(['hcl', 'json', 'levant']).describe('How to read the file. Default: detected from its content.'),
+    format: choice(JOB_FORMATS).describe('How to read the file. Default: detected from its content.'),
     namespace: z
       .string()
       .regex(/^[\w-]{1,128}$/, 'must be the name of a namespace: letters, digits, "-" and "_"')

@@ -1,4 +1,4 @@
-/** Operator settings: flags, then `DROVER_*` variables, then the `--config` file, then the `NOMAD_*` variables. */
+/** Operator settings, and what they come to. */
 import { existsSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
@@ -7,7 +7,7 @@ import type { Endpoint, NomadSettings } from '../model/endpoint.js';
 import type { Environment } from '../model/environment.js';
 import { DroverError } from '../model/errors.js';
 import { nearest, oneLine, truncate } from '../model/text.js';
-import { type Flag, type FlagName, FLAGS, type Options, variableOf } from './flags.js';
+import type { Options } from './flags.js';
 import { type Secret, secretFile, secretFrom } from './secrets.js';
 import type { SettingsFile } from './settings-file.js';
 
@@ -27,32 +27,7 @@ export interface Settings {
   readonly source?: { readonly name: string; readonly dir: string | undefined };
 }
 
-/** `accepted` are the command's flags: another command's variable has no effect on it. */
-export async function loadSettings(flags: Options, accepted: readonly FlagName[], env: Environment): Promise<Settings> {
-  const variables = accepted.flatMap((name) => {
-    const text = env[variableOf(name)];
-    return text ? [[name, fromVariable(name, text)] as const] : [];
-  });
-  const given: Options = { ...Object.fromEntries(variables), ...flags };
-  if (given.config === undefined && given.source !== undefined) {
-    throw new DroverError('--source goes with --config', 'Name the file that has the [[sources]].');
-  }
-  if (given.config === undefined) return { options: given, flags, file: {}, env };
-  const { options, data } = await (await import('./settings-file.js')).readSettingsFile(given.config);
-  const settings = { options: { ...options, ...given }, flags, file: data, env };
-  if (given.source === undefined) return settings;
-  return (await import('./settings-sources.js')).settingsOfSource(settings, given.source);
-}
-
-function fromVariable(name: FlagName, text: string): string | string[] | boolean {
-  const flag: Flag = FLAGS[name];
-  if (flag.value === undefined) return parseSwitch(text, variableOf(name));
-  if (!flag.list) return text;
-  // A comma inside braces belongs to a glob.
-  return text.split(flag.list === ',' ? /\s*(?:,(?![^{}]*\})|\n)\s*/ : /\r?\n/).filter(Boolean);
-}
-
-function parseSwitch(text: string, name: string): boolean {
+export function parseSwitch(text: string, name: string): boolean {
   if (/^(1|t|true|yes|on)$/i.test(text.trim())) return true;
   if (/^(0|f|false|no|off)$/i.test(text.trim())) return false;
   throw new DroverError(`${name} is "${truncate(text, 40)}"`, 'Set it to true or false.');

@@ -4,7 +4,9 @@ export type Value = string | number | boolean | null | readonly Value[] | { read
 
 export type Variables = Readonly<Record<string, Value>>;
 
-export type JobFormat = 'hcl' | 'json' | 'levant';
+export const JOB_FORMATS = ['hcl', 'json', 'levant'] as const;
+
+export type JobFormat = (typeof JOB_FORMATS)[number];
 
 /** Variable files (relative to the repository), then values, weakest first. */
 export interface VariableSettings {

@@ -1,26 +1,23 @@
 import { stableJson } from '../model/stable-json.js';
 import { digest } from './hash.js';
-import { sourceOf } from './hcl/body.js';
-import { literalOf } from './hcl/literal.js';
-import type { Outline } from './hcl/outline.js';
-import type { Setting, Settings } from './var-files.js';
+import type { Setting, Settings } from './setting.js';
 
 const NOTHING = '-';
 const DIGEST_LENGTH = 11;
 
-type Written = Omit<Setting, 'position'>;
+export type Written = Omit<Setting, 'position'>;
 
 /** Makes `RenderedJob.gitDigest`. `text` is the job file before templating. */
-export function gitDigester(tracked: Settings, outline: Outline | undefined, text: string): (name: string) => string {
-  const defaults = new Map<string, Written>();
-  for (const { name, default: span } of outline?.variables ?? []) {
-    if (!outline || !span) continue;
-    const hcl = sourceOf(outline.scan, span);
-    // A template may have built the default from a value that is not in Git.
-    if (text.includes(hcl)) defaults.set(name, { value: literalOf(outline.scan, span), hcl });
-  }
+export function gitDigester(
+  tracked: Settings,
+  declared: readonly { readonly name: string; readonly default: Written | undefined }[],
+  text: string,
+): (name: string) => string {
+  // A template may have built a default from a value that is not in Git.
+  const defaultOf = (name: string): Written | undefined =>
+    declared.findLast((one) => one.name === name && one.default && text.includes(one.default.hcl ?? ''))?.default;
   return (name) => {
-    const written = tracked.get(name) ?? defaults.get(name);
+    const written = tracked.get(name) ?? defaultOf(name);
     return written ? digest(textOf(written)).slice(0, DIGEST_LENGTH) : NOTHING;
   };
 }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { FileError, UnavailableError } from '../model/errors.js';
+import type { JobKey } from '../model/identity.js';
 import type { JobSettings } from '../model/project.js';
 import { escapeGlob } from './glob.js';
 import { stableJson } from '../model/stable-json.js';
@@ -73,6 +74,8 @@ export class Trace {
   readonly included = new Set<string>();
   /** False if a read failed, which no hash can stand for. */
   complete = true;
+  /** What is known of the job's identity without parsing it. It improves as the render goes on. */
+  guess: Partial<JobKey> = {};
   /** Kept apart from what is thrown, because a template wraps the errors of its functions. */
   outage: UnavailableError | undefined;
   private readonly values = new Map<string, string>();

@@ -8,8 +8,8 @@ const PROBLEMS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> 
   ValueExpected: 'expected a value',
   ColonExpected: 'expected a colon',
   CommaExpected: 'expected a comma or a closing bracket',
-  CloseBraceExpected: 'expected a comma or a closing bracket',
-  CloseBracketExpected: 'expected a comma or a closing bracket',
+  CloseBraceExpected: 'an object is not closed',
+  CloseBracketExpected: 'a list is not closed',
   EndOfFileExpected: 'text after the end',
   InvalidCommentToken: 'JSON has no comments',
   InvalidSymbol: 'expected a value, or text in double quotes',
@@ -46,4 +46,8 @@ export function parseJson(text: string, locate: Locate): unknown {
 
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function startsAsJsonObject(text: string): boolean {
+  return /^\s*\{/.test(text);
 }

@@ -1,8 +1,8 @@
 import { FileError } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import { nearest } from '../model/text.js';
-import type { Draft, JobFile } from './draft.js';
-import { plainAttribute } from './hcl/outline.js';
+import type { Draft } from './draft.js';
+import type { JobFile } from './format.js';
 import type { Trace } from './inputs.js';
 import { regionSettings } from './world.js';
 
@@ -12,7 +12,7 @@ export type Placed = { readonly key: JobKey; readonly draft: Draft } | { readonl
 /** Renders a unit with the variables of the region that the job goes to. */
 export async function place(trace: Trace, jobFile: JobFile): Promise<Placed> {
   const { file, settings, region: listed } = trace.unit;
-  const written = ownRegion(trace, jobFile.outline && plainAttribute(jobFile.outline, 'region'));
+  const written = ownRegion(trace, jobFile.region);
   if (written !== undefined) checkRegion(trace, written);
   if (listed !== null && written !== undefined && written !== listed) return { elsewhere: written };
 

@@ -4,7 +4,7 @@ import type { JobKey } from '../model/identity.js';
 import type { JobParser } from '../model/parse.js';
 import { redact } from '../model/secrets.js';
 import { oneLine, truncate } from '../model/text.js';
-import { JobFile } from './draft.js';
+import { openJobFile } from './formats/index.js';
 import { specHash } from './hash.js';
 import { Trace, type Unit } from './inputs.js';
 import { place } from './placement.js';
@@ -40,10 +40,8 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   const trace = new Trace(world, unit);
   const mask = (message: string, reads: readonly string[]): string =>
     world.options.showSecrets ? message : redact(message, world.secretsOf(reads));
-  let jobFile: JobFile | undefined;
   try {
-    jobFile = new JobFile(trace, text, parse);
-    const placed = await place(trace, jobFile);
+    const placed = await place(trace, openJobFile({ trace, text, parse }));
     if (trace.outage) throw trace.outage;
     const { reads, hash } = trace.inputs();
     if ('elsewhere' in placed) {
@@ -63,7 +61,7 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   } catch (error) {
     const inputs = { ...trace.inputs(), outside: [] };
     const failed = failure(unit.file, trace.outage ?? error, (message) => mask(message, inputs.reads));
-    const verdict = { ...failed, guess: jobFile?.guess ?? {}, inputs };
+    const verdict = { ...failed, guess: trace.guess, inputs };
     return { verdict, lasting: trace.complete && failed.outcome === 'invalid' };
   }
 }

@@ -3,7 +3,8 @@ import { posix } from 'node:path';
 import type { DesiredJob } from '../model/desired.js';
 import { FileError, type Position, positionText } from '../model/errors.js';
 import type { Project } from '../model/project.js';
-import { hasJobLikeName, templateActions } from './discover.js';
+import { hasJobLikeName } from './discover.js';
+import { mentionedVariables } from './formats/index.js';
 import { type GitVariableMap, type GitVariables, type Reader, variablesRead } from './git-variables.js';
 import { type Carried, memoize } from './memory.js';
 import { isTypoOf } from './typos.js';
@@ -110,17 +111,11 @@ export class UnusedVariables {
     for (const file of files) {
       const known = this.mentions.get(this.world.knownDigest('text', file) ?? '');
       const loaded = known ? undefined : await this.world.loadText(file).catch(unlessFileError);
-      const names = loaded ? this.mentions.set(loaded.digest, namesIn(loaded.text)) : known;
+      const names = loaded ? this.mentions.set(loaded.digest, mentionedVariables(loaded.text)) : known;
       if (names?.has(name)) return true;
     }
     return false;
   }
-}
-
-function namesIn(text: string): Set<string> {
-  const inHcl = text.matchAll(/\b(?:variable[ \t]+"?|var\.)([\p{L}\p{N}_-]+)/gu);
-  const inActions = templateActions(text).flatMap((action) => [...action.matchAll(/[."`]([\p{L}\p{N}_-]+)/gu)]);
-  return new Set([...inHcl, ...inActions].map(([, name = '']) => name));
 }
 
 function unlessFileError(error: unknown): undefined {

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { decodeFile } from '../model/encoding.js';
-import { FileError, type Position } from '../model/errors.js';
+import { FileError } from '../model/errors.js';
 import type { Value, Variables } from '../model/project.js';
 import { inFile, positionFinder } from './edits.js';
 import { attribute, type Item, readBody, sourceOf } from './hcl/body.js';
@@ -8,19 +8,7 @@ import { literalOf } from './hcl/literal.js';
 import { scan } from './hcl/scan.js';
 import { isObject, parseJson } from './json.js';
 import { checkSize } from './limits.js';
-
-/** A value for a variable, and where it was given. */
-export interface Setting {
-  /** Undefined for an HCL expression that only Nomad can evaluate. */
-  readonly value: Value | undefined;
-  /** Its source, if that is HCL. */
-  readonly hcl?: string;
-  /** How a number or boolean was written. A string variable gets this: `1.10`, not `1.1`. */
-  readonly spelling?: string;
-  readonly position: Position;
-}
-
-export type Settings = ReadonlyMap<string, Setting>;
+import type { Setting, Settings } from './setting.js';
 
 const SOPS_VALUE = /ENC\[AES256_GCM,/;
 /** As it is written in YAML, dotenv, INI and JSON. A value that only holds such a file is indented or escaped. */

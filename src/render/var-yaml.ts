@@ -3,7 +3,7 @@ import { FileError, type Position } from '../model/errors.js';
 import type { Variables } from '../model/project.js';
 import { numberOf } from './hcl/literal.js';
 import { parseJson } from './json.js';
-import type { Setting, Settings } from './var-files.js';
+import type { Setting, Settings } from './setting.js';
 
 /** Anchors are for sharing a block between a few services; many thousands of uses are an attack on memory. */
 const MAX_ALIASES = 10_000;

@@ -1,11 +1,11 @@
-import { posix } from 'node:path';
 import { FileError } from '../model/errors.js';
 import type { Value } from '../model/project.js';
 import { layersOf } from './git-variables.js';
 import type { Given } from './hcl/assign.js';
 import type { Trace } from './inputs.js';
 import { leavesOf } from './outside.js';
-import { type Setting, type Settings, settingsOf } from './var-files.js';
+import type { Setting, Settings } from './setting.js';
+import { settingsOf } from './var-files.js';
 
 /** The variables of one job in one region. Asking for one records that the job depends on it. */
 export class JobVariables {
@@ -16,12 +16,15 @@ export class JobVariables {
     readonly tracked: Settings,
   ) {}
 
-  static async gather(trace: Trace, region: string, templated: boolean): Promise<JobVariables> {
-    const { settings, file } = trace.unit;
-    const layers = layersOf(settings, region);
-    if (templated && layers.every(({ varFiles }) => varFiles.length === 0)) {
-      await trace.note(`levant:${posix.dirname(file)}`);
-      const found = trace.world.levantFile(posix.dirname(file));
+  /** `findDefaultFile` is asked for a variable file if drover.toml names none. */
+  static async gather(
+    trace: Trace,
+    region: string,
+    findDefaultFile?: () => Promise<string | undefined>,
+  ): Promise<JobVariables> {
+    const layers = layersOf(trace.unit.settings, region);
+    if (layers.every(({ varFiles }) => varFiles.length === 0)) {
+      const found = await findDefaultFile?.();
       if (found) layers.unshift({ varFiles: [found], vars: {} });
     }
     const given: [string, Setting][] = [];

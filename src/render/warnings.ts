@@ -1,10 +1,6 @@
 import { positionText } from '../model/errors.js';
 import { groupsOf, type Job, type Task } from '../model/job.js';
 import { type Locate, positionFinder } from './edits.js';
-import type { Outline } from './hcl/outline.js';
-
-/** HCL's functions that give another result each time. */
-export const UNREPEATABLE_CALLS = new Set(['uuidv4', 'bcrypt']);
 
 /** What Nomad fills in on the node, and what a task commonly inherits there. */
 const AT_RUN_TIME =
@@ -19,19 +15,19 @@ export interface Rendered {
   /** After templating. */
   readonly source: string;
   readonly locate: Locate;
-  readonly outline: Outline | undefined;
-  readonly templated: boolean;
+  /** The variables that the job declares. */
+  readonly declared: ReadonlySet<string>;
+  readonly ofTemplate: readonly string[];
   readonly unrepeatable: readonly string[];
 }
 
 export function warningsFor(rendered: Rendered): string[] {
-  const { file, source, locate, templated, unrepeatable } = rendered;
+  const { file, source, locate, ofTemplate, unrepeatable } = rendered;
   const at = (offset: number): string => positionText(positionFinder(source, locate)(offset));
   const warnings = unrepeatable.map(
     (call) => `${file}: ${call} gives another result each time; the job is deployed again only when its inputs change`,
   );
-  const blanks = templated ? [...source.matchAll(/<no value>/g)].slice(0, MOST_SHOWN) : [];
-  for (const { index } of blanks) warnings.push(`${at(index)}: "<no value>" is in the output: a variable has no value`);
+  warnings.push(...ofTemplate);
   for (const { name, offset, hint } of leftovers(rendered).slice(0, MOST_SHOWN)) {
     warnings.push(`${at(offset)}: nothing fills in \${${name}}${hint}`);
   }
@@ -39,9 +35,8 @@ export function warningsFor(rendered: Rendered): string[] {
 }
 
 /** Where the source has a `${name}` that Nomad's parser let through, and that no node will know. */
-function leftovers({ job, source, outline }: Rendered): { name: string; offset: number; hint: string }[] {
+function leftovers({ job, source, declared }: Rendered): { name: string; offset: number; hint: string }[] {
   if (!source.includes('${')) return [];
-  const declared = new Set(outline?.variables.map(({ name }) => name));
   const groups = groupsOf(job);
   const tasks = groups.flatMap(({ Tasks }) => Tasks ?? []);
   const defined = new Set(tasks.flatMap(({ Env }) => Object.keys(Env ?? {})));

@@ -20,7 +20,8 @@ import {
   type OutsideOptions,
   type OutsideValue,
 } from './outside.js';
-import { readVarText, type Settings } from './var-files.js';
+import type { Settings } from './setting.js';
+import { readVarText } from './var-files.js';
 
 export interface RendererOptions extends OutsideOptions {
   readonly parse: JobParser;

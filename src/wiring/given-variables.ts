@@ -1,7 +1,8 @@
 /** `--var` and `--var-file`, which a process that lives long has to read again. */
 import { readFileSync, statSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { loadSettings, type Settings } from '../config/settings.js';
+import { loadSettings } from '../config/load-settings.js';
+import type { Settings } from '../config/settings.js';
 import { DroverError, describeError } from '../model/errors.js';
 import type { GivenVariables } from '../render/outside.js';
 

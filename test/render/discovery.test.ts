@@ -1,7 +1,8 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { holdsJob, isLevantTemplate } from '../../src/render/discover.ts';
+import { holdsJob } from '../../src/render/formats/index.ts';
+import { isLevantTemplate } from '../../src/render/formats/levant/actions.ts';
 import { Repo, tempDir } from '../support/index.ts';
 import { bench, keys, renderOnce, showing, summaries } from './setup.ts';
 
@@ -47,8 +48,8 @@ test('a file that is named as a job, or plainly tries to be one, is never passed
   t.deepEqual(
     summaries(result).map((summary) => summary.split('. ')[0]),
     [
-      'comment.json:1:1: not valid JSON: expected a value',
-      'cut.json:1:28: not valid JSON: expected a value',
+      'comment.json:1:1: not valid JSON: JSON has no comments',
+      'cut.json:1:28: not valid JSON: a list is not closed',
       'early.hcl:1:14: this { is never closed',
       'empty.nomad: there is no job block in this file',
       'no-id.json: the job has no "ID"',

@@ -2,7 +2,7 @@ import test from 'ava';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { idProblem } from '../../src/model/job-id.ts';
-import { holdsJob } from '../../src/render/discover.ts';
+import { holdsJob } from '../../src/render/formats/index.ts';
 import { globReaches } from '../../src/render/glob.ts';
 import { isTypoOf } from '../../src/render/typos.ts';
 import { readVarText } from '../../src/render/var-files.ts';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import test from 'ava';
-import { parseJobText } from '../../src/render/job-text.ts';
+import { parseJobText } from '../../src/render/formats/levant/job-text.ts';
 import { freePort, sharedConsul } from '../support/index.ts';
 import { bench, renderOnce, showing, summaries } from './setup.ts';
 

@@ -1,4 +1,4 @@
-import { loadSettings } from '../../config/settings.js';
+import { loadSettings } from '../../config/load-settings.js';
 import { DroverError } from '../../model/errors.js';
 import type { JobKey } from '../../model/identity.js';
 import { idProblem } from '../../model/job-id.js';

@@ -1,7 +1,7 @@
 import { DroverError } from '../../model/errors.js';
 import { groupsOf, type Job, type Submission } from '../../model/job.js';
 import { forcePeriodic } from '../../nomad/children.js';
-import { isJson } from '../../render/discover.js';
+import { startsAsJsonObject } from '../../render/json.js';
 import { withNomad } from './connect.js';
 import type { Flags } from './flags.js';
 import type { Log } from './log.js';
@@ -24,7 +24,9 @@ export async function deploy(flags: Flags, log: Log): Promise<boolean> {
     }
     // Anyone who can read the job can read its stored source, so a render that holds outside values is not stored.
     const submission: Submission | null =
-      log.secrets.size > 0 ? null : { Source: rendered.text, Format: isJson(rendered.text) ? 'json' : 'hcl2' };
+      log.secrets.size > 0
+        ? null
+        : { Source: rendered.text, Format: startsAsJsonObject(rendered.text) ? 'json' : 'hcl2' };
     const version = await register(invocation, key, {
       job: { ...job, ...vault },
       submission,

@@ -9,7 +9,7 @@ import type { Plan } from '../../model/live.js';
 import { splitWarnings } from '../../nomad/errors.js';
 import { planJob, readJob } from '../../nomad/jobs.js';
 import { createParser } from '../../nomad/parse.js';
-import { parseJobText } from '../../render/job-text.js';
+import { parseJobText } from '../../render/formats/levant/job-text.js';
 import { diffLines } from '../../report/formats/diff-lines.js';
 import { type Invocation, keyOf, warnIfManaged, withNomad } from './connect.js';
 import type { Flags } from './flags.js';

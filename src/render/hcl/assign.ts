@@ -1,6 +1,6 @@
 import { FileError } from '../../model/errors.js';
 import type { Edit } from '../edits.js';
-import type { Setting } from '../var-files.js';
+import type { Setting } from '../setting.js';
 import { extent } from './body.js';
 import { toHcl } from './literal.js';
 import type { Declaration } from './outline.js';

@@ -1,11 +1,5 @@
 import { textOf } from './literal.js';
-import { HclError, type Scan } from './scan.js';
-
-/** The tokens from `from` up to, and not including, `to`. */
-export interface Span {
-  readonly from: number;
-  readonly to: number;
-}
+import { HclError, type Scan, type Span } from './scan.js';
 
 export interface Item {
   readonly kind: 'attribute' | 'block';

@@ -9,10 +9,10 @@ import type { ParseError } from '../../model/parse.js';
 import type { Value } from '../../model/project.js';
 import type { Edit } from '../edits.js';
 import { checkSize, LIMITS } from '../limits.js';
-import type { Span } from './body.js';
 import { isolate } from './isolate.js';
 import { literalsOf, toHcl } from './literal.js';
 import type { Call, Outline } from './outline.js';
+import type { Span } from './scan.js';
 
 /** Paths are as the job wrote them. */
 export interface JobFiles {

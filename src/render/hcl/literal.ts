@@ -1,6 +1,5 @@
 import type { Value } from '../../model/project.js';
-import type { Span } from './body.js';
-import type { Scan, Token } from './scan.js';
+import type { Scan, Span, Token } from './scan.js';
 
 const ESCAPED: Readonly<Record<string, string>> = { n: '\n', r: '\r', t: '\t', '"': '"', '\\': '\\' };
 const KEYWORDS = new Map<string, Value>([

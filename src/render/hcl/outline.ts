@@ -1,6 +1,6 @@
-import { attribute, blocks, type Item, readBody, type Span, sourceOf } from './body.js';
+import { attribute, blocks, type Item, readBody, sourceOf } from './body.js';
 import { literalOf } from './literal.js';
-import { type Scan, scan as scanText } from './scan.js';
+import { type Scan, scan as scanText, type Span } from './scan.js';
 
 export interface Declaration {
   readonly name: string;

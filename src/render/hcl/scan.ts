@@ -14,6 +14,12 @@ export interface Token {
   last: number;
 }
 
+/** The tokens from `from` up to, and not including, `to`. */
+export interface Span {
+  readonly from: number;
+  readonly to: number;
+}
+
 export class HclError extends Error {
   constructor(
     readonly offset: number,

@@ -1,13 +1,16 @@
 import { posix } from 'node:path';
-import { renderTemplate, type TemplateHost } from '../levant/template.js';
-import { FileError } from '../model/errors.js';
-import type { Expanded } from './draft.js';
-import { fromHcl1 } from './hcl/hcl1.js';
-import { inRepository, type Trace } from './inputs.js';
-import { checkSize } from './limits.js';
-import { valuesOf } from './var-files.js';
-import type { JobVariables } from './variables.js';
-import { ABSENT } from './world.js';
+import { renderTemplate, type TemplateHost } from '../../../levant/template.js';
+import { FileError, positionText } from '../../../model/errors.js';
+import type { Expanded } from '../../draft.js';
+import { fromHcl1 } from './hcl1.js';
+import { type Locate, positionFinder } from '../../edits.js';
+import { inRepository, type Trace } from '../../inputs.js';
+import { checkSize } from '../../limits.js';
+import { valuesOf } from '../../var-files.js';
+import type { JobVariables } from '../../variables.js';
+import { ABSENT } from '../../world.js';
+
+const MOST_BLANKS_SHOWN = 5;
 
 /** Runs a Levant template, recording all that it reads. */
 export async function expandTemplate(trace: Trace, source: string, variables: JobVariables): Promise<Expanded> {
@@ -19,11 +22,13 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
     if (result.usesAll) trace.noteNow('outside:');
     for (const name of result.usedVariables) variables.use(name);
     const outside = result.usedVariables.filter((name) => variables.isOutside(name));
+    const output = fromHcl1({ source: result.text, locate: (line, column) => result.sourcePosition(line, column) });
     return {
-      ...fromHcl1({ source: result.text, locate: (line, column) => result.sourcePosition(line, column) }),
+      ...output,
+      warnings: blanksIn(output.source, output.locate),
       unrepeatable: result.unrepeatable,
       outside,
-      storable: outside.length === 0 && !host.tookValue,
+      storable: outside.length === 0 && !host.tookValue ? output.source : source,
     };
   } catch (error) {
     // Any of them may be the cause, or be quoted in the message.
@@ -31,6 +36,16 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
     for (const name of all.keys()) variables.use(name);
     throw error;
   }
+}
+
+function blanksIn(output: string, locate: Locate): string[] {
+  const at = positionFinder(output, locate);
+  const warnings: string[] = [];
+  for (const { index } of output.matchAll(/<no value>/g)) {
+    const warning = `${positionText(at(index))}: "<no value>" is in the output: a variable has no value`;
+    if (warnings.push(warning) === MOST_BLANKS_SHOWN) break;
+  }
+  return warnings;
 }
 
 class Host implements TemplateHost {

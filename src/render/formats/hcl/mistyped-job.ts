@@ -1,7 +1,7 @@
 /** Tells a job with a slip in its first line from a file of another kind. */
-import { blocks, type Body, type Item, readBody } from './hcl/body.js';
-import type { Scan } from './hcl/scan.js';
-import { isTypoOf } from './typos.js';
+import { blocks, type Body, type Item, readBody } from '../../hcl/body.js';
+import type { Scan } from '../../hcl/scan.js';
+import { isTypoOf } from '../../typos.js';
 
 const PREAMBLE = new Set(['variable', 'variables', 'locals']);
 export const GROUP_OR_TASK = /^[ \t]*(?:group|task|dynamic[ \t]+"group")\b[^\n=]{0,200}\{/m;

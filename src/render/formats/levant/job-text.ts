@@ -1,16 +1,16 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { relative, resolve, sep } from 'node:path';
-import { FileError } from '../model/errors.js';
-import type { Job } from '../model/job.js';
-import type { JobParser } from '../model/parse.js';
-import { isJson } from './discover.js';
-import { inFile, type Locate } from './edits.js';
-import { fixedFolder, globMatcher } from './glob.js';
-import type { JobFiles } from './hcl/file-calls.js';
-import { fromHcl1 } from './hcl/hcl1.js';
-import { outline, plainAttribute } from './hcl/outline.js';
-import { parseHcl } from './hcl/parse.js';
-import { readJsonJob } from './json-job.js';
+import { FileError } from '../../../model/errors.js';
+import type { Job } from '../../../model/job.js';
+import type { JobParser } from '../../../model/parse.js';
+import { startsAsJsonObject } from '../../json.js';
+import { inFile, type Locate } from '../../edits.js';
+import { fixedFolder, globMatcher } from '../../glob.js';
+import type { JobFiles } from '../../hcl/file-calls.js';
+import { fromHcl1 } from './hcl1.js';
+import { outline, plainAttribute } from '../../hcl/outline.js';
+import { parseHcl } from '../../hcl/parse.js';
+import { readJsonJob } from '../json.js';
 
 export interface JobText {
   /** HCL or JSON, after templating. */
@@ -29,7 +29,7 @@ export interface JobText {
 export async function parseJobText(request: JobText): Promise<Job> {
   const { file, parse } = request;
   const { source, locate } = fromHcl1({ source: request.text, locate: request.locate ?? inFile(file) });
-  if (isJson(source)) return readJsonJob(source, file, locate);
+  if (startsAsJsonObject(source)) return readJsonJob(source, file, locate);
   const shape = outline(source);
   const namespace = plainAttribute(shape, 'namespace') ?? request.namespace;
   const { job } = await parseHcl({

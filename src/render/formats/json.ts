@@ -1,7 +1,41 @@
-import { FileError } from '../model/errors.js';
-import type { Job } from '../model/job.js';
-import type { Locate } from './edits.js';
-import { isObject, parseJson } from './json.js';
+import { FileError } from '../../model/errors.js';
+import type { Job } from '../../model/job.js';
+import { assembleDraft, type Expanded, type Parsed, unexpanded } from '../draft.js';
+import type { Locate } from '../edits.js';
+import type { Format } from '../format.js';
+import { isObject, parseJson, startsAsJsonObject } from '../json.js';
+import { isTypoOf } from '../typos.js';
+import { JobVariables } from '../variables.js';
+
+/** A job in the shape of Nomad's API. */
+export const json: Format = {
+  recognises: (file, text) => startsAsJsonObject(text) || (/\.json$/i.test(file) && !/^job\s/m.test(text)),
+  holdsJob: (file, text) => json.recognises(file, text) && /job|taskgroups/i.test(text) && holdsJsonJob(text),
+  mentions: () => [],
+  open: ({ trace, text }) => ({
+    async draft(region) {
+      const variables = await JobVariables.gather(trace, region);
+      const expanded = unexpanded(trace.unit.file, text);
+      return assembleDraft({ trace, text, variables, expanded, parsed: parseJsonJob(trace.unit.file, expanded) });
+    },
+  }),
+};
+
+export function parseJsonJob(file: string, { source, locate }: Expanded): Parsed {
+  const job = readJsonJob(source, file, locate);
+  return { job, text: source, syntax: 'json', storableVariables: '', declared: [], unrepeatable: [], outside: [] };
+}
+
+function holdsJsonJob(text: string): boolean {
+  try {
+    const document: unknown = JSON.parse(text);
+    if (jobIn(document)) return true;
+    const [only, another] = isObject(document) ? Object.entries(document) : [];
+    return only !== undefined && !another && isTypoOf(only[0], 'job') && jobIn(only[1]) !== undefined;
+  } catch {
+    return /"TaskGroups"\s*:\s*\[/.test(text);
+  }
+}
 
 type Kind = 'string' | 'number' | 'boolean' | 'object';
 
@@ -40,7 +74,7 @@ function field(object: Record<string, unknown>, name: string): unknown {
 }
 
 /** The job in a JSON document, bare or wrapped in `Job`, if it has the shape of one. */
-export function jobIn(document: unknown): Record<string, unknown> | undefined {
+function jobIn(document: unknown): Record<string, unknown> | undefined {
   if (!isObject(document)) return undefined;
   const wrapped = field(document, 'Job');
   const job = isObject(wrapped) ? wrapped : document;

@@ -1,8 +1,8 @@
-import { offsetAt } from '../../model/position.js';
-import { isJson } from '../discover.js';
-import { applyEdits, type Edit, type Locate, positionFinder } from '../edits.js';
+import { offsetAt } from '../../../model/position.js';
+import { startsAsJsonObject } from '../../json.js';
+import { applyEdits, type Edit, type Locate, positionFinder } from '../../edits.js';
 import { foreignEscapes } from './foreign-text.js';
-import { type Scan, scan, type Token } from './scan.js';
+import { type Scan, scan, type Token } from '../../hcl/scan.js';
 
 /** The blocks that hold free-form keys, and that Nomad also takes as `name = { … }`. */
 const MAPS = new Set(['meta', 'env', 'canary_meta', 'labels', 'options', 'sysctl', 'ulimit', 'port_map']);
@@ -14,7 +14,7 @@ export interface Located {
 
 /** Levant parsed jobs as HCL1. This mends what they commonly have, and HCL2 refuses or reads otherwise. */
 export function fromHcl1(text: Located): Located {
-  if (isJson(text.source)) return text;
+  if (startsAsJsonObject(text.source)) return text;
   const escaped = edit(text, foreignEscapes(text.source));
   return edit(escaped, blocksAsMaps(scan(escaped.source)));
 }

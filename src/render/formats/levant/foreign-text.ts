@@ -1,5 +1,5 @@
 /** HCL1 left every `${…}` and `%{…}` as written. This finds the ones that are meant for some other program. */
-import type { Edit } from '../edits.js';
+import type { Edit } from '../../edits.js';
 
 /** A shell's `${NAME:-default}`, `${#NAME}`, `${NAME[@]}` and the like, Spring's `${a.b:default}`, and a method call. */
 const SHELL = /^(?:#\w|\w+\.[\w.]+\(|[\w.-]+(?::|#|%%|%[./*]|\/\/|\^|,,|\[[@*]\]))/;

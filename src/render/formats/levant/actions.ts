@@ -1,0 +1,39 @@
+/** What can be told of a template's actions without the template engine, which takes a while to load. */
+const ACTION = /\[\[((?:(?!\[\[|\]\])[^]){1,4000})\]\]/g;
+const PRINTS_NOTHING = /^(?:(?:if|else|end|range|with|define|block|break|continue)\b|\/\*|\$\w+\s*:?=\s)/;
+/** How template actions start, and shell tests, TOML tables and HCL lists do not. */
+const GO_ACTIONS = [
+  /^\$?\.(?:[\p{L}_]|$)/u,
+  /^\$\w+(?:\s*,\s*\$\w+)?\s*:=/,
+  /^(?:end|else|now|timeNow\w*|uuidv4)$/,
+  /^\/\*[^]*\*\/$/,
+  /^\(*\s*(?!for\b)[a-z]\w*\s+(?:["`(\d]|\$?\.|\$\w|[a-z]\w*\s+["`(.$])/,
+  /^\(+\s*\.\w/,
+  /^(?:"[^"]*"|\d+|[a-z]\w*)\s*\|\s*[a-z]/,
+];
+
+function bodyOf(action: string): string {
+  return action.replace(/^-\s|\s-$/g, '').trim();
+}
+
+export function isLevantTemplate(text: string): boolean {
+  // A job that gives these delimiters to its own templates keeps them for Nomad.
+  if (!text.includes('[[') || /left_?delim(iter)?"?\s*[=:]\s*"\[\["/i.test(text)) return false;
+  for (const [, action = ''] of text.matchAll(ACTION)) {
+    const body = bodyOf(action);
+    if (GO_ACTIONS.some((pattern) => pattern.test(body))) return true;
+  }
+  return false;
+}
+
+/** Roughly what the template gives: each action that prints something becomes one letter. */
+export function withoutActions(text: string): string {
+  return text.replace(ACTION, (_, action: string) => (PRINTS_NOTHING.test(bodyOf(action)) ? '' : 'x'));
+}
+
+/** The fields and quoted words in the actions. */
+export function* namesInActions(text: string): Iterable<string> {
+  for (const [, action = ''] of text.matchAll(ACTION)) {
+    for (const [, name = ''] of action.matchAll(/[."`]([\p{L}\p{N}_-]+)/gu)) yield name;
+  }
+}
