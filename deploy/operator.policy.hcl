@@ -1,5 +1,5 @@
 # For `drover run`, `drover sync` and the incident commands.
-# `drover doctor` prints this policy with your own namespaces and volumes filled in.
+# `drover doctor` prints this policy for one folder, with its namespaces, volumes and CSI plugins filled in.
 
 # One block for each namespace that has jobs. Nomad uses a namespace's own block in place of the "*" block.
 namespace "default" {

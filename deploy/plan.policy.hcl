@@ -1,5 +1,5 @@
 # For `drover plan` and `drover drift`. It can change nothing.
-# Nomad before 1.11 has no "plan-job". There, planning takes "submit-job", which can also deploy.
+# Nomad before 1.11.2 has no "plan-job". There, planning takes "submit-job", which can also deploy.
 
 # One block for each namespace that has jobs.
 namespace "default" {

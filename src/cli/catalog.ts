@@ -28,9 +28,12 @@ const SOURCE = ['source', 'repo', 'ref', 'path', 'cache-dir', 'ssh-key', 'known-
 const RENDER = ['only', 'var', 'var-file', 'allow-env', 'allow-consul', 'show-secrets'] as const;
 const FORGE = ['forge', 'forge-url', 'forge-repo'] as const;
 const OVERRIDES = ['force', 'adopt', 'reset-vars', 'allow-mass-prune', 'ignore-windows'] as const;
+/** For a command that has Nomad plan jobs, and for one that also registers them. */
+const PLANS = ['send-vault-token', 'policy-override'] as const;
+const REGISTERS = [...PLANS, 'send-consul-token'] as const;
 /** For a command that compares a source with the cluster. */
 const COMPARE = [...RENDER, ...SOURCE, ...PLACE, 'ledger-namespace', ...NOMAD] as const;
-const APPLY = ['concurrency', ...FORGE, 'public-url', ...COMPARE] as const;
+const APPLY = ['concurrency', ...FORGE, 'public-url', ...COMPARE, ...REGISTERS] as const;
 const OPERATOR = ['listen', 'allow-anonymous', 'interval', 'dry-run', 'lease-time', 'log-level'] as const;
 const SCHEDULES = ['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const;
 /** For a command that finds a JOB in the ledger. */
@@ -61,7 +64,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'plan [DIR]',
     group: DEPLOY,
     summary: 'show what sync would do, and write nothing to Nomad',
-    flags: ['format', 'output', 'exit-code', 'comment', ...OVERRIDES, ...FORGE, ...COMPARE],
+    flags: ['format', 'output', 'exit-code', 'comment', ...OVERRIDES, ...FORGE, ...COMPARE, ...PLANS],
     flagHelp: { 'exit-code': 'exit with 2 if there are changes' },
     examples: [
       ['drover plan', 'see what would be created, restarted and pruned'],
@@ -90,7 +93,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'drift [DIR]',
     group: LOOK,
     summary: 'show how Nomad differs from Git, which side moved, and health',
-    flags: ['format', 'output', ...COMPARE],
+    flags: ['format', 'output', ...COMPARE, ...PLANS],
     examples: [
       ['drover drift', 'check now'],
       ['drover drift --format html --output drift.html', 'make a page to forward'],
@@ -149,7 +152,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'retry <JOB>',
     group: STEER,
     summary: 'lift the hold on a spec that failed, so that the next pass submits it again',
-    flags: ['restart', ...CONTROL],
+    flags: ['restart', ...CONTROL, ...REGISTERS],
     examples: [['drover retry web && drover sync', 'try the same commit again']],
     load: async () => (await import('./commands/steer.js')).retry,
   },

@@ -24,6 +24,9 @@ export const FLAGS = {
     help: 'log in to Nomad with this JWT auth method; the token or workload identity is the JWT',
   },
   'nomad-timeout': { value: 'DURATION', inFile: true, help: 'the deadline of one call to Nomad (default: 15s)' },
+  'send-vault-token': { inFile: true, help: 'hand VAULT_TOKEN to Nomad with each job, as Nomad up to 1.9 can demand' },
+  'send-consul-token': { inFile: true, help: 'hand CONSUL_HTTP_TOKEN to Nomad with each job, likewise' },
+  'policy-override': { inFile: true, help: "pass over Sentinel's soft-mandatory policies" },
 
   source: { value: 'NAME', help: 'one of the [[sources]] in --config' },
   repo: { value: 'URL', inFile: true, help: 'keep a clone of this repository, instead of reading DIR' },

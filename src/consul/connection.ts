@@ -2,6 +2,9 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Dispatcher } from 'undici';
+import request from 'undici/lib/api/api-request.js';
+import { openDispatcher } from '../http/dispatcher.js';
+import { proxyFor } from '../http/proxy.js';
 import type { Environment } from '../model/environment.js';
 import { UnavailableError, describeError } from '../model/errors.js';
 import { decodeText, oneLine, truncate } from '../model/text.js';
@@ -42,7 +45,7 @@ export class ConsulConnection {
     const endpoint = endpointOf(this.address, this.env);
     try {
       const dispatcher = await this.open(endpoint);
-      const { statusCode, headers, body } = await dispatcher.request({
+      const { statusCode, headers, body } = await request.call(dispatcher, {
         origin: endpoint.origin,
         path: `${endpoint.pathPrefix}${path}?${queryOf(query, this.env)}`,
         method: 'GET',
@@ -120,16 +123,14 @@ async function headersOf(endpoint: Endpoint, env: Environment): Promise<Record<s
   return headers;
 }
 
-async function connect({ socketPath }: Endpoint, env: Environment): Promise<Dispatcher> {
-  // Once it is bundled, a CommonJS library that is imported like this has only its default export.
-  const { Agent } = (await import('undici')).default;
+async function connect({ origin, socketPath }: Endpoint, env: Environment): Promise<Dispatcher> {
   const read = async (path: string | undefined): Promise<Buffer | undefined> => (path ? readFile(path) : undefined);
-  return new Agent({
-    connections: 8,
-    maxResponseSize: MAX_REPLY_BYTES,
-    connect: {
-      socketPath,
-      timeout: DEADLINE_MS,
+  return openDispatcher(origin, {
+    proxy: proxyFor(new URL(origin), env),
+    socketPath,
+    connectTimeout: DEADLINE_MS,
+    limits: { connections: 8, maxResponseSize: MAX_REPLY_BYTES },
+    tls: {
       ca: (await read(env.CONSUL_CACERT)) ?? (await authoritiesIn(env.CONSUL_CAPATH)),
       cert: await read(env.CONSUL_CLIENT_CERT),
       key: await read(env.CONSUL_CLIENT_KEY),

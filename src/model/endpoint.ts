@@ -18,6 +18,15 @@ export interface Endpoint {
   };
   /** The deadline of one call, in milliseconds. */
   readonly timeout: number;
+  readonly submitter?: Submitter;
+}
+
+/** What goes with a job to plan and register. Nomad stores none of it. */
+export interface Submitter {
+  readonly vaultToken?: () => string | undefined;
+  readonly consulToken?: () => string | undefined;
+  /** Passes over Sentinel's soft-mandatory policies. */
+  readonly policyOverride?: boolean;
 }
 
 /** One federated cluster, and any regions that have an address or a token of their own. */

@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { backoff } from '../model/backoff.js';
-import type { NomadSettings } from '../model/endpoint.js';
+import type { NomadSettings, Submitter } from '../model/endpoint.js';
 import { Connection, type Exchange, type RawReply } from './connection.js';
 import { type CallDescription, errorFromReply, isNomadError, NomadError } from './errors.js';
 
@@ -68,6 +68,10 @@ export class NomadClient {
   /** How long a call to the region may take. */
   timeoutOf(region: string): number {
     return this.connectionTo(region).timeout;
+  }
+
+  submitterIn(region: string): Submitter {
+    return this.connectionTo(region).submitter;
   }
 
   async json<T>(call: Call): Promise<T> {

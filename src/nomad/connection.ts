@@ -4,15 +4,18 @@ import type { Readable } from 'node:stream';
 import type { ConnectionOptions } from 'node:tls';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
+import type { Dispatcher } from 'undici';
 import request from 'undici/lib/api/api-request.js';
-import Pool from 'undici/lib/dispatcher/pool.js';
-import type { Endpoint } from '../model/endpoint.js';
+import { openDispatcher } from '../http/dispatcher.js';
+import { isLoopback, proxyFor } from '../http/proxy.js';
+import type { Endpoint, Submitter } from '../model/endpoint.js';
 import { DroverError, describeError } from '../model/errors.js';
 import { redact } from '../model/secrets.js';
 import { AgentClock } from './clock.js';
 import { errorFromNetwork } from './errors.js';
 import { gather } from './gather.js';
 import { Login } from './login.js';
+import { mendStatusLine } from './status-line.js';
 
 /** An agent answers 429 past 100 connections from one address, and other tools may share ours. */
 const CONNECTIONS = 48;
@@ -40,8 +43,13 @@ export class Connection {
   /** Without credentials, for messages. */
   readonly address: string;
   readonly timeout: number;
+  readonly submitter: Submitter;
   readonly clock = new AgentClock();
-  private readonly pool: Pool;
+  private readonly origin: string;
+  private readonly proxy: URL | null;
+  private readonly pool: Dispatcher;
+  /** Each stream has a new connection, so that its reply is the first on it. */
+  private readonly streams: Dispatcher;
   private readonly prefix: string;
   /** On this machine, where compressing a list takes longer than sending it as it is. */
   private readonly isLocal: boolean;
@@ -54,17 +62,21 @@ export class Connection {
     const credentials = url.username ? decodeURIComponent(`${url.username}:${url.password}`) : endpoint.httpAuth;
     this.prefix = unix ? '' : url.pathname.replace(/\/+$/, '');
     this.address = unix ? endpoint.address : url.origin + this.prefix;
-    this.isLocal = unix || ['127.0.0.1', 'localhost', '[::1]'].includes(url.hostname);
+    this.isLocal = unix || isLoopback(url);
     this.timeout = endpoint.timeout;
+    this.submitter = endpoint.submitter ?? {};
     this.basicAuth = credentials && `Basic ${Buffer.from(credentials).toString('base64')}`;
-    this.pool = new Pool(unix ? 'http://localhost' : url.origin, {
-      connections: CONNECTIONS,
+    this.origin = unix ? 'http://localhost' : url.origin;
+    this.proxy = unix ? null : proxyFor(url, process.env);
+    const route = {
+      proxy: this.proxy,
       socketPath: unix ? decodeURIComponent(url.host + url.pathname) : undefined,
-      connect: { timeout: endpoint.timeout, ...(url.protocol === 'https:' ? tlsOptions(endpoint.tls) : {}) },
-      headersTimeout: 0,
-      bodyTimeout: 0,
-      maxResponseSize: LARGEST_REPLY,
-    });
+      tls: url.protocol === 'https:' ? tlsOptions(endpoint.tls) : undefined,
+      connectTimeout: endpoint.timeout,
+    };
+    const limits = { connections: CONNECTIONS, headersTimeout: 0, bodyTimeout: 0, maxResponseSize: LARGEST_REPLY };
+    this.pool = openDispatcher(this.origin, { ...route, limits });
+    this.streams = openDispatcher(this.origin, { ...route, onSocket: mendStatusLine });
     const post = (body: string): Promise<RawReply> =>
       this.sendAs(endpoint.token(), { method: 'POST', path: '/v1/acl/login', body });
     this.login = endpoint.authMethod === undefined ? undefined : new Login(endpoint.authMethod, endpoint.token, post);
@@ -83,7 +95,7 @@ export class Connection {
     if (gzip && !this.isLocal) headers['accept-encoding'] = 'gzip';
     if (body !== undefined) headers['content-type'] = 'application/json';
     try {
-      const options = { method, path: this.prefix + path, headers, body };
+      const options = { method, origin: this.origin, path: this.prefix + path, headers, body };
       const reply = await gather(this.pool, options, this.timeout + wait, signal);
       const bytes =
         reply.headers['content-encoding'] === 'gzip'
@@ -92,26 +104,32 @@ export class Connection {
       return { status: reply.status, headers: reply.headers, text: bytes.toString() };
     } catch (error) {
       signal?.throwIfAborted();
-      throw errorFromNetwork(error, this.address);
+      throw errorFromNetwork(error, this.address, this.proxy);
     }
   }
 
   /** A reply that goes on and on. It fails once nothing has come for `silence` milliseconds. */
   async open(path: string, silence: number, signal: AbortSignal): Promise<{ status: number; body: Readable }> {
-    const { statusCode, body } = await request.call(this.pool, {
-      method: 'GET',
-      path: this.prefix + path,
-      headers: this.headers(this.login ? await this.login.token() : this.endpoint.token()),
-      headersTimeout: silence,
-      bodyTimeout: silence,
-      blocking: true,
-      signal,
-    });
-    return { status: statusCode, body };
+    const headers = this.headers(this.login ? await this.login.token() : this.endpoint.token());
+    try {
+      const { statusCode, body } = await request.call(this.streams, {
+        method: 'GET',
+        origin: this.origin,
+        path: this.prefix + path,
+        headers,
+        headersTimeout: silence,
+        bodyTimeout: silence,
+        reset: true,
+        signal,
+      });
+      return { status: statusCode, body };
+    } catch (error) {
+      throw errorFromNetwork(error, this.address, this.proxy);
+    }
   }
 
-  close(): Promise<void> {
-    return this.pool.destroy();
+  async close(): Promise<void> {
+    await Promise.all([this.pool.destroy(), this.streams.destroy()]);
   }
 
   private headers(token: string | undefined): Record<string, string> {

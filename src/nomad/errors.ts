@@ -22,7 +22,7 @@ export class NomadError extends UnavailableError {
   constructor(
     readonly kind: NomadErrorKind,
     message: string,
-    /** Nomad's own words, or the network's. */
+    /** Nomad's own words, or the network's. A refusal that a flag would cure names the flag. */
     readonly detail: string,
     hint?: string,
   ) {
@@ -40,6 +40,8 @@ export interface CallDescription {
   readonly doing: string;
   /** The ACL capability that it takes. */
   readonly needs?: string;
+  /** What else it takes, in this case. Nomad does not say which one it missed. */
+  readonly alsoNeeds?: readonly string[];
   readonly region?: string;
   readonly namespace?: string;
 }
@@ -53,6 +55,12 @@ const CONFLICT = /^Enforcing job modify index/;
 const TRANSIENT =
   /^(EOF|unexpected EOF|failed to get conn|No cluster leader|no servers|Not ready to serve|leadership (lost|transfer)|node is not the leader|timed out|timeout|raft|stream closed|session shutdown|connection (is shut down|reset|write timeout)|(read|write|dial) tcp|i\/o deadline|context (canceled|deadline)|eval broker disabled|lead thread didn't get connection)/i;
 
+/** Nomad up to 1.9 says these where `allow_unauthenticated` is false. */
+const CURES: readonly (readonly [RegExp, string])[] = [
+  [/missing Vault token/i, 'Set VAULT_TOKEN, and add --send-vault-token (for drover levant, -vault).'],
+  [/missing consul token/i, 'Set CONSUL_HTTP_TOKEN, and add --send-consul-token or set DROVER_SEND_CONSUL_TOKEN=true.'],
+];
+
 function kindOfReply(status: number, text: string): NomadErrorKind {
   if (status === 401 || status === 403 || FORBIDDEN.test(text) || NOT_A_TOKEN.test(text)) return 'forbidden';
   if (status === 404) return GATEWAYS_404.test(text) ? 'transient' : 'not-found';
@@ -65,8 +73,9 @@ function kindOfReply(status: number, text: string): NomadErrorKind {
 
 function hintFor(kind: NomadErrorKind, call: CallDescription): string | undefined {
   const where = call.namespace && call.namespace !== '*' ? ` in namespace "${call.namespace}"` : '';
+  const also = call.alsoNeeds?.length ? `, and with ${call.alsoNeeds.join(', and ')}` : '';
   const hints: Partial<Record<NomadErrorKind, string>> = {
-    forbidden: `Set NOMAD_TOKEN to a valid token${call.needs ? ` with ${call.needs}${where}` : ''}; "drover doctor" lists what to grant.`,
+    forbidden: `Set NOMAD_TOKEN to a valid token${call.needs ? ` with ${call.needs}${where}${also}` : ''}; "drover doctor" lists what to grant.`,
     'no-region': 'Check that its servers are up and federated.',
     transient: 'Check that Nomad is up and has a leader, then try again.',
     misconfigured: 'Check NOMAD_ADDR, and whether it should start with https://.',
@@ -76,12 +85,14 @@ function hintFor(kind: NomadErrorKind, call: CallDescription): string | undefine
 
 export function errorFromReply(status: number, body: string, call: CallDescription): NomadError {
   // A request that a server forwarded comes back wrapped, once for each hop.
-  const detail = body.trim().replace(/^(rpc error: )+/, '');
+  const said = body.trim().replace(/^(rpc error: )+/, '');
+  const cure = CURES.find(([refusal]) => refusal.test(said))?.[1];
+  const detail = cure ? `${said}. ${cure}` : said;
   const kind = kindOfReply(status, detail);
   const where = call.region === undefined ? '' : ` in region ${call.region}`;
   const words = truncate(tidy(detail), 600) || `HTTP ${status}`;
   const hint = NOT_A_TOKEN.test(detail)
-    ? 'Check NOMAD_TOKEN. Nomad cannot plan with a workload identity: exchange it for a token with --auth-method.'
+    ? 'Check NOMAD_TOKEN. Before 2.0.4, Nomad cannot plan with a workload identity: exchange it for a token with --auth-method.'
     : hintFor(kind, call);
   return new NomadError(kind, `could not ${call.doing}${where}: ${words}`, detail, hint);
 }
@@ -103,13 +114,18 @@ export function splitWarnings(text: string): string[] {
     .filter(Boolean);
 }
 
-export function errorFromNetwork(cause: unknown, address: string): NomadError {
+export function errorFromNetwork(cause: unknown, address: string, proxy: URL | null): NomadError {
   const { code = '', message = String(cause) } = cause as { code?: string; message?: string };
   const detail = /^ERR_SSL/.test(code) ? code.slice(8).replaceAll('_', ' ').toLowerCase() : message || code;
   if (/CERT|^ERR_(SSL|TLS|OSSL)|^EPROTO|SELF_SIGNED|UNABLE_TO_/.test(String(code))) {
     const hint =
       'Check NOMAD_ADDR, NOMAD_CACERT and NOMAD_TLS_SERVER_NAME, and for mutual TLS NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY.';
     return new NomadError('misconfigured', `TLS with Nomad at ${address} failed: ${detail}`, detail, hint);
+  }
+  if (proxy) {
+    const hint = 'Check the proxy. If Nomad is to be reached without it, add its host to NO_PROXY.';
+    const route = `${address} through the proxy ${proxy.host}`;
+    return new NomadError('transient', `cannot reach Nomad at ${route}: ${detail}`, detail, hint);
   }
   const mutual = address.startsWith('https:') ? ', and for mutual TLS NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY' : '';
   const hint = `Check that Nomad is running, and NOMAD_ADDR or --address${mutual}.`;

@@ -1,9 +1,11 @@
 import { createInterface, type Interface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff } from '../model/backoff.js';
 import type { JobKey } from '../model/identity.js';
 import type { NomadClient } from './client.js';
+import { errorFromReply, NomadError } from './errors.js';
 
 const TOPICS = ['Job', 'Deployment', 'Evaluation', 'Allocation'] as const;
 /** Nomad sends a heartbeat every 10 to 30 s, by version, and nothing at all once the token has expired. */
@@ -24,6 +26,8 @@ export interface StreamListener {
   event(event: JobEvent): void;
   /** The stream came up or went down. Either way, events may have been missed. */
   changed(region: string, connected: boolean): void;
+  /** A try ended before the stream came up. The error is of the kind `forbidden` only if Nomad refused the token. */
+  failed?(region: string, error: unknown): void;
 }
 
 interface WireEvent {
@@ -44,7 +48,9 @@ export async function streamEvents(
 ): Promise<void> {
   for (let failures = 0; !signal.aborted; failures++) {
     const started = Date.now();
-    await readStream(nomad, region, listener, signal).catch(() => undefined);
+    await readStream(nomad, region, listener, signal).catch((error: unknown) => {
+      if (!signal.aborted) listener.failed?.(region, error);
+    });
     if (Date.now() - started > SILENCE) failures = 0;
     await sleep(backoff(failures, 250, 30_000, Math.random()), undefined, { signal }).catch(() => undefined);
   }
@@ -57,14 +63,13 @@ async function readStream(
   signal: AbortSignal,
 ): Promise<void> {
   const query = { topic: TOPICS, index: LATEST };
-  const call = { path: '/v1/event/stream', region, namespace: '*', query, doing: 'follow events' };
+  const call = { path: '/v1/event/stream', region, namespace: '*', query, doing: 'follow events', needs: 'read-job' };
   const { status, body } = await nomad.openStream(call, SILENCE, signal);
   // A refused stream can be a 200 with an empty body, so only a line of JSON shows that it works.
   let connected = false;
-  const lines = linesOf(body);
   try {
-    if (status !== 200) return;
-    for await (const line of lines) {
+    if (status !== 200) throw errorFromReply(status, await text(body), call);
+    for await (const line of linesOf(body)) {
       const { Events } = JSON.parse(line) as { Events?: WireEvent[] };
       if (!connected) listener.changed(region, (connected = true));
       for (const { Topic, Namespace, Key, Payload } of Events ?? []) {
@@ -73,6 +78,9 @@ async function readStream(
         if (id) listener.event({ key: { region, namespace: subject?.Namespace ?? Namespace, id }, topic: Topic });
       }
     }
+    if (!connected) throw new NomadError('forbidden', 'Nomad closed the event stream at once', 'an empty stream');
+  } catch (error) {
+    if (!connected) throw error;
   } finally {
     body.destroy();
     if (connected) listener.changed(region, false);

@@ -1,8 +1,9 @@
 /** Reading and writing jobs. Every call names the region and the namespace, which silently beat the job's own. */
 import type { JobKey } from '../model/identity.js';
-import type { Job, LiveJob, Submission } from '../model/job.js';
+import { groupsOf, type Job, type LiveJob, type Submission } from '../model/job.js';
 import type { JobStub, Plan } from '../model/live.js';
 import type { Call, NomadClient, Reply } from './client.js';
+import { grantsFor, grantText } from './grants.js';
 
 type WireCounts = Readonly<Record<'Queued' | 'Starting' | 'Running' | 'Complete' | 'Failed', number>>;
 
@@ -82,9 +83,20 @@ export function readSubmission(nomad: NomadClient, key: JobKey, version: number)
   return nomad.optional<Submission>({ ...jobCall(key, '/submission', 'read the source of job'), query: { version } });
 }
 
+/** Nomad checks a Consul token only on register, and a plan would show it as a changed field. */
 export function planJob(nomad: NomadClient, key: JobKey, job: Job): Promise<Plan> {
-  const call = jobCall(key, '/plan', 'plan job', 'submit-job (or plan-job, from Nomad 1.11)');
-  return nomad.json<Plan>({ ...call, method: 'POST', body: { Job: job, Diff: true } });
+  const { vaultToken, policyOverride } = nomad.submitterIn(key.region);
+  const usesVault = groupsOf(job).some(({ Tasks }) => Tasks?.some((task) => task['Vault']));
+  return nomad.json<Plan>({
+    ...jobCall(key, '/plan', 'plan job', 'submit-job (or plan-job, from Nomad 1.11.2)'),
+    alsoNeeds: policyOverride ? ['sentinel-override'] : [],
+    method: 'POST',
+    body: {
+      Job: usesVault && vaultToken ? { ...job, VaultToken: vaultToken() } : job,
+      Diff: true,
+      PolicyOverride: policyOverride,
+    },
+  });
 }
 
 export interface Registration {
@@ -103,11 +115,23 @@ export function registerJob(
   key: JobKey,
   { job, submission, baseIndex }: Registration,
 ): Promise<{ JobModifyIndex: number; Warnings: string }> {
+  const { vaultToken, consulToken, policyOverride } = nomad.submitterIn(key.region);
+  const tokens = {
+    ...(vaultToken && { VaultToken: vaultToken() }),
+    ...(consulToken && { ConsulToken: consulToken() }),
+  };
   return nomad.json({
     ...jobCall(key, '', 'register job', 'submit-job'),
+    alsoNeeds: [...grantsFor(job).map(grantText), ...(policyOverride ? ['sentinel-override'] : [])],
     path: '/v1/jobs',
     method: 'POST',
-    body: { Job: job, Submission: submission, EnforceIndex: true, JobModifyIndex: baseIndex },
+    body: {
+      Job: { ...job, ...tokens },
+      Submission: submission,
+      EnforceIndex: true,
+      JobModifyIndex: baseIndex,
+      PolicyOverride: policyOverride,
+    },
     retryFor: 0,
   });
 }

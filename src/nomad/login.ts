@@ -1,4 +1,4 @@
-/** Nomad's plan endpoint refuses a workload identity, so a JWT is exchanged for an ordinary token that expires. */
+/** Before 2.0.4, Nomad's plan endpoint refuses a workload identity, so a JWT is exchanged for an ordinary token that expires. */
 import type { RawReply } from './connection.js';
 import { errorFromReply, NomadError } from './errors.js';
 

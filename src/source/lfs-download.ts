@@ -1,5 +1,6 @@
 /** The download half of the Git LFS batch API. No error repeats a server's words or a signed URL. */
-import { EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
+import { request } from 'undici';
+import { sharedDispatcher } from '../http/dispatcher.js';
 import { DroverError, UnavailableError } from '../model/errors.js';
 import type { LfsPointer } from './lfs-pointer.js';
 import type { Headers, LfsServer } from './lfs-server.js';
@@ -29,8 +30,6 @@ interface BatchReply {
     readonly error?: { readonly code?: number };
   }[];
 }
-
-let dispatcher: Dispatcher | undefined;
 
 /** What the server has for the pointer, for the caller to verify. An outage is an `UnavailableError`. */
 export async function downloadLfsObject(
@@ -96,7 +95,7 @@ async function exchange(call: Call): Promise<{ status: number; location: unknown
       signal,
       headersTimeout: STALL,
       bodyTimeout: STALL,
-      dispatcher: (dispatcher ??= new EnvHttpProxyAgent()),
+      dispatcher: sharedDispatcher(url),
     });
     const chunks: Buffer[] = [];
     let size = 0;

@@ -8,11 +8,13 @@ import type { ReconcileOptions } from '../reconcile/options.js';
 import { Surveyor } from '../reconcile/survey.js';
 import { Renderer } from '../render/renderer.js';
 import { GivenVariablesReader } from './given-variables.js';
+import { withSubmitters } from './submitter.js';
 
 export function openCluster(settings: Settings): Cluster {
+  const consul = consulSettings(settings);
   return new Cluster({
-    nomad: nomadSettings(settings),
-    consul: consulSettings(settings),
+    nomad: withSubmitters(nomadSettings(settings), consul, settings),
+    consul,
     ...placementDefaults(settings),
   });
 }

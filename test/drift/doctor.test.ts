@@ -1,5 +1,5 @@
 import test from 'ava';
-import { createWorld, deadAddress, good, idle, secureNomad, type Result } from '../support/index.ts';
+import { createWorld, deadAddress, EVENT_STREAM, good, idle, secureNomad, type Result } from '../support/index.ts';
 import { idleFiles } from './scenes.ts';
 
 const checkOf = (result: Result, name: string) => result.json.checks.find((check) => check.name.startsWith(name));
@@ -37,7 +37,7 @@ test('doctor names what a token lacks, and the policy that it prints is enough t
   const weak = await w.drover('doctor --json', { env: { NOMAD_TOKEN } });
   t.is(weak.code, 1, weak.output);
   t.regex(checkOf(weak, `jobs in eu/${w.namespace}`).detail, /lacks plan-job, submit-job$/);
-  t.regex(checkOf(weak, `jobs in eu/${other}`).detail, /lacks list-jobs, .*volumes/);
+  t.regex(checkOf(weak, `jobs in eu/${other}`).detail, /lacks list-jobs, write on host_volume "data"$/);
   t.regex(checkOf(weak, 'ledger').detail, /write, destroy/);
   t.false(weak.output.includes(NOMAD_TOKEN));
 
@@ -47,6 +47,51 @@ test('doctor names what a token lacks, and the policy that it prints is enough t
   t.notRegex(granted.stdout, /policy/);
   const sync = await w.sync();
   t.is(sync.code, 0, sync.output);
+});
+
+test('a volume or a plugin that the token may not use is named, by doctor and by sync', async (t) => {
+  const w = await createWorld(t, { nomad: await secureNomad() });
+  const volume = (name: string, more: string) => `volume "${name}" {\n source = "${name}"\n${more}\n}`;
+  const csi = 'type = "csi"\naccess_mode = "single-node-writer"\nattachment_mode = "file-system"';
+  await w.commit({
+    'host.nomad.hcl': idle('host', { inGroup: volume('certs', 'type = "host"\nread_only = true') }),
+    'csi.nomad.hcl': idle('csi', { inGroup: volume('disk', csi) }),
+    'plugin.nomad.hcl': idle('plugin', { inTask: 'csi_plugin {\n id = "ebs"\n type = "controller"\n}' }),
+  });
+  const rules = 'capabilities = ["list-jobs", "read-job", "submit-job"]';
+  const ledger = 'variables {\n path "*" { capabilities = ["read", "write", "destroy"] }\n}';
+  w.env.NOMAD_TOKEN = await w.nomad.token(`namespace "*" {\n${rules}\n${ledger}\n}`);
+  w.env.DROVER_POLICY_OVERRIDE = 'true';
+  const [weak, refused] = await Promise.all([
+    w.drover('doctor --json'),
+    w.drover('sync --only host', { env: { DROVER_POLICY_OVERRIDE: undefined } }),
+  ]);
+  t.is(
+    checkOf(weak, 'jobs in').detail,
+    'the token lacks csi-mount-volume with read on plugin, csi-register-plugin, read on host_volume "certs", sentinel-override',
+  );
+  t.regex(refused.output, /and with read on host_volume "certs"/);
+  t.regex(weak.json.policyName, /^drover-[0-9a-f]{8}$/);
+
+  w.env.NOMAD_TOKEN = await w.nomad.token(weak.json.policy);
+  const sync = await w.sync();
+  t.is(sync.code, 0, sync.output);
+});
+
+test('a stream that begins with HTTP/0.0 works, and a broken one is not blamed on the token', async (t) => {
+  const w = await createWorld(t, { files: idleFiles(['a']) });
+  const proxy = await w.proxy();
+  // The real stream, under the status line that Nomad 1.11.2 gives it.
+  proxy.add(EVENT_STREAM, async ({ forward, response }) => {
+    const reply = await forward();
+    response.socket!.write('HTTP/0.0 200 OK\r\nContent-Type: application/json\r\n\r\n');
+    reply.on('error', () => undefined).pipe(response.socket!);
+  });
+  t.is(checkOf(await w.drover('doctor --json'), 'events in eu').status, 'ok');
+  proxy.answer(EVENT_STREAM, 502);
+  const doctor = await w.drover('doctor --json');
+  t.regex(checkOf(doctor, 'events in eu').detail, /broken.*Bad Gateway/);
+  t.is(doctor.json.policy, null);
 });
 
 test('doctor with no token at all says what to grant', async (t) => {

@@ -72,6 +72,14 @@ test('-help lists the flags of a command', async (t) => {
   t.regex(result.stdout, /^Usage: drover levant deploy[^]*-canary-auto-promote=SECONDS/);
 });
 
+test("version names the release of Levant, and Drover's own", async (t) => {
+  for (const word of ['version', '-version']) {
+    const result = await folder(t, {}).levant([word]);
+    t.is(result.code, 0);
+    t.regex(result.stdout, /^Levant v0\.4\.0 \(Drover \d+\.\d+\.\d+\)\n$/);
+  }
+});
+
 const REFUSED = [
   ['render', /2 \*\.nomad files here\. Name the template/],
   ['render gone.nomad', /cannot read gone\.nomad: there is no such file/],

@@ -17,7 +17,7 @@ export interface AgentOptions {
    * By region, the Consul that its node registers services in. Default: a closed port.
    * Two nodes cannot share an agent, since each removes the services that it does not know.
    */
-  consul?: Record<string, { address: string; token?: string }>;
+  consul?: Record<string, { address: string; token?: string; demandsToken?: boolean }>;
   /** More agent configuration, in HCL. */
   config?: string;
   /** Makes it one of this many servers with Raft on disk, instead of a dev agent. */
@@ -86,6 +86,7 @@ plugin "raw_exec" {
 consul {
   address          = "${consul ? new URL(consul.address).host : `127.0.0.1:${ports.consul}`}"
   token            = "${consul?.token ?? ''}"
+  ${consul?.demandsToken ? 'allow_unauthenticated = false' : ''}
   auto_advertise   = false
   server_auto_join = false
   client_auto_join = false

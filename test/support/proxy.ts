@@ -179,7 +179,8 @@ export class FaultProxy {
     const forward = () =>
       new Promise<http.IncomingMessage>((resolve, reject) => {
         gone.signal.throwIfAborted();
-        const options = { method, path, headers, agent: false, signal: gone.signal };
+        // Only the lenient parser takes the event stream of Nomad 1.11.2.
+        const options = { method, path, headers, agent: false, signal: gone.signal, insecureHTTPParser: true };
         http.request(this.target, options, resolve).on('error', reject).end(body);
       });
     const pass = async () => relay(await forward(), response);

@@ -2,11 +2,12 @@ import type { Settings } from '../../config/settings.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
 import type { Cluster } from '../../cluster/cluster.js';
+import { distinctGrants } from '../../nomad/grants.js';
 import { jsonText } from '../../report/formats/index.js';
 import { withCluster, withSnapshot } from '../context.js';
 import { check, failed, ok, type Check } from '../doctor/checklist.js';
 import { examineConsul } from '../doctor/consul.js';
-import { policyFor } from '../doctor/policy.js';
+import { type Policy, policyFor } from '../doctor/policy.js';
 import { checkRegion, type Use } from '../doctor/region.js';
 import { examineFiles, examineForge, examineGit } from '../doctor/source.js';
 import { print, stdoutStyle } from '../output.js';
@@ -27,11 +28,7 @@ export function doctor(settings: Settings, dir?: string): Promise<number> {
       checkSource(settings, reached, snapshot, uses),
     ).catch((error: unknown) => [failed('Git', error)]);
     const checks = [...source, nomad, ...(reached ? await checkRegions(reached, uses) : [])];
-    const needs = {
-      namespaces: [...uses.values()].map(({ namespace }) => namespace),
-      volumes: [...uses.values()].flatMap(({ volumes }) => volumes),
-      ledgerNamespace: cluster.settings.ledgerNamespace,
-    };
+    const needs = { uses: [...uses.values()], ledgerNamespace: cluster.settings.ledgerNamespace };
     report(settings, checks, checks.some(({ needsGrant }) => needsGrant) ? policyFor(needs) : null);
     return checks.some(({ status }) => status === 'failed') ? 1 : 0;
   });
@@ -44,13 +41,13 @@ async function checkSource(
   snapshot: Snapshot,
   uses: Map<string, Use>,
 ): Promise<Check[]> {
-  const found = ({ region, namespace, volumes, inConsul }: Use): void => {
+  const found = ({ region, namespace, grants, inConsul }: Use): void => {
     const place = `${region}/${namespace}`;
-    const before = uses.get(place) ?? { volumes: [], inConsul: [] };
+    const before = uses.get(place) ?? { grants: [], inConsul: [] };
     uses.set(place, {
       region,
       namespace,
-      volumes: [...before.volumes, ...volumes],
+      grants: distinctGrants([...before.grants, ...grants]),
       inConsul: [...before.inConsul, ...inConsul],
     });
   };
@@ -64,7 +61,7 @@ async function checkSource(
 /** With no job to go by, it adds to `uses` the place where one would go. */
 async function checkRegions(cluster: Cluster, uses: Map<string, Use>): Promise<Check[]> {
   const { namespace, ledgerNamespace } = cluster.settings;
-  if (uses.size === 0) uses.set('', { region: await cluster.defaultRegion(), namespace, volumes: [], inConsul: [] });
+  if (uses.size === 0) uses.set('', { region: await cluster.defaultRegion(), namespace, grants: [], inConsul: [] });
   const regions = cluster.knownRegions().map(async (region) => {
     const here = [...uses.values()].filter((use) => use.region === region);
     const checks = await checkRegion(cluster.nomad, { region, namespace: ledgerNamespace }, here);
@@ -75,12 +72,17 @@ async function checkRegions(cluster: Cluster, uses: Map<string, Use>): Promise<C
   return (await Promise.all(regions)).flat();
 }
 
-function report(settings: Settings, all: readonly Check[], policy: string | null): void {
+function report(settings: Settings, all: readonly Check[], policy: Policy | null): void {
   const checks = all.map(({ name, status, detail }) => ({ name, status, detail }));
-  if (settings.options.json) return print(jsonText({ schema: 1, checks, policy }));
+  if (settings.options.json) {
+    return print(jsonText({ schema: 1, checks, policy: policy?.rules ?? null, policyName: policy?.name ?? null }));
+  }
   const rows = checks.map(({ name, status, detail }) => [name, { text: status, style: STYLES[status] }, detail]);
   print(table(['CHECK', 'RESULT', 'DETAIL'], rows, stdoutStyle(settings)));
-  if (policy) print(`\nGive the token this policy ("nomad acl policy apply drover FILE"):\n\n${policy}`);
+  if (policy) {
+    const apply = `Save it, run "nomad acl policy apply ${policy.name} FILE", and add it to the token's other policies`;
+    print(`\nThis policy covers the jobs of this folder only. ${apply}:\n\n${policy.rules}`);
+  }
   const failures = checks.filter(({ status }) => status === 'failed').length;
   print(failures > 0 ? `\n${plural(failures, 'check')} failed.` : '\nDrover has what it needs.');
 }

@@ -7,8 +7,9 @@ import { ROOT } from '../../ledger/paths.js';
 import type { Job, Volume } from '../../model/job.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError } from '../../nomad/errors.js';
-import { streamEvents } from '../../nomad/events.js';
-import { listJobs, planJob, readJob, registerJob } from '../../nomad/jobs.js';
+import { streamEvents, type StreamListener } from '../../nomad/events.js';
+import { type Grant, grantText } from '../../nomad/grants.js';
+import { jobCall, listJobs, readJob } from '../../nomad/jobs.js';
 import { createParser } from '../../nomad/parse.js';
 import { deleteVariable, readVariable, writeVariable } from '../../nomad/variables.js';
 
@@ -22,23 +23,30 @@ export interface Place {
   readonly namespace: string;
 }
 
-/** The capabilities that the token lacks. A job that mounts `volumes` needs more than `submit-job`. */
-export async function deniedOnJobs(nomad: NomadClient, place: Place, volumes: readonly Volume[]): Promise<string[]> {
+/** What the token lacks. Each of `grants` is tried by itself, since Nomad does not say which one it missed. */
+export async function deniedOnJobs(nomad: NomadClient, place: Place, grants: readonly Grant[]): Promise<string[]> {
   const key = { ...place, id: `drover-doctor-${randomUUID()}` };
-  const register = (job: Job): Promise<unknown> =>
-    registerJob(nomad, key, { job, submission: null, baseIndex: IMPOSSIBLE_INDEX });
+  const submit = (suffix: string, grant?: Grant): Promise<unknown> =>
+    nomad.json({
+      ...jobCall(key, suffix, 'try out job'),
+      method: 'POST',
+      body: {
+        Job: probeJob(key.id, grant),
+        EnforceIndex: true,
+        JobModifyIndex: IMPOSSIBLE_INDEX,
+        PolicyOverride: grant?.kind === 'sentinel-override',
+      },
+    });
   const lacking = await denied({
     'list-jobs': listJobs(nomad, place.region, place.namespace, key.id),
     'read-job': readJob(nomad, key),
     'parse-job': createParser(nomad)({ ...place, hcl: 'job "probe" {}', variables: '' }),
-    'plan-job': planJob(nomad, key, probeJob(key.id, [])),
-    'submit-job': register(probeJob(key.id, [])),
+    'plan-job': submit('/plan'),
+    'submit-job': submit(''),
   });
-  if (lacking.includes('submit-job') || volumes.length === 0) return lacking;
-  return [
-    ...lacking,
-    ...(await denied({ "the right to mount the jobs' volumes": register(probeJob(key.id, volumes)) })),
-  ];
+  if (lacking.includes('submit-job')) return lacking;
+  const attempts = grants.map((grant) => [grantText(grant), submit('', grant)] as const);
+  return [...lacking, ...(await denied(Object.fromEntries(attempts)))];
 }
 
 export function deniedOnLedger(nomad: NomadClient, place: Place): Promise<string[]> {
@@ -61,17 +69,26 @@ export async function namespaceExists(nomad: NomadClient, { region, namespace }:
   }
 }
 
-export async function canFollowEvents(nomad: NomadClient, region: string): Promise<boolean> {
+/** `refused` covers silence too: a newer server says nothing to a token that it will refuse, until there is an event. */
+export async function tryEvents(
+  nomad: NomadClient,
+  region: string,
+): Promise<'works' | 'refused' | { broken: unknown }> {
   const done = new AbortController();
   const timer = setTimeout(() => done.abort(), STREAM_PATIENCE);
-  let connected = false;
-  const changed = (): void => {
-    connected = true;
+  let outcome: Awaited<ReturnType<typeof tryEvents>> = 'refused';
+  const end = (found: typeof outcome): void => {
+    if (!done.signal.aborted) outcome = found;
     done.abort();
   };
-  await streamEvents(nomad, region, { event: () => undefined, changed }, done.signal);
+  const listener: StreamListener = {
+    event: () => undefined,
+    changed: () => end('works'),
+    failed: (_, error) => end(isNomadError(error, 'forbidden') ? 'refused' : { broken: error }),
+  };
+  await streamEvents(nomad, region, listener, done.signal);
   clearTimeout(timer);
-  return connected;
+  return outcome;
 }
 
 /** The versions of a region's servers. Empty if the token lacks `node:read`. */
@@ -99,10 +116,16 @@ async function denied(attempts: Readonly<Record<string, Promise<unknown>>>): Pro
   });
 }
 
-/** Valid, and with a count of 0, so that it could run nothing even if it were stored. */
-function probeJob(ID: string, volumes: readonly Volume[]): Job {
-  const distinct = [...new Map(volumes.map((volume) => [JSON.stringify(volume), volume])).values()];
-  const Volumes = Object.fromEntries(distinct.map((volume, index) => [`v${index}`, { ...volume, Name: `v${index}` }]));
-  const Tasks = [{ Name: 'probe', Driver: 'exec', Config: { command: 'true' } }];
-  return { ID, TaskGroups: [{ Name: 'probe', Count: 0, Volumes, Tasks }] };
+/** It needs `grant`. It is valid, and has a count of 0, so that it could run nothing even if it were stored. */
+function probeJob(ID: string, grant?: Grant): Job {
+  const plugin = grant?.kind === 'csi-register-plugin' ? { ID: 'probe', Type: 'controller', MountDir: '/csi' } : null;
+  const Tasks = [{ Name: 'probe', Driver: 'exec', Config: { command: 'true' }, CSIPluginConfig: plugin }];
+  const volume = grant && probeVolume(grant);
+  return { ID, TaskGroups: [{ Name: 'probe', Count: 0, Volumes: volume && { probe: volume }, Tasks }] };
+}
+
+function probeVolume(grant: Grant): (Volume & Record<string, unknown>) | undefined {
+  if (grant.kind === 'host-volume') return { Type: 'host', Source: grant.source, ReadOnly: grant.access === 'read' };
+  if (grant.kind !== 'csi-mount-volume') return undefined;
+  return { Type: 'csi', Source: 'probe', AccessMode: 'single-node-writer', AttachmentMode: 'file-system' };
 }

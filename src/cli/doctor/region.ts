@@ -1,12 +1,12 @@
-import type { Volume } from '../../model/job.js';
 import type { NomadClient } from '../../nomad/client.js';
+import type { Grant } from '../../nomad/grants.js';
 import { check, ok, type Check, type Finding } from './checklist.js';
-import { canFollowEvents, deniedOnJobs, deniedOnLedger, namespaceExists, serverVersions } from './probes.js';
+import { deniedOnJobs, deniedOnLedger, namespaceExists, serverVersions, tryEvents } from './probes.js';
 import type { Place } from './probes.js';
 
 /** A namespace that jobs go to, and what they need there. */
 export interface Use extends Place {
-  readonly volumes: readonly Volume[];
+  readonly grants: readonly Grant[];
   /** The ids of the jobs that have Consul checks that count. */
   readonly inConsul: readonly string[];
 }
@@ -35,7 +35,7 @@ async function examineServers(nomad: NomadClient, region: string): Promise<Findi
 
 async function examineJobs(nomad: NomadClient, use: Use): Promise<Finding> {
   if ((await namespaceExists(nomad, use)) === false) return noNamespace(use);
-  const lacking = await deniedOnJobs(nomad, use, use.volumes);
+  const lacking = await deniedOnJobs(nomad, use, use.grants);
   if (lacking.length === 0) return ok('the token may list, read, parse, plan and submit jobs');
   const enough = lacking.join() === 'submit-job' ? '; it can plan, and cannot sync' : '';
   return { status: 'failed', detail: `the token lacks ${lacking.join(', ')}${enough}`, needsGrant: true };
@@ -50,7 +50,14 @@ async function examineLedger(nomad: NomadClient, place: Place, isUsed: boolean):
 }
 
 async function examineEvents(nomad: NomadClient, region: string): Promise<Finding> {
-  if (await canFollowEvents(nomad, region)) return ok('the stream works');
+  const stream = await tryEvents(nomad, region);
+  if (stream === 'works') return ok('the stream works');
+  if (stream !== 'refused') {
+    const cause = stream.broken instanceof Error ? stream.broken.message : String(stream.broken);
+    const advice =
+      'A load balancer in front of Nomad 1.11.2 cannot pass the stream on: upgrade Nomad, or go around it.';
+    return { status: 'warning', detail: `the stream is broken, so Drover will poll (${cause}). ${advice}` };
+  }
   const detail = 'the stream is refused or silent, so Drover will poll. It takes read-job in namespace "*".';
   return { status: 'warning', detail, needsGrant: true };
 }

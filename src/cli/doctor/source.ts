@@ -1,10 +1,11 @@
 import { loadProject } from '../../config/project.js';
 import type { Settings } from '../../config/settings.js';
 import { shortSha } from '../../model/identity.js';
-import { checkProviders, groupsOf, type Volume } from '../../model/job.js';
+import { checkProviders } from '../../model/job.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
 import type { Cluster } from '../../cluster/cluster.js';
+import { type Grant, grantsFor } from '../../nomad/grants.js';
 import { forgeFor } from '../../wiring/forge.js';
 import { createRenderer } from '../../wiring/pass.js';
 import { ok, type Finding } from './checklist.js';
@@ -39,14 +40,15 @@ export async function examineFiles(
   const scene = { snapshot, project, defaults, regions: cluster.knownRegions() };
   const request = { ...scene, known: [], fresh: true, selects: () => true };
   const { jobs, problems } = await createRenderer(settings, cluster).render(request);
+  const ofEveryJob: Grant[] = settings.options['policy-override'] ? [{ kind: 'sentinel-override' }] : [];
   for (const desired of jobs) {
     const { job } = await desired.load();
-    const volumes = groupsOf(job).flatMap(({ Volumes }): Volume[] => Object.values(Volumes ?? {}));
-    found({ ...desired.key, volumes, inConsul: checkProviders(job).has('consul') ? [desired.key.id] : [] });
+    const grants = [...grantsFor(job), ...ofEveryJob];
+    found({ ...desired.key, grants, inConsul: checkProviders(job).has('consul') ? [desired.key.id] : [] });
   }
   for (const { region, namespace } of problems) {
     if (region === null || namespace === null || !scene.regions.includes(region)) continue;
-    found({ region, namespace, volumes: [], inConsul: [] });
+    found({ region, namespace, grants: ofEveryJob, inConsul: [] });
   }
   const [problem] = problems;
   const others = problems.length > 1 ? ` (and ${problems.length - 1} more: "drover plan" lists them)` : '';

@@ -12,7 +12,7 @@ import type { Flags } from './flags.js';
 import type { Log } from './log.js';
 
 /** The `DROVER_*` variables that apply here. Where a job goes is left to `NOMAD_*`, as with Levant. */
-const FROM_VARIABLES = ['ledger-namespace', 'nomad-timeout'] as const;
+const FROM_VARIABLES = ['ledger-namespace', 'nomad-timeout', 'send-consul-token', 'policy-override'] as const;
 
 /** What a command that talks to Nomad works with. */
 export interface Invocation {
@@ -23,7 +23,8 @@ export interface Invocation {
 
 export async function withNomad<T>(flags: Flags, log: Log, work: (invocation: Invocation) => Promise<T>): Promise<T> {
   const address = flags.text('address');
-  const settings = await loadSettings(address ? { address } : {}, FROM_VARIABLES, process.env);
+  const given = { ...(address && { address }), 'send-vault-token': flags.isOn('vault') };
+  const settings = await loadSettings(given, FROM_VARIABLES, process.env);
   return withCluster(settings, (cluster) => work({ cluster, flags, log }));
 }
 

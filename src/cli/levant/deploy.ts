@@ -11,7 +11,6 @@ import { follow, policyOf, register, runChild } from './rollout.js';
 
 export async function deploy(flags: Flags, log: Log): Promise<boolean> {
   const policy = policyOf(flags);
-  const vault = vaultField(flags);
   const rendered = await renderFromFlags(flags, log);
   return withNomad(flags, log, async (invocation) => {
     const parsed = await parseRendered(invocation, rendered);
@@ -27,22 +26,12 @@ export async function deploy(flags: Flags, log: Log): Promise<boolean> {
       log.secrets.size > 0
         ? null
         : { Source: rendered.text, Format: startsAsJsonObject(rendered.text) ? 'json' : 'hcl2' };
-    const version = await register(invocation, key, {
-      job: { ...job, ...vault },
-      submission,
-      baseIndex: live?.JobModifyIndex ?? 0,
-    });
+    const version = await register(invocation, key, { job, submission, baseIndex: live?.JobModifyIndex ?? 0 });
     if (!(await follow(invocation, key, version, policy))) return false;
     return (
       !flags.isOn('force-batch') || runChild(invocation, () => forcePeriodic(invocation.cluster.nomad, key), policy)
     );
   });
-}
-
-function vaultField(flags: Flags): { VaultToken?: string } {
-  if (!flags.isOn('vault')) return {};
-  if (!process.env.VAULT_TOKEN) throw new DroverError('-vault was given, but VAULT_TOKEN is not set');
-  return { VaultToken: process.env.VAULT_TOKEN };
 }
 
 function checkFlagsSuit(job: Job, flags: Flags): void {

@@ -3,6 +3,10 @@ import { nearest } from '../../model/text.js';
 import { FLAGS, Flags, type FlagName, type FlagSpec } from './flags.js';
 import { Log } from './log.js';
 
+declare const DROVER_VERSION: string;
+
+const LEVANT_RELEASE = '0.4.0';
+
 interface LevantCommand {
   readonly operands: string;
   readonly summary: string;
@@ -22,13 +26,24 @@ const PLANNING: readonly FlagName[] = [
   'ignore-no-changes',
   'exit-on-failure',
   'show-secrets',
+  'vault',
 ];
 
 const scaling = (direction: 'in' | 'out'): LevantCommand => ({
   operands: 'JOB',
   summary: `${direction === 'in' ? 'Lower' : 'Raise'} the counts of a running job, and follow the rollout`,
   example: '-count=2 -task-group=app web',
-  flags: ['count', 'percent', 'task-group', 'address', 'allow-stale', 'exit-on-failure', 'timeout', ...LOGGING],
+  flags: [
+    'count',
+    'percent',
+    'task-group',
+    'address',
+    'allow-stale',
+    'exit-on-failure',
+    'timeout',
+    'vault',
+    ...LOGGING,
+  ],
   run: async (flags, log) => (await import('./scale.js')).scale(direction, flags, log),
 });
 
@@ -38,7 +53,7 @@ const COMMANDS = new Map<string, LevantCommand>(
       operands: '[TEMPLATE]',
       summary: 'Render a job, register it, and follow the rollout to its outcome',
       example: '-var-file=prod.yaml -var image=web:1.4 -canary-auto-promote=30 web.nomad',
-      flags: [...PLANNING, 'canary-auto-promote', 'force', 'force-batch', 'timeout', 'vault', ...LOGGING],
+      flags: [...PLANNING, 'canary-auto-promote', 'force', 'force-batch', 'timeout', ...LOGGING],
       run: async (flags, log) => (await import('./deploy.js')).deploy(flags, log),
     },
     plan: {
@@ -64,6 +79,16 @@ const COMMANDS = new Map<string, LevantCommand>(
     },
     'scale-in': scaling('in'),
     'scale-out': scaling('out'),
+    version: {
+      operands: '',
+      summary: "Print Drover's version, and the release of Levant whose commands it has",
+      example: '',
+      flags: [],
+      run: () => {
+        process.stdout.write(`Levant v${LEVANT_RELEASE} (Drover ${DROVER_VERSION})\n`);
+        return Promise.resolve(true);
+      },
+    },
   }),
 );
 
@@ -75,7 +100,7 @@ export async function runLevant([name = '', ...args]: string[]): Promise<number>
       (name === '' ? process.stderr : process.stdout).write(overview());
       return name === '' ? 1 : 0;
     }
-    const command = commandNamed(name);
+    const command = commandNamed(/^--?v(ersion)?$/.test(name) ? 'version' : name);
     const flags = new Flags(args, command.flags);
     if (flags.wantsHelp) {
       process.stdout.write(helpFor(name, command));
@@ -116,5 +141,6 @@ function helpFor(name: string, { operands, summary, example, flags }: LevantComm
     return [value ? `-${flag}=${value}` : `-${flag}`, help];
   });
   const usage = `drover levant ${name}`;
+  if (flags.length === 0) return `Usage: ${usage}\n\n${summary}.\n`;
   return `Usage: ${usage} [flags] ${operands}\n\n${summary}.\n\nFlags:\n${columns(rows)}\nExample:\n  ${usage} ${example}\n`;
 }

@@ -1,4 +1,6 @@
-import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
+import { request } from 'undici';
+import { sharedDispatcher } from '../../http/dispatcher.js';
+import { describeError, DroverError } from '../../model/errors.js';
 
 export const DEADLINE_MS = 10_000;
 /** Room for a page of 100 comments of the longest kind that GitHub takes. */
@@ -16,14 +18,6 @@ export interface Reply {
   readonly status: number;
   readonly text: string;
   header(name: string): string | undefined;
-}
-
-let direct: Dispatcher | undefined;
-let proxied: Dispatcher | undefined;
-
-function dispatcherFor({ hostname }: URL): Dispatcher {
-  const loopback = hostname === 'localhost' || hostname === '[::1]' || /^127(\.\d+){3}$/.test(hostname);
-  return loopback ? (direct ??= new Agent()) : (proxied ??= new EnvHttpProxyAgent());
 }
 
 /**
@@ -46,7 +40,7 @@ export async function exchange(url: URL, { method, headers, body, signal }: Outg
         ...headers,
       },
       signal: stop.signal,
-      dispatcher: dispatcherFor(url),
+      dispatcher: sharedDispatcher(url),
     });
     const text = await readBounded(response.body);
     return { status: response.statusCode, text, header: (name) => [response.headers[name]].flat()[0] };
@@ -69,6 +63,7 @@ async function readBounded(body: AsyncIterable<Buffer>): Promise<string> {
 
 /** Why `exchange` failed. A refused connection to a name with several addresses has a code and no message. */
 export function networkProblem(error: unknown): string {
+  if (error instanceof DroverError) return describeError(error);
   const { message, code } = error as { message?: string; code?: string };
   return message || code || 'the connection failed';
 }
