@@ -7,7 +7,7 @@
     # Drover knows a repository by its first commit, and an older commit by its ancestry.
     GIT_DEPTH: '0'
   before_script:
-    - npm install --global "$PACKAGE_URL"
+    - npm install --global --allow-remote=all --allow-git=all "$PACKAGE_URL"
 
 plan:
   extends: .drover

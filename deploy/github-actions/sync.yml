@@ -24,7 +24,7 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 24
-      - run: npm install --global "$PACKAGE_URL"
+      - run: npm install --global --allow-remote=all --allow-git=all "$PACKAGE_URL"
         env:
           PACKAGE_URL: ${{ vars.PACKAGE_URL }}
       - uses: actions/checkout@v4

@@ -35,7 +35,7 @@ export async function openAudience(settings: Settings, snapshot: Snapshot): Prom
     if (ci.stepSummaryFile !== null && !showSecrets) await writeStepSummary(ci.stepSummaryFile, report);
     if (!target) return;
     const isWhole = sha !== undefined && !only && isCommit;
-    const commit = isWhole && { sha, branch: ci.branch ?? snapshot.branch, targetUrl: ci.runUrl };
+    const commit = isWhole && { sha, branch: ci.branch ?? snapshot.branch, targetUrl: ci.runUrl, isPlan: true };
     const status = commit ? retrying(() => target.forge.postStatus({ ...commit, ...statusOf(report) })) : null;
     const posts = await Promise.allSettled([postComment(target, report, snapshot.source.path), status]);
     for (const post of posts) if (post.status === 'rejected') throw post.reason;
@@ -51,7 +51,8 @@ export async function openAudience(settings: Settings, snapshot: Snapshot): Prom
 
 interface CommentTarget {
   readonly forge: Forge;
-  readonly pullRequest: number;
+  /** Null in a merge queue, where the plan is only a status. */
+  readonly pullRequest: number | null;
 }
 
 async function commentTarget(settings: Settings, snapshot: Snapshot, ci: CiRun): Promise<CommentTarget> {
@@ -64,7 +65,7 @@ async function commentTarget(settings: Settings, snapshot: Snapshot, ci: CiRun):
     throw new DroverError(`--comment takes the number of a pull request, not ${JSON.stringify(given)}`, hint);
   }
   const pullRequest = given === 'true' ? ci.pullRequest : Number(given.replace(/^\D/, ''));
-  if (pullRequest === null) {
+  if (pullRequest === null && !ci.isMergeQueue) {
     throw new DroverError('--comment cannot tell which pull request this is', 'Give its number: --comment 12.');
   }
   const forge = await forgeFor(settings, snapshot, () => undefined);
@@ -75,8 +76,12 @@ async function commentTarget(settings: Settings, snapshot: Snapshot, ci: CiRun):
 
 /** Keeps one comment for each owner and folder, so that the plans of two environments sit side by side. */
 async function postComment({ forge, pullRequest }: CommentTarget, report: PlanReport, folder: string): Promise<void> {
-  const marker = `<!-- drover plan ${report.name} ${Buffer.from(folder).toString('hex')} -->`;
-  const text = await formatPlan(report, 'markdown', { color: false, limit: forge.commentLimit - marker.length - 2 });
+  if (pullRequest === null) return;
+  const { dialect, commentLimit } = forge;
+  const label = `drover plan ${report.name} ${Buffer.from(folder).toString('hex')}`;
+  // Bitbucket shows HTML as text. A link definition that nothing refers to shows nothing.
+  const marker = dialect === 'bitbucket' ? `[//]: # (${label})` : `<!-- ${label} -->`;
+  const text = await formatPlan(report, 'markdown', { color: false, dialect, limit: commentLimit - marker.length - 2 });
   await retrying(() => forge.upsertComment(pullRequest, marker, `${marker}\n\n${text}`));
 }
 

@@ -40,6 +40,23 @@ test("GitLab's jobs fetch the whole history, and deploy one at a time", (t) => {
   });
 });
 
+test("Bitbucket's steps fetch the whole history, and deploy one at a time", (t) => {
+  t.like(parse(read('deploy/bitbucket-pipelines.yml')), {
+    clone: { depth: 'full' },
+    pipelines: { branches: { main: [{ step: { deployment: 'production' } }] } },
+  });
+});
+
+test('every install from a URL or from Git has the flag that npm 12 demands', (t) => {
+  const installs = [...TEXTS, read('README.md')].flatMap((text) => text.match(/npm install .*/g) ?? []);
+  const [fromUrl, fromGit] = [/PACKAGE_URL| https:/, /PACKAGE_URL|git\+/].map((source) =>
+    installs.filter((line) => source.test(line)),
+  );
+  t.true(fromUrl.length >= 5);
+  for (const line of fromUrl) t.regex(line, /--allow-remote=all/);
+  for (const line of fromGit) t.regex(line, /--allow-git=all/);
+});
+
 test('no GitHub workflow lets an expression into a script', (t) => {
   for (const name of NAMES.filter((name) => name.startsWith('github-actions/'))) {
     const jobs = Object.values<{ steps: { run?: string }[] }>(parse(read('deploy', name)).jobs);

@@ -5,6 +5,7 @@ import test from 'ava';
 import { describeError } from '../../src/model/errors.ts';
 import { ForgeError } from '../../src/report/forges/forge.ts';
 import { retrying } from '../../src/report/forges/retry.ts';
+import { nextWriteAt } from '../../src/report/forges/write-pace.ts';
 import { startBitbucket, startGitHub, startGitLab } from '../support/forges/index.ts';
 import { tempDir } from '../support/index.ts';
 import { A, forgeOf, status } from './helpers.ts';
@@ -38,6 +39,35 @@ test("GitHub's hourly limit is waited out, and its other 403s are about access",
     body: { message: 'Not accessible' },
   });
   t.regex(describeError(await t.throwsAsync(forge.check(), failure)), /403: Not accessible.*Commit statuses/);
+});
+
+test('a rate limit that names no wait is left alone for longer each time, until a write is taken', async (t) => {
+  const github = await startGitHub(t);
+  const forge = await forgeOf(github.env);
+  const minutesAfter = async () => {
+    github.fail({ status: 403, body: { message: 'You have exceeded a secondary rate limit.' } }, 1);
+    return (await t.throwsAsync(forge.postStatus(status(A)), failure)).details.retryAfterMs! / 60_000;
+  };
+  for (const expected of [1, 2, 4, 8, 16, 16]) t.is(await minutesAfter(), expected);
+  await forge.postStatus(status(A));
+  t.is(await minutesAfter(), 1);
+});
+
+test("one commit's statuses go to GitHub at once, and more at one a second and 80 a minute", (t) => {
+  const sent: number[] = [];
+  while (sent.length < 300) sent.push(nextWriteAt(sent, sent.at(-1) ?? 0));
+  t.deepEqual([sent[44], sent[45], sent[79], sent[80]], [0, 1000, 35_000, 60_000]);
+  t.true(sent.slice(80).every((time, index) => time - sent[index] >= 60_000));
+  t.is(nextWriteAt(sent, sent.at(-1)! + 60_000), sent.at(-1)! + 60_000);
+});
+
+test('a GitHub that has rate limits gets many writes spaced out', async (t) => {
+  const github = await startGitHub(t);
+  github.hasRateLimits = true;
+  const forge = await forgeOf(github.env);
+  for (let count = 0; count < 48; count++) await forge.postStatus(status(A));
+  // However slow the machine, the last three cannot have come sooner.
+  t.true(github.calls[47].at - github.calls[44].at >= 1900);
 });
 
 test('a sign-in page that answers 200 is no delivery', async (t) => {
@@ -81,7 +111,7 @@ test('on GitLab a pending status can change its words once, and a verdict always
     gitlab.statuses(A).map(({ state, description }) => `${state} ${description}`),
     ['pending one', 'running two', 'success fine'],
   );
-  t.true(gitlab.calls.every(({ body }) => body.ref === 'main'));
+  t.like(gitlab.pipelines, [{ ref: 'main' }, undefined]);
 });
 
 test('a line of a comment never becomes a GitLab quick action', async (t) => {

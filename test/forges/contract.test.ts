@@ -8,7 +8,7 @@ import { startBitbucket, startGitHub, startGitLab, type StandIn } from '../suppo
 import { deadAddress, sharedGitea } from '../support/index.ts';
 import { A, B, forgeOf, status, times } from './helpers.ts';
 
-const MARKER = '<!-- drover plan default -->';
+const [MARKER, OTHER_MARKER] = ['default', 'staging'].map((name) => `[//]: # (drover plan ${name})`);
 
 function standIn(server: StandIn, env = server.env) {
   server.commits = new Set([A]);
@@ -184,10 +184,10 @@ for (const [name, { start }] of Object.entries({ ...FORGES, ...CREDENTIALS })) {
     t.regex(shortened.body.slice(-100), /Shortened/);
 
     await forge.upsertComment(pullRequest, MARKER, `${MARKER}\nThird`);
-    await forge.upsertComment(pullRequest, '<!-- drover plan staging -->', '<!-- drover plan staging -->\nOther');
+    await forge.upsertComment(pullRequest, OTHER_MARKER, `${OTHER_MARKER}\nOther`);
     t.like((await server.comments()).slice(others.length), [
       { id, body: `${MARKER}\nThird` },
-      { body: '<!-- drover plan staging -->\nOther' },
+      { body: `${OTHER_MARKER}\nOther` },
     ]);
   });
 }

@@ -97,6 +97,7 @@ test('GitHub Actions gives the head of a pull request, not the merge commit', (t
   };
   t.deepEqual(detectCi({ ...env, GITHUB_EVENT_PATH: file, GITHUB_STEP_SUMMARY: 'summary.md' }), {
     pullRequest: 12,
+    isMergeQueue: false,
     headSha: A,
     branch: 'fix/it',
     runUrl: 'https://git.example/acme/jobs/actions/runs/99',
@@ -129,9 +130,23 @@ test('pushes, GitLab CI and no CI at all are told apart', (t) => {
   };
   t.like(detectCi({ ...request, CI_MERGE_REQUEST_SOURCE_BRANCH_SHA: A }), {
     pullRequest: 3,
-    headSha: A,
+    headSha: B,
     branch: 'fix',
   });
-  t.is(detectCi({ ...request, CI_MERGE_REQUEST_SOURCE_BRANCH_SHA: '' }).headSha, B);
-  t.true(Object.values(detectCi({ GITHUB_REF: 'refs/pull/1/merge' })).every((value) => value === null));
+  t.true(Object.values(detectCi({ GITHUB_REF: 'refs/pull/1/merge' })).every((value) => !value));
+});
+
+test('in Bitbucket Pipelines the token is all that is needed', (t) => {
+  const env = { BITBUCKET_BUILD_NUMBER: '17', BITBUCKET_REPO_FULL_NAME: 'acme/jobs', BITBUCKET_COMMIT: A };
+  t.deepEqual(findTarget({ ...NOTHING, env, remoteUrl: 'http://bitbucket.org/acme/jobs' }), {
+    kind: 'bitbucket',
+    api: 'https://api.bitbucket.org/2.0',
+    repo: 'acme/jobs',
+  });
+  t.like(detectCi({ ...env, BITBUCKET_BRANCH: 'main' }), {
+    pullRequest: null,
+    headSha: null,
+    branch: 'main',
+    runUrl: 'https://bitbucket.org/acme/jobs/pipelines/results/17',
+  });
 });

@@ -3,6 +3,10 @@ import { oneLine, truncate } from '../../model/text.js';
 import { ForgeError } from './forge.js';
 import { exchange, networkProblem, requestedWait, type Outgoing, type Reply } from './transport.js';
 
+/** For a forge that throttles and does not say for how long. GitHub bans a client that keeps trying at one pace. */
+const FIRST_THROTTLED_WAIT = 60_000;
+const LONGEST_THROTTLED_WAIT = 16 * 60_000;
+
 export interface ApiOptions {
   readonly label: string;
   /** Without a final slash. */
@@ -13,6 +17,8 @@ export interface ApiOptions {
   readonly headers?: Readonly<Record<string, string>>;
   /** What to do when access is denied. */
   readonly accessHint: string;
+  /** Waits until a write may be sent. It is called only once the forge's answers show that it has rate limits. */
+  readonly paceWrite?: (signal?: AbortSignal) => Promise<void>;
   /** Knows the answers that mean something else on this forge than their status code says. */
   readonly classify?: (reply: Reply) => ForgeError['kind'] | undefined;
 }
@@ -33,10 +39,15 @@ export function answered(error: unknown, status: number): boolean {
 
 /** A forge's JSON API. Every failure leaves it as a ForgeError, without the token. */
 export class ForgeApi {
+  private hasRateLimits = false;
+  /** How often the forge has throttled without naming a wait, since it last took a write. */
+  private throttles = 0;
+
   constructor(private readonly options: ApiOptions) {}
 
   async call(method: Outgoing['method'], path: string, body?: unknown, signal?: AbortSignal): Promise<Reply> {
     const { label, base, headers, authorization = (token) => `Bearer ${token}` } = this.options;
+    if (method !== 'GET' && this.hasRateLimits) await this.options.paceWrite?.(signal);
     const token = await this.token(signal);
     const reply = await exchange(new URL(base + path), {
       method,
@@ -46,7 +57,10 @@ export class ForgeApi {
     }).catch((error: unknown) => {
       throw new ForgeError(`${label} cannot be reached at ${base}: ${networkProblem(error)}`, 'transient');
     });
+    this.hasRateLimits ||= reply.header('x-ratelimit-limit') !== undefined;
     if (reply.status < 200 || reply.status > 299) throw this.failure(reply, token);
+    // Writes have limits of their own, so a read that is taken says nothing about them.
+    if (method !== 'GET') this.throttles = 0;
     // A sign-in page in front of the forge answers 200 to anything, and must not pass for a delivery.
     if (method !== 'DELETE' && parseJson(reply.text) === undefined) throw this.notTheApi();
     return reply;
@@ -94,7 +108,8 @@ export class ForgeApi {
     const message = `${label} answered ${status}${said && `: ${said}`}`;
     const wait = requestedWait(reply);
     if (status === 429 || (status === 403 && (wait !== undefined || /rate limit/i.test(said)))) {
-      return new ReplyError(reply, message, 'transient', { retryAfterMs: wait ?? 60_000 });
+      const retryAfterMs = wait ?? Math.min(FIRST_THROTTLED_WAIT * 2 ** this.throttles++, LONGEST_THROTTLED_WAIT);
+      return new ReplyError(reply, message, 'transient', { retryAfterMs });
     }
     if (status < 400) {
       const hint =

@@ -54,9 +54,11 @@ export function openBitbucket(target: ForgeTarget, token: () => string | undefin
   return {
     label,
     commentLimit: COMMENT_LIMIT,
+    dialect: 'bitbucket',
     async postStatus(status, signal) {
-      const path = `${repo}/commit/${encodeURIComponent(status.sha)}/statuses/build`;
-      await api.call('POST', path, buildStatus(status, target.repo), signal);
+      const sha = await fullHash(api, repo, status.sha, signal);
+      const path = `${repo}/commit/${encodeURIComponent(sha)}/statuses/build`;
+      await api.call('POST', path, buildStatus({ ...status, sha }, target.repo), signal);
     },
     readStatuses: (sha, signal) =>
       readStatusPages(async (number) => {
@@ -68,6 +70,13 @@ export function openBitbucket(target: ForgeTarget, token: () => string | undefin
       upsertComment(commentThread(api, `${repo}/pullrequests/${pullRequest}/comments`), marker, body, COMMENT_LIMIT),
     check: async () => void (await api.call('GET', repo)),
   };
+}
+
+/** Pipelines may name a pull request's commit by the start of its hash. */
+async function fullHash(api: ForgeApi, repo: string, sha: string, signal?: AbortSignal): Promise<string> {
+  if (sha.length >= 40) return sha;
+  const path = `${repo}/commit/${encodeURIComponent(sha)}`;
+  return (await api.json<{ hash?: string }>('GET', path, undefined, signal)).hash ?? sha;
 }
 
 /** A key has at most 40 characters. */

@@ -1,4 +1,5 @@
 import { DroverError } from '../../model/errors.js';
+import { gitLabPipeline } from './ci.js';
 import type { Forge } from './forge.js';
 import { findTarget, type ForgeTarget, type ServerKind, type TargetHints } from './target.js';
 
@@ -48,7 +49,7 @@ async function openServer(target: ForgeTarget, { token, env }: ForgeSettings): P
       return (await import('./github.js')).openGitHub(target, { token, app });
     }
     case 'gitlab':
-      return (await import('./gitlab.js')).openGitLab(target, token);
+      return (await import('./gitlab.js')).openGitLab(target, token, gitLabPipeline(env, target));
     case 'gitea':
       return (await import('./gitea.js')).openGitea(target, token);
     case 'bitbucket':

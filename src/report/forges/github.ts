@@ -4,6 +4,7 @@ import type { Forge } from './forge.js';
 import { GitHubApp, type AppCredentials } from './github-app.js';
 import { accountId, issueThread, postStatus, readStatuses } from './github-style.js';
 import type { ForgeTarget } from './target.js';
+import { awaitTurnToWrite } from './write-pace.js';
 
 const COMMENT_LIMIT = 65_536;
 
@@ -29,7 +30,7 @@ export function openGitHub(target: ForgeTarget, access: GitHubAccess): Forge {
   };
   const app = access.app && new GitHubApp(access.app, target.repo, options);
   const token: ApiOptions['token'] = app ? (signal) => app.token(signal) : access.token;
-  const api = new ForgeApi({ ...options, token });
+  const api = new ForgeApi({ ...options, token, paceWrite: (signal) => awaitTurnToWrite(target.api, signal) });
 
   /** An installation token can be revoked before it expires. */
   async function renewing<T>(call: () => Promise<T>): Promise<T> {

@@ -73,7 +73,7 @@ export function requestedWait(reply: Reply): number | undefined {
   const after = reply.header('retry-after')?.trim();
   const spent = (reply.header('x-ratelimit-remaining') ?? reply.header('ratelimit-remaining')) === '0';
   let wait = NaN;
-  if (after) wait = /^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
+  if (after) wait = /^\d+(\.\d+)?$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
   else if (spent)
     wait = Number(reply.header('x-ratelimit-reset') ?? reply.header('ratelimit-reset')) * 1000 - Date.now();
   return Number.isFinite(wait) ? Math.min(Math.max(wait, 1000), 3_600_000) : undefined;

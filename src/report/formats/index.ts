@@ -19,6 +19,8 @@ export interface FormatOptions {
   readonly color: boolean;
   /** For `markdown`: the most bytes that it may take. A report that had to be shortened says so. */
   readonly limit?: number;
+  /** For `markdown`. Default: GitHub's. */
+  readonly dialect?: 'bitbucket';
 }
 
 /** The whole document, ending in a newline. */
@@ -42,7 +44,7 @@ async function render(view: View, format: Exclude<Format, 'json'>, options: Form
     case 'terminal':
       return (await import('./terminal.js')).terminalReport(view, options.color);
     case 'markdown':
-      return (await import('./markdown.js')).markdownReport(view, options.limit);
+      return (await import('./markdown.js')).markdownReport(view, options.limit, options.dialect);
     case 'html':
       return (await import('./html.js')).htmlReport(view);
     case 'junit':

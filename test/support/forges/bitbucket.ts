@@ -9,6 +9,17 @@ export class BitbucketStandIn extends StandIn {
   readonly email = 'drover@example.com';
   private readonly keys = new Map<string, string>();
 
+  /** What a step of Pipelines finds in its environment. A pull request's has a shortened hash. */
+  ciEnv(sha: string, branch: string, pullRequest: number): Record<string, string> {
+    return {
+      BITBUCKET_BUILD_NUMBER: '17',
+      BITBUCKET_REPO_FULL_NAME: this.fullName,
+      BITBUCKET_BRANCH: branch,
+      BITBUCKET_COMMIT: sha.slice(0, 12),
+      BITBUCKET_PR_ID: `${pullRequest}`,
+    };
+  }
+
   /** It does not say for how long. */
   protected throttled(): Answer {
     return { status: 429, body: 'Rate limit for this resource has been exceeded' };
@@ -22,6 +33,11 @@ export class BitbucketStandIn extends StandIn {
       return isUser ? { status: 200, body: { uuid: `{${SELF}}` } } : refusal(403, 'Not accessible by this token');
     }
     if (route === 'GET REPO') return { status: 200, body: { full_name: this.fullName } };
+    const start = /^GET REPO\/commit\/([0-9a-f]{7,40})$/.exec(route)?.[1];
+    if (start) {
+      const hash = [...(this.commits ?? [])].find((sha) => sha.startsWith(start));
+      return hash ? { status: 200, body: { hash } } : refusal(404, 'Commit not found');
+    }
     const listed = /^GET REPO\/commit\/([^/]+)\/statuses$/.exec(route)?.[1];
     if (listed) return this.listStatuses(listed, call);
     const sha = /^POST REPO\/commit\/([^/]+)\/statuses\/build$/.exec(route)?.[1];
@@ -72,7 +88,15 @@ export class BitbucketStandIn extends StandIn {
     if (method === 'DELETE' && id) return this.changeComment(id, null, wire);
     if (method !== (id ? 'PUT' : 'POST')) return refusal(404, 'Repository not found');
     const raw = call.body.content?.raw;
-    const wrong = this.complaint({ 'content is missing': !raw, 'content is too long': raw?.length > 200_000 });
+    const prose = raw?.replace(/^(`{3,}).*\n[^]*?\n\1$/gm, '').replace(/(`+)[^\n]*?\1/g, '');
+    const wrong = this.complaint({
+      'content is missing': !raw,
+      'content is too long': raw?.length > 200_000,
+      // The real one would take these, and show them as they are written.
+      'content has HTML': /<[a-z!/]/i.test(prose),
+      'a code block is indented': /^ +```/m.test(raw),
+      'a backslash escapes nothing': /\\[|~$]/.test(prose?.replaceAll('\\\\', '')),
+    });
     if (wrong) return refusal(400, wrong);
     return id
       ? this.changeComment(id, raw, wire)

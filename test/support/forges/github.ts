@@ -17,6 +17,8 @@ export class GitHubStandIn extends StandIn {
   readonly kind = 'github';
   /** The installation tokens that are valid. Clear it to revoke them. */
   readonly installationTokens = new Set<string>();
+  /** As on github.com. An Enterprise Server has them off unless told otherwise, and then sends no such header. */
+  hasRateLimits = false;
   private appKey?: KeyObject;
 
   /** Installs an App, and returns the environment that makes `drover` act as it, with no token. */
@@ -109,7 +111,8 @@ export class GitHubStandIn extends StandIn {
     });
     if (wrong) return invalid(wrong);
     this.posted.push({ sha, context, state, description, targetUrl });
-    return { status: 201, body: { id: this.posted.length, state } };
+    const headers: Answer['headers'] = this.hasRateLimits ? { 'x-ratelimit-limit': '5000' } : {};
+    return { status: 201, body: { id: this.posted.length, state }, headers };
   }
 
   private onComments(route: string, call: Call, user: number): Answer {

@@ -15,6 +15,7 @@ export interface Call {
   headers: IncomingHttpHeaders;
   raw: string;
   body: any;
+  at: number;
 }
 
 export interface Answer {
@@ -44,6 +45,7 @@ export class Endpoint {
         headers: request.headers,
         raw,
         body: isJson ? JSON.parse(raw) : {},
+        at: performance.now(),
       };
       this.calls.push(call);
       const trouble = this.trouble && this.trouble.times-- > 0 ? this.trouble.answer() : undefined;
@@ -164,12 +166,12 @@ export abstract class StandIn extends Endpoint {
   }
 
   /** What is wrong with the paging that a call asks for. Forges do not all refuse it, but none obeys it. */
-  protected pagingComplaint({ query }: Call, parameter: string): string | undefined {
+  protected pagingComplaint({ query }: Call, parameter: string, filters: string[] = []): string | undefined {
     const isCount = (name: string) => /^[1-9]\d*$/.test(query.get(name) ?? '1');
     return this.complaint({
       [`${parameter} is not from 1 to 100`]: !isCount(parameter) || Number(query.get(parameter)) > 100,
       'page does not count from 1': !isCount('page'),
-      'a parameter is unknown': [...query.keys()].some((name) => name !== parameter && name !== 'page'),
+      'a parameter is unknown': [...query.keys()].some((name) => ![parameter, 'page', ...filters].includes(name)),
     });
   }
 
