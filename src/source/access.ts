@@ -2,11 +2,12 @@ import { accessSync, constants } from 'node:fs';
 import { resolve } from 'node:path';
 import { DroverError } from '../model/errors.js';
 import { runGit, type GitOptions } from './git.js';
+import { httpLogin } from './http-login.js';
 import type { Remote } from './remote.js';
 
 export interface Credentials {
   /** Asked before every fetch, so that it can rotate. */
-  readonly token?: () => string | undefined;
+  readonly token?: (remote: Remote) => string | undefined | Promise<string | undefined>;
   readonly sshKeyFile?: string;
   readonly knownHostsFile?: string;
   /** Set for an address that the repository gave, and not the user: how it stands to the repository's own. */
@@ -29,53 +30,28 @@ const STALL_SECONDS = 30;
 /** The protocols left out, `ext` among them, can run a program of the URL's choosing. */
 const PROTOCOLS = 'http:https:ssh:git';
 
-/** A URL's user name of this shape, with no password after it, is a token. */
-const TOKEN_SHAPE = /^[\w.-]{20,}$/;
-
 export async function accessTo(remote: Remote, credentials: Credentials, repository: GitOptions): Promise<Access> {
-  const login = remote.transport === 'http' ? httpLogin(remote, credentials) : { config: [], secrets: [] };
   const ssh = remote.transport === 'ssh' ? await sshCommand(credentials, repository) : undefined;
   const mayBeLocal = remote.transport === 'file' || credentials.standing === undefined;
+  const env = {
+    ...repository.env,
+    GIT_ALLOW_PROTOCOL: mayBeLocal ? `${PROTOCOLS}:file` : PROTOCOLS,
+    // Such a program usually prints one token, whichever host asks.
+    ...(credentials.standing === 'other host' && { GIT_ASKPASS: '' }),
+    ...(ssh && { GIT_SSH_COMMAND: ssh }),
+    // However OpenSSH comes to be run, its questions go to a program that declines them, and not to the terminal.
+    ...(process.env.SSH_ASKPASS_REQUIRE !== 'force' && { SSH_ASKPASS: 'false', SSH_ASKPASS_REQUIRE: 'force' }),
+  };
+  const login =
+    remote.transport === 'http'
+      ? await httpLogin(remote, credentials, { ...repository, env })
+      : { config: [], secrets: [] };
   return {
     ...login,
     ssh,
     config: [['http.lowSpeedLimit', '1'], ['http.lowSpeedTime', String(STALL_SECONDS * 2)], ...login.config],
-    env: {
-      ...repository.env,
-      GIT_ALLOW_PROTOCOL: mayBeLocal ? `${PROTOCOLS}:file` : PROTOCOLS,
-      // Such a program usually prints one token, whichever host asks.
-      ...(credentials.standing === 'other host' && { GIT_ASKPASS: '' }),
-      ...(ssh && { GIT_SSH_COMMAND: ssh }),
-      // However OpenSSH comes to be run, its questions go to a program that declines them, and not to the terminal.
-      ...(process.env.SSH_ASKPASS_REQUIRE !== 'force' && { SSH_ASKPASS: 'false', SSH_ASKPASS_REQUIRE: 'force' }),
-    },
+    env,
   };
-}
-
-/** Credentials in the URL come first, then the token; with neither, the user's own credential helpers answer. */
-function httpLogin(remote: Remote, { token, login = remote }: Credentials): Omit<Access, 'env'> {
-  const [{ url, origin }, { username, password }] = [remote, login];
-  const nameIsToken = password === '' && TOKEN_SHAPE.test(username);
-  const secret = password || token?.()?.trim() || (nameIsToken ? username : '');
-  if (secret === '') return { config: username ? [['credential.username', username]] : [], secrets: [] };
-  // Bitbucket insists on this name for its tokens. The other forges take any.
-  const anyName = origin.startsWith('bitbucket.org/') ? 'x-token-auth' : 'x-access-token';
-  const authorization = basicAuthorization(nameIsToken || username === '' ? anyName : username, secret);
-  const basic = authorization.slice('Basic '.length);
-  return {
-    authorization,
-    config: [
-      [`http.${url}.extraHeader`, `Authorization: ${authorization}`],
-      // Git would send the header on to wherever a redirect points.
-      [`http.${url}.followRedirects`, 'false'],
-      ['credential.helper', ''],
-    ],
-    secrets: [secret, basic, username].filter((text) => text !== username || nameIsToken || text === secret),
-  };
-}
-
-export function basicAuthorization(username: string, password: string): string {
-  return `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
 }
 
 /** The user's own command is left as it is, unless a key or known hosts are given. */

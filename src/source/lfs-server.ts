@@ -2,8 +2,9 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { DroverError } from '../model/errors.js';
-import { accessTo, basicAuthorization, shellWord } from './access.js';
-import { complaint, gitEnvironment, runGit, type GitOptions } from './git.js';
+import { accessTo, shellWord } from './access.js';
+import { complaint, gitEnvironment, type GitOptions } from './git.js';
+import { askHelpers, basicAuthorization } from './http-login.js';
 import type { Reach } from './reach.js';
 import { parseRemote, type Remote } from './remote.js';
 
@@ -18,7 +19,7 @@ export interface LfsServer {
   /** What must reach no other host, should the server hand it back. */
   readonly secrets: readonly string[];
   /** How to ask the user's credential helpers, where Drover has no login of its own for the server. */
-  readonly helpers?: GitOptions;
+  readonly helpers?: { readonly url: string; readonly git: GitOptions };
 }
 
 /** `address` is the repository's own, or else the one that its `.lfsconfig` gives. */
@@ -33,17 +34,15 @@ export async function findLfsServer(
   const url = configured ? base : `${base.replace(/\.git$/, '')}.git/info/lfs`;
   const { authorization, secrets, config, env } = await accessTo(remote, reach.credentialsFor(remote), git);
   if (authorization) return { url, headers: { authorization }, secrets };
-  return { url, headers: {}, secrets, helpers: { ...git, config, env, input: `url=${base}\n\n` } };
+  return { url, headers: {}, secrets, helpers: { url: base, git: { ...git, config, env } } };
 }
 
 /** The server with the login that the user's own credential helpers have for it; undefined if they have none. */
 export async function withHelpersLogin(server: LfsServer): Promise<LfsServer | undefined> {
-  if (!server.helpers) return undefined;
-  const { code, stdout } = await runGit(['credential', 'fill'], server.helpers);
-  const field = (name: string): string => new RegExp(`^${name}=(.*)$`, 'm').exec(stdout.toString())?.[1] ?? '';
-  if (code !== 0 || field('password') === '') return undefined;
-  const authorization = basicAuthorization(field('username'), field('password'));
-  return { url: server.url, headers: { authorization }, secrets: [field('password'), authorization] };
+  const login = server.helpers && (await askHelpers(server.helpers.url, server.helpers.git));
+  if (!login) return undefined;
+  const authorization = basicAuthorization(...login);
+  return { url: server.url, headers: { authorization }, secrets: [login[1], authorization] };
 }
 
 /** A server that speaks SSH answers with an HTTP address, and a short-lived login for it. */

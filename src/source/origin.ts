@@ -1,11 +1,11 @@
 /** Asks a repository's origin for what a clone lacks. The clone itself is never written to. */
 import { join } from 'node:path';
 import { DroverError, describeError, UnavailableError } from '../model/errors.js';
-import { redact } from '../model/secrets.js';
-import { accessTo, type Credentials } from './access.js';
+import type { Credentials } from './access.js';
 import { BareRepository } from './bare.js';
 import { CacheSlot } from './cache-slot.js';
 import { complaint, type GitOptions, gitOutput, type GitResult, records, runGit } from './git.js';
+import { runOnRemote } from './remote-command.js';
 import { parseRemote, type Remote } from './remote.js';
 
 const LIST_TIMEOUT = 20_000;
@@ -132,9 +132,7 @@ export class Origin {
   async #run(args: readonly string[], repository: GitOptions): Promise<GitResult> {
     const remote = await this.remote();
     if (!remote) throw new DroverError('the repository has no origin');
-    const { config, env, secrets } = await accessTo(remote, this.options, repository);
-    const result = await runGit(args, { ...repository, config: [...(repository.config ?? []), ...config], env });
-    return { ...result, stderr: redact(result.stderr, secrets) };
+    return runOnRemote(args, remote, this.options, repository);
   }
 
   #outputOf(result: GitResult): string {

@@ -1,8 +1,8 @@
 import { DroverError, UnavailableError } from '../model/errors.js';
-import { redact } from '../model/secrets.js';
-import { accessTo, type Credentials } from './access.js';
+import type { Credentials } from './access.js';
 import { TIP, type BareRepository } from './bare.js';
 import { complaint, runGit } from './git.js';
+import { REDIRECTED, runOnRemote } from './remote-command.js';
 import { parseRemote, type Remote } from './remote.js';
 
 const FETCH_TIMEOUT = 2 * 60_000;
@@ -22,6 +22,9 @@ const FETCH = [
 const REFUSES_SHA = /not our ref|unadvertised object|find remote ref/;
 
 const NEEDS_LOGIN = /Authentication failed|could not read (Username|Password)|error: 40[13]/;
+const SET_TOKEN =
+  "Set DROVER_GIT_TOKEN, or a source's own git_token_file, to a token that may read the repository. " +
+  'A GitLab deploy token needs its user name in the URL, and a GitHub App needs to read Contents.';
 const OTHER_HOST =
   "The token goes only to the repository's own host. Use a relative address, or give Git a credential helper for this one.";
 
@@ -33,8 +36,8 @@ const REMOTE_TROUBLE: readonly (readonly [RegExp, string])[] = [
     "Check the server's host key, and add it to the known hosts file (ssh-keyscan HOST).",
   ],
   [/Permission denied \(/, 'Give Drover an SSH key, without a passphrase, that may read the repository.'],
-  [NEEDS_LOGIN, 'Set DROVER_GIT_TOKEN to a token that may read the repository.'],
-  [/error: 30[1278]/, 'The server redirects, and credentials are not sent on. Use the URL that it redirects to.'],
+  [NEEDS_LOGIN, SET_TOKEN],
+  [REDIRECTED, 'The server redirects, and credentials are not sent on. Use the URL that it redirects to.'],
   [
     /unable to access|unable to connect|unable to look up|Could not read from remote|repository '.*' not found/,
     'Check the URL, the network and the right to read the repository.',
@@ -119,21 +122,16 @@ export class Upstream {
     signal: AbortSignal,
     usualTimeout: number,
   ): Promise<string> {
-    const { config, env, secrets } = await accessTo(this.remote, this.#options, { ...options, signal });
     const timeout = this.#options.timeout ?? usualTimeout;
     const failed = `Cannot fetch ${this.remote.url}`;
-    const result = await runGit(args, {
-      ...options,
-      config: [...(options.config ?? []), ...config],
-      env,
-      signal,
-      timeout,
-    }).catch((error: unknown) => {
-      if (signal.aborted || !(error instanceof UnavailableError)) throw error;
-      throw new RemoteError(`${failed}: ${error.message}`, 'Check the network and the Git server.');
-    });
+    const result = await runOnRemote(args, this.remote, this.#options, { ...options, signal, timeout }).catch(
+      (error: unknown) => {
+        if (signal.aborted || !(error instanceof UnavailableError)) throw error;
+        throw new RemoteError(`${failed}: ${error.message}`, 'Check the network and the Git server.');
+      },
+    );
     if (result.code === 0) return result.stdout.toString();
-    const message = `${failed}: ${complaint({ ...result, stderr: redact(result.stderr, secrets) })}`;
+    const message = `${failed}: ${complaint(result)}`;
     const [trouble, hint] = REMOTE_TROUBLE.find(([pattern]) => pattern.test(result.stderr)) ?? [];
     if (trouble === NEEDS_LOGIN && this.#options.standing === 'other host') throw new RemoteError(message, OTHER_HOST);
     throw hint ? new RemoteError(message, hint) : new UnavailableError(message);

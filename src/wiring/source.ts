@@ -1,7 +1,6 @@
 /** Opens the folder or the repository that the settings name. */
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { secretFrom } from '../config/secrets.js';
 import type { Settings } from '../config/settings.js';
 import { DroverError } from '../model/errors.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -36,11 +35,11 @@ export async function openSource(settings: Settings, given: string | undefined):
     const folder = { folder: dir ?? '.', snapshot: () => openFolder(dir ?? '.'), close: () => Promise.resolve() };
     return withHistory(folder, { url: null, cacheDir }, null);
   }
-  const { Clone } = await import('../source/clone.js');
+  const [{ Clone }, { gitTokenFor }] = await Promise.all([import('../source/clone.js'), import('./git-token.js')]);
   const origin = {
     url: options.repo,
     cacheDir,
-    token: secretFrom(env, 'DROVER_GIT_TOKEN', file.git_token_file),
+    token: await gitTokenFor(settings, options.repo),
     sshKeyFile: options['ssh-key'],
     knownHostsFile: options['known-hosts'],
   };

@@ -2,6 +2,7 @@ import ava from 'ava';
 import { chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeError, UnavailableError } from '../../src/model/errors.ts';
+import { loginFor } from '../../src/source/http-login.ts';
 import {
   ANY,
   deadAddress,
@@ -76,6 +77,50 @@ test("the user's credential helper answers when there is no token", async (t) =>
   const helper = `!f() { echo username=drover; echo password=${token}; }; f`;
   setEnv(t, { GIT_CONFIG_COUNT: '1', GIT_CONFIG_KEY_0: 'credential.helper', GIT_CONFIG_VALUE_0: helper });
   t.is(await text(await cloneOf(t, url).fetch(), 'a'), '1');
+});
+
+test('a long user name is sent as the name, with the token or with what a helper has for it', async (t) => {
+  const gitea = await sharedGitea();
+  const { url, token } = await privateRepo(t, gitea);
+  const proxy = await startProxy(t, gitea.url);
+  const name = 'deploy-token-for-production-2';
+  const named = url.replace(gitea.url, proxy.url.replace('://', `://${name}@`));
+  const lastLogin = () => atob(proxy.seen().at(-1)!.headers.authorization!.slice('Basic '.length));
+  await cloneOf(t, named, { token: () => token }).fetch();
+  t.is(lastLogin(), `${name}:${token}`);
+
+  proxy.reset();
+  const helper = `!f() { echo password=${token}; }; f`;
+  setEnv(t, { GIT_CONFIG_COUNT: '1', GIT_CONFIG_KEY_0: 'credential.helper', GIT_CONFIG_VALUE_0: helper });
+  await cloneOf(t, named).fetch();
+  t.is(lastLogin(), `${name}:${token}`);
+});
+
+test('a token gets the user name that its forge demands', (t) => {
+  for (const [origin, token, expected] of [
+    ['github.com/a/b', 'ghp_example', 'x-access-token:ghp_example'],
+    ['gitlab.example/a/b', 'glcbt-example', 'gitlab-ci-token:glcbt-example'],
+    ['bitbucket.org/a/b', 'ATCTT-example', 'x-token-auth:ATCTT-example'],
+    ['bitbucket.org/a/b', 'ATATT-example', 'x-bitbucket-api-token-auth:ATATT-example'],
+    ['bitbucket.org/a/b', 'me@example.com:example', 'x-bitbucket-api-token-auth:example'],
+  ]) {
+    t.is(loginFor({ origin }, token).join(':'), expected);
+  }
+});
+
+test('a URL without .git works with a token, on a server that redirects it as GitLab does', async (t) => {
+  const gitea = await sharedGitea();
+  const { repo, url, token } = await privateRepo(t, gitea);
+  const proxy = await startProxy(t, gitea.url);
+  const redirect = proxy.add(
+    ({ path }) => !path.includes('.git/'),
+    ({ request, response }) =>
+      response.writeHead(301, { location: `${request.path.replace('/info/', '.git/info/')}?${request.query}` }).end(),
+  );
+  const clone = cloneOf(t, url.replace(gitea.url, proxy.url).replace(/\.git$/, ''), { token: () => token });
+  await clone.fetch();
+  t.is(await repo.commit({ a: '2' }), (await clone.fetch()).commit.sha);
+  t.is(redirect.hits, 1);
 });
 
 test('a server that is down, failing or silent ends in an error, and the clone is kept', async (t) => {

@@ -36,7 +36,7 @@ export async function openForge(settings: ForgeSettings): Promise<Forge | null> 
     const app = target.kind === 'github' ? ', or DROVER_GITHUB_APP_ID and DROVER_GITHUB_APP_KEY' : '';
     throw new DroverError(
       `There is no token for ${target.repo} on ${new URL(target.api).host}`,
-      `Set DROVER_FORGE_TOKEN or DROVER_FORGE_TOKEN_FILE${app}.`,
+      `Set DROVER_FORGE_TOKEN or DROVER_FORGE_TOKEN_FILE${app}. One of the [[sources]] may need its own forge_token_file.`,
     );
   }
   return openServer(target, settings);

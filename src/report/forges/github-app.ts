@@ -65,6 +65,8 @@ export class GitHubApp {
     private readonly credentials: AppCredentials,
     private readonly repo: string,
     options: Omit<ApiOptions, 'token'>,
+    /** Default: all that the installation has. */
+    private readonly permissions?: Readonly<Record<string, 'read' | 'write'>>,
   ) {
     this.api = new ForgeApi({
       ...options,
@@ -78,7 +80,7 @@ export class GitHubApp {
     if (this.current && Date.now() < this.current.until) return this.current.token;
     const installation = `/repos/${repoPath(this.repo)}/installation`;
     const { id } = await this.api.json<{ id?: number }>('GET', installation, undefined, signal);
-    const scope = { repositories: this.repo.split('/').slice(1) };
+    const scope = { repositories: this.repo.split('/').slice(1), permissions: this.permissions };
     const path = `/app/installations/${Number(id)}/access_tokens`;
     const { token } = await this.api.json<{ token?: string }>('POST', path, scope, signal);
     if (typeof token !== 'string') throw new ForgeError('GitHub gave the App no installation token', 'transient');

@@ -18,16 +18,19 @@ export interface GitHubAccess {
   readonly app: AppCredentials | null;
 }
 
-export function openGitHub(target: ForgeTarget, access: GitHubAccess): Forge {
-  const label = `GitHub (${target.repo})`;
-  const repo = `/repos/${repoPath(target.repo)}`;
-  const options: Omit<ApiOptions, 'token'> = {
-    label,
+export function apiOptions(target: ForgeTarget): Omit<ApiOptions, 'token'> {
+  return {
+    label: `GitHub (${target.repo})`,
     base: target.api,
     headers: { accept: 'application/vnd.github+json', 'x-github-api-version': '2022-11-28' },
     accessHint:
       'Check the repository\'s name, and grant write access to "Commit statuses" (and "Pull requests" for comments).',
   };
+}
+
+export function openGitHub(target: ForgeTarget, access: GitHubAccess): Forge {
+  const repo = `/repos/${repoPath(target.repo)}`;
+  const options = apiOptions(target);
   const app = access.app && new GitHubApp(access.app, target.repo, options);
   const token: ApiOptions['token'] = app ? (signal) => app.token(signal) : access.token;
   const api = new ForgeApi({ ...options, token, paceWrite: (signal) => awaitTurnToWrite(target.api, signal) });
@@ -52,7 +55,7 @@ export function openGitHub(target: ForgeTarget, access: GitHubAccess): Forge {
   }
 
   return {
-    label,
+    label: options.label,
     commentLimit: COMMENT_LIMIT,
     postStatus: (status, signal) => renewing(() => postStatus(api, repo, status, signal)),
     readStatuses(sha, signal) {

@@ -3,7 +3,8 @@ import type { Environment } from '../../model/environment.js';
 import { DroverError } from '../../model/errors.js';
 import { ciServer, type CiServer } from './ci.js';
 
-export type ServerKind = 'github' | 'gitlab' | 'gitea' | 'bitbucket';
+export const SERVER_KINDS = ['github', 'gitlab', 'gitea', 'bitbucket'] as const;
+export type ServerKind = (typeof SERVER_KINDS)[number];
 
 export interface ForgeTarget {
   readonly kind: ServerKind;

@@ -19,6 +19,8 @@ export class GitHubStandIn extends StandIn {
   readonly installationTokens = new Set<string>();
   /** As on github.com. An Enterprise Server has them off unless told otherwise, and then sends no such header. */
   hasRateLimits = false;
+  /** What the App's installation may do. */
+  appPermissions = ['statuses', 'pull_requests', 'contents'];
   private appKey?: KeyObject;
 
   /** Installs an App, and returns the environment that makes `drover` act as it, with no token. */
@@ -78,6 +80,9 @@ export class GitHubStandIn extends StandIn {
     if (route !== `POST /api/v3/app/installations/${INSTALLATION}/access_tokens`) return refusal(404, 'Not Found');
     const foreign = body.repositories?.some((name: string) => name !== this.fullName.split('/')[1]);
     if (this.complaint({ 'a repository is not in the installation': foreign })) return refusal(422, 'Not accessible');
+    if (Object.keys(body.permissions ?? {}).some((name) => !this.appPermissions.includes(name))) {
+      return refusal(422, 'The permissions requested are not granted to this installation.');
+    }
     const token = `installation-${randomUUID()}`;
     this.installationTokens.add(token);
     return { status: 201, body: { token, expires_at: new Date(Date.now() + 3_600_000).toISOString() } };
