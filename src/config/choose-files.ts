@@ -9,7 +9,13 @@ import { requireSubmodules } from './submodules.js';
 import { type KeyPath, lineFinder } from './toml-lines.js';
 import { quote, type TomlSource } from './toml.js';
 
+/** The steps that the globs may take, beyond those that grow with the repository. A step is some 40 ns. */
+const SPARE_STEPS = 10_000_000;
+const STEPS_PER_CHARACTER = 10;
+
 export class FileChooser {
+  /** It is limited only while the whole repository is gone through. Later questions are about one file each. */
+  private stepsLeft = Infinity;
   private readonly entries: PathPatterns;
   private readonly included: PathPatterns;
   private readonly excluded: PathPatterns;
@@ -25,21 +31,27 @@ export class FileChooser {
     private readonly folder: string,
   ) {
     [this.include, this.exclude, this.paths] = [include, exclude, jobs.map(({ path }) => path)];
-    this.entries = new PathPatterns(folder, this.paths);
-    this.included = new PathPatterns(folder, include);
-    this.excluded = new PathPatterns(folder, exclude);
+    const spend = (steps: number): void => this.spend(steps);
+    this.entries = new PathPatterns(folder, this.paths, spend);
+    this.included = new PathPatterns(folder, include, spend);
+    this.excluded = new PathPatterns(folder, exclude, spend);
     this.lineOf = lineFinder(source.text);
   }
 
   /** The indexes of the `[[jobs]]` entries that match. */
   entriesFor(file: string): readonly number[] {
+    if (this.paths.length === 0) return [];
     const found = this.matches.get(file) ?? this.entries.matching(file);
     this.matches.set(file, found);
     return found;
   }
 
   readonly drops = (file: string): boolean =>
-    (this.include.length > 0 && this.included.matching(file).length === 0) || this.excluded.matching(file).length > 0;
+    this.isDropped(this.included.matching(file), this.excluded.matching(file));
+
+  private isDropped(included: readonly number[], excluded: readonly number[]): boolean {
+    return (this.include.length > 0 && included.length === 0) || excluded.length > 0;
+  }
 
   positionOf(at: KeyPath): Position {
     return { file: this.source.file, line: this.lineOf(at) };
@@ -47,21 +59,29 @@ export class FileChooser {
 
   /** Throws if the choice may lack a job that was meant to be in it. */
   async choose(snapshot: Snapshot): Promise<Pick<Project, 'candidates' | 'warnings'>> {
+    this.allowFor(snapshot.files);
     await requireSubmodules(snapshot, (path) => this.mayHoldJobs(path));
+    this.allowFor(snapshot.files);
     const { files, missingSubmodules = [] } = snapshot;
     const [unmatched, dropped] = [new Set(this.paths.keys()), new Set(this.paths.keys())];
     const idle = { include: new Set(this.include.keys()), exclude: new Set(this.exclude.keys()) };
-    for (const path of [...files, ...missingSubmodules.map(anyFileIn)]) {
+    for (const path of missingSubmodules.map(anyFileIn)) {
       for (const index of this.excluded.matching(path)) idle.exclude.delete(index);
     }
     const candidates = files.filter((file) => {
-      const matches = this.entriesFor(file);
-      for (const index of this.included.matching(file)) idle.include.delete(index);
+      const [matches, included, excluded] = [
+        this.entriesFor(file),
+        this.included.matching(file),
+        this.excluded.matching(file),
+      ];
+      for (const index of included) idle.include.delete(index);
+      for (const index of excluded) idle.exclude.delete(index);
       for (const index of matches) unmatched.delete(index);
-      if (file === this.source.file || this.drops(file)) return false;
+      if (file === this.source.file || this.isDropped(included, excluded)) return false;
       for (const index of matches) dropped.delete(index);
       return matches.length > 0 || isWithin(file, this.folder);
     });
+    this.stepsLeft = Infinity;
     for (const index of unmatched) throw this.noMatch(snapshot, ['jobs', index, 'path'], this.paths[index]);
     for (const index of idle.include) throw this.noMatch(snapshot, ['include', index], this.include[index]);
 
@@ -73,6 +93,26 @@ export class FileChooser {
       ...[...dropped].map((index) => warn(['jobs', index, 'path'], 'path', this.paths[index], left)),
     ];
     return { candidates, warnings };
+  }
+
+  dropsAll(files: readonly string[]): boolean {
+    this.allowFor(files);
+    const answer = files.every(this.drops);
+    this.stepsLeft = Infinity;
+    return answer;
+  }
+
+  private allowFor(files: readonly string[]): void {
+    this.stepsLeft = files.reduce((steps, file) => steps + file.length * STEPS_PER_CHARACTER, SPARE_STEPS);
+  }
+
+  private spend(steps: number): void {
+    if ((this.stepsLeft -= steps) >= 0) return;
+    throw new FileError(
+      { file: this.source.file },
+      'matching its globs against the files takes more work than the limit',
+      'Use fewer or simpler globs in path, include and exclude, and start them with a plain folder.',
+    );
   }
 
   private mayHoldJobs(submodule: string): boolean {

@@ -1,8 +1,12 @@
 import { DEFAULT_JOB_SETTINGS, type JobSettings, type VariableSettings } from '../model/project.js';
 import { repositoryPath } from './paths.js';
-import type { SettingsEntry } from './schema.js';
+import type { ProjectFile, SettingsEntry } from './schema.js';
 import type { KeyPath } from './toml-lines.js';
 import { keyError, quote, type TomlSource } from './toml.js';
+
+const MOST_COPIED = 1_000_000;
+/** What an entry costs however little it says. */
+const ENTRY_SIZE = 10;
 
 /** Refuses a `[defaults]` or `[[jobs]]` table that contradicts itself. */
 export function checkSettings(
@@ -27,6 +31,34 @@ export function checkSettings(
   for (const [name, { var_files }] of Object.entries(entry.region ?? {})) {
     var_files?.forEach((path, index) => checkPath(path, [...at, 'region', name, 'var_files', index]));
   }
+}
+
+/**
+ * Refuses entries that overlap so much that working out each file's settings would take too long. `matches` has the
+ * indexes of the entries of each file.
+ */
+export function checkMerging(
+  { defaults = {}, jobs = [] }: ProjectFile,
+  matches: readonly (readonly number[])[],
+  source: TomlSource,
+): void {
+  const [base, sizes] = [sizeOf(defaults), jobs.map(sizeOf)];
+  let copied = 0;
+  for (const indexes of new Map(matches.map((one) => [one.join(), one])).values()) {
+    let size = base;
+    for (const index of indexes) copied += ENTRY_SIZE + (size += sizes[index] ?? 0);
+    if (copied <= MOST_COPIED) continue;
+    const problem = `and [defaults] together hand their files more than the limit of ${MOST_COPIED} settings`;
+    throw keyError(source, ['jobs'], problem, 'Move shared vars to a variable file, and let fewer entries overlap.');
+  }
+}
+
+/** What an entry adds to the settings that are copied for each later entry. */
+function sizeOf(entry: SettingsEntry): number {
+  const tables = [entry, ...Object.values(entry.region ?? {})];
+  const lists = [entry.regions, entry.stages?.flat(), entry.required_vars, ...tables.map(({ var_files }) => var_files)];
+  const names = tables.map(({ vars = {} }) => Object.keys(vars));
+  return [...lists, ...names].reduce((sum, list) => sum + (list?.length ?? 0), tables.length - 1);
 }
 
 /** From the indexes of the entries that match a file to its settings. Equal matches give the very same object. */
@@ -81,8 +113,9 @@ function addVariables(
   folder: string,
 ): VariableSettings {
   const added = (entry.var_files ?? []).flatMap((path) => repositoryPath(folder, path) ?? []);
+  const moved = new Set(added);
   return {
-    varFiles: [...earlier.varFiles.filter((path) => !added.includes(path)), ...added],
+    varFiles: [...earlier.varFiles.filter((path) => !moved.has(path)), ...added],
     vars: entry.vars ? { ...earlier.vars, ...entry.vars } : earlier.vars,
   };
 }

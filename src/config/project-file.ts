@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { FileChooser } from './choose-files.js';
-import { checkSettings, settingsResolver } from './job-settings.js';
+import { checkMerging, checkSettings, settingsResolver } from './job-settings.js';
 import { repositoryPath } from './paths.js';
 import { projectSchema, type ProjectFile } from './schema.js';
 import type { KeyPath } from './toml-lines.js';
@@ -15,6 +15,12 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
   const { jobs = [], windows = [] } = data;
   const chooser = new FileChooser(data, source, folder);
   const settingsOf = settingsResolver(folder, data.defaults ?? {}, jobs);
+  const chosen = await chooser.choose(snapshot);
+  checkMerging(
+    data,
+    chosen.candidates.map((file) => chooser.entriesFor(file)),
+    source,
+  );
   const named = [data.defaults ?? {}, ...jobs].flatMap(({ regions = [], stages = [], region = {} }) => [
     ...regions,
     ...stages.flat(),
@@ -29,17 +35,17 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
     windows: windows.length > 0 ? (await import('./windows.js')).readWindows(windows, source) : [],
     regions: [...new Set([...named, ...windows.flatMap(({ regions = [] }) => regions)])].sort(),
     paths: chooser.paths,
-    ...(await chooser.choose(snapshot)),
+    ...chosen,
     drops: chooser.drops,
     settingsFor: (file) => settingsOf(chooser.entriesFor(file)),
     positionOfVar: (file, region, name) => chooser.positionOf(keyOfVar(data, chooser.entriesFor(file), region, name)),
   };
 }
 
-/** `Project.drops` of a `drover.toml` in some other folder. */
-export function dropsOf(source: TomlSource): Project['drops'] {
+/** Whether a `drover.toml` in some other folder drops every one of `files`. */
+export function dropsAll(source: TomlSource, files: readonly string[]): boolean {
   const folder = posix.dirname(source.file).replace(/^\.$/, '');
-  return new FileChooser(parse(source, folder), source, folder).drops;
+  return new FileChooser(parse(source, folder), source, folder).dropsAll(files);
 }
 
 function parse(source: TomlSource, folder: string): ProjectFile {

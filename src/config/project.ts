@@ -101,9 +101,9 @@ async function projectWithoutFile(snapshot: Snapshot): Promise<Project> {
     );
   }
   for (const file of everywhere.filter((path) => prefix.startsWith(path.slice(0, -FILE_NAME.length)))) {
-    const { dropsOf } = await import('./project-file.js');
+    const { dropsAll } = await import('./project-file.js');
     const text = decodeFile(file, (await snapshot.read(file)) ?? new Uint8Array());
-    if (candidates.every(dropsOf({ file, text }))) continue;
+    if (dropsAll({ file, text }, candidates)) continue;
     throw new DroverError(
       `${folder} has no ${FILE_NAME}, but ${file} above it covers its files`,
       `Name the folder of that file as DIR, or with --path, and choose jobs with --only. ${otherwise}`,

@@ -30,6 +30,7 @@ const glob = z.string().superRefine((text, context) => {
   if (problem) context.addIssue(problem);
 });
 
+const globs = z.array(glob).max(20_000, 'must have at most 20000 items');
 const word = z.string().min(1).max(512);
 const region = z.string().regex(/^[^\s/*]{1,128}$/, 'must be the name of a region, without spaces, "/" or "*"');
 const regions = z.array(region).min(1);
@@ -101,7 +102,7 @@ const window = z.strictObject({
   cron: z.string().max(200).describe('When the window opens: minute, hour, day of month, month, day of week.'),
   duration: duration(1, 366).describe('How long it stays open.'),
   timezone: z.string().max(100).default('UTC').describe('The time zone of the cron line, such as "Europe/Berlin".'),
-  jobs: z.array(glob).min(1).optional().describe('Globs of the jobs that it covers, as for --only. Default: all.'),
+  jobs: globs.min(1).optional().describe('Globs of the jobs that it covers, as for --only. Default: all.'),
   regions: regions.optional().describe('The regions that it covers. Default: all.'),
 });
 
@@ -117,8 +118,8 @@ export const projectSchema = z
     prune: z.boolean().describe('Stop the jobs that are removed from Git. Default: false.'),
     concurrency: limit.describe('The most rollouts in flight at once. Default: 8.'),
     region_concurrency: limit.describe('The most rollouts in flight in any one region. Default: no limit of its own.'),
-    include: z.array(glob).min(1).describe('Only these files, folders or globs may be jobs. Default: all.'),
-    exclude: z.array(glob).describe('These files, folders or globs are never jobs. A job dropped here keeps running.'),
+    include: globs.min(1).describe('Only these files, folders or globs may be jobs. Default: all.'),
+    exclude: globs.describe('These files, folders or globs are never jobs. A job dropped here keeps running.'),
     defaults: settings.describe('Settings for every job.'),
     jobs: z
       .array(entry, 'must be written [[jobs]], with double brackets')

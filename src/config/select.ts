@@ -1,5 +1,6 @@
+import { isGlob } from '../glob/syntax.js';
 import type { Selectable } from '../model/project.js';
-import { compileGlob } from './glob.js';
+import { checkGlob, compileGlobs } from './glob.js';
 
 /** Stands for a region or namespace that is not known: a wildcard matches it, and no name does. */
 const UNKNOWN = '\ufffd';
@@ -10,14 +11,23 @@ const UNKNOWN = '\ufffd';
  */
 export function jobMatcher(globs: readonly string[]): (job: Selectable) => boolean {
   if (globs.length === 0) return () => true;
-  const tests = globs.map((glob) => compileGlob(glob.replace(/^(\.\.?\/)+(?=.)/, '').replace(/(?<=.)\/$/, '/**')));
-  return (job) => namesOf(job).some((name) => tests.some((test) => test(name)));
+  const patterns = globs.map((glob) => glob.replace(/^(\.\.?\/)+(?=.)/, '').replace(/(?<=.)\/$/, '/**'));
+  patterns.forEach(checkGlob);
+  // A glob also matches its own text.
+  const plain = new Set(patterns);
+  const wild = patterns.filter(isGlob);
+  const [byName, byFile] = [compileGlobs(wild), compileGlobs(wild, { inAnyFolder: true })];
+  return (job) =>
+    namesOf(job).some((name) => plain.has(name) || byName.matches(name)) ||
+    trailingParts(job.file).some((part) => plain.has(part)) ||
+    byFile.matches(job.file);
 }
 
-function namesOf({ region, namespace, id, file }: Selectable): string[] {
+function namesOf({ region, namespace, id }: Selectable): string[] {
   const scoped = `${namespace ?? UNKNOWN}/${id}`;
-  const names = id === null ? [file] : [id, scoped, `${region ?? UNKNOWN}/${scoped}`, file];
-  for (let slash = file.indexOf('/'); slash >= 0; slash = file.indexOf('/', slash + 1))
-    names.push(file.slice(slash + 1));
-  return names;
+  return id === null ? [] : [id, scoped, `${region ?? UNKNOWN}/${scoped}`];
+}
+
+function trailingParts(file: string): string[] {
+  return [file, ...[...file.matchAll(/\//g)].map(({ index }) => file.slice(index + 1))];
 }

@@ -2,115 +2,144 @@ import { tidy } from '../toml/parse.js';
 
 export type KeyPath = readonly PropertyKey[];
 
-/** A comment, a string of any of the four kinds, a bare word, or one other character. */
-const TOKEN = /#.*|"""(?:\\[^]|[^\\])*?"{3,5}|'''[^]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|[\w-]+|[^ \t]/g;
+/** A comment, the start of a string of any of the four kinds, a bare word, or one other character. */
+const TOKEN = /#[^\n]*|"{3}|'{3}|[\w-]+|[^ \t]/g;
+const STRING_ENDS: Readonly<Record<string, RegExp>> = {
+  '"': /\\[^]|"/g,
+  "'": /'/g,
+  '"""': /\\[^]|"{3,5}/g,
+  "'''": /'{3,5}/g,
+};
+const ESCAPE = /\\(?:u([\da-fA-F]{4})|U([\da-fA-F]{8})|([^]))/g;
+const ESCAPED: Readonly<Record<string, string>> = { b: '\b', t: '\t', n: '\n', f: '\f', r: '\r' };
 
 interface Token {
   readonly text: string;
   readonly line: number;
 }
 
+/** A table, a list or a value, with the line that first names it. */
+interface Place {
+  readonly line: number | undefined;
+  inside?: Map<PropertyKey, Place>;
+  /** Of an array of tables: the one that later headers go on from. */
+  latest?: Place;
+}
+
 /**
  * The line of a valid TOML document on which `path` is written, or else that of the nearest thing around it.
- * The parser keeps no positions, so this goes over the text again; it runs only to word an error or a warning.
+ * The parser keeps no positions, so this goes over the text again, once the first line is asked for.
  */
 export function lineFinder(text: string): (path: KeyPath) => number | undefined {
-  let lines: ReadonlyMap<string, number> | undefined;
+  let top: Place | undefined;
   return (path) => {
-    lines ??= new KeyScanner(tidy(text)).scan();
-    for (let length = path.length; length > 0; length--) {
-      const line = lines.get(path.slice(0, length).join('\0'));
-      if (line !== undefined) return line;
+    let place = (top ??= new KeyScanner(tidy(text)).scan());
+    for (const key of path) {
+      const inner = place.inside?.get(key);
+      if (!inner) break;
+      place = inner;
     }
-    return undefined;
+    return place.line;
   };
 }
 
+function* tokensOf(source: string): Generator<Token, undefined> {
+  const pattern = new RegExp(TOKEN);
+  let line = 1;
+  for (let found; (found = pattern.exec(source));) {
+    const ends = Object.hasOwn(STRING_ENDS, found[0]) ? STRING_ENDS[found[0]] : undefined;
+    if (ends) pattern.lastIndex = endOfString(source, pattern.lastIndex, ends);
+    const text = source.slice(found.index, pattern.lastIndex);
+    if (!text.startsWith('#')) yield { text, line };
+    for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) line++;
+  }
+  return undefined;
+}
+
+function endOfString(source: string, from: number, ends: RegExp): number {
+  ends.lastIndex = from;
+  for (let found; (found = ends.exec(source));) if (!found[0].startsWith('\\')) return ends.lastIndex;
+  return source.length;
+}
+
+function keyOf({ text }: Token): string {
+  if (!text.startsWith('"')) return text.startsWith("'") ? text.slice(1, -1) : text;
+  return text.slice(1, -1).replace(ESCAPE, (_, short?: string, long?: string, letter: string = '') => {
+    const digits = short ?? long;
+    return digits ? String.fromCodePoint(parseInt(digits, 16)) : (ESCAPED[letter] ?? letter);
+  });
+}
+
+function enter(place: Place, key: PropertyKey, line: number): Place {
+  const inner = place.inside?.get(key) ?? { line };
+  (place.inside ??= new Map()).set(key, inner);
+  return inner;
+}
+
 class KeyScanner {
-  /** In reverse, so that the next one is the last. */
-  readonly #tokens: Token[] = [];
-  readonly #lines = new Map<string, number>();
-  /** The index of the latest table in each array of tables. */
-  readonly #latest = new Map<string, number>();
+  readonly #tokens: Generator<Token, undefined>;
+  #next: Token | undefined;
 
   constructor(source: string) {
-    let line = 1;
-    for (const [text] of source.matchAll(TOKEN)) {
-      if (!text.startsWith('#')) this.#tokens.push({ text, line });
-      line += text.split('\n').length - 1;
-    }
-    this.#tokens.reverse();
+    this.#tokens = tokensOf(source);
+    this.#advance();
   }
 
-  scan(): ReadonlyMap<string, number> {
-    let table: KeyPath = [];
-    while (this.#tokens.length > 0) {
+  scan(): Place {
+    const top: Place = { line: undefined };
+    let table = top;
+    while (this.#next) {
       if (this.#take('\n') || this.#take(']')) continue;
-      if (this.#take('[')) table = this.#header();
+      if (this.#take('[')) table = this.#header(top, this.#next.line);
       else this.#pair(table);
     }
-    return this.#lines;
+    return top;
   }
 
-  #header(): KeyPath {
+  #header(top: Place, line: number): Place {
     const isArray = this.#take('[');
-    const path: PropertyKey[] = [];
-    const keys = this.#keys();
-    for (const key of keys) {
-      this.#note([...path, key.text], key.line);
-      path.push(key.text);
-      const id = path.join('\0');
-      if (isArray && key === keys.at(-1)) this.#latest.set(id, (this.#latest.get(id) ?? -1) + 1);
-      const index = this.#latest.get(id);
-      if (index !== undefined) path.push(index);
-      this.#note(path, key.line);
-    }
-    return path;
+    const place = this.#key(top);
+    if (isArray) place.latest = enter(place, place.inside?.size ?? 0, line);
+    return place.latest ?? place;
   }
 
-  #pair(table: KeyPath): void {
-    const path = [...table];
-    for (const key of this.#keys()) {
-      path.push(key.text);
-      this.#note(path, key.line);
-    }
+  #pair(table: Place): void {
+    const place = this.#key(table);
     this.#take('=');
-    this.#value(path);
+    this.#value(place);
   }
 
-  #value(path: KeyPath): void {
+  #value(place: Place): void {
     const close = this.#take('[') ? ']' : this.#take('{') ? '}' : undefined;
     if (!close) {
-      do this.#tokens.pop();
-      while (!/^[\n,\]}]/.test(this.#tokens.at(-1)?.text ?? '\n'));
+      do this.#advance();
+      while (!/^[\n,\]}]/.test(this.#next?.text ?? '\n'));
       return;
     }
-    for (let index = 0, next = this.#tokens.at(-1); next && !this.#take(close); next = this.#tokens.at(-1)) {
+    for (let index = 0; this.#next && !this.#take(close);) {
       if (this.#take('\n') || this.#take(',')) continue;
-      if (close === '}') this.#pair(path);
-      else {
-        this.#note([...path, index], next.line);
-        this.#value([...path, index++]);
-      }
+      if (close === '}') this.#pair(place);
+      else this.#value(enter(place, index++, this.#next.line));
     }
   }
 
-  /** The parts of a dotted key. */
-  #keys(): Token[] {
-    const keys: Token[] = [];
+  /** Reads a dotted key, and gives the place that it names. */
+  #key(from: Place): Place {
+    let place = from;
     do {
-      const token = this.#tokens.pop();
-      if (token) keys.push({ ...token, text: token.text.replace(/^["']|["']$/g, '') });
+      const token = this.#advance();
+      if (token) place = enter(place.latest ?? place, keyOf(token), token.line);
     } while (this.#take('.'));
-    return keys;
+    return place;
   }
 
   #take(text: string): boolean {
-    return this.#tokens.at(-1)?.text === text && this.#tokens.pop() !== undefined;
+    return this.#next?.text === text && this.#advance() !== undefined;
   }
 
-  #note(path: KeyPath, line: number): void {
-    const id = path.join('\0');
-    if (!this.#lines.has(id)) this.#lines.set(id, line);
+  #advance(): Token | undefined {
+    const token = this.#next;
+    this.#next = this.#tokens.next().value;
+    return token;
   }
 }

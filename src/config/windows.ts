@@ -1,12 +1,17 @@
 import { Cron } from 'croner';
+import { isGlob } from '../glob/syntax.js';
 import type { Window } from '../model/project.js';
 import { oneLine } from '../model/text.js';
 import type { WindowEntry } from './schema.js';
 import { jobMatcher } from './select.js';
 import { keyError, quote, type TomlSource } from './toml.js';
 
+/** Every job is matched against every window whenever a rollout might start. */
+const MOST_GLOB_CHARACTERS = 4000;
+
 /** The `[[windows]]` of a `drover.toml`, checked. */
 export function readWindows(entries: readonly WindowEntry[], source: TomlSource): Window[] {
+  let globCharacters = 0;
   return entries.map(({ name, kind, cron, duration, timezone, jobs = [], regions }, index) => {
     const refuse = (key: string, problem: string, hint: string): never => {
       throw keyError(source, ['windows', index, key], `of the window ${quote(name)} ${problem}`, hint);
@@ -22,6 +27,11 @@ export function readWindows(entries: readonly WindowEntry[], source: TomlSource)
         `is not a known time zone: ${quote(timezone)}`,
         'Use a name such as "Europe/Berlin" or "UTC".',
       );
+    }
+    globCharacters += jobs.filter(isGlob).join('').length;
+    if (globCharacters > MOST_GLOB_CHARACTERS) {
+      const problem = `brings the globs of all windows past the limit of ${MOST_GLOB_CHARACTERS} characters`;
+      refuse('jobs', problem, 'Use fewer and wider globs, or plain names, which do not count.');
     }
     const matches = jobMatcher(jobs);
     return {

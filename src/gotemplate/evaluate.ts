@@ -113,7 +113,9 @@ function field(holder: GoValue, name: string, args: readonly GoValue[]): GoValue
 async function call(name: string, callee: TemplateFunction, values: GoValue[], context: Context): Promise<GoValue> {
   try {
     if (callee.unrepeatable) context.unrepeatable.add(name);
-    return await invoke(callee, values, context);
+    const result = await invoke(callee, values, context);
+    if (context.budget.needsPause) await context.budget.pause();
+    return result;
   } catch (error) {
     throw error instanceof Mistake ? new Mistake(`${name}: ${error.message}`) : error;
   }

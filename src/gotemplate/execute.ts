@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import { Scope, evaluatePipeline, locate, type Frame } from './evaluate.js';
 import { show } from './format.js';
 import type { Context } from './functions.js';
@@ -9,9 +8,6 @@ import { isTrue, plain, sortedEntries, typeName, weigh, type GoValue } from './v
 
 type Jump = 'break' | 'continue' | undefined;
 
-/** After this much work, timers and sockets get a turn, so that a heavy template does not stall an operator. */
-const WORK_PER_TURN = 2_000_000;
-
 export async function execute(template: Template, data: GoValue, context: Context): Promise<Output> {
   const execution = new Execution(template, context);
   await execution.enter(template.body, data);
@@ -21,7 +17,6 @@ export async function execute(template: Template, data: GoValue, context: Contex
 class Execution {
   readonly output = new Output();
   private depth = 0;
-  private nextTurn = WORK_PER_TURN;
 
   constructor(
     private readonly template: Template,
@@ -41,7 +36,7 @@ class Execution {
     for (const node of nodes) {
       try {
         budget.spend(COST.step);
-        if (budget.work > this.nextTurn) this.nextTurn = await setImmediate(budget.work + WORK_PER_TURN);
+        if (budget.needsPause) await budget.pause();
         const jump = await this.step(node, frame);
         if (jump) return jump;
       } catch (error) {

@@ -22,8 +22,9 @@ interface Kinds {
   list: GoValue[];
   dict: Dict;
   any: GoValue;
-  /** These two are not paid for by size, so the function must not walk or print them. */
+  /** These are not paid for by size, so the function must not walk or print them. */
   ref: GoValue;
+  listRef: GoValue[];
   dictRef: Dict;
 }
 
@@ -37,6 +38,8 @@ export interface TemplateFunction {
   readonly parameters: readonly Parameter[];
   readonly run: (...args: unknown[]) => Result;
   readonly unrepeatable?: boolean;
+  /** What each character of its arguments costs. Default: 1. */
+  readonly perCharacter?: number;
 }
 
 export type FunctionTable = Readonly<Record<string, TemplateFunction>>;
@@ -54,8 +57,15 @@ export function unrepeatable(callee: TemplateFunction): TemplateFunction {
   return { ...callee, unrepeatable: true };
 }
 
+/** Marks a function that looks at its text a character at a time, which is far slower than copying it. */
+export function slow(callee: TemplateFunction): TemplateFunction {
+  return { ...callee, perCharacter: COST.character };
+}
+
+const BY_REFERENCE: ReadonlySet<Kind> = new Set(['ref', 'listRef', 'dictRef']);
+
 export async function invoke(
-  { parameters, run }: TemplateFunction,
+  { parameters, run, perCharacter = 1 }: TemplateFunction,
   values: GoValue[],
   context: Context,
 ): Promise<GoValue> {
@@ -66,11 +76,11 @@ export async function invoke(
   }
   const args = values.map((value, index) => {
     const kind = (index < fixed ? parameters[index] : rest) as Kind;
-    if (kind !== 'ref' && kind !== 'dictRef') weigh(value, context.budget);
+    if (!BY_REFERENCE.has(kind)) weigh(value, context.budget, { perCharacter });
     return convert(value, kind, index);
   });
   const received = rest ? [...args.slice(0, fixed), args.slice(fixed)] : args;
-  const result = await context.budget.timed(() => run(...received, context));
+  const result = await run(...received, context);
   if (typeof result === 'string') {
     checkTextLength(result.length);
     context.budget.spend(result.length);
@@ -87,6 +97,7 @@ const EXPECTED: Readonly<Record<Exclude<Kind, 'any' | 'ref'>, [name: string, fit
   int: ['an integer', (value) => typeof value === 'bigint' || Number.isInteger(value)],
   time: ['a time', (value) => value instanceof GoTime],
   list: ['a list', (value) => Array.isArray(value)],
+  listRef: ['a list', (value) => Array.isArray(value)],
   dict: ['a map', (value) => value instanceof Map],
   dictRef: ['a map', (value) => value instanceof Map],
 };

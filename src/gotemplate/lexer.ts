@@ -1,3 +1,4 @@
+import { LIMITS, pastLimit } from './limits.js';
 import { TemplateError, type Located } from './syntax.js';
 
 export interface Token extends Located {
@@ -33,6 +34,7 @@ export function tokenize(source: string): Token[] {
     while (opener.length > 2 && end > at && SPACE.includes(source.charAt(end - 1))) end--;
     if (end > at) tokens.push({ kind: 'text', text: source.slice(at, end), at, spaced: false });
     if (open < 0) break;
+    if (tokens.length > LIMITS.tokens) throw tooManyTokens(open);
     const inside = open + opener.length;
     const close = source.startsWith('/*', inside)
       ? skipComment(source, inside)
@@ -43,6 +45,10 @@ export function tokenize(source: string): Token[] {
   }
   tokens.push({ kind: 'eof', text: '', at: source.length, spaced: false });
   return tokens;
+}
+
+function tooManyTokens(at: number): TemplateError {
+  return new TemplateError(at, pastLimit('the number of tokens', LIMITS.tokens).message);
 }
 
 function matchAt(pattern: RegExp, source: string, at: number): string {
@@ -70,7 +76,7 @@ function scanAction(source: string, open: number, inside: number, tokens: Token[
       continue;
     }
     const [kind, text] = scanToken(source, at);
-    tokens.push({ kind, text, at, spaced });
+    if (tokens.push({ kind, text, at, spaced }) > LIMITS.tokens) throw tooManyTokens(at);
     at += text.length;
     spaced = false;
   }

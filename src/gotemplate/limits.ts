@@ -1,21 +1,32 @@
+import { nextTurn } from '../timing/turns.js';
+
 /** Anyone who can open a pull request can write a template. The manual lists these for users. */
 export const LIMITS = {
   sourceLength: 2_000_000,
+  tokens: 200_000,
   /** Of the output, and of any one string. */
-  textLength: 8_000_000,
+  textLength: 5_000_000,
   listLength: 100_000,
+  /** V8 hashes a much longer key by its length alone. */
+  keyLength: 10_000,
   /** Of blocks, parentheses and values. */
   nesting: 100,
   templateDepth: 200,
   /** Of all loops together. */
   iterations: 200_000,
   patternLength: 1000,
-  functionMilliseconds: 10_000,
-  work: 200_000_000,
+  searchMilliseconds: 500,
+  work: 60_000_000,
 } as const;
 
-/** What things cost in units of work. A character that a function takes or gives costs 1. */
-export const COST = { step: 100, element: 10, zone: 5000 } as const;
+/**
+ * What things cost in units of work, each some 10 ns. A character that a function takes or gives costs 1, or `character`
+ * if the function looks at them one by one.
+ */
+export const COST = { step: 100, element: 20, character: 30, zone: 5000 } as const;
+
+/** After this much work, a render pauses. */
+const WORK_PER_TURN = 500_000;
 
 /** A mistake in a template, found by code that does not know where in the file it stands. */
 export class Mistake extends Error {}
@@ -31,6 +42,11 @@ export function checkTextLength(length: number): void {
 
 export function checkListLength(length: number): void {
   if (length > LIMITS.listLength) throw pastLimit('the length of the list', LIMITS.listLength);
+}
+
+export function checkedKey(key: string): string {
+  if (key.length > LIMITS.keyLength) throw pastLimit('the length of the key', LIMITS.keyLength);
+  return key;
 }
 
 export function checkNesting(depth: number): void {
@@ -50,9 +66,25 @@ export function joinWithin<T>(items: readonly T[], write: (item: T) => string, s
 
 /** What one render has used so far. */
 export class Budget {
-  work = 0;
+  private work = 0;
+  private workAtPause = 0;
   private iterations = 0;
-  private functionMilliseconds = 0;
+  private searchMicroseconds = 0;
+
+  /** `onPause` is told of the work since the last pause. */
+  constructor(private readonly onPause?: (work: number) => Promise<void>) {}
+
+  get needsPause(): boolean {
+    return this.work - this.workAtPause > WORK_PER_TURN;
+  }
+
+  /** Gives timers and sockets a turn, so that a heavy template does not stall an operator. */
+  async pause(): Promise<void> {
+    const work = this.work - this.workAtPause;
+    this.workAtPause = this.work;
+    await this.onPause?.(work);
+    await nextTurn();
+  }
 
   spend(units: number): void {
     this.work += units;
@@ -63,13 +95,15 @@ export class Budget {
     if (++this.iterations > LIMITS.iterations) throw pastLimit('the number of loop iterations', LIMITS.iterations);
   }
 
-  /** A backstop for what no count predicts: finding every match of a pattern can take quadratic time. */
-  timed<T>(compute: () => T): T {
-    const start = performance.now();
-    const result = compute();
-    this.functionMilliseconds += performance.now() - start;
-    if (this.functionMilliseconds > LIMITS.functionMilliseconds) {
-      throw pastLimit('the time in functions, in milliseconds,', LIMITS.functionMilliseconds);
+  /** For what no count predicts: finding every match of a pattern can take quadratic time. */
+  timed<T>(search: () => T): T {
+    const [start, cpu] = [performance.now(), process.cpuUsage()];
+    const result = search();
+    // On a busy machine the clock runs on without the process, and the process has other threads. Neither counts.
+    const { user, system } = process.cpuUsage(cpu);
+    this.searchMicroseconds += Math.min(user + system, (performance.now() - start) * 1000);
+    if (this.searchMicroseconds > LIMITS.searchMilliseconds * 1000) {
+      throw pastLimit('the time in regular expressions, in milliseconds,', LIMITS.searchMilliseconds);
     }
     return result;
   }

@@ -23,6 +23,8 @@ export interface GoTemplate {
   readonly functions: readonly FunctionTable[];
   /** What to tell someone who calls a function that is not among the `known` ones. */
   hintFor(name: string, known: readonly string[]): string;
+  /** Is awaited now and then during a long render, with the work since the last time. It may throw to end the render. */
+  readonly pause?: (work: number) => Promise<void>;
 }
 
 export interface TemplateOutput {
@@ -47,7 +49,7 @@ export async function runTemplate(template: GoTemplate): Promise<TemplateOutput>
   const position = (offset: number): Position => ({ file, ...lineAndColumn(source, offset) });
   const context: Context = {
     functions: byName(template.functions),
-    budget: new Budget(),
+    budget: new Budget(template.pause),
     now: Date.now(),
     unrepeatable: new Set(),
     patterns: new Map(),

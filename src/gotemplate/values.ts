@@ -86,13 +86,22 @@ export function sliceBytes(text: string, start: number, end?: number): string {
 }
 
 /** Pays for a walk over all of `value`. A value that contains itself, or one list a billion times, is refused here. */
-export function weigh(value: GoValue, budget: Budget, depth = 0): void {
-  checkNesting(depth);
-  budget.spend(COST.element + (typeof value === 'string' ? value.length : 0));
-  if (Array.isArray(value)) for (const item of value) weigh(item, budget, depth + 1);
-  if (!(value instanceof Map)) return;
-  for (const [key, item] of value) {
-    budget.spend(COST.step + key.length);
-    weigh(item, budget, depth + 1);
-  }
+export function weigh(value: GoValue, budget: Budget, { perCharacter = 1 } = {}): void {
+  const walk = (item: GoValue, depth: number): void => {
+    checkNesting(depth);
+    budget.spend(costOf(item, perCharacter) + depth);
+    if (Array.isArray(item)) for (const inner of item) walk(inner, depth + 1);
+    if (!(item instanceof Map)) return;
+    for (const [key, inner] of item) {
+      budget.spend(COST.step + key.length * perCharacter);
+      walk(inner, depth + 1);
+    }
+  };
+  walk(value, 0);
+}
+
+/** Of printing it, less what it contains. */
+function costOf(value: GoValue, perCharacter: number): number {
+  if (typeof value === 'string') return COST.element + value.length * perCharacter;
+  return value instanceof GoTime ? COST.zone : typeof value === 'number' ? COST.step : COST.element;
 }

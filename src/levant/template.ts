@@ -1,7 +1,7 @@
 import type { FunctionTable } from '../gotemplate/functions.js';
 import { SPEW } from '../gotemplate/spew.js';
 import { isLeftOutOfSprig, SPRIG } from '../gotemplate/sprig/index.js';
-import { runTemplate, type TemplateOutput } from '../gotemplate/template.js';
+import { type GoTemplate, runTemplate, type TemplateOutput } from '../gotemplate/template.js';
 import { fromData, type GoValue, Whole } from '../gotemplate/values.js';
 import type { Variables } from '../model/project.js';
 import { compareText, nearest } from '../model/text.js';
@@ -10,10 +10,7 @@ import { readingFunctions, type TemplateHost } from './reads.js';
 
 export type { TemplateHost };
 
-export interface TemplateInput {
-  readonly source: string;
-  /** The template's name in messages. */
-  readonly file: string;
+export interface TemplateInput extends Pick<GoTemplate, 'source' | 'file' | 'pause'> {
   readonly variables: Variables;
   readonly host: TemplateHost;
 }
@@ -31,10 +28,10 @@ export function levantFunctions(host: TemplateHost): FunctionTable[] {
 }
 
 /** Renders a Levant template. It throws as `runTemplate` does. */
-export async function renderTemplate({ source, file, variables, host }: TemplateInput): Promise<RenderedTemplate> {
+export async function renderTemplate({ variables, host, ...template }: TemplateInput): Promise<RenderedTemplate> {
   const root = new WatchedVariables();
   const data = (): GoValue => root.fill(variables);
-  const output = await runTemplate({ source, file, data, functions: levantFunctions(host), hintFor });
+  const output = await runTemplate({ ...template, data, functions: levantFunctions(host), hintFor });
   return { ...output, usedVariables: [...root.used].sort(compareText), usesAll: root.listed };
 }
 

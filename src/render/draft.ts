@@ -82,6 +82,6 @@ export function assembleDraft({ trace, text, variables, expanded, parsed }: Draf
   };
 }
 
-function containedIn(texts: readonly string[]): (value: string) => boolean {
-  return (value) => texts.some((text) => text.includes(value));
+function containedIn(texts: readonly (readonly string[])[]): (value: string) => boolean {
+  return (value) => texts.some((group) => group.some((text) => text.includes(value)));
 }

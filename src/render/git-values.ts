@@ -9,7 +9,7 @@ export type Written = Omit<Setting, 'position'>;
 
 /** Makes `RenderedJob.gitDigest`. `text` is the job file before templating. */
 export function gitDigester(
-  tracked: Settings,
+  tracked: readonly Settings[],
   declared: readonly { readonly name: string; readonly default: Written | undefined }[],
   text: string,
 ): (name: string) => string {
@@ -17,7 +17,7 @@ export function gitDigester(
   const defaultOf = (name: string): Written | undefined =>
     declared.findLast((one) => one.name === name && one.default && text.includes(one.default.hcl ?? ''))?.default;
   return (name) => {
-    const written = tracked.get(name) ?? defaultOf(name);
+    const written = tracked.findLast((layer) => layer.has(name))?.get(name) ?? defaultOf(name);
     return written ? digest(textOf(written)).slice(0, DIGEST_LENGTH) : NOTHING;
   };
 }

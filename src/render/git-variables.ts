@@ -4,8 +4,14 @@ import type { Position } from '../model/errors.js';
 import type { JobSettings, Project, VariableSettings } from '../model/project.js';
 import { stableJson } from '../model/stable-json.js';
 import { digest } from './hash.js';
+import { LIMITS } from './limits.js';
 import { type Carried, memoize } from './memory.js';
+import type { Size } from './setting.js';
+import { VariableTotal } from './variable-total.js';
 import { regionSettings, splitRead, type World } from './world.js';
+
+/** What a name in a job's own map of variables costs the pass. */
+const CHARACTERS_PER_NAME = 16;
 
 /** One value, with no text of it. */
 export interface GitVariable {
@@ -15,6 +21,11 @@ export interface GitVariable {
 }
 
 export type GitVariableMap = ReadonlyMap<string, GitVariable>;
+
+export interface GitVarFile {
+  readonly variables: GitVariableMap;
+  readonly size: Size;
+}
 
 /** A job file in a region, and what a render of it read. */
 export interface Reader {
@@ -40,7 +51,7 @@ export class GitVariables {
     private readonly world: World,
     private readonly project: Project,
     /** By the path and digest of a variable file. */
-    private readonly files: Carried<GitVariableMap>,
+    private readonly files: Carried<GitVarFile>,
   ) {}
 
   /** Throws a `FileError` for a variable file that cannot be used. */
@@ -48,7 +59,7 @@ export class GitVariables {
     const settings = this.project.settingsFor(reader.file);
     const shared = memoize(this.merged, settings, () => new Map<string, Promise<GitVariableMap>>());
     const key = `${reader.region}\0${this.autoloaded(reader) ?? ''}`;
-    return memoize(shared, key, () => this.merge(this.layers(reader)));
+    return memoize(shared, key, () => this.merge(reader.file, this.layers(reader)));
   }
 
   /** Where the value that `of` gave for `name` is written. */
@@ -71,16 +82,22 @@ export class GitVariables {
     return found ? [{ varFiles: [found], vars: {} }, ...layers] : layers;
   }
 
-  private async merge(layers: readonly VariableSettings[]): Promise<GitVariableMap> {
+  private async merge(file: string, layers: readonly VariableSettings[]): Promise<GitVariableMap> {
     const merged = new Map<string, GitVariable>();
+    const total = new VariableTotal(file, layers);
     for (const { varFiles, vars } of layers) {
-      for (const path of varFiles) for (const [name, variable] of await this.inFile(path)) merged.set(name, variable);
+      for (const path of varFiles) {
+        const { variables, size } = await this.inFile(path);
+        total.add(size);
+        for (const [name, variable] of variables) merged.set(name, variable);
+      }
       for (const [name, value] of Object.entries(vars)) merged.set(name, { digest: digest(stableJson([value])) });
     }
+    this.world.allowance.draw(file, merged.size * CHARACTERS_PER_NAME - LIMITS.largeRender);
     return merged;
   }
 
-  private async inFile(path: string): Promise<GitVariableMap> {
+  private async inFile(path: string): Promise<GitVarFile> {
     const known = this.files.get(`${path}\0${this.world.knownDigest('text', path)}`);
     if (known) return known;
     const loaded = await this.world.varFile(path);
@@ -89,6 +106,9 @@ export class GitVariables {
       const parts = value === undefined ? [null, hcl] : [value, ...(spelling === undefined ? [] : [spelling])];
       return [name, { digest: digest(stableJson(parts)), position }];
     });
-    return this.files.set(`${path}\0${loaded.digest}`, new Map(entries));
+    return this.files.set(`${path}\0${loaded.digest}`, {
+      variables: new Map(entries),
+      size: loaded.size ?? { tokens: 0, characters: 0 },
+    });
   }
 }

@@ -1,43 +1,54 @@
 import { posix } from 'node:path';
+import { GlobSet } from '../glob/glob-set.js';
 import { FileError } from '../model/errors.js';
 import { truncate } from '../model/text.js';
 import { LIMITS } from './limits.js';
 
-export function escapeGlob(path: string): string {
-  return path.replace(/[*?[\]{}\\]/g, '\\$&');
-}
+/** A pattern of `fileset`: `*`, `**`, `?`, `{a,b}`, `[a-z]` and `[^a-z]`. Dot files match too. */
+export class FilePattern {
+  /** The folders at its start that have no wildcard, with a final slash unless there are none. */
+  readonly folder: string;
+  /** The work that matching has taken so far. */
+  steps = 0;
+  private readonly rest: string;
+  private readonly below: GlobSet;
 
-/** The folders at the start of a pattern that have no wildcard, with a final slash unless there are none. */
-export function fixedFolder(pattern: string): string {
-  const fixed = /^(?:\\.|[^*?[{\\])*/s.exec(pattern)?.[0] ?? '';
-  return fixed.slice(0, fixed.lastIndexOf('/') + 1).replace(/\\(.)/gs, '$1');
-}
-
-/** A matcher for the patterns of `fileset`: `*`, `**`, `?`, `{a,b}` and `[a-z]`. Dot files match too. */
-export async function globMatcher(pattern: string): Promise<(path: string) => boolean> {
-  // Each star multiplies the time that a failing match takes.
-  if (
-    (pattern.replace(/\\./gs, '').match(/\*+/g)?.length ?? 0) > LIMITS.patternStars ||
-    pattern.length > LIMITS.patternLength
-  ) {
-    const problem = `a pattern has at most ${LIMITS.patternStars} stars and ${LIMITS.patternLength} characters`;
-    throw new FileError({ file: truncate(pattern, 100) }, problem);
+  constructor(private readonly pattern: string) {
+    if (pattern.length > LIMITS.patternLength)
+      throw this.refusal(`a pattern has at most ${LIMITS.patternLength} characters`);
+    const fixed = /^(?:\\.|[^*?[{\\])*/s.exec(pattern)?.[0] ?? '';
+    const end = fixed.lastIndexOf('/') + 1;
+    this.folder = fixed.slice(0, end).replace(/\\(.)/gs, '$1');
+    // Alone, `**.conf` finds files at any depth. Jobs that run were rendered so.
+    this.rest = posix.normalize(pattern.slice(end)).replace(/^\*\*((?:\.\w+)+)$/, '**/*$1');
+    this.below = new GlobSet(end < pattern.length ? [this.rest] : [], {
+      negators: '^',
+      spend: (steps) => this.spend(steps),
+    });
   }
-  const { default: picomatch } = await import('picomatch');
-  const folder = fixedFolder(pattern);
-  const rest = pattern.split('/').slice(folder.split('/').length - 1);
-  if (rest.join('') === '') return () => false;
-  // These mean something to picomatch, and nothing to Nomad.
-  const plain = posix.join(...rest).replace(/\\.|[()|+"]/gs, (text) => (text.length === 1 ? `\\${text}` : text));
-  const matches = picomatch(plain, { dot: true, nonegate: true, noextglob: true, windows: false });
-  return (path) => path.startsWith(folder) && matches(path.slice(folder.length));
-}
 
-/** A test of whether the pattern could match a file somewhere in a folder whose content is not known. */
-export async function globReaches(pattern: string): Promise<(folder: string) => boolean> {
-  const steps = pattern.split('/');
-  // From a step that can stand for several folders on, anything is possible.
-  const open = steps.findIndex((step) => step.includes('**') || /\{[^}]*$/.test(step.replace(/\\./gs, '')));
-  const fixed = await Promise.all(steps.slice(0, open < 0 ? -1 : open).map(globMatcher));
-  return (folder) => folder.split('/').every((name, depth) => fixed[depth]?.(name) ?? open >= 0);
+  matches(path: string): boolean {
+    this.spend(2);
+    if (!path.startsWith(this.folder)) return false;
+    const below = path.slice(this.folder.length);
+    return below === this.rest || this.below.matches(below);
+  }
+
+  /** Whether it could match a file somewhere in a folder whose content is not known. */
+  reaches(folder: string): boolean {
+    if (this.folder.startsWith(`${folder}/`)) return true;
+    return folder.startsWith(this.folder) && this.below.reaches(folder.slice(this.folder.length));
+  }
+
+  private spend(steps: number): void {
+    if ((this.steps += steps) > LIMITS.patternSteps) throw this.refusal('matching it takes more work than the limit');
+  }
+
+  private refusal(problem: string): FileError {
+    return new FileError(
+      { file: truncate(this.pattern, 100) },
+      problem,
+      'Make it simpler, and start it with a folder.',
+    );
+  }
 }

@@ -7,7 +7,7 @@ export function digest(data: string | Uint8Array): string {
   return hash('sha256', data, 'base64url').slice(0, 22);
 }
 
-/** Leaves nulls out, because each Nomad release adds fields that are null where a file says nothing. */
-export function specHash(job: Job): string {
-  return digest(stableJson(job, 'drop'));
+/** What a job's spec hash is the digest of. It leaves nulls out, because each Nomad release adds fields that are null where a file says nothing. */
+export function specText(job: Job): string {
+  return stableJson(job, 'drop');
 }

@@ -1,15 +1,21 @@
 import { posix } from 'node:path';
+import { escapeGlob } from '../glob/syntax.js';
 import { FileError, UnavailableError } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import type { JobSettings } from '../model/project.js';
-import { escapeGlob } from './glob.js';
 import { stableJson } from '../model/stable-json.js';
+import { truncate } from '../model/text.js';
+import { Share } from './allowance.js';
 import { digest } from './hash.js';
 import type { JobFiles } from './hcl/file-calls.js';
+import { counted, inMib, LIMITS } from './limits.js';
 import { listDigest, type LoadedText, type Read, type World } from './world.js';
 
 /** Raise it when the same inputs come to give another job, so that every file is parsed once more. */
 const RENDER_VERSION = 1;
+
+/** What it costs to hand a job one path that a pattern has matched. */
+const STEPS_PER_MATCH = 100;
 
 /** A job file, and one of its `regions`; null if it has none. */
 export interface Unit {
@@ -66,8 +72,8 @@ export async function retakeHash(
 
 /** The way in which a render reads, so that nothing it depends on goes unrecorded. */
 export class Trace {
-  /** The files of the repository that were read. */
-  readonly texts: string[] = [];
+  /** The files of the repository that were read, and the values in drover.toml. */
+  readonly texts: (readonly string[])[] = [];
   /** True if it read a file that Git ignores, as people have it do with files of secrets. */
   readIgnored = false;
   /** The paths whose text a template included. */
@@ -78,13 +84,18 @@ export class Trace {
   guess: Partial<JobKey> = {};
   /** Kept apart from what is thrown, because a template wraps the errors of its functions. */
   outage: UnavailableError | undefined;
+  readonly share: Share;
+  private readBytes = 0;
+  private patternSteps = 0;
   private readonly values = new Map<string, string>();
   private readonly listed = new Map<string, readonly string[]>();
 
   constructor(
     readonly world: World,
     readonly unit: Unit,
-  ) {}
+  ) {
+    this.share = new Share(world.allowance, unit.file);
+  }
 
   async note(read: Read): Promise<string> {
     return this.guard(read, async () => this.keep(read, await this.world.valueOf(read, this.unit.settings)));
@@ -122,13 +133,41 @@ export class Trace {
   private async bytes(path: string): Promise<Uint8Array | undefined> {
     const { bytes, digest } = await this.guard(`file:${path}`, () => this.world.loadBytes(path));
     this.keep(`file:${path}`, digest);
-    if (bytes) this.witness(path, Buffer.from(bytes).toString());
+    if (!bytes) return undefined;
+    this.countRead(path);
+    // A longer one is about to be refused.
+    if (bytes.length > LIMITS.fileBytes) return bytes;
+    await this.share.add(bytes.length);
+    this.witness(path, Buffer.from(bytes).toString());
     return bytes;
+  }
+
+  private async exists(path: string): Promise<boolean> {
+    const isNew = !this.values.has(`exists:${path}`);
+    const exists = (await this.note(`exists:${path}`)) === 'true';
+    if (isNew) this.countRead(path);
+    return exists;
+  }
+
+  private countRead(path: string): void {
+    if ((this.readBytes += this.world.knownSize(path)) <= LIMITS.readBytes) return;
+    const problem = `the files that the job reads or looks for pass the limit of ${inMib(LIMITS.readBytes)}`;
+    throw new FileError({ file: path }, problem, 'Have the job fetch large content with an artifact block.');
+  }
+
+  private async glob(pattern: string): Promise<readonly string[]> {
+    await this.note(`glob:${pattern}`);
+    const { paths, steps } = await this.world.glob(pattern);
+    this.patternSteps += this.listed.has(pattern) ? 0 : steps;
+    this.listed.set(pattern, paths);
+    if ((this.patternSteps += paths.length * STEPS_PER_MATCH) <= LIMITS.patternSteps) return paths;
+    const problem = "matching the job's patterns takes more work than the limit";
+    throw new FileError({ file: pattern }, problem, 'Use fewer of them, and start each with a folder.');
   }
 
   private witness(path: string, text: string): void {
     if (this.world.isIgnored(path)) this.readIgnored = true;
-    else this.texts.push(text);
+    else this.texts.push([text]);
   }
 
   /** The files that HCL's functions see. */
@@ -136,14 +175,11 @@ export class Trace {
     const folder = posix.dirname(this.unit.file);
     return {
       read: (path) => this.bytes(inRepository(folder, path)),
-      exists: async (path) => (await this.note(`exists:${inRepository(folder, path)}`)) === 'true',
+      exists: async (path) => this.exists(inRepository(folder, path)),
       list: async (path, pattern) => {
         const base = inRepository(folder, path);
         const whole = inRepository(escapeGlob(base), pattern.replace(/^\/+/, ''));
-        await this.note(`glob:${whole}`);
-        const paths = await this.world.glob(whole);
-        this.listed.set(whole, paths);
-        return paths.map((match) => posix.relative(`/${base}`, `/${match}`));
+        return (await this.glob(whole)).map((match) => posix.relative(`/${base}`, `/${match}`));
       },
     };
   }
@@ -172,6 +208,10 @@ export class Trace {
 
 /** `path`, seen from `folder`, relative to the repository. */
 export function inRepository(folder: string, path: string): string {
+  if (path.length > LIMITS.pathLength || path.split('/').length > LIMITS.pathNames) {
+    const limit = `${counted(LIMITS.pathLength, 'characters')} or ${LIMITS.pathNames} names`;
+    throw new FileError({ file: truncate(path, 100) }, `this path is longer than the limit of ${limit}`);
+  }
   const joined = posix.join(folder, path).replace(/(.)\/$/, '$1');
   if (/^([/\\~]|[a-z]:[/\\])/i.test(path) || joined === '..' || joined.startsWith('../')) {
     const hint = 'Drover reads only files that are in the repository.';

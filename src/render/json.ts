@@ -1,7 +1,7 @@
 import { printParseErrorCode, visit } from 'jsonc-parser';
 import { FileError } from '../model/errors.js';
 import { type Locate, positionFinder } from './edits.js';
-import { LIMITS } from './limits.js';
+import { counted, LIMITS } from './limits.js';
 
 const PROBLEMS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
   PropertyNameExpected: 'expected a key in double quotes',
@@ -20,12 +20,16 @@ const PROBLEMS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> 
 };
 
 /** Unlike `JSON.parse`, says where the mistake is, and quotes nothing of the text, which may hold secrets. */
-export function parseJson(text: string, locate: Locate): unknown {
+export function readJson(text: string, locate: Locate): { data: unknown; tokens: number } {
   const refuse = (offset: number, problem: string): never => {
     throw new FileError(positionFinder(text, locate)(offset), problem);
   };
-  let depth = 0;
+  let [depth, tokens] = [0, 0];
+  const count = (offset: number): void => {
+    if (++tokens > LIMITS.tokens) refuse(offset, `more than the limit of ${counted(LIMITS.tokens, 'keys and values')}`);
+  };
   const enter = (offset: number): void => {
+    count(offset);
     if (++depth > LIMITS.nesting) refuse(offset, `nested deeper than the limit of ${LIMITS.nesting} levels`);
   };
   const leave = (): void => void depth--;
@@ -34,6 +38,8 @@ export function parseJson(text: string, locate: Locate): unknown {
     {
       onObjectBegin: enter,
       onArrayBegin: enter,
+      onObjectProperty: (_key, offset) => count(offset),
+      onLiteralValue: (_value, offset) => count(offset),
       onObjectEnd: leave,
       onArrayEnd: leave,
       onError: (code, offset) =>
@@ -41,7 +47,7 @@ export function parseJson(text: string, locate: Locate): unknown {
     },
     { disallowComments: true },
   );
-  return JSON.parse(text);
+  return { data: JSON.parse(text), tokens };
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {

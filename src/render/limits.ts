@@ -2,26 +2,54 @@ import { FileError } from '../model/errors.js';
 
 const MIB = 1024 * 1024;
 
-/** Each is well above real use, and is listed in docs/rendering.md. */
+/** Each is well above real use, and is listed in docs/limits.md. `npm run bench:inputs` tries the worst within them. */
 export const LIMITS = {
   /** A job file, a variable file or an included file. */
   fileBytes: 4 * MIB,
-  /** A job's text with its included files. */
-  jobCharacters: 16 * MIB,
+  /** Names, values, signs and line ends in one text of HCL or JSON. */
+  tokens: 200_000,
   nesting: 200,
+  /** `${` and `%{` in the output of a template. */
+  interpolations: 20_000,
+  /** A job's text with its included files and its variables. */
+  jobCharacters: 8 * MIB,
   /** Files that one job includes, and matches of one `fileset`. */
   includedFiles: 5000,
-  patternStars: 6,
+  /** Of all the files that a job includes or looks for. */
+  readBytes: 64 * MIB,
+  pathLength: 1000,
+  pathNames: 50,
   patternLength: 1000,
-  /** Calls to Nomad's parser that one job may need to find out its computed paths. */
+  /** The work of matching one job's patterns against the repository's files. A step is some 40 ns. */
+  patternSteps: 15_000_000,
+  /** Calls to Nomad's parser that one job may need to find out its computed paths, and the text sent in all of them. */
   pathRounds: 200,
+  sentCharacters: 24 * MIB,
+  /** Of one job, together. YAML counts with its aliases written out. */
+  varFiles: 100,
+  variableCharacters: 4 * MIB,
+  variableTokens: 50_000,
+  /** In one variable file. */
+  variableNames: 10_000,
+  /** A render that handles more characters than this is large: see `Allowance`. */
+  largeRender: 64 * 1024,
+  /** What the renders of one pass may handle beyond that, together. */
+  passCharacters: 32 * MIB,
 } as const;
+
+export function inMib(size: number): string {
+  return `${size / MIB} MiB`;
+}
+
+export function counted(count: number, things: string): string {
+  return `${count.toLocaleString('en-US')} ${things}`;
+}
 
 export function checkSize(file: string, content: string | Uint8Array): void {
   if (Buffer.byteLength(content) <= LIMITS.fileBytes) return;
   throw new FileError(
     { file },
-    `the file is larger than the limit of ${LIMITS.fileBytes / MIB} MiB`,
+    `the file is larger than the limit of ${inMib(LIMITS.fileBytes)}`,
     'Have the job fetch large content with an artifact block.',
   );
 }

@@ -3,8 +3,9 @@ import { DroverError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { Project, Selectable } from '../model/project.js';
 import { nearest } from '../model/text.js';
+import { isTurnOver, nextTurn } from '../timing/turns.js';
 import { hasJobLikeName } from './discover.js';
-import { type GitVariableMap, GitVariables, variablesRead } from './git-variables.js';
+import { type GitVarFile, GitVariables, variablesRead } from './git-variables.js';
 import { Carried, memoize } from './memory.js';
 import { type GivenVariables, type Outside, readOutside } from './outside.js';
 import { type FileMemory, type FileResult, Pass } from './pass.js';
@@ -32,7 +33,7 @@ export interface RenderRequest extends Scene {
 export class Renderer {
   private outside: { readonly given: GivenVariables; readonly read: Promise<Outside> } | undefined;
   private readonly files = new Carried<FileMemory>();
-  private readonly varFiles = new Carried<GitVariableMap>();
+  private readonly varFiles = new Carried<GitVarFile>();
   private readonly mentions = new Carried<ReadonlySet<string>>();
   private digests = new Carried<Stamped>();
 
@@ -53,7 +54,10 @@ export class Renderer {
     const results = new Array<FileResult | undefined>(project.candidates.length);
     const queue = project.candidates.entries();
     const work = async (): Promise<void> => {
-      for (const [index, file] of queue) results[index] = await pass.renderFile(file);
+      for (const [index, file] of queue) {
+        if (isTurnOver()) await nextTurn();
+        results[index] = await pass.renderFile(file);
+      }
     };
     await Promise.all(Array.from({ length: CONCURRENCY }, work));
 
@@ -76,7 +80,7 @@ export class Renderer {
       problems: [...problems, ...mistyped],
       warnings,
       passedOver: project.candidates.filter((file, index) => !results[index] && hasJobLikeName(file) && !wasRead(file)),
-      uncommitted: await uncommittedInputs(world, project, jobFiles, reads),
+      uncommitted: uncommittedInputs(world, project, jobFiles, reads),
     };
   }
 

@@ -13,3 +13,14 @@ export interface Setting {
 }
 
 export type Settings = ReadonlyMap<string, Setting>;
+
+/** What it takes to read a variable file, and to hold its values. */
+export interface Size {
+  readonly tokens: number;
+  readonly characters: number;
+}
+
+export interface VarFile {
+  readonly settings: Settings;
+  readonly size: Size;
+}

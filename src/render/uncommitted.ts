@@ -1,16 +1,16 @@
 import { posix } from 'node:path';
 import type { Project } from '../model/project.js';
 import { hasJobLikeName } from './discover.js';
-import { globMatcher } from './glob.js';
+import { FilePattern } from './glob.js';
 import { splitRead, type World } from './world.js';
 
 /** The uncommitted or ignored paths that the renders read, or would have read had they not been deleted. */
-export async function uncommittedInputs(
+export function uncommittedInputs(
   world: World,
   project: Project,
   jobFiles: readonly string[],
   reads: ReadonlySet<string>,
-): Promise<string[]> {
+): string[] {
   const { snapshot } = world.scene;
   const inputs = [...reads].map(splitRead);
   const files = inputs.flatMap(([kind, name]) =>
@@ -20,9 +20,9 @@ export async function uncommittedInputs(
   if (snapshot.uncommitted.size === 0) return [...new Set(ignored)].sort();
   const folder = snapshot.source.path;
   const paths = new Set([...jobFiles, ...files, project.file ?? posix.join(folder, 'drover.toml')]);
-  const matchers: ((path: string) => boolean)[] = [];
+  const patterns: FilePattern[] = [];
   for (const [kind, name] of inputs) {
-    if (kind === 'glob' || kind === 'files') matchers.push(await globMatcher(name));
+    if (kind === 'glob' || kind === 'files') patterns.push(new FilePattern(name));
     else if (kind === 'levant') for (const path of world.levantFiles(name)) paths.add(path);
   }
   const deletedJob = (path: string): boolean =>
@@ -35,7 +35,8 @@ export async function uncommittedInputs(
     [...paths].flatMap((path) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))),
   );
   const changed = [...snapshot.uncommitted].filter(
-    (path) => paths.has(path) || folders.has(path) || deletedJob(path) || matchers.some((matches) => matches(path)),
+    (path) =>
+      paths.has(path) || folders.has(path) || deletedJob(path) || patterns.some((pattern) => pattern.matches(path)),
   );
   return [...new Set([...changed, ...ignored])].sort();
 }

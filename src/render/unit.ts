@@ -5,7 +5,7 @@ import type { JobParser } from '../model/parse.js';
 import { redact } from '../model/secrets.js';
 import { oneLine, truncate } from '../model/text.js';
 import { openJobFile } from './formats/index.js';
-import { specHash } from './hash.js';
+import { digest, specText } from './hash.js';
 import { Trace, type Unit } from './inputs.js';
 import { place } from './placement.js';
 import type { World } from './world.js';
@@ -41,7 +41,7 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   const mask = (message: string, reads: readonly string[]): string =>
     world.options.showSecrets ? message : redact(message, world.secretsOf(reads));
   try {
-    const placed = await place(trace, openJobFile({ trace, text, parse }));
+    const placed = await place(trace, await openJobFile({ trace, text, parse }));
     if (trace.outage) throw trace.outage;
     const { reads, hash } = trace.inputs();
     if ('elsewhere' in placed) {
@@ -49,10 +49,13 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
       return { verdict: { kind: 'elsewhere', region: placed.elsewhere, inputs }, lasting: true };
     }
     const { outside, repeatable, ...rendered } = placed.draft;
+    const spec = specText(rendered.job);
+    // Nomad's functions can make much of little.
+    await trace.share.raiseTo(spec.length);
     const overridden = Object.fromEntries(outside.map((name) => [name, rendered.gitDigest(name)]));
     const inputs = { reads, hash, outside, ...(outside.length > 0 && { overridden }) };
     return {
-      verdict: { kind: 'job', key: placed.key, specHash: specHash(rendered.job), inputs },
+      verdict: { kind: 'job', key: placed.key, specHash: digest(spec), inputs },
       lasting: trace.complete,
       rendered: { ...rendered, warnings: rendered.warnings.map((warning) => mask(warning, inputs.reads)) },
       repeatable,
@@ -62,7 +65,9 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     const inputs = { ...trace.inputs(), outside: [] };
     const failed = failure(unit.file, trace.outage ?? error, (message) => mask(message, inputs.reads));
     const verdict = { ...failed, guess: trace.guess, inputs };
-    return { verdict, lasting: trace.complete && failed.outcome === 'invalid' };
+    return { verdict, lasting: trace.complete && !trace.share.refused && failed.outcome === 'invalid' };
+  } finally {
+    await trace.share.end();
   }
 }
 

@@ -3,14 +3,17 @@ import { posix } from 'node:path';
 import type { DesiredJob } from '../model/desired.js';
 import { FileError, type Position, positionText } from '../model/errors.js';
 import type { Project } from '../model/project.js';
+import { isTurnOver, nextTurn } from '../timing/turns.js';
 import { hasJobLikeName } from './discover.js';
 import { mentionedVariables } from './formats/index.js';
-import { type GitVariableMap, type GitVariables, type Reader, variablesRead } from './git-variables.js';
+import { type GitVariableMap, type GitVariables, type Reader } from './git-variables.js';
 import { type Carried, memoize } from './memory.js';
 import { isTypoOf } from './typos.js';
-import type { World } from './world.js';
+import { splitRead, type World } from './world.js';
 
 const MOST_NAMED = 10;
+/** In characters. Past it, an unused name is still a warning, and is no longer compared with the others. */
+const MOST_COMPARISONS = 10_000_000;
 
 /** A file that holds a job, with its jobs if it rendered. */
 export interface JobFileUse {
@@ -18,12 +21,27 @@ export interface JobFileUse {
   readonly jobs: readonly { readonly job: DesiredJob; readonly reads: readonly string[] }[];
 }
 
+type Rendered = JobFileUse['jobs'][number];
+
+/** The jobs that get the same variables. */
+interface Audience {
+  readonly files: Set<string>;
+  jobs: number;
+  /** The names that a job asked for, and that Git gives. */
+  readonly used: Set<string>;
+  /** The names that fall back to their defaults, and in which jobs. */
+  readonly defaulted: Map<string, DesiredJob[]>;
+  mentioned?: Promise<Mentions>;
+}
+
+/** The names in some files. */
+type Mentions = ReadonlySet<string>;
+
 /** A name in one place, and who gets it from there. */
 interface Offer {
   readonly name: string;
   readonly position: Position;
-  readonly files: Set<string>;
-  readonly jobs: JobFileUse['jobs'][number][];
+  readonly audiences: Audience[];
 }
 
 export interface Findings {
@@ -34,8 +52,10 @@ export interface Findings {
 export class UnusedVariables {
   /** By where they are written. */
   private readonly offers = new Map<string, Offer>();
-  /** Jobs with the same settings get the same offers. */
-  private readonly shared = new Map<GitVariableMap, Offer[]>();
+  private readonly audiences = new Map<GitVariableMap, Audience>();
+  /** By the file that sets a variable. */
+  private readonly elsewhere = new Map<string, Promise<Mentions>>();
+  private comparisons = 0;
 
   constructor(
     private readonly world: World,
@@ -46,53 +66,87 @@ export class UnusedVariables {
   ) {}
 
   async find(uses: readonly JobFileUse[]): Promise<Findings> {
-    const errors = new Map<DesiredJob, FileError>();
+    const mistyped = new Map<DesiredJob, { offer: Offer; meant: string }>();
     const unused = new Map<string, Set<string>>();
-    for (const use of uses) await this.collect(use);
-    for (const offer of this.offers.values()) {
-      const { name, position, files, jobs } = offer;
-      const read = `override:${name}`;
-      if (jobs.length === 0 || jobs.some(({ reads }) => reads.includes(read)) || (await this.isMentioned(name, files)))
-        continue;
-      const slips = jobs.flatMap(({ job, reads }) => {
-        const meant = this.defaulted(reads).find((other) => isTypoOf(name, other));
-        return meant === undefined ? [] : [{ job, meant }];
-      });
-      if (slips.length === 0) memoize(unused, position.file, () => new Set()).add(name);
-      else if (await this.isMentioned(name, this.filesElsewhere(position))) continue;
-      for (const { job, meant } of slips) errors.set(job, slip(offer, meant));
+    for (const use of uses) {
+      if (isTurnOver()) await nextTurn();
+      await this.collect(use);
     }
-    return { errors, warnings: [...unused].map(([file, names]) => warningFor(file, [...names])) };
+    for (const offer of this.offers.values()) {
+      if (isTurnOver()) await nextTurn();
+      if (!(await this.isUnused(offer))) continue;
+      const slips = this.slipsFor(offer);
+      if (slips.size === 0) memoize(unused, offer.position.file, () => new Set()).add(offer.name);
+      else if ((await this.mentionedElsewhere(offer.position)).has(offer.name)) continue;
+      for (const [job, meant] of slips) mistyped.set(job, { offer, meant });
+    }
+    return {
+      errors: new Map([...mistyped].map(([job, { offer, meant }]) => [job, slip(offer, meant)])),
+      warnings: [...unused].map(([file, names]) => warningFor(file, [...names])),
+    };
   }
 
   private async collect({ file, jobs }: JobFileUse): Promise<void> {
-    for (const one of jobs) {
-      const offers = await this.offersTo({ file, region: one.job.key.region, reads: one.reads });
-      for (const offer of offers) offer.jobs.push(one);
-    }
+    for (const one of jobs)
+      this.join(await this.audienceOf({ file, region: one.job.key.region, reads: one.reads }), one);
     // It may have failed to render in some region, and still be what a name there is for.
     const { byRegion, regions } = this.project.settingsFor(file);
     if (jobs.length >= (regions?.length ?? 1)) return;
     for (const region of ['', ...Object.keys(byRegion)]) {
-      await this.offersTo({ file, region, reads: [`levant:${posix.dirname(file)}`] }).catch(unlessFileError);
+      await this.audienceOf({ file, region, reads: [`levant:${posix.dirname(file)}`] }).catch(unlessFileError);
     }
   }
 
-  private async offersTo(reader: Reader): Promise<Offer[]> {
-    const inGit = await this.variables.of(reader);
-    const offers = memoize(this.shared, inGit, () => {
-      const given = [...inGit].map(([name, one]) => ({ name, position: this.variables.positionOf(reader, name, one) }));
-      return [...given, ...this.world.outside.inFiles].map(({ name, position }) => {
-        const key = `${position.file}\0${position.line}\0${name}`;
-        return memoize(this.offers, key, (): Offer => ({ name, position, files: new Set(), jobs: [] }));
-      });
-    });
-    for (const offer of offers) offer.files.add(reader.file);
-    return offers;
+  private join(audience: Audience, { job, reads }: Rendered): void {
+    audience.jobs++;
+    for (const read of reads) {
+      const [kind, name] = splitRead(read);
+      if (kind === 'override') audience.used.add(name);
+      else if (kind === 'var' && !this.world.outsideValue(read)) memoize(audience.defaulted, name, () => []).push(job);
+    }
   }
 
-  private defaulted(reads: readonly string[]): string[] {
-    return variablesRead(reads.filter((read) => read.startsWith('var:') && !this.world.outsideValue(read)));
+  private async audienceOf(reader: Reader): Promise<Audience> {
+    const inGit = await this.variables.of(reader);
+    const audience = memoize(this.audiences, inGit, () => {
+      const created: Audience = { files: new Set(), jobs: 0, used: new Set(), defaulted: new Map() };
+      const given = [...inGit].map(([name, one]) => ({ name, position: this.variables.positionOf(reader, name, one) }));
+      for (const { name, position } of [...given, ...this.world.outside.inFiles]) {
+        const key = `${position.file}\0${position.line}\0${name}`;
+        memoize(this.offers, key, (): Offer => ({ name, position, audiences: [] })).audiences.push(created);
+      }
+      return created;
+    });
+    audience.files.add(reader.file);
+    return audience;
+  }
+
+  private async isUnused({ name, audiences }: Offer): Promise<boolean> {
+    if (audiences.every(({ jobs }) => jobs === 0) || audiences.some(({ used }) => used.has(name))) return false;
+    for (const audience of audiences) {
+      if ((await (audience.mentioned ??= this.mentionedIn(audience.files))).has(name)) return false;
+    }
+    return true;
+  }
+
+  /** For each job, the name that this one seems to be a slip for. */
+  private slipsFor({ name, audiences }: Offer): Map<DesiredJob, string> {
+    const slips = new Map<DesiredJob, string>();
+    const answers = new Map<string, boolean>();
+    for (const { defaulted } of audiences) {
+      for (const [other, jobs] of defaulted) {
+        if (this.comparisons > MOST_COMPARISONS) return slips;
+        this.comparisons += answers.has(other) ? 1 : 1 + name.length + other.length;
+        if (!memoize(answers, other, () => isTypoOf(name, other))) continue;
+        this.comparisons += jobs.length;
+        for (const job of jobs) if (!slips.has(job)) slips.set(job, other);
+      }
+    }
+    return slips;
+  }
+
+  private mentionedElsewhere(position: Position): Promise<Mentions> {
+    return memoize(this.elsewhere, position.file, () => this.mentionedIn(this.filesElsewhere(position)));
   }
 
   /** A variable file can also serve jobs that this pass does not render: another folder's, or excluded ones. */
@@ -107,14 +161,15 @@ export class UnusedVariables {
   }
 
   /** A template may ask for a name only under some condition, and a broken file asks for none. */
-  private async isMentioned(name: string, files: Iterable<string>): Promise<boolean> {
+  private async mentionedIn(files: Iterable<string>): Promise<Mentions> {
+    const all = new Set<string>();
     for (const file of files) {
       const known = this.mentions.get(this.world.knownDigest('text', file) ?? '');
       const loaded = known ? undefined : await this.world.loadText(file).catch(unlessFileError);
       const names = loaded ? this.mentions.set(loaded.digest, mentionedVariables(loaded.text)) : known;
-      if (names?.has(name)) return true;
+      for (const name of names ?? []) all.add(name);
     }
-    return false;
+    return all;
   }
 }
 

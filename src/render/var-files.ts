@@ -6,33 +6,48 @@ import { inFile, positionFinder } from './edits.js';
 import { attribute, type Item, readBody, sourceOf } from './hcl/body.js';
 import { literalOf } from './hcl/literal.js';
 import { scan } from './hcl/scan.js';
-import { isObject, parseJson } from './json.js';
-import { checkSize } from './limits.js';
-import type { Setting, Settings } from './setting.js';
+import { isObject, readJson } from './json.js';
+import { checkSize, counted, LIMITS } from './limits.js';
+import type { Setting, Settings, Size, VarFile } from './setting.js';
 
 const SOPS_VALUE = /ENC\[AES256_GCM,/;
 /** As it is written in YAML, dotenv, INI and JSON. A value that only holds such a file is indented or escaped. */
 const SOPS_METADATA = /^(?:sops:|sops_mac=|\[sops\])|"sops"\s*:\s*\{/m;
 
 export async function readVarFile(file: string, bytes: Uint8Array): Promise<Settings> {
-  return readVarText(file, decodeFile(file, bytes));
+  return (await readVarText(file, decodeFile(file, bytes))).settings;
 }
 
-/** The format goes by the name, as for Nomad and Levant: whatever is not YAML, JSON or TOML is HCL. */
-export async function readVarText(file: string, text: string): Promise<Settings> {
+export async function readVarText(file: string, text: string): Promise<VarFile> {
   checkSize(file, text);
   if (SOPS_VALUE.test(text) && SOPS_METADATA.test(text)) {
     const hint =
       'Keep the secrets in Nomad Variables and read them in a template block, or pass a decrypted --var-file.';
     throw new FileError({ file }, 'this file is encrypted with SOPS, so the job would get its ciphertext', hint);
   }
+  const read = await readByName(file, text);
+  const { tokens, characters } = read.size;
+  const tooMany =
+    (tokens > LIMITS.variableTokens && counted(LIMITS.variableTokens, 'tokens')) ||
+    (read.settings.size > LIMITS.variableNames && counted(LIMITS.variableNames, 'variables'));
+  if (tooMany) throw new FileError({ file }, `the file has more than the limit of ${tooMany}`, 'Make it smaller.');
+  return { settings: read.settings, size: { tokens, characters: Math.max(characters, text.length) } };
+}
+
+/** As for Nomad and Levant: whatever is not named as YAML, JSON or TOML is HCL. */
+async function readByName(file: string, text: string): Promise<VarFile> {
   const extension = posix.extname(file).toLowerCase();
   if (extension === '.yaml' || extension === '.yml') return (await import('./var-yaml.js')).readYaml(file, text);
-  if (extension === '.toml') return settingsOf(file, await readToml(file, text));
-  if (extension !== '.json') return readHcl(file, text, { declares: extension === '.tf' });
-  const document = parseJson(text, inFile(file));
-  if (!isObject(document)) throw new FileError({ file }, 'a variable file must be an object of names and values');
-  return settingsOf(file, document as Variables);
+  if (extension !== '.toml' && extension !== '.json') return readHcl(file, text, { declares: extension === '.tf' });
+  const { data, tokens } =
+    extension === '.toml' ? (await import('../toml/parse.js')).readToml(text, file) : readJson(text, inFile(file));
+  if (!isObject(data)) throw new FileError({ file }, 'a variable file must be an object of names and values');
+  return { settings: settingsOf(file, data as Variables), size: { tokens, characters: text.length } };
+}
+
+/** In characters of plain text, which take as much time and memory. */
+export function weightOf({ tokens, characters }: Size): number {
+  return characters + tokens * 10;
 }
 
 export function settingsOf(file: string, variables: Variables): Settings {
@@ -49,7 +64,7 @@ export function valuesOf(settings: Settings): Variables {
 }
 
 /** `declares`: a Terraform file, whose values are the defaults of its `variable` blocks. */
-function readHcl(file: string, text: string, { declares }: { declares: boolean }): Settings {
+function readHcl(file: string, text: string, { declares }: { declares: boolean }): VarFile {
   const scanned = scan(text);
   const at = positionFinder(text, inFile(file));
   const { items, error } = readBody(scanned);
@@ -76,9 +91,5 @@ function readHcl(file: string, text: string, { declares }: { declares: boolean }
       if (fallback) set(item.labels[0] ?? '', fallback);
     }
   }
-  return settings;
-}
-
-async function readToml(file: string, text: string): Promise<Variables> {
-  return (await import('../toml/parse.js')).parseToml(text, file) as Variables;
+  return { settings, size: { tokens: scanned.tokens.length, characters: text.length } };
 }

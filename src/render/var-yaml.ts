@@ -1,56 +1,34 @@
-import { type Document, isMap, isScalar, LineCounter, parseDocument, type Scalar, visit } from 'yaml';
-import { FileError, type Position } from '../model/errors.js';
+import { isMap, isScalar, type Scalar } from 'yaml';
+import { FileError } from '../model/errors.js';
 import type { Variables } from '../model/project.js';
 import { numberOf } from './hcl/literal.js';
-import { parseJson } from './json.js';
-import type { Setting, Settings } from './setting.js';
-
-/** Anchors are for sharing a block between a few services; many thousands of uses are an attack on memory. */
-const MAX_ALIASES = 10_000;
+import type { Setting, VarFile } from './setting.js';
+import { parseYaml } from './yaml-document.js';
 
 /** Reads YAML as Levant does: version 1.1's booleans and octal numbers, merge keys, and the last of two equal keys. */
-export function readYaml(file: string, text: string): Settings {
-  const lineCounter = new LineCounter();
-  const at = (offset: number): Position => {
-    const { line, col } = lineCounter.linePos(offset);
-    return { file, line, column: col };
-  };
-  const options = { lineCounter, merge: true, uniqueKeys: false, prettyErrors: false, logLevel: 'error' } as const;
-  const document = parseDocument(text, options);
-  const [error] = document.errors;
-  // The library's messages can quote the text, which may hold secrets; its codes do not.
-  if (error) throw new FileError(at(error.pos[0]), `not valid YAML: ${error.code.toLowerCase().replaceAll('_', ' ')}`);
+export function readYaml(file: string, text: string): VarFile {
+  const { document, entries, size } = parseYaml(file, text, (scalar) => {
+    if (scalar.type === 'PLAIN' && !scalar.tag) scalar.value = asVersionOneOne(scalar);
+  });
   const { contents } = document;
-  if (contents === null || (isScalar(contents) && contents.value === null)) return new Map();
+  if (contents === null || (isScalar(contents) && contents.value === null)) return { settings: new Map(), size };
   if (!isMap(contents)) throw new FileError({ file }, 'a variable file must be a mapping of names to values');
 
-  const nodes = new Map(contents.items.map(({ key, value }) => [String(key), value]));
-  return new Map(
-    Object.entries(valuesIn(file, document)).map(([name, value]): [string, Setting] => {
-      const node = nodes.get(name);
-      const spelled = isScalar(node) && (typeof value === 'number' || typeof value === 'boolean');
-      return [
-        name,
-        { value, spelling: spelled ? node.source : undefined, position: node ? at(node.range[0]) : { file } },
-      ];
-    }),
-  );
-}
-
-function valuesIn(file: string, document: Document): Variables {
-  let json;
+  let values: Variables;
   try {
-    visit(document, {
-      Scalar(key, node) {
-        if (key !== 'key' && node.type === 'PLAIN' && !node.tag) node.value = asVersionOneOne(node);
-      },
-    });
-    json = JSON.stringify(document.toJS({ maxAliasCount: MAX_ALIASES }));
+    // Through JSON, dates and binary values become plain data.
+    values = JSON.parse(JSON.stringify(document.toJS())) as Variables;
   } catch {
-    const problem = `an alias has no anchor or refers to itself, or aliases expand more than ${MAX_ALIASES} times`;
-    throw new FileError({ file }, `not valid YAML: ${problem}`);
+    throw new FileError({ file }, 'not valid YAML: "<<" merges something that is not a mapping');
   }
-  return parseJson(json, () => ({ file })) as Variables;
+  const settings = Object.entries(values).map(([name, value]): [string, Setting] => {
+    const { position = { file }, source } = entries.get(name) ?? {};
+    return [
+      name,
+      { value, spelling: typeof value === 'number' || typeof value === 'boolean' ? source : undefined, position },
+    ];
+  });
+  return { settings: new Map(settings), size };
 }
 
 function asVersionOneOne({ source = '', value }: Scalar): unknown {

@@ -1,19 +1,28 @@
 import { FileError } from '../model/errors.js';
-import type { Value } from '../model/project.js';
+import type { Value, Variables } from '../model/project.js';
 import { layersOf } from './git-variables.js';
 import type { Given } from './hcl/assign.js';
 import type { Trace } from './inputs.js';
 import { leavesOf } from './outside.js';
-import type { Setting, Settings } from './setting.js';
-import { settingsOf } from './var-files.js';
+import type { Setting, Settings, VarFile } from './setting.js';
+import { settingsOf, weightOf } from './var-files.js';
+import { VariableTotal } from './variable-total.js';
+
+const PROJECT_FILE = 'drover.toml';
+
+/** The `vars` of drover.toml, which many jobs may share. */
+const written = new WeakMap<Variables, { readonly settings: Settings; readonly texts: readonly string[] }>();
 
 /** The variables of one job in one region. Asking for one records that the job depends on it. */
 export class JobVariables {
+  /** Weakest first. Jobs share them, so they are never merged. */
+  private readonly layers: Settings[] = [];
+  /** The layers, less the files that Git ignores. */
+  readonly tracked: Settings[] = [];
+
   private constructor(
     private readonly trace: Trace,
-    private readonly inGit: Settings,
-    /** `inGit`, as it would be without the files that Git ignores. */
-    readonly tracked: Settings,
+    private readonly total: VariableTotal,
   ) {}
 
   /** `findDefaultFile` is asked for a variable file if drover.toml names none. */
@@ -23,37 +32,62 @@ export class JobVariables {
     findDefaultFile?: () => Promise<string | undefined>,
   ): Promise<JobVariables> {
     const layers = layersOf(trace.unit.settings, region);
-    if (layers.every(({ varFiles }) => varFiles.length === 0)) {
-      const found = await findDefaultFile?.();
-      if (found) layers.unshift({ varFiles: [found], vars: {} });
-    }
-    const given: [string, Setting][] = [];
+    const found = layers.every(({ varFiles }) => varFiles.length === 0) && (await findDefaultFile?.());
+    if (found) layers.unshift({ varFiles: [found], vars: {} });
+    const variables = new JobVariables(trace, new VariableTotal(trace.unit.file, layers));
     for (const { varFiles, vars } of layers) {
-      for (const path of varFiles) for (const entry of await loadVarFile(trace, path)) given.push(entry);
-      for (const entry of settingsOf('drover.toml', vars)) given.push(entry);
-      trace.texts.push(...leavesOf(vars));
+      for (const path of varFiles) await variables.addFile(path);
+      variables.addWritten(vars);
     }
-    const tracked = given.filter(([, { position }]) => !trace.readIgnored || !trace.world.isIgnored(position.file));
-    const variables = new JobVariables(trace, new Map(given), new Map(tracked));
     variables.checkRequired();
     return variables;
   }
 
+  /** Of its variable files. */
+  get weight(): number {
+    return weightOf(this.total);
+  }
+
   use(name: string): Given | undefined {
-    this.trace.noteNow(this.inGit.has(name) ? `override:${name}` : `var:${name}`);
+    const inGit = this.inGit(name);
+    this.trace.noteNow(inGit ? `override:${name}` : `var:${name}`);
     const { strong, weak } = this.trace.world.outside;
-    return strong.get(name) ?? this.inGit.get(name) ?? weak.get(name);
+    return strong.get(name) ?? inGit ?? weak.get(name);
   }
 
   isOutside(name: string): boolean {
     const { strong, weak } = this.trace.world.outside;
-    return strong.has(name) || (weak.has(name) && !this.inGit.has(name));
+    return strong.has(name) || (weak.has(name) && !this.inGit(name));
   }
 
   /** Records nothing. */
   all(): Settings {
     const { strong, weak } = this.trace.world.outside;
-    return new Map<string, Setting>([...weak, ...this.inGit, ...strong]);
+    return new Map<string, Setting>([weak, ...this.layers, strong].flatMap((layer) => [...layer]));
+  }
+
+  private inGit(name: string): Setting | undefined {
+    return this.layers.findLast((layer) => layer.has(name))?.get(name);
+  }
+
+  private async addFile(path: string): Promise<void> {
+    const { trace } = this;
+    const { settings, size } = await loadVarFile(trace, path);
+    this.total.add(size);
+    this.layers.push(settings);
+    if (!trace.readIgnored || !trace.world.isIgnored(path)) this.tracked.push(settings);
+  }
+
+  private addWritten(vars: Variables): void {
+    const { trace } = this;
+    const { settings, texts } = written.get(vars) ?? {
+      settings: settingsOf(PROJECT_FILE, vars),
+      texts: leavesOf(vars),
+    };
+    written.set(vars, { settings, texts });
+    this.layers.push(settings);
+    if (!trace.readIgnored || !trace.world.isIgnored(PROJECT_FILE)) this.tracked.push(settings);
+    trace.texts.push(texts);
   }
 
   private checkRequired(): void {
@@ -73,8 +107,8 @@ function isEmpty(value: Value | undefined): boolean {
   return value === null || (typeof value === 'object' && Object.keys(value).length === 0);
 }
 
-async function loadVarFile(trace: Trace, path: string): Promise<Settings> {
-  const { settings } = await trace.text(path, () => trace.world.varFile(path));
-  if (settings) return settings;
+async function loadVarFile(trace: Trace, path: string): Promise<VarFile> {
+  const { settings, size } = await trace.text(path, () => trace.world.varFile(path));
+  if (settings && size) return { settings, size };
   throw new FileError({ file: path }, 'there is no such variable file', 'Add it, or take it out of var_files.');
 }

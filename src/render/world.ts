@@ -7,10 +7,12 @@ import type { JobSettings } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
 import { whyMissing } from '../model/submodules.js';
-import { fixedFolder, globMatcher, globReaches } from './glob.js';
+import { nextTurn } from '../timing/turns.js';
+import { Allowance } from './allowance.js';
+import { FilePattern } from './glob.js';
 import { stableJson } from '../model/stable-json.js';
 import { digest } from './hash.js';
-import { LIMITS } from './limits.js';
+import { checkSize, counted, LIMITS } from './limits.js';
 import { Breaker, type Carried, memoize } from './memory.js';
 import {
   checkConsulAllowed,
@@ -20,8 +22,8 @@ import {
   type OutsideOptions,
   type OutsideValue,
 } from './outside.js';
-import type { Settings } from './setting.js';
-import { readVarText } from './var-files.js';
+import type { VarFile } from './setting.js';
+import { readVarText, weightOf } from './var-files.js';
 
 export interface RendererOptions extends OutsideOptions {
   readonly parse: JobParser;
@@ -85,13 +87,21 @@ export interface LoadedText {
 export interface Stamped {
   readonly stamp: string | undefined;
   readonly digest: string;
+  readonly size: number;
+}
+
+export interface Matches {
+  readonly paths: readonly string[];
+  /** The work that finding them took. */
+  readonly steps: number;
 }
 
 /** Everything that the renders of one pass can read. Each thing is looked up once. */
 export class World {
+  readonly allowance = new Allowance();
   private readonly values = new Map<string, Promise<string>>();
-  private readonly matches = new Map<string, Promise<string[]>>();
-  private readonly varFiles = new Map<string, Promise<LoadedText & { settings?: Settings }>>();
+  private readonly matches = new Map<string, Promise<Matches>>();
+  private readonly varFiles = new Map<string, Promise<LoadedText & Partial<VarFile>>>();
   private readonly consulKeys = new Map<string, Promise<string | undefined>>();
   private readonly consulValues = new Map<string, string | undefined>();
   private readonly consulBreaker = new Breaker();
@@ -135,7 +145,7 @@ export class World {
     if (kind === 'consul') return JSON.stringify((await this.consul(name)) ?? null);
     if (kind === 'levant') return this.levantFile(name) ?? ABSENT;
     if (kind === 'exists') return String((await this.fileDigest('file', name)) !== ABSENT);
-    const paths = kind === 'glob' || kind === 'files' ? await this.glob(name) : undefined;
+    const paths = kind === 'glob' || kind === 'files' ? (await this.glob(name)).paths : undefined;
     if (!paths) throw new Error(`unknown kind of input: ${kind}`);
     if (kind === 'glob') return listDigest(paths, []);
     const digests = [];
@@ -149,6 +159,11 @@ export class World {
     return known && known.stamp === this.scene.snapshot.stamp(path) ? known.digest : undefined;
   }
 
+  /** The size of a file that has been read as bytes. */
+  knownSize(path: string): number {
+    return this.digests.get(`file:${path}`)?.size ?? 0;
+  }
+
   private async fileDigest(kind: 'file' | 'text', path: string): Promise<string> {
     return (
       this.knownDigest(kind, path) ?? (await (kind === 'text' ? this.loadText(path) : this.loadBytes(path))).digest
@@ -156,6 +171,7 @@ export class World {
   }
 
   async loadText(path: string): Promise<LoadedText> {
+    await nextTurn();
     const stamp = this.scene.snapshot.stamp(path);
     const bytes = await this.scene.snapshot.read(path);
     const text = bytes ? decodeText(bytes) : '';
@@ -164,29 +180,41 @@ export class World {
   }
 
   async loadBytes(path: string): Promise<{ bytes: Uint8Array | undefined; digest: string }> {
+    await nextTurn();
     const stamp = this.scene.snapshot.stamp(path);
     const bytes = await this.scene.snapshot.read(path);
     return { bytes, digest: this.remember(`file:${path}`, stamp, bytes) };
   }
 
   private remember(read: Read, stamp: string | undefined, content: string | Uint8Array | undefined): string {
-    return this.digests.set(read, { stamp, digest: content === undefined ? ABSENT : digest(content) }).digest;
+    const found = content === undefined ? ABSENT : digest(content);
+    return this.digests.set(read, { stamp, digest: found, size: content?.length ?? 0 }).digest;
   }
 
   /** `settings` is undefined if there is no such file. */
-  varFile(path: string): Promise<LoadedText & { settings?: Settings }> {
+  varFile(path: string): Promise<LoadedText & Partial<VarFile>> {
     return memoize(this.varFiles, path, async () => {
       const loaded = await this.loadText(path);
       if (loaded.garbled) throw loaded.garbled;
-      return loaded.digest === ABSENT ? loaded : { ...loaded, settings: await readVarText(path, loaded.text) };
+      if (loaded.digest === ABSENT) return loaded;
+      checkSize(path, loaded.text);
+      // Each draws before it is parsed, so that files that are refused count too.
+      const drawn = Math.max(0, loaded.text.length - LIMITS.largeRender);
+      this.allowance.draw(path, drawn);
+      await nextTurn();
+      const read = await readVarText(path, loaded.text);
+      this.allowance.draw(path, weightOf(read.size) - LIMITS.largeRender - drawn);
+      return { ...loaded, ...read };
     });
   }
 
-  glob(pattern: string): Promise<string[]> {
+  glob(pattern: string): Promise<Matches> {
     return memoize(this.matches, pattern, async () => {
+      await nextTurn();
       const { snapshot } = this.scene;
-      const [matches, folder] = [await globMatcher(pattern), fixedFolder(pattern)];
-      const reaches = await globReaches(pattern);
+      const wanted = new FilePattern(pattern);
+      const { folder } = wanted;
+      const reaches = (submodule: string): boolean => wanted.reaches(submodule);
       await snapshot.fetchSubmodules?.(reaches);
       const missing = snapshot.missingSubmodules?.find(reaches);
       if (missing) {
@@ -195,9 +223,16 @@ export class World {
       }
       const link = snapshot.files.find((path) => folder.startsWith(path) && folder[path.length] === '/');
       if (link) throw new FileError({ file: link }, 'this is a file or a symbolic link', 'Name the folder itself.');
-      const paths = snapshot.files.filter((path) => matches(path) && snapshot.stamp(path) !== undefined);
-      if (paths.length <= LIMITS.includedFiles) return paths;
-      throw new FileError({ file: pattern }, `matches more than the limit of ${LIMITS.includedFiles} files`);
+      const paths: string[] = [];
+      for (const path of snapshot.files) {
+        if (!wanted.matches(path) || snapshot.stamp(path) === undefined || paths.push(path) <= LIMITS.includedFiles)
+          continue;
+        throw new FileError(
+          { file: pattern },
+          `matches more than the limit of ${counted(LIMITS.includedFiles, 'files')}`,
+        );
+      }
+      return { paths, steps: wanted.steps };
     });
   }
 

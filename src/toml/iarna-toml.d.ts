@@ -2,7 +2,7 @@
 declare module '@iarna/toml/lib/toml-parser.js' {
   export default class TomlParser {
     protected char: number;
-    protected state: { parser: unknown };
+    protected state: { parser: unknown; buf: string };
     parse(text: string): void;
     finish(): unknown;
     protected recordAssignKeyword(key: string): unknown;
@@ -11,6 +11,13 @@ declare module '@iarna/toml/lib/toml-parser.js' {
     protected parseDateDay(): unknown;
     protected parseStartTimeHour(): unknown;
     protected parseOnlyTimeFractionMaybe(): unknown;
+    protected parseValue(): unknown;
+    protected parseNumberInteger(): unknown;
+    protected parseIntegerHex(): unknown;
+    protected parseIntegerOct(): unknown;
+    protected parseIntegerBin(): unknown;
+    protected consume(): void;
+    protected error(error: Error): Error;
     protected runOne(): unknown;
     protected atEndOfWord(): boolean;
   }

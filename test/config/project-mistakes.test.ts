@@ -55,7 +55,7 @@ const MISTAKES = [
     '2: defaults.region.us.var_files[1] "/vars" is outside the repository',
   ],
   ['exclude = ["!a"]', '1: exclude[1] must not start with "!"'],
-  ['exclude = ["*a*a*a*a*a*b"]', '1: exclude[1] must have at most 8 stars'],
+  [`exclude = ["${'a'.repeat(501)}"]`, '1: exclude[1] must be at most 500 characters long'],
   [window({ cron: '0 25 * * *' }), '4: windows[1].cron of the window "night" is not a cron line'],
   [window({ cron: '2030-01-01T00:00:00' }), '4: windows[1].cron of the window "night" is not a cron line'],
   [window({ cron: '0 0 30 2 *' }), '4: windows[1].cron of the window "night" names a day that never comes'],

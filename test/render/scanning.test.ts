@@ -9,7 +9,7 @@ import { fromHcl1 } from '../../src/render/formats/levant/hcl1.ts';
 import { literalOf, toHcl } from '../../src/render/hcl/literal.ts';
 import { outline } from '../../src/render/hcl/outline.ts';
 import { scan } from '../../src/render/hcl/scan.ts';
-import { parseJson } from '../../src/render/json.ts';
+import { readJson } from '../../src/render/json.ts';
 import { readVarText } from '../../src/render/var-files.ts';
 
 const SEEDED = { seed: 7, numRuns: 3000 };
@@ -105,7 +105,8 @@ test('JSON is refused exactly when JSON.parse refuses it', (t) => {
   fc.assert(
     fc.property(
       edited,
-      (text) => outcome(() => parseJson(text, inFile('a')), FileError) === outcome(() => JSON.parse(text), SyntaxError),
+      (text) =>
+        outcome(() => readJson(text, inFile('a')).data, FileError) === outcome(() => JSON.parse(text), SyntaxError),
     ),
     SEEDED,
   );

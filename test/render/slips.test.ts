@@ -3,7 +3,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { idProblem } from '../../src/model/job-id.ts';
 import { holdsJob } from '../../src/render/formats/index.ts';
-import { globReaches } from '../../src/render/glob.ts';
+import { FilePattern } from '../../src/render/glob.ts';
 import { isTypoOf } from '../../src/render/typos.ts';
 import { readVarText } from '../../src/render/var-files.ts';
 import { idle, tempDir } from '../support/index.ts';
@@ -171,10 +171,10 @@ test('SOPS files are known in every format, and a value that holds one is not', 
   await t.notThrowsAsync(readVarText('a.yaml', `file: |\n  a: ${enc}\n  sops:\n    mac: ${enc}\n`));
 });
 
-test('a pattern reaches a folder if it could match a file in it', async (t) => {
+test('a pattern reaches a folder if it could match a file in it', (t) => {
   const reaching = ['a/sub/*', 'a/sub/x/y', '**', 'a/**/*.conf', 'a/*/x', '*/s?b/x', '{a/sub,b}/x', '{a,b}/sub/x'];
   for (const pattern of [...reaching, 'a/*', 'a/sub', 'b/**', 'a/x*/y', '*.conf']) {
-    t.is((await globReaches(pattern))('a/sub'), reaching.includes(pattern), pattern);
+    t.is(new FilePattern(pattern).reaches('a/sub'), reaching.includes(pattern), pattern);
   }
 });
 

@@ -56,7 +56,7 @@ export async function renderFromFlags(flags: Flags, log: Log): Promise<Rendered>
   const source = await readFile(file);
   let variables: Variables = {};
   for (const path of varFilesOf(flags))
-    variables = { ...variables, ...valuesOf(await readVarText(path, await readFile(path))) };
+    variables = { ...variables, ...valuesOf((await readVarText(path, await readFile(path))).settings) };
   const pairs = flags.pairs('var');
   for (const [, value] of pairs) secret(value);
   const given = nestVariables(pairs);

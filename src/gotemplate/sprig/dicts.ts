@@ -1,5 +1,5 @@
 import { show } from '../format.js';
-import { COST, Mistake, checkNesting, type Budget } from '../limits.js';
+import { COST, Mistake, checkedKey, checkNesting, type Budget } from '../limits.js';
 import { isTrue, sortedEntries, type Dict, type GoValue } from '../values.js';
 import { fn, type FunctionTable, type TemplateFunction } from '../functions.js';
 
@@ -8,12 +8,12 @@ export const DICTS: FunctionTable = {
   dict: fn(['...any'], (items) => {
     const dict: Dict = new Map();
     for (let index = 0; index < items.length; index += 2) {
-      dict.set(show(items[index]), index + 1 < items.length ? items[index + 1] : '');
+      dict.set(checkedKey(show(items[index])), index + 1 < items.length ? items[index + 1] : '');
     }
     return dict;
   }),
   get: fn(['dictRef', 'string'], (dict, key) => (dict.has(key) ? dict.get(key) : '')),
-  set: fn(['dictRef', 'string', 'ref'], (dict, key, value) => dict.set(key, value)),
+  set: fn(['dictRef', 'string', 'ref'], (dict, key, value) => dict.set(checkedKey(key), value)),
   unset: fn(['dictRef', 'string'], (dict, key) => {
     dict.delete(key);
     return dict;

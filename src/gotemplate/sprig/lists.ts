@@ -4,7 +4,7 @@ import { fn, type FunctionTable } from '../functions.js';
 import { toInt } from './maths.js';
 
 const list = fn(['...ref'], (items) => items);
-const append = fn(['list', 'ref'], (items, item) => [...items, item]);
+const append = fn(['listRef', 'ref'], (items, item) => [...items, item]);
 
 /** Sprig's functions for lists. None of them changes its argument. */
 export const LISTS: FunctionTable = {
@@ -12,12 +12,12 @@ export const LISTS: FunctionTable = {
   tuple: list,
   append,
   push: append,
-  prepend: fn(['list', 'ref'], (items, item) => [item, ...items]),
+  prepend: fn(['listRef', 'ref'], (items, item) => [item, ...items]),
   concat: fn(['...list'], (lists) => lists.flat()),
-  first: fn(['list'], (items) => items[0]),
-  last: fn(['list'], (items) => items.at(-1)),
-  rest: fn(['list'], (items) => items.slice(1)),
-  initial: fn(['list'], (items) => items.slice(0, -1)),
+  first: fn(['listRef'], (items) => items[0]),
+  last: fn(['listRef'], (items) => items.at(-1)),
+  rest: fn(['listRef'], (items) => items.slice(1)),
+  initial: fn(['listRef'], (items) => items.slice(0, -1)),
   reverse: fn(['list'], (items) => items.toReversed()),
   compact: fn(['list'], (items) => items.filter(isTrue)),
   uniq: fn(['list'], (items, { budget }) => {

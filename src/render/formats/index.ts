@@ -1,7 +1,7 @@
 import type { JobFormat } from '../../model/project.js';
 import { isBinary } from '../discover.js';
 import type { Format, JobFile, JobSource } from '../format.js';
-import { checkSize } from '../limits.js';
+import { checkSize, LIMITS } from '../limits.js';
 import { hcl } from './hcl/index.js';
 import { json } from './json.js';
 import { levant } from './levant/index.js';
@@ -14,21 +14,28 @@ function detect(file: string, text: string): Format {
 }
 
 /** A job that is not in the format that drover.toml `named` still counts, so that it is refused and not passed over. */
-export function holdsJob(file: string, text: string, named: JobFormat | null): boolean {
-  if (isBinary(text)) return false;
+export function holdsJob(file: string, whole: string, named: JobFormat | null): boolean {
+  if (isBinary(whole)) return false;
+  const text = startOf(whole);
   const detected = detect(file, text);
   return [...new Set([named ? FORMATS[named] : detected, detected])].some((format) => format.holdsJob(file, text));
 }
 
-export function openJobFile(source: JobSource): JobFile {
+/** A longer file can only be refused, and its start shows whether it should be. */
+function startOf(text: string): string {
+  return text.slice(0, LIMITS.fileBytes);
+}
+
+export async function openJobFile(source: JobSource): Promise<JobFile> {
   const { trace, text } = source;
   const { file, settings } = trace.unit;
   checkSize(file, text);
-  trace.texts.push(text);
+  await trace.share.add(text.length);
+  trace.texts.push([text]);
   return (settings.format ? FORMATS[settings.format] : detect(file, text)).open(source);
 }
 
 /** The variables that the text may ask for, in any format. */
 export function mentionedVariables(text: string): Set<string> {
-  return new Set(Object.values(FORMATS).flatMap((format) => [...format.mentions(text)]));
+  return new Set(Object.values(FORMATS).flatMap((format) => [...format.mentions(startOf(text))]));
 }

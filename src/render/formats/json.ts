@@ -1,16 +1,16 @@
 import { FileError } from '../../model/errors.js';
 import type { Job } from '../../model/job.js';
 import { assembleDraft, type Expanded, type Parsed, unexpanded } from '../draft.js';
-import type { Locate } from '../edits.js';
+import { inFile, type Locate } from '../edits.js';
 import type { Format } from '../format.js';
-import { isObject, parseJson, startsAsJsonObject } from '../json.js';
+import { isObject, readJson, startsAsJsonObject } from '../json.js';
 import { isTypoOf } from '../typos.js';
 import { JobVariables } from '../variables.js';
 
 /** A job in the shape of Nomad's API. */
 export const json: Format = {
   recognises: (file, text) => startsAsJsonObject(text) || (/\.json$/i.test(file) && !/^job\s/m.test(text)),
-  holdsJob: (file, text) => json.recognises(file, text) && /job|taskgroups/i.test(text) && holdsJsonJob(text),
+  holdsJob: (file, text) => json.recognises(file, text) && /job|taskgroups/i.test(text) && holdsJsonJob(file, text),
   mentions: () => [],
   open: ({ trace, text }) => ({
     async draft(region) {
@@ -26,13 +26,14 @@ export function parseJsonJob(file: string, { source, locate }: Expanded): Parsed
   return { job, text: source, syntax: 'json', storableVariables: '', declared: [], unrepeatable: [], outside: [] };
 }
 
-function holdsJsonJob(text: string): boolean {
+function holdsJsonJob(file: string, text: string): boolean {
   try {
-    const document: unknown = JSON.parse(text);
+    const document = readJson(text, inFile(file)).data;
     if (jobIn(document)) return true;
     const [only, another] = isObject(document) ? Object.entries(document) : [];
     return only !== undefined && !another && isTypoOf(only[0], 'job') && jobIn(only[1]) !== undefined;
-  } catch {
+  } catch (error) {
+    if (!(error instanceof FileError)) throw error;
     return /"TaskGroups"\s*:\s*\[/.test(text);
   }
 }
@@ -84,7 +85,7 @@ function jobIn(document: unknown): Record<string, unknown> | undefined {
 }
 
 export function readJsonJob(text: string, file: string, locate: Locate): Job {
-  const found = jobIn(parseJson(text, locate));
+  const found = jobIn(readJson(text, locate).data);
   if (!found) {
     const hint = 'A JSON job has "ID" and "TaskGroups", as "nomad job run -output" prints it.';
     throw new FileError({ file }, 'this JSON is not a Nomad job', hint);

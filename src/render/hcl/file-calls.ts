@@ -8,7 +8,8 @@ import { FileError, type Position } from '../../model/errors.js';
 import type { ParseError } from '../../model/parse.js';
 import type { Value } from '../../model/project.js';
 import type { Edit } from '../edits.js';
-import { checkSize, LIMITS } from '../limits.js';
+import { checkSize, counted, inMib, LIMITS } from '../limits.js';
+import type { Item } from './body.js';
 import { isolate } from './isolate.js';
 import { literalsOf, toHcl } from './literal.js';
 import type { Call, Outline } from './outline.js';
@@ -39,7 +40,7 @@ export class FileCalls {
   /** How many questions have been answered so far. */
   answered = 0;
   private readonly sites: readonly Site[];
-  private characters = 0;
+  private characters: number;
 
   constructor(
     private readonly outline: Outline,
@@ -47,6 +48,7 @@ export class FileCalls {
     private readonly at: (offset: number) => Position,
   ) {
     const { calls, scan } = outline;
+    this.characters = scan.source.length;
     const bound = calls.find(({ name }) => MACHINE_BOUND.has(name));
     if (bound) {
       const problem = `${bound.name}() would give another result on each machine`;
@@ -56,15 +58,18 @@ export class FileCalls {
         'Write the path relative to the job file, or pass it as a variable.',
       );
     }
-    const guards = calls.filter(({ name }) => name === 'try' || name === 'can');
-    this.sites = calls
-      .filter(({ name }) => ANSWERED.has(name))
-      .map((call) => ({
-        call,
-        literal: literalsOf(scan, call.args),
-        guards: guards.filter(({ args }) => encloses(args, call)),
-        answers: new Map(),
-      }));
+    const sites: Site[] = [];
+    const guards: Call[] = [];
+    for (const call of calls) {
+      while ((guards.at(-1)?.args.to ?? Infinity) < call.args.from) guards.pop();
+      if (call.name === 'try' || call.name === 'can') guards.push(call);
+      if (!ANSWERED.has(call.name)) continue;
+      sites.push({ call, literal: literalsOf(scan, call.args), guards: [...guards], answers: new Map() });
+      if (sites.length <= LIMITS.includedFiles) continue;
+      const problem = `more than the limit of ${counted(LIMITS.includedFiles, 'calls of file functions')}`;
+      throw new FileError(at(call.offset), problem, 'Use fewer of them.');
+    }
+    this.sites = sites;
   }
 
   async answerLiterals(): Promise<void> {
@@ -100,22 +105,30 @@ export class FileCalls {
   }
 
   /** For each call whose question `try` or `can` would swallow, further edits that let it out. */
-  guardProbes(): Edit[][] {
-    return this.sites
-      .filter(({ literal, guards }) => !literal && guards.length > 0)
-      .map(({ call, guards }) => [
+  *guardProbes(): Iterable<Edit[]> {
+    for (const { call, literal, guards } of this.sites) {
+      if (literal || guards.length === 0) continue;
+      const local = this.localAround(call);
+      yield [
         ...guards.flatMap((guard) => this.wrap(guard, '([', guard.name === 'try' ? '][0])' : '] != [])')),
-        ...this.outline.locals
-          .filter(({ span }) => encloses(span, call))
-          .flatMap((local) => isolate(this.outline, local)),
-      ]);
+        ...(local ? isolate(this.outline, local) : []),
+      ];
+    }
   }
 
   /** For each local that has a call, further edits that keep the failures of other locals from hiding its own. */
-  localProbes(): Edit[][] {
-    return this.outline.locals
-      .filter(({ span }) => this.sites.some(({ call }) => encloses(span, call)))
-      .map((local) => isolate(this.outline, local));
+  *localProbes(): Iterable<Edit[]> {
+    // Both are in the order of the text.
+    let next = 0;
+    for (const local of this.outline.locals) {
+      while ((this.sites[next]?.call.args.from ?? Infinity) <= local.span.from) next++;
+      const site = this.sites[next];
+      if (site && encloses(local.span, site.call)) yield isolate(this.outline, local);
+    }
+  }
+
+  private localAround(call: Call): Item | undefined {
+    return this.outline.locals.find(({ span }) => encloses(span, call));
   }
 
   /** Replaces a call's name and parentheses, and keeps its arguments. */
@@ -148,9 +161,10 @@ export class FileCalls {
     }
     answers.set(key, typeof answer === 'string' ? answer : fail(answer.problem, answer.hint));
     this.characters += typeof answer === 'string' ? answer.length : 0;
-    if (++this.answered > LIMITS.includedFiles) throw fail(`more than the limit of ${LIMITS.includedFiles} files`);
+    if (++this.answered > LIMITS.includedFiles)
+      throw fail(`more than the limit of ${counted(LIMITS.includedFiles, 'files')}`);
     if (this.characters > LIMITS.jobCharacters) {
-      throw fail(`the included files pass the limit of ${LIMITS.jobCharacters / 2 ** 20} MiB`);
+      throw fail(`the included files pass the limit of ${inMib(LIMITS.jobCharacters)}`);
     }
   }
 }

@@ -14,9 +14,8 @@ export function textOf(source: string, token: Token): string {
   if (raw.startsWith('"')) {
     return raw.slice(1, -1).replace(/\\(?:u[\da-fA-F]{4}|U[\da-fA-F]{8}|[nrt"\\])|\$\$\{|%%\{/g, unescape);
   }
-  const lines = raw.split('\n').slice(1, -1);
-  const flushed = raw.startsWith('<<-') ? withoutIndent(lines) : lines;
-  return flushed.map((line) => `${line.replace(/\$\$\{|%%\{/g, unescape)}\n`).join('');
+  const lines = raw.slice(raw.indexOf('\n') + 1, raw.lastIndexOf('\n') + 1);
+  return (raw.startsWith('<<-') ? withoutIndent(lines) : lines).replace(/\$\$\{|%%\{/g, unescape);
 }
 
 function unescape(escape: string): string {
@@ -24,9 +23,13 @@ function unescape(escape: string): string {
   return ESCAPED[escape.slice(1)] ?? String.fromCodePoint(Math.min(parseInt(escape.slice(2), 16), 0x10ffff));
 }
 
-function withoutIndent(lines: readonly string[]): string[] {
-  const indent = lines.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Infinity);
-  return lines.map((line) => (line.trim() ? line.slice(indent) : line));
+/** Blank lines stay as they are. */
+function withoutIndent(lines: string): string {
+  let indent = Infinity;
+  for (const [spaces] of lines.matchAll(/(?<![^\n])[^\S\n]*(?=\S)/g)) {
+    if ((indent = Math.min(indent, spaces.length)) === 0) return lines;
+  }
+  return indent === Infinity ? lines : lines.replace(new RegExp(`(?<![^\\n])(?=[^\\S\\n]*\\S)[^]{${indent}}`, 'g'), '');
 }
 
 /** The value of an expression made of literals only; undefined if it would have to be evaluated. */

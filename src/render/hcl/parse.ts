@@ -1,9 +1,9 @@
 import { FileError, type Position, positionText } from '../../model/errors.js';
 import type { Job } from '../../model/job.js';
 import { type Diagnostic, ParseError } from '../../model/parse.js';
-import { offsetAt } from '../../model/position.js';
+import { lineAndColumn, offsetAt } from '../../model/position.js';
 import { applyEdits, type Edit, type Edited, type Locate, positionFinder } from '../edits.js';
-import { LIMITS } from '../limits.js';
+import { inMib, LIMITS } from '../limits.js';
 import { isTypoOf } from '../typos.js';
 import { asDefaults, type Assignment, variablesText } from './assign.js';
 import { readBody } from './body.js';
@@ -11,6 +11,8 @@ import { FileCalls, type JobFiles } from './file-calls.js';
 import type { Outline } from './outline.js';
 
 const DIAGNOSTICS_SHOWN = 3;
+/** A token costs each round as much as this many characters of plain text. */
+const CHARACTERS_PER_TOKEN = 10;
 
 export interface HclJob {
   readonly file: string;
@@ -40,15 +42,13 @@ export async function parseHcl(request: HclJob): Promise<{ job: Job; text: strin
   await calls.answerLiterals();
 
   // Blank lines number the variables after the job, which is the only way to tell whose line a diagnostic names.
-  const firstVariableLine = source.split('\n').length + 2;
+  const firstVariableLine = lineAndColumn(source, source.length).line + 2;
   const variables = assignments.length > 0 ? '\n'.repeat(firstVariableLine - 1) + variablesText(assignments) : '';
-  let rounds = 0;
+  let [rounds, sent] = [0, 0];
   const attempt = async (edits: readonly Edit[]): Promise<Attempt> => {
-    if (++rounds > LIMITS.pathRounds) {
-      const problem = `its computed paths are not settled within the limit of ${LIMITS.pathRounds} parses`;
-      throw new FileError({ file }, problem, 'Use fewer of them, and none that is random.');
-    }
     const edited = applyEdits(source, [...calls.edits(), ...edits]);
+    sent += edited.text.length + variables.length + outline.scan.tokens.length * CHARACTERS_PER_TOKEN;
+    if (++rounds > LIMITS.pathRounds || sent > LIMITS.sentCharacters) throw unsettled(file);
     // A heredoc needs a line break after its end.
     return { edited, result: await request.parse(`${edited.text}\n`, variables).catch(keepParseError) };
   };
@@ -59,6 +59,12 @@ export async function parseHcl(request: HclJob): Promise<{ job: Job; text: strin
   return { job: result, text: applyEdits(source, edits).text };
 }
 
+function unsettled(file: string): FileError {
+  const limit = `${LIMITS.pathRounds} parses, or ${inMib(LIMITS.sentCharacters)} of text in all`;
+  const problem = `its computed paths are not settled within the limit of ${limit}`;
+  return new FileError({ file }, problem, 'Use fewer of them, and none that is random.');
+}
+
 interface Attempt {
   readonly edited: Edited;
   readonly result: Job | ParseError;
@@ -66,7 +72,7 @@ interface Attempt {
 
 /** Parses until no file call has a question left. Throws if one that counts has failed. */
 async function settle(calls: FileCalls, attempt: (edits: readonly Edit[]) => Promise<Attempt>): Promise<Attempt> {
-  const probe = async (probes: readonly Edit[][]): Promise<ParseError[]> => {
+  const probe = async (probes: Iterable<Edit[]>): Promise<ParseError[]> => {
     const errors = [];
     for (const edits of probes) {
       const { result } = await attempt(edits);
@@ -100,7 +106,8 @@ function keepParseError(error: unknown): ParseError {
 function explain({ diagnostics }: ParseError, request: HclJob, edited: Edited, firstVariableLine: number): FileError {
   const { file, outline, locate, assignments } = request;
   const at = positionFinder(outline.scan.source, locate);
-  const unset = outline.variables.filter(({ name }) => diagnostics.some((one) => one.unsetVariable === name));
+  const unsetNames = new Set(diagnostics.map(({ unsetVariable }) => unsetVariable));
+  const unset = outline.variables.filter(({ name }) => unsetNames.has(name));
   if (unset[0]) {
     const problem = `no value for ${unset.map(({ name }) => `"${name}"`).join(', ')}`;
     return new FileError(at(unset[0].offset), problem, 'Give it a default, or set it in drover.toml or with --var.');

@@ -1,4 +1,4 @@
-import { LIMITS } from '../limits.js';
+import { counted, LIMITS } from '../limits.js';
 
 /**
  * `text` is a string or heredoc without interpolation. One that has some is an `open` token, the tokens of its
@@ -7,7 +7,7 @@ import { LIMITS } from '../limits.js';
 export interface Token {
   readonly kind: 'name' | 'number' | 'text' | 'symbol' | 'newline' | 'open' | 'close';
   readonly start: number;
-  end: number;
+  readonly end: number;
   /** The source of a name, number, symbol or bracket; `"` for strings and heredocs. */
   readonly text: string;
   /** Index of the last token of what this one opens; its own index if it opens nothing. */
@@ -128,7 +128,7 @@ class Scanner {
     }
     if (this.tokens.length === index + 1) {
       this.unclosed.pop();
-      this.tokens[index] = { ...token, kind: 'text', end: this.at };
+      this.tokens[index] = { kind: 'text', text: token.text, start: token.start, end: this.at, last: index };
     } else {
       this.at--;
       this.close('"');
@@ -153,12 +153,15 @@ class Scanner {
   }
 
   private close(text: string): void {
+    const { last } = this.push('close', text);
     const opener = this.unclosed.pop();
-    if (opener) opener.last = this.tokens.length;
-    this.push('close', text);
+    if (opener) opener.last = last;
   }
 
   private push(kind: Token['kind'], text: string): Token {
+    if (this.tokens.length >= LIMITS.tokens) {
+      throw new HclError(this.at, `more than the limit of ${counted(LIMITS.tokens, 'tokens')}`);
+    }
     const token = { kind, text, start: this.at, end: this.at + text.length, last: this.tokens.length };
     this.tokens.push(token);
     this.at = token.end;

@@ -8,6 +8,7 @@ import { literalOf } from '../../hcl/literal.js';
 import { type Outline, outline as outlineOf, plainAttribute } from '../../hcl/outline.js';
 import { parseHcl } from '../../hcl/parse.js';
 import type { Trace } from '../../inputs.js';
+import { inMib, LIMITS } from '../../limits.js';
 import type { JobVariables } from '../../variables.js';
 
 /** HCL's functions that give another result each time. */
@@ -38,10 +39,7 @@ export async function parseHclJob(
   { outline, locate, variables, region }: HclText,
 ): Promise<Parsed> {
   const { file, settings } = trace.unit;
-  const assignments = outline.variables.flatMap((declaration) => {
-    const given = variables.use(declaration.name);
-    return given ? [assign(declaration, given)] : [];
-  });
+  const assignments = await assignAll(trace, outline, variables);
   trace.guess = { ...trace.guess, namespace: trace.guess.namespace ?? namespaceVariable(outline, assignments) };
   const namespace = trace.guess.namespace ?? settings.namespace ?? trace.world.scene.defaults.namespace;
   const { job, text } = await parseHcl({
@@ -66,6 +64,27 @@ export async function parseHclJob(
     unrepeatable: outline.calls.map(({ name }) => name).filter((name) => UNREPEATABLE_CALLS.has(name)),
     outside: assigned.filter((name) => outline.refersTo(name) && variables.isOutside(name)),
   };
+}
+
+async function assignAll(trace: Trace, outline: Outline, variables: JobVariables): Promise<Assignment[]> {
+  const assignments: Assignment[] = [];
+  let characters = 0;
+  for (const declaration of outline.variables) {
+    const given = variables.use(declaration.name);
+    if (!given) continue;
+    const assignment = assign(declaration, given);
+    assignments.push(assignment);
+    if ((characters += assignment.hcl.length) > LIMITS.variableCharacters) {
+      const problem = `the values of its variables pass the limit of ${inMib(LIMITS.variableCharacters)}`;
+      throw new FileError(
+        { file: trace.unit.file },
+        problem,
+        'Have the job fetch large content with an artifact block.',
+      );
+    }
+    await trace.share.add(assignment.hcl.length);
+  }
+  return assignments;
 }
 
 /** The value behind `namespace = var.NAME`. */

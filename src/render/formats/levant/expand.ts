@@ -5,20 +5,26 @@ import type { Expanded } from '../../draft.js';
 import { fromHcl1 } from './hcl1.js';
 import { type Locate, positionFinder } from '../../edits.js';
 import { inRepository, type Trace } from '../../inputs.js';
-import { checkSize } from '../../limits.js';
+import { checkSize, LIMITS } from '../../limits.js';
 import { valuesOf } from '../../var-files.js';
 import type { JobVariables } from '../../variables.js';
 import { ABSENT } from '../../world.js';
 
+/** The engine's units of work that count as one character of a large render. */
+const WORK_PER_CHARACTER = 10;
 const MOST_BLANKS_SHOWN = 5;
 
 /** Runs a Levant template, recording all that it reads. */
 export async function expandTemplate(trace: Trace, source: string, variables: JobVariables): Promise<Expanded> {
   const { file } = trace.unit;
+  // The template gets a copy of them.
+  if (variables.weight > LIMITS.largeRender) await trace.share.runAlone();
   const all = variables.all();
   const host = new Host(trace);
   try {
-    const result = await renderTemplate({ source, file, variables: valuesOf(all), host });
+    const pause = (work: number): Promise<void> => trace.share.add(Math.floor(work / WORK_PER_CHARACTER));
+    const result = await renderTemplate({ source, file, variables: valuesOf(all), host, pause });
+    await trace.share.raiseTo(result.text.length);
     if (result.usesAll) trace.noteNow('outside:');
     for (const name of result.usedVariables) variables.use(name);
     const outside = result.usedVariables.filter((name) => variables.isOutside(name));
@@ -79,6 +85,7 @@ class Host implements TemplateHost {
       // The template's position will be put in front, so the message has to carry this file's own.
       if (garbled) throw new FileError({ file: place }, garbled.message, garbled.hint);
       checkSize(place, text);
+      await trace.share.add(text.length);
       if (digest !== ABSENT) return text;
     }
     throw new FileError({ file: path }, `there is no such file (looked for ${places.join(', ')})`);

@@ -1,5 +1,6 @@
 /** HCL1 left every `${…}` and `%{…}` as written. This finds the ones that are meant for some other program. */
 import type { Edit } from '../../edits.js';
+import { LIMITS } from '../../limits.js';
 
 /** A shell's `${NAME:-default}`, `${#NAME}`, `${NAME[@]}` and the like, Spring's `${a.b:default}`, and a method call. */
 const SHELL = /^(?:#\w|\w+\.[\w.]+\(|[\w.-]+(?::|#|%%|%[./*]|\/\/|\^|,,|\[[@*]\]))/;
@@ -12,14 +13,18 @@ const DIRECTIVE = /^~?\s*(?:if|else|endif|for|endfor)\b/;
 /** The names that `dynamic` blocks and `for` expressions bring in. */
 const BINDINGS = /\bdynamic\s+"?([\w-]+)|\biterator\s*=\s*([\w-]+)|[[{]~?\s*for\s+([\w-]+)(?:\s*,\s*([\w-]+))?\s+in\b/g;
 
-export function foreignEscapes(source: string): Edit[] {
-  const bound = new Set(['var', 'local', ...[...source.matchAll(BINDINGS)].flatMap((match) => match.slice(1))]);
+/** Undefined if the text has more of them than the limit. */
+export function foreignEscapes(source: string): Edit[] | undefined {
+  const bound = new Set(['var', 'local']);
+  for (const match of source.matchAll(BINDINGS)) for (const name of match.slice(1)) bound.add(name);
+  let seen = 0;
   const edits: Edit[] = [];
   let depth = 0;
   for (const { 0: sign, 1: inside = '', index } of source.matchAll(
     /(?:(?<!\$)\$|(?<!%)%)\{(?=([^}$]{0,500}))|[}\n]/g,
   )) {
     if (sign === '}' || sign === '\n') depth = sign === '}' ? Math.max(0, depth - 1) : 0;
+    else if (++seen > LIMITS.interpolations) return undefined;
     else if (depth > 0 || (sign === '%{' ? !DIRECTIVE.test(inside) : !isHcl(inside, bound))) {
       depth++;
       edits.push({ start: index, end: index, text: sign.charAt(0) });

@@ -1,6 +1,8 @@
+import { FileError } from '../../../model/errors.js';
 import { offsetAt } from '../../../model/position.js';
 import { startsAsJsonObject } from '../../json.js';
 import { applyEdits, type Edit, type Locate, positionFinder } from '../../edits.js';
+import { counted, LIMITS } from '../../limits.js';
 import { foreignEscapes } from './foreign-text.js';
 import { type Scan, scan, type Token } from '../../hcl/scan.js';
 
@@ -15,7 +17,12 @@ export interface Located {
 /** Levant parsed jobs as HCL1. This mends what they commonly have, and HCL2 refuses or reads otherwise. */
 export function fromHcl1(text: Located): Located {
   if (startsAsJsonObject(text.source)) return text;
-  const escaped = edit(text, foreignEscapes(text.source));
+  const escapes = foreignEscapes(text.source);
+  if (!escapes) {
+    const problem = `the output has more than the limit of ${counted(LIMITS.interpolations, 'uses of ${ and %{')}`;
+    throw new FileError({ file: text.locate(1, 1).file }, problem, 'Include such text with file() instead.');
+  }
+  const escaped = edit(text, escapes);
   return edit(escaped, blocksAsMaps(scan(escaped.source)));
 }
 

@@ -5,7 +5,7 @@ import type { Job } from '../../../model/job.js';
 import type { JobParser } from '../../../model/parse.js';
 import { startsAsJsonObject } from '../../json.js';
 import { inFile, type Locate } from '../../edits.js';
-import { fixedFolder, globMatcher } from '../../glob.js';
+import { FilePattern } from '../../glob.js';
 import type { JobFiles } from '../../hcl/file-calls.js';
 import { fromHcl1 } from './hcl1.js';
 import { outline, plainAttribute } from '../../hcl/outline.js';
@@ -50,10 +50,12 @@ function filesOnDisk(base: string): JobFiles {
     exists,
     read: async (path) => ((await exists(path)) ? orAbsent(path, readFile(resolve(base, path))) : undefined),
     async list(folder, pattern) {
-      const [top, matches] = [resolve(base, folder), await globMatcher(pattern.replace(/^(\.\/)+/, ''))];
-      const start = resolve(top, fixedFolder(pattern));
+      const [top, wanted] = [resolve(base, folder), new FilePattern(pattern.replace(/^(\.\/)+/, ''))];
+      const start = resolve(top, wanted.folder);
       const below = (await orAbsent(folder, readdir(start, { recursive: true }))) ?? [];
-      const paths = below.map((path) => relative(top, resolve(start, path)).replaceAll(sep, '/')).filter(matches);
+      const paths = below
+        .map((path) => relative(top, resolve(start, path)).replaceAll(sep, '/'))
+        .filter((path) => wanted.matches(path));
       const regular = await Promise.all(paths.map((path) => exists(resolve(top, path))));
       return paths.filter((_, index) => regular[index]);
     },

@@ -1,0 +1,77 @@
+import { FileError } from '../model/errors.js';
+import { inMib, LIMITS } from './limits.js';
+
+/**
+ * Keeps a pass within bounds, however many costly files the repository has. Small renders run side by side and are not
+ * counted. Large ones run one at a time, and draw on one allowance.
+ */
+export class Allowance {
+  private used = 0;
+  private lastInLine: Promise<void> = Promise.resolve();
+
+  /** Resolves once the large renders that have started are over. */
+  whenIdle(): Promise<void> {
+    return this.lastInLine;
+  }
+
+  /** Waits until no other large render runs. Call the result when this one is over. */
+  async enter(): Promise<() => void> {
+    const before = this.lastInLine;
+    let leave = (): void => undefined;
+    this.lastInLine = new Promise((resolve) => (leave = resolve));
+    await before;
+    return leave;
+  }
+
+  /** Throws if the pass cannot take `characters` more. */
+  draw(file: string, characters: number): void {
+    if (characters <= 0) return;
+    if (this.used + characters <= LIMITS.passCharacters) return void (this.used += characters);
+    throw new FileError(
+      { file },
+      `the large jobs and variable files of this pass are past the limit of ${inMib(LIMITS.passCharacters)} together`,
+      'Sync again, since a job that is deployed no longer counts, or have the jobs fetch large content as artifacts.',
+    );
+  }
+}
+
+/** One render's use of the allowance. */
+export class Share {
+  /** True if the allowance ran out, which says nothing of this render's inputs. */
+  refused = false;
+  private characters = 0;
+  private leave: Promise<() => void> | undefined;
+
+  constructor(
+    private readonly allowance: Allowance,
+    private readonly file: string,
+  ) {}
+
+  /** Call it before the work that `characters` more will take. */
+  async add(characters: number): Promise<void> {
+    this.characters += characters;
+    const excess = Math.min(characters, this.characters - LIMITS.largeRender);
+    if (excess <= 0) return;
+    await this.runAlone();
+    try {
+      this.allowance.draw(this.file, excess);
+    } catch (error) {
+      this.refused = true;
+      throw error;
+    }
+  }
+
+  /** For what has come of the characters that were added so far. */
+  raiseTo(characters: number): Promise<void> {
+    return this.add(Math.max(0, characters - this.characters));
+  }
+
+  /** For work that takes much memory, and keeps none. */
+  async runAlone(): Promise<void> {
+    await (this.leave ??= this.allowance.enter());
+  }
+
+  async end(): Promise<void> {
+    (await this.leave)?.();
+  }
+}

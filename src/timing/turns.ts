@@ -1,0 +1,22 @@
+import { setImmediate } from 'node:timers/promises';
+
+const LONGEST_TURN_MS = 50;
+
+let last: Promise<void> = Promise.resolve();
+let turnStarted = performance.now();
+
+/**
+ * Waits until sockets, timers and signals have been served. Callers go on one at a time, each in a round of the event
+ * loop of its own, so that many pieces of work that are each short do not add up to one long stall.
+ */
+export function nextTurn(): Promise<void> {
+  return (last = last.then(async () => {
+    await setImmediate();
+    turnStarted = performance.now();
+  }));
+}
+
+/** For a loop whose steps are mostly too short to be worth a turn each. */
+export function isTurnOver(): boolean {
+  return performance.now() - turnStarted > LONGEST_TURN_MS;
+}
