@@ -92,7 +92,7 @@ function notificationSchema(path: z.ZodType<string, string>) {
       sources: z.array(z.string()).min(1),
     })
     .partial()
-    .extend({ kind: z.enum(['slack', 'webhook']) });
+    .extend({ kind: z.enum(['slack', 'discord', 'teams', 'webhook']) });
 }
 
 export type SettingsFile = z.output<ReturnType<typeof schemaFor>>;

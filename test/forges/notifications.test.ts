@@ -231,6 +231,81 @@ test('mentions and markup stay text in chat', async (t) => {
   ]);
 });
 
+const HOSTILE = [result('<@1> @everyone', 'failed', { summary: '```\n[a](b) <at>x</at> {{DATE(1)}}' })];
+
+test('on Discord, mentions are off and markup is inside code', async (t) => {
+  const { receiver, tell } = await setUp(t);
+  const targets = [{ kind: 'discord', url: () => `${receiver.url}/hook?thread_id=7` }] as const;
+  await tell({ commit: A, results: HOSTILE }, { targets });
+  const [{ body, query }] = receiver.calls;
+  t.deepEqual(Object.fromEntries(query), { thread_id: '7', wait: 'true' });
+  t.deepEqual(body.allowed_mentions, { parse: [] });
+  t.deepEqual(body.content.split('\n'), [
+    '`drover/prod` 1 job failed at aaaaaaa',
+    '```',
+    "eu/default/<@1> @everyone: ''' [a](b) <at>x</at> {{DATE(1)}}",
+    '```',
+    `https://drover.example/commits/${A}`,
+  ]);
+});
+
+test('on Teams, all text is in runs that take no markup, and a failure inside a 200 is tried again', async (t) => {
+  const { receiver, tell } = await setUp(t);
+  receiver.fail({ status: 200, body: 'Microsoft Teams endpoint returned HTTP error 429 with ContextId 1' }, 1);
+  await tell({ commit: A, results: HOSTILE }, { targets: [{ kind: 'teams', url: () => receiver.url }] });
+  t.is(receiver.calls.length, 2);
+  const [{ contentType, content }] = receiver.calls[1].body.attachments;
+  t.is(contentType, 'application/vnd.microsoft.card.adaptive');
+  t.deepEqual(
+    content.body.map(({ type, inlines: [run] }) => `${type} ${run.type} ${run.text}`),
+    [
+      'RichTextBlock TextRun drover/prod: 1 job failed at aaaaaaa',
+      'RichTextBlock TextRun eu/default/<@1> @everyone: ``` [a](b) <\u200bat>x<\u200b/at> {\u200b{DATE(1)}}',
+    ],
+  );
+  t.like(content.actions, [{ type: 'Action.OpenUrl', url: `https://drover.example/commits/${A}` }]);
+});
+
+test('the longest message fits each chat, and counts the jobs that it leaves out', async (t) => {
+  const long = '語'.repeat(400);
+  const results = times(30, (id) => result(id + long, 'failed', { summary: long, reasons: [`x${long}`] }));
+  const options = { name: '&'.repeat(100), link: () => `https://drover.example/?${'&'.repeat(40)}` };
+  for (const kind of ['slack', 'discord', 'teams'] as const) {
+    const { receiver, tell } = await setUp(t);
+    await tell({ commit: A, results }, { ...options, targets: [{ kind, url: () => receiver.url }] });
+    const [{ raw, body }] = receiver.calls;
+    t.true(kind === 'teams' ? Buffer.byteLength(raw) < 28_000 : (body.text ?? body.content).length <= 2000, kind);
+    t.is(raw.match(/eu\/default\//g)!.length + Number(/and (\d+) more/.exec(raw)![1]), 30, kind);
+  }
+});
+
+test('deploys and prunes are gathered for each commit, and go only to a target that asks for them', async (t) => {
+  const { receiver, start } = await setUp(t);
+  const notifier = start({
+    targets: [
+      { kind: 'webhook', url: () => `${receiver.url}/usual` },
+      { kind: 'webhook', url: () => `${receiver.url}/asks`, events: ['deploy', 'prune'] },
+    ],
+    gatherMs: { settled: 0, first: FOR_EVER },
+  });
+  notifier.update({ commit: A, results: [], unfinished: 1 });
+  for (const outcome of ['deployed', 'completed', 'pruned', 'unchanged', 'failed'] as const) {
+    notifier.announce(A, result(outcome, outcome));
+  }
+  notifier.announce(null, result('healed', 'deployed'));
+  notifier.update({ commit: A, results: [] });
+  await eventually(() => receiver.calls.length === 3);
+  await notifier.flush(FOR_EVER);
+  t.deepEqual(
+    receiver.calls.map(({ path, body }) => `${path} ${body.event}: ${body.title}`),
+    [
+      '/asks deploy: 2 jobs deployed at aaaaaaa',
+      '/asks prune: 1 job pruned at aaaaaaa',
+      '/asks deploy: 1 job deployed',
+    ],
+  );
+});
+
 test('damaged state is reported, and notifications go on', async (t) => {
   const { stored, warnings, tell } = await setUp(t);
   stored.json = '{"format":1,"outbox":7}';

@@ -4,7 +4,9 @@ import { entryLabel, type DriftEntry, type JobEntry, type JobResult } from '../.
 import { compareText, oneLine, plural, truncate } from '../../model/text.js';
 import { urgency } from '../statuses/view.js';
 
-export const NOTIFY_EVENTS = ['failure', 'recovery', 'awaiting-promotion', 'drift', 'drift-report'] as const;
+/** What a target gets unless it lists its events. */
+export const USUAL_EVENTS = ['failure', 'recovery', 'awaiting-promotion', 'drift', 'drift-report'] as const;
+export const NOTIFY_EVENTS = [...USUAL_EVENTS, 'deploy', 'prune'] as const;
 export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];
 
 const LISTED_JOBS = 10;
@@ -80,6 +82,10 @@ function title({ event, commit }: Envelope, subjects: readonly Subject[]): strin
       return count === 0 ? `Deploying works again${at}` : `${jobs} recovered${at}`;
     case 'awaiting-promotion':
       return `${jobs} awaiting promotion${at}`;
+    case 'deploy':
+      return `${jobs} deployed${at}`;
+    case 'prune':
+      return `${jobs} pruned${at}`;
     case 'drift':
       return `${jobs} changed outside Git`;
     case 'drift-report': {

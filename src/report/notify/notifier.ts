@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { describeError } from '../../model/errors.js';
-import type { DriftReport } from '../../model/report.js';
+import type { DriftReport, JobResult } from '../../model/report.js';
 import { atMost } from '../../timing/timers.js';
 import { fitUrl } from '../forges/limits.js';
 import { Sender } from '../sender.js';
 import { Saver, STORE_PATIENCE_MS } from '../saver.js';
-import { composeMessage, type NotifyEvent, type Subject } from './message.js';
+import { Announcements } from './announcements.js';
+import { composeMessage, type NotifyEvent, type Subject, USUAL_EVENTS } from './message.js';
 import { findNews, TOPICS, type Item, type News, type Situation } from './news.js';
 import { postMessage, type NotifyTarget } from './post.js';
 import { emptyMemory, packMemory, unpackMemory, type Letter, type NotifierState } from './state.js';
@@ -42,6 +43,7 @@ export interface NotifierOptions {
  *     const notifier = new Notifier({ name, targets, store, link, warn });
  *     notifier.restore(stored);                                  // what `store.save` was last given, if anything
  *     notifier.update({ commit, results, unfinished, drift });   // as often as you like
+ *     notifier.announce(commit, result);                         // once for each rollout or prune that ends
  *     notifier.sendDriftReport(report);                          // on its schedule
  *     await notifier.flush(2000);
  *     notifier.close();
@@ -59,6 +61,7 @@ export class Notifier {
   private readonly since = new Map<Event, number>();
   /** The commit of the last message of each kind. */
   private readonly lastSent = new Map<Event, string | null>();
+  private readonly announcements = new Announcements();
   private readonly saver: Saver;
   private readonly routes: { readonly id: string; readonly target: NotifyTarget; readonly sender: Sender<Letter> }[];
 
@@ -99,6 +102,15 @@ export class Notifier {
     if (this.routes.length > 0) this.lookIn(LOOK_EVERY_MS);
   }
 
+  /**
+   * Tells of a rollout or a prune that has just ended well, and passes over any other result. `commit` is the one that
+   * asked for it, and null for a heal. Unlike `update`, each call is news.
+   */
+  announce(commit: string | null, result: JobResult): void {
+    this.announcements.add(commit, result, Date.now());
+    this.lookIn(LOOK_EVERY_MS);
+  }
+
   /** Sends one message, also when there is no drift: silence would look the same as a schedule that has stopped. */
   sendDriftReport({ commit, jobs }: DriftReport): void {
     this.enqueue(
@@ -134,7 +146,9 @@ export class Notifier {
     clearTimeout(this.timer);
     this.timerDue = Infinity;
     const { situation } = this;
-    if (!situation || this.closed) return;
+    if (this.closed) return;
+    this.sendAnnouncements({ gather });
+    if (!situation) return;
     const news = findNews(this.memory.told, situation);
     this.catchUpSilently(news, situation);
     for (const event of EVENTS) {
@@ -151,6 +165,15 @@ export class Notifier {
         this.enqueue(event, situation.commit, [...new Set(news[event].map(({ subject }) => subject))]);
       }
     }
+  }
+
+  private sendAnnouncements({ gather }: { gather: boolean }): void {
+    const { settled, first } = { ...GATHER_MS, ...this.options.gatherMs };
+    const wait = this.situation?.unfinished ? first : settled;
+    for (const { event, commit, results } of this.announcements.take(gather ? Date.now() - wait : Infinity)) {
+      if (this.recipients(event).length > 0) this.enqueue(event, commit, results);
+    }
+    if (!this.announcements.isEmpty) this.lookIn(LOOK_EVERY_MS);
   }
 
   /** Forgets what is over, and takes out of `news` what was told before a restart but did not fit in the store. */
@@ -179,7 +202,8 @@ export class Notifier {
   }
 
   private recipients(event: NotifyEvent): string[] {
-    return this.routes.filter(({ target }) => target.events?.includes(event) ?? true).map(({ id }) => id);
+    const wants = ({ events = USUAL_EVENTS }: NotifyTarget): boolean => events.includes(event);
+    return this.routes.filter(({ target }) => wants(target)).map(({ id }) => id);
   }
 
   private enqueue(event: NotifyEvent, commit: string | null, subjects: readonly Subject[]): void {

@@ -1,16 +1,20 @@
 import { createHmac } from 'node:crypto';
 import { ForgeError } from '../forges/forge.js';
 import { exchange, networkProblem, requestedWait } from '../forges/transport.js';
+import { confirmedUrl, discordBody } from './discord.js';
 import type { Message, NotifyEvent } from './message.js';
 import { slackBody } from './slack.js';
+import { statusInBody, teamsBody } from './teams.js';
+
+const BODIES = { slack: slackBody, discord: discordBody, teams: teamsBody, webhook: (message: Message) => message };
 
 export interface NotifyTarget {
-  readonly kind: 'slack' | 'webhook';
+  readonly kind: keyof typeof BODIES;
   /** A secret, so it appears in no message. Like `secret`, it is asked for on each attempt. */
   readonly url: () => string;
   /** Signs a `webhook`'s requests. */
   readonly secret?: () => string | undefined;
-  /** All of them if left out. */
+  /** `USUAL_EVENTS` if left out. */
   readonly events?: readonly NotifyEvent[];
 }
 
@@ -19,13 +23,14 @@ export async function postMessage(target: NotifyTarget, message: Message, signal
   const address = target.url().trim();
   const url = URL.canParse(address) ? new URL(address) : null;
   if (!url || !/^https?:$/.test(url.protocol)) throw new ForgeError('its URL is not an http or https URL', 'access');
-  const body = JSON.stringify(target.kind === 'slack' ? slackBody(message) : message);
+  const body = JSON.stringify(BODIES[target.kind](message));
   const headers = { ...basicAuth(url), ...(target.kind === 'webhook' && proof(message, body, target.secret?.())) };
-  const reply = await exchange(url, { method: 'POST', headers, body, signal }).catch((error: unknown) => {
+  const to = target.kind === 'discord' ? confirmedUrl(url) : url;
+  const reply = await exchange(to, { method: 'POST', headers, body, signal }).catch((error: unknown) => {
     const cause = (error as NodeJS.ErrnoException).code ?? networkProblem(error);
     throw new ForgeError(`it cannot be reached (${cause})`, 'transient');
   });
-  const { status } = reply;
+  const status = (target.kind === 'teams' && statusInBody(reply.text)) || reply.status;
   if (status >= 200 && status < 300) return;
   const problem = `it answered ${status}`;
   if (status >= 500 || status === 408 || status === 429) {
