@@ -67,7 +67,16 @@ async function expectToWork(t: ExecutionContext, program: string, PATH = process
 
 test('the tarball holds the command, its licences, the manual and the examples, and no more', async (t) => {
   const { files } = await tarball();
-  const expected = ['LICENSE', 'README.md', 'deploy', 'dist', 'docs', 'drover.schema.json', 'jobs.example'];
+  const expected = [
+    'CHANGELOG.md',
+    'LICENSE',
+    'README.md',
+    'deploy',
+    'dist',
+    'docs',
+    'drover.schema.json',
+    'jobs.example',
+  ];
   t.deepEqual(
     [...new Set(files.map((path) => path.split('/')[0]))].sort(),
     [...expected.filter((name) => name === 'dist' || existsSync(join(ROOT, name))), 'package.json'].sort(),
