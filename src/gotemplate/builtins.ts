@@ -3,7 +3,7 @@ import { Mistake } from './limits.js';
 import { sprintf } from './printf.js';
 import { GoTime } from './time.js';
 import { Whole, compareStrings, isTrue, plain, typeName, type GoValue } from './values.js';
-import { fn, type Context, type FunctionTable } from './functions.js';
+import { fn, slow, type Context, type FunctionTable } from './functions.js';
 
 const HTML: Readonly<Record<string, string>> = {
   '"': '&#34;',
@@ -37,14 +37,18 @@ export const BUILTINS: FunctionTable = {
   println: fn(['...any'], (values) => `${values.map(show).join(' ')}\n`),
   printf: fn(['string', '...any'], (layout, values, { budget }) => sprintf(layout, values, budget)),
 
-  html: fn(['...any'], (values) => printed(values).replace(/["'&<>\0]/g, (character) => HTML[character] ?? '')),
-  js: fn(['...any'], (values) =>
-    printed(values).replace(/[\\'"<>&=]|[^ \x7f\p{L}\p{M}\p{N}\p{P}\p{S}]/gu, escapeForScript),
+  html: slow(fn(['...any'], (values) => printed(values).replace(/["'&<>\0]/g, (character) => HTML[character] ?? ''))),
+  js: slow(
+    fn(['...any'], (values) =>
+      printed(values).replace(/[\\'"<>&=]|[^ \x7f\p{L}\p{M}\p{N}\p{P}\p{S}]/gu, escapeForScript),
+    ),
   ),
-  urlquery: fn(['...any'], (values) =>
-    encodeURIComponent(Buffer.from(printed(values)).toString())
-      .replace(/[!'()*]/g, (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`)
-      .replaceAll('%20', '+'),
+  urlquery: slow(
+    fn(['...any'], (values) =>
+      encodeURIComponent(Buffer.from(printed(values)).toString())
+        .replace(/[!'()*]/g, (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`)
+        .replaceAll('%20', '+'),
+    ),
   ),
 };
 

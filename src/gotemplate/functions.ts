@@ -58,8 +58,8 @@ export function unrepeatable(callee: TemplateFunction): TemplateFunction {
 }
 
 /** Marks a function that looks at its text a character at a time, which is far slower than copying it. */
-export function slow(callee: TemplateFunction): TemplateFunction {
-  return { ...callee, perCharacter: COST.character };
+export function slow(callee: TemplateFunction, perCharacter: number = COST.character): TemplateFunction {
+  return { ...callee, perCharacter };
 }
 
 const BY_REFERENCE: ReadonlySet<Kind> = new Set(['ref', 'listRef', 'dictRef']);

@@ -16,14 +16,15 @@ export const LIMITS = {
   iterations: 200_000,
   patternLength: 1000,
   searchMilliseconds: 500,
-  work: 60_000_000,
+  work: 40_000_000,
 } as const;
 
 /**
- * What things cost in units of work, each some 10 ns. A character that a function takes or gives costs 1, or `character`
- * if the function looks at them one by one.
+ * What things cost in units of work, each some 20 ns. A character that a function takes or gives costs 1, or `character`
+ * if the function looks at them one by one, or `word` if it looks for words. `npm run bench:inputs -- functions` finds
+ * the calls that are charged too little.
  */
-export const COST = { step: 100, element: 20, character: 30, zone: 5000 } as const;
+export const COST = { step: 100, element: 20, character: 10, word: 50, exactFloat: 2000, zone: 2000 } as const;
 
 /** After this much work, a render pauses. */
 const WORK_PER_TURN = 500_000;
@@ -93,6 +94,11 @@ export class Budget {
 
   iterate(): void {
     if (++this.iterations > LIMITS.iterations) throw pastLimit('the number of loop iterations', LIMITS.iterations);
+  }
+
+  /** Call it before looking for `part` in `text`. V8 may compare all of a long one at every place. */
+  search(text: string, part: string): void {
+    this.spend(text.length * (part.length >> 6));
   }
 
   /** For what no count predicts: finding every match of a pattern can take quadratic time. */

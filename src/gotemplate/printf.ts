@@ -1,6 +1,6 @@
 import { format, show } from './format.js';
 import { COST, checkTextLength, type Budget } from './limits.js';
-import { plain, typeName, type GoValue } from './values.js';
+import { plain, typeName, weigh, type GoValue } from './values.js';
 
 const DIRECTIVE = /%([-+# 0]*)(?:(?:\[(\d+)\])?(\*)|(\d+))?(\.(?:(?:\[(\d+)\])?(\*)|(\d*)))?(?:\[(\d+)\])?([^]?)/gu;
 /** Go's own bound on a width or precision. */
@@ -12,7 +12,7 @@ export function sprintf(layout: string, values: readonly GoValue[], budget: Budg
   let result = '';
   let end = 0;
   for (const match of layout.matchAll(DIRECTIVE)) {
-    const text = formatDirective(match, operands);
+    const text = formatDirective(match, operands, budget);
     result += layout.slice(end, match.index) + text;
     end = match.index + match[0].length;
     checkTextLength(result.length);
@@ -21,7 +21,7 @@ export function sprintf(layout: string, values: readonly GoValue[], budget: Budg
   return result + layout.slice(end) + operands.extra();
 }
 
-function formatDirective(match: RegExpExecArray, operands: Operands): string {
+function formatDirective(match: RegExpExecArray, operands: Operands, budget: Budget): string {
   const [
     ,
     flags = '',
@@ -52,7 +52,11 @@ function formatDirective(match: RegExpExecArray, operands: Operands): string {
   if (!operands.seek(index)) return `${notes}%!${verb}(BADINDEX)`;
   if (operands.exhausted) return `${notes}%!${verb}(MISSING)`;
   const left = width !== undefined && width < 0 ? '-' : '';
-  return notes + format(operands.take(), { verb, flags: flags + left, width: width && Math.abs(width), precision });
+  const value = operands.take();
+  // One operand can be printed any number of times.
+  const isPlain = 'sv'.includes(verb) && precision === undefined && !flags.includes('#');
+  weigh(value, budget, isPlain ? { perCharacter: 0 } : { perCharacter: COST.character, perFloat: COST.exactFloat });
+  return notes + format(value, { verb, flags: flags + left, width: width && Math.abs(width), precision });
 }
 
 class Operands {

@@ -12,7 +12,7 @@ const clockField = (read: (clock: Date) => number): TemplateFunction =>
 const METHODS = new Map(
   Object.entries({
     Format: fn(['time', 'string'], (time, layout, { budget }) => {
-      budget.spend(COST.zone);
+      budget.spend(COST.zone + layout.length * COST.character);
       return time.format(layout);
     }),
     UTC: fn(['time'], ({ ms }) => new GoTime(ms, 'UTC')),

@@ -85,11 +85,17 @@ export function sliceBytes(text: string, start: number, end?: number): string {
   return Buffer.from(text).subarray(start, end).toString();
 }
 
+interface Prices {
+  readonly perCharacter?: number;
+  readonly perFloat?: number;
+}
+
 /** Pays for a walk over all of `value`. A value that contains itself, or one list a billion times, is refused here. */
-export function weigh(value: GoValue, budget: Budget, { perCharacter = 1 } = {}): void {
+export function weigh(value: GoValue, budget: Budget, { perCharacter = 1, perFloat = COST.step }: Prices = {}): void {
   const walk = (item: GoValue, depth: number): void => {
     checkNesting(depth);
-    budget.spend(costOf(item, perCharacter) + depth);
+    // What lies deep is copied, and indented, once for each level around it.
+    budget.spend(costOf(item, { perCharacter, perFloat }) * (1 + (depth >> 3)) + depth);
     if (Array.isArray(item)) for (const inner of item) walk(inner, depth + 1);
     if (!(item instanceof Map)) return;
     for (const [key, inner] of item) {
@@ -101,7 +107,7 @@ export function weigh(value: GoValue, budget: Budget, { perCharacter = 1 } = {})
 }
 
 /** Of printing it, less what it contains. */
-function costOf(value: GoValue, perCharacter: number): number {
+function costOf(value: GoValue, { perCharacter, perFloat }: Required<Prices>): number {
   if (typeof value === 'string') return COST.element + value.length * perCharacter;
-  return value instanceof GoTime ? COST.zone : typeof value === 'number' ? COST.step : COST.element;
+  return value instanceof GoTime ? COST.zone : typeof value === 'number' ? perFloat : COST.element;
 }

@@ -1,6 +1,13 @@
 import { parseGoFloat } from '../gotemplate/literals.js';
-import { fn, type FunctionTable, type TemplateFunction, unrepeatable } from '../gotemplate/functions.js';
-import { Mistake } from '../gotemplate/limits.js';
+import {
+  fn,
+  slow,
+  type Context,
+  type FunctionTable,
+  type TemplateFunction,
+  unrepeatable,
+} from '../gotemplate/functions.js';
+import { COST, Mistake } from '../gotemplate/limits.js';
 import { parseJson } from '../gotemplate/sprig/encoding.js';
 import { divisor, parseDecimal, sequence } from '../gotemplate/sprig/maths.js';
 import { lower, replaceAll, upper } from '../gotemplate/sprig/strings.js';
@@ -23,24 +30,19 @@ export const LEVANT: FunctionTable = {
   parseUint: parser('a 64-bit integer without a sign', 0n, (text) =>
     /^0*\d{1,20}$/.test(text) && BigInt(text) < 2n ** 64n ? BigInt(text) : undefined,
   ),
-  parseJSON: fn(['string'], (text) => (text ? parseJson(text) : new Map())),
+  parseJSON: fn(['string'], (text, context) => (text ? parseJson(text, context) : new Map())),
 
-  timeNow: unrepeatable(fn([], ({ now }) => new GoTime(now).format(RFC3339))),
-  timeNowUTC: unrepeatable(fn([], ({ now }) => new GoTime(now, 'UTC').format(RFC3339))),
-  timeNowTimezone: unrepeatable(
-    fn(['string'], (zone, { now }) => {
-      if (zone && !isZone(zone)) throw new Mistake(`${JSON.stringify(zone.slice(0, 60))} is not a time zone`);
-      return zone && new GoTime(now, zone).format(RFC3339);
-    }),
-  ),
+  timeNow: unrepeatable(fn([], (context) => timeIn('Local', context))),
+  timeNowUTC: unrepeatable(fn([], (context) => timeIn('UTC', context))),
+  timeNowTimezone: unrepeatable(fn(['string'], timeIn)),
 
-  toLower: fn(['string'], lower),
-  toUpper: fn(['string'], upper),
+  toLower: slow(fn(['string'], lower)),
+  toUpper: slow(fn(['string'], upper)),
   levantReplace: fn(['string', 'string', 'string'], replaceAll),
-  firstRuneToUpper: fn(['string'], (text) => changeRune(text, 0, upper)),
-  firstRuneToLower: fn(['string'], (text) => changeRune(text, 0, lower)),
-  runeToUpper: fn(['string', 'int'], (text, index) => changeRune(text, index, upper)),
-  runeToLower: fn(['string', 'int'], (text, index) => changeRune(text, index, lower)),
+  firstRuneToUpper: slow(fn(['string'], (text) => changeRune(text, 0, upper))),
+  firstRuneToLower: slow(fn(['string'], (text) => changeRune(text, 0, lower))),
+  runeToUpper: slow(fn(['string', 'int'], (text, index) => changeRune(text, index, upper))),
+  runeToLower: slow(fn(['string', 'int'], (text, index) => changeRune(text, index, lower))),
 
   levantAdd: arithmetic(
     (a, b) => a + b,
@@ -62,6 +64,13 @@ export const LEVANT: FunctionTable = {
 
   sprigVersion: fn([], () => '3.2.3'),
 };
+
+/** The time now, or '' if no zone is named. */
+function timeIn(zone: string, { now, budget }: Context): string {
+  budget.spend(COST.zone * 3);
+  if (zone && !isZone(zone)) throw new Mistake(`${JSON.stringify(zone.slice(0, 60))} is not a time zone`);
+  return zone && new GoTime(now, zone).format(RFC3339);
+}
 
 function parser(wanted: string, whenEmpty: GoValue, parse: (text: string) => GoValue): TemplateFunction {
   return fn(['string'], (text) => {

@@ -1,7 +1,6 @@
 import test from 'ava';
-import fc from 'fast-check';
 import { FileError } from '../../src/model/errors.ts';
-import { casesIn, fixture, FUNCTION_NAMES, render } from './support.ts';
+import { render } from './support.ts';
 
 const PLACED = [
   ['a\n  [[ if .x ]]\nb', '2:6: this "if" has no [[ end ]]'],
@@ -53,6 +52,7 @@ const PAST_A_LIMIT = {
   'a huge output': ['[[ range 9 ]][[ repeat 1000000 "x" ]][[ end ]]', /length of the output/],
   'a long pattern': ['[[ regexMatch (repeat 1001 "a") "a" ]]', /length of the pattern/],
   'a costly search': ['[[ regexMatch "(a?){500}b" (repeat 1000000 "a") ]]', /work/],
+  'a long key': ['[[ dict (repeat 10001 "k") 1 ]]', /length of the key/],
   'many reads': ['[[ range 2000 ]][[ consulKeyExists (print .) ]][[ end ]]', /files and keys/],
 };
 
@@ -68,55 +68,4 @@ test('a pattern that backtracking could not finish is answered', async (t) => {
 
 test('a long chain of else-if is not deep', async (t) => {
   t.is((await render(`[[ if 0 ]]${'[[ else if 0 ]]'.repeat(500)}[[ else ]]last[[ end ]]`)).text, 'last');
-});
-
-const variables = JSON.parse(fixture('variables.json'));
-const host = { env: () => 'e', readFile: async () => 'f', consulKey: async () => undefined };
-
-/** A render ends in text, or in a FileError that points into the source. */
-async function endsCleanly(source) {
-  try {
-    return typeof (await render(source, variables, host)).text === 'string';
-  } catch (error) {
-    if (!(error instanceof FileError)) throw error;
-    return error.position.line <= source.split('\n').length && error.position.column >= 1;
-  }
-}
-
-async function fuzz(t, sources, numRuns) {
-  await t.notThrowsAsync(fc.assert(fc.asyncProperty(sources, endsCleanly), { seed: 3, numRuns }));
-}
-
-test('no soup of tokens crashes the parser', async (t) => {
-  const pieces =
-    `[[ [[ [[- ]] ]] -]] /* */ if else end range with define template block break continue ( ) | := = , . .name
-    $ $x " ' \` \\ "a" 1 -1 0x 1e 1.5 nil and print é \ud83d`.split(/\s+/);
-  await fuzz(
-    t,
-    fc
-      .array(fc.constantFrom(...pieces, ' ', ' ', ' ', '\n'), { maxLength: 30, size: 'max' })
-      .map((parts) => parts.join('')),
-    2000,
-  );
-});
-
-test('no damaged template crashes the engine', async (t) => {
-  const sound = fc.constantFrom(...[...casesIn('language.txt'), ...casesIn('sprig.txt')].map(({ source }) => source));
-  const damaged = fc.tuple(sound, fc.nat(), fc.nat(4), fc.string({ maxLength: 2 })).map(([source, at, cut, put]) => {
-    const start = at % source.length;
-    return source.slice(0, start) + put + source.slice(start + cut);
-  });
-  await fuzz(t, damaged, 2000);
-});
-
-test('no arguments crash a function', async (t) => {
-  const values =
-    `0 1 -1 7 9223372036854775807 -9223372036854775808 1.5 1e300 (divide 0.0 1) "" "a" "é😀" "(" "%*[9]d" "2006-01" "1h"
-    nil true .missing .count .ports .mixed .none .job .bare now`.match(/\(d.*?\)|\S+/g);
-  const call = fc.tuple(fc.constantFrom(...FUNCTION_NAMES), fc.array(fc.constantFrom(...values), { maxLength: 3 }));
-  await fuzz(
-    t,
-    call.map(([name, args]) => `[[ ${name} ${args.join(' ')} ]]`),
-    5000,
-  );
 });

@@ -91,7 +91,8 @@ function spanOf(value: GoValue, { now, unrepeatable }: Context): number {
 }
 
 function formatIn(layout: string, time: GoValue, zone: string, context: Context): string {
-  context.budget.spend(COST.zone);
+  // Finding that a zone does not exist takes longest.
+  context.budget.spend(COST.zone * 3 + layout.length * COST.character);
   return new GoTime(momentOf(time, context), isZone(zone) ? zone : 'UTC').format(layout);
 }
 

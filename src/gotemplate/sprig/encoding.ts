@@ -1,9 +1,9 @@
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import type { Value } from '../../model/project.js';
-import { Mistake, checkListLength, joinWithin } from '../limits.js';
+import { COST, Mistake, checkListLength, joinWithin } from '../limits.js';
 import { GoTime } from '../time.js';
 import { fromData, plain, sortedEntries, type GoValue } from '../values.js';
-import { fn, unrepeatable, type FunctionTable, type TemplateFunction } from '../functions.js';
+import { fn, slow, unrepeatable, type Context, type FunctionTable, type TemplateFunction } from '../functions.js';
 
 const BASE32 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ234567';
 const ADLER_MODULUS = 65_521;
@@ -13,37 +13,47 @@ export const ENCODING: FunctionTable = {
   toJson: fn(['any'], (value) => escapeMarkup(toJson(value))),
   toPrettyJson: fn(['any'], (value) => escapeMarkup(toJson(value, '\n'))),
   toRawJson: fn(['any'], (value) => toJson(value)),
-  fromJson: fn(['string'], (text) => tryJson(text)),
+  fromJson: fn(['string'], tryJson),
   mustFromJson: fn(['string'], parseJson),
 
   b64enc: fn(['string'], (text) => Buffer.from(text).toString('base64')),
-  b64dec: fn(['string'], (text) => Buffer.from(encoded(text, /^[A-Za-z\d+/]*={0,2}$/, 4), 'base64').toString()),
-  b32enc: fn(['string'], (text) => {
-    const letters = Buffer.from(regroup(Buffer.from(text), 8, 5).map((digit) => BASE32.charCodeAt(digit))).toString();
-    return letters.padEnd(Math.ceil(letters.length / 8) * 8, '=');
-  }),
-  b32dec: fn(['string'], (text) => {
-    const letters = encoded(text, /^[A-Z2-7]*={0,6}$/, 8).replaceAll('=', '');
-    const digits = Buffer.from(letters).map((code) => BASE32.indexOf(String.fromCharCode(code)));
-    return Buffer.from(regroup(digits, 5, 8)).toString('utf8', 0, Math.floor((letters.length * 5) / 8));
-  }),
+  b64dec: slow(
+    fn(['string'], (text) => Buffer.from(encoded(text, /^[A-Za-z\d+/]*={0,2}$/, 4), 'base64').toString()),
+    4,
+  ),
+  b32enc: slow(
+    fn(['string'], (text) => {
+      const letters = Buffer.from(regroup(Buffer.from(text), 8, 5).map((digit) => BASE32.charCodeAt(digit))).toString();
+      return letters.padEnd(Math.ceil(letters.length / 8) * 8, '=');
+    }),
+  ),
+  b32dec: slow(
+    fn(['string'], (text) => {
+      const letters = encoded(text, /^[A-Z2-7]*={0,6}$/, 8).replaceAll('=', '');
+      const digits = Buffer.from(letters).map((code) => BASE32.indexOf(String.fromCharCode(code)));
+      return Buffer.from(regroup(digits, 5, 8)).toString('utf8', 0, Math.floor((letters.length * 5) / 8));
+    }),
+  ),
 
   sha1sum: hash('sha1'),
   sha256sum: hash('sha256'),
   sha512sum: hash('sha512'),
-  adler32sum: fn(['string'], (text) => {
-    let [low, high] = [1, 0];
-    for (const byte of Buffer.from(text)) {
-      low = (low + byte) % ADLER_MODULUS;
-      high = (high + low) % ADLER_MODULUS;
-    }
-    return String(high * 0x10000 + low);
-  }),
+  adler32sum: slow(
+    fn(['string'], (text) => {
+      let [low, high] = [1, 0];
+      for (const byte of Buffer.from(text)) {
+        low = (low + byte) % ADLER_MODULUS;
+        high = (high + low) % ADLER_MODULUS;
+      }
+      return String(high * 0x10000 + low);
+    }),
+  ),
 
   uuidv4: unrepeatable(fn([], () => randomUUID())),
   randBytes: unrepeatable(
-    fn(['int'], (count) => {
+    fn(['int'], (count, { budget }) => {
       checkListLength(count);
+      budget.spend(COST.step * 3);
       return randomBytes(Math.max(0, count)).toString('base64');
     }),
   ),
@@ -73,7 +83,10 @@ function regroup(groups: Uint8Array, from: number, to: number): Uint8Array {
 }
 
 /** As in Go, every number becomes a float. */
-function tryJson(text: string): GoValue {
+function tryJson(text: string, { budget }: Context): GoValue {
+  budget.spend(COST.step * 10);
+  for (const character of text)
+    budget.spend(character === '{' || character === '[' ? COST.step : character === ',' ? COST.element : 1);
   try {
     return fromData(JSON.parse(text) as Value, (number) => number);
   } catch (error) {
@@ -82,8 +95,8 @@ function tryJson(text: string): GoValue {
   }
 }
 
-export function parseJson(text: string): GoValue {
-  const value = tryJson(text);
+export function parseJson(text: string, context: Context): GoValue {
+  const value = tryJson(text, context);
   if (value === undefined) throw new Mistake('the text is not JSON');
   return value;
 }

@@ -1,4 +1,5 @@
 import { fn, type FunctionTable } from '../functions.js';
+import { COST } from '../limits.js';
 
 /** Sprig's functions that read environment variables. `read` may throw to refuse one. */
 export function environmentFunctions(read: (name: string) => string | undefined): FunctionTable {
@@ -8,7 +9,7 @@ export function environmentFunctions(read: (name: string) => string | undefined)
     expandenv: fn(['string'], (text, { budget }) =>
       text.replace(/\$(?:\{([^}$]*)\}|([\d*#$@!?-]|\w+))/g, (_, braced?: string, bare?: string) => {
         const value = valueOf(braced ?? bare);
-        budget.spend(value.length);
+        budget.spend(COST.element + value.length);
         return value;
       }),
     ),

@@ -1,9 +1,9 @@
 import { randomInt } from 'node:crypto';
 import { show } from '../format.js';
-import { Mistake, checkListLength } from '../limits.js';
+import { COST, Mistake, checkListLength } from '../limits.js';
 import { parseGoFloat, parseGoInteger } from '../literals.js';
 import { int64, plain, type GoValue } from '../values.js';
-import { fn, unrepeatable, type FunctionTable, type TemplateFunction } from '../functions.js';
+import { fn, unrepeatable, type Context, type FunctionTable, type TemplateFunction } from '../functions.js';
 
 const max = onInts((a, b) => (a > b ? a : b));
 
@@ -25,15 +25,15 @@ export const MATHS: FunctionTable = {
   biggest: max,
   min: onInts((a, b) => (a < b ? a : b)),
 
-  addf: fn(['...any'], (values) => inDecimal([0, ...values], add)),
-  add1f: fn(['any'], (value) => inDecimal([value, 1], add)),
-  subf: fn(['any', '...any'], (first, rest) =>
-    inDecimal([first, ...rest], (a, b) => add(a, { ...b, digits: -b.digits })),
+  addf: fn(['...any'], (values, context) => inDecimal([0, ...values], add, context)),
+  add1f: fn(['any'], (value, context) => inDecimal([value, 1], add, context)),
+  subf: fn(['any', '...any'], (first, rest, context) =>
+    inDecimal([first, ...rest], (a, b) => add(a, { ...b, digits: -b.digits }), context),
   ),
-  mulf: fn(['any', '...any'], (first, rest) =>
-    inDecimal([first, ...rest], (a, b) => ({ digits: a.digits * b.digits, power: a.power + b.power })),
+  mulf: fn(['any', '...any'], (first, rest, context) =>
+    inDecimal([first, ...rest], (a, b) => ({ digits: a.digits * b.digits, power: a.power + b.power }), context),
   ),
-  divf: fn(['any', '...any'], (first, rest) => inDecimal([first, ...rest], divide)),
+  divf: fn(['any', '...any'], (first, rest, context) => inDecimal([first, ...rest], divide, context)),
   maxf: fn(['any', '...any'], (first, rest) =>
     rest.reduce((best: number, value) => Math.max(best, toFloat(value)), toFloat(first)),
   ),
@@ -55,12 +55,14 @@ export const MATHS: FunctionTable = {
 
   until: fn(['int'], (count) => sequence(0, count, count < 0 ? -1 : 1)),
   untilStep: fn(['int', 'int', 'int'], sequence),
-  seq: fn(['...int'], (args) => {
+  seq: fn(['...int'], (args, { budget }) => {
     const end = args.at(-1);
     if (end === undefined || args.length > 3) return '';
     const [start = 1, step] = args.slice(0, -1);
     const direction = end < start ? -1 : 1;
-    return sequence(start, end + direction, step ?? direction).join(' ');
+    const numbers = sequence(start, end + direction, step ?? direction);
+    budget.spend(numbers.length * COST.element);
+    return numbers.join(' ');
   }),
 };
 
@@ -110,8 +112,13 @@ interface Decimal {
 const MOST_OPERANDS = 100;
 const QUOTIENT_PLACES = 16;
 
-function inDecimal(values: readonly GoValue[], combine: (a: Decimal, b: Decimal) => Decimal): number {
+function inDecimal(
+  values: readonly GoValue[],
+  combine: (a: Decimal, b: Decimal) => Decimal,
+  { budget }: Context,
+): number {
   if (values.length > MOST_OPERANDS) throw new Mistake(`takes at most ${MOST_OPERANDS} arguments`);
+  budget.spend(values.length ** 2 * COST.step * 2);
   const { digits, power } = values.map(toFloat).map(decimalOf).reduce(combine);
   return Number(`${digits}e${power}`);
 }

@@ -1,7 +1,7 @@
 import type { Matcher, RE2JS } from 're2js';
 import { oneLine, truncate } from '../../model/text.js';
 import { COST, LIMITS, Mistake, checkListLength, checkTextLength, pastLimit } from '../limits.js';
-import { fn, type Context, type FunctionTable } from '../functions.js';
+import { fn, slow, type Context, type FunctionTable } from '../functions.js';
 
 /** Sprig's functions for regular expressions, on an engine that has Go's syntax and never backtracks without bound. */
 export const REGEX: FunctionTable = {
@@ -23,7 +23,7 @@ export const REGEX: FunctionTable = {
     replace(pattern, text, () => replacement, context),
   ),
   regexSplit: fn(['string', 'string', 'int'], split),
-  regexQuoteMeta: fn(['string'], (text) => text.replace(/[\\.+*?()|[\]{}^$]/g, '\\$&')),
+  regexQuoteMeta: slow(fn(['string'], (text) => text.replace(/[\\.+*?()|[\]{}^$]/g, '\\$&'))),
 };
 
 interface Match {

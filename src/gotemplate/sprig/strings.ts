@@ -1,45 +1,53 @@
 import { randomInt } from 'node:crypto';
 import { posix } from 'node:path';
 import { quote, show } from '../format.js';
-import { COST, Mistake, checkListLength, checkTextLength, joinWithin } from '../limits.js';
+import { COST, LIMITS, Mistake, checkListLength, checkTextLength, joinWithin, type Budget } from '../limits.js';
 import { compareStrings, sliceBytes, type Dict, type GoValue } from '../values.js';
-import { fn, unrepeatable, type FunctionTable, type TemplateFunction } from '../functions.js';
+import { fn, slow, unrepeatable, type Context, type FunctionTable, type TemplateFunction } from '../functions.js';
 
 const LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ';
 const DIGITS = '0123456789';
 const PRINTABLE = String.fromCharCode(...Array.from({ length: 95 }, (_, index) => index + 32));
 
-const trimAll = fn(['string', 'string'], (characters, text) => {
-  const cut = new Set(characters);
-  return trimWhile(text, (rune) => cut.has(rune));
-});
+const trimAll = slow(
+  fn(['string', 'string'], (characters, text) => {
+    const cut = new Set(characters);
+    return trimWhile(text, (rune) => cut.has(rune));
+  }),
+);
 
 const PATHS = {
   base: fn(['string'], (path) => posix.basename(path) || (path ? '/' : '.')),
-  dir: fn(['string'], (path) => cleanPath(path.slice(0, path.lastIndexOf('/') + 1))),
+  dir: slow(fn(['string'], (path) => cleanPath(path.slice(0, path.lastIndexOf('/') + 1)))),
   ext: fn(['string'], (path) =>
     path.lastIndexOf('.') > path.lastIndexOf('/') ? path.slice(path.lastIndexOf('.')) : '',
   ),
-  clean: fn(['string'], cleanPath),
+  clean: slow(fn(['string'], cleanPath)),
   isAbs: fn(['string'], (path) => path.startsWith('/')),
 };
 
 /** Sprig's functions for strings and paths. */
 export const STRINGS: FunctionTable = {
-  upper: fn(['string'], upper),
-  lower: fn(['string'], lower),
-  trim: fn(['string'], (text) => trimWhile(text, (rune) => /\p{White_Space}/u.test(rune))),
+  upper: slow(fn(['string'], upper)),
+  lower: slow(fn(['string'], lower)),
+  trim: slow(
+    fn(['string'], (text) => trimWhile(text, (rune) => /\p{White_Space}/u.test(rune))),
+    4,
+  ),
   trimAll,
   trimall: trimAll,
   trimPrefix: fn(['string', 'string'], (prefix, text) => (text.startsWith(prefix) ? text.slice(prefix.length) : text)),
   trimSuffix: fn(['string', 'string'], (suffix, text) =>
     text.endsWith(suffix) ? text.slice(0, text.length - suffix.length) : text,
   ),
-  nospace: fn(['string'], (text) => text.replace(/\p{White_Space}/gu, '')),
-  contains: fn(['string', 'string'], (part, text) => text.includes(part)),
+  nospace: slow(fn(['string'], (text) => text.replace(/\p{White_Space}/gu, ''))),
+  contains: fn(['string', 'string'], (part, text, { budget }) => {
+    budget.search(text, part);
+    return text.includes(part);
+  }),
   hasPrefix: fn(['string', 'string'], (prefix, text) => text.startsWith(prefix)),
   hasSuffix: fn(['string', 'string'], (suffix, text) => text.endsWith(suffix)),
-  replace: fn(['string', 'string', 'string'], (from, to, text) => replaceAll(text, from, to)),
+  replace: fn(['string', 'string', 'string'], (from, to, text, context) => replaceAll(text, from, to, context)),
   repeat: fn(['int', 'string'], repeat),
   substr: fn(['int', 'int', 'string'], (start, end, text) => {
     const length = Buffer.byteLength(text);
@@ -50,8 +58,8 @@ export const STRINGS: FunctionTable = {
   }),
   trunc: fn(['int', 'string'], (length, text) => (length < 0 ? sliceBytes(text, length) : sliceBytes(text, 0, length))),
   indent: fn(['int', 'string'], indent),
-  nindent: fn(['int', 'string'], (spaces, text) => `\n${indent(spaces, text)}`),
-  quote: fn(['...any'], (values) => joinWithin(textsOf(values), (text) => quote(text), ' ')),
+  nindent: fn(['int', 'string'], (spaces, text, context) => `\n${indent(spaces, text, context)}`),
+  quote: slow(fn(['...any'], (values) => joinWithin(textsOf(values), (text) => quote(text), ' '))),
   squote: fn(['...any'], (values) => joinWithin(textsOf(values), (text) => `'${text}'`, ' ')),
   cat: fn(['...any'], (values) => textsOf(values).join(' ')),
   plural: fn(['string', 'string', 'int'], (one, many, count) => (count === 1 ? one : many)),
@@ -59,14 +67,14 @@ export const STRINGS: FunctionTable = {
   toStrings: fn(['any'], textsOf),
   join: fn(['string', 'any'], (separator, items) => joinWithin(textsOf(items), (text) => text, separator)),
   sortAlpha: fn(['any'], (items) => (Array.isArray(items) ? textsOf(items).sort(compareStrings) : [show(items)])),
-  splitList: fn(['string', 'string'], (separator, text) => split(text, separator)),
+  splitList: fn(['string', 'string'], (separator, text, { budget }) => split(text, separator, budget)),
   split: fn(['string', 'string'], (separator, text, { budget }) => {
-    const parts = split(text, separator);
+    const parts = split(text, separator, budget);
     budget.spend(parts.length * COST.step);
     return numbered(parts);
   }),
   splitn: fn(['string', 'int', 'string'], (separator, most, text, { budget }) => {
-    const parts = most === 0 ? [] : split(text, separator);
+    const parts = most === 0 ? [] : split(text, separator, budget);
     budget.spend(parts.length * COST.step);
     if (most > 0 && parts.length > most) parts.push(parts.splice(most - 1).join(separator));
     return numbered(parts);
@@ -79,7 +87,7 @@ export const STRINGS: FunctionTable = {
   shuffle: unrepeatable(
     fn(['string'], (text, { budget }) => {
       budget.spend(text.length * COST.step);
-      const keyed = split(text, '').map((rune) => ({ rune, key: Math.random() }));
+      const keyed = split(text, '', budget).map((rune) => ({ rune, key: Math.random() }));
       return keyed
         .sort((a, b) => a.key - b.key)
         .map(({ rune }) => rune)
@@ -108,8 +116,11 @@ export function lower(text: string): string {
   return changeCase(text, (part) => part.toLowerCase());
 }
 
-export function replaceAll(text: string, from: string, to: string): string {
+export function replaceAll(text: string, from: string, to: string, { budget }: Context): string {
+  budget.search(text, from);
+  budget.spend(from === '' ? text.length * COST.element : 0);
   const parts = from === '' ? ['', ...text, ''] : text.split(from);
+  budget.spend(parts.length * COST.character);
   checkTextLength(text.length + (parts.length - 1) * (to.length - from.length));
   return parts.join(to);
 }
@@ -120,15 +131,18 @@ function repeat(count: number, text: string): string {
   return text && text.repeat(count);
 }
 
-function indent(spaces: number, text: string): string {
+function indent(spaces: number, text: string, context: Context): string {
   const margin = repeat(spaces, ' ');
-  return margin + replaceAll(text, '\n', `\n${margin}`);
+  return margin + replaceAll(text, '\n', `\n${margin}`, context);
 }
 
 function trimWhile(text: string, goes: (rune: string) => boolean): string {
-  const runes = [...text];
-  const stays = (rune: string): boolean => !goes(rune);
-  return runes.slice(runes.findIndex(stays), runes.findLastIndex(stays) + 1).join('');
+  let [start, end, at] = [-1, 0, 0];
+  for (const rune of text) {
+    if (!goes(rune)) [start, end] = [start < 0 ? at : start, at + rune.length];
+    at += rune.length;
+  }
+  return start < 0 ? '' : text.slice(start, end);
 }
 
 /** Sprig leaves nils out, and takes anything but a list as a list of one. */
@@ -136,8 +150,12 @@ function textsOf(items: GoValue): string[] {
   return (Array.isArray(items) ? items : [items]).filter((item) => item != null).map(show);
 }
 
-function split(text: string, separator: string): string[] {
-  const parts = separator === '' ? [...text] : text.split(separator);
+function split(text: string, separator: string, budget: Budget): string[] {
+  budget.search(text, separator);
+  // This much is enough to be refused.
+  const most = LIMITS.listLength + 1;
+  const parts = separator === '' ? [...text.slice(0, 2 * most)] : text.split(separator, most);
+  budget.spend(parts.length * COST.element);
   checkListLength(parts.length);
   return parts;
 }
@@ -163,6 +181,13 @@ function randomText(alphabet: string): TemplateFunction {
   );
 }
 
+/** Go's path.Clean. Node's `normalize` takes quadratic time on a run of `../`. */
 function cleanPath(path: string): string {
-  return posix.normalize(path).replace(/(?<=.)\/$/, '');
+  const root = path.startsWith('/') ? '/' : '';
+  const names: string[] = [];
+  for (const name of path.split('/')) {
+    if (name === '..' && (root || (names.at(-1) ?? '..') !== '..')) names.pop();
+    else if (name !== '' && name !== '.') names.push(name);
+  }
+  return root + names.join('/') || '.';
 }

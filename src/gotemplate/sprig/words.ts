@@ -1,12 +1,11 @@
-import { checkTextLength } from '../limits.js';
+import { checkTextLength, COST } from '../limits.js';
 import { sliceBytes } from '../values.js';
-import { fn, type FunctionTable } from '../functions.js';
+import { fn, slow, type FunctionTable } from '../functions.js';
 import { lower, upper } from './strings.js';
 
 const ELLIPSIS = '...';
 
-/** Sprig's functions that see a string as words. */
-export const WORDS: FunctionTable = {
+const CASES: FunctionTable = {
   title: fn(['string'], (text) => text.replace(/(?<=^|\s|[^\w\P{ASCII}])\p{Ll}/gu, upper)),
   untitle: fn(['string'], (text) => text.replace(/(?<=^|\s)\p{Lu}/gu, lower)),
   swapcase: fn(['string'], (text) =>
@@ -21,11 +20,18 @@ export const WORDS: FunctionTable = {
       return (at === 0 || !word ? gap : gap.slice(0, -1)) + upper(first) + lower(rest.join(''));
     }),
   ),
+};
+
+/** Sprig's functions that see a string as words. */
+export const WORDS: FunctionTable = {
+  ...Object.fromEntries(Object.entries(CASES).map(([name, callee]) => [name, slow(callee, COST.word)])),
   abbrev: fn(['int', 'string'], (width, text) => (width < 4 ? text : abbreviate(text, width))),
   abbrevboth: fn(['int', 'int', 'string'], abbreviateBoth),
-  wrap: fn(['int', 'string'], (width, text) => wrap(text, { width, newline: '\n', cutWords: false })),
-  wrapWith: fn(['int', 'string', 'string'], (width, newline, text) =>
-    wrap(text, { width, newline: newline || '\n', cutWords: true }),
+  wrap: slow(fn(['int', 'string'], (width, text) => wrap(text, { width, newline: '\n', cutWords: false }))),
+  wrapWith: slow(
+    fn(['int', 'string', 'string'], (width, newline, text) =>
+      wrap(text, { width, newline: newline || '\n', cutWords: true }),
+    ),
   ),
 };
 

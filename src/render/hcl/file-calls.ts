@@ -182,6 +182,9 @@ async function evaluate(
     return { problem: name === 'fileset' ? 'takes a folder and a pattern, as strings' : 'takes one path, as a string' };
   }
   const [path = '', pattern = ''] = args.map(String);
+  if (path.length > LIMITS.pathLength) {
+    return { problem: `this path is longer than the limit of ${counted(LIMITS.pathLength, 'characters')}` };
+  }
   if (name === 'basename') return toHcl(posix.basename(path) || path.slice(0, 1) || '.');
   if (name === 'dirname') return toHcl(posix.join(path.slice(0, path.lastIndexOf('/') + 1), '.'));
   if (name === 'fileexists') return toHcl(await files.exists(path));

@@ -77,8 +77,9 @@ class Host implements TemplateHost {
   async readFile(path: string): Promise<string> {
     const { trace } = this;
     const [own = '.', ...others] = trace.world.levantFolders(posix.dirname(trace.unit.file));
+    const nearest = inRepository(own, path);
     const reachable = others.filter((folder) => !/^\.\.(\/|$)/.test(posix.join(folder, path)));
-    const places = [own, ...reachable].map((folder) => inRepository(folder, path));
+    const places = [nearest, ...reachable.map((folder) => inRepository(folder, path))];
     for (const place of places) {
       trace.included.add(place);
       const { text, digest, garbled } = await trace.text(place, () => trace.world.loadText(place));

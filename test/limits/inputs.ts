@@ -1,0 +1,466 @@
+// The costliest inputs that we know of, at each limit and past it. `npm run bench:inputs` measures them all.
+// The tests check the answer to those that are cheap.
+import type { Files } from '../support/index.ts';
+
+export interface Input {
+  files(): Files;
+  /** What `drover render` says of it. Without this, it must render. */
+  refusal?: RegExp;
+  /** It takes so little time that the tests try it too. */
+  cheap?: true;
+  /** It is many inputs at once, so only its memory has a target. */
+  many?: true;
+}
+
+const MIB = 2 ** 20;
+const times = (count: number, make: (index: number) => string, gap = '') =>
+  Array.from({ length: count }, (_, index) => make(index)).join(gap);
+const fill = (piece: string, size = 4 * MIB - 200) => piece.repeat(Math.floor(size / Buffer.byteLength(piece)));
+const manyFiles = (count: number, name: (index: number) => string, text: (index: number) => string = () => ''): Files =>
+  Object.fromEntries(Array.from({ length: count }, (_, index) => [name(index), text(index)]));
+
+const job = (value = '"x"', head = '', id = 'j') => `${head}\njob "${id}" {\n  meta {\n    value = ${value}\n  }\n}\n`;
+const hcl = (value: string, head = '', more: Files = {}): Files => ({ 'j.nomad': job(value, head), ...more });
+const template = (actions: string): Files => hcl('"[[ .x ]]"', actions);
+const toml = (text: string, more: Files = {}): Files => hcl('"x"', '', { 'drover.toml': text, ...more });
+const varFile = (name: string, text: string, value = 'md5(jsonencode(var.a))'): Files => ({
+  ...hcl(value, 'variable "a" { default = null }'),
+  'drover.toml': `[defaults]\nvar_files = ["${name}"]`,
+  [name]: text,
+});
+const list = (count: number, make: (index: number) => string) => `[${times(count, (n) => `"${make(n)}"`, ',')}]`;
+/** Names of a and b, each different. */
+const binaryName = (index: number) =>
+  ((index * 2654435761) % 2 ** 32)
+    .toString(2)
+    .padStart(32, '0')
+    .replace(/./g, (bit) => 'ab'[bit]);
+const doubling = (first: string, lines: number) =>
+  `k0: &k0 ${first}\n${times(lines, (n) => `k${n + 1}: &k${n + 1} [*k${n}, *k${n}]\n`)}`;
+const SPIN = '[[ range 999 ]][[ range 199 ]][[ $_ := add 1 (add 1 (add 1 1)) ]][[ end ]][[ end ]]';
+
+const GLOBS: Record<string, Input> = {
+  'forty choices that never match': {
+    files: () => toml(`exclude = ["${'{a,a}'.repeat(40)}{b,c}"]`, { [`${'a'.repeat(40)}x`]: '' }),
+    cheap: true,
+  },
+  'forty choices in a fileset': {
+    files: () => hcl(`length(fileset(".", "${'{a,a}'.repeat(40)}{b,c}"))`, '', { [`${'a'.repeat(40)}x`]: '' }),
+    cheap: true,
+  },
+  'stars from end to end': {
+    files: () => toml(`exclude = ["${'*a'.repeat(249)}b"]`, { ['a'.repeat(250)]: '' }),
+    cheap: true,
+  },
+  'a new state for every character': {
+    files: () =>
+      toml(`exclude = ${list(50, (n) => `*a${'?'.repeat(20 + (n % 9))}${n}`)}`, manyFiles(20_000, binaryName)),
+    refusal: /matching its globs against the files takes more work than the limit/,
+  },
+  '2 MiB of globs': {
+    files: () => toml(`exclude = ${list(4000, (n) => `*${n}${'{a,?}'.repeat(98)}`)}`),
+    refusal: /more work than the limit/,
+  },
+  'every glob matches every file': {
+    files: () =>
+      toml(
+        `exclude = ${list(20_000, () => '*.x')}`,
+        manyFiles(1000, (n) => `${n}.x`),
+      ),
+    refusal: /more work than the limit/,
+  },
+  '20,000 entries with a glob each': {
+    files: () =>
+      toml(
+        times(20_000, (n) => `[[jobs]]\npath = "apps/${n}/*.md"\n`),
+        manyFiles(20_000, (n) => `apps/${n}/a.md`),
+      ),
+  },
+  'costly filesets': {
+    files: () =>
+      hcl(
+        `length([${times(4000, (n) => `fileset(".", "*a${'?'.repeat(8)}${n}")`, ',')}])`,
+        '',
+        manyFiles(5000, binaryName),
+      ),
+    refusal: /more work than the limit/,
+  },
+  'the same fileset 5,000 times': {
+    files: () =>
+      hcl(
+        `length([${times(5000, () => 'fileset(".", "*.x")', ',')}])`,
+        '',
+        manyFiles(5000, (n) => `${n}.x`),
+      ),
+    refusal: /more work than the limit/,
+  },
+  'too many globs in windows': {
+    files: () =>
+      toml(
+        `[[windows]]\nname = "w"\nkind = "freeze"\ncron = "0 0 * * *"\nduration = "1h"\njobs = ${list(1000, (n) => `*${n}-*`)}`,
+      ),
+    refusal: /globs of all windows past the limit of 4000 characters/,
+    cheap: true,
+  },
+};
+
+const YAML: Record<string, Input> = {
+  'aliases that double an empty list': {
+    files: () => varFile('v.yaml', doubling('[]', 40)),
+    refusal: /v\.yaml:\d+:\d+: its aliases expand past the limit/,
+    cheap: true,
+  },
+  '9,000 aliases of a long string': {
+    files: () => varFile('v.yaml', `s: &s ${'x'.repeat(40_000)}\na: [${times(9000, () => '*s', ', ')}]`),
+    refusal: /v\.yaml:2:\d+: its aliases expand past the limit/,
+    cheap: true,
+  },
+  'merges that double': {
+    files: () =>
+      varFile('v.yaml', `k0: &k0 {a: 1}\n${times(40, (n) => `k${n + 1}: &k${n + 1} {<<: [*k${n}, *k${n}]}\n`)}`),
+    refusal: /its aliases expand past the limit/,
+    cheap: true,
+  },
+  'keys inside keys': {
+    files: () => varFile('v.yaml', `a: ${'{? '.repeat(150)}"x"${'}'.repeat(150)}`),
+    refusal: /past the limit/,
+    cheap: true,
+  },
+  'aliases that nest': {
+    files: () => varFile('v.yaml', `k0: &k0 []\n${times(300, (n) => `k${n + 1}: &k${n + 1} [*k${n}]\n`)}`),
+    refusal: /nested deeper than the limit of 200 levels/,
+    cheap: true,
+  },
+  'aliases at the limit': {
+    files: () => varFile('v.yaml', `s: &s ${'x'.repeat(80)}\na: [${times(24_000, () => '*s', ',')}]`),
+  },
+  'items at the limit': { files: () => varFile('v.yaml', `a: [${times(24_000, () => '1', ', ')}]`) },
+  'maps at the limit': { files: () => varFile('v.yaml', `a:\n${times(12_000, (n) => `  k${n}: 1\n`)}`) },
+  '4 MiB of items': { files: () => varFile('v.yaml', `a: [${fill('1,')}]`), refusal: /limit of 50,000 tokens/ },
+  'a mistake in every token': {
+    files: () => varFile('v.yaml', `a: [${','.repeat(49_000)}]`),
+    refusal: /not valid YAML/,
+  },
+  'a string of bad escapes': {
+    files: () => varFile('v.yaml', `a: "${'\\q'.repeat(85_000)}"`),
+    refusal: /not valid YAML/,
+  },
+  'a long quoted string': { files: () => varFile('v.yaml', `a: "${fill('x', 1.5e6)}"`) },
+  'a long block': { files: () => varFile('v.yaml', `a: |\n${fill(`  ${'x'.repeat(90)}\n`, 4e6)}`) },
+  'a long number': { files: () => varFile('v.yaml', `b: ${fill('1', 4e6)}x`) },
+  '4 MiB of empty lines in a block': { files: () => varFile('v.yaml', `a: |\n${fill('\n')}  x`), refusal: /tokens/ },
+  'a hundred files at the limit': {
+    files: () =>
+      toml(
+        `[defaults]\nvar_files = ${list(100, (n) => `${n}.yaml`)}`,
+        manyFiles(
+          100,
+          (n) => `${n}.yaml`,
+          () => `a: [${'1,'.repeat(24_000)}]`,
+        ),
+      ),
+    refusal: /its variable files together pass the limit/,
+  },
+};
+
+const HCL: Record<string, Input> = {
+  'a 15 MB text that starts as a job': {
+    files: () => ({ 'a.txt': `job "" {\n${fill('a\n', 15e6)}` }),
+    refusal: /a\.txt: the file is larger than the limit of 4 MiB/,
+    cheap: true,
+  },
+  'a 15 MB text that only says job': {
+    files: () => hcl('1', '', { 'a.txt': `job ""${fill('[] ', 15e6)}` }),
+    cheap: true,
+  },
+  'a 15 MB text in Latin-1': { files: () => hcl('1', '', { 'a.txt': Buffer.from(`${fill('\n', 15e6)}é`, 'latin1') }) },
+  '4 MiB of line ends': { files: () => hcl('1', fill('\n')), refusal: /limit of 200,000 tokens/, cheap: true },
+  'tokens at the limit': { files: () => hcl(`length([${'1,'.repeat(99_000)}])`) },
+  'one long name': { files: () => hcl(fill('é')) },
+  'a long heredoc': { files: () => hcl(`<<-E\n${fill(` ${'é'.repeat(4000)}\n`)}E`) },
+  'a heredoc of empty lines as a value': { files: () => varFile('v.hcl', `b = <<-E\n${fill(' x\n')}E\n`) },
+  'a string of escapes': { files: () => hcl(`"${fill('\\n')}"`) },
+  'variables on one line': {
+    files: () =>
+      varFile(
+        'v.tf',
+        times(7000, (n) => `variable "v${n}" { default = "${'x'.repeat(550)}" } `),
+      ),
+  },
+  'one variable declared again and again': {
+    files: () => ({
+      ...varFile('v.json', `{"a": "${fill('x', MIB)}"}`),
+      'j.nomad': job('1', 'variable "a" {}\n'.repeat(30_000)),
+    }),
+    refusal: /the values of its variables pass the limit/,
+    cheap: true,
+  },
+  'unused names that are all near a default': {
+    files: () => ({
+      ...varFile('v.json', `{${times(10_000, (n) => `"${binaryName(n)}x": 1`, ',')}}`),
+      'j.nomad': job('1', `variables {\n${times(10_000, (n) => `${binaryName(n + 10_000)}yz = 1\n`)}}`),
+    }),
+  },
+  '5,000 included files': {
+    files: () =>
+      hcl(
+        `length([${times(5000, (n) => `file("${n}.x")`, ',')}])`,
+        '',
+        manyFiles(
+          5000,
+          (n) => `${n}.x`,
+          () => 'x'.repeat(1000),
+        ),
+      ),
+  },
+  'included files at the limit': {
+    files: () => hcl('"${file("a")}${file("b")}"', '', { a: fill('€'), b: fill('x') }),
+  },
+  'an included file of control characters': {
+    files: () => hcl('file("a")', '', { a: fill('\0') }),
+    refusal: /the included files pass the limit/,
+  },
+  'looking for large files': {
+    files: () =>
+      hcl(
+        `length([${times(8, (n) => `fileexists("${n}.iso")`, ',')}])`,
+        '',
+        manyFiles(
+          8,
+          (n) => `${n}.iso`,
+          () => fill('x', 15e6),
+        ),
+      ),
+    refusal: /reads or looks for pass the limit of 64 MiB/,
+  },
+  'looking down 5,000 long paths': {
+    files: () => hcl(`length([${times(5000, (n) => `fileexists("${n}${'/abcdefghijklmno'.repeat(49)}")`, ',')}])`),
+  },
+  'a path of a million names': {
+    files: () => hcl(`file("${'a/'.repeat(1e6)}")`),
+    refusal: /this path is longer than the limit/,
+    cheap: true,
+  },
+  'a random path in a large job': {
+    files: () => hcl('fileexists(uuidv4())', `#${fill('x')}`),
+    refusal: /computed paths are not settled/,
+  },
+  'guarded calls among many locals': {
+    files: () => hcl('1', `locals {\n${times(4000, (n) => `l${n} = try(file(local["l${n + 1}"]), "")\n`)}}`),
+    refusal: /computed paths are not settled/,
+  },
+};
+
+const JSON_INPUTS: Record<string, Input> = {
+  'a 15 MB document that says job': { files: () => hcl('1', '', { 'a.json': `{"job": [${fill('[],', 15e6)}1]}` }) },
+  'a job at the limit': {
+    files: () => ({ 'j.json': `{"ID": "j", "TaskGroups": [${times(66_000, (n) => `{"Name": "g${n}"}`, ',')}]}` }),
+  },
+  'a job past the limit': {
+    files: () => ({ 'j.json': `{"ID": "j", "TaskGroups": [${fill('{},')}{}]}` }),
+    refusal: /limit of 200,000 keys and values/,
+    cheap: true,
+  },
+  'a long string deep down': {
+    files: () => ({
+      'j.json': `{"ID": "j", "TaskGroups": [], "x": ${'[1,'.repeat(190)}"${fill('x', 4e6)}"${']'.repeat(190)}}`,
+    }),
+  },
+  'a string of escapes as a value': { files: () => varFile('v.json', `{"a": "${fill('\\n', 4e6)}"}`) },
+  'too many variables': {
+    files: () => varFile('v.json', `{${times(10_001, (n) => `"v${n}": 1`, ',')}}`),
+    refusal: /limit of 10,000 variables/,
+    cheap: true,
+  },
+};
+
+const TOML: Record<string, Input> = {
+  'variables at the limit': { files: () => toml(`[defaults.vars]\n${times(99_000, (n) => `v${n} = 1\n`)}`) },
+  'a mistake in every item': {
+    files: () => toml(`exclude = [${'1,'.repeat(199_000)}]`),
+    refusal: /exclude\[1\] must be text/,
+  },
+  'a million items': {
+    files: () => toml(`exclude = [${'1,'.repeat(1e6)}]`),
+    refusal: /limit of 200000 keys and values/,
+  },
+  'a key of a million parts': {
+    files: () => toml(`${'a.'.repeat(1e6)}a = 1`),
+    refusal: /limit of 200000 keys and values/,
+  },
+  'a million brackets': { files: () => toml(`a = ${'['.repeat(2e6)}`), refusal: /limit of 200000 keys and values/ },
+  'a long number': { files: () => toml(`a = ${'7'.repeat(2e6)}`), refusal: /limit of 1000 digits/, cheap: true },
+  'a mistake after a long string': {
+    files: () => toml(`name = """${fill('\\t', 2e6)}"""\nnope = 1`),
+    refusal: /drover\.toml:2: unknown key/,
+  },
+  'many keys under a long name': {
+    files: () => toml(`[${'a'.repeat(1e6)}]\n${times(90_000, (n) => `k${n}=1\n`)}`),
+    refusal: /drover\.toml:1: unknown key/,
+  },
+  '20,000 entries for one file': {
+    files: () => toml(times(20_000, (n) => `[[jobs]]\npath = "j.nomad"\nvars.v${n} = 1\n`)),
+    refusal: /more than the limit of 1000000 settings/,
+  },
+  '100 windows that open seldom': {
+    files: () =>
+      toml(
+        times(
+          100,
+          (n) =>
+            `[[windows]]\nname = "${n}"\nkind = "freeze"\ncron = "0 0 29 2 MON#5"\nduration = "1h"\ntimezone = "Europe/Berlin"\n`,
+        ),
+      ),
+  },
+};
+
+const TEMPLATES: Record<string, Input> = {
+  'steps to the limit': { files: () => template(SPIN), refusal: /the work that this template takes is past the limit/ },
+  'tokens at the limit': { files: () => template('[[ $a := 1 ]]'.repeat(39_000)) },
+  'tokens past the limit': { files: () => template('[[.]]'.repeat(390_000)), refusal: /number of tokens/, cheap: true },
+  'brackets that are no actions': { files: () => hcl('1', '', { 'a.txt': `job ${fill('[[a]]')}` }) },
+  'a literal of escapes': { files: () => template(`[[ $a := "${fill('\\n', 1.9e6)}" ]]`) },
+  'strings that are all kept': {
+    files: () =>
+      template('[[ $l := list ]][[ range 99 ]][[ $l = append $l (repeat 4000000 "€" | trimPrefix "€") ]][[ end ]]'),
+    refusal: /work/,
+  },
+  'lists that are all kept': {
+    files: () => template('[[ $l := list ]][[ range 999 ]][[ $l = append $l (until 100000) ]][[ end ]]'),
+    refusal: /work/,
+  },
+  'maps that are all kept': {
+    files: () =>
+      template(
+        '[[ $l := list ]][[ $j := print "[" (repeat 99999 "{},") "{}]" ]][[ range 999 ]][[ $l = append $l (fromJson $j) ]][[ end ]]',
+      ),
+    refusal: /work/,
+  },
+  'output at the limit': { files: () => hcl('"[[ repeat 4990000 "€" ]]"') },
+  'output of line ends': { files: () => template('[[ repeat 4990000 "\\n" ]]'), refusal: /limit of 200,000 tokens/ },
+  'output of directives': {
+    files: () => hcl('"[[ repeat 2400000 "%{" ]]"'),
+    refusal: /uses of \$\{ and %\{/,
+    cheap: true,
+  },
+  'long interpolations at the limit': { files: () => hcl('"[[ repeat 19000 (print "${" (repeat 120 "a.") "#}") ]]"') },
+  'a search that starts again at every match': {
+    files: () => template('[[ regexFindAll "a*b|a" (repeat 90000 "a") -1 ]]'),
+    refusal: /time in regular expressions/,
+  },
+  'a search for a long text': {
+    files: () => template('[[ $a := repeat 500000 "a" ]][[ contains (print $a "b" $a) (repeat 4000000 "a") ]]'),
+    refusal: /work/,
+    cheap: true,
+  },
+  'one tiny float printed again and again': {
+    files: () => template('[[ range 999 ]][[ $_ := printf (repeat 9999 "%[1]e") 5e-324 ]][[ end ]]'),
+    refusal: /work/,
+  },
+  'a long chain of quotients': {
+    files: () => template(`[[ range 199999 ]][[ $_ := divf 1 ${'5e-324 '.repeat(99)}]][[ end ]]`),
+    refusal: /work/,
+  },
+  'a zone that does not exist': {
+    files: () => template('[[ range 199999 ]][[ $_ := dateInZone "MST" 0 "No/Where" ]][[ end ]]'),
+    refusal: /work/,
+  },
+  'patterns that are all kept': {
+    files: () => template('[[ range 9999 ]][[ $_ := regexMatch (print (repeat 150 "\\\\pL") .) "a" ]][[ end ]]'),
+    refusal: /work|time in regular/,
+  },
+  'a variable looked up through deep blocks': {
+    files: () =>
+      template(
+        `${'[[ if 1 ]]'.repeat(97)}[[ range 199999 ]][[ $_ := and $ $ $ $ $ $ $ $ ]][[ end ]]${'[[ end ]]'.repeat(97)}`,
+      ),
+    refusal: /work/,
+  },
+};
+
+const COUNTS: Record<string, Input> = {
+  '199,000 files outside Git': {
+    files: () =>
+      toml(
+        'exclude = ["**/*.x", "**/test/**"]',
+        manyFiles(199_000, (n) => `${n % 200}/${n}.x`),
+      ),
+  },
+  '200 templates that work to the limit': {
+    files: () =>
+      manyFiles(
+        200,
+        (n) => `${n}.nomad`,
+        (n) => job('1', SPIN, `j${n}`),
+      ),
+    refusal: /this pass are past the limit/,
+    many: true,
+  },
+  '200 templates with the longest output': {
+    files: () =>
+      manyFiles(
+        200,
+        (n) => `${n}.nomad`,
+        (n) => job('"[[ repeat 4990000 "x" ]]"', '', `j${n}`),
+      ),
+    refusal: /this pass are past the limit/,
+    many: true,
+  },
+  '40 job files of 4 MiB': {
+    files: () =>
+      manyFiles(
+        40,
+        (n) => `${n}.nomad`,
+        (n) => job(`"${fill('x')}"`, '', `j${n}`),
+      ),
+    refusal: /this pass are past the limit/,
+    many: true,
+  },
+  '40 texts of 15 MB': {
+    files: () =>
+      hcl(
+        '1',
+        '',
+        manyFiles(
+          40,
+          (n) => `${n}.txt`,
+          () => `job ""${fill('[] ', 15e6)}`,
+        ),
+      ),
+    many: true,
+  },
+  '100 jobs, each with YAML at the limit': {
+    files: () => ({
+      ...manyFiles(
+        100,
+        (n) => `${n}.nomad`,
+        (n) => job('1', '', `j${n}`),
+      ),
+      ...manyFiles(
+        100,
+        (n) => `${n}.yaml`,
+        () => doubling('[]', 14),
+      ),
+      'drover.toml': times(100, (n) => `[[jobs]]\npath = "${n}.nomad"\nvar_files = ["${n}.yaml"]\n`),
+    }),
+    refusal: /this pass are past the limit/,
+    many: true,
+  },
+};
+
+const KINDS = {
+  globs: GLOBS,
+  yaml: YAML,
+  hcl: HCL,
+  json: JSON_INPUTS,
+  toml: TOML,
+  templates: TEMPLATES,
+  counts: COUNTS,
+};
+
+export const INPUTS: [name: string, input: Input][] = Object.entries(KINDS).flatMap(([kind, inputs]) =>
+  Object.entries(inputs).map(([name, input]): [string, Input] => [`${kind}: ${name}`, input]),
+);
+
+/** A template that uses up its work. */
+export const spinningJob = (id: string) => job('1', SPIN, id);
