@@ -6,7 +6,7 @@ import tseslint from 'typescript-eslint';
 /** Which folders of src/ each folder may import. Data flows one way: source, render, decide, reconcile, report. */
 const MAY_IMPORT = {
   model: [],
-  timing: [],
+  timing: ['model'],
   glob: [],
   http: ['model'],
   toml: ['model'],
@@ -20,10 +20,10 @@ const MAY_IMPORT = {
   ledger: ['model', 'nomad'],
   decide: ['model'],
   cluster: ['model', 'timing', 'nomad', 'consul', 'ledger'],
-  kinds: ['model', 'config', 'nomad', 'consul', 'ledger', 'decide', 'cluster', 'reconcile'],
+  kinds: ['model', 'config', 'render', 'nomad', 'consul', 'ledger', 'decide', 'cluster'],
   reconcile: ['model', 'timing', 'config', 'render', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
   control: ['model', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
-  report: ['model', 'timing', 'http', 'decide', 'ledger', 'reconcile'],
+  report: ['model', 'timing', 'http', 'decide', 'ledger'],
   wiring: ['model', 'config', 'source', 'levant', 'render', 'nomad', 'cluster', 'kinds', 'reconcile', 'report'],
   operator: [
     'model',
@@ -39,7 +39,7 @@ const MAY_IMPORT = {
     'report',
     'wiring',
   ],
-  web: ['model', 'timing', 'config', 'control', 'report', 'operator'],
+  web: ['model', 'timing', 'config', 'decide', 'control', 'report', 'operator'],
 };
 MAY_IMPORT.cli = Object.keys(MAY_IMPORT);
 

@@ -29,6 +29,11 @@ export class MergePlanner {
     this.warnings.push(
       `this commit is behind ${shortSha(synced)}, which was last synced, so the plan is for their merge`,
     );
+    if (!isPullRequest) {
+      this.warnings.push(
+        `"drover sync" on this branch does not merge: it would also undo what ${shortSha(synced)} has changed`,
+      );
+    }
     return merged;
   };
 }

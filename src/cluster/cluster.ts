@@ -3,9 +3,13 @@ import { Ledger } from '../ledger/ledger.js';
 import type { ConsulSettings } from '../model/consul.js';
 import type { NomadSettings } from '../model/endpoint.js';
 import { DroverError } from '../model/errors.js';
+import { keyText } from '../model/identity.js';
+import type { JobStub } from '../model/live.js';
 import { nearest } from '../model/text.js';
 import { NomadClient } from '../nomad/client.js';
+import { listJobs } from '../nomad/jobs.js';
 import { agentRegion, lacksNamespace, listLostRegions, listRegions } from '../nomad/regions.js';
+import { Pacer } from '../timing/pacer.js';
 import { EventStreams } from './streams.js';
 
 export interface ClusterSettings {
@@ -23,6 +27,7 @@ export class Cluster {
   readonly consul: ConsulChecks;
   readonly streams: EventStreams;
   private readonly ledgers = new Map<string, Ledger>();
+  private readonly jobLists = new Map<string, Pacer<ReadonlyMap<string, JobStub>>>();
   private readonly known = new Set<string>();
   private ownRegion: string | undefined;
   private ledgerNamespaceExists = false;
@@ -39,10 +44,30 @@ export class Cluster {
     return ledger;
   }
 
+  /** The ledger of every region that is known, whether it answers or not. */
+  knownLedgers(): Ledger[] {
+    return this.knownRegions().map((region) => this.ledger(region));
+  }
+
+  /** A region's jobs by key as text, from a read that began after the call. Targets that ask together share one. */
+  listJobs(region: string): Promise<ReadonlyMap<string, JobStub>> {
+    const read = async (): Promise<ReadonlyMap<string, JobStub>> => {
+      const { value } = await listJobs(this.nomad, region, '*');
+      return new Map(value.map((stub) => [keyText({ region, namespace: stub.Namespace, id: stub.ID }), stub]));
+    };
+    const reads = this.jobLists.get(region) ?? new Pacer(read);
+    this.jobLists.set(region, reads);
+    return reads.run();
+  }
+
   /** Asks Nomad. A region that drops out of its list is down, not gone, and stays in this one. */
   async regions(): Promise<string[]> {
     for (const region of await listRegions(this.nomad)) this.known.add(region);
     return this.knownRegions();
+  }
+
+  knows(region: string): boolean {
+    return this.known.has(region);
   }
 
   knownRegions(): string[] {

@@ -42,6 +42,7 @@ export class EventStreams {
         this.watchers.get(keyText(event.key))?.forEach(rouse);
         for (const one of this.listeners) one.event(event);
       },
+      failed: (_, error) => this.listeners.forEach((one) => one.failed?.(region, error)),
       changed: (_, connected) => {
         this.streams.set(region, connected);
         for (const set of this.watchers.values()) for (const one of set) if (one.region === region) rouse(one);

@@ -79,6 +79,7 @@ export const FLAGS = {
   all: { help: 'everything, whoever owns it' },
   reason: { value: 'TEXT', help: 'why, for the history' },
   for: { value: 'DURATION', help: 'resume by itself after this long' },
+  'job-version': { value: 'N', help: 'refuse unless the job is still at this version, the one that you looked at' },
   restart: { help: 'stop the job first, where registering it again would do nothing' },
   actor: { value: 'NAME', help: "who is asking, for the history (default: the CI's user, or user@host)" },
 } as const satisfies Record<string, Flag>;

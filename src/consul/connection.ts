@@ -1,9 +1,11 @@
 /** Reads from Consul as the `consul` command would with the same `CONSUL_*` variables. */
-import { readdir, readFile } from 'node:fs/promises';
+import { readdirSync, readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Dispatcher } from 'undici';
 import request from 'undici/lib/api/api-request.js';
-import { openDispatcher } from '../http/dispatcher.js';
+import { Renewable } from '../http/renewable.js';
+import { openDispatcher, retire, usable } from '../http/dispatcher.js';
 import { proxyFor } from '../http/proxy.js';
 import type { Environment } from '../model/environment.js';
 import { UnavailableError, describeError } from '../model/errors.js';
@@ -33,7 +35,7 @@ export interface ConsulRead {
 }
 
 export class ConsulConnection {
-  private dispatcher: Promise<Dispatcher> | undefined;
+  private dispatcher: Renewable<Dispatcher> | undefined;
 
   constructor(
     private readonly address: string,
@@ -44,7 +46,7 @@ export class ConsulConnection {
   async read({ path, query, what, hint }: ConsulRead): Promise<string | undefined> {
     const endpoint = endpointOf(this.address, this.env);
     try {
-      const dispatcher = await this.open(endpoint);
+      const dispatcher = this.open(endpoint);
       const { statusCode, headers, body } = await request.call(dispatcher, {
         origin: endpoint.origin,
         path: `${endpoint.pathPrefix}${path}?${queryOf(query, this.env)}`,
@@ -67,15 +69,14 @@ export class ConsulConnection {
 
   /** Ends every read in flight. */
   async close(): Promise<void> {
-    await (await this.dispatcher?.catch(() => undefined))?.destroy();
+    await this.dispatcher?.current.destroy();
   }
 
   /** A certificate that could not be read is looked for again next time. */
-  private open(endpoint: Endpoint): Promise<Dispatcher> {
-    return (this.dispatcher ??= connect(endpoint, this.env).catch((error: unknown) => {
-      this.dispatcher = undefined;
-      throw error;
-    }));
+  private open(endpoint: Endpoint): Dispatcher {
+    const { env } = this;
+    const files = [env.CONSUL_CACERT, env.CONSUL_CAPATH, env.CONSUL_CLIENT_CERT, env.CONSUL_CLIENT_KEY];
+    return (this.dispatcher ??= new Renewable(files, () => connect(endpoint, env), retire)).current;
   }
 }
 
@@ -123,25 +124,25 @@ async function headersOf(endpoint: Endpoint, env: Environment): Promise<Record<s
   return headers;
 }
 
-async function connect({ origin, socketPath }: Endpoint, env: Environment): Promise<Dispatcher> {
-  const read = async (path: string | undefined): Promise<Buffer | undefined> => (path ? readFile(path) : undefined);
+function connect({ origin, socketPath }: Endpoint, env: Environment): Dispatcher {
+  const read = (path: string | undefined): Buffer | undefined => (path ? readFileSync(path) : undefined);
   return openDispatcher(origin, {
     proxy: proxyFor(new URL(origin), env),
     socketPath,
     connectTimeout: DEADLINE_MS,
     limits: { connections: 8, maxResponseSize: MAX_REPLY_BYTES },
-    tls: {
-      ca: (await read(env.CONSUL_CACERT)) ?? (await authoritiesIn(env.CONSUL_CAPATH)),
-      cert: await read(env.CONSUL_CLIENT_CERT),
-      key: await read(env.CONSUL_CLIENT_KEY),
+    tls: usable({
+      ca: read(env.CONSUL_CACERT) ?? authoritiesIn(env.CONSUL_CAPATH),
+      cert: read(env.CONSUL_CLIENT_CERT),
+      key: read(env.CONSUL_CLIENT_KEY),
       servername: env.CONSUL_TLS_SERVER_NAME || undefined,
       rejectUnauthorized: !/^(0|f|false)$/i.test(env.CONSUL_HTTP_SSL_VERIFY ?? ''),
-    },
+    }),
   });
 }
 
-async function authoritiesIn(folder: string | undefined): Promise<Buffer[] | undefined> {
+function authoritiesIn(folder: string | undefined): Buffer[] | undefined {
   if (!folder) return undefined;
-  const files = (await readdir(folder, { withFileTypes: true })).filter((entry) => !entry.isDirectory());
-  return Promise.all(files.map((file) => readFile(join(folder, file.name))));
+  const files = readdirSync(folder, { withFileTypes: true }).filter((entry) => !entry.isDirectory());
+  return files.map((file) => readFileSync(join(folder, file.name)));
 }

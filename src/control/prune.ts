@@ -1,22 +1,18 @@
 /** `drover prune`: a person confirms a prune that the last pass left waiting. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { barByPeople } from '../decide/gate.js';
+import { gate } from '../decide/gate.js';
 import { DroverError } from '../model/errors.js';
-import { keyText, shortSha } from '../model/identity.js';
-import type { HistoryEntry, JobRecord } from '../model/record.js';
-import type { Cluster } from '../cluster/cluster.js';
+import { type JobKey, keyText, shortSha } from '../model/identity.js';
 import { syncedCommit } from '../ledger/heads.js';
 import { hasTasksLeft, stopRemoved } from '../kinds/job/stop.js';
+import { type Actor, managedRecord, poke } from './actor.js';
 
 /** The job that takes its place can start as soon as its tasks have ended, so the command waits this long for that. */
 const PATIENCE = 20_000;
 
-export async function confirmPrune(
-  cluster: Cluster,
-  record: JobRecord,
-  asker: Pick<HistoryEntry, 'by' | 'reason'>,
-): Promise<string> {
-  const { key, removal } = record;
+export async function prune({ cluster, asker }: Actor, key: JobKey): Promise<string> {
+  const record = await managedRecord(cluster, key);
+  const { removal } = record;
   const name = keyText(key);
   if (record.protect) {
     throw new DroverError(
@@ -37,13 +33,18 @@ export async function confirmPrune(
     if (syncedCommit(ledger, holder)?.sha !== removal.commit) {
       return `another commit has been synced since ${shortSha(removal.commit)} left it waiting; sync, and look again`;
     }
-    return barByPeople(key, record.file, { control, windows: [], now: cluster.nomad.now() })?.summary ?? null;
+    return (
+      gate({ do: 'remove', key, file: record.file, doubt: null }, { control, windows: [], now: cluster.nomad.now() })
+        ?.summary ?? null
+    );
   };
   const done = await stopRemoved(cluster, record, { commit: removal.commit, objection, asker });
   if (typeof done === 'string') throw new DroverError(`${name} was not stopped: ${done}`);
 
+  let isOver = false;
   for (const deadline = performance.now() + PATIENCE; performance.now() < deadline; await sleep(200)) {
-    if (!(await hasTasksLeft(cluster.nomad, key).catch(() => true))) return 'stopped';
+    if ((isOver = !(await hasTasksLeft(cluster.nomad, key).catch(() => true)))) break;
   }
-  return 'stopped, and its tasks are still shutting down';
+  await poke(cluster, key.region);
+  return isOver ? 'stopped' : 'stopped, and its tasks are still shutting down';
 }

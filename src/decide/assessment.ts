@@ -12,6 +12,8 @@ export interface Inspection extends Comparison {
   /** What the scheduler could not place, a sentence for each group. */
   readonly unplaceable: readonly string[];
   readonly warnings: readonly string[];
+  /** The live version is Nomad's rollback of the record's, which has no final verdict yet. */
+  readonly undoesOurs?: boolean;
   /** The live job cut down to its groups' names and counts. */
   readonly counts: Job | null;
 }
@@ -20,7 +22,7 @@ export interface Inspection extends Comparison {
 export interface Presence {
   /** Null while it is up. */
   readonly trouble: Pick<Verdict, 'outcome' | 'summary' | 'reasons'> | null;
-  /** It has service checks that count. Undefined if the job could not be read. */
+  /** As `checked` of a pin. Undefined if the job could not be read. */
   readonly checked?: boolean;
   /** It has Consul checks, and no Consul is configured. */
   readonly consulUnread?: boolean;

@@ -1,7 +1,7 @@
 /** Compares the checks that a group declares with what Nomad and Consul report. A check that is not seen has not passed. */
 import { type CheckProvider, type DeclaredCheck, declaredChecks, type TaskGroup } from '../model/job.js';
 import type { Allocation, CheckReport, CheckResult } from '../model/live.js';
-import { nanosToMs } from './evidence.js';
+import { nanosToMs } from '../model/duration.js';
 
 /** Worst first. A check that is known to fail settles the matter, even if another cannot be read. */
 const STATES = ['failing', 'unreadable', 'pending', 'passing'] as const;

@@ -1,15 +1,15 @@
 /** How a live job stands to Git, which side moved, and apart from that, whether it works. */
 import type { RenderProblem } from '../model/desired.js';
-import { isoTime } from '../model/duration.js';
+import { isoTime, nanosToMs } from '../model/duration.js';
 import { keyText } from '../model/identity.js';
+import { keepsRunning } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
-import { holds, type JobRecord } from '../model/record.js';
-import type { Drift, DriftEntry, DriftReport, Health } from '../model/report.js';
+import { holds, isIntent, isPruned, type JobRecord } from '../model/record.js';
+import type { Drift, DriftEntry, DriftReport, Health, JobEntry } from '../model/report.js';
 import type { Commit } from '../model/snapshot.js';
 import { compareText, plural } from '../model/text.js';
-import { type Comparison, isCollectable, isSameSpec, notConverging } from './action.js';
-import type { Assessment } from './assessment.js';
-import { nanosToMs } from './evidence.js';
+import { isCollectable, isSameSpec, notConverging } from './action.js';
+import type { Assessment, Inspection } from './assessment.js';
 import { claimOn, type Owner } from './ownership.js';
 import { inReportOrder } from './results.js';
 import type { Survey, SurveyedOrphan } from './survey.js';
@@ -33,29 +33,31 @@ export function healthOf(stub: JobStub | null, size: number | null, record: JobR
 }
 
 /** Nomad's own rollback is no change by hand. */
-export function isOwnRollback(
-  { rollout: { pin, verdict } }: JobRecord,
-  live: NonNullable<Comparison['live']>,
-): boolean {
-  return holds(verdict) && live.version - 1 === pin?.version && live.createIndex === pin.createIndex && !live.stopped;
+export function isOwnRollback({ rollout: { pin, verdict } }: JobRecord, { live, undoesOurs }: Inspection): boolean {
+  const isNext = live !== null && live.version - 1 === pin?.version && live.createIndex === pin.createIndex;
+  return isNext && !live.stopped && (holds(verdict) || undoesOurs === true);
 }
 
-type Finding = Pick<DriftEntry, 'drift' | 'moved' | 'summary'>;
+type Difference = Pick<DriftEntry, 'drift' | 'moved' | 'summary'>;
 
-function finding(drift: Drift, moved: DriftEntry['moved'], summary: string): Finding {
+function difference(drift: Drift, moved: DriftEntry['moved'], summary: string): Difference {
   return { drift, moved, summary };
 }
 
-function findDrift({ desired, record: anyRecord, inspection, action }: Assessment, owner: Owner): Finding {
+function findDrift({ desired, record: anyRecord, inspection, action }: Assessment, owner: Owner): Difference {
   const claim = claimOn(anyRecord, owner);
   const record = claim === 'ours' ? anyRecord : null;
   const obstacle = action.do === 'report' && action.outcome !== 'drifted' ? action : null;
   if (obstacle && (!inspection || claim === 'foreign' || claim === 'moved'))
-    return finding('unknown', null, obstacle.summary);
+    return difference('unknown', null, obstacle.summary);
   const gitMoved = !record || !isSameSpec(record, desired);
   const { pin, verdict, diverges = [] } = record?.rollout ?? {};
   if (!inspection)
-    return finding('in-sync', null, verdict && holds(verdict) ? `matches Git, and ${verdict.summary}` : 'matches Git');
+    return difference(
+      'in-sync',
+      null,
+      verdict && holds(verdict) ? `matches Git, and ${verdict.summary}` : 'matches Git',
+    );
 
   const { live, changes } = inspection;
   const hasRun = !gitMoved && verdict?.outcome === 'completed';
@@ -63,31 +65,34 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
   if (!live) {
     if (record && isCollectable(record)) {
       return gitMoved
-        ? finding('git-ahead', 'git', 'Git has a change that has not run')
-        : finding('in-sync', null, 'it has nothing left to run, and Nomad has collected it');
+        ? difference('git-ahead', 'git', 'Git has a change that has not run')
+        : difference('in-sync', null, 'it has nothing left to run, and Nomad has collected it');
     }
-    if (!pin) return finding('missing', 'git', obstacle?.summary ?? 'it is in Git, and has not been deployed');
-    return finding('missing', gitMoved ? 'both' : 'live', 'it was deployed, and is no longer in Nomad');
+    if (!pin) return difference('missing', 'git', obstacle?.summary ?? 'it is in Git, and has not been deployed');
+    return difference('missing', gitMoved ? 'both' : 'live', 'it was deployed, and is no longer in Nomad');
   }
-  const reverted = record !== null && isOwnRollback(record, live);
-  if (reverted && verdict && !gitMoved && action.do === 'keep') return finding('git-ahead', 'git', verdict.summary);
-  if (!differs) return finding('in-sync', null, 'matches Git');
+  const reverted = record !== null && isOwnRollback(record, inspection);
+  if (reverted && verdict && !gitMoved && action.do === 'keep') return difference('git-ahead', 'git', verdict.summary);
+  if (reverted && !gitMoved && differs && action.do === 'resume')
+    return difference('git-ahead', 'git', `Nomad is rolling v${live.version - 1} back`);
+  if (!differs) return difference('in-sync', null, 'matches Git');
   const fields = plural(changes.length, 'difference');
   if (!record) {
     return live.stopped
-      ? finding('stopped', null, 'it is stopped, and Git wants it to run')
-      : finding('modified', null, `it is not managed yet, and has ${fields} from Git`);
+      ? difference('stopped', null, 'it is stopped, and Git wants it to run')
+      : difference('modified', null, `it is not managed yet, and has ${fields} from Git`);
   }
   const liveMoved = pin
     ? !reverted && live.jobModifyIndex !== pin.jobModifyIndex && live.fingerprint !== pin.fingerprint
-    : live.jobModifyIndex !== record.rollout.baseIndex;
-  if (obstacle?.waitsFor === 'outside value' && !liveMoved) return finding('modified', 'live', obstacle.summary);
+    : // The version that follows an intent is most likely that intent's, and its pin is about to be written.
+      !isIntent(record) && live.jobModifyIndex !== record.rollout.baseIndex;
+  if (obstacle?.waitsFor === 'outside value' && !liveMoved) return difference('modified', 'live', obstacle.summary);
   const moved = !liveMoved ? 'git' : gitMoved ? 'both' : 'live';
-  if (live.stopped) return finding('stopped', gitMoved ? 'both' : 'live', 'it was stopped by hand');
+  if (live.stopped) return difference('stopped', gitMoved ? 'both' : 'live', 'it was stopped by hand');
   if (liveMoved)
-    return finding('modified', moved, `it was changed by hand${gitMoved ? ', and in Git too' : ''}: ${fields}`);
-  if (diverges.length > 0 && !gitMoved) return finding('modified', 'live', notConverging(diverges));
-  return finding(
+    return difference('modified', moved, `it was changed by hand${gitMoved ? ', and in Git too' : ''}: ${fields}`);
+  if (diverges.length > 0 && !gitMoved) return difference('modified', 'live', notConverging(diverges));
+  return difference(
     'git-ahead',
     moved,
     obstacle?.summary ?? `Git has ${plural(changes.length, 'change')} not yet applied`,
@@ -97,7 +102,8 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
 /** A look at the allocations and their checks knows more than the counters do. */
 function healthNow({ stub, record, presence }: Assessment, size: number | null): Health {
   const outcome = presence?.trouble?.outcome;
-  if (outcome === undefined) return healthOf(stub, size, record);
+  const isPurged = !stub && record?.rollout.pin?.size && keepsRunning(record.kind) && !isPruned(record);
+  if (outcome === undefined) return isPurged ? 'down' : healthOf(stub, size, record);
   return outcome === 'failed' ? 'down' : outcome === 'waiting' ? 'progressing' : 'unknown';
 }
 
@@ -129,7 +135,17 @@ export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | n
   };
 }
 
-function driftOfProblem({ region, namespace, id, file, summary }: RenderProblem): DriftEntry {
+/** A job that Git no longer has, and that no longer runs. */
+export const GONE = {
+  drift: 'in-sync',
+  moved: null,
+  since: null,
+  health: 'none',
+  changes: [],
+  summary: 'it was removed from Git, and is stopped',
+} as const;
+
+export function unknownDrift({ region, namespace, id, file, summary }: JobEntry): DriftEntry {
   return {
     region,
     namespace,
@@ -145,20 +161,27 @@ function driftOfProblem({ region, namespace, id, file, summary }: RenderProblem)
 }
 
 /** One that is stopped or gone is as Git wants it, and one that drover.toml leaves out is no longer ours. */
-function driftOfOrphan({ record, stub, live, fate }: SurveyedOrphan): DriftEntry[] {
-  if (!live || live.Stop || fate.is === 'dropped') return [];
+export function driftOfOrphan({ record, stub, live, fate }: SurveyedOrphan): DriftEntry | undefined {
+  if (!live || live.Stop || fate.is === 'dropped') return undefined;
   const health = healthOf(stub, record.rollout.pin?.size ?? null, record);
   const summary =
     fate.is === 'removed'
       ? 'it was removed from Git, and is still in Nomad'
       : `it is in Nomad, and not among this commit's jobs: ${fate.why}`;
-  return [
-    { ...record.key, file: record.file, summary, drift: 'orphaned', moved: 'git', since: null, health, changes: [] },
-  ];
+  return {
+    ...record.key,
+    file: record.file,
+    summary,
+    drift: 'orphaned',
+    moved: 'git',
+    since: null,
+    health,
+    changes: [],
+  };
 }
 
 /** A region that has had jobs of this source may still have some, though Git sends none there now. */
-function blindSpots({ unseen, assessments, project, partial }: Survey): RenderProblem[] {
+export function blindSpots({ unseen, assessments, project, partial }: Survey): RenderProblem[] {
   return (partial ? [] : unseen)
     .filter((region) => !assessments.some(({ desired }) => desired.key.region === region))
     .map((region) => {
@@ -168,12 +191,12 @@ function blindSpots({ unseen, assessments, project, partial }: Survey): RenderPr
 }
 
 /** In no order. `assessments` may be newer than the survey's own. */
-export function driftEntries(survey: Survey, assessments: Survey['assessments']): DriftEntry[] {
+function driftEntries(survey: Survey, assessments: Survey['assessments']): DriftEntry[] {
   const { owner, snapshot, problems, orphans } = survey;
   return [
     ...assessments.map((assessment) => driftOf(assessment, owner, snapshot.commit)),
-    ...[...problems, ...blindSpots(survey)].map(driftOfProblem),
-    ...orphans.flatMap(driftOfOrphan),
+    ...[...problems, ...blindSpots(survey)].map(unknownDrift),
+    ...orphans.flatMap((orphan) => driftOfOrphan(orphan) ?? []),
   ];
 }
 

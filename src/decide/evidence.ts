@@ -61,7 +61,3 @@ export function hasEnded(judgement: Judgement): judgement is Ended {
 export function explained(headline: string, reasons: readonly string[]): string {
   return reasons[0] === undefined ? headline : `${headline}: ${reasons[0]}`;
 }
-
-export function nanosToMs(nanos: number): number {
-  return Math.floor(nanos / 1e6);
-}

@@ -1,10 +1,10 @@
 /** When an allocation of a service or a system job is healthy, by its tasks and its checks. */
-import { formatDuration } from '../model/duration.js';
+import { formatDuration, nanosToMs } from '../model/duration.js';
 import { countedChecks, groupsOf, type LiveJob, type TaskGroup } from '../model/job.js';
 import type { Allocation } from '../model/live.js';
 import { verdictOf } from '../model/record.js';
 import type { CheckState } from './checks.js';
-import { type Ended, type Evidence, explained, nanosToMs } from './evidence.js';
+import { type Ended, type Evidence, explained } from './evidence.js';
 
 const DEFAULT_MIN_HEALTHY_TIME = 10_000;
 const DEFAULT_HEALTHY_DEADLINE = 300_000;

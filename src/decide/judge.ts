@@ -13,15 +13,8 @@ import {
   successVerdict,
 } from './allocations.js';
 import { withStandingRuns } from './earlier-runs.js';
-import {
-  type Ended,
-  type Evidence,
-  explained,
-  hasEnded,
-  type Judgement,
-  nanosToMs,
-  type Underway,
-} from './evidence.js';
+import { type Ended, type Evidence, explained, hasEnded, type Judgement, type Underway } from './evidence.js';
+import { nanosToMs } from '../model/duration.js';
 import { checkReasons, judgeChecks } from './health.js';
 import { placementReasons, taskFailures } from './reasons.js';
 
@@ -56,6 +49,11 @@ export function deploymentOf(job: LiveJob, { deployments }: Pick<Evidence, 'depl
   return deployments
     .filter((one) => one.JobVersion === job.Version && one.JobCreateIndex === job.CreateIndex)
     .sort((a, b) => b.CreateIndex - a.CreateIndex)[0];
+}
+
+/** Whether Nomad made this version itself, to undo the one before it. */
+export function isRollback(job: LiveJob, evidence: Pick<Evidence, 'deployments'>): boolean {
+  return deploymentOf({ ...job, Version: job.Version - 1 }, evidence)?.revertsTo != null;
 }
 
 export function isActive({ Status }: Deployment): boolean {

@@ -30,18 +30,24 @@ export function lackOfOutsideValues(
   return { of: 'outside value', summary: `it was deployed with ${quotedNames(lacking)} from outside Git; ${way}` };
 }
 
-/** `leftEntry`: a `[[jobs]]` entry with variables matches the old path and not the new one, and none does the reverse. */
+/**
+ * `leftEntry`: a `[[jobs]]` entry with variables matches the old path and not the new one, and none does the reverse.
+ * `leftFiles` is a `fileset` pattern whose files have stayed behind.
+ */
 export function lackAfterMove(
   record: KnownRender,
   desired: KnownRender,
-  { leftEntry }: { leftEntry: boolean },
+  { leftEntry, leftFiles }: { leftEntry: boolean; leftFiles?: string },
 ): Lack | null {
   if (record.file === desired.file) return null;
   // A render reads `override:NAME` where Git gives the variable a value, and `var:NAME` where it gives none.
   const lost = record.inputs.reads
     .flatMap((read) => /^override:(.*)/s.exec(read)?.[1] ?? [])
     .filter((name) => desired.inputs.reads.includes(`var:${name}`) && !desired.inputs.outside.includes(name));
-  if (lost.length === 0 && !leftEntry) return null;
+  if (lost.length === 0 && !leftEntry) {
+    const what = `its file has moved from ${record.file}, and no longer finds ${leftFiles}`;
+    return leftFiles ? { of: 'moved file', summary: `${what}; move those too, or sync with --reset-vars` } : null;
+  }
   const what = lost.length > 0 ? quotedNames(lost) : 'the variables of its [[jobs]] entry';
   const way = 'give the new path the same in drover.toml, or sync with --reset-vars';
   return { of: 'moved file', summary: `its file has moved from ${record.file}, and has lost ${what}; ${way}` };

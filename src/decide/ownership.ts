@@ -18,8 +18,16 @@ export interface Owner {
  */
 export type Claim = 'ours' | 'free' | 'moved' | 'foreign';
 
-export function claimOn(record: JobRecord | null, { name, source }: Owner): Claim {
-  if (record === null || record.released || isPruned(record)) return 'free';
+export function claimOn(record: JobRecord | null, owner: Owner): Claim {
+  return record === null || record.released || isPruned(record) ? 'free' : claimByName(record, owner);
+}
+
+/** Whether this owner wrote the record, be it of a job that has since been pruned. */
+export function isWrittenBy(record: JobRecord, owner: Owner): boolean {
+  return claimByName(record, owner) === 'ours';
+}
+
+function claimByName(record: JobRecord, { name, source }: Owner): Claim {
   if (sameSource(record.source, source)) return record.owner === name || record.owner === null ? 'ours' : 'moved';
   if (record.owner !== null && record.owner !== name) return 'foreign';
   // A named folder that has since been put into Git.

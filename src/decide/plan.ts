@@ -9,7 +9,7 @@ import type { Assessment, Inspection } from './assessment.js';
 import { isOwnRollback, uncommittedWarning } from './drift.js';
 import { describeEffect } from './effect.js';
 import { explained } from './evidence.js';
-import { barByOrder, barByPeople, type Circumstances, describeSuspension } from './gate.js';
+import { blockedResult, type Conditions, describeSuspension, gate, type Proposal } from './gate.js';
 import { obstacleFinder } from './order.js';
 import { decidePrunes } from './prune.js';
 import { inReportOrder, plainResult, problemResult, recordedResult, settledResult } from './results.js';
@@ -17,7 +17,7 @@ import { describeOvertaking, pruneContext, type Survey } from './survey.js';
 
 export interface PlanOptions {
   readonly allowMassPrune: boolean;
-  circumstances(region: string): Circumstances;
+  conditions(region: string): Conditions;
 }
 
 const BARE = { outcome: null, changes: [], effect: null, unplaceable: [], warnings: [] } as const;
@@ -27,13 +27,18 @@ function restarts({ action, record, inspection }: Assessment): boolean {
   return retries && record?.retry === 'restart' && inspection?.live?.stopped === false;
 }
 
+function gated(proposal: Exclude<Proposal, { do: 'follow' }>, options: PlanOptions): JobResult | null {
+  const block = gate(proposal, options.conditions(proposal.key.region));
+  return block && blockedResult(proposal, block, proposal.do);
+}
+
 /** What stops the job by itself, whatever it waits for. Null if nothing does. */
 function ownResult(assessment: Assessment, options: PlanOptions): JobResult | null {
   const { desired, record, action, inspection } = assessment;
   if (action.do === 'resume') return record && recordedResult(record, desired);
   if (action.do !== 'apply') return settledResult(assessment);
-  const bar = barByPeople(desired.key, desired.file, options.circumstances(desired.key.region));
-  if (bar?.outcome) return plainResult(desired, bar.outcome, bar.summary);
+  const waits = gated({ do: 'apply', key: desired.key, file: desired.file, obstacle: null }, options);
+  if (waits) return waits;
   // Registering what already runs does nothing, so forcing a held spec only repeats its verdict.
   const unmoved =
     record?.rollout.verdict?.final && inspection?.live?.jobModifyIndex === record.rollout.pin?.jobModifyIndex;
@@ -53,7 +58,7 @@ function losesChangeByHand({ action, record, inspection }: Assessment): boolean 
   if (!record || record.released || isPruned(record)) return !live.stopped;
   const { pin } = record.rollout;
   if (!pin || live.fingerprint === pin.fingerprint || live.jobModifyIndex === pin.jobModifyIndex) return false;
-  return !isOwnRollback(record, live) && !(live.stopped && runsToCompletion(live.kind));
+  return !isOwnRollback(record, inspection) && !(live.stopped && runsToCompletion(live.kind));
 }
 
 function describeApply(assessment: Assessment, { live, effect }: Inspection, after: readonly string[]): string {
@@ -118,8 +123,9 @@ function plannedJobs({ assessments, unselected, order }: Survey, options: PlanOp
   const findObstacle = obstacleFinder(order, outcomeOf);
   return assessments.map((assessment) => {
     const name = keyText(assessment.desired.key);
-    const bar = assessment.action.do === 'apply' ? barByOrder(findObstacle(name)) : null;
-    const behind = bar?.outcome ? plainResult(assessment.desired, bar.outcome, bar.summary) : null;
+    const { key, file } = assessment.desired;
+    const obstacle = assessment.action.do === 'apply' ? findObstacle(name) : null;
+    const behind = obstacle && gated({ do: 'apply', key, file, obstacle }, options);
     const result = behind?.outcome === 'skipped' ? behind : (own.get(name) ?? behind);
     const { soak } = assessment.desired.settings;
     const after = (order.get(name) ?? []).map((one) =>
@@ -131,15 +137,14 @@ function plannedJobs({ assessments, unselected, order }: Survey, options: PlanOp
 
 function plannedPrunes(survey: Survey, jobs: readonly PlanEntry[], options: PlanOptions): PlanEntry[] {
   const others = jobs.map((job) => ({ label: entryLabel(job), outcome: job.outcome ?? 'deployed' }));
-  const actions = decidePrunes(survey.orphans, pruneContext(survey, options.allowMassPrune, others));
+  const actions = decidePrunes(survey.orphans, pruneContext(survey, { allowMass: options.allowMassPrune, others }));
   return survey.orphans.flatMap(({ record, live, fate }, index): PlanEntry[] => {
     const action = actions[index];
     const base = { ...record.key, file: record.file, ...BARE };
-    if (action?.do === 'wait') return [blocked(plainResult(record, 'waiting', action.summary))];
-    if (action?.do === 'prune') {
-      const bar = barByPeople(record.key, record.file, options.circumstances(record.key.region));
-      if (bar) return [blocked(plainResult(record, 'waiting', `removed from Git, but not pruned: ${bar.summary}`))];
-      return [{ ...base, action: 'prune', summary: 'removed from Git: stops the job' }];
+    if (action?.do === 'wait' || action?.do === 'prune') {
+      const doubt = action.do === 'wait' ? { ...action, final: true } : null;
+      const result = gated({ do: 'remove', key: record.key, file: record.file, doubt }, options);
+      return [result ? blocked(result) : { ...base, action: 'prune', summary: 'removed from Git: stops the job' }];
     }
     if (!live || live.Stop) return [];
     const summary =
@@ -155,7 +160,7 @@ function plannedPrunes(survey: Survey, jobs: readonly PlanEntry[], options: Plan
 /** Those over jobs that have nothing to do show nowhere else, and the next change would meet them. */
 function suspensions({ assessments }: Survey, options: PlanOptions): string[] {
   const lines = assessments.flatMap(({ desired: { key }, action }) => {
-    const { control, now } = options.circumstances(key.region);
+    const { control, now } = options.conditions(key.region);
     if (isUnreadable(control)) return [`region ${key.region}: ${control.unreadable}`];
     const suspension = action.do === 'apply' ? undefined : suspensionOf(control, key, now);
     if (!suspension) return [];

@@ -35,5 +35,5 @@ export function precedenceByBranches(
   if (ancestry === 'unknown') return 'unproved';
   // An ancestor is the newer word only if its branch was reset to it, or the branch of the later commit is gone.
   const isElsewhere = synced.branch !== undefined && synced.branch !== branch && branches.names.includes(synced.branch);
-  return ancestry === 'older' && isElsewhere ? 'older' : 'ahead';
+  return ancestry === 'older' && (isElsewhere || synced.unpushed) ? 'older' : 'ahead';
 }

@@ -4,7 +4,7 @@ import type { JobStub } from '../model/live.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
 import { compareText } from '../model/text.js';
-import { nanosToMs } from './evidence.js';
+import { nanosToMs } from '../model/duration.js';
 import { claimOn, type Owner } from './ownership.js';
 import type { Fate } from './removal.js';
 
@@ -38,18 +38,24 @@ export type PruneAction =
   /** Delete the record, and leave the job as it is. */
   | { readonly do: 'release' }
   | { readonly do: 'leave' }
-  | {
-      readonly do: 'wait';
-      readonly summary: string;
-      /** `drover prune` may stop it. */
-      readonly confirmable: boolean;
-      /** It does not end when the other jobs come right. */
-      readonly needsPerson: boolean;
-    };
+  | PruneWait;
+
+export interface PruneWait {
+  readonly do: 'wait';
+  readonly summary: string;
+  /** `drover prune` may stop it. */
+  readonly confirmable: boolean;
+  /** It does not end when the other jobs come right. */
+  readonly needsPerson: boolean;
+}
 
 const LEAVE = { do: 'leave' } as const;
 const RELEASE = { do: 'release' } as const;
 const REMOVED = 'removed from Git, but not pruned';
+
+export function notPruned(why: string): string {
+  return `${REMOVED}: ${why}`;
+}
 
 const MOST_AT_ONCE = 3;
 /** How far from its intent a register can be, with retries and clocks that differ. */

@@ -105,7 +105,12 @@ export function openRollout(
   const { outside } = desired.inputs;
   const given = `${cause === 'git' ? 'submitted' : `${OPENING_SUMMARIES[cause]},`} with ${quotedNames(outside)} from outside Git`;
   const summary = outside.length > 0 ? truncate(given, 300) : OPENING_SUMMARIES[cause];
-  return withHistory(opened, { at: now, event: OPENING_EVENTS[cause], summary, commit });
+  return withHistory(opened, {
+    at: now,
+    event: OPENING_EVENTS[cause],
+    summary,
+    commit: cause === 'heal' ? null : commit,
+  });
 }
 
 function closeUnfinished(record: JobRecord, now: number): JobRecord {
@@ -138,7 +143,12 @@ export function advanceRollout(record: JobRecord, rollout: Rollout, now: number)
   if (!verdict || verdict.outcome === before?.outcome) return next;
   // An autoscaler makes versions all day, and they would push everything else out of the history.
   if (cause === 'found' && isGood(verdict.outcome) && record.history.at(-1)?.event === verdict.outcome) return next;
-  return withHistory(next, { at: now, event: verdict.outcome, summary: truncate(verdict.summary, 300) });
+  return withHistory(next, {
+    at: now,
+    event: verdict.outcome,
+    summary: truncate(verdict.summary, 300),
+    ...(cause === 'heal' && { commit: null }),
+  });
 }
 
 /** The record brought up to date with settings and inputs that changed while the job did not. */

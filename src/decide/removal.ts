@@ -13,7 +13,7 @@ export type Fate =
   | { readonly is: 'dropped' }
   /** Its file now gives another job, and the way in which Drover is run may be the only cause. */
   | { readonly is: 'displaced'; readonly why: string }
-  | { readonly is: 'unproved'; readonly why: string };
+  | { readonly is: 'unproved'; readonly why: string; readonly movedTo?: string };
 
 type Successor = Pick<DesiredJob, 'key' | 'inputs'> & { readonly settings: Pick<DesiredJob['settings'], 'regions'> };
 

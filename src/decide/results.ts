@@ -1,9 +1,11 @@
 /** Turns records and decisions into the results that people read. */
-import type { RenderProblem } from '../model/desired.js';
+import type { DesiredJob, RenderProblem } from '../model/desired.js';
+import { describeError, DroverError, UnavailableError } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import { isHeld, type JobRecord, type Rollout } from '../model/record.js';
 import { entryLabel, type JobEntry, type JobResult } from '../model/report.js';
+import { redact } from '../model/secrets.js';
 import { compareText } from '../model/text.js';
 import { notConverging } from './action.js';
 import type { Assessment } from './assessment.js';
@@ -25,6 +27,15 @@ export function plainResult(
 
 export function problemResult({ region, namespace, id, file, summary, outcome }: RenderProblem): JobResult {
   return { region, namespace, id, file, summary, outcome, held: false, version: null, rolledBackTo: null, reasons: [] };
+}
+
+/** Only a mistake in the user's files is `invalid`. Whatever else goes wrong says nothing about the job. */
+export function failureAction(
+  error: unknown,
+  desired: Pick<DesiredJob, 'secrets'>,
+): Extract<Assessment['action'], { do: 'report' }> {
+  const outcome = error instanceof DroverError && !(error instanceof UnavailableError) ? 'invalid' : 'unknown';
+  return { do: 'report', outcome, summary: redact(describeError(error), desired.secrets) };
 }
 
 /** The verdict as it was given; null if there is none yet. */

@@ -1,7 +1,8 @@
 /** Judges a version whose allocations are missing while Nomad is doing nothing about it. */
 import { kindOf, type LiveJob, runsToCompletion } from '../model/job.js';
 import { verdictOf } from '../model/record.js';
-import { type Ended, type Evidence, explained, type Judgement, nanosToMs, type Underway } from './evidence.js';
+import { type Ended, type Evidence, explained, type Judgement, type Underway } from './evidence.js';
+import { nanosToMs } from '../model/duration.js';
 
 /** How long Nomad must have been doing nothing before missing allocations count as gone for good. */
 const QUIET = 5000;

@@ -1,94 +1,206 @@
-/** How each job stands, going by the ledger alone. */
-import { type Control, isInForce, suspensionOf } from '../model/control.js';
-import { formatTime, isoTime } from '../model/duration.js';
-import type { Head } from '../model/head.js';
-import { keyText, type SourceId } from '../model/identity.js';
-import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
-import { entryLabel, type JobResult } from '../model/report.js';
-import { describesSuspension, describeSuspension } from './gate.js';
-import { inReportOrder, plainResult, recordedResult } from './results.js';
+/** The one place that says how a resource stands: from its entry, or else from the ledger. */
+import type { UnrecordedResult } from '../model/head.js';
+import { isGood } from '../model/outcome.js';
+import type { JobRecord } from '../model/record.js';
+import { type DriftEntry, entryLabel, type JobEntry, type JobResult, type Located } from '../model/report.js';
+import type { CommitPart, ResourceStatus, Role } from '../model/status.js';
+import { isSameSpec } from './action.js';
+import type { Assessment } from './assessment.js';
+import { driftOf, driftOfOrphan, GONE, unknownDrift } from './drift.js';
+import { activeOf, type Entry, shownResult } from './entry.js';
+import type { JobFinding } from './findings.js';
+import type { StatusEntry } from './ledger-status.js';
+import { asUnchanged, recordedResult } from './results.js';
+import { cleanCommit, type Survey, type SurveyedOrphan } from './survey.js';
 
-export interface RegionState {
-  readonly region: string;
-  readonly records: readonly JobRecord[];
-  readonly heads: readonly Head[];
-  readonly control: Control | Unreadable;
+export interface StatusContext {
+  readonly survey: Survey;
+  readonly role: Role;
+  /** What the head records keep of results that no job's record holds, by label. */
+  readonly stored: ReadonlyMap<string, UnrecordedResult>;
+  /** Those results are about the survey's commit. */
+  readonly storedIsCurrent: boolean;
 }
 
-export interface StatusEntry extends JobResult {
-  readonly owner: string | null;
-  /** The commit that the outcome is about. */
-  readonly commit: string | null;
-  /** ISO 8601. */
-  readonly updatedAt: string | null;
-  /** Who suspended it, why, and until when; null if it is not suspended. */
-  readonly suspended: string | null;
+const NO_VERDICT = { held: false, version: null, rolledBackTo: null, reasons: [] };
+const NOTHING_MORE = { provisional: false, progress: null, liveVersion: null, updatedAt: null, healing: false };
+
+export function statusOf(entry: Entry<JobFinding>, context: StatusContext): ResourceStatus {
+  const { assessment, orphan } = entry.finding;
+  const result = leadersResult(entry, context) ?? shownResult(entry);
+  return assessment ? statusOfJob(entry, assessment, result, context) : statusOfOrphan(entry, orphan, result, context);
 }
 
-function entryOf(record: JobRecord): Omit<StatusEntry, 'suspended'> {
-  const { pin, clock } = record.rollout;
-  const phase = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
-  const open = `${pin ? `v${pin.version} ${phase}` : 'it is being registered'}; a running operator or the next sync records its verdict`;
-  const result = recordedResult(record) ?? { ...plainResult(record, 'waiting', open), version: pin?.version ?? null };
-  return Object.assign({}, result, {
-    owner: record.owner,
+/** One pass calls `unchanged` what an earlier one deployed. The operator is all one pass. */
+export function asReported(entry: Entry, result: JobResult): JobResult {
+  return entry.once && !activeOf(entry) ? asUnchanged(result) : result;
+}
+
+/** For a pass that is over. A job that is still rolling out is `unknown`. */
+export function lastResult(status: ResourceStatus): JobResult {
+  return status.result ?? { ...locate(status), ...NO_VERDICT, outcome: 'unknown', summary: 'it has no verdict yet' };
+}
+
+/** For a file that did not render, or a job that could not be read. */
+export function statusOfProblem(result: JobResult, context: StatusContext): ResourceStatus {
+  const entry = locate(result);
+  const token = result.summary.slice(-60);
+  return {
+    ...entry,
+    ...NOTHING_MORE,
+    result,
+    drift: unknownDrift(result),
+    commit: commitSince(entry, token, context),
+    part: { entry, result, changed: true, headline: result.summary },
+    unrecorded: { token },
+  };
+}
+
+/** For a job that no entry covers. `drift` is what a survey found of it, if anything. */
+export function statusOfRecord(entry: StatusEntry, record: JobRecord | undefined, drift?: DriftEntry): ResourceStatus {
+  const { owner, commit, updatedAt, suspended, ...result } = entry;
+  const where = locate(entry);
+  const isRolling = entry.outcome === 'waiting' && record?.rollout.verdict === null;
+  const uncompared = unknownDrift({ ...where, summary: 'it has not been compared with Git' });
+  return {
+    ...where,
+    ...NOTHING_MORE,
+    result: isRolling ? null : result,
+    drift: drift ?? (entry.outcome === 'pruned' ? { ...where, ...GONE } : uncompared),
+    commit,
+    updatedAt: updatedAt === null ? null : Date.parse(updatedAt),
+    part: null,
+    unrecorded: null,
+  };
+}
+
+/** For a region that was not read, and may have jobs that Git no longer has. */
+export function statusOfBlindSpot(problem: JobEntry): ResourceStatus {
+  const result = { ...problem, ...NO_VERDICT, outcome: 'waiting' } as const;
+  return {
+    ...locate(problem),
+    ...NOTHING_MORE,
+    result,
+    drift: unknownDrift(problem),
+    commit: null,
+    part: null,
+    unrecorded: null,
+  };
+}
+
+/** A prune that a person confirmed since this commit's last pass left it waiting. */
+export function statusOfConfirmed(record: JobRecord): ResourceStatus {
+  const entry = { ...record.key, file: record.file };
+  const result = recordedResult(record);
+  return {
+    ...entry,
+    ...NOTHING_MORE,
+    result,
+    drift: { ...entry, ...GONE },
     commit: record.commit,
-    updatedAt: isoTime(record.history.at(-1)?.at),
-  });
+    updatedAt: record.history.at(-1)?.at ?? null,
+    part: { entry, result, changed: true, headline: result?.summary ?? 'pruned' },
+    unrecorded: null,
+  };
 }
 
-export function statusEntries(
-  regions: readonly RegionState[],
-  isWanted: (source: SourceId) => boolean,
-  now: number,
-): StatusEntry[] {
-  const records = new Map(
-    regions
-      .flatMap((region) => region.records)
-      .filter(({ source }) => isWanted(source))
-      .map((one) => [keyText(one.key), one]),
-  );
-  const entries = new Map([...records].map(([name, record]) => [name, entryOf(record)]));
-  const heads = regions.flatMap((region) => region.heads).filter(({ source }) => isWanted(source));
-  for (const { owner, commit, standing } of heads.sort((a, b) => a.standing.at - b.standing.at)) {
-    for (const result of standing.results) {
-      const record = records.get(entryLabel(result));
-      // A pass with --only has dealt with the job since.
-      if (record && record.rollout.clock.startedAt > standing.at) continue;
-      // Another owner's claim on the job does not replace how its own rollout went.
-      const name = record && record.owner !== owner ? `${entryLabel(result)} ${owner}` : entryLabel(result);
-      entries.set(name, { ...result, owner, commit: commit?.sha ?? null, updatedAt: isoTime(standing.at) });
-    }
-  }
-  const controls = new Map(regions.map(({ region, control }) => [region, control]));
-  return inReportOrder([...entries.values()]).map((entry) => withSuspension(entry, controls, now));
+function statusOfJob(
+  entry: Entry,
+  assessment: Assessment,
+  shown: JobResult | null,
+  context: StatusContext,
+): ResourceStatus {
+  const { desired, record, action, presence, stub, inspection } = assessment;
+  const { region, namespace, id } = desired.key;
+  const where = { region, namespace, id, file: desired.file };
+  const run = activeOf(entry)?.run;
+  const own = record && isSameSpec(record, desired) ? record : null;
+  const isHeldUp = entry.state.is === 'blocked' || action.do === 'report' || Boolean(presence?.trouble);
+  const isUnrecorded = shown !== null && (shown === entry.setback?.result || (!run && isHeldUp));
+  const token = desired.inputs.hash.slice(0, 12);
+  const fell = Boolean(presence?.trouble) && (entry.finding.fell ?? hasFallen(where, context));
+  const pin = record?.rollout.pin;
+  const isAtPin = pin && pin.jobModifyIndex === stub?.JobModifyIndex;
+  const isOver = /^(deployed|completed|unchanged)$/.test(run?.said?.result?.outcome ?? '');
+  return {
+    region,
+    namespace,
+    id,
+    file: desired.file,
+    result: shown && asReported(entry, shown),
+    provisional: shown !== null && !isUnrecorded && (run ? entry.state.is === 'running' : action.do === 'resume'),
+    progress: run && !isOver ? run.progress : null,
+    liveVersion: inspection ? (inspection.live?.version ?? null) : isAtPin ? pin.version : null,
+    drift: driftOf(assessment, context.survey.owner, context.survey.snapshot.commit),
+    commit: own && shown?.outcome !== 'conflict' ? own.commit : commitSince(where, token, context),
+    updatedAt: record?.history.at(-1)?.at ?? null,
+    part: partOf(entry, assessment, { entry: where, result: shown, fell }, cleanCommit(context.survey)),
+    healing: entry.finding.work === 'heal' || (own?.rollout.cause === 'heal' && !presence?.trouble),
+    unrecorded: isUnrecorded ? { token, ...(fell && { fell }) } : null,
+  };
 }
 
-/** Suspensions change between passes, so what the last pass said of one gives way to how it stands now. */
-function withSuspension(
-  entry: Omit<StatusEntry, 'suspended'>,
-  controls: ReadonlyMap<string, Control | Unreadable>,
-  now: number,
-): StatusEntry {
-  const { region, namespace, id } = entry;
-  const control = controls.get(region ?? '');
-  if (region === null || namespace === null || id === null || !control || isUnreadable(control)) {
-    return { ...entry, suspended: null };
-  }
-  const suspension = suspensionOf(control, { region, namespace, id }, now);
-  const suspended = suspension ? describeSuspension(suspension, { region }) : null;
-  if (entry.outcome !== 'waiting' || !describesSuspension(entry.summary)) return { ...entry, suspended };
-  return { ...entry, suspended, summary: suspended ?? 'no longer suspended; it goes with the next pass' };
+function partOf(
+  entry: Entry,
+  { desired, record, presence }: Assessment,
+  shown: Pick<CommitPart, 'entry' | 'result'> & { readonly fell: boolean },
+  commit: string | null,
+): CommitPart {
+  const run = activeOf(entry)?.run;
+  const own = record && isSameSpec(record, desired) ? record : null;
+  const isDown = !run && Boolean(presence?.trouble);
+  const changed = !own || own.commit === commit || isDown;
+  const deployedIt =
+    isDown && own?.commit === commit && own.history.some((one) => one.event === 'submit' && one.commit === commit);
+  const result = (deployedIt && !shown.fell ? recordedResult(own, desired) : null) ?? shown.result;
+  const found = run ? run.found || result?.outcome === 'unchanged' : own?.rollout.cause === 'found';
+  // A found version's number moves with an autoscaler, and is no news about the commit.
+  const plain = result !== null && found && isGood(result.outcome) && result.outcome !== 'drifted';
+  return { entry: shown.entry, result, changed, headline: plain ? 'matches Git' : (result?.summary ?? 'deploying') };
 }
 
-/** A line for each suspension in force, be it of a job that has never been deployed. */
-export function suspensionLines(regions: readonly RegionState[], now: number): string[] {
-  return regions.flatMap(({ region, control }) =>
-    (isUnreadable(control) ? [] : control.suspensions)
-      .filter((one) => isInForce(one, now))
-      .map(
-        (one) =>
-          `${one.job ? keyText({ region, ...one.job }) : `region ${region}`}: ${describeSuspension(one, { region })}`,
-      ),
-  );
+function statusOfOrphan(
+  entry: Entry,
+  orphan: SurveyedOrphan,
+  result: JobResult | null,
+  context: StatusContext,
+): ResourceStatus {
+  const { key, file, history } = orphan.record;
+  const where = { ...key, file };
+  const isGone = result?.outcome === 'pruned';
+  return {
+    ...where,
+    ...NOTHING_MORE,
+    result,
+    progress: result ? null : (activeOf(entry)?.run.progress ?? null),
+    drift: (isGone ? undefined : driftOfOrphan(orphan)) ?? { ...where, ...GONE },
+    commit: isGone ? cleanCommit(context.survey) : commitSince(where, 'removed', context),
+    updatedAt: history.at(-1)?.at ?? null,
+    part: { entry: where, result, changed: true, headline: result?.summary ?? 'pruning' },
+    unrecorded: result && !isGone ? { token: 'removed' } : null,
+  };
+}
+
+/** A standby cannot see the leader's setbacks, nor when the leader first saw drift, so it goes by the head record. */
+function leadersResult({ state, finding }: Entry, { role, stored, storedIsCurrent }: StatusContext): JobResult | null {
+  if (role !== 'standby' || state.is !== 'blocked' || !storedIsCurrent) return null;
+  const kept = stored.get(entryLabel({ ...finding.key, file: finding.file }));
+  if (!kept) return null;
+  const { since, ...result } = kept;
+  const followsFromSetback = [undefined, 'prerequisite', 'prune-guard'].includes(result.blockedBy);
+  return (followsFromSetback ? state.block.outcome === null : result.blockedBy === state.block.reason) ? result : null;
+}
+
+function hasFallen(where: Located, { stored, storedIsCurrent }: StatusContext): boolean {
+  return storedIsCurrent && stored.get(entryLabel(where))?.since?.fell === true;
+}
+
+/** The commit since which Git has had the resource as it is. */
+function commitSince(where: Located, token: string, { stored, survey }: StatusContext): string | null {
+  const since = stored.size > 0 ? stored.get(entryLabel(where))?.since : undefined;
+  return (since?.token === token ? since.commit : null) ?? cleanCommit(survey);
+}
+
+function locate({ region, namespace, id, file }: Located): Located {
+  return { region, namespace, id, file };
 }

@@ -74,7 +74,10 @@ export function describeOvertaking({ place }: Survey, synced: string): string {
     : `the newer commit ${shortSha(synced)} has already been synced`;
 }
 
-export function pruneContext(survey: Survey, allowMass: boolean, others: PruneContext['others']): PruneContext {
+export function pruneContext(
+  survey: Survey,
+  { allowMass, others }: Pick<PruneContext, 'allowMass' | 'others'>,
+): PruneContext {
   const { owner, project, partial, managed } = survey;
   const newcomers = survey.assessments.filter(({ record }) => record === null).length;
   return {

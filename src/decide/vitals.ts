@@ -3,7 +3,8 @@ import type { LiveJob, TaskGroup } from '../model/job.js';
 import type { Allocation, TaskState } from '../model/live.js';
 import { isLive, type Scheduling } from './allocations.js';
 import type { CheckReading } from './checks.js';
-import { explained, nanosToMs } from './evidence.js';
+import { explained } from './evidence.js';
+import { nanosToMs } from '../model/duration.js';
 import { CHECKS_GRACE, healthyDeadline, LEAVE_CHECKS_OUT, minHealthyTime, runningSince } from './health.js';
 import { placementReasons, taskFailures } from './reasons.js';
 

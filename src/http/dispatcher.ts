@@ -1,6 +1,6 @@
 /** Opens connections to one server, directly or through a proxy. Every HTTP client of Drover's starts here. */
 import type { Socket } from 'node:net';
-import type { ConnectionOptions } from 'node:tls';
+import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import type { buildConnector as Connect, Dispatcher } from 'undici';
 import tunnel from 'undici/lib/api/api-connect.js';
 import buildConnector from 'undici/lib/core/connect.js';
@@ -36,6 +36,17 @@ export function openDispatcher(origin: string, options: DispatcherOptions): Disp
     clientFactory: (to, given) => Object.assign(new Pool(to, given), { connect: tunnel }),
     factory: (to, given) => pool(to, (given as { connect: Connect.connector }).connect),
   });
+}
+
+/** Throws for a key that is not the certificate's, which would otherwise fail only at the next connection. */
+export function usable(tls: ConnectionOptions): ConnectionOptions {
+  if (tls.key) createSecureContext(tls);
+  return tls;
+}
+
+/** Lets the requests in flight finish, and then ends the connections. */
+export function retire(dispatcher: Dispatcher): void {
+  dispatcher.close().catch(() => undefined);
 }
 
 function watched(connect: Connect.connector, onSocket: (socket: Socket) => void): Connect.connector {

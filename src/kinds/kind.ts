@@ -1,43 +1,78 @@
+/** What a reconciler needs of one type of resource, and what it gives that type's work. */
+import type { Overrides } from '../decide/action.js';
 import type { Assessment } from '../decide/assessment.js';
+import type { Owner } from '../decide/ownership.js';
 import type { Attribution } from '../decide/records.js';
 import type { FollowPolicy } from '../decide/step.js';
-import type { JobResult, Progress } from '../model/report.js';
-import type { Cluster } from '../cluster/cluster.js';
-import type { Freshness } from '../reconcile/head-guard.js';
-import type { Turn } from '../reconcile/queue.js';
+import type { Ending, Update } from '../decide/transitions.js';
+import type { DesiredJob } from '../model/desired.js';
+import type { JobKey } from '../model/identity.js';
+import type { JobStub } from '../model/live.js';
+import type { Project } from '../model/project.js';
+import type { Happening, JobRecord } from '../model/record.js';
+import type { Snapshot } from '../model/snapshot.js';
 
-export type Ending =
-  /** Its result was reported, and is in the ledger. */
-  | { readonly ended: 'recorded' }
-  /** Things have moved since the assessment. Make a new one. */
-  | { readonly ended: 'stale' }
-  /** It came to nothing that the ledger holds, and may be tried again later. */
-  | { readonly ended: 'setback'; readonly result: JobResult };
+export interface Kind {
+  /** Everything of this kind that a region has, by key as text. */
+  list(region: string): Promise<ReadonlyMap<string, JobStub>>;
+  find(key: JobKey): Promise<JobStub | null>;
+  /** Says what to do about one resource that Git wants. It writes nothing, and never rejects. */
+  compare(subject: Subject, scope: Scope): Promise<Assessment>;
+  /** Does what the assessment calls for, and follows that to its verdict. */
+  apply(assessment: Assessment, turn: Turn, permit: Permit): Work;
+  /** Follows a rollout that another process is responsible for. It writes nothing. */
+  watch(assessment: Assessment, turn: Turn, permit: Permit): Work;
+  remove(record: JobRecord, turn: Turn, permit: Permit): Work;
+}
+
+/** Work says how it is going by what it yields, and never calls its reconciler. */
+export type Work = AsyncGenerator<Update, Ending>;
 
 export const RECORDED = { ended: 'recorded' } as const;
 export const STALE = { ended: 'stale' } as const;
 
-/** What a rollout needs from the reconciler, and tells it. */
-export interface RolloutHost {
-  attribution(): Attribution;
-  policy(): FollowPolicy;
-  /** Whether no newer commit has been synced. */
-  isCurrent(freshness: Freshness): Promise<boolean>;
-  /** The same, and whether nothing bars the job. Asked with the slot in hand, before the intent and again after it. */
-  mayStart(freshness: Freshness): Promise<boolean>;
-  /** Something to add to the job's history as it is submitted, such as a window that was overridden. */
-  note(): { event: string; summary: string; by: string } | null;
-  /** Whether to fetch the stderr of a failed task. */
-  readonly wantsLogs: boolean;
-  progress(progress: Progress): void;
-  /** `result` is null when a verdict that was not final no longer holds. */
-  verdict(result: JobResult | null, stderrTail: readonly string[]): void;
+export interface Subject {
+  readonly desired: DesiredJob;
+  readonly stub: JobStub | null;
+  /** The last assessment of this job. Its inspection stands while nothing that it saw has moved. */
+  readonly previous?: Assessment;
 }
 
-/** One try at acting on one assessment. */
-export interface Run {
-  readonly cluster: Cluster;
-  readonly assessment: Assessment;
-  readonly turn: Turn;
-  readonly host: RolloutHost;
+/** What a pass knows, beyond the resource itself. */
+export interface Scope {
+  readonly owner: Owner;
+  readonly snapshot: Snapshot;
+  readonly project: Project;
+}
+
+export interface CompareOptions extends Overrides {
+  /** Inspect every job that is not plainly as recorded, so that there is something to show. */
+  readonly explain: boolean;
+  readonly showSecrets: boolean;
+}
+
+/** One piece of work's place in the queue. */
+export interface Turn {
+  /** Aborts when newer work for the same resource takes over, or the queue closes. */
+  readonly signal: AbortSignal;
+  /** Waits for a slot. */
+  acquire(): Promise<void>;
+  /** Claims a slot without waiting, for a rollout that Nomad is running whether we like it or not. */
+  claim(): void;
+  release(): void;
+}
+
+/** Only an `exact` answer, from a read that began after the question, makes it safe to call Nomad. */
+export type Recency = 'exact' | 'recent';
+
+/** What one piece of work may do. Each answer is as of the moment of asking, since commits come while work lasts. */
+export interface Permit {
+  /** Whether no newer commit has been synced. */
+  isCurrent(recency: Recency): Promise<boolean>;
+  /** Why the change must not start after all; null if it may. Ask with the slot in hand, and again after the intent. */
+  objection(recency: Recency): Promise<string | null>;
+  attribution(): Attribution;
+  policy(): FollowPolicy;
+  /** A line for the history, if a flag is all that lets the change through. */
+  override(): Omit<Happening, 'at'> | null;
 }

@@ -1,11 +1,10 @@
 import type { Unreadable } from '../model/record.js';
 import type { Variable } from '../nomad/variables.js';
 
-/** The format that this version writes. A change that older versions would misread takes a new number. */
-export const FORMAT = 1;
-
 /** One kind of document in the ledger. */
 export interface Codec<T> {
+  /** The format that this version writes. A change that older versions would misread takes a new number. */
+  readonly format: number;
   /** For messages: "ledger record". */
   readonly noun: string;
   /** What to do about a damaged one, as a sentence. */
@@ -19,18 +18,18 @@ export interface Damage extends Unreadable {
   readonly newer: boolean;
 }
 
-export function encode(value: unknown): Variable['Items'] {
-  return { format: String(FORMAT), json: JSON.stringify(value) };
+export function encode<T>({ format }: Codec<T>, value: T): Variable['Items'] {
+  return { format: String(format), json: JSON.stringify(value) };
 }
 
 export function decode<T>(codec: Codec<T>, { Path, Items }: Variable): T | Damage {
   const format = Number(Items['format']);
-  if (format > FORMAT) {
-    const why = `the ${codec.noun} ${Path} has format ${format}, and this Drover knows up to ${FORMAT}`;
+  if (format > codec.format) {
+    const why = `the ${codec.noun} ${Path} has format ${format}, and this Drover knows up to ${codec.format}`;
     return { unreadable: `${why}. Upgrade Drover.`, newer: true };
   }
   try {
-    if (format === FORMAT) return codec.parse(JSON.parse(Items['json'] ?? ''));
+    if (format === codec.format) return codec.parse(JSON.parse(Items['json'] ?? ''));
   } catch {
     // Reported below. The parser's own message could quote the contents.
   }

@@ -1,5 +1,6 @@
 /** The ledger's documents, checked as they are read. Fields that a later version adds are kept. */
 import * as z from 'zod/mini';
+import type { CommitResults } from '../model/commit-results.js';
 import type { Control } from '../model/control.js';
 import type { Head } from '../model/head.js';
 import { type Outcome, OUTCOMES } from '../model/outcome.js';
@@ -90,6 +91,7 @@ const result = z.looseObject({
   version: maybeNumber,
   rolledBackTo: maybeNumber,
   reasons: texts,
+  since: z.optional(z.looseObject({ commit: maybeText, token: text, fell: z.optional(flag) })),
 });
 
 const head = z.looseObject({
@@ -102,12 +104,33 @@ const head = z.looseObject({
       seenAt: number,
       branch: z.optional(text),
       ancestors: z.optional(texts),
+      unpushed: z.optional(flag),
       rival: z.optional(text),
     }),
   ),
   regions: texts,
   statuses: z.array(z.unknown()),
   standing: z.looseObject({ at: number, results: z.array(result) }),
+  results: z.optional(z.looseObject({ digest: text, open: texts })),
+});
+
+const commitResults = z.looseObject({
+  commit: z.looseObject({ sha: text, time: number, subject: text, author: text }),
+  problem: maybeText,
+  jobs: z.array(
+    z.looseObject({
+      region: maybeText,
+      namespace: maybeText,
+      id: maybeText,
+      file: text,
+      summary: text,
+      outcome: z.nullable(outcome),
+      version: maybeNumber,
+      reasons: texts,
+      open: flag,
+    }),
+  ),
+  omitted: number,
 });
 
 const control = z.looseObject({
@@ -125,12 +148,14 @@ const control = z.looseObject({
 });
 
 export const RECORD: Codec<JobRecord> = {
+  format: 1,
   noun: 'ledger record',
   repair: '"drover release REGION/NAMESPACE/ID" discards it and leaves the job running.',
   parse: (data) => record.parse(data),
 };
 
 export const HEAD: Codec<Head> = {
+  format: 1,
   noun: 'head record',
   repair: 'The next sync replaces it.',
   parse(data) {
@@ -140,7 +165,15 @@ export const HEAD: Codec<Head> = {
   },
 };
 
+export const COMMIT_RESULTS: Codec<CommitResults> = {
+  format: 1,
+  noun: "record of a commit's results",
+  repair: 'Only the page of that commit misses it.',
+  parse: (data) => commitResults.parse(data),
+};
+
 export const CONTROL: Codec<Control> = {
+  format: 1,
   noun: 'list of suspensions',
   repair: '"drover resume --all" empties it.',
   parse: (data) => control.parse(data),

@@ -1,14 +1,23 @@
 /** A source's head records: its newest commit, the log of commit statuses, and outcomes that no job's record holds. */
 import { isDeepStrictEqual } from 'node:util';
 import { type Holder, type Ledger, readable } from './ledger.js';
-import type { SyncedCommit } from '../model/head.js';
+import type { Head, SyncedCommit, UnrecordedResult } from '../model/head.js';
 import { severityRank } from '../model/outcome.js';
-import { entryLabel, type JobResult } from '../model/report.js';
+import { entryLabel } from '../model/report.js';
 import { type LoggedStatus, mergeStatusLogs } from '../model/status-log.js';
 import { compareText, truncate } from '../model/text.js';
 
 /** A variable holds 64 KiB, and the status log takes up to 30. */
 const STANDING_BYTES = 24 * 1024;
+
+/** Where one source's own documents are. */
+export interface Home {
+  readonly owner: Holder;
+  /** The ledgers of the regions that answered. */
+  readonly ledgers: readonly Ledger[];
+  /** Those that this process may write to. */
+  readonly claimed: readonly Ledger[];
+}
 
 export function syncedCommit(ledger: Ledger, holder: Holder): SyncedCommit | undefined {
   return readable(ledger.head(holder))?.commit ?? undefined;
@@ -41,23 +50,18 @@ export async function saveStatuses(
   if (first?.status === 'rejected' && saves.every(({ status }) => status === 'rejected')) throw first.reason;
 }
 
-/** Keeps the worst of `results`, as many as fit, unless the head has moved on from `commit`. */
-export function saveStanding(
-  ledger: Ledger,
-  holder: Holder,
-  commit: string | undefined,
-  all: readonly JobResult[],
-): Promise<void> {
+/** `head` with the worst of `all`, as many as fit. It is the same object if nothing would change. */
+export function withStanding(head: Head, all: readonly UnrecordedResult[], now: number): Head {
   let room = STANDING_BYTES;
   const results = all
     .map((result) => ({ ...result, summary: truncate(result.summary, 400), reasons: result.reasons.slice(0, 3) }))
     .sort((a, b) => severityRank(a.outcome) - severityRank(b.outcome) || compareText(entryLabel(a), entryLabel(b)))
     .filter((result) => (room -= Buffer.byteLength(JSON.stringify(result))) > 0);
-  return ledger.updateHead(holder, (head) => {
-    const current = results.length === 0 || head.standing.at >= (head.commit?.seenAt ?? 0);
-    const stands =
-      (current && isDeepStrictEqual(head.standing.results, results)) ||
-      (commit !== undefined && head.commit?.sha !== commit);
-    return stands ? head : { ...head, standing: { at: ledger.store.now(), results } };
-  });
+  const stands = (results.length === 0 || isStandingCurrent(head)) && isDeepStrictEqual(head.standing.results, results);
+  return stands ? head : { ...head, standing: { at: now, results } };
+}
+
+/** Whether the head's results are about the commit that it names. */
+export function isStandingCurrent({ standing, commit }: Head): boolean {
+  return standing.at >= (commit?.seenAt ?? 0);
 }

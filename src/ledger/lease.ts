@@ -24,7 +24,12 @@ const TRUSTED_SHARE = 0.8;
 const claim = z.object({ id: z.string(), instance: z.string(), ttl: z.number(), news: z.string(), count: z.number() });
 type Claim = z.infer<typeof claim>;
 
-const CLAIM: Codec<Claim> = { noun: 'lease', repair: 'It expires by itself.', parse: (data) => claim.parse(data) };
+const CLAIM: Codec<Claim> = {
+  format: 1,
+  noun: 'lease',
+  repair: 'It expires by itself.',
+  parse: (data) => claim.parse(data),
+};
 
 /** No renewal may queue behind the reads of a large pass, or wait for a lost answer until the lease is over. */
 export function clientForLeases({ endpoint, byRegion }: NomadSettings, ttl: number): NomadClient {
@@ -80,7 +85,7 @@ class Seat {
   /** False if someone else got in first. Null gives the seat up. */
   async write(value: Claim | null): Promise<boolean> {
     try {
-      this.note((await this.store.write(this.path, value, this.index)).index);
+      this.note((await this.store.write(this.path, CLAIM, value, this.index)).index);
       return true;
     } catch (error) {
       if (!isNomadError(error, 'conflict')) throw error;

@@ -6,7 +6,7 @@ import type { NomadClient } from '../nomad/client.js';
 import type { Codec } from './codec.js';
 import { CONTROL, HEAD, RECORD } from './formats.js';
 import { CONTROL_PATH, headPath, headPrefix, HEADS, JOBS, recordPath, ROOT } from './paths.js';
-import { Store, type Stored } from './store.js';
+import { type Depth, Store, type Stored } from './store.js';
 
 export interface Holder {
   readonly name: string | null;
@@ -22,18 +22,18 @@ export class Ledger {
   }
 
   /** Reads what has changed. With no `holder`, that includes every head. */
-  async refresh(holder: Holder | null, fresh = false): Promise<void> {
+  async refresh(holder: Holder | null, depth: Depth = 'changed'): Promise<void> {
     const heads = holder ? headPrefix(holder.name, holder.source) : HEADS;
     // A list that the token may not see looks empty. A read by path is refused out loud.
     await (holder ? this.readHead(holder) : this.readControl());
     const codecFor = (path: string): Codec<unknown> | undefined =>
       path.startsWith(JOBS) ? RECORD : path.startsWith(heads) ? HEAD : path === CONTROL_PATH ? CONTROL : undefined;
-    await this.store.refresh(ROOT, codecFor, fresh);
+    await this.store.refresh(ROOT, codecFor, depth);
   }
 
   /** Reads the records that have changed, and returns whether any had. */
   refreshRecords(): Promise<boolean> {
-    return this.store.refresh(JOBS, () => RECORD, false);
+    return this.store.refresh(JOBS, () => RECORD, 'changed');
   }
 
   /** A released job has no record. */
@@ -65,7 +65,7 @@ export class Ledger {
 
   /** Throws a `conflict` unless the record is still at `index`. Null deletes it. */
   writeRecord(key: JobKey, record: JobRecord | null, index: number): Promise<Stored<JobRecord>> {
-    return this.store.write(recordPath(key), record, index);
+    return this.store.write(recordPath(key), RECORD, record, index);
   }
 
   /** Does nothing where there is no record. `change` returns undefined to leave it alone, and null to delete it. */
@@ -110,7 +110,7 @@ export class Ledger {
     return this.store.paths(prefix).flatMap((path) => this.store.peek(path, codec).value ?? []);
   }
 
-  private headPathOf({ name, source }: Holder): string {
+  headPathOf({ name, source }: Holder): string {
     const own = headPath(name, source);
     if (this.store.peek(own, HEAD).index > 0) return own;
     const isOurs = (path: string): boolean => {

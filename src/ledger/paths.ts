@@ -31,3 +31,8 @@ export function headPrefix(owner: string | null, source: SourceId): string {
 export function headPath(owner: string | null, source: SourceId): string {
   return headPrefix(owner, source) + segment('repo', source.origin ?? source.root);
 }
+
+/** Where the results of a source's commits are, given the path of its head. */
+export function commitsPrefix(owner: string | null, head: string): string {
+  return `${ROOT}commits/${segment(owner ?? 'default', head)}/`;
+}

@@ -6,7 +6,6 @@ import { isUnreadable } from '../model/record.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
 import {
-  type Blocking,
   deleteVariable,
   listVariables,
   readVariable,
@@ -16,6 +15,8 @@ import {
 import { type Codec, type Damage, decode, encode } from './codec.js';
 
 const MOST_CONFLICTS = 8;
+/** No read lasts this long, retries included. */
+const LONGEST_READ = 600_000;
 
 /** A document, and the index that a compare-and-set must name to replace it: 0 where there is none. */
 export interface Stored<T> {
@@ -23,19 +24,29 @@ export interface Stored<T> {
   readonly value: T | Damage | null;
 }
 
+/** `all` trusts no cache. */
+export type Depth = 'changed' | 'all';
+
 type Change<T> = (current: T | null, index: number) => T | null | undefined;
 
 const ABSENT = { index: 0, value: null } as const;
 
-interface Entry extends Stored<unknown> {
+/** A document that this process deleted stays, as absent, so that a read which set out earlier cannot bring it back. */
+interface Cached extends Stored<unknown> {
   /** When this process last learnt of it, on the store's own count. */
   readonly tick: number;
+  /** For an absent one: the index that it had. */
+  readonly deletedAt?: number;
 }
 
 /** JSON documents in one region's Nomad Variables, written by compare-and-set, and cached by their index. */
 export class Store {
-  private readonly entries = new Map<string, Entry>();
+  /** The index of this process's latest write. */
+  lastWritten = 0;
+  private readonly entries = new Map<string, Cached>();
   private readonly updates = new Map<string, Promise<unknown>>();
+  /** The index of everything that the last list had, read or not. */
+  private readonly listed = new Map<string, number>();
   private tick = 0;
 
   constructor(
@@ -51,61 +62,76 @@ export class Store {
 
   /** As last read or written. */
   peek<T>(path: string, _codec: Codec<T>): Stored<T> {
-    return (this.entries.get(path) as Stored<T> | undefined) ?? ABSENT;
+    const cached = this.entries.get(path);
+    return cached?.index ? (cached as Stored<T>) : ABSENT;
   }
 
   paths(prefix: string): string[] {
-    return [...this.entries.keys()].filter((path) => path.startsWith(prefix));
+    const paths: string[] = [];
+    for (const [path, { index }] of this.entries) if (index > 0 && path.startsWith(prefix)) paths.push(path);
+    return paths;
+  }
+
+  /** The paths that the last list had, least recently written first. */
+  listedPaths(prefix: string): string[] {
+    const found = [...this.listed].filter(([path]) => path.startsWith(prefix));
+    return found.sort(([, a], [, b]) => a - b).map(([path]) => path);
+  }
+
+  /** Reads a document only if the last list showed that it has changed. */
+  async catchUp<T>(path: string, codec: Codec<T>): Promise<Stored<T>> {
+    const known = this.peek(path, codec);
+    return (this.listed.get(path) ?? 0) > known.index ? this.read(path, codec) : known;
   }
 
   async read<T>(path: string, codec: Codec<T>): Promise<Stored<T>> {
     const started = this.tick;
     const variable = await readVariable(this.nomad, this.address(path));
-    if (!variable) this.forget(path, started);
-    else if (variable.ModifyIndex >= this.peek(path, codec).index || !this.changedSince(path, started)) {
+    const isOutrun = this.changedSince(path, started);
+    const { index } = this.peek(path, codec);
+    if (!variable && !isOutrun && index > 0) this.keep(path, ABSENT);
+    if (variable && (!isOutrun || variable.ModifyIndex >= (index || this.deletedAt(path) + 1))) {
       this.keep(path, { index: variable.ModifyIndex, value: decode(codec, variable) });
     }
     return this.peek(path, codec);
   }
 
   /**
-   * Lists `prefix`, and reads what has changed among the paths that `codecFor` knows. `fresh` reads them all. Returns
+   * Lists `prefix`, and reads what has changed among the paths that `codecFor` knows. Returns
    * whether there was anything to read or to forget.
    */
   async refresh(
     prefix: string,
     codecFor: (path: string) => Codec<unknown> | undefined,
-    fresh: boolean,
+    depth: Depth,
   ): Promise<boolean> {
     const started = this.tick;
     const { stubs } = await listVariables(this.nomad, this.address(prefix));
-    const listed = new Set(stubs.map(({ Path }) => Path));
-    const gone = this.paths(prefix).filter((path) => !listed.has(path) && !this.changedSince(path, started));
-    for (const path of gone) this.entries.delete(path);
+    for (const path of this.listed.keys()) if (path.startsWith(prefix)) this.listed.delete(path);
+    for (const { Path, ModifyIndex } of stubs) this.listed.set(Path, ModifyIndex);
+    const gone = this.paths(prefix).filter((path) => !this.listed.has(path) && !this.changedSince(path, started));
+    for (const path of gone) this.keep(path, ABSENT);
     const reads = stubs.flatMap(({ Path, ModifyIndex }) => {
       const known = this.entries.get(Path)?.index ?? 0;
       const isKnown = known === ModifyIndex || (known > ModifyIndex && this.changedSince(Path, started));
-      const codec = fresh || !isKnown ? codecFor(Path) : undefined;
+      const codec = depth === 'all' || !isKnown ? codecFor(Path) : undefined;
       return codec ? [this.read(Path, codec)] : [];
     });
     await Promise.all(reads);
     return gone.length + reads.length > 0;
   }
 
-  /** Waits until something under `prefix` changes, and returns the index to wait from next. */
-  async watch(prefix: string, blocking: Blocking): Promise<number> {
-    return (await listVariables(this.nomad, this.address(prefix), blocking)).index;
-  }
-
   /** Null deletes. Throws a `conflict` if the document is no longer at `index`. */
-  async write<T>(path: string, value: T | null, index: number): Promise<Stored<T>> {
+  async write<T>(path: string, codec: Codec<T>, value: T | null, index: number): Promise<Stored<T>> {
     if (value === null) {
       await deleteVariable(this.nomad, this.address(path), index);
-      this.entries.delete(path);
+      this.keep(path, ABSENT, index);
+      this.listed.delete(path);
       return ABSENT;
     }
-    const stored = { index: await writeVariable(this.nomad, this.address(path), encode(value), index), value };
+    const stored = { index: await writeVariable(this.nomad, this.address(path), encode(codec, value), index), value };
     this.keep(path, stored);
+    this.lastWritten = stored.index;
     return stored;
   }
 
@@ -125,12 +151,12 @@ export class Store {
   private async updateNow<T>(path: string, codec: Codec<T>, change: Change<T>): Promise<void> {
     for (let conflicts = 0; ; conflicts++) {
       const { index, value } = conflicts === 0 ? this.peek(path, codec) : await this.read(path, codec);
-      const damage = isUnreadable(value as object | null) ? (value as Damage) : null;
+      const damage = typeof value === 'object' && isUnreadable(value) ? (value as Damage) : null;
       if (damage?.newer) throw new DroverError(damage.unreadable);
       const next = change(damage ? null : (value as T | null), index);
       if (next === undefined || isDeepStrictEqual(next, value)) return;
       try {
-        await this.write(path, next, index);
+        await this.write(path, codec, next, index);
         return;
       } catch (error) {
         if (!isNomadError(error, 'conflict') || conflicts === MOST_CONFLICTS) throw error;
@@ -143,16 +169,18 @@ export class Store {
     return { region: this.region, namespace: this.namespace, path };
   }
 
-  private keep(path: string, { index, value }: Stored<unknown>): void {
-    this.entries.set(path, { index, value, tick: ++this.tick });
+  private keep(path: string, { index, value }: Stored<unknown>, had = this.entries.get(path)?.index): void {
+    this.entries.set(path, { index, value, tick: ++this.tick, ...(index === 0 && { deletedAt: had }) });
+    if (index > 0) return;
+    const { tick } = this;
+    setTimeout(() => this.entries.get(path)?.tick === tick && this.entries.delete(path), LONGEST_READ).unref();
+  }
+
+  private deletedAt(path: string): number {
+    return this.entries.get(path)?.deletedAt ?? 0;
   }
 
   private changedSince(path: string, tick: number): boolean {
     return (this.entries.get(path)?.tick ?? 0) > tick;
-  }
-
-  /** An answer that set out before our own write says nothing about that write. */
-  private forget(path: string, asOf: number): void {
-    if (!this.changedSince(path, asOf)) this.entries.delete(path);
   }
 }

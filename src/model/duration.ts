@@ -39,3 +39,7 @@ export function formatTime(ms: number): string {
 export function isoTime(ms: number | null | undefined): string | null {
   return ms == null ? null : new Date(ms).toISOString();
 }
+
+export function nanosToMs(nanos: number): number {
+  return Math.floor(nanos / 1e6);
+}

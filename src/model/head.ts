@@ -1,5 +1,6 @@
 import type { SourceId } from './identity.js';
 import type { JobResult } from './report.js';
+import type { Unrecorded } from './status.js';
 import type { LoggedStatus } from './status-log.js';
 
 /** The newest commit that a source has synced. */
@@ -11,8 +12,15 @@ export interface SyncedCommit {
   readonly branch?: string;
   /** The starts of its latest ancestors' ids, so that a shallow clone of one of them need not ask its origin. */
   readonly ancestors?: readonly string[];
+  /** It was synced from a checkout before the origin had it, so a tip that is behind it is no sign of a force-push. */
+  readonly unpushed?: boolean;
   /** The commit that it replaced without proof that it is the newer one. */
   readonly rival?: string;
+}
+
+export interface UnrecordedResult extends JobResult {
+  /** The commit that last changed the job, which later commits keep while `token` stays the same. */
+  readonly since?: Unrecorded & { readonly commit: string | null };
 }
 
 /** What one owner and source has come to, as one region remembers it. A stored format: see docs/ledger.md. */
@@ -24,5 +32,7 @@ export interface Head {
   readonly regions: readonly string[];
   readonly statuses: readonly LoggedStatus[];
   /** Outcomes of the last whole pass that no job's record holds, such as `waiting` and `invalid`. */
-  readonly standing: { readonly at: number; readonly results: readonly JobResult[] };
+  readonly standing: { readonly at: number; readonly results: readonly UnrecordedResult[] };
+  /** A hash of the newest commit's stored results, and the commits whose results still await a verdict. */
+  readonly results?: { readonly digest: string; readonly open: readonly string[] };
 }

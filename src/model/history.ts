@@ -1,5 +1,3 @@
-import type { Snapshot } from './snapshot.js';
-
 /**
  * How one commit stands to another.
  *
@@ -15,27 +13,4 @@ export interface Branches {
   readonly isTip: boolean;
   /** The commit's branch is the default one. */
   readonly isDefault: boolean;
-}
-
-/** What came before one commit. What a clone lacks is asked of its origin; a method throws if that fails. */
-export interface History {
-  readonly sha: string;
-  /** Its latest ancestors, as far as this clone knows them. A shallow clone still knows the parents. */
-  ancestors(): Promise<readonly string[]>;
-  /** Does not throw. */
-  compareWith(sha: string): Promise<Ancestry>;
-  /** Null if the origin cannot be asked. */
-  branches(): Promise<Branches | null>;
-  /** The names of the branches that contain `sha`. */
-  branchesWith(sha: string): Promise<readonly string[]>;
-  /** The history of another commit of the same repository. */
-  at(sha: string): History;
-  /** The paths that were added, edited or deleted since an ancestor. A submodule is one path. */
-  changesSince(sha: string): Promise<ReadonlySet<string>>;
-  /** The last commit that changed `file`, and its first parent; null if there is no such pair. */
-  lastChangeTo(file: string): Promise<{ readonly sha: string; readonly parent: string } | null>;
-  /** Undefined if that commit has no such file. */
-  fileAt(sha: string, file: string): Promise<Uint8Array | undefined>;
-  /** `snapshot`, which is of this commit, with the changes that merging it with `sha` would bring. */
-  mergedWith(sha: string, snapshot: Snapshot): Promise<Snapshot>;
 }

@@ -153,8 +153,11 @@ export function checkProviders(job: Job): Set<CheckProvider> {
   return new Set(wanted.flatMap((group) => countedChecks(job, group)).map(({ provider }) => provider));
 }
 
-export function hasCountedChecks(job: Job): boolean {
-  return checkProviders(job).size > 0;
+/** An allocation counts as running while any one of its tasks does, whatever its other tasks and its checks say. */
+export function mayAilWhileRunning(job: Job): boolean {
+  return (
+    checkProviders(job).size > 0 || groupsOf(job).some(({ Count, Tasks }) => Count !== 0 && (Tasks?.length ?? 0) > 1)
+  );
 }
 
 export function groupsOf(job: Job): readonly TaskGroup[] {

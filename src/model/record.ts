@@ -13,7 +13,7 @@ export interface Pin {
   readonly fingerprint: string;
   /** How many allocations it asks for. */
   readonly size: number;
-  /** Whether it has service checks that count. */
+  /** Whether its allocations must be read to know that it is up: it has checks that count, or a group of several tasks. */
   readonly checked?: boolean;
 }
 

@@ -30,7 +30,21 @@ export interface JobResult extends JobEntry {
   readonly reasons: readonly string[];
   /** With `waiting`: a change from Git stays undeployed until a person acts, and no person asked for the wait. */
   readonly needsPerson?: true;
+  /** What kept the change from starting, if something did. */
+  readonly blockedBy?: BlockReason;
 }
+
+export type BlockReason =
+  | 'dry-run'
+  | 'standby'
+  | 'newer-commit'
+  | 'suspension'
+  | 'unreadable-suspensions'
+  | 'window'
+  | 'prerequisite'
+  | 'heal-delay'
+  | 'heal-limit'
+  | 'prune-guard';
 
 /** One difference between the live job (`old`) and Git (`new`). Values are already masked. */
 export interface Change {
@@ -107,7 +121,8 @@ export type Phase =
   | 'paused'
   | 'running'
   | 'rolling back'
-  | 'soaking';
+  | 'soaking'
+  | 'stopping';
 
 /** A rollout that has no verdict yet. */
 export interface Progress {
@@ -131,8 +146,11 @@ export interface CommitStatus {
   readonly branch: string | null;
 }
 
+/** Which job or file something is about. */
+export type Located = Omit<JobEntry, 'summary'>;
+
 /** `region/namespace/id`, or the file where there is no identity. */
-export function entryLabel({ region, namespace, id, file }: Omit<JobEntry, 'summary'>): string {
+export function entryLabel({ region, namespace, id, file }: Located): string {
   if (id === null) return region === null ? file : `${file} (${region})`;
   if (region !== null && namespace !== null) return `${region}/${namespace}/${id}`;
   return [region, namespace, id].filter((part) => part !== null).join('/');

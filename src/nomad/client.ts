@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { backoff } from '../model/backoff.js';
 import type { NomadSettings, Submitter } from '../model/endpoint.js';
-import { Connection, type Exchange, type RawReply } from './connection.js';
+import { Connection, type Exchange } from './connection.js';
+import type { RawReply } from './reply.js';
 import { type CallDescription, errorFromReply, isNomadError, NomadError } from './errors.js';
 
 /** Calls in flight to one region. A region that hangs cannot take the whole pool. */
@@ -103,8 +104,9 @@ export class NomadClient {
     const lane = this.laneOf(call.region ?? '');
     const retryFor = call.retryFor ?? RETRY_FOR;
     let firstSent: number | undefined;
+    let unsent: NomadError | undefined;
     const attempt = (): Promise<RawReply> => {
-      if (lane.outage && lane.outage.until > Date.now()) throw lane.outage.error;
+      if (lane.outage && lane.outage.until > Date.now()) throw (unsent = notSent(call, lane.outage.error));
       firstSent ??= Date.now();
       return this.exchange(call, accept);
     };
@@ -113,8 +115,7 @@ export class NomadClient {
         // A blocking query idles for long, and must not hold a place in the queue meanwhile.
         return await (call.wait ? attempt() : lane.queue.add(attempt));
       } catch (error) {
-        if (!isNomadError(error, 'transient') || error === lane.outage?.error || this.closing.signal.aborted)
-          throw error;
+        if (!isNomadError(error, 'transient') || error === unsent || this.closing.signal.aborted) throw error;
         if (Date.now() - (firstSent ?? 0) >= retryFor) {
           if (call.retryFor === undefined) lane.outage = { error, until: Date.now() + FAIL_FAST_FOR };
           throw error;
@@ -175,4 +176,10 @@ function pathOf({ path, region, namespace, query }: Call): string {
       parameters.push(`${name}=${encodeURIComponent(one)}`);
   }
   return parameters.length === 0 ? path : `${path}?${parameters.join('&')}`;
+}
+
+/** An earlier call's error names that call and its job, so only its cause is passed on. */
+function notSent({ doing, region }: Call, { detail, hint }: NomadError): NomadError {
+  const message = `could not ${doing}${region ? ` in region ${region}` : ''}: cannot reach Nomad just now: ${detail}`;
+  return new NomadError('transient', message, detail, hint);
 }

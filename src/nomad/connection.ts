@@ -6,7 +6,8 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import request from 'undici/lib/api/api-request.js';
-import { openDispatcher } from '../http/dispatcher.js';
+import { Renewable } from '../http/renewable.js';
+import { openDispatcher, retire, usable } from '../http/dispatcher.js';
 import { isLoopback, proxyFor } from '../http/proxy.js';
 import type { Endpoint, Submitter } from '../model/endpoint.js';
 import { DroverError, describeError } from '../model/errors.js';
@@ -16,6 +17,7 @@ import { errorFromNetwork } from './errors.js';
 import { gather } from './gather.js';
 import { Login } from './login.js';
 import { mendStatusLine } from './status-line.js';
+import type { RawReply } from './reply.js';
 
 /** An agent answers 429 past 100 connections from one address, and other tools may share ours. */
 const CONNECTIONS = 48;
@@ -32,12 +34,6 @@ export interface Exchange {
   readonly signal?: AbortSignal;
 }
 
-export interface RawReply {
-  readonly status: number;
-  readonly headers: Readonly<Record<string, string | string[] | undefined>>;
-  readonly text: string;
-}
-
 /** HTTP to one agent: its address, TLS, credentials, a bounded pool and a deadline. It never retries. */
 export class Connection {
   /** Without credentials, for messages. */
@@ -47,9 +43,8 @@ export class Connection {
   readonly clock = new AgentClock();
   private readonly origin: string;
   private readonly proxy: URL | null;
-  private readonly pool: Dispatcher;
-  /** Each stream has a new connection, so that its reply is the first on it. */
-  private readonly streams: Dispatcher;
+  /** Each of `streams` has a new connection, so that its reply is the first on it. */
+  private readonly dispatchers: Renewable<Record<'pool' | 'streams', Dispatcher>>;
   private readonly prefix: string;
   /** On this machine, where compressing a list takes longer than sending it as it is. */
   private readonly isLocal: boolean;
@@ -71,12 +66,18 @@ export class Connection {
     const route = {
       proxy: this.proxy,
       socketPath: unix ? decodeURIComponent(url.host + url.pathname) : undefined,
-      tls: url.protocol === 'https:' ? tlsOptions(endpoint.tls) : undefined,
       connectTimeout: endpoint.timeout,
     };
     const limits = { connections: CONNECTIONS, headersTimeout: 0, bodyTimeout: 0, maxResponseSize: LARGEST_REPLY };
-    this.pool = openDispatcher(this.origin, { ...route, limits });
-    this.streams = openDispatcher(this.origin, { ...route, onSocket: mendStatusLine });
+    const { caFile, caPath, certFile, keyFile } = endpoint.tls;
+    const open = (): Record<'pool' | 'streams', Dispatcher> => {
+      const tls = url.protocol === 'https:' ? tlsOptions(endpoint.tls) : undefined;
+      const pool = openDispatcher(this.origin, { ...route, tls, limits });
+      return { pool, streams: openDispatcher(this.origin, { ...route, tls, onSocket: mendStatusLine }) };
+    };
+    this.dispatchers = new Renewable([caFile, caPath, certFile, keyFile], open, (old) =>
+      Object.values(old).forEach(retire),
+    );
     const post = (body: string): Promise<RawReply> =>
       this.sendAs(endpoint.token(), { method: 'POST', path: '/v1/acl/login', body });
     this.login = endpoint.authMethod === undefined ? undefined : new Login(endpoint.authMethod, endpoint.token, post);
@@ -96,7 +97,7 @@ export class Connection {
     if (body !== undefined) headers['content-type'] = 'application/json';
     try {
       const options = { method, origin: this.origin, path: this.prefix + path, headers, body };
-      const reply = await gather(this.pool, options, this.timeout + wait, signal);
+      const reply = await gather(this.dispatchers.current.pool, options, this.timeout + wait, signal);
       const bytes =
         reply.headers['content-encoding'] === 'gzip'
           ? await promisify(gunzip)(reply.bytes, { maxOutputLength: LARGEST_REPLY })
@@ -112,7 +113,7 @@ export class Connection {
   async open(path: string, silence: number, signal: AbortSignal): Promise<{ status: number; body: Readable }> {
     const headers = this.headers(this.login ? await this.login.token() : this.endpoint.token());
     try {
-      const { statusCode, body } = await request.call(this.streams, {
+      const { statusCode, body } = await request.call(this.dispatchers.current.streams, {
         method: 'GET',
         origin: this.origin,
         path: this.prefix + path,
@@ -129,7 +130,7 @@ export class Connection {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.pool.destroy(), this.streams.destroy()]);
+    await Promise.all(Object.values(this.dispatchers.current).map((one) => one.destroy()));
   }
 
   private headers(token: string | undefined): Record<string, string> {
@@ -156,13 +157,13 @@ function tlsOptions(tls: Endpoint['tls']): ConnectionOptions {
   }
   try {
     const authorities = caFile ? [caFile] : caPath ? filesUnder(caPath) : undefined;
-    return {
+    return usable({
       ca: authorities?.map((file) => readFileSync(file)),
       cert: certFile ? readFileSync(certFile) : undefined,
       key: keyFile ? readFileSync(keyFile) : undefined,
       servername: tls.serverName,
       rejectUnauthorized: !tls.skipVerify,
-    };
+    });
   } catch (error) {
     throw new DroverError(
       `cannot read a TLS file: ${describeError(error)}`,

@@ -1,5 +1,5 @@
 /** Before 2.0.4, Nomad's plan endpoint refuses a workload identity, so a JWT is exchanged for an ordinary token that expires. */
-import type { RawReply } from './connection.js';
+import type { RawReply } from './reply.js';
 import { errorFromReply, NomadError } from './errors.js';
 
 const RETRY_AFTER = 5000;

@@ -1,8 +1,9 @@
 /** Listens to every region: its event stream, and the variables that people and other replicas touch. */
-import { setMaxListeners } from 'node:events';
+import { EventEmitter, setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CONTROL_PATH } from '../ledger/paths.js';
 import { backoff } from '../model/backoff.js';
+import { describeError } from '../model/errors.js';
 import type { JobEvent } from '../nomad/events.js';
 import { listVariables } from '../nomad/variables.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -14,33 +15,44 @@ const WAIT = QUIET_MS / 2;
 /** The list's index moves with every variable in the region, so in a busy one it never blocks. */
 const REST = 200;
 
-export interface Lookers {
-  event(event: JobEvent): void;
+interface Events {
+  job: [event: JobEvent];
   /** Events may have been missed, or will be from now on. */
-  gap(): void;
+  gap: [];
   /** A region whose events are being followed has answered. */
-  heard(region: string): void;
+  answer: [region: string];
   /** A variable at or under the control path has changed. */
-  touched(path: string): void;
+  variable: [path: string];
 }
 
-export class Lookout {
+export class ClusterWatch extends EventEmitter<Events> {
   /** For each region, the index of each watched variable. */
   private readonly seen = new Map<string, ReadonlyMap<string, number>>();
   private readonly watched = new Map<string, Promise<void>>();
+  /** The regions whose stream's failure has been logged. */
+  private readonly failing = new Set<string>();
   private readonly closing = new AbortController();
 
   constructor(
     private readonly cluster: Cluster,
     private readonly log: Log,
-    private readonly lookers: Lookers,
   ) {
+    super();
     setMaxListeners(0, this.closing.signal);
     cluster.streams.listen({
-      event: (event) => lookers.event(event),
+      event: (event) => this.emit('job', event),
+      failed: (region, error) => {
+        if (this.closing.signal.aborted || this.failing.has(region)) return;
+        this.failing.add(region);
+        log.warn(
+          { region },
+          `the event stream is refused or broken, so changes are found by polling: ${describeError(error)}`,
+        );
+      },
       changed: (region, connected) => {
         if (this.closing.signal.aborted) return;
-        lookers.gap();
+        if (connected) this.failing.delete(region);
+        this.emit('gap');
         if (connected) log.debug({ region }, 'following events');
         else log.warn({ region }, 'the event stream has ended; polling until it is back');
       },
@@ -69,8 +81,8 @@ export class Lookout {
       try {
         const list = await listVariables(this.cluster.nomad, address, { index, wait: WAIT, signal });
         this.compare(region, new Map(list.stubs.map(({ Path, ModifyIndex }) => [Path, ModifyIndex])));
-        if (failures > 0) this.lookers.gap();
-        else if (this.cluster.streams.isConnected(region)) this.lookers.heard(region);
+        if (failures > 0) this.emit('gap');
+        else if (this.cluster.streams.isConnected(region)) this.emit('answer', region);
         [index, failures] = [Math.max(1, list.index), 0];
       } catch {
         if (failures++ === 0 && !signal.aborted) this.log.debug({ region }, 'cannot watch the ledger');
@@ -87,7 +99,7 @@ export class Lookout {
     const before = this.seen.get(region) ?? now;
     this.seen.set(region, now);
     for (const path of new Set([...before.keys(), ...now.keys()])) {
-      if (before.get(path) !== now.get(path)) this.lookers.touched(path);
+      if (before.get(path) !== now.get(path)) this.emit('variable', path);
     }
   }
 }

@@ -5,34 +5,48 @@ import type { Owner } from '../decide/ownership.js';
 import { describeError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
 import { redact } from '../model/secrets.js';
-import type { Commit, Snapshot } from '../model/snapshot.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { Pacer } from '../timing/pacer.js';
+import { atMost } from '../timing/timers.js';
 import type { Source } from '../wiring/source.js';
-import { Trouble } from './log.js';
-import { Coalescer } from './pacing.js';
-import type { Surroundings } from './surroundings.js';
+import { type Log, Trouble } from './log.js';
+import type { SourceMetrics } from './journal.js';
 
-const REMEMBERED_COMMITS = 100;
+/** A fetch may go on for minutes. After this long, people are told. */
+const PATIENCE = 10_000;
 
 export interface Fetched {
   readonly snapshot: Snapshot;
   readonly owner: Owner;
-  /** When the fetch began. */
-  readonly at: number;
+  /** When the fetch began; null for what an earlier process left in the clone. */
+  readonly at: number | null;
 }
 
-export class Feed {
+export class Fetcher {
   latest: Fetched | undefined;
   readonly trouble: Trouble;
-  /** The latest ones, by SHA. */
-  readonly commits = new Map<string, Commit>();
-  readonly fetches = new Coalescer(() => this.fetch());
+  private readonly fetches = new Pacer(() => this.fetchNow());
   private closed = false;
 
   constructor(
-    readonly source: Source,
-    private readonly around: Surroundings,
+    private readonly source: Source,
+    private readonly log: Log,
+    private readonly metrics: SourceMetrics,
   ) {
-    this.trouble = new Trouble(around.log, 'fetching works again');
+    this.trouble = new Trouble(log, 'fetching works again');
+  }
+
+  get folder(): string | null {
+    return this.source.folder;
+  }
+
+  get busy(): boolean {
+    return this.fetches.busy;
+  }
+
+  /** Resolves once a fetch has been tried that began after the call. Never rejects. */
+  fetch(): Promise<void> {
+    return this.fetches.run();
   }
 
   close(): Promise<void> {
@@ -40,23 +54,44 @@ export class Feed {
     return this.source.close();
   }
 
-  private async fetch(): Promise<void> {
-    const { metrics, source } = this.around;
+  private async fetchNow(): Promise<void> {
     const at = Date.now();
+    let isOver = false;
+    const fetching = this.source.snapshot().finally(() => (isOver = true));
     try {
-      const snapshot = await this.source.snapshot();
-      const name = snapshot === this.latest?.snapshot ? this.latest.owner.name : await this.ownerName(snapshot);
-      this.remember(snapshot.commit);
-      this.latest = { snapshot, owner: { name, source: snapshot.source }, at };
+      await atMost(PATIENCE, fetching);
+      if (!isOver && this.folder === null) {
+        await this.fallBack();
+        if (this.trouble.text === null)
+          this.trouble.set(`the fetch has had no answer for ${PATIENCE / 1000} s${this.staying()}`);
+      }
+      await this.take(await fetching, at);
       this.trouble.set(null);
     } catch (error) {
       if (this.closed) return;
-      const kept = this.latest?.snapshot.commit;
-      const staying = kept ? `, staying at commit ${shortSha(kept.sha)}` : '';
-      this.trouble.set(`the fetch failed${staying}: ${redact(describeError(error), [])}`);
+      await this.fallBack();
+      this.trouble.set(`the fetch failed${this.staying()}: ${redact(describeError(error), [])}`);
     }
-    metrics.fetches.inc({ source: source.name, result: this.trouble.text === null ? 'ok' : 'error' });
-    this.around.changed();
+    this.metrics.fetched(this.trouble.text === null ? 'ok' : 'error');
+  }
+
+  /** With Git down at a restart, the clone still has the commit that was last fetched. */
+  private async fallBack(): Promise<void> {
+    const cached = this.latest ? null : await this.source.cached().catch(() => null);
+    if (cached) await this.take(cached, null);
+  }
+
+  private staying(): string {
+    const kept = this.latest?.snapshot.commit;
+    return kept ? `, staying at commit ${shortSha(kept.sha)}` : '';
+  }
+
+  private async take(snapshot: Snapshot, at: number | null): Promise<void> {
+    const { latest } = this;
+    const name = snapshot === latest?.snapshot ? latest.owner.name : await this.ownerName(snapshot);
+    const sha = snapshot.commit?.sha;
+    if (sha && sha !== latest?.snapshot.commit?.sha) this.log.info({ commit: sha }, `at commit ${shortSha(sha)}`);
+    this.latest = { snapshot, owner: { name, source: snapshot.source }, at };
   }
 
   /** A commit that breaks drover.toml, or empties the folder, is still the same owner's, and turns that status red. */
@@ -64,13 +99,5 @@ export class Feed {
     const project = await loadProject(snapshot).catch(() => null);
     if (project && (project.file !== null || project.candidates.length > 0)) return project.name;
     return this.latest ? this.latest.owner.name : peekOwnerName(snapshot);
-  }
-
-  private remember(commit: Commit | null): void {
-    if (!commit || commit.sha === this.latest?.snapshot.commit?.sha) return;
-    this.around.log.info({ commit: commit.sha }, `at commit ${shortSha(commit.sha)}`);
-    this.commits.set(commit.sha, commit);
-    const [oldest] = this.commits.keys();
-    if (oldest !== undefined && this.commits.size > REMEMBERED_COMMITS) this.commits.delete(oldest);
   }
 }

@@ -3,7 +3,7 @@
  * events keep the knowledge current, but only for as long as the region also goes on answering. It is given the time.
  */
 
-/** After this long without word of a region, a pass is due. The lookout hears from a healthy one twice as often. */
+/** After this long without word of a region, a pass is due. A healthy one is heard from twice as often. */
 export const QUIET_MS = 10_000;
 /** After this long, the region's jobs are unknown. */
 const STALE_MS = 20_000;
@@ -18,14 +18,10 @@ interface Sighting {
 export class Freshness {
   private readonly sightings = new Map<string, Sighting>();
 
-  /** `changed` is called when a region is lost or found again. */
-  constructor(private readonly changed: () => void) {}
-
   /** A pass has been tried, and has looked at the jobs of these regions only. */
   passed(read: readonly string[], now: number): void {
     for (const sighting of this.sightings.values()) sighting.lost = true;
     for (const region of read) this.sightings.set(region, { at: now, lost: false });
-    this.changed();
   }
 
   /** The region has answered, and its events are being followed. */
@@ -35,11 +31,10 @@ export class Freshness {
     if (sighting && !sighting.lost) sighting.at = now;
   }
 
-  /** Gives up on the regions that have been silent for too long. */
-  expire(now: number): void {
-    const stale = [...this.sightings.values()].filter(({ at, lost }) => !lost && now - at > STALE_MS);
-    for (const sighting of stale) sighting.lost = true;
-    if (stale.length > 0) this.changed();
+  /** Gives up on the regions that have been silent for too long. Returns whether any region is out of sight. */
+  expire(now: number): boolean {
+    for (const sighting of this.sightings.values()) sighting.lost ||= now - sighting.at > STALE_MS;
+    return [...this.sightings.values()].some(({ lost }) => lost);
   }
 
   needsPass(now: number): boolean {

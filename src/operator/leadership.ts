@@ -1,105 +1,125 @@
-/** One owner's source as a position to hold: it contends for the lease, and has a term to match the answer. */
+/** Whether this replica acts for one owner's source, and how replicas prompt each other. */
+import { randomUUID } from 'node:crypto';
+import { EventEmitter } from 'node:events';
+import type { Cluster } from '../cluster/cluster.js';
 import type { Owner } from '../decide/ownership.js';
+import type { Codec } from '../ledger/codec.js';
 import { Lease } from '../ledger/lease.js';
+import { CONTROL_PATH, segment } from '../ledger/paths.js';
 import { describeError } from '../model/errors.js';
+import type { NomadClient } from '../nomad/client.js';
 import { atMost } from '../timing/timers.js';
-import { Trouble } from './log.js';
-import { postOf, type Prompt, sendPrompt } from './prompts.js';
-import type { Surroundings } from './surroundings.js';
-import { Term, type TermOptions } from './term.js';
+import { type Log, Trouble } from './log.js';
 
-/** Each step of stopping gets this long, so that nothing that is down can hold up the next leader. */
-const GRACE = 1500;
+/** `sync` asks for a pass that trusts no cache. */
+const PROMPTS = ['fetch', 'sync'] as const;
+type Prompt = (typeof PROMPTS)[number];
 
-export interface PostOptions extends Pick<TermOptions, 'surveyor' | 'forge' | 'prompt' | 'unsure'> {
-  readonly owner: Owner;
+/** A write of what is there already would wake nobody. */
+const NONCE: Codec<string> = { format: 1, noun: 'prompt', repair: 'The next one replaces it.', parse: String };
+
+/** This process, as it contends for leases. */
+export interface Candidate {
+  readonly instance: string;
+  /** From `clientForLeases`. */
+  readonly nomad: NomadClient;
+  readonly ttl: number;
 }
 
-export class Post {
-  readonly name: string;
-  /** A dry run has none. */
-  readonly lease: Lease | undefined;
+/** Operators that agree on this are replicas of each other. Any others leave each other alone. */
+export function leaseNameOf({ name, source }: Owner): string {
+  return segment(name ?? 'default', name, source.path, source.origin ?? source.root);
+}
+
+interface Events {
+  /** `leading` has changed. */
+  role: [];
+  /** The leader has stored something new, or has moved to another commit. */
+  news: [about: 'results' | 'commit'];
+}
+
+export class Leadership extends EventEmitter<Events> {
+  leading = false;
   readonly trouble: Trouble;
-  term: Term;
-  /** Until the present term has made a pass, the one before it still has something to show. */
-  private earlier: Term | undefined;
-  private records = 0;
-  private left = false;
+  private readonly lease: Lease;
+  private news = { commit: '', count: 0 };
   private heard = { instance: '', news: '' };
 
   constructor(
-    private readonly around: Surroundings,
-    private readonly options: PostOptions,
+    private readonly cluster: Cluster,
+    candidate: Candidate,
+    private readonly name: string,
+    private readonly log: Log,
   ) {
-    const { operator, cluster, leaseClient, instance, log } = around;
-    this.name = postOf(options.owner);
+    super();
     this.trouble = new Trouble(log, 'the lease can be reached again');
-    this.term = this.newTerm({ leading: false });
-    if (operator.dryRun) return;
     this.lease = new Lease({
-      nomad: leaseClient,
+      ...candidate,
+      name,
       namespace: cluster.settings.ledgerNamespace,
-      name: this.name,
-      instance,
-      ttl: operator.leaseTime,
       regions: () => cluster.knownRegions(),
-      news: () => `${this.term.reconciler.survey?.snapshot.commit?.sha} ${this.records}`,
+      news: () => `${this.news.commit} ${this.news.count}`,
       changed: () => this.leaseChanged(),
     });
   }
 
-  get leading(): boolean {
-    return this.term.options.leading;
+  /** The instance that leads, as far as is known. */
+  get leader(): string | null {
+    return this.lease.leader?.instance ?? null;
   }
 
-  /** The latest term that has made a pass. */
-  get shown(): Term {
-    if (this.term.reconciler.survey) this.earlier = undefined;
-    return this.earlier ?? this.term;
+  /** Contends for the lease now, and from then on. */
+  look(): Promise<void> {
+    return this.lease.look();
   }
 
-  /** Asks the other replicas. Never rejects. */
-  async tell(prompt: Prompt): Promise<void> {
-    const region = this.lease?.region;
+  /** Writing a record makes no event, so standbys hear of commits and results with the lease's next renewal. */
+  announce(commit: string | undefined): void {
+    this.news = { commit: commit ?? '', count: this.news.count + 1 };
+  }
+
+  /** Asks the other replicas, by touching a variable beside the one that they all watch. Never rejects. */
+  async prompt(prompt: Prompt): Promise<void> {
+    const { region } = this.lease;
     if (region === undefined) return;
-    await sendPrompt(this.around.cluster.ledger(region), this.name, prompt).catch((error: unknown) =>
-      this.around.log.warn(`could not prompt the other replicas: ${describeError(error)}`),
-    );
+    await this.cluster
+      .ledger(region)
+      .store.update(this.pathOf(prompt), NONCE, () => randomUUID())
+      .catch((error: unknown) => this.log.warn(`could not prompt the other replicas: ${describeError(error)}`));
   }
 
-  /** Stops, and has a standby take over at once. */
-  async leave(): Promise<void> {
-    const { leading, lease } = this;
-    this.left = true;
-    await this.term.end(GRACE);
-    if (!lease) return;
-    await atMost(GRACE, lease.release());
-    if (leading) await atMost(GRACE, this.tell('fetch'));
+  /** What a change to the variable at `path` asks of this source's replicas, if anything. */
+  promptAt(path: string): Prompt | undefined {
+    return PROMPTS.find((prompt) => this.pathOf(prompt) === path);
+  }
+
+  /** Has a standby take over at once. Each step gets `grace`, so that nothing that is down holds up the next leader. */
+  async resign(grace: number): Promise<void> {
+    const { leading } = this;
+    await atMost(grace, this.lease.release());
+    if (leading) await atMost(grace, this.prompt('fetch'));
+  }
+
+  private pathOf(prompt: Prompt): string {
+    return `${CONTROL_PATH}/${prompt}/${this.name}`;
   }
 
   private leaseChanged(): void {
-    const { lease, around, heard } = this;
-    if (!lease || this.left) return;
-    const { leading, leader, error } = lease;
+    const { heard, log } = this;
+    const { leading, leader, error } = this.lease;
+    if (this.listenerCount('role') === 0) return;
     this.trouble.set(error === undefined ? null : `the lease cannot be reached: ${describeError(error)}`);
-    around.changed();
     if (leading !== this.leading) {
-      if (leading) around.log.info('leading');
-      else around.log.warn('lost the lease, and stopped acting');
-      void this.term.end(0);
-      this.earlier = this.shown;
-      this.term = this.newTerm({ leading });
-      this.options.prompt({ fetch: leading });
+      this.leading = leading;
+      if (leading) log.info('leading');
+      else log.warn('lost the lease, and stopped acting');
+      this.emit('role');
     }
     if (leading || !leader) return;
     this.heard = leader;
-    if (leader.instance !== heard.instance) around.log.info({ leader: leader.instance }, 'standing by');
-    // Writing a record makes no event, so this is how a standby learns of commits and verdicts.
+    if (leader.instance !== heard.instance) log.info({ leader: leader.instance }, 'standing by');
     const commitOf = (news: string): string | undefined => news.split(' ')[0];
-    if (leader.news !== heard.news) this.options.prompt({ fetch: commitOf(leader.news) !== commitOf(heard.news) });
-  }
-
-  private newTerm({ leading }: { leading: boolean }): Term {
-    return new Term(this.around, { ...this.options, leading, recorded: () => this.records++ });
+    if (leader.news !== heard.news)
+      this.emit('news', commitOf(leader.news) === commitOf(heard.news) ? 'results' : 'commit');
   }
 }

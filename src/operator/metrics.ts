@@ -1,37 +1,30 @@
 /** Prometheus metrics. Labels are sources, regions and fixed words, never a job or a commit. See docs/operating.md. */
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { RequestObserver } from '../nomad/client.js';
-import type { JobView, SourceView } from './facade.js';
+import type { TargetStatus } from './target-status.js';
+import type { SourceMetrics } from './journal.js';
 
-export interface SourceReadings {
-  readonly view: SourceView;
-  readonly inFlight: number;
-  readonly waiting: number;
-  readonly undeliveredNotifications: number;
-  /** Epoch milliseconds, by region. */
-  readonly lastSeen: ReadonlyMap<string, number>;
-}
-
-export interface Readings {
-  readonly sources: readonly SourceReadings[];
-  readonly jobs: readonly JobView[];
-  /** Whether each region's event stream is up. */
-  readonly streams: ReadonlyMap<string, boolean>;
-}
-
-type Reading = (source: SourceReadings) => number | boolean;
+type Reading = (target: TargetStatus) => number | boolean;
 
 const seconds = (time: string | null): number => (time === null ? 0 : Date.parse(time) / 1000);
 
 const SOURCE_GAUGES: readonly (readonly [string, string, Reading])[] = [
-  ['leader', 'Whether this process leads the source', ({ view }) => view.leader],
+  ['leader', 'Whether this process leads the source', ({ source }) => source.leader],
   ['rollouts_in_flight', 'Rollouts that hold a slot', ({ inFlight }) => inFlight],
-  ['rollouts_queued', 'Rollouts that wait for a slot', ({ waiting }) => waiting],
-  ['undelivered_statuses', 'Commit statuses that the forge has yet to take', ({ view }) => view.undeliveredStatuses],
+  ['rollouts_queued', 'Rollouts that wait for a slot', ({ queued }) => queued],
+  [
+    'undelivered_statuses',
+    'Commit statuses that the forge has yet to take',
+    ({ source }) => source.undeliveredStatuses,
+  ],
   ['undelivered_notifications', 'Messages that a target has yet to take', (one) => one.undeliveredNotifications],
-  ['last_fetch_timestamp_seconds', 'When a fetch last worked', ({ view }) => seconds(view.fetchedAt)],
-  ['last_pass_timestamp_seconds', 'When a pass last worked', ({ view }) => seconds(view.passedAt)],
-  ['source_failing', 'Whether the latest fetch or pass failed', ({ view }) => !!(view.fetchError ?? view.passError)],
+  ['last_fetch_timestamp_seconds', 'When a fetch last worked', ({ source }) => seconds(source.fetchedAt)],
+  ['last_pass_timestamp_seconds', 'When a pass last worked', ({ source }) => seconds(source.passedAt)],
+  [
+    'source_failing',
+    'Whether the latest fetch or pass failed',
+    ({ source }) => !!(source.fetchError ?? source.passError),
+  ],
 ];
 
 const JOB_GAUGES = [
@@ -45,11 +38,11 @@ const SLOW = [1, 5, 15, 30, 60, 120, 300, 900, 3600];
 
 export class Metrics {
   private readonly registry = new Registry();
-  readonly fetches = this.counter('fetches', 'Fetches of a source', 'source', 'result');
-  readonly passes = this.counter('passes', 'Passes over a source', 'source', 'result');
-  readonly rollouts = this.counter('rollouts', 'Verdicts on rollouts', 'source', 'outcome');
-  readonly passTime = this.histogram('pass', 'How long a pass takes, rollouts aside', QUICK, 'source');
-  readonly rolloutTime = this.histogram('rollout', 'From queueing to a verdict', SLOW, 'source');
+  private readonly fetches = this.counter('fetches', 'Fetches of a source', 'source', 'result');
+  private readonly passes = this.counter('passes', 'Passes over a source', 'source', 'result');
+  private readonly rollouts = this.counter('rollouts', 'Verdicts on rollouts', 'source', 'outcome');
+  private readonly passTime = this.histogram('pass', 'How long a pass takes, rollouts aside', QUICK, 'source');
+  private readonly rolloutTime = this.histogram('rollout', 'From queueing to a verdict', SLOW, 'source');
   private readonly requests = this.counter('nomad_requests', 'Calls to Nomad; 0 is no answer', 'region', 'status');
   private readonly requestTime = this.histogram('nomad_request', 'How long Nomad takes to answer', QUICK, 'region');
   private readonly streams = this.gauge('event_stream_up', "Whether a region's event stream is followed", 'region');
@@ -75,20 +68,37 @@ export class Metrics {
     this.requestTime.observe({ region }, ms / 1000);
   };
 
-  async render({ sources, jobs, streams }: Readings): Promise<{ contentType: string; text: string }> {
+  of(source: string): SourceMetrics {
+    return {
+      fetched: (result) => this.fetches.inc({ source, result }),
+      passed: (result, time) => {
+        this.passes.inc({ source, result });
+        this.passTime.observe({ source }, time);
+      },
+      judged: (outcome, time) => {
+        this.rollouts.inc({ source, outcome });
+        this.rolloutTime.observe({ source }, time);
+      },
+    };
+  }
+
+  /** `streams` says whether each region's event stream is up. */
+  async render(
+    targets: readonly TargetStatus[],
+    streams: ReadonlyMap<string, boolean>,
+  ): Promise<{ contentType: string; text: string }> {
     for (const [region, up] of streams) this.streams.set({ region }, Number(up));
-    for (const { view, lastSeen } of sources) {
-      for (const [region, at] of lastSeen) this.lastSeen.set({ source: view.name, region }, at / 1000);
-    }
-    for (const [gauge, read] of this.bySource) {
-      for (const source of sources) gauge.set({ source: source.view.name }, Number(read(source)));
-    }
-    for (const [gauge, field] of this.byJob) {
-      gauge.reset();
-      for (const job of jobs) {
+    for (const [gauge] of this.byJob) gauge.reset();
+    for (const target of targets) {
+      const source = target.source.name;
+      for (const [region, at] of target.lastSeen) this.lastSeen.set({ source, region }, at / 1000);
+      for (const [gauge, read] of this.bySource) gauge.set({ source }, Number(read(target)));
+      for (const { region: named, result, drift } of target.resources) {
         // A job file can name any region at all.
-        const region = job.region !== null && streams.has(job.region) ? job.region : '';
-        gauge.inc({ source: job.source, region, [field]: field === 'outcome' && job.rolling ? 'rolling' : job[field] });
+        const region = named !== null && streams.has(named) ? named : '';
+        for (const [gauge, field] of this.byJob) {
+          gauge.inc({ source, region, [field]: field === 'outcome' ? (result?.outcome ?? 'rolling') : drift[field] });
+        }
       }
     }
     return { contentType: this.registry.contentType, text: await this.registry.metrics() };

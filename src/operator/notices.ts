@@ -6,10 +6,15 @@ import type { Ledger } from '../ledger/ledger.js';
 import { ROOT } from '../ledger/paths.js';
 import { DroverError } from '../model/errors.js';
 import { Notifier, NOTIFY_EVENTS, type NotifyEvent, type NotifyTarget } from '../report/notify/notifier.js';
-import type { Surroundings } from './surroundings.js';
+import type { Log } from './log.js';
 
 /** The notifier checks what it is given. */
-const MEMORY: Codec<unknown> = { noun: 'record of notifications', repair: 'It is replaced.', parse: (data) => data };
+const MEMORY: Codec<unknown> = {
+  format: 1,
+  noun: 'record of notifications',
+  repair: 'It is replaced.',
+  parse: (data) => data,
+};
 
 export function targetsOf({ file, env }: Settings, source: string): NotifyTarget[] {
   const secretOf = (variable?: string, path?: string): Secret | undefined =>
@@ -37,10 +42,11 @@ function eventCalled(name: string, where: string): NotifyEvent {
 
 /** A notifier that knows what has been told before. Every region keeps that, so any one is enough. Throws if none answers. */
 export async function openNotifier(
-  { targets, operator: { publicUrl }, log }: Surroundings,
-  { name, post, ledgers }: { name: string | null; post: string; ledgers: () => readonly Ledger[] },
+  { notify: targets, publicUrl }: { notify: readonly NotifyTarget[]; publicUrl: string | null },
+  { name, path: leaf, ledgers }: { name: string | null; path: string; ledgers: () => readonly Ledger[] },
+  log: Log,
 ): Promise<Notifier> {
-  const path = `${ROOT}notices/${post}`;
+  const path = `${ROOT}notices/${leaf}`;
   const stored = await inAny(ledgers(), ({ store }) => store.read(path, MEMORY));
   const notifier = new Notifier({
     name: name ?? 'default',

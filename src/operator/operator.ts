@@ -1,4 +1,4 @@
-/** The daemon: a steward for each source, what they share, and the face that they show to HTTP. */
+/** The daemon: a target for each source, what they share, and the face that they show to HTTP. */
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -12,96 +12,107 @@ import type { JobKey } from '../model/identity.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { type Asker, Controls } from '../control/controls.js';
-import { readLedgers } from '../cluster/lookup.js';
+import { historyOf, readLedgers } from '../cluster/lookup.js';
+import { type Actor, actorOn, type Asker } from '../control/actor.js';
+import { CommitStore } from '../ledger/commits.js';
+import { loggedStatuses } from '../ledger/heads.js';
+import { readable } from '../ledger/ledger.js';
+import { isUnreadable } from '../model/record.js';
+import { sparingly } from '../timing/pacer.js';
 import { atMost } from '../timing/timers.js';
-import { openCluster, reconcileOptions } from '../wiring/pass.js';
-import type { CommitDetail, Facade, JobDetail, JobView, OperatorState, SourceView } from './facade.js';
-import { JobList } from './job-list.js';
+import { openCluster } from '../wiring/pass.js';
+import { openSource } from '../wiring/source.js';
+import { ClusterWatch } from './cluster-watch.js';
+import type { StoredCommit, Facade, StoredJob, OperatorState } from './facade.js';
 import { createLog, type Log, Trouble } from './log.js';
-import { Lookout } from './cluster-watch.js';
 import { Metrics } from './metrics.js';
-import { targetsOf } from './notices.js';
 import { startSchedules } from './schedules.js';
-import { Steward } from './target.js';
-import { commitDetail, jobDetail, sourceView } from './views.js';
+import { Target } from './target.js';
+
+/** How often to look whether a pass has found a region that has just joined. */
+const COVER_INTERVAL = 1000;
 
 export class Operator implements Facade {
   readonly log: Log;
-  /** Rejects when a setting turns out to be wrong. */
-  readonly failure: Promise<never>;
+  readonly targets = sparingly(() => this.all.map((target) => target.status()));
   private readonly instance = `${hostname()}-${randomBytes(3).toString('hex')}`;
   private readonly cluster: Cluster;
   private readonly leaseClient: NomadClient;
-  private readonly lookout: Lookout;
+  private readonly watch: ClusterWatch;
   private readonly gauges = new Metrics();
-  private readonly stewards: Steward[] = [];
-  private readonly jobList = new JobList(this.stewards);
-  private readonly stops: (() => void)[] = [];
+  private readonly all: Target[] = [];
+  private readonly stops: (() => unknown)[] = [];
   private readonly nomadTrouble: Trouble;
-  private giveUp: (error: unknown) => void = () => undefined;
   private phase: 'starting' | 'running' | 'stopping' = 'starting';
 
   constructor(
     settings: Settings,
     private readonly options: OperatorSettings,
   ) {
-    const { stewards } = this;
+    const { all } = this;
     this.cluster = openCluster(settings);
     this.cluster.nomad.onRequest = this.gauges.noteRequest;
     this.leaseClient = clientForLeases(this.cluster.settings.nomad, options.leaseTime);
     this.log = createLog(options.logLevel, this.secrets());
     this.nomadTrouble = new Trouble(this.log, 'Nomad answers');
-    this.failure = new Promise((_, reject) => (this.giveUp = reject));
-    this.failure.catch(() => undefined);
-    this.lookout = new Lookout(this.cluster, this.log, {
-      event: (event) => stewards.forEach(({ post }) => post?.term.touches.note(event)),
-      gap: () => stewards.forEach((steward) => void steward.prompt({ fetch: false })),
-      heard: (region) => stewards.forEach((steward) => steward.heard(region)),
-      touched: (path) => stewards.forEach((steward) => steward.touched(path)),
-    });
+    this.watch = new ClusterWatch(this.cluster, this.log)
+      .on('job', (event) => all.forEach((target) => target.jobChanged(event)))
+      .on('gap', () => all.forEach((target) => void target.request({ fetch: false })))
+      .on('answer', (region) => all.forEach((target) => target.regionAnswered(region)))
+      .on('variable', (path) => all.forEach((target) => target.variableChanged(path)));
   }
 
-  /** Throws for settings that cannot work. */
+  /** Throws for settings that cannot work. It needs no network. */
   async open(): Promise<void> {
-    const { options: operator, instance, cluster, leaseClient, gauges: metrics, giveUp } = this;
-    for (const source of operator.sources) {
-      const { name, settings } = source;
-      reconcileOptions(settings);
-      const own = { source, targets: targetsOf(settings, name), log: this.log.child({ source: name }) };
-      const shared = { operator, instance, cluster, leaseClient, metrics, giveUp };
-      this.stewards.push(await Steward.open({ ...own, ...shared, changed: () => this.changed(name) }));
+    const { options, instance, cluster } = this;
+    const candidate = options.dryRun ? null : { instance, nomad: this.leaseClient, ttl: options.leaseTime };
+    for (const settings of options.sources) {
+      const { name } = settings;
+      const source = await openSource(settings.settings, settings.dir);
+      const shared = { cluster, candidate, publicUrl: options.publicUrl };
+      const target = new Target(settings, source, shared, this.log.child({ source: name }), this.gauges.of(name));
+      this.all.push(target);
+      if (source.folder === null) continue;
+      await target.openForge(await source.snapshot());
+      const { watchFolder } = await import('../source/watch.js');
+      this.stops.push(await watchFolder(source.folder, () => void target.request({ fetch: true })));
     }
   }
 
-  /** Waits for Nomad for as long as it takes, then sets to work. */
-  start(): void {
-    const begin = async (): Promise<void> => {
-      await this.awaitNomad();
-      await atMost(1000, this.lookout.cover());
-      if (this.phase !== 'starting') return;
-      this.phase = 'running';
-      for (const steward of this.stewards) steward.start();
-      this.stops.push(...this.stewards.map(startSchedules));
-    };
-    begin().catch(this.giveUp);
+  /** Waits for Nomad for as long as it takes, then works until it is stopped. Rejects if no source's settings can work. */
+  async start(): Promise<void> {
+    await this.awaitNomad();
+    await atMost(1000, this.watch.cover());
+    if (this.phase !== 'starting') return;
+    this.phase = 'running';
+    for (const target of this.all) target.start();
+    this.stops.push(...this.all.map(startSchedules));
+    while (this.phase === 'running') {
+      void this.watch.cover();
+      const mistakes = this.all.map(({ mistake }) => mistake);
+      if (mistakes.every((mistake) => mistake !== undefined)) throw mistakes[0];
+      await sleep(COVER_INTERVAL, undefined, { ref: false });
+    }
   }
 
   async stop(): Promise<void> {
     this.phase = 'stopping';
-    this.lookout.close();
-    for (const stop of this.stops) stop();
-    await Promise.allSettled(this.stewards.map((steward) => steward.close()));
+    this.watch.close();
+    await Promise.allSettled([...this.stops.map((stop) => stop()), ...this.all.map((target) => target.close())]);
     await Promise.allSettled([this.cluster.close(), this.leaseClient.close()]);
   }
 
   state(): OperatorState {
-    const { instance, stewards, options, cluster } = this;
+    const { instance, options, cluster } = this;
     const notReady = this.whyNotReady();
-    const leader = stewards.some(({ post }) => post?.leading);
+    const leader = this.all.some(({ role }) => role === 'leader');
+    const isLed = this.targets().some(
+      ({ source, isCutOff }) => ![null, instance].includes(source.leaderInstance) && !isCutOff,
+    );
     return {
       instance,
       leader,
+      role: options.dryRun ? 'dry run' : leader ? 'leader' : isLed ? 'standby' : 'no leader',
       ready: notReady === null,
       notReady,
       dryRun: options.dryRun,
@@ -109,48 +120,55 @@ export class Operator implements Facade {
     };
   }
 
-  sources(): SourceView[] {
-    return this.stewards.map(sourceView);
+  job(key: JobKey): StoredJob {
+    const { cluster } = this;
+    if (!cluster.knows(key.region)) return { record: null, history: [], nomadAddress: null };
+    const ledger = cluster.ledger(key.region);
+    const stored = ledger.record(key);
+    const address = cluster.nomad.addressOf(key.region);
+    return {
+      record: readable(stored),
+      history: isUnreadable(stored.value) ? [] : historyOf(ledger, key),
+      nomadAddress: /^https?:/.test(address) ? address : null,
+    };
   }
 
-  jobs(): readonly JobView[] {
-    return this.jobList.get();
+  commits(start: string): StoredCommit[] {
+    const ledgers = this.cluster.knownLedgers();
+    return this.targets().flatMap(({ owner, source }) => {
+      if (!owner) return [];
+      const stored = ledgers.flatMap((ledger) => new CommitStore(ledger, owner).all());
+      const statuses = loggedStatuses(ledgers, owner);
+      const known = [source.commit, ...stored.map(({ commit }) => commit), ...statuses];
+      return [...new Set(known.flatMap((one) => (one?.sha.startsWith(start) ? [one.sha] : [])))].map((sha) => {
+        // A region that was down for a while has results that have since been decided elsewhere.
+        const open = (results: StoredCommit['results']): number => results?.jobs.filter((job) => job.open).length ?? 0;
+        const [results = null] = stored.filter(({ commit }) => commit.sha === sha).sort((a, b) => open(a) - open(b));
+        return { sha, source: source.name, results, statuses: statuses.filter((status) => status.sha === sha) };
+      });
+    });
   }
 
-  job(key: JobKey): JobDetail | null {
-    return jobDetail(this.cluster, this.jobs(), key);
-  }
-
-  commit(sha: string): CommitDetail | null {
-    return commitDetail(this.cluster, this.stewards, sha);
-  }
-
-  controls(asker: Asker): Controls {
-    if (!this.options.dryRun) return new Controls(this.cluster, asker);
+  actor(asker: Asker): Actor {
+    if (!this.options.dryRun) return actorOn(this.cluster, asker);
     throw new DroverError('this operator is a dry run, and changes nothing', 'Use the drover command instead.');
   }
 
   syncNow(): void {
-    for (const steward of this.stewards) steward.relay({ fetch: true, fresh: true });
+    for (const target of this.all) target.relay({ fetch: true, fresh: true });
   }
 
   pushed(branches: readonly string[]): void {
-    for (const steward of this.stewards) {
-      const branch = steward.feed.latest?.snapshot.branch;
-      if (!branch || branches.length === 0 || branches.includes(branch)) steward.relay({ fetch: true });
+    for (const target of this.all) {
+      const { branch, commit } = target.status().source;
+      if (!commit || !branch || branches.length === 0 || branches.includes(branch)) target.relay({ fetch: true });
     }
   }
 
   metrics(): Promise<{ contentType: string; text: string }> {
     const { cluster } = this;
-    const sources = this.stewards.map((steward) => {
-      const { reconciler, notifier } = steward.post?.term ?? {};
-      const { inFlight = 0, waiting = 0 } = reconciler?.queue ?? {};
-      const [view, lastSeen] = [sourceView(steward), steward.freshness.lastSeen()];
-      return { view, inFlight, waiting, lastSeen, undeliveredNotifications: notifier?.undelivered ?? 0 };
-    });
     const streams = new Map(cluster.knownRegions().map((region) => [region, cluster.streams.isConnected(region)]));
-    return this.gauges.render({ sources, jobs: this.jobs(), streams });
+    return this.gauges.render(this.targets(), streams);
   }
 
   /** An address, a certificate or a token that is wrong will not come right by waiting. */
@@ -174,21 +192,17 @@ export class Operator implements Facade {
   private whyNotReady(): string | null {
     if (this.phase === 'stopping') return 'it is stopping';
     if (this.phase === 'starting') return this.nomadTrouble.text ?? 'waiting for Nomad';
-    // One source that is out of reach must not take the dashboard of the others away.
-    const [first] = this.stewards;
-    if (this.stewards.every(({ feed }) => !feed.latest)) return first?.feed.trouble.text ?? 'nothing is fetched yet';
-    const reasons = this.stewards.map(({ around, feed, post, trouble, cutOff, passedAt }) => {
-      const looked = passedAt !== null || (trouble.text ?? feed.trouble.text) !== null;
-      if (!looked) return `source ${around.source.name} has not been looked at yet`;
-      return cutOff ? trouble.text : (post?.trouble.text ?? null);
+    const targets = this.targets();
+    // One source that is out of reach, or broken, must not take the dashboard of the others away.
+    if (targets.every(({ source }) => source.passedAt === null)) {
+      const [why] = targets.flatMap(({ source }) => source.passError ?? source.fetchError ?? []);
+      return why ?? 'no source has been looked at yet';
+    }
+    const reasons = targets.map(({ source, isCutOff }) => {
+      const looked = (source.passedAt ?? source.passError ?? source.fetchError) !== null;
+      return looked ? (isCutOff ? source.passError : null) : `source ${source.name} has not been looked at yet`;
     });
     return reasons.find((reason) => reason !== null) ?? null;
-  }
-
-  private changed(source: string): void {
-    this.jobList.forget(source);
-    // A pass may have found a region that has just joined.
-    if (this.phase === 'running') void this.lookout.cover();
   }
 
   private secrets(): Secret[] {

@@ -1,220 +1,339 @@
-/** Keeps one source reconciled. Every trigger comes down to `prompt`, and prompts that pile up make one pass. */
+/** One source on one cluster. Every trigger comes down to `request`, and requests that pile up make one pass. */
+import type { Cluster } from '../cluster/cluster.js';
+import type { OperatorSettings, SourceSettings } from '../config/settings-operator.js';
+import type { Owner } from '../decide/ownership.js';
+import { CommitStore } from '../ledger/commits.js';
 import { CONTROL_PATH } from '../ledger/paths.js';
-import { backoff } from '../model/backoff.js';
-import { describeError } from '../model/errors.js';
+import { describeError, DroverError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
+import type { DriftReport } from '../model/report.js';
 import { redact } from '../model/secrets.js';
+import type { PassStatus, ResourceStatus, Role } from '../model/status.js';
+import type { JobEvent } from '../nomad/events.js';
+import { Reconciler } from '../reconcile/reconciler.js';
 import type { Surveyor } from '../reconcile/survey.js';
 import type { Forge } from '../report/forges/forge.js';
+import type { NotifyTarget } from '../report/notify/notifier.js';
+import { Pacer } from '../timing/pacer.js';
 import { forgeFor } from '../wiring/forge.js';
-import { createSurveyor } from '../wiring/pass.js';
-import { openSource } from '../wiring/source.js';
-import { Feed, type Fetched } from './fetcher.js';
+import { createSurveyor, reconcileOptions } from '../wiring/pass.js';
+import type { Source } from '../wiring/source.js';
+import { agreesWithLedger, type Attempt, attemptPass } from './attempt.js';
+import { type Fetched, Fetcher } from './fetcher.js';
 import { Freshness, QUIET_MS } from './freshness.js';
-import { Trouble } from './log.js';
-import { Alarm, Coalescer } from './pacing.js';
-import { mayGoBy, passOver } from './passage.js';
-import { Post } from './leadership.js';
-import { postOf, promptPath, PROMPTS } from './prompts.js';
-import type { Surroundings } from './surroundings.js';
-import type { Term } from './term.js';
+import { Journal, type SourceMetrics } from './journal.js';
+import { type Candidate, Leadership, leaseNameOf } from './leadership.js';
+import { type Log, Trouble } from './log.js';
+import { targetsOf } from './notices.js';
+import { Publisher } from './publisher.js';
+import { asOfNow, recordedResources } from './resources.js';
+import { sourceStatus, type TargetStatus } from './target-status.js';
+import { Triggers } from './triggers.js';
 
 /** How often to look for drift in a region whose events cannot be had. */
 const BLIND_INTERVAL = 5000;
-const FRESHNESS_INTERVAL = 1000;
+/** Each step of stopping gets this long. */
+const GRACE = 1500;
 
-export interface Wish {
+export interface PassRequest {
   readonly fetch: boolean;
   /** Trust no cache. */
   readonly fresh?: boolean;
 }
 
-export class Steward {
-  post: Post | undefined;
-  readonly trouble: Trouble;
-  readonly freshness = new Freshness(() => this.around.changed());
-  passedAt: number | null = null;
-  /** The latest pass looked at the jobs. */
-  isCurrent = false;
-  /** The latest pass failed for want of Nomad. */
-  cutOff = false;
+/** What the operator shares among its targets. `candidate` is null in a dry run. */
+export interface Shared extends Pick<OperatorSettings, 'publicUrl'> {
+  readonly cluster: Cluster;
+  readonly candidate: Candidate | null;
+}
+
+export class Target {
+  /** Why its forge settings cannot work, which shows only once the source has been fetched. */
+  mistake: unknown;
+  private readonly cluster: Cluster;
+  private readonly fetcher: Fetcher;
   private readonly surveyor: Surveyor;
-  private readonly passes = new Coalescer(() => this.pass());
-  private readonly poll = new Alarm(() => this.pollNow());
-  private readonly blindPoll = new Alarm(() => void this.prompt({ fetch: false }));
-  private readonly retry = new Alarm(() => void this.prompt({ fetch: this.feed.trouble.text !== null }));
-  private readonly freshnessCheck = new Alarm(() => this.checkFreshness());
-  /** When the last pass ended, whatever came of it. */
-  private triedAt = 0;
-  private forge: Promise<Forge | null> | undefined;
-  private overtakenBy: string | null = null;
-  private warnings: readonly string[] = [];
-  private stopWatching: (() => Promise<void>) | undefined;
-  private failures = 0;
+  private readonly triggers: Triggers;
+  private readonly notify: readonly NotifyTarget[];
+  private readonly trouble: Trouble;
+  private readonly freshness = new Freshness();
+  private readonly passes = new Pacer(() => this.pass());
+  private owner: Owner | undefined;
+  private forge: Forge | null | undefined;
+  private leadership: Leadership | undefined;
+  /** A change of role makes a new reconciler, so that whatever the old one began ends with it. */
+  private reconciler: Reconciler | undefined;
+  private publisher: Publisher | undefined;
+  private roleSince = 0;
+  /** It outlives its reconciler, until the next one has made a pass. */
+  private shown: PassStatus | undefined;
+  private recorded: readonly ResourceStatus[] = [];
+  private resources: readonly ResourceStatus[] | undefined;
+  private last: { attempt: Attempt | null; triedAt: number; passedAt: number | null } = {
+    attempt: null,
+    triedAt: 0,
+    passedAt: null,
+  };
   private fresh = false;
   private state: 'new' | 'running' | 'closed' = 'new';
 
-  private constructor(
-    readonly around: Surroundings,
-    readonly feed: Feed,
+  /** Throws for settings that cannot work. */
+  constructor(
+    readonly settings: SourceSettings,
+    source: Source,
+    private readonly shared: Shared,
+    readonly log: Log,
+    private readonly metrics: SourceMetrics,
   ) {
-    this.surveyor = createSurveyor(around.source.settings, around.cluster, { explain: true });
-    this.trouble = new Trouble(around.log, 'passes work again');
+    reconcileOptions(settings.settings);
+    this.cluster = shared.cluster;
+    this.notify = targetsOf(settings.settings, settings.name);
+    this.fetcher = new Fetcher(source, log, metrics);
+    this.trouble = new Trouble(log, 'passes work again');
+    this.surveyor = createSurveyor(settings.settings, this.cluster, { explain: true });
+    this.surveyor.observer.on('back', () => void this.request({ fetch: false }));
+    this.triggers = new Triggers(settings.interval)
+      .on('poll', () => void this.request({ fetch: !this.fetcher.busy }))
+      .on('retry', () => void this.request({ fetch: this.fetcher.trouble.text !== null }))
+      .on('crowd', () => void this.request({ fetch: false }))
+      .on('jobs', (keys) => void (keys.every((key) => this.reconciler?.touch(key)) || this.request({ fetch: false })))
+      .on('tick', () => this.checkFreshness());
   }
 
-  /** Throws for settings that cannot work. It needs no network. */
-  static async open(around: Surroundings): Promise<Steward> {
-    const source = await openSource(around.source.settings, around.source.dir);
-    const steward = new Steward(around, new Feed(source, around));
-    if (source.folder === null) return steward;
-    await steward.openForge(await source.snapshot());
-    const { watchFolder } = await import('../source/watch.js');
-    steward.stopWatching = await watchFolder(source.folder, () => void steward.prompt({ fetch: true }));
-    return steward;
+  get role(): Role {
+    return this.shared.candidate ? (this.leadership?.leading ? 'leader' : 'standby') : 'dry-run';
   }
 
   start(): void {
-    if (this.state === 'new') this.state = 'running';
-    this.pollNow();
-    this.checkFreshness();
+    if (this.state !== 'new') return;
+    this.state = 'running';
+    this.triggers.start();
   }
 
-  /** Resolves once a pass has been tried that began after the wish. Never rejects. */
-  async prompt({ fetch, fresh = false }: Wish): Promise<void> {
+  status(): TargetStatus {
+    const { cluster, fetcher, leadership, shown, last, freshness } = this;
+    const passError = this.trouble.text ?? leadership?.trouble.text ?? null;
+    const undelivered = this.publisher?.undelivered ?? { statuses: 0, notifications: 0 };
+    const own = shown?.overtaken && this.role === 'standby' ? [] : (shown?.resources ?? []);
+    return {
+      source: sourceStatus(this.settings, fetcher, {
+        pass: shown,
+        leadership,
+        passedAt: last.passedAt,
+        passError,
+        undelivered,
+      }),
+      owner: this.owner,
+      resources: (this.resources ??= [...own, ...this.recorded].map((one) => asOfNow(one, cluster, freshness))),
+      isCutOff: last.attempt?.is === 'cut off' || Boolean(leadership?.trouble.text),
+      inFlight: this.reconciler?.queue.inFlight ?? 0,
+      queued: this.reconciler?.queue.waiting ?? 0,
+      undeliveredNotifications: undelivered.notifications,
+      lastSeen: freshness.lastSeen(),
+    };
+  }
+
+  /** Resolves once a pass has been tried that began after the request. Never rejects. */
+  async request({ fetch, fresh = false }: PassRequest): Promise<void> {
     if (this.state !== 'running') return;
     // A fetch can hang for minutes, so passes do not wait behind it. A folder is read by each pass.
-    if (fetch && this.feed.source.folder === null) await this.feed.fetches.run();
+    if (fetch && this.fetcher.folder === null) await this.fetcher.fetch();
     this.fresh ||= fresh;
     await this.passes.run();
   }
 
-  /** A wish from outside, which may have landed on a standby. */
-  relay(wish: Wish): void {
-    if (this.post && !this.post.leading) void this.post.tell(wish.fresh ? 'sync' : 'fetch');
-    void this.prompt(wish);
+  /** A request from outside, which may have landed on a standby. */
+  relay(request: PassRequest): void {
+    if (this.role === 'standby') void this.leadership?.prompt(request.fresh ? 'sync' : 'fetch');
+    void this.request(request);
+  }
+
+  jobChanged(event: JobEvent): void {
+    this.triggers.note(event, this.reconciler?.involvement(event.key) ?? 'none');
   }
 
   /** A variable that every replica watches has changed. */
-  touched(path: string): void {
-    const { post } = this;
-    if (path === CONTROL_PATH) return void this.prompt({ fetch: false });
-    const prompt = post && PROMPTS.find((one) => promptPath(post.name, one) === path);
-    if (!prompt) return;
-    if (!post.leading) void post.lease?.look();
-    void this.prompt({ fetch: true, fresh: prompt === 'sync' && post.leading });
+  variableChanged(path: string): void {
+    if (path === CONTROL_PATH) return void this.request({ fetch: false });
+    const prompt = this.leadership?.promptAt(path);
+    if (prompt && this.role === 'standby') void this.leadership?.look();
+    if (prompt) void this.request({ fetch: true, fresh: prompt === 'sync' && this.role === 'leader' });
   }
 
-  /** A term follows events only once it has made a pass. */
-  heard(region: string): void {
-    if (this.post?.term.reconciler.survey) this.freshness.heard(region, Date.now());
+  /** A reconciler follows events only once it has made a pass. */
+  regionAnswered(region: string): void {
+    if (this.reconciler?.survey) this.freshness.heard(region, Date.now());
+  }
+
+  /** Makes a pass, and tells the notification targets of its drift. Throws if it could not look. */
+  async reportDrift(): Promise<DriftReport> {
+    await this.request({ fetch: true });
+    const caveats = [this.fetcher.trouble.text, this.trouble.text].filter((text) => text !== null);
+    const found = this.reconciler?.driftReport();
+    // An old look must not go out under today's date.
+    if (!found || !this.last.attempt?.looked) throw new DroverError(caveats.at(-1) ?? 'there has been no pass yet');
+    const report = { ...found, warnings: [...found.warnings, ...caveats] };
+    await this.publisher?.sendDriftReport(report);
+    return report;
+  }
+
+  /** Throws for forge settings that cannot work. */
+  async openForge(snapshot: Fetched['snapshot']): Promise<void> {
+    if (this.forge !== undefined) return;
+    this.forge =
+      this.role === 'dry-run' ? null : await forgeFor(this.settings.settings, snapshot, (text) => this.log.warn(text));
   }
 
   async close(): Promise<void> {
     this.state = 'closed';
-    for (const alarm of [this.poll, this.blindPoll, this.retry, this.freshnessCheck]) alarm.close();
-    await this.post?.leave();
-    await Promise.all([this.stopWatching?.(), this.feed.close()]);
-  }
-
-  private pollNow(): void {
-    this.poll.set(this.around.source.interval);
-    void this.prompt({ fetch: !this.feed.fetches.busy });
+    this.triggers.close();
+    this.passes.close();
+    await this.resign();
+    await this.fetcher.close();
   }
 
   /** Reads can hang for long, so this waits for none of them. */
   private checkFreshness(): void {
+    const { freshness, last } = this;
     const now = Date.now();
-    this.freshnessCheck.set(FRESHNESS_INTERVAL);
-    this.freshness.expire(now);
-    const rested = !this.passes.busy && now - this.triedAt >= QUIET_MS;
-    if (rested && this.freshness.needsPass(now)) void this.prompt({ fetch: false });
+    // A suspension can run out with no pass to see it.
+    if (freshness.expire(now) || this.resources?.some(({ suspension }) => suspension)) this.resources = undefined;
+    const isDue = freshness.needsPass(now) || (this.fetcher.latest !== undefined && last.attempt === null);
+    if (isDue && !this.passes.busy && now - last.triedAt >= QUIET_MS) void this.request({ fetch: false });
   }
 
   private async pass(): Promise<void> {
-    const { feed, around } = this;
-    const inFolder = feed.source.folder !== null;
-    if (inFolder && this.state === 'running') await feed.fetches.run();
+    const { fetcher } = this;
+    if (fetcher.folder !== null && this.state === 'running') await fetcher.fetch();
     // What a folder's last snapshot reads from the disk is no longer what it says.
-    const fetched = inFolder && feed.trouble.text !== null ? undefined : feed.latest;
-    const post = fetched && (await this.postFor(fetched).catch(around.giveUp));
+    const fetched = fetcher.folder !== null && fetcher.trouble.text !== null ? undefined : fetcher.latest;
+    const attempt = fetched && (await this.prepare(fetched)) ? await this.attempt(fetched) : null;
     if (this.state !== 'running') return;
-    if (fetched && post) {
-      // The lease can change hands during any wait.
-      const { term } = post;
-      if (await mayGoBy(around.cluster, term, fetched)) await this.passOver(term, fetched);
-    } else {
-      this.isCurrent = false;
-      this.freshness.passed([], Date.now());
+    const { survey } = this.reconciler ?? {};
+    const now = Date.now();
+    this.last = { attempt, triedAt: now, passedAt: attempt?.looked ? now : this.last.passedAt };
+    this.freshness.passed((attempt?.looked && survey?.reachable) || [], now);
+    this.show({ afresh: true });
+
+    const isUnsure = this.shown?.resources.some(({ result }) => result?.outcome === 'unknown' && !result.held);
+    if (attempt?.is === 'cut off' || fetcher.trouble.text !== null || isUnsure) this.triggers.failed();
+    else this.triggers.succeeded();
+    const isBlind = survey?.reachable.some((region) => !this.cluster.streams.isConnected(region));
+    if (isBlind) this.passes.within(BLIND_INTERVAL);
+  }
+
+  /** Returns whether a pass may go by what was fetched. Under another name in drover.toml, it is another owner's source. */
+  private async prepare(fetched: Fetched): Promise<boolean> {
+    const { owner, snapshot, at } = fetched;
+    try {
+      await this.openForge(snapshot);
+      this.mistake = undefined;
+    } catch (error) {
+      this.mistake = error;
+      this.trouble.set(`its forge settings cannot work: ${redact(describeError(error), [])}`);
+      return false;
     }
-    this.triedAt = Date.now();
-    this.planAhead();
-    around.changed();
+    if (!this.owner || leaseNameOf(this.owner) !== leaseNameOf(owner)) await this.actFor(owner);
+    const isUnchecked =
+      this.role === 'leader' && !this.reconciler?.survey && snapshot.isTip && (at ?? 0) < this.roleSince;
+    const { reconciler } = this;
+    // The lease can change hands during any wait.
+    return (!isUnchecked || (await agreesWithLedger(this.cluster, fetched))) && reconciler === this.reconciler;
   }
 
-  private openForge(snapshot: Fetched['snapshot']): Promise<Forge | null> {
-    const { source, operator, log } = this.around;
-    return (this.forge ??= operator.dryRun
-      ? Promise.resolve(null)
-      : forgeFor(source.settings, snapshot, (text) => log.warn(text)));
-  }
-
-  /** Under another name in drover.toml it is another owner's source, with its own lease and statuses. */
-  private async postFor({ owner, snapshot }: Fetched): Promise<Post | undefined> {
-    if (this.post?.name === postOf(owner)) return this.post;
-    const forge = await this.openForge(snapshot);
-    await this.post?.leave();
-    if (this.state !== 'running') return undefined;
-    const prompt = (wish: Wish): void => {
-      void this.prompt(wish);
-      if (wish.fetch) void this.prompt({ fetch: false });
-    };
-    this.post = new Post(this.around, { owner, forge, surveyor: this.surveyor, prompt, unsure: () => this.tryAgain() });
-    await this.post.lease?.look();
-    return this.post;
-  }
-
-  private async passOver(term: Term, fetched: Fetched): Promise<void> {
-    const { cluster, metrics, source } = this.around;
-    const { fresh } = this;
+  private async attempt(fetched: Fetched): Promise<Attempt | null> {
+    const { reconciler, publisher, fresh, cluster } = this;
+    if (!reconciler || this.state !== 'running') return null;
     this.fresh = false;
-    const stopTimer = metrics.passTime.startTimer({ source: source.name });
-    const { looked, failure, cutOff } = await passOver(cluster, term, fetched, fresh);
-    if (this.state !== 'running') return;
-    stopTimer();
-    metrics.passes.inc({ source: source.name, result: failure === undefined ? 'ok' : 'error' });
-    this.cutOff = cutOff;
-    this.isCurrent = looked;
-    if (looked) this.passedAt = Date.now();
-    else this.fresh ||= fresh;
-    this.freshness.passed((looked && term.reconciler.survey?.reachable) || [], Date.now());
+    const started = performance.now();
+    const attempt = await attemptPass(cluster, reconciler, fetched, { fresh });
+    if (this.state !== 'running') return null;
+    this.metrics.passed(attempt.is === 'done' ? 'ok' : 'error', (performance.now() - started) / 1000);
+    if (!attempt.looked) this.fresh ||= fresh;
+    if (attempt.is === 'done') publisher?.accept({ fresh });
+    if (attempt.is === 'refused') publisher?.refuse(fetched.snapshot, attempt.error);
     const { commit } = fetched.snapshot;
-    const what = commit && !cutOff ? `commit ${shortSha(commit.sha)} cannot be deployed` : 'the pass failed';
-    this.trouble.set(failure === undefined ? null : `${what}: ${redact(describeError(failure), [])}`);
+    const what =
+      commit && attempt.is === 'refused' ? `commit ${shortSha(commit.sha)} cannot be deployed` : 'the pass failed';
+    this.trouble.set(attempt.is === 'done' ? null : `${what}: ${redact(describeError(attempt.error), [])}`);
+    // Pages answer from memory. What cannot be read now is tried again after the next pass.
+    void Promise.allSettled(cluster.knownLedgers().map((ledger) => new CommitStore(ledger, fetched.owner).catchUp()));
+    return attempt;
   }
 
-  /** Sets up the next look, where the poll is too far off. */
-  private planAhead(): void {
-    const { cluster, log, source } = this.around;
-    const reconciler = this.post?.term.reconciler;
-    const { survey, overtakenBy = null } = reconciler ?? {};
-    const unsure =
-      survey?.problems.some(({ outcome }) => outcome === 'unknown') ||
-      survey?.assessments.some(({ action }) => action.do === 'report' && action.outcome === 'unknown');
-    if (this.cutOff || this.feed.trouble.text !== null || unsure) this.tryAgain();
-    else this.failures = 0;
-    this.blindPoll.clear();
-    const blind = survey?.reachable.some((region) => !cluster.streams.isConnected(region));
-    if (blind && source.interval > BLIND_INTERVAL) this.blindPoll.set(BLIND_INTERVAL);
-    if (overtakenBy !== null && overtakenBy !== this.overtakenBy) void this.prompt({ fetch: true });
-    this.overtakenBy = overtakenBy;
-    const warnings = survey?.warnings ?? [];
-    for (const warning of warnings) if (!this.warnings.includes(warning)) log.warn(warning);
-    this.warnings = warnings;
+  private async actFor(owner: Owner): Promise<void> {
+    await this.resign();
+    if (this.state !== 'running') return;
+    const { candidate } = this.shared;
+    [this.owner, this.shown] = [owner, undefined];
+    this.leadership = candidate ? new Leadership(this.cluster, candidate, leaseNameOf(owner), this.log) : undefined;
+    this.takeRole(owner);
+    this.leadership?.on('news', (about) => this.lookNowAndAfter({ fetch: about === 'commit' }));
+    this.leadership?.on('role', () => {
+      this.takeRole(owner);
+      this.lookNowAndAfter({ fetch: this.role === 'leader' });
+    });
+    await this.leadership?.look();
   }
 
-  private tryAgain(): void {
-    if (this.retry.isSet) return;
-    const pause = backoff(Math.min(this.failures++, 30), 1000, Infinity, Math.random());
-    if (pause < this.around.source.interval) this.retry.set(pause);
+  private takeRole(owner: Owner): void {
+    const { cluster, role, log, leadership: standbys, forge = null, notify } = this;
+    void this.reconciler?.close();
+    void this.publisher?.close(0);
+    this.roleSince = Date.now();
+    const audience = standbys?.leading && { forge, notify, standbys, publicUrl: this.shared.publicUrl };
+    this.publisher = audience ? new Publisher(cluster, owner, audience, log) : undefined;
+    const journal = role === 'standby' ? undefined : new Journal(log, this.metrics);
+    this.reconciler = new Reconciler(this.surveyor, { ...reconcileOptions(this.settings.settings), role })
+      .on('notice', (text) => log.warn(text))
+      .on('progress', (job, progress) => journal?.progress(job, progress))
+      .on('result', (result) => {
+        journal?.finished(result);
+        if (result.outcome === 'unknown' && !result.held) this.triggers.failed();
+      })
+      .on('applied', (result) => this.publisher?.applied(result))
+      .on('changed', () => {
+        this.show({ afresh: false });
+        journal?.keepOnly(this.shown?.resources ?? []);
+      });
+  }
+
+  /** Takes the reconciler's latest status, and publishes it. `afresh` rereads what only the ledger has. */
+  private show({ afresh }: { afresh: boolean }): void {
+    const { reconciler, owner, shown: before } = this;
+    const status = (this.shown = reconciler?.status() ?? before);
+    this.resources = undefined;
+    if (
+      owner &&
+      (afresh ||
+        status?.resources.length !== before?.resources.length ||
+        status?.overtaken?.by !== before?.overtaken?.by)
+    ) {
+      // A standby that is behind the leader has nothing of its own to say, but for drift.
+      const [resources, isBehind] = [status?.resources ?? [], Boolean(status?.overtaken) && this.role === 'standby'];
+      const drifts = isBehind ? resources.map(({ drift }) => drift) : [];
+      this.recorded = recordedResources(this.cluster, owner, {
+        covered: isBehind ? [] : resources,
+        survey: reconciler?.survey,
+        drifts,
+      });
+    }
+    if (!status || !reconciler?.home) return;
+    this.publisher?.update({ ...status, resources: this.status().resources }, reconciler.home);
+    for (const warning of status.warnings) if (!before?.warnings.includes(warning)) this.log.warn(warning);
+    if (status.overtaken && status.overtaken.by !== before?.overtaken?.by) void this.request({ fetch: true });
+  }
+
+  /** A fetch can take long, and there may be something to see without it. */
+  private lookNowAndAfter(request: PassRequest): void {
+    void this.request(request);
+    if (request.fetch) void this.request({ fetch: false });
+  }
+
+  private async resign(): Promise<void> {
+    this.leadership?.removeAllListeners();
+    void this.reconciler?.close();
+    await this.publisher?.close(GRACE);
+    await this.leadership?.resign(GRACE);
   }
 }

@@ -5,11 +5,10 @@ import type { Owner } from '../decide/ownership.js';
 import { displacementOf, type Fate, mayHoldJob, mistypedPath, namesJob } from '../decide/removal.js';
 import type { DesiredJob } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
-import type { History } from '../model/history.js';
 import { keyText, sameRepository, shortSha } from '../model/identity.js';
 import type { Project } from '../model/project.js';
 import type { JobRecord } from '../model/record.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { Snapshot, History } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
 import { hasJobLikeName, isBinary, isNeverJob } from '../render/discover.js';
 import { memoize } from '../render/memory.js';
@@ -137,7 +136,8 @@ export class FateFinder {
       if ((!lately.has(path) && this.deployedFiles.has(path)) || !holds(path, await this.textOf(path))) continue;
       const earlier = await history.fileAt(base, path);
       if (earlier && holds(path, decodeText(earlier))) continue;
-      if (!(project.drops(path) && lately.has(path) && last)) return unproved(`it may only have moved to ${path}`);
+      if (!(project.drops(path) && lately.has(path) && last))
+        return { is: 'unproved', why: `it may only have moved to ${path}`, movedTo: path };
       fate = DROPPED;
     }
     return fate;

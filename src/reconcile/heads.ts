@@ -4,7 +4,9 @@ import type { Place } from '../decide/survey.js';
 import { syncedCommit } from '../ledger/heads.js';
 import type { Holder, Ledger } from '../ledger/ledger.js';
 import type { SyncedCommit } from '../model/head.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { Ancestry } from '../model/history.js';
+import type { JobRecord } from '../model/record.js';
+import type { Snapshot, History } from '../model/snapshot.js';
 
 /** Enough of an id to be unique among one repository's commits. */
 const ANCESTOR_LENGTH = 16;
@@ -28,6 +30,31 @@ export async function placeOf(
   return place;
 }
 
+/**
+ * A head belongs to one `name`, so a commit from before that was set or changed has a head of its own. If `records` show
+ * that its jobs have since gone to another name of the same source, it is older than that name's commit too.
+ */
+export async function placeAmongNames(
+  place: Place,
+  ledgerOf: (region: string) => Ledger,
+  records: readonly JobRecord[],
+  { history }: Snapshot,
+): Promise<Place> {
+  const holders = new Map(records.map((record) => [`${record.key.region} ${record.owner}`, record]));
+  for (const { key, owner: name, source } of overtakerOf(place) === null && history ? holders.values() : []) {
+    const ledger = ledgerOf(key.region);
+    await ledger.refresh({ name, source });
+    const synced = syncedCommit(ledger, { name, source });
+    if (history && synced && (await ancestryOf(history, synced)) === 'older')
+      return { ...place, precedence: 'older', other: synced.sha };
+  }
+  return place;
+}
+
+async function ancestryOf(history: History, { ancestors, sha }: SyncedCommit): Promise<Ancestry> {
+  return ancestors?.includes(history.sha.slice(0, ANCESTOR_LENGTH)) ? 'older' : history.compareWith(sha);
+}
+
 /** The commit that keeps a pass from writing anything, if there is one. */
 export function overtakerOf({ precedence, other }: Place): string | null {
   return precedence === 'older' || precedence === 'aside' ? other : null;
@@ -36,12 +63,7 @@ export function overtakerOf({ precedence, other }: Place): string | null {
 async function placeAgainst(snapshot: Snapshot, synced: SyncedCommit): Promise<Omit<Place, 'heads'>> {
   const { history, branch, isTip: followed } = snapshot;
   if (!history) return { precedence: 'ahead', other: null };
-  const isAncestor = synced.ancestors?.includes(history.sha.slice(0, ANCESTOR_LENGTH));
-  const candidate = {
-    ancestry: isAncestor ? 'older' : await history.compareWith(synced.sha),
-    branch,
-    followed,
-  } as const;
+  const candidate = { ancestry: await ancestryOf(history, synced), branch, followed };
   const precedence =
     precedenceByAncestry(candidate) ?? precedenceByBranches(candidate, synced, await history.branches());
   if (precedence !== 'ahead') return { precedence, other: synced.sha };
@@ -69,6 +91,7 @@ export async function moveHead(ledger: Ledger, holder: Holder, move: HeadMove): 
   const compared = place.heads.get(ledger.store.region);
   const own = commit && commit.sha !== compared ? ((await history?.ancestors()) ?? []) : [];
   const follows = compared !== undefined && own.includes(compared);
+  const unpushed = await isUnpushed(snapshot, commit?.sha === compared ? syncedCommit(ledger, holder) : undefined);
   let before: readonly string[] | null = null;
   await ledger.updateHead(holder, (head) => {
     before = [undefined, compared, commit?.sha].includes(head.commit?.sha) || commit === null ? head.regions : null;
@@ -83,13 +106,23 @@ export async function moveHead(ledger: Ledger, holder: Holder, move: HeadMove): 
     return {
       ...head,
       source: { ...source, root: source.root ?? head.source.root, origin: source.origin ?? head.source.origin },
-      commit: kept && commit ? withRival(kept, place) : kept,
+      commit: kept && commit ? withDoubts(kept, place, { unpushed }) : kept,
       regions: partial ? [...new Set([...head.regions, ...regions])].sort() : regions,
     };
   });
   return before;
 }
 
-function withRival({ rival, ...commit }: SyncedCommit, { precedence, other }: Place): SyncedCommit {
-  return precedence === 'unproved' && other !== null ? { ...commit, rival: other } : commit;
+/** A detached HEAD is a CI runner's, and came from the origin. `same` is the head's commit, if it is the snapshot's. */
+async function isUnpushed(
+  { isTip, branch, remoteUrl, history }: Snapshot,
+  same: SyncedCommit | undefined,
+): Promise<boolean> {
+  if (isTip || branch === null || remoteUrl === null || !history || (same && !same.unpushed)) return false;
+  return !(await history.isPushed());
+}
+
+function withDoubts(synced: SyncedCommit, { precedence, other }: Place, now: { unpushed: boolean }): SyncedCommit {
+  const { rival, unpushed, ...commit } = synced;
+  return { ...commit, ...(now.unpushed && now), ...(precedence === 'unproved' && other !== null && { rival: other }) };
 }

@@ -1,11 +1,12 @@
 /** What each region has: its job list and its ledger. An idle region costs three requests, however many jobs it has. */
+import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Holder } from '../ledger/ledger.js';
+import type { Depth } from '../ledger/store.js';
 import { DroverError } from '../model/errors.js';
-import { keyText } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
 import { isUnreadable } from '../model/record.js';
-import { listJobs } from '../nomad/jobs.js';
+import type { Kind } from '../kinds/kind.js';
 import type { Cluster } from '../cluster/cluster.js';
 
 /** How long a region that failed last time may hold up the others. */
@@ -15,41 +16,42 @@ export type Observation =
   | { readonly error: null; /** By key as text. */ readonly stubs: ReadonlyMap<string, JobStub> }
   | { readonly error: unknown; readonly stubs?: undefined };
 
-export class Observer {
+/** `back`: a region that a pass did not wait for has answered after all. */
+export class Observer extends EventEmitter<{ back: [] }> {
   private readonly failures = new Map<string, Observation>();
   private readonly retries = new Map<string, Promise<Observation>>();
 
   constructor(
     private readonly cluster: Cluster,
-    /** A region that was left behind has answered after all. */
-    private readonly recovered: () => void,
-  ) {}
+    private readonly kind: Kind,
+  ) {
+    super();
+  }
 
-  async observe(regions: readonly string[], holder: Holder, fresh: boolean): Promise<Map<string, Observation>> {
+  async observe(regions: readonly string[], holder: Holder, depth: Depth): Promise<Map<string, Observation>> {
     return new Map(
-      await Promise.all(regions.map(async (name) => [name, await this.soon(name, holder, fresh)] as const)),
+      await Promise.all(regions.map(async (name) => [name, await this.soon(name, holder, depth)] as const)),
     );
   }
 
-  private async soon(region: string, holder: Holder, fresh: boolean): Promise<Observation> {
+  private async soon(region: string, holder: Holder, depth: Depth): Promise<Observation> {
     const failure = this.failures.get(region);
-    if (!failure) return this.read(region, holder, fresh);
+    if (!failure) return this.read(region, holder, depth);
     if (this.retries.has(region)) return failure;
-    const retry = this.read(region, holder, fresh).finally(() => this.retries.delete(region));
+    const retry = this.read(region, holder, depth).finally(() => this.retries.delete(region));
     this.retries.set(region, retry);
     const first = await Promise.race([retry, sleep(PATIENCE, failure)]);
-    if (first === failure) void retry.then(({ stubs }) => stubs && this.recovered());
+    if (first === failure) void retry.then(({ stubs }) => stubs && this.emit('back'));
     return first;
   }
 
-  private async read(region: string, holder: Holder, fresh: boolean): Promise<Observation> {
+  private async read(region: string, holder: Holder, depth: Depth): Promise<Observation> {
     const ledger = this.cluster.ledger(region);
     try {
-      const [{ value }] = await Promise.all([listJobs(this.cluster.nomad, region, '*'), ledger.refresh(holder, fresh)]);
+      const [stubs] = await Promise.all([this.kind.list(region), ledger.refresh(holder, depth)]);
       const head = ledger.head(holder).value;
       if (isUnreadable(head) && head.newer) throw new DroverError(head.unreadable);
       this.failures.delete(region);
-      const stubs = new Map(value.map((stub) => [keyText({ region, namespace: stub.Namespace, id: stub.ID }), stub]));
       return { error: null, stubs };
     } catch (error) {
       const failure = { error };

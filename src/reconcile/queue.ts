@@ -1,19 +1,10 @@
 import PQueue from 'p-queue';
+import type { Turn } from '../kinds/kind.js';
 import { type JobKey, keyText } from '../model/identity.js';
 
 export interface Limits {
   readonly overall: number;
   readonly perRegion: number | null;
-}
-
-/** What a piece of work may ask of the queue. */
-export interface Turn {
-  /** Aborts when newer work for the same job takes over, or the queue closes. */
-  readonly signal: AbortSignal;
-  /** Waits for a slot. */
-  acquire(): Promise<void>;
-  /** Gives the slot up, or claims one without waiting, for a rollout that Nomad is running whether we like it or not. */
-  setBusy(busy: boolean): void;
 }
 
 interface Slot {
@@ -66,11 +57,8 @@ export class RolloutQueue {
     const turn: Turn = {
       signal,
       acquire: () => untilAborted((this.slots.get(name) ?? this.enqueue(this.open(key))).granted, signal),
-      setBusy: (busy) => {
-        if (signal.aborted) return;
-        if (busy) (this.slots.get(name) ?? this.open(key)).grant();
-        else this.slots.get(name)?.release();
-      },
+      claim: () => void (signal.aborted || (this.slots.get(name) ?? this.open(key)).grant()),
+      release: () => void (signal.aborted || this.slots.get(name)?.release()),
     };
     earlier?.stop.abort();
     const ended = (earlier ? earlier.ended.then(() => work(turn)) : work(turn)).finally(() => {

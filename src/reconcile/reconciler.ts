@@ -1,92 +1,103 @@
-/** Makes Nomad run what one source says. `sync` makes one pass and waits for it to settle; the operator keeps passing. */
-import type { Assessment } from '../decide/assessment.js';
-import type { Circumstances } from '../decide/gate.js';
-import type { Attribution } from '../decide/records.js';
-import { problemResult } from '../decide/results.js';
-import { cleanCommit, pruneContext, type Survey } from '../decide/survey.js';
-import type { Ledger } from '../ledger/ledger.js';
-import { describeError } from '../model/errors.js';
+/**
+ * Makes Nomad run what one source says. It keeps an entry for each resource, sends it events, and carries out the effects
+ * that come back. `sync` makes one pass and waits for it to settle; the operator keeps passing.
+ */
+import { EventEmitter } from 'node:events';
+import type { Cluster } from '../cluster/cluster.js';
+import { driftReport } from '../decide/drift.js';
+import { activeOf, awaitsLook, type Entry, isWaiting, resultOf } from '../decide/entry.js';
+import { asOutdated, findingOf, findingOfOrphan, type JobFinding } from '../decide/findings.js';
+import { failureAction, plainResult, problemResult } from '../decide/results.js';
+import { asReported } from '../decide/status.js';
+import type { Survey } from '../decide/survey.js';
+import { type Ending, type EntryEffect, type EntryEvent, newEntry, next } from '../decide/transitions.js';
+import type { Turn, Work } from '../kinds/kind.js';
+import type { Home } from '../ledger/heads.js';
+import { readable } from '../ledger/ledger.js';
+import type { DesiredJob } from '../model/desired.js';
 import { type JobKey, keyText } from '../model/identity.js';
-import { entryLabel, type JobResult } from '../model/report.js';
+import type { DriftReport, JobResult, Progress } from '../model/report.js';
+import type { PassStatus } from '../model/status.js';
 import { Pacer } from '../timing/pacer.js';
 import { claimPass } from './claim.js';
-import type { Cluster } from '../cluster/cluster.js';
+import { Gatekeeper } from './gatekeeper.js';
 import { HeadGuard } from './head-guard.js';
-import {
-  asReported,
-  type JobState,
-  overtakenResult,
-  resultOf,
-  stateOfOrphan,
-  stateOfProblem,
-  stateOfResult,
-  stateOfRow,
-  statesOfConfirmed,
-} from './job-state.js';
-import { type ObstacleFinder, obstaclesIn } from './obstacles.js';
-import type { ReconcileListener, ReconcileOptions } from './options.js';
-import { Pruner, type PrunerHost } from './pruner.js';
+import type { ReconcileOptions } from './options.js';
+import { StatusBuilder } from './pass-status.js';
 import { RolloutQueue } from './queue.js';
-import { Row } from './row.js';
-import { Runner, type RunnerHost } from './runner.js';
+import { Recheck } from './recheck.js';
 import type { Surveyor, SurveyRequest } from './survey.js';
-import { tidyLedger } from './upkeep.js';
+import { Upkeep } from './upkeep.js';
 
-export class Reconciler {
+const SHOW_PROGRESS_WITHIN = 200;
+/** A sync heals what it finds at its end, and then looks again. That must not go on for ever. */
+const MOST_LAST_CHECKS = 4;
+
+interface Events {
+  /** `label` is the job's key as text. */
+  progress: [label: string, progress: Progress];
+  /** A job has a result, or a different one. */
+  result: [result: JobResult, stderrTail: readonly string[]];
+  /** That result is of a change that Drover made, and not of a version that it found. */
+  applied: [result: JobResult];
+  notice: [text: string];
+  /** `status()` would now give something else. These are spaced out. */
+  changed: [];
+}
+
+/** The last pass that got as far as deciding. */
+interface Pass {
+  readonly survey: Survey;
+  readonly home: Home;
+  readonly wanted: ReadonlyMap<string, DesiredJob>;
+  readonly statuses: StatusBuilder;
+  readonly recheck: Recheck;
+  /** Null if the pass may not write. */
+  readonly upkeep: Upkeep | null;
+}
+
+export class Reconciler extends EventEmitter<Events> {
   readonly queue = new RolloutQueue();
   private readonly cluster: Cluster;
-  private readonly runner: Runner;
+  private readonly entries = new Map<string, Entry<JobFinding>>();
   private readonly guard: HeadGuard;
-  private readonly pacer = new Pacer(
-    () => this.advance(),
-    () => this.cluster.nomad.now(),
-  );
-  private readonly chores = new Set<Promise<void>>();
-  private latest: Survey | undefined;
-  private rows = new Map<string, Row>();
-  private orphans = new Set<string>();
-  private pruner: Pruner | undefined;
-  private waiters: (() => void)[] = [];
-  private findObstacle: ObstacleFinder = () => null;
+  private readonly gatekeeper: Gatekeeper;
+  private readonly advances = new Pacer(() => this.advance(), { rests: true });
+  private readonly chores = new Set<Promise<unknown>>();
+  private readonly waiters: (() => void)[] = [];
+  private latest: Pass | undefined;
+  private known: PassStatus | undefined;
+  private rechecking: Promise<void> | undefined;
   private ticks = 0;
-  /** How many results listeners have heard of. */
-  private told = 0;
+  private lastChecks = 0;
   private closed = false;
 
   constructor(
     private readonly surveyor: Surveyor,
-    private readonly options: ReconcileOptions,
-    private readonly listener: ReconcileListener = {},
+    readonly options: ReconcileOptions,
   ) {
+    super();
     this.cluster = surveyor.cluster;
-    this.guard = new HeadGuard(this.cluster, () => listener.stale?.());
-    this.runner = new Runner(this.cluster, this.queue, options, listener, this.runnerHost());
-    surveyor.onRegionBack = () => listener.stale?.();
+    this.guard = new HeadGuard(this.cluster);
+    this.gatekeeper = new Gatekeeper(this.cluster, this.entries, this.guard, options);
   }
 
-  /** The last pass that got as far as deciding. */
   get survey(): Survey | undefined {
-    return this.latest;
+    return this.latest?.survey;
   }
 
-  /** The newer commit that this source has been synced to by someone else, if there is one. */
-  get overtakenBy(): string | null {
-    return this.guard.overtakenBy;
+  get home(): Home | undefined {
+    return this.latest?.home;
   }
 
-  /** The ledgers of the regions that answered. */
-  get ledgers(): Ledger[] {
-    return (this.latest?.reachable ?? []).map((region) => this.cluster.ledger(region));
+  /** Undefined before the first pass that worked. It is the same value until something has changed. */
+  status(): PassStatus | undefined {
+    return (this.known ??= this.latest?.statuses.build(this.entries, this.guard.overtakenBy));
   }
 
-  /** The ledgers that hold this source's head record. Empty if the last pass may not write. */
-  get headLedgers(): Ledger[] {
-    return this.guard.regions.map((region) => this.cluster.ledger(region));
-  }
-
-  /** The latest look at each job. */
-  assessments(): Assessment[] {
-    return [...this.rows.values()].map(({ assessment }) => assessment);
+  driftReport(): DriftReport | undefined {
+    const assessments = [...this.entries.values()].flatMap(({ finding }) => finding.assessment ?? []);
+    return this.survey && driftReport(this.survey, Date.now(), assessments);
   }
 
   /**
@@ -97,231 +108,229 @@ export class Reconciler {
     const tick = ++this.ticks;
     const survey = await this.surveyor.survey(request);
     if (this.closed) return;
-    if (survey.overtaken !== null || this.options.dryRun) return this.install(survey, [], tick);
-    const rechecked = this.latest?.snapshot.commit?.sha;
-    const claim = claimPass(this.surveyor, request, survey, {
-      rechecked,
-      isOwn: (key) => this.rows.get(keyText(key))?.task != null,
-    });
-    const installed = claim.then((claimed) => this.install(claimed.survey, claimed.regions, tick));
+    const writes = this.options.role === 'sync' || this.options.role === 'leader';
+    if (survey.overtaken !== null || !writes) return this.install(survey, [], tick);
+    const isOwn = (key: JobKey): boolean => {
+      const entry = this.entries.get(keyText(key));
+      return entry !== undefined && (activeOf(entry) ?? entry.outdated) !== null;
+    };
+    const claim = claimPass(this.surveyor, request, survey, { rechecked: this.survey?.snapshot.commit?.sha, isOwn });
+    const installed = claim.then(({ survey, regions }) => this.install(survey, survey.overtaken ? [] : regions, tick));
     this.guard.expect(installed);
     await installed;
   }
 
-  /** Looks at one job again, as when Nomad says that it changed. Returns false if it is not one of this source's. */
+  /** Looks at one job again, as when Nomad says that it changed. Returns false if only a pass can do that. */
   touch(key: JobKey): boolean {
-    const row = this.rows.get(keyText(key));
-    if (row) this.track(this.reassess(row));
-    return row !== undefined;
+    const isWanted = this.latest?.wanted.has(keyText(key)) ?? false;
+    if (isWanted) this.track(this.look(keyText(key)));
+    return isWanted;
   }
 
   /** What this source has to do with a job. `busy`: it is following a rollout that has no verdict. */
   involvement(key: JobKey): 'none' | 'idle' | 'busy' {
     const name = keyText(key);
-    const row = this.rows.get(name);
-    if (row) return row.task && row.task.result === null ? 'busy' : 'idle';
-    return this.orphans.has(name) ? 'idle' : 'none';
-  }
-
-  jobs(): JobState[] {
-    const survey = this.latest;
-    if (!survey) return [];
-    const commit = cleanCommit(survey);
-    const { continuous } = this.options;
-    return [
-      ...[...this.rows.values()].map((row) => {
-        const late = this.tooLate(row);
-        return late ? { ...stateOfResult(late), changed: false } : stateOfRow(row, commit, continuous);
-      }),
-      ...survey.problems.map(stateOfProblem),
-      ...(this.pruner?.states ?? []).flatMap(stateOfOrphan),
-      ...statesOfConfirmed(survey, (name) => this.rows.has(name)),
-    ];
-  }
-
-  /** A result for every job, finished or not. */
-  results(): JobResult[] {
-    return this.jobs().map(resultOf);
+    const entry = this.entries.get(name);
+    const active = entry && (activeOf(entry) ?? entry.outdated);
+    if (entry) return active && !active.run.said?.result ? 'busy' : 'idle';
+    const isLeaving = this.survey?.pruned.some(({ record, running }) => running && keyText(record.key) === name);
+    return isLeaving || this.gatekeeper.prunes.has(name) ? 'idle' : 'none';
   }
 
   /** Resolves once every job has a result. Some may not be final, and are followed further until `close`. */
   settled(): Promise<void> {
-    this.pacer.soon();
+    this.advances.within(0);
     return new Promise((resolve) => this.waiters.push(resolve));
-  }
-
-  /** Puts the results that no job record holds into the head records, for `drover status`. Writes only on a change. */
-  async saveStanding(): Promise<void> {
-    const survey = this.latest;
-    if (!survey || survey.partial || this.overtakenBy !== null) return;
-    const results = this.jobs().flatMap(({ result, standing }) => (standing && result ? [result] : []));
-    await this.guard.saveStanding(survey, results);
   }
 
   /** Stops following. Nomad goes on with whatever it is doing, and the next pass of any process picks it up. */
   async close(): Promise<void> {
     this.closed = true;
-    this.guard.close();
-    this.pacer.close();
+    for (const part of [this.guard, this.advances, this.latest?.upkeep]) part?.close();
     await this.queue.close();
   }
 
-  private install(survey: Survey, headRegions: readonly string[], tick: number): void {
-    const { project } = survey;
-    const earlier = this.rows;
-    this.latest = survey;
-    this.guard.install(survey, headRegions);
-    this.queue.setLimits({
-      overall: this.options.concurrency ?? project.concurrency,
-      perRegion: project.regionConcurrency,
-    });
-    this.rows = new Map();
-    this.orphans = new Set(
-      [...survey.orphans, ...survey.pruned.filter(({ running }) => running)].map(({ record }) => keyText(record.key)),
-    );
-    for (const assessment of survey.assessments) {
-      const name = keyText(assessment.desired.key);
-      const row = earlier.get(name) ?? new Row(assessment);
-      // Something looked at this job while the survey was under way, and may have seen more than it did.
-      const outrun = row.assessedTick > tick;
-      this.rows.set(name, row);
-      if (outrun && row.isAbout(assessment.desired))
-        row.assessment = { ...row.assessment, desired: assessment.desired };
-      else this.adopt(row, assessment, tick);
-      if (outrun) this.track(this.reassess(row));
+  private install(survey: Survey, claimed: readonly string[], tick: number): void {
+    if (this.closed) return;
+    const { cluster, entries, options } = this;
+    const ledgersOf = (regions: readonly string[]): Home['ledgers'] => regions.map((name) => cluster.ledger(name));
+    const home = { owner: survey.owner, ledgers: ledgersOf(survey.reachable), claimed: ledgersOf(claimed) };
+    const wanted = new Map(survey.assessments.map(({ desired }) => [keyText(desired.key), desired]));
+    const upkeep = claimed.length > 0 ? new Upkeep(cluster, survey, this.guard) : null;
+    this.latest?.upkeep?.close();
+    const [statuses, recheck] = [
+      new StatusBuilder(survey, home, options.role),
+      new Recheck(this.surveyor, survey, options.role),
+    ];
+    this.latest = { survey, home, wanted, upkeep, statuses, recheck };
+    this.guard.install(survey, claimed);
+    const { concurrency, regionConcurrency: perRegion } = survey.project;
+    this.queue.setLimits({ overall: options.concurrency ?? concurrency, perRegion });
+
+    this.gatekeeper.review(survey);
+    const findings = [
+      ...survey.assessments.map((one) => findingOf(one, survey, options.role)),
+      ...this.removals(survey),
+    ];
+    const found = new Map(findings.map((finding) => [keyText(finding.key), finding]));
+    for (const [name, { state, finding }] of entries) {
+      // A prune that has begun stays until its result is in.
+      if (!found.has(name) && !(state.is === 'running' && finding.orphan)) entries.delete(name);
     }
-    this.pruner =
-      survey.overtaken === null
-        ? new Pruner(this.cluster, this.queue, this.prunerHost(survey), survey.orphans)
-        : undefined;
-    if (this.guard.regions.length > 0) this.track(this.tidy(survey));
-    for (const problem of survey.problems) this.listener.finished?.(problemResult(problem), []);
+    for (const [name, finding] of found) {
+      if (!entries.has(name)) entries.set(name, newEntry(finding, { once: options.role === 'sync' }));
+      this.send(name, { type: 'surveyed', finding, tick });
+    }
+    for (const problem of survey.problems) this.emit('result', problemResult(problem), []);
+    if (upkeep) this.track(upkeep.tidy());
     this.advance();
   }
 
-  private adopt(row: Row, assessment: Assessment, tick: number): void {
-    if (row.adopt(assessment, tick, this.cluster.nomad.now())) this.queue.cancel(assessment.desired.key);
-  }
-
-  private async reassess(row: Row): Promise<void> {
-    const { desired } = row.assessment;
-    const tick = ++this.ticks;
-    if (!this.latest) return;
-    const assessment = await this.surveyor.reassess(desired, this.latest);
-    // A pass has brought other files meanwhile, but may have read the job before we did.
-    if (row.assessment.desired !== desired) return this.closed ? undefined : this.reassess(row);
-    if (row.assessedTick < tick) this.adopt(row, assessment, tick);
-    this.pacer.soon();
-  }
-
-  private async tidy(survey: Survey): Promise<void> {
-    const failure = await tidyLedger(this.cluster, survey, () => this.latest === survey && !this.closed);
-    if (failure) this.listener.notice?.(`Some records could not be brought up to date: ${describeError(failure)}`);
+  /** The orphans that are to be pruned, now or once something has come right. */
+  private removals({ orphans }: Survey): JobFinding[] {
+    return orphans.flatMap((orphan) => {
+      const { key } = orphan.record;
+      const action = this.gatekeeper.prunes.get(keyText(key))?.do;
+      const record = readable(this.cluster.ledger(key.region).record(key));
+      return action === 'prune' || action === 'wait' ? [findingOfOrphan(orphan, record)] : [];
+    });
   }
 
   /** Starts whatever can start, and tells who is listening. */
   private advance(): void {
-    const survey = this.latest;
-    if (!survey || this.closed) return;
-    const now = this.cluster.nomad.now();
-    const rows = [...this.rows.values()];
-    this.findObstacle = obstaclesIn(survey, (name) => this.rows.get(name));
-    if (this.overtakenBy === null) {
-      // Rollouts that Nomad is already running take their slots before new ones ask.
-      const due = rows.filter((row) => row.needsWork);
-      const applies = (row: Row): number => Number(row.assessment.action.do === 'apply');
-      for (const row of due.sort((a, b) => applies(a) - applies(b))) this.pacer.at(this.runner.consider(row, now));
-      if (this.options.continuous && !this.options.dryRun) for (const row of rows) this.runner.followOutdated(row);
+    const { latest, entries, gatekeeper } = this;
+    if (!latest || this.closed) return;
+    gatekeeper.review(latest.survey);
+    // Rollouts that Nomad is already running take their slots before new ones ask.
+    const starts = ({ finding }: Entry): number => Number(finding.work !== 'resume' && finding.work !== 'record');
+    const waiting = [...entries].filter(([, entry]) => isWaiting(entry)).sort(([, a], [, b]) => starts(a) - starts(b));
+    let isSettled = true;
+    for (const [name, entry] of waiting) {
+      const block = gatekeeper.blockOf(entry);
+      const relies = !block && (entry.finding.work === 'remove' || latest.survey.order.get(name)?.length);
+      if (relies && !this.isEvidenceFresh(latest)) continue;
+      this.send(name, { type: 'gated', block, tick: ++this.ticks });
+      // A new result can be what another job is waiting for.
+      isSettled &&= entries.get(name)?.reported === entry.reported;
     }
-    const toldBefore = this.told;
-    for (const row of rows) this.tell(row);
-    this.advancePrunes(survey, rows);
-    // A new result can be what another job is waiting for.
-    if (this.told !== toldBefore && survey.order.size > 0) this.pacer.soon();
-    else if (this.waiters.length > 0 && this.isSettled(rows)) for (const resolve of this.waiters.splice(0)) resolve();
-    this.listener.changed?.();
+    const isBlocked = (name: string): boolean => entries.get(name)?.state.is === 'blocked';
+    for (const chore of latest.upkeep?.dealWithOrphans(gatekeeper.prunes, isBlocked) ?? []) this.track(chore);
+    if (isSettled && this.waiters.length > 0 && this.chores.size === 0) {
+      const isOpen = (entry: Entry): boolean => awaitsLook(entry) || resultOf(entry) === null;
+      const isOver =
+        ![...entries.values()].some(isOpen) && (this.lastChecks++ >= MOST_LAST_CHECKS || this.isEvidenceFresh(latest));
+      if (isOver) for (const resolve of this.waiters.splice(0)) resolve();
+    }
+    this.known = undefined;
+    this.emit('changed');
   }
 
-  private advancePrunes(survey: Survey, rows: readonly Row[]): void {
-    if (!this.pruner?.states.length) return;
-    const others = [
-      ...rows.map((row) => ({
-        label: keyText(row.assessment.desired.key),
-        outcome: (this.tooLate(row) ?? row.result)?.outcome ?? null,
-      })),
-      ...survey.problems.map((problem) => ({ label: entryLabel(problem), outcome: problem.outcome })),
-    ];
-    this.pruner.advance(pruneContext(survey, this.options.allowMassPrune, others), this.options.dryRun);
-    for (const { until } of this.pruner.states) this.pacer.at(until);
+  /** If it is not, it is read again, and another advance follows. */
+  private isEvidenceFresh({ recheck, survey }: Pass): boolean {
+    if (!this.rechecking && (!recheck.isDue || this.guard.overtakenBy !== null)) return true;
+    const tick = ++this.ticks;
+    const read = async (): Promise<void> => {
+      const fallen = await recheck.findFallen(this.entries.values());
+      // What a newer commit has changed since is no fault of this one's.
+      for (const { key } of fallen.slice(0, 1)) await this.guard.isCurrent(key.region, 'exact').catch(() => false);
+      if (this.survey !== survey || this.guard.overtakenBy !== null) return;
+      for (const finding of fallen) this.send(keyText(finding.key), { type: 'looked', finding, tick });
+    };
+    if (!this.rechecking) this.track((this.rechecking = read().finally(() => (this.rechecking = undefined))));
+    return false;
   }
 
-  private isSettled(rows: readonly Row[]): boolean {
-    const open = (row: Row): boolean => row.reassessing || (this.tooLate(row) ?? row.result) === null;
-    return this.chores.size === 0 && !rows.some(open) && !this.pruner?.states.some(({ result }) => result === null);
+  private send(name: string, event: EntryEvent<JobFinding>): void {
+    const before = this.entries.get(name);
+    if (!before || this.closed) return;
+    const { entry, effects } = next(before, event, this.cluster.nomad.now());
+    this.entries.set(name, entry);
+    if (entry !== before) this.known = undefined;
+    if (entry !== before) this.advances.within(event.type === 'progress' ? SHOW_PROGRESS_WITHIN : 0);
+    for (const effect of effects) this.perform(name, entry, effect);
   }
 
-  /** An older commit's pass starts nothing. What it had already started, it follows to the end. */
-  private tooLate(row: Row): JobResult | null {
-    if (this.overtakenBy === null || row.currentTask || (this.latest?.overtaken === null && !row.needsWork))
-      return null;
-    return overtakenResult(row, this.current(), this.overtakenBy);
+  private perform(name: string, entry: Entry<JobFinding>, effect: EntryEffect): void {
+    switch (effect.do) {
+      case 'start':
+        return void this.queue.run(entry.finding.key, (turn) => this.run(entry, effect, turn));
+      case 'abort':
+        return this.queue.cancel(entry.finding.key);
+      case 'look':
+        return this.track(this.look(name));
+      case 'wake':
+        return this.advances.within(effect.at - this.cluster.nomad.now());
+      case 'show':
+        return void this.emit('progress', name, effect.progress);
+      case 'report':
+        this.emit('result', asReported(entry, effect.result), effect.stderrTail);
+        return void (activeOf(entry)?.run.found === false && this.emit('applied', effect.result));
+    }
   }
 
-  private tell(row: Row, stderrTail: readonly string[] = []): void {
-    const result = this.tooLate(row) ?? row.result;
-    if (!result || (result.outcome === row.told?.outcome && result.summary === row.told.summary)) return;
-    row.told = result;
-    this.told++;
-    this.listener.finished?.(asReported(row, result, this.options.continuous), stderrTail);
+  private async run(
+    entry: Entry<JobFinding>,
+    { run, outdated }: Extract<EntryEffect, { do: 'start' }>,
+    turn: Turn,
+  ): Promise<void> {
+    const { key, assessment, orphan } = entry.finding;
+    const { kind } = this.surveyor;
+    const permit = this.gatekeeper.permit(entry, run);
+    let ending: Ending;
+    try {
+      turn.signal.throwIfAborted();
+      const verb = this.options.role === 'standby' ? 'watch' : 'apply';
+      const work = orphan
+        ? kind.remove(orphan.record, turn, permit)
+        : kind[verb](outdated ? asOutdated(assessment) : assessment, turn, permit);
+      ending = await this.relay(key, run, work);
+    } catch (error) {
+      const { outcome, summary } = failureAction(error, assessment?.desired ?? { secrets: [] });
+      ending = { ended: 'setback', result: plainResult(entry.finding, outcome, summary) };
+    }
+    if (turn.signal.aborted) return;
+    this.send(keyText(key), { type: 'ended', run, ending, jitter: Math.random(), tick: ++this.ticks });
   }
 
-  private track(work: Promise<void>): void {
+  /** Sends the entry all that its work says, with times by this machine's clock. */
+  private async relay(key: JobKey, run: number, work: Work): Promise<Ending> {
+    for (;;) {
+      const { done, value } = await work.next();
+      if (done) return value;
+      const skew = this.cluster.nomad.now(key.region) - Date.now();
+      const local = value.type === 'progress' && {
+        progress: { ...value.progress, startedAt: value.progress.startedAt - skew },
+      };
+      this.send(keyText(key), { ...value, ...local, run, tick: ++this.ticks });
+    }
+  }
+
+  private async look(name: string): Promise<void> {
+    const tick = ++this.ticks;
+    const desired = this.latest?.wanted.get(name);
+    if (!this.latest || this.closed) return;
+    if (!desired) {
+      const finding = this.removals(this.latest.survey).find(({ key }) => keyText(key) === name);
+      return finding ? this.send(name, { type: 'looked', finding, tick }) : void this.entries.delete(name);
+    }
+    const assessment = await this.surveyor.reassess(desired, this.latest.survey);
+    // What has changed may be a newer commit's doing, which must not reopen what this commit came to.
+    if (assessment.action.do !== 'keep' && this.entries.get(name)?.state.is === 'settled') {
+      await this.guard.isCurrent(desired.key.region, 'exact').catch(() => false);
+      if (this.guard.overtakenBy !== null) return;
+    }
+    // A pass has brought other files meanwhile, but may have read the job before we did.
+    if (this.latest.wanted.get(name) !== desired) return this.look(name);
+    this.send(name, { type: 'looked', finding: findingOf(assessment, this.latest.survey, this.options.role), tick });
+  }
+
+  /** Runs work that the pass must wait for. If it gives a text, people are told that. */
+  private track(work: Promise<string | null | void>): void {
     this.chores.add(work);
-    void work.finally(() => {
+    void work.then((notice) => {
+      if (notice) this.emit('notice', notice);
       this.chores.delete(work);
-      this.pacer.soon();
+      this.advances.within(0);
     });
-  }
-
-  private attribution(region?: string): Attribution {
-    const survey = this.current();
-    return { owner: survey.owner, commit: cleanCommit(survey), now: this.cluster.nomad.now(region) };
-  }
-
-  private circumstances(region: string): Circumstances {
-    const windows = this.options.ignoreWindows ? [] : this.current().project.windows;
-    return { control: this.cluster.ledger(region).control(), windows, now: this.cluster.nomad.now() };
-  }
-
-  private current(): Survey {
-    if (!this.latest) throw new Error('there has been no pass yet');
-    return this.latest;
-  }
-
-  private prunerHost(survey: Survey): PrunerHost {
-    return {
-      attribution: () => this.attribution(),
-      circumstances: (region) => this.circumstances(region),
-      isCurrent: async (region, freshness) => (await this.guard.isCurrent(region, freshness)) && this.latest === survey,
-      track: (work) => this.track(work),
-      notice: (text) => this.listener.notice?.(text),
-    };
-  }
-
-  private runnerHost(): RunnerHost {
-    return {
-      survey: () => this.current(),
-      tick: () => ++this.ticks,
-      attribution: (region) => this.attribution(region),
-      circumstances: (region) => this.circumstances(region),
-      isCurrent: (region, freshness) => this.guard.isCurrent(region, freshness),
-      obstacleFor: (row) => this.findObstacle(keyText(row.assessment.desired.key)),
-      has: (row) => this.rows.get(keyText(row.assessment.desired.key)) === row,
-      reassess: (row) => this.reassess(row),
-      publish: (row, stderrTail) => {
-        this.tell(row, stderrTail);
-        this.pacer.soon();
-      },
-    };
   }
 }

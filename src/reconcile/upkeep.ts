@@ -1,58 +1,139 @@
 /** Writes to the ledger that start and stop nothing. If one fails, the next pass makes it. */
 import { isDeepStrictEqual } from 'node:util';
-import type { Assessment } from '../decide/assessment.js';
-import { claimOn } from '../decide/ownership.js';
-import { refreshed } from '../decide/records.js';
-import { cleanCommit, type Survey } from '../decide/survey.js';
-import type { JobRecord } from '../model/record.js';
+import PQueue from 'p-queue';
 import type { Cluster } from '../cluster/cluster.js';
-import { forget } from './pruner.js';
+import type { Assessment } from '../decide/assessment.js';
+import { claimOn, type Owner } from '../decide/ownership.js';
+import type { PruneAction } from '../decide/prune.js';
+import { refreshed } from '../decide/records.js';
+import { releasedRecord } from '../decide/runs.js';
+import { callDeadline } from '../decide/settle.js';
+import { cleanCommit, type Survey, type SurveyedOrphan } from '../decide/survey.js';
+import { isSameClaim } from '../kinds/job/stop.js';
+import { describeError } from '../model/errors.js';
+import { keyText } from '../model/identity.js';
+import { isPruned, type JobRecord } from '../model/record.js';
+import type { HeadGuard } from './head-guard.js';
 
 /** Few enough at a time that rollouts are not kept waiting behind them. */
 const AT_ONCE = 8;
 
-/** Brings records up to date with files and settings that changed while their jobs did not. Returns the first error. */
-export async function tidyLedger(cluster: Cluster, survey: Survey, isCurrent: () => boolean): Promise<unknown> {
-  const { owner } = survey;
-  const refresh = (record: JobRecord, assessment: Assessment): JobRecord | undefined => {
-    const { action, desired } = assessment;
-    const claim = claimOn(record, owner);
-    // A job that changes hands with its spec as it was has no rollout to write the new owner.
-    const inherited = claim !== 'foreign' && (action.do === 'keep' || action.do === 'resume');
-    const isOurs = claim === 'ours' || inherited;
-    // A rollout writes the whole record itself. Only `protect` cannot wait for one that may be barred.
-    const left =
-      action.do === 'follow' ||
-      (action.do === 'apply' && record.protect === desired.settings.protect && !record.removal);
-    // Another pass may have announced a stop since the survey, and that must stay.
-    if (!isOurs || left || record.removal?.until !== undefined || record.specHash !== assessment.record?.specHash)
-      return undefined;
-    const next = refreshed(record, assessment, owner);
-    return isDeepStrictEqual(next, record) ? undefined : next;
-  };
-  const chores = [
-    ...survey.assessments
-      .filter((one) => one.record && !one.unsettled && isBehind(one.record, one, survey) && refresh(one.record, one))
-      .map(
+/** The upkeep that one survey calls for. No method rejects: each gives what people should be told, if anything. */
+export class Upkeep {
+  private readonly done = new Set<string>();
+  private closed = false;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly survey: Survey,
+    private readonly guard: HeadGuard,
+  ) {}
+
+  /** Brings records up to date with files and settings that changed while their jobs did not. */
+  async tidy(): Promise<string | null> {
+    const { cluster, survey } = this;
+    const behind = survey.assessments.filter(
+      (one) =>
+        one.record && !one.unsettled && isBehind(one.record, one, survey) && refresh(one.record, one, survey.owner),
+    );
+    const collected = survey.pruned.filter(
+      ({ record, collected }) => collected && record.commit !== cleanCommit(survey),
+    );
+    const chores = [
+      ...behind.map(
         (one) => () =>
-          cluster.ledger(one.desired.key.region).updateRecord(one.desired.key, (record) => refresh(record, one)),
+          cluster
+            .ledger(one.desired.key.region)
+            .updateRecord(one.desired.key, (record) => refresh(record, one, survey.owner)),
       ),
-    ...survey.pruned
-      .filter(({ record, collected }) => collected && record.commit !== cleanCommit(survey))
-      .map(
+      ...collected.map(
         ({ record }) =>
           () =>
-            forget(cluster, record),
+            this.forget(record),
       ),
-  ].values();
-  let failure: unknown;
-  const work = async (): Promise<void> => {
-    for (const chore of chores) {
-      if (failure === undefined && isCurrent()) await chore().catch((error: unknown) => (failure ??= error));
+    ];
+    const queue = new PQueue({ concurrency: AT_ONCE });
+    try {
+      await queue.addAll(chores.map((chore) => async () => (this.closed ? undefined : chore())));
+      return null;
+    } catch (error) {
+      queue.clear();
+      return `Some records could not be brought up to date: ${describeError(error)}`;
     }
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
-  return failure;
+  }
+
+  /** Releases the orphans that are to be let go, and marks those whose prune waits. Each is done once. */
+  dealWithOrphans(
+    actions: ReadonlyMap<string, PruneAction>,
+    isBlocked: (name: string) => boolean,
+  ): Promise<string | null>[] {
+    return this.survey.orphans.flatMap((orphan) => {
+      const name = keyText(orphan.record.key);
+      const action = actions.get(name);
+      const waits = (action?.do === 'wait' ? action.confirmable : action?.do === 'prune') && isBlocked(name);
+      if (this.done.has(name) || !(waits || action?.do === 'release')) return [];
+      this.done.add(name);
+      return [waits ? this.markAsWaiting(orphan.record) : this.release(orphan)];
+    });
+  }
+
+  /** A newer survey has come. */
+  close(): void {
+    this.closed = true;
+  }
+
+  /** `drover prune` has no checkout, and goes by this mark. */
+  private async markAsWaiting(record: JobRecord): Promise<string | null> {
+    const commit = cleanCommit(this.survey);
+    try {
+      if (commit === null || record.removal?.commit === commit || !(await this.mayWrite(record))) return null;
+      await this.cluster.ledger(record.key.region).updateRecord(record.key, (latest) => {
+        const isOpen = isSameClaim(latest, record) && !isPruned(latest) && latest.removal?.commit !== commit;
+        return isOpen ? { ...latest, removal: { ...latest.removal, commit } } : undefined;
+      });
+      return null;
+    } catch (error) {
+      return `It could not be recorded that ${keyText(record.key)} awaits its prune: ${describeError(error)}`;
+    }
+  }
+
+  private async release({ record, live }: SurveyedOrphan): Promise<string | null> {
+    try {
+      // A job that is not there yet may be on its way, and must not arrive unmanaged.
+      if ((callDeadline(record) ?? 0) > this.cluster.nomad.now() || !(await this.mayWrite(record))) return null;
+      await this.forget(record);
+      return live && `${keyText(record.key)} is released: drover.toml leaves out its file. It keeps running.`;
+    } catch (error) {
+      return `${keyText(record.key)} could not be released: ${describeError(error)}`;
+    }
+  }
+
+  private async mayWrite({ key }: JobRecord): Promise<boolean> {
+    return (await this.guard.isCurrent(key.region, 'recent')) && !this.closed;
+  }
+
+  /** Lets go of a record, unless it has changed hands or spec since it was read. */
+  private forget(record: JobRecord): Promise<void> {
+    return this.cluster
+      .ledger(record.key.region)
+      .updateRecord(record.key, (latest) => (isSameClaim(latest, record) ? releasedRecord(latest) : undefined));
+  }
+}
+
+function refresh(record: JobRecord, assessment: Assessment, owner: Owner): JobRecord | undefined {
+  const { action, desired } = assessment;
+  const claim = claimOn(record, owner);
+  // A job that changes hands with its spec as it was has no rollout to write the new owner.
+  const inherited = claim !== 'foreign' && (action.do === 'keep' || action.do === 'resume');
+  const isOurs = claim === 'ours' || inherited;
+  // A rollout writes the whole record itself. Only `protect` cannot wait for one that may be barred.
+  const left =
+    action.do === 'follow' || (action.do === 'apply' && record.protect === desired.settings.protect && !record.removal);
+  // Another pass may have announced a stop since the survey, and that must stay.
+  if (!isOurs || left || record.removal?.until !== undefined || record.specHash !== assessment.record?.specHash)
+    return undefined;
+  const next = refreshed(record, assessment, owner);
+  return isDeepStrictEqual(next, record) ? undefined : next;
 }
 
 /** A quick test that spares the usual, unchanged job a deep comparison. */

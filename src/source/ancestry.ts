@@ -2,9 +2,9 @@
 import { readFile } from 'node:fs/promises';
 import PQueue from 'p-queue';
 import { UnavailableError } from '../model/errors.js';
-import type { Ancestry, Branches, History } from '../model/history.js';
+import type { Ancestry, Branches } from '../model/history.js';
 import { isSha } from '../model/identity.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { Snapshot, History } from '../model/snapshot.js';
 import { complaint, type GitOptions, gitOutput, records, runGit } from './git.js';
 import { hasCommit, type Origin } from './origin.js';
 
@@ -83,6 +83,11 @@ export class GitHistory implements History {
       [];
     const known = await namesIn(this.origin.local);
     return known.length > 0 ? known : namesIn(await this.#widened([sha]));
+  }
+
+  isPushed(): Promise<boolean> {
+    const args = ['for-each-ref', '--count=1', '--contains', this.sha, 'refs/remotes'];
+    return runGit(args, this.origin.local).then(({ stdout }) => stdout.length > 0);
   }
 
   changesSince(sha: string): Promise<ReadonlySet<string>> {

@@ -123,6 +123,10 @@ function explain(path: string, absence: Absence): DroverError {
     sparse: ['this part of the repository is not checked out', 'Add it with "git sparse-checkout add", or use --repo.'],
     link: [`the symbolic link ${path} is not checked out as a link`, 'Clone with core.symlinks=true, or use --repo.'],
     submodule: [`the submodule ${path} is not checked out`, 'Run "git submodule update --init --recursive".'],
+    'outdated submodule': [
+      `the submodule ${path} is behind the commit that this repository names for it`,
+      'Run "git submodule update --recursive", or "git add" it if going back is meant.',
+    ],
     'damaged submodule': [
       `Git cannot open the submodule ${path}`,
       'Run "git status" in it to see why, or clone again.',

@@ -68,6 +68,11 @@ export class Clone {
     return snapshot;
   }
 
+  /** The tip as it was last fetched, taken to be that of `ref`. Null if there is no clone yet. */
+  async cached(ref: string): Promise<Snapshot | null> {
+    return this.#repository.exists ? this.#snapshot(ref) : null;
+  }
+
   /** Ends what is under way, and leaves the clone in the cache for the next user. Read no snapshot after this. */
   async close(): Promise<void> {
     if (this.#closing.signal.aborted) return;

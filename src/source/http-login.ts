@@ -1,5 +1,5 @@
 /** The user name and password with which Git fetches over HTTP. */
-import type { Access, Credentials } from './access.js';
+import type { Credentials, Access } from './credentials.js';
 import { runGit, type GitOptions } from './git.js';
 import type { Remote } from './remote.js';
 

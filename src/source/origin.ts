@@ -1,7 +1,7 @@
 /** Asks a repository's origin for what a clone lacks. The clone itself is never written to. */
 import { join } from 'node:path';
 import { DroverError, describeError, UnavailableError } from '../model/errors.js';
-import type { Credentials } from './access.js';
+import type { Credentials } from './credentials.js';
 import { BareRepository } from './bare.js';
 import { CacheSlot } from './cache-slot.js';
 import { complaint, type GitOptions, gitOutput, type GitResult, records, runGit } from './git.js';

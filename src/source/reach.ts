@@ -1,7 +1,7 @@
 /** Where an address in `.gitmodules` or `.lfsconfig` may lead, and with which credentials. Whoever can push wrote it. */
 import { posix } from 'node:path';
 import { DroverError } from '../model/errors.js';
-import type { Credentials } from './access.js';
+import type { Credentials } from './credentials.js';
 import { runGit, type GitOptions } from './git.js';
 import { parseRemote, type Remote } from './remote.js';
 

@@ -1,6 +1,7 @@
 /** Runs a Git command that talks to a remote, with the credentials for it. */
 import { redact } from '../model/secrets.js';
-import { accessTo, type Credentials } from './access.js';
+import { accessTo } from './access.js';
+import type { Credentials } from './credentials.js';
 import { runGit, type GitOptions, type GitResult } from './git.js';
 import type { Remote } from './remote.js';
 

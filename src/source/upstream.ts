@@ -1,5 +1,5 @@
 import { DroverError, UnavailableError } from '../model/errors.js';
-import type { Credentials } from './access.js';
+import type { Credentials } from './credentials.js';
 import { TIP, type BareRepository } from './bare.js';
 import { complaint, runGit } from './git.js';
 import { REDIRECTED, runOnRemote } from './remote-command.js';

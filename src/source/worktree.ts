@@ -19,7 +19,7 @@ export interface Worktree {
   readonly notCheckedOut: Map<string, Absence>;
 }
 
-export type Absence = 'sparse' | 'link' | 'submodule' | 'damaged submodule';
+export type Absence = 'sparse' | 'link' | 'submodule' | 'damaged submodule' | 'outdated submodule';
 
 /** Git's shortcuts for finding changes, which are wrong once they have missed one. */
 const NO_SHORTCUTS = [
@@ -108,12 +108,23 @@ async function addSubmodule(tree: Worktree, cwd: string, folder: string): Promis
   // Git's status does not say so of a submodule that is marked assume-unchanged.
   const recorded = await runGit(['rev-parse', '--verify', `${tree.head}:${folder}`], { cwd });
   if (recorded.stdout.toString().trim() !== inner.head) tree.uncommitted.add(folder);
+  if (tree.uncommitted.has(folder) && (await isLeftBehind(cwd, folder, inner))) {
+    return void tree.notCheckedOut.set(folder, 'outdated submodule');
+  }
   if (tree.uncommitted.has(folder)) for (const path of inner.files) inner.uncommitted.add(path);
   for (const set of ['files', 'uncommitted', 'links', 'unwatched'] as const) {
     for (const path of inner[set]) tree[set].add(`${folder}/${path}`);
   }
   for (const [path, id] of inner.blobs) tree.blobs.set(`${folder}/${path}`, id);
   for (const [path, absence] of inner.notCheckedOut) tree.notCheckedOut.set(`${folder}/${path}`, absence);
+}
+
+/** A pull moves the commit that the index names for a submodule, and leaves its files as they were. That is no edit. */
+async function isLeftBehind(cwd: string, folder: string, { head }: Worktree): Promise<boolean> {
+  const wanted = (await runGit(['rev-parse', '--verify', `:0:${folder}`], { cwd })).stdout.toString().trim();
+  if (head === null || wanted === '' || wanted === head) return false;
+  // 1 is "no". A commit that the submodule has not even fetched gives an error.
+  return (await runGit(['merge-base', '--is-ancestor', head, wanted], { cwd: join(cwd, folder) })).code !== 1;
 }
 
 async function readSubmodule(cwd: string): Promise<Worktree | Absence> {

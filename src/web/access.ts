@@ -4,7 +4,7 @@ import type { Secret } from '../config/secrets.js';
 import { isSameSecret } from './same-secret.js';
 import { isLoopback } from './address.js';
 import { type Call, Refusal } from './context.js';
-import { openSession, SESSION_COOKIE } from './session.js';
+import { openSession, sessionCookie } from './session.js';
 import { Throttle } from './throttle.js';
 
 export interface AccessRules {
@@ -26,8 +26,15 @@ export class Access {
 
   /** What the caller called themselves at sign-in, which may be empty; null if they are not signed in. */
   sessionName(c: Call): string | null {
-    const [token, cookie] = [this.rules.token(), getCookie(c, SESSION_COOKIE)];
+    const token = this.rules.token();
+    const cookie = token && getCookie(c, sessionCookie(token));
     return token === undefined || cookie === undefined ? null : openSession(cookie, token, Date.now());
+  }
+
+  /** The name of the caller's cookie. It is made from the token, so it is given only for one who has it already. */
+  cookieOf(c: Call): string | null {
+    const token = this.rules.token();
+    return token !== undefined && this.sessionName(c) !== null ? sessionCookie(token) : null;
   }
 
   /** Returns the token if `given` is it. An address that has guessed too often is not told, even when it is right. */

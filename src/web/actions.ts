@@ -4,9 +4,13 @@ import * as z from 'zod';
 import { parseDuration } from '../model/duration.js';
 import type { JobKey } from '../model/identity.js';
 import { decodeText, truncate } from '../model/text.js';
-import type { Asker, Controls } from '../control/controls.js';
+import { type Actor, type Asker, requireSeen } from '../control/actor.js';
+import { abort, promote } from '../control/deployment.js';
+import { prune } from '../control/prune.js';
+import { retry } from '../control/retry.js';
+import { resume, suspend } from '../control/suspend.js';
 import type { JobAction } from './dashboard/buttons.js';
-import { jobStory } from './dashboard/stories.js';
+import { jobDetails } from './details.js';
 import type { Facade } from '../operator/facade.js';
 import type { Access } from './access.js';
 import { MAX_FORM_BYTES, readBody } from './body.js';
@@ -34,14 +38,17 @@ const REQUEST = z.strictObject({
 
 type ActionRequest = z.infer<typeof REQUEST>;
 
-const ACTIONS: Record<JobAction, (controls: Controls, key: JobKey, request: ActionRequest) => Promise<string>> = {
-  promote: (controls, key) => controls.promote(key),
-  abort: async (controls, key) => (await controls.abort(key)).summary,
-  retry: (controls, key, { restart = false }) => controls.retry(key, { restart }),
-  suspend: (controls, key, request) => controls.suspend(key.region, key, request.for ?? null),
-  resume: (controls, key) => controls.resume(key.region, key, { all: false }),
-  prune: (controls, key) => controls.prune(key),
+const ACTIONS: Record<JobAction, (actor: Actor, key: JobKey, request: ActionRequest) => Promise<string>> = {
+  promote,
+  abort: async (actor, key, seen) => (await abort(actor, key, seen)).summary,
+  retry: (actor, key, { restart = false, version }) => retry(actor, key, { restart, version }),
+  suspend: (actor, key, request) => suspend(actor, key.region, key, request.for ?? null),
+  resume: (actor, key) => resume(actor, key.region, key, { all: false }),
+  prune,
 };
+
+/** These check the version against Nomad itself, at the moment of acting. */
+const CHECKS_VERSION = ['promote', 'abort', 'retry'];
 
 /** Hears of each action that was carried out. `job` is null for a sync. */
 export type ActionListener = (done: Asker & { readonly action: string; readonly job: JobKey | null }) => void;
@@ -63,9 +70,11 @@ export function actionRoutes(facade: Facade, access: Access, onAction: ActionLis
   for (const [action, act] of Object.entries(ACTIONS)) {
     app.post(`${JOB_PATH}/${action}`, async (c) => {
       const [job, { asker, request }] = [keyOf(c), await admit(c)];
-      requireVersion(facade, job, request.version);
+      const shown = jobDetails(facade, job)?.job;
+      if (!shown) throw new Refusal(404, NO_JOB);
       try {
-        const summary = await inTime(act(facade.controls(asker), job, request));
+        if (!CHECKS_VERSION.includes(action)) requireSeen(request, shown.version ?? undefined);
+        const summary = await inTime(act(facade.actor(asker), job, request));
         onAction({ action, job, ...asker });
         return c.json({ summary });
       } catch (error) {
@@ -88,14 +97,6 @@ async function readRequest(c: Call): Promise<ActionRequest> {
   if (data) return data;
   const problems = error.issues.map(({ path, message }) => [...path, message].join(': '));
   throw new Refusal(400, truncate(problems.join('; '), 300));
-}
-
-/** Someone who looked at the canaries of one version must not promote those of the next. */
-function requireVersion(facade: Facade, key: JobKey, version: number | undefined): void {
-  const story = jobStory(facade, key);
-  if (!story) throw new Refusal(404, NO_JOB);
-  if (version === undefined || version === story.job?.version) return;
-  throw new Refusal(409, `The job is no longer at v${version}, so nothing was done. Look at it again first.`);
 }
 
 function inTime(work: Promise<string>): Promise<string> {

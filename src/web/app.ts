@@ -32,6 +32,8 @@ const HEADERS = secureHeaders({
   // That is for whatever ends TLS to decide: it binds the whole host.
   strictTransportSecurity: false,
 });
+const ROUTES =
+  /^\/(jobs(\/[^/]+){3}|commits\/[^/]+$|assets\/[^/]+$|api\/v1\/|(metrics|healthz|readyz|webhook|sign-in|sign-out)?$)/;
 const FOR_PROGRAMS = /^\/(api|metrics|webhook|assets)(\/|$)/;
 
 export function createApp(facade: Facade, options: AppOptions): Hono<Env> {
@@ -81,8 +83,12 @@ export function createApp(facade: Facade, options: AppOptions): Hono<Env> {
   return app.onError(refuse);
 }
 
-/** A proxy may pass on the path of the public URL, or take it off. The path stays encoded until a route reads it. */
+/**
+ * A proxy may pass on the path of the public URL, or take it off, and that path may itself look like a route, as `/jobs`
+ * does. So it is taken off only where a route is left. The path stays encoded until a route reads it.
+ */
 function pathUnder(base: string, request: Request): string {
   const { pathname } = new URL(request.url);
-  return `${pathname}/`.startsWith(`${base}/`) ? pathname.slice(base.length) || '/' : pathname;
+  const rest = `${pathname}/`.startsWith(`${base}/`) ? pathname.slice(base.length) || '/' : pathname;
+  return ROUTES.test(rest) || !ROUTES.test(pathname) ? rest : pathname;
 }

@@ -7,7 +7,7 @@ import type { Links } from './dashboard/links.js';
 import { readCount, readQuery } from './dashboard/listing.js';
 import { overviewPage } from './dashboard/overview.js';
 import { missingPage, refusedPage } from './dashboard/small-pages.js';
-import { commitStory, jobStory } from './dashboard/stories.js';
+import { commitDetails, jobDetails } from './details.js';
 import type { Facade } from '../operator/facade.js';
 import type { Access } from './access.js';
 import type { Call, Env, Refusal } from './context.js';
@@ -30,15 +30,15 @@ export function pageRoutes(facade: Facade, access: Access, links: Links): Hono<E
 
   app.get('/', (c) => show(c, overviewPage(facade, links, readQuery(c.req.query()), pageNumber(c))));
   app.get('/commits/:sha', (c) => {
-    const story = commitStory(facade, readSha(c.req.param('sha')));
-    return story ? show(c, commitPage(facade, links, story, pageNumber(c))) : missing(c, NO_COMMIT);
+    const details = commitDetails(facade, readSha(c.req.param('sha')));
+    return details ? show(c, commitPage(facade, links, details, pageNumber(c))) : missing(c, NO_COMMIT);
   });
   app.get(JOB_PATH, (c) => {
     const given = c.req.query('commit');
-    const [story, sha] = [jobStory(facade, keyOf(c)), given ? readSha(given) : undefined];
-    if (story) return show(c, jobPage(facade, viewerOf(c), story, sha));
+    const [details, sha] = [jobDetails(facade, keyOf(c)), given ? readSha(given) : undefined];
+    if (details) return show(c, jobPage(facade, viewerOf(c), details, sha));
     // The job is gone, but the commit's statuses may still say what happened to it.
-    return sha && facade.commit(sha) ? c.redirect(links.commit(sha), 303) : missing(c, NO_JOB);
+    return sha && facade.commits(sha).length > 0 ? c.redirect(links.commit(sha), 303) : missing(c, NO_JOB);
   });
   return app;
 }

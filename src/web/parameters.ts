@@ -13,6 +13,6 @@ export function keyOf(c: Call): JobKey {
 }
 
 export function readSha(text: string): string {
-  if (/^([\da-f]{40}|[\da-f]{64})$/i.test(text)) return text.toLowerCase();
-  throw new Refusal(400, 'That is not the SHA of a commit. Give the whole of it.');
+  if (/^[\da-f]{7,64}$/i.test(text)) return text.toLowerCase();
+  throw new Refusal(400, 'That is not the SHA of a commit. Give at least its first 7 characters.');
 }

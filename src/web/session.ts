@@ -2,8 +2,12 @@
 import { createHmac } from 'node:crypto';
 import { isSameSecret } from './same-secret.js';
 
-export const SESSION_COOKIE = 'drover_session';
 export const SESSION_SECONDS = 7 * 24 * 3600;
+
+/** Browsers share a host's cookies among its ports, so operators with different tokens must not use one name. */
+export function sessionCookie(token: string): string {
+  return `drover_session_${signature('name', token).slice(0, 6)}`;
+}
 
 function signature(claim: string, token: string): string {
   return createHmac('sha256', token).update(`drover session ${claim}`).digest('base64url');

@@ -7,7 +7,7 @@ import { signInPage } from './dashboard/small-pages.js';
 import type { Access } from './access.js';
 import { MAX_FORM_BYTES, readBody } from './body.js';
 import { type Env, Refusal } from './context.js';
-import { sealSession, SESSION_COOKIE, SESSION_SECONDS } from './session.js';
+import { sealSession, SESSION_SECONDS, sessionCookie } from './session.js';
 
 export function signInRoutes(access: Access, links: Links): Hono<Env> {
   const app = new Hono<Env>();
@@ -27,7 +27,7 @@ export function signInRoutes(access: Access, links: Links): Hono<Env> {
       const token = access.prove(c, form.get('token')?.trim() ?? '');
       // TLS ends at a proxy, so only the browser knows whether there is any.
       const secure = c.req.header('origin')?.startsWith('https:') ?? false;
-      setCookie(c, SESSION_COOKIE, sealSession(name, token, Date.now()), {
+      setCookie(c, sessionCookie(token), sealSession(name, token, Date.now()), {
         ...cookie,
         secure,
         maxAge: SESSION_SECONDS,
@@ -40,7 +40,8 @@ export function signInRoutes(access: Access, links: Links): Hono<Env> {
   });
   app.post('/sign-out', (c) => {
     access.requireSameOrigin(c);
-    deleteCookie(c, SESSION_COOKIE, cookie);
+    const name = access.cookieOf(c);
+    if (name !== null) deleteCookie(c, name, cookie);
     return c.redirect(links.to('/'), 303);
   });
   return app;

@@ -1,7 +1,7 @@
 /** Chooses the token with which `--repo` is fetched. */
 import { secretFrom } from '../config/secrets.js';
 import type { Settings } from '../config/settings.js';
-import type { Credentials } from '../source/access.js';
+import type { Credentials } from '../source/credentials.js';
 import { parseRemote } from '../source/remote.js';
 import { forgeSettings } from './forge.js';
 

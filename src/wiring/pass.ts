@@ -1,6 +1,7 @@
 /** Makes the parts of a pass from the settings. */
 import { consulSettings } from '../config/settings-consul.js';
 import { actorOf, countOption, nomadSettings, placementDefaults, type Settings } from '../config/settings.js';
+import { jobKind } from '../kinds/job/index.js';
 import { createConsulReader } from '../levant/consul.js';
 import { createParser } from '../nomad/parse.js';
 import { Cluster } from '../cluster/cluster.js';
@@ -37,7 +38,7 @@ export function createRenderer(settings: Settings, cluster: Cluster): Renderer {
 /** `explain`: look closely at every job that is not plainly as recorded, to have its changes to show. */
 export function createSurveyor(settings: Settings, cluster: Cluster, { explain }: { explain: boolean }): Surveyor {
   const { options } = settings;
-  return new Surveyor(cluster, createRenderer(settings, cluster), {
+  const surveying = {
     explain,
     only: options.only ?? [],
     force: options.force ?? false,
@@ -45,15 +46,16 @@ export function createSurveyor(settings: Settings, cluster: Cluster, { explain }
     resetVars: options['reset-vars'] ?? false,
     showSecrets: options['show-secrets'] ?? false,
     allowEmpty: options['allow-mass-prune'] ?? false,
-  });
+  };
+  const kind = jobKind(cluster, { ...surveying, wantsLogs: !explain });
+  return new Surveyor(cluster, kind, createRenderer(settings, cluster), surveying);
 }
 
-/** For one pass. The operator sets `continuous`. */
+/** For one pass. The operator gives it another role. */
 export function reconcileOptions(settings: Settings): ReconcileOptions {
   const { options } = settings;
   return {
-    continuous: false,
-    dryRun: false,
+    role: 'sync',
     ignoreWindows: options['ignore-windows'] ?? false,
     allowMassPrune: options['allow-mass-prune'] ?? false,
     waitForPromotion: options['wait-for-promotion'] ?? false,

@@ -11,6 +11,8 @@ export interface Source {
   readonly folder: string | null;
   /** Reads the folder, or fetches the branch. */
   snapshot(signal?: AbortSignal): Promise<Snapshot>;
+  /** What the clone had when it was last fetched, by any process. It needs no network. Null for a folder. */
+  cached(): Promise<Snapshot | null>;
   /** Read no snapshot after this. */
   close(): Promise<void>;
 }
@@ -32,7 +34,12 @@ export async function openSource(settings: Settings, given: string | undefined):
     if (stray)
       throw new DroverError(`--${stray} goes with --repo`, 'Add --repo URL, or give a folder of this checkout.');
     const { openFolder } = await import('../source/folder.js');
-    const folder = { folder: dir ?? '.', snapshot: () => openFolder(dir ?? '.'), close: () => Promise.resolve() };
+    const folder = {
+      folder: dir ?? '.',
+      snapshot: () => openFolder(dir ?? '.'),
+      cached: () => Promise.resolve(null),
+      close: () => Promise.resolve(),
+    };
     return withHistory(folder, { url: null, cacheDir }, null);
   }
   const [{ Clone }, { gitTokenFor }] = await Promise.all([import('../source/clone.js'), import('./git-token.js')]);
@@ -47,7 +54,12 @@ export async function openSource(settings: Settings, given: string | undefined):
   const clone = new Clone({ ...origin, ref: options.ref ?? null, path: options.path ?? '' });
   const followed = ref === 'HEAD' || ref.startsWith('refs/') ? ref : `refs/heads/${ref}`;
   return withHistory(
-    { folder: null, snapshot: (signal) => clone.fetch(signal), close: () => clone.close() },
+    {
+      folder: null,
+      snapshot: (signal) => clone.fetch(signal),
+      cached: () => clone.cached(followed),
+      close: () => clone.close(),
+    },
     origin,
     followed,
   );
@@ -57,8 +69,7 @@ export async function openSource(settings: Settings, given: string | undefined):
 function withHistory(source: Source, options: Omit<OriginOptions, 'local'>, followed: string | null): Source {
   let origin: Origin | undefined;
   let latest: { readonly bare: Snapshot; readonly snapshot: Snapshot } | undefined;
-  const snapshot = async (signal?: AbortSignal): Promise<Snapshot> => {
-    const bare = await source.snapshot(signal);
+  const complete = async (bare: Snapshot): Promise<Snapshot> => {
     const { commit, gitDir, branch } = bare;
     if (!commit || gitDir === null) return bare;
     if (bare === latest?.bare) return latest.snapshot;
@@ -76,7 +87,8 @@ function withHistory(source: Source, options: Omit<OriginOptions, 'local'>, foll
   };
   return {
     folder: source.folder,
-    snapshot,
+    snapshot: (signal) => source.snapshot(signal).then(complete),
+    cached: () => source.cached().then((bare) => bare && complete(bare)),
     close: async () => void (await Promise.all([source.close(), origin?.close()])),
   };
 }

@@ -4,7 +4,9 @@ import { optionsIn, type SettingsFile } from '../config/settings-file.js';
 import type { Settings } from '../config/settings.js';
 import type { Environment } from '../model/environment.js';
 import { DroverError } from '../model/errors.js';
-import { findTarget, SERVER_KINDS, type ServerKind } from '../report/forges/target.js';
+import { findTarget } from '../report/forges/target.js';
+import { SERVER_KINDS } from '../report/forges/server.js';
+import type { ServerKind } from '../report/forges/server.js';
 import { readOrigin } from '../source/origin.js';
 import { parseRemote } from '../source/remote.js';
 

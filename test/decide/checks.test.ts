@@ -3,7 +3,7 @@ import { schedulingOf } from '../../src/decide/allocations.ts';
 import { extendHistory, readingOf } from '../../src/decide/checks.ts';
 import { nextStep } from '../../src/decide/step.ts';
 import { conditionOf, runsSteadily } from '../../src/decide/vitals.ts';
-import { hasCountedChecks, kindOf } from '../../src/model/job.ts';
+import { mayAilWhileRunning, kindOf } from '../../src/model/job.ts';
 import { DEFAULT_JOB_SETTINGS } from '../../src/model/project.ts';
 import * as s from './samples.ts';
 
@@ -14,7 +14,7 @@ const alive = services({ Name: 'alive' });
 const result = (status: string, name = 'alive') => ({ service: 'web', name, status, output: '' });
 
 test('which jobs have checks that count', (t) => {
-  const counts = (group: object, job = {}) => hasCountedChecks(version(1, { TaskGroups: [s.group(group)], ...job }));
+  const counts = (group: object, job = {}) => mayAilWhileRunning(version(1, { TaskGroups: [s.group(group)], ...job }));
   t.true(counts(alive));
   t.true(counts({ Tasks: [{ ...alive, Lifecycle: { Hook: 'prestart', Sidecar: true } }] }));
   t.true(counts({ ...alive, Update: { HealthCheck: 'checks' } }, { Update: { HealthCheck: 'manual' } }));

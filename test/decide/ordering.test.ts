@@ -1,8 +1,9 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import test from 'ava';
 import fc from 'fast-check';
-import { barByOrder } from '../../src/decide/gate.ts';
+import { gate } from '../../src/decide/gate.ts';
 import { obstacleFinder, resolveOrder } from '../../src/decide/order.ts';
+import { NO_CONTROL } from '../../src/model/control.ts';
 import { keyText } from '../../src/model/identity.ts';
 import type { Outcome } from '../../src/model/outcome.ts';
 import { RolloutQueue, type Turn } from '../../src/reconcile/queue.ts';
@@ -147,7 +148,10 @@ async function simulate(
   for (let step = 0; ; step++) {
     const find = obstacleFinder(order, (name) => outcomes.get(name) ?? null);
     for (const one of jobs.filter(({ key }) => !asked.has(keyText(key)))) {
-      const bar = barByOrder(find(keyText(one.key)));
+      const bar = gate(
+        { do: 'apply', key: one.key, file: one.file, obstacle: find(keyText(one.key)) },
+        { control: NO_CONTROL, windows: [], now: 0 },
+      );
       if (!bar) launch(one);
       else if (bar.outcome === 'skipped') outcomes.set(keyText(one.key), 'skipped');
       else continue;
@@ -157,8 +161,10 @@ async function simulate(
     if (started.size === 0) break;
     const [pick, move] = moves[step] ?? [0, 'deployed'];
     const [name, rollout] = [...started][pick % started.size];
-    if (move === 'pause or go on') rollout.turn.setBusy((rollout.busy = !rollout.busy));
-    else if (move === 'newer spec') {
+    if (move === 'pause or go on') {
+      rollout.busy = !rollout.busy;
+      rollout.turn[rollout.busy ? 'claim' : 'release']();
+    } else if (move === 'newer spec') {
       if (rollout.busy) replacing.add(name);
       launch(rollout.one);
     } else {

@@ -1,7 +1,8 @@
 import type { Outcome } from '../../src/model/outcome.ts';
 import type { CommitStatus, JobResult } from '../../src/model/report.ts';
 import { openForge, type ForgeKind } from '../../src/report/forges/detect.ts';
-import type { CommitView, JobView } from '../../src/report/statuses/view.ts';
+import type { CommitPart } from '../../src/model/status.ts';
+import type { CommitView } from '../../src/report/statuses/view.ts';
 
 export const [A, B, C] = ['a', 'b', 'c'].map((digit) => digit.repeat(40));
 
@@ -46,7 +47,7 @@ export function result(id: string, outcome: Outcome, fields: Partial<JobResult> 
   };
 }
 
-export function job(id: string, outcome: Outcome | null, fields: Partial<JobView> = {}): JobView {
+export function job(id: string, outcome: Outcome | null, fields: Partial<CommitPart> = {}): CommitPart {
   return {
     entry: entryOf(id),
     result: outcome && result(id, outcome),
@@ -56,7 +57,7 @@ export function job(id: string, outcome: Outcome | null, fields: Partial<JobView
   };
 }
 
-export function view(sha: string, jobs: JobView[], fields: Partial<CommitView> = {}): CommitView {
+export function view(sha: string, jobs: CommitPart[], fields: Partial<CommitView> = {}): CommitView {
   return { sha, branch: 'main', newest: true, partial: false, problem: null, jobs, ...fields };
 }
 

@@ -1,7 +1,8 @@
 import test from 'ava';
 import fc from 'fast-check';
 import { isGood, OUTCOMES, type Outcome } from '../../src/model/outcome.ts';
-import type { CommitView, JobView } from '../../src/report/statuses/view.ts';
+import type { CommitPart } from '../../src/model/status.ts';
+import type { CommitView } from '../../src/report/statuses/view.ts';
 import { wantedStatuses, type Shown } from '../../src/report/statuses/wanted.ts';
 import { A, job, result, times, view } from './helpers.ts';
 
@@ -19,7 +20,7 @@ function posts(...views: CommitView[]): string[][] {
   );
 }
 
-const of = (...jobs: JobView[]) => view(A, jobs);
+const of = (...jobs: CommitPart[]) => view(A, jobs);
 const old = (id: string, outcome: Outcome) => job(id, outcome, { changed: false });
 const ROLLED_BACK = job('web', 'rolled-back', { headline: 'failed but rolled back to v3' });
 const BROKEN = job('x', 'invalid', {

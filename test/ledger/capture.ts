@@ -2,12 +2,12 @@
 // Those of a released format are never captured again.
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { FORMAT } from '../../src/ledger/codec.ts';
+import { RECORD } from '../../src/ledger/formats.ts';
 import { project } from '../order/support.ts';
 import { bad, batch, deadAddress, good, idle, REGISTER, Repo, startNomad, tempDir, World } from '../support/index.ts';
 import { dump } from './support.ts';
 
-const folder = join(import.meta.dirname, 'fixtures', `format-${FORMAT}`);
+const folder = join(import.meta.dirname, 'fixtures', `format-${RECORD.format}`);
 if (existsSync(folder)) throw new Error(`${folder} exists. Remove it only if that format was never released.`);
 
 const cleanUps: (() => unknown)[] = [];

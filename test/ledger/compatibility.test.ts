@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
-import { FORMAT } from '../../src/ledger/codec.ts';
+import { RECORD } from '../../src/ledger/formats.ts';
 import { fieldOf, historyOf } from '../order/support.ts';
 import { PLAIN_GIT, privateNomad, Repo, tempDir, World } from '../support/index.ts';
 import { dump, type Items } from './support.ts';
@@ -21,7 +21,7 @@ async function restore(t: ExecutionContext, format: number) {
   return { w, variables };
 }
 
-test('the format that is written has its fixtures', (t) => t.true(existsSync(folderOf(FORMAT))));
+test('the format that is written has its fixtures', (t) => t.true(existsSync(folderOf(RECORD.format))));
 
 test('a ledger and notes of format 1 open whole, and a sync carries on from them', async (t) => {
   const { w, variables } = await restore(t, 1);

@@ -27,7 +27,7 @@ test('a leader that is killed mid-rollout is finished by its standby, with one v
   t.is((await w.eu.allocations('web')).length, 1);
 });
 
-test('a standby writes nothing but a prompt for a push, and takes over at once on SIGTERM', async (t) => {
+test('a standby writes nothing but a prompt for each push, and takes over at once on SIGTERM', async (t) => {
   const w = await createWorld(t, { files: rpc() });
   const remote = await w.publish();
   // No test lasts as long as this lease, so only a handover can move it.
@@ -44,6 +44,7 @@ test('a standby writes nothing but a prompt for a push, and takes over at once o
   const pushed = await w.commit(rpc(2));
   await statusIs(leader, remote, pushed, 'success');
   await standby.job('rpc', { outcome: 'deployed', version: 1, drift: 'in-sync' });
+  await statusIs(leader, remote, await w.commit({ 'second.nomad.hcl': idle('second') }), 'success');
   t.true(nomad.seen(WRITE).every(({ path }) => path.startsWith('/v1/var/drover/control/fetch/')));
 
   t.is((await leader.stop()).code, 0);

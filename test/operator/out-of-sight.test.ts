@@ -86,7 +86,7 @@ test('an idle operator keeps its jobs in sight, though it writes nothing', async
 });
 
 test('a region that was lost is found again only by a pass', (t) => {
-  const freshness = new Freshness(() => undefined);
+  const freshness = new Freshness();
   freshness.passed(['eu', 'us'], 0);
   freshness.heard('eu', 9000);
   freshness.heard('eu', 21_000);

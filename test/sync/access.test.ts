@@ -1,7 +1,8 @@
-import { writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
-import { bad, createWorld, good, secureNomad } from '../support/index.ts';
+import { bad, createWorld, good, secureNomad, startOperator } from '../support/index.ts';
 import { expectOutcome, expectRefusal } from './expect.ts';
 
 const DEPLOY = ['list-jobs', 'read-job', 'submit-job'];
@@ -33,6 +34,34 @@ test('the token may come from a file', async (t) => {
   writeFileSync(file, `${w.env.NOMAD_TOKEN}\r\n`);
   const result = await w.drover('sync --json', { env: { NOMAD_TOKEN: undefined, NOMAD_TOKEN_FILE: file } });
   expectOutcome(t, result, 'web', 'deployed');
+});
+
+test('an operator takes up a new client certificate without a restart', async (t) => {
+  const w = await secureWorld(t);
+  const [cert, key] = [join(w.tmp, 'cert.pem'), join(w.tmp, 'key.pem')];
+  const install = (from: { cert: string; key: string }) => [copyFileSync(from.cert, cert), copyFileSync(from.key, key)];
+  const good = w.nomad.api.access.tls!;
+  install(good);
+  const operator = await startOperator(w, '--interval 1s', { env: { NOMAD_CLIENT_CERT: cert, NOMAD_CLIENT_KEY: key } });
+  await operator.job('web', { outcome: 'deployed' });
+
+  const stranger = { cert: join(w.tmp, 'stranger.pem'), key: join(w.tmp, 'stranger-key.pem') };
+  const request = [
+    'req',
+    '-x509',
+    '-newkey',
+    'ec',
+    '-pkeyopt',
+    'ec_paramgen_curve:P-256',
+    '-nodes',
+    '-subj',
+    '/CN=stranger',
+  ];
+  execFileSync('openssl', [...request, '-keyout', stranger.key, '-out', stranger.cert], { stdio: 'ignore' });
+  install(stranger);
+  await operator.logged(/^the pass failed/);
+  install(good);
+  t.truthy(await operator.logged(/^passes work again/));
 });
 
 test('a token that may not read logs still gets the verdict and the exit code', async (t) => {

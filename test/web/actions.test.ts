@@ -1,7 +1,7 @@
 import test from 'ava';
 import { createWorld, good, idle } from '../support/index.ts';
 import { startOperator } from '../support/operator.ts';
-import { ask, BEARER, sessionCookie, WITH_TOKEN } from './support.ts';
+import { ask, BEARER, buttonsOf, sessionCookie, WITH_TOKEN } from './support.ts';
 
 test('an action needs the token even where reading does not, and never comes from another site', async (t) => {
   const w = await createWorld(t, { files: { 'rpc.nomad.hcl': idle('team/rpc') } });
@@ -60,10 +60,7 @@ test('sync fetches, abort fails the canary, and retry submits it again', async (
   const operator = await (await startOperator(w, ['--repo', w.dir], WITH_TOKEN)).ready();
   const act = async (path: string, body = {}) => (await ask(`${operator.url}/api/v1/${path}`, BEARER, body)).status;
   const job = `jobs/eu/${w.namespace}/api`;
-  const buttons = async () => {
-    const { body } = await ask(`${operator.url}/${job}`, { cookie: await sessionCookie(operator.url) });
-    return [...body.matchAll(/data-action="(\w+)"/g)].map(([, action]) => action).join(' ');
-  };
+  const buttons = () => buttonsOf(operator, w, 'api');
 
   const sha = await w.commit(api(2));
   t.is(await act('sync', { reason: 'missed hook' }), 202);

@@ -6,8 +6,8 @@ import { bad, createWorld, freePort, gated, good, idle } from '../support/index.
 import { startOperator } from '../support/operator.ts';
 import { TOKEN, WITH_TOKEN } from './support.ts';
 
-async function signIn(page: Page, name = '') {
-  await page.getByLabel('Token').fill(TOKEN);
+async function signIn(page: Page, name = '', token = TOKEN) {
+  await page.getByLabel('Token').fill(token);
   await page.getByLabel('Your name').fill(name);
   await page.keyboard.press('Enter');
   await page.getByRole('button', { name: 'Sign out' }).waitFor();
@@ -17,10 +17,10 @@ const sees = (page: Page, where: string, hasText: string | RegExp) =>
   page.locator(where, { hasText }).first().waitFor();
 const names = (page: Page) => page.locator('tbody .name').allInnerTexts();
 
-test("a rolled-back commit's status link leads to the task's exit code, also after the next commit", async (t) => {
+test("a rolled-back commit's status link leads to the task's exit code, also after the next commit and a heal", async (t) => {
   const w = await createWorld(t);
   const remote = await w.publish();
-  await w.deploy({ 'web.nomad.hcl': good('web') });
+  await w.deploy({ 'web.nomad.hcl': good('web'), 'drover.toml': '[defaults]\nheal_after = "0s"' });
   const address = `127.0.0.1:${await freePort()}`;
   const operator = await startOperator(
     w,
@@ -49,8 +49,13 @@ test("a rolled-back commit's status link leads to the task's exit code, also aft
   await sees(page, '#now', /rolled back.*task "main": exit code 42/s);
   t.is(await page.locator('#nomad').getAttribute('href'), `${w.nomad.address}/ui/jobs/web@${w.namespace}?region=eu`);
 
+  t.regex(await page.locator('#facts').innerText(), /Version\s+v2\s+Judged\s+v1/);
+
   await w.repo.revert();
   await sees(page, '#then', 'exit code 42');
+  await operator.job('web', { outcome: /deployed|unchanged/ });
+  await w.eu.stop('web');
+  await operator.job('web', { outcome: 'deployed', version: 4 });
   await arriveFromForge(commitLink);
   t.is(await page.locator('h1').innerText(), 'Break the shop');
   t.regex(await page.locator('#jobs').innerText(), /exit code 42/);
@@ -81,6 +86,7 @@ test('a canary is promoted by its button, with the keyboard, and the history say
   t.like(await w.eu.deployment('api'), { JobVersion: 1, Status: 'successful' });
   await sees(page, '#history li', /by Zoë \(dashboard\).*error rate is flat/s);
   t.is(await page.locator('#promote').count(), 0);
+  t.not(await page.evaluate('document.activeElement.tagName'), 'BODY');
 
   await page.getByRole('button', { name: 'Sign out' }).click();
   await page.getByLabel('Token').waitFor();
@@ -150,4 +156,46 @@ test('markup stays text on every page, and without a token there are no buttons'
   await showsAsText('<img src=c></title>', markup, '<img src=f>', '<img src=e>');
   await page.goto(`${operator.url}/?${new URLSearchParams({ q: '"><img src=q>', region: '"><img src=r>' })}`);
   await showsAsText('No job matches', '<img src=r>');
+});
+
+test('buttons work after signing in from another tab, and a slow action leaves the next dialog alone', async (t) => {
+  const w = await createWorld(t, { files: { 'a.nomad.hcl': idle('a') } });
+  const nomad = await w.proxy();
+  const operator = await startOperator(w, '--allow-anonymous', WITH_TOKEN);
+  await operator.job('a', { outcome: 'deployed' });
+  const page = await openPage(t);
+  await page.goto(`${operator.url}/jobs/eu/${w.namespace}/a`);
+  const tab = await page.context().newPage();
+  await tab.goto(`${operator.url}/sign-in`);
+  await signIn(tab);
+
+  // Another operator on this host, with a token of its own, must not end that session.
+  const other = await startOperator(w, '--dry-run', { env: { DROVER_API_TOKEN: `${TOKEN}-2` } });
+  await tab.goto(`${other.url}/sign-in`);
+  await signIn(tab, '', `${TOKEN}-2`);
+  await tab.close();
+
+  const slow = nomad.hold(/^PUT \/v1\/var\/drover\/control\?/);
+  await page.locator('#suspend').click();
+  await page.locator('#confirm-submit').click();
+  await page.getByRole('button', { name: 'Close, and let it finish' }).click();
+  await page.locator('#sync').click();
+  slow.lift();
+  await sees(page, '#toast', 'suspended');
+  t.is(await page.locator('#confirm[open] h2').innerText(), 'Sync now?');
+  t.true(await page.locator('#confirm-submit').isEnabled());
+});
+
+test('on a phone, drift and health have labels, and links work under a path that looks like a route', async (t) => {
+  const w = await createWorld(t, { files: { 'a.nomad.hcl': idle('a') } });
+  const operator = await startOperator(w, '--public-url http://localhost/jobs');
+  await operator.job('a', { outcome: 'deployed' });
+  const page = await openPage(t, { viewport: { width: 390, height: 800 } });
+  await page.goto(`${operator.url}/jobs`);
+  t.is(
+    await page.evaluate(`getComputedStyle(document.querySelector('.jobs td:nth-of-type(2)'), '::before').content`),
+    '"Drift"',
+  );
+  const link = (await page.locator('tbody .name').getAttribute('href'))!;
+  for (const path of [link, link.slice('/jobs'.length)]) t.is((await operator.fetch(path)).status, 200, path);
 });

@@ -2,7 +2,7 @@ import { renameSync } from 'node:fs';
 import test from 'ava';
 import { listJobs, pageOf } from '../../src/web/dashboard/listing.ts';
 import { standingOf } from '../../src/web/dashboard/standing.ts';
-import type { JobView } from '../../src/operator/facade.ts';
+import type { JobView } from '../../src/web/job-view.ts';
 import { createWorld, deadAddress, idle } from '../support/index.ts';
 import { startOperator } from '../support/operator.ts';
 import { ask } from './support.ts';

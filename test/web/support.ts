@@ -1,5 +1,8 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import http, { type IncomingHttpHeaders } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { gated, type RunningOperator, type World } from '../support/index.ts';
 
 export const TOKEN = 'correct-horse-battery';
 export const WITH_TOKEN = { env: { DROVER_API_TOKEN: TOKEN } };
@@ -28,4 +31,18 @@ export function signIn(url: string, fields: Record<string, string> = {}, origin 
 
 export async function sessionCookie(url: string): Promise<string> {
   return (await signIn(url)).headers['set-cookie']![0].split(';')[0];
+}
+
+/** The actions that a job's page offers to someone who is signed in. */
+export async function buttonsOf({ url }: RunningOperator, w: World, id: string): Promise<string> {
+  const { body } = await ask(`${url}/jobs/eu/${w.namespace}/${id}`, { cookie: await sessionCookie(url) });
+  return [...body.matchAll(/data-action="(\w+)"/g)].map(([, action]) => action).join(' ');
+}
+
+/** Group options for a job whose new allocations do not start while the gate is closed. It starts out open. */
+export function slowToStart(w: World) {
+  const file = join(w.tmp, 'gate');
+  const gate = { options: gated(file), open: () => writeFileSync(file, ''), close: () => rmSync(file) };
+  gate.open();
+  return gate;
 }

@@ -27,7 +27,7 @@ export function plan(settings: Settings, dir?: string): Promise<number> {
       { ...survey, warnings: [...merge.warnings, ...survey.warnings] },
       {
         allowMassPrune,
-        circumstances: (region) => ({ control: cluster.ledger(region).control(), windows, now: cluster.nomad.now() }),
+        conditions: (region) => ({ control: cluster.ledger(region).control(), windows, now: cluster.nomad.now() }),
       },
     );
     await write((format, options) => formatPlan(report, format, options));

@@ -25,8 +25,8 @@ export async function run(settings: Settings, dir?: string): Promise<number> {
     closeServer = () => server.close();
     const { instance, dryRun } = operator.state();
     operator.log.info({ url: server.url, instance, dryRun }, `listening on ${server.url}`);
-    operator.start();
-    operator.log.info(`stopping on ${await Promise.race([signalled, operator.failure])}`);
+    const failure = operator.start().then(() => signalled);
+    operator.log.info(`stopping on ${await Promise.race([signalled, failure])}`);
     return 0;
   } finally {
     await atMost(STOP_WITHIN, operator.stop().then(closeServer));

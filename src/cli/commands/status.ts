@@ -1,6 +1,6 @@
 import { jobMatcher } from '../../config/select.js';
 import type { Settings } from '../../config/settings.js';
-import { type RegionState, statusEntries, type StatusEntry, suspensionLines } from '../../decide/status.js';
+import { type RegionState, statusEntries, type StatusEntry, suspensionLines } from '../../decide/ledger-status.js';
 import { formatDuration } from '../../model/duration.js';
 import { sameSource, shortSha, type SourceId } from '../../model/identity.js';
 import { exitCodeOf, isGood } from '../../model/outcome.js';

@@ -6,21 +6,33 @@ import { type JobKey, keyText } from '../../model/identity.js';
 import type { JobResult } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
 import type { Cluster } from '../../cluster/cluster.js';
-import { Controls } from '../../control/controls.js';
+import { type Actor, actorOn, type Seen } from '../../control/actor.js';
+import * as deployments from '../../control/deployment.js';
+import { prune as confirmPrune } from '../../control/prune.js';
+import { release as releaseJob } from '../../control/release.js';
+import { retry as retryJob } from '../../control/retry.js';
+import * as suspensions from '../../control/suspend.js';
 import { findJob, readLedgers } from '../../cluster/lookup.js';
 import { withCluster } from '../context.js';
 import { print, printJson, warn } from '../output.js';
 import { ProgressView } from '../terminal/index.js';
 
-function controlsFor(settings: Settings, cluster: Cluster): Controls {
-  return new Controls(cluster, { by: actorOf(settings), reason: settings.options.reason ?? null });
+function seenIn({ options }: Settings): Seen {
+  const given = options['job-version'];
+  if (given === undefined || /^v?\d{1,9}$/.test(given))
+    return { version: given ? Number(given.replace('v', '')) : undefined };
+  throw new DroverError(`--job-version is "${given}"`, 'Give a version of the job, such as 3.');
+}
+
+function actorFor(settings: Settings, cluster: Cluster): Actor {
+  return actorOn(cluster, { by: actorOf(settings), reason: settings.options.reason ?? null });
 }
 
 /** Does something to the one job that `text` names, and prints what came of it. */
 function onJob(
   settings: Settings,
   query: { text: string; orUnmanaged?: boolean },
-  act: (controls: Controls, key: JobKey) => Promise<string | JobResult>,
+  act: (actor: Actor, key: JobKey) => Promise<string | JobResult>,
 ): Promise<number> {
   return withCluster(settings, async (cluster) => {
     const ledgers = await readLedgers(cluster);
@@ -28,7 +40,7 @@ function onJob(
     const key = findJob(ledgers, { ...query, region, namespace, certain: true }, cluster.settings.namespace);
     ledgers.failures.forEach(warn);
     const record = readable(cluster.ledger(key.region).record(key));
-    const done = await act(controlsFor(settings, cluster), key);
+    const done = await act(actorFor(settings, cluster), key);
     const entry = typeof done === 'string' ? { ...key, file: record?.file ?? null, summary: done } : done;
     if (settings.options.json) printJson(record?.commit ?? null, [entry]);
     else print(oneLine(`${keyText(key)}: ${entry.summary}`));
@@ -37,15 +49,15 @@ function onJob(
 }
 
 /** Does something to the region that --region names, or to every region. One that fails does not stop the others. */
-function onRegions(settings: Settings, act: (controls: Controls, region: string) => Promise<string>): Promise<number> {
+function onRegions(settings: Settings, act: (actor: Actor, region: string) => Promise<string>): Promise<number> {
   return withCluster(settings, async (cluster) => {
     const { region } = settings.flags;
     const { byRegion, failures } = await readLedgers(cluster);
     if (region !== undefined) await cluster.requireRegions([region], '--region');
     const regions = region === undefined ? [...byRegion.keys()] : [region];
-    const controls = controlsFor(settings, cluster);
+    const actor = actorFor(settings, cluster);
     const outcomes = await Promise.allSettled(
-      regions.map(async (name) => ({ region: name, summary: await act(controls, name) })),
+      regions.map(async (name) => ({ region: name, summary: await act(actor, name) })),
     );
     const done = outcomes.flatMap((one) => (one.status === 'fulfilled' ? [one.value] : []));
     if (settings.options.json) printJson(null, [], { regions: done });
@@ -62,19 +74,24 @@ function onRegions(settings: Settings, act: (controls: Controls, region: string)
 }
 
 export function promote(settings: Settings, text = ''): Promise<number> {
-  return onJob(settings, { text }, (controls, key) => controls.promote(key));
+  return onJob(settings, { text }, (actor, key) => deployments.promote(actor, key, seenIn(settings)));
 }
 
 export function abort(settings: Settings, text = ''): Promise<number> {
-  return onJob(settings, { text }, async (controls, key) => {
-    const { summary, version } = await controls.abort(key);
+  return onJob(settings, { text }, async (actor, key) => {
+    const { summary, version } = await deployments.abort(actor, key, seenIn(settings));
     const view = new ProgressView(process.stderr, settings.env);
     view.notice(`${keyText(key)}: ${summary}`);
     try {
       const { signal } = new AbortController();
       return (
-        (await controls.followAborted(key, version, (progress) => view.progress(keyText(key), progress), signal)) ??
-        summary
+        (await deployments.followAborted(
+          actor.cluster,
+          key,
+          version,
+          (progress) => view.progress(keyText(key), progress),
+          signal,
+        )) ?? summary
       );
     } finally {
       view.close();
@@ -83,17 +100,17 @@ export function abort(settings: Settings, text = ''): Promise<number> {
 }
 
 export function retry(settings: Settings, text = ''): Promise<number> {
-  return onJob(settings, { text }, (controls, key) =>
-    controls.retry(key, { restart: settings.options.restart ?? false }),
+  return onJob(settings, { text }, (actor, key) =>
+    retryJob(actor, key, { ...seenIn(settings), restart: settings.options.restart ?? false }),
   );
 }
 
 export function release(settings: Settings, text = ''): Promise<number> {
-  return onJob(settings, { text }, (controls, key) => controls.release(key));
+  return onJob(settings, { text }, releaseJob);
 }
 
 export function prune(settings: Settings, text = ''): Promise<number> {
-  return onJob(settings, { text }, (controls, key) => controls.prune(key));
+  return onJob(settings, { text }, confirmPrune);
 }
 
 function checkScope({ flags }: Settings, text: string | undefined): void {
@@ -107,13 +124,17 @@ function checkScope({ flags }: Settings, text: string | undefined): void {
 export function suspend(settings: Settings, text?: string): Promise<number> {
   checkScope(settings, text);
   const duration = durationOption('for', settings.options.for) ?? null;
-  if (text === undefined) return onRegions(settings, (controls, region) => controls.suspend(region, null, duration));
-  return onJob(settings, { text, orUnmanaged: true }, (controls, key) => controls.suspend(key.region, key, duration));
+  if (text === undefined)
+    return onRegions(settings, (actor, region) => suspensions.suspend(actor, region, null, duration));
+  return onJob(settings, { text, orUnmanaged: true }, (actor, key) =>
+    suspensions.suspend(actor, key.region, key, duration),
+  );
 }
 
 export function resume(settings: Settings, text?: string): Promise<number> {
   checkScope(settings, text);
   const all = settings.options.all ?? false;
-  if (text === undefined) return onRegions(settings, (controls, region) => controls.resume(region, null, { all }));
-  return onJob(settings, { text }, (controls, key) => controls.resume(key.region, key, { all: false }));
+  if (text === undefined)
+    return onRegions(settings, (actor, region) => suspensions.resume(actor, region, null, { all }));
+  return onJob(settings, { text }, (actor, key) => suspensions.resume(actor, key.region, key, { all: false }));
 }

@@ -2,13 +2,16 @@ import { peekOwnerName } from '../../config/owner-name.js';
 import { type Settings, urlOption } from '../../config/settings.js';
 import { uncommittedWarning } from '../../decide/drift.js';
 import { inReportOrder } from '../../decide/results.js';
+import { lastResult } from '../../decide/status.js';
 import type { Survey } from '../../decide/survey.js';
+import { describeError } from '../../model/errors.js';
 import { keyText } from '../../model/identity.js';
 import { exitCodeOf } from '../../model/outcome.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { Reconciler } from '../../reconcile/reconciler.js';
+import { Recorder } from '../../reconcile/recorder.js';
 import type { StatusReporter } from '../../report/statuses/reporter.js';
 import { atMost } from '../../timing/timers.js';
 import { forgeFor } from '../../wiring/forge.js';
@@ -31,13 +34,12 @@ export function sync(settings: Settings, dir?: string): Promise<number> {
 async function syncSnapshot(settings: Settings, cluster: Cluster, snapshot: Snapshot): Promise<number> {
   const view = new ProgressView(process.stderr, settings.env);
   const warn = (text: string): void => view.notice(`warning: ${text}`);
-  const reconciler = new Reconciler(createSurveyor(settings, cluster, { explain: false }), reconcileOptions(settings), {
-    progress: (label, progress) => view.progress(label, progress),
-    finished: (result, stderrTail) => view.finished(result, stderrTail),
-    notice: warn,
-    changed: () => reporter?.update(),
-  });
-  const reporter = await openReporter(settings, reconciler, snapshot, warn);
+  const reconciler = new Reconciler(createSurveyor(settings, cluster, { explain: false }), reconcileOptions(settings));
+  const reporter = await openReporter(settings, snapshot, warn);
+  reconciler.on('progress', (label, progress) => view.progress(label, progress));
+  reconciler.on('result', (result, stderrTail) => view.finished(result, stderrTail));
+  reconciler.on('notice', warn);
+  reconciler.on('changed', () => reporter && report(reconciler, reporter));
   const work = async (): Promise<null> => {
     await reconciler.pass({ snapshot });
     if (reconciler.survey) warningsOf(reconciler.survey).forEach(warn);
@@ -50,12 +52,13 @@ async function syncSnapshot(settings: Settings, cluster: Cluster, snapshot: Snap
     view.close();
     if (interrupted === null) return await conclude(settings, reconciler, reporter);
     view.notice('Interrupted. Nomad goes on with the rollouts under way, and the next sync finishes the rest.');
-    await reporter?.flush(FLUSH_WHEN_INTERRUPTED);
+    await atMost(FLUSH_WHEN_INTERRUPTED, Promise.all([record(reconciler), reporter?.flush(FLUSH_WHEN_INTERRUPTED)]));
     return interrupted;
   } catch (error) {
     view.close();
     const speaksForCommit = snapshot.uncommitted.size === 0 && !settings.options.only;
-    if (speaksForCommit && reporter && !(await reporter.hasVerdict(snapshot))) reporter.fail(snapshot, error);
+    if (speaksForCommit && reporter && !(await reporter.hasVerdict(snapshot)))
+      reporter.fail(snapshot, error, reconciler.home);
     await reporter?.flush(FLUSH);
     throw error;
   } finally {
@@ -63,9 +66,20 @@ async function syncSnapshot(settings: Settings, cluster: Cluster, snapshot: Snap
   }
 }
 
+function report(reconciler: Reconciler, reporter: StatusReporter): void {
+  const [status, home] = [reconciler.status(), reconciler.home];
+  if (status && home) reporter.update(status, home);
+}
+
+async function record(reconciler: Reconciler): Promise<void> {
+  if (!reconciler.home) return;
+  await new Recorder().save(reconciler.home, reconciler.status()).catch((error: unknown) => {
+    process.stderr.write(`warning: "drover status" may miss some of these results: ${describeError(error)}\n`);
+  });
+}
+
 async function openReporter(
   settings: Settings,
-  reconciler: Reconciler,
   snapshot: Snapshot,
   warn: (text: string) => void,
 ): Promise<StatusReporter | null> {
@@ -77,7 +91,7 @@ async function openReporter(
     import('../../report/forges/detect.js'),
   ]);
   const { runUrl, branch } = detectCi(settings.env);
-  return new StatusReporter(reconciler, {
+  return new StatusReporter({
     forge,
     name: await peekOwnerName(snapshot),
     publicUrl,
@@ -91,18 +105,15 @@ function warningsOf(survey: Survey): string[] {
   const left = survey.orphans.filter(
     ({ live, fate, record }) => live && !live.Stop && fate.is !== 'dropped' && !(survey.project.prune && record.owner),
   );
-  const names = left
-    .slice(0, 5)
-    .map(({ record }) => keyText(record.key))
-    .join(', ');
+  const names = left.slice(0, 5).map(({ record }) => keyText(record.key));
+  const leaves = `Drover leaves ${plural(left.length, 'job')} running that this commit does not have: ${names.join(', ')}${left.length > 5 ? ', …' : ''}`;
+  const why = survey.project.prune
+    ? `only what was deployed under a name is pruned, so ${leaves}; "drover release" lets go of a job, to be stopped by hand`
+    : `prune is off, so ${leaves}`;
   return [
     ...survey.warnings,
     ...uncommittedWarning(survey).map((warning) => `${warning}, so the commit gets no status`),
-    ...(left.length > 0
-      ? [
-          `prune is off, so Drover leaves ${plural(left.length, 'job')} running that this commit does not have: ${names}${left.length > 5 ? ', …' : ''}`,
-        ]
-      : []),
+    ...(left.length > 0 ? [why] : []),
   ];
 }
 
@@ -123,11 +134,11 @@ async function deliver(reporter: StatusReporter): Promise<void> {
 }
 
 async function conclude(settings: Settings, reconciler: Reconciler, reporter: StatusReporter | null): Promise<number> {
-  const results = inReportOrder(reconciler.results());
-  reporter?.update();
+  const results = inReportOrder(reconciler.status()?.resources.map(lastResult) ?? []);
+  if (reporter) report(reconciler, reporter);
   if (settings.options.json) printJson(reconciler.survey?.snapshot.commit?.sha ?? null, results);
   else print(resultsTable(results, stdoutStyle(settings)));
-  await Promise.all([reconciler.saveStanding(), reporter && deliver(reporter)]);
+  await Promise.all([record(reconciler), reporter && deliver(reporter)]);
   if (reporter?.undelivered) {
     const count = reporter.undelivered === 1 ? '1 commit status was' : `${reporter.undelivered} commit statuses were`;
     process.stderr.write(`warning: ${count} not delivered; the next sync tries again\n`);

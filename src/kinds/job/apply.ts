@@ -17,40 +17,36 @@ import { outlastCall } from './calls.js';
 import { mayBeCollected } from './collected.js';
 import { refusalOf } from './inspect.js';
 import { OpenIntent } from './intent.js';
-import { type Ending, type Run, STALE } from '../kind.js';
+import { STALE, type Work } from '../kind.js';
+import { entering, type Task } from './task.js';
 import { changesAgainst, pinOf, stopAndSettle, type Submitted, submitJob } from './submit.js';
 import { vacateDeadPlaces } from './vacate.js';
 import { Tracker } from './tracker.js';
 
 const MOST_DIVERGING_FIELDS = 5;
 
-export async function applyJob(run: Run, cause: Cause): Promise<Ending> {
-  const { turn, host } = run;
-  const { desired, inspection } = run.assessment;
-  const nothingYet = { healthy: 0, desired: 0, version: null };
-  host.progress({ ...nothingYet, phase: 'queued', startedAt: host.attribution().now, reasons: [] });
-  const held = await afterEarlierIntent(run);
-  if (held) return held;
+export async function* applyJob(task: Task, cause: Cause): Work {
+  const { turn, permit } = task;
+  const { desired, inspection } = task.assessment;
+  yield entering('queued', permit);
+  const doubt = await doubtAboutEarlierIntent(task);
+  if (doubt === 'moved') return STALE;
+  if (doubt) return yield* new Tracker(task, doubt).conclude({ ...doubt.rollout, verdict: MAY_HAVE_RUN });
   await turn.acquire();
-  if (!(await host.mayStart('recent'))) return STALE;
-  host.progress({
-    ...nothingYet,
-    phase: 'registering',
-    startedAt: host.attribution().now,
-    reasons: inspection?.unplaceable ?? [],
-  });
+  if ((await permit.objection('recent')) !== null) return STALE;
+  yield entering('registering', permit, inspection?.unplaceable);
 
   const { job: wanted, submission } = await desired.load();
   const job = withLiveCounts(wanted, inspection?.counts ?? null, desired.settings.keepCount);
-  const refusal = await refuseIfUnplaceable(run, job);
+  const refusal = await refuseIfUnplaceable(task, job);
   if (refusal) return { ended: 'setback', result: refusal };
   turn.signal.throwIfAborted();
-  const baseIndex = await restartIfAsked(run, cause);
-  return baseIndex === null ? STALE : register(run, cause, { job, submission, baseIndex });
+  const baseIndex = await restartIfAsked(task, cause);
+  return baseIndex === null ? STALE : yield* register(task, cause, { job, submission, baseIndex });
 }
 
 /** The dry run is made now, and not with the assessment: jobs ahead in the queue may have taken the room, or freed it. */
-async function refuseIfUnplaceable({ cluster, assessment: { desired } }: Run, job: Job): Promise<JobResult | null> {
+async function refuseIfUnplaceable({ cluster, assessment: { desired } }: Task, job: Job): Promise<JobResult | null> {
   if (desired.settings.onUnplaceable !== 'fail') return null;
   try {
     const plan = await planJob(cluster.nomad, desired.key, job);
@@ -67,7 +63,7 @@ async function refuseIfUnplaceable({ cluster, assessment: { desired } }: Run, jo
  * Returns the index to register against, or null if things have moved. The record keeps asking for the restart until
  * the intent replaces it, so a job that was stopped is not left so by a process that dies.
  */
-async function restartIfAsked({ cluster, assessment, turn, host }: Run, cause: Cause): Promise<number | null> {
+async function restartIfAsked({ cluster, assessment, turn, permit }: Task, cause: Cause): Promise<number | null> {
   const { desired, record, recordIndex, inspection } = assessment;
   const { key } = desired;
   const live = inspection?.live;
@@ -75,35 +71,38 @@ async function restartIfAsked({ cluster, assessment, turn, host }: Run, cause: C
   // A stop cannot be made conditional, and another process may have done the restart while this one was queued.
   const [stored, before] = await Promise.all([cluster.ledger(key.region).readRecord(key), readJob(cluster.nomad, key)]);
   if (stored.index !== recordIndex || before?.JobModifyIndex !== live.jobModifyIndex) return null;
-  if (!(await host.mayStart('exact'))) return null;
+  if ((await permit.objection('exact')) !== null) return null;
   await vacateDeadPlaces(cluster.nomad, desired, before, turn.signal);
   await stopAndSettle(cluster.nomad, key, turn.signal);
   const stopped = await readJob(cluster.nomad, key);
   return stopped?.Stop ? stopped.JobModifyIndex : null;
 }
 
-/** An earlier process wrote an intent for this batch job, and Nomad has no such job. Null if it may be registered now. */
-async function afterEarlierIntent(run: Run): Promise<Ending | null> {
-  const { cluster, assessment, turn } = run;
+/**
+ * An earlier process wrote an intent for this batch job, and Nomad has no such job. Gives that intent if the job may have
+ * run, and null if it may be registered now.
+ */
+async function doubtAboutEarlierIntent(task: Task): Promise<JobRecord | 'moved' | null> {
+  const { cluster, assessment, turn } = task;
   const { desired, record, recordIndex } = assessment;
   if (!record || !isIntent(record) || !isSameSpec(record, desired) || record.retry !== null) return null;
   if (!runsToCompletion(record.kind) || record.rollout.baseIndex > 0) return null;
   // Nomad can enforce only that there is no such job, which is true again once it has been collected.
   if (!(await mayBeCollected(cluster.nomad, record, recordIndex))) {
-    if ((await outlastCall(cluster, desired.key, recordIndex, turn.signal)) === 'moved') return STALE;
+    if ((await outlastCall(cluster, desired.key, recordIndex, turn.signal)) === 'moved') return 'moved';
     if (!(await mayBeCollected(cluster.nomad, record, recordIndex))) return null;
   }
-  return new Tracker(run, record).conclude({ ...record.rollout, verdict: MAY_HAVE_RUN });
+  return record;
 }
 
-async function register(run: Run, cause: Cause, registration: Registration): Promise<Ending> {
-  const { cluster, assessment, host } = run;
+async function* register(task: Task, cause: Cause, registration: Registration): Work {
+  const { cluster, assessment, permit } = task;
   const { desired } = assessment;
   const { job, baseIndex } = registration;
-  const open = await OpenIntent.write(run, (until) => {
-    const attribution = host.attribution();
+  const open = await OpenIntent.write(task, (until) => {
+    const attribution = permit.attribution();
     const opened = openRollout(assessment, { cause, kind: kindOf(job), baseIndex, pin: null, until }, attribution);
-    const note = host.note();
+    const note = permit.override();
     return note ? withHistory(opened, { at: attribution.now, ...note }) : opened;
   });
   const intent = open.record;
@@ -118,30 +117,30 @@ async function register(run: Run, cause: Cause, registration: Registration): Pro
   }
 
   if (submitted.result === 'registered') {
-    return (await open.undoIfLate(submitted)) ? STALE : followSubmitted(run, intent, job, submitted);
+    return (await open.undoIfLate(submitted)) ? STALE : yield* followSubmitted(task, intent, job, submitted);
   }
   if (submitted.result === 'withheld' && open.wasSent) return STALE;
   if (submitted.result !== 'vanished') return open.withdraw().then(() => STALE);
   const verdict = runsToCompletion(intent.kind)
     ? verdictOf('unknown', 'it was purged or collected before its result was seen')
     : verdictOf('superseded', 'it was purged as soon as it was registered');
-  return new Tracker(run, intent).conclude({ ...intent.rollout, verdict });
+  return yield* new Tracker(task, intent).conclude({ ...intent.rollout, verdict });
 }
 
-async function followSubmitted(
-  run: Run,
+async function* followSubmitted(
+  task: Task,
   intent: JobRecord,
   job: Job,
   { version, live }: Extract<Submitted, { result: 'registered' }>,
-): Promise<Ending> {
-  const { desired, record } = run.assessment;
-  const tracker = new Tracker(run, intent);
+): Work {
+  const { desired, record } = task.assessment;
+  const tracker = new Tracker(task, intent);
   const pin = pinOf(version, desired.settings.keepCount);
   if (pin.jobModifyIndex !== intent.rollout.baseIndex) {
-    const left = (await changesAgainst(run.cluster.nomad, desired.key, job, version).catch(() => null)) ?? [];
+    const left = (await changesAgainst(task.cluster.nomad, desired.key, job, version).catch(() => null)) ?? [];
     const fields = left.slice(0, MOST_DIVERGING_FIELDS).map(({ path }) => path);
     const diverges = tidyReasons(fields, redactorFor(desired.secrets, job));
-    return tracker.follow({ ...intent.rollout, pin, diverges }, { late: false, justRead: live });
+    return yield* tracker.follow({ ...intent.rollout, pin, diverges }, { late: false, justRead: live });
   }
   // Nomad saw nothing to change, so the old version's verdict is this spec's too.
   const before = record?.rollout;
@@ -153,5 +152,5 @@ async function followSubmitted(
     soaks: before?.soaks === true && !verdict,
     verdict,
   } as const;
-  return verdict ? tracker.conclude(rollout) : tracker.follow(rollout, { late: true, justRead: live });
+  return yield* verdict ? tracker.conclude(rollout) : tracker.follow(rollout, { late: true, justRead: live });
 }

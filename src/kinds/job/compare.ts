@@ -1,47 +1,25 @@
 import { losesVariables } from '../../config/moves.js';
-import { type Action, decideAction, isSameSpec, type Overrides } from '../../decide/action.js';
+import { type Action, decideAction, isSameSpec } from '../../decide/action.js';
 import type { Assessment, Inspection } from '../../decide/assessment.js';
 import { type Lack, lackAfterMove, lackOfOutsideValues, withheldNames } from '../../decide/lack.js';
-import { claimOn, isNeighbours, type Owner } from '../../decide/ownership.js';
+import { claimOn, isNeighbours } from '../../decide/ownership.js';
+import { failureAction } from '../../decide/results.js';
 import { announcesOtherSpec, settledRecord } from '../../decide/settle.js';
 import { readable } from '../../ledger/ledger.js';
-import type { DesiredJob } from '../../model/desired.js';
-import { DroverError, describeError, UnavailableError } from '../../model/errors.js';
-import type { JobStub } from '../../model/live.js';
-import type { Project } from '../../model/project.js';
+import type { DesiredJob, KnownRender } from '../../model/desired.js';
 import { isUnreadable, type JobRecord } from '../../model/record.js';
-import { redact } from '../../model/secrets.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import { readStub } from '../../nomad/jobs.js';
 import type { Cluster } from '../../cluster/cluster.js';
+import { FilePattern } from '../../render/glob.js';
+import type { CompareOptions, Scope, Subject } from '../kind.js';
 import { inspectJob } from './inspect.js';
 import { lookAtService, needsLook } from './presence.js';
-
-export interface AssessOptions extends Overrides {
-  /** Inspect every job that is not plainly as recorded, so that there is something to show. */
-  readonly explain: boolean;
-  readonly showSecrets: boolean;
-}
-
-export interface Subject {
-  readonly desired: DesiredJob;
-  readonly stub: JobStub | null;
-  /** The last assessment of this job. Its inspection stands while nothing that it saw has moved. */
-  readonly previous?: Assessment;
-}
-
-/** What a pass knows, beyond the job itself. */
-export interface Scope {
-  readonly owner: Owner;
-  readonly snapshot: Snapshot;
-  readonly project: Project;
-}
 
 /** Decides about one job from the cached ledger, with a closer look only where that is needed. Never rejects. */
 export async function assessJob(
   cluster: Cluster,
   scope: Scope,
-  options: AssessOptions,
+  options: CompareOptions,
   subject: Subject,
 ): Promise<Assessment> {
   const { desired } = subject;
@@ -67,7 +45,7 @@ export async function assessJob(
 async function decide(
   cluster: Cluster,
   scope: Scope,
-  options: AssessOptions,
+  options: CompareOptions,
   { facts, previous }: { facts: Omit<Assessment, 'action'>; previous: Assessment | undefined },
 ): Promise<Assessment> {
   const { desired, record, stub } = facts;
@@ -95,7 +73,23 @@ async function lackOf(record: JobRecord, desired: DesiredJob, { project, snapsho
   const outside =
     withheldNames(record, desired).length > 0 && lackOfOutsideValues(record, desired, await desired.load());
   const leftEntry = losesVariables(project, snapshot.source.path, { from: record.file, to: desired.file });
-  return outside || lackAfterMove(record, desired, { leftEntry });
+  return (
+    outside ||
+    lackAfterMove(record, desired, { leftEntry, leftFiles: filesLeftBehind(record, desired, snapshot.files) })
+  );
+}
+
+/** A `fileset` of a file that has moved finds nothing without a word. Gives the pattern that used to find something. */
+function filesLeftBehind(record: JobRecord, desired: DesiredJob, files: readonly string[]): string | undefined {
+  if (record.file === desired.file) return undefined;
+  const patternsOf = ({ inputs }: KnownRender): string[] =>
+    inputs.reads.flatMap((read) => /^(?:files|glob):(.*)/s.exec(read)?.[1] ?? []);
+  const findsSome = (text: string): boolean => {
+    const pattern = new FilePattern(text);
+    return files.some((file) => pattern.matches(file));
+  };
+  const now = patternsOf(desired);
+  return now.every(findsSome) ? undefined : patternsOf(record).find((one) => !now.includes(one) && findsSome(one));
 }
 
 function stillTrue(
@@ -110,13 +104,4 @@ function stillTrue(
     previous.recordIndex === now.recordIndex &&
     previous.inspection.live?.jobModifyIndex === now.stub?.JobModifyIndex;
   return same ? previous.inspection : null;
-}
-
-/** Only a mistake in the user's files is `invalid`. Whatever else goes wrong says nothing about the job. */
-export function failureAction(
-  error: unknown,
-  desired: Pick<DesiredJob, 'secrets'>,
-): Extract<Assessment['action'], { do: 'report' }> {
-  const outcome = error instanceof DroverError && !(error instanceof UnavailableError) ? 'invalid' : 'unknown';
-  return { do: 'report', outcome, summary: redact(describeError(error), desired.secrets) };
 }

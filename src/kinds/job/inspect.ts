@@ -2,6 +2,7 @@
 import type { Inspection } from '../../decide/assessment.js';
 import { describeChanges } from '../../decide/changes.js';
 import { withLiveCounts } from '../../decide/counts.js';
+import { isRollback } from '../../decide/judge.js';
 import { maskChanges } from '../../decide/mask.js';
 import { unplaceableIn } from '../../decide/placement.js';
 import { tidyReasons } from '../../decide/reasons.js';
@@ -15,6 +16,7 @@ import { truncate } from '../../model/text.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError, type NomadError, splitWarnings, tidy } from '../../nomad/errors.js';
 import { planJob, readJob } from '../../nomad/jobs.js';
+import { readDeployments } from '../../nomad/rollouts.js';
 import { plannedEffect } from './planned-effect.js';
 import { pinOf } from './submit.js';
 
@@ -28,7 +30,8 @@ export async function inspectJob(
 ): Promise<Inspection> {
   for (let tries = 0; tries < 5; tries++) {
     const live = await readJob(nomad, desired.key);
-    const seen = { live: live && describeLive(live, desired), counts: live && countsOf(live) };
+    const undoesOurs = live !== null && (await isRollbackUnderWay(nomad, record, live));
+    const seen = { undoesOurs, live: live && describeLive(live, desired), counts: live && countsOf(live) };
     // Scaled, or put back as it was. No plan is needed, which would find a difference in a job that renders the time.
     const { pin, diverges } = record?.rollout ?? {};
     if (
@@ -43,6 +46,12 @@ export async function inspectJob(
     if (planned) return { ...planned, ...seen };
   }
   throw new UnavailableError('it keeps changing while it is compared with Git', 'Try again.');
+}
+
+/** Once the rollback is over, the record's verdict says so. */
+async function isRollbackUnderWay(nomad: NomadClient, record: JobRecord | null, live: LiveJob): Promise<boolean> {
+  if (!record || record.rollout.verdict?.final || record.rollout.pin?.version !== live.Version - 1) return false;
+  return isRollback(live, { deployments: await readDeployments(nomad, record.key) });
 }
 
 function describeLive(live: LiveJob, desired: DesiredJob): Inspection['live'] {
@@ -64,7 +73,7 @@ async function planAgainst(
   desired: DesiredJob,
   live: LiveJob | null,
   masking: { hadSecrets: boolean; showSecrets: boolean },
-): Promise<Omit<Inspection, 'live' | 'counts'> | null> {
+): Promise<Omit<Inspection, 'live' | 'counts' | 'undoesOurs'> | null> {
   const rendered = await desired.load();
   const job = withLiveCounts(rendered.job, live, desired.settings.keepCount);
   const redact = redactorFor(desired.secrets, job, masking.showSecrets);

@@ -7,7 +7,7 @@ import { isNomadError } from '../../nomad/errors.js';
 import { readVersions, registerJob } from '../../nomad/jobs.js';
 import { announce, type Announcement } from './calls.js';
 import { mayBeCollected } from './collected.js';
-import type { Run } from '../kind.js';
+import type { Task } from './task.js';
 import type { Precautions, Submitted } from './submit.js';
 
 /** How often an intent is written again because the ledger was too slow for its call to be sent in time. */
@@ -20,27 +20,27 @@ export class OpenIntent implements Precautions {
   private readonly firstIndex: number;
 
   private constructor(
-    private readonly run: Run,
+    private readonly task: Task,
     readonly record: JobRecord,
     private announcement: Announcement,
     private index: number,
   ) {
-    this.ledger = run.cluster.ledger(record.key.region);
+    this.ledger = task.cluster.ledger(record.key.region);
     this.firstIndex = index;
   }
 
   /** Throws a `conflict` if the record is no longer the one that was assessed. */
-  static async write(run: Run, recordFor: (until: number) => JobRecord): Promise<OpenIntent> {
-    const { desired, recordIndex } = run.assessment;
-    const announcement = announce(run.cluster, desired.key.region);
+  static async write(task: Task, recordFor: (until: number) => JobRecord): Promise<OpenIntent> {
+    const { desired, recordIndex } = task.assessment;
+    const announcement = announce(task.cluster, desired.key.region);
     const record = recordFor(announcement.until);
-    const { index } = await run.cluster.ledger(desired.key.region).writeRecord(desired.key, record, recordIndex);
-    return new OpenIntent(run, record, announcement, index);
+    const { index } = await task.cluster.ledger(desired.key.region).writeRecord(desired.key, record, recordIndex);
+    return new OpenIntent(task, record, announcement, index);
   }
 
   /** The head is read after the intent is written, so a newer pass either sees the intent or is seen here. */
   async maySend(): Promise<boolean> {
-    for (let renewals = 0; await this.run.host.mayStart('exact'); renewals++) {
+    for (let renewals = 0; (await this.task.permit.objection('exact')) === null; renewals++) {
       if (this.announcement.isFresh()) return (this.wasSent = true);
       if (renewals === MOST_RENEWALS) break;
       await this.renew();
@@ -49,12 +49,12 @@ export class OpenIntent implements Precautions {
   }
 
   cameAndWent(): Promise<boolean> {
-    return mayBeCollected(this.run.cluster.nomad, this.record, this.firstIndex);
+    return mayBeCollected(this.task.cluster.nomad, this.record, this.firstIndex);
   }
 
   /** Puts back the record that it replaced. If this fails the intent stays, and the next pass finds that nothing came of it. */
   async withdraw(): Promise<void> {
-    const { desired, record } = this.run.assessment;
+    const { desired, record } = this.task.assessment;
     await this.ledger.writeRecord(desired.key, record, this.index).catch(() => undefined);
   }
 
@@ -63,9 +63,9 @@ export class OpenIntent implements Precautions {
    * vouched for the version that the call replaced, and that version is put back. Returns whether that was so.
    */
   async undoIfLate({ version }: Extract<Submitted, { result: 'registered' }>): Promise<boolean> {
-    const { cluster, host } = this.run;
+    const { cluster, permit } = this.task;
     const { key, kind, rollout } = this.record;
-    if (cluster.nomad.now(key.region) <= this.announcement.until || (await host.isCurrent('exact'))) return false;
+    if (cluster.nomad.now(key.region) <= this.announcement.until || (await permit.isCurrent('exact'))) return false;
     const stored = await this.ledger.readRecord(key);
     const current = readable(stored);
     // The newer commit has no such job. With a record, it is pruned like any other.
@@ -84,7 +84,7 @@ export class OpenIntent implements Precautions {
 
   private async renew(): Promise<void> {
     const { key, rollout } = this.record;
-    this.announcement = announce(this.run.cluster, key.region);
+    this.announcement = announce(this.task.cluster, key.region);
     const intent = { ...rollout.intent, until: this.announcement.until, index: this.firstIndex };
     const renewed = { ...this.record, rollout: { ...rollout, intent } };
     this.index = (await this.ledger.writeRecord(key, renewed, this.index)).index;

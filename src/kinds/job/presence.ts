@@ -3,7 +3,7 @@ import type { Assessment, Presence } from '../../decide/assessment.js';
 import { maskedVerdict } from '../../decide/reasons.js';
 import { redactorFor } from '../../decide/redactor.js';
 import { describeError } from '../../model/errors.js';
-import { hasCountedChecks, keepsRunning } from '../../model/job.js';
+import { mayAilWhileRunning, keepsRunning } from '../../model/job.js';
 import { verdictOf } from '../../model/record.js';
 import { redact } from '../../model/secrets.js';
 import type { Cluster } from '../../cluster/cluster.js';
@@ -11,7 +11,7 @@ import { readVitals } from './vitals.js';
 
 const OUTCOME_OF = { down: 'failed', starting: 'waiting', unknown: 'unknown' } as const;
 
-/** The job list shows that every allocation runs, which is all there is to know of a job without checks. */
+/** The job list shows that every allocation runs, which is all there is to know of one with single tasks and no checks. */
 export function needsLook({ record, stub, action }: Assessment): boolean {
   const isLeft = action.do === 'keep' || (action.do === 'report' && action.outcome === 'drifted');
   if (!isLeft || !record || !stub || stub.Stop || !keepsRunning(record.kind)) return false;
@@ -32,7 +32,7 @@ export async function lookAtService(cluster: Cluster, { desired, record }: Asses
     const isRecorded = live.JobModifyIndex === record?.rollout.pin?.jobModifyIndex;
     const verdict = state === 'up' ? null : verdictOf(OUTCOME_OF[state], summary, { reasons });
     const trouble = verdict && maskedVerdict(verdict, redactorFor(desired.secrets, live));
-    return { trouble, consulUnread, ...(isRecorded && { checked: hasCountedChecks(live) }) };
+    return { trouble, consulUnread, ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
   } catch (error) {
     return { trouble: { outcome: 'unknown', summary: redact(describeError(error), desired.secrets), reasons: [] } };
   }

@@ -8,59 +8,60 @@ import { isNomadError } from '../../nomad/errors.js';
 import { readJob } from '../../nomad/jobs.js';
 import { applyJob } from './apply.js';
 import { mayBeCollected } from './collected.js';
-import { type Ending, type Run, STALE } from '../kind.js';
+import { STALE, type Work } from '../kind.js';
+import type { Task } from './task.js';
 import { settleRecord } from './settle.js';
 import { findSubmitted, pinOf } from './submit.js';
 import { Tracker } from './tracker.js';
 
-export async function runRollout(run: Run): Promise<Ending> {
-  const { action, record } = run.assessment;
+export async function* runRollout(task: Task): Work {
+  const { action, record } = task.assessment;
   try {
-    if (run.assessment.unsettled) return await settleRecord(run);
-    if (action.do === 'apply') return await applyJob(run, action.cause);
-    run.turn.setBusy(true);
-    return await (action.do === 'resume' && record ? resume(run, record) : takeAsFound(run));
+    if (task.assessment.unsettled) return yield* settleRecord(task);
+    if (action.do === 'apply') return yield* applyJob(task, action.cause);
+    task.turn.claim();
+    return yield* action.do === 'resume' && record ? resume(task, record) : takeAsFound(task);
   } catch (error) {
     if (isNomadError(error, 'conflict')) return STALE;
     throw error;
   }
 }
 
-async function takeAsFound(run: Run): Promise<Ending> {
-  const { cluster, assessment, host } = run;
+async function* takeAsFound(task: Task): Work {
+  const { cluster, assessment, permit } = task;
   const { desired, inspection, recordIndex } = assessment;
-  if (!inspection?.live || !(await host.isCurrent('recent'))) return STALE;
+  if (!inspection?.live || !(await permit.isCurrent('recent'))) return STALE;
   const { kind, stopped, hasIdleGroup, ...pin } = inspection.live;
   const found = openRollout(
     assessment,
     { cause: 'found', kind, baseIndex: pin.jobModifyIndex, pin },
-    host.attribution(),
+    permit.attribution(),
   );
   await cluster.ledger(desired.key.region).writeRecord(desired.key, found, recordIndex);
-  return new Tracker(run, found).follow({ ...found.rollout, pin }, { late: true });
+  return yield* new Tracker(task, found).follow({ ...found.rollout, pin }, { late: true });
 }
 
 /** Picks up where another process, or an earlier pass, left off. */
-async function resume(run: Run, record: JobRecord): Promise<Ending> {
-  const { desired, recordIndex } = run.assessment;
+async function* resume(task: Task, record: JobRecord): Work {
+  const { desired, recordIndex } = task.assessment;
   const { keepCount } = desired.settings;
   const { rollout } = record;
-  const tracker = new Tracker(run, record);
-  if (rollout.pin) return tracker.follow({ ...rollout, pin: rollout.pin }, { late: true });
+  const tracker = new Tracker(task, record);
+  if (rollout.pin) return yield* tracker.follow({ ...rollout, pin: rollout.pin }, { late: true });
 
   const { job } = await desired.load();
   const jobFor = (candidate: LiveJob): Job => withLiveCounts(job, candidate, keepCount);
-  const found = await findSubmitted(run.cluster.nomad, desired.key, rollout.baseIndex, jobFor);
-  if (await mayBeCollected(run.cluster.nomad, record, recordIndex)) {
-    return tracker.conclude({ ...rollout, verdict: MAY_HAVE_RUN });
+  const found = await findSubmitted(task.cluster.nomad, desired.key, rollout.baseIndex, jobFor);
+  if (await mayBeCollected(task.cluster.nomad, record, recordIndex)) {
+    return yield* tracker.conclude({ ...rollout, verdict: MAY_HAVE_RUN });
   }
   if (found === 'untouched') return STALE;
   if (found.result === 'registered')
-    return tracker.follow({ ...rollout, pin: pinOf(found.version, keepCount) }, { late: true });
-  if (rollout.baseIndex > 0 && !(await readJob(run.cluster.nomad, desired.key))) {
+    return yield* tracker.follow({ ...rollout, pin: pinOf(found.version, keepCount) }, { late: true });
+  if (rollout.baseIndex > 0 && !(await readJob(task.cluster.nomad, desired.key))) {
     // Nomad collects a stopped job by itself. That is no change by hand, and Git's change is still owed.
     const rebased = { ...record, rollout: { ...rollout, baseIndex: 0 } };
-    await run.cluster.ledger(desired.key.region).writeRecord(desired.key, rebased, recordIndex);
+    await task.cluster.ledger(desired.key.region).writeRecord(desired.key, rebased, recordIndex);
     return STALE;
   }
   await tracker.save({ ...rollout, verdict: verdictOf('superseded', 'someone else changed the job first') });

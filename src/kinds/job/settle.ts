@@ -7,10 +7,11 @@ import type { JobRecord } from '../../model/record.js';
 import { readJob } from '../../nomad/jobs.js';
 import { outlastCall } from './calls.js';
 import { mayBeCollected } from './collected.js';
-import { type Ending, type Run, STALE } from '../kind.js';
+import { STALE, type Work } from '../kind.js';
+import { entering, type Task } from './task.js';
 
-export async function settleRecord(run: Run): Promise<Ending> {
-  const { cluster, assessment, turn, host } = run;
+export async function* settleRecord(task: Task): Work {
+  const { cluster, assessment, turn, permit } = task;
   const { desired, record: settled, recordIndex } = assessment;
   const { key } = desired;
   const ledger = cluster.ledger(key.region);
@@ -20,25 +21,17 @@ export async function settleRecord(run: Run): Promise<Ending> {
 
   let next = settled;
   if (!record.released && callDeadline(record) !== undefined) {
-    const reasons = ['another pass has a call to Nomad under way'];
-    host.progress({
-      phase: 'queued',
-      healthy: 0,
-      desired: 0,
-      version: null,
-      startedAt: host.attribution().now,
-      reasons,
-    });
+    yield entering('queued', permit, ['another pass has a call to Nomad under way']);
     if ((await outlastCall(cluster, key, recordIndex, turn.signal)) === 'moved') return STALE;
-    next = await afterCall(run, record, settled);
+    next = await afterCall(task, record, settled);
   }
-  if (await host.isCurrent('exact')) await ledger.writeRecord(key, next, recordIndex);
+  if (await permit.isCurrent('exact')) await ledger.writeRecord(key, next, recordIndex);
   return STALE;
 }
 
 /** The process that announced the call has died, and may have made it first. */
 async function afterCall(
-  { cluster, assessment, host }: Run,
+  { cluster, assessment, permit }: Task,
   record: JobRecord,
   settled: JobRecord,
 ): Promise<JobRecord> {
@@ -46,7 +39,7 @@ async function afterCall(
     const live = await readJob(cluster.nomad, record.key);
     return live && !live.Stop
       ? settled
-      : prunedRecord(record, { ...host.attribution(), commit: record.removal.commit });
+      : prunedRecord(record, { ...permit.attribution(), commit: record.removal.commit });
   }
   if (!(await mayBeCollected(cluster.nomad, record, assessment.recordIndex))) return settled;
   return { ...settled, rollout: { ...settled.rollout, verdict: MAY_HAVE_RUN } };

@@ -1,16 +1,19 @@
 /** Stops a job that Git no longer has. A pass and `drover prune` both come through here. */
 import { isDeepStrictEqual } from 'node:util';
-import { isDeployedBy } from '../../decide/prune.js';
+import { isDeployedBy, notPruned } from '../../decide/prune.js';
 import { prunedRecord } from '../../decide/records.js';
+import { plainResult, recordedResult } from '../../decide/results.js';
 import { withoutRemoval } from '../../decide/settle.js';
 import { readable } from '../../ledger/ledger.js';
-import { DroverError } from '../../model/errors.js';
+import { describeError, DroverError } from '../../model/errors.js';
 import type { JobKey } from '../../model/identity.js';
 import { type HistoryEntry, isPruned, type JobRecord } from '../../model/record.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { readJob, stopJob } from '../../nomad/jobs.js';
 import { readAllocations } from '../../nomad/rollouts.js';
+import { type Permit, RECORDED, type Turn, type Work } from '../kind.js';
 import { announce } from './calls.js';
+import { entering } from './task.js';
 import type { Cluster } from '../../cluster/cluster.js';
 
 export interface StopRequest {
@@ -20,6 +23,24 @@ export interface StopRequest {
   objection(): Promise<string | null>;
   /** The person who confirmed it, if one did. */
   readonly asker?: Pick<HistoryEntry, 'by' | 'reason'>;
+}
+
+export async function* removeJob(cluster: Cluster, record: JobRecord, turn: Turn, permit: Permit): Work {
+  await turn.acquire();
+  yield entering('stopping', permit);
+  try {
+    const { commit } = permit.attribution();
+    const early = await permit.objection('recent');
+    const done =
+      early === null && commit !== null
+        ? await stopRemoved(cluster, record, { commit, objection: () => permit.objection('exact') })
+        : (early ?? 'there are uncommitted changes');
+    if (typeof done === 'string') return { ended: 'setback', result: plainResult(record, 'waiting', notPruned(done)) };
+    yield { type: 'verdict', result: recordedResult(done), stderrTail: [] };
+    return RECORDED;
+  } catch (error) {
+    return { ended: 'setback', result: plainResult(record, 'unknown', `not pruned: ${describeError(error)}`) };
+  }
 }
 
 /**

@@ -7,7 +7,7 @@ import { describeChanges, type RawChange } from '../../decide/changes.js';
 import { essenceOf, sizeOf } from '../../decide/counts.js';
 import { backoff } from '../../model/backoff.js';
 import type { JobKey } from '../../model/identity.js';
-import { hasCountedChecks, type Job, type LiveJob } from '../../model/job.js';
+import { mayAilWhileRunning, type Job, type LiveJob } from '../../model/job.js';
 import type { JobSettings } from '../../model/project.js';
 import type { Pin } from '../../model/record.js';
 import { stableJson } from '../../model/stable-json.js';
@@ -117,7 +117,7 @@ export function pinOf(live: LiveJob, keepCount: JobSettings['keepCount']): Pin {
       .digest('hex')
       .slice(0, 32),
     size: sizeOf(live),
-    checked: hasCountedChecks(live),
+    checked: mayAilWhileRunning(live),
   };
 }
 

@@ -4,8 +4,9 @@ import { scrub } from '../../decide/mask.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout } from '../../decide/records.js';
 import { redactorFor } from '../../decide/redactor.js';
-import { asUnchanged, rolloutResult } from '../../decide/results.js';
+import { asUnchanged, recordedResult, rolloutResult } from '../../decide/results.js';
 import type { FollowPolicy } from '../../decide/step.js';
+import type { Ending, Update } from '../../decide/transitions.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { DesiredJob } from '../../model/desired.js';
 import { describeError } from '../../model/errors.js';
@@ -14,7 +15,8 @@ import { isBad } from '../../model/outcome.js';
 import { type JobRecord, type Pin, type Rollout, type Verdict, withHistory } from '../../model/record.js';
 import { readStderrTail } from '../../nomad/rollouts.js';
 import { followRollout, type FollowRequest, type Look } from './follow.js';
-import { type Ending, RECORDED, type Run, STALE } from '../kind.js';
+import { RECORDED, STALE, type Work } from '../kind.js';
+import type { Task } from './task.js';
 import { readVitals } from './vitals.js';
 
 type Pinned = Rollout & { readonly pin: Pin };
@@ -31,17 +33,17 @@ export class Tracker {
   private saved: Rollout;
 
   constructor(
-    private readonly run: Run,
+    private readonly task: Task,
     private readonly record: JobRecord,
   ) {
-    this.desired = run.assessment.desired;
-    this.ledger = run.cluster.ledger(record.key.region);
+    this.desired = task.assessment.desired;
+    this.ledger = task.cluster.ledger(record.key.region);
     this.saved = record.rollout;
   }
 
-  async follow(start: Pinned, arrival: Arrival): Promise<Ending> {
+  async *follow(start: Pinned, arrival: Arrival): Work {
     try {
-      return await this.followToEnd(start, arrival);
+      return yield* this.followToEnd(start, arrival);
     } catch (error) {
       // Whoever takes over must find that the intent became a version.
       if (this.saved.pin === null) await this.save(start).catch(() => undefined);
@@ -50,10 +52,10 @@ export class Tracker {
   }
 
   /** Records and reports a rollout that needs no following. */
-  async conclude(rollout: Rollout): Promise<Ending> {
+  async *conclude(rollout: Rollout): Work {
     await this.save(rollout);
     if (await this.isDownSince(rollout.verdict)) return STALE;
-    this.report(rollout, rollout.cause === 'found');
+    yield verdictOn(this.desired, rollout, { isNews: rollout.cause !== 'found' });
     return RECORDED;
   }
 
@@ -62,20 +64,22 @@ export class Tracker {
     if (isDeepStrictEqual(rollout, this.saved)) return;
     const ours = { ...this.record, rollout };
     await this.ledger.updateRecord(ours.key, (current) =>
-      isSameRollout(current, ours) ? advanceRollout(current, rollout, this.run.host.attribution().now) : undefined,
+      isSameRollout(current, ours) ? advanceRollout(current, rollout, this.task.permit.attribution().now) : undefined,
     );
     this.saved = rollout;
   }
 
-  private async followToEnd(start: Pinned, { late, justRead }: Arrival): Promise<Ending> {
-    const { cluster, turn, host } = this.run;
+  private async *followToEnd(start: Pinned, { late, justRead }: Arrival): Work {
+    const { cluster, wantsLogs } = this.task;
     let told: Verdict | null | undefined;
-    for await (const look of followRollout(cluster, { ...this.request(start), justRead })) {
-      const redact = redactorFor(this.desired.secrets, look.live);
-      const verdict = look.verdict && maskedVerdict(look.verdict, redact);
+    for await (const look of maskedLooks(this.task, this.record, {
+      start,
+      justRead,
+      mayPromote: () => this.mayPromote(),
+    })) {
+      const { verdict, redact } = look;
       const rollout = { ...start, clock: look.clock, verdict };
-      turn.setBusy(look.busy);
-      if (look.progress) host.progress({ ...look.progress, reasons: tidyReasons(look.progress.reasons, redact) });
+      if (look.progress) yield { type: 'progress', progress: look.progress };
       const setback = await this.writeDown(rollout, look);
       if (setback) return setback;
 
@@ -86,14 +90,9 @@ export class Tracker {
       if (isDeepStrictEqual(verdict, told)) continue;
       const newlyBad = verdict !== null && isBad(verdict.outcome) && verdict.outcome !== told?.outcome;
       const logs =
-        newlyBad && look.culprit && host.wantsLogs
-          ? await readStderrTail(cluster.nomad, this.record.key, look.culprit)
-          : [];
-      this.report(
-        rollout,
-        wasOver && start.cause === 'found',
-        logs.map((line) => scrub(redact(line)) ?? ''),
-      );
+        newlyBad && look.culprit && wantsLogs ? await readStderrTail(cluster.nomad, this.record.key, look.culprit) : [];
+      const stderrTail = logs.map((line) => scrub(redact(line)) ?? '');
+      yield verdictOn(this.desired, rollout, { isNews: !wasOver || start.cause !== 'found', stderrTail });
       told = verdict;
     }
     return RECORDED;
@@ -103,29 +102,21 @@ export class Tracker {
   private async isDownSince(verdict: Verdict | null): Promise<boolean> {
     const { key, kind } = this.record;
     if (verdict?.outcome !== 'deployed' || !keepsRunning(kind)) return false;
-    const vitals = await readVitals(this.run.cluster, key);
+    const vitals = await readVitals(this.task.cluster, key);
     return vitals !== null && !vitals.live.Stop && vitals.state !== 'up';
   }
 
-  private request(start: Pinned): FollowRequest {
-    const { turn, host } = this.run;
-    const policy = (): FollowPolicy => (start.soaks ? host.policy() : { ...host.policy(), soak: 0 });
-    // A suspension takes `promote_after` out of the policy, and may have come since the ledger was last read.
-    const mayPromote = (): Promise<boolean> => this.ledger.readControl().then(() => policy().promoteAfter !== null);
-    return {
-      key: this.record.key,
-      start: { ...start, kind: this.record.kind },
-      policy,
-      mayPromote,
-      signal: turn.signal,
-    };
+  /** A suspension takes `promote_after` out of the policy, and may have come since the ledger was last read. */
+  private async mayPromote(): Promise<boolean> {
+    await this.ledger.readControl();
+    return this.task.permit.policy().promoteAfter !== null;
   }
 
   /** A verdict that cannot be written down is true all the same, and is reported as a setback so that it is tried again. */
   private async writeDown(rollout: Rollout, { promoted }: Look): Promise<Ending | null> {
     try {
       const promotion = {
-        at: this.run.host.attribution().now,
+        at: this.task.permit.attribution().now,
         event: 'promote',
         summary: 'canaries promoted by promote_after',
       };
@@ -141,9 +132,56 @@ export class Tracker {
       };
     }
   }
+}
 
-  private report(rollout: Rollout, nothingNew: boolean, stderrTail: readonly string[] = []): void {
-    const result = rolloutResult(this.desired, rollout);
-    this.run.host.verdict(result && nothingNew ? asUnchanged(result) : result, stderrTail);
+/** A standby's view of the leader's rollout. It ends in a setback, since the leader may not have recorded the verdict yet. */
+export async function* watchRollout(task: Task): Work {
+  const { desired, record } = task.assessment;
+  const pin = record?.rollout.pin;
+  if (!record || !pin) return STALE;
+  const start = { ...record.rollout, pin };
+  for await (const look of maskedLooks(task, record, { start, mayPromote: () => Promise.resolve(false) })) {
+    const rollout = { ...start, verdict: look.verdict };
+    const result = recordedResult({ ...record, rollout }, desired);
+    if (look.progress) yield { type: 'progress', progress: look.progress };
+    if (result && look.verdict?.final) return { ended: 'setback', result };
+    yield verdictOn(desired, rollout, { isNews: true });
   }
+  return STALE;
+}
+
+/** Each look at the rollout, with its secrets masked. The job holds a slot for as long as Nomad is at work on it. */
+async function* maskedLooks(
+  { cluster, assessment, turn, permit }: Task,
+  { key, kind }: JobRecord,
+  { start, ...request }: Pick<FollowRequest, 'justRead' | 'mayPromote'> & { readonly start: Pinned },
+): AsyncGenerator<Look & { readonly redact: (text: string) => string }> {
+  const policy = (): FollowPolicy => (start.soaks ? permit.policy() : { ...permit.policy(), soak: 0 });
+  for await (const look of followRollout(cluster, {
+    ...request,
+    key,
+    start: { ...start, kind },
+    policy,
+    signal: turn.signal,
+  })) {
+    const redact = redactorFor(assessment.desired.secrets, look.live);
+    const { verdict, progress } = look;
+    if (look.busy) turn.claim();
+    else turn.release();
+    yield {
+      ...look,
+      redact,
+      verdict: verdict && maskedVerdict(verdict, redact),
+      progress: progress && { ...progress, reasons: tidyReasons(progress.reasons, redact) },
+    };
+  }
+}
+
+function verdictOn(
+  desired: DesiredJob,
+  rollout: Rollout,
+  { isNews, stderrTail = [] }: { isNews: boolean; stderrTail?: readonly string[] },
+): Update {
+  const result = rolloutResult(desired, rollout);
+  return { type: 'verdict', result: result && !isNews ? asUnchanged(result) : result, stderrTail };
 }

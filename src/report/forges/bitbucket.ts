@@ -6,7 +6,7 @@ import { unlessDenied, upsertComment, type Comment, type Thread } from './commen
 import type { Forge } from './forge.js';
 import { fitStatus } from './limits.js';
 import { readStatusPages, type StatusPage } from './status-pages.js';
-import type { ForgeTarget } from './target.js';
+import type { ForgeTarget } from './server.js';
 
 /** Bitbucket states no limit, so this is a cautious one. */
 const COMMENT_LIMIT = 32_768;

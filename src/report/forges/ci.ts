@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Environment } from '../../model/environment.js';
 import { decodeText } from '../../model/text.js';
-import type { ForgeTarget, ServerKind } from './target.js';
+import type { ServerKind, ForgeTarget } from './server.js';
 
 export interface CiRun {
   readonly pullRequest: number | null;

@@ -1,7 +1,8 @@
 import { DroverError } from '../../model/errors.js';
 import { gitLabPipeline } from './ci.js';
 import type { Forge } from './forge.js';
-import { findTarget, type ForgeTarget, type ServerKind, type TargetHints } from './target.js';
+import { findTarget, type TargetHints } from './target.js';
+import type { ServerKind, ForgeTarget } from './server.js';
 
 export { detectCi, type CiRun } from './ci.js';
 

@@ -3,7 +3,7 @@ import { answered, ForgeApi, repoPath } from './api.js';
 import { upsertComment } from './comments.js';
 import { ForgeError, type Forge } from './forge.js';
 import { issueThread, postStatus, readStatuses } from './github-style.js';
-import type { ForgeTarget } from './target.js';
+import type { ForgeTarget } from './server.js';
 
 /** Gitea has no limit of its own. This one keeps the page usable. */
 const COMMENT_LIMIT = 200_000;

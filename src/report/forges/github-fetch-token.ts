@@ -3,7 +3,7 @@ import type { Environment } from '../../model/environment.js';
 import { ForgeError } from './forge.js';
 import { appCredentials, GitHubApp } from './github-app.js';
 import { apiOptions } from './github.js';
-import type { ForgeTarget } from './target.js';
+import type { ForgeTarget } from './server.js';
 
 const ASK_AGAIN_AFTER = 60_000;
 

@@ -3,7 +3,7 @@ import { unlessDenied, upsertComment } from './comments.js';
 import type { Forge } from './forge.js';
 import { GitHubApp, type AppCredentials } from './github-app.js';
 import { accountId, issueThread, postStatus, readStatuses } from './github-style.js';
-import type { ForgeTarget } from './target.js';
+import type { ForgeTarget } from './server.js';
 import { awaitTurnToWrite } from './write-pace.js';
 
 const COMMENT_LIMIT = 65_536;

@@ -4,7 +4,7 @@ import { upsertComment, type Comment, type Thread } from './comments.js';
 import type { Forge } from './forge.js';
 import { accountId } from './github-style.js';
 import { GitLabStatuses, PAGE_SIZE } from './gitlab-statuses.js';
-import type { ForgeTarget } from './target.js';
+import type { ForgeTarget } from './server.js';
 
 const COMMENT_LIMIT = 1_000_000;
 

@@ -2,17 +2,8 @@
 import type { Environment } from '../../model/environment.js';
 import { DroverError } from '../../model/errors.js';
 import { ciServer, type CiServer } from './ci.js';
-
-export const SERVER_KINDS = ['github', 'gitlab', 'gitea', 'bitbucket'] as const;
-export type ServerKind = (typeof SERVER_KINDS)[number];
-
-export interface ForgeTarget {
-  readonly kind: ServerKind;
-  /** The root of the API, without a final slash. */
-  readonly api: string;
-  /** `owner/name`; on GitLab, with any subgroups. */
-  readonly repo: string;
-}
+import type { ServerKind } from './server.js';
+import type { ForgeTarget } from './server.js';
 
 export interface TargetHints {
   readonly kind: ServerKind | null;

@@ -4,7 +4,7 @@ import type { DriftReport, JobResult } from '../../model/report.js';
 import { atMost } from '../../timing/timers.js';
 import { fitUrl } from '../forges/limits.js';
 import { Sender } from '../sender.js';
-import { Saver, STORE_PATIENCE_MS } from '../saver.js';
+import { Saver, STORE_PATIENCE_MS } from '../../timing/saver.js';
 import { Announcements } from './announcements.js';
 import { composeMessage, type NotifyEvent, type Subject, USUAL_EVENTS } from './message.js';
 import { findNews, TOPICS, type Item, type News, type Situation } from './news.js';

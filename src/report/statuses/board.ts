@@ -8,12 +8,12 @@ import { fitUrl } from '../forges/limits.js';
 import { Sender } from '../sender.js';
 import { recentCommits } from './read-schedule.js';
 import { Repairer } from './repairer.js';
-import { Saver, STORE_PATIENCE_MS } from '../saver.js';
+import { Saver, STORE_PATIENCE_MS } from '../../timing/saver.js';
 import type { Words } from './summary.js';
 import type { CommitView } from './view.js';
 import { summaryContext, unloggedCorrections, wantedStatuses, type WantedStatus } from './wanted.js';
 
-export type { CommitView, JobView } from './view.js';
+export type { CommitView } from './view.js';
 
 export interface BoardOptions {
   readonly forge: Forge;

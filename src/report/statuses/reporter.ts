@@ -1,14 +1,12 @@
-/** Keeps a commit's statuses equal to what a reconciler knows, with the ledger as their log. */
-import type { Owner } from '../../decide/ownership.js';
-import { cleanCommit, type Survey } from '../../decide/survey.js';
+/** Keeps a commit's statuses equal to how its pass stands, with the ledger as their log. */
+import { agreedCommit, type Home, loggedStatuses, saveStatuses } from '../../ledger/heads.js';
 import { describeError, UnavailableError } from '../../model/errors.js';
 import { shortSha } from '../../model/identity.js';
 import type { JobEntry } from '../../model/report.js';
 import { redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { LoggedStatus } from '../../model/status-log.js';
-import { agreedCommit, loggedStatuses, saveStatuses } from '../../ledger/heads.js';
-import type { Reconciler } from '../../reconcile/reconciler.js';
+import type { PassStatus } from '../../model/status.js';
 import type { Forge } from '../forges/forge.js';
 import { StatusBoard } from './board.js';
 import type { Repairer } from './repairer.js';
@@ -24,18 +22,14 @@ export interface ReporterOptions {
   readonly runUrl: string | null;
   readonly branch: string | null;
   readonly warn: (message: string) => void;
-  /** Where the log is while no pass has got as far as a survey. The ledgers must have been read. */
-  readonly fallback?: () => { readonly ledgers: Reconciler['ledgers']; readonly owner: Owner };
 }
 
 export class StatusReporter {
   private readonly board: StatusBoard;
-  private restoredFrom: Survey | undefined;
+  private home: Home | undefined;
+  private status: PassStatus | undefined;
 
-  constructor(
-    private readonly reconciler: Reconciler,
-    private readonly options: ReporterOptions,
-  ) {
+  constructor(private readonly options: ReporterOptions) {
     const { forge, name, warn } = options;
     const store = { save: (log: readonly LoggedStatus[]) => this.save(log) };
     this.board = new StatusBoard({
@@ -51,29 +45,25 @@ export class StatusReporter {
     return this.board.undelivered;
   }
 
-  /** Call it whenever the reconciler has changed. */
-  update(): void {
-    const { survey, overtakenBy } = this.reconciler;
-    if (!survey) return;
-    this.restore();
-    const sha = cleanCommit(survey);
-    if (sha === null) return;
-    const { overtaken, partial, snapshot } = survey;
+  update(status: PassStatus, home: Home): void {
+    const { commit, clean, branch, partial, overtaken, resources } = status;
+    this.status = status;
+    this.moveTo(home);
+    if (!commit || !clean) return;
     this.board.update({
-      sha,
-      branch: snapshot.branch ?? this.options.branch,
-      newest: overtakenBy === null,
+      sha: commit.sha,
+      branch: branch ?? this.options.branch,
+      newest: overtaken === null,
       partial,
-      problem: overtaken === null ? null : { state: 'cancelled', summary: `superseded by ${shortSha(overtaken)}` },
-      jobs:
-        overtaken === null ? this.reconciler.jobs().map((job) => (job.verdict ? { ...job, ...job.verdict } : job)) : [],
+      problem: overtaken?.atOnce ? { state: 'cancelled', summary: `superseded by ${shortSha(overtaken.by)}` } : null,
+      jobs: overtaken?.atOnce ? [] : resources.flatMap(({ part }) => part ?? []),
     });
   }
 
-  /** For a commit whose pass could not even begin. */
-  fail({ commit, branch }: Snapshot, error: unknown): void {
+  /** For a commit whose pass could not even begin. `home` must have been read. */
+  fail({ commit, branch }: Snapshot, error: unknown, home: Home | undefined): void {
     if (!commit) return;
-    this.restore();
+    if (home) this.moveTo(home);
     this.board.update({
       sha: commit.sha,
       branch: branch ?? this.options.branch,
@@ -107,33 +97,27 @@ export class StatusReporter {
     this.board.close();
   }
 
-  private restore(): void {
-    const { survey, ledgers } = this.reconciler;
-    const home = survey ? undefined : this.options.fallback?.();
-    if (home) this.board.restore(loggedStatuses(home.ledgers, home.owner));
-    if (!survey || survey === this.restoredFrom) return;
-    this.restoredFrom = survey;
-    this.restoreFrom(ledgers, survey.owner);
+  private moveTo(home: Home): void {
+    if (home === this.home) return;
+    this.home = home;
+    this.restoreFrom(home.ledgers, home.owner);
   }
 
   /** A pass on an older commit records nothing, so it must not deliver what is owed to other commits. */
-  private restoreFrom(ledgers: Reconciler['ledgers'], owner: Owner): void {
-    const { survey } = this.reconciler;
-    const isOurs = ({ sha }: LoggedStatus): boolean => !survey?.overtaken || sha === survey.snapshot.commit?.sha;
-    this.board.restore(loggedStatuses(ledgers, owner).filter(isOurs), agreedCommit(ledgers, owner));
+  private restoreFrom(ledgers: Home['ledgers'], owner: Home['owner']): void {
+    const { status } = this;
+    const isOurs = ({ sha }: LoggedStatus): boolean => !status?.overtaken?.atOnce || sha === status.commit?.sha;
+    this.board.restore(loggedStatuses(ledgers, owner).filter(isOurs), status && agreedCommit(ledgers, owner));
   }
 
   private async save(log: readonly LoggedStatus[]): Promise<void> {
-    const { survey, headLedgers } = this.reconciler;
-    const home = survey ? { ledgers: headLedgers, owner: survey.owner } : this.options.fallback?.();
-    if (!home) return;
-    const { owner } = home;
+    if (!this.home) return;
+    const { owner, ledgers, claimed } = this.home;
     // A pass on an older commit writes nothing, but must still hear what has become of the statuses that it found owed.
-    const ledgers = home.ledgers.length > 0 ? home.ledgers : this.reconciler.ledgers;
-    if (home.ledgers.length > 0) await saveStatuses(ledgers, owner, log);
+    if (claimed.length > 0) await saveStatuses(claimed, owner, log);
     else await Promise.all(ledgers.map((ledger) => ledger.readHead(owner)));
     // The save has merged in what other processes logged, which may outrank what we posted.
-    this.restoreFrom(ledgers, owner);
+    this.restoreFrom(claimed.length > 0 ? claimed : ledgers, owner);
   }
 
   private link(sha: string, job: JobEntry | null): string | null {

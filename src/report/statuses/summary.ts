@@ -2,7 +2,8 @@ import { OUTCOMES } from '../../model/outcome.js';
 import type { CommitStatus } from '../../model/report.js';
 import { plural } from '../../model/text.js';
 import { DESCRIPTION_LIMIT, fitDescription } from '../forges/limits.js';
-import { hasFailed, isOpen, worstFirst, type CommitView, type JobView } from './view.js';
+import type { CommitPart } from '../../model/status.js';
+import { hasFailed, isOpen, worstFirst, type CommitView } from './view.js';
 
 export type Words = Pick<CommitStatus, 'state' | 'description'>;
 
@@ -19,15 +20,15 @@ export function summarize({ problem, jobs }: CommitView, shown: Words | undefine
 }
 
 /** A failure shows at once. How many there are is added at the end, so that fifty of them are not fifty posts. */
-function underWay(jobs: readonly JobView[], failed: readonly JobView[], shown: Words | undefined): Words {
+function underWay(jobs: readonly CommitPart[], failed: readonly CommitPart[], shown: Words | undefined): Words {
   const certain = failed.filter(({ result }) => result?.outcome !== 'superseded');
   if (certain.length === 0) return shown?.state === 'pending' ? shown : { state: 'pending', description: 'Deploying' };
-  const isShown = (job: JobView): boolean =>
+  const isShown = (job: CommitPart): boolean =>
     shown?.state === stateOf(job) && shown.description.startsWith(lead(job).slice(0, 80));
   return shown && certain.some(isShown) ? shown : ledByWorst([worstOf(certain)], jobs, '');
 }
 
-function ledByWorst(among: readonly JobView[], jobs: readonly JobView[], fate: string): Words {
+function ledByWorst(among: readonly CommitPart[], jobs: readonly CommitPart[], fate: string): Words {
   const worst = worstOf(among);
   const { id, region } = worst.entry;
   const notes = [
@@ -40,21 +41,21 @@ function ledByWorst(among: readonly JobView[], jobs: readonly JobView[], fate: s
   return { state: stateOf(worst), description: fitDescription(lead(worst), DESCRIPTION_LIMIT - tail.length) + tail };
 }
 
-function worstOf(jobs: readonly JobView[]): JobView {
+function worstOf(jobs: readonly CommitPart[]): CommitPart {
   return jobs.reduce((worst, job) => (worstFirst(job, worst) < 0 ? job : worst));
 }
 
-function lead({ entry, headline }: JobView): string {
+function lead({ entry, headline }: CommitPart): string {
   const name = entry.id ?? entry.file;
   return headline.startsWith(`${name}:`) ? headline : `${name}: ${headline}`;
 }
 
-export function stateOf({ result }: JobView): Words['state'] {
+export function stateOf({ result }: CommitPart): Words['state'] {
   return result ? OUTCOMES[result.outcome].state : 'pending';
 }
 
 /** A pruned job is gone from the next pass, so counting it would change the words. */
-function allWell(jobs: readonly JobView[]): string {
+function allWell(jobs: readonly CommitPart[]): string {
   const kept = jobs.filter(({ result }) => result?.outcome !== 'pruned');
   if (kept.length === 0) return 'No jobs to deploy';
   const drifted = kept.filter(({ result }) => result?.outcome === 'drifted').length;

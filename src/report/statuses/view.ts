@@ -1,16 +1,6 @@
 import { isBad, isPending, type Outcome, type StatusState } from '../../model/outcome.js';
-import type { JobEntry, JobResult } from '../../model/report.js';
+import type { CommitPart } from '../../model/status.js';
 import { compareText } from '../../model/text.js';
-
-export interface JobView {
-  /** Null while it is queued or rolling out. */
-  readonly result: JobResult | null;
-  readonly entry: Omit<JobEntry, 'summary'>;
-  /** This commit changed it. */
-  readonly changed: boolean;
-  /** Words for its status that stay the same on later passes: "deployed v3". */
-  readonly headline: string;
-}
 
 /** All that is known about a commit at one moment. */
 export interface CommitView {
@@ -23,7 +13,7 @@ export interface CommitView {
   /** About the whole commit: a broken `drover.toml`, or a newer commit. */
   readonly problem: { readonly state: StatusState; readonly summary: string } | null;
   /** Every job, unless `partial`: none at all, with no `problem`, is a success. */
-  readonly jobs: readonly JobView[];
+  readonly jobs: readonly CommitPart[];
 }
 
 /** Worst first, and a cause before what follows from it. Null is a job without a verdict. */
@@ -49,7 +39,7 @@ export function urgency(outcome: Outcome | null): number {
   return index < 0 ? URGENCY.length : index;
 }
 
-export function worstFirst(a: JobView, b: JobView): number {
+export function worstFirst(a: CommitPart, b: CommitPart): number {
   return (
     urgency(a.result?.outcome ?? null) - urgency(b.result?.outcome ?? null) ||
     compareText(a.entry.id ?? '', b.entry.id ?? '') ||
@@ -59,11 +49,11 @@ export function worstFirst(a: JobView, b: JobView): number {
   );
 }
 
-export function hasFailed({ result }: JobView): boolean {
+export function hasFailed({ result }: CommitPart): boolean {
   return result !== null && isBad(result.outcome);
 }
 
 /** It may yet fail. */
-export function isOpen({ result }: JobView): boolean {
+export function isOpen({ result }: CommitPart): boolean {
   return result === null || isPending(result.outcome);
 }

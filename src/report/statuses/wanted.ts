@@ -3,13 +3,14 @@ import type { ShownStatus } from '../forges/forge.js';
 import { fitDescription } from '../forges/limits.js';
 import { differs, shownFor } from './differences.js';
 import { stateOf, summarize, type Words } from './summary.js';
-import { hasFailed, isOpen, worstFirst, type CommitView, type JobView } from './view.js';
+import type { CommitPart } from '../../model/status.js';
+import { hasFailed, isOpen, worstFirst, type CommitView } from './view.js';
 
 const MAX_JOB_STATUSES = 20;
 
 export interface WantedStatus extends ShownStatus {
   /** Null for the summary, and for a job that is gone. */
-  readonly job: JobView | null;
+  readonly job: CommitPart | null;
 }
 
 export function summaryContext(name: string): string {
@@ -70,8 +71,8 @@ export function unloggedCorrections(
 }
 
 /** Two files can claim one identity, and GitHub ignores the case of a context. The worst speaks for all. */
-function jobsByLabel(jobs: readonly JobView[]): Map<string, JobView> {
-  const byLabel = new Map<string, JobView>();
+function jobsByLabel(jobs: readonly CommitPart[]): Map<string, CommitPart> {
+  const byLabel = new Map<string, CommitPart>();
   for (const job of jobs) {
     const label = entryLabel(job.entry).toLowerCase();
     const rival = byLabel.get(label);
@@ -82,10 +83,10 @@ function jobsByLabel(jobs: readonly JobView[]): Map<string, JobView> {
 }
 
 /** A status cannot be taken back. So where not all fit, a place is kept for each job that may yet fail. */
-function choose(jobs: JobView[], room: number): JobView[] {
+function choose(jobs: CommitPart[], room: number): CommitPart[] {
   if (room <= 0) return [];
   if (jobs.length <= room) return jobs.sort(worstFirst);
-  const first = (count: number, test: (job: JobView) => boolean): JobView[] =>
+  const first = (count: number, test: (job: CommitPart) => boolean): CommitPart[] =>
     count > 0 ? jobs.filter(test).sort(worstFirst).slice(0, count) : [];
   const failed = first(room, hasFailed);
   const left = room - failed.length;
@@ -95,7 +96,7 @@ function choose(jobs: JobView[], room: number): JobView[] {
   return [...failed, ...canaries, ...good];
 }
 
-function jobWords(job: JobView, view: CommitView, shown?: Words): Words {
+function jobWords(job: CommitPart, view: CommitView, shown?: Words): Words {
   if (job.result) return { state: stateOf(job), description: fitDescription(job.headline) };
   const description = shown?.state === 'pending' ? shown.description : fitDescription(job.headline || 'deploying');
   return endedBy(view) ?? { state: 'pending', description };

@@ -2,10 +2,11 @@
 import { html } from 'hono/html';
 import { keyText } from '../../model/identity.js';
 import { isBad } from '../../model/outcome.js';
+import type { Phase } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
 import type { Links } from './links.js';
 import type { Markup } from './parts.js';
-import type { JobStory } from './stories.js';
+import type { JobDetails } from '../details.js';
 
 const WORDS = {
   promote: {
@@ -38,31 +39,34 @@ const WORDS = {
 
 export type JobAction = keyof typeof WORDS;
 
-/** The actions that make sense now. A standby sees no progress, so each must follow from the ledger too. */
-function offered({ job, record }: JobStory): JobAction[] {
-  if (!job || !record || job.outcome === 'pruned') return [];
-  const { pin, verdict } = record.rollout;
-  const phase = job.progress?.phase;
+/** The phases in which a deployment of Git's version is under way. Aborting a rollback would leave the failed one running. */
+const DEPLOYING: readonly Phase[] = ['waiting for capacity', 'rolling out', 'canaries', 'paused'];
+
+/** The actions that make sense now. */
+function offered({ job, record }: JobDetails): JobAction[] {
+  if (job.outcome === 'pruned') return [];
+  const verdict = record?.rollout.verdict;
+  const phase = job.progress?.phase ?? 'queued';
   const promotable = job.outcome === 'awaiting-promotion' || phase === 'awaiting promotion';
-  const underWay = job.rolling && pin !== null && verdict === null && phase !== 'soaking' && phase !== 'queued';
+  const underWay = job.rolling && DEPLOYING.includes(phase);
   const offers: Record<JobAction, boolean> = {
     promote: promotable,
-    abort: promotable || (underWay && record.kind === 'service'),
-    retry: !job.rolling && verdict !== null && isBad(verdict.outcome),
+    abort: promotable || (underWay && record?.kind === 'service'),
+    retry: !job.rolling && verdict != null && isBad(verdict.outcome),
     suspend: job.suspended === null,
-    resume: job.suspended !== null,
-    prune: job.outcome === 'waiting' && record.removal !== undefined && !record.protect && job.suspended === null,
+    resume: job.suspendedScope === 'job',
+    prune: job.outcome === 'waiting' && record?.removal !== undefined && !record.protect && job.suspended === null,
   };
   return (Object.keys(offers) as JobAction[]).filter((action) => offers[action]);
 }
 
-export function jobButtons(links: Links, story: JobStory): Markup[] {
-  return offered(story).map((action) => {
+export function jobButtons(links: Links, details: JobDetails): Markup[] {
+  return offered(details).map((action) => {
     const { label, style, effect } = WORDS[action];
-    const version = action === 'promote' || action === 'abort' ? story.job?.version : null;
+    const version = ['promote', 'abort', 'retry'].includes(action) ? details.job.version : null;
     return html`<button type="button" id="${action}" class="${style}" data-action="${action}"
-      data-url="${links.action(story.key, action)}" data-version="${version}" data-effect="${effect}"
-      data-title="${label} ${version != null && `v${version} of `}${oneLine(keyText(story.key))}?">${label}</button>`;
+      data-url="${links.action(details.key, action)}" data-version="${version}" data-effect="${effect}"
+      data-title="${label} ${version != null && `v${version} of `}${oneLine(keyText(details.key))}?">${label}</button>`;
   });
 }
 

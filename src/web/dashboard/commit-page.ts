@@ -22,12 +22,16 @@ import {
 } from './parts.js';
 import { troubles } from './sources.js';
 import { STATE_TONES, toneOfEvent } from './standing.js';
-import type { CommitStory, Fate } from './stories.js';
+import type { CommitJob } from '../../model/commit-results.js';
+import type { CommitDetails } from '../details.js';
 
-export function commitPage(facade: Facade, links: Links, story: CommitStory, page: number): Page {
-  const { sha, commit, current, jobs, statuses } = story;
+export function commitPage(facade: Facade, links: Links, details: CommitDetails, page: number): Page {
+  const { sha, commit, current, jobs, statuses } = details;
   const slice = pageOf(jobs, page);
-  const sources = facade.sources().filter((source) => source.commit?.sha === sha);
+  const sources = facade
+    .targets()
+    .map(({ source }) => source)
+    .filter((source) => source.commit?.sha === sha);
   return {
     title: `Commit ${shortSha(sha)}`,
     content: html`<header class="lead" id="lead">
@@ -40,14 +44,15 @@ export function commitPage(facade: Facade, links: Links, story: CommitStory, pag
         </p>
       </header>
       <div class="notices" id="notices">${troubles(facade.state(), sources)}</div>
-      ${verdictCard(story)}
-      ${jobs.length === 0 ? html`<p class="card empty" id="jobs">No job's history mentions this commit.</p>` : jobsCard(links, story, slice.items)}
+      ${verdictCard(details)}
+      ${jobs.length === 0 ? html`<p class="card empty" id="jobs">${commit ? 'This commit changed no job.' : "This commit's results are no longer kept."}</p>` : jobsCard(links, details, slice.items)}
+      ${details.omitted > 0 && html`<p class="soft">The ledger had no room for ${count(details.omitted, 'more job')}. The worst are listed.</p>`}
       ${pager(slice, (to) => links.commit(sha, to))}
       ${statuses.length > 0 && statusesCard(statuses)}`,
   };
 }
 
-function verdictCard({ verdict }: CommitStory): Markup | '' {
+function verdictCard({ verdict }: CommitDetails): Markup | '' {
   if (!verdict) return '';
   const tone = STATE_TONES[verdict.state];
   return html`<section class="card verdict ${tone}" id="verdict">
@@ -56,11 +61,11 @@ function verdictCard({ verdict }: CommitStory): Markup | '' {
   </section>`;
 }
 
-function jobsCard(links: Links, { sha, jobs }: CommitStory, shown: readonly Fate[]): Markup {
-  const row = (fate: Fate): Markup => {
-    const { region, namespace, id, file, outcome, summary, version, reasons } = fate;
+function jobsCard(links: Links, { sha, jobs }: CommitDetails, shown: readonly CommitJob[]): Markup {
+  const row = (job: CommitJob): Markup => {
+    const { region, namespace, id, file, outcome, summary, version, reasons } = job;
     return html`<tr id="${idOf(region, namespace, id, file)}" class="${outcome ? toneOfEvent(outcome) : 'info'}">
-      <th scope="row">${jobName(links, fate, sha)}<p class="remark whole">${sentence(summary)}</p>
+      <th scope="row">${jobName(links, job, sha)}<p class="remark whole">${sentence(summary)}</p>
         ${reasonList(reasons.filter((reason) => !summary.includes(reason)))}</th>
       <td>${outcomeBadge(outcome)}</td>
       <td>${region}</td>

@@ -6,7 +6,8 @@ import type { Progress } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
 import { changesTable } from '../../report/formats/html.js';
 import { MOVED, shownChanges } from '../../report/formats/view.js';
-import type { Facade, JobView } from '../../operator/facade.js';
+import type { Facade } from '../../operator/facade.js';
+import type { JobView } from '../job-view.js';
 import { jobButtons } from './buttons.js';
 import { crumbs, type Page, type Viewer } from './layout.js';
 import type { Links } from './links.js';
@@ -28,17 +29,20 @@ import {
 } from './parts.js';
 import { troubles, unseenRegions } from './sources.js';
 import { DRIFT_TONES, HEALTH_TONES, STATE_TONES, toneOfEvent } from './standing.js';
-import { type JobStory, statusAt, verdictAt } from './stories.js';
+import { type JobDetails, commitDetails, resultAt } from '../details.js';
 
 const MOST_CHANGES = 200;
 
 /** `sha` is the commit whose status led here, if one did. */
-export function jobPage(facade: Facade, { links, role }: Viewer, story: JobStory, sha: string | undefined): Page {
-  const { key, job, nomadUrl } = story;
+export function jobPage(facade: Facade, { links, role }: Viewer, details: JobDetails, sha: string | undefined): Page {
+  const { key, job, nomadUrl } = details;
   const { region, namespace } = key;
   const state = facade.state();
-  const past = sha !== undefined && sha !== job?.commit ? thenCard(facade, links, story, sha) : '';
-  const sources = facade.sources().filter(({ name }) => name === job?.source);
+  const past = sha !== undefined && !isAsAt(facade, details, sha) ? thenCard(facade, links, details, sha) : '';
+  const sources = facade
+    .targets()
+    .map(({ source }) => source)
+    .filter(({ name }) => name === job.source);
   return {
     title: `${oneLine(key.id)} in ${oneLine(region)}`,
     content: html`<header class="lead" id="lead">
@@ -49,52 +53,66 @@ export function jobPage(facade: Facade, { links, role }: Viewer, story: JobStory
         )}
         <h1>${oneLine(key.id)}</h1>
         <div class="tools" id="job-tools">
-          ${role === 'signed-in' && !state.dryRun && jobButtons(links, story)}
+          ${role === 'signed-in' && !state.dryRun && jobButtons(links, details)}
           ${nomadUrl && html`<a class="button" id="nomad" href="${nomadUrl}" rel="noreferrer">Open in Nomad<span aria-hidden="true">↗</span></a>`}
         </div>
       </header>
-      <div class="notices" id="notices">${troubles(state, sources)}${job && unseenRegions([job])}${job?.suspended && notice('warn', 'Suspended.', sentence(job.suspended))}</div>
+      <div class="notices" id="notices">${troubles(state, sources)}${unseenRegions([job])}${job.suspended && notice('warn', 'Suspended.', sentence(job.suspended))}</div>
       <div class="columns" id="columns">
-        <div class="stack">${past} ${nowCard(story, past !== '')} ${job && diffCard(job)} ${historyCard(links, story.history, sha)}</div>
-        ${facts(links, story)}
+        <div class="stack">${past} ${nowCard(job, past ? 'Now' : job.rolling ? 'Rollout' : 'Outcome')} ${diffCard(job)} ${historyCard(links, details.history, sha)}</div>
+        ${facts(links, details)}
       </div>`,
   };
 }
 
-/** What an earlier commit did to the job: from its history, or else from the status that the commit was given. */
-function thenCard(facade: Facade, links: Links, { key, history }: JobStory, sha: string): Markup {
-  const entry = verdictAt(history, sha);
-  const status = entry ? undefined : statusAt(facade, key, sha);
-  const subject = facade.commit(sha)?.commit?.subject;
-  const tone = entry ? toneOfEvent(entry.event) : status ? STATE_TONES[status.state] : 'quiet';
-  const words =
-    entry?.summary ??
-    status?.description ??
-    'Its history has no verdict on this commit. Only the latest entries are kept.';
+/** Whether the job still stands as that commit left it. A heal or a crash since is not what the commit's status was about. */
+function isAsAt(facade: Facade, details: JobDetails, sha: string): boolean {
+  const { commit, outcome, version, rolling } = details.job;
+  const then = resultAt(details, commitDetails(facade, sha), sha);
+  const isSame =
+    !then || !('open' in then) || (then.version === version && then.outcome === (rolling ? null : outcome));
+  return commit !== null && commit.startsWith(sha) && isSame;
+}
+
+function thenCard(facade: Facade, links: Links, details: JobDetails, sha: string): Markup {
+  const commit = commitDetails(facade, sha);
+  const found = resultAt(details, commit, sha);
+  const subject = commit?.commit?.subject;
+  const { tone, mark, words } = !found
+    ? {
+        tone: 'quiet',
+        mark: '',
+        words: commit?.commit ? 'This commit did not change it.' : 'Nothing is kept of this commit.',
+      }
+    : 'state' in found
+      ? { tone: STATE_TONES[found.state], mark: badge(found.state, STATE_TONES[found.state]), words: found.description }
+      : describeOutcome('event' in found ? found.event : found.outcome, found.summary);
   return html`<section class="card verdict ${tone}" id="then">
     <header>
       <h2>At commit ${commitLink(links, sha)}</h2>
-      ${entry ? outcomeBadge(entry.event) : status && badge(status.state, tone)}
+      ${mark}
       <span class="soft">${subject && oneLine(subject)}</span>
     </header>
     <p class="summary">${sentence(words)}</p>
   </section>`;
 }
 
-function nowCard({ job, record }: JobStory, afterPast: boolean): Markup {
-  const verdict = job ?? record?.rollout.verdict;
-  if (!verdict) return html`<p class="card empty" id="now">Git no longer has this job.</p>`;
-  const { outcome, summary } = verdict;
-  const progress = job && (job.rolling || !isBad(outcome)) ? job.progress : null;
-  const reasons = [...new Set([...verdict.reasons, ...(job?.progress?.reasons ?? [])])];
+function describeOutcome(outcome: string | null, words: string): { tone: string; mark: Markup; words: string } {
+  return { tone: outcome === null ? 'info' : toneOfEvent(outcome), mark: outcomeBadge(outcome), words };
+}
+
+function nowCard(job: JobView, title: string): Markup {
+  const { outcome, summary } = job;
+  const progress = job.rolling || !isBad(outcome) ? job.progress : null;
+  const reasons = [...new Set([...job.reasons, ...(job.progress?.reasons ?? [])])];
   // The summary ends with the first reason, which would then be said twice.
   const headline =
     reasons[0] && summary.endsWith(`: ${reasons[0]}`) ? summary.slice(0, -reasons[0].length - 2) : summary;
-  return html`<section class="card verdict ${job?.rolling ? 'info' : toneOfEvent(outcome)}" id="now">
-    <header><h2>${afterPast ? 'Now' : job?.rolling ? 'Rollout' : 'Outcome'}</h2>${job ? jobBadge(job) : outcomeBadge(outcome)}</header>
+  return html`<section class="card verdict ${job.rolling ? 'info' : toneOfEvent(outcome)}" id="now">
+    <header><h2>${title}</h2>${jobBadge(job)}</header>
     ${headline !== progress?.phase && html`<p class="summary">${sentence(headline)}</p>`}
     ${progress && progressBar(progress)} ${reasonList(reasons)}
-    ${job?.held && html`<p class="soft">Held: this spec is not submitted again until Git changes it or someone retries.</p>`}
+    ${job.held && html`<p class="soft">Held: this spec is not submitted again until Git changes it or someone retries.</p>`}
   </section>`;
 }
 
@@ -140,21 +158,22 @@ function historyItem(links: Links, entry: HistoryEntry, marked: boolean): Markup
   </li>`;
 }
 
-function facts(links: Links, { key, job, record }: JobStory): Markup {
-  const commit = job?.commit ?? record?.commit;
+function facts(links: Links, { key, job, record }: JobDetails): Markup {
+  const commit = job.commit ?? record?.commit;
   const rows = {
-    Drift: job && dot(job.drift, DRIFT_TONES[job.drift]),
-    Health: job && dot(job.health, HEALTH_TONES[job.health]),
-    'Last seen': job?.lastSeen && time(job.lastSeen),
-    Version: job?.version != null && `v${job.version}`,
-    Restored: job?.rolledBackTo != null && `v${job.rolledBackTo}`,
+    Drift: dot(job.drift, DRIFT_TONES[job.drift]),
+    Health: dot(job.health, HEALTH_TONES[job.health]),
+    'Last seen': job.lastSeen && time(job.lastSeen),
+    Version: job.liveVersion !== null && `v${job.liveVersion}`,
+    Judged: job.version !== null && job.version !== job.liveVersion && `v${job.version}`,
+    Restored: job.rolledBackTo != null && `v${job.rolledBackTo}`,
     Commit: commit && commitLink(links, commit),
-    Updated: job?.updatedAt && time(job.updatedAt),
+    Updated: job.updatedAt && time(job.updatedAt),
     Region: key.region,
     Namespace: key.namespace,
     Type: record?.kind,
-    Owner: job?.owner ?? record?.owner,
-    File: html`<code>${oneLine(job?.file ?? record?.file ?? '')}</code>`,
+    Owner: job.owner ?? record?.owner,
+    File: html`<code>${oneLine(job.file)}</code>`,
   };
   const shown = Object.entries(rows).map(([name, value]) => value && html`<dt>${name}</dt><dd>${value}</dd>`);
   return html`<aside class="card" id="facts" aria-label="Facts"><dl>${shown}</dl></aside>`;

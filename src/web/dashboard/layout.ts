@@ -56,14 +56,14 @@ export function livePage(viewer: Viewer, state: OperatorState, { title, content 
           <span title="${state.instance}">${roleBadge(state)}</span>
           <div class="tools">${tools(viewer)}</div>
         </header>
-        <main id="main">${content}</main>
+        <main id="main" tabindex="-1">${content}</main>
       </div>
-      ${role === 'signed-in' && actionDialog()}`,
+      ${role !== 'reader' && actionDialog()}`,
   });
 }
 
-function roleBadge({ dryRun, leader }: OperatorState): Markup {
-  return dryRun ? badge('dry run', 'warn') : badge(leader ? 'leader' : 'standby', 'quiet');
+function roleBadge({ role }: OperatorState): Markup {
+  return badge(role, role === 'leader' || role === 'standby' ? 'quiet' : 'warn');
 }
 
 function tools({ links, role, here }: Viewer): Markup {

@@ -3,7 +3,7 @@ import { DroverError } from '../../model/errors.js';
 import { OUTCOMES, severityRank } from '../../model/outcome.js';
 import { entryLabel } from '../../model/report.js';
 import { compareText, truncate } from '../../model/text.js';
-import type { JobView } from '../../operator/facade.js';
+import type { JobView } from '../job-view.js';
 import {
   DRIFT_TONES,
   emptyTally,
@@ -80,7 +80,12 @@ function indexOf(jobs: readonly JobView[]): readonly Listed[] {
 
 function listed(job: JobView): Listed {
   const label = entryLabel(job);
-  return { job, label, standing: standingOf(job), text: `${label} ${job.file} ${job.summary}`.toLowerCase() };
+  return {
+    job,
+    label,
+    standing: standingOf(job),
+    text: `${label} ${job.file} ${job.summary} ${job.commit ?? ''}`.toLowerCase(),
+  };
 }
 
 function worstFirst(a: Listed, b: Listed): number {

@@ -2,7 +2,8 @@
 import { html } from 'hono/html';
 import { isBad } from '../../model/outcome.js';
 import { oneLine } from '../../model/text.js';
-import type { Facade, JobView } from '../../operator/facade.js';
+import type { Facade } from '../../operator/facade.js';
+import { type JobView, jobViews } from '../job-view.js';
 import type { Page } from './layout.js';
 import type { Links } from './links.js';
 import { type Filter, FILTERS, listJobs, LONGEST_SEARCH, pageOf, type Query, valuesOf } from './listing.js';
@@ -34,7 +35,7 @@ import {
 } from './standing.js';
 
 export function overviewPage(facade: Facade, links: Links, query: Query, page: number): Page {
-  const [all, sources, state] = [facade.jobs(), facade.sources(), facade.state()];
+  const [all, sources, state] = [jobViews(facade), facade.targets().map(({ source }) => source), facade.state()];
   const { jobs, tally, byRegion } = listJobs(all, query);
   const whole = listJobs(all, {}).tally;
   // The page is cut before it is grouped, so the first one has the worst jobs of every region.
@@ -55,7 +56,7 @@ export function overviewPage(facade: Facade, links: Links, query: Query, page: n
       </header>
       <div class="notices" id="notices">${troubles(state, sources)}${unseenRegions(all)}${warnings(sources)}</div>
       ${tiles(links, query, tally)} ${filterForm(links, query, all)} ${regions}
-      ${jobs.length === 0 && nothing(links, all.length > 0)}
+      ${jobs.length === 0 && nothing(links, { filtered: all.length > 0, commit: commitSought(facade, query) })}
       ${pager(slice, (to) => links.to('/', { ...query, page: to }))}`,
   };
 }
@@ -84,7 +85,7 @@ function tiles(links: Links, query: Query, tally: Tally): Markup {
 function filterForm(links: Links, query: Query, jobs: readonly JobView[]): Markup {
   return html`<form class="filters" id="filters" role="search" action="${links.to('/')}">
     <input type="search" id="search" name="q" value="${query.q}" maxlength="${LONGEST_SEARCH}" autocomplete="off"
-      spellcheck="false" aria-label="Search" aria-keyshortcuts="/" placeholder="Search jobs, files and errors">
+      spellcheck="false" aria-label="Search" aria-keyshortcuts="/" placeholder="Search jobs, files, commits and errors">
     ${query.standing && html`<input type="hidden" name="standing" value="${query.standing}">`}
     ${FILTERS.map((filter) => select(filter, valuesOf(jobs, filter), query[filter]))}
   </form>`;
@@ -125,12 +126,18 @@ function jobRow(links: Links, job: JobView): Markup {
   return html`<tr id="${idOf(source, region, namespace, id, file)}" class="${STANDINGS[standingOf(job)].tone}">
 <th scope="row">${jobName(links, job)}${job.held && html`<span class="tag">held</span>`}${job.suspended && html`<span class="tag">suspended</span>`}${remark(job)}</th>
 <td>${jobBadge(job)}</td>
-<td>${dot(drift, DRIFT_TONES[drift])}</td>
-<td>${health === 'none' ? html`<span class="absent" title="Nothing is meant to run">–</span>` : dot(health, HEALTH_TONES[health])}</td>
+<td data-label="Drift">${dot(drift, DRIFT_TONES[drift])}</td>
+<td data-label="Health">${health === 'none' ? html`<span class="absent" title="Nothing is meant to run">–</span>` : dot(health, HEALTH_TONES[health])}</td>
 <td class="minor">${commit && commitLink(links, commit)}</td>
 <td class="minor">${updatedAt && time(updatedAt)}</td>
 </tr>`;
 }
+
+const AILMENTS: Partial<Record<JobView['health'], string>> = {
+  down: 'it matches Git, but none of its allocations is running',
+  degraded: 'it matches Git, but fewer allocations are running than it asks for',
+  unknown: 'it matches Git, but its health cannot be told',
+};
 
 /** A second line, for a job that is not simply in order. */
 function remark(job: JobView): Markup | '' {
@@ -143,11 +150,18 @@ function remark(job: JobView): Markup | '' {
     return html`<p class="remark">${meter(progress.healthy, progress.desired)} ${progress.healthy} of ${progress.desired} healthy</p>`;
   }
   const wentWell = outcome === 'deployed' || outcome === 'unchanged' || outcome === 'completed';
-  const words = wentWell ? (job.suspended ?? job.driftSummary) : job.summary;
+  const ailing = job.drift === 'in-sync' ? (AILMENTS[job.health] ?? job.driftSummary) : job.driftSummary;
+  const words = wentWell ? (job.suspended ?? ailing) : job.summary;
   return html`<p class="remark">${sentence(words)}</p>`;
 }
 
-function nothing(links: Links, filtered: boolean): Markup {
+function commitSought(facade: Facade, { q = '' }: Query): string | undefined {
+  return /^[\da-f]{7,64}$/i.test(q.trim()) ? facade.commits(q.trim().toLowerCase())[0]?.sha : undefined;
+}
+
+function nothing(links: Links, { filtered, commit }: { filtered: boolean; commit: string | undefined }): Markup {
+  if (commit)
+    return html`<p class="card empty">No job is still as commit ${commitLink(links, commit)} left it. Its page says what it did.</p>`;
   return filtered
     ? html`<p class="card empty">No job matches. <a href="${links.to('/')}">Clear the filters</a></p>`
     : html`<p class="card empty">Jobs appear here as soon as Drover has read them from Git.</p>`;

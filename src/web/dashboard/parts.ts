@@ -5,7 +5,7 @@ import { formatTime } from '../../model/duration.js';
 import { shortSha } from '../../model/identity.js';
 import type { JobEntry } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
-import type { JobView } from '../../operator/facade.js';
+import type { JobView } from '../job-view.js';
 import { keyOfEntry, type Links } from './links.js';
 import { PAGE_SIZE, type Slice } from './listing.js';
 import { type Shade, STANDING_NAMES, STANDINGS, type Tally, toneOfEvent } from './standing.js';

@@ -1,12 +1,14 @@
 import { html } from 'hono/html';
 import { oneLine } from '../../model/text.js';
-import type { JobView, OperatorState, SourceView } from '../../operator/facade.js';
+import type { OperatorState } from '../../operator/facade.js';
+import type { SourceStatus } from '../../operator/target-status.js';
+import type { JobView } from '../job-view.js';
 import type { Links } from './links.js';
 import { commitLink, count, type Markup, notice, sentence, time } from './parts.js';
 
 const MOST_WARNINGS = 5;
 
-export function sourceLine(links: Links, source: SourceView): Markup {
+export function sourceLine(links: Links, source: SourceStatus): Markup {
   const { name, owner, location, branch, commit, fetchedAt } = source;
   return html`<p class="meta source">
     <strong title="${location}">${name === 'default' ? (owner ?? name) : name}</strong>
@@ -16,12 +18,12 @@ export function sourceLine(links: Links, source: SourceView): Markup {
   </p>`;
 }
 
-export function isTroubled({ fetchError, passError }: SourceView): boolean {
+export function isTroubled({ fetchError, passError }: SourceStatus): boolean {
   return fetchError !== null || passError !== null;
 }
 
 /** Why what the page shows may not be the latest. */
-export function troubles(state: OperatorState, sources: readonly SourceView[]): Markup[] {
+export function troubles(state: OperatorState, sources: readonly SourceStatus[]): Markup[] {
   const notices = sources.flatMap(({ name, fetchError, passError }) => {
     const of = sources.length > 1 ? ` for ${name}` : '';
     const trouble = (title: string, text: string | null): Markup[] =>
@@ -44,7 +46,7 @@ export function unseenRegions(jobs: readonly JobView[]): Markup[] {
   );
 }
 
-export function warnings(sources: readonly SourceView[]): Markup[] {
+export function warnings(sources: readonly SourceStatus[]): Markup[] {
   const all = sources.flatMap(({ name, warnings: own, undeliveredStatuses: owed }) => {
     const late =
       owed > 0 ? [`${count(owed)} commit ${owed === 1 ? 'status has' : 'statuses have'} yet to reach the forge.`] : [];

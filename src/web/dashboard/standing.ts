@@ -2,7 +2,7 @@
 import { isBad, isPending, OUTCOMES, type Outcome, type StatusState } from '../../model/outcome.js';
 import type { Drift, Health } from '../../model/report.js';
 import type { Tone } from '../../report/formats/view.js';
-import type { JobView } from '../../operator/facade.js';
+import type { JobView } from '../job-view.js';
 
 export type Shade = Tone | 'quiet';
 

@@ -13,17 +13,22 @@ export function enableActions(): void {
   if (!dialog) return;
   // A copy, since a live update can give the button to a newer version while the dialog is open.
   let asked: DOMStringMap = {};
+  let opener = '';
   document.addEventListener('click', ({ target }) => {
     const button = target instanceof Element ? target.closest<HTMLElement>('button[data-action]') : null;
     if (!button) return;
     asked = { ...button.dataset };
+    opener = button.id;
     fill(button);
     dialog.showModal();
   });
   element('#confirm-cancel').addEventListener('click', () => dialog.close());
+  // The button is often gone after its action, which would leave the keyboard at the top of the page.
+  dialog.addEventListener('close', () => (document.getElementById(opener) ?? element('#main')).focus());
   dialog.addEventListener('submit', (event) => {
     event.preventDefault();
-    void confirm(dialog, asked);
+    const own = asked;
+    void confirm(dialog, own, () => dialog.open && asked === own);
   });
 }
 
@@ -32,29 +37,37 @@ function fill({ dataset, textContent, className }: HTMLElement): void {
   element('#confirm-title').textContent = dataset['title'] ?? '';
   element('#confirm-effect').textContent = dataset['effect'] ?? '';
   element('#confirm-error').hidden = true;
-  Object.assign(element('#confirm-submit'), { textContent, className: className || 'primary' });
+  element('#confirm-cancel').textContent = 'Cancel';
+  Object.assign(element('#confirm-submit'), { disabled: false, textContent, className: className || 'primary' });
   for (const field of document.querySelectorAll<HTMLElement>('[data-only]')) {
     field.hidden = field.dataset['only'] !== dataset['action'];
   }
 }
 
-async function confirm(dialog: HTMLDialogElement, { url = '', version }: DOMStringMap): Promise<void> {
+/** A request that has been sent cannot be taken back. Its answer must not touch a dialog that was opened since. */
+async function confirm(
+  dialog: HTMLDialogElement,
+  { url = '', version }: DOMStringMap,
+  isShowing: () => boolean,
+): Promise<void> {
   const submit = element<HTMLButtonElement>('#confirm-submit');
   const form = new FormData(element<HTMLFormElement>('#confirm form'));
   submit.disabled = true;
+  element('#confirm-cancel').textContent = 'Close, and let it finish';
   const { summary, error } = await send(url, {
     reason: form.get('reason') || undefined,
     for: form.get('for') || undefined,
     restart: form.has('restart') || undefined,
     version: version ? Number(version) : undefined,
   });
-  submit.disabled = false;
   refresh();
-  if (summary === undefined && dialog.open) {
+  if (isShowing() && summary === undefined) {
+    submit.disabled = false;
+    element('#confirm-cancel').textContent = 'Cancel';
     Object.assign(element('#confirm-error'), { hidden: false, textContent: error });
     return;
   }
-  dialog.close();
+  if (isShowing()) dialog.close();
   toast(summary ?? error ?? '');
 }
 

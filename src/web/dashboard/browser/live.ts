@@ -59,6 +59,8 @@ function morph(shown: HTMLElement, fresh: HTMLElement): void {
   const focused = document.activeElement;
   const isInUse = (node: Node): boolean => node === focused && focused.matches('input, select');
   void Idiomorph.morph(shown, fresh, { callbacks: { beforeNodeMorphed: (node) => !isInUse(node) } });
-  // Moving a row takes the focus from what is in it.
-  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  // Moving a row takes the focus from what is in it, and a button goes once its action is done.
+  if (!(focused instanceof HTMLElement) || focused === document.activeElement) return;
+  const heir = document.querySelector<HTMLElement>('#job-tools button') ?? document.getElementById('main');
+  (focused.isConnected ? focused : heir)?.focus({ preventScroll: true });
 }

@@ -1,27 +1,27 @@
 /** A job that takes the place of one that Git no longer has may have to wait for it. */
-import type { Assessment } from '../decide/assessment.js';
-import { clashBetween } from '../decide/clash.js';
-import { lackOfOutsideValues, withheldNames } from '../decide/lack.js';
-import { isPrunable } from '../decide/prune.js';
-import type { Survey } from '../decide/survey.js';
-import { keyText } from '../model/identity.js';
-import type { LiveJob } from '../model/job.js';
-import type { JobRecord } from '../model/record.js';
-import type { NomadClient } from '../nomad/client.js';
-import { readJob } from '../nomad/jobs.js';
-import { failureAction } from '../kinds/job/compare.js';
-import { hasTasksLeft } from '../kinds/job/stop.js';
+import type { Assessment } from '../../decide/assessment.js';
+import { clashBetween } from '../../decide/clash.js';
+import { lackOfOutsideValues, withheldNames } from '../../decide/lack.js';
+import { isPrunable } from '../../decide/prune.js';
+import { failureAction } from '../../decide/results.js';
+import type { Survey } from '../../decide/survey.js';
+import { keyText } from '../../model/identity.js';
+import type { LiveJob } from '../../model/job.js';
+import type { JobRecord } from '../../model/record.js';
+import type { NomadClient } from '../../nomad/client.js';
+import { readJob } from '../../nomad/jobs.js';
+import { hasTasksLeft } from './stop.js';
 
 type Wait = Extract<Assessment['action'], { do: 'report' }>;
 
 /** A job that is on its way out, and that still has its ports and volumes. */
-interface Holder {
+interface Occupant {
   readonly record: JobRecord;
   readonly job: LiveJob;
 }
 
 export class Succession {
-  private readonly holders = new Map<string, Promise<Holder[]>>();
+  private readonly occupants = new Map<string, Promise<Occupant[]>>();
 
   constructor(
     private readonly nomad: NomadClient,
@@ -37,7 +37,19 @@ export class Succession {
   }
 
   private async waitOf(assessment: Assessment): Promise<Wait | null> {
-    return (await this.waitForValue(assessment)) ?? this.waitForRoom(assessment);
+    return this.waitForMove(assessment) ?? (await this.waitForValue(assessment)) ?? this.waitForRoom(assessment);
+  }
+
+  /** A file that has moved may have left the entry that gave it its namespace or region, and would start a second copy. */
+  private waitForMove({ desired, record }: Assessment): Wait | null {
+    if (record || this.overrides.resetVars) return null;
+    const before = this.survey.orphans.find(
+      ({ fate, record }) => fate.is === 'unproved' && fate.movedTo === desired.file && record.key.id === desired.key.id,
+    );
+    if (!before) return null;
+    const what = `its file has moved from ${before.record.file}, where it gave ${keyText(before.record.key)}`;
+    const way = 'give the new path the same region and namespace in drover.toml, or sync with --reset-vars';
+    return { do: 'report', outcome: 'waiting', summary: `${what}; ${way}`, waitsFor: 'moved file' };
   }
 
   /** A job that is new only because a value from outside Git is missing waits, like one that the lack would change. */
@@ -51,10 +63,10 @@ export class Succession {
 
   private async waitForRoom({ desired, stub }: Assessment): Promise<Wait | null> {
     const { key } = desired;
-    const holders = (await this.holdersIn(key.region)).filter(({ record }) => keyText(record.key) !== keyText(key));
-    if (holders.length === 0) return null;
+    const occupants = (await this.occupantsIn(key.region)).filter(({ record }) => keyText(record.key) !== keyText(key));
+    if (occupants.length === 0) return null;
     const { job } = await desired.load();
-    const rivals = holders.filter((holder) => clashBetween(job, null, holder.job) !== undefined);
+    const rivals = occupants.filter((occupant) => clashBetween(job, null, occupant.job) !== undefined);
     const live = rivals.length > 0 && stub ? await readJob(this.nomad, key) : null;
     for (const { record, job: held } of rivals) {
       const what = clashBetween(job, live, held);
@@ -69,21 +81,21 @@ export class Succession {
     return null;
   }
 
-  private holdersIn(region: string): Promise<Holder[]> {
-    let holders = this.holders.get(region);
-    if (holders) return holders;
+  private occupantsIn(region: string): Promise<Occupant[]> {
+    let occupants = this.occupants.get(region);
+    if (occupants) return occupants;
     const { orphans, pruned } = this.survey;
     const records = [
       ...orphans.filter(({ live, fate }) => live && fate.is !== 'dropped'),
       ...pruned.filter(({ running }) => running),
     ].flatMap(({ record }) => (record.key.region === region ? [record] : []));
-    holders = Promise.all(records.map((record) => this.holderOf(record))).then((found) => found.flat());
-    this.holders.set(region, holders);
-    holders.catch(() => this.holders.delete(region));
-    return holders;
+    occupants = Promise.all(records.map((record) => this.occupantOf(record))).then((found) => found.flat());
+    this.occupants.set(region, occupants);
+    occupants.catch(() => this.occupants.delete(region));
+    return occupants;
   }
 
-  private async holderOf(record: JobRecord): Promise<Holder[]> {
+  private async occupantOf(record: JobRecord): Promise<Occupant[]> {
     const job = await readJob(this.nomad, record.key);
     const isOver = !job || ((job.Stop || job['Status'] === 'dead') && !(await hasTasksLeft(this.nomad, record.key)));
     return isOver ? [] : [{ record, job }];

@@ -1,0 +1,69 @@
+/** What every control needs: who is asking, the job's record, and a way to say what was done. */
+import type { Cluster } from '../cluster/cluster.js';
+import { DroverError } from '../model/errors.js';
+import { type JobKey, keyText } from '../model/identity.js';
+import { type Happening, isPruned, isUnreadable, type JobRecord, withHistory } from '../model/record.js';
+import { oneLine, truncate } from '../model/text.js';
+
+export interface Asker {
+  readonly by: string;
+  readonly reason: string | null;
+}
+
+/** A person, acting on a cluster. It all goes through Nomad, so it works with or without a running operator. */
+export interface Actor {
+  readonly cluster: Cluster;
+  readonly asker: Asker;
+}
+
+/** A control is refused if the job is no longer at the `version` that the person saw. */
+export interface Seen {
+  readonly version?: number;
+}
+
+export const SEE_STATUS = '"drover status" shows how it stands.';
+
+export function actorOn(cluster: Cluster, { by, reason }: Asker): Actor {
+  return { cluster, asker: { by: truncate(oneLine(by), 100), reason: reason ? truncate(oneLine(reason), 200) : null } };
+}
+
+export async function managedRecord(cluster: Cluster, key: JobKey): Promise<JobRecord> {
+  const { value } = await cluster.ledger(key.region).readRecord(key);
+  if (isUnreadable(value)) throw new DroverError(value.unreadable);
+  if (value === null || isPruned(value)) throw notManaged(key);
+  return value;
+}
+
+export function notManaged(key: JobKey): DroverError {
+  return new DroverError(`${keyText(key)} is not managed by Drover`, '"drover status --all" lists the jobs that are.');
+}
+
+export function requireSeen({ version }: Seen, actual: number | undefined): void {
+  if (version === undefined || version === actual) return;
+  throw new DroverError(`The job is no longer at v${version}, so nothing was done`, 'Look at it again first.');
+}
+
+export function happeningOf({ cluster, asker }: Actor, event: string, summary: string): Happening {
+  return { at: cluster.nomad.now(), event, summary, ...asker };
+}
+
+/** Changes a job's record, adds a line to its history, and wakes the operator. */
+export async function note(
+  cluster: Cluster,
+  key: JobKey,
+  happening: Happening,
+  change: (record: JobRecord) => JobRecord,
+): Promise<void> {
+  await cluster.ledger(key.region).updateRecord(key, (record) => withHistory(change(record), happening));
+  await poke(cluster, key.region);
+}
+
+/** Writing a variable makes no event, so an operator watches this one. */
+export async function poke(cluster: Cluster, region: string): Promise<void> {
+  const ledger = cluster.ledger(region);
+  if (isUnreadable(await ledger.readControl())) return;
+  await ledger.updateControl((control) => ({
+    ...control,
+    pokedAt: Math.max(cluster.nomad.now(), control.pokedAt + 1),
+  }));
+}

@@ -1,0 +1,46 @@
+import { gate } from '../decide/gate.js';
+import { isSameRollout } from '../decide/records.js';
+import { DroverError } from '../model/errors.js';
+import { type JobKey, keyText } from '../model/identity.js';
+import { isGood, isPending } from '../model/outcome.js';
+import { isHeld } from '../model/record.js';
+import { readJob } from '../nomad/jobs.js';
+import { type Actor, happeningOf, managedRecord, note, requireSeen, SEE_STATUS, type Seen } from './actor.js';
+
+/** Asks the next pass to submit a held spec again. The version that was `seen` is the one that was judged. */
+export async function retry(
+  actor: Actor,
+  key: JobKey,
+  { restart, ...seen }: Seen & { restart: boolean },
+): Promise<string> {
+  const { cluster } = actor;
+  const [record, live] = await Promise.all([managedRecord(cluster, key), readJob(cluster.nomad, key)]);
+  const { verdict, pin } = record.rollout;
+  requireSeen(seen, pin?.version);
+  const unmoved = live !== null && live.JobModifyIndex === pin?.jobModifyIndex;
+  if (
+    !verdict ||
+    isPending(verdict.outcome) ||
+    verdict.outcome === 'completed' ||
+    (isGood(verdict.outcome) && unmoved)
+  ) {
+    throw new DroverError(
+      `${keyText(key)} has nothing to retry: ${verdict?.summary ?? 'it is rolling out'}`,
+      SEE_STATUS,
+    );
+  }
+  if (unmoved && !restart) {
+    const what = `v${live.Version} of ${keyText(key)} already is this spec, so registering it again would do nothing`;
+    throw new DroverError(what, `"drover retry --restart ${keyText(key)}" stops the job and registers it.`);
+  }
+  const summary = `${isHeld(record) ? 'lifted the hold' : 'asked for another try'}${restart ? ', with a restart' : ''}`;
+  await note(cluster, key, happeningOf(actor, 'retry', summary), (now) => {
+    // The request must not land on a newer rollout, which it would then restart.
+    if (isSameRollout(now, record)) return { ...now, retry: restart ? 'restart' : 'register' };
+    throw new DroverError(`a new rollout of ${keyText(key)} has just begun`, SEE_STATUS);
+  });
+  const conditions = { control: cluster.ledger(key.region).control(), windows: [], now: cluster.nomad.now() };
+  const block = gate({ do: 'apply', key, file: record.file, obstacle: null }, conditions);
+  if (block) return `${summary}, but it is not submitted yet: ${block.summary}`;
+  return `${summary}; a running operator submits it now, or else the next sync`;
+}

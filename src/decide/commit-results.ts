@@ -1,0 +1,115 @@
+/** How a commit's stored results change. A good result is never taken back, and a heal has no part in them. */
+import type { CommitJob, CommitResults } from '../model/commit-results.js';
+import { isGood, type Outcome, OUTCOMES, severityRank } from '../model/outcome.js';
+import type { JobRecord } from '../model/record.js';
+import { entryLabel, type JobResult, type Located } from '../model/report.js';
+import type { ResourceStatus } from '../model/status.js';
+import { compareText, truncate } from '../model/text.js';
+import { recordedResult } from './results.js';
+
+/** A variable holds 64 KiB. */
+const MOST_BYTES = 56 * 1024;
+
+/** The jobs that the commit changed or that keep it from being green. `pruned` are the records that it pruned. */
+export function jobsOfCommit(resources: readonly ResourceStatus[], pruned: readonly JobRecord[]): CommitJob[] {
+  const jobs = new Map<string, CommitJob>();
+  for (const { part, healing, provisional } of resources) {
+    if (!part || healing || (!part.changed && (!part.result || isGood(part.result.outcome)))) continue;
+    jobs.set(nameOf(part.entry), commitJob(part.entry, part.result, { open: provisional }));
+  }
+  for (const record of pruned) {
+    const where = { ...record.key, file: record.file };
+    jobs.set(nameOf(where), commitJob(where, recordedResult(record), { open: false }));
+  }
+  return [...jobs.values()];
+}
+
+/** What of `jobs` matters to `withJobs`: once a job has gone well, nothing that is said of it later does. */
+export function essenceOfJobs(jobs: readonly CommitJob[]): string {
+  const lines = jobs.map((job) => (hasGoneWell(job) ? nameOf(job) : `${nameOf(job)} ${job.outcome} ${job.summary}`));
+  return lines.sort().join('\n');
+}
+
+/** `stored` with what a pass on that commit now says. A `partial` pass says nothing of the jobs that it leaves out. */
+export function withJobs(
+  stored: CommitResults,
+  jobs: readonly CommitJob[],
+  { partial }: { partial: boolean },
+): CommitResults {
+  const merged = new Map(jobs.map((job) => [nameOf(job), job]));
+  for (const job of stored.jobs) {
+    if (hasGoneWell(job) || (partial && !merged.has(nameOf(job)))) merged.set(nameOf(job), job);
+  }
+  return { ...stored, problem: null, jobs: problemsFirst([...merged.values()]), omitted: 0 };
+}
+
+/** The results of a commit that is no longer the newest. `recordOf` gives undefined where it cannot tell. */
+export function withLateVerdicts(
+  stored: CommitResults,
+  recordOf: (job: Located) => JobRecord | null | undefined,
+): CommitResults {
+  const jobs = stored.jobs.map((job) => {
+    const record = job.open ? recordOf(job) : undefined;
+    return record === undefined ? job : lateVerdict(job, record, stored.commit.sha);
+  });
+  return { ...stored, jobs: problemsFirst(jobs) };
+}
+
+/** As many jobs as the ledger has room for. */
+export function fitted(results: CommitResults): CommitResults {
+  const encoder = new TextEncoder();
+  let room = MOST_BYTES;
+  const jobs = results.jobs.filter((job) => room > 0 && (room -= encoder.encode(JSON.stringify(job)).length + 1) > 0);
+  const { commit, problem, omitted } = results;
+  return {
+    commit: { ...commit, subject: truncate(commit.subject, 300), author: truncate(commit.author, 100) },
+    problem: problem && truncate(problem, 1000),
+    jobs,
+    omitted: omitted + results.jobs.length - jobs.length,
+  };
+}
+
+function lateVerdict(job: CommitJob, record: JobRecord | null, sha: string): CommitJob {
+  if (record?.commit === sha && record.rollout.cause !== 'heal') {
+    return commitJob(job, recordedResult(record), { open: record.rollout.verdict?.final !== true });
+  }
+  const last = record?.history.findLast(({ commit, event }) => commit === sha && event in OUTCOMES);
+  if (last)
+    return { ...job, outcome: last.event as Outcome, summary: last.summary, version: last.version, open: false };
+  const summary = 'a newer commit came before it had a verdict';
+  return job.outcome === null ? { ...job, outcome: 'superseded', summary, open: false } : { ...job, open: false };
+}
+
+function commitJob(
+  { region, namespace, id, file }: Located,
+  result: JobResult | null,
+  { open }: { open: boolean },
+): CommitJob {
+  return {
+    region,
+    namespace,
+    id,
+    file,
+    outcome: result?.outcome ?? null,
+    summary: result ? truncate(result.summary, 400) : 'it has no verdict yet',
+    version: result?.version ?? null,
+    reasons: result?.reasons.slice(0, 3) ?? [],
+    open: result === null || (open && !isGood(result.outcome)),
+  };
+}
+
+function hasGoneWell({ outcome }: CommitJob): boolean {
+  return outcome !== null && isGood(outcome);
+}
+
+/** Two files can claim one identity. */
+function nameOf(job: Located): string {
+  return `${entryLabel(job)} ${job.file}`;
+}
+
+export function problemsFirst(jobs: readonly CommitJob[]): CommitJob[] {
+  return jobs
+    .map((job) => ({ job, rank: severityRank(job.outcome ?? 'waiting'), name: nameOf(job) }))
+    .sort((a, b) => a.rank - b.rank || compareText(a.name, b.name))
+    .map(({ job }) => job);
+}

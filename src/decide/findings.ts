@@ -1,0 +1,63 @@
+/** Turns what a survey found into what entries go by. */
+import { isPruned, type JobRecord } from '../model/record.js';
+import type { JobResult } from '../model/report.js';
+import type { Role } from '../model/status.js';
+import { isSameSpec } from './action.js';
+import type { Assessment } from './assessment.js';
+import type { Finding } from './entry.js';
+import { claimOn } from './ownership.js';
+import { plainResult, recordedResult, settledResult } from './results.js';
+import { describeOvertaking, type Survey, type SurveyedOrphan } from './survey.js';
+
+export type JobFinding = Finding &
+  (
+    | { readonly assessment: Assessment; readonly orphan?: undefined }
+    | { readonly orphan: SurveyedOrphan; readonly assessment?: undefined }
+  );
+
+export function findingOf(assessment: Assessment, survey: Survey, role: Role): JobFinding {
+  const { desired, record, action, unsettled } = assessment;
+  const work = workOf(assessment);
+  const same = record !== null && isSameSpec(record, desired);
+  const isFollowed = role === 'leader' && !same && !unsettled && claimOn(record, survey.owner) === 'ours';
+  const lastWord = same && !unsettled && action.do !== 'apply' && work !== 'none';
+  return {
+    key: desired.key,
+    file: desired.file,
+    spec: desired,
+    work,
+    result: work === 'none' ? idleResult(assessment, survey) : lastWord ? recordedResult(record, desired) : null,
+    found: action.do === 'follow' || (action.do === 'resume' && record?.rollout.cause === 'found'),
+    unfinished:
+      isFollowed && survey.overtaken === null && record?.rollout.pin && !record.rollout.verdict?.final ? record : null,
+    assessment,
+  };
+}
+
+/** `latest` is the orphan's record as it is now. */
+export function findingOfOrphan(orphan: SurveyedOrphan, latest: JobRecord | null): JobFinding {
+  const { key, file } = orphan.record;
+  const result = latest && isPruned(latest) ? recordedResult(latest) : null;
+  return { key, file, spec: null, work: result ? 'none' : 'remove', result, found: false, unfinished: null, orphan };
+}
+
+/** The assessment by which the finding's `unfinished` rollout is followed. */
+export function asOutdated(assessment: Assessment): Assessment {
+  const { specHash, inputs } = assessment.record ?? assessment.desired;
+  return { ...assessment, desired: { ...assessment.desired, specHash, inputs }, action: { do: 'resume' } };
+}
+
+export function supersededSummary(survey: Survey, newer: string): string {
+  return `${describeOvertaking(survey, newer)}; --force applies this one all the same`;
+}
+
+function workOf({ action, unsettled }: Assessment): Finding['work'] {
+  if (unsettled || action.do === 'follow') return 'record';
+  if (action.do === 'apply') return action.cause === 'heal' ? 'heal' : 'apply';
+  return action.do === 'resume' ? 'resume' : 'none';
+}
+
+function idleResult(assessment: Assessment, survey: Survey): JobResult | null {
+  if (survey.overtaken === null) return settledResult(assessment);
+  return plainResult(assessment.desired, 'superseded', supersededSummary(survey, survey.overtaken));
+}

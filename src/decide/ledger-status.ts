@@ -1,0 +1,99 @@
+/** How each job stands, going by the ledger alone. */
+import { type Control, isInForce, suspensionOf } from '../model/control.js';
+import { formatTime, isoTime } from '../model/duration.js';
+import type { Head } from '../model/head.js';
+import { keyText, type SourceId } from '../model/identity.js';
+import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
+import { entryLabel, type JobResult } from '../model/report.js';
+import { describeSuspension } from './gate.js';
+import { inReportOrder, plainResult, recordedResult } from './results.js';
+
+export interface RegionState {
+  readonly region: string;
+  readonly records: readonly JobRecord[];
+  readonly heads: readonly Head[];
+  readonly control: Control | Unreadable;
+}
+
+export interface StatusEntry extends JobResult {
+  readonly owner: string | null;
+  /** The commit that the outcome is about. */
+  readonly commit: string | null;
+  /** ISO 8601. */
+  readonly updatedAt: string | null;
+  /** Who suspended it, why, and until when; null if it is not suspended. */
+  readonly suspended: string | null;
+}
+
+function entryOf(record: JobRecord): Omit<StatusEntry, 'suspended'> {
+  const { pin, clock } = record.rollout;
+  const phase = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
+  const open = `${pin ? `v${pin.version} ${phase}` : 'it is being registered'}; a running operator or the next sync records its verdict`;
+  const result = recordedResult(record) ?? { ...plainResult(record, 'waiting', open), version: pin?.version ?? null };
+  return Object.assign({}, result, {
+    owner: record.owner,
+    commit: record.commit,
+    updatedAt: isoTime(record.history.at(-1)?.at),
+  });
+}
+
+export function statusEntries(
+  regions: readonly RegionState[],
+  isWanted: (source: SourceId) => boolean,
+  now: number,
+): StatusEntry[] {
+  const records = new Map(
+    regions
+      .flatMap((region) => region.records)
+      .filter(({ source }) => isWanted(source))
+      .map((one) => [keyText(one.key), one]),
+  );
+  const entries = new Map([...records].map(([name, record]) => [name, entryOf(record)]));
+  const heads = regions.flatMap((region) => region.heads).filter(({ source }) => isWanted(source));
+  for (const { owner, commit, standing } of heads.sort((a, b) => a.standing.at - b.standing.at)) {
+    for (const { since, ...result } of standing.results) {
+      const record = records.get(entryLabel(result));
+      // A pass with --only has dealt with the job since.
+      if (record && record.rollout.clock.startedAt > standing.at) continue;
+      // Another owner's claim on the job does not replace how its own rollout went.
+      const name = record && record.owner !== owner ? `${entryLabel(result)} ${owner}` : entryLabel(result);
+      entries.set(name, {
+        ...result,
+        owner,
+        commit: since?.commit ?? commit?.sha ?? null,
+        updatedAt: isoTime(standing.at),
+      });
+    }
+  }
+  const controls = new Map(regions.map(({ region, control }) => [region, control]));
+  return inReportOrder([...entries.values()]).map((entry) => withSuspension(entry, controls, now));
+}
+
+/** Suspensions change between passes, so what the last pass said of one gives way to how it stands now. */
+function withSuspension(
+  entry: Omit<StatusEntry, 'suspended'>,
+  controls: ReadonlyMap<string, Control | Unreadable>,
+  now: number,
+): StatusEntry {
+  const { region, namespace, id } = entry;
+  const control = controls.get(region ?? '');
+  if (region === null || namespace === null || id === null || !control || isUnreadable(control)) {
+    return { ...entry, suspended: null };
+  }
+  const suspension = suspensionOf(control, { region, namespace, id }, now);
+  const suspended = suspension ? describeSuspension(suspension, { region }) : null;
+  if (entry.blockedBy !== 'suspension') return { ...entry, suspended };
+  return { ...entry, suspended, summary: suspended ?? 'no longer suspended; it goes with the next pass' };
+}
+
+/** A line for each suspension in force, be it of a job that has never been deployed. */
+export function suspensionLines(regions: readonly RegionState[], now: number): string[] {
+  return regions.flatMap(({ region, control }) =>
+    (isUnreadable(control) ? [] : control.suspensions)
+      .filter((one) => isInForce(one, now))
+      .map(
+        (one) =>
+          `${one.job ? keyText({ region, ...one.job }) : `region ${region}`}: ${describeSuspension(one, { region })}`,
+      ),
+  );
+}

@@ -1,0 +1,45 @@
+/** The stored results of one source's commits, in one region. */
+import type { CommitResults } from '../model/commit-results.js';
+import { COMMIT_RESULTS } from './formats.js';
+import { type Holder, type Ledger, readable } from './ledger.js';
+import { commitsPrefix } from './paths.js';
+import type { Store } from './store.js';
+
+const MOST_COMMITS = 100;
+/** A path has room for no more of a commit's id. */
+const ID_LENGTH = 40;
+
+export class CommitStore {
+  private readonly store: Store;
+  private readonly prefix: string;
+
+  constructor(ledger: Ledger, holder: Holder) {
+    this.store = ledger.store;
+    this.prefix = commitsPrefix(holder.name, ledger.headPathOf(holder));
+  }
+
+  /** As last read or written. */
+  all(): CommitResults[] {
+    return this.store.paths(this.prefix).flatMap((path) => readable(this.store.peek(path, COMMIT_RESULTS)) ?? []);
+  }
+
+  /** Reads those that the ledger's last refresh showed to have changed. */
+  async catchUp(): Promise<void> {
+    await Promise.all(this.store.listedPaths(this.prefix).map((path) => this.store.catchUp(path, COMMIT_RESULTS)));
+  }
+
+  /** Gives what is stored afterwards. A new commit's results push out the oldest. */
+  async update(
+    sha: string,
+    change: (stored: CommitResults | null) => CommitResults | undefined,
+  ): Promise<CommitResults | null> {
+    const { store } = this;
+    const path = this.prefix + sha.slice(0, ID_LENGTH);
+    const { index } = await store.catchUp(path, COMMIT_RESULTS);
+    await store.update(path, COMMIT_RESULTS, change);
+    for (const old of index === 0 ? store.listedPaths(this.prefix).slice(0, 1 - MOST_COMMITS) : []) {
+      if (readable(await store.catchUp(old, COMMIT_RESULTS))) await store.update(old, COMMIT_RESULTS, () => null);
+    }
+    return readable(store.peek(path, COMMIT_RESULTS));
+  }
+}

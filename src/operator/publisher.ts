@@ -1,0 +1,169 @@
+/** What a leader tells others of its target's status: the ledger, the forge and the notification targets. */
+import type { Cluster } from '../cluster/cluster.js';
+import type { Owner } from '../decide/ownership.js';
+import type { Home } from '../ledger/heads.js';
+import { describeError } from '../model/errors.js';
+import { isGood } from '../model/outcome.js';
+import { type DriftReport, entryLabel, type JobResult } from '../model/report.js';
+import { redact } from '../model/secrets.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { PassStatus } from '../model/status.js';
+import { Recorder } from '../reconcile/recorder.js';
+import type { Forge } from '../report/forges/forge.js';
+import type { Notifier, NotifyTarget } from '../report/notify/notifier.js';
+import { StatusReporter } from '../report/statuses/reporter.js';
+import { Pacer } from '../timing/pacer.js';
+import { Saver } from '../timing/saver.js';
+import { atMost } from '../timing/timers.js';
+import { type Leadership, leaseNameOf } from './leadership.js';
+import type { Log } from './log.js';
+import { openNotifier } from './notices.js';
+
+const SAVE_AFTER = 500;
+
+export interface Audience {
+  readonly forge: Forge | null;
+  readonly notify: readonly NotifyTarget[];
+  readonly publicUrl: string | null;
+  readonly standbys: Pick<Leadership, 'announce'>;
+}
+
+export class Publisher {
+  private readonly recorder = new Recorder();
+  private readonly reporter: StatusReporter | undefined;
+  private readonly saver: Saver;
+  private readonly notifications = new Pacer(() => this.notify());
+  /** Results of changes, which the notifier has yet to hear of. */
+  private readonly unannounced: JobResult[] = [];
+  private notifier: Notifier | undefined;
+  private latest: { readonly status: PassStatus; readonly home: Home } | undefined;
+  /** The newest commit, while it cannot be deployed at all. */
+  private refused: { readonly commit: string | null; readonly problem: string; readonly home: Home } | null = null;
+  /** What standbys were last told of. */
+  private announced = '';
+  private closed = false;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly owner: Owner,
+    private readonly audience: Audience,
+    private readonly log: Log,
+  ) {
+    const { forge, publicUrl } = audience;
+    const warn = (text: string): void => log.warn(text);
+    this.saver = new Saver(
+      () => this.record(),
+      (error) =>
+        warn(`results could not be stored, so standbys and "drover status" are behind: ${describeError(error)}`),
+    );
+    if (!forge) return;
+    this.reporter = new StatusReporter({ forge, name: owner.name, publicUrl, runUrl: null, branch: null, warn });
+    this.reporter.repairer.keepChecking();
+  }
+
+  get undelivered(): { readonly statuses: number; readonly notifications: number } {
+    return { statuses: this.reporter?.undelivered ?? 0, notifications: this.notifier?.undelivered ?? 0 };
+  }
+
+  update(status: PassStatus, home: Home): void {
+    this.latest = { status, home };
+    if (home.claimed.length > 0) this.recorder.note(status);
+    this.reporter?.update(status, home);
+    this.changed();
+  }
+
+  applied(result: JobResult): void {
+    if (this.audience.notify.length > 0 && isGood(result.outcome)) this.unannounced.push(result);
+  }
+
+  /** The newest commit could be deployed. After a pass that trusted no cache, the forge is read back too. */
+  accept({ fresh }: { fresh: boolean }): void {
+    this.refused = null;
+    if (fresh) this.reporter?.repairer.hurry();
+  }
+
+  /** Nothing of this commit can be deployed. The ledgers must have been read. */
+  refuse(snapshot: Snapshot, error: unknown): void {
+    const commit = snapshot.uncommitted.size === 0 ? snapshot.commit : null;
+    const problem = redact(describeError(error), []);
+    const home = this.latest?.home ?? this.homeBeforeAnyPass();
+    this.refused = { commit: commit?.sha ?? null, problem, home };
+    // The commit that the jobs are at has its status from them.
+    const { status } = this.latest ?? {};
+    if (commit && !(status?.clean && status.commit?.sha === commit.sha)) {
+      this.reporter?.fail(snapshot, error, home);
+      this.recorder.noteRefusal(commit, problem);
+    }
+    this.changed();
+  }
+
+  async sendDriftReport(report: DriftReport): Promise<void> {
+    await this.notifications.run();
+    this.notifier?.sendDriftReport(report);
+  }
+
+  /** Takes up to `grace` to deliver and record what is owed. */
+  async close(grace: number): Promise<void> {
+    this.notifications.close();
+    if (grace > 0) {
+      const notify = this.notifications.run().then(() => this.notifier?.flush(grace));
+      await atMost(grace, Promise.all([notify, this.saver.save(), this.reporter?.flush(grace)]));
+    }
+    this.closed = true;
+    for (const part of [this.saver, this.reporter, this.notifier]) part?.close();
+  }
+
+  private changed(): void {
+    this.saver.touch(SAVE_AFTER);
+    if (this.audience.notify.length > 0) this.notifications.within(SAVE_AFTER);
+  }
+
+  private homeBeforeAnyPass(): Home {
+    const ledgers = this.ownLedgers(this.cluster.knownLedgers());
+    return { owner: this.owner, ledgers, claimed: ledgers };
+  }
+
+  private ownLedgers(answering: Home['ledgers']): Home['ledgers'] {
+    const withHead = answering.filter((ledger) => ledger.head(this.owner).index > 0);
+    return withHead.length > 0 ? withHead : answering.slice(0, 1);
+  }
+
+  private async record(): Promise<void> {
+    const { status, home = this.refused?.home } = this.latest ?? {};
+    if (!home) return;
+    await this.recorder.save(home, status);
+    const stored = String(home.claimed.map(({ store }) => store.lastWritten));
+    if (stored !== this.announced) this.audience.standbys.announce(status?.commit?.sha);
+    this.announced = stored;
+  }
+
+  private async notify(): Promise<void> {
+    const { audience, owner, log } = this;
+    const ledgers = (): Home['ledgers'] => this.ownLedgers((this.latest ?? this.refused)?.home.ledgers ?? []);
+    if (this.closed || audience.notify.length === 0 || !(this.latest ?? this.refused)) return;
+    try {
+      this.notifier ??= await openNotifier(audience, { name: owner.name, path: leaseNameOf(owner), ledgers }, log);
+    } catch (error) {
+      return log.warn(`notifications wait until their record can be read: ${describeError(error)}`);
+    }
+    if (this.closed) return this.notifier.close();
+    const { refused, latest: { status } = {} } = this;
+    if (status?.overtaken) return;
+    const resources = status?.resources ?? [];
+    const byLabel = new Map(this.unannounced.length === 0 ? [] : resources.map((one) => [entryLabel(one), one]));
+    for (const result of this.unannounced.splice(0)) {
+      const { healing, commit = null } = byLabel.get(entryLabel(result)) ?? {};
+      this.notifier.announce(healing ? null : commit, result);
+    }
+    const own = resources.filter(({ part }) => part !== null);
+    const results = own.flatMap(({ result }) => result ?? []);
+    this.notifier.update({
+      commit: refused ? refused.commit : (status?.commit?.sha ?? null),
+      results,
+      pruned: resources.flatMap(({ result }) => (result?.outcome === 'pruned' ? [result] : [])),
+      unfinished: own.length - results.length,
+      problem: refused?.problem,
+      drift: status && resources.map(({ drift }) => drift),
+    });
+  }
+}

@@ -1,0 +1,80 @@
+/** Completes a pass's resources with those that only the ledger has, and with what has happened since they were read. */
+import type { Cluster } from '../cluster/cluster.js';
+import { blindSpots, driftOfOrphan } from '../decide/drift.js';
+import { describeSuspension } from '../decide/gate.js';
+import { statusEntries } from '../decide/ledger-status.js';
+import { isWrittenBy, type Owner } from '../decide/ownership.js';
+import { statusOfBlindSpot, statusOfRecord } from '../decide/status.js';
+import type { Survey } from '../decide/survey.js';
+import { readable } from '../ledger/ledger.js';
+import { type Suspension, suspensionOf } from '../model/control.js';
+import { keyText } from '../model/identity.js';
+import { isUnreadable } from '../model/record.js';
+import { type DriftEntry, entryLabel } from '../model/report.js';
+import type { ResourceStatus } from '../model/status.js';
+import type { Freshness } from './freshness.js';
+
+/**
+ * What the ledger has of an owner's jobs beyond those that are `covered`: pruned ones, and those that Git no longer has.
+ * With none covered, it is every job, and the head records give the results that no record holds.
+ */
+export function recordedResources(
+  cluster: Cluster,
+  owner: Owner,
+  {
+    covered,
+    survey,
+    drifts = [],
+  }: { covered: readonly ResourceStatus[]; survey?: Survey; drifts?: readonly DriftEntry[] },
+): ResourceStatus[] {
+  const ledgers = cluster.knownLedgers();
+  const labels = new Set(covered.map(entryLabel));
+  const records = ledgers
+    .flatMap((ledger) => ledger.records())
+    .filter((one) => !labels.has(keyText(one.key)) && isWrittenBy(one, owner));
+  const heads = covered.length > 0 ? [] : ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []);
+  const recordOf = new Map(records.map((record) => [keyText(record.key), record]));
+  const orphaned = survey?.orphans.flatMap((orphan) => driftOfOrphan(orphan) ?? []) ?? [];
+  const driftOf = new Map([...drifts, ...orphaned].map((drift) => [entryLabel(drift), drift]));
+  const entries = statusEntries(
+    [{ region: '', records, heads, control: { unreadable: '' } }],
+    () => true,
+    cluster.nomad.now(),
+  );
+  return [
+    ...entries.map((entry) => statusOfRecord(entry, recordOf.get(entryLabel(entry)), driftOf.get(entryLabel(entry)))),
+    ...(survey ? blindSpots(survey) : []).map(statusOfBlindSpot),
+  ];
+}
+
+/** `status` with any suspension, and with nothing taken for known in a region that is out of sight. */
+export function asOfNow(status: ResourceStatus, cluster: Cluster, freshness: Freshness): ResourceStatus {
+  const { region, drift } = status;
+  const [suspension, lastSeen] = [suspensionOver(status, cluster), freshness.lostSince(region)];
+  if (region === null || (!suspension && lastSeen === null)) return status;
+  // A finding that is already unknown says why.
+  const summary = drift.drift === 'unknown' ? drift.summary : `region ${region} has not been read lately`;
+  const unseen = {
+    ...drift,
+    drift: 'unknown',
+    moved: null,
+    since: null,
+    health: 'unknown',
+    changes: [],
+    summary,
+  } as const;
+  return {
+    ...status,
+    ...(suspension && {
+      suspension: { text: describeSuspension(suspension, { region }), of: suspension.job ? 'job' : 'region' },
+    }),
+    ...(lastSeen !== null && { lastSeen, drift: unseen, liveVersion: null }),
+  };
+}
+
+function suspensionOver({ region, namespace, id }: ResourceStatus, cluster: Cluster): Suspension | undefined {
+  if (region === null || namespace === null || id === null || !cluster.knows(region)) return undefined;
+  const control = cluster.ledger(region).control();
+  if (isUnreadable(control) || control.suspensions.length === 0) return undefined;
+  return suspensionOf(control, { region, namespace, id }, cluster.nomad.now());
+}

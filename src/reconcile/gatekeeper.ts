@@ -1,0 +1,140 @@
+/** Puts to the gate what each entry would do, and answers for the work that it lets through. It only reads. */
+import type { Cluster } from '../cluster/cluster.js';
+import { awaitsLook, type Entry, resultOf } from '../decide/entry.js';
+import { type JobFinding, supersededSummary } from '../decide/findings.js';
+import { type Block, type Conditions, gate, type Proposal } from '../decide/gate.js';
+import { type Obstacle, obstacleFinder } from '../decide/order.js';
+import { decidePrunes, type PruneAction } from '../decide/prune.js';
+import { settledResult } from '../decide/results.js';
+import { cleanCommit, pruneContext, type Survey } from '../decide/survey.js';
+import type { Permit, Recency } from '../kinds/kind.js';
+import { suspensionOf } from '../model/control.js';
+import { keyText } from '../model/identity.js';
+import type { Outcome } from '../model/outcome.js';
+import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
+import { isUnreadable } from '../model/record.js';
+import { entryLabel } from '../model/report.js';
+import type { HeadGuard } from './head-guard.js';
+import type { ReconcileOptions } from './options.js';
+
+const NEWER_COMMIT = 'a newer commit has come';
+
+export class Gatekeeper {
+  /** What is to become of each of the survey's orphans, by key as text. */
+  prunes = new Map<string, PruneAction>();
+  private survey!: Survey;
+  private obstacleOf: (name: string) => Obstacle | null = () => null;
+  private othersAreDone = false;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly entries: ReadonlyMap<string, Entry<JobFinding>>,
+    private readonly guard: HeadGuard,
+    private readonly options: ReconcileOptions,
+  ) {}
+
+  /** Works out anew who waits for whom. Call it before anything else, and whenever results have changed. */
+  review(survey: Survey): void {
+    this.survey = survey;
+    this.obstacleOf = obstacleFinder(survey.order, (name) => this.outcomeOf(name));
+    const orphans = survey.overtaken === null ? survey.orphans : [];
+    const wanted = orphans.length === 0 ? [] : survey.assessments.map(({ desired }) => keyText(desired.key));
+    const others = [
+      ...wanted.map((label) => ({ label, outcome: this.outcomeOf(label) })),
+      ...survey.problems.map((problem) => ({ label: entryLabel(problem), outcome: problem.outcome })),
+    ];
+    const actions = decidePrunes(orphans, pruneContext(survey, { allowMass: this.options.allowMassPrune, others }));
+    this.prunes = new Map(orphans.map(({ record }, index) => [keyText(record.key), actions[index] ?? { do: 'leave' }]));
+    this.othersAreDone = others.every(({ outcome }) => outcome !== null);
+  }
+
+  blockOf(entry: Entry<JobFinding>): Block | null {
+    return gate(this.proposalOf(entry), this.conditions(entry.finding.key.region));
+  }
+
+  /** For the run `id`, which `started` has just begun. */
+  permit(started: Entry<JobFinding>, id: number): Permit {
+    const { key } = started.finding;
+    const latest = (): Entry<JobFinding> => this.entries.get(keyText(key)) ?? started;
+    // Where things have just moved under this job, a newer commit is the likeliest cause.
+    const isCurrent = (recency: Recency): Promise<boolean> =>
+      this.guard.isCurrent(key.region, latest().staleRuns > 0 ? 'exact' : recency);
+    return {
+      isCurrent,
+      objection: async (recency) => ((await isCurrent(recency)) ? this.objectionTo(keyText(key), id) : NEWER_COMMIT),
+      attribution: () => {
+        const { survey } = this;
+        return { owner: survey.owner, commit: cleanCommit(survey), now: this.cluster.nomad.now(key.region) };
+      },
+      policy: () => {
+        const { desired } = latest().finding.assessment ?? started.finding.assessment ?? {};
+        const { control, now } = this.conditions(key.region);
+        // Promoting replaces allocations, which is what a suspension is there to stop.
+        const suspended = isUnreadable(control) || suspensionOf(control, key, now) !== undefined;
+        const { waitForPromotion } = this.options;
+        return {
+          ...(desired?.settings ?? DEFAULT_JOB_SETTINGS),
+          waitForPromotion,
+          ...(suspended && { promoteAfter: null }),
+        };
+      },
+      override: () => this.overrideOf(latest().finding),
+    };
+  }
+
+  private objectionTo(name: string, id: number): string | null {
+    const entry = this.entries.get(name);
+    if (entry?.state.is !== 'running' || entry.state.run.id !== id || awaitsLook(entry)) return NEWER_COMMIT;
+    if (this.proposalOf(entry).do === 'follow') return 'there is no longer anything to change';
+    return this.blockOf(entry)?.summary ?? null;
+  }
+
+  private proposalOf({ finding, driftSince }: Entry<JobFinding>): Proposal {
+    const { key, file, work, assessment } = finding;
+    if (work === 'remove') {
+      const action = this.prunes.get(keyText(key));
+      if (action?.do === 'prune') return { do: 'remove', key, file, doubt: null };
+      const wait = action?.do === 'wait' ? action : { summary: NEWER_COMMIT, confirmable: false, needsPerson: false };
+      return { do: 'remove', key, file, doubt: { ...wait, do: 'wait', final: this.othersAreDone } };
+    }
+    const record = assessment?.record;
+    if (!assessment || (work !== 'apply' && work !== 'heal')) {
+      return { do: 'follow', key, file, readOnly: work === 'resume' && Boolean(record?.rollout.pin) };
+    }
+    const { healAfter } = assessment.desired.settings;
+    const lingers = driftSince !== null && this.options.role !== 'sync' && record?.rollout.verdict;
+    const healing = lingers ? { history: record.history, since: driftSince, healAfter } : undefined;
+    return { do: 'apply', key, file, obstacle: this.obstacleOf(keyText(key)), healing };
+  }
+
+  private conditions(region: string): Conditions {
+    const { survey, options, guard } = this;
+    return {
+      control: this.cluster.ledger(region).control(),
+      windows: options.ignoreWindows ? [] : survey.project.windows,
+      now: this.cluster.nomad.now(),
+      role: options.role,
+      overtaken: guard.overtakenBy && supersededSummary(survey, guard.overtakenBy),
+    };
+  }
+
+  /** A job that `--only` left out has no entry, and counts as the survey found it. */
+  private outcomeOf(name: string): Outcome | null {
+    const entry = this.entries.get(name);
+    if (entry) return resultOf(entry)?.outcome ?? null;
+    const other = this.survey.unselected.find(({ desired }) => keyText(desired.key) === name);
+    return (other && settledResult(other)?.outcome) ?? 'waiting';
+  }
+
+  private overrideOf({ key, file, assessment }: JobFinding): ReturnType<Permit['override']> {
+    const { actor: by, ignoreWindows } = this.options;
+    const { action, record } = assessment ?? {};
+    if (action?.do === 'apply' && action.cause === 'retry' && record?.retry === null && record.rollout.verdict) {
+      return { event: 'force', summary: '--force overrode the hold', by };
+    }
+    if (!ignoreWindows) return null;
+    const conditions = { ...this.conditions(key.region), windows: this.survey.project.windows };
+    const block = gate({ do: 'apply', key, file, obstacle: null }, conditions);
+    return block && { event: 'ignore-windows', summary: `--ignore-windows overrode: ${block.summary}`, by };
+  }
+}

@@ -1,0 +1,111 @@
+/** What a survey makes of the records and the job lists, beyond the jobs that Git wants. */
+import type { Cluster } from '../cluster/cluster.js';
+import type { Assessment } from '../decide/assessment.js';
+import { claimOn, isWrittenBy, type Owner } from '../decide/ownership.js';
+import type { Survey } from '../decide/survey.js';
+import type { Rendering } from '../model/desired.js';
+import { describeError, DroverError } from '../model/errors.js';
+import { type JobKey, keyText, sameSource } from '../model/identity.js';
+import type { Project } from '../model/project.js';
+import { isPruned, type JobRecord } from '../model/record.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { plural } from '../model/text.js';
+import type { Observation } from './observe.js';
+
+/** Throws for a survey that found nothing to do, which is more likely a slip than a wish. */
+export function refuseEmpty(
+  { snapshot, assessments, problems, orphans }: Survey,
+  rendering: Rendering,
+  { only, allowEmpty }: { only: readonly string[]; allowEmpty: boolean },
+): void {
+  if (
+    rendering.jobs.length + rendering.problems.length === 0 &&
+    !((allowEmpty && orphans.length > 0) || orphans.some(({ fate }) => fate.is === 'dropped'))
+  ) {
+    const where = snapshot.source.path === '' ? '' : ` under ${snapshot.source.path}`;
+    const prune = orphans.length > 0 ? ' To prune the last jobs, sync with --allow-mass-prune.' : '';
+    throw new DroverError(
+      `found no job files${where}`,
+      `Name the folder that holds them: a job file has a top-level "job" block.${prune}`,
+    );
+  }
+  if (only.length > 0 && assessments.length + problems.length + orphans.length === 0) {
+    throw new DroverError(
+      `--only ${only.join(', ')} matches no job`,
+      'It takes a glob of the id, namespace/id, region/namespace/id or file.',
+    );
+  }
+}
+
+export function uncommittedSettings(
+  { uncommitted, source }: Snapshot,
+  project: Project,
+  own: readonly JobRecord[],
+): string[] {
+  const settings = project.file ?? (source.path === '' ? 'drover.toml' : `${source.path}/drover.toml`);
+  return uncommitted.size === 0
+    ? []
+    : [settings, ...own.map(({ file }) => file)].filter((file) => uncommitted.has(file));
+}
+
+export function warningsAbout(cluster: Cluster, observed: ReadonlyMap<string, Observation>): string[] {
+  return [...observed].flatMap(([region, { stubs, error }]) =>
+    stubs ? cluster.ledger(region).damage() : [`region ${region} was not looked at: ${describeError(error)}`],
+  );
+}
+
+export function consulWarning(assessments: readonly Assessment[]): string[] {
+  const count = assessments.filter(({ presence }) => presence?.consulUnread).length;
+  return count > 0
+    ? [`set CONSUL_HTTP_ADDR to have the Consul checks of ${plural(count, 'running job')} read again`]
+    : [];
+}
+
+export function prunedJobs(
+  observed: ReadonlyMap<string, Observation>,
+  records: readonly JobRecord[],
+  owner: Owner,
+): Survey['pruned'] {
+  return records
+    .filter((record) => isPruned(record) && isWrittenBy(record, owner))
+    .map((record) => {
+      const stub = observed.get(record.key.region)?.stubs?.get(keyText(record.key));
+      return {
+        record,
+        collected: !stub,
+        running: stub?.Stop === true && stub.counts.running + stub.counts.starting > 0,
+      };
+    });
+}
+
+export function unmanagedJobs(
+  observed: ReadonlyMap<string, Observation>,
+  records: readonly JobRecord[],
+  { jobs }: Rendering,
+): JobKey[] {
+  const managed = new Set([...records.filter((record) => !isPruned(record)), ...jobs].map(({ key }) => keyText(key)));
+  return [...observed].flatMap(([region, { stubs }]) =>
+    [...(stubs ?? [])]
+      .filter(([name, stub]) => !managed.has(name) && !stub.ParentID && !stub.Stop)
+      .map(([, stub]) => ({ region, namespace: stub.Namespace, id: stub.ID })),
+  );
+}
+
+/** The records that this source has under another `name`: those of jobs that Git wants, and the rest. */
+export function underOtherNames(
+  records: readonly JobRecord[],
+  owner: Owner,
+  { jobs }: Rendering,
+): Record<'taken' | 'left', JobRecord[]> {
+  const others = records.filter(
+    (one) => one.owner !== owner.name && claimOn(one, owner) === 'moved' && sameSource(one.source, owner.source),
+  );
+  const wanted = new Set(others.length === 0 ? [] : jobs.map(({ key }) => keyText(key)));
+  const isWanted = ({ key }: JobRecord): boolean => wanted.has(keyText(key));
+  return { taken: others.filter(isWanted), left: others.filter((one) => !isWanted(one)) };
+}
+
+export function leftBehind({ key, owner }: JobRecord): string {
+  const name = keyText(key);
+  return `this commit does not have ${name}, so it stays with "${owner}" and keeps running; "drover release ${name}" lets go of it`;
+}

@@ -1,0 +1,46 @@
+/** A good result ages. Before anything is built on it, the jobs that have one are looked at again. */
+import { awaitsLook, type Entry, resultOf } from '../decide/entry.js';
+import { findingOf, type JobFinding } from '../decide/findings.js';
+import type { Survey } from '../decide/survey.js';
+import { isGood } from '../model/outcome.js';
+import type { Role } from '../model/status.js';
+import type { Surveyor } from './survey.js';
+
+/** How long after it was read a good result may start a dependant or a prune, or end a sync. */
+const FRESH_FOR = 2000;
+
+/** For one survey. */
+export class Recheck {
+  private readAt = performance.now();
+
+  constructor(
+    private readonly surveyor: Surveyor,
+    private readonly survey: Survey,
+    private readonly role: Role,
+  ) {}
+
+  get isDue(): boolean {
+    return performance.now() - this.readAt > FRESH_FOR;
+  }
+
+  /** Gives a finding for each job that was well, and no longer is. */
+  async findFallen(entries: Iterable<Entry<JobFinding>>): Promise<JobFinding[]> {
+    const well = [...entries].filter((entry) => {
+      const result = resultOf(entry);
+      return result !== null && isGood(result.outcome) && result.outcome !== 'drifted' && !awaitsLook(entry);
+    });
+    const assessments = await this.surveyor.recheck(
+      well.flatMap(({ finding }) => finding.assessment?.desired ?? []),
+      this.survey,
+    );
+    this.readAt = performance.now();
+    return assessments.flatMap((assessment) => {
+      const finding = findingOf(assessment, this.survey, this.role);
+      const { work, result } = finding;
+      const isDrifted = result?.outcome === 'drifted' && assessment.record?.rollout.diverges.length === 0;
+      const hasFallen =
+        work === 'heal' || (work === 'none' && result !== null && (!isGood(result.outcome) || isDrifted));
+      return hasFallen ? [{ ...finding, fell: true }] : [];
+    });
+  }
+}

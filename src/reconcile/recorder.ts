@@ -1,0 +1,105 @@
+/** Stores what no job's record holds: each commit's results, and in the head, the results of jobs that did not roll out. */
+import { hash } from 'node:crypto';
+import { essenceOfJobs, fitted, jobsOfCommit, withJobs, withLateVerdicts } from '../decide/commit-results.js';
+import { isWrittenBy } from '../decide/ownership.js';
+import { CommitStore } from '../ledger/commits.js';
+import { type Home, withStanding } from '../ledger/heads.js';
+import { type Ledger, readable } from '../ledger/ledger.js';
+import type { CommitResults } from '../model/commit-results.js';
+import type { Head, UnrecordedResult } from '../model/head.js';
+import { isPruned, type JobRecord } from '../model/record.js';
+import type { Located } from '../model/report.js';
+import type { Commit } from '../model/snapshot.js';
+import type { PassStatus } from '../model/status.js';
+
+const MOST_OPEN = 20;
+
+export class Recorder {
+  /** The last word on each commit that has yet to be stored, oldest first. A string is why it cannot be deployed. */
+  private readonly unsaved = new Map<string, { readonly commit: Commit; readonly word: PassStatus | string }>();
+
+  /** Call it before a pass gives way to the next, so that a commit that was the newest only briefly has its results too. */
+  note(status: PassStatus): void {
+    if (status.clean && status.commit) this.unsaved.set(status.commit.sha, { commit: status.commit, word: status });
+  }
+
+  noteRefusal(commit: Commit, problem: string): void {
+    this.unsaved.set(commit.sha, { commit, word: problem });
+  }
+
+  /** Every region keeps all the results, so that any one of them is enough. Writes only what has changed. */
+  async save(home: Home, status: PassStatus | undefined): Promise<void> {
+    if (status && home.claimed.length > 0) this.note(status);
+    const unsaved = [...this.unsaved];
+    const saves = await Promise.allSettled(home.claimed.map((ledger) => this.saveIn(ledger, home, status)));
+    const failure = saves.find((one) => one.status === 'rejected');
+    if (saves.some((one) => one.status === 'fulfilled')) {
+      for (const [sha, noted] of unsaved) if (this.unsaved.get(sha) === noted) this.unsaved.delete(sha);
+    }
+    if (failure) throw failure.reason;
+  }
+
+  private async saveIn(ledger: Ledger, home: Home, status: PassStatus | undefined): Promise<void> {
+    const before = readable(ledger.head(home.owner))?.results;
+    const sha = status?.commit?.sha;
+    const store = new CommitStore(ledger, home.owner);
+    const open = new Set(before?.open);
+    const track = (id: string, results: CommitResults | null): unknown =>
+      results?.jobs.some((job) => job.open) ? open.add(id) : open.delete(id);
+    let digest = before?.digest ?? '';
+
+    for (const { commit, word } of [...this.unsaved.values()]) {
+      const blank = { commit, problem: null, jobs: [], omitted: 0 };
+      if (typeof word === 'string') {
+        await store.update(commit.sha, (stored) =>
+          stored?.problem === null ? undefined : fitted({ ...blank, problem: word }),
+        );
+        continue;
+      }
+      const jobs = jobsOfCommit(word.resources, prunedBy(commit.sha, home));
+      const mark = hash('sha256', `${commit.sha}\n${essenceOfJobs(jobs)}`).slice(0, 16);
+      if (mark === digest) continue;
+      track(commit.sha, await store.update(commit.sha, (stored) => fitted(withJobs(stored ?? blank, jobs, word))));
+      digest = mark;
+    }
+    for (const id of [...open].filter((one) => one !== sha)) {
+      track(
+        id,
+        await store.update(id, (stored) =>
+          stored ? fitted(withLateVerdicts(stored, (job) => recordOf(job, home))) : undefined,
+        ),
+      );
+    }
+
+    await ledger.updateHead(home.owner, (head) => {
+      // Another process may have left commits open since the head was read.
+      const others = head.results?.open.filter((id) => !before?.open.includes(id)) ?? [];
+      const results = { digest, open: [...new Set([...others, ...open])].slice(-MOST_OPEN) };
+      return standingIn(digest === '' ? head : { ...head, results }, ledger, home, status);
+    });
+  }
+}
+
+/** Each result goes to the head record of its own region, or to the first if that one is not claimed. */
+function standingIn(head: Head, ledger: Ledger, { claimed }: Home, status: PassStatus | undefined): Head {
+  if (!status || status.partial || status.overtaken || (status.commit && head.commit?.sha !== status.commit.sha))
+    return head;
+  const homeOf = (region: string | null): Ledger | undefined =>
+    claimed.find(({ store }) => store.region === region) ?? claimed[0];
+  const results = status.resources.flatMap(({ result, unrecorded, commit }): UnrecordedResult[] =>
+    result && unrecorded && homeOf(result.region) === ledger ? [{ ...result, since: { ...unrecorded, commit } }] : [],
+  );
+  return withStanding(head, results, ledger.store.now());
+}
+
+function prunedBy(sha: string, { ledgers, owner }: Home): JobRecord[] {
+  return ledgers
+    .flatMap((ledger) => ledger.records())
+    .filter((one) => one.commit === sha && isPruned(one) && isWrittenBy(one, owner));
+}
+
+function recordOf({ region, namespace, id }: Located, { ledgers }: Home): JobRecord | null | undefined {
+  if (region === null || namespace === null || id === null) return null;
+  const ledger = ledgers.find(({ store }) => store.region === region);
+  return ledger && readable(ledger.record({ region, namespace, id }));
+}
