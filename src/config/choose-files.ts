@@ -10,7 +10,7 @@ import { type KeyPath, lineFinder } from './toml-lines.js';
 import { quote, type TomlSource } from './toml.js';
 
 /** The steps that the globs may take, beyond those that grow with the repository. A step is some 40 ns. */
-const SPARE_STEPS = 10_000_000;
+const SPARE_STEPS = 7_000_000;
 const STEPS_PER_CHARACTER = 10;
 
 export class FileChooser {

@@ -85,8 +85,10 @@ function override(earlier: JobSettings, entry: SettingsEntry, folder: string): J
   for (const [name, own] of Object.entries(entry.region ?? {})) {
     byRegion.set(name, addVariables(byRegion.get(name) ?? { varFiles: [], vars: {} }, own, folder));
   }
+  const { varFiles, vars } = addVariables(earlier, entry, folder);
   return {
-    ...addVariables(earlier, entry, folder),
+    varFiles,
+    vars,
     format: entry.format ?? earlier.format,
     regions: regions ?? earlier.regions,
     stages: regions ? (stages ?? null) : earlier.stages,

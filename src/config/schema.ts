@@ -30,7 +30,7 @@ const glob = z.string().superRefine((text, context) => {
   if (problem) context.addIssue(problem);
 });
 
-const globs = z.array(glob).max(20_000, 'must have at most 20000 items');
+const globs = z.array(glob).max(10_000, 'must have at most 10000 items');
 const word = z.string().min(1).max(512);
 const region = z.string().regex(/^[^\s/*]{1,128}$/, 'must be the name of a region, without spaces, "/" or "*"');
 const regions = z.array(region).min(1);
@@ -44,7 +44,10 @@ const value = z.unknown().refine(isFiniteThroughout, 'must not hold inf or nan')
 
 const variables = {
   var_files: z.array(word).describe('Variable files, weakest first. They add to those of earlier entries.'),
-  vars: z.record(word, value).describe('Variable values, stronger than var_files. Merged by key with earlier entries.'),
+  vars: z
+    .record(word, value)
+    .refine((table) => Object.keys(table).length <= 5000, 'must have at most 5000 names')
+    .describe('Variable values, stronger than var_files. Merged by key with earlier entries.'),
 };
 
 const settings = z
@@ -123,7 +126,7 @@ export const projectSchema = z
     defaults: settings.describe('Settings for every job.'),
     jobs: z
       .array(entry, 'must be written [[jobs]], with double brackets')
-      .max(20_000, 'must have at most 20000 entries')
+      .max(10_000, 'must have at most 10000 entries')
       .describe('Settings for the files that match a path. A later entry overrides an earlier one.'),
     windows: z
       .array(window, 'must be written [[windows]], with double brackets')

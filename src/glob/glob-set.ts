@@ -1,7 +1,7 @@
 import { ANY_FOLDERS, type Dialect, parseGlob, type Piece, type UnitSet } from './syntax.js';
 
 /** In steps. One step is what a character costs once its way through the automaton is known. */
-const COST = { letter: 20, place: 60, visit: 2, state: 100 } as const;
+const COST = { letter: 50, place: 120, visit: 2, state: 150 } as const;
 /** The known states are forgotten once they have cost this much, which bounds their memory. */
 const MOST_REMEMBERED = 10_000_000;
 const UNITS = 0x10000;

@@ -16,7 +16,7 @@ export const LIMITS = {
   iterations: 200_000,
   patternLength: 1000,
   searchMilliseconds: 500,
-  work: 40_000_000,
+  work: 30_000_000,
 } as const;
 
 /**

@@ -8,12 +8,15 @@ export function unquote(literal: string): string {
   const body = literal.slice(1, -1);
   if (literal.startsWith('`')) return body.replaceAll('\r', '');
   if (!body.includes('\\')) return body;
-  const pieces = (body.match(PIECE) ?? []).map((piece) => {
-    if (!piece.startsWith('\\')) return Buffer.from(piece);
-    const code = escapedCode(piece, '"');
-    return /^\\u/i.test(piece) ? Buffer.from(String.fromCodePoint(code)) : Buffer.of(code);
-  });
-  return Buffer.concat(pieces).toString();
+  // No escape is shorter than the bytes that it stands for.
+  const bytes = Buffer.alloc(Buffer.byteLength(body));
+  let length = 0;
+  for (const [piece] of body.matchAll(PIECE)) {
+    if (!piece.startsWith('\\')) length += bytes.write(piece, length);
+    else if (/^\\u/i.test(piece)) length += bytes.write(String.fromCodePoint(escapedCode(piece, '"')), length);
+    else bytes[length++] = escapedCode(piece, '"');
+  }
+  return bytes.toString('utf8', 0, length);
 }
 
 /** The code point of a character literal, given with its quotes. */

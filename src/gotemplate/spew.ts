@@ -1,11 +1,11 @@
 import { quote, show } from './format.js';
-import { fn, type FunctionTable } from './functions.js';
+import { fn, slow, type FunctionTable } from './functions.js';
 import { sprintf } from './printf.js';
 import { type GoValue, sortedEntries, typeName } from './values.js';
 
 /** The debugging functions of go-spew. */
 export const SPEW: FunctionTable = {
-  spewDump: fn(['any'], (value) => `${dump(value, '')}\n`),
+  spewDump: slow(fn(['any'], (value) => `${dump(value, '')}\n`)),
   spewPrintf: fn(['string', '...any'], (layout, values, { budget }) => sprintf(layout, [values], budget)),
 };
 

@@ -1,4 +1,5 @@
 import { FileError } from '../model/errors.js';
+import { nextTurn } from '../timing/turns.js';
 import { inMib, LIMITS } from './limits.js';
 
 /**
@@ -7,11 +8,15 @@ import { inMib, LIMITS } from './limits.js';
  */
 export class Allowance {
   private used = 0;
+  private inLine = 0;
   private lastInLine: Promise<void> = Promise.resolve();
 
-  /** Resolves once the large renders that have started are over. */
-  whenIdle(): Promise<void> {
-    return this.lastInLine;
+  /** Waits for a turn in which no large render runs, so that large texts do not pile up behind one. */
+  async nextIdleTurn(): Promise<void> {
+    do {
+      await this.lastInLine;
+      await nextTurn();
+    } while (this.inLine > 0);
   }
 
   /** Waits until no other large render runs. Call the result when this one is over. */
@@ -19,8 +24,12 @@ export class Allowance {
     const before = this.lastInLine;
     let leave = (): void => undefined;
     this.lastInLine = new Promise((resolve) => (leave = resolve));
+    this.inLine++;
     await before;
-    return leave;
+    return () => {
+      this.inLine--;
+      leave();
+    };
   }
 
   /** Throws if the pass cannot take `characters` more. */

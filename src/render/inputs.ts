@@ -86,6 +86,7 @@ export class Trace {
   outage: UnavailableError | undefined;
   readonly share: Share;
   private readBytes = 0;
+  private pathNames = 0;
   private patternSteps = 0;
   private readonly values = new Map<string, string>();
   private readonly listed = new Map<string, readonly string[]>();
@@ -149,6 +150,13 @@ export class Trace {
     return exists;
   }
 
+  /** Each name is a look at the disk, since any may be a symbolic link. */
+  private countNames(path: string): string {
+    if ((this.pathNames += path.split('/').length) <= LIMITS.allPathNames) return path;
+    const problem = `the job's paths together pass the limit of ${counted(LIMITS.allPathNames, 'names')}`;
+    throw new FileError({ file: path }, problem, 'Include fewer files, or keep them in fewer folders.');
+  }
+
   private countRead(path: string): void {
     if ((this.readBytes += this.world.knownSize(path)) <= LIMITS.readBytes) return;
     const problem = `the files that the job reads or looks for pass the limit of ${inMib(LIMITS.readBytes)}`;
@@ -174,8 +182,8 @@ export class Trace {
   jobFiles(): JobFiles {
     const folder = posix.dirname(this.unit.file);
     return {
-      read: (path) => this.bytes(inRepository(folder, path)),
-      exists: async (path) => this.exists(inRepository(folder, path)),
+      read: (path) => this.bytes(this.countNames(inRepository(folder, path))),
+      exists: async (path) => this.exists(this.countNames(inRepository(folder, path))),
       list: async (path, pattern) => {
         const base = inRepository(folder, path);
         const whole = inRepository(escapeGlob(base), pattern.replace(/^\/+/, ''));

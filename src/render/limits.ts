@@ -18,23 +18,25 @@ export const LIMITS = {
   /** Of all the files that a job includes or looks for. */
   readBytes: 64 * MIB,
   pathLength: 1000,
+  /** The names between slashes, in one path and in all that a job includes or looks for. */
   pathNames: 50,
+  allPathNames: 40_000,
   patternLength: 1000,
   /** The work of matching one job's patterns against the repository's files. A step is some 40 ns. */
-  patternSteps: 15_000_000,
+  patternSteps: 12_000_000,
   /** Calls to Nomad's parser that one job may need to find out its computed paths, and the text sent in all of them. */
   pathRounds: 200,
-  sentCharacters: 24 * MIB,
+  sentCharacters: 16 * MIB,
   /** Of one job, together. YAML counts with its aliases written out. */
   varFiles: 100,
   variableCharacters: 4 * MIB,
-  variableTokens: 50_000,
+  variableTokens: 40_000,
   /** In one variable file. */
-  variableNames: 10_000,
+  variableNames: 5000,
   /** A render that handles more characters than this is large: see `Allowance`. */
   largeRender: 64 * 1024,
   /** What the renders of one pass may handle beyond that, together. */
-  passCharacters: 32 * MIB,
+  passCharacters: 24 * MIB,
 } as const;
 
 export function inMib(size: number): string {

@@ -77,7 +77,7 @@ export class Pass {
     if (known.length === 0 && isNeverJob(file)) return undefined;
     const memory = this.options.memory.get(file) ?? this.options.memory.set(file, { verdicts: [] });
     let loading: Promise<LoadedText> | undefined;
-    const load = (): Promise<LoadedText> => (loading ??= world.allowance.whenIdle().then(() => world.loadText(file)));
+    const load = (): Promise<LoadedText> => (loading ??= world.loadCandidate(file));
     const candidate = { file, settings: this.settingsFor(file), known, memory, load };
     try {
       const expected = known.length > 0 || (isNamedAsJob(file) && !this.isVarFile(file));

@@ -24,3 +24,9 @@ export interface VarFile {
   readonly settings: Settings;
   readonly size: Size;
 }
+
+/** Its values are built only when asked for, since YAML's can be far larger than its text. */
+export interface ParsedVarFile {
+  readonly size: Size;
+  settings(): Settings;
+}

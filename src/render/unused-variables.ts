@@ -13,7 +13,7 @@ import { splitRead, type World } from './world.js';
 
 const MOST_NAMED = 10;
 /** In characters. Past it, an unused name is still a warning, and is no longer compared with the others. */
-const MOST_COMPARISONS = 10_000_000;
+const MOST_COMPARISONS = 4_000_000;
 
 /** A file that holds a job, with its jobs if it rendered. */
 export interface JobFileUse {

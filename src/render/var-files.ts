@@ -8,7 +8,7 @@ import { literalOf } from './hcl/literal.js';
 import { scan } from './hcl/scan.js';
 import { isObject, readJson } from './json.js';
 import { checkSize, counted, LIMITS } from './limits.js';
-import type { Setting, Settings, Size, VarFile } from './setting.js';
+import type { ParsedVarFile, Setting, Settings, Size, VarFile } from './setting.js';
 
 const SOPS_VALUE = /ENC\[AES256_GCM,/;
 /** As it is written in YAML, dotenv, INI and JSON. A value that only holds such a file is indented or escaped. */
@@ -18,7 +18,8 @@ export async function readVarFile(file: string, bytes: Uint8Array): Promise<Sett
   return (await readVarText(file, decodeFile(file, bytes))).settings;
 }
 
-export async function readVarText(file: string, text: string): Promise<VarFile> {
+/** `admit` is told the file's size once, as soon as it is known, and may throw to refuse it. */
+export async function readVarText(file: string, text: string, admit?: (size: Size) => void): Promise<VarFile> {
   checkSize(file, text);
   if (SOPS_VALUE.test(text) && SOPS_METADATA.test(text)) {
     const hint =
@@ -26,28 +27,31 @@ export async function readVarText(file: string, text: string): Promise<VarFile> 
     throw new FileError({ file }, 'this file is encrypted with SOPS, so the job would get its ciphertext', hint);
   }
   const read = await readByName(file, text);
-  const { tokens, characters } = read.size;
+  const { tokens } = read.size;
+  const size = { tokens, characters: Math.max(read.size.characters, text.length) };
+  admit?.(size);
+  const settings = read.settings();
   const tooMany =
     (tokens > LIMITS.variableTokens && counted(LIMITS.variableTokens, 'tokens')) ||
-    (read.settings.size > LIMITS.variableNames && counted(LIMITS.variableNames, 'variables'));
+    (settings.size > LIMITS.variableNames && counted(LIMITS.variableNames, 'variables'));
   if (tooMany) throw new FileError({ file }, `the file has more than the limit of ${tooMany}`, 'Make it smaller.');
-  return { settings: read.settings, size: { tokens, characters: Math.max(characters, text.length) } };
+  return { settings, size };
 }
 
 /** As for Nomad and Levant: whatever is not named as YAML, JSON or TOML is HCL. */
-async function readByName(file: string, text: string): Promise<VarFile> {
+async function readByName(file: string, text: string): Promise<ParsedVarFile> {
   const extension = posix.extname(file).toLowerCase();
   if (extension === '.yaml' || extension === '.yml') return (await import('./var-yaml.js')).readYaml(file, text);
   if (extension !== '.toml' && extension !== '.json') return readHcl(file, text, { declares: extension === '.tf' });
   const { data, tokens } =
     extension === '.toml' ? (await import('../toml/parse.js')).readToml(text, file) : readJson(text, inFile(file));
   if (!isObject(data)) throw new FileError({ file }, 'a variable file must be an object of names and values');
-  return { settings: settingsOf(file, data as Variables), size: { tokens, characters: text.length } };
+  return { settings: () => settingsOf(file, data as Variables), size: { tokens, characters: text.length } };
 }
 
 /** In characters of plain text, which take as much time and memory. */
 export function weightOf({ tokens, characters }: Size): number {
-  return characters + tokens * 10;
+  return characters + tokens * 30;
 }
 
 export function settingsOf(file: string, variables: Variables): Settings {
@@ -64,7 +68,7 @@ export function valuesOf(settings: Settings): Variables {
 }
 
 /** `declares`: a Terraform file, whose values are the defaults of its `variable` blocks. */
-function readHcl(file: string, text: string, { declares }: { declares: boolean }): VarFile {
+function readHcl(file: string, text: string, { declares }: { declares: boolean }): ParsedVarFile {
   const scanned = scan(text);
   const at = positionFinder(text, inFile(file));
   const { items, error } = readBody(scanned);
@@ -91,5 +95,5 @@ function readHcl(file: string, text: string, { declares }: { declares: boolean }
       if (fallback) set(item.labels[0] ?? '', fallback);
     }
   }
-  return { settings, size: { tokens: scanned.tokens.length, characters: text.length } };
+  return { settings: () => settings, size: { tokens: scanned.tokens.length, characters: text.length } };
 }

@@ -2,16 +2,20 @@ import { isMap, isScalar, type Scalar } from 'yaml';
 import { FileError } from '../model/errors.js';
 import type { Variables } from '../model/project.js';
 import { numberOf } from './hcl/literal.js';
-import type { Setting, VarFile } from './setting.js';
-import { parseYaml } from './yaml-document.js';
+import type { ParsedVarFile, Setting, Settings } from './setting.js';
+import { parseYaml, type YamlDocument } from './yaml-document.js';
 
 /** Reads YAML as Levant does: version 1.1's booleans and octal numbers, merge keys, and the last of two equal keys. */
-export function readYaml(file: string, text: string): VarFile {
-  const { document, entries, size } = parseYaml(file, text, (scalar) => {
+export function readYaml(file: string, text: string): ParsedVarFile {
+  const parsed = parseYaml(file, text, (scalar) => {
     if (scalar.type === 'PLAIN' && !scalar.tag) scalar.value = asVersionOneOne(scalar);
   });
+  return { size: parsed.size, settings: () => settingsIn(file, parsed) };
+}
+
+function settingsIn(file: string, { document, entries }: YamlDocument): Settings {
   const { contents } = document;
-  if (contents === null || (isScalar(contents) && contents.value === null)) return { settings: new Map(), size };
+  if (contents === null || (isScalar(contents) && contents.value === null)) return new Map();
   if (!isMap(contents)) throw new FileError({ file }, 'a variable file must be a mapping of names to values');
 
   let values: Variables;
@@ -28,7 +32,7 @@ export function readYaml(file: string, text: string): VarFile {
       { value, spelling: typeof value === 'number' || typeof value === 'boolean' ? source : undefined, position },
     ];
   });
-  return { settings: new Map(settings), size };
+  return new Map(settings);
 }
 
 function asVersionOneOne({ source = '', value }: Scalar): unknown {

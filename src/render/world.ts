@@ -7,7 +7,7 @@ import type { JobSettings } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
 import { whyMissing } from '../model/submodules.js';
-import { nextTurn } from '../timing/turns.js';
+import { isTurnOver, nextTurn } from '../timing/turns.js';
 import { Allowance } from './allowance.js';
 import { FilePattern } from './glob.js';
 import { stableJson } from '../model/stable-json.js';
@@ -22,7 +22,7 @@ import {
   type OutsideOptions,
   type OutsideValue,
 } from './outside.js';
-import type { VarFile } from './setting.js';
+import type { Size, VarFile } from './setting.js';
 import { readVarText, weightOf } from './var-files.js';
 
 export interface RendererOptions extends OutsideOptions {
@@ -172,6 +172,16 @@ export class World {
 
   async loadText(path: string): Promise<LoadedText> {
     await nextTurn();
+    return this.readText(path);
+  }
+
+  /** As `loadText`, for a file whose render has not started, and so can wait for the large ones that have. */
+  async loadCandidate(path: string): Promise<LoadedText> {
+    await this.allowance.nextIdleTurn();
+    return this.readText(path);
+  }
+
+  private async readText(path: string): Promise<LoadedText> {
     const stamp = this.scene.snapshot.stamp(path);
     const bytes = await this.scene.snapshot.read(path);
     const text = bytes ? decodeText(bytes) : '';
@@ -180,7 +190,7 @@ export class World {
   }
 
   async loadBytes(path: string): Promise<{ bytes: Uint8Array | undefined; digest: string }> {
-    await nextTurn();
+    if (isTurnOver()) await nextTurn();
     const stamp = this.scene.snapshot.stamp(path);
     const bytes = await this.scene.snapshot.read(path);
     return { bytes, digest: this.remember(`file:${path}`, stamp, bytes) };
@@ -202,8 +212,8 @@ export class World {
       const drawn = Math.max(0, loaded.text.length - LIMITS.largeRender);
       this.allowance.draw(path, drawn);
       await nextTurn();
-      const read = await readVarText(path, loaded.text);
-      this.allowance.draw(path, weightOf(read.size) - LIMITS.largeRender - drawn);
+      const admit = (size: Size): void => this.allowance.draw(path, weightOf(size) - LIMITS.largeRender - drawn);
+      const read = await readVarText(path, loaded.text, admit);
       return { ...loaded, ...read };
     });
   }

@@ -5,7 +5,7 @@ import { oneLine } from '../model/text.js';
 const MAX_LENGTH = 2 * 1024 * 1024;
 const MAX_DEPTH = 32;
 /** Keys and values. */
-const MAX_TOKENS = 200_000;
+const MAX_TOKENS = 80_000;
 /** The time to read a whole number grows faster than its length. */
 const MAX_DIGITS = 1000;
 
@@ -44,7 +44,7 @@ class Parser extends TomlParser {
 
   private count(): void {
     if (++this.tokens > MAX_TOKENS)
-      throw this.error(new PastLimit(`more than the limit of ${MAX_TOKENS} keys and values`));
+      throw this.error(new PastLimit(`more than the limit of ${MAX_TOKENS.toLocaleString('en-US')} keys and values`));
   }
 
   protected override recordAssignKeyword(key: string): unknown {

@@ -64,16 +64,16 @@ const GLOBS: Record<string, Input> = {
   'every glob matches every file': {
     files: () =>
       toml(
-        `exclude = ${list(20_000, () => '*.x')}`,
+        `exclude = ${list(10_000, () => '*.x')}`,
         manyFiles(1000, (n) => `${n}.x`),
       ),
     refusal: /more work than the limit/,
   },
-  '20,000 entries with a glob each': {
+  '10,000 entries with a glob each': {
     files: () =>
       toml(
-        times(20_000, (n) => `[[jobs]]\npath = "apps/${n}/*.md"\n`),
-        manyFiles(20_000, (n) => `apps/${n}/a.md`),
+        times(10_000, (n) => `[[jobs]]\npath = "apps/${n}/*.md"\n`),
+        manyFiles(10_000, (n) => `apps/${n}/a.md`),
       ),
   },
   'costly filesets': {
@@ -132,21 +132,21 @@ const YAML: Record<string, Input> = {
     cheap: true,
   },
   'aliases at the limit': {
-    files: () => varFile('v.yaml', `s: &s ${'x'.repeat(80)}\na: [${times(24_000, () => '*s', ',')}]`),
+    files: () => varFile('v.yaml', `s: &s ${'x'.repeat(80)}\na: [${times(19_000, () => '*s', ',')}]`),
   },
-  'items at the limit': { files: () => varFile('v.yaml', `a: [${times(24_000, () => '1', ', ')}]`) },
-  'maps at the limit': { files: () => varFile('v.yaml', `a:\n${times(12_000, (n) => `  k${n}: 1\n`)}`) },
-  '4 MiB of items': { files: () => varFile('v.yaml', `a: [${fill('1,')}]`), refusal: /limit of 50,000 tokens/ },
+  'items at the limit': { files: () => varFile('v.yaml', `a: [${times(19_000, () => '1', ', ')}]`) },
+  'maps at the limit': { files: () => varFile('v.yaml', `a:\n${times(7900, (n) => `  k${n}: 1\n`)}`) },
+  '4 MiB of items': { files: () => varFile('v.yaml', `a: [${fill('1,')}]`), refusal: /limit of 40,000 tokens/ },
   'a mistake in every token': {
-    files: () => varFile('v.yaml', `a: [${','.repeat(49_000)}]`),
+    files: () => varFile('v.yaml', `a: [${','.repeat(39_000)}]`),
     refusal: /not valid YAML/,
   },
   'a string of bad escapes': {
-    files: () => varFile('v.yaml', `a: "${'\\q'.repeat(85_000)}"`),
+    files: () => varFile('v.yaml', `a: "${'\\q'.repeat(68_000)}"`),
     refusal: /not valid YAML/,
   },
-  'a long quoted string': { files: () => varFile('v.yaml', `a: "${fill('x', 1.5e6)}"`) },
-  'a long block': { files: () => varFile('v.yaml', `a: |\n${fill(`  ${'x'.repeat(90)}\n`, 4e6)}`) },
+  'a long quoted string': { files: () => varFile('v.yaml', `a: "${fill('x', 1.2e6)}"`) },
+  'a long block': { files: () => varFile('v.yaml', `a: |\n${fill(`  ${'x'.repeat(110)}\n`, 4e6)}`) },
   'a long number': { files: () => varFile('v.yaml', `b: ${fill('1', 4e6)}x`) },
   '4 MiB of empty lines in a block': { files: () => varFile('v.yaml', `a: |\n${fill('\n')}  x`), refusal: /tokens/ },
   'a hundred files at the limit': {
@@ -156,7 +156,7 @@ const YAML: Record<string, Input> = {
         manyFiles(
           100,
           (n) => `${n}.yaml`,
-          () => `a: [${'1,'.repeat(24_000)}]`,
+          () => `a: [${'1,'.repeat(19_000)}]`,
         ),
       ),
     refusal: /its variable files together pass the limit/,
@@ -184,7 +184,7 @@ const HCL: Record<string, Input> = {
     files: () =>
       varFile(
         'v.tf',
-        times(7000, (n) => `variable "v${n}" { default = "${'x'.repeat(550)}" } `),
+        times(5000, (n) => `variable "v${n}" { default = "${'x'.repeat(790)}" } `),
       ),
   },
   'one variable declared again and again': {
@@ -197,7 +197,7 @@ const HCL: Record<string, Input> = {
   },
   'unused names that are all near a default': {
     files: () => ({
-      ...varFile('v.json', `{${times(10_000, (n) => `"${binaryName(n)}x": 1`, ',')}}`),
+      ...varFile('v.json', `{${times(5000, (n) => `"${binaryName(n)}x": 1`, ',')}}`),
       'j.nomad': job('1', `variables {\n${times(10_000, (n) => `${binaryName(n + 10_000)}yz = 1\n`)}}`),
     }),
   },
@@ -218,8 +218,9 @@ const HCL: Record<string, Input> = {
   },
   'an included file of control characters': {
     files: () => hcl('file("a")', '', { a: fill('\0') }),
-    refusal: /the included files pass the limit/,
+    refusal: /as text it passes the limit of 8 MiB/,
   },
+  'an included file of line ends': { files: () => hcl('md5(file("a"))', '', { a: fill('\n', 4e6) }) },
   'looking for large files': {
     files: () =>
       hcl(
@@ -235,6 +236,7 @@ const HCL: Record<string, Input> = {
   },
   'looking down 5,000 long paths': {
     files: () => hcl(`length([${times(5000, (n) => `fileexists("${n}${'/abcdefghijklmno'.repeat(49)}")`, ',')}])`),
+    refusal: /paths together pass the limit of 40,000 names/,
   },
   'a path of a million names': {
     files: () => hcl(`file("${'a/'.repeat(1e6)}")`),
@@ -246,7 +248,7 @@ const HCL: Record<string, Input> = {
     refusal: /computed paths are not settled/,
   },
   'guarded calls among many locals': {
-    files: () => hcl('1', `locals {\n${times(4000, (n) => `l${n} = try(file(local["l${n + 1}"]), "")\n`)}}`),
+    files: () => hcl('1', `locals {\n${times(4000, (n) => `l${n} = try(file(uuidv4()), "")\n`)}}`),
     refusal: /computed paths are not settled/,
   },
 };
@@ -268,38 +270,40 @@ const JSON_INPUTS: Record<string, Input> = {
   },
   'a string of escapes as a value': { files: () => varFile('v.json', `{"a": "${fill('\\n', 4e6)}"}`) },
   'too many variables': {
-    files: () => varFile('v.json', `{${times(10_001, (n) => `"v${n}": 1`, ',')}}`),
-    refusal: /limit of 10,000 variables/,
+    files: () => varFile('v.json', `{${times(5001, (n) => `"v${n}": 1`, ',')}}`),
+    refusal: /limit of 5,000 variables/,
     cheap: true,
   },
 };
 
 const TOML: Record<string, Input> = {
-  'variables at the limit': { files: () => toml(`[defaults.vars]\n${times(99_000, (n) => `v${n} = 1\n`)}`) },
+  'variables at the limit': {
+    files: () => toml(`[defaults.vars]\n${times(5000, (n) => `v${n} = [1,2,3,4,5,6,7,8,9,0,1,2,3]\n`)}`),
+  },
   'a mistake in every item': {
-    files: () => toml(`exclude = [${'1,'.repeat(199_000)}]`),
-    refusal: /exclude\[1\] must be text/,
+    files: () => toml(`[defaults]\nregions = [${'1,'.repeat(79_000)}]`),
+    refusal: /regions\[1\] must be text/,
   },
   'a million items': {
     files: () => toml(`exclude = [${'1,'.repeat(1e6)}]`),
-    refusal: /limit of 200000 keys and values/,
+    refusal: /limit of 80,000 keys and values/,
   },
   'a key of a million parts': {
     files: () => toml(`${'a.'.repeat(1e6)}a = 1`),
-    refusal: /limit of 200000 keys and values/,
+    refusal: /limit of 80,000 keys and values/,
   },
-  'a million brackets': { files: () => toml(`a = ${'['.repeat(2e6)}`), refusal: /limit of 200000 keys and values/ },
+  'a million brackets': { files: () => toml(`a = ${'['.repeat(2e6)}`), refusal: /limit of 80,000 keys and values/ },
   'a long number': { files: () => toml(`a = ${'7'.repeat(2e6)}`), refusal: /limit of 1000 digits/, cheap: true },
   'a mistake after a long string': {
     files: () => toml(`name = """${fill('\\t', 2e6)}"""\nnope = 1`),
     refusal: /drover\.toml:2: unknown key/,
   },
   'many keys under a long name': {
-    files: () => toml(`[${'a'.repeat(1e6)}]\n${times(90_000, (n) => `k${n}=1\n`)}`),
+    files: () => toml(`[${'a'.repeat(1e6)}]\n${times(39_000, (n) => `k${n}=1\n`)}`),
     refusal: /drover\.toml:1: unknown key/,
   },
-  '20,000 entries for one file': {
-    files: () => toml(times(20_000, (n) => `[[jobs]]\npath = "j.nomad"\nvars.v${n} = 1\n`)),
+  '10,000 entries for one file': {
+    files: () => toml(times(10_000, (n) => `[[jobs]]\npath = "j.nomad"\nvars.v${n} = 1\n`)),
     refusal: /more than the limit of 1000000 settings/,
   },
   '100 windows that open seldom': {
@@ -336,14 +340,16 @@ const TEMPLATES: Record<string, Input> = {
       ),
     refusal: /work/,
   },
-  'output at the limit': { files: () => hcl('"[[ repeat 4990000 "€" ]]"') },
-  'output of line ends': { files: () => template('[[ repeat 4990000 "\\n" ]]'), refusal: /limit of 200,000 tokens/ },
+  'output at the limit': { files: () => hcl('"[[ repeat 4790000 "€" ]]"') },
+  'output of line ends': { files: () => template('[[ repeat 4790000 "\\n" ]]'), refusal: /limit of 200,000 tokens/ },
   'output of directives': {
     files: () => hcl('"[[ repeat 2400000 "%{" ]]"'),
     refusal: /uses of \$\{ and %\{/,
     cheap: true,
   },
-  'long interpolations at the limit': { files: () => hcl('"[[ repeat 19000 (print "${" (repeat 120 "a.") "#}") ]]"') },
+  'long interpolations at the limit': {
+    files: () => template('#[[ repeat 19000 (print "${" (repeat 120 "a.") "#}") ]]'),
+  },
   'a search that starts again at every match': {
     files: () => template('[[ regexFindAll "a*b|a" (repeat 90000 "a") -1 ]]'),
     refusal: /time in regular expressions/,
@@ -401,7 +407,7 @@ const COUNTS: Record<string, Input> = {
       manyFiles(
         200,
         (n) => `${n}.nomad`,
-        (n) => job('"[[ repeat 4990000 "x" ]]"', '', `j${n}`),
+        (n) => job('"[[ repeat 4790000 "x" ]]"', '', `j${n}`),
       ),
     refusal: /this pass are past the limit/,
     many: true,
@@ -439,7 +445,7 @@ const COUNTS: Record<string, Input> = {
       ...manyFiles(
         100,
         (n) => `${n}.yaml`,
-        () => doubling('[]', 14),
+        () => doubling('[]', 13),
       ),
       'drover.toml': times(100, (n) => `[[jobs]]\npath = "${n}.nomad"\nvar_files = ["${n}.yaml"]\n`),
     }),

@@ -49,7 +49,7 @@ async function compile(pattern: string, { patterns, budget }: Context): Promise<
 
 /** Stops at each match in turn. As in Go, an empty match right after another match does not count. */
 function* matches(compiled: RE2JS, text: string, { budget }: Context): Iterable<Matcher> {
-  budget.spend(compiled.programSize() * text.length * 5);
+  budget.spend(compiled.programSize() * text.length * 5 + COST.step * 3);
   const matcher = compiled.matcher(text);
   let [from, lastEnd, count] = [0, -1, 0];
   while (from <= text.length && budget.timed(() => matcher.find(from))) {

@@ -30,10 +30,7 @@ const PATHS = {
 export const STRINGS: FunctionTable = {
   upper: slow(fn(['string'], upper)),
   lower: slow(fn(['string'], lower)),
-  trim: slow(
-    fn(['string'], (text) => trimWhile(text, (rune) => /\p{White_Space}/u.test(rune))),
-    4,
-  ),
+  trim: slow(fn(['string'], (text) => trimWhile(text, (rune) => /\p{White_Space}/u.test(rune)))),
   trimAll,
   trimall: trimAll,
   trimPrefix: fn(['string', 'string'], (prefix, text) => (text.startsWith(prefix) ? text.slice(prefix.length) : text)),

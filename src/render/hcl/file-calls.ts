@@ -25,6 +25,7 @@ export interface JobFiles {
 
 const ANSWERED = new Set(['file', 'filebase64', 'fileexists', 'fileset', 'basename', 'dirname']);
 const MACHINE_BOUND = new Set(['abspath', 'pathexpand']);
+const EXACT_UTF8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 const QUESTION = /drover-asks:(\d+):([A-Za-z0-9+/=]+)/g;
 
 interface Site {
@@ -193,8 +194,17 @@ async function evaluate(
   if (!bytes) return { problem: `there is no file "${path}"`, hint: 'Paths are relative to the job file.' };
   checkSize(path, bytes);
   if (name === 'filebase64') return `"${Buffer.from(bytes).toString('base64')}"`;
+  // In HCL, a control character takes six.
+  const controls = bytes.reduce((count, byte) => count + (byte < 9 || (byte > 13 && byte < 32) ? 1 : 0), 0);
+  if (bytes.length + 5 * controls > LIMITS.jobCharacters) {
+    throw new FileError(
+      { file: path },
+      `as text it passes the limit of ${inMib(LIMITS.jobCharacters)}`,
+      'Use filebase64() for it.',
+    );
+  }
   try {
-    return toHcl(new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes));
+    return toHcl(EXACT_UTF8.decode(bytes));
   } catch {
     return { problem: `"${path}" is not UTF-8 text`, hint: 'Use filebase64() for it.' };
   }

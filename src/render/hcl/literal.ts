@@ -26,10 +26,17 @@ function unescape(escape: string): string {
 /** Blank lines stay as they are. */
 function withoutIndent(lines: string): string {
   let indent = Infinity;
-  for (const [spaces] of lines.matchAll(/(?<![^\n])[^\S\n]*(?=\S)/g)) {
-    if ((indent = Math.min(indent, spaces.length)) === 0) return lines;
+  // Each search is for a line with less indent than any before it.
+  for (let from = 0; indent > 0;) {
+    const less = new RegExp(`(?<![^\\n])[^\\S\\n]{0,${indent === Infinity ? '' : indent - 1}}(?=\\S)`, 'g');
+    less.lastIndex = from;
+    const found = less.exec(lines);
+    if (!found) break;
+    [indent, from] = [found[0].length, less.lastIndex];
   }
-  return indent === Infinity ? lines : lines.replace(new RegExp(`(?<![^\\n])(?=[^\\S\\n]*\\S)[^]{${indent}}`, 'g'), '');
+  return indent === Infinity || indent === 0
+    ? lines
+    : lines.replace(new RegExp(`(?<![^\\n])(?=[^\\S\\n]*\\S)[^]{${indent}}`, 'g'), '');
 }
 
 /** The value of an expression made of literals only; undefined if it would have to be evaluated. */
@@ -84,11 +91,9 @@ function split({ tokens }: Scan, span: Span, separators: readonly string[]): Spa
   return parts;
 }
 
-const ESCAPES = new Map(Object.entries(ESCAPED).map(([letter, char]) => [char, `\\${letter}`]));
-
 /** A value as an HCL expression on one line. */
 export function toHcl(value: Value): string {
-  if (typeof value === 'string') return `"${value.replace(/[\p{Cc}"\\\ufeff]|(?<![$%])[$%]\{|[$%](?=\{)/gu, escape)}"`;
+  if (typeof value === 'string') return quoted(value);
   if (typeof value === 'number' && !Number.isFinite(value)) return `"${value}"`;
   if (typeof value !== 'object' || value === null) return String(value);
   if (Array.isArray(value)) return `[${value.map(toHcl).join(', ')}]`;
@@ -96,8 +101,14 @@ export function toHcl(value: Value): string {
   return `{${fields.join(', ')}}`;
 }
 
+function quoted(text: string): string {
+  // The backslash comes first, since the others add more of them.
+  const short = [...'\\"nrt'].reduce((rest, letter) => rest.replaceAll(ESCAPED[letter] ?? letter, `\\${letter}`), text);
+  return `"${short.replace(/[\p{Cc}\ufeff]|(?<![$%])[$%]\{|[$%](?=\{)/gu, escape)}"`;
+}
+
 /** HCL misreads a doubled sign that follows another sign, so there the sign is written by its number. */
 function escape(text: string): string {
   if (text.endsWith('{')) return `${text[0]}${text}`;
-  return ESCAPES.get(text) ?? `\\u${text.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return `\\u${text.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }

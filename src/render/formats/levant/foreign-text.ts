@@ -12,6 +12,8 @@ const CALL = /(?<![\w.$])[a-z][a-z\d_]*\(/;
 const DIRECTIVE = /^~?\s*(?:if|else|endif|for|endfor)\b/;
 /** The names that `dynamic` blocks and `for` expressions bring in. */
 const BINDINGS = /\bdynamic\s+"?([\w-]+)|\biterator\s*=\s*([\w-]+)|[[{]~?\s*for\s+([\w-]+)(?:\s*,\s*([\w-]+))?\s+in\b/g;
+const START = /(?:(?<!\$)\$|(?<!%)%)\{(?=([^}$]{0,500}))/g;
+const START_OR_END = new RegExp(`${START.source}|[}\\n]`, 'g');
 
 /** Undefined if the text has more of them than the limit. */
 export function foreignEscapes(source: string): Edit[] | undefined {
@@ -20,9 +22,8 @@ export function foreignEscapes(source: string): Edit[] | undefined {
   let seen = 0;
   const edits: Edit[] = [];
   let depth = 0;
-  for (const { 0: sign, 1: inside = '', index } of source.matchAll(
-    /(?:(?<!\$)\$|(?<!%)%)\{(?=([^}$]{0,500}))|[}\n]/g,
-  )) {
+  for (let found, from = 0; (found = nextSign(source, from, depth)); from = found.index + found[0].length) {
+    const { 0: sign, 1: inside = '', index } = found;
     if (sign === '}' || sign === '\n') depth = sign === '}' ? Math.max(0, depth - 1) : 0;
     else if (++seen > LIMITS.interpolations) return undefined;
     else if (depth > 0 || (sign === '%{' ? !DIRECTIVE.test(inside) : !isHcl(inside, bound))) {
@@ -31,6 +32,13 @@ export function foreignEscapes(source: string): Edit[] | undefined {
     }
   }
   return edits;
+}
+
+/** What ends one matters only inside one. */
+function nextSign(source: string, from: number, depth: number): RegExpExecArray | null {
+  const pattern = depth > 0 ? START_OR_END : START;
+  pattern.lastIndex = from;
+  return pattern.exec(source);
 }
 
 function isHcl(inside: string, bound: ReadonlySet<string>): boolean {
