@@ -80,6 +80,9 @@ function folderRules(folder) {
     message,
   }));
   syntax.push({ selector: "ImportExpression[source.type!='Literal']", message: 'Name the module in plain text.' });
+  if (folder !== 'model') {
+    syntax.push({ selector: "TSAsExpression Identifier[name='Redacted']", message: 'Pass the text through redact().' });
+  }
   const rules = {
     'no-restricted-imports': ['error', { patterns }],
     'no-restricted-syntax': ['error', ...syntax],

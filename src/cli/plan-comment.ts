@@ -5,6 +5,7 @@ import type { Settings } from '../config/settings.js';
 import { describeError, DroverError, FileError, UnavailableError } from '../model/errors.js';
 import { isBad } from '../model/outcome.js';
 import type { CommitStatus, PlanEntry, PlanReport } from '../model/report.js';
+import { redact } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { detectCi, type CiRun } from '../report/forges/ci.js';
 import type { Forge } from '../report/forges/forge.js';
@@ -99,7 +100,7 @@ async function failedPlan(snapshot: Snapshot, error: unknown): Promise<PlanRepor
   const problem: PlanEntry = {
     ...{ region: null, namespace: null, id: null, changes: [], effect: null, unplaceable: [], warnings: [] },
     file: error instanceof FileError ? error.position.file : snapshot.source.path || '.',
-    summary: describeError(error),
+    summary: redact(describeError(error), []),
     action: 'blocked',
     outcome: error instanceof UnavailableError ? 'unknown' : 'invalid',
   };

@@ -146,7 +146,7 @@ function reopened(record: JobRecord, now: number): JobRecord {
 }
 
 /** With no render at hand, the job's secrets are not known, so if it has any, nothing that its tasks said is kept. */
-function maskedBlind(verdict: Verdict, { hadSecrets }: JobRecord, live: LiveJob | null): Verdict {
+function maskedBlind(verdict: Verdict<string>, { hadSecrets }: JobRecord, live: LiveJob | null): Verdict {
   if (hadSecrets) return { ...verdict, summary: verdict.summary.replace(/: .*/s, ''), reasons: [] };
   return maskedVerdict(verdict, redactorFor([], live));
 }

@@ -3,15 +3,17 @@ import type { Job } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
 import type { JobRecord, Verdict } from '../model/record.js';
 import type { Change, Effect } from '../model/report.js';
+import type { Redacted } from '../model/secrets.js';
 import type { Action, Comparison } from './action.js';
 
 /** What reading and planning a job found. Its texts are already masked. */
 export interface Inspection extends Comparison {
+  readonly refusal: Redacted | null;
   readonly changes: readonly Change[];
   readonly effect: Effect | null;
   /** What the scheduler could not place, a sentence for each group. */
-  readonly unplaceable: readonly string[];
-  readonly warnings: readonly string[];
+  readonly unplaceable: readonly Redacted[];
+  readonly warnings: readonly Redacted[];
   /** The live version is Nomad's rollback of the record's, which has no final verdict yet. */
   readonly undoesOurs?: boolean;
   /** The live job cut down to its groups' names and counts. */

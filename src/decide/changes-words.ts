@@ -2,11 +2,10 @@
 import type { Change } from '../model/report.js';
 
 /** A change whose values are not masked yet. It must go through `maskChanges` before anyone sees it. */
-export interface RawChange extends Change {
+export interface RawChange extends Change<string> {
+  readonly steps: Path;
   /** The names that lead to the value, without the labels of blocks: a group called "auth" makes nothing secret. */
   readonly keys: readonly string[];
-  /** True in `env` and in a template's text, where a live job keeps its secrets. */
-  readonly confidential: boolean;
 }
 
 /** One step of a path: `resources`, or `task "app"`. */
@@ -138,14 +137,13 @@ export function pathText(path: Path): string {
 /** The change at `path`. Both sides null: the block there was edited in a way that cannot be shown. */
 export function changeAt(path: Path, old: string | null, next: string | null): RawChange {
   const keys = path.map(({ word }) => word);
-  const inTemplate = keys.includes('template');
   return {
     path: pathText(path),
     kind: old === null && next !== null ? 'added' : old !== null && next === null ? 'removed' : 'edited',
     old: valueText(path, old),
     new: valueText(path, next),
     keys,
-    confidential: inTemplate ? keys.at(-1) === 'data' : keys.slice(0, -1).includes('env'),
+    steps: path,
   };
 }
 

@@ -6,6 +6,7 @@ import { keepsRunning } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
 import { holds, isIntent, isPruned, type JobRecord } from '../model/record.js';
 import type { Drift, DriftEntry, DriftReport, Health, JobEntry } from '../model/report.js';
+import { redact } from '../model/secrets.js';
 import type { Commit } from '../model/snapshot.js';
 import { compareText, plural } from '../model/text.js';
 import { isCollectable, isSameSpec, notConverging } from './action.js';
@@ -185,7 +186,7 @@ export function blindSpots({ unseen, assessments, project, partial }: Survey): R
   return (partial ? [] : unseen)
     .filter((region) => !assessments.some(({ desired }) => desired.key.region === region))
     .map((region) => {
-      const summary = `region ${region} cannot be reached, and may have jobs that were removed from Git`;
+      const summary = redact(`region ${region} cannot be reached, and may have jobs that were removed from Git`, []);
       return { outcome: 'unknown', region, namespace: null, id: null, file: project.file ?? '.', summary };
     });
 }

@@ -32,7 +32,7 @@ export interface Culprit {
 }
 
 export interface Ended {
-  readonly verdict: Verdict;
+  readonly verdict: Verdict<string>;
   readonly culprit?: Culprit;
   /** The tasks run, and the verdict rests on what their checks say at the moment. */
   readonly byChecks?: boolean;

@@ -1,76 +1,117 @@
+/** Decides what a diff may show. Text is masked unless it is known to be public. */
+import type { PublicText } from '../model/public-text.js';
 import type { Change } from '../model/report.js';
-import { looksSecret, MASK, redact } from '../model/secrets.js';
-import type { RawChange } from './changes-words.js';
+import { findSecrets } from '../model/secret-search.js';
+import { looksSecret, MASK, redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
+import { isFreeForm, type Path, pathText, type RawChange } from './changes-words.js';
+import { scrub } from './secret-shapes.js';
 
 export interface Masking {
+  readonly publicText: PublicText;
   /** The values that this render took from outside Git. */
   readonly secrets: readonly string[];
-  isInGit(value: string): boolean;
-  /** The previous render took values from outside Git, so the live job may hold secrets that nobody knows any more. */
-  readonly hadSecrets: boolean;
+  /** Those of them that a harmless field may show: a `--var` under an ordinary name, such as an image's tag. */
+  readonly flagValues: readonly string[];
+  /** False for a job that is not this source's, of which no live value is shown. */
+  readonly showsLive: boolean;
   readonly showSecrets: boolean;
 }
 
 /** A short number, a boolean or a duration. A longer number could be a PIN or an account. */
-const PLAIN = /^(-?\d{1,6}|true|false|(\d{1,6}(h|m|s|ms|ns)){1,5})$/;
+const PLAIN = /^(-?\d{1,6}(\.\d{1,3})?|true|false|(\d{1,6}(h|m|s|ms|ns)){1,5})$/;
 
-/** `name = value`, `name: value` or `--name value`, as in a configuration file or a command line. */
-const ASSIGNMENT = /(?<![\w.-])(?:([\w.-]{1,80})(["']?[ \t]{0,40}[=:][ \t]{0,40})|(-[\w-]{1,80})([ \t]{1,40})(?!-))/g;
+/** Fields that say where and how a job runs. */
+const HARMLESS = new Set(['driver', 'datacenters', 'node_pool', 'constraint', 'affinity']);
+/** Fields for which Nomad takes one of a few words, and fills in a default that no file states. */
+const CHOICE = /^(type|(address_|change_)?mode|health_check|delay_function|on_update|provider|hook)$/;
+/** A registry, a name, a tag and a digest. Credentials would need an `@` before the name. */
+const IMAGE = /^[\w./:-]+(@sha256:[\da-f]{64})?$/;
+/** The usual keys of a driver's `config`, which are no words of the user's. */
+const DRIVER_KEY = /^(image|command|args|entrypoint|ports|volumes|labels|network_mode|privileged|work_dir)$/;
+
+/** Two masked lines would look the same, and a line diff would then miss that one has changed. */
+const NEW_LINE_MASK = '(masked, new)';
 
 /** The changes as they may be shown, to anyone who can read a log or a pull request. */
 export function maskChanges(changes: readonly RawChange[], masking: Masking): Change[] {
+  const { secrets, flagValues, showsLive, showSecrets } = masking;
+  const rules = { ...masking, strict: secrets.filter((secret) => !flagValues.includes(secret)) };
+  const finish = (text: string): Redacted => (showSecrets ? redact(text, SHOW_SECRETS) : redact(scrub(text), []));
   return changes.map((change) => {
-    const { path, kind } = change;
-    if (masking.showSecrets) return { path, kind, old: change.old, new: change.new };
-    const hideNew = change.new !== null && hidesNew(change, change.new, masking);
-    const hideOld = change.old !== null && (hideNew || hidesOld(change, change.old, masking));
+    const side = (value: string | null, before: string | null): Redacted | null =>
+      value === null ? null : finish(showSecrets ? value : shownValue(change, value, before, rules));
     return {
-      path: redact(path, masking.secrets),
-      kind,
-      old: hideOld ? MASK : scrub(change.old),
-      new: hideNew ? MASK : scrub(change.new),
+      path: redact(
+        pathText(showSecrets ? change.steps : shownPath(change.steps, masking)),
+        showSecrets ? SHOW_SECRETS : [],
+      ),
+      kind: change.kind,
+      old: change.old === null || showsLive || showSecrets ? side(change.old, null) : finish(MASK),
+      new: side(change.new, change.old),
     };
   });
 }
 
-/** True if part of the text looks like a secret: `password = x`, a private key, a URL with a password. */
-export function holdsSecret(text: string): boolean {
-  return scrub(text) !== text;
+/** Whether the text of an earlier commit could let more of these changes be shown. */
+export function hidesLiveText(changes: readonly Change[]): boolean {
+  return changes.some(({ path, old }) => path.includes(MASK) || old?.includes(MASK));
 }
 
-function hidesNew(change: RawChange, value: string, masking: Masking): boolean {
-  return isSecret(change, value, masking) || (masking.secrets.length > 0 && !isHarmless(value, masking));
+function isPublic(text: string, { publicText, secrets }: Masking): boolean {
+  return publicText.has(text) && !holdsAny(text, secrets);
 }
 
-function hidesOld(change: RawChange, value: string, masking: Masking): boolean {
-  if (change.confidential || isSecret(change, value, masking)) return true;
-  return (masking.hadSecrets || masking.secrets.length > 0) && !isHarmless(value, masking);
+function holdsAny(text: string, secrets: readonly string[]): boolean {
+  return secrets.includes(text) || findSecrets(text, secrets).length > 0;
 }
 
-function isSecret({ keys }: RawChange, value: string, { secrets }: Masking): boolean {
-  if (value === '') return false;
-  return keys.some(looksSecret) || secrets.includes(value) || redact(value, secrets) !== redact(value, []);
+/** A block's label is the user's text, and so is a key in `env`, `meta` or `config`. */
+function shownPath(path: Path, masking: Masking): Path {
+  return path.map(({ word, label }, index) => {
+    const key = word.replace(/(\[\d+\])+$/, '');
+    const isNomads = !isFreeForm(path.slice(0, index)) || DRIVER_KEY.test(key);
+    return {
+      word: isNomads || isPublic(key, masking) ? word : MASK,
+      label: label && (isPublic(label, masking) ? scrub(label) : MASK),
+    };
+  });
 }
 
-/** Anything else may have been derived from a secret: encoded, cut short, or in upper case. */
-function isHarmless(value: string, masking: Masking): boolean {
-  return value === '' || PLAIN.test(value) || masking.isInGit(value);
+type Rules = Masking & { readonly strict: readonly string[] };
+
+function shownValue(change: RawChange, value: string, before: string | null, rules: Rules): string {
+  const isUsers = isFreeForm(change.steps.slice(0, -1));
+  if (value === '' || (!isUsers && PLAIN.test(value) && findSecrets(value, rules.strict).length === 0)) return value;
+  if (change.keys.some(looksSecret)) return MASK;
+  if (PLAIN.test(value) || isHarmless(change.steps, value)) return holdsAny(value, rules.strict) ? MASK : value;
+  if (!value.includes('\n')) return isPublic(value, rules) ? value : MASK;
+
+  const earlier = before === null ? null : new Set(before.split('\n'));
+  const secretLines = linesWithSecrets(value, rules.secrets);
+  return value
+    .split('\n')
+    .map((line, index) => {
+      if (!secretLines.has(index) && rules.publicText.has(line)) return line;
+      return earlier && !earlier.has(line) && rules.showsLive ? NEW_LINE_MASK : MASK;
+    })
+    .join('\n');
 }
 
-/** Masks the secret-looking parts of a value that is otherwise shown. */
-export function scrub(value: string | null): string | null {
-  if (value === null) return null;
-  const withoutKeys = value.replace(/-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^]*?(-----END [A-Z ]*-----|$)/g, MASK);
-  return redact(withoutKeys.split('\n').map(scrubLine).join('\n'), []);
+function isHarmless(path: Path, value: string): boolean {
+  const [word = '', parent] = [path.at(-1)?.word, path.at(-2)?.word];
+  if (word === 'image' && parent === 'config') return IMAGE.test(value);
+  return !isFreeForm(path) && (HARMLESS.has(word) || (CHOICE.test(word) && /^[a-z_-]{1,24}$/.test(value)));
 }
 
-function scrubLine(line: string): string {
-  for (const match of line.matchAll(ASSIGNMENT)) {
-    const end = match.index + match[0].length;
-    // A reference, which Nomad fills in on the client, is no secret. Nor is the port of a host called "auth".
-    const isReference = /^(["']?(\{\{|\$\{)|$)/.test(line.slice(end, end + 3));
-    const isAddress = match[2] === ':' && /^(\/\/|v?\d)/.test(line.slice(end, end + 2));
-    if (!isReference && !isAddress && looksSecret(match[1] ?? match[3] ?? '')) return line.slice(0, end) + MASK;
+/** The whole text is searched at once, since a secret may span lines. */
+function linesWithSecrets(text: string, secrets: readonly string[]): Set<number> {
+  const found = new Set<number>();
+  let [line, at] = [0, 0];
+  for (const [start, end] of findSecrets(text, secrets)) {
+    for (; at < end; at++) {
+      if (text[at] === '\n') line++;
+      else if (at >= start) found.add(line);
+    }
   }
-  return line;
+  return found;
 }

@@ -1,25 +1,21 @@
 /** Why tasks failed and why groups do not fit, in sentences. */
 import type { Allocation, PlacementFailures, PlacementMetric, TaskEvent, TaskState } from '../model/live.js';
 import type { Verdict } from '../model/record.js';
-import { compareText, oneLine, plural, truncate } from '../model/text.js';
+import { type Redacted, shortened } from '../model/secrets.js';
+import { compareText, plural } from '../model/text.js';
 import type { Culprit } from './evidence.js';
+import type { Redactor } from './redactor.js';
 
 const MOST_REASONS = 10;
 const LONGEST_REASON = 400;
 const LONGEST_SUMMARY = 500;
 
-/** Makes a text safe to show. It comes before any shortening, which could leave half of a secret unrecognised. */
-export type Redactor = (text: string) => string;
-
-export function tidyReasons(reasons: readonly string[], redact: Redactor): string[] {
-  return [...new Set(reasons.map((reason) => truncate(oneLine(redact(reason)), LONGEST_REASON)))].slice(
-    0,
-    MOST_REASONS,
-  );
+export function tidyReasons(reasons: readonly string[], redact: Redactor): Redacted[] {
+  return [...new Set(reasons.map((reason) => shortened(redact(reason), LONGEST_REASON)))].slice(0, MOST_REASONS);
 }
 
-export function maskedVerdict(verdict: Verdict, redact: Redactor): Verdict {
-  const summary = truncate(oneLine(redact(verdict.summary)), LONGEST_SUMMARY);
+export function maskedVerdict(verdict: Verdict<string>, redact: Redactor): Verdict {
+  const summary = shortened(redact(verdict.summary), LONGEST_SUMMARY);
   return { ...verdict, summary, reasons: tidyReasons(verdict.reasons, redact) };
 }
 

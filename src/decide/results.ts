@@ -5,10 +5,11 @@ import type { JobKey } from '../model/identity.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import { isHeld, type JobRecord, type Rollout } from '../model/record.js';
 import { entryLabel, type JobEntry, type JobResult } from '../model/report.js';
-import { redact } from '../model/secrets.js';
+import type { Redacted } from '../model/secrets.js';
 import { compareText } from '../model/text.js';
 import { notConverging } from './action.js';
 import type { Assessment } from './assessment.js';
+import { redactorFor } from './redactor.js';
 
 interface Located {
   readonly key: JobKey;
@@ -19,7 +20,7 @@ export function plainResult(
   { key, file }: Located,
   outcome: Outcome,
   summary: string,
-  reasons: readonly string[] = [],
+  reasons: readonly Redacted[] = [],
 ): JobResult {
   const { region, namespace, id } = key;
   return { region, namespace, id, file, summary, outcome, held: false, version: null, rolledBackTo: null, reasons };
@@ -35,7 +36,7 @@ export function failureAction(
   desired: Pick<DesiredJob, 'secrets'>,
 ): Extract<Assessment['action'], { do: 'report' }> {
   const outcome = error instanceof DroverError && !(error instanceof UnavailableError) ? 'invalid' : 'unknown';
-  return { do: 'report', outcome, summary: redact(describeError(error), desired.secrets) };
+  return { do: 'report', outcome, summary: redactorFor(desired.secrets, null)(describeError(error)) };
 }
 
 /** The verdict as it was given; null if there is none yet. */

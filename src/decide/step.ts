@@ -23,16 +23,16 @@ export interface Following {
   readonly cause?: Cause;
   readonly clock: Clock;
   /** What the last step said. */
-  readonly verdict: Verdict | null;
+  readonly verdict: Verdict<string> | null;
   /** Whether the last step found it waiting for a person or for capacity. */
   readonly stalled?: boolean;
 }
 
-export interface Step {
+export interface Step<Text = string> {
   /** What to report; null while there is nothing to say yet. */
-  readonly verdict: Verdict | null;
+  readonly verdict: Verdict<Text> | null;
   readonly culprit?: Culprit;
-  readonly progress: Progress | null;
+  readonly progress: Progress<Text> | null;
   readonly clock: Clock;
   /** The deployment whose canaries are to be promoted now. */
   readonly promote?: string;
@@ -127,7 +127,7 @@ function patienceFor({ phase, canaries }: Underway, policy: FollowPolicy): numbe
   return canaries && policy.promoteAfter === null && !policy.waitForPromotion ? 0 : policy.timeout;
 }
 
-function interimVerdict(version: number, underway: Underway, policy: FollowPolicy): Verdict {
+function interimVerdict(version: number, underway: Underway, policy: FollowPolicy): Verdict<string> {
   const { phase, healthy, desired, reasons, canaries, failure } = underway;
   const open = { reasons, final: false };
   if (failure) {

@@ -4,6 +4,7 @@ import type { JobStub } from '../model/live.js';
 import type { Project } from '../model/project.js';
 import type { JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
+import type { Withheld } from '../model/withheld.js';
 import type { Assessment } from './assessment.js';
 import type { Order } from './order.js';
 import type { Owner } from './ownership.js';
@@ -58,6 +59,7 @@ export interface Survey {
   readonly pruned: readonly PrunedJob[];
   readonly passedOver: readonly string[];
   readonly warnings: readonly string[];
+  readonly withheld: Withheld;
   /** Live jobs that nobody manages. */
   unmanaged(): JobKey[];
 }

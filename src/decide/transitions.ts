@@ -1,6 +1,7 @@
 /** How an entry changes. `next` gives the new entry, and what the reconciler has to do about it. */
 import { backoff } from '../model/backoff.js';
 import type { JobResult, Progress } from '../model/report.js';
+import type { Redacted } from '../model/secrets.js';
 import { isSameSpec, type Spec } from './action.js';
 import { type Active, activeOf, type Entry, type Finding, isWaiting, resultOf, type Run, type State } from './entry.js';
 import type { Block } from './gate.js';
@@ -10,7 +11,7 @@ import { plainResult } from './results.js';
 export type Update =
   | { readonly type: 'progress'; readonly progress: Progress }
   /** `result` is null when a verdict that was not final no longer holds. */
-  | { readonly type: 'verdict'; readonly result: JobResult | null; readonly stderrTail: readonly string[] };
+  | { readonly type: 'verdict'; readonly result: JobResult | null; readonly stderrTail: readonly Redacted[] };
 
 export type Ending =
   /** Its result was reported, and is in the ledger. */

@@ -5,6 +5,7 @@ import type { Control } from '../model/control.js';
 import type { Head } from '../model/head.js';
 import { type Outcome, OUTCOMES } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
+import type { Redacted } from '../model/secrets.js';
 import { type LoggedStatus, mergeStatusLogs } from '../model/status-log.js';
 import type { Codec } from './codec.js';
 
@@ -12,6 +13,8 @@ const text = z.string();
 const number = z.number();
 const flag = z.boolean();
 const texts = z.array(text);
+/** They were masked before they were stored. */
+const reasons = z.array(z.custom<Redacted>((value) => typeof value === 'string'));
 const maybeText = z.nullable(text);
 const maybeNumber = z.nullable(number);
 
@@ -44,9 +47,7 @@ const rollout = z.looseObject({
   ),
   clock: z.looseObject({ startedAt: number, healthyAt: maybeNumber }),
   soaks: flag,
-  verdict: z.nullable(
-    z.looseObject({ outcome, summary: text, reasons: texts, rolledBackTo: maybeNumber, final: flag }),
-  ),
+  verdict: z.nullable(z.looseObject({ outcome, summary: text, reasons, rolledBackTo: maybeNumber, final: flag })),
   diverges: texts,
 });
 
@@ -55,6 +56,7 @@ const inputs = z.looseObject({
   reads: texts,
   outside: texts,
   overridden: z.optional(z.record(text, text)),
+  withheld: z.optional(z.array(z.enum(['id', 'namespace']))),
 });
 const kind = z.enum(['service', 'system', 'batch', 'sysbatch', 'periodic', 'parameterized']);
 const spec = { commit: maybeText, inputs, specHash: text, kind, keepCount: z.nullable(texts), hadSecrets: flag };
@@ -90,7 +92,7 @@ const result = z.looseObject({
   held: flag,
   version: maybeNumber,
   rolledBackTo: maybeNumber,
-  reasons: texts,
+  reasons,
   since: z.optional(z.looseObject({ commit: maybeText, token: text, fell: z.optional(flag) })),
 });
 

@@ -1,6 +1,9 @@
 import type { JobKey } from './identity.js';
 import type { Job, Submission } from './job.js';
 import type { JobSettings } from './project.js';
+import type { PublicText } from './public-text.js';
+import type { Redacted } from './secrets.js';
+import type { KeyPart, Withheld } from './withheld.js';
 
 /** What a render depended on. It is kept in the ledger, so it holds names and never values. */
 export interface Inputs {
@@ -17,6 +20,8 @@ export interface Inputs {
    * time has it, since its spec cannot show that nothing has changed.
    */
   readonly used?: string;
+  /** The parts of the job's key that may have been built from a value outside Git. It is no part of `hash`. */
+  readonly withheld?: readonly KeyPart[];
 }
 
 /** A render that the ledger remembers. While its inputs hash the same, the file needs no parse. */
@@ -34,9 +39,11 @@ export interface RenderedJob {
   readonly text: string;
   /** Holds no value that came from outside Git. Null where that cannot be had. */
   readonly submission: Submission | null;
-  readonly warnings: readonly string[];
-  /** True if this exact text stands in a file of the repository that the render read. */
-  isInGit(value: string): boolean;
+  readonly warnings: readonly Redacted[];
+  /** The files of the repository that the render read, and the job itself if it was made of nothing else. */
+  readonly publicText: PublicText;
+  /** The values of each `--var` whose name does not look secret. */
+  readonly flagValues: readonly string[];
   /**
    * A short digest of what Git alone gives this variable: its value from variable files or `drover.toml`, else its
    * declared default, else a constant. Files that Git ignores do not count.
@@ -47,7 +54,7 @@ export interface RenderedJob {
 /** One job in one region, as Git wants it. */
 export interface DesiredJob extends KnownRender {
   readonly settings: JobSettings;
-  /** The values that it took from the environment or Consul, for masking. */
+  /** The values that it took from outside Git, for masking. */
   readonly secrets: readonly string[];
   /**
    * The job itself. Renders it now if it was recognised by its inputs; may then throw as a render does.
@@ -64,8 +71,8 @@ export interface RenderProblem {
   readonly region: string | null;
   readonly namespace: string | null;
   readonly id: string | null;
-  /** Names file, line and column, and the next step. Secrets are masked. */
-  readonly summary: string;
+  /** Names file, line and column, and the next step. */
+  readonly summary: Redacted;
 }
 
 export interface Rendering {
@@ -77,4 +84,5 @@ export interface Rendering {
   readonly warnings: readonly string[];
   /** Those of the snapshot's uncommitted paths that were read, or would have been had they not been deleted. */
   readonly uncommitted: readonly string[];
+  readonly withheld: Withheld;
 }

@@ -3,6 +3,7 @@ import type { KnownRender } from './desired.js';
 import type { SourceId } from './identity.js';
 import { type JobKind, runsToCompletion } from './job.js';
 import type { Outcome } from './outcome.js';
+import type { Redacted } from './secrets.js';
 
 /** One version of one job. A job that is purged and created again counts from 0, under a new `createIndex`. */
 export interface Pin {
@@ -17,10 +18,11 @@ export interface Pin {
   readonly checked?: boolean;
 }
 
-export interface Verdict {
+/** A `Verdict<string>` quotes Nomad as it spoke. Only `maskedVerdict` makes it one that can be stored or reported. */
+export interface Verdict<Text = Redacted> {
   readonly outcome: Outcome;
   readonly summary: string;
-  readonly reasons: readonly string[];
+  readonly reasons: readonly Text[];
   readonly rolledBackTo: number | null;
   /** False while Nomad has not had its last word. */
   readonly final: boolean;
@@ -99,7 +101,7 @@ export interface JobRecord extends KnownRender {
   readonly kind: JobKind;
   readonly protect: boolean;
   readonly keepCount: readonly string[] | null;
-  /** Whether the render took values from the environment or Consul, which the live job then holds. */
+  /** Whether the render took values from outside Git, which the live job then holds. */
   readonly hadSecrets: boolean;
   readonly rollout: Rollout;
   /** Set by `drover retry`, and cleared by the pass that acts on it. */
@@ -123,7 +125,7 @@ export function isUnreadable(value: object | null): value is Unreadable {
 const HOLDS: readonly Outcome[] = ['failed', 'rolled-back', 'rollback-failed'];
 
 /** A final `unknown` is a batch job whose evidence is gone: it may have run, so it must not run again unasked. */
-export function holds(verdict: Verdict | null): boolean {
+export function holds(verdict: Verdict<string> | null): boolean {
   return verdict !== null && (HOLDS.includes(verdict.outcome) || (verdict.outcome === 'unknown' && verdict.final));
 }
 
@@ -141,7 +143,11 @@ export function isPruned(record: JobRecord): boolean {
   return record.rollout.verdict?.outcome === 'pruned';
 }
 
-export function verdictOf(outcome: Outcome, summary: string, rest: Partial<Verdict> = {}): Verdict {
+export function verdictOf<Text = Redacted>(
+  outcome: Outcome,
+  summary: string,
+  rest: Partial<Verdict<Text>> = {},
+): Verdict<Text> {
   return { outcome, summary, reasons: [], rolledBackTo: null, final: true, ...rest };
 }
 

@@ -1,6 +1,7 @@
 /** What commands and the operator say about jobs. These shapes are the public JSON: add fields, never change one. */
 import type { JobKey } from './identity.js';
 import type { Outcome, StatusState } from './outcome.js';
+import type { Redacted } from './secrets.js';
 
 /** `region`, `namespace` and `id` are null for a file that did not get as far as having them. */
 export interface JobEntry {
@@ -27,7 +28,7 @@ export interface JobResult extends JobEntry {
   readonly version: number | null;
   readonly rolledBackTo: number | null;
   /** Task events and placement failures, a sentence each. */
-  readonly reasons: readonly string[];
+  readonly reasons: readonly Redacted[];
   /** With `waiting`: a change from Git stays undeployed until a person acts, and no person asked for the wait. */
   readonly needsPerson?: true;
   /** What kept the change from starting, if something did. */
@@ -47,13 +48,13 @@ export type BlockReason =
   | 'prune-guard';
 
 /** One difference between the live job (`old`) and Git (`new`). Values are already masked. */
-export interface Change {
+export interface Change<Text = Redacted> {
   /** In the words of the job file: `group "web" > task "app" > resources > memory`. */
-  readonly path: string;
+  readonly path: Text;
   readonly kind: 'added' | 'removed' | 'edited';
   /** Null for a side that has no value, and for a whole block. */
-  readonly old: string | null;
-  readonly new: string | null;
+  readonly old: Text | null;
+  readonly new: Text | null;
 }
 
 /** What applying a job would do to its allocations. */
@@ -75,7 +76,7 @@ export interface PlanEntry extends JobEntry {
   readonly changes: readonly Change[];
   readonly effect: Effect | null;
   /** What will not fit, a sentence for each group. Each is among the warnings too. */
-  readonly unplaceable: readonly string[];
+  readonly unplaceable: readonly Redacted[];
   readonly warnings: readonly string[];
 }
 
@@ -125,7 +126,7 @@ export type Phase =
   | 'stopping';
 
 /** A rollout that has no verdict yet. */
-export interface Progress {
+export interface Progress<Text = Redacted> {
   readonly phase: Phase;
   readonly healthy: number;
   readonly desired: number;
@@ -133,7 +134,7 @@ export interface Progress {
   /** Epoch milliseconds. */
   readonly startedAt: number;
   /** What is short or has failed so far. */
-  readonly reasons: readonly string[];
+  readonly reasons: readonly Text[];
 }
 
 export interface CommitStatus {

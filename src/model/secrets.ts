@@ -1,7 +1,16 @@
+/** The one way from the text of a job, or of Nomad, to text that may leave the process. */
+import { findSecrets } from './secret-search.js';
+import { oneLine, truncate } from './text.js';
+
+declare const redacted: unique symbol;
+
+/** Text that has been through `redact`. Changes, reasons and problems demand it, and only this file can make it. */
+export type Redacted = string & { readonly [redacted]: true };
+
 export const MASK = '(masked)';
 
-/** Shorter values ("1", "on") turn up in any sentence, and blanking them would hide nothing. */
-const SHORTEST_SECRET = 4;
+/** In place of the secrets, under `--show-secrets`. */
+export const SHOW_SECRETS = Symbol('--show-secrets');
 
 export function looksSecret(key: string): boolean {
   return /secret|passw|passphrase|token|credential|private|api_?-?key|access_?-?key|(^|[^a-z])(key|pass|pwd|auth|dsn)($|[^a-z])/i.test(
@@ -9,11 +18,15 @@ export function looksSecret(key: string): boolean {
   );
 }
 
-/** `text` without the given values, and without the password of any URL in it. */
-export function redact(text: string, secrets: readonly string[]): string {
-  return secrets
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .sort((a, b) => b.length - a.length)
-    .reduce((rest, secret) => rest.replaceAll(secret, MASK).replaceAll(JSON.stringify(secret).slice(1, -1), MASK), text)
-    .replace(/(:\/\/[^\s/:@]{0,200}:)[^\s/@]{1,500}@/g, `$1${MASK}@`);
+/** `text` without the given values in any usual encoding, and without the password of any URL in it. */
+export function redact(text: string, secrets: readonly string[] | typeof SHOW_SECRETS): Redacted {
+  if (secrets === SHOW_SECRETS) return text as Redacted;
+  let [kept, from] = ['', 0];
+  for (const [start, end] of findSecrets(text, secrets)) [kept, from] = [kept + text.slice(from, start) + MASK, end];
+  return (kept + text.slice(from)).replace(/(:\/\/[^\s/:@]{0,200}:)[^\s/@]{1,500}@/g, `$1${MASK}@`) as Redacted;
+}
+
+/** One line of at most `limit` characters. Cutting first could leave half of a secret, which `redact` would not know. */
+export function shortened(text: Redacted, limit: number): Redacted {
+  return truncate(oneLine(text), limit) as Redacted;
 }

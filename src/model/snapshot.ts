@@ -34,6 +34,8 @@ export interface Snapshot {
    * One that cannot be had stays missing. `read` needs no such call, but a look at `files` does.
    */
   fetchSubmodules?(wanted: (submodule: string) => boolean): Promise<void>;
+  /** Whether the file's content comes from one that Git ignores. Only a checkout has such files. */
+  ignores?(path: string): boolean;
   /** A cheap token that changes whenever the file's content may have; undefined if there is no such file. */
   stamp(path: string): string | undefined;
   /**

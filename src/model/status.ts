@@ -1,6 +1,7 @@
 /** How things stand. The API, pages, metrics, commit statuses and notifications all read these values, and nothing else. */
 import type { DriftEntry, JobResult, Located, Progress } from './report.js';
 import type { Commit } from './snapshot.js';
+import type { Withheld } from './withheld.js';
 
 /**
  * - `sync`: one pass, which waits for its results.
@@ -67,4 +68,6 @@ export interface PassStatus {
   readonly overtaken: { readonly by: string; readonly atOnce: boolean } | null;
   readonly warnings: readonly string[];
   readonly resources: readonly ResourceStatus[];
+  /** What commit statuses and notifications must leave out. */
+  readonly withheld: Withheld;
 }

@@ -8,6 +8,7 @@ import { type DriftReport, entryLabel, type JobResult } from '../model/report.js
 import { redact } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
+import { withhold } from '../model/withheld.js';
 import { Recorder } from '../reconcile/recorder.js';
 import type { Forge } from '../report/forges/forge.js';
 import type { Notifier, NotifyTarget } from '../report/notify/notifier.js';
@@ -99,7 +100,7 @@ export class Publisher {
 
   async sendDriftReport(report: DriftReport): Promise<void> {
     await this.notifications.run();
-    this.notifier?.sendDriftReport(report);
+    this.notifier?.sendDriftReport(this.published(report));
   }
 
   /** Takes up to `grace` to deliver and record what is owed. */
@@ -153,17 +154,23 @@ export class Publisher {
     const byLabel = new Map(this.unannounced.length === 0 ? [] : resources.map((one) => [entryLabel(one), one]));
     for (const result of this.unannounced.splice(0)) {
       const { healing, commit = null } = byLabel.get(entryLabel(result)) ?? {};
-      this.notifier.announce(healing ? null : commit, result);
+      this.notifier.announce(healing ? null : commit, this.published(result));
     }
     const own = resources.filter(({ part }) => part !== null);
     const results = own.flatMap(({ result }) => result ?? []);
-    this.notifier.update({
-      commit: refused ? refused.commit : (status?.commit?.sha ?? null),
-      results,
-      pruned: resources.flatMap(({ result }) => (result?.outcome === 'pruned' ? [result] : [])),
-      unfinished: own.length - results.length,
-      problem: refused?.problem,
-      drift: status && resources.map(({ drift }) => drift),
-    });
+    this.notifier.update(
+      this.published({
+        commit: refused ? refused.commit : (status?.commit?.sha ?? null),
+        results,
+        pruned: resources.flatMap(({ result }) => (result?.outcome === 'pruned' ? [result] : [])),
+        unfinished: own.length - results.length,
+        problem: refused?.problem,
+        drift: status && resources.map(({ drift }) => drift),
+      }),
+    );
+  }
+
+  private published<T>(news: T): T {
+    return this.latest ? withhold(news, this.latest.status.withheld) : news;
   }
 }

@@ -4,6 +4,7 @@ import type { Rendering, RenderProblem } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { JobRecord } from '../model/record.js';
+import { redact } from '../model/secrets.js';
 import type { NomadClient } from '../nomad/client.js';
 import { readJob } from '../nomad/jobs.js';
 import type { FateSearch } from './fate.js';
@@ -43,7 +44,12 @@ export async function findOrphans(
         };
         return [{ record, stub, live, fate: await finder.fateOf(record) }];
       } catch (error) {
-        problems.push({ ...record.key, file: record.file, outcome: 'unknown', summary: describeError(error) });
+        problems.push({
+          ...record.key,
+          file: record.file,
+          outcome: 'unknown',
+          summary: redact(describeError(error), []),
+        });
         return [];
       }
     }),

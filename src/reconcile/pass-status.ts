@@ -52,6 +52,7 @@ export class StatusBuilder {
       overtaken: overtakenBy === null ? null : { by: overtakenBy, atOnce: overtaken !== null },
       warnings: [...survey.warnings, ...uncommittedWarning(survey)],
       resources,
+      withheld: survey.withheld,
     };
   }
 }

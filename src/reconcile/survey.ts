@@ -13,6 +13,7 @@ import { keyText } from '../model/identity.js';
 import type { Project, Selectable } from '../model/project.js';
 import { type JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { withheldKey } from '../model/withheld.js';
 import { NomadError } from '../nomad/errors.js';
 import type { Renderer } from '../render/renderer.js';
 import type { CompareOptions, Kind, Scope } from '../kinds/kind.js';
@@ -203,6 +204,7 @@ export class Surveyor {
         consulWarning(assessments),
         options.adopt && renamed.taken.length > 0 ? renamed.left.map(leftBehind) : [],
       ),
+      withheld: new Map([...records.flatMap(withheldKey), ...rendering.withheld]),
       unmanaged: () => unmanagedJobs(observed, records, rendering),
     };
   }

@@ -15,7 +15,7 @@ export function desiredJob(
   world: World,
   unit: Omit<Unit, 'digest'>,
   verdict: JobVerdict,
-  rendered: RenderedJob | undefined,
+  { rendered, secrets }: { rendered: RenderedJob | undefined; secrets: readonly string[] },
 ): DesiredJob {
   let loading = rendered && Promise.resolve(rendered);
   let isJustRendered = rendered !== undefined;
@@ -37,7 +37,7 @@ export function desiredJob(
     inputs: storable(verdict.inputs),
     specHash: verdict.specHash,
     settings: unit.settings,
-    secrets: world.secretsOf(verdict.inputs.reads),
+    secrets,
     load,
   };
 }

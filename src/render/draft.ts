@@ -7,7 +7,9 @@ import type { JobVariables } from './variables.js';
 import { warningsFor } from './warnings.js';
 
 /** What a job file comes to with one region's variables, before it is known where the job goes. */
-export interface Draft extends RenderedJob {
+export interface Draft extends Pick<RenderedJob, 'job' | 'text' | 'submission' | 'gitDigest'> {
+  /** Not masked yet. */
+  readonly warnings: readonly string[];
   readonly outside: readonly string[];
   readonly repeatable: boolean;
 }
@@ -75,13 +77,8 @@ export function assembleDraft({ trace, text, variables, expanded, parsed }: Draf
       unrepeatable,
       ofTemplate: expanded.warnings,
     }),
-    isInGit: containedIn(trace.texts),
     gitDigest: gitDigester(variables.tracked, declared, text),
     outside: [...new Set([...expanded.outside, ...parsed.outside])].sort(),
     repeatable: unrepeatable.length === 0,
   };
-}
-
-function containedIn(texts: readonly (readonly string[])[]): (value: string) => boolean {
-  return (value) => texts.some((group) => group.some((text) => text.includes(value)));
 }

@@ -9,6 +9,7 @@ import { Share } from './allowance.js';
 import { digest } from './hash.js';
 import type { JobFiles } from './hcl/file-calls.js';
 import { counted, inMib, LIMITS } from './limits.js';
+import { isOutsideGit } from './secrets.js';
 import { listDigest, type LoadedText, type Read, type World } from './world.js';
 
 /** Raise it when the same inputs come to give another job, so that every file is parsed once more. */
@@ -72,7 +73,7 @@ export async function retakeHash(
 
 /** The way in which a render reads, so that nothing it depends on goes unrecorded. */
 export class Trace {
-  /** The files of the repository that were read, and the values in drover.toml. */
+  /** The files that were read, and the values in drover.toml, less what Git ignores. */
   readonly texts: (readonly string[])[] = [];
   /** True if it read a file that Git ignores, as people have it do with files of secrets. */
   readIgnored = false;
@@ -175,7 +176,7 @@ export class Trace {
 
   private witness(path: string, text: string): void {
     if (this.world.isIgnored(path)) this.readIgnored = true;
-    else this.texts.push([text]);
+    if (!isOutsideGit(this.world, path)) this.texts.push([text]);
   }
 
   /** The files that HCL's functions see. */

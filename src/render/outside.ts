@@ -39,30 +39,33 @@ export interface Outside {
   readonly strong: ReadonlyMap<string, OutsideValue>;
   /** The names that the `--var-file`s set. */
   readonly inFiles: readonly { readonly name: string; readonly position: Position }[];
+  /** The values of each `--var` whose name does not look secret. */
+  readonly flagValues: readonly string[];
 }
 
 export async function readOutside({ env, vars, varFiles }: OutsideOptions): Promise<Outside> {
   const [weak, strong] = [new Map<string, OutsideValue>(), new Map<string, OutsideValue>()];
   for (const [name, value] of Object.entries(env)) {
     if (!name.startsWith(PREFIX) || value === undefined) continue;
-    weak.set(name.slice(PREFIX.length), describe({ value, untyped: true, position: { file: name } }, { secret: true }));
+    weak.set(name.slice(PREFIX.length), describe({ value, untyped: true, position: { file: name } }));
   }
   for (const { path, bytes } of varFiles) {
-    for (const [name, setting] of await readVarFile(path, bytes)) strong.set(name, describe(setting, { secret: true }));
+    for (const [name, setting] of await readVarFile(path, bytes)) strong.set(name, describe(setting));
   }
   const inFiles = [...strong].map(([name, { position }]) => ({ name, position }));
+  const flagValues: string[] = [];
   for (const [name, value] of Object.entries(nestVariables(Object.entries(vars)))) {
-    // Whoever can see the log of a run can see its command line.
     const secret = Object.keys(vars).some((given) => given.split('.')[0] === name && looksSecret(given));
-    strong.set(name, describe({ value, untyped: typeof value === 'string', position: { file: '--var' } }, { secret }));
+    strong.set(name, describe({ value, untyped: typeof value === 'string', position: { file: '--var' } }));
+    if (!secret) flagValues.push(...(strong.get(name)?.secrets ?? []));
   }
-  return { weak, strong, inFiles };
+  return { weak, strong, inFiles, flagValues };
 }
 
-function describe(given: Given, { secret }: { secret: boolean }): OutsideValue {
+function describe(given: Given): OutsideValue {
   const { value, hcl, spelling, untyped } = given;
   const expression = untyped ? String(value) : value === undefined ? hcl : undefined;
-  const secrets = secret ? [...leavesOf(value ?? null), spelling ?? '', ...stringsIn(expression ?? '')] : [];
+  const secrets = [...leavesOf(value ?? null), spelling ?? '', ...stringsIn(expression ?? '')];
   return { ...given, fingerprint: stableJson([value, hcl, spelling, untyped]), secrets: secrets.filter(Boolean) };
 }
 

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { DesiredJob, KnownRender, RenderProblem } from '../model/desired.js';
+import type { DesiredJob, Inputs, KnownRender, RenderProblem } from '../model/desired.js';
 import { FileError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { JobParser } from '../model/parse.js';
@@ -13,6 +13,7 @@ import { retakeHash, type Unit } from './inputs.js';
 import { checkKey } from './job-rules.js';
 import { Breaker, type Carried, memoize } from './memory.js';
 import { wanders } from './placement.js';
+import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
 import { failure, type Failure, renderUnit, type UnitResult, type Verdict } from './unit.js';
 import { mayBeUnrepeatable, usedHash } from './used-inputs.js';
 import type { LoadedText, World } from './world.js';
@@ -22,6 +23,8 @@ export interface FileMemory {
   sniffed?: { readonly when: string; readonly holdsJob: boolean };
   /** What `mayBeUnrepeatable` said, and of which digest. */
   varies?: { readonly digest: string; readonly answer: boolean };
+  /** What `statedIn` said, by the hash of the inputs. */
+  stated?: ReadonlyMap<string, ReadonlySet<string>>;
   verdicts: readonly Verdict[];
 }
 
@@ -89,7 +92,7 @@ export class Pass {
         results.push(await this.review(candidate, unit, await this.renderUnit(candidate, unit)));
       }
       memory.verdicts = results.filter(({ lasting }) => lasting).map(({ verdict }) => verdict);
-      return this.collect(candidate, results);
+      return await this.collect(candidate, results);
     } catch (error) {
       return { file, jobs: [], problems: this.problems(candidate, null, failure(file, error)), verdicts: [] };
     }
@@ -170,20 +173,36 @@ export class Pass {
     return memory.varies.answer;
   }
 
-  private collect(candidate: Candidate, results: readonly UnitResult[]): FileResult {
+  /** It reads the job file only when the inputs have changed, or the process is new, and so has it in hand already. */
+  private async secretsOf(candidate: Candidate, { reads, hash }: Inputs): Promise<string[]> {
+    const { file, settings, memory, load } = candidate;
+    const { world } = this.options;
+    const values = await outsideValues(world, settings, reads);
+    if (values.length === 0 || isOutsideGit(world, file)) return values;
+    const stated = memory.stated?.get(hash) ?? statedIn((await load()).text, values);
+    // A file has one hash for each of its regions.
+    const others = [...(memory.stated ?? [])].filter(([known]) =>
+      memory.verdicts.some(({ inputs }) => inputs.hash === known),
+    );
+    memory.stated = new Map([...others, [hash, stated]]);
+    return values.filter((value) => !stated.has(value));
+  }
+
+  private async collect(candidate: Candidate, results: readonly UnitResult[]): Promise<FileResult> {
     const { file, settings } = candidate;
     const collected: FileResult = { file, jobs: [], problems: [], verdicts: results.map(({ verdict }) => verdict) };
-    results.forEach(({ verdict, rendered }, index) => {
+    for (const [index, { verdict, rendered }] of results.entries()) {
       const region = settings.regions?.[index] ?? null;
       if (verdict.kind === 'job') {
-        const job = desiredJob(this.options.world, { file, settings, region }, verdict, rendered);
+        const secrets = await this.secretsOf(candidate, verdict.inputs);
+        const job = desiredJob(this.options.world, { file, settings, region }, verdict, { rendered, secrets });
         collected.jobs.push({ job, reads: verdict.inputs.reads });
       } else if (verdict.kind === 'failure') {
         collected.problems.push(...this.problems(candidate, region, verdict));
       } else if (collected.verdicts[settings.regions?.indexOf(verdict.region) ?? -1]?.kind === 'elsewhere') {
         collected.problems.push(...this.problems(candidate, region, failure(file, wanders(file, verdict.region))));
       }
-    });
+    }
     return collected;
   }
 

@@ -2,7 +2,9 @@ import type { DesiredJob, KnownRender, Rendering, RenderProblem } from '../model
 import { DroverError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { Project, Selectable } from '../model/project.js';
+import { redact } from '../model/secrets.js';
 import { nearest } from '../model/text.js';
+import { withheldKey } from '../model/withheld.js';
 import { isTurnOver, nextTurn } from '../timing/turns.js';
 import { hasJobLikeName } from './discover.js';
 import { type GitVarFile, GitVariables, variablesRead } from './git-variables.js';
@@ -81,6 +83,7 @@ export class Renderer {
       warnings,
       passedOver: project.candidates.filter((file, index) => !results[index] && hasJobLikeName(file) && !wasRead(file)),
       uncommitted: uncommittedInputs(world, project, jobFiles, reads),
+      withheld: new Map(found.flatMap(withheldIn)),
     };
   }
 
@@ -108,6 +111,15 @@ function checkVarsUsed(
   const close = nearest(unused, used);
   const hint = close ? `Did you mean "${close}"?` : 'Declare the variable in a job, or leave the flag out.';
   throw new DroverError(`--var ${unused}: no selected job has this variable`, hint);
+}
+
+function withheldIn({ file, verdicts }: FileResult): [string, string][] {
+  return verdicts.flatMap((verdict): [string, string][] => {
+    if (verdict.kind !== 'failure') return verdict.kind === 'job' ? withheldKey({ ...verdict, file }) : [];
+    const { guess: key, inputs, summary, publicSummary } = verdict;
+    const names = withheldKey({ key, file, inputs });
+    return publicSummary === undefined ? names : [...names, [summary, publicSummary]];
+  });
 }
 
 function readsOf(results: readonly FileResult[]): Set<string> {
@@ -140,5 +152,10 @@ function duplicate(name: string, { key, file }: DesiredJob, same: readonly Desir
   const other = same.find((job) => job.file !== file)?.file;
   const more = same.length > 2 ? ` and ${same.length - 2} more` : '';
   const hint = 'Rename one of the jobs, or exclude one of the files in drover.toml.';
-  return { outcome: 'invalid', file, ...key, summary: `${file}: the job ${name} is also in ${other}${more}. ${hint}` };
+  return {
+    outcome: 'invalid',
+    file,
+    ...key,
+    summary: redact(`${file}: the job ${name} is also in ${other}${more}. ${hint}`, []),
+  };
 }

@@ -1,13 +1,14 @@
 import type { Inputs, RenderedJob } from '../model/desired.js';
-import { describeError, FileError } from '../model/errors.js';
+import { describeError, FileError, positionText } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import type { JobParser } from '../model/parse.js';
-import { redact } from '../model/secrets.js';
-import { oneLine, truncate } from '../model/text.js';
+import { PublicText, textsIn } from '../model/public-text.js';
+import { redact, type Redacted, shortened, SHOW_SECRETS } from '../model/secrets.js';
 import { openJobFile } from './formats/index.js';
 import { digest, specText } from './hash.js';
 import { Trace, type Unit } from './inputs.js';
 import { place } from './placement.js';
+import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
 import type { World } from './world.js';
 
 const LONGEST_SUMMARY = 1500;
@@ -15,7 +16,9 @@ const LONGEST_SUMMARY = 1500;
 export interface Failure {
   readonly kind: 'failure';
   readonly outcome: 'invalid' | 'unknown';
-  readonly summary: string;
+  readonly summary: Redacted;
+  /** For readers who may not see values from outside Git, if the summary could have been built from one. */
+  readonly publicSummary?: string;
   readonly guess: Partial<JobKey>;
 }
 
@@ -38,8 +41,7 @@ export interface UnitResult {
 /** Never throws: what goes wrong with one file is that file's verdict. */
 export async function renderUnit(world: World, unit: Unit, text: string, parse: JobParser): Promise<UnitResult> {
   const trace = new Trace(world, unit);
-  const mask = (message: string, reads: readonly string[]): string =>
-    world.options.showSecrets ? message : redact(message, world.secretsOf(reads));
+  if (!isOutsideGit(world, unit.file)) trace.texts.push([text]);
   try {
     const placed = await place(trace, await openJobFile({ trace, text, parse }));
     if (trace.outage) throw trace.outage;
@@ -53,28 +55,63 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     // Nomad's functions can make much of little.
     await trace.share.raiseTo(spec.length);
     const overridden = Object.fromEntries(outside.map((name) => [name, rendered.gitDigest(name)]));
-    const inputs = { reads, hash, outside, ...(outside.length > 0 && { overridden }) };
+    const { mask, isPrivate } = await privacyOf(trace, text, reads);
+    const publicText = new PublicText([...trace.texts.flat(), ...(isPrivate ? [] : textsIn(rendered.job))]);
+    const withheld = isPrivate && withheldOf(trace, placed.key, publicText);
+    const inputs = { reads, hash, outside, ...(outside.length > 0 && { overridden }), ...withheld };
+    const { flagValues } = world.outside;
     return {
       verdict: { kind: 'job', key: placed.key, specHash: digest(spec), inputs },
       lasting: trace.complete,
-      rendered: { ...rendered, warnings: rendered.warnings.map((warning) => mask(warning, inputs.reads)) },
+      rendered: { ...rendered, publicText, flagValues, warnings: rendered.warnings.map(mask) },
       repeatable,
       included: trace.included,
     };
   } catch (error) {
-    const inputs = { ...trace.inputs(), outside: [] };
-    const failed = failure(unit.file, trace.outage ?? error, (message) => mask(message, inputs.reads));
-    const verdict = { ...failed, guess: trace.guess, inputs };
+    const { reads, hash } = trace.inputs();
+    const { mask, isPrivate } = await privacyOf(trace, text, reads);
+    const withheld = isPrivate && withheldOf(trace, trace.guess, new PublicText(trace.texts.flat()));
+    const failed = failure(unit.file, trace.outage ?? error, mask);
+    const hidden = isPrivate && !trace.outage && { publicSummary: withoutMessage(unit.file, error) };
+    const verdict = { ...failed, ...hidden, guess: trace.guess, inputs: { reads, hash, outside: [], ...withheld } };
     return { verdict, lasting: trace.complete && !trace.share.refused && failed.outcome === 'invalid' };
   } finally {
     await trace.share.end();
   }
 }
 
+interface Privacy {
+  readonly mask: (message: string) => Redacted;
+  /** The render took something from outside Git, and could have made anything of it. */
+  readonly isPrivate: boolean;
+}
+
+async function privacyOf({ world, unit }: Trace, text: string, reads: readonly string[]): Promise<Privacy> {
+  const values = await outsideValues(world, unit.settings, reads);
+  const isIgnored = isOutsideGit(world, unit.file);
+  const stated = statedIn(isIgnored ? '' : text, values);
+  const secrets = values.filter((value) => !stated.has(value));
+  return {
+    mask: (message) => redact(message, world.options.showSecrets ? SHOW_SECRETS : secrets),
+    isPrivate: isIgnored || secrets.length > 0,
+  };
+}
+
+function withheldOf({ world, unit }: Trace, key: Partial<JobKey>, publicText: PublicText): Pick<Inputs, 'withheld'> {
+  const known = publicText.with([unit.settings.namespace ?? '', world.scene.defaults.namespace, unit.file]);
+  const withheld = (['id', 'namespace'] as const).filter((part) => !known.has(key[part] ?? ''));
+  return withheld.length > 0 ? { withheld } : {};
+}
+
+function withoutMessage(file: string, error: unknown): string {
+  const where = error instanceof FileError && error.position.file === file ? positionText(error.position) : file;
+  return `${where}: the error could quote a value from outside Git, so it is only in Drover's own output`;
+}
+
 /** Only a `FileError` is the file's fault. */
-export function failure(file: string, error: unknown, mask = (message: string) => message): Failure {
+export function failure(file: string, error: unknown, mask = (message: string) => redact(message, [])): Failure {
   const invalid = error instanceof FileError;
   const message = invalid && error.position.file === file ? describeError(error) : `${file}: ${describeError(error)}`;
-  const summary = truncate(oneLine(mask(message)), LONGEST_SUMMARY);
+  const summary = shortened(mask(message), LONGEST_SUMMARY);
   return { kind: 'failure', outcome: invalid ? 'invalid' : 'unknown', summary, guess: {} };
 }

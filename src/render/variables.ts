@@ -1,9 +1,10 @@
 import { FileError } from '../model/errors.js';
 import type { Value, Variables } from '../model/project.js';
+import { textsIn } from '../model/public-text.js';
 import { layersOf } from './git-variables.js';
 import type { Given } from './hcl/assign.js';
 import type { Trace } from './inputs.js';
-import { leavesOf } from './outside.js';
+import { hasIgnoredSettings } from './secrets.js';
 import type { Setting, Settings, VarFile } from './setting.js';
 import { settingsOf, weightOf } from './var-files.js';
 import { VariableTotal } from './variable-total.js';
@@ -82,12 +83,12 @@ export class JobVariables {
     const { trace } = this;
     const { settings, texts } = written.get(vars) ?? {
       settings: settingsOf(PROJECT_FILE, vars),
-      texts: leavesOf(vars),
+      texts: textsIn(vars),
     };
     written.set(vars, { settings, texts });
     this.layers.push(settings);
     if (!trace.readIgnored || !trace.world.isIgnored(PROJECT_FILE)) this.tracked.push(settings);
-    trace.texts.push(texts);
+    if (!hasIgnoredSettings(trace.world)) trace.texts.push(texts);
   }
 
   private checkRequired(): void {

@@ -307,7 +307,7 @@ export class World {
     return this.outside.strong.get(name) ?? (kind === 'var' ? this.outside.weak.get(name) : undefined);
   }
 
-  /** The values to mask, given reads that have been looked up. */
+  /** The values of variables, the environment and Consul, given reads that have been looked up. */
   secretsOf(reads: readonly string[]): string[] {
     const secrets: string[] = [];
     const { strong, weak } = this.outside;

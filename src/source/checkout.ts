@@ -23,7 +23,7 @@ export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> 
   const { shallow } = await opened;
   const [tree, headCommit, root, remote] = await details;
   const commit = (headCommit?.sha ?? null) === tree.head ? headCommit : await readCommit({ cwd }, tree.head ?? 'HEAD');
-  await addIgnoredFolder(tree, disk, path);
+  const generated = await addIgnoredFolder(tree, disk, path);
   addHiddenEdits(tree, disk);
   addChangesBehindLinks(tree, disk);
   return {
@@ -35,6 +35,11 @@ export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> 
     isTip: false,
     files: [...tree.files].sort(),
     uncommitted: tree.uncommitted,
+    ignores: (file) => {
+      if (disk.stamp(file)?.startsWith('refused:') !== false) return false;
+      const real = disk.resolve(file);
+      return generated.has(real) || !tree.files.has(real);
+    },
     ...contentOf(tree, disk, openedAt),
   };
 }
@@ -83,14 +88,16 @@ async function inspect(cwd: string): Promise<{ shallow: boolean }> {
   throw new UnavailableError(`Git cannot open the checkout at ${cwd}: ${reason}`, 'Repair it, or clone it again.');
 }
 
-/** A folder that was asked for by name is read even if Git ignores it, as it does generated jobs. */
-async function addIgnoredFolder(tree: Worktree, disk: Disk, folder: string): Promise<void> {
-  if (folder === '' || [...tree.files].some((file) => file.startsWith(`${folder}/`))) return;
-  if ((await runGit(['check-ignore', '--', `./${folder}`], { cwd: disk.top })).code !== 0) return;
-  for (const file of disk.walk(folder)) {
+/** A folder that was asked for by name is read even if Git ignores it, as it does generated jobs. Gives its files. */
+async function addIgnoredFolder(tree: Worktree, disk: Disk, folder: string): Promise<ReadonlySet<string>> {
+  if (folder === '' || [...tree.files].some((file) => file.startsWith(`${folder}/`))) return new Set();
+  if ((await runGit(['check-ignore', '--', `./${folder}`], { cwd: disk.top })).code !== 0) return new Set();
+  const files = new Set(disk.walk(folder));
+  for (const file of files) {
     tree.files.add(file);
     tree.uncommitted.add(file);
   }
+  return files;
 }
 
 /** A changed file has changed under every name that leads to it. */

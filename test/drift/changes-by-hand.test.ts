@@ -147,5 +147,5 @@ test('a job that still differs once applied is reported, and not applied again',
   t.is(proxy.count(REGISTER), 1);
   const drift = await w.drover('drift --json');
   t.is(drift.code, 2, drift.output);
-  t.like(drift.job('j').changes, [{ path: 'meta > admitted', kind: 'removed' }]);
+  t.like(drift.job('j').changes, [{ path: 'meta > (masked)', kind: 'removed' }]);
 });

@@ -116,12 +116,12 @@ test('30 jobs are imported, and taking them over changes no version and no alloc
 
 test('import warns of secrets without showing them, and overwrites nothing', async (t) => {
   const w = await createWorld(t);
-  await w.eu.run(idle('db', { inJob: 'meta {\n db_password = "hunter2"\n}' }));
+  await w.eu.run(idle('db', { inJob: 'meta {\n db_password = "hunter2"\n billing = "sk_live_hunter2hunter2"\n}' }));
   await w.eu.run(idle('plain'));
   const run = (dir: string) => w.drover(['import', dir, '--only', `${w.namespace}/*`]);
   const first = await run('new');
   t.is(first.code, 0, first.output);
-  t.regex(first.stderr, /db\.nomad\.json.*db_password/);
+  t.regex(first.stderr, /db\.nomad\.json.*db_password, billing/);
   t.notRegex(first.stderr, /hunter2|plain\.nomad/);
 
   const mine = `taken/eu/${w.namespace}/plain.nomad.json`;

@@ -133,8 +133,8 @@ test('only the uncommitted files that bear on a job are reported', async (t) => 
   };
   const result = await renderOnce(t, changes, { dir: repo.dir });
   t.deepEqual(result.uncommitted, ['a.txt', 'conf/gone', 'key.secret', 'old.nomad']);
-  const { isInGit } = await result.job('web').load();
-  t.deepEqual([isInGit('edited'), isInGit('hunter2')], [true, false]);
+  const { publicText } = await result.job('web').load();
+  t.deepEqual([publicText.has('edited'), publicText.has('hunter2')], [true, false]);
 });
 
 test('"[[" alone does not make a template', (t) => {

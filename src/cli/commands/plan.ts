@@ -2,6 +2,7 @@ import type { Settings } from '../../config/settings.js';
 import { planReport } from '../../decide/plan.js';
 import { OUTCOMES } from '../../model/outcome.js';
 import type { PlanReport } from '../../model/report.js';
+import { withhold } from '../../model/withheld.js';
 import { detectCi } from '../../report/forges/ci.js';
 import { formatPlan } from '../../report/formats/index.js';
 import { createSurveyor, reconcileOptions } from '../../wiring/pass.js';
@@ -31,7 +32,7 @@ export function plan(settings: Settings, dir?: string): Promise<number> {
       },
     );
     await write((format, options) => formatPlan(report, format, options));
-    await audience?.show(report, survey.uncommitted.length === 0);
+    await audience?.show(withhold(report, survey.withheld), survey.uncommitted.length === 0);
     return exitCode(report, settings.options['exit-code'] ?? false);
   });
 }

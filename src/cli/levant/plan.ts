@@ -6,6 +6,7 @@ import { UnavailableError } from '../../model/errors.js';
 import type { JobKey } from '../../model/identity.js';
 import { groupsOf, type Job, type LiveJob } from '../../model/job.js';
 import type { Plan } from '../../model/live.js';
+import { PublicText, textsIn } from '../../model/public-text.js';
 import { splitWarnings } from '../../nomad/errors.js';
 import { planJob, readJob } from '../../nomad/jobs.js';
 import { createParser } from '../../nomad/parse.js';
@@ -71,9 +72,10 @@ export async function planRendered(invocation: Invocation, rendered: Rendered, p
   });
   const changes = maskChanges(describeChanges(dryRun.Diff, job, live), {
     secrets: [...log.secrets],
-    isInGit: (value) => rendered.texts.some((text) => text.includes(value)),
-    // With no ledger, nothing says what an earlier render put into the live job.
-    hadSecrets: true,
+    publicText: new PublicText([...rendered.texts, ...(log.secrets.size === 0 ? textsIn(parsed) : [])]),
+    flagValues: [],
+    // These commands keep no ledger, and take over any job that they are given.
+    showsLive: true,
     showSecrets: flags.isOn('show-secrets'),
   });
   for (const { sign, text } of diffLines(changes)) log.write('info', `${sign} ${text}`);

@@ -86,7 +86,7 @@ export async function follow(
 async function conclude(
   { cluster, log }: Invocation,
   key: JobKey,
-  { verdict, culprit }: Look & { verdict: Verdict },
+  { verdict, culprit }: Look & { verdict: Verdict<string> },
   redact: (text: string) => string,
 ): Promise<boolean> {
   const good = isGood(verdict.outcome);

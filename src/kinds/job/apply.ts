@@ -2,13 +2,16 @@
 import { isSameSpec } from '../../decide/action.js';
 import { withLiveCounts } from '../../decide/counts.js';
 import { explained } from '../../decide/evidence.js';
+import { maskChanges } from '../../decide/mask.js';
 import { unplaceableIn } from '../../decide/placement.js';
 import { tidyReasons } from '../../decide/reasons.js';
 import { openRollout } from '../../decide/records.js';
 import { redactorFor } from '../../decide/redactor.js';
 import { plainResult } from '../../decide/results.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
+import type { RenderedJob } from '../../model/desired.js';
 import { type Job, kindOf, runsToCompletion } from '../../model/job.js';
+import type { PublicText } from '../../model/public-text.js';
 import { type Cause, isIntent, type JobRecord, verdictOf, withHistory } from '../../model/record.js';
 import type { JobResult } from '../../model/report.js';
 import { isNomadError } from '../../nomad/errors.js';
@@ -36,13 +39,13 @@ export async function* applyJob(task: Task, cause: Cause): Work {
   if ((await permit.objection('recent')) !== null) return STALE;
   yield entering('registering', permit, inspection?.unplaceable);
 
-  const { job: wanted, submission } = await desired.load();
+  const { job: wanted, submission, publicText } = await desired.load();
   const job = withLiveCounts(wanted, inspection?.counts ?? null, desired.settings.keepCount);
   const refusal = await refuseIfUnplaceable(task, job);
   if (refusal) return { ended: 'setback', result: refusal };
   turn.signal.throwIfAborted();
   const baseIndex = await restartIfAsked(task, cause);
-  return baseIndex === null ? STALE : yield* register(task, cause, { job, submission, baseIndex });
+  return baseIndex === null ? STALE : yield* register(task, cause, { job, submission, baseIndex }, publicText);
 }
 
 /** The dry run is made now, and not with the assessment: jobs ahead in the queue may have taken the room, or freed it. */
@@ -95,7 +98,7 @@ async function doubtAboutEarlierIntent(task: Task): Promise<JobRecord | 'moved' 
   return record;
 }
 
-async function* register(task: Task, cause: Cause, registration: Registration): Work {
+async function* register(task: Task, cause: Cause, registration: Registration, publicText: PublicText): Work {
   const { cluster, assessment, permit } = task;
   const { desired } = assessment;
   const { job, baseIndex } = registration;
@@ -117,7 +120,9 @@ async function* register(task: Task, cause: Cause, registration: Registration): 
   }
 
   if (submitted.result === 'registered') {
-    return (await open.undoIfLate(submitted)) ? STALE : yield* followSubmitted(task, intent, job, submitted);
+    return (await open.undoIfLate(submitted))
+      ? STALE
+      : yield* followSubmitted(task, intent, { job, publicText }, submitted);
   }
   if (submitted.result === 'withheld' && open.wasSent) return STALE;
   if (submitted.result !== 'vanished') return open.withdraw().then(() => STALE);
@@ -130,7 +135,7 @@ async function* register(task: Task, cause: Cause, registration: Registration): 
 async function* followSubmitted(
   task: Task,
   intent: JobRecord,
-  job: Job,
+  { job, publicText }: Pick<RenderedJob, 'job' | 'publicText'>,
   { version, live }: Extract<Submitted, { result: 'registered' }>,
 ): Work {
   const { desired, record } = task.assessment;
@@ -138,7 +143,8 @@ async function* followSubmitted(
   const pin = pinOf(version, desired.settings.keepCount);
   if (pin.jobModifyIndex !== intent.rollout.baseIndex) {
     const left = (await changesAgainst(task.cluster.nomad, desired.key, job, version).catch(() => null)) ?? [];
-    const fields = left.slice(0, MOST_DIVERGING_FIELDS).map(({ path }) => path);
+    const masking = { publicText, secrets: desired.secrets, flagValues: [], showsLive: false, showSecrets: false };
+    const fields = maskChanges(left.slice(0, MOST_DIVERGING_FIELDS), masking).map(({ path }) => path);
     const diverges = tidyReasons(fields, redactorFor(desired.secrets, job));
     return yield* tracker.follow({ ...intent.rollout, pin, diverges }, { late: false, justRead: live });
   }

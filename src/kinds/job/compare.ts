@@ -12,7 +12,8 @@ import { readStub } from '../../nomad/jobs.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { FilePattern } from '../../render/glob.js';
 import type { CompareOptions, Scope, Subject } from '../kind.js';
-import { inspectJob } from './inspect.js';
+import { deployedTexts } from './deployed-text.js';
+import { type Audience, inspectJob } from './inspect.js';
 import { lookAtService, needsLook } from './presence.js';
 
 /** Decides about one job from the cached ledger, with a closer look only where that is needed. Never rejects. */
@@ -63,10 +64,23 @@ async function decide(
     !record.rollout.diverges.length;
   if (first.do !== 'compare' && (plain || !options.explain)) return { ...facts, action: first };
   const inspection =
-    stillTrue(previous, facts) ?? (await inspectJob(cluster.nomad, desired, record, options.showSecrets));
+    stillTrue(previous, facts) ??
+    (await inspectJob(cluster.nomad, desired, record, audienceOf(record, scope, options)));
   const action = actionGiven(inspection);
   if (action.do === 'compare') throw new Error('a job that was compared cannot need comparing');
   return { ...facts, inspection, action };
+}
+
+/** Anyone can add a file with another team's job id, so that alone must not show what the job holds. */
+function audienceOf(record: JobRecord | null, { owner, snapshot }: Scope, options: CompareOptions): Audience {
+  const { adopt, explain, showSecrets } = options;
+  const claim = claimOn(record, owner);
+  const isTaken = adopt && claim !== 'foreign' && !(record && isNeighbours(record, snapshot));
+  return {
+    showSecrets,
+    showsLive: claim === 'ours' || isTaken,
+    deployedTexts: async () => (record && claim === 'ours' && explain ? deployedTexts(record, snapshot) : []),
+  };
 }
 
 async function lackOf(record: JobRecord, desired: DesiredJob, { project, snapshot }: Scope): Promise<Lack | null> {

@@ -44,7 +44,7 @@ export interface FollowRequest {
   readonly justRead?: LiveJob;
 }
 
-export interface Look extends Step {
+export interface Look<Text = string> extends Step<Text> {
   /** The newest version at this look. */
   readonly live: LiveJob | null;
   /** The canaries were promoted at this look. */

@@ -1,9 +1,9 @@
 /** The closer look at one job: read it, and have the scheduler compare it with Git's. */
 import type { Inspection } from '../../decide/assessment.js';
-import { describeChanges } from '../../decide/changes.js';
+import { describeChanges, type RawChange } from '../../decide/changes.js';
 import { withLiveCounts } from '../../decide/counts.js';
 import { isRollback } from '../../decide/judge.js';
-import { maskChanges } from '../../decide/mask.js';
+import { hidesLiveText, maskChanges, type Masking } from '../../decide/mask.js';
 import { unplaceableIn } from '../../decide/placement.js';
 import { tidyReasons } from '../../decide/reasons.js';
 import { redactorFor } from '../../decide/redactor.js';
@@ -12,7 +12,8 @@ import type { DesiredJob } from '../../model/desired.js';
 import { UnavailableError } from '../../model/errors.js';
 import { groupsOf, type Job, kindOf, type LiveJob } from '../../model/job.js';
 import type { JobRecord } from '../../model/record.js';
-import { truncate } from '../../model/text.js';
+import type { Change } from '../../model/report.js';
+import { type Redacted, shortened } from '../../model/secrets.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError, type NomadError, splitWarnings, tidy } from '../../nomad/errors.js';
 import { planJob, readJob } from '../../nomad/jobs.js';
@@ -20,13 +21,21 @@ import { readDeployments } from '../../nomad/rollouts.js';
 import { plannedEffect } from './planned-effect.js';
 import { pinOf } from './submit.js';
 
+const LONGEST_REFUSAL = 700;
+
 const NOTHING = { differs: false, refusal: null, changes: [], effect: null, unplaceable: [], warnings: [] } as const;
+
+/** How much of the live job a diff may show. */
+export interface Audience extends Pick<Masking, 'showsLive' | 'showSecrets'> {
+  /** The job's files at the commit that deployed the live version. */
+  readonly deployedTexts: () => Promise<readonly string[]>;
+}
 
 export async function inspectJob(
   nomad: NomadClient,
   desired: DesiredJob,
   record: JobRecord | null,
-  showSecrets: boolean,
+  audience: Audience,
 ): Promise<Inspection> {
   for (let tries = 0; tries < 5; tries++) {
     const live = await readJob(nomad, desired.key);
@@ -42,7 +51,7 @@ export async function inspectJob(
     ) {
       return { ...NOTHING, ...seen };
     }
-    const planned = await planAgainst(nomad, desired, live, { hadSecrets: record?.hadSecrets ?? false, showSecrets });
+    const planned = await planAgainst(nomad, desired, live, audience);
     if (planned) return { ...planned, ...seen };
   }
   throw new UnavailableError('it keeps changing while it is compared with Git', 'Try again.');
@@ -72,11 +81,11 @@ async function planAgainst(
   nomad: NomadClient,
   desired: DesiredJob,
   live: LiveJob | null,
-  masking: { hadSecrets: boolean; showSecrets: boolean },
+  audience: Audience,
 ): Promise<Omit<Inspection, 'live' | 'counts' | 'undoesOurs'> | null> {
   const rendered = await desired.load();
   const job = withLiveCounts(rendered.job, live, desired.settings.keepCount);
-  const redact = redactorFor(desired.secrets, job, masking.showSecrets);
+  const redact = redactorFor(desired.secrets, job, audience.showSecrets);
   try {
     const plan = await planJob(nomad, desired.key, job);
     if (plan.JobModifyIndex !== (live?.JobModifyIndex ?? 0)) return null;
@@ -85,12 +94,8 @@ async function planAgainst(
     return {
       differs: changes.length > 0,
       onlyStopped: changes.length === 1 && live?.Stop === true && !job.Stop,
-      refusal: refused && `${desired.file}: ${refused}`,
-      changes: maskChanges(changes, {
-        ...masking,
-        secrets: desired.secrets,
-        isInGit: (value) => rendered.isInGit(value),
-      }),
+      refusal: refused === null ? null : redact(`${desired.file}: ${refused}`),
+      changes: await shownChanges(changes, { ...rendered, ...audience, secrets: desired.secrets }),
       effect: await plannedEffect(nomad, desired.key, job, plan),
       unplaceable: tidyReasons(unplaceableIn(plan, job), redact),
       warnings: [...rendered.warnings, ...tidyReasons(splitWarnings(plan.Warnings), redact)],
@@ -101,6 +106,16 @@ async function planAgainst(
   }
 }
 
-export function refusalOf(error: NomadError, desired: DesiredJob, job: Job): string {
-  return `${desired.file}: Nomad refuses it: ${truncate(tidy(redactorFor(desired.secrets, job)(error.detail)), 600)}`;
+/** Git is asked only if today's files leave something masked. */
+async function shownChanges(changes: readonly RawChange[], masking: Masking & Audience): Promise<Change[]> {
+  const shown = maskChanges(changes, masking);
+  const earlier = hidesLiveText(shown) ? await masking.deployedTexts() : [];
+  return earlier.length > 0
+    ? maskChanges(changes, { ...masking, publicText: masking.publicText.with(earlier) })
+    : shown;
+}
+
+export function refusalOf(error: NomadError, desired: DesiredJob, job: Job): Redacted {
+  const redact = redactorFor(desired.secrets, job);
+  return shortened(redact(`${desired.file}: Nomad refuses it: ${tidy(redact(error.detail))}`), LONGEST_REFUSAL);
 }

@@ -1,12 +1,12 @@
 /** A good verdict says that a version came up. Whether the service is still up is asked anew by every pass. */
 import type { Assessment, Presence } from '../../decide/assessment.js';
 import { maskedVerdict } from '../../decide/reasons.js';
-import { redactorFor } from '../../decide/redactor.js';
+import { redactorFor, textsByHand } from '../../decide/redactor.js';
 import { describeError } from '../../model/errors.js';
 import { mayAilWhileRunning, keepsRunning } from '../../model/job.js';
 import { verdictOf } from '../../model/record.js';
-import { redact } from '../../model/secrets.js';
 import type { Cluster } from '../../cluster/cluster.js';
+import { pinOf } from './submit.js';
 import { readVitals } from './vitals.js';
 
 const OUTCOME_OF = { down: 'failed', starting: 'waiting', unknown: 'unknown' } as const;
@@ -31,9 +31,13 @@ export async function lookAtService(cluster: Cluster, { desired, record }: Asses
     const { live, state, summary, reasons, consulUnread } = vitals;
     const isRecorded = live.JobModifyIndex === record?.rollout.pin?.jobModifyIndex;
     const verdict = state === 'up' ? null : verdictOf(OUTCOME_OF[state], summary, { reasons });
-    const trouble = verdict && maskedVerdict(verdict, redactorFor(desired.secrets, live));
+    const isEdited =
+      verdict && pinOf(live, desired.settings.keepCount).fingerprint !== record?.rollout.pin?.fingerprint;
+    const byHand = isEdited && !isRecorded ? textsByHand(live, (await desired.load()).publicText) : [];
+    const trouble = verdict && maskedVerdict(verdict, redactorFor([...desired.secrets, ...byHand], live));
     return { trouble, consulUnread, ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
   } catch (error) {
-    return { trouble: { outcome: 'unknown', summary: redact(describeError(error), desired.secrets), reasons: [] } };
+    const summary = redactorFor(desired.secrets, null)(describeError(error));
+    return { trouble: { outcome: 'unknown', summary, reasons: [] } };
   }
 }

@@ -4,6 +4,7 @@ import { MAY_HAVE_RUN } from '../../decide/runs.js';
 import { callDeadline } from '../../decide/settle.js';
 import { readable } from '../../ledger/ledger.js';
 import type { JobRecord } from '../../model/record.js';
+import { redact } from '../../model/secrets.js';
 import { readJob } from '../../nomad/jobs.js';
 import { outlastCall } from './calls.js';
 import { mayBeCollected } from './collected.js';
@@ -21,7 +22,7 @@ export async function* settleRecord(task: Task): Work {
 
   let next = settled;
   if (!record.released && callDeadline(record) !== undefined) {
-    yield entering('queued', permit, ['another pass has a call to Nomad under way']);
+    yield entering('queued', permit, [redact('another pass has a call to Nomad under way', [])]);
     if ((await outlastCall(cluster, key, recordIndex, turn.signal)) === 'moved') return STALE;
     next = await afterCall(task, record, settled);
   }

@@ -2,6 +2,7 @@ import type { Cluster } from '../../cluster/cluster.js';
 import type { Assessment } from '../../decide/assessment.js';
 import type { Update } from '../../decide/transitions.js';
 import type { Phase } from '../../model/report.js';
+import type { Redacted } from '../../model/secrets.js';
 import type { Permit, Turn } from '../kind.js';
 
 /** One try at acting on one assessment. */
@@ -15,7 +16,7 @@ export interface Task {
 }
 
 /** Progress for a phase in which Nomad has nothing to count yet. */
-export function entering(phase: Phase, permit: Permit, reasons: readonly string[] = []): Update {
+export function entering(phase: Phase, permit: Permit, reasons: readonly Redacted[] = []): Update {
   const startedAt = permit.attribution().now;
   return { type: 'progress', progress: { phase, healthy: 0, desired: 0, version: null, startedAt, reasons } };
 }

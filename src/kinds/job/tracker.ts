@@ -1,10 +1,10 @@
 /** Follows a rollout, writing what it finds to the job's record before telling anyone. */
 import { isDeepStrictEqual } from 'node:util';
-import { scrub } from '../../decide/mask.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout } from '../../decide/records.js';
-import { redactorFor } from '../../decide/redactor.js';
+import { type Redactor, redactorFor } from '../../decide/redactor.js';
 import { asUnchanged, recordedResult, rolloutResult } from '../../decide/results.js';
+import { scrub } from '../../decide/secret-shapes.js';
 import type { FollowPolicy } from '../../decide/step.js';
 import type { Ending, Update } from '../../decide/transitions.js';
 import type { Ledger } from '../../ledger/ledger.js';
@@ -13,6 +13,7 @@ import { describeError } from '../../model/errors.js';
 import { keepsRunning, type LiveJob } from '../../model/job.js';
 import { isBad } from '../../model/outcome.js';
 import { type JobRecord, type Pin, type Rollout, type Verdict, withHistory } from '../../model/record.js';
+import { redact, type Redacted } from '../../model/secrets.js';
 import { readStderrTail } from '../../nomad/rollouts.js';
 import { followRollout, type FollowRequest, type Look } from './follow.js';
 import { RECORDED, STALE, type Work } from '../kind.js';
@@ -91,7 +92,7 @@ export class Tracker {
       const newlyBad = verdict !== null && isBad(verdict.outcome) && verdict.outcome !== told?.outcome;
       const logs =
         newlyBad && look.culprit && wantsLogs ? await readStderrTail(cluster.nomad, this.record.key, look.culprit) : [];
-      const stderrTail = logs.map((line) => scrub(redact(line)) ?? '');
+      const stderrTail = logs.map((line) => redact(scrub(redact(line))));
       yield verdictOn(this.desired, rollout, { isNews: !wasOver || start.cause !== 'found', stderrTail });
       told = verdict;
     }
@@ -128,7 +129,10 @@ export class Tracker {
       if (!result) throw error;
       return {
         ended: 'setback',
-        result: { ...result, reasons: [...result.reasons, `not recorded: ${describeError(error)}`] },
+        result: {
+          ...result,
+          reasons: [...result.reasons, redact(`not recorded: ${describeError(error)}`, this.desired.secrets)],
+        },
       };
     }
   }
@@ -155,7 +159,7 @@ async function* maskedLooks(
   { cluster, assessment, turn, permit }: Task,
   { key, kind }: JobRecord,
   { start, ...request }: Pick<FollowRequest, 'justRead' | 'mayPromote'> & { readonly start: Pinned },
-): AsyncGenerator<Look & { readonly redact: (text: string) => string }> {
+): AsyncGenerator<Look<Redacted> & { readonly redact: Redactor }> {
   const policy = (): FollowPolicy => (start.soaks ? permit.policy() : { ...permit.policy(), soak: 0 });
   for await (const look of followRollout(cluster, {
     ...request,
@@ -180,7 +184,7 @@ async function* maskedLooks(
 function verdictOn(
   desired: DesiredJob,
   rollout: Rollout,
-  { isNews, stderrTail = [] }: { isNews: boolean; stderrTail?: readonly string[] },
+  { isNews, stderrTail = [] }: { isNews: boolean; stderrTail?: readonly Redacted[] },
 ): Update {
   const result = rolloutResult(desired, rollout);
   return { type: 'verdict', result: result && !isNews ? asUnchanged(result) : result, stderrTail };

@@ -31,7 +31,6 @@ export async function openJobFile(source: JobSource): Promise<JobFile> {
   const { file, settings } = trace.unit;
   checkSize(file, text);
   await trace.share.add(text.length);
-  trace.texts.push([text]);
   return (settings.format ? FORMATS[settings.format] : detect(file, text)).open(source);
 }
 

@@ -1,6 +1,7 @@
 /** The generic webhook's payload is public: add fields, never change one. See docs/notifications.md. */
 import { shortSha } from '../../model/identity.js';
 import { entryLabel, type DriftEntry, type JobEntry, type JobResult } from '../../model/report.js';
+import { shortened } from '../../model/secrets.js';
 import { compareText, oneLine, plural, truncate } from '../../model/text.js';
 import { urgency } from '../statuses/view.js';
 
@@ -56,7 +57,7 @@ function listed(subject: Subject): ListedJob {
   const entry = { region, namespace, id, file, summary: shorten(subject.summary, 300) };
   if ('drift' in subject) return { ...entry, drift: subject.drift, health: subject.health };
   const { outcome, version, rolledBackTo } = subject;
-  const reasons = subject.reasons.slice(0, 2).map((reason) => shorten(reason, 200));
+  const reasons = subject.reasons.slice(0, 2).map((reason) => shortened(reason, 200));
   return { ...entry, outcome, version, rolledBackTo, reasons };
 }
 

@@ -3,10 +3,11 @@ import { agreedCommit, type Home, loggedStatuses, saveStatuses } from '../../led
 import { describeError, UnavailableError } from '../../model/errors.js';
 import { shortSha } from '../../model/identity.js';
 import type { JobEntry } from '../../model/report.js';
-import { redact } from '../../model/secrets.js';
+import { MASK, redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { LoggedStatus } from '../../model/status-log.js';
 import type { PassStatus } from '../../model/status.js';
+import { withhold } from '../../model/withheld.js';
 import type { Forge } from '../forges/forge.js';
 import { StatusBoard } from './board.js';
 import type { Repairer } from './repairer.js';
@@ -46,7 +47,7 @@ export class StatusReporter {
   }
 
   update(status: PassStatus, home: Home): void {
-    const { commit, clean, branch, partial, overtaken, resources } = status;
+    const { commit, clean, branch, partial, overtaken, resources, withheld } = status;
     this.status = status;
     this.moveTo(home);
     if (!commit || !clean) return;
@@ -56,7 +57,12 @@ export class StatusReporter {
       newest: overtaken === null,
       partial,
       problem: overtaken?.atOnce ? { state: 'cancelled', summary: `superseded by ${shortSha(overtaken.by)}` } : null,
-      jobs: overtaken?.atOnce ? [] : resources.flatMap(({ part }) => part ?? []),
+      jobs: overtaken?.atOnce
+        ? []
+        : withhold(
+            resources.flatMap(({ part }) => part ?? []),
+            withheld,
+          ),
     });
   }
 
@@ -124,7 +130,7 @@ export class StatusReporter {
     const { publicUrl, runUrl } = this.options;
     if (publicUrl === null) return runUrl;
     const key = job && job.id !== null ? [job.region, job.namespace, job.id] : null;
-    if (!key || key.includes(null)) return `${publicUrl}/commits/${sha}`;
+    if (!key || key.some((part) => part === null || part.startsWith(MASK))) return `${publicUrl}/commits/${sha}`;
     return `${publicUrl}/jobs/${key.map((part) => encodeURIComponent(part ?? '')).join('/')}?commit=${sha}`;
   }
 }

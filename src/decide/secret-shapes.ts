@@ -1,0 +1,32 @@
+/** Knows a secret by how it looks. This is a second guard, for one that someone has committed or that a task prints. */
+import { looksSecret, MASK, redact } from '../model/secrets.js';
+
+/** `name = value`, `name: value` or `--name value`, as in a configuration file or a command line. */
+const ASSIGNMENT = /(?<![\w.-])(?:([\w.-]{1,80})(["']?[ \t]{0,40}[=:][ \t]{0,40})|(-[\w-]{1,80})([ \t]{1,40})(?!-))/g;
+
+const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^]*?(-----END [A-Z ]*-----|$)/g;
+
+/** The prefixes of Stripe, GitHub, GitLab, Slack, Vault, npm, AWS and Google, and a JSON Web Token. */
+const TOKEN =
+  /(?<![\w-])(?:(?:[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hv[sb]\.)[\w-]{8,}|npm_[A-Za-z\d]{36}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{35}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)/g;
+
+/** True if part of the text looks like a secret: `password = x`, a private key, a token, a URL with a password. */
+export function holdsSecret(text: string): boolean {
+  return redact(scrub(text), []) !== text;
+}
+
+/** Masks the secret-looking parts of a text that is otherwise shown. */
+export function scrub(text: string): string {
+  return text.replace(PRIVATE_KEY, MASK).replace(TOKEN, MASK).split('\n').map(scrubLine).join('\n');
+}
+
+function scrubLine(line: string): string {
+  for (const match of line.matchAll(ASSIGNMENT)) {
+    const end = match.index + match[0].length;
+    // A reference, which Nomad fills in on the client, is no secret. Nor is the port of a host called "auth".
+    const isReference = /^(["']?(\{\{|\$\{)|$)/.test(line.slice(end, end + 3));
+    const isAddress = match[2] === ':' && /^(\/\/|v?\d)/.test(line.slice(end, end + 2));
+    if (!isReference && !isAddress && looksSecret(match[1] ?? match[3] ?? '')) return line.slice(0, end) + MASK;
+  }
+  return line;
+}

@@ -1,0 +1,81 @@
+/** A word, or a number with its dots: `10.0.0.7` is not public because `10`, `0` and `7` are. */
+const WORD = /[\p{L}\p{N}]+(?:\.\p{N}[\p{L}\p{N}]*)*/gu;
+const SIGNS = /[^\p{L}\p{N}\s]+/gu;
+/** What joins the values of variables, as in `"${var.host}:${var.port}/"`. */
+const JOINER = /^["'=:/.,;_@()[\]{}-]{1,3}$/;
+/** Most jobs ask little, and searching the texts is then cheaper than listing their words. */
+const MOST_SEARCHES = 20;
+/** It bounds the memory that a large file takes. What lies beyond stays masked. */
+const MOST_JOINTS = 200_000;
+
+const INTERPOLATION = /\$\{[^{}\n]{0,200}\}|\[\[[^[\n]{0,200}?\]\]/g;
+/** A letter that stands for any one of them. */
+const HOLE = '\ua66e';
+
+interface Index {
+  readonly words: ReadonlySet<string>;
+  /** Each pair of neighbouring words, with what is between them. */
+  readonly joints: ReadonlySet<string>;
+  readonly signs: string;
+}
+
+/** The text of the repository, as far as one job draws on it. Whoever can read a report can read this too. */
+export class PublicText {
+  private searches = 0;
+  private index: Index | undefined;
+
+  constructor(private readonly texts: readonly string[]) {}
+
+  with(more: readonly string[]): PublicText {
+    return more.length === 0 ? this : new PublicText([...this.texts, ...more]);
+  }
+
+  /** Whether the line stands in the texts: whole, or in pieces that meet where a variable is put into a string. */
+  has(line: string): boolean {
+    if (!this.index && this.searches++ < MOST_SEARCHES && this.isQuoted(line)) return true;
+    const { words, joints, signs } = (this.index ??= indexOf(this.texts));
+    for (const [before, gap, word] of wordsOf(line)) {
+      const ways = [before, HOLE].flatMap((left) => [left + gap + word, left + gap + HOLE]);
+      if (!words.has(word) || (before !== '' && !ways.some((joint) => joints.has(joint)))) return false;
+    }
+    return (line.match(SIGNS) ?? []).every((run) => JOINER.test(run) || signs.includes(run));
+  }
+
+  private isQuoted(line: string): boolean {
+    const quoted = `"${line}"`;
+    return this.texts.some((text) => text.includes(quoted));
+  }
+}
+
+function indexOf(texts: readonly string[]): Index {
+  const [words, joints, signs] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  for (const written of new Set(texts)) {
+    const meant = written.replace(/\\[nrt]/g, ' ').replace(/\\(["\\])|[$%]([$%]\{)/g, '$1$2');
+    for (const text of new Set([written, meant, meant.replace(INTERPOLATION, HOLE)])) {
+      for (const [before, gap, word] of wordsOf(text)) {
+        if (joints.size === MOST_JOINTS) break;
+        words.add(word);
+        joints.add(before + gap + word);
+      }
+      for (const [run] of text.matchAll(SIGNS)) if (signs.size < MOST_JOINTS) signs.add(run);
+    }
+  }
+  return { words, joints, signs: [...signs].join(' ') };
+}
+
+/** Each word, with the one before it and what is between them. */
+function* wordsOf(text: string): Generator<[before: string, gap: string, word: string]> {
+  let [before, end] = ['', 0];
+  for (const { 0: word, index } of text.matchAll(WORD)) {
+    yield [before, text.slice(end, index).replace(/\s+/g, ' '), word];
+    [before, end] = [word, index + word.length];
+  }
+}
+
+/** Every key, string and number in a value. */
+export function textsIn(value: unknown): string[] {
+  if (typeof value === 'string' || typeof value === 'number') return [String(value)];
+  if (typeof value !== 'object' || value === null) return [];
+  if (Array.isArray(value)) return value.flatMap(textsIn);
+  return Object.entries(value).flatMap(([key, inner]) => [key, ...textsIn(inner)]);
+}

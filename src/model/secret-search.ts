@@ -1,0 +1,112 @@
+/** Finds known values in a text, however Nomad, Go or a template commonly respells them. */
+
+/** Shorter values ("1", "on") turn up in any sentence, and blanking them would hide nothing. */
+const SHORTEST_SECRET = 4;
+/** A shorter piece of base64 or hex could be part of any word or id. */
+const SHORTEST_ENCODED = 6;
+/** A URL inside a quoted error is escaped twice. */
+const MOST_ESCAPINGS = 2;
+
+const ESCAPE =
+  /%[c-f][\da-f](?:%[89ab][\da-f]){1,3}|%[0-7][\da-f]|\\u[\da-f]{4}|\\[nrt"'\\/]|&#\d{2,3};|&[a-z]{2,4};/gi;
+const NAMED: Readonly<Record<string, string>> = {
+  '\\n': '\n',
+  '\\r': '\r',
+  '\\t': '\t',
+  '&amp;': '&',
+  '&lt;': '<',
+  '&gt;': '>',
+  '&quot;': '"',
+};
+
+export type Span = readonly [start: number, end: number];
+
+/** A text with some escapes undone. `origin` takes an offset in it to one in the text as it was given. */
+interface View {
+  readonly text: string;
+  origin(offset: number): number;
+}
+
+/** One text after another is searched for the same list. */
+const spellingsByList = new WeakMap<readonly string[], readonly string[]>();
+
+/** Where `text` holds one of `secrets`. The spans are in order, and do not overlap. */
+export function findSecrets(text: string, secrets: readonly string[]): Span[] {
+  if (secrets.length === 0) return [];
+  const wanted = spellingsByList.get(secrets) ?? [...new Set(secrets.flatMap(spellingsOf))];
+  spellingsByList.set(secrets, wanted);
+  const spans: Span[] = [];
+  for (const view of viewsOf(text)) {
+    const folded = fold(view.text);
+    for (const one of wanted) {
+      for (let at = folded.indexOf(one); at >= 0; at = folded.indexOf(one, at + one.length)) {
+        spans.push([view.origin(at), view.origin(at + one.length)]);
+      }
+    }
+  }
+  return merged(spans);
+}
+
+function spellingsOf(secret: string): string[] {
+  const lines = secret.includes('\n') ? secret.split('\n').map((line) => line.trim()) : [];
+  const plain = [secret, secret.toUpperCase(), secret.toLowerCase(), ...lines];
+  if (secret.length < SHORTEST_SECRET) return [];
+  const bytes = Buffer.from(secret);
+  const base64 = [bytes.toString('base64').replace(/=+$/, ''), ...[0, 1, 2].map((shift) => inBase64(bytes, shift))];
+  const encoded = [
+    bytes.toString('hex'),
+    ...base64,
+    ...base64.map((one) => one.replace(/\+/g, '-').replace(/\//g, '_')),
+  ];
+  return [
+    ...plain.filter(({ length }) => length >= SHORTEST_SECRET),
+    ...encoded.filter(({ length }) => length >= SHORTEST_ENCODED),
+  ].map(fold);
+}
+
+/** The characters that `bytes` alone decide, when they start `shift` bytes into a longer text such as `user:password`. */
+function inBase64(bytes: Buffer, shift: number): string {
+  const whole = Buffer.concat([Buffer.alloc(shift), bytes]);
+  return whole.toString('base64').slice(Math.ceil((shift * 4) / 3), Math.floor((whole.length * 4) / 3));
+}
+
+/** It keeps every offset. A query spells a space as `+`. */
+function fold(text: string): string {
+  return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()).replaceAll('+', ' ');
+}
+
+function viewsOf(text: string): View[] {
+  let view: View = { text, origin: (offset) => offset };
+  const views = [view];
+  while (views.length <= MOST_ESCAPINGS && view.text.search(ESCAPE) >= 0) views.push((view = unescaped(view)));
+  return views;
+}
+
+function unescaped(outer: View): View {
+  const ends: Span[] = [];
+  let lost = 0;
+  const text = outer.text.replace(ESCAPE, (escape: string, at: number) => {
+    const meant = meaningOf(escape);
+    lost += escape.length - meant.length;
+    ends.push([at + escape.length - lost, lost]);
+    return meant;
+  });
+  return { text, origin: (offset) => outer.origin(offset + (ends.findLast(([end]) => end <= offset)?.[1] ?? 0)) };
+}
+
+function meaningOf(escape: string): string {
+  if (escape.startsWith('%')) return Buffer.from(escape.replaceAll('%', ''), 'hex').toString();
+  if (/^\\u/i.test(escape)) return String.fromCharCode(parseInt(escape.slice(2), 16));
+  if (escape.startsWith('&#')) return String.fromCharCode(parseInt(escape.slice(2), 10));
+  return NAMED[escape.toLowerCase()] ?? escape.replace(/^\\/, '');
+}
+
+function merged(spans: Span[]): Span[] {
+  const apart: Span[] = [];
+  for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
+    const last = apart.at(-1);
+    if (last && start <= last[1]) apart[apart.length - 1] = [last[0], Math.max(last[1], end)];
+    else apart.push([start, end]);
+  }
+  return apart;
+}

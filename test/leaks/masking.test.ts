@@ -1,0 +1,154 @@
+import test from 'ava';
+import fc from 'fast-check';
+import { changeAt } from '../../src/decide/changes-words.ts';
+import { describeChanges } from '../../src/decide/changes.ts';
+import { maskChanges } from '../../src/decide/mask.ts';
+import { redactorFor, textsByHand } from '../../src/decide/redactor.ts';
+import { PublicText } from '../../src/model/public-text.ts';
+import { MASK, redact } from '../../src/model/secrets.ts';
+import { withhold } from '../../src/model/withheld.ts';
+import { valuesIn } from '../../src/render/secrets.ts';
+import { ENCODINGS } from './encodings.ts';
+
+const GIT = String.raw`auth MODE a b blue green db 10 0 7 "run --token abc --password" "x = 1\ny = {{ key \"t\" }}" pg://u:pw@db db-[[ .a ]]:[[ .b ]]`;
+const MASKING = { publicText: new PublicText([GIT]), secrets: [], flagValues: [], showsLive: true, showSecrets: false };
+const SECRETS = { secrets: ['hunter2', '42', 'green'] };
+
+const change = (words: string, old: string | null, next: string | null) =>
+  changeAt([{ word: 'group', label: 'auth' }, ...words.split(' ').map((word) => ({ word }))], old, next);
+
+const CASES: [string, string, (string | null)[], object, (string | null)[]][] = [
+  ['text from Git', 'env MODE', ['blue', 'green'], {}, ['blue', 'green']],
+  ['text from nowhere', 'config args[0]', ['hotfix', 'blue'], {}, [MASK, 'blue']],
+  ['text that variables were put into', 'meta a', ['db-blue:10/', 'db-red'], {}, ['db-blue:10/', MASK]],
+  ['words from Git in an order of their own', 'meta a', ['blue-db', 'green blue'], {}, [MASK, MASK]],
+  ['part of a word in Git', 'meta a', ['gree', 'Blue'], {}, [MASK, MASK]],
+  ['an address whose numbers are in Git', 'meta a', ['10.0.0.7', null], {}, [MASK, null]],
+  ['signs alone', 'meta a', ['!#%^&*', null], {}, [MASK, null]],
+  ['numbers', 'env MODE', ['1.2', '4111111111111111'], {}, ['1.2', MASK]],
+  ['a duration', 'kill_timeout', ['5000000000', '90000000000'], SECRETS, ['5s', '1m30s']],
+  ['a count that a variable gave', 'count', ['1', '42'], SECRETS, ['1', '42']],
+  ['a short secret', 'meta a', [null, '42'], SECRETS, [null, MASK]],
+  ['a secret that is a word in Git too', 'meta a', [null, 'db green'], SECRETS, [null, MASK]],
+  ['an image', 'config image', ['r.io/app:1.2', 'u:p@r.io/app'], {}, ['r.io/app:1.2', MASK]],
+  ['an image with a secret', 'config image', [null, 'app:HUNTER2'], SECRETS, [null, MASK]],
+  [
+    'an image with a --var',
+    'config image',
+    [null, 'app:f00d'],
+    { secrets: ['f00d'], flagValues: ['f00d'] },
+    [null, 'app:f00d'],
+  ],
+  ['a driver', 'driver', ['exec', 'docker'], {}, ['exec', 'docker']],
+  ['a key that is only called driver', 'meta driver', ['exec', null], {}, [MASK, null]],
+  ["one of Nomad's defaults", 'restart mode', ['delay', 'fail'], {}, ['delay', 'fail']],
+  ['a secret-looking key', 'meta DB_PASSWORD', ['1234', 'blue'], {}, [MASK, MASK]],
+  ["a URL's password in Git", 'meta a', [null, 'pg://u:pw@db'], {}, [null, `pg://u:${MASK}@db`]],
+  ['a flag in Git', 'config args[0]', ['run --token abc', null], {}, [`run --token ${MASK}`, null]],
+  [
+    'a template, line by line',
+    'template data',
+    ['x = 1\nold\nsame', 'y = {{ key "t" }}\nhunter2\nsame'],
+    SECRETS,
+    [`x = 1\n${MASK}\n${MASK}`, `y = {{ key "t" }}\n(masked, new)\n${MASK}`],
+  ],
+  ["another source's job", 'count', ['3', '4'], { showsLive: false }, [MASK, '4']],
+  [
+    '--show-secrets',
+    'env TOKEN',
+    ['c', 'hunter2'],
+    { ...SECRETS, showsLive: false, showSecrets: true },
+    ['c', 'hunter2'],
+  ],
+];
+
+for (const [what, words, [old, next], masking, expected] of CASES) {
+  test(`a diff of ${what}`, (t) => {
+    const [masked] = maskChanges([change(words, old, next)], { ...MASKING, ...masking });
+    t.deepEqual([masked.old, masked.new], expected);
+    t.deepEqual(Object.keys(masked), ['path', 'kind', 'old', 'new']);
+  });
+}
+
+test('labels and keys are masked as values are', (t) => {
+  const paths = [
+    [{ word: 'artifact', label: 'https://db/a?sig=abc123' }, { word: 'headers' }, { word: 'Other' }],
+    [{ word: 'task', label: 'db' }, { word: 'env' }, { word: 'MODE' }],
+    [{ word: 'config' }, { word: 'args[2]' }],
+  ];
+  const changes = maskChanges(
+    paths.map((path) => changeAt(path, null, null)),
+    MASKING,
+  );
+  t.deepEqual(
+    changes.map(({ path }) => path),
+    [`artifact "${MASK}" > headers > ${MASK}`, 'task "db" > env > MODE', 'config > args[2]'],
+  );
+});
+
+test('the argument after a secret-looking flag is masked', (t) => {
+  const Fields = [
+    { Type: 'None', Name: 'args[0]', Old: '--password', New: '--password' },
+    { Type: 'Edited', Name: 'args[1]', Old: 'blue', New: 'green' },
+  ];
+  const diff = { Type: 'Edited', Objects: [{ Type: 'Edited', Name: 'Config', Fields }] };
+  t.like(maskChanges(describeChanges(diff, { ID: 'j' }, { ID: 'j' }), MASKING), [{ old: MASK, new: MASK }]);
+});
+
+test('a secret is found in each usual encoding, and the text around it stays', (t) => {
+  const secrets = fc.string({ unit: fc.constantFrom(...'XYZxyz019"/+=& é'), minLength: 12 }).map((one) => `Q${one}Q`);
+  const property = fc.property(secrets, fc.constantFrom(...Object.values(ENCODINGS)), (secret, encode) => {
+    const [before, after] = redact(`%2F < ${encode(secret)} > \\n`, [secret]).split(MASK);
+    return before === '%2F < ' && after === ' > \\n';
+  });
+  t.notThrows(() => fc.assert(property, { seed: 4, numRuns: 500 }));
+  for (const user of ['u', 'me', 'you']) {
+    t.regex(redact(btoa(`${user}:correct-horse`), ['correct-horse']), /^.{2,6}\(masked\).{0,4}$/);
+  }
+});
+
+const JOB = {
+  ID: 'ops',
+  TaskGroups: [{ Name: 'g', Tasks: [{ Name: 'drover', Env: { AUTH_METHOD: 'drover', TOKEN: 'abcd' } }] }],
+};
+
+for (const [said, shown] of [
+  ['get "http://h/a.tgz?sig=a%2Fb&x=1": 404', `get "http://h/a.tgz?${MASK}": 404`],
+  ['fetch h/repo?sshkey=LS0t: refused', `fetch h/repo?${MASK}: refused`],
+  ['clone https://t0k3n@h/repo', `clone https://${MASK}@h/repo`],
+  ['Did you mean "eu"? Check it.', 'Did you mean "eu"? Check it.'],
+  ['task "drover": bad abcd', `task "drover": bad ${MASK}`],
+]) {
+  test(`Nomad says: ${said}`, (t) => {
+    const clear = redactorFor([], JOB);
+    t.deepEqual([clear(said), clear(clear(said))], [shown, shown]);
+  });
+}
+
+test('what was put into a live job by hand is known by not being in Git', (t) => {
+  const live = {
+    ID: 'j',
+    TaskGroups: [{ Name: 'db', Tasks: [{ Name: 'a', Driver: 'exec', Config: { b: ['blue', 'hotfix'] } }] }],
+  };
+  t.deepEqual(textsByHand(live, MASKING.publicText), ['hotfix']);
+});
+
+test('the values of an ignored file are found in any format', (t) => {
+  const lines = ['a: one 1', 'export B=two/2=', '"c": "th\\"ree",', "  - 'four'", 'e: {f: five5555}', 'g: true'];
+  const values = valuesIn(lines.join('\n'));
+  t.deepEqual(
+    ['one 1', 'two/2=', 'th"ree', 'four', 'five5555', 'true', 'a'].filter((value) => !values.includes(value)),
+    ['true', 'a'],
+  );
+});
+
+test('a withheld id is replaced wherever a report names it, and nowhere else', (t) => {
+  const jobs = [
+    { id: 'failed', outcome: 'failed' },
+    { id: 'b', summary: 'after eu/failed, unfailed' },
+  ];
+  t.deepEqual(withhold(jobs, new Map([['failed', 'X']])), [
+    { id: 'X', outcome: 'failed' },
+    { id: 'b', summary: 'after eu/X, unfailed' },
+  ]);
+});
