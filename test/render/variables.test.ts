@@ -31,7 +31,7 @@ test('each source of variables overrides the ones before it', async (t) => {
   for (const id of ['hcl', 'levant']) {
     t.is((await result.meta(id)).value, 'default env file vars region-file region flag-file flag');
     t.deepEqual(result.job(id).inputs.outside, ['b', 'g', 'h']);
-    t.deepEqual([...new Set(result.job(id).secrets)].sort(), ['env', 'flag-file']);
+    t.deepEqual([...new Set(result.job(id).secrets)].sort(), ['env', 'flag', 'flag-file']);
   }
 });
 
