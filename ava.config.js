@@ -1,5 +1,5 @@
 export default {
-  files: ['test/**/*.test.ts'],
+  files: [process.env.DROVER_TEST_FILES ?? 'test/**/*.test.ts'],
   extensions: { ts: 'module' },
   nodeArguments: ['--import=tsx'],
   // tsx cannot load TypeScript in a worker thread on Node 20.

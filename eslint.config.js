@@ -103,7 +103,7 @@ function folderRules(folder) {
 }
 
 export default tseslint.config(
-  { ignores: ['dist', 'test/**/fixtures'] },
+  { ignores: ['dist', '.fast-tests', 'test/**/fixtures'] },
   js.configs.recommended,
   tseslint.configs.recommended,
   {

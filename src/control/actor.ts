@@ -1,7 +1,7 @@
 /** What every control needs: who is asking, the job's record, and a way to say what was done. */
 import type { Cluster } from '../cluster/cluster.js';
 import { DroverError } from '../model/errors.js';
-import { type JobKey, keyText } from '../model/identity.js';
+import { type JobKey, keyText, shortSha } from '../model/identity.js';
 import { type Happening, isPruned, isUnreadable, type JobRecord, withHistory } from '../model/record.js';
 import { oneLine, truncate } from '../model/text.js';
 
@@ -19,6 +19,8 @@ export interface Actor {
 /** A control is refused if the job is no longer at the `version` that the person saw. */
 export interface Seen {
   readonly version?: number;
+  /** A job that is purged counts its versions from 0 again, so the same number can be another commit's. */
+  readonly commit?: string;
 }
 
 export const SEE_STATUS = '"drover status" shows how it stands.';
@@ -38,9 +40,16 @@ export function notManaged(key: JobKey): DroverError {
   return new DroverError(`${keyText(key)} is not managed by Drover`, '"drover status --all" lists the jobs that are.');
 }
 
-export function requireSeen({ version }: Seen, actual: number | undefined): void {
-  if (version === undefined || version === actual) return;
-  throw new DroverError(`The job is no longer at v${version}, so nothing was done`, 'Look at it again first.');
+export function requireSeen(
+  { version, commit }: Seen,
+  actual: { version?: number | null; commit: string | null },
+): void {
+  const moved =
+    version !== undefined && version !== actual.version
+      ? `v${version}`
+      : commit && commit !== actual.commit && `commit ${shortSha(commit)}`;
+  if (!moved) return;
+  throw new DroverError(`The job is no longer at ${moved}, so nothing was done`, 'Look at it again first.');
 }
 
 export function happeningOf({ cluster, asker }: Actor, event: string, summary: string): Happening {

@@ -80,7 +80,7 @@ async function activeDeployment(
   { verb, seen }: { verb: 'promote' | 'abort'; seen: Seen },
 ): Promise<{ live: LiveJob; deployment: Deployment }> {
   const { nomad } = cluster;
-  const [{ rollout }, live] = await Promise.all([managedRecord(cluster, key), readJob(nomad, key)]);
+  const [{ rollout, commit }, live] = await Promise.all([managedRecord(cluster, key), readJob(nomad, key)]);
   // Read after the job, so that the failure which made this version is among them.
   const deployments = await readDeployments(nomad, key);
   const deployment = live && deploymentOf(live, { deployments });
@@ -90,7 +90,7 @@ async function activeDeployment(
       'Aborting the rollback would leave the failed version running, so nothing was done.',
     );
   }
-  requireSeen(seen, live?.Version);
+  requireSeen(seen, { version: live?.Version, commit });
   if (live && deployment && isActive(deployment)) return { live, deployment };
   const soaking = verb === 'abort' && rollout.verdict === null && rollout.clock.healthyAt !== null;
   throw new DroverError(

@@ -1,5 +1,6 @@
 import { gate } from '../decide/gate.js';
 import { isSameRollout } from '../decide/records.js';
+import { readVitals } from '../kinds/job/vitals.js';
 import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { isGood, isPending } from '../model/outcome.js';
@@ -16,13 +17,13 @@ export async function retry(
   const { cluster } = actor;
   const [record, live] = await Promise.all([managedRecord(cluster, key), readJob(cluster.nomad, key)]);
   const { verdict, pin } = record.rollout;
-  requireSeen(seen, pin?.version);
+  requireSeen(seen, { version: pin?.version, commit: record.commit });
   const unmoved = live !== null && live.JobModifyIndex === pin?.jobModifyIndex;
   if (
     !verdict ||
     isPending(verdict.outcome) ||
     verdict.outcome === 'completed' ||
-    (isGood(verdict.outcome) && unmoved)
+    (isGood(verdict.outcome) && unmoved && (await readVitals(cluster, key))?.state !== 'down')
   ) {
     throw new DroverError(
       `${keyText(key)} has nothing to retry: ${verdict?.summary ?? 'it is rolling out'}`,

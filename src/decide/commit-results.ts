@@ -14,7 +14,7 @@ const MOST_BYTES = 56 * 1024;
 export function jobsOfCommit(resources: readonly ResourceStatus[], pruned: readonly JobRecord[]): CommitJob[] {
   const jobs = new Map<string, CommitJob>();
   for (const { part, healing, provisional } of resources) {
-    if (!part || healing || (!part.changed && (!part.result || isGood(part.result.outcome)))) continue;
+    if (!part || (!part.changed && (healing || !part.result || isGood(part.result.outcome)))) continue;
     jobs.set(nameOf(part.entry), commitJob(part.entry, part.result, { open: provisional }));
   }
   for (const record of pruned) {

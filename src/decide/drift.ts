@@ -13,7 +13,7 @@ import { isCollectable, isSameSpec, notConverging } from './action.js';
 import type { Assessment, Inspection } from './assessment.js';
 import { claimOn, type Owner } from './ownership.js';
 import { inReportOrder } from './results.js';
-import type { Survey, SurveyedOrphan } from './survey.js';
+import type { PrunedJob, Survey, SurveyedOrphan } from './survey.js';
 
 /** From the job list's counters, which cost nothing. They are good enough to say "down", and never decide an outcome. */
 export function healthOf(stub: JobStub | null, size: number | null, record: JobRecord | null): Health {
@@ -179,6 +179,13 @@ export function driftOfOrphan({ record, stub, live, fate }: SurveyedOrphan): Dri
     health,
     changes: [],
   };
+}
+
+export function driftOfRevived({ record, revived }: PrunedJob): DriftEntry[] {
+  const summary = 'it was pruned, and someone has started it again; Drover no longer manages it';
+  return revived
+    ? [{ ...unknownDrift({ ...record.key, file: record.file, summary }), drift: 'orphaned', moved: 'live' }]
+    : [];
 }
 
 /** A region that has had jobs of this source may still have some, though Git sends none there now. */

@@ -34,6 +34,12 @@ export function findingOf(assessment: Assessment, survey: Survey, role: Role): J
   };
 }
 
+/** `finding`, marked if its service went down while its commit was still `unfinished`. `before` is of the same commit. */
+export function withFall(finding: JobFinding, before: JobFinding | undefined, unfinished: () => boolean): JobFinding {
+  if (!before || !finding.assessment?.presence?.trouble) return finding;
+  return before.fell || (!before.assessment?.presence?.trouble && unfinished()) ? { ...finding, fell: true } : finding;
+}
+
 /** `latest` is the orphan's record as it is now. */
 export function findingOfOrphan(orphan: SurveyedOrphan, latest: JobRecord | null): JobFinding {
   const { key, file } = orphan.record;

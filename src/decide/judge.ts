@@ -115,8 +115,12 @@ function judgeActive(job: LiveJob, deployment: Deployment, evidence: Evidence): 
   const wanted = groups.map((group) => (unpromoted.includes(group) ? group.DesiredCanaries : group.DesiredTotal));
   const scheduling = schedulingOf(job, evidence);
   const short = scheduling.blocked ? placementReasons(scheduling.failures) : [];
+  const counted = groups.reduce((sum, group, index) => sum + Math.min(group.HealthyAllocs, wanted[index] ?? 0), 0);
+  const died = currentAllocations(job, evidence).filter(
+    (one) => one.ClientStatus === 'failed' && one.DeploymentStatus?.Healthy,
+  );
   const state = {
-    healthy: groups.reduce((sum, group, index) => sum + Math.min(group.HealthyAllocs, wanted[index] ?? 0), 0),
+    healthy: Math.max(0, counted - died.length),
     desired: wanted.reduce((sum, count) => sum + count, 0),
     reasons: [...short, ...taskFailures(allocationsOf(job, evidence)).reasons],
   };

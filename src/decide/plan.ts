@@ -12,7 +12,14 @@ import { explained } from './evidence.js';
 import { blockedResult, type Conditions, describeSuspension, gate, type Proposal } from './gate.js';
 import { obstacleFinder } from './order.js';
 import { decidePrunes } from './prune.js';
-import { inReportOrder, plainResult, problemResult, recordedResult, settledResult } from './results.js';
+import {
+  inReportOrder,
+  outcomeForOthers,
+  plainResult,
+  problemResult,
+  recordedResult,
+  settledResult,
+} from './results.js';
 import { describeOvertaking, pruneContext, type Survey } from './survey.js';
 
 export interface PlanOptions {
@@ -118,8 +125,10 @@ function blocked({ region, namespace, id, file, outcome, summary }: JobResult): 
 
 function plannedJobs({ assessments, unselected, order }: Survey, options: PlanOptions): PlanEntry[] {
   const own = new Map(assessments.map((one) => [keyText(one.desired.key), ownResult(one, options)]));
-  const others = new Map(unselected.map((one) => [keyText(one.desired.key), settledResult(one)?.outcome ?? 'waiting']));
-  const outcomeOf = (name: string): Outcome => own.get(name)?.outcome ?? others.get(name) ?? 'deployed';
+  const others = new Map(
+    unselected.map((one) => [keyText(one.desired.key), outcomeForOthers(settledResult(one)) ?? 'waiting']),
+  );
+  const outcomeOf = (name: string): Outcome => outcomeForOthers(own.get(name)) ?? others.get(name) ?? 'deployed';
   const findObstacle = obstacleFinder(order, outcomeOf);
   return assessments.map((assessment) => {
     const name = keyText(assessment.desired.key);
@@ -136,7 +145,15 @@ function plannedJobs({ assessments, unselected, order }: Survey, options: PlanOp
 }
 
 function plannedPrunes(survey: Survey, jobs: readonly PlanEntry[], options: PlanOptions): PlanEntry[] {
-  const others = jobs.map((job) => ({ label: entryLabel(job), outcome: job.outcome ?? 'deployed' }));
+  const down = new Set(
+    survey.orphans.length === 0
+      ? []
+      : survey.assessments.flatMap((one) => (settledResult(one)?.down ? keyText(one.desired.key) : [])),
+  );
+  const others = jobs.map((job) => ({
+    label: entryLabel(job),
+    outcome: down.has(entryLabel(job)) ? 'failed' : (job.outcome ?? 'deployed'),
+  }));
   const actions = decidePrunes(survey.orphans, pruneContext(survey, { allowMass: options.allowMassPrune, others }));
   return survey.orphans.flatMap(({ record, live, fate }, index): PlanEntry[] => {
     const action = actions[index];

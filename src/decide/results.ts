@@ -2,6 +2,7 @@
 import type { DesiredJob, RenderProblem } from '../model/desired.js';
 import { describeError, DroverError, UnavailableError } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
+import { keepsRunning } from '../model/job.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import { isHeld, type JobRecord, type Rollout } from '../model/record.js';
 import { entryLabel, type JobEntry, type JobResult } from '../model/report.js';
@@ -62,7 +63,7 @@ export function asUnchanged(result: JobResult): JobResult {
 }
 
 /** The result of a job that needs no work; null if it does. */
-export function settledResult({ desired, record, action, presence }: Assessment): JobResult | null {
+export function settledResult({ desired, record, action, presence, inspection }: Assessment): JobResult | null {
   if (presence?.trouble) {
     const { outcome, summary, reasons } = presence.trouble;
     return { ...plainResult(desired, outcome, summary, reasons), version: record?.rollout.pin?.version ?? null };
@@ -70,11 +71,19 @@ export function settledResult({ desired, record, action, presence }: Assessment)
   if (action.do === 'keep') return record && recordedResult(record, desired);
   if (action.do !== 'report') return null;
   const version = action.outcome === 'drifted' ? (record?.rollout.pin?.version ?? null) : null;
+  const isOff = inspection !== null && (inspection.live?.stopped ?? true);
+  const isDown = action.outcome === 'drifted' && isOff && record !== null && keepsRunning(record.kind);
   return {
     ...plainResult(desired, action.outcome, action.summary),
     version,
     ...(action.waitsFor && { needsPerson: true }),
+    ...(isDown && { down: true }),
   };
+}
+
+/** The outcome that dependants and prunes go by. */
+export function outcomeForOthers(result: JobResult | null | undefined): Outcome | undefined {
+  return result?.down ? 'failed' : result?.outcome;
 }
 
 /** By region, namespace and id, whatever order the files or Nomad had them in. */

@@ -1,16 +1,17 @@
 /** The one place that says how a resource stands: from its entry, or else from the ledger. */
+import type { DesiredJob } from '../model/desired.js';
 import type { UnrecordedResult } from '../model/head.js';
-import { isGood } from '../model/outcome.js';
+import { isGood, OUTCOMES } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
 import { type DriftEntry, entryLabel, type JobEntry, type JobResult, type Located } from '../model/report.js';
-import type { CommitPart, ResourceStatus, Role } from '../model/status.js';
+import type { CommitPart, PassStatus, ResourceStatus, Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
 import { driftOf, driftOfOrphan, GONE, unknownDrift } from './drift.js';
 import { activeOf, type Entry, shownResult } from './entry.js';
 import type { JobFinding } from './findings.js';
 import type { StatusEntry } from './ledger-status.js';
-import { asUnchanged, recordedResult } from './results.js';
+import { asUnchanged, plainResult, recordedResult } from './results.js';
 import { cleanCommit, type Survey, type SurveyedOrphan } from './survey.js';
 
 export interface StatusContext {
@@ -34,6 +35,11 @@ export function statusOf(entry: Entry<JobFinding>, context: StatusContext): Reso
 /** One pass calls `unchanged` what an earlier one deployed. The operator is all one pass. */
 export function asReported(entry: Entry, result: JobResult): JobResult {
   return entry.once && !activeOf(entry) ? asUnchanged(result) : result;
+}
+
+/** Whether a change that the commit asked for is still queued or rolling out. */
+export function isUnfinished(status: PassStatus | undefined): boolean {
+  return status?.resources.some(({ part, healing }) => part?.changed && part.result === null && !healing) ?? false;
 }
 
 /** For a pass that is over. A job that is still rolling out is `unknown`. */
@@ -119,6 +125,7 @@ function statusOfJob(
   const isUnrecorded = shown !== null && (shown === entry.setback?.result || (!run && isHeldUp));
   const token = desired.inputs.hash.slice(0, 12);
   const fell = Boolean(presence?.trouble) && (entry.finding.fell ?? hasFallen(where, context));
+  const healing = entry.finding.work === 'heal' || (own?.rollout.cause === 'heal' && !presence?.trouble);
   const pin = record?.rollout.pin;
   const isAtPin = pin && pin.jobModifyIndex === stub?.JobModifyIndex;
   const isOver = /^(deployed|completed|unchanged)$/.test(run?.said?.result?.outcome ?? '');
@@ -129,13 +136,19 @@ function statusOfJob(
     file: desired.file,
     result: shown && asReported(entry, shown),
     provisional: shown !== null && !isUnrecorded && (run ? entry.state.is === 'running' : action.do === 'resume'),
-    progress: run && !isOver ? run.progress : null,
+    progress: run
+      ? isOver
+        ? null
+        : run.progress
+      : entry.outdated?.is === 'running'
+        ? entry.outdated.run.progress
+        : null,
     liveVersion: inspection ? (inspection.live?.version ?? null) : isAtPin ? pin.version : null,
     drift: driftOf(assessment, context.survey.owner, context.survey.snapshot.commit),
     commit: own && shown?.outcome !== 'conflict' ? own.commit : commitSince(where, token, context),
     updatedAt: record?.history.at(-1)?.at ?? null,
-    part: partOf(entry, assessment, { entry: where, result: shown, fell }, cleanCommit(context.survey)),
-    healing: entry.finding.work === 'heal' || (own?.rollout.cause === 'heal' && !presence?.trouble),
+    part: partOf(entry, assessment, { entry: where, result: shown, fell, healing }, cleanCommit(context.survey)),
+    healing,
     unrecorded: isUnrecorded ? { token, ...(fell && { fell }) } : null,
   };
 }
@@ -143,20 +156,35 @@ function statusOfJob(
 function partOf(
   entry: Entry,
   { desired, record, presence }: Assessment,
-  shown: Pick<CommitPart, 'entry' | 'result'> & { readonly fell: boolean },
+  shown: Pick<CommitPart, 'entry' | 'result'> & Record<'fell' | 'healing', boolean>,
   commit: string | null,
 ): CommitPart {
   const run = activeOf(entry)?.run;
   const own = record && isSameSpec(record, desired) ? record : null;
   const isDown = !run && Boolean(presence?.trouble);
   const changed = !own || own.commit === commit || isDown;
-  const deployedIt =
-    isDown && own?.commit === commit && own.history.some((one) => one.event === 'submit' && one.commit === commit);
-  const result = (deployedIt && !shown.fell ? recordedResult(own, desired) : null) ?? shown.result;
+  const result =
+    (own?.commit === commit && !shown.fell && (isDown || shown.healing) ? goodVerdict(own, desired) : null) ??
+    shown.result;
   const found = run ? run.found || result?.outcome === 'unchanged' : own?.rollout.cause === 'found';
   // A found version's number moves with an autoscaler, and is no news about the commit.
   const plain = result !== null && found && isGood(result.outcome) && result.outcome !== 'drifted';
-  return { entry: shown.entry, result, changed, headline: plain ? 'matches Git' : (result?.summary ?? 'deploying') };
+  const headline = plain ? 'matches Git' : (result?.summary ?? 'deploying');
+  return {
+    entry: shown.entry,
+    result,
+    changed,
+    headline,
+    reopened: result === null && run?.said != null && entry.reported !== null,
+  };
+}
+
+/** How the rollout of the record's commit ended, if it ended well. What has happened to the job since is no part of it. */
+function goodVerdict({ history, commit }: JobRecord, desired: DesiredJob): JobResult | null {
+  const own = history.filter((one) => one.commit === commit);
+  const last = own.findLast(({ event }) => event in OUTCOMES);
+  if (last?.event !== 'deployed' || !own.some(({ event }) => event === 'submit')) return null;
+  return { ...plainResult(desired, 'deployed', last.summary), version: last.version };
 }
 
 function statusOfOrphan(

@@ -18,6 +18,8 @@ export interface SurveyedOrphan extends Orphan {
 export interface PrunedJob {
   readonly record: JobRecord;
   readonly collected: boolean;
+  /** Someone has started it again. */
+  readonly revived: boolean;
   /** Some of its allocations have yet to end. */
   readonly running: boolean;
 }

@@ -113,6 +113,7 @@ const head = z.looseObject({
   regions: texts,
   statuses: z.array(z.unknown()),
   standing: z.looseObject({ at: number, results: z.array(result) }),
+  refused: z.optional(z.looseObject({ sha: text, problem: text })),
   results: z.optional(z.looseObject({ digest: text, open: texts })),
 });
 

@@ -33,6 +33,8 @@ export interface Head {
   readonly statuses: readonly LoggedStatus[];
   /** Outcomes of the last whole pass that no job's record holds, such as `waiting` and `invalid`. */
   readonly standing: { readonly at: number; readonly results: readonly UnrecordedResult[] };
+  /** A later commit of which an operator could deploy nothing, and why. */
+  readonly refused?: { readonly sha: string; readonly problem: string };
   /** A hash of the newest commit's stored results, and the commits whose results still await a verdict. */
   readonly results?: { readonly digest: string; readonly open: readonly string[] };
 }

@@ -31,6 +31,8 @@ export interface JobResult extends JobEntry {
   readonly reasons: readonly Redacted[];
   /** With `waiting`: a change from Git stays undeployed until a person acts, and no person asked for the wait. */
   readonly needsPerson?: true;
+  /** With `drifted`: it is a service that was stopped or purged by hand, so nothing can be built on it. */
+  readonly down?: true;
   /** What kept the change from starting, if something did. */
   readonly blockedBy?: BlockReason;
 }

@@ -14,10 +14,12 @@ export type Role = 'sync' | 'leader' | 'standby' | 'dry-run';
 /** What the commit that is being applied has to say of one resource. */
 export interface CommitPart {
   readonly entry: Located;
-  /** Null while it is queued or rolling out. A service that has gone down since its rollout keeps that verdict here. */
+  /** Null while it is queued or rolling out. A job that has gone down or been healed since the commit deployed it keeps that verdict here. */
   readonly result: JobResult | null;
   /** The commit changed it. */
   readonly changed: boolean;
+  /** What was last said of its rollout, such as that its canaries are healthy, no longer holds. */
+  readonly reopened?: boolean;
   /** Words for its commit status that stay the same on later passes: "deployed v3". */
   readonly headline: string;
 }

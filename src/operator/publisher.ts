@@ -3,7 +3,6 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { Owner } from '../decide/ownership.js';
 import type { Home } from '../ledger/heads.js';
 import { describeError } from '../model/errors.js';
-import { isGood } from '../model/outcome.js';
 import { type DriftReport, entryLabel, type JobResult } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -67,6 +66,7 @@ export class Publisher {
   }
 
   update(status: PassStatus, home: Home): void {
+    if (this.audience.notify.length > 0) this.unannounced.push(...prunedSince(this.latest?.status, status));
     this.latest = { status, home };
     if (home.claimed.length > 0) this.recorder.note(status);
     this.reporter?.update(status, home);
@@ -74,12 +74,12 @@ export class Publisher {
   }
 
   applied(result: JobResult): void {
-    if (this.audience.notify.length > 0 && isGood(result.outcome)) this.unannounced.push(result);
+    if (this.audience.notify.length > 0 && result.outcome !== 'pruned') this.unannounced.push(result);
   }
 
   /** The newest commit could be deployed. After a pass that trusted no cache, the forge is read back too. */
   accept({ fresh }: { fresh: boolean }): void {
-    this.refused = null;
+    [this.refused, this.recorder.refused] = [null, undefined];
     if (fresh) this.reporter?.repairer.hurry();
   }
 
@@ -173,4 +173,16 @@ export class Publisher {
   private published<T>(news: T): T {
     return this.latest ? withhold(news, this.latest.status.withheld) : news;
   }
+}
+
+/** A person may have confirmed a prune, in which case this process had no part in it. */
+function prunedSince(before: PassStatus | undefined, now: PassStatus): JobResult[] {
+  const leaving = new Set(
+    before?.resources.filter(({ drift, part }) => part && drift.drift === 'orphaned').map(entryLabel),
+  );
+  return leaving.size === 0
+    ? []
+    : now.resources.flatMap(({ result }) =>
+        result?.outcome === 'pruned' && leaving.has(entryLabel(result)) ? [result] : [],
+      );
 }

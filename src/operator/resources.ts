@@ -1,6 +1,6 @@
 /** Completes a pass's resources with those that only the ledger has, and with what has happened since they were read. */
 import type { Cluster } from '../cluster/cluster.js';
-import { blindSpots, driftOfOrphan } from '../decide/drift.js';
+import { blindSpots, driftOfOrphan, driftOfRevived } from '../decide/drift.js';
 import { describeSuspension } from '../decide/gate.js';
 import { statusEntries } from '../decide/ledger-status.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
@@ -35,7 +35,12 @@ export function recordedResources(
   const heads = covered.length > 0 ? [] : ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []);
   const recordOf = new Map(records.map((record) => [keyText(record.key), record]));
   const orphaned = survey?.orphans.flatMap((orphan) => driftOfOrphan(orphan) ?? []) ?? [];
-  const driftOf = new Map([...drifts, ...orphaned].map((drift) => [entryLabel(drift), drift]));
+  const driftOf = new Map(
+    [...drifts, ...orphaned, ...(survey?.pruned.flatMap(driftOfRevived) ?? [])].map((drift) => [
+      entryLabel(drift),
+      drift,
+    ]),
+  );
   const entries = statusEntries(
     [{ region: '', records, heads, control: { unreadable: '' } }],
     () => true,

@@ -86,7 +86,11 @@ export function sourceStatus({ name, settings }: SourceSettings, fetcher: Fetche
     passError: now.passError,
     warnings: [
       ...(pass?.warnings ?? []),
-      ...(newer ? [`the newer commit ${shortSha(newer)} has been synced, so nothing is applied`] : []),
+      ...(newer
+        ? [
+            `the newer commit ${shortSha(newer)} has been synced, so nothing is applied or healed until it is pushed, or a later one is`,
+          ]
+        : []),
     ],
     undeliveredStatuses: now.undelivered.statuses,
   };

@@ -114,7 +114,7 @@ export class Target {
     const { cluster, fetcher, leadership, shown, last, freshness } = this;
     const passError = this.trouble.text ?? leadership?.trouble.text ?? null;
     const undelivered = this.publisher?.undelivered ?? { statuses: 0, notifications: 0 };
-    const own = shown?.overtaken && this.role === 'standby' ? [] : (shown?.resources ?? []);
+    const own = shown?.overtaken?.atOnce ? [] : (shown?.resources ?? []);
     return {
       source: sourceStatus(this.settings, fetcher, {
         pass: shown,
@@ -303,14 +303,9 @@ export class Target {
     const { reconciler, owner, shown: before } = this;
     const status = (this.shown = reconciler?.status() ?? before);
     this.resources = undefined;
-    if (
-      owner &&
-      (afresh ||
-        status?.resources.length !== before?.resources.length ||
-        status?.overtaken?.by !== before?.overtaken?.by)
-    ) {
-      // A standby that is behind the leader has nothing of its own to say, but for drift.
-      const [resources, isBehind] = [status?.resources ?? [], Boolean(status?.overtaken) && this.role === 'standby'];
+    // An operator that is behind another process has nothing of its own to say, but for drift.
+    const [resources, isBehind] = [status?.resources ?? [], status?.overtaken?.atOnce ?? false];
+    if (owner && (afresh || isBehind || before?.overtaken || resources.length !== before?.resources.length)) {
       const drifts = isBehind ? resources.map(({ drift }) => drift) : [];
       this.recorded = recordedResources(this.cluster, owner, {
         covered: isBehind ? [] : resources,

@@ -5,7 +5,7 @@ import { type JobFinding, supersededSummary } from '../decide/findings.js';
 import { type Block, type Conditions, gate, type Proposal } from '../decide/gate.js';
 import { type Obstacle, obstacleFinder } from '../decide/order.js';
 import { decidePrunes, type PruneAction } from '../decide/prune.js';
-import { settledResult } from '../decide/results.js';
+import { outcomeForOthers, settledResult } from '../decide/results.js';
 import { cleanCommit, pruneContext, type Survey } from '../decide/survey.js';
 import type { Permit, Recency } from '../kinds/kind.js';
 import { suspensionOf } from '../model/control.js';
@@ -121,9 +121,9 @@ export class Gatekeeper {
   /** A job that `--only` left out has no entry, and counts as the survey found it. */
   private outcomeOf(name: string): Outcome | null {
     const entry = this.entries.get(name);
-    if (entry) return resultOf(entry)?.outcome ?? null;
+    if (entry) return outcomeForOthers(resultOf(entry)) ?? null;
     const other = this.survey.unselected.find(({ desired }) => keyText(desired.key) === name);
-    return (other && settledResult(other)?.outcome) ?? 'waiting';
+    return outcomeForOthers(other && settledResult(other)) ?? 'waiting';
   }
 
   private overrideOf({ key, file, assessment }: JobFinding): ReturnType<Permit['override']> {

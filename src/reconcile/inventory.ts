@@ -73,6 +73,7 @@ export function prunedJobs(
       return {
         record,
         collected: !stub,
+        revived: stub?.Stop === false,
         running: stub?.Stop === true && stub.counts.running + stub.counts.starting > 0,
       };
     });

@@ -6,9 +6,9 @@ import { EventEmitter } from 'node:events';
 import type { Cluster } from '../cluster/cluster.js';
 import { driftReport } from '../decide/drift.js';
 import { activeOf, awaitsLook, type Entry, isWaiting, resultOf } from '../decide/entry.js';
-import { asOutdated, findingOf, findingOfOrphan, type JobFinding } from '../decide/findings.js';
+import { asOutdated, findingOf, findingOfOrphan, type JobFinding, withFall } from '../decide/findings.js';
 import { failureAction, plainResult, problemResult } from '../decide/results.js';
-import { asReported } from '../decide/status.js';
+import { asReported, isUnfinished } from '../decide/status.js';
 import type { Survey } from '../decide/survey.js';
 import { type Ending, type EntryEffect, type EntryEvent, newEntry, next } from '../decide/transitions.js';
 import type { Turn, Work } from '../kinds/kind.js';
@@ -31,7 +31,7 @@ import { Upkeep } from './upkeep.js';
 
 const SHOW_PROGRESS_WITHIN = 200;
 /** A sync heals what it finds at its end, and then looks again. That must not go on for ever. */
-const MOST_LAST_CHECKS = 4;
+const MOST_RELAPSES = 8;
 
 interface Events {
   /** `label` is the job's key as text. */
@@ -69,7 +69,7 @@ export class Reconciler extends EventEmitter<Events> {
   private known: PassStatus | undefined;
   private rechecking: Promise<void> | undefined;
   private ticks = 0;
-  private lastChecks = 0;
+  private relapses = 0;
   private closed = false;
 
   constructor(
@@ -157,6 +157,7 @@ export class Reconciler extends EventEmitter<Events> {
     const home = { owner: survey.owner, ledgers: ledgersOf(survey.reachable), claimed: ledgersOf(claimed) };
     const wanted = new Map(survey.assessments.map(({ desired }) => [keyText(desired.key), desired]));
     const upkeep = claimed.length > 0 ? new Upkeep(cluster, survey, this.guard) : null;
+    const before = this.survey?.snapshot.commit?.sha === survey.snapshot.commit?.sha ? this.status() : undefined;
     this.latest?.upkeep?.close();
     const [statuses, recheck] = [
       new StatusBuilder(survey, home, options.role),
@@ -178,8 +179,9 @@ export class Reconciler extends EventEmitter<Events> {
       if (!found.has(name) && !(state.is === 'running' && finding.orphan)) entries.delete(name);
     }
     for (const [name, finding] of found) {
+      const earlier = before && entries.get(name)?.finding;
       if (!entries.has(name)) entries.set(name, newEntry(finding, { once: options.role === 'sync' }));
-      this.send(name, { type: 'surveyed', finding, tick });
+      this.send(name, { type: 'surveyed', finding: withFall(finding, earlier, () => isUnfinished(before)), tick });
     }
     for (const problem of survey.problems) this.emit('result', problemResult(problem), []);
     if (upkeep) this.track(upkeep.tidy());
@@ -215,13 +217,13 @@ export class Reconciler extends EventEmitter<Events> {
     }
     const isBlocked = (name: string): boolean => entries.get(name)?.state.is === 'blocked';
     for (const chore of latest.upkeep?.dealWithOrphans(gatekeeper.prunes, isBlocked) ?? []) this.track(chore);
-    if (isSettled && this.waiters.length > 0 && this.chores.size === 0) {
-      const isOpen = (entry: Entry): boolean => awaitsLook(entry) || resultOf(entry) === null;
-      const isOver =
-        ![...entries.values()].some(isOpen) && (this.lastChecks++ >= MOST_LAST_CHECKS || this.isEvidenceFresh(latest));
-      if (isOver) for (const resolve of this.waiters.splice(0)) resolve();
-    }
     this.known = undefined;
+    const isOpen = (entry: Entry): boolean => awaitsLook(entry) || resultOf(entry) === null;
+    if (this.waiters.length > 0 && ![...entries.values()].some(isOpen)) {
+      // Nobody hears that every result is in before those have been checked, or the commit would be green for a moment.
+      if (this.relapses < MOST_RELAPSES && !this.isEvidenceFresh(latest)) return;
+      if (isSettled && this.chores.size === 0) for (const resolve of this.waiters.splice(0)) resolve();
+    }
     this.emit('changed');
   }
 
@@ -234,6 +236,7 @@ export class Reconciler extends EventEmitter<Events> {
       // What a newer commit has changed since is no fault of this one's.
       for (const { key } of fallen.slice(0, 1)) await this.guard.isCurrent(key.region, 'exact').catch(() => false);
       if (this.survey !== survey || this.guard.overtakenBy !== null) return;
+      if (fallen.length > 0) this.relapses++;
       for (const finding of fallen) this.send(keyText(finding.key), { type: 'looked', finding, tick });
     };
     if (!this.rechecking) this.track((this.rechecking = read().finally(() => (this.rechecking = undefined))));
@@ -315,13 +318,18 @@ export class Reconciler extends EventEmitter<Events> {
     }
     const assessment = await this.surveyor.reassess(desired, this.latest.survey);
     // What has changed may be a newer commit's doing, which must not reopen what this commit came to.
-    if (assessment.action.do !== 'keep' && this.entries.get(name)?.state.is === 'settled') {
+    if (!this.guard.overtakenBy && assessment.action.do !== 'keep' && this.entries.get(name)?.state.is === 'settled') {
       await this.guard.isCurrent(desired.key.region, 'exact').catch(() => false);
       if (this.guard.overtakenBy !== null) return;
     }
     // A pass has brought other files meanwhile, but may have read the job before we did.
     if (this.latest.wanted.get(name) !== desired) return this.look(name);
-    this.send(name, { type: 'looked', finding: findingOf(assessment, this.latest.survey, this.options.role), tick });
+    const finding = findingOf(assessment, this.latest.survey, this.options.role);
+    this.send(name, {
+      type: 'looked',
+      finding: withFall(finding, this.entries.get(name)?.finding, () => isUnfinished(this.status())),
+      tick,
+    });
   }
 
   /** Runs work that the pass must wait for. If it gives a text, people are told that. */

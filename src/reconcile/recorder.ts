@@ -11,10 +11,13 @@ import { isPruned, type JobRecord } from '../model/record.js';
 import type { Located } from '../model/report.js';
 import type { Commit } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
+import { truncate } from '../model/text.js';
 
 const MOST_OPEN = 20;
 
 export class Recorder {
+  /** The newest commit, while it cannot be deployed at all. */
+  refused: Head['refused'];
   /** The last word on each commit that has yet to be stored, oldest first. A string is why it cannot be deployed. */
   private readonly unsaved = new Map<string, { readonly commit: Commit; readonly word: PassStatus | string }>();
 
@@ -25,6 +28,7 @@ export class Recorder {
 
   noteRefusal(commit: Commit, problem: string): void {
     this.unsaved.set(commit.sha, { commit, word: problem });
+    this.refused = { sha: commit.sha, problem: truncate(problem, 400) };
   }
 
   /** Every region keeps all the results, so that any one of them is enough. Writes only what has changed. */
@@ -71,7 +75,8 @@ export class Recorder {
       );
     }
 
-    await ledger.updateHead(home.owner, (head) => {
+    await ledger.updateHead(home.owner, ({ refused, ...rest }) => {
+      const head = { ...rest, ...(this.refused && { refused: this.refused }) };
       // Another process may have left commits open since the head was read.
       const others = head.results?.open.filter((id) => !before?.open.includes(id)) ?? [];
       const results = { digest, open: [...new Set([...others, ...open])].slice(-MOST_OPEN) };

@@ -23,6 +23,10 @@ const REQUEST = z.strictObject({
   reason: z.string().max(200).nullish(),
   by: z.string().max(60).optional(),
   version: z.int().nonnegative().optional(),
+  commit: z
+    .string()
+    .regex(/^[\da-f]{40,64}$/, 'expected a whole SHA')
+    .optional(),
   restart: z.boolean().optional(),
   for: z
     .string()
@@ -41,7 +45,7 @@ type ActionRequest = z.infer<typeof REQUEST>;
 const ACTIONS: Record<JobAction, (actor: Actor, key: JobKey, request: ActionRequest) => Promise<string>> = {
   promote,
   abort: async (actor, key, seen) => (await abort(actor, key, seen)).summary,
-  retry: (actor, key, { restart = false, version }) => retry(actor, key, { restart, version }),
+  retry: (actor, key, { restart = false, ...seen }) => retry(actor, key, { ...seen, restart }),
   suspend: (actor, key, request) => suspend(actor, key.region, key, request.for ?? null),
   resume: (actor, key) => resume(actor, key.region, key, { all: false }),
   prune,
@@ -73,7 +77,7 @@ export function actionRoutes(facade: Facade, access: Access, onAction: ActionLis
       const shown = jobDetails(facade, job)?.job;
       if (!shown) throw new Refusal(404, NO_JOB);
       try {
-        if (!CHECKS_VERSION.includes(action)) requireSeen(request, shown.version ?? undefined);
+        if (!CHECKS_VERSION.includes(action)) requireSeen(request, shown);
         const summary = await inTime(act(facade.actor(asker), job, request));
         onAction({ action, job, ...asker });
         return c.json({ summary });

@@ -29,7 +29,7 @@ const PEOPLE: Record<string, [object, object[], string | undefined]> = {
   'a suspension that has just run out': [suspended(KEY, NOW), [], undefined],
   'a list that cannot be read': [{ unreadable: 'it is damaged' }, [], 'it is damaged'],
   'a freeze': [NO_CONTROL, freeze('30 11 * * *'), 'goes at 2026-03-01 12:30 UTC: in freeze window "lunch"'],
-  'a freeze without end': [
+  'a freeze that never lifts': [
     NO_CONTROL,
     freeze('0 * * * *'),
     'goes only with --ignore-windows: in freeze window "lunch"',

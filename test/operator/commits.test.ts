@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { bad, createWorld, gated, good, idle, startOperator } from '../support/index.ts';
@@ -125,4 +126,29 @@ test('a folder is watched: a commit deploys, and a removed job is pruned', async
   await operator.job('a', { outcome: 'pruned', drift: 'in-sync' });
   await statusIs(operator, remote, sha, 'success', 'drover/prod');
   t.true((await w.eu.job('a')).Stop);
+});
+
+test("a heal leaves its commit's statuses alone, but a service that dies before its commit is done fails it", async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const healed = await w.commit({ 'rpc.nomad.hcl': idle('rpc'), 'drover.toml': '[defaults]\nheal_after = "0s"' });
+  const operator = await startOperator(w, ['--repo', remote.cloneUrl, '--interval', '1s']);
+  await statusIs(operator, remote, healed, 'success');
+  await operator.until(async () => (await operator.metric('drover_undelivered_statuses')) === 0);
+  const posted = await remote.statuses(healed);
+  await w.eu.run(idle('rpc', { version: 'by hand' }));
+  await operator.job('rpc', { outcome: 'deployed', version: 2 });
+  await operator.passes(1);
+  t.deepEqual(await remote.statuses(healed), posted);
+
+  const [crash, gate] = [join(w.tmp, 'crash'), join(w.tmp, 'gate')];
+  const db = good('db', { script: `until [ -e ${crash} ]; do sleep 0.2; done; exit 1` });
+  const sha = await w.commit({ 'db.nomad.hcl': db, 'slow.nomad.hcl': good('slow', gated(gate)) });
+  await operator.job('db', { outcome: 'deployed' });
+  writeFileSync(crash, '');
+  await operator.job('db', { outcome: 'failed' });
+  writeFileSync(gate, '');
+  await operator.job('slow', { outcome: 'deployed' });
+  await operator.passes(2);
+  t.is((await remote.status(sha))?.state, 'failure');
 });

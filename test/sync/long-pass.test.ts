@@ -53,10 +53,12 @@ test('a service that dies before the pass is over keeps the old job, its dependa
   t.is((await remote.status(sha, `drover/prod/eu/${w.namespace}/db`))?.state, 'failure');
 });
 
-test('with nothing that waits for it, it is still failed at the end', async (t) => {
+test('with nothing that waits for it, it is still failed at the end, and its commit is never green', async (t) => {
   const w = await createWorld(t);
+  const remote = await w.publish();
   const { files, crash } = crashing(w);
-  const { result } = await syncAround(w, files, crash);
+  const { sha, result } = await syncAround(w, files, crash);
+  t.false((await remote.statuses(sha, 'drover/default')).some(({ state }) => state === 'success'));
   t.like(result, { code: 3 });
   t.regex(result.job('db').summary, /is down/);
 });
@@ -79,4 +81,25 @@ test('a service is down once its main task is, though a sidecar keeps its alloca
   await eventually(async () => (await w.eu.allocations('web'))[0].TaskStates.main.State === 'pending');
   t.is((await w.eu.allocations('web'))[0].ClientStatus, 'running');
   expectOutcome(t, await w.sync(), 'web', 'failed');
+});
+
+test('a service that was stopped by hand, and is left so, keeps its dependant and a prune back', async (t) => {
+  const w = await createWorld(t);
+  const settings =
+    'name = "prod"\nprune = true\n[defaults]\non_drift = "report"\n[[jobs]]\npath = "web.nomad.hcl"\ndepends_on = ["db"]';
+  await w.deploy({
+    'drover.toml': settings,
+    'db.nomad.hcl': good('db'),
+    'web.nomad.hcl': idle('web'),
+    'old.nomad.hcl': idle('old'),
+  });
+  await w.eu.stop('db');
+  await w.commit({ 'web.nomad.hcl': idle('web', { version: 2 }), 'old.nomad.hcl': null });
+  const [plan, result] = [await w.drover('plan --json'), await w.sync()];
+  t.like(result.job('db'), { outcome: 'drifted', down: true });
+  for (const each of [plan, result])
+    t.deepEqual(
+      ['web', 'old'].map((id) => each.job(id).outcome),
+      ['skipped', 'waiting'],
+    );
 });

@@ -60,11 +60,12 @@ test('an operator does not take a commit that was synced before its push for a f
   w.repo.write({ 'a.nomad.hcl': idle('a', { version: 2 }) });
   await w.repo.git('commit', '-qam', 'Not pushed yet');
   expectOutcome(t, await w.sync(), 'a', 'deployed');
-  await operator.job('a', { outcome: 'superseded' });
+  await operator.until(async () => /until it is pushed/.test(await (await operator.fetch('/')).text()));
+  await operator.job('a', { outcome: 'deployed', version: 1 });
   await operator.passes(3);
   t.is((await remote.status(pushed))?.state, 'success');
   await w.repo.push();
-  await operator.job('a', { outcome: 'deployed', version: 1 });
+  await operator.job('a', { outcome: 'deployed', version: 1, drift: 'in-sync' });
   t.is((await w.eu.job('a')).Version, 1);
 });
 

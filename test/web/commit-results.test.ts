@@ -81,11 +81,13 @@ test('a late verdict reaches its commit after newer ones, and a commit that was 
   await resultsAre(operator, slow, 'web timed-out 0');
   const refused = await w.commit({ 'drover.toml': 'nonsense' }, 'Break the settings');
   await operator.logged(/cannot be deployed/);
+  await operator.until(async () => /cannot be deployed: .*drover\.toml/.test((await w.drover('status')).stderr));
   writeFileSync(gate, '');
   await resultsAre(operator, slow, 'web deployed 0');
 
+  await operator.until(async () => (await w.drover('status --exit-code')).code === 1);
   await w.repo.revert();
-  await operator.logged(/passes work again/);
+  await operator.until(async () => (await w.drover('status --exit-code')).code === 0);
   const commit = await resultsAre(operator, refused);
   t.like(commit, { subject: 'Break the settings', verdict: { state: 'failure' } });
   t.regex(commit.verdict.description, /drover\.toml/);

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { bad, createWorld, eventually, good, idle, startOperator, type World } from '../support/index.ts';
@@ -25,8 +25,8 @@ test('during a rollback, leader and standby say so, blame nobody, and will not a
   await w.commit({ 'web.nomad.hcl': bad('web', { update: { auto_revert: true } }) });
 
   for (const operator of [leader, standby]) {
-    const job = await operator.job('web', { summary: 'rolling back', liveVersion: 2 });
-    t.like(job, { version: 1, drift: 'git-ahead', driftSummary: 'Nomad is rolling v1 back' });
+    const job = await operator.job('web', { summary: 'rolling back', driftSummary: 'Nomad is rolling v1 back' });
+    t.like(job, { version: 1, liveVersion: 2, drift: 'git-ahead' });
     t.is(await buttonsOf(operator, w, 'web'), 'sync suspend');
   }
   t.like((await w.drover('drift --json')).job('web'), { drift: 'git-ahead', moved: 'git' });
@@ -59,7 +59,9 @@ test('a promotion of the version that was seen never reaches one that was regist
       (await w.eu.deployment('api')).TaskGroups.app.HealthyAllocs === 1 &&
       (await w.eu.deployment('api')).JobVersion === 2,
   );
-  t.like(await act(operator, w, 'api/promote', { version: 1 }), { status: 409 });
+  for (const seen of [{ version: 1 }, { version: 2, commit: 'f'.repeat(40) }]) {
+    t.like(await act(operator, w, 'api/promote', seen), { status: 409 });
+  }
   t.regex(
     (await w.drover('promote api --job-version 1', { env: { NOMAD_ADDR: w.nomad.address } })).stderr,
     /no longer at v1/,
@@ -91,7 +93,9 @@ test('Resume is offered where it would do something, and Prune where a prune wai
   await w.deploy({ 'drover.toml': 'name = "prod"\nprune = true', 'a.nomad.hcl': idle('a'), 'b.nomad.hcl': idle('b') });
   await w.drover(`suspend eu/${w.namespace}/new`);
   await w.commit({ 'new.nomad.hcl': idle('new'), 'b.nomad.hcl': null });
-  const operator = await startOperator(w, [], WITH_TOKEN);
+  const inbox = await startInbox(t);
+  const settings = config(w, '[[notifications]]\nkind = "webhook"\nurl_env = "HOOK"\nevents = ["prune"]');
+  const operator = await startOperator(w, settings, { env: { ...WITH_TOKEN.env, HOOK: inbox.url } });
   await operator.job('new', { blockedBy: 'suspension', suspendedScope: 'job' });
   t.is(await buttonsOf(operator, w, 'new'), 'sync resume');
 
@@ -99,13 +103,16 @@ test('Resume is offered where it would do something, and Prune where a prune wai
   t.like(await act(operator, w, 'b/prune'), { status: 200 });
   t.true((await w.eu.job('b')).Stop);
   await operator.job('b', { outcome: 'pruned' });
+  await operator.until(() => inbox.events().includes('prune'));
+  await w.eu.run(idle('b'));
 
   await w.drover('suspend --region eu');
   await operator.job('a', { suspendedScope: 'region' });
   t.is(await buttonsOf(operator, w, 'a'), 'sync');
+  await operator.job('b', { outcome: 'pruned', drift: 'orphaned' });
 });
 
-test('a service that crashes or is purged after its deploy says so', async (t) => {
+test('a service that crashes or is purged after its deploy says so, and can be restarted', async (t) => {
   const w = await createWorld(t);
   const flag = join(w.tmp, 'crash');
   const script = `until [ -e ${flag} ]; do sleep 0.2; done; exit 7`;
@@ -115,6 +122,30 @@ test('a service that crashes or is purged after its deploy says so', async (t) =
   await operator.job('web', { health: 'down', summary: /is down: .*task "main": exit code 7/ });
   for (const path of ['/', `/jobs/eu/${w.namespace}/web`])
     t.regex(await (await operator.fetch(path)).text(), /exit code 7/);
+  rmSync(flag);
+  t.regex((await w.drover('retry web')).stderr, /retry --restart/);
+  t.is((await w.drover('retry web --restart')).code, 0);
+  await operator.job('web', { outcome: 'deployed', health: 'healthy' });
   await w.eu.purge('web');
   await operator.job('web', { drift: 'missing', health: 'down' });
+});
+
+test('a canary can be aborted while a newer commit waits, and one that has died is no longer called healthy', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const flag = join(w.tmp, 'crash');
+  await w.deploy({ 'api.nomad.hcl': canary(1) });
+  const mortal = good('api', { script: `until [ -e ${flag} ]; do sleep 0.2; done; exit 7`, update: { canary: 1 } });
+  const sha = await w.commit({ 'api.nomad.hcl': mortal });
+  const operator = await startOperator(w, ['--repo', remote.cloneUrl, '--interval', '1s'], WITH_TOKEN);
+  const says = (words: RegExp) => operator.until(async () => words.test((await remote.status(sha))?.description ?? ''));
+  await says(/healthy canaries/);
+  writeFileSync(flag, '');
+  await says(/^Deploying/);
+  t.like((await operator.job('api', { rolling: true })).progress, { healthy: 0, desired: 1 });
+
+  await w.drover('suspend api');
+  await w.commit({ 'api.nomad.hcl': canary(3) });
+  t.like((await operator.job('api', { blockedBy: 'suspension' })).progress, { version: 1 });
+  t.is(await buttonsOf(operator, w, 'api'), 'sync abort resume');
 });

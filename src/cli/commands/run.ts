@@ -1,6 +1,7 @@
 import { operatorSettings } from '../../config/settings-operator.js';
 import type { Settings } from '../../config/settings.js';
 import { describeError } from '../../model/errors.js';
+import { keyText } from '../../model/identity.js';
 import { startServer } from '../../web/server.js';
 import { Operator } from '../../operator/operator.js';
 import { atMost } from '../../timing/timers.js';
@@ -20,7 +21,8 @@ export async function run(settings: Settings, dir?: string): Promise<number> {
     const server = await startServer(operator, {
       ...options,
       onError,
-      onAction: (done) => operator.log.info(done, `${done.action} was asked for over HTTP`),
+      onAction: (done) =>
+        operator.log.info({ ...done, job: done.job && keyText(done.job) }, `${done.action} was asked for over HTTP`),
     });
     closeServer = () => server.close();
     const { instance, dryRun } = operator.state();

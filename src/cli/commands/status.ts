@@ -25,14 +25,17 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const now = cluster.nomad.now();
     const entries = statusEntries(regions, isWanted, now).filter(jobMatcher(options.only ?? []));
     const holes = [...failures, ...[...byRegion.values()].flatMap(damageIn)];
-    holes.forEach(warn);
+    const refusals = refusalsIn(regions, isWanted);
+    [...holes, ...refusals].forEach(warn);
     if (options.json) printJson(newestCommit(regions, isWanted), entries);
     else
       print(
         entries.length === 0 ? 'No managed jobs. "drover sync" deploys some.' : statusTable(settings, entries, now),
       );
     if (!options.json) print(suspensionLines(regions, now).map(oneLine).join('\n'));
-    const outcomes = options['exit-code'] ? entries.map(({ outcome }) => outcome) : [];
+    const outcomes = options['exit-code']
+      ? [...entries.map(({ outcome }) => outcome), ...refusals.map(() => 'invalid' as const)]
+      : [];
     return exitCodeOf(holes.length > 0 ? [...outcomes, 'unknown'] : outcomes);
   });
 }
@@ -50,6 +53,13 @@ async function sourceFilter(
   const isHere = (source: SourceId): boolean => here !== null && sameSource(source, here);
   const known = regions.some(({ records, heads }) => [...heads, ...records].some(({ source }) => isHere(source)));
   return named || known ? isHere : () => true;
+}
+
+function refusalsIn(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): string[] {
+  const refused = regions
+    .flatMap(({ heads }) => heads)
+    .flatMap(({ source, refused }) => (refused && isWanted(source) ? [refused] : []));
+  return [...new Set(refused.map(({ sha, problem }) => `commit ${shortSha(sha)} cannot be deployed: ${problem}`))];
 }
 
 function newestCommit(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): string | null {

@@ -1,5 +1,6 @@
 /** A good verdict says that a version came up. Whether the service is still up is asked anew by every pass. */
 import type { Assessment, Presence } from '../../decide/assessment.js';
+import { explained } from '../../decide/evidence.js';
 import { maskedVerdict } from '../../decide/reasons.js';
 import { redactorFor, textsByHand } from '../../decide/redactor.js';
 import { describeError } from '../../model/errors.js';
@@ -9,6 +10,7 @@ import type { Cluster } from '../../cluster/cluster.js';
 import { pinOf } from './submit.js';
 import { readVitals } from './vitals.js';
 
+const WORDS = { down: 'is down', starting: 'is starting', unknown: 'its health cannot be read' };
 const OUTCOME_OF = { down: 'failed', starting: 'waiting', unknown: 'unknown' } as const;
 
 /** The job list shows that every allocation runs, which is all there is to know of one with single tasks and no checks. */
@@ -24,13 +26,17 @@ export function needsLook({ record, stub, action }: Assessment): boolean {
 }
 
 /** Never rejects. */
-export async function lookAtService(cluster: Cluster, { desired, record }: Assessment): Promise<Presence> {
+export async function lookAtService(cluster: Cluster, { desired, record, action }: Assessment): Promise<Presence> {
   try {
     const vitals = await readVitals(cluster, desired.key);
     if (!vitals) return { trouble: { outcome: 'unknown', summary: 'it was purged just now', reasons: [] } };
     const { live, state, summary, reasons, consulUnread } = vitals;
     const isRecorded = live.JobModifyIndex === record?.rollout.pin?.jobModifyIndex;
-    const verdict = state === 'up' ? null : verdictOf(OUTCOME_OF[state], summary, { reasons });
+    const words =
+      action.do === 'keep' || state === 'up'
+        ? summary
+        : explained(`v${live.Version} differs from Git, and ${WORDS[state]}`, reasons);
+    const verdict = state === 'up' ? null : verdictOf(OUTCOME_OF[state], words, { reasons });
     const isEdited =
       verdict && pinOf(live, desired.settings.keepCount).fingerprint !== record?.rollout.pin?.fingerprint;
     const byHand = isEdited && !isRecorded ? textsByHand(live, (await desired.load()).publicText) : [];

@@ -109,13 +109,12 @@ function failures(
 ): Difference & { recovered: Item[] } {
   const failing = results.filter(needsAttention).map((job) => item(job, job.outcome, detailOf(job)));
   const fresh = unsaid(told, failing).filter(({ key, subject }) => {
-    const { held, outcome } = subject as JobResult;
-    return !told.has(key) || outcome === 'waiting' || !(held || outcome === 'unknown');
+    return !told.has(key) || (subject as JobResult).outcome !== 'unknown';
   });
   if (told.size === 0) return { fresh, recovered: [], over: [] };
 
   const keysOf = (job: JobResult): string[] => [keyOf(job), digest(job.file, KEY_LENGTH)];
-  const unwell = new Set(results.filter(({ outcome }) => !isGood(outcome)).flatMap(keysOf));
+  const unwell = new Set(results.filter(({ outcome, down }) => down || !isGood(outcome)).flatMap(keysOf));
   const recovered = new Map<string, Item>();
   for (const subject of results.filter(({ outcome }) => isGood(outcome))) {
     for (const key of keysOf(subject)) {

@@ -22,7 +22,8 @@ export function summarize({ problem, jobs }: CommitView, shown: Words | undefine
 /** A failure shows at once. How many there are is added at the end, so that fifty of them are not fifty posts. */
 function underWay(jobs: readonly CommitPart[], failed: readonly CommitPart[], shown: Words | undefined): Words {
   const certain = failed.filter(({ result }) => result?.outcome !== 'superseded');
-  if (certain.length === 0) return shown?.state === 'pending' ? shown : { state: 'pending', description: 'Deploying' };
+  const stands = shown?.state === 'pending' && !jobs.some(({ reopened }) => reopened);
+  if (certain.length === 0) return stands ? shown : { state: 'pending', description: 'Deploying' };
   const isShown = (job: CommitPart): boolean =>
     shown?.state === stateOf(job) && shown.description.startsWith(lead(job).slice(0, 80));
   return shown && certain.some(isShown) ? shown : ledByWorst([worstOf(certain)], jobs, '');

@@ -98,7 +98,8 @@ function choose(jobs: CommitPart[], room: number): CommitPart[] {
 
 function jobWords(job: CommitPart, view: CommitView, shown?: Words): Words {
   if (job.result) return { state: stateOf(job), description: fitDescription(job.headline) };
-  const description = shown?.state === 'pending' ? shown.description : fitDescription(job.headline || 'deploying');
+  const description =
+    shown?.state === 'pending' && !job.reopened ? shown.description : fitDescription(job.headline || 'deploying');
   return endedBy(view) ?? { state: 'pending', description };
 }
 

@@ -48,11 +48,11 @@ function offered({ job, record }: JobDetails): JobAction[] {
   const verdict = record?.rollout.verdict;
   const phase = job.progress?.phase ?? 'queued';
   const promotable = job.outcome === 'awaiting-promotion' || phase === 'awaiting promotion';
-  const underWay = job.rolling && DEPLOYING.includes(phase);
+  const underWay = DEPLOYING.includes(phase);
   const offers: Record<JobAction, boolean> = {
     promote: promotable,
     abort: promotable || (underWay && record?.kind === 'service'),
-    retry: !job.rolling && verdict != null && isBad(verdict.outcome),
+    retry: !job.rolling && verdict != null && (isBad(verdict.outcome) || job.outcome === 'failed'),
     suspend: job.suspended === null,
     resume: job.suspendedScope === 'job',
     prune: job.outcome === 'waiting' && record?.removal !== undefined && !record.protect && job.suspended === null,
@@ -63,9 +63,11 @@ function offered({ job, record }: JobDetails): JobAction[] {
 export function jobButtons(links: Links, details: JobDetails): Markup[] {
   return offered(details).map((action) => {
     const { label, style, effect } = WORDS[action];
-    const version = ['promote', 'abort', 'retry'].includes(action) ? details.job.version : null;
+    const version = ['promote', 'abort', 'retry'].includes(action)
+      ? (details.job.progress?.version ?? details.job.version)
+      : null;
     return html`<button type="button" id="${action}" class="${style}" data-action="${action}"
-      data-url="${links.action(details.key, action)}" data-version="${version}" data-effect="${effect}"
+      data-url="${links.action(details.key, action)}" data-version="${version}" data-commit="${version !== null && details.record?.commit}" data-effect="${effect}"
       data-title="${label} ${version != null && `v${version} of `}${oneLine(keyText(details.key))}?">${label}</button>`;
   });
 }

@@ -149,7 +149,7 @@ function remark(job: JobView): Markup | '' {
   if (rolling && progress && progress.desired > 0) {
     return html`<p class="remark">${meter(progress.healthy, progress.desired)} ${progress.healthy} of ${progress.desired} healthy</p>`;
   }
-  const wentWell = outcome === 'deployed' || outcome === 'unchanged' || outcome === 'completed';
+  const wentWell = outcome === 'deployed' || outcome === 'unchanged' || outcome === 'completed' || outcome === 'pruned';
   const ailing = job.drift === 'in-sync' ? (AILMENTS[job.health] ?? job.driftSummary) : job.driftSummary;
   const words = wentWell ? (job.suspended ?? ailing) : job.summary;
   return html`<p class="remark">${sentence(words)}</p>`;

@@ -50,7 +50,7 @@ export const HEALTH_TONES: Readonly<Record<Health, Shade>> = {
 export function standingOf({ rolling, outcome, drift, health, suspended, lastSeen }: JobView): Standing {
   if (lastSeen) return isBad(outcome) ? 'failing' : 'attention';
   if (rolling) return 'rolling';
-  if (outcome === 'pruned') return 'ok';
+  if (outcome === 'pruned') return drift === 'orphaned' ? 'attention' : 'ok';
   if (isBad(outcome) || health === 'down') return 'failing';
   const unsettled = isPending(outcome) || outcome === 'drifted' || drift !== 'in-sync' || suspended !== null;
   return unsettled || health === 'degraded' || health === 'unknown' ? 'attention' : 'ok';

@@ -47,7 +47,7 @@ function fill({ dataset, textContent, className }: HTMLElement): void {
 /** A request that has been sent cannot be taken back. Its answer must not touch a dialog that was opened since. */
 async function confirm(
   dialog: HTMLDialogElement,
-  { url = '', version }: DOMStringMap,
+  { url = '', version, commit }: DOMStringMap,
   isShowing: () => boolean,
 ): Promise<void> {
   const submit = element<HTMLButtonElement>('#confirm-submit');
@@ -58,6 +58,7 @@ async function confirm(
     reason: form.get('reason') || undefined,
     for: form.get('for') || undefined,
     restart: form.has('restart') || undefined,
+    commit: commit || undefined,
     version: version ? Number(version) : undefined,
   });
   refresh();
