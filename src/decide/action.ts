@@ -1,7 +1,7 @@
 /** What to do about one job that Git wants. */
 import type { KnownRender } from '../model/desired.js';
 import { keyText } from '../model/identity.js';
-import { type JobKind, runsToCompletion } from '../model/job.js';
+import { type JobType, runsToCompletion } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
@@ -21,7 +21,7 @@ import { claimOn, describeManager, type Owner } from './ownership.js';
 /** What a closer look at the live job found. */
 export interface Comparison {
   /** Null if there is no such job. */
-  readonly live: (Pin & { readonly kind: JobKind; readonly stopped: boolean; readonly hasIdleGroup: boolean }) | null;
+  readonly live: (Pin & { readonly kind: JobType; readonly stopped: boolean; readonly hasIdleGroup: boolean }) | null;
   readonly differs: boolean;
   /** It differs only in that it is stopped. */
   readonly onlyStopped?: boolean;

@@ -8,18 +8,18 @@ const STATES = ['failing', 'unreadable', 'pending', 'passing'] as const;
 
 export type CheckState = (typeof STATES)[number];
 
-interface Finding {
+interface CheckOutcome {
   readonly state: CheckState;
   readonly reasons: readonly string[];
 }
 
 /** How one allocation's counted checks stand, taken together. */
-export interface CheckReading extends Finding {
+export interface CheckReading extends CheckOutcome {
   readonly allocation: Allocation;
 }
 
 /** The latest reading of each allocation by id, and since when it has been in that state. */
-export type CheckHistory = ReadonlyMap<string, Finding & { readonly since: number; readonly version: number }>;
+export type CheckHistory = ReadonlyMap<string, CheckOutcome & { readonly since: number; readonly version: number }>;
 
 const PROVIDERS: Record<CheckProvider, string> = { nomad: 'Nomad', consul: 'Consul' };
 
@@ -41,7 +41,7 @@ export function readingOf(
   return { allocation, state, reasons: reasons.map((reason) => `group "${group.Name}"${reason}`) };
 }
 
-function findingsIn(report: CheckReport, declared: readonly DeclaredCheck[]): Finding[] {
+function findingsIn(report: CheckReport, declared: readonly DeclaredCheck[]): CheckOutcome[] {
   if ('unreadable' in report) return [{ state: 'unreadable', reasons: [`: ${report.unreadable}`] }];
   const missing = declared.filter((check) => {
     const namesakes = declared.filter(({ service, name }) => service === check.service && name === check.name);
@@ -56,7 +56,7 @@ function findingsIn(report: CheckReport, declared: readonly DeclaredCheck[]): Fi
   ];
 }
 
-function judgeResult(result: CheckResult, declared: readonly DeclaredCheck[]): Finding[] {
+function judgeResult(result: CheckResult, declared: readonly DeclaredCheck[]): CheckOutcome[] {
   const { name, status, output } = result;
   const candidates = declared.filter((check) => isResultOf(result, check));
   const objecting = candidates.filter((check) => !tolerates(check, status));
@@ -69,7 +69,7 @@ function judgeResult(result: CheckResult, declared: readonly DeclaredCheck[]): F
   return [about(name, 'failing', output.trim() || status)];
 }
 
-function about(check: string, state: CheckState, text: string): Finding {
+function about(check: string, state: CheckState, text: string): CheckOutcome {
   return { state, reasons: [`, check "${check}": ${text}`] };
 }
 

@@ -1,5 +1,5 @@
 /** What became of one version of a job. `Status`, `Stable` and the summary counters all lie, and are never read. */
-import { groupsOf, type JobKind, kindOf, type LiveJob, runsToCompletion, type TaskGroup } from '../model/job.js';
+import { groupsOf, type JobType, kindOf, type LiveJob, runsToCompletion, type TaskGroup } from '../model/job.js';
 import type { Deployment } from '../model/live.js';
 import { type Pin, verdictOf } from '../model/record.js';
 import {
@@ -20,7 +20,7 @@ import { placementReasons, taskFailures } from './reasons.js';
 
 type Subject = Pick<Pin, 'createIndex' | 'version'>;
 
-export function judge(subject: Subject, kind: JobKind, evidence: Evidence): Judgement {
+export function judge(subject: Subject, kind: JobType, evidence: Evidence): Judgement {
   const [live] = evidence.versions;
   if (live?.CreateIndex !== subject.createIndex) return judgeGone(subject, kind);
   const job = evidence.versions.find((one) => one.Version === subject.version);
@@ -31,7 +31,7 @@ export function judge(subject: Subject, kind: JobKind, evidence: Evidence): Judg
 }
 
 /** Nomad collects a finished batch job, which then looks just like one that was purged before it ran. */
-function judgeGone({ version }: Subject, kind: JobKind): Ended {
+function judgeGone({ version }: Subject, kind: JobType): Ended {
   return {
     verdict: runsToCompletion(kind)
       ? verdictOf('unknown', `v${version} was purged or collected before its result was seen`)

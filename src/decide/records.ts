@@ -1,7 +1,7 @@
 /** How a job's record changes. */
 import type { DesiredJob } from '../model/desired.js';
 import { sameSource } from '../model/identity.js';
-import type { JobKind } from '../model/job.js';
+import type { JobType } from '../model/job.js';
 import { isGood } from '../model/outcome.js';
 import {
   type Cause,
@@ -59,7 +59,7 @@ const OPENING_SUMMARIES: Record<Cause, string> = {
 
 export interface Opening {
   readonly cause: Cause;
-  readonly kind: JobKind;
+  readonly kind: JobType;
   readonly baseIndex: number;
   readonly pin: Pin | null;
   /** For an intent: by Nomad's clock, until when its register call may land. */

@@ -1,6 +1,6 @@
 /** Applies a job's timers to a judgement: wait, promote, or give a verdict. */
 import { formatDuration } from '../model/duration.js';
-import { groupsOf, type JobKind, runsToCompletion } from '../model/job.js';
+import { groupsOf, type JobType, runsToCompletion } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
 import { type Cause, type Clock, type Pin, type Verdict, verdictOf } from '../model/record.js';
 import type { Progress } from '../model/report.js';
@@ -19,7 +19,7 @@ export interface FollowPolicy extends Pick<
 
 export interface Following {
   readonly pin: Pick<Pin, 'createIndex' | 'version'>;
-  readonly kind: JobKind;
+  readonly kind: JobType;
   readonly cause?: Cause;
   readonly clock: Clock;
   /** What the last step said. */

@@ -97,20 +97,20 @@ export interface DiffField {
 }
 
 /** `periodic` and `parameterized` jobs are templates for children, and run nothing themselves. */
-export type JobKind = 'service' | 'system' | 'batch' | 'sysbatch' | 'periodic' | 'parameterized';
+export type JobType = 'service' | 'system' | 'batch' | 'sysbatch' | 'periodic' | 'parameterized';
 
-export function kindOf(job: Job): JobKind {
+export function kindOf(job: Job): JobType {
   // A dispatched child keeps its parent's block, and runs like any batch job.
   if (job.ParameterizedJob && !job.Dispatched) return 'parameterized';
   if (job.Periodic) return 'periodic';
   return job.Type === 'system' || job.Type === 'batch' || job.Type === 'sysbatch' ? job.Type : 'service';
 }
 
-export function runsToCompletion(kind: JobKind): boolean {
+export function runsToCompletion(kind: JobType): boolean {
   return kind === 'batch' || kind === 'sysbatch';
 }
 
-export function keepsRunning(kind: JobKind): boolean {
+export function keepsRunning(kind: JobType): boolean {
   return kind === 'service' || kind === 'system';
 }
 

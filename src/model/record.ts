@@ -1,7 +1,7 @@
 /** What Drover remembers about a job. This is a stored format: see docs/ledger.md before changing it. */
 import type { KnownRender } from './desired.js';
 import type { SourceId } from './identity.js';
-import { type JobKind, runsToCompletion } from './job.js';
+import { type JobType, runsToCompletion } from './job.js';
 import type { Outcome } from './outcome.js';
 import type { Redacted } from './secrets.js';
 
@@ -98,7 +98,7 @@ export interface JobRecord extends KnownRender {
   readonly defaults?: string;
   /** The commit that brought this spec, or that pruned the job; null if it came from uncommitted files. */
   readonly commit: string | null;
-  readonly kind: JobKind;
+  readonly kind: JobType;
   readonly protect: boolean;
   readonly keepCount: readonly string[] | null;
   /** Whether the render took values from outside Git, which the live job then holds. */

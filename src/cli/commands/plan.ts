@@ -33,11 +33,11 @@ export function plan(settings: Settings, dir?: string): Promise<number> {
     );
     await write((format, options) => formatPlan(report, format, options));
     await audience?.show(withhold(report, survey.withheld), survey.uncommitted.length === 0);
-    return exitCode(report, settings.options['exit-code'] ?? false);
+    return exitCode(report, { tellChanges: settings.options['exit-code'] ?? false });
   });
 }
 
-function exitCode({ jobs }: PlanReport, tellChanges: boolean): number {
+function exitCode({ jobs }: PlanReport, { tellChanges }: { tellChanges: boolean }): number {
   if (jobs.some(({ outcome }) => outcome !== null && OUTCOMES[outcome].exit === 1)) return 1;
   return tellChanges && jobs.some(({ action }) => action !== 'none') ? 2 : 0;
 }

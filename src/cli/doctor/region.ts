@@ -18,7 +18,7 @@ export async function checkRegion(nomad: NomadClient, ledger: Place, uses: reado
   if (servers.status === 'failed') return [servers];
   const rest = await Promise.all([
     ...uses.map((use) => check(`jobs in ${region}/${use.namespace}`, () => examineJobs(nomad, use))),
-    check(`ledger in ${region}/${ledger.namespace}`, () => examineLedger(nomad, ledger, uses.length > 0)),
+    check(`ledger in ${region}/${ledger.namespace}`, () => examineLedger(nomad, ledger, { isUsed: uses.length > 0 })),
     check(`events in ${region}`, () => examineEvents(nomad, region)),
   ]);
   return [servers, ...rest];
@@ -41,7 +41,7 @@ async function examineJobs(nomad: NomadClient, use: Use): Promise<Finding> {
   return { status: 'failed', detail: `the token lacks ${lacking.join(', ')}${enough}`, needsGrant: true };
 }
 
-async function examineLedger(nomad: NomadClient, place: Place, isUsed: boolean): Promise<Finding> {
+async function examineLedger(nomad: NomadClient, place: Place, { isUsed }: { isUsed: boolean }): Promise<Finding> {
   if (isUsed && (await namespaceExists(nomad, place)) === false) return noNamespace(place);
   const lacking = await deniedOnLedger(nomad, place);
   if (lacking.length === 0) return ok('the token may read, write and destroy its variables');

@@ -21,35 +21,38 @@ import { mayBeCollected } from './collected.js';
 import { refusalOf } from './inspect.js';
 import { OpenIntent } from './intent.js';
 import { STALE, type Work } from '../kind.js';
-import { entering, type Task } from './task.js';
+import { entering, type RolloutContext } from './context.js';
 import { changesAgainst, pinOf, stopAndSettle, type Submitted, submitJob } from './submit.js';
 import { vacateDeadPlaces } from './vacate.js';
 import { Tracker } from './tracker.js';
 
 const MOST_DIVERGING_FIELDS = 5;
 
-export async function* applyJob(task: Task, cause: Cause): Work {
-  const { turn, permit } = task;
-  const { desired, inspection } = task.assessment;
+export async function* applyJob(context: RolloutContext, cause: Cause): Work {
+  const { turn, permit } = context;
+  const { desired, inspection } = context.assessment;
   yield entering('queued', permit);
-  const doubt = await doubtAboutEarlierIntent(task);
+  const doubt = await doubtAboutEarlierIntent(context);
   if (doubt === 'moved') return STALE;
-  if (doubt) return yield* new Tracker(task, doubt).conclude({ ...doubt.rollout, verdict: MAY_HAVE_RUN });
+  if (doubt) return yield* new Tracker(context, doubt).conclude({ ...doubt.rollout, verdict: MAY_HAVE_RUN });
   await turn.acquire();
   if ((await permit.objection('recent')) !== null) return STALE;
   yield entering('registering', permit, inspection?.unplaceable);
 
   const { job: wanted, submission, publicText } = await desired.load();
   const job = withLiveCounts(wanted, inspection?.counts ?? null, desired.settings.keepCount);
-  const refusal = await refuseIfUnplaceable(task, job);
+  const refusal = await refuseIfUnplaceable(context, job);
   if (refusal) return { ended: 'setback', result: refusal };
   turn.signal.throwIfAborted();
-  const baseIndex = await restartIfAsked(task, cause);
-  return baseIndex === null ? STALE : yield* register(task, cause, { job, submission, baseIndex }, publicText);
+  const baseIndex = await restartIfAsked(context, cause);
+  return baseIndex === null ? STALE : yield* register(context, cause, { job, submission, baseIndex }, publicText);
 }
 
 /** The dry run is made now, and not with the assessment: jobs ahead in the queue may have taken the room, or freed it. */
-async function refuseIfUnplaceable({ cluster, assessment: { desired } }: Task, job: Job): Promise<JobResult | null> {
+async function refuseIfUnplaceable(
+  { cluster, assessment: { desired } }: RolloutContext,
+  job: Job,
+): Promise<JobResult | null> {
   if (desired.settings.onUnplaceable !== 'fail') return null;
   try {
     const plan = await planJob(cluster.nomad, desired.key, job);
@@ -66,7 +69,10 @@ async function refuseIfUnplaceable({ cluster, assessment: { desired } }: Task, j
  * Returns the index to register against, or null if things have moved. The record keeps asking for the restart until
  * the intent replaces it, so a job that was stopped is not left so by a process that dies.
  */
-async function restartIfAsked({ cluster, assessment, turn, permit }: Task, cause: Cause): Promise<number | null> {
+async function restartIfAsked(
+  { cluster, assessment, turn, permit }: RolloutContext,
+  cause: Cause,
+): Promise<number | null> {
   const { desired, record, recordIndex, inspection } = assessment;
   const { key } = desired;
   const live = inspection?.live;
@@ -85,8 +91,8 @@ async function restartIfAsked({ cluster, assessment, turn, permit }: Task, cause
  * An earlier process wrote an intent for this batch job, and Nomad has no such job. Gives that intent if the job may have
  * run, and null if it may be registered now.
  */
-async function doubtAboutEarlierIntent(task: Task): Promise<JobRecord | 'moved' | null> {
-  const { cluster, assessment, turn } = task;
+async function doubtAboutEarlierIntent(context: RolloutContext): Promise<JobRecord | 'moved' | null> {
+  const { cluster, assessment, turn } = context;
   const { desired, record, recordIndex } = assessment;
   if (!record || !isIntent(record) || !isSameSpec(record, desired) || record.retry !== null) return null;
   if (!runsToCompletion(record.kind) || record.rollout.baseIndex > 0) return null;
@@ -98,11 +104,16 @@ async function doubtAboutEarlierIntent(task: Task): Promise<JobRecord | 'moved' 
   return record;
 }
 
-async function* register(task: Task, cause: Cause, registration: Registration, publicText: PublicText): Work {
-  const { cluster, assessment, permit } = task;
+async function* register(
+  context: RolloutContext,
+  cause: Cause,
+  registration: Registration,
+  publicText: PublicText,
+): Work {
+  const { cluster, assessment, permit } = context;
   const { desired } = assessment;
   const { job, baseIndex } = registration;
-  const open = await OpenIntent.write(task, (until) => {
+  const open = await OpenIntent.write(context, (until) => {
     const attribution = permit.attribution();
     const opened = openRollout(assessment, { cause, kind: kindOf(job), baseIndex, pin: null, until }, attribution);
     const note = permit.override();
@@ -122,27 +133,27 @@ async function* register(task: Task, cause: Cause, registration: Registration, p
   if (submitted.result === 'registered') {
     return (await open.undoIfLate(submitted))
       ? STALE
-      : yield* followSubmitted(task, intent, { job, publicText }, submitted);
+      : yield* followSubmitted(context, intent, { job, publicText }, submitted);
   }
   if (submitted.result === 'withheld' && open.wasSent) return STALE;
   if (submitted.result !== 'vanished') return open.withdraw().then(() => STALE);
   const verdict = runsToCompletion(intent.kind)
     ? verdictOf('unknown', 'it was purged or collected before its result was seen')
     : verdictOf('superseded', 'it was purged as soon as it was registered');
-  return yield* new Tracker(task, intent).conclude({ ...intent.rollout, verdict });
+  return yield* new Tracker(context, intent).conclude({ ...intent.rollout, verdict });
 }
 
 async function* followSubmitted(
-  task: Task,
+  context: RolloutContext,
   intent: JobRecord,
   { job, publicText }: Pick<RenderedJob, 'job' | 'publicText'>,
   { version, live }: Extract<Submitted, { result: 'registered' }>,
 ): Work {
-  const { desired, record } = task.assessment;
-  const tracker = new Tracker(task, intent);
+  const { desired, record } = context.assessment;
+  const tracker = new Tracker(context, intent);
   const pin = pinOf(version, desired.settings.keepCount);
   if (pin.jobModifyIndex !== intent.rollout.baseIndex) {
-    const left = (await changesAgainst(task.cluster.nomad, desired.key, job, version).catch(() => null)) ?? [];
+    const left = (await changesAgainst(context.cluster.nomad, desired.key, job, version).catch(() => null)) ?? [];
     const masking = { publicText, secrets: desired.secrets, flagValues: [], showsLive: false, showSecrets: false };
     const fields = maskChanges(left.slice(0, MOST_DIVERGING_FIELDS), masking).map(({ path }) => path);
     const diverges = tidyReasons(fields, redactorFor(desired.secrets, job));

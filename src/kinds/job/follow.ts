@@ -79,12 +79,12 @@ export async function* followRollout(
       }
       signal.throwIfAborted();
       if (step.promote !== undefined && (!mayPromote || (await throughOutage(mayPromote, signal)))) {
-        step = { ...step, promoted: await promote(nomad, key, step.promote, ++promotions >= MOST_PROMOTIONS) };
+        step = { ...step, promoted: await promote(nomad, key, step.promote, ++promotions) };
       }
       yield step;
       if (step.verdict?.final) return;
       following = { ...following, clock: step.clock, verdict: step.verdict, stalled: step.stalled };
-      const poll = pollInterval(streams.isConnected(key.region), step.verdict !== null);
+      const poll = pollInterval({ streaming: streams.isConnected(key.region), reported: step.verdict !== null });
       await sleep(SHORTEST_PAUSE, undefined, { signal });
       await watch.wait(Math.min(poll, step.changesIn), signal);
     }
@@ -94,7 +94,7 @@ export async function* followRollout(
 }
 
 /** A stream can be up and yet silent, so it never replaces polling altogether. */
-function pollInterval(streaming: boolean, reported: boolean): number {
+function pollInterval({ streaming, reported }: Record<'streaming' | 'reported', boolean>): number {
   if (reported) return streaming ? 30_000 : 1500;
   return streaming ? 2000 : 500;
 }
@@ -166,12 +166,12 @@ async function throughOutage<T>(read: () => Promise<T>, signal: AbortSignal): Pr
 }
 
 /** Nomad refuses if someone else just promoted, or a canary just failed. The next look tells which. */
-async function promote(nomad: NomadClient, key: JobKey, deployment: string, lastTry: boolean): Promise<boolean> {
+async function promote(nomad: NomadClient, key: JobKey, deployment: string, tries: number): Promise<boolean> {
   try {
     await steerDeployment(nomad, key, 'promote', deployment);
     return true;
   } catch (error) {
-    if (lastTry || isNomadError(error, 'forbidden')) throw error;
+    if (tries >= MOST_PROMOTIONS || isNomadError(error, 'forbidden')) throw error;
     return false;
   }
 }

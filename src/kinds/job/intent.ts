@@ -7,7 +7,7 @@ import { isNomadError } from '../../nomad/errors.js';
 import { readVersions, registerJob } from '../../nomad/jobs.js';
 import { announce, type Announcement } from './calls.js';
 import { mayBeCollected } from './collected.js';
-import type { Task } from './task.js';
+import type { RolloutContext } from './context.js';
 import type { Precautions, Submitted } from './submit.js';
 
 /** How often an intent is written again because the ledger was too slow for its call to be sent in time. */
@@ -20,27 +20,27 @@ export class OpenIntent implements Precautions {
   private readonly firstIndex: number;
 
   private constructor(
-    private readonly task: Task,
+    private readonly context: RolloutContext,
     readonly record: JobRecord,
     private announcement: Announcement,
     private index: number,
   ) {
-    this.ledger = task.cluster.ledger(record.key.region);
+    this.ledger = context.cluster.ledger(record.key.region);
     this.firstIndex = index;
   }
 
   /** Throws a `conflict` if the record is no longer the one that was assessed. */
-  static async write(task: Task, recordFor: (until: number) => JobRecord): Promise<OpenIntent> {
-    const { desired, recordIndex } = task.assessment;
-    const announcement = announce(task.cluster, desired.key.region);
+  static async write(context: RolloutContext, recordFor: (until: number) => JobRecord): Promise<OpenIntent> {
+    const { desired, recordIndex } = context.assessment;
+    const announcement = announce(context.cluster, desired.key.region);
     const record = recordFor(announcement.until);
-    const { index } = await task.cluster.ledger(desired.key.region).writeRecord(desired.key, record, recordIndex);
-    return new OpenIntent(task, record, announcement, index);
+    const { index } = await context.cluster.ledger(desired.key.region).writeRecord(desired.key, record, recordIndex);
+    return new OpenIntent(context, record, announcement, index);
   }
 
   /** The head is read after the intent is written, so a newer pass either sees the intent or is seen here. */
   async maySend(): Promise<boolean> {
-    for (let renewals = 0; (await this.task.permit.objection('exact')) === null; renewals++) {
+    for (let renewals = 0; (await this.context.permit.objection('exact')) === null; renewals++) {
       if (this.announcement.isFresh()) return (this.wasSent = true);
       if (renewals === MOST_RENEWALS) break;
       await this.renew();
@@ -49,12 +49,12 @@ export class OpenIntent implements Precautions {
   }
 
   cameAndWent(): Promise<boolean> {
-    return mayBeCollected(this.task.cluster.nomad, this.record, this.firstIndex);
+    return mayBeCollected(this.context.cluster.nomad, this.record, this.firstIndex);
   }
 
   /** Puts back the record that it replaced. If this fails the intent stays, and the next pass finds that nothing came of it. */
   async withdraw(): Promise<void> {
-    const { desired, record } = this.task.assessment;
+    const { desired, record } = this.context.assessment;
     await this.ledger.writeRecord(desired.key, record, this.index).catch(() => undefined);
   }
 
@@ -63,7 +63,7 @@ export class OpenIntent implements Precautions {
    * vouched for the version that the call replaced, and that version is put back. Returns whether that was so.
    */
   async undoIfLate({ version }: Extract<Submitted, { result: 'registered' }>): Promise<boolean> {
-    const { cluster, permit } = this.task;
+    const { cluster, permit } = this.context;
     const { key, kind, rollout } = this.record;
     if (cluster.nomad.now(key.region) <= this.announcement.until || (await permit.isCurrent('exact'))) return false;
     const stored = await this.ledger.readRecord(key);
@@ -84,7 +84,7 @@ export class OpenIntent implements Precautions {
 
   private async renew(): Promise<void> {
     const { key, rollout } = this.record;
-    this.announcement = announce(this.task.cluster, key.region);
+    this.announcement = announce(this.context.cluster, key.region);
     const intent = { ...rollout.intent, until: this.announcement.until, index: this.firstIndex };
     const renewed = { ...this.record, rollout: { ...rollout, intent } };
     this.index = (await this.ledger.writeRecord(key, renewed, this.index)).index;

@@ -9,26 +9,26 @@ import { readJob } from '../../nomad/jobs.js';
 import { applyJob } from './apply.js';
 import { mayBeCollected } from './collected.js';
 import { STALE, type Work } from '../kind.js';
-import type { Task } from './task.js';
+import type { RolloutContext } from './context.js';
 import { settleRecord } from './settle.js';
 import { findSubmitted, pinOf } from './submit.js';
 import { Tracker } from './tracker.js';
 
-export async function* runRollout(task: Task): Work {
-  const { action, record } = task.assessment;
+export async function* runRollout(context: RolloutContext): Work {
+  const { action, record } = context.assessment;
   try {
-    if (task.assessment.unsettled) return yield* settleRecord(task);
-    if (action.do === 'apply') return yield* applyJob(task, action.cause);
-    task.turn.claim();
-    return yield* action.do === 'resume' && record ? resume(task, record) : takeAsFound(task);
+    if (context.assessment.unsettled) return yield* settleRecord(context);
+    if (action.do === 'apply') return yield* applyJob(context, action.cause);
+    context.turn.claim();
+    return yield* action.do === 'resume' && record ? resume(context, record) : takeAsFound(context);
   } catch (error) {
     if (isNomadError(error, 'conflict')) return STALE;
     throw error;
   }
 }
 
-async function* takeAsFound(task: Task): Work {
-  const { cluster, assessment, permit } = task;
+async function* takeAsFound(context: RolloutContext): Work {
+  const { cluster, assessment, permit } = context;
   const { desired, inspection, recordIndex } = assessment;
   if (!inspection?.live || !(await permit.isCurrent('recent'))) return STALE;
   const { kind, stopped, hasIdleGroup, ...pin } = inspection.live;
@@ -38,30 +38,30 @@ async function* takeAsFound(task: Task): Work {
     permit.attribution(),
   );
   await cluster.ledger(desired.key.region).writeRecord(desired.key, found, recordIndex);
-  return yield* new Tracker(task, found).follow({ ...found.rollout, pin }, { late: true });
+  return yield* new Tracker(context, found).follow({ ...found.rollout, pin }, { late: true });
 }
 
 /** Picks up where another process, or an earlier pass, left off. */
-async function* resume(task: Task, record: JobRecord): Work {
-  const { desired, recordIndex } = task.assessment;
+async function* resume(context: RolloutContext, record: JobRecord): Work {
+  const { desired, recordIndex } = context.assessment;
   const { keepCount } = desired.settings;
   const { rollout } = record;
-  const tracker = new Tracker(task, record);
+  const tracker = new Tracker(context, record);
   if (rollout.pin) return yield* tracker.follow({ ...rollout, pin: rollout.pin }, { late: true });
 
   const { job } = await desired.load();
   const jobFor = (candidate: LiveJob): Job => withLiveCounts(job, candidate, keepCount);
-  const found = await findSubmitted(task.cluster.nomad, desired.key, rollout.baseIndex, jobFor);
-  if (await mayBeCollected(task.cluster.nomad, record, recordIndex)) {
+  const found = await findSubmitted(context.cluster.nomad, desired.key, rollout.baseIndex, jobFor);
+  if (await mayBeCollected(context.cluster.nomad, record, recordIndex)) {
     return yield* tracker.conclude({ ...rollout, verdict: MAY_HAVE_RUN });
   }
   if (found === 'untouched') return STALE;
   if (found.result === 'registered')
     return yield* tracker.follow({ ...rollout, pin: pinOf(found.version, keepCount) }, { late: true });
-  if (rollout.baseIndex > 0 && !(await readJob(task.cluster.nomad, desired.key))) {
+  if (rollout.baseIndex > 0 && !(await readJob(context.cluster.nomad, desired.key))) {
     // Nomad collects a stopped job by itself. That is no change by hand, and Git's change is still owed.
     const rebased = { ...record, rollout: { ...rollout, baseIndex: 0 } };
-    await task.cluster.ledger(desired.key.region).writeRecord(desired.key, rebased, recordIndex);
+    await context.cluster.ledger(desired.key.region).writeRecord(desired.key, rebased, recordIndex);
     return STALE;
   }
   await tracker.save({ ...rollout, verdict: verdictOf('superseded', 'someone else changed the job first') });

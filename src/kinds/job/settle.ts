@@ -9,10 +9,10 @@ import { readJob } from '../../nomad/jobs.js';
 import { outlastCall } from './calls.js';
 import { mayBeCollected } from './collected.js';
 import { STALE, type Work } from '../kind.js';
-import { entering, type Task } from './task.js';
+import { entering, type RolloutContext } from './context.js';
 
-export async function* settleRecord(task: Task): Work {
-  const { cluster, assessment, turn, permit } = task;
+export async function* settleRecord(context: RolloutContext): Work {
+  const { cluster, assessment, turn, permit } = context;
   const { desired, record: settled, recordIndex } = assessment;
   const { key } = desired;
   const ledger = cluster.ledger(key.region);
@@ -24,7 +24,7 @@ export async function* settleRecord(task: Task): Work {
   if (!record.released && callDeadline(record) !== undefined) {
     yield entering('queued', permit, [redact('another pass has a call to Nomad under way', [])]);
     if ((await outlastCall(cluster, key, recordIndex, turn.signal)) === 'moved') return STALE;
-    next = await afterCall(task, record, settled);
+    next = await afterCall(context, record, settled);
   }
   if (await permit.isCurrent('exact')) await ledger.writeRecord(key, next, recordIndex);
   return STALE;
@@ -32,7 +32,7 @@ export async function* settleRecord(task: Task): Work {
 
 /** The process that announced the call has died, and may have made it first. */
 async function afterCall(
-  { cluster, assessment, permit }: Task,
+  { cluster, assessment, permit }: RolloutContext,
   record: JobRecord,
   settled: JobRecord,
 ): Promise<JobRecord> {

@@ -13,7 +13,7 @@ import { readJob, stopJob } from '../../nomad/jobs.js';
 import { readAllocations } from '../../nomad/rollouts.js';
 import { type Permit, RECORDED, type Turn, type Work } from '../kind.js';
 import { announce } from './calls.js';
-import { entering } from './task.js';
+import { entering } from './context.js';
 import type { Cluster } from '../../cluster/cluster.js';
 
 export interface StopRequest {

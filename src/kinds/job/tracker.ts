@@ -17,7 +17,7 @@ import { redact, type Redacted } from '../../model/secrets.js';
 import { readStderrTail } from '../../nomad/rollouts.js';
 import { followRollout, type FollowRequest, type Look } from './follow.js';
 import { RECORDED, STALE, type Work } from '../kind.js';
-import type { Task } from './task.js';
+import type { RolloutContext } from './context.js';
 import { readVitals } from './vitals.js';
 
 type Pinned = Rollout & { readonly pin: Pin };
@@ -34,11 +34,11 @@ export class Tracker {
   private saved: Rollout;
 
   constructor(
-    private readonly task: Task,
+    private readonly context: RolloutContext,
     private readonly record: JobRecord,
   ) {
-    this.desired = task.assessment.desired;
-    this.ledger = task.cluster.ledger(record.key.region);
+    this.desired = context.assessment.desired;
+    this.ledger = context.cluster.ledger(record.key.region);
     this.saved = record.rollout;
   }
 
@@ -65,15 +65,17 @@ export class Tracker {
     if (isDeepStrictEqual(rollout, this.saved)) return;
     const ours = { ...this.record, rollout };
     await this.ledger.updateRecord(ours.key, (current) =>
-      isSameRollout(current, ours) ? advanceRollout(current, rollout, this.task.permit.attribution().now) : undefined,
+      isSameRollout(current, ours)
+        ? advanceRollout(current, rollout, this.context.permit.attribution().now)
+        : undefined,
     );
     this.saved = rollout;
   }
 
   private async *followToEnd(start: Pinned, { late, justRead }: Arrival): Work {
-    const { cluster, wantsLogs } = this.task;
+    const { cluster, wantsLogs } = this.context;
     let told: Verdict | null | undefined;
-    for await (const look of maskedLooks(this.task, this.record, {
+    for await (const look of maskedLooks(this.context, this.record, {
       start,
       justRead,
       mayPromote: () => this.mayPromote(),
@@ -103,21 +105,21 @@ export class Tracker {
   private async isDownSince(verdict: Verdict | null): Promise<boolean> {
     const { key, kind } = this.record;
     if (verdict?.outcome !== 'deployed' || !keepsRunning(kind)) return false;
-    const vitals = await readVitals(this.task.cluster, key);
+    const vitals = await readVitals(this.context.cluster, key);
     return vitals !== null && !vitals.live.Stop && vitals.state !== 'up';
   }
 
   /** A suspension takes `promote_after` out of the policy, and may have come since the ledger was last read. */
   private async mayPromote(): Promise<boolean> {
     await this.ledger.readControl();
-    return this.task.permit.policy().promoteAfter !== null;
+    return this.context.permit.policy().promoteAfter !== null;
   }
 
   /** A verdict that cannot be written down is true all the same, and is reported as a setback so that it is tried again. */
   private async writeDown(rollout: Rollout, { promoted }: Look): Promise<Ending | null> {
     try {
       const promotion = {
-        at: this.task.permit.attribution().now,
+        at: this.context.permit.attribution().now,
         event: 'promote',
         summary: 'canaries promoted by promote_after',
       };
@@ -139,12 +141,12 @@ export class Tracker {
 }
 
 /** A standby's view of the leader's rollout. It ends in a setback, since the leader may not have recorded the verdict yet. */
-export async function* watchRollout(task: Task): Work {
-  const { desired, record } = task.assessment;
+export async function* watchRollout(context: RolloutContext): Work {
+  const { desired, record } = context.assessment;
   const pin = record?.rollout.pin;
   if (!record || !pin) return STALE;
   const start = { ...record.rollout, pin };
-  for await (const look of maskedLooks(task, record, { start, mayPromote: () => Promise.resolve(false) })) {
+  for await (const look of maskedLooks(context, record, { start, mayPromote: () => Promise.resolve(false) })) {
     const rollout = { ...start, verdict: look.verdict };
     const result = recordedResult({ ...record, rollout }, desired);
     if (look.progress) yield { type: 'progress', progress: look.progress };
@@ -156,7 +158,7 @@ export async function* watchRollout(task: Task): Work {
 
 /** Each look at the rollout, with its secrets masked. The job holds a slot for as long as Nomad is at work on it. */
 async function* maskedLooks(
-  { cluster, assessment, turn, permit }: Task,
+  { cluster, assessment, turn, permit }: RolloutContext,
   { key, kind }: JobRecord,
   { start, ...request }: Pick<FollowRequest, 'justRead' | 'mayPromote'> & { readonly start: Pinned },
 ): AsyncGenerator<Look<Redacted> & { readonly redact: Redactor }> {

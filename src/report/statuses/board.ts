@@ -28,7 +28,7 @@ export interface BoardOptions {
 const FRESH_MS = 500;
 
 /** The commit that this process takes for the newest, and the commits that it knows to have come before. */
-interface Head {
+interface NewestCommit {
   readonly sha: string;
   readonly since: number;
   readonly older: Set<string>;
@@ -40,7 +40,7 @@ interface Head {
 export class StatusBoard {
   readonly repairer: Repairer;
   private log: readonly LoggedStatus[] = [];
-  private head: Head | undefined;
+  private head: NewestCommit | undefined;
   /** The last view, if it was of the newest commit. */
   private newestView: CommitView | undefined;
   private deferred: CommitView | undefined;

@@ -139,11 +139,11 @@ function diffCard({ drift, summary, driftSummary, moved, since, changes }: JobVi
 
 function historyCard(links: Links, history: readonly HistoryEntry[], sha: string | undefined): Markup | '' {
   if (history.length === 0) return '';
-  const entries = history.toReversed().map((entry) => historyItem(links, entry, entry.commit === sha));
+  const entries = history.toReversed().map((entry) => historyItem(links, entry, { marked: entry.commit === sha }));
   return html`<section class="card" id="history"><header><h2>History</h2></header><ol class="timeline">${entries}</ol></section>`;
 }
 
-function historyItem(links: Links, entry: HistoryEntry, marked: boolean): Markup {
+function historyItem(links: Links, entry: HistoryEntry, { marked }: { marked: boolean }): Markup {
   const { at, event, summary, commit, version, by, reason } = entry;
   // "Deployed" over "deployed v3" would say it twice.
   const brief = summary.startsWith(event) && summary.length < 50;

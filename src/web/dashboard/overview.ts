@@ -51,7 +51,7 @@ export function overviewPage(facade: Facade, links: Links, query: Query, page: n
   return {
     title: whole.failing > 0 ? `${count(whole.failing)} failing` : 'Jobs',
     content: html`<header class="lead" id="lead">
-        <h1>${headline(whole, state.ready && !sources.some(isTroubled))}</h1>
+        <h1>${headline(whole, { upToDate: state.ready && !sources.some(isTroubled) })}</h1>
         ${sources.map((source) => sourceLine(links, source))}
       </header>
       <div class="notices" id="notices">${troubles(state, sources)}${unseenRegions(all)}${warnings(sources)}</div>
@@ -61,7 +61,7 @@ export function overviewPage(facade: Facade, links: Links, query: Query, page: n
   };
 }
 
-function headline(tally: Tally, upToDate: boolean): string {
+function headline(tally: Tally, { upToDate }: { upToDate: boolean }): string {
   const total = totalOf(tally);
   const some = (amount: number, one: string, many: string): string =>
     `${count(amount)} of ${count(total, 'job')} ${amount === 1 ? one : many}`;

@@ -6,7 +6,7 @@ import type { Redacted } from '../../model/secrets.js';
 import type { Permit, Turn } from '../kind.js';
 
 /** One try at acting on one assessment. */
-export interface Task {
+export interface RolloutContext {
   readonly cluster: Cluster;
   readonly assessment: Assessment;
   readonly turn: Turn;
