@@ -14,7 +14,7 @@ export const LIMITS = {
   /** A job's text with its included files and its variables. */
   jobCharacters: 8 * MIB,
   /** Files that one job includes, and matches of one `fileset`. */
-  includedFiles: 5000,
+  includedFiles: 2500,
   /** Of all the files that a job includes or looks for. */
   readBytes: 64 * MIB,
   pathLength: 1000,

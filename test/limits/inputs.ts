@@ -79,18 +79,18 @@ const GLOBS: Record<string, Input> = {
   'costly filesets': {
     files: () =>
       hcl(
-        `length([${times(4000, (n) => `fileset(".", "*a${'?'.repeat(8)}${n}")`, ',')}])`,
+        `length([${times(2500, (n) => `fileset(".", "*a${'?'.repeat(8)}${n}")`, ',')}])`,
         '',
         manyFiles(5000, binaryName),
       ),
     refusal: /more work than the limit/,
   },
-  'the same fileset 5,000 times': {
+  'the same fileset 2,500 times': {
     files: () =>
       hcl(
-        `length([${times(5000, () => 'fileset(".", "*.x")', ',')}])`,
+        `length([${times(2500, () => 'fileset(".", "*.x")', ',')}])`,
         '',
-        manyFiles(5000, (n) => `${n}.x`),
+        manyFiles(2500, (n) => `${n}.x`),
       ),
     refusal: /more work than the limit/,
   },
@@ -201,13 +201,13 @@ const HCL: Record<string, Input> = {
       'j.nomad': job('1', `variables {\n${times(10_000, (n) => `${binaryName(n + 10_000)}yz = 1\n`)}}`),
     }),
   },
-  '5,000 included files': {
+  '2,500 included files': {
     files: () =>
       hcl(
-        `length([${times(5000, (n) => `file("${n}.x")`, ',')}])`,
+        `length([${times(2500, (n) => `file("${n}.x")`, ',')}])`,
         '',
         manyFiles(
-          5000,
+          2500,
           (n) => `${n}.x`,
           () => 'x'.repeat(1000),
         ),
@@ -234,8 +234,8 @@ const HCL: Record<string, Input> = {
       ),
     refusal: /reads or looks for pass the limit of 64 MiB/,
   },
-  'looking down 5,000 long paths': {
-    files: () => hcl(`length([${times(5000, (n) => `fileexists("${n}${'/abcdefghijklmno'.repeat(49)}")`, ',')}])`),
+  'looking down 2,500 long paths': {
+    files: () => hcl(`length([${times(2500, (n) => `fileexists("${n}${'/abcdefghijklmno'.repeat(49)}")`, ',')}])`),
     refusal: /paths together pass the limit of 40,000 names/,
   },
   'a path of a million names': {
@@ -248,7 +248,7 @@ const HCL: Record<string, Input> = {
     refusal: /computed paths are not settled/,
   },
   'guarded calls among many locals': {
-    files: () => hcl('1', `locals {\n${times(4000, (n) => `l${n} = try(file(uuidv4()), "")\n`)}}`),
+    files: () => hcl('1', `locals {\n${times(2500, (n) => `l${n} = try(file(uuidv4()), "")\n`)}}`),
     refusal: /computed paths are not settled/,
   },
 };
