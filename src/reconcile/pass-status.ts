@@ -40,9 +40,9 @@ export class StatusBuilder {
       resources.push(status);
     }
     for (const problem of survey.problems) resources.push(statusOfProblem(problemResult(problem), this.context));
-    for (const { record } of partial || overtaken !== null ? [] : survey.pruned) {
+    for (const { record, revived } of partial || overtaken !== null ? [] : survey.pruned) {
       const isNews = record.removal?.confirmed && record.commit === commit && !entries.has(keyText(record.key));
-      if (isNews) resources.push(statusOfConfirmed(record));
+      if (isNews && !revived) resources.push(statusOfConfirmed(record));
     }
     return {
       commit: snapshot.commit,

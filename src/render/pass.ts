@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { DesiredJob, Inputs, KnownRender, RenderProblem } from '../model/desired.js';
-import { FileError } from '../model/errors.js';
+import { FileError, MissingContentError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { JobParser } from '../model/parse.js';
 import type { JobSettings, Project } from '../model/project.js';
@@ -116,7 +116,7 @@ export class Pass {
       return memory.sniffed.holdsJob;
     } catch (error) {
       if (!(error instanceof FileError)) throw error;
-      if (!hasJobLikeName(file)) return false;
+      if (!hasJobLikeName(file) && !(error instanceof MissingContentError)) return false;
       const hint = `${error.hint ?? ''} If it holds no job, exclude it in drover.toml.`.trim();
       throw new FileError(error.position, error.problem, hint);
     }

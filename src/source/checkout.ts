@@ -1,4 +1,4 @@
-import { describeError, DroverError, FileError, UnavailableError } from '../model/errors.js';
+import { describeError, DroverError, MissingContentError, UnavailableError } from '../model/errors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Disk } from './disk.js';
 import { complaint, runGit } from './git.js';
@@ -62,7 +62,7 @@ function contentOf(
     peek: (file) => disk.peek(file),
     read: async (file) => {
       const absent = absenceAt(tree, disk, file);
-      if (absent) throw new FileError({ file }, absent.message, absent.hint);
+      if (absent) throw new MissingContentError({ file }, absent.message, absent.hint);
       const bytes = disk.read(file);
       if (!bytes) return undefined;
       // Git's verdict is from before this read.

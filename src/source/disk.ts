@@ -2,7 +2,7 @@ import { closeSync, lstatSync, openSync, readdirSync, readFileSync, readlinkSync
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { DroverError, FileError } from '../model/errors.js';
 import { MAX_FILE_BYTES, refusedStamp, resolveInside, tooLarge } from './confine.js';
-import { isLfsPointer, pointerOnDisk } from './lfs-pointer.js';
+import { parseLfsPointer, pointerOnDisk } from './lfs-pointer.js';
 
 /** Outside Git nothing is ignored, so a wrong folder (a home directory, say) has to be noticed by its size. */
 const MAX_WALKED_FILES = 200_000;
@@ -48,7 +48,8 @@ export class Disk {
     if (!file) return undefined;
     if (file.size > MAX_FILE_BYTES) throw tooLarge(path);
     const bytes = attempt(path, () => readFileSync(`${this.top}/${real}`));
-    if (bytes && isLfsPointer(bytes)) throw pointerOnDisk(path);
+    const pointer = bytes && parseLfsPointer(bytes);
+    if (pointer) throw pointer.size > MAX_FILE_BYTES ? tooLarge(path) : pointerOnDisk(path);
     return bytes;
   }
 

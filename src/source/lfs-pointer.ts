@@ -1,6 +1,6 @@
 /** The small text that Git holds in place of a file whose content is in Git LFS. */
 import { createHash } from 'node:crypto';
-import { FileError } from '../model/errors.js';
+import { FileError, MissingContentError } from '../model/errors.js';
 
 export interface LfsPointer {
   /** The SHA-256 of the content, in hex. */
@@ -38,7 +38,7 @@ export function lfsPointerTo(content: Uint8Array): Uint8Array {
 }
 
 export function pointerOnDisk(file: string): FileError {
-  return new FileError(
+  return new MissingContentError(
     { file },
     'this is a Git LFS pointer, and its content is not checked out',
     'Run "git lfs install" and "git lfs pull" in the repository or submodule that holds it, or use --repo.',

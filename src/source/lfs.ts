@@ -2,7 +2,7 @@
 import { mkdir, readdir, readFile, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { DroverError, FileError, UnavailableError } from '../model/errors.js';
+import { DroverError, FileError, MissingContentError, UnavailableError } from '../model/errors.js';
 import type { Attempts } from './attempts.js';
 import { MAX_FILE_BYTES, tooLarge } from './confine.js';
 import type { GitOptions } from './git.js';
@@ -40,7 +40,7 @@ export class LfsStore {
       return (await this.#kept(pointer)) ?? (await this.#fetch(pointer, origin));
     } catch (error) {
       if (!(error instanceof DroverError)) throw error;
-      throw new FileError({ file }, `its Git LFS content cannot be fetched: ${error.message}`, error.hint);
+      throw new MissingContentError({ file }, `its Git LFS content cannot be fetched: ${error.message}`, error.hint);
     }
   }
 

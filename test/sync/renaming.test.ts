@@ -83,3 +83,14 @@ test('a submodule that a pull has left behind is refused, and not deployed as an
   await w.repo.git('add', 'sub');
   expectOutcome(t, await w.sync(), 'a', 'deployed');
 });
+
+test('a new job outside a sparse checkout is not passed over, whatever its file is called', async (t) => {
+  const w = await createWorld(t, { files: { 'a.nomad.hcl': idle('a'), 'b.txt': idle('b') } });
+  await w.repo.git('sparse-checkout', 'set', '--no-cone', '/*', '!/b.txt');
+  const { code, json } = await w.sync();
+  t.is(code, 1);
+  t.like(
+    json.jobs.find(({ file }) => file === 'b.txt'),
+    { outcome: 'invalid' },
+  );
+});

@@ -132,7 +132,7 @@ test('markup stays text on every page, and without a token there are no buttons'
   const job = (version: string) => idle(markup, { version });
   const w = await createWorld(t);
   const files = {
-    'a.nomad.hcl': job('1'),
+    'a.nomad.hcl': job('<img src=d>'),
     '<img src=f>.nomad.hcl': 'job "x" {',
     'drover.toml': '[defaults]\non_drift = "report"\n',
   };
@@ -140,7 +140,7 @@ test('markup stays text on every page, and without a token there are no buttons'
   await w.commit({ ...files, 'err.nomad.hcl': failing }, '<img src=c></title>');
   const operator = await startOperator(w);
   await operator.job(markup, { outcome: 'deployed' });
-  await w.eu.run(job('1').replace('parameterized {}', 'parameterized {}\nmeta { note = "<img src=d>" }'));
+  await w.eu.run(job('1'));
   const page = await openPage(t);
   const showsAsText = async (...texts: string[]) => {
     for (const text of texts) await sees(page, 'main', text);

@@ -25,14 +25,14 @@ const servers = once(async () => {
   const [consul, us] = await Promise.all([startConsul(ACL), startConsul()]);
   const agents = { eu: { address: consul.address, token: TOKEN }, us: { address: us.address } };
   const nomad = await startNomad({ regions: ['eu', 'us'], consul: agents });
-  return { consul, nomad };
+  return { consul, us, nomad };
 });
 
 async function consulWorld(t: ExecutionContext) {
-  const { consul, nomad } = await servers();
+  const { consul, us, nomad } = await servers();
   const w = await createWorld(t, { nomad });
   Object.assign(w.env, consul.env, { CONSUL_HTTP_TOKEN: TOKEN });
-  return { w, consul };
+  return { w, consul, us };
 }
 
 const checked = (id: string, url: string, options: JobOptions = {}, check = {}) =>
@@ -54,7 +54,7 @@ test('a Consul check that turns critical during a soak fails the stage', async (
 });
 
 test('a soak does not pass while Consul is down, and goes on when it is back', async (t) => {
-  const { w, consul } = await consulWorld(t);
+  const { w, consul, us } = await consulWorld(t);
   const { url } = await checkTarget(t);
   await w.commit({
     'api.nomad': checked('api', url, { update: { health_check: 'checks' } }),
@@ -68,7 +68,9 @@ test('a soak does not pass while Consul is down, and goes on when it is back', a
   t.regex(result.job('api', 'eu').summary, /Cannot read checks from Consul.*CONSUL_HTTP_ADDR/);
   t.is(await w.us.job('api'), undefined);
   outage.lift();
-  t.like((await w.sync()).job('api', 'us'), { outcome: 'deployed' });
+  writeFileSync(join(w.tmp, 'settings.toml'), `[regions.us]\nconsul_address = "${us.address}"`);
+  const after = await w.sync('--config', join(w.tmp, 'settings.toml'));
+  t.like(after.job('api', 'us'), { outcome: 'deployed' }, after.output);
 });
 
 test("a task's Consul checks count as its on_update says", async (t) => {
