@@ -2,7 +2,7 @@
 import { mkdir, readdir, readFile, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { DroverError, FileError, MissingContentError, UnavailableError } from '../model/errors.js';
+import { DroverError, MissingContentError, UnavailableError } from '../model/errors.js';
 import type { Attempts } from './attempts.js';
 import { MAX_FILE_BYTES, tooLarge } from './confine.js';
 import type { GitOptions } from './git.js';
