@@ -32,7 +32,7 @@ const OVERRIDES = ['force', 'adopt', 'reset-vars', 'allow-mass-prune', 'ignore-w
 const PLANS = ['send-vault-token', 'policy-override'] as const;
 const REGISTERS = [...PLANS, 'send-consul-token'] as const;
 /** For a command that compares a source with the cluster. */
-const COMPARE = [...RENDER, ...SOURCE, ...PLACE, 'ledger-namespace', ...NOMAD] as const;
+const COMPARE = [...RENDER, 'allow-acl', 'allow-sops', ...SOURCE, ...PLACE, 'ledger-namespace', ...NOMAD] as const;
 const APPLY = ['concurrency', ...FORGE, 'public-url', ...COMPARE, ...REGISTERS] as const;
 const OPERATOR = ['listen', 'allow-anonymous', 'interval', 'dry-run', 'lease-time', 'log-level'] as const;
 const SCHEDULES = ['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const;

@@ -2,6 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { choiceOption, type Settings } from '../config/settings.js';
 import { DroverError, describeError } from '../model/errors.js';
+import { type Named, publicEntries } from '../model/report.js';
 import { oneLine } from '../model/text.js';
 import { type Format, type FormatOptions, FORMATS, formatOfFile, jsonText } from '../report/formats/index.js';
 import { useColor } from './terminal/color.js';
@@ -10,8 +11,12 @@ export function print(text: string): void {
   if (text !== '') process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
 }
 
-export function printJson(commit: string | null, jobs: readonly object[], more: object = {}): void {
-  print(jsonText({ schema: 1, commit, jobs, ...more }));
+export function printJson<Entry extends Named>(
+  commit: string | null,
+  entries: readonly Entry[],
+  more: object = {},
+): void {
+  print(jsonText({ schema: 1, commit, ...publicEntries(entries), ...more }));
 }
 
 export function warn(text: string): void {

@@ -10,6 +10,7 @@ import { NomadClient } from '../nomad/client.js';
 import { listJobs } from '../nomad/jobs.js';
 import { agentRegion, lacksNamespace, listLostRegions, listRegions } from '../nomad/regions.js';
 import { Pacer } from '../timing/pacer.js';
+import { Authority } from './authority.js';
 import { EventStreams } from './streams.js';
 
 export interface ClusterSettings {
@@ -26,6 +27,7 @@ export class Cluster {
   readonly nomad: NomadClient;
   readonly consul: ConsulChecks;
   readonly streams: EventStreams;
+  readonly authority: Authority;
   private readonly ledgers = new Map<string, Ledger>();
   private readonly jobLists = new Map<string, Pacer<ReadonlyMap<string, JobStub>>>();
   private readonly known = new Set<string>();
@@ -36,6 +38,7 @@ export class Cluster {
     this.nomad = new NomadClient(settings.nomad);
     this.consul = new ConsulChecks(settings.consul);
     this.streams = new EventStreams(this.nomad);
+    this.authority = new Authority(this.nomad);
   }
 
   ledger(region: string): Ledger {

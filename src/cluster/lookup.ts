@@ -4,8 +4,9 @@ import type { Ledger } from '../ledger/ledger.js';
 import { HEADS } from '../ledger/paths.js';
 import { isInForce } from '../model/control.js';
 import { DroverError, describeError } from '../model/errors.js';
-import { type JobKey, keyText } from '../model/identity.js';
+import { type JobKey, keyText, KINDS, spellings } from '../model/identity.js';
 import { type HistoryEntry, isUnreadable } from '../model/record.js';
+import { isNamespaced } from '../model/resource.js';
 import { nearest } from '../model/text.js';
 import type { Cluster } from './cluster.js';
 
@@ -56,8 +57,16 @@ export function damageIn(ledger: Ledger): string[] {
 /** Everything that `text` could mean, where a job's id may itself hold slashes. */
 function readings(text: string, regions: readonly string[], namespace: string): JobKey[] {
   const [first = '', second = '', ...rest] = text.split('/');
+  const kind = KINDS.find((one) => one === first);
+  const ofKind = (region: string): JobKey[] => {
+    const name = text.slice(first.length + 1);
+    if (!kind) return [];
+    if (isNamespaced(kind)) return readings(name, [region], namespace).map((key) => ({ ...key, kind }));
+    return [{ kind, region, namespace: '', id: second === region && rest.length > 0 ? rest.join('/') : name }];
+  };
   return regions
     .flatMap((region) => [
+      ...ofKind(region),
       { region, namespace, id: text },
       { region, namespace: first, id: text.slice(first.length + 1) },
       ...(first === region ? [{ region, namespace: second, id: rest.join('/') }] : []),
@@ -66,7 +75,7 @@ function readings(text: string, regions: readonly string[], namespace: string): 
 }
 
 export interface JobQuery {
-  /** `id`, `namespace/id` or `region/namespace/id`. */
+  /** `id`, `namespace/id` or `region/namespace/id`, after its kind for a resource. */
   readonly text: string;
   /** These choose among several that match. */
   readonly region?: string;
@@ -82,21 +91,18 @@ export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaul
   const guesses = readings(text, [...byRegion.keys()], defaultNamespace);
   const known = [
     ...[...byRegion].flatMap(([region, ledger]) => [
-      ...ledger.records().map(({ key }) => key),
+      ...ledger.allRecords().map(({ key }) => key),
       ...suspendedJobs(ledger, region),
     ]),
     // A record that cannot be read does not say whose it is, but its path does.
-    ...guesses.filter((key) => isUnreadable(byRegion.get(key.region)?.record(key).value ?? null)),
+    ...guesses.filter((key) => isUnreadable(byRegion.get(key.region)?.anyRecord(key).value ?? null)),
   ];
-  const matches = new Map(
-    known
-      .filter((key) => [key.id, `${key.namespace}/${key.id}`, keyText(key)].includes(text))
-      .map((key) => [keyText(key), key]),
-  );
+  const matches = new Map(known.filter((key) => spellings(key).includes(text)).map((key) => [keyText(key), key]));
   const exact = matches.get(text);
   if (exact) return exact;
   const chosen = [...matches.values()].filter(
-    (key) => key.region === (query.region ?? key.region) && key.namespace === (query.namespace ?? key.namespace),
+    (key) =>
+      key.region === (query.region ?? key.region) && ['', query.namespace ?? key.namespace].includes(key.namespace),
   );
   const [only, another] = chosen;
   if (only && !another) {
@@ -112,12 +118,18 @@ export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaul
   }
   const whole = guesses.find((key) => keyText(key) === text);
   if (whole && query.orUnmanaged) return whole;
-  const guess = nearest(
-    text,
-    known.map(({ id }) => id),
-  );
+  const namesake = known.find(({ kind, id }) => kind && id === text);
+  const guess = namesake
+    ? spellings(namesake)[0]
+    : nearest(
+        text,
+        known.map((key) => spellings(key)[0] ?? ''),
+      );
   const hint = failures[0] ?? (guess ? `Did you mean "${guess}"?` : '"drover status --all" lists the managed jobs.');
-  throw new DroverError(`no managed job is called "${text}"`, hint);
+  throw new DroverError(
+    `no managed ${guesses.some(({ kind }) => kind) ? 'resource' : 'job'} is called "${text}"`,
+    hint,
+  );
 }
 
 function suspendedJobs(ledger: Ledger, region: string): JobKey[] {
@@ -130,7 +142,7 @@ function suspendedJobs(ledger: Ledger, region: string): JobKey[] {
 
 /** The job's own history and its region's, oldest first. */
 export function historyOf(ledger: Ledger, key: JobKey): HistoryEntry[] {
-  const record = ledger.record(key).value;
+  const record = ledger.anyRecord(key).value;
   if (isUnreadable(record)) throw new DroverError(record.unreadable);
   const control = ledger.control();
   const own = record?.history ?? [];

@@ -13,10 +13,17 @@ import { quote, type TomlSource } from './toml.js';
 const SPARE_STEPS = 7_000_000;
 const STEPS_PER_CHARACTER = 10;
 
+export interface Choice extends Pick<Project, 'candidates' | 'warnings'> {
+  /** Each file of the `[[resources]]` entries, with the indexes of those that match it. */
+  readonly resources: ReadonlyMap<string, readonly number[]>;
+}
+
 export class FileChooser {
   /** It is limited only while the whole repository is gone through. Later questions are about one file each. */
   private stepsLeft = Infinity;
   private readonly entries: PathPatterns;
+  private readonly resources: PathPatterns;
+  private readonly resourcePaths: readonly string[];
   private readonly included: PathPatterns;
   private readonly excluded: PathPatterns;
   private readonly matches = new Map<string, readonly number[]>();
@@ -26,13 +33,15 @@ export class FileChooser {
   readonly paths: readonly string[];
 
   constructor(
-    { include = [], exclude = [], jobs = [] }: ProjectFile,
+    { include = [], exclude = [], jobs = [], resources = [] }: ProjectFile,
     private readonly source: TomlSource,
     private readonly folder: string,
   ) {
     [this.include, this.exclude, this.paths] = [include, exclude, jobs.map(({ path }) => path)];
     const spend = (steps: number): void => this.spend(steps);
     this.entries = new PathPatterns(folder, this.paths, spend);
+    this.resourcePaths = resources.map(({ path }) => path);
+    this.resources = new PathPatterns(folder, this.resourcePaths, spend);
     this.included = new PathPatterns(folder, include, spend);
     this.excluded = new PathPatterns(folder, exclude, spend);
     this.lineOf = lineFinder(source.text);
@@ -47,10 +56,12 @@ export class FileChooser {
   }
 
   readonly drops = (file: string): boolean =>
-    this.isDropped(this.included.matching(file), this.excluded.matching(file));
+    this.isDropped(file, this.included.matching(file), this.excluded.matching(file));
 
-  private isDropped(included: readonly number[], excluded: readonly number[]): boolean {
-    return (this.include.length > 0 && included.length === 0) || excluded.length > 0;
+  /** `include` says which files may be jobs, and has no say over resources. */
+  private isDropped(file: string, included: readonly number[], excluded: readonly number[]): boolean {
+    const isLeftOut = this.include.length > 0 && included.length === 0 && this.resources.matching(file).length === 0;
+    return isLeftOut || excluded.length > 0;
   }
 
   positionOf(at: KeyPath): Position {
@@ -58,9 +69,9 @@ export class FileChooser {
   }
 
   /** Throws if the choice may lack a job that was meant to be in it. */
-  async choose(snapshot: Snapshot): Promise<Pick<Project, 'candidates' | 'warnings'>> {
+  async choose(snapshot: Snapshot): Promise<Choice> {
     this.allowFor(snapshot.files);
-    await requireSubmodules(snapshot, (path) => this.mayHoldJobs(path));
+    await requireSubmodules(snapshot, (path) => this.mayMatter(path));
     this.allowFor(snapshot.files);
     const { files, missingSubmodules = [] } = snapshot;
     const [unmatched, dropped] = [new Set(this.paths.keys()), new Set(this.paths.keys())];
@@ -68,7 +79,10 @@ export class FileChooser {
     for (const path of missingSubmodules.map(anyFileIn)) {
       for (const index of this.excluded.matching(path)) idle.exclude.delete(index);
     }
+    const [resources, unused] = [new Map<string, number[]>(), new Set(this.resourcePaths.keys())];
     const candidates = files.filter((file) => {
+      const declared = this.resources.matching(file);
+      for (const index of declared) unused.delete(index);
       const [matches, included, excluded] = [
         this.entriesFor(file),
         this.included.matching(file),
@@ -77,12 +91,14 @@ export class FileChooser {
       for (const index of included) idle.include.delete(index);
       for (const index of excluded) idle.exclude.delete(index);
       for (const index of matches) unmatched.delete(index);
-      if (file === this.source.file || this.isDropped(included, excluded)) return false;
+      if (file === this.source.file || this.isDropped(file, included, excluded)) return false;
       for (const index of matches) dropped.delete(index);
-      return matches.length > 0 || isWithin(file, this.folder);
+      if (declared.length > 0) resources.set(file, declared);
+      return declared.length === 0 && (matches.length > 0 || isWithin(file, this.folder));
     });
     this.stepsLeft = Infinity;
     for (const index of unmatched) throw this.noMatch(snapshot, ['jobs', index, 'path'], this.paths[index]);
+    for (const index of unused) throw this.noMatch(snapshot, ['resources', index, 'path'], this.resourcePaths[index]);
     for (const index of idle.include) throw this.noMatch(snapshot, ['include', index], this.include[index]);
 
     const warn = (at: KeyPath, key: string, pattern = '', problem = 'matches no file'): string =>
@@ -92,7 +108,7 @@ export class FileChooser {
       ...[...idle.exclude].map((index) => warn(['exclude', index], 'exclude', this.exclude[index])),
       ...[...dropped].map((index) => warn(['jobs', index, 'path'], 'path', this.paths[index], left)),
     ];
-    return { candidates, warnings };
+    return { candidates, resources, warnings };
   }
 
   dropsAll(files: readonly string[]): boolean {
@@ -115,16 +131,17 @@ export class FileChooser {
     );
   }
 
-  private mayHoldJobs(submodule: string): boolean {
-    return (
+  private mayMatter(submodule: string): boolean {
+    const mayHaveJobs =
       (isWithin(submodule, this.folder) || this.entries.reaches(submodule)) &&
-      (this.include.length === 0 || this.included.reaches(submodule)) &&
-      this.excluded.matching(anyFileIn(submodule)).length === 0
+      (this.include.length === 0 || this.included.reaches(submodule));
+    return (
+      (mayHaveJobs || this.resources.reaches(submodule)) && this.excluded.matching(anyFileIn(submodule)).length === 0
     );
   }
 
   private noMatch(snapshot: Snapshot, at: KeyPath, pattern = ''): FileError {
-    const [key, removal] = at[0] === 'jobs' ? ['path', 'remove its entry too'] : ['include', 'remove it too'];
+    const [key, removal] = at[0] === 'include' ? ['include', 'remove it too'] : ['path', 'remove its entry too'];
     const place = repositoryPath(this.folder, pattern) ?? '';
     const submodule = snapshot.missingSubmodules?.find((path) => isWithin(place, path));
     const [problem, hint] = submodule

@@ -41,6 +41,13 @@ export const FLAGS = {
   'var-file': { value: 'FILE', list: ',', inFile: true, help: 'read job variables from a file' },
   'allow-env': { value: 'GLOB', list: ',', inFile: true, help: 'let templates read these environment variables' },
   'allow-consul': { value: 'PREFIX', list: ',', inFile: true, help: 'let templates read these Consul keys' },
+  'allow-acl': { inFile: true, help: 'let the repository manage ACL policies, roles and binding rules' },
+  'allow-sops': {
+    value: 'KIND',
+    list: ',',
+    inFile: true,
+    help: 'let SOPS files use this key service beside age: pgp, kms, gcp_kms, azure_kv, hc_vault or hckms',
+  },
   'show-secrets': { help: 'do not mask values in diffs and errors' },
 
   concurrency: { value: 'N', inFile: true, help: 'rollouts in flight (default: as drover.toml says, or 8)' },

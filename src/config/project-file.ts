@@ -4,6 +4,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { FileChooser } from './choose-files.js';
 import { checkMerging, checkSettings, settingsResolver } from './job-settings.js';
 import { repositoryPath } from './paths.js';
+import { checkResourceEntry, resourceSettings } from './resource-settings.js';
 import { projectSchema, type ProjectFile } from './schema.js';
 import type { KeyPath } from './toml-lines.js';
 import { keyError, parseToml, quote, validate, type TomlSource } from './toml.js';
@@ -12,7 +13,7 @@ import { keyError, parseToml, quote, validate, type TomlSource } from './toml.js
 export async function readProjectFile(source: TomlSource, snapshot: Snapshot, defaults: Project): Promise<Project> {
   const folder = snapshot.source.path;
   const data = parse(source, folder);
-  const { jobs = [], windows = [] } = data;
+  const { jobs = [], windows = [], resources = [] } = data;
   const chooser = new FileChooser(data, source, folder);
   const settingsOf = settingsResolver(folder, data.defaults ?? {}, jobs);
   const chosen = await chooser.choose(snapshot);
@@ -33,9 +34,12 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
     concurrency: data.concurrency ?? defaults.concurrency,
     regionConcurrency: data.region_concurrency ?? defaults.regionConcurrency,
     windows: windows.length > 0 ? (await import('./windows.js')).readWindows(windows, source) : [],
-    regions: [...new Set([...named, ...windows.flatMap(({ regions = [] }) => regions)])].sort(),
+    regions: [...new Set([...named, ...[...windows, ...resources].flatMap(({ regions = [] }) => regions)])].sort(),
     paths: chooser.paths,
     ...chosen,
+    resources: new Map(
+      [...chosen.resources].map(([file, matches]) => [file, resourceSettings(data, folder, { file, matches })]),
+    ),
     drops: chooser.drops,
     settingsFor: (file) => settingsOf(chooser.entriesFor(file)),
     positionOfVar: (file, region, name) => chooser.positionOf(keyOfVar(data, chooser.entriesFor(file), region, name)),
@@ -84,5 +88,9 @@ function check(data: ProjectFile, source: TomlSource, folder: string): void {
   data.jobs?.forEach((entry, index) => {
     checkPath(entry.path, ['jobs', index, 'path']);
     checkSettings(entry, ['jobs', index], source, checkPath);
+  });
+  data.resources?.forEach((entry, index) => {
+    checkPath(entry.path, ['resources', index, 'path']);
+    checkResourceEntry(entry, index, source);
   });
 }

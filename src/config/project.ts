@@ -19,6 +19,7 @@ const DEFAULTS: Project = {
   regions: [],
   paths: [],
   candidates: [],
+  resources: new Map(),
   warnings: [],
   drops: () => false,
   settingsFor: () => DEFAULT_JOB_SETTINGS,

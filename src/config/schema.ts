@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { parseDuration } from '../model/duration.js';
+import { KINDS } from '../model/identity.js';
 import { JOB_FORMATS, type Value } from '../model/project.js';
 import { globProblem } from './glob.js';
 
@@ -97,6 +98,20 @@ const entry = z.strictObject({
   ...settings.shape,
 });
 
+const resource = z.strictObject({
+  kind: choice(KINDS).describe('What the files declare.'),
+  path: entry.shape.path,
+  namespace: settings.shape.namespace.describe(
+    "The namespace of a volume or a Variable that names none itself, or of a policy's job.",
+  ),
+  regions: settings.shape.regions.describe('The regions that need it. Default: as for jobs.'),
+  ...settings.pick({ on_drift: true, heal_after: true, timeout: true }).shape,
+  protect: settings.shape.protect.describe('Never prune it. Default: false.'),
+  job: word.optional().describe('Attach the ACL policy to the workload identity of this job.'),
+  group: word.optional().describe('Narrow "job" to this group.'),
+  task: word.optional().describe('Narrow "group" to this task.'),
+});
+
 const window = z.strictObject({
   name: z.string().min(1).max(100).describe('What statuses call this window.'),
   kind: choice(['freeze', 'allow']).describe(
@@ -128,6 +143,10 @@ export const projectSchema = z
       .array(entry, 'must be written [[jobs]], with double brackets')
       .max(10_000, 'must have at most 10000 entries')
       .describe('Settings for the files that match a path. A later entry overrides an earlier one.'),
+    resources: z
+      .array(resource, 'must be written [[resources]], with double brackets')
+      .max(10_000, 'must have at most 10000 entries')
+      .describe('Files of namespaces, node pools, ACLs, volumes or Variables. A later entry overrides an earlier one.'),
     windows: z
       .array(window, 'must be written [[windows]], with double brackets')
       .max(100, 'must have at most 100 entries')
@@ -137,4 +156,5 @@ export const projectSchema = z
 
 export type ProjectFile = z.output<typeof projectSchema>;
 export type SettingsEntry = z.output<typeof settings>;
+export type ResourceEntry = z.output<typeof resource>;
 export type WindowEntry = z.output<typeof window>;

@@ -1,4 +1,5 @@
 import { isGlob } from '../glob/syntax.js';
+import { spellings } from '../model/identity.js';
 import type { Selectable } from '../model/project.js';
 import { checkGlob, compileGlobs } from './glob.js';
 
@@ -7,7 +8,7 @@ const UNKNOWN = '\ufffd';
 
 /**
  * Whether any glob matches the job's `id`, `namespace/id` or `region/namespace/id`, or its file: the path in the
- * repository, or any trailing part of that. No globs at all means no filter, so every job matches.
+ * repository, or any trailing part of that. The names of another resource start with its kind. No globs at all means no filter, so every job matches.
  */
 export function jobMatcher(globs: readonly string[]): (job: Selectable) => boolean {
   if (globs.length === 0) return () => true;
@@ -23,7 +24,8 @@ export function jobMatcher(globs: readonly string[]): (job: Selectable) => boole
     byFile.matches(job.file);
 }
 
-function namesOf({ region, namespace, id }: Selectable): string[] {
+function namesOf({ kind, region, namespace, id }: Selectable): string[] {
+  if (kind && id !== null) return spellings({ kind, region: region ?? UNKNOWN, namespace: namespace ?? UNKNOWN, id });
   const scoped = `${namespace ?? UNKNOWN}/${id}`;
   return id === null ? [] : [id, scoped, `${region ?? UNKNOWN}/${scoped}`];
 }

@@ -12,7 +12,7 @@ const PATH_FLAGS: readonly FlagName[] = ['cache-dir', 'ssh-key', 'known-hosts', 
 /** What each of the `[[sources]]` may set for itself. */
 const SOURCE_FLAGS: readonly FlagName[] = [
   ...(['repo', 'ref', 'path', 'ssh-key', 'known-hosts', 'forge', 'forge-url', 'forge-repo'] as const),
-  ...(['var-file', 'allow-env', 'allow-consul', 'concurrency', 'interval'] as const),
+  ...(['var-file', 'allow-env', 'allow-consul', 'allow-acl', 'allow-sops', 'concurrency', 'interval'] as const),
   ...(['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const),
 ];
 
@@ -69,6 +69,7 @@ export function schemaFor(folder: string) {
     .strictObject({
       ...flags,
       ...access,
+      admin_token_file: path,
       forge_token_file: path,
       git_token_file: path,
       api_token_file: path,

@@ -75,6 +75,7 @@ export function nomadSettings({ options, file, env }: Settings): NomadSettings {
   const endpoint: Endpoint = {
     address: address ?? (socket ? `unix://${socket}` : DEFAULT_ADDRESS),
     token,
+    adminToken: file.admin_token_file ? secretFile(file.admin_token_file) : secretFrom(env, 'DROVER_ADMIN_TOKEN'),
     authMethod: options['auth-method'],
     httpAuth: env['NOMAD_HTTP_AUTH'],
     tls: {
@@ -100,7 +101,9 @@ export function nomadSettings({ options, file, env }: Settings): NomadSettings {
       : own.token_file
         ? secretFile(own.token_file)
         : endpoint.token;
-    return [name, { ...endpoint, address: own.address ?? endpoint.address, token, tls }];
+    // A region with a token of its own may have other administrators too.
+    const adminToken = token === endpoint.token ? endpoint.adminToken : undefined;
+    return [name, { ...endpoint, address: own.address ?? endpoint.address, token, adminToken, tls }];
   });
   // With an address for each region and no other, the first one answers what is asked of no region in particular.
   const unaddressed = address === undefined && socket === undefined;

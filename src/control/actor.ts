@@ -1,8 +1,10 @@
 /** What every control needs: who is asking, the job's record, and a way to say what was done. */
 import type { Cluster } from '../cluster/cluster.js';
+import type { Stored } from '../ledger/store.js';
 import { DroverError } from '../model/errors.js';
-import { type JobKey, keyText, shortSha } from '../model/identity.js';
-import { type Happening, isPruned, isUnreadable, type JobRecord, withHistory } from '../model/record.js';
+import { type JobKey, keyText, type ResourceKey, shortSha } from '../model/identity.js';
+import { type Happening, isPruned, isUnreadable, type JobRecord, type Managed, withHistory } from '../model/record.js';
+import type { ResourceRecord } from '../model/resource.js';
 import { oneLine, truncate } from '../model/text.js';
 
 export interface Asker {
@@ -30,7 +32,15 @@ export function actorOn(cluster: Cluster, { by, reason }: Asker): Actor {
 }
 
 export async function managedRecord(cluster: Cluster, key: JobKey): Promise<JobRecord> {
-  const { value } = await cluster.ledger(key.region).readRecord(key);
+  if (key.kind) throw new DroverError(`${keyText(key)} is not a job, and has no deployments`, SEE_STATUS);
+  return managed(key, await cluster.ledger(key.region).readRecord(key));
+}
+
+export async function managedResource(cluster: Cluster, key: ResourceKey): Promise<ResourceRecord> {
+  return managed(key, await cluster.ledger(key.region).readResource(key));
+}
+
+function managed<R extends Managed>(key: JobKey, { value }: Stored<R>): R {
   if (isUnreadable(value)) throw new DroverError(value.unreadable);
   if (value === null || isPruned(value)) throw notManaged(key);
   return value;

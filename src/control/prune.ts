@@ -2,27 +2,28 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gate } from '../decide/gate.js';
 import { DroverError } from '../model/errors.js';
-import { type JobKey, keyText, shortSha } from '../model/identity.js';
+import { isResourceKey, type JobKey, keyText, shortSha } from '../model/identity.js';
+import { isResourceRecord } from '../model/resource.js';
 import { syncedCommit } from '../ledger/heads.js';
 import { hasTasksLeft, stopRemoved } from '../kinds/job/stop.js';
-import { type Actor, managedRecord, poke } from './actor.js';
+import { type Actor, managedRecord, managedResource, poke } from './actor.js';
 
 /** The job that takes its place can start as soon as its tasks have ended, so the command waits this long for that. */
 const PATIENCE = 20_000;
 
 export async function prune({ cluster, asker }: Actor, key: JobKey): Promise<string> {
-  const record = await managedRecord(cluster, key);
+  const record = await (isResourceKey(key) ? managedResource(cluster, key) : managedRecord(cluster, key));
+  const [noun, verb, done] = key.kind ? [key.kind, 'delete', 'deleted'] : ['job', 'stop', 'stopped'];
   const { removal } = record;
   const name = keyText(key);
   if (record.protect) {
     throw new DroverError(
       `${name} is protected`,
-      `"drover release ${name}" lets go of it, and you can then stop it by hand.`,
+      `"drover release ${name}" lets go of it, and you can then ${verb} it by hand.`,
     );
   }
   if (!removal) {
-    const hint =
-      'Remove the job from Git, with prune = true in drover.toml, and sync. "drover status" shows what waits.';
+    const hint = `Remove the ${noun} from Git, with prune = true in drover.toml, and sync. "drover status" shows what waits.`;
     throw new DroverError(`no prune of ${name} is waiting`, hint);
   }
 
@@ -38,8 +39,15 @@ export async function prune({ cluster, asker }: Actor, key: JobKey): Promise<str
         ?.summary ?? null
     );
   };
-  const done = await stopRemoved(cluster, record, { commit: removal.commit, objection, asker });
-  if (typeof done === 'string') throw new DroverError(`${name} was not stopped: ${done}`);
+  const request = { commit: removal.commit, objection, asker };
+  const pruned = await (isResourceRecord(record)
+    ? (await import('../kinds/resource/remove.js')).deleteRemoved(cluster, record, request)
+    : stopRemoved(cluster, record, request));
+  if (typeof pruned === 'string') throw new DroverError(`${name} was not ${done}: ${pruned}`);
+  if (key.kind)
+    return poke(cluster, key.region).then(
+      () => pruned.rollout.verdict?.summary.replace(' by "drover prune"', '') ?? done,
+    );
 
   let isOver = false;
   for (const deadline = performance.now() + PATIENCE; performance.now() < deadline; await sleep(200)) {

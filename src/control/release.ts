@@ -1,15 +1,24 @@
 import { releasedRecord } from '../decide/runs.js';
 import { DroverError } from '../model/errors.js';
-import type { JobKey } from '../model/identity.js';
+import { isResourceKey, type JobKey, keyText } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';
+import { isResourceRecord } from '../model/resource.js';
 import { type Actor, notManaged, poke } from './actor.js';
 
 export async function release({ cluster }: Actor, key: JobKey): Promise<string> {
   const ledger = cluster.ledger(key.region);
-  const { value, index } = await ledger.readRecord(key);
+  const { value, index } = await ledger.readAnyRecord(key);
   if (isUnreadable(value) && value.newer) throw new DroverError(value.unreadable);
   if (value === null) throw notManaged(key);
-  await ledger.writeRecord(key, isUnreadable(value) ? null : releasedRecord(value), index);
+  const record = isUnreadable(value) ? null : value;
+  if (record && isResourceRecord(record) && record.rollout.watched && !record.rollout.verdict) {
+    throw new DroverError(
+      `a change to ${keyText(key)} has no verdict yet`,
+      'Let a sync or the operator finish it first.',
+    );
+  }
+  if (isResourceKey(key)) await ledger.writeResource(key, null, index);
+  else await ledger.writeRecord(key, record && !isResourceRecord(record) ? releasedRecord(record) : null, index);
   await poke(cluster, key.region);
-  return 'released, and left running; remove or exclude its file, or the next pass takes it over again';
+  return `released, and left ${key.kind ? 'as it is' : 'running'}; remove or exclude its file, or the next pass takes it over again`;
 }

@@ -2,11 +2,21 @@ import { gate } from '../decide/gate.js';
 import { isSameRollout } from '../decide/records.js';
 import { readVitals } from '../kinds/job/vitals.js';
 import { DroverError } from '../model/errors.js';
-import { type JobKey, keyText } from '../model/identity.js';
+import { isResourceKey, type JobKey, keyText, type ResourceKey } from '../model/identity.js';
 import { isGood, isPending } from '../model/outcome.js';
-import { isHeld } from '../model/record.js';
+import { holds, isHeld, withHistory } from '../model/record.js';
 import { readJob } from '../nomad/jobs.js';
-import { type Actor, happeningOf, managedRecord, note, requireSeen, SEE_STATUS, type Seen } from './actor.js';
+import {
+  type Actor,
+  happeningOf,
+  managedRecord,
+  managedResource,
+  note,
+  poke,
+  requireSeen,
+  SEE_STATUS,
+  type Seen,
+} from './actor.js';
 
 /** Asks the next pass to submit a held spec again. The version that was `seen` is the one that was judged. */
 export async function retry(
@@ -14,6 +24,7 @@ export async function retry(
   key: JobKey,
   { restart, ...seen }: Seen & { restart: boolean },
 ): Promise<string> {
+  if (isResourceKey(key)) return retryResource(actor, key, { restart, ...seen });
   const { cluster } = actor;
   const [record, live] = await Promise.all([managedRecord(cluster, key), readJob(cluster.nomad, key)]);
   const { verdict, pin } = record.rollout;
@@ -44,4 +55,28 @@ export async function retry(
   const block = gate({ do: 'apply', key, file: record.file, obstacle: null }, conditions);
   if (block) return `${summary}, but it is not submitted yet: ${block.summary}`;
   return `${summary}; a running operator submits it now, or else the next sync`;
+}
+
+async function retryResource(
+  actor: Actor,
+  key: ResourceKey,
+  { restart, ...seen }: Seen & { restart: boolean },
+): Promise<string> {
+  const { cluster } = actor;
+  if (restart) throw new DroverError(`${keyText(key)} is not a job, and cannot be restarted`, 'Leave --restart out.');
+  const record = await managedResource(cluster, key);
+  const { verdict, startedAt } = record.rollout;
+  requireSeen(seen, record);
+  if (!holds(verdict))
+    throw new DroverError(
+      `${keyText(key)} has nothing to retry: ${verdict?.summary ?? 'a change to it is under way'}`,
+      SEE_STATUS,
+    );
+  await cluster.ledger(key.region).updateResource(key, (latest) => {
+    if (latest.rollout.startedAt === startedAt)
+      return withHistory({ ...latest, retry: true }, happeningOf(actor, 'retry', 'lifted the hold'));
+    throw new DroverError(`a new change to ${keyText(key)} has just begun`, SEE_STATUS);
+  });
+  await poke(cluster, key.region);
+  return 'lifted the hold; a running operator tries it again now, or else the next sync';
 }

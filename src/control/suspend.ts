@@ -1,9 +1,9 @@
 /** `suspend` and `resume`. */
 import type { Ledger } from '../ledger/ledger.js';
-import { isInForce, type Suspension } from '../model/control.js';
+import { isFor, isInForce, type Suspension } from '../model/control.js';
 import { formatTime } from '../model/duration.js';
 import { DroverError } from '../model/errors.js';
-import { type Happening, isUnreadable, remember, withHistory } from '../model/record.js';
+import { type Happening, isUnreadable, remember } from '../model/record.js';
 import { type Actor, happeningOf } from './actor.js';
 
 /** A variable holds 64 KiB. */
@@ -19,7 +19,7 @@ export async function suspend(
   const { cluster, asker } = actor;
   const at = cluster.nomad.now();
   const suspension = {
-    job: job && { namespace: job.namespace, id: job.id },
+    job: job && { ...(job.kind && { kind: job.kind }), namespace: job.namespace, id: job.id },
     at,
     until: duration && at + duration,
     ...asker,
@@ -88,10 +88,6 @@ async function changeSuspensions(
     history: job ? control.history : remember(control.history, happening),
     pokedAt: happening.at,
   }));
-  if (!job || isUnreadable((await ledger.readRecord({ region, ...job })).value)) return;
-  await ledger.updateRecord({ region, ...job }, (record) => withHistory(record, happening));
-}
-
-function isFor({ job }: Suspension, wanted: Suspension['job']): boolean {
-  return job?.id === wanted?.id && job?.namespace === wanted?.namespace;
+  if (!job || isUnreadable((await ledger.readAnyRecord({ region, ...job })).value)) return;
+  await ledger.remember({ region, ...job }, happening);
 }

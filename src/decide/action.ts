@@ -1,5 +1,5 @@
 /** What to do about one job that Git wants. */
-import type { KnownRender } from '../model/desired.js';
+import type { KnownRender, Spec } from '../model/desired.js';
 import { keyText } from '../model/identity.js';
 import { type JobType, runsToCompletion } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
@@ -71,8 +71,6 @@ const KEEP = { do: 'keep' } as const;
 function report(outcome: Outcome, summary: string): Action {
   return { do: 'report', outcome, summary };
 }
-
-export type Spec = Pick<KnownRender, 'specHash' | 'inputs'>;
 
 /** Equal inputs count too: a newer Nomad may parse the same file into more fields, and that is no change in Git. */
 export function isSameSpec(a: Spec, b: Spec): boolean {

@@ -5,6 +5,7 @@ import type { JobRecord, Verdict } from '../model/record.js';
 import type { Change, Effect } from '../model/report.js';
 import type { Redacted } from '../model/secrets.js';
 import type { Action, Comparison } from './action.js';
+import type { Prerequisite } from './order.js';
 
 /** What reading and planning a job found. Its texts are already masked. */
 export interface Inspection extends Comparison {
@@ -42,5 +43,7 @@ export interface Assessment {
   readonly unsettled?: boolean;
   /** Undefined where the job list showed that all is running, and there are no checks to read. */
   readonly presence?: Presence;
+  /** The resources that its change waits for. */
+  readonly needs?: readonly Prerequisite[];
   readonly action: Exclude<Action, { do: 'compare' }>;
 }

@@ -2,9 +2,11 @@
 import type { CommitJob, CommitResults } from '../model/commit-results.js';
 import { isGood, type Outcome, OUTCOMES, severityRank } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
-import { entryLabel, type JobResult, type Located } from '../model/report.js';
+import { entryLabel, type JobResult, locate, type Located } from '../model/report.js';
+import { type AnyRecord, isResourceRecord } from '../model/resource.js';
 import type { ResourceStatus } from '../model/status.js';
 import { compareText, truncate } from '../model/text.js';
+import { resourceResult } from './resources/status.js';
 import { recordedResult } from './results.js';
 
 /** A variable holds 64 KiB. */
@@ -46,7 +48,7 @@ export function withJobs(
 /** The results of a commit that is no longer the newest. `recordOf` gives undefined where it cannot tell. */
 export function withLateVerdicts(
   stored: CommitResults,
-  recordOf: (job: Located) => JobRecord | null | undefined,
+  recordOf: (job: Located) => AnyRecord | null | undefined,
 ): CommitResults {
   const jobs = stored.jobs.map((job) => {
     const record = job.open ? recordOf(job) : undefined;
@@ -69,9 +71,11 @@ export function fitted(results: CommitResults): CommitResults {
   };
 }
 
-function lateVerdict(job: CommitJob, record: JobRecord | null, sha: string): CommitJob {
+function lateVerdict(job: CommitJob, record: AnyRecord | null, sha: string): CommitJob {
   if (record?.commit === sha && record.rollout.cause !== 'heal') {
-    return commitJob(job, recordedResult(record), { open: record.rollout.verdict?.final !== true });
+    return commitJob(job, isResourceRecord(record) ? resourceResult(record) : recordedResult(record), {
+      open: record.rollout.verdict?.final !== true,
+    });
   }
   const last = record?.history.findLast(({ commit, event }) => commit === sha && event in OUTCOMES);
   if (last)
@@ -80,16 +84,9 @@ function lateVerdict(job: CommitJob, record: JobRecord | null, sha: string): Com
   return job.outcome === null ? { ...job, outcome: 'superseded', summary, open: false } : { ...job, open: false };
 }
 
-function commitJob(
-  { region, namespace, id, file }: Located,
-  result: JobResult | null,
-  { open }: { open: boolean },
-): CommitJob {
+function commitJob(where: Located, result: JobResult | null, { open }: { open: boolean }): CommitJob {
   return {
-    region,
-    namespace,
-    id,
-    file,
+    ...locate(where),
     outcome: result?.outcome ?? null,
     summary: result ? truncate(result.summary, 400) : 'it has no verdict yet',
     version: result?.version ?? null,

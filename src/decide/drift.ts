@@ -5,13 +5,14 @@ import { keyText } from '../model/identity.js';
 import { keepsRunning } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
 import { holds, isIntent, isPruned, type JobRecord } from '../model/record.js';
-import type { Drift, DriftEntry, DriftReport, Health, JobEntry } from '../model/report.js';
+import { type Drift, type DriftEntry, type DriftReport, type Health, type JobEntry, locate } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { Commit } from '../model/snapshot.js';
 import { compareText, plural } from '../model/text.js';
 import { isCollectable, isSameSpec, notConverging } from './action.js';
 import type { Assessment, Inspection } from './assessment.js';
 import { claimOn, type Owner } from './ownership.js';
+import { driftOfResource } from './resources/status.js';
 import { inReportOrder } from './results.js';
 import type { PrunedJob, Survey, SurveyedOrphan } from './survey.js';
 
@@ -146,12 +147,10 @@ export const GONE = {
   summary: 'it was removed from Git, and is stopped',
 } as const;
 
-export function unknownDrift({ region, namespace, id, file, summary }: JobEntry): DriftEntry {
+export function unknownDrift(entry: JobEntry): DriftEntry {
+  const { summary } = entry;
   return {
-    region,
-    namespace,
-    id,
-    file,
+    ...locate(entry),
     summary,
     drift: 'unknown',
     moved: null,
@@ -198,24 +197,27 @@ export function blindSpots({ unseen, assessments, project, partial }: Survey): R
     });
 }
 
-/** In no order. `assessments` may be newer than the survey's own. */
-function driftEntries(survey: Survey, assessments: Survey['assessments']): DriftEntry[] {
+type Assessed = Pick<Survey, 'assessments' | 'resources'>;
+
+/** In no order. The assessments may be newer than the survey's own. */
+function driftEntries(survey: Survey, { assessments, resources }: Assessed): DriftEntry[] {
   const { owner, snapshot, problems, orphans } = survey;
   return [
     ...assessments.map((assessment) => driftOf(assessment, owner, snapshot.commit)),
+    ...resources.flatMap((resource) => driftOfResource(resource, snapshot.commit) ?? []),
     ...[...problems, ...blindSpots(survey)].map(unknownDrift),
     ...orphans.flatMap((orphan) => driftOfOrphan(orphan) ?? []),
   ];
 }
 
-export function driftReport(survey: Survey, now: number, assessments = survey.assessments): DriftReport {
+export function driftReport(survey: Survey, now: number, assessed: Assessed = survey): DriftReport {
   const { owner, snapshot } = survey;
   return {
     schema: 1,
     commit: snapshot.commit?.sha ?? null,
     name: owner.name ?? 'default',
     generatedAt: new Date(now).toISOString(),
-    jobs: inReportOrder(driftEntries(survey, assessments)),
+    jobs: inReportOrder(driftEntries(survey, assessed)),
     unmanaged: survey.unmanaged().sort((a, b) => compareText(keyText(a), keyText(b))),
     warnings: [...survey.warnings, ...uncommittedWarning(survey)],
   };

@@ -1,8 +1,8 @@
 /** What a reconciler knows of one resource. `next` in transitions.ts is the only thing that changes it. */
+import type { Spec } from '../model/desired.js';
 import type { JobKey } from '../model/identity.js';
 import { isGood } from '../model/outcome.js';
 import type { JobResult, Progress } from '../model/report.js';
-import type { Spec } from './action.js';
 import { type Block, blockedResult } from './gate.js';
 
 /** What one look at a resource found, as far as its entry cares. */

@@ -7,15 +7,23 @@ import type { Assessment } from './assessment.js';
 import type { Finding } from './entry.js';
 import { claimOn } from './ownership.js';
 import { plainResult, recordedResult, settledResult } from './results.js';
-import { describeOvertaking, type Survey, type SurveyedOrphan } from './survey.js';
+import type { ResourceAssessment } from './resources/assessment.js';
+import { resourceFinding } from './resources/status.js';
+import { cleanCommit, describeOvertaking, type Survey, type SurveyedOrphan } from './survey.js';
 
-export type JobFinding = Finding &
-  (
-    | { readonly assessment: Assessment; readonly orphan?: undefined }
-    | { readonly orphan: SurveyedOrphan; readonly assessment?: undefined }
-  );
+interface Subjects {
+  readonly assessment: Assessment;
+  readonly orphan: SurveyedOrphan;
+  readonly resource: ResourceAssessment;
+}
 
-export function findingOf(assessment: Assessment, survey: Survey, role: Role): JobFinding {
+/** A finding, with the one thing that it was made from. */
+export type FullFinding = Finding &
+  {
+    [One in keyof Subjects]: Pick<Subjects, One> & { readonly [Other in Exclude<keyof Subjects, One>]?: undefined };
+  }[keyof Subjects];
+
+export function findingOf(assessment: Assessment, survey: Survey, role: Role): FullFinding {
   const { desired, record, action, unsettled } = assessment;
   const work = workOf(assessment);
   const same = record !== null && isSameSpec(record, desired);
@@ -35,16 +43,32 @@ export function findingOf(assessment: Assessment, survey: Survey, role: Role): J
 }
 
 /** `finding`, marked if its service went down while its commit was still `unfinished`. `before` is of the same commit. */
-export function withFall(finding: JobFinding, before: JobFinding | undefined, unfinished: () => boolean): JobFinding {
+export function withFall(
+  finding: FullFinding,
+  before: FullFinding | undefined,
+  unfinished: () => boolean,
+): FullFinding {
   if (!before || !finding.assessment?.presence?.trouble) return finding;
   return before.fell || (!before.assessment?.presence?.trouble && unfinished()) ? { ...finding, fell: true } : finding;
 }
 
 /** `latest` is the orphan's record as it is now. */
-export function findingOfOrphan(orphan: SurveyedOrphan, latest: JobRecord | null): JobFinding {
+export function findingOfOrphan(orphan: SurveyedOrphan, latest: JobRecord | null): FullFinding {
   const { key, file } = orphan.record;
   const result = latest && isPruned(latest) ? recordedResult(latest) : null;
   return { key, file, spec: null, work: result ? 'none' : 'remove', result, found: false, unfinished: null, orphan };
+}
+
+/** Null for a resource that has no entry. */
+export function findingOfResource(resource: ResourceAssessment, survey: Survey): FullFinding | null {
+  const finding = resourceFinding(resource, cleanCommit(survey));
+  if (!finding || (survey.overtaken !== null && !resource.desired)) return null;
+  if (survey.overtaken === null || finding.work !== 'none') return { ...finding, resource };
+  return {
+    ...finding,
+    resource,
+    result: plainResult(resource, 'superseded', supersededSummary(survey, survey.overtaken)),
+  };
 }
 
 /** The assessment by which the finding's `unfinished` rollout is followed. */

@@ -30,13 +30,25 @@ export interface Healing {
   readonly healAfter: number;
 }
 
-export type Proposal = { readonly key: JobKey; readonly file: string } & (
-  | { readonly do: 'apply'; readonly obstacle: Obstacle | null; readonly healing?: Healing }
-  /** `doubt.final` is false while other jobs are rolling out, and may yet end it. */
-  | { readonly do: 'remove'; readonly doubt: (PruneWait & { readonly final: boolean }) | null }
-  /** Work that starts and stops nothing. `readOnly`: it can be done without a write to the ledger. */
-  | { readonly do: 'follow'; readonly readOnly: boolean }
-);
+interface Subject {
+  readonly key: JobKey;
+  readonly file: string;
+}
+
+export type Proposal = Subject &
+  /** `readers` are the jobs that a Variable's change reaches. What holds one of them holds the change. */
+  (
+    | {
+        readonly do: 'apply';
+        readonly obstacle: Obstacle | null;
+        readonly healing?: Healing;
+        readonly readers?: readonly Subject[];
+      }
+    /** `doubt.final` is false while other jobs are rolling out, and may yet end it. */
+    | { readonly do: 'remove'; readonly doubt: (PruneWait & { readonly final: boolean }) | null }
+    /** Work that starts and stops nothing. `readOnly`: it can be done without a write to the ledger. */
+    | { readonly do: 'follow'; readonly readOnly: boolean }
+  );
 
 export interface Conditions {
   readonly control: Control | Unreadable;
@@ -60,11 +72,7 @@ export function gate(proposal: Proposal, conditions: Conditions): Block | null {
 }
 
 /** Null for a block that needs no report. */
-export function blockedResult(
-  subject: Pick<Proposal, 'key' | 'file'>,
-  block: Block,
-  is: 'apply' | 'remove',
-): JobResult | null {
+export function blockedResult(subject: Subject, block: Block, is: 'apply' | 'remove'): JobResult | null {
   const { reason, outcome, summary, needsPerson } = block;
   if (outcome === null) return null;
   const words = is === 'remove' && reason !== 'prune-guard' ? notPruned(summary) : summary;
@@ -96,11 +104,20 @@ function ownBlock(proposal: Proposal, conditions: Conditions): Block | null {
   }
   const behind = proposal.obstacle && byOrder(proposal.obstacle);
   if (behind?.outcome === 'skipped') return behind;
-  const { key, healing } = proposal;
-  return byPeople(proposal, conditions) ?? behind ?? (healing ? byHealing(key, healing, conditions.now) : null);
+  const { key, healing, readers = [] } = proposal;
+  const [throughReader] = readers.flatMap((reader) => {
+    const block = byPeople(reader, conditions);
+    return block ? { ...block, summary: `${keyText(reader.key)} reads it, and that job waits: ${block.summary}` } : [];
+  });
+  return (
+    byPeople(proposal, conditions) ??
+    throughReader ??
+    behind ??
+    (healing ? byHealing(key, healing, conditions.now) : null)
+  );
 }
 
-function byPeople({ key, file }: Proposal, { control, windows, now }: Conditions): Block | null {
+function byPeople({ key, file }: Subject, { control, windows, now }: Conditions): Block | null {
   if (isUnreadable(control)) return waiting('unreadable-suspensions', control.unreadable);
   const suspension = suspensionOf(control, key, now);
   if (suspension) return waiting('suspension', describeSuspension(suspension, key), suspension.until);

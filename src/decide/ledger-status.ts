@@ -4,13 +4,17 @@ import { formatTime, isoTime } from '../model/duration.js';
 import type { Head } from '../model/head.js';
 import { keyText, type SourceId } from '../model/identity.js';
 import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
-import { entryLabel, type JobResult } from '../model/report.js';
+import { entryLabel, type JobResult, keyOfEntry } from '../model/report.js';
+import { type AnyRecord, isResourceRecord } from '../model/resource.js';
 import { describeSuspension } from './gate.js';
+import { resourceResult } from './resources/status.js';
 import { inReportOrder, plainResult, recordedResult } from './results.js';
+
+const WHO_RECORDS = 'a running operator or the next sync records its verdict';
 
 export interface RegionState {
   readonly region: string;
-  readonly records: readonly JobRecord[];
+  readonly records: readonly AnyRecord[];
   readonly heads: readonly Head[];
   readonly control: Control | Unreadable;
 }
@@ -25,11 +29,17 @@ export interface StatusEntry extends JobResult {
   readonly suspended: string | null;
 }
 
-function entryOf(record: JobRecord): Omit<StatusEntry, 'suspended'> {
+function resultOfJob(record: JobRecord): JobResult {
   const { pin, clock } = record.rollout;
   const phase = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
-  const open = `${pin ? `v${pin.version} ${phase}` : 'it is being registered'}; a running operator or the next sync records its verdict`;
-  const result = recordedResult(record) ?? { ...plainResult(record, 'waiting', open), version: pin?.version ?? null };
+  const open = `${pin ? `v${pin.version} ${phase}` : 'it is being registered'}; ${WHO_RECORDS}`;
+  return recordedResult(record) ?? { ...plainResult(record, 'waiting', open), version: pin?.version ?? null };
+}
+
+function entryOf(record: AnyRecord): Omit<StatusEntry, 'suspended'> {
+  const result = isResourceRecord(record)
+    ? (resourceResult(record) ?? plainResult(record, 'waiting', `a change to it is under way; ${WHO_RECORDS}`))
+    : resultOfJob(record);
   return Object.assign({}, result, {
     owner: record.owner,
     commit: record.commit,
@@ -54,7 +64,8 @@ export function statusEntries(
     for (const { since, ...result } of standing.results) {
       const record = records.get(entryLabel(result));
       // A pass with --only has dealt with the job since.
-      if (record && record.rollout.clock.startedAt > standing.at) continue;
+      if (record && (isResourceRecord(record) ? record.rollout : record.rollout.clock).startedAt > standing.at)
+        continue;
       // Another owner's claim on the job does not replace how its own rollout went.
       const name = record && record.owner !== owner ? `${entryLabel(result)} ${owner}` : entryLabel(result);
       entries.set(name, {
@@ -75,13 +86,11 @@ function withSuspension(
   controls: ReadonlyMap<string, Control | Unreadable>,
   now: number,
 ): StatusEntry {
-  const { region, namespace, id } = entry;
-  const control = controls.get(region ?? '');
-  if (region === null || namespace === null || id === null || !control || isUnreadable(control)) {
-    return { ...entry, suspended: null };
-  }
-  const suspension = suspensionOf(control, { region, namespace, id }, now);
-  const suspended = suspension ? describeSuspension(suspension, { region }) : null;
+  const key = keyOfEntry(entry);
+  const control = controls.get(entry.region ?? '');
+  if (!key || !control || isUnreadable(control)) return { ...entry, suspended: null };
+  const suspension = suspensionOf(control, key, now);
+  const suspended = suspension ? describeSuspension(suspension, key) : null;
   if (entry.blockedBy !== 'suspension') return { ...entry, suspended };
   return { ...entry, suspended, summary: suspended ?? 'no longer suspended; it goes with the next pass' };
 }

@@ -25,6 +25,14 @@ export interface Prerequisite {
 /** By key as text. A job that waits for nothing has no entry. */
 export type Order = ReadonlyMap<string, readonly Prerequisite[]>;
 
+/** `order`, and the resources that each job or resource waits for. */
+export function withNeeds(
+  order: Order,
+  needsOf: (name: string) => readonly Prerequisite[] | undefined,
+): Pick<Order, 'get'> {
+  return { get: (name) => [...(order.get(name) ?? []), ...(needsOf(name) ?? [])] };
+}
+
 /** Throws for an unknown or ambiguous dependency, and for a cycle. */
 export function resolveOrder(jobs: readonly Orderable[], broken: readonly Broken[]): Order {
   const ordered = jobs.filter(({ settings }) => settings.dependsOn.length > 0 || settings.stages !== null);
@@ -154,7 +162,7 @@ export function isFatal({ outcome }: Obstacle): boolean {
  * It remembers its answers, so make a new one when outcomes change.
  */
 export function obstacleFinder(
-  order: Order,
+  order: Pick<Order, 'get'>,
   outcomeOf: (name: string) => Outcome | null,
 ): (name: string) => Obstacle | null {
   const known = new Map<string, Obstacle | null>();

@@ -1,5 +1,5 @@
 import { isOutsideGit, sameRepository, sameSource, type SourceId } from '../model/identity.js';
-import { isPruned, type JobRecord } from '../model/record.js';
+import { isPruned, type Managed } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
 
 /** Who a pass acts for. */
@@ -18,24 +18,30 @@ export interface Owner {
  */
 export type Claim = 'ours' | 'free' | 'moved' | 'foreign';
 
-export function claimOn(record: JobRecord | null, owner: Owner): Claim {
+export function claimOn(record: Managed | null, owner: Owner): Claim {
   return record === null || record.released || isPruned(record) ? 'free' : claimByName(record, owner);
 }
 
 /** Whether this owner wrote the record, be it of a job that has since been pruned. */
-export function isWrittenBy(record: JobRecord, owner: Owner): boolean {
+export function isWrittenBy(record: Managed, owner: Owner): boolean {
   return claimByName(record, owner) === 'ours';
 }
 
-function claimByName(record: JobRecord, { name, source }: Owner): Claim {
+function claimByName(record: Managed, { name, source }: Owner): Claim {
   if (sameSource(record.source, source)) return record.owner === name || record.owner === null ? 'ours' : 'moved';
   if (record.owner !== null && record.owner !== name) return 'foreign';
   // A named folder that has since been put into Git.
   return record.owner !== null && isOutsideGit(record.source) ? 'free' : 'moved';
 }
 
+/** A shallow clone does not know the root commit, and must not make the record forget it. */
+export function sourceToRecord({ source }: Owner, previous: Managed | null): SourceId {
+  const known = previous && sameSource(previous.source, source) ? previous.source : null;
+  return { ...source, root: source.root ?? known?.root ?? null, origin: known?.origin ?? source.origin };
+}
+
 /** Whether the record's folder is another one of this repository that still deploys jobs, and so has not moved here. */
-export function isNeighbours({ source, file }: JobRecord, here: Pick<Snapshot, 'source' | 'stamp'>): boolean {
+export function isNeighbours({ source, file }: Managed, here: Pick<Snapshot, 'source' | 'stamp'>): boolean {
   if (!sameRepository(source, here.source) || source.path === here.source.path) return false;
   const within = (folder: string): string => (folder === '' ? '' : `${folder}/`);
   if (here.stamp(`${within(source.path)}drover.toml`) !== undefined) return true;
@@ -43,7 +49,7 @@ export function isNeighbours({ source, file }: JobRecord, here: Pick<Snapshot, '
   return here.stamp(file) !== undefined && isInside(source) && !isInside(here.source);
 }
 
-export function describeManager({ owner, source }: JobRecord): string {
+export function describeManager({ owner, source }: Managed): string {
   const repository = source.origin ?? (source.root === null ? 'a folder outside Git' : 'another checkout');
   const folder = source.path === '' ? '' : `, folder ${source.path}`;
   return `${owner === null ? 'an unnamed owner' : `"${owner}"`} (${repository}${folder})`;

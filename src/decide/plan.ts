@@ -1,17 +1,22 @@
 /** What a sync would do, supposing that every rollout which it starts goes well. */
 import { suspensionOf } from '../model/control.js';
-import { keyText } from '../model/identity.js';
+import { type JobKey, keyText, KINDS } from '../model/identity.js';
 import { runsToCompletion } from '../model/job.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import { isPruned, isUnreadable } from '../model/record.js';
-import { entryLabel, type JobResult, type PlanEntry, type PlanReport } from '../model/report.js';
+import { entryLabel, type JobResult, locate, type PlanEntry, type PlanReport } from '../model/report.js';
 import type { Assessment, Inspection } from './assessment.js';
 import { isOwnRollback, uncommittedWarning } from './drift.js';
 import { describeEffect } from './effect.js';
 import { explained } from './evidence.js';
 import { blockedResult, type Conditions, describeSuspension, gate, type Proposal } from './gate.js';
-import { obstacleFinder } from './order.js';
-import { decidePrunes } from './prune.js';
+import { obstacleFinder, withNeeds } from './order.js';
+import { decidePrunes, type PruneContext } from './prune.js';
+import type { Fate } from './removal.js';
+import type { ResourceAssessment } from './resources/assessment.js';
+import { byGitAlone, ownResourceResult, resourceEntry } from './resources/plan.js';
+import { decideResourcePrunes } from './resources/prune.js';
+import { outcomeOfUnselected } from './resources/status.js';
 import {
   inReportOrder,
   outcomeForOthers,
@@ -20,7 +25,7 @@ import {
   recordedResult,
   settledResult,
 } from './results.js';
-import { describeOvertaking, pruneContext, type Survey } from './survey.js';
+import { describeOvertaking, leavingJobs, pruneContext, type Survey } from './survey.js';
 
 export interface PlanOptions {
   readonly allowMassPrune: boolean;
@@ -119,32 +124,56 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
   return { ...base, action: 'none', summary };
 }
 
-function blocked({ region, namespace, id, file, outcome, summary }: JobResult): PlanEntry {
-  return { region, namespace, id, file, summary, ...BARE, action: 'blocked', outcome };
+function blocked(result: JobResult): PlanEntry {
+  return { ...locate(result), summary: result.summary, ...BARE, action: 'blocked', outcome: result.outcome };
 }
 
-function plannedJobs({ assessments, unselected, order }: Survey, options: PlanOptions): PlanEntry[] {
-  const own = new Map(assessments.map((one) => [keyText(one.desired.key), ownResult(one, options)]));
-  const others = new Map(
-    unselected.map((one) => [keyText(one.desired.key), outcomeForOthers(settledResult(one)) ?? 'waiting']),
-  );
+function resourceResultIn(assessment: ResourceAssessment, options: PlanOptions): JobResult | null {
+  const { key, file, action, readers } = assessment;
+  return action.do === 'apply'
+    ? gated({ do: 'apply', key, file, obstacle: null, readers }, options)
+    : ownResourceResult(assessment);
+}
+
+/** The jobs and resources that Git wants. */
+function plannedChanges(survey: Survey, options: PlanOptions): PlanEntry[] {
+  const { assessments, unselected, unselectedResources, order } = survey;
+  const resources = survey.resources.filter(({ desired, action }) => desired || action.do === 'report').map(byGitAlone);
+  const own = new Map([
+    ...assessments.map((one) => [keyText(one.desired.key), ownResult(one, options)] as const),
+    ...resources.map((one) => [keyText(one.key), resourceResultIn(one, options)] as const),
+  ]);
+  const others = new Map([
+    ...unselected.map((one) => [keyText(one.desired.key), outcomeForOthers(settledResult(one)) ?? 'waiting'] as const),
+    ...unselectedResources.map((one) => [keyText(one.key), outcomeOfUnselected(byGitAlone(one))] as const),
+  ]);
+  const needs = new Map([
+    ...assessments.map((one) => [keyText(one.desired.key), one.needs] as const),
+    ...resources.map((one) => [keyText(one.key), one.needs] as const),
+  ]);
   const outcomeOf = (name: string): Outcome => outcomeForOthers(own.get(name)) ?? others.get(name) ?? 'deployed';
-  const findObstacle = obstacleFinder(order, outcomeOf);
-  return assessments.map((assessment) => {
-    const name = keyText(assessment.desired.key);
-    const { key, file } = assessment.desired;
-    const obstacle = assessment.action.do === 'apply' ? findObstacle(name) : null;
+  const findObstacle = obstacleFinder(
+    withNeeds(order, (name) => needs.get(name)),
+    outcomeOf,
+  );
+  const resultFor = ({ key, file }: { key: JobKey; file: string }, action: { do: string }): JobResult | null => {
+    const obstacle = action.do === 'apply' ? findObstacle(keyText(key)) : null;
     const behind = obstacle && gated({ do: 'apply', key, file, obstacle }, options);
-    const result = behind?.outcome === 'skipped' ? behind : (own.get(name) ?? behind);
-    const { soak } = assessment.desired.settings;
-    const after = (order.get(name) ?? []).map((one) =>
-      one.relation === 'earlier stage' && soak > 0 ? `${one.name} and its soak` : one.name,
+    return behind?.outcome === 'skipped' ? behind : (own.get(keyText(key)) ?? behind);
+  };
+  const changing = new Set(resources.flatMap(({ key, action }) => (action.do === 'apply' ? keyText(key) : [])));
+  const jobs = assessments.map((assessment) => {
+    const { desired, action, needs = [] } = assessment;
+    const after = (order.get(keyText(desired.key)) ?? []).map((one) =>
+      one.relation === 'earlier stage' && desired.settings.soak > 0 ? `${one.name} and its soak` : one.name,
     );
-    return entryFor(assessment, result, after);
+    const first = needs.map(({ name }) => name).filter((name) => changing.has(name));
+    return entryFor(assessment, resultFor(desired, action), [...first, ...after]);
   });
+  return [...jobs, ...resources.map((one) => resourceEntry(one, resultFor(one, one.action)))];
 }
 
-function plannedPrunes(survey: Survey, jobs: readonly PlanEntry[], options: PlanOptions): PlanEntry[] {
+function plannedRemovals(survey: Survey, jobs: readonly PlanEntry[], options: PlanOptions): PlanEntry[] {
   const down = new Set(
     survey.orphans.length === 0
       ? []
@@ -154,7 +183,39 @@ function plannedPrunes(survey: Survey, jobs: readonly PlanEntry[], options: Plan
     label: entryLabel(job),
     outcome: down.has(entryLabel(job)) ? 'failed' : (job.outcome ?? 'deployed'),
   }));
-  const actions = decidePrunes(survey.orphans, pruneContext(survey, { allowMass: options.allowMassPrune, others }));
+  const context = pruneContext(survey, { allowMass: options.allowMassPrune, others });
+  const planned = plannedPrunes(survey, context, options);
+  const outcomes = new Map(
+    planned.map((one) => [entryLabel(one), one.action === 'prune' ? 'pruned' : 'waiting'] as const),
+  );
+  const leaving = { jobs: leavingJobs(survey), outcomeOf: (name: string): Outcome => outcomes.get(name) ?? 'waiting' };
+  // Each kind goes by how those before it would fare.
+  for (const kind of KINDS.toReversed()) {
+    const actions = decideResourcePrunes(survey.resources, context, leaving);
+    for (const { key, file, action, sight } of survey.resources.filter((one) => one.key.kind === kind)) {
+      const [prune, base] = [actions.get(keyText(key)), { ...key, file, ...BARE }];
+      const doubt = prune?.do === 'wait' ? { ...prune, final: true } : null;
+      const result = prune && gated({ do: 'remove', key, file, doubt }, options);
+      if (prune && !result) outcomes.set(keyText(key), 'pruned');
+      if (prune)
+        planned.push(
+          result ? blocked(result) : { ...base, action: 'prune', summary: `removed from Git: deletes the ${kind}` },
+        );
+      if (action.do !== 'leave' || sight?.live === null) continue;
+      const summary = describeStay(action.fate, 'stays as it is');
+      planned.push({ ...base, action: 'none', summary, warnings: [summary] });
+    }
+  }
+  return planned;
+}
+
+function describeStay(fate: Fate, stays: string): string {
+  if (fate.is === 'dropped') return `drover.toml leaves it out: it is released, and ${stays}`;
+  return fate.is === 'removed' ? `removed from Git, and ${stays}: prune is off` : `it ${stays}: ${fate.why}`;
+}
+
+function plannedPrunes(survey: Survey, context: PruneContext, options: PlanOptions): PlanEntry[] {
+  const actions = decidePrunes(survey.orphans, context);
   return survey.orphans.flatMap(({ record, live, fate }, index): PlanEntry[] => {
     const action = actions[index];
     const base = { ...record.key, file: record.file, ...BARE };
@@ -164,12 +225,7 @@ function plannedPrunes(survey: Survey, jobs: readonly PlanEntry[], options: Plan
       return [result ? blocked(result) : { ...base, action: 'prune', summary: 'removed from Git: stops the job' }];
     }
     if (!live || live.Stop) return [];
-    const summary =
-      fate.is === 'dropped'
-        ? 'drover.toml leaves it out: it is released, and keeps running'
-        : fate.is === 'removed'
-          ? 'removed from Git, and keeps running: prune is off'
-          : `it keeps running: ${fate.why}`;
+    const summary = describeStay(fate, 'keeps running');
     return [{ ...base, action: 'none', summary, warnings: [summary] }];
   });
 }
@@ -187,7 +243,7 @@ function suspensions({ assessments }: Survey, options: PlanOptions): string[] {
 }
 
 export function planReport(survey: Survey, options: PlanOptions): PlanReport {
-  const jobs = [...plannedJobs(survey, options), ...survey.problems.map(problemResult).map(blocked)];
+  const jobs = [...plannedChanges(survey, options), ...survey.problems.map(problemResult).map(blocked)];
   const older =
     survey.overtaken === null
       ? []
@@ -196,7 +252,7 @@ export function planReport(survey: Survey, options: PlanOptions): PlanReport {
     schema: 1,
     commit: survey.snapshot.commit?.sha ?? null,
     name: survey.owner.name ?? 'default',
-    jobs: inReportOrder([...jobs, ...plannedPrunes(survey, jobs, options)]),
+    jobs: inReportOrder([...jobs, ...plannedRemovals(survey, jobs, options)]),
     passedOver: survey.passedOver,
     warnings: [...survey.warnings, ...suspensions(survey, options), ...older, ...uncommittedWarning(survey)],
   };

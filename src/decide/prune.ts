@@ -2,7 +2,7 @@
 import { keyText, shortSha } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
 import { isGood, type Outcome } from '../model/outcome.js';
-import type { JobRecord } from '../model/record.js';
+import type { JobRecord, Managed } from '../model/record.js';
 import { compareText } from '../model/text.js';
 import { nanosToMs } from '../model/duration.js';
 import { claimOn, type Owner } from './ownership.js';
@@ -51,7 +51,7 @@ export interface PruneWait {
 
 const LEAVE = { do: 'leave' } as const;
 const RELEASE = { do: 'release' } as const;
-const REMOVED = 'removed from Git, but not pruned';
+export const REMOVED = 'removed from Git, but not pruned';
 
 export function notPruned(why: string): string {
   return `${REMOVED}: ${why}`;
@@ -66,9 +66,7 @@ export function decidePrunes(orphans: readonly Orphan[], context: PruneContext):
   const doubt = doubtAboutPass(context);
   const own = orphans.map((orphan) => decideAlone(orphan, context, doubt));
   const count = own.filter((action) => action.do === 'prune').length;
-  const mass = count >= context.managed || (count > MOST_AT_ONCE && count * 4 > context.managed);
-  const tooMany = `${count} of ${context.managed} jobs would go at once; if that is meant, sync with --allow-mass-prune`;
-  const guard = doubt ?? (mass && !context.allowMass ? { why: tooMany, needsPerson: true } : null);
+  const guard = doubt ?? massDoubt(count, context, 'jobs');
   return orphans.map(({ record }, index) => {
     const action = own[index] ?? LEAVE;
     return action.do === 'prune' && guard ? waitForConfirmation(record, REMOVED, guard, context) : action;
@@ -80,8 +78,19 @@ interface Doubt {
   readonly needsPerson: boolean;
 }
 
-function waitForConfirmation({ key }: JobRecord, start: string, doubt: Doubt, { clean }: PruneContext): PruneAction {
-  const confirm = clean ? `. "drover prune ${keyText(key)}" stops it now` : '';
+export function massDoubt(count: number, { managed, allowMass }: PruneContext, things: string): Doubt | null {
+  const mass = count >= managed || (count > MOST_AT_ONCE && count * 4 > managed);
+  const why = `${count} of ${managed} ${things} would go at once; if that is meant, sync with --allow-mass-prune`;
+  return mass && !allowMass ? { why, needsPerson: true } : null;
+}
+
+export function waitForConfirmation(
+  { key }: Pick<Managed, 'key'>,
+  start: string,
+  doubt: Doubt,
+  { clean }: PruneContext,
+): PruneAction {
+  const confirm = clean ? `. "drover prune ${keyText(key)}" ${key.kind ? 'deletes' : 'stops'} it now` : '';
   return {
     do: 'wait',
     summary: `${start}: ${doubt.why}${confirm}`,
@@ -90,12 +99,12 @@ function waitForConfirmation({ key }: JobRecord, start: string, doubt: Doubt, { 
   };
 }
 
-function waitForRelease({ key }: JobRecord, why: string): PruneAction {
+export function waitForRelease({ key }: Pick<Managed, 'key'>, why: string): PruneAction {
   const summary = `not pruned: ${why}; "drover release ${keyText(key)}" lets go of it`;
   return { do: 'wait', summary, confirmable: false, needsPerson: true };
 }
 
-function doubtAboutPass({ clean, partial, rival, others }: PruneContext): Doubt | null {
+export function doubtAboutPass({ clean, partial, rival, others }: PruneContext): Doubt | null {
   if (partial) return { why: 'a pass with --only never prunes', needsPerson: false };
   if (!clean) return { why: 'only a clean Git checkout prunes; commit first', needsPerson: false };
   if (rival !== null) {
@@ -126,7 +135,7 @@ function decideAlone({ record, live, fate }: Orphan, context: PruneContext, doub
 }
 
 /** A job that was deployed without a name was deployed by someone who had not asked for pruning. */
-export function isPrunable(record: JobRecord, { enabled }: Pick<PruneContext, 'enabled'>): boolean {
+export function isPrunable(record: Managed, { enabled }: Pick<PruneContext, 'enabled'>): boolean {
   return enabled && record.owner !== null;
 }
 

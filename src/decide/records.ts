@@ -1,6 +1,5 @@
 /** How a job's record changes. */
 import type { DesiredJob } from '../model/desired.js';
-import { sameSource } from '../model/identity.js';
 import type { JobType } from '../model/job.js';
 import { isGood } from '../model/outcome.js';
 import {
@@ -19,7 +18,7 @@ import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
 import { quotedNames } from './lack.js';
 import { hasLaterStage } from './order.js';
-import type { Owner } from './ownership.js';
+import { type Owner, sourceToRecord } from './ownership.js';
 import { replacedBy, withoutRemoval } from './settle.js';
 
 export interface Attribution {
@@ -31,14 +30,13 @@ export interface Attribution {
 
 type Wishes = Omit<JobRecord, 'commit' | 'kind' | 'rollout' | 'retry' | 'history'>;
 
-/** A shallow clone does not know the root commit, and must not make the record forget it. */
-function wishesOf(desired: DesiredJob, { name, source, defaults }: Owner, previous: JobRecord | null): Wishes {
+function wishesOf(desired: DesiredJob, owner: Owner, previous: JobRecord | null): Wishes {
   const { key, file, inputs, specHash, settings, secrets } = desired;
-  const known = previous && sameSource(previous.source, source) ? previous.source : null;
+  const { name, defaults } = owner;
   return {
     key,
     owner: name,
-    source: { ...source, root: source.root ?? known?.root ?? null, origin: known?.origin ?? source.origin },
+    source: sourceToRecord(owner, previous),
     ...(defaults !== undefined && { defaults }),
     file,
     inputs,

@@ -76,7 +76,7 @@ export function mayHoldJob(text: string, { id, before, sameName, isProse }: Soug
 }
 
 /** Whether `text` has at least half of the lines of `before`, which is how Git tells a rename. */
-function isAlike(text: string, before: string): boolean {
+export function isAlike(text: string, before: string): boolean {
   const linesOf = (whole: string): Set<string> =>
     new Set(whole.split('\n').flatMap((line) => (/\w/.test(line) ? line.replace(/^[\s#/]+/, '').trimEnd() : [])));
   const [now, then] = [linesOf(text), linesOf(before)];

@@ -5,7 +5,7 @@ import type { JobKey } from '../model/identity.js';
 import { keepsRunning } from '../model/job.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import { isHeld, type JobRecord, type Rollout } from '../model/record.js';
-import { entryLabel, type JobEntry, type JobResult } from '../model/report.js';
+import { entryLabel, type JobEntry, type JobResult, locate } from '../model/report.js';
 import type { Redacted } from '../model/secrets.js';
 import { compareText } from '../model/text.js';
 import { notConverging } from './action.js';
@@ -23,12 +23,25 @@ export function plainResult(
   summary: string,
   reasons: readonly Redacted[] = [],
 ): JobResult {
-  const { region, namespace, id } = key;
-  return { region, namespace, id, file, summary, outcome, held: false, version: null, rolledBackTo: null, reasons };
+  const { kind, region, namespace, id } = key;
+  const result = {
+    region,
+    namespace,
+    id,
+    file,
+    summary,
+    outcome,
+    held: false,
+    version: null,
+    rolledBackTo: null,
+    reasons,
+  };
+  return kind ? { kind, ...result } : result;
 }
 
-export function problemResult({ region, namespace, id, file, summary, outcome }: RenderProblem): JobResult {
-  return { region, namespace, id, file, summary, outcome, held: false, version: null, rolledBackTo: null, reasons: [] };
+export function problemResult(problem: RenderProblem): JobResult {
+  const { summary, outcome } = problem;
+  return { ...locate(problem), summary, outcome, held: false, version: null, rolledBackTo: null, reasons: [] };
 }
 
 /** Only a mistake in the user's files is `invalid`. Whatever else goes wrong says nothing about the job. */
@@ -57,6 +70,7 @@ export function recordedResult(record: JobRecord, job: Located = record): JobRes
 /** A good verdict that this pass had no part in. */
 export function asUnchanged(result: JobResult): JobResult {
   if (result.outcome !== 'deployed' && result.outcome !== 'completed') return result;
+  if (result.kind) return { ...result, outcome: 'unchanged', summary: 'matches Git' };
   const summary =
     result.outcome === 'completed' ? `v${result.version} has already run` : `v${result.version} matches Git`;
   return { ...result, outcome: 'unchanged', summary };

@@ -1,6 +1,6 @@
 /** Records that cannot be acted on as they stand, because another pass may still be at work on them or has let them go. */
 import type { KnownRender } from '../model/desired.js';
-import { isIntent, isPruned, type JobRecord, type Replaced } from '../model/record.js';
+import { isIntent, isPruned, type JobRecord, type Managed, type Replaced } from '../model/record.js';
 import { isSameSpec } from './action.js';
 import { claimOn, type Owner } from './ownership.js';
 import { rememberedRun } from './runs.js';
@@ -24,8 +24,8 @@ export function replacedBy(record: JobRecord, baseIndex: number): Replaced | und
   return { inputs, specHash, commit, kind, keepCount, hadSecrets, rollout };
 }
 
-export function withoutRemoval({ removal, ...record }: JobRecord): JobRecord {
-  return record;
+export function withoutRemoval<R extends Managed>({ removal, ...record }: R): R {
+  return record as R;
 }
 
 /**

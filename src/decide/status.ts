@@ -1,16 +1,18 @@
 /** The one place that says how a resource stands: from its entry, or else from the ledger. */
-import type { DesiredJob } from '../model/desired.js';
 import type { UnrecordedResult } from '../model/head.js';
 import { isGood, OUTCOMES } from '../model/outcome.js';
-import type { JobRecord } from '../model/record.js';
-import { type DriftEntry, entryLabel, type JobEntry, type JobResult, type Located } from '../model/report.js';
+import type { JobRecord, Managed } from '../model/record.js';
+import { type DriftEntry, entryLabel, type JobEntry, type JobResult, locate, type Located } from '../model/report.js';
 import type { CommitPart, PassStatus, ResourceStatus, Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
 import { driftOf, driftOfOrphan, GONE, unknownDrift } from './drift.js';
 import { activeOf, type Entry, shownResult } from './entry.js';
-import type { JobFinding } from './findings.js';
+import type { FullFinding } from './findings.js';
 import type { StatusEntry } from './ledger-status.js';
+import { recordOfSpec } from './resources/action.js';
+import type { ResourceAssessment } from './resources/assessment.js';
+import { driftOfResource } from './resources/status.js';
 import { asUnchanged, plainResult, recordedResult } from './results.js';
 import { cleanCommit, type Survey, type SurveyedOrphan } from './survey.js';
 
@@ -24,11 +26,13 @@ export interface StatusContext {
 }
 
 const NO_VERDICT = { held: false, version: null, rolledBackTo: null, reasons: [] };
+const DELETED = { ...GONE, summary: 'it was removed from Git, and from Nomad' };
 const NOTHING_MORE = { provisional: false, progress: null, liveVersion: null, updatedAt: null, healing: false };
 
-export function statusOf(entry: Entry<JobFinding>, context: StatusContext): ResourceStatus {
-  const { assessment, orphan } = entry.finding;
+export function statusOf(entry: Entry<FullFinding>, context: StatusContext): ResourceStatus {
+  const { assessment, orphan, resource } = entry.finding;
   const result = leadersResult(entry, context) ?? shownResult(entry);
+  if (resource) return statusOfResource(entry, resource, result, context);
   return assessment ? statusOfJob(entry, assessment, result, context) : statusOfOrphan(entry, orphan, result, context);
 }
 
@@ -63,7 +67,7 @@ export function statusOfProblem(result: JobResult, context: StatusContext): Reso
 }
 
 /** For a job that no entry covers. `drift` is what a survey found of it, if anything. */
-export function statusOfRecord(entry: StatusEntry, record: JobRecord | undefined, drift?: DriftEntry): ResourceStatus {
+export function statusOfRecord(entry: StatusEntry, record: Managed | undefined, drift?: DriftEntry): ResourceStatus {
   const { owner, commit, updatedAt, suspended, ...result } = entry;
   const where = locate(entry);
   const isRolling = entry.outcome === 'waiting' && record?.rollout.verdict === null;
@@ -180,7 +184,7 @@ function partOf(
 }
 
 /** How the rollout of the record's commit ended, if it ended well. What has happened to the job since is no part of it. */
-function goodVerdict({ history, commit }: JobRecord, desired: DesiredJob): JobResult | null {
+function goodVerdict({ history, commit }: Managed, desired: Pick<Managed, 'key' | 'file'>): JobResult | null {
   const own = history.filter((one) => one.commit === commit);
   const last = own.findLast(({ event }) => event in OUTCOMES);
   if (last?.event !== 'deployed' || !own.some(({ event }) => event === 'submit')) return null;
@@ -209,6 +213,36 @@ function statusOfOrphan(
   };
 }
 
+function statusOfResource(
+  entry: Entry,
+  resource: ResourceAssessment,
+  shown: JobResult | null,
+  context: StatusContext,
+): ResourceStatus {
+  const { key, file, desired, record, action } = resource;
+  const where = { ...key, file };
+  const [run, own, commit] = [activeOf(entry)?.run, recordOfSpec(resource), cleanCommit(context.survey)];
+  const isGone = shown?.outcome === 'pruned';
+  const isHeldUp = entry.state.is === 'blocked' || action.do === 'report';
+  const isUnrecorded = shown !== null && (shown === entry.setback?.result || (!run && isHeldUp));
+  const token = desired?.inputs.hash.slice(0, 12) ?? 'removed';
+  const healing = entry.finding.work === 'heal' || own?.rollout.cause === 'heal';
+  const result = (own?.commit === commit && healing ? goodVerdict(own, resource) : null) ?? shown;
+  const changed = !own || own.commit === commit;
+  return {
+    ...where,
+    ...NOTHING_MORE,
+    result: shown && asReported(entry, shown),
+    progress: shown ? null : (run?.progress ?? null),
+    drift: (isGone ? null : driftOfResource(resource, context.survey.snapshot.commit)) ?? { ...where, ...DELETED },
+    commit: isGone ? commit : own && shown?.outcome !== 'conflict' ? own.commit : commitSince(where, token, context),
+    updatedAt: record?.history.at(-1)?.at ?? null,
+    part: { entry: where, result, changed, headline: result?.summary ?? (desired ? 'deploying' : 'pruning') },
+    healing,
+    unrecorded: isUnrecorded ? { token } : null,
+  };
+}
+
 /** A standby cannot see the leader's setbacks, nor when the leader first saw drift, so it goes by the head record. */
 function leadersResult({ state, finding }: Entry, { role, stored, storedIsCurrent }: StatusContext): JobResult | null {
   if (role !== 'standby' || state.is !== 'blocked' || !storedIsCurrent) return null;
@@ -227,8 +261,4 @@ function hasFallen(where: Located, { stored, storedIsCurrent }: StatusContext): 
 function commitSince(where: Located, token: string, { stored, survey }: StatusContext): string | null {
   const since = stored.size > 0 ? stored.get(entryLabel(where))?.since : undefined;
   return (since?.token === token ? since.commit : null) ?? cleanCommit(survey);
-}
-
-function locate({ region, namespace, id, file }: Located): Located {
-  return { region, namespace, id, file };
 }

@@ -1,5 +1,5 @@
 import type { RenderProblem } from '../model/desired.js';
-import { type JobKey, shortSha } from '../model/identity.js';
+import { type JobKey, keyText, shortSha } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
 import type { Project } from '../model/project.js';
 import type { JobRecord } from '../model/record.js';
@@ -10,6 +10,8 @@ import type { Order } from './order.js';
 import type { Owner } from './ownership.js';
 import type { Precedence } from './precedence.js';
 import type { Orphan, PruneContext } from './prune.js';
+import type { ResourceAssessment } from './resources/assessment.js';
+import type { Catalog } from './resources/needs.js';
 
 export interface SurveyedOrphan extends Orphan {
   readonly stub: JobStub | null;
@@ -53,6 +55,11 @@ export interface Survey {
   readonly assessments: readonly Assessment[];
   /** Jobs that `--only` leaves out, and that others wait for. */
   readonly unselected: readonly Assessment[];
+  /** The other resources: those that Git wants, and those that only the ledger has. */
+  readonly resources: readonly ResourceAssessment[];
+  /** Those that `--only` leaves out. */
+  readonly unselectedResources: readonly ResourceAssessment[];
+  readonly catalog: Catalog;
   readonly problems: readonly RenderProblem[];
   readonly orphans: readonly SurveyedOrphan[];
   /** How many jobs the ledger has for this owner. */
@@ -62,6 +69,8 @@ export interface Survey {
   readonly passedOver: readonly string[];
   readonly warnings: readonly string[];
   readonly withheld: Withheld;
+  /** Looks at one of `resources` again, record and all. Never rejects. */
+  reassessResource(assessment: ResourceAssessment): Promise<ResourceAssessment>;
   /** Live jobs that nobody manages. */
   unmanaged(): JobKey[];
 }
@@ -94,4 +103,11 @@ export function pruneContext(
     managed: managed + newcomers,
     others,
   };
+}
+
+/** The jobs that Git no longer has and that have not been stopped, by key as text. */
+export function leavingJobs({ orphans }: Survey): string[] {
+  return orphans.flatMap(({ record, live, fate }) =>
+    live && !live.Stop && fate.is !== 'dropped' ? keyText(record.key) : [],
+  );
 }

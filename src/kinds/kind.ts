@@ -3,6 +3,7 @@ import type { Overrides } from '../decide/action.js';
 import type { Assessment } from '../decide/assessment.js';
 import type { Owner } from '../decide/ownership.js';
 import type { Attribution } from '../decide/records.js';
+import type { Catalog } from '../decide/resources/needs.js';
 import type { FollowPolicy } from '../decide/step.js';
 import type { Ending, Update } from '../decide/transitions.js';
 import type { DesiredJob } from '../model/desired.js';
@@ -12,17 +13,21 @@ import type { Project } from '../model/project.js';
 import type { Happening, JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
 
-export interface Kind {
-  /** Everything of this kind that a region has, by key as text. */
+/** The work on one type of resource, given its assessment or its record. */
+export interface Kind<Assessed, Recorded> {
+  /** Does what the assessment calls for, and follows that to its verdict. */
+  apply(assessment: Assessed, turn: Turn, permit: Permit): Work;
+  /** Follows a rollout that another process is responsible for. It writes nothing. */
+  watch(assessment: Assessed, turn: Turn, permit: Permit): Work;
+  remove(record: Recorded, turn: Turn, permit: Permit): Work;
+}
+
+export interface JobKind extends Kind<Assessment, JobRecord> {
+  /** Every job that a region has, by key as text. */
   list(region: string): Promise<ReadonlyMap<string, JobStub>>;
   find(key: JobKey): Promise<JobStub | null>;
-  /** Says what to do about one resource that Git wants. It writes nothing, and never rejects. */
+  /** Says what to do about one job that Git wants. It writes nothing, and never rejects. */
   compare(subject: Subject, scope: Scope): Promise<Assessment>;
-  /** Does what the assessment calls for, and follows that to its verdict. */
-  apply(assessment: Assessment, turn: Turn, permit: Permit): Work;
-  /** Follows a rollout that another process is responsible for. It writes nothing. */
-  watch(assessment: Assessment, turn: Turn, permit: Permit): Work;
-  remove(record: JobRecord, turn: Turn, permit: Permit): Work;
 }
 
 /** Work says how it is going by what it yields, and never calls its reconciler. */
@@ -43,6 +48,7 @@ export interface Scope {
   readonly owner: Owner;
   readonly snapshot: Snapshot;
   readonly project: Project;
+  readonly catalog: Catalog;
 }
 
 export interface CompareOptions extends Overrides {

@@ -3,8 +3,10 @@ import * as z from 'zod/mini';
 import type { CommitResults } from '../model/commit-results.js';
 import type { Control } from '../model/control.js';
 import type { Head } from '../model/head.js';
+import { KINDS } from '../model/identity.js';
 import { type Outcome, OUTCOMES } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
+import type { ResourceRecord } from '../model/resource.js';
 import type { Redacted } from '../model/secrets.js';
 import { type LoggedStatus, mergeStatusLogs } from '../model/status-log.js';
 import type { Codec } from './codec.js';
@@ -32,8 +34,11 @@ const history = z.array(
   }),
 );
 
+const cause = z.enum(['git', 'heal', 'retry', 'found']);
+const verdict = z.looseObject({ outcome, summary: text, reasons, rolledBackTo: maybeNumber, final: flag });
+
 const rollout = z.looseObject({
-  cause: z.enum(['git', 'heal', 'retry', 'found']),
+  cause,
   baseIndex: number,
   pin: z.nullable(
     z.looseObject({
@@ -47,7 +52,7 @@ const rollout = z.looseObject({
   ),
   clock: z.looseObject({ startedAt: number, healthyAt: maybeNumber }),
   soaks: flag,
-  verdict: z.nullable(z.looseObject({ outcome, summary: text, reasons, rolledBackTo: maybeNumber, final: flag })),
+  verdict: z.nullable(verdict),
   diverges: texts,
 });
 
@@ -67,19 +72,45 @@ const intent = z.looseObject({
   replaced: z.optional(z.looseObject({ ...spec, rollout })),
 });
 
-const record = z.looseObject({
-  key: z.looseObject({ region: text, namespace: text, id: text }),
+const managed = {
   owner: maybeText,
   source,
   defaults: z.optional(text),
   file: text,
-  ...spec,
   protect: flag,
-  rollout: z.extend(rollout, { intent: z.optional(intent) }),
   removal: z.optional(z.looseObject({ commit: text, until: z.optional(number), confirmed: z.optional(flag) })),
+  history,
+};
+const key = { region: text, namespace: text, id: text };
+
+const record = z.looseObject({
+  key: z.looseObject(key),
+  ...managed,
+  ...spec,
+  rollout: z.extend(rollout, { intent: z.optional(intent) }),
   released: z.optional(flag),
   retry: z.nullable(z.enum(['register', 'restart'])),
-  history,
+});
+
+const resourceSpec = { commit: maybeText, inputs: z.looseObject({ hash: text }), specHash: text, retry: flag };
+const resourceRollout = z.looseObject({
+  cause,
+  startedAt: number,
+  mark: maybeText,
+  watched: z.optional(flag),
+  undoing: z.optional(z.looseObject({ failure: verdict, emptied: z.record(text, number) })),
+  verdict: z.nullable(verdict),
+});
+const replaced = z.optional(z.looseObject({ ...resourceSpec, rollout: resourceRollout }));
+
+const resource = z.looseObject({
+  key: z.looseObject({ ...key, kind: z.enum(KINDS) }),
+  ...managed,
+  ...resourceSpec,
+  ref: maybeText,
+  rollout: z.extend(resourceRollout, {
+    intent: z.optional(z.looseObject({ base: maybeText, until: number, replaced })),
+  }),
 });
 
 const result = z.looseObject({
@@ -155,6 +186,13 @@ export const RECORD: Codec<JobRecord> = {
   noun: 'ledger record',
   repair: '"drover release REGION/NAMESPACE/ID" discards it and leaves the job running.',
   parse: (data) => record.parse(data),
+};
+
+export const RESOURCE: Codec<ResourceRecord> = {
+  format: 1,
+  noun: 'ledger record',
+  repair: '"drover release KIND/NAME" discards it and leaves the resource as it is.',
+  parse: (data) => resource.parse(data),
 };
 
 export const HEAD: Codec<Head> = {

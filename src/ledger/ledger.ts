@@ -1,11 +1,12 @@
 import { type Control, NO_CONTROL } from '../model/control.js';
 import type { Head } from '../model/head.js';
-import { type JobKey, sameSource, type SourceId } from '../model/identity.js';
-import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
+import { isResourceKey, type JobKey, type ResourceKey, sameSource, type SourceId } from '../model/identity.js';
+import { type Happening, isUnreadable, type JobRecord, type Unreadable, withHistory } from '../model/record.js';
+import type { AnyRecord, ResourceRecord } from '../model/resource.js';
 import type { NomadClient } from '../nomad/client.js';
 import type { Codec } from './codec.js';
-import { CONTROL, HEAD, RECORD } from './formats.js';
-import { CONTROL_PATH, headPath, headPrefix, HEADS, JOBS, recordPath, ROOT } from './paths.js';
+import { CONTROL, HEAD, RECORD, RESOURCE } from './formats.js';
+import { CONTROL_PATH, headPath, headPrefix, HEADS, JOBS, recordPath, RESOURCES, ROOT } from './paths.js';
 import { type Depth, Store, type Stored } from './store.js';
 
 export interface Holder {
@@ -27,13 +28,13 @@ export class Ledger {
     // A list that the token may not see looks empty. A read by path is refused out loud.
     await (holder ? this.readHead(holder) : this.readControl());
     const codecFor = (path: string): Codec<unknown> | undefined =>
-      path.startsWith(JOBS) ? RECORD : path.startsWith(heads) ? HEAD : path === CONTROL_PATH ? CONTROL : undefined;
+      recordCodec(path) ?? (path.startsWith(heads) ? HEAD : path === CONTROL_PATH ? CONTROL : undefined);
     await this.store.refresh(ROOT, codecFor, depth);
   }
 
   /** Reads the records that have changed, and returns whether any had. */
   refreshRecords(): Promise<boolean> {
-    return this.store.refresh(JOBS, () => RECORD, 'changed');
+    return this.store.refresh(ROOT, recordCodec, 'changed');
   }
 
   /** A released job has no record. */
@@ -60,7 +61,8 @@ export class Ledger {
 
   /** A message for each record that cannot be read. */
   damage(): string[] {
-    return this.all(JOBS, RECORD).flatMap((value) => (isUnreadable(value) ? [value.unreadable] : []));
+    const all = [...this.all(JOBS, RECORD), ...this.all(RESOURCES, RESOURCE)];
+    return all.flatMap((value) => (isUnreadable(value) ? [value.unreadable] : []));
   }
 
   /** Throws a `conflict` unless the record is still at `index`. Null deletes it. */
@@ -73,6 +75,51 @@ export class Ledger {
     return this.store.update(recordPath(key), RECORD, (record, index) =>
       record && !record.released ? change(withIntentIndex(record, index)) : undefined,
     );
+  }
+
+  resource(key: ResourceKey): Stored<ResourceRecord> {
+    return this.store.peek(recordPath(key), RESOURCE);
+  }
+
+  readResource(key: ResourceKey): Promise<Stored<ResourceRecord>> {
+    return this.store.read(recordPath(key), RESOURCE);
+  }
+
+  resources(): ResourceRecord[] {
+    return this.all(RESOURCES, RESOURCE).filter((value): value is ResourceRecord => !isUnreadable(value));
+  }
+
+  /** As `writeRecord`. */
+  writeResource(key: ResourceKey, record: ResourceRecord | null, index: number): Promise<Stored<ResourceRecord>> {
+    return this.store.write(recordPath(key), RESOURCE, record, index);
+  }
+
+  /** As `updateRecord`. */
+  updateResource(
+    key: ResourceKey,
+    change: (record: ResourceRecord) => ResourceRecord | null | undefined,
+  ): Promise<void> {
+    return this.store.update(recordPath(key), RESOURCE, (record) => (record ? change(record) : undefined));
+  }
+
+  /** For a key of any kind. */
+  anyRecord(key: JobKey): Stored<AnyRecord> {
+    return isResourceKey(key) ? this.resource(key) : this.record(key);
+  }
+
+  readAnyRecord(key: JobKey): Promise<Stored<AnyRecord>> {
+    return isResourceKey(key) ? this.readResource(key) : this.readRecord(key);
+  }
+
+  /** Adds a line to the history of a record of any kind. */
+  remember(key: JobKey, happening: Happening): Promise<void> {
+    return isResourceKey(key)
+      ? this.updateResource(key, (record) => withHistory(record, happening))
+      : this.updateRecord(key, (record) => withHistory(record, happening));
+  }
+
+  allRecords(): AnyRecord[] {
+    return [...this.records(), ...this.resources()];
   }
 
   head(holder: Holder): Stored<Head> {
@@ -119,6 +166,10 @@ export class Ledger {
     };
     return this.store.paths(headPrefix(name, source)).sort().find(isOurs) ?? own;
   }
+}
+
+function recordCodec(path: string): Codec<unknown> | undefined {
+  return path.startsWith(JOBS) ? RECORD : path.startsWith(RESOURCES) ? RESOURCE : undefined;
 }
 
 /** A record's index moves with every write, and whether a batch job ran is asked of the time since the first. */

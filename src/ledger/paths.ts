@@ -4,6 +4,7 @@ import type { JobKey, SourceId } from '../model/identity.js';
 
 export const ROOT = 'drover/';
 export const JOBS = `${ROOT}jobs/`;
+export const RESOURCES = `${ROOT}resources/`;
 export const HEADS = `${ROOT}heads/`;
 export const CONTROL_PATH = `${ROOT}control`;
 
@@ -16,10 +17,11 @@ export function segment(readable: string, ...identity: (string | null)[]): strin
 /** A pass asks for the path of every job, and mostly with the same keys as the pass before. */
 const recordPaths = new WeakMap<JobKey, string>();
 
-/** One path for a job, whoever owns it, so that two owners cannot both claim it. */
+/** One path for a job or a resource, whoever owns it, so that two owners cannot both claim it. */
 export function recordPath(key: JobKey): string {
   let path = recordPaths.get(key);
-  if (path === undefined) recordPaths.set(key, (path = JOBS + segment(key.id, key.namespace, key.id)));
+  const folder = key.kind ? `${RESOURCES}${key.kind}/` : JOBS;
+  if (path === undefined) recordPaths.set(key, (path = folder + segment(key.id, key.namespace, key.id)));
   return path;
 }
 

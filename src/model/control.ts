@@ -3,7 +3,7 @@ import type { HistoryEntry } from './record.js';
 
 export interface Suspension {
   /** Null for every job of the region. */
-  readonly job: Pick<JobKey, 'namespace' | 'id'> | null;
+  readonly job: Omit<JobKey, 'region'> | null;
   readonly at: number;
   readonly until: number | null;
   readonly by: string;
@@ -26,8 +26,9 @@ export function isInForce(suspension: Suspension, now: number): boolean {
 }
 
 export function suspensionOf(control: Control, key: JobKey, now: number): Suspension | undefined {
-  return control.suspensions.find(
-    (one) =>
-      isInForce(one, now) && (one.job === null || (one.job.id === key.id && one.job.namespace === key.namespace)),
-  );
+  return control.suspensions.find((one) => isInForce(one, now) && (one.job === null || isFor(one, key)));
+}
+
+export function isFor({ job }: Suspension, wanted: Suspension['job']): boolean {
+  return job?.id === wanted?.id && job?.namespace === wanted?.namespace && job?.kind === wanted?.kind;
 }

@@ -1,4 +1,4 @@
-import type { JobKey } from './identity.js';
+import type { JobKey, KindName } from './identity.js';
 import type { Job, Submission } from './job.js';
 import type { JobSettings } from './project.js';
 import type { PublicText } from './public-text.js';
@@ -30,6 +30,12 @@ export interface KnownRender {
   readonly file: string;
   readonly inputs: Inputs;
   readonly specHash: string;
+}
+
+/** What tells one wish of Git's from another, for any kind. */
+export interface Spec {
+  readonly specHash: string;
+  readonly inputs: Pick<Inputs, 'hash'>;
 }
 
 export interface RenderedJob {
@@ -67,6 +73,7 @@ export interface DesiredJob extends KnownRender {
 export interface RenderProblem {
   /** `invalid`: the file is at fault. `unknown`: Nomad or Consul could not be asked. */
   readonly outcome: 'invalid' | 'unknown';
+  readonly kind?: KindName;
   readonly file: string;
   readonly region: string | null;
   readonly namespace: string | null;

@@ -4,6 +4,8 @@ export interface Endpoint {
   readonly address: string;
   /** Asked before every call, so that a token can rotate. */
   readonly token: () => string | undefined;
+  /** Takes the place of `token` in the calls that need a management token, and in no other. */
+  readonly adminToken?: () => string | undefined;
   /** If set, `token` is a JWT, and is exchanged for a Nomad token through this auth method. */
   readonly authMethod?: string;
   /** `user:password`, for a proxy in front of Nomad. */

@@ -1,13 +1,51 @@
+/** The kinds of resource other than jobs. */
+export const KINDS = [
+  'namespace',
+  'node-pool',
+  'acl-policy',
+  'acl-role',
+  'acl-binding-rule',
+  'volume',
+  'variable',
+] as const;
+
+export type KindName = (typeof KINDS)[number];
+
 /** What makes a job that job. Its file and its `name` do not. */
 export interface JobKey {
+  /** Set for a resource that is not a job. */
+  readonly kind?: KindName;
   readonly region: string;
   readonly namespace: string;
   readonly id: string;
 }
 
-/** `region/namespace/id`. Only the id can hold a slash, so the text is unique. */
-export function keyText({ region, namespace, id }: JobKey): string {
-  return `${region}/${namespace}/${id}`;
+/** `id` is the resource's name. `namespace` is empty for a kind that has none. */
+export interface ResourceKey extends JobKey {
+  readonly kind: KindName;
+}
+
+export function isResourceKey(key: JobKey): key is ResourceKey {
+  return key.kind !== undefined;
+}
+
+/** `region/namespace/id`, after the kind if it is not a job. Only the id can hold a slash, so the text is unique. */
+export function keyText({ kind, region, namespace, id }: JobKey): string {
+  if (kind === undefined) return `${region}/${namespace}/${id}`;
+  return namespace === '' ? `${kind}/${region}/${id}` : `${kind}/${region}/${namespace}/${id}`;
+}
+
+/** Where its page is, and below /api/v1 its routes. A dash stands where a kind has no namespace. */
+export function keyPath({ kind, region, namespace, id }: JobKey): string {
+  const steps = kind ? ['resources', kind, region, namespace || '-', id] : ['jobs', region, namespace, id];
+  return `/${steps.map(encodeURIComponent).join('/')}`;
+}
+
+/** The ways to write a key, shortest first. */
+export function spellings(key: JobKey): string[] {
+  const { kind, namespace, id } = key;
+  const short = namespace === '' ? [id] : [id, `${namespace}/${id}`];
+  return [...(kind ? short.map((name) => `${kind}/${name}`) : short), keyText(key)];
 }
 
 /** A repository and a folder in it. A folder outside Git has neither `root` nor `origin`. */

@@ -23,7 +23,7 @@ export interface TaskGroup {
   readonly Update?: Update | null;
   readonly Consul?: { readonly Namespace?: string | null; readonly Partition?: string | null } | null;
   readonly Constraints?: readonly object[] | null;
-  readonly ReschedulePolicy?: { readonly Unlimited?: boolean | null } | null;
+  readonly ReschedulePolicy?: { readonly Unlimited?: boolean | null; readonly Attempts?: number | null } | null;
   readonly Volumes?: Readonly<Record<string, Volume>> | null;
   readonly Tasks?: readonly Task[] | null;
   readonly Services?: readonly Service[] | null;

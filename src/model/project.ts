@@ -1,4 +1,5 @@
 import type { Position } from './errors.js';
+import type { KindName } from './identity.js';
 
 export type Value = string | number | boolean | null | readonly Value[] | { readonly [key: string]: Value };
 
@@ -61,8 +62,21 @@ export const DEFAULT_JOB_SETTINGS: JobSettings = {
   protect: false,
 };
 
+/** What `drover.toml` says about one file of a `[[resources]]` entry. */
+export interface ResourceSettings extends Pick<
+  JobSettings,
+  'regions' | 'namespace' | 'onDrift' | 'healAfter' | 'timeout' | 'protect'
+> {
+  readonly kind: KindName;
+  /** The folder that a Variable's path starts below. */
+  readonly folder: string;
+  /** The workload that an ACL policy is attached to. */
+  readonly workload: { readonly job: string; readonly group?: string; readonly task?: string } | null;
+}
+
 /** A job as globs see it: `--only`, and the `jobs` of a window. */
 export interface Selectable {
+  readonly kind?: KindName;
   readonly region: string | null;
   readonly namespace: string | null;
   readonly id: string | null;
@@ -96,6 +110,8 @@ export interface Project {
   readonly paths: readonly string[];
   /** The files that may be jobs: those under the folder or matched by a `[[jobs]]` path, less the dropped ones. */
   readonly candidates: readonly string[];
+  /** The files that `[[resources]]` entries match, less the dropped ones. None of them is a candidate. */
+  readonly resources: ReadonlyMap<string, ResourceSettings>;
   /** Things that look like mistakes, such as an `exclude` that matches nothing. */
   readonly warnings: readonly string[];
   /** True if `include` or `exclude` drops this path, whether or not the file exists. */

@@ -1,6 +1,6 @@
 /** What Drover remembers about a job. This is a stored format: see docs/ledger.md before changing it. */
 import type { KnownRender } from './desired.js';
-import type { SourceId } from './identity.js';
+import type { JobKey, SourceId } from './identity.js';
 import { type JobType, runsToCompletion } from './job.js';
 import type { Outcome } from './outcome.js';
 import type { Redacted } from './secrets.js';
@@ -90,27 +90,34 @@ export interface HistoryEntry {
   readonly reason: string | null;
 }
 
-export interface JobRecord extends KnownRender {
+/** What the records of every kind have. */
+export interface Managed {
+  readonly key: JobKey;
+  readonly file: string;
   /** `name` in drover.toml. */
   readonly owner: string | null;
   readonly source: SourceId;
   /** The default `region/namespace` of the pass that wrote it. */
   readonly defaults?: string;
-  /** The commit that brought this spec, or that pruned the job; null if it came from uncommitted files. */
+  /** The commit that brought this spec, or that pruned it; null if it came from uncommitted files. */
   readonly commit: string | null;
-  readonly kind: JobType;
   readonly protect: boolean;
+  readonly rollout: Pick<Rollout, 'cause' | 'verdict'>;
+  readonly removal?: Removal;
+  /** Nobody manages the job. The record is kept only to remember that this spec of a batch job has run. */
+  readonly released?: boolean;
+  /** Oldest first. */
+  readonly history: readonly HistoryEntry[];
+}
+
+export interface JobRecord extends KnownRender, Managed {
+  readonly kind: JobType;
   readonly keepCount: readonly string[] | null;
   /** Whether the render took values from outside Git, which the live job then holds. */
   readonly hadSecrets: boolean;
   readonly rollout: Rollout;
   /** Set by `drover retry`, and cleared by the pass that acts on it. */
   readonly retry: 'register' | 'restart' | null;
-  readonly removal?: Removal;
-  /** Nobody manages the job. The record is kept only to remember that this spec of a batch job has run. */
-  readonly released?: boolean;
-  /** Oldest first. */
-  readonly history: readonly HistoryEntry[];
 }
 
 /** A record that is damaged, or of a newer format. Its job is left alone. */
@@ -139,7 +146,7 @@ export function isIntent({ rollout: { pin, verdict } }: Pick<JobRecord, 'rollout
   return pin === null && verdict === null;
 }
 
-export function isPruned(record: JobRecord): boolean {
+export function isPruned(record: Managed): boolean {
   return record.rollout.verdict?.outcome === 'pruned';
 }
 
@@ -160,7 +167,8 @@ export function remember(history: readonly HistoryEntry[], happening: Happening)
 }
 
 /** `record` with one more line of history, about its current commit and version unless the line says otherwise. */
-export function withHistory(record: JobRecord, happening: Happening): JobRecord {
-  const about = { commit: record.commit, version: record.rollout.pin?.version ?? null };
+export function withHistory<R extends Managed>(record: R, happening: Happening): R {
+  const { pin }: Partial<Rollout> = record.rollout;
+  const about = { commit: record.commit, version: pin?.version ?? null };
   return { ...record, history: remember(record.history, { ...about, ...happening }) };
 }

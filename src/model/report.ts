@@ -1,10 +1,13 @@
 /** What commands and the operator say about jobs. These shapes are the public JSON: add fields, never change one. */
-import type { JobKey } from './identity.js';
+import { type JobKey, keyText, type KindName } from './identity.js';
 import type { Outcome, StatusState } from './outcome.js';
 import type { Redacted } from './secrets.js';
+import { plural } from './text.js';
 
 /** `region`, `namespace` and `id` are null for a file that did not get as far as having them. */
 export interface JobEntry {
+  /** Set for a resource that is not a job. `publicEntries` moves those to a list of their own. */
+  readonly kind?: KindName;
   readonly region: string | null;
   readonly namespace: string | null;
   readonly id: string | null;
@@ -13,7 +16,7 @@ export interface JobEntry {
   readonly summary: string;
 }
 
-/** The one document that `--json` prints. */
+/** The one document that `--json` prints, once `publicEntries` has taken the other resources out of `jobs`. */
 export interface Report<Entry> {
   readonly schema: 1;
   readonly commit: string | null;
@@ -80,6 +83,10 @@ export interface PlanEntry extends JobEntry {
   /** What will not fit, a sentence for each group. Each is among the warnings too. */
   readonly unplaceable: readonly Redacted[];
   readonly warnings: readonly string[];
+  /** For a resource: what could not be compared with Nomad, and why. The rest of the entry goes by Git alone. */
+  readonly unknown?: string | null;
+  /** For a Variable: the running jobs that read it. */
+  readonly readers?: readonly string[];
 }
 
 export interface PlanReport extends Report<PlanEntry> {
@@ -125,6 +132,8 @@ export type Phase =
   | 'running'
   | 'rolling back'
   | 'soaking'
+  | 'writing'
+  | 'restarting'
   | 'stopping';
 
 /** A rollout that has no verdict yet. */
@@ -152,9 +161,42 @@ export interface CommitStatus {
 /** Which job or file something is about. */
 export type Located = Omit<JobEntry, 'summary'>;
 
-/** `region/namespace/id`, or the file where there is no identity. */
-export function entryLabel({ region, namespace, id, file }: Located): string {
+export function locate({ kind, region, namespace, id, file }: Located): Located {
+  return kind ? { kind, region, namespace, id, file } : { region, namespace, id, file };
+}
+
+/** Null for a file that did not get as far as having an identity. */
+export function keyOfEntry({ kind, region, namespace, id }: Located): JobKey | null {
+  if (region === null || namespace === null || id === null) return null;
+  return kind ? { kind, region, namespace, id } : { region, namespace, id };
+}
+
+/** The key as text, or the file where there is no identity. */
+export function entryLabel({ kind, region, namespace, id, file }: Located): string {
   if (id === null) return region === null ? file : `${file} (${region})`;
-  if (region !== null && namespace !== null) return `${region}/${namespace}/${id}`;
-  return [region, namespace, id].filter((part) => part !== null).join('/');
+  if (region !== null && namespace !== null) return keyText({ kind, region, namespace, id });
+  return [kind, region, namespace, id].filter(Boolean).join('/');
+}
+
+/** "3 jobs", "1 resource", or "3 jobs and 1 resource". */
+export function countEntries(entries: readonly Pick<Located, 'kind'>[]): string {
+  const others = entries.filter(({ kind }) => kind).length;
+  const jobs = entries.length - others;
+  if (others === 0) return plural(jobs, 'job');
+  return jobs === 0 ? plural(others, 'resource') : `${plural(jobs, 'job')} and ${plural(others, 'resource')}`;
+}
+
+export type Named = Pick<Located, 'kind' | 'namespace' | 'id'>;
+
+/** In JSON, a resource has a `name` in place of an `id`, and null where its kind has no namespace. */
+export function publicResource({ id, ...entry }: Named): object {
+  return { kind: entry.kind, name: id, ...entry, namespace: entry.namespace || null };
+}
+
+/** The two lists of every JSON document. */
+export function publicEntries<Entry extends Named>(entries: readonly Entry[]): { jobs: Entry[]; resources: object[] } {
+  return {
+    jobs: entries.filter(({ kind }) => !kind),
+    resources: entries.filter(({ kind }) => kind).map(publicResource),
+  };
 }

@@ -144,6 +144,7 @@ export class NomadClient {
         path: pathOf(call),
         body: call.body === undefined ? undefined : JSON.stringify(call.body),
         gzip: call.gzip,
+        admin: call.admin,
         wait: call.wait,
         signal: call.signal,
       });

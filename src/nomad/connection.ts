@@ -29,6 +29,8 @@ export interface Exchange {
   readonly path: string;
   readonly body?: string;
   readonly gzip?: boolean;
+  /** It needs a management token. */
+  readonly admin?: boolean;
   /** How long Nomad may hold the request on purpose, on top of the deadline. */
   readonly wait?: number;
   readonly signal?: AbortSignal;
@@ -84,7 +86,8 @@ export class Connection {
   }
 
   async send(exchange: Exchange): Promise<RawReply> {
-    return this.sendAs(this.login ? await this.login.token() : this.endpoint.token(), exchange);
+    const admin = exchange.admin ? this.endpoint.adminToken?.() : undefined;
+    return this.sendAs(admin ?? (this.login ? await this.login.token() : this.endpoint.token()), exchange);
   }
 
   private async sendAs(

@@ -42,11 +42,13 @@ export interface CallDescription {
   readonly needs?: string;
   /** What else it takes, in this case. Nomad does not say which one it missed. */
   readonly alsoNeeds?: readonly string[];
+  readonly admin?: boolean;
   readonly region?: string;
   readonly namespace?: string;
 }
 
-const FORBIDDEN = /^(Permission denied|ACL token (expired|not found)|.{0,60}ACL token (expired|not found))/i;
+const FORBIDDEN =
+  /^((\d+ errors? occurred:\s*\* )?(rpc error: )*Permission denied|ACL token (expired|not found)|.{0,60}ACL token (expired|not found))/i;
 /** What plan answers to a workload identity, which it takes for a token's secret. */
 const NOT_A_TOKEN = /^(.{0,60}: )?acl token lookup failed/i;
 /** Nomad names what it did not find. A gateway that has lost its route does not, and says nothing about the job. */
@@ -75,7 +77,9 @@ function hintFor(kind: NomadErrorKind, call: CallDescription): string | undefine
   const where = call.namespace && call.namespace !== '*' ? ` in namespace "${call.namespace}"` : '';
   const also = call.alsoNeeds?.length ? `, and with ${call.alsoNeeds.join(', and ')}` : '';
   const hints: Partial<Record<NomadErrorKind, string>> = {
-    forbidden: `Set NOMAD_TOKEN to a valid token${call.needs ? ` with ${call.needs}${where}${also}` : ''}; "drover doctor" lists what to grant.`,
+    forbidden: call.admin
+      ? 'Set DROVER_ADMIN_TOKEN to a valid management token.'
+      : `Set NOMAD_TOKEN to a valid token${call.needs ? ` with ${call.needs}${where}${also}` : ''}; "drover doctor" lists what to grant.`,
     'no-region': 'Check that its servers are up and federated.',
     transient: 'Check that Nomad is up and has a leader, then try again.',
     misconfigured: 'Check NOMAD_ADDR, and whether it should start with https://.',
@@ -136,4 +140,14 @@ export function errorFromNetwork(cause: unknown, address: string, proxy: URL | n
 export function revertTarget(description: string): number | null {
   const match = / - rolling back to job version (\d+)$/.exec(description);
   return match ? Number(match[1]) : null;
+}
+
+export function saysAclsAreOff(error: unknown): boolean {
+  return isNomadError(error, 'refused') && /ACL support disabled/i.test(error.detail);
+}
+
+/** What a job needs and Nomad does not have, if that is what `problem` says. */
+export function missingForJob(problem: string): { kind: 'namespace' | 'node-pool'; name: string } | null {
+  const [, what, name] = /is in nonexistent (namespace|node pool) "([^"]+)"/.exec(problem) ?? [];
+  return name === undefined ? null : { kind: what === 'namespace' ? what : 'node-pool', name };
 }

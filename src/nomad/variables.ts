@@ -10,6 +10,7 @@ export interface VariableAddress {
 }
 
 export interface VariableStub {
+  readonly Namespace: string;
   readonly Path: string;
   readonly ModifyIndex: number;
 }
@@ -26,8 +27,10 @@ export interface Blocking {
 }
 
 function variableCall({ region, namespace, path }: VariableAddress, verb: string): Call {
-  const needs = `${verb} on the variables "drover/*"`;
-  return { path: `/v1/var/${path}`, region, namespace, doing: `${verb} the ledger`, needs };
+  const own = /^drover(-undo)?\//.exec(path)?.[0];
+  const needs = `${verb} on the variables "${own ? `${own}*` : path || '*'}"`;
+  const what = own === 'drover/' ? 'the ledger' : own ? "the copy of a Variable's old value" : `the Variable ${path}`;
+  return { path: `/v1/var/${path}`, region, namespace, doing: `${verb} ${what}`.trim(), needs };
 }
 
 /** A list that the token may not see is empty, not forbidden: read a variable by its path first. */

@@ -2,7 +2,8 @@
 import type { Actor, Asker } from '../control/actor.js';
 import type { CommitResults } from '../model/commit-results.js';
 import type { JobKey } from '../model/identity.js';
-import type { HistoryEntry, JobRecord } from '../model/record.js';
+import type { HistoryEntry } from '../model/record.js';
+import type { AnyRecord } from '../model/resource.js';
 import type { LoggedStatus } from '../model/status-log.js';
 import type { TargetStatus } from './target-status.js';
 
@@ -23,7 +24,7 @@ export interface OperatorState {
 
 export interface StoredJob {
   /** Null if it has never been submitted, or its record is damaged. */
-  readonly record: JobRecord | null;
+  readonly record: AnyRecord | null;
   /** The job's own and its region's, oldest first. */
   readonly history: readonly HistoryEntry[];
   /** The base of links into Nomad's UI; null for an address that no browser can open, such as a socket. */

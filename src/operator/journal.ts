@@ -18,7 +18,7 @@ export class Journal {
     const rollout = this.open.get(job);
     if (rollout?.phase === phase) return;
     this.open.set(job, { since: rollout?.since ?? performance.now(), phase });
-    this.log[phase === 'registering' || phase === 'stopping' ? 'info' : 'debug']({ job, version }, phase);
+    this.log[['registering', 'writing', 'stopping'].includes(phase) ? 'info' : 'debug']({ job, version }, phase);
   }
 
   finished(result: JobResult): void {

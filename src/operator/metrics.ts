@@ -33,6 +33,11 @@ const JOB_GAUGES = [
   ['jobs_health', 'health'],
 ] as const;
 
+const RESOURCE_GAUGES = [
+  ['resources', 'outcome'],
+  ['resources_drift', 'drift'],
+] as const;
+
 const QUICK = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30];
 const SLOW = [1, 5, 15, 30, 60, 120, 300, 900, 3600];
 
@@ -57,6 +62,11 @@ export class Metrics {
   );
   private readonly byJob = JOB_GAUGES.map(
     ([name, field]) => [this.gauge(name, `Jobs by ${field}`, 'source', 'region', field), field] as const,
+  );
+
+  private readonly byResource = RESOURCE_GAUGES.map(
+    ([name, field]) =>
+      [this.gauge(name, `Other resources by ${field}`, 'source', 'region', 'kind', field), field] as const,
   );
 
   constructor() {
@@ -88,16 +98,21 @@ export class Metrics {
     streams: ReadonlyMap<string, boolean>,
   ): Promise<{ contentType: string; text: string }> {
     for (const [region, up] of streams) this.streams.set({ region }, Number(up));
-    for (const [gauge] of this.byJob) gauge.reset();
+    for (const [gauge] of [...this.byJob, ...this.byResource]) gauge.reset();
     for (const target of targets) {
       const source = target.source.name;
       for (const [region, at] of target.lastSeen) this.lastSeen.set({ source, region }, at / 1000);
       for (const [gauge, read] of this.bySource) gauge.set({ source }, Number(read(target)));
-      for (const { region: named, result, drift } of target.resources) {
+      for (const { kind, region: named, result, drift } of target.resources) {
         // A job file can name any region at all.
         const region = named !== null && streams.has(named) ? named : '';
-        for (const [gauge, field] of this.byJob) {
-          gauge.inc({ source, region, [field]: field === 'outcome' ? (result?.outcome ?? 'rolling') : drift[field] });
+        for (const [gauge, field] of kind ? this.byResource : this.byJob) {
+          gauge.inc({
+            source,
+            region,
+            ...(kind && { kind }),
+            [field]: field === 'outcome' ? (result?.outcome ?? 'rolling') : drift[field],
+          });
         }
       }
     }

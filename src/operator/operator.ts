@@ -124,7 +124,7 @@ export class Operator implements Facade {
     const { cluster } = this;
     if (!cluster.knows(key.region)) return { record: null, history: [], nomadAddress: null };
     const ledger = cluster.ledger(key.region);
-    const stored = ledger.record(key);
+    const stored = ledger.anyRecord(key);
     const address = cluster.nomad.addressOf(key.region);
     return {
       record: readable(stored),

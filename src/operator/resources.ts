@@ -4,13 +4,14 @@ import { blindSpots, driftOfOrphan, driftOfRevived } from '../decide/drift.js';
 import { describeSuspension } from '../decide/gate.js';
 import { statusEntries } from '../decide/ledger-status.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
+import { driftOfResource } from '../decide/resources/status.js';
 import { statusOfBlindSpot, statusOfRecord } from '../decide/status.js';
 import type { Survey } from '../decide/survey.js';
 import { readable } from '../ledger/ledger.js';
 import { type Suspension, suspensionOf } from '../model/control.js';
 import { keyText } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';
-import { type DriftEntry, entryLabel } from '../model/report.js';
+import { type DriftEntry, entryLabel, keyOfEntry } from '../model/report.js';
 import type { ResourceStatus } from '../model/status.js';
 import type { Freshness } from './freshness.js';
 
@@ -30,11 +31,14 @@ export function recordedResources(
   const ledgers = cluster.knownLedgers();
   const labels = new Set(covered.map(entryLabel));
   const records = ledgers
-    .flatMap((ledger) => ledger.records())
+    .flatMap((ledger) => ledger.allRecords())
     .filter((one) => !labels.has(keyText(one.key)) && isWrittenBy(one, owner));
   const heads = covered.length > 0 ? [] : ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []);
   const recordOf = new Map(records.map((record) => [keyText(record.key), record]));
-  const orphaned = survey?.orphans.flatMap((orphan) => driftOfOrphan(orphan) ?? []) ?? [];
+  const orphaned = [
+    ...(survey?.orphans.flatMap((orphan) => driftOfOrphan(orphan) ?? []) ?? []),
+    ...(survey?.resources.flatMap((one) => (one.action.do === 'leave' && driftOfResource(one, null)) || []) ?? []),
+  ];
   const driftOf = new Map(
     [...drifts, ...orphaned, ...(survey?.pruned.flatMap(driftOfRevived) ?? [])].map((drift) => [
       entryLabel(drift),
@@ -77,9 +81,9 @@ export function asOfNow(status: ResourceStatus, cluster: Cluster, freshness: Fre
   };
 }
 
-function suspensionOver({ region, namespace, id }: ResourceStatus, cluster: Cluster): Suspension | undefined {
-  if (region === null || namespace === null || id === null || !cluster.knows(region)) return undefined;
-  const control = cluster.ledger(region).control();
-  if (isUnreadable(control) || control.suspensions.length === 0) return undefined;
-  return suspensionOf(control, { region, namespace, id }, cluster.nomad.now());
+function suspensionOver(status: ResourceStatus, cluster: Cluster): Suspension | undefined {
+  if (status.region === null || !cluster.knows(status.region)) return undefined;
+  const control = cluster.ledger(status.region).control();
+  const key = isUnreadable(control) || control.suspensions.length === 0 ? null : keyOfEntry(status);
+  return key && !isUnreadable(control) ? suspensionOf(control, key, cluster.nomad.now()) : undefined;
 }

@@ -65,6 +65,7 @@ async function claimHeads(cluster: Cluster, survey: Survey, { force }: { force: 
   const keys = [
     ...survey.assessments.map(({ desired }) => desired.key),
     ...survey.orphans.map(({ record }) => record.key),
+    ...survey.resources.map(({ key }) => key),
   ];
   const used = [
     ...new Set([
@@ -101,15 +102,20 @@ async function claimHeads(cluster: Cluster, survey: Survey, { force }: { force: 
   if (failures.size === regions.size) throw [...failures.values()][0];
 
   const assessments = failures.size === 0 ? survey.assessments : survey.assessments.map((one) => barred(one, failures));
+  const resources = survey.resources.map((one) =>
+    failures.has(one.key.region) ? { ...one, action: unwritable(failures.get(one.key.region)) } : one,
+  );
   return {
-    survey: { ...survey, place, overtaken: overtakerOf(place), assessments },
+    survey: { ...survey, place, overtaken: overtakerOf(place), assessments, resources },
     regions: [...regions].filter((region) => !failures.has(region)),
   };
 }
 
 function barred(assessment: Assessment, failures: ReadonlyMap<string, unknown>): Assessment {
   const error = failures.get(assessment.desired.key.region);
-  if (!error) return assessment;
-  const action = { do: 'report', outcome: 'unknown', summary: describeError(error) } as const;
-  return { ...assessment, unsettled: false, presence: undefined, action };
+  return error ? { ...assessment, unsettled: false, presence: undefined, action: unwritable(error) } : assessment;
+}
+
+function unwritable(error: unknown): { do: 'report'; outcome: 'unknown'; summary: string } {
+  return { do: 'report', outcome: 'unknown', summary: describeError(error) };
 }

@@ -7,7 +7,7 @@ import type { DesiredJob } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
 import { keyText, sameRepository, shortSha } from '../model/identity.js';
 import type { Project } from '../model/project.js';
-import type { JobRecord } from '../model/record.js';
+import type { JobRecord, Managed } from '../model/record.js';
 import type { Snapshot, History } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
 import { hasJobLikeName, isBinary, isNeverJob } from '../render/discover.js';
@@ -26,7 +26,7 @@ export interface FateSearch {
 const REMOVED = { is: 'removed' } as const;
 const DROPPED = { is: 'dropped' } as const;
 
-function unproved(why: string): Fate {
+export function unproved(why: string): Fate {
   return { is: 'unproved', why };
 }
 
@@ -77,7 +77,7 @@ export class FateFinder {
   private async trace(record: JobRecord, history: History): Promise<Fate> {
     const { snapshot, project } = this.search;
     const { file } = record;
-    const base = await lastHeldIn(record, history);
+    const base = await lastHeldIn(record, history, (text) => namesJob(text, record.key.id));
     if (typeof base !== 'string') return base;
     const changes = await history.changesSince(base);
     if (changes.size === 0) return unproved(`no file has changed since ${shortSha(base)}, which has the job`);
@@ -161,12 +161,16 @@ export class FateFinder {
 }
 
 /** Git lists a submodule as one path, whatever changed in it. */
-function isAmong(path: string, changes: ReadonlySet<string>): boolean {
+export function isAmong(path: string, changes: ReadonlySet<string>): boolean {
   return changes.has(path) || [...path.matchAll(/\//g)].some(({ index }) => changes.has(path.slice(0, index)));
 }
 
-/** An ancestor of this commit that had the job, or why there is none. */
-async function lastHeldIn({ key, file, commit }: JobRecord, history: History): Promise<string | Fate> {
+/** An ancestor of this commit that had the job or the resource, or why there is none. */
+export async function lastHeldIn(
+  { file, commit }: Managed,
+  history: History,
+  declares: (text: string) => boolean,
+): Promise<string | Fate> {
   const ancestry = commit === null ? 'absent' : await history.compareWith(commit);
   const deployer = commit === null ? 'uncommitted files' : `commit ${shortSha(commit)}`;
   if (commit !== null && (ancestry === 'newer' || ancestry === 'same')) return commit;
@@ -178,7 +182,7 @@ async function lastHeldIn({ key, file, commit }: JobRecord, history: History): P
   const never = unproved(`it was deployed from ${deployer}, and this commit's own history does not show its removal`);
   const last = await history.lastChangeTo(file);
   const before = last && (await history.fileAt(last.parent, file));
-  if (!last || !before || !namesJob(decodeText(before), key.id)) return never;
+  if (!last || !before || !declares(decodeText(before))) return never;
   if (commit === null || ancestry === 'absent') return last.parent;
   // Where the other line of history has this removal too, it has brought the job back since.
   return (await history.at(last.sha).compareWith(commit)) === 'diverged' ? last.parent : never;

@@ -1,12 +1,14 @@
 /** Puts to the gate what each entry would do, and answers for the work that it lets through. It only reads. */
 import type { Cluster } from '../cluster/cluster.js';
 import { awaitsLook, type Entry, resultOf } from '../decide/entry.js';
-import { type JobFinding, supersededSummary } from '../decide/findings.js';
+import { type FullFinding, supersededSummary } from '../decide/findings.js';
 import { type Block, type Conditions, gate, type Proposal } from '../decide/gate.js';
-import { type Obstacle, obstacleFinder } from '../decide/order.js';
-import { decidePrunes, type PruneAction } from '../decide/prune.js';
+import { type Obstacle, obstacleFinder, type Prerequisite, withNeeds } from '../decide/order.js';
+import { decidePrunes } from '../decide/prune.js';
+import { decideResourcePrunes, type ResourcePrune } from '../decide/resources/prune.js';
+import { outcomeOfUnselected } from '../decide/resources/status.js';
 import { outcomeForOthers, settledResult } from '../decide/results.js';
-import { cleanCommit, pruneContext, type Survey } from '../decide/survey.js';
+import { cleanCommit, leavingJobs, pruneContext, type Survey } from '../decide/survey.js';
 import type { Permit, Recency } from '../kinds/kind.js';
 import { suspensionOf } from '../model/control.js';
 import { keyText } from '../model/identity.js';
@@ -21,14 +23,14 @@ const NEWER_COMMIT = 'a newer commit has come';
 
 export class Gatekeeper {
   /** What is to become of each of the survey's orphans, by key as text. */
-  prunes = new Map<string, PruneAction>();
+  prunes = new Map<string, ResourcePrune>();
   private survey!: Survey;
   private obstacleOf: (name: string) => Obstacle | null = () => null;
   private othersAreDone = false;
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly entries: ReadonlyMap<string, Entry<JobFinding>>,
+    private readonly entries: ReadonlyMap<string, Entry<FullFinding>>,
     private readonly guard: HeadGuard,
     private readonly options: ReconcileOptions,
   ) {}
@@ -36,26 +38,39 @@ export class Gatekeeper {
   /** Works out anew who waits for whom. Call it before anything else, and whenever results have changed. */
   review(survey: Survey): void {
     this.survey = survey;
-    this.obstacleOf = obstacleFinder(survey.order, (name) => this.outcomeOf(name));
-    const orphans = survey.overtaken === null ? survey.orphans : [];
-    const wanted = orphans.length === 0 ? [] : survey.assessments.map(({ desired }) => keyText(desired.key));
+    const needsOf = (name: string): readonly Prerequisite[] | undefined => {
+      const { assessment, resource } = this.entries.get(name)?.finding ?? {};
+      return (assessment ?? resource)?.needs;
+    };
+    this.obstacleOf = obstacleFinder(withNeeds(survey.order, needsOf), (name) => this.outcomeOf(name));
+    const isCurrent = survey.overtaken === null;
+    const orphans = isCurrent ? survey.orphans : [];
+    const resources = isCurrent
+      ? survey.resources.map((one) => this.entries.get(keyText(one.key))?.finding.resource ?? one)
+      : [];
+    const isPruning = orphans.length > 0 || resources.some(({ action }) => action.do === 'remove');
+    const staying = resources.filter(({ desired, action }) => desired || action.do === 'report');
+    const wanted = isPruning ? [...survey.assessments.map(({ desired }) => desired), ...staying] : [];
     const others = [
-      ...wanted.map((label) => ({ label, outcome: this.outcomeOf(label) })),
+      ...wanted.map(({ key }) => ({ label: keyText(key), outcome: this.outcomeOf(keyText(key)) })),
       ...survey.problems.map((problem) => ({ label: entryLabel(problem), outcome: problem.outcome })),
     ];
-    const actions = decidePrunes(orphans, pruneContext(survey, { allowMass: this.options.allowMassPrune, others }));
+    const context = pruneContext(survey, { allowMass: this.options.allowMassPrune, others });
+    const actions = decidePrunes(orphans, context);
     this.prunes = new Map(orphans.map(({ record }, index) => [keyText(record.key), actions[index] ?? { do: 'leave' }]));
+    const leaving = { jobs: leavingJobs(survey), outcomeOf: (name: string) => this.outcomeOf(name) };
+    for (const [name, action] of decideResourcePrunes(resources, context, leaving)) this.prunes.set(name, action);
     this.othersAreDone = others.every(({ outcome }) => outcome !== null);
   }
 
-  blockOf(entry: Entry<JobFinding>): Block | null {
+  blockOf(entry: Entry<FullFinding>): Block | null {
     return gate(this.proposalOf(entry), this.conditions(entry.finding.key.region));
   }
 
   /** For the run `id`, which `started` has just begun. */
-  permit(started: Entry<JobFinding>, id: number): Permit {
+  permit(started: Entry<FullFinding>, id: number): Permit {
     const { key } = started.finding;
-    const latest = (): Entry<JobFinding> => this.entries.get(keyText(key)) ?? started;
+    const latest = (): Entry<FullFinding> => this.entries.get(keyText(key)) ?? started;
     // Where things have just moved under this job, a newer commit is the likeliest cause.
     const isCurrent = (recency: Recency): Promise<boolean> =>
       this.guard.isCurrent(key.region, latest().staleRuns > 0 ? 'exact' : recency);
@@ -89,22 +104,32 @@ export class Gatekeeper {
     return this.blockOf(entry)?.summary ?? null;
   }
 
-  private proposalOf({ finding, driftSince }: Entry<JobFinding>): Proposal {
-    const { key, file, work, assessment } = finding;
+  private proposalOf({ finding, driftSince }: Entry<FullFinding>): Proposal {
+    const { key, file, work, assessment, resource } = finding;
     if (work === 'remove') {
       const action = this.prunes.get(keyText(key));
       if (action?.do === 'prune') return { do: 'remove', key, file, doubt: null };
       const wait = action?.do === 'wait' ? action : { summary: NEWER_COMMIT, confirmable: false, needsPerson: false };
-      return { do: 'remove', key, file, doubt: { ...wait, do: 'wait', final: this.othersAreDone } };
+      return {
+        do: 'remove',
+        key,
+        file,
+        doubt: { ...wait, do: 'wait', final: this.othersAreDone && !action?.isUnderWay },
+      };
     }
-    const record = assessment?.record;
-    if (!assessment || (work !== 'apply' && work !== 'heal')) {
-      return { do: 'follow', key, file, readOnly: work === 'resume' && Boolean(record?.rollout.pin) };
+    const { desired, record } = assessment ?? resource ?? {};
+    if (!desired || (work !== 'apply' && work !== 'heal')) {
+      return {
+        do: 'follow',
+        key,
+        file,
+        readOnly: work === 'resume' && Boolean(resource ?? assessment?.record?.rollout.pin),
+      };
     }
-    const { healAfter } = assessment.desired.settings;
+    const { healAfter } = desired.settings;
     const lingers = driftSince !== null && this.options.role !== 'sync' && record?.rollout.verdict;
     const healing = lingers ? { history: record.history, since: driftSince, healAfter } : undefined;
-    return { do: 'apply', key, file, obstacle: this.obstacleOf(keyText(key)), healing };
+    return { do: 'apply', key, file, obstacle: this.obstacleOf(keyText(key)), healing, readers: resource?.readers };
   }
 
   private conditions(region: string): Conditions {
@@ -122,19 +147,21 @@ export class Gatekeeper {
   private outcomeOf(name: string): Outcome | null {
     const entry = this.entries.get(name);
     if (entry) return outcomeForOthers(resultOf(entry)) ?? null;
+    const resource = this.survey.unselectedResources.find(({ key }) => keyText(key) === name);
+    if (resource) return outcomeOfUnselected(resource);
     const other = this.survey.unselected.find(({ desired }) => keyText(desired.key) === name);
     return outcomeForOthers(other && settledResult(other)) ?? 'waiting';
   }
 
-  private overrideOf({ key, file, assessment }: JobFinding): ReturnType<Permit['override']> {
+  private overrideOf({ key, file, assessment, resource }: FullFinding): ReturnType<Permit['override']> {
     const { actor: by, ignoreWindows } = this.options;
-    const { action, record } = assessment ?? {};
-    if (action?.do === 'apply' && action.cause === 'retry' && record?.retry === null && record.rollout.verdict) {
+    const { action, record } = assessment ?? resource ?? {};
+    if (action?.do === 'apply' && action.cause === 'retry' && record?.rollout.verdict && !record.retry) {
       return { event: 'force', summary: '--force overrode the hold', by };
     }
     if (!ignoreWindows) return null;
     const conditions = { ...this.conditions(key.region), windows: this.survey.project.windows };
-    const block = gate({ do: 'apply', key, file, obstacle: null }, conditions);
+    const block = gate({ do: 'apply', key, file, obstacle: null, readers: resource?.readers }, conditions);
     return block && { event: 'ignore-windows', summary: `--ignore-windows overrode: ${block.summary}`, by };
   }
 }

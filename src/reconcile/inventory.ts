@@ -14,22 +14,22 @@ import type { Observation } from './observe.js';
 
 /** Throws for a survey that found nothing to do, which is more likely a slip than a wish. */
 export function refuseEmpty(
-  { snapshot, assessments, problems, orphans }: Survey,
+  { snapshot, project, assessments, resources, problems, orphans }: Survey,
   rendering: Rendering,
   { only, allowEmpty }: { only: readonly string[]; allowEmpty: boolean },
 ): void {
   if (
-    rendering.jobs.length + rendering.problems.length === 0 &&
-    !((allowEmpty && orphans.length > 0) || orphans.some(({ fate }) => fate.is === 'dropped'))
+    rendering.jobs.length + rendering.problems.length + project.resources.size === 0 &&
+    !((allowEmpty && orphans.length + resources.length > 0) || orphans.some(({ fate }) => fate.is === 'dropped'))
   ) {
     const where = snapshot.source.path === '' ? '' : ` under ${snapshot.source.path}`;
-    const prune = orphans.length > 0 ? ' To prune the last jobs, sync with --allow-mass-prune.' : '';
+    const prune = orphans.length + resources.length > 0 ? ' To prune the last jobs, sync with --allow-mass-prune.' : '';
     throw new DroverError(
       `found no job files${where}`,
       `Name the folder that holds them: a job file has a top-level "job" block.${prune}`,
     );
   }
-  if (only.length > 0 && assessments.length + problems.length + orphans.length === 0) {
+  if (only.length > 0 && assessments.length + resources.length + problems.length + orphans.length === 0) {
     throw new DroverError(
       `--only ${only.join(', ')} matches no job`,
       'It takes a glob of the id, namespace/id, region/namespace/id or file.',
@@ -40,12 +40,12 @@ export function refuseEmpty(
 export function uncommittedSettings(
   { uncommitted, source }: Snapshot,
   project: Project,
-  own: readonly JobRecord[],
+  own: readonly Pick<JobRecord, 'file'>[],
 ): string[] {
   const settings = project.file ?? (source.path === '' ? 'drover.toml' : `${source.path}/drover.toml`);
   return uncommitted.size === 0
     ? []
-    : [settings, ...own.map(({ file }) => file)].filter((file) => uncommitted.has(file));
+    : [settings, ...project.resources.keys(), ...own.map(({ file }) => file)].filter((file) => uncommitted.has(file));
 }
 
 export function warningsAbout(cluster: Cluster, observed: ReadonlyMap<string, Observation>): string[] {

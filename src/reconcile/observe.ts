@@ -6,7 +6,8 @@ import type { Depth } from '../ledger/store.js';
 import { DroverError } from '../model/errors.js';
 import type { JobStub } from '../model/live.js';
 import { isUnreadable } from '../model/record.js';
-import type { Kind } from '../kinds/kind.js';
+import { NomadError } from '../nomad/errors.js';
+import type { JobKind } from '../kinds/kind.js';
 import type { Cluster } from '../cluster/cluster.js';
 
 /** How long a region that failed last time may hold up the others. */
@@ -23,7 +24,7 @@ export class Observer extends EventEmitter<{ back: [] }> {
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly kind: Kind,
+    private readonly kind: JobKind,
   ) {
     super();
   }
@@ -59,4 +60,9 @@ export class Observer extends EventEmitter<{ back: [] }> {
       return failure;
     }
   }
+}
+
+export function lostRegion(region: string): NomadError {
+  const hint = 'Check that its servers are up and federated.';
+  return new NomadError('no-region', `region ${region} cannot be reached`, 'no path', hint);
 }

@@ -1,7 +1,7 @@
 /** Gathers a reconciler's entries into one value. An entry never changes, so its status is worked out only once. */
 import { uncommittedWarning } from '../decide/drift.js';
 import type { Entry } from '../decide/entry.js';
-import type { JobFinding } from '../decide/findings.js';
+import type { FullFinding } from '../decide/findings.js';
 import { problemResult } from '../decide/results.js';
 import { type StatusContext, statusOf, statusOfConfirmed, statusOfProblem } from '../decide/status.js';
 import { cleanCommit, type Survey } from '../decide/survey.js';
@@ -29,7 +29,7 @@ export class StatusBuilder {
     };
   }
 
-  build(entries: ReadonlyMap<string, Entry<JobFinding>>, overtakenBy: string | null): PassStatus {
+  build(entries: ReadonlyMap<string, Entry<FullFinding>>, overtakenBy: string | null): PassStatus {
     const { survey } = this.context;
     const { snapshot, partial, overtaken } = survey;
     const commit = cleanCommit(survey);

@@ -1,6 +1,6 @@
 /** A good result ages. Before anything is built on it, the jobs that have one are looked at again. */
 import { awaitsLook, type Entry, resultOf } from '../decide/entry.js';
-import { findingOf, type JobFinding } from '../decide/findings.js';
+import { findingOf, type FullFinding } from '../decide/findings.js';
 import type { Survey } from '../decide/survey.js';
 import { isGood } from '../model/outcome.js';
 import type { Role } from '../model/status.js';
@@ -24,7 +24,7 @@ export class Recheck {
   }
 
   /** Gives a finding for each job that was well, and no longer is. */
-  async findFallen(entries: Iterable<Entry<JobFinding>>): Promise<JobFinding[]> {
+  async findFallen(entries: Iterable<Entry<FullFinding>>): Promise<FullFinding[]> {
     const well = [...entries].filter((entry) => {
       const result = resultOf(entry);
       return result !== null && isGood(result.outcome) && result.outcome !== 'drifted' && !awaitsLook(entry);

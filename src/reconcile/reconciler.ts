@@ -6,7 +6,7 @@ import { EventEmitter } from 'node:events';
 import type { Cluster } from '../cluster/cluster.js';
 import { driftReport } from '../decide/drift.js';
 import { activeOf, awaitsLook, type Entry, isWaiting, resultOf } from '../decide/entry.js';
-import { asOutdated, findingOf, findingOfOrphan, type JobFinding, withFall } from '../decide/findings.js';
+import { findingOf, findingOfOrphan, findingOfResource, type FullFinding, withFall } from '../decide/findings.js';
 import { failureAction, plainResult, problemResult } from '../decide/results.js';
 import { asReported, isUnfinished } from '../decide/status.js';
 import type { Survey } from '../decide/survey.js';
@@ -28,6 +28,7 @@ import { RolloutQueue } from './queue.js';
 import { Recheck } from './recheck.js';
 import type { Surveyor, SurveyRequest } from './survey.js';
 import { Upkeep } from './upkeep.js';
+import { workFor } from './work.js';
 
 const SHOW_PROGRESS_WITHIN = 200;
 /** A sync heals what it finds at its end, and then looks again. That must not go on for ever. */
@@ -59,7 +60,7 @@ interface Pass {
 export class Reconciler extends EventEmitter<Events> {
   readonly queue = new RolloutQueue();
   private readonly cluster: Cluster;
-  private readonly entries = new Map<string, Entry<JobFinding>>();
+  private readonly entries = new Map<string, Entry<FullFinding>>();
   private readonly guard: HeadGuard;
   private readonly gatekeeper: Gatekeeper;
   private readonly advances = new Pacer(() => this.advance(), { rests: true });
@@ -96,8 +97,10 @@ export class Reconciler extends EventEmitter<Events> {
   }
 
   driftReport(): DriftReport | undefined {
-    const assessments = [...this.entries.values()].flatMap(({ finding }) => finding.assessment ?? []);
-    return this.survey && driftReport(this.survey, Date.now(), assessments);
+    const { survey, entries } = this;
+    const assessments = [...entries.values()].flatMap(({ finding }) => finding.assessment ?? []);
+    const resources = survey?.resources.map((one) => entries.get(keyText(one.key))?.finding.resource ?? one) ?? [];
+    return survey && driftReport(survey, Date.now(), { assessments, resources });
   }
 
   /**
@@ -170,13 +173,14 @@ export class Reconciler extends EventEmitter<Events> {
 
     this.gatekeeper.review(survey);
     const findings = [
+      ...survey.resources.flatMap((one) => findingOfResource(one, survey) ?? []),
       ...survey.assessments.map((one) => findingOf(one, survey, options.role)),
       ...this.removals(survey),
     ];
     const found = new Map(findings.map((finding) => [keyText(finding.key), finding]));
     for (const [name, { state, finding }] of entries) {
       // A prune that has begun stays until its result is in.
-      if (!found.has(name) && !(state.is === 'running' && finding.orphan)) entries.delete(name);
+      if (!found.has(name) && !(state.is === 'running' && finding.work === 'remove')) entries.delete(name);
     }
     for (const [name, finding] of found) {
       const earlier = before && entries.get(name)?.finding;
@@ -189,7 +193,7 @@ export class Reconciler extends EventEmitter<Events> {
   }
 
   /** The orphans that are to be pruned, now or once something has come right. */
-  private removals({ orphans }: Survey): JobFinding[] {
+  private removals({ orphans }: Survey): FullFinding[] {
     return orphans.flatMap((orphan) => {
       const { key } = orphan.record;
       const action = this.gatekeeper.prunes.get(keyText(key))?.do;
@@ -243,7 +247,7 @@ export class Reconciler extends EventEmitter<Events> {
     return false;
   }
 
-  private send(name: string, event: EntryEvent<JobFinding>): void {
+  private send(name: string, event: EntryEvent<FullFinding>): void {
     const before = this.entries.get(name);
     if (!before || this.closed) return;
     const { entry, effects } = next(before, event, this.cluster.nomad.now());
@@ -253,7 +257,7 @@ export class Reconciler extends EventEmitter<Events> {
     for (const effect of effects) this.perform(name, entry, effect);
   }
 
-  private perform(name: string, entry: Entry<JobFinding>, effect: EntryEffect): void {
+  private perform(name: string, entry: Entry<FullFinding>, effect: EntryEffect): void {
     switch (effect.do) {
       case 'start':
         return void this.queue.run(entry.finding.key, (turn) => this.run(entry, effect, turn));
@@ -272,27 +276,24 @@ export class Reconciler extends EventEmitter<Events> {
   }
 
   private async run(
-    entry: Entry<JobFinding>,
+    entry: Entry<FullFinding>,
     { run, outdated }: Extract<EntryEffect, { do: 'start' }>,
     turn: Turn,
   ): Promise<void> {
-    const { key, assessment, orphan } = entry.finding;
-    const { kind } = this.surveyor;
+    const { key, assessment } = entry.finding;
     const permit = this.gatekeeper.permit(entry, run);
     let ending: Ending;
     try {
       turn.signal.throwIfAborted();
       const verb = this.options.role === 'standby' ? 'watch' : 'apply';
-      const work = orphan
-        ? kind.remove(orphan.record, turn, permit)
-        : kind[verb](outdated ? asOutdated(assessment) : assessment, turn, permit);
-      ending = await this.relay(key, run, work);
+      ending = await this.relay(key, run, workFor(this.surveyor, entry.finding, { verb, outdated, turn, permit }));
     } catch (error) {
       const { outcome, summary } = failureAction(error, assessment?.desired ?? { secrets: [] });
       ending = { ended: 'setback', result: plainResult(entry.finding, outcome, summary) };
     }
     if (turn.signal.aborted) return;
     this.send(keyText(key), { type: 'ended', run, ending, jitter: Math.random(), tick: ++this.ticks });
+    for (const job of ending.affected ?? []) this.touch(job);
   }
 
   /** Sends the entry all that its work says, with times by this machine's clock. */
@@ -312,6 +313,7 @@ export class Reconciler extends EventEmitter<Events> {
     const tick = ++this.ticks;
     const desired = this.latest?.wanted.get(name);
     if (!this.latest || this.closed) return;
+    if (this.entries.get(name)?.finding.resource) return this.lookAtResource(name, this.latest.survey, tick);
     if (!desired) {
       const finding = this.removals(this.latest.survey).find(({ key }) => keyText(key) === name);
       return finding ? this.send(name, { type: 'looked', finding, tick }) : void this.entries.delete(name);
@@ -330,6 +332,15 @@ export class Reconciler extends EventEmitter<Events> {
       finding: withFall(finding, this.entries.get(name)?.finding, () => isUnfinished(this.status())),
       tick,
     });
+  }
+
+  private async lookAtResource(name: string, survey: Survey, tick: number): Promise<void> {
+    const before = survey.resources.find(({ key }) => keyText(key) === name);
+    const finding = before && findingOfResource(await survey.reassessResource(before), survey);
+    if (this.survey !== survey) return this.look(name);
+    if (finding) return this.send(name, { type: 'looked', finding, tick });
+    this.entries.delete(name);
+    this.known = undefined;
   }
 
   /** Runs work that the pass must wait for. If it gives a text, people are told that. */

@@ -8,7 +8,8 @@ import { type Ledger, readable } from '../ledger/ledger.js';
 import type { CommitResults } from '../model/commit-results.js';
 import type { Head, UnrecordedResult } from '../model/head.js';
 import { isPruned, type JobRecord } from '../model/record.js';
-import type { Located } from '../model/report.js';
+import { keyOfEntry, type Located } from '../model/report.js';
+import type { AnyRecord } from '../model/resource.js';
 import type { Commit } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
 import { truncate } from '../model/text.js';
@@ -103,8 +104,9 @@ function prunedBy(sha: string, { ledgers, owner }: Home): JobRecord[] {
     .filter((one) => one.commit === sha && isPruned(one) && isWrittenBy(one, owner));
 }
 
-function recordOf({ region, namespace, id }: Located, { ledgers }: Home): JobRecord | null | undefined {
-  if (region === null || namespace === null || id === null) return null;
-  const ledger = ledgers.find(({ store }) => store.region === region);
-  return ledger && readable(ledger.record({ region, namespace, id }));
+function recordOf(job: Located, { ledgers }: Home): AnyRecord | null | undefined {
+  const key = keyOfEntry(job);
+  if (!key) return null;
+  const ledger = ledgers.find(({ store }) => store.region === key.region);
+  return ledger && readable(ledger.anyRecord(key));
 }

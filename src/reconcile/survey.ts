@@ -4,6 +4,7 @@ import { jobMatcher } from '../config/select.js';
 import type { Assessment } from '../decide/assessment.js';
 import { resolveOrder } from '../decide/order.js';
 import { claimOn, type Owner } from '../decide/ownership.js';
+import { Catalog } from '../decide/resources/needs.js';
 import { failureAction } from '../decide/results.js';
 import type { Place, Survey } from '../decide/survey.js';
 import { readable } from '../ledger/ledger.js';
@@ -14,9 +15,8 @@ import type { Project, Selectable } from '../model/project.js';
 import { type JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { withheldKey } from '../model/withheld.js';
-import { NomadError } from '../nomad/errors.js';
 import type { Renderer } from '../render/renderer.js';
-import type { CompareOptions, Kind, Scope } from '../kinds/kind.js';
+import type { JobKind, Scope } from '../kinds/kind.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { syncedCommit } from '../ledger/heads.js';
 import { overtakerOf, placeAmongNames, placeOf } from './heads.js';
@@ -30,11 +30,12 @@ import {
   unmanagedJobs,
   warningsAbout,
 } from './inventory.js';
-import { type Observation, Observer } from './observe.js';
+import { lostRegion, type Observation, Observer } from './observe.js';
+import type { ResourceSurvey, ResourceSurveyOptions, ResourceSurveyor } from './resource-survey.js';
 import { findOrphans } from './orphans.js';
 import { Succession } from '../kinds/job/succession.js';
 
-export interface SurveyOptions extends CompareOptions {
+export interface SurveyOptions extends ResourceSurveyOptions {
   /** Globs; empty for every job. */
   readonly only: readonly string[];
   /** Lets a source with no job files through, as when its last job is to be pruned. */
@@ -62,15 +63,32 @@ interface ClusterState {
   readonly records: readonly JobRecord[];
 }
 
+interface Found {
+  readonly rendering: Rendering;
+  readonly resources: ResourceSurvey;
+  /** The job records that this pass answers for. */
+  readonly own: readonly JobRecord[];
+  readonly placing: Promise<Place>;
+}
+
+const NO_RESOURCES: ResourceSurvey = {
+  assessments: [],
+  problems: [],
+  catalog: new Catalog([], false),
+  reassess: (assessment) => Promise.resolve(assessment),
+};
+
 export class Surveyor {
   readonly observer: Observer;
+  /** Undefined until a survey has met a resource that is not a job. */
+  resources: ResourceSurveyor | undefined;
   private readonly selects: (job: Selectable) => boolean;
   private succession: Succession | undefined;
   private previous = new Map<string, Assessment>();
 
   constructor(
     readonly cluster: Cluster,
-    readonly kind: Kind,
+    readonly kind: JobKind,
     private readonly renderer: Renderer,
     readonly options: SurveyOptions,
   ) {
@@ -100,7 +118,9 @@ export class Surveyor {
       selects: this.selects,
     });
     if (fresh) this.previous.clear();
-    const survey = await this.decide({ owner, snapshot, project }, state, { rendering, own, placing });
+    const resources = await this.surveyResources({ owner, snapshot, project }, { ...state, fresh });
+    const scope = { owner, snapshot, project, catalog: resources.catalog };
+    const survey = await this.decide(scope, state, { rendering, resources, own, placing });
     refuseEmpty(survey, rendering, options);
     return survey;
   }
@@ -136,6 +156,16 @@ export class Surveyor {
     );
   }
 
+  private async surveyResources(
+    source: Omit<Scope, 'catalog'>,
+    state: ClusterState & { fresh: boolean },
+  ): Promise<ResourceSurvey> {
+    const isRecorded = state.reachable.some((name) => this.cluster.ledger(name).resources().length > 0);
+    if (source.project.resources.size === 0 && !isRecorded) return NO_RESOURCES;
+    this.resources ??= new (await import('./resource-survey.js')).ResourceSurveyor(this.cluster, this.options);
+    return this.resources.survey(source, state);
+  }
+
   private async observe(snapshot: Snapshot, project: Project, depth: Depth): Promise<ClusterState> {
     const { cluster } = this;
     const holder = { name: project.name, source: snapshot.source };
@@ -160,13 +190,13 @@ export class Surveyor {
   private async decide(
     scope: Scope,
     { observed, reachable, region, remembered, records }: ClusterState,
-    { rendering, own, placing }: { rendering: Rendering; own: readonly JobRecord[]; placing: Promise<Place> },
+    { rendering, resources, own, placing }: Found,
   ): Promise<Survey> {
     const { cluster, options } = this;
     const { owner, snapshot, project } = scope;
     const order = resolveOrder(rendering.jobs, rendering.problems);
     const needed = new Set([...order.values()].flat().map(({ name }) => name));
-    const selected = ({ key, file }: DesiredJob | JobRecord): boolean => this.selects({ ...key, file });
+    const selected = ({ key, file }: Pick<DesiredJob, 'key' | 'file'>): boolean => this.selects({ ...key, file });
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
     const renamed = underOtherNames(options.force ? [] : records, owner, rendering);
     const [assessed, place, { orphans, problems }] = await Promise.all([
@@ -180,9 +210,7 @@ export class Surveyor {
     const assessments = isLeaving ? await Promise.all(assessed.map((one) => succession.applyTo(one))) : assessed;
 
     return {
-      snapshot,
-      project,
-      owner,
+      ...scope,
       order,
       overtaken: overtakerOf(place),
       place,
@@ -190,10 +218,18 @@ export class Surveyor {
       unseen: [...new Set(remembered)].filter((name) => !reachable.includes(name)),
       defaultRegion: region,
       partial: options.only.length > 0,
-      uncommitted: [...new Set([...rendering.uncommitted, ...uncommittedSettings(snapshot, project, own)])],
+      uncommitted: [
+        ...new Set([
+          ...rendering.uncommitted,
+          ...uncommittedSettings(snapshot, project, [...own, ...resources.assessments]),
+        ]),
+      ],
       assessments: assessments.filter(({ desired }) => selected(desired)),
       unselected: assessments.filter(({ desired }) => !selected(desired)),
-      problems: [...rendering.problems, ...problems].filter(this.selects),
+      resources: resources.assessments.filter(selected),
+      unselectedResources: resources.assessments.filter((one) => !selected(one)),
+      reassessResource: resources.reassess,
+      problems: [...rendering.problems, ...resources.problems, ...problems].filter(this.selects),
       orphans: orphans.filter(({ record }) => selected(record)),
       managed: own.length,
       pruned,
@@ -232,9 +268,4 @@ export class Surveyor {
     const stored = this.cluster.ledger(desired.key.region).record(desired.key);
     return { desired, record: readable(stored), recordIndex: stored.index, stub: null, inspection: null, action };
   }
-}
-
-function lostRegion(region: string): NomadError {
-  const hint = 'Check that its servers are up and federated.';
-  return new NomadError('no-region', `region ${region} cannot be reached`, 'no path', hint);
 }

@@ -6,13 +6,15 @@ import type { Assessment } from '../decide/assessment.js';
 import { claimOn, type Owner } from '../decide/ownership.js';
 import type { PruneAction } from '../decide/prune.js';
 import { refreshed } from '../decide/records.js';
+import { tidied } from '../decide/resources/records.js';
 import { releasedRecord } from '../decide/runs.js';
 import { callDeadline } from '../decide/settle.js';
 import { cleanCommit, type Survey, type SurveyedOrphan } from '../decide/survey.js';
 import { isSameClaim } from '../kinds/job/stop.js';
 import { describeError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
-import { isPruned, type JobRecord } from '../model/record.js';
+import { isPruned, type JobRecord, type Managed } from '../model/record.js';
+import { isNomadError } from '../nomad/errors.js';
 import type { HeadGuard } from './head-guard.js';
 
 /** Few enough at a time that rollouts are not kept waiting behind them. */
@@ -51,6 +53,7 @@ export class Upkeep {
           () =>
             this.forget(record),
       ),
+      ...this.tidyResources(),
     ];
     const queue = new PQueue({ concurrency: AT_ONCE });
     try {
@@ -82,6 +85,26 @@ export class Upkeep {
     this.closed = true;
   }
 
+  private tidyResources(): (() => Promise<void>)[] {
+    const { owner, project, partial, resources } = this.survey;
+    const tidying = { owner, commit: cleanCommit(this.survey), prune: project.prune, partial };
+    return resources.flatMap((one) => {
+      const { key, record, recordIndex } = one;
+      const next = tidied(one, tidying);
+      if (next === undefined || !record) return [];
+      return async () => {
+        if (!(await this.mayWrite(record))) return;
+        // Whatever has written the record since knows better.
+        await this.cluster
+          .ledger(key.region)
+          .writeResource(key, next, recordIndex)
+          .catch((error: unknown) => {
+            if (!isNomadError(error, 'conflict')) throw error;
+          });
+      };
+    });
+  }
+
   /** `drover prune` has no checkout, and goes by this mark. */
   private async markAsWaiting(record: JobRecord): Promise<string | null> {
     const commit = cleanCommit(this.survey);
@@ -108,7 +131,7 @@ export class Upkeep {
     }
   }
 
-  private async mayWrite({ key }: JobRecord): Promise<boolean> {
+  private async mayWrite({ key }: Managed): Promise<boolean> {
     return (await this.guard.isCurrent(key.region, 'recent')) && !this.closed;
   }
 

@@ -27,3 +27,11 @@ export function hasJobLikeName(file: string): boolean {
 export function isBinary(text: string): boolean {
   return text.includes('\0');
 }
+
+/** Nomad's own commands write names such as `pool.nomad.hcl`. No job starts as these files do. */
+export function declaresOtherResource(text: string): boolean {
+  const start = /^[ \t]*[a-z].{0,200}/m.exec(text.slice(0, 65_536))?.[0] ?? '';
+  const opens =
+    /^\s*((node_pool|namespace|host_volume)\s+"|(node|agent|operator|items)\s*\{|(name|id|type|path|namespace|plugin_id)\s*=)/;
+  return opens.test(start) && !/^[ \t]*(job|group|task)\b/m.test(text);
+}

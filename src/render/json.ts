@@ -57,3 +57,17 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 export function startsAsJsonObject(text: string): boolean {
   return /^\s*\{/.test(text);
 }
+
+/** `JSON.parse` keeps the last of two equal keys, and another reader of the same file may keep both. */
+export function refuseRepeatedKeys(text: string, locate: Locate): void {
+  const open: Set<string>[] = [];
+  visit(text, {
+    onObjectBegin: () => void open.push(new Set()),
+    onObjectEnd: () => void open.pop(),
+    onObjectProperty(key, offset) {
+      if (open.at(-1)?.has(key))
+        throw new FileError(positionFinder(text, locate)(offset), 'this key is set twice', 'Keep one.');
+      open.at(-1)?.add(key);
+    },
+  });
+}

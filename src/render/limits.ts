@@ -33,6 +33,9 @@ export const LIMITS = {
   variableTokens: 40_000,
   /** In one variable file. */
   variableNames: 5000,
+  /** One file of a `[[resources]]` entry, and all of them that one pass reads. */
+  resourceFileBytes: 256 * 1024,
+  resourceBytes: 16 * MIB,
   /** A render that handles more characters than this is large: see `Allowance`. */
   largeRender: 64 * 1024,
   /** What the renders of one pass may handle beyond that, together. */

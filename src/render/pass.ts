@@ -6,7 +6,7 @@ import type { JobParser } from '../model/parse.js';
 import type { JobSettings, Project } from '../model/project.js';
 import { decodeText } from '../model/text.js';
 import { desiredJob } from './desired.js';
-import { hasJobLikeName, isBinary, isNamedAsJob, isNeverJob } from './discover.js';
+import { declaresOtherResource, hasJobLikeName, isBinary, isNamedAsJob, isNeverJob } from './discover.js';
 import { holdsJob } from './formats/index.js';
 import type { GitVariables } from './git-variables.js';
 import { retakeHash, type Unit } from './inputs.js';
@@ -83,7 +83,8 @@ export class Pass {
     const load = (): Promise<LoadedText> => (loading ??= world.loadCandidate(file));
     const candidate = { file, settings: this.settingsFor(file), known, memory, load };
     try {
-      const expected = known.length > 0 || (isNamedAsJob(file) && !this.isVarFile(file));
+      const isNamed = known.length === 0 && isNamedAsJob(file) && !this.isVarFile(file);
+      const expected = known.length > 0 || (isNamed && !declaresOtherResource((await load()).text));
       if (!expected && !(await this.sniff(candidate))) return undefined;
       const digest = world.knownDigest('text', file) ?? (await load()).digest;
       const results: UnitResult[] = [];

@@ -15,7 +15,7 @@ import type { Facade } from '../operator/facade.js';
 import type { Access } from './access.js';
 import { MAX_FORM_BYTES, readBody } from './body.js';
 import { asRefusal, type Call, type Env, Refusal } from './context.js';
-import { JOB_PATH, keyOf, NO_JOB } from './parameters.js';
+import { KEY_PATHS, keyOf, NO_JOB } from './parameters.js';
 
 const DEADLINE = 30_000;
 
@@ -72,19 +72,23 @@ export function actionRoutes(facade: Facade, access: Access, onAction: ActionLis
     return c.json({ summary: 'syncing every source' }, 202);
   });
   for (const [action, act] of Object.entries(ACTIONS)) {
-    app.post(`${JOB_PATH}/${action}`, async (c) => {
-      const [job, { asker, request }] = [keyOf(c), await admit(c)];
-      const shown = jobDetails(facade, job)?.job;
-      if (!shown) throw new Refusal(404, NO_JOB);
-      try {
-        if (!CHECKS_VERSION.includes(action)) requireSeen(request, shown);
-        const summary = await inTime(act(facade.actor(asker), job, request));
-        onAction({ action, job, ...asker });
-        return c.json({ summary });
-      } catch (error) {
-        throw asRefusal(error, 409) ?? error;
-      }
-    });
+    app.on(
+      'POST',
+      KEY_PATHS.map((path) => `${path}/${action}`),
+      async (c) => {
+        const [job, { asker, request }] = [keyOf(c), await admit(c)];
+        const shown = jobDetails(facade, job)?.job;
+        if (!shown) throw new Refusal(404, NO_JOB);
+        try {
+          if (!CHECKS_VERSION.includes(action)) requireSeen(request, shown);
+          const summary = await inTime(act(facade.actor(asker), job, request));
+          onAction({ action, job, ...asker });
+          return c.json({ summary });
+        } catch (error) {
+          throw asRefusal(error, 409) ?? error;
+        }
+      },
+    );
   }
   return app;
 }

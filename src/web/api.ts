@@ -1,32 +1,51 @@
 /** The reading half of /api/v1. docs/api.md is its contract: add fields, never change one. */
 import { Hono } from 'hono';
+import { publicEntries, publicResource } from '../model/report.js';
 import { listJobs, readCount, readQuery } from './dashboard/listing.js';
 import { commitDetails, jobDetails } from './details.js';
 import type { Facade } from '../operator/facade.js';
 import { jobViews } from './job-view.js';
 import { type Env, Refusal } from './context.js';
-import { JOB_PATH, keyOf, NO_COMMIT, NO_JOB, readSha } from './parameters.js';
+import { KEY_PATHS, keyOf, NO_COMMIT, NO_JOB, readSha } from './parameters.js';
 
 export function apiRoutes(facade: Facade): Hono<Env> {
   const app = new Hono<Env>();
-  app.get('/jobs', (c) => {
+  app.on('GET', ['/jobs', '/resources'], (c) => {
     const query = readQuery(c.req.query());
     const offset = readCount('offset', c.req.query('offset'), 0) ?? 0;
     const limit = readCount('limit', c.req.query('limit'), 0) ?? Infinity;
     const [operator, sources] = [facade.state(), facade.targets().map(({ source }) => source)];
-    const { jobs, tally } = listJobs(jobViews(facade), query);
+    const { jobs, tally } = listJobs(jobViews(facade), query, ({ kind }) => !kind);
+    const others = listJobs(jobViews(facade), query, ({ kind }) => Boolean(kind));
+    const resources = others.jobs.slice(offset, offset + limit).map(publicResource);
     const [only, another] = sources.filter(({ name }) => name === (query.source ?? name));
     const commit = another ? null : (only?.appliedCommit ?? null);
     const page = { schema: 1, commit, jobs: jobs.slice(offset, offset + limit), total: jobs.length, counts: tally };
     // An empty list from an operator that has not looked yet would read as "nothing is failing".
     const blind = !operator.ready && jobViews(facade).length === 0;
-    return c.json({ ...page, sources, operator, ...(blind && { error: operator.notReady }) }, blind ? 503 : 200);
+    return c.json(
+      {
+        ...page,
+        resources,
+        resourceTotal: others.jobs.length,
+        resourceCounts: others.tally,
+        sources,
+        operator,
+        ...(blind && { error: operator.notReady }),
+      },
+      blind ? 503 : 200,
+    );
   });
-  app.get(JOB_PATH, (c) => {
+  app.on('GET', KEY_PATHS, (c) => {
     const details = jobDetails(facade, keyOf(c));
     if (!details) throw new Refusal(404, NO_JOB);
     const { job, history, nomadUrl } = details;
-    return c.json({ schema: 1, job, history: history.map(withIsoTime), nomadUrl });
+    return c.json({
+      schema: 1,
+      ...(job.kind ? { resource: publicResource(job) } : { job }),
+      history: history.map(withIsoTime),
+      nomadUrl,
+    });
   });
   app.get('/commits/:sha', (c) => {
     const details = commitDetails(facade, readSha(c.req.param('sha')));
@@ -38,6 +57,7 @@ export function apiRoutes(facade: Facade): Hono<Env> {
       subject: commit?.subject ?? null,
       author: commit?.author ?? null,
       ...rest,
+      ...publicEntries(rest.jobs),
       statuses: statuses.map(({ context, state, description, at, delivered }) =>
         withIsoTime({ context, state, description, at, delivered }),
       ),

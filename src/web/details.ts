@@ -43,7 +43,8 @@ export interface CommitDetails {
 
 export function jobDetails(facade: Facade, key: JobKey): JobDetails | null {
   const job = jobViews(facade).find(
-    ({ region, namespace, id }) => id === key.id && namespace === key.namespace && region === key.region,
+    ({ kind, region, namespace, id }) =>
+      id === key.id && kind === key.kind && namespace === key.namespace && region === key.region,
   );
   if (!job) return null;
   const { record, history, nomadAddress } = facade.job(key);

@@ -49,6 +49,7 @@ export function jobViews(facade: Facade): readonly JobView[] {
 function viewOf(status: ResourceStatus, { source }: TargetStatus): JobView {
   const { result, progress, drift } = status;
   return {
+    kind: status.kind,
     region: status.region,
     namespace: status.namespace,
     id: status.id,

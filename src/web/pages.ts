@@ -11,7 +11,7 @@ import { commitDetails, jobDetails } from './details.js';
 import type { Facade } from '../operator/facade.js';
 import type { Access } from './access.js';
 import type { Call, Env, Refusal } from './context.js';
-import { JOB_PATH, keyOf, NO_COMMIT, NO_JOB, readSha } from './parameters.js';
+import { KEY_PATHS, keyOf, NO_COMMIT, NO_JOB, readSha } from './parameters.js';
 
 type Answer = Response | Promise<Response>;
 
@@ -33,7 +33,7 @@ export function pageRoutes(facade: Facade, access: Access, links: Links): Hono<E
     const details = commitDetails(facade, readSha(c.req.param('sha')));
     return details ? show(c, commitPage(facade, links, details, pageNumber(c))) : missing(c, NO_COMMIT);
   });
-  app.get(JOB_PATH, (c) => {
+  app.on('GET', KEY_PATHS, (c) => {
     const given = c.req.query('commit');
     const [details, sha] = [jobDetails(facade, keyOf(c)), given ? readSha(given) : undefined];
     if (details) return show(c, jobPage(facade, viewerOf(c), details, sha));

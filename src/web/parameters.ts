@@ -1,15 +1,19 @@
-import type { JobKey } from '../model/identity.js';
+import { type JobKey, KINDS } from '../model/identity.js';
+import { isNamespaced } from '../model/resource.js';
 import { type Call, Refusal } from './context.js';
 
 /** An id may hold slashes, and some proxies decode them. */
-export const JOB_PATH = '/jobs/:region/:namespace/:id{.+}';
+export const KEY_PATHS = ['/jobs/:region/:namespace/:id{.+}', '/resources/:kind/:region/:namespace/:id{.+}'];
 
 export const NO_JOB = 'Drover knows no such job. It may have been renamed, or removed from Git.';
 export const NO_COMMIT = 'Drover has no record of this commit. It may be too old, or not fetched yet.';
 
 export function keyOf(c: Call): JobKey {
-  const { region = '', namespace = '', id = '' } = c.req.param();
-  return { region, namespace, id };
+  const { kind: named, region = '', namespace = '', id = '' } = c.req.param();
+  if (named === undefined) return { region, namespace, id };
+  const kind = KINDS.find((one) => one === named);
+  if (!kind) throw new Refusal(404, `There is no such kind. Use one of: ${KINDS.join(', ')}.`);
+  return { kind, region, namespace: isNamespaced(kind) ? namespace : '', id };
 }
 
 export function readSha(text: string): string {

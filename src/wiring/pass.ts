@@ -37,7 +37,8 @@ export function createRenderer(settings: Settings, cluster: Cluster): Renderer {
 
 /** `explain`: look closely at every job that is not plainly as recorded, to have its changes to show. */
 export function createSurveyor(settings: Settings, cluster: Cluster, { explain }: { explain: boolean }): Surveyor {
-  const { options } = settings;
+  const { options, env } = settings;
+  const [id, namespace = 'default'] = [env['NOMAD_JOB_ID'], env['NOMAD_NAMESPACE']];
   const surveying = {
     explain,
     only: options.only ?? [],
@@ -46,6 +47,10 @@ export function createSurveyor(settings: Settings, cluster: Cluster, { explain }
     resetVars: options['reset-vars'] ?? false,
     showSecrets: options['show-secrets'] ?? false,
     allowEmpty: options['allow-mass-prune'] ?? false,
+    allowAcl: options['allow-acl'] ?? false,
+    allowSops: options['allow-sops'] ?? [],
+    access: { authMethod: options['auth-method'], job: id ? { namespace, id } : undefined },
+    env,
   };
   const kind = jobKind(cluster, { ...surveying, wantsLogs: !explain });
   return new Surveyor(cluster, kind, createRenderer(settings, cluster), surveying);

@@ -15,6 +15,7 @@ test('each section of the manual lists exactly the keys of its table, and each k
   const tables = {
     'Top level': properties,
     'Job settings': properties.jobs.items.properties,
+    Resources: properties.resources.items.properties,
     Windows: properties.windows.items.properties,
   };
   for (const [heading, keys] of Object.entries(tables)) {

@@ -121,7 +121,7 @@ test('import warns of secrets without showing them, and overwrites nothing', asy
   const run = (dir: string) => w.drover(['import', dir, '--only', `${w.namespace}/*`]);
   const first = await run('new');
   t.is(first.code, 0, first.output);
-  t.regex(first.stderr, /db\.nomad\.json.*db_password, billing/);
+  t.regex(first.stderr, /db\.nomad\.json.*billing, db_password/);
   t.notRegex(first.stderr, /hunter2|plain\.nomad/);
 
   const mine = `taken/eu/${w.namespace}/plain.nomad.json`;

@@ -48,7 +48,7 @@ test('drift lists problems first, and counts the healthy jobs that are in sync',
   t.deepEqual(text.match(/(?<=eu\/\w+\/)[\w-]+/g), ['d-lost', 'c-dead', 'b-ahead', 'stray']);
   t.regex(text, /1 of 4 jobs differs from Git\. 1 job could not be checked\..*1 in sync/);
   t.regex(await formatDrift(report, 'junit', PLAIN), /tests="4" failures="1" errors="1"/);
-  t.deepEqual(JSON.parse(await formatDrift(report, 'json', PLAIN)), report);
+  t.deepEqual(JSON.parse(await formatDrift(report, 'json', PLAIN)), { ...report, resources: [] });
 });
 
 for (const format of FORMATS) {

@@ -47,6 +47,15 @@ export class Result {
     if (found.length !== 1) throw new Error(`Expected one entry for ${id}, found ${found.length}:\n${this.output}`);
     return found[0];
   }
+
+  /** The entry of one resource, as `KIND/NAME`. */
+  resource(name: string, region?: string): any {
+    const found = this.json.resources.filter(
+      (one) => `${one.kind}/${one.name}` === name && (!region || one.region === region),
+    );
+    if (found.length !== 1) throw new Error(`Expected one entry for ${name}, found ${found.length}:\n${this.output}`);
+    return found[0];
+  }
 }
 
 /** A command that is still running. `stdout` and `stderr` grow as it prints. */

@@ -16,4 +16,5 @@ export * from './ports.ts';
 export * from './programs.ts';
 export * from './proxy.ts';
 export * from './repo.ts';
+export * from './sops.ts';
 export * from './world.ts';

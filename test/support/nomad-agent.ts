@@ -11,6 +11,8 @@ export interface AgentOptions {
   memory?: number;
   cpu?: number;
   acl?: boolean;
+  /** The region that the others copy ACLs, namespaces and pools from, and the management token that they do it with. */
+  authority?: { region: string; serf: string; token: string };
   /** Mutual TLS. */
   tls?: boolean;
   /**
@@ -59,6 +61,7 @@ advertise {
 server {
   enabled = true
   ${options.peers ? `bootstrap_expect = ${options.peers}` : ''}
+  ${options.authority ? `authoritative_region = "${options.authority.region}"\n  start_join = ["${options.authority.serf}"]` : ''}
   # A node that is short of CPU must not be declared lost.
   heartbeat_grace = "5m"
   ${options.peers ? 'event_buffer_size = 1000' : ''}
@@ -94,6 +97,7 @@ consul {
 acl {
   enabled = ${options.acl ?? false}
   token_min_expiration_ttl = "1s"
+  replication_token = "${options.authority?.token ?? ''}"
 }
 ${options.tls ? tlsBlock(folder, options.region!) : ''}
 ${options.config ?? ''}

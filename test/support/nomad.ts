@@ -41,7 +41,15 @@ export class Nomad {
 
   /** The secret of a new token that has only these HCL rules. */
   async token(rules: string): Promise<string> {
-    return (await this.api.post('/v1/acl/token', { Type: 'client', Policies: [await this.policy(rules)] })).SecretID;
+    const name = await this.policy(rules);
+    const { SecretID: token } = await this.api.post('/v1/acl/token', {
+      Type: 'client',
+      Global: true,
+      Policies: [name],
+    });
+    for (const region of this.regions.slice(1))
+      await eventually(() => this.api.with({ region, token }).get(`/v1/acl/policy/${name}`));
+    return token;
   }
 }
 
@@ -63,8 +71,8 @@ export class OwnNomad extends Nomad {
   }
 }
 
-export interface NomadOptions extends Omit<AgentOptions, 'region' | 'peers'> {
-  /** Federated. Default: only `eu`. `acl` and `tls` need a single region. */
+export interface NomadOptions extends Omit<AgentOptions, 'region' | 'peers' | 'authority'> {
+  /** Federated. Default: only `eu`. `tls` needs a single region. With `acl`, the first is the authoritative one. */
   regions?: string[];
   /** Servers in each region, with Raft on disk; the first also runs tasks. Slow to start. Default: one dev agent. */
   servers?: number;
@@ -85,21 +93,25 @@ async function usable(agent: Agent, api: NomadApi, regions: string[], hasNode: b
 
 /** Starts a private Nomad. It ends with `stop()`, or else with this process. */
 export async function startNomad({ regions = ['eu'], servers, ...options }: NomadOptions = {}): Promise<OwnNomad> {
-  if ((options.acl || options.tls) && regions.length > 1) throw new Error('acl and tls need a single region');
+  if (options.tls && regions.length > 1) throw new Error('tls needs a single region');
+  const token = randomUUID();
   const { client = true } = options;
-  const agents = await Promise.all(
-    regions.flatMap((region) =>
-      Array.from({ length: servers ?? 1 }, (_, index) =>
-        startAgent({ ...options, region, peers: servers, client: client && index === 0 }),
-      ),
-    ),
-  );
+  const start = (region: string, authority?: AgentOptions['authority']) =>
+    Array.from({ length: servers ?? 1 }, (_, index) =>
+      startAgent({ ...options, authority, region, peers: servers, client: client && index === 0 }),
+    );
+  // A region that cannot copy ACLs at its first try waits 30 s, so the others start once this one is ready for them.
+  const agents = await Promise.all((options.acl ? regions.slice(0, 1) : regions).flatMap((region) => start(region)));
   const [first, ...others] = agents;
   for (const other of others) {
     await first.ready(async () => (await first.api.post(`/v1/agent/join?address=${other.serf}`)).num_joined);
   }
-  let api = first.api;
-  if (options.acl) api = api.with({ token: (await eventually(() => first.api.post('/v1/acl/bootstrap'))).SecretID });
+  const api = options.acl ? first.api.with({ token }) : first.api;
+  if (options.acl) {
+    await eventually(() => first.api.post('/v1/acl/bootstrap', { BootstrapSecret: token }));
+    const authority = { region: first.region, serf: first.serf, token };
+    agents.push(...(await Promise.all(regions.slice(1).flatMap((region) => start(region, authority)))));
+  }
   for (const agent of agents) await usable(agent, api, regions, client);
   return new OwnNomad(api.access, agents);
 }

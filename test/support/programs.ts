@@ -31,6 +31,12 @@ function wanted(name: ProgramName, env: Env): Wanted {
     gitea: { version: '1.25.5', conda: 'gitea=1.25.5', ask: '--version', accept: /version 1\.25\./ },
     consul: { version: '1.7.3', conda: 'consul=1.7.3', ask: 'version', accept: /^Consul v1\.7\./ },
     'git-lfs': { version: '3.7.1', conda: 'git-lfs=3.7.1', ask: 'version', accept: /^git-lfs\/3\./ },
+    sops: {
+      version: '3.13.1',
+      conda: 'go-sops=3.13',
+      ask: '--version --disable-version-check',
+      accept: /^sops 3\.1[3-9]\./,
+    },
     go: { version: '1.25.1', conda: 'go-nocgo', ask: 'version', accept: /go1\.(2[2-9]|[3-9]\d)/ },
     node: { version: '24.11.0', conda: 'nodejs=24', ask: '--version', accept: /^v24\./ },
   }[name];
@@ -42,7 +48,9 @@ export function onPath(name: string, env: Env): string[] {
 }
 
 async function suits(path: string, { ask, accept }: Wanted): Promise<boolean> {
-  const answer = await exec(path, [ask], { env: { CHECKPOINT_DISABLE: '1', HOME: homedir() } }).catch(() => undefined);
+  const answer = await exec(path, ask.split(' '), { env: { CHECKPOINT_DISABLE: '1', HOME: homedir() } }).catch(
+    () => undefined,
+  );
   return accept.test(answer?.stdout ?? '');
 }
 

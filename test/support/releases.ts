@@ -4,7 +4,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 
-export type ProgramName = 'nomad' | 'gitea' | 'consul' | 'git-lfs' | 'go' | 'node';
+export type ProgramName = 'nomad' | 'gitea' | 'consul' | 'git-lfs' | 'sops' | 'go' | 'node';
 
 interface Release {
   base: string;
@@ -33,6 +33,10 @@ export function release(name: ProgramName, version: string): Release {
       const folder = `git-lfs/git-lfs/releases/download/v${version}`;
       const file = `${folder}/git-lfs-${os}-${arch}-v${version}.${os === 'darwin' ? 'zip' : 'tar.gz'}`;
       return { base: 'https://github.com', file, sums: `${folder}/sha256sums.asc` };
+    }
+    case 'sops': {
+      const stem = `getsops/sops/releases/download/v${version}/sops-v${version}`;
+      return { base: 'https://github.com', file: `${stem}.${os}.${arch}`, sums: `${stem}.checksums.txt` };
     }
     case 'go': {
       const file = `go/go${version}.${os}-${arch}.tar.gz`;

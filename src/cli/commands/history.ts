@@ -22,7 +22,7 @@ export function history(settings: Settings, text = ''): Promise<number> {
       print(table(['WHEN', 'EVENT', 'VERSION', 'COMMIT', 'BY', 'WHAT'], entries.map(rowOf), stdoutStyle(settings)));
       return 0;
     }
-    const record = readable(ledger.record(key));
+    const record = readable(ledger.anyRecord(key));
     const summary = record?.rollout.verdict?.summary ?? 'it has no verdict yet';
     const events = entries.map((entry) => ({
       ...entry,

@@ -6,6 +6,7 @@ import type { Settings } from '../../config/settings.js';
 import type { DesiredJob, RenderedJob, RenderProblem } from '../../model/desired.js';
 import { DroverError } from '../../model/errors.js';
 import { keyText } from '../../model/identity.js';
+import type { Named } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
 import { locateFolder } from '../../source/locate.js';
 import { createRenderer } from '../../wiring/pass.js';
@@ -56,11 +57,18 @@ interface Loaded {
   readonly rendered: RenderedJob;
 }
 
-function jobEntry({ desired: { key, file }, rendered: { job, warnings } }: Loaded): object {
+function jobEntry({ desired: { key, file }, rendered: { job, warnings } }: Loaded): Named & Record<string, unknown> {
   return { ...key, file, summary: `rendered from ${file}`, warnings, job };
 }
 
-function problemEntry({ region, namespace, id, file, summary, outcome }: RenderProblem): object {
+function problemEntry({
+  region,
+  namespace,
+  id,
+  file,
+  summary,
+  outcome,
+}: RenderProblem): Named & Record<string, unknown> {
   return { region, namespace, id, file, summary, outcome, warnings: [], job: null };
 }
 

@@ -17,7 +17,7 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const { byRegion, failures } = await readLedgers(cluster);
     const regions = [...byRegion].map(([region, ledger]) => ({
       region,
-      records: ledger.records(),
+      records: ledger.allRecords(),
       heads: ledger.heads(),
       control: ledger.control(),
     }));

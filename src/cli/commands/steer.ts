@@ -39,7 +39,7 @@ function onJob(
     const { region, namespace } = settings.flags;
     const key = findJob(ledgers, { ...query, region, namespace, certain: true }, cluster.settings.namespace);
     ledgers.failures.forEach(warn);
-    const record = readable(cluster.ledger(key.region).record(key));
+    const record = readable(cluster.ledger(key.region).anyRecord(key));
     const done = await act(actorFor(settings, cluster), key);
     const entry = typeof done === 'string' ? { ...key, file: record?.file ?? null, summary: done } : done;
     if (settings.options.json) printJson(record?.commit ?? null, [entry]);

@@ -114,6 +114,11 @@ function warningsOf(survey: Survey): string[] {
     ...survey.warnings,
     ...uncommittedWarning(survey).map((warning) => `${warning}, so the commit gets no status`),
     ...(left.length > 0 ? [why] : []),
+    ...survey.resources.flatMap(({ key, action, sight }) =>
+      action.do === 'leave' && action.fate.is !== 'dropped' && sight?.live !== null
+        ? `this commit does not have ${keyText(key)}, and Drover leaves it, as prune is off or it was written under no name`
+        : [],
+    ),
   ];
 }
 

@@ -5,7 +5,7 @@ import type { Captured } from './capture.js';
 
 /** What to look at in a job's file before committing it. Names keys, and never their values. */
 export function cautionsAbout({ live, verified }: Captured): string[] {
-  const keys = [...new Set(secretKeys(live, ''))];
+  const keys = [...new Set(secretKeys(live, ''))].sort();
   return [
     keys.length > 0 && `may hold a secret, in ${keys.slice(0, 5).join(', ')}${keys.length > 5 ? ' and more' : ''}`,
     !verified && 'could not be checked against the live job; run "drover plan" with a token that may plan it',

@@ -1,6 +1,6 @@
 import { isBad, isGood, isPending, severityRank, type Outcome } from '../../model/outcome.js';
-import { entryLabel, type JobResult } from '../../model/report.js';
-import { compareText, oneLine, plural } from '../../model/text.js';
+import { countEntries, entryLabel, type JobResult } from '../../model/report.js';
+import { compareText, oneLine } from '../../model/text.js';
 import { painter, type Style } from '../../report/formats/paint.js';
 import { table } from './table.js';
 
@@ -39,6 +39,6 @@ export function resultsTable(results: readonly JobResult[], options: { readonly 
   const counts = new Map<Outcome, number>();
   for (const { outcome } of sorted) counts.set(outcome, (counts.get(outcome) ?? 0) + 1);
   const totals = [...counts].map(([outcome, count]) => paint(outcomeStyle(outcome), `${count} ${outcome}`));
-  const total = `${paint('bold', plural(results.length, 'job'))}${totals.length > 0 ? ': ' : ''}${totals.join(', ')}`;
+  const total = `${paint('bold', countEntries(results))}${totals.length > 0 ? ': ' : ''}${totals.join(', ')}`;
   return [...(body.length > 0 ? [heading, ...body, ''] : []), total, ''].join('\n');
 }

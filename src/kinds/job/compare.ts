@@ -3,6 +3,7 @@ import { type Action, decideAction, isSameSpec } from '../../decide/action.js';
 import type { Assessment, Inspection } from '../../decide/assessment.js';
 import { type Lack, lackAfterMove, lackOfOutsideValues, withheldNames } from '../../decide/lack.js';
 import { claimOn, isNeighbours } from '../../decide/ownership.js';
+import { asPrerequisites } from '../../decide/resources/needs.js';
 import { failureAction } from '../../decide/results.js';
 import { announcesOtherSpec, settledRecord } from '../../decide/settle.js';
 import { readable } from '../../ledger/ledger.js';
@@ -37,6 +38,7 @@ export async function assessJob(
     const settled = record && settledRecord(record, desired, stub?.JobModifyIndex ?? 0, scope.owner);
     const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub };
     const assessment = await decide(cluster, scope, options, { facts, previous: subject.previous });
+    if (assessment.action.do === 'apply' && !scope.catalog.isEmpty) return await withNeeds(assessment, scope);
     return needsLook(assessment) ? { ...assessment, presence: await lookAtService(cluster, assessment) } : assessment;
   } catch (error) {
     return { ...known, action: failureAction(error, desired) };
@@ -65,10 +67,25 @@ async function decide(
   if (first.do !== 'compare' && (plain || !options.explain)) return { ...facts, action: first };
   const inspection =
     stillTrue(previous, facts) ??
-    (await inspectJob(cluster.nomad, desired, record, audienceOf(record, scope, options)));
+    (await inspectJob(cluster.nomad, desired, record, audienceOf(record, scope, options), scope.catalog));
   const action = actionGiven(inspection);
   if (action.do === 'compare') throw new Error('a job that was compared cannot need comparing');
   return { ...facts, inspection, action };
+}
+
+async function withNeeds(assessment: Assessment, { catalog }: Scope): Promise<Assessment> {
+  const { desired, action, inspection } = assessment;
+  const used = catalog.usedByJob(desired.key, (await desired.load()).job);
+  const needs = asPrerequisites(used, { heals: action.do === 'apply' && action.cause === 'heal' });
+  // The scheduler finds no node with a volume that is yet to be made.
+  const awaitsVolume = used.some(
+    ({ key, sight, record }) => key.kind === 'volume' && !(sight?.live ?? record) && sight !== null,
+  );
+  return {
+    ...assessment,
+    needs,
+    inspection: inspection && awaitsVolume ? { ...inspection, unplaceable: [] } : inspection,
+  };
 }
 
 /** Anyone can add a file with another team's job id, so that alone must not show what the job holds. */

@@ -1,13 +1,13 @@
-/** Jobs as a kind of resource. They are the only kind that has rollouts. */
+/** Jobs as a kind of resource. */
 import type { Cluster } from '../../cluster/cluster.js';
 import { readStub } from '../../nomad/jobs.js';
-import type { CompareOptions, Kind } from '../kind.js';
+import type { CompareOptions, JobKind } from '../kind.js';
 import { assessJob } from './compare.js';
 import { runRollout } from './rollout.js';
 import { removeJob } from './stop.js';
 import { watchRollout } from './tracker.js';
 
-export function jobKind(cluster: Cluster, options: CompareOptions & { readonly wantsLogs: boolean }): Kind {
+export function jobKind(cluster: Cluster, options: CompareOptions & { readonly wantsLogs: boolean }): JobKind {
   const { wantsLogs } = options;
   return {
     list: (region) => cluster.listJobs(region),

@@ -8,6 +8,7 @@ import { unplaceableIn } from '../../decide/placement.js';
 import { tidyReasons } from '../../decide/reasons.js';
 import { redactorFor } from '../../decide/redactor.js';
 import { refusedUpdate } from '../../decide/refusal.js';
+import type { Catalog } from '../../decide/resources/needs.js';
 import type { DesiredJob } from '../../model/desired.js';
 import { UnavailableError } from '../../model/errors.js';
 import { groupsOf, type Job, kindOf, type LiveJob } from '../../model/job.js';
@@ -18,6 +19,7 @@ import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError, type NomadError, splitWarnings, tidy } from '../../nomad/errors.js';
 import { planJob, readJob } from '../../nomad/jobs.js';
 import { readDeployments } from '../../nomad/rollouts.js';
+import { planBeforeItsPlace } from './early-plan.js';
 import { plannedEffect } from './planned-effect.js';
 import { pinOf } from './submit.js';
 
@@ -36,6 +38,7 @@ export async function inspectJob(
   desired: DesiredJob,
   record: JobRecord | null,
   audience: Audience,
+  catalog: Catalog,
 ): Promise<Inspection> {
   for (let tries = 0; tries < 5; tries++) {
     const live = await readJob(nomad, desired.key);
@@ -51,7 +54,7 @@ export async function inspectJob(
     ) {
       return { ...NOTHING, ...seen };
     }
-    const planned = await planAgainst(nomad, desired, live, audience);
+    const planned = await planAgainst(nomad, desired, live, { ...audience, catalog });
     if (planned) return { ...planned, ...seen };
   }
   throw new UnavailableError('it keeps changing while it is compared with Git', 'Try again.');
@@ -81,7 +84,7 @@ async function planAgainst(
   nomad: NomadClient,
   desired: DesiredJob,
   live: LiveJob | null,
-  audience: Audience,
+  { catalog, ...audience }: Audience & { readonly catalog: Catalog },
 ): Promise<Omit<Inspection, 'live' | 'counts' | 'undoesOurs'> | null> {
   const rendered = await desired.load();
   const job = withLiveCounts(rendered.job, live, desired.settings.keepCount);
@@ -102,7 +105,17 @@ async function planAgainst(
     };
   } catch (error) {
     if (!isNomadError(error, 'refused')) throw error;
-    return { ...NOTHING, differs: true, refusal: refusalOf(error, desired, job), warnings: rendered.warnings };
+    const early = await planBeforeItsPlace(nomad, { key: desired.key, job, live, catalog }, error.detail);
+    if (!early)
+      return { ...NOTHING, differs: true, refusal: refusalOf(error, desired, job), warnings: rendered.warnings };
+    const { problems, changes } = early;
+    return {
+      ...NOTHING,
+      differs: true,
+      refusal: problems.length > 0 ? refusalOf({ detail: problems.join('\n') }, desired, job) : null,
+      changes: await shownChanges(changes, { ...rendered, ...audience, secrets: desired.secrets }),
+      warnings: rendered.warnings,
+    };
   }
 }
 
@@ -115,7 +128,7 @@ async function shownChanges(changes: readonly RawChange[], masking: Masking & Au
     : shown;
 }
 
-export function refusalOf(error: NomadError, desired: DesiredJob, job: Job): Redacted {
+export function refusalOf(error: Pick<NomadError, 'detail'>, desired: DesiredJob, job: Job): Redacted {
   const redact = redactorFor(desired.secrets, job);
   return shortened(redact(`${desired.file}: Nomad refuses it: ${tidy(redact(error.detail))}`), LONGEST_REFUSAL);
 }

@@ -8,6 +8,7 @@ import { mayAilWhileRunning, keepsRunning } from '../../model/job.js';
 import { verdictOf } from '../../model/record.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { pinOf } from './submit.js';
+import { valuesReadBy } from './variable-values.js';
 import { readVitals } from './vitals.js';
 
 const WORDS = { down: 'is down', starting: 'is starting', unknown: 'its health cannot be read' };
@@ -40,7 +41,8 @@ export async function lookAtService(cluster: Cluster, { desired, record, action 
     const isEdited =
       verdict && pinOf(live, desired.settings.keepCount).fingerprint !== record?.rollout.pin?.fingerprint;
     const byHand = isEdited && !isRecorded ? textsByHand(live, (await desired.load()).publicText) : [];
-    const trouble = verdict && maskedVerdict(verdict, redactorFor([...desired.secrets, ...byHand], live));
+    const values = verdict ? await valuesReadBy(cluster.nomad, desired.key, live) : [];
+    const trouble = verdict && maskedVerdict(verdict, redactorFor([...desired.secrets, ...byHand, ...values], live));
     return { trouble, consulUnread, ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
   } catch (error) {
     const summary = redactorFor(desired.secrets, null)(describeError(error));

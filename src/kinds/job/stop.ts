@@ -8,6 +8,7 @@ import { readable } from '../../ledger/ledger.js';
 import { describeError, DroverError } from '../../model/errors.js';
 import type { JobKey } from '../../model/identity.js';
 import { type HistoryEntry, isPruned, type JobRecord } from '../../model/record.js';
+import type { AnyRecord } from '../../model/resource.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { readJob, stopJob } from '../../nomad/jobs.js';
 import { readAllocations } from '../../nomad/rollouts.js';
@@ -88,8 +89,8 @@ export async function stopRemoved(
   return pruned(announced);
 }
 
-export function isSameClaim(a: JobRecord, b: JobRecord): boolean {
-  const claim = ({ owner, source, specHash, protect, commit }: JobRecord): unknown => [
+export function isSameClaim(a: AnyRecord, b: AnyRecord): boolean {
+  const claim = ({ owner, source, specHash, protect, commit }: AnyRecord): unknown => [
     owner,
     source,
     specHash,

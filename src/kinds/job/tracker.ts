@@ -15,6 +15,7 @@ import { isBad } from '../../model/outcome.js';
 import { type JobRecord, type Pin, type Rollout, type Verdict, withHistory } from '../../model/record.js';
 import { redact, type Redacted } from '../../model/secrets.js';
 import { readStderrTail } from '../../nomad/rollouts.js';
+import { valuesReadBy } from './variable-values.js';
 import { followRollout, type FollowRequest, type Look } from './follow.js';
 import { RECORDED, STALE, type Work } from '../kind.js';
 import type { RolloutContext } from './context.js';
@@ -163,6 +164,7 @@ async function* maskedLooks(
   { start, ...request }: Pick<FollowRequest, 'justRead' | 'mayPromote'> & { readonly start: Pinned },
 ): AsyncGenerator<Look<Redacted> & { readonly redact: Redactor }> {
   const policy = (): FollowPolicy => (start.soaks ? permit.policy() : { ...permit.policy(), soak: 0 });
+  let read: Promise<string[]> | undefined;
   for await (const look of followRollout(cluster, {
     ...request,
     key,
@@ -170,8 +172,10 @@ async function* maskedLooks(
     policy,
     signal: turn.signal,
   })) {
-    const redact = redactorFor(assessment.desired.secrets, look.live);
     const { verdict, progress } = look;
+    const isQuoting = look.culprit || (verdict ?? progress)?.reasons.length;
+    const values = isQuoting ? await (read ??= valuesReadBy(cluster.nomad, key, look.live)) : [];
+    const redact = redactorFor([...assessment.desired.secrets, ...values], look.live);
     if (look.busy) turn.claim();
     else turn.release();
     yield {

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isKept } from '../../decide/counts.js';
 import type { DesiredJob } from '../../model/desired.js';
+import type { JobKey } from '../../model/identity.js';
 import { groupsOf, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { registerJob } from '../../nomad/jobs.js';
@@ -28,11 +29,27 @@ export async function vacateDeadPlaces(
     !group.ReschedulePolicy?.Unlimited &&
     !isKept(group, settings.keepCount) &&
     dead.some((one) => one.TaskGroup === group.Name);
-  if (!groupsOf(live).some(isStuck)) return;
+  if (groupsOf(live).some(isStuck)) await emptyGroups(nomad, key, { live, isStuck, signal });
+}
+
+/** Registers a version in which these groups have count 0, and waits for the scheduler to act on it. */
+export async function emptyGroups(
+  nomad: NomadClient,
+  key: JobKey,
+  { live, isStuck, signal }: { live: LiveJob; isStuck: (group: TaskGroup) => boolean; signal: AbortSignal },
+): Promise<void> {
   const TaskGroups = groupsOf(live).map((group) => (isStuck(group) ? { ...group, Count: 0, Scaling: null } : group));
   await registerJob(nomad, key, { job: { ...live, TaskGroups }, submission: null, baseIndex: live.JobModifyIndex });
+  await awaitScheduler(nomad, key, { after: live.JobModifyIndex, signal });
+}
+
+export async function awaitScheduler(
+  nomad: NomadClient,
+  key: JobKey,
+  { after, signal }: { after: number; signal: AbortSignal },
+): Promise<void> {
   for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(100, undefined, { signal })) {
     const evaluations = await readEvaluations(nomad, key);
-    if (!evaluations.some((one) => one.Status === 'pending' && one.CreateIndex > live.JobModifyIndex)) return;
+    if (!evaluations.some((one) => one.Status === 'pending' && one.CreateIndex > after)) return;
   }
 }

@@ -1,4 +1,4 @@
-import type { DriftReport, PlanReport } from '../../model/report.js';
+import { type DriftReport, type PlanReport, publicEntries } from '../../model/report.js';
 import { driftView, planView, type View } from './view.js';
 
 export const FORMATS = ['terminal', 'json', 'markdown', 'html', 'junit'] as const;
@@ -25,12 +25,16 @@ export interface FormatOptions {
 
 /** The whole document, ending in a newline. */
 export async function formatPlan(report: PlanReport, format: Format, options: FormatOptions): Promise<string> {
-  return format === 'json' ? jsonText(report) : render(planView(report), format, options);
+  return format === 'json'
+    ? jsonText({ ...report, ...publicEntries(report.jobs) })
+    : render(planView(report), format, options);
 }
 
 /** The whole document, ending in a newline. */
 export async function formatDrift(report: DriftReport, format: Format, options: FormatOptions): Promise<string> {
-  return format === 'json' ? jsonText(report) : render(driftView(report), format, options);
+  return format === 'json'
+    ? jsonText({ ...report, ...publicEntries(report.jobs) })
+    : render(driftView(report), format, options);
 }
 
 /** JSON allows C1 controls and bidirectional overrides unescaped, and a terminal would obey them. */

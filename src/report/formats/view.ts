@@ -3,6 +3,7 @@ import { formatTime } from '../../model/duration.js';
 import { keyText } from '../../model/identity.js';
 import { isPending } from '../../model/outcome.js';
 import {
+  countEntries,
   entryLabel,
   type Change,
   type DriftEntry,
@@ -81,10 +82,10 @@ export const MOVED = { git: 'changed in Git', live: 'changed in Nomad', both: 'c
 export function planView(report: PlanReport): View {
   const { jobs, passedOver } = report;
   const changing = jobs.filter(({ action }) => action !== 'none' && action !== 'blocked').length;
-  const blocked = jobs.filter(({ action }) => action === 'blocked').length;
+  const blocked = jobs.filter(({ action }) => action === 'blocked');
   const sentences = [
-    changing > 0 ? `${changing} of ${plural(jobs.length, 'job')} would change.` : '',
-    blocked > 0 ? `${plural(blocked, 'job')} cannot go ahead.` : '',
+    changing > 0 ? `${changing} of ${countEntries(jobs)} would change.` : '',
+    blocked.length > 0 ? `${countEntries(blocked)} cannot go ahead.` : '',
   ];
   return {
     ...arrange(report, jobs.map(planItem), Object.values(PLAN)),
@@ -97,11 +98,11 @@ export function planView(report: PlanReport): View {
 
 export function driftView(report: DriftReport): View {
   const { jobs, unmanaged } = report;
-  const unknown = jobs.filter(({ drift }) => drift === 'unknown').length;
-  const drifted = jobs.filter(({ drift }) => drift !== 'in-sync').length - unknown;
+  const unknown = jobs.filter(({ drift }) => drift === 'unknown');
+  const drifted = jobs.filter(({ drift }) => drift !== 'in-sync').length - unknown.length;
   const sentences = [
-    drifted > 0 ? `${drifted} of ${plural(jobs.length, 'job')} ${drifted === 1 ? 'differs' : 'differ'} from Git.` : '',
-    unknown > 0 ? `${plural(unknown, 'job')} could not be checked.` : '',
+    drifted > 0 ? `${drifted} of ${countEntries(jobs)} ${drifted === 1 ? 'differs' : 'differ'} from Git.` : '',
+    unknown.length > 0 ? `${countEntries(unknown)} could not be checked.` : '',
   ];
   return {
     ...arrange(report, jobs.map(driftItem), Object.values(DRIFT)),
@@ -164,13 +165,13 @@ function planItem(entry: PlanEntry): Item {
   };
 }
 
-function planCategory({ action, outcome, effect, unplaceable }: PlanEntry): Category {
+function planCategory({ action, outcome, effect, unplaceable, readers = [] }: PlanEntry): Category {
   if (action === 'blocked' && outcome !== 'unplaceable') {
     return outcome !== null && isPending(outcome) ? PLAN.waiting : PLAN.blocked;
   }
   if (action === 'blocked' || unplaceable.length > 0) return PLAN.unplaceable;
   if (action !== 'update') return PLAN[action];
-  return effect && effect.restart + effect.canary > 0 ? PLAN.restart : PLAN.inPlace;
+  return readers.length > 0 || (effect && effect.restart + effect.canary > 0) ? PLAN.restart : PLAN.inPlace;
 }
 
 function driftItem(entry: DriftEntry): Item {

@@ -1,8 +1,15 @@
 /** The generic webhook's payload is public: add fields, never change one. See docs/notifications.md. */
 import { shortSha } from '../../model/identity.js';
-import { entryLabel, type DriftEntry, type JobEntry, type JobResult } from '../../model/report.js';
+import {
+  countEntries,
+  entryLabel,
+  type DriftEntry,
+  type JobEntry,
+  type JobResult,
+  locate,
+} from '../../model/report.js';
 import { shortened } from '../../model/secrets.js';
-import { compareText, oneLine, plural, truncate } from '../../model/text.js';
+import { compareText, oneLine, truncate } from '../../model/text.js';
 import { urgency } from '../statuses/view.js';
 
 /** What a target gets unless it lists its events. */
@@ -53,8 +60,7 @@ export function composeMessage(envelope: Envelope, subjects: readonly Subject[])
 
 /** Field diffs are left out: a chat channel has more readers than the dashboard. */
 function listed(subject: Subject): ListedJob {
-  const { region, namespace, id, file } = subject;
-  const entry = { region, namespace, id, file, summary: shorten(subject.summary, 300) };
+  const entry = { ...locate(subject), summary: shorten(subject.summary, 300) };
   if ('drift' in subject) return { ...entry, drift: subject.drift, health: subject.health };
   const { outcome, version, rolledBackTo } = subject;
   const reasons = subject.reasons.slice(0, 2).map((reason) => shortened(reason, 200));
@@ -67,20 +73,19 @@ function shorten(text: string, limit: number): string {
 
 /** Holds nobody's text but ours, so it is safe wherever it is shown. */
 function title({ event, commit }: Envelope, subjects: readonly Subject[]): string {
-  const count = subjects.filter((subject) => !isWholeCommit(subject)).length;
-  const jobs = plural(count, 'job');
+  const all = subjects.filter((subject) => !isWholeCommit(subject));
+  const jobs = countEntries(all);
+  /** "2 jobs failed, 1 job waiting for a person". */
+  const split = (isSecond: (subject: Subject) => boolean, ...words: [string, string]): string =>
+    [all.filter((one) => !isSecond(one)), all.filter(isSecond)]
+      .flatMap((some, index) => (some.length > 0 ? `${countEntries(some)} ${words[index]}` : []))
+      .join(', ');
   const at = commit ? ` at ${shortSha(commit)}` : '';
   switch (event) {
-    case 'failure': {
-      const waiting = subjects.filter((subject) => 'outcome' in subject && subject.outcome === 'waiting').length;
-      const parts = [
-        count > waiting && `${plural(count - waiting, 'job')} failed`,
-        waiting > 0 && `${plural(waiting, 'job')} waiting for a person`,
-      ];
-      return `${parts.filter(Boolean).join(', ') || 'Cannot deploy'}${at}`;
-    }
+    case 'failure':
+      return `${split((one) => 'outcome' in one && one.outcome === 'waiting', 'failed', 'waiting for a person') || 'Cannot deploy'}${at}`;
     case 'recovery':
-      return count === 0 ? `Deploying works again${at}` : `${jobs} recovered${at}`;
+      return all.length === 0 ? `Deploying works again${at}` : `${jobs} recovered${at}`;
     case 'awaiting-promotion':
       return `${jobs} awaiting promotion${at}`;
     case 'deploy':
@@ -89,13 +94,7 @@ function title({ event, commit }: Envelope, subjects: readonly Subject[]): strin
       return `${jobs} pruned${at}`;
     case 'drift':
       return `${jobs} changed outside Git`;
-    case 'drift-report': {
-      const unknown = subjects.filter((subject) => 'drift' in subject && subject.drift === 'unknown').length;
-      const parts = [
-        count > unknown && `${plural(count - unknown, 'job')} not in sync`,
-        unknown > 0 && `${plural(unknown, 'job')} could not be checked`,
-      ];
-      return `Drift report: ${parts.filter(Boolean).join(', ') || 'no drift'}`;
-    }
+    case 'drift-report':
+      return `Drift report: ${split((one) => 'drift' in one && one.drift === 'unknown', 'not in sync', 'could not be checked') || 'no drift'}`;
   }
 }

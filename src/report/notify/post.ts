@@ -2,11 +2,17 @@ import { createHmac } from 'node:crypto';
 import { ForgeError } from '../forges/forge.js';
 import { exchange, networkProblem, requestedWait } from '../forges/transport.js';
 import { confirmedUrl, discordBody } from './discord.js';
+import { publicEntries } from '../../model/report.js';
 import type { Message, NotifyEvent } from './message.js';
 import { slackBody } from './slack.js';
 import { statusInBody, teamsBody } from './teams.js';
 
-const BODIES = { slack: slackBody, discord: discordBody, teams: teamsBody, webhook: (message: Message) => message };
+const BODIES = {
+  slack: slackBody,
+  discord: discordBody,
+  teams: teamsBody,
+  webhook: (message: Message) => ({ ...message, ...publicEntries(message.jobs) }),
+};
 
 export interface NotifyTarget {
   readonly kind: keyof typeof BODIES;

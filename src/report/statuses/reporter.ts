@@ -1,8 +1,8 @@
 /** Keeps a commit's statuses equal to how its pass stands, with the ledger as their log. */
 import { agreedCommit, type Home, loggedStatuses, saveStatuses } from '../../ledger/heads.js';
 import { describeError, UnavailableError } from '../../model/errors.js';
-import { shortSha } from '../../model/identity.js';
-import type { JobEntry } from '../../model/report.js';
+import { keyPath, shortSha } from '../../model/identity.js';
+import { type JobEntry, keyOfEntry } from '../../model/report.js';
 import { MASK, redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { LoggedStatus } from '../../model/status-log.js';
@@ -129,8 +129,8 @@ export class StatusReporter {
   private link(sha: string, job: JobEntry | null): string | null {
     const { publicUrl, runUrl } = this.options;
     if (publicUrl === null) return runUrl;
-    const key = job && job.id !== null ? [job.region, job.namespace, job.id] : null;
-    if (!key || key.some((part) => part === null || part.startsWith(MASK))) return `${publicUrl}/commits/${sha}`;
-    return `${publicUrl}/jobs/${key.map((part) => encodeURIComponent(part ?? '')).join('/')}?commit=${sha}`;
+    const key = job && keyOfEntry(job);
+    if (!key || [key.namespace, key.id].some((part) => part.startsWith(MASK))) return `${publicUrl}/commits/${sha}`;
+    return `${publicUrl}${keyPath(key)}?commit=${sha}`;
   }
 }

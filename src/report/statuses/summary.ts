@@ -1,5 +1,5 @@
 import { OUTCOMES } from '../../model/outcome.js';
-import type { CommitStatus } from '../../model/report.js';
+import { type CommitStatus, countEntries } from '../../model/report.js';
 import { plural } from '../../model/text.js';
 import { DESCRIPTION_LIMIT, fitDescription } from '../forges/limits.js';
 import type { CommitPart } from '../../model/status.js';
@@ -31,12 +31,13 @@ function underWay(jobs: readonly CommitPart[], failed: readonly CommitPart[], sh
 
 function ledByWorst(among: readonly CommitPart[], jobs: readonly CommitPart[], fate: string): Words {
   const worst = worstOf(among);
-  const { id, region } = worst.entry;
+  const { kind, id, region } = worst.entry;
   const notes = [
     region !== null &&
-      jobs.some(({ entry }) => entry.id === id && entry.region !== region) &&
+      jobs.some(({ entry }) => entry.id === id && entry.kind === kind && entry.region !== region) &&
       `in ${region.slice(0, 30)}`,
-    among.length > 1 && `${plural(among.length - 1, 'more job')} ${fate}`,
+    among.length > 1 &&
+      `${among.some(({ entry }) => entry.kind) ? `${among.length - 1} more` : plural(among.length - 1, 'more job')} ${fate}`,
   ].filter(Boolean);
   const tail = notes.length > 0 ? ` (${notes.join('; ')})` : '';
   return { state: stateOf(worst), description: fitDescription(lead(worst), DESCRIPTION_LIMIT - tail.length) + tail };
@@ -47,7 +48,7 @@ function worstOf(jobs: readonly CommitPart[]): CommitPart {
 }
 
 function lead({ entry, headline }: CommitPart): string {
-  const name = entry.id ?? entry.file;
+  const name = entry.id === null ? entry.file : entry.kind ? `${entry.kind}/${entry.id}` : entry.id;
   return headline.startsWith(`${name}:`) ? headline : `${name}: ${headline}`;
 }
 
@@ -59,6 +60,7 @@ export function stateOf({ result }: CommitPart): Words['state'] {
 function allWell(jobs: readonly CommitPart[]): string {
   const kept = jobs.filter(({ result }) => result?.outcome !== 'pruned');
   if (kept.length === 0) return 'No jobs to deploy';
-  const drifted = kept.filter(({ result }) => result?.outcome === 'drifted').length;
-  return `${plural(kept.length - drifted, 'job')} up to date${drifted > 0 ? `, ${drifted} changed by hand` : ''}`;
+  const current = kept.filter(({ result }) => result?.outcome !== 'drifted').map(({ entry }) => entry);
+  const drifted = kept.length - current.length;
+  return `${countEntries(current)} up to date${drifted > 0 ? `, ${drifted} changed by hand` : ''}`;
 }

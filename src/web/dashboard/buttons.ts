@@ -3,6 +3,7 @@ import { html } from 'hono/html';
 import { keyText } from '../../model/identity.js';
 import { isBad } from '../../model/outcome.js';
 import type { Phase } from '../../model/report.js';
+import { isResourceRecord } from '../../model/resource.js';
 import { oneLine } from '../../model/text.js';
 import type { Links } from './links.js';
 import type { Markup } from './parts.js';
@@ -39,6 +40,13 @@ const WORDS = {
 
 export type JobAction = keyof typeof WORDS;
 
+const RESOURCE_EFFECTS: Partial<Record<JobAction, string>> = {
+  retry: 'The hold is lifted, and Drover tries the same change again.',
+  suspend: 'Drover neither writes, heals nor prunes it meanwhile.',
+  resume: 'Drover writes and heals it again, starting with whatever is waiting.',
+  prune: 'It is deleted now, with any data that it holds. This cannot be undone.',
+};
+
 /** The phases in which a deployment of Git's version is under way. Aborting a rollback would leave the failed one running. */
 const DEPLOYING: readonly Phase[] = ['waiting for capacity', 'rolling out', 'canaries', 'paused'];
 
@@ -51,8 +59,10 @@ function offered({ job, record }: JobDetails): JobAction[] {
   const underWay = DEPLOYING.includes(phase);
   const offers: Record<JobAction, boolean> = {
     promote: promotable,
-    abort: promotable || (underWay && record?.kind === 'service'),
-    retry: !job.rolling && verdict != null && (isBad(verdict.outcome) || job.outcome === 'failed'),
+    abort: promotable || (underWay && record !== null && !isResourceRecord(record) && record.kind === 'service'),
+    retry: job.kind
+      ? job.held
+      : !job.rolling && verdict != null && (isBad(verdict.outcome) || job.outcome === 'failed'),
     suspend: job.suspended === null,
     resume: job.suspendedScope === 'job',
     prune: job.outcome === 'waiting' && record?.removal !== undefined && !record.protect && job.suspended === null,
@@ -62,12 +72,13 @@ function offered({ job, record }: JobDetails): JobAction[] {
 
 export function jobButtons(links: Links, details: JobDetails): Markup[] {
   return offered(details).map((action) => {
-    const { label, style, effect } = WORDS[action];
+    const { label, style } = WORDS[action];
+    const effect = (details.key.kind && RESOURCE_EFFECTS[action]) ?? WORDS[action].effect;
     const version = ['promote', 'abort', 'retry'].includes(action)
       ? (details.job.progress?.version ?? details.job.version)
       : null;
     return html`<button type="button" id="${action}" class="${style}" data-action="${action}"
-      data-url="${links.action(details.key, action)}" data-version="${version}" data-commit="${version !== null && details.record?.commit}" data-effect="${effect}"
+      data-url="${links.action(details.key, action)}" data-version="${version}" data-commit="${version !== null && details.record?.commit}" data-effect="${effect}" data-kind="${details.key.kind}"
       data-title="${label} ${version != null && `v${version} of `}${oneLine(keyText(details.key))}?">${label}</button>`;
   });
 }

@@ -3,6 +3,7 @@ import { html } from 'hono/html';
 import { isBad } from '../../model/outcome.js';
 import type { HistoryEntry } from '../../model/record.js';
 import type { Progress } from '../../model/report.js';
+import { isResourceRecord } from '../../model/resource.js';
 import { oneLine } from '../../model/text.js';
 import { changesTable } from '../../report/formats/html.js';
 import { MOVED, shownChanges } from '../../report/formats/view.js';
@@ -36,7 +37,7 @@ const MOST_CHANGES = 200;
 /** `sha` is the commit whose status led here, if one did. */
 export function jobPage(facade: Facade, { links, role }: Viewer, details: JobDetails, sha: string | undefined): Page {
   const { key, job, nomadUrl } = details;
-  const { region, namespace } = key;
+  const { kind, region, namespace } = key;
   const state = facade.state();
   const past = sha !== undefined && !isAsAt(facade, details, sha) ? thenCard(facade, links, details, sha) : '';
   const sources = facade
@@ -49,7 +50,9 @@ export function jobPage(facade: Facade, { links, role }: Viewer, details: JobDet
         ${crumbs(
           links,
           html`<a href="${links.to('/', { region })}">${region}</a>`,
-          html`<a href="${links.to('/', { region, namespace })}">${namespace}</a>`,
+          namespace === ''
+            ? html`<a href="${links.to('/', { kind })}">${kind}</a>`
+            : html`<a href="${links.to('/', { region, namespace })}">${namespace}</a>`,
         )}
         <h1>${oneLine(key.id)}</h1>
         <div class="tools" id="job-tools">
@@ -171,7 +174,8 @@ function facts(links: Links, { key, job, record }: JobDetails): Markup {
     Updated: job.updatedAt && time(job.updatedAt),
     Region: key.region,
     Namespace: key.namespace,
-    Type: record?.kind,
+    Kind: key.kind,
+    Type: record && !isResourceRecord(record) && record.kind,
     Owner: job.owner ?? record?.owner,
     File: html`<code>${oneLine(job.file)}</code>`,
   };

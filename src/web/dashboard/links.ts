@@ -1,5 +1,4 @@
-import type { JobKey } from '../../model/identity.js';
-import type { JobEntry } from '../../model/report.js';
+import { type JobKey, keyPath } from '../../model/identity.js';
 
 type Parameters = Readonly<Record<string, string | number | null | undefined>>;
 
@@ -20,26 +19,17 @@ export class Links {
   }
 
   job(key: JobKey, commit?: string): string {
-    return this.to(`/jobs/${keyPath(key)}`, { commit });
+    return this.to(keyPath(key), { commit });
   }
 
   action(key: JobKey, action: string): string {
-    return this.to(`/api/v1/jobs/${keyPath(key)}/${action}`);
+    return this.to(`/api/v1${keyPath(key)}/${action}`);
   }
 }
 
-function keyPath({ region, namespace, id }: JobKey): string {
-  return [region, namespace, id].map(encodeURIComponent).join('/');
-}
-
-/** Null for a file that did not get as far as having an identity. */
-export function keyOfEntry({ region, namespace, id }: Omit<JobEntry, 'summary'>): JobKey | null {
-  return region === null || namespace === null || id === null ? null : { region, namespace, id };
-}
-
-/** Null unless the address is one that a browser can open. Any password in it is left out. */
-export function nomadLink(address: string, { region, namespace, id }: JobKey): string | null {
-  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) return null;
+/** Null unless it is a job, and the address is one that a browser can open. Any password in it is left out. */
+export function nomadLink(address: string, { kind, region, namespace, id }: JobKey): string | null {
+  if (kind || !/^https?:\/\//i.test(address) || !URL.canParse(address)) return null;
   const { origin, pathname } = new URL(address);
   const job = `${encodeURIComponent(id)}@${encodeURIComponent(namespace)}`;
   return `${origin}${pathname.replace(/\/$/, '')}/ui/jobs/${job}?region=${encodeURIComponent(region)}`;

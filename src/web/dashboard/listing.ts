@@ -1,5 +1,6 @@
 /** Search, filters and order, the same for the overview and for the API. */
 import { DroverError } from '../../model/errors.js';
+import { KINDS } from '../../model/identity.js';
 import { OUTCOMES, severityRank } from '../../model/outcome.js';
 import { entryLabel } from '../../model/report.js';
 import { compareText, truncate } from '../../model/text.js';
@@ -14,7 +15,7 @@ import {
   type Tally,
 } from './standing.js';
 
-export const FILTERS = ['source', 'region', 'namespace', 'outcome', 'drift', 'health'] as const;
+export const FILTERS = ['source', 'kind', 'region', 'namespace', 'outcome', 'drift', 'health'] as const;
 
 export type Filter = (typeof FILTERS)[number];
 
@@ -24,6 +25,7 @@ export const LONGEST_SEARCH = 200;
 
 const CHOICES: Readonly<Partial<Record<keyof Query, readonly string[]>>> = {
   standing: STANDING_NAMES,
+  kind: ['job', ...KINDS],
   outcome: Object.keys(OUTCOMES),
   drift: Object.keys(DRIFT_TONES),
   health: Object.keys(HEALTH_TONES),
@@ -94,12 +96,25 @@ function worstFirst(a: Listed, b: Listed): number {
   return bySeverity || compareText(a.label, b.label);
 }
 
-export function listJobs(all: readonly JobView[], query: Query): Listing {
+function valueOf(job: JobView, filter: Filter): string | null {
+  return filter === 'kind' ? (job.kind ?? 'job') : job[filter] || null;
+}
+
+export function listJobs(
+  all: readonly JobView[],
+  query: Query,
+  among: (job: JobView) => boolean = () => true,
+): Listing {
   const words = query.q?.toLowerCase().match(/\S+/g) ?? [];
   const filters = FILTERS.filter((name) => query[name] !== undefined);
   const [jobs, tally, byRegion] = [[] as JobView[], emptyTally(), new Map<string | null, Tally>()];
   for (const { job, standing, text } of indexOf(all)) {
-    if (!filters.every((name) => job[name] === query[name]) || !words.every((word) => text.includes(word))) continue;
+    if (
+      !among(job) ||
+      !filters.every((name) => valueOf(job, name) === query[name]) ||
+      !words.every((word) => text.includes(word))
+    )
+      continue;
     tally[standing]++;
     if (query.standing !== undefined && query.standing !== standing) continue;
     jobs.push(job);
@@ -113,7 +128,7 @@ export function listJobs(all: readonly JobView[], query: Query): Listing {
 /** The values that some job has. */
 export function valuesOf(jobs: readonly JobView[], filter: Filter): string[] {
   const values = new Set<string | null>();
-  for (const job of jobs) values.add(job[filter]);
+  for (const job of jobs) values.add(valueOf(job, filter));
   return [...values].filter((value) => value !== null).sort(compareText);
 }
 

@@ -51,7 +51,7 @@ export function overviewPage(facade: Facade, links: Links, query: Query, page: n
   return {
     title: whole.failing > 0 ? `${count(whole.failing)} failing` : 'Jobs',
     content: html`<header class="lead" id="lead">
-        <h1>${headline(whole, { upToDate: state.ready && !sources.some(isTroubled) })}</h1>
+        <h1>${headline(whole, { noun: nounFor(all), upToDate: state.ready && !sources.some(isTroubled) })}</h1>
         ${sources.map((source) => sourceLine(links, source))}
       </header>
       <div class="notices" id="notices">${troubles(state, sources)}${unseenRegions(all)}${warnings(sources)}</div>
@@ -61,10 +61,14 @@ export function overviewPage(facade: Facade, links: Links, query: Query, page: n
   };
 }
 
-function headline(tally: Tally, { upToDate }: { upToDate: boolean }): string {
+function nounFor(jobs: readonly JobView[]): string {
+  return jobs.some(({ kind }) => kind) ? 'resource' : 'job';
+}
+
+function headline(tally: Tally, { noun, upToDate }: { noun: string; upToDate: boolean }): string {
   const total = totalOf(tally);
   const some = (amount: number, one: string, many: string): string =>
-    `${count(amount)} of ${count(total, 'job')} ${amount === 1 ? one : many}`;
+    `${count(amount)} of ${count(total, noun)} ${amount === 1 ? one : many}`;
   if (tally.failing > 0) return some(tally.failing, 'is failing', 'are failing');
   if (!upToDate) return 'Drover is not up to date';
   if (tally.attention > 0) return some(tally.attention, 'needs attention', 'need attention');
@@ -92,7 +96,7 @@ function filterForm(links: Links, query: Query, jobs: readonly JobView[]): Marku
 }
 
 function select(filter: Filter, values: readonly string[], chosen: string | undefined): Markup | '' {
-  const isPlace = filter === 'source' || filter === 'region' || filter === 'namespace';
+  const isPlace = filter === 'source' || filter === 'kind' || filter === 'region' || filter === 'namespace';
   if (isPlace && values.length < 2 && chosen === undefined) return '';
   const options = (chosen === undefined || values.includes(chosen) ? values : [...values, chosen]).map(
     (value) =>
@@ -111,11 +115,12 @@ function regionSection(
 ): Markup | '' {
   if (jobs.length === 0) return '';
   const total = totalOf(tally);
-  const amount = jobs.length < total ? `${count(jobs.length)} of ${count(total, 'job')}` : count(total, 'job');
+  const amount =
+    jobs.length < total ? `${count(jobs.length)} of ${count(total, nounFor(jobs))}` : count(total, nounFor(jobs));
   return html`<section class="card" id="${idOf('region', region)}">
     <header><h2>${region === null ? 'No region' : oneLine(region)}</h2><span class="soft">${amount}</span>${tallyBar(tally)}</header>
     <table class="rows jobs">
-      <thead><tr><th>Job</th><th>Outcome</th><th>Drift</th><th>Health</th><th>Commit</th><th>Updated</th></tr></thead>
+      <thead><tr><th>${sentence(nounFor(jobs))}</th><th>Outcome</th><th>Drift</th><th>Health</th><th>Commit</th><th>Updated</th></tr></thead>
       <tbody>${jobs.map((job) => jobRow(links, job))}</tbody>
     </table>
   </section>`;

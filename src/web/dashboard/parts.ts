@@ -3,10 +3,10 @@ import { createHash } from 'node:crypto';
 import { html } from 'hono/html';
 import { formatTime } from '../../model/duration.js';
 import { shortSha } from '../../model/identity.js';
-import type { JobEntry } from '../../model/report.js';
+import { type JobEntry, keyOfEntry } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
 import type { JobView } from '../job-view.js';
-import { keyOfEntry, type Links } from './links.js';
+import type { Links } from './links.js';
 import { PAGE_SIZE, type Slice } from './listing.js';
 import { type Shade, STANDING_NAMES, STANDINGS, type Tally, toneOfEvent } from './standing.js';
 
@@ -64,8 +64,8 @@ export function commitLink(links: Links, sha: string): Markup {
 export function jobName(links: Links, entry: JobEntry, commit?: string): Markup {
   const key = keyOfEntry(entry);
   if (!key) return html`<span class="name">${oneLine(entry.id ?? entry.file)}</span>`;
-  const namespace = key.namespace === 'default' ? '' : html`<span>${key.namespace}/</span>`;
-  return html`<a class="name" href="${links.job(key, commit)}">${namespace}${oneLine(key.id)}</a>`;
+  const namespace = ['default', ''].includes(key.namespace) ? '' : html`<span>${key.namespace}/</span>`;
+  return html`<a class="name" href="${links.job(key, commit)}">${namespace}${oneLine(key.id)}</a>${key.kind && html`<span class="tag">${key.kind}</span>`}`;
 }
 
 export function meter(value: number, most: number): Markup {

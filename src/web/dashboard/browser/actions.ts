@@ -40,7 +40,8 @@ function fill({ dataset, textContent, className }: HTMLElement): void {
   element('#confirm-cancel').textContent = 'Cancel';
   Object.assign(element('#confirm-submit'), { disabled: false, textContent, className: className || 'primary' });
   for (const field of document.querySelectorAll<HTMLElement>('[data-only]')) {
-    field.hidden = field.dataset['only'] !== dataset['action'];
+    field.hidden =
+      field.dataset['only'] !== dataset['action'] || Boolean(dataset['kind'] && field.dataset['only'] === 'retry');
   }
 }
 

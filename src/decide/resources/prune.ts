@@ -1,0 +1,77 @@
+/** What to do about resources that Git no longer has. They go after the jobs, and in the reverse of their order. */
+import { keyText, type KindName } from '../../model/identity.js';
+import type { Outcome } from '../../model/outcome.js';
+import {
+  doubtAboutPass,
+  massDoubt,
+  type PruneAction,
+  type PruneContext,
+  REMOVED,
+  waitForConfirmation,
+  waitForRelease,
+} from '../prune.js';
+import type { ResourceAssessment } from './assessment.js';
+
+/** What must be gone before each kind can go, beside the jobs. */
+const AFTER: Partial<Record<KindName, readonly KindName[]>> = {
+  namespace: ['volume', 'variable'],
+  'node-pool': ['volume'],
+  'acl-role': ['acl-binding-rule'],
+  'acl-policy': ['acl-binding-rule', 'acl-role'],
+};
+
+export interface Leaving {
+  /** The jobs that Git no longer has and that may still run. */
+  readonly jobs: readonly string[];
+  /** Of a job or a resource that is being removed; null while that is under way. */
+  outcomeOf(name: string): Outcome | null;
+}
+
+export type ResourcePrune = PruneAction & { readonly isUnderWay?: boolean };
+
+/** By key as text. */
+export function decideResourcePrunes(
+  assessments: readonly ResourceAssessment[],
+  context: PruneContext,
+  leaving: Leaving,
+): Map<string, ResourcePrune> {
+  const orphans = assessments.filter(({ action }) => action.do === 'remove');
+  if (orphans.length === 0) return new Map();
+  const own = new Map(orphans.map((one) => [one, ownDoubt(one, context)]));
+  const count = [...own.values()].filter((doubt) => doubt === null).length;
+  const managed =
+    context.managed + assessments.filter(({ desired, action }) => desired || action.do === 'remove').length;
+  const guard = doubtAboutPass(context) ?? massDoubt(count, { ...context, managed }, 'jobs and resources');
+  const decide = (orphan: ResourceAssessment): ResourcePrune => {
+    const doubt = own.get(orphan) ?? (guard && waitForConfirmation(orphan, REMOVED, guard, context));
+    const first = [
+      ...leaving.jobs,
+      ...orphans.filter((other) => precedes(other, orphan)).map(({ key }) => keyText(key)),
+    ];
+    const left = first.filter((name) => leaving.outcomeOf(name) !== 'pruned');
+    if (doubt || left.length === 0) return doubt ?? { do: 'prune' };
+    const stuck = left.find((name) => leaving.outcomeOf(name) !== null);
+    const why = `it waits until ${stuck ?? left[0]} is pruned`;
+    return {
+      ...waitForConfirmation(orphan, REMOVED, { why, needsPerson: false }, context),
+      isUnderWay: stuck === undefined,
+    };
+  };
+  return new Map(orphans.map((one) => [keyText(one.key), decide(one)]));
+}
+
+function precedes({ key: first }: ResourceAssessment, { key }: ResourceAssessment): boolean {
+  return (AFTER[key.kind]?.includes(first.kind) ?? false) && (key.kind !== 'namespace' || first.namespace === key.id);
+}
+
+function ownDoubt(orphan: ResourceAssessment, context: PruneContext): PruneAction | null {
+  const { key, record, action } = orphan;
+  if (action.do !== 'remove') return null;
+  const { fate, needed } = action;
+  if (record?.protect || needed !== null) return waitForRelease(orphan, needed ?? 'it is protected');
+  if (fate.is === 'unproved' || fate.is === 'displaced') {
+    return waitForConfirmation(orphan, 'not pruned', { why: fate.why, needsPerson: true }, context);
+  }
+  const holdsData = key.kind === 'volume' || key.kind === 'variable';
+  return holdsData ? waitForConfirmation(orphan, REMOVED, { why: 'it holds data', needsPerson: true }, context) : null;
+}
