@@ -37,6 +37,11 @@ export class Ledger {
     return this.store.refresh(ROOT, recordCodec, 'changed');
   }
 
+  /** Never rejects. */
+  saveIndex(): Promise<void> {
+    return this.store.saveIndex(recordCodec);
+  }
+
   /** A released job has no record. */
   record(key: JobKey): Stored<JobRecord> {
     const stored = this.remembered(key);

@@ -5,8 +5,13 @@ import type { JobKey, SourceId } from '../model/identity.js';
 export const ROOT = 'drover/';
 export const JOBS = `${ROOT}jobs/`;
 export const RESOURCES = `${ROOT}resources/`;
+export const INDEX = `${ROOT}index/`;
 export const HEADS = `${ROOT}heads/`;
 export const CONTROL_PATH = `${ROOT}control`;
+
+export function isRecordPath(path: string): boolean {
+  return path.startsWith(JOBS) || path.startsWith(RESOURCES);
+}
 
 /** A readable start for people, and a hash that makes it unique. */
 export function segment(readable: string, ...identity: (string | null)[]): string {

@@ -10,9 +10,12 @@ import {
   listVariables,
   readVariable,
   type VariableAddress,
+  type VariableStub,
   writeVariable,
 } from '../nomad/variables.js';
 import { type Codec, type Damage, decode, encode } from './codec.js';
+import { INDEX, isRecordPath } from './paths.js';
+import { type Copy, FEWEST_RECORDS, RecordIndex } from './record-index.js';
 
 const MOST_CONFLICTS = 8;
 /** No read lasts this long, retries included. */
@@ -47,13 +50,16 @@ export class Store {
   private readonly updates = new Map<string, Promise<unknown>>();
   /** The index of everything that the last list had, read or not. */
   private readonly listed = new Map<string, number>();
+  private readonly index: RecordIndex;
   private tick = 0;
 
   constructor(
     private readonly nomad: NomadClient,
     readonly region: string,
     private readonly namespace: string,
-  ) {}
+  ) {
+    this.index = new RecordIndex(nomad, { region, namespace });
+  }
 
   /** By the clock of the region's Nomad. */
   now(): number {
@@ -111,14 +117,26 @@ export class Store {
     for (const { Path, ModifyIndex } of stubs) this.listed.set(Path, ModifyIndex);
     const gone = this.paths(prefix).filter((path) => !this.listed.has(path) && !this.changedSince(path, started));
     for (const path of gone) this.keep(path, ABSENT);
-    const reads = stubs.flatMap(({ Path, ModifyIndex }) => {
+    const isDue = ({ Path, ModifyIndex }: VariableStub): boolean => {
       const known = this.entries.get(Path)?.index ?? 0;
       const isKnown = known === ModifyIndex || (known > ModifyIndex && this.changedSince(Path, started));
-      const codec = depth === 'all' || !isKnown ? codecFor(Path) : undefined;
-      return codec ? [this.read(Path, codec)] : [];
-    });
-    await Promise.all(reads);
-    return gone.length + reads.length > 0;
+      return (depth === 'all' || !isKnown) && codecFor(Path) !== undefined;
+    };
+    const due = stubs.filter(isDue);
+    if (depth === 'changed' && due.length >= Math.max(FEWEST_RECORDS, stubs.length / 4))
+      await this.takeCopies(codecFor, started);
+    await Promise.all(due.filter(isDue).map(({ Path }) => this.read(Path, codecFor(Path) as Codec<unknown>)));
+    return gone.length + due.length > 0;
+  }
+
+  /** Brings the copies of the records up to date, if enough of them have changed. Never rejects. */
+  saveIndex(codecFor: (path: string) => Codec<unknown> | undefined): Promise<void> {
+    const copies = (): Copy[] =>
+      [...this.entries].flatMap(([path, { index, value }]): Copy[] => {
+        const format = codecFor(path)?.format;
+        return format && index > 0 && !isUnreadable(value as object) ? [[path, index, format, value]] : [];
+      });
+    return this.index.save(copies, this.listed);
   }
 
   /** Null deletes. Throws a `conflict` if the document is no longer at `index`. */
@@ -148,6 +166,18 @@ export class Store {
     return queued;
   }
 
+  private async takeCopies(codecFor: (path: string) => Codec<unknown> | undefined, started: number): Promise<void> {
+    const take = ([path, index, format, data]: Copy): void => {
+      const codec = this.listed.get(path) === index && !this.changedSince(path, started) ? codecFor(path) : undefined;
+      try {
+        if (codec?.format === format) this.entries.set(path, { index, value: codec.parse(data), tick: ++this.tick });
+      } catch {
+        // The record itself is read instead.
+      }
+    };
+    await Promise.all(this.listedPaths(INDEX).map(async (part) => (await this.index.read(part)).forEach(take)));
+  }
+
   private async updateNow<T>(path: string, codec: Codec<T>, change: Change<T>): Promise<void> {
     for (let conflicts = 0; ; conflicts++) {
       const { index, value } = conflicts === 0 ? this.peek(path, codec) : await this.read(path, codec);
@@ -170,6 +200,7 @@ export class Store {
   }
 
   private keep(path: string, { index, value }: Stored<unknown>, had = this.entries.get(path)?.index): void {
+    if (index > 0 && index !== had && isRecordPath(path)) this.index.outdated.add(path);
     this.entries.set(path, { index, value, tick: ++this.tick, ...(index === 0 && { deletedAt: had }) });
     if (index > 0) return;
     const { tick } = this;

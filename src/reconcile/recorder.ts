@@ -37,6 +37,7 @@ export class Recorder {
     if (status && home.claimed.length > 0) this.note(status);
     const unsaved = [...this.unsaved];
     const saves = await Promise.allSettled(home.claimed.map((ledger) => this.saveIn(ledger, home, status)));
+    await Promise.all(home.claimed.map((ledger) => ledger.saveIndex()));
     const failure = saves.find((one) => one.status === 'rejected');
     if (saves.some((one) => one.status === 'fulfilled')) {
       for (const [sha, noted] of unsaved) if (this.unsaved.get(sha) === noted) this.unsaved.delete(sha);
