@@ -8,8 +8,20 @@ import { Figures, Scope } from './measure.ts';
 import { emptyNomad, Stage } from './stage.ts';
 import { report, targetsOf, verdictOn } from './targets.ts';
 import { measureCommits, measureFirstDeploy, measureIdle } from './upkeep.ts';
+import { measureVariables } from './variables.ts';
 
-const PARTS = ['help', 'first', 'deploy', 'unchanged', 'slow', 'latency', 'takeover', 'idle', 'commits'] as const;
+const PARTS = [
+  'help',
+  'first',
+  'deploy',
+  'unchanged',
+  'slow',
+  'latency',
+  'takeover',
+  'idle',
+  'commits',
+  'variables',
+] as const;
 type Part = (typeof PARTS)[number];
 
 const USAGE = `Usage: npm run bench -- [--sizes 100,1000,10000] [--only ${PARTS.join(',')}]`;
@@ -20,6 +32,7 @@ const ONLY_AT: Partial<Record<Part, number[]>> = {
   slow: [1000],
   takeover: [1000],
   commits: [1000],
+  variables: [1000],
   deploy: [1000, 10_000],
   latency: [1000, 10_000],
   idle: [1000, 10_000],
@@ -72,11 +85,12 @@ async function measureSize(scope: Scope, size: number, plan: Plan, figures: Figu
     console.error(`${size} jobs: ${names.filter(wants).join(', ')}`);
     await scope.within(work);
   };
+  await part(['variables'], (inner) => measureVariables(inner, size, figures));
   const large = size > 2000;
   const stage = await Stage.build(scope, size, figures);
   await part(['first'], (inner) => commands.measureFirstSync(inner, stage, large ? 1 : 3));
   await part(['deploy'], (inner) => measureFirstDeploy(inner, stage));
-  if (!PARTS.some((name) => name !== 'help' && name !== 'deploy' && wants(name))) return;
+  if (!PARTS.some((name) => !['help', 'deploy', 'variables'].includes(name) && wants(name))) return;
   const nomad = await emptyNomad(scope);
   const first = await commands.firstSync(scope, stage, nomad);
   if (wants('first')) stage.note('first sync', first);
