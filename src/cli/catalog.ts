@@ -202,10 +202,11 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'import <DIR>',
     group: SET_UP,
     summary: 'write the live jobs out as files, with a drover.toml; overwrites nothing',
-    flags: ['only', ...NOMAD],
+    flags: ['only', 'resources', 'age-recipient', ...NOMAD],
     examples: [
       ['drover import jobs', 'every job, in every region and namespace'],
       ["drover import jobs --only 'shop/*'", 'the jobs of one namespace'],
+      ['drover import cluster --resources --age-recipient age1…', 'all that it takes to rebuild the cluster'],
     ],
     load: async () => (await import('./commands/import.js')).importJobs,
   },

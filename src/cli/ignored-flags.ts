@@ -41,6 +41,12 @@ const RULES: readonly Rule[] = [
     holds: ({ settings }) => settings.options.all === true,
   },
   {
+    flags: ['age-recipient'],
+    when: 'without --resources',
+    hint: 'Add --resources, or leave the flag out.',
+    holds: ({ settings }) => settings.options.resources !== true,
+  },
+  {
     flags: ['all'],
     when: 'with --region',
     hint: 'Give one of the two.',

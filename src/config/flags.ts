@@ -48,6 +48,8 @@ export const FLAGS = {
     inFile: true,
     help: 'let SOPS files use this key service beside age: pgp, kms, gcp_kms, azure_kv, hc_vault or hckms',
   },
+  resources: { help: 'also write namespaces, pools, ACL policies, roles, binding rules and volumes' },
+  'age-recipient': { value: 'KEY', list: ',', help: 'also write Variables, which sops encrypts to this age1… key' },
   'show-secrets': { help: 'do not mask values in diffs and errors' },
 
   concurrency: { value: 'N', inFile: true, help: 'rollouts in flight (default: as drover.toml says, or 8)' },

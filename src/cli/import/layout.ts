@@ -1,6 +1,6 @@
 /** Where imported jobs go on disk, and the `drover.toml` that sends each back to where it came from. */
 import { createHash } from 'node:crypto';
-import type { JobKey } from '../../model/identity.js';
+import type { JobKey, ResourceKey } from '../../model/identity.js';
 import { compareText } from '../../model/text.js';
 
 /** One way to write a job down. */
@@ -13,9 +13,18 @@ export interface JobFiles {
   readonly variables: string | null;
 }
 
-const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)$/;
+/** One resource, in the folder of its `[[resources]]` entry. */
+export interface ResourceFile {
+  readonly key: ResourceKey;
+  readonly regions: readonly string[];
+  readonly folder: string;
+  readonly file: string;
+  readonly text: string;
+}
 
-const PREAMBLE = `# Each entry sends the jobs in one folder to the region and namespace that they were imported from.
+export const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)$/;
+
+const PREAMBLE = `# Each entry sends the files in one folder to the region and namespace that they were imported from.
 
 # To have Drover stop the jobs that you remove from Git, give them an owner and turn on prune:
 # name = "prod"
@@ -26,7 +35,7 @@ const PREAMBLE = `# Each entry sends the jobs in one folder to the region and na
  * A name that every file system takes, and that no glob misreads. One that had to be altered ends in a hash of the
  * original, so that "Web" and "web" stay apart on a disk that ignores case.
  */
-function safeName(name: string): string {
+export function safeName(name: string): string {
   const plain = name
     .toLowerCase()
     .replace(/[^a-z0-9_-]+/g, '-')
@@ -41,24 +50,28 @@ export function jobPath(key: JobKey, format: JobFiles['format']): string {
 }
 
 /** Every file of an import, by its path. */
-export function layOut(jobs: readonly JobFiles[]): Map<string, string> {
+export function layOut(jobs: readonly JobFiles[], resources: readonly ResourceFile[] = []): Map<string, string> {
   const sorted = jobs.toSorted((a, b) => compareText(a.file, b.file));
   const folders = new Map(sorted.map(({ key }) => [folderOf(key), key]));
   const entries = [
-    ...[...folders].map(([path, { region, namespace }]) => entry({ path, regions: [region], namespace })),
+    ...[...folders].map(([path, { region, namespace }]) => entry('jobs', { path, regions: [region], namespace })),
     ...sorted.flatMap(({ file, format, text, variables, key }) => {
       const settings = {
         ...(text.includes('[[') && { format }),
         ...(variables !== null && { var_files: [variablesPath(key)] }),
       };
-      return Object.keys(settings).length > 0 ? [entry({ path: file, ...settings })] : [];
+      return Object.keys(settings).length > 0 ? [entry('jobs', { path: file, ...settings })] : [];
     }),
+    ...[...new Map(resources.map((one) => [one.folder, one]))].map(([path, { key, regions }]) =>
+      entry('resources', { kind: key.kind, path, regions, ...(key.namespace !== '' && { namespace: key.namespace }) }),
+    ),
   ];
   const files = new Map([['drover.toml', [PREAMBLE, ...entries].join('\n')]]);
   for (const { key, file, text, variables } of sorted) {
     files.set(file, text);
     if (variables !== null) files.set(variablesPath(key), variables);
   }
+  for (const { file, text } of resources) files.set(file, text);
   return files;
 }
 
@@ -71,7 +84,7 @@ function variablesPath(key: JobKey): string {
 }
 
 /** JSON's strings and lists of strings are TOML's too. */
-function entry(settings: Readonly<Record<string, string | readonly string[]>>): string {
+function entry(table: string, settings: Readonly<Record<string, string | readonly string[]>>): string {
   const lines = Object.entries(settings).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
-  return `[[jobs]]\n${lines.join('')}`;
+  return `[[${table}]]\n${lines.join('')}`;
 }

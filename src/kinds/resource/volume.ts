@@ -11,11 +11,12 @@ import { callFor, type Found, type Lookup, type ResourceApi } from './api.js';
 
 /** The start of a CSI volume's `ref`. A host volume's is its bare ID. */
 const CSI = 'csi:';
-const NO_SUCH_ID = '00000000-0000-0000-0000-000000000000';
+export const NO_SUCH_ID = '00000000-0000-0000-0000-000000000000';
 
 interface HostStub {
   readonly ID: string;
   readonly Name: string;
+  readonly Namespace: string;
   readonly NodeID: string;
 }
 
@@ -91,6 +92,31 @@ async function readCsi(nomad: NomadClient, key: ResourceKey): Promise<Found | nu
   );
   const trouble = { outcome: 'failed', summary: 'Nomad cannot schedule it, as its CSI plugin is not healthy' } as const;
   return wire && found(wire, 'csi', CSI + key.id, wire['Schedulable'] ? null : trouble);
+}
+
+export interface ListedVolume {
+  readonly namespace: string;
+  /** What jobs ask for it by. */
+  readonly name: string;
+  /** Null for a CSI volume. */
+  readonly node: string | null;
+  read(): Promise<Found | null>;
+}
+
+/** Those that the token may see. */
+export async function listVolumes(
+  nomad: NomadClient,
+  place: Pick<ResourceKey, 'region' | 'namespace'>,
+  type: 'host' | 'csi',
+): Promise<ListedVolume[]> {
+  const call = { ...place, path: '/v1/volumes', query: { type }, doing: 'list CSI volumes', needs: 'csi-read-volume' };
+  const stubs = await (type === 'host' ? listHostVolumes(nomad, place) : nomad.json<HostStub[] | null>(call));
+  return (stubs ?? []).map(({ ID, Name, Namespace: namespace, NodeID }) => {
+    const key = { kind: 'volume', region: place.region, namespace, id: type === 'host' ? Name : ID } as const;
+    return type === 'host'
+      ? { namespace, name: Name, node: NodeID, read: () => readHost(nomad, key, ID) }
+      : { namespace, name: ID, node: null, read: () => readCsi(nomad, key) };
+  });
 }
 
 export const volumeApi: ResourceApi = {
