@@ -157,6 +157,8 @@ test('a Nomad that is too old for a kind or a field says so, and so does one wit
   t.regex(result.resource('acl-policy/p').summary, /ACLs are off/);
   t.like(result.resource('namespace/shop'), { outcome: 'failed' });
   t.regex(result.resource('namespace/shop').summary, /did not keep capabilities/);
+  const doctor = await w.drover('doctor --allow-acl');
+  t.regex(doctor.stdout, /ACLs are off[^]*too old for host volumes/);
   const proxy = await w.proxy();
   await w.sync('--allow-acl');
   t.is(proxy.count(WRITES), 0);

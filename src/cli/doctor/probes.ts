@@ -4,6 +4,7 @@
  */
 import { randomUUID } from 'node:crypto';
 import { ROOT } from '../../ledger/paths.js';
+import type { JobKey } from '../../model/identity.js';
 import type { Job, Volume } from '../../model/job.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError } from '../../nomad/errors.js';
@@ -11,7 +12,7 @@ import { streamEvents, type StreamListener } from '../../nomad/events.js';
 import { type Grant, grantText } from '../../nomad/grants.js';
 import { jobCall, listJobs, readJob } from '../../nomad/jobs.js';
 import { createParser } from '../../nomad/parse.js';
-import { deleteVariable, readVariable, writeVariable } from '../../nomad/variables.js';
+import { deleteVariable, readVariable, type VariableAddress, writeVariable } from '../../nomad/variables.js';
 
 /** Nothing that exists has this index, and 0 would mean "create it". */
 const IMPOSSIBLE_INDEX = Number.MAX_SAFE_INTEGER;
@@ -37,20 +38,45 @@ export async function deniedOnJobs(nomad: NomadClient, place: Place, grants: rea
         PolicyOverride: grant?.kind === 'sentinel-override',
       },
     });
-  const lacking = await denied({
-    'list-jobs': listJobs(nomad, place.region, place.namespace, key.id),
-    'read-job': readJob(nomad, key),
-    'parse-job': createParser(nomad)({ ...place, hcl: 'job "probe" {}', variables: '' }),
-    'plan-job': submit('/plan'),
-    'submit-job': submit(''),
-  });
+  const lacking = await denied({ ...reads(nomad, key), 'plan-job': submit('/plan'), 'submit-job': submit('') });
   if (lacking.includes('submit-job')) return lacking;
   const attempts = grants.map((grant) => [grantText(grant), submit('', grant)] as const);
   return [...lacking, ...(await denied(Object.fromEntries(attempts)))];
 }
 
+/** Nomad refuses a job in a namespace that it lacks before it looks at the token. Reverting one takes the same right. */
+export async function deniedInNewNamespace(nomad: NomadClient, place: Place): Promise<string[]> {
+  const key = { ...place, id: `drover-doctor-${randomUUID()}` };
+  const revert = nomad.send({ ...jobCall(key, '/revert', 'try out job'), method: 'POST', body: { JobID: key.id } });
+  const [lacking, maySubmit] = await Promise.all([denied(reads(nomad, key)), isAllowed(revert)]);
+  return maySubmit ? lacking : [...lacking, 'submit-job'];
+}
+
+function reads(nomad: NomadClient, key: JobKey): Record<string, Promise<unknown>> {
+  return {
+    'list-jobs': listJobs(nomad, key.region, key.namespace, key.id),
+    'read-job': readJob(nomad, key),
+    'parse-job': createParser(nomad)({ ...key, hcl: 'job "probe" {}', variables: '' }),
+  };
+}
+
+/** For a call that Nomad will refuse in any case, once it has checked permission. */
+export async function isAllowed(attempt: Promise<unknown>): Promise<boolean> {
+  try {
+    await attempt;
+  } catch (error) {
+    if (isNomadError(error, 'forbidden')) return false;
+    if (!isNomadError(error, 'refused', 'not-found')) throw error;
+  }
+  return true;
+}
+
 export function deniedOnLedger(nomad: NomadClient, place: Place): Promise<string[]> {
-  const address = { ...place, path: `${ROOT}doctor/${randomUUID()}` };
+  return deniedOnVariable(nomad, { ...place, path: `${ROOT}doctor/${randomUUID()}` });
+}
+
+/** The right to read a variable includes the right to list it. */
+export function deniedOnVariable(nomad: NomadClient, address: VariableAddress): Promise<string[]> {
   return denied({
     read: readVariable(nomad, address),
     write: writeVariable(nomad, address, { probe: 'never stored' }, IMPOSSIBLE_INDEX),

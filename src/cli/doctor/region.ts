@@ -1,7 +1,15 @@
+import type { ResourceKey } from '../../model/identity.js';
 import type { NomadClient } from '../../nomad/client.js';
-import type { Grant } from '../../nomad/grants.js';
+import { type Grant, grantText } from '../../nomad/grants.js';
 import { check, ok, type Check, type Finding } from './checklist.js';
-import { deniedOnJobs, deniedOnLedger, namespaceExists, serverVersions, tryEvents } from './probes.js';
+import {
+  deniedInNewNamespace,
+  deniedOnJobs,
+  deniedOnLedger,
+  namespaceExists,
+  serverVersions,
+  tryEvents,
+} from './probes.js';
 import type { Place } from './probes.js';
 
 /** A namespace that jobs go to, and what they need there. */
@@ -11,14 +19,30 @@ export interface Use extends Place {
   readonly inConsul: readonly string[];
 }
 
+/** What a source wants in one region. */
+export interface Wanted {
+  readonly uses: readonly Use[];
+  /** The other resources that have their records there. */
+  readonly resources: readonly ResourceKey[];
+  /** The namespaces that a sync would create for it. */
+  readonly namespaces: ReadonlySet<string>;
+}
+
 /** Every region's ledger counts, even with no job there: a pass looks in all of them for jobs to prune. */
-export async function checkRegion(nomad: NomadClient, ledger: Place, uses: readonly Use[]): Promise<Check[]> {
+export async function checkRegion(nomad: NomadClient, ledger: Place, wanted: Wanted): Promise<Check[]> {
+  const { uses, resources, namespaces } = wanted;
   const { region } = ledger;
   const servers = await check(`region ${region}`, () => examineServers(nomad, region));
   if (servers.status === 'failed') return [servers];
+  const isUsed = uses.length + resources.length > 0;
+  const unused = new Set(resources.map(({ namespace }) => namespace));
+  for (const name of ['', ...namespaces, ...uses.map(({ namespace }) => namespace)]) unused.delete(name);
   const rest = await Promise.all([
-    ...uses.map((use) => check(`jobs in ${region}/${use.namespace}`, () => examineJobs(nomad, use))),
-    check(`ledger in ${region}/${ledger.namespace}`, () => examineLedger(nomad, ledger, { isUsed: uses.length > 0 })),
+    ...uses.map((use) => check(`jobs in ${region}/${use.namespace}`, () => examineJobs(nomad, use, namespaces))),
+    ...[...unused].map((namespace) =>
+      check(`namespace ${region}/${namespace}`, () => examineNamespace(nomad, { region, namespace })),
+    ),
+    check(`ledger in ${region}/${ledger.namespace}`, () => examineLedger(nomad, ledger, { isUsed })),
     check(`events in ${region}`, () => examineEvents(nomad, region)),
   ]);
   return [servers, ...rest];
@@ -33,10 +57,24 @@ async function examineServers(nomad: NomadClient, region: string): Promise<Findi
   return ok(`${which} has a leader, through ${nomad.addressOf(region)}`);
 }
 
-async function examineJobs(nomad: NomadClient, use: Use): Promise<Finding> {
-  if ((await namespaceExists(nomad, use)) === false) return noNamespace(use);
-  const lacking = await deniedOnJobs(nomad, use, use.grants);
-  if (lacking.length === 0) return ok('the token may list, read, parse, plan and submit jobs');
+/** For one that only volumes go to. */
+async function examineNamespace(nomad: NomadClient, place: Place): Promise<Finding> {
+  const exists = await namespaceExists(nomad, place);
+  return exists === false ? noNamespace(place) : ok(exists ? 'it exists' : 'the token may not ask whether it exists');
+}
+
+async function examineJobs(nomad: NomadClient, use: Use, inGit: ReadonlySet<string>): Promise<Finding> {
+  const exists = await namespaceExists(nomad, use);
+  const isMissing = !exists && inGit.has(use.namespace);
+  if (exists === false && !isMissing) return noNamespace(use);
+  const lacking = await (isMissing ? deniedInNewNamespace(nomad, use) : deniedOnJobs(nomad, use, use.grants));
+  const may = 'the token may list, read, parse, plan and submit jobs';
+  if (lacking.length === 0 && isMissing && use.grants.length > 0) {
+    const untried = use.grants.map(grantText).join(', ');
+    const detail = `${may}. Until sync has created the namespace, this cannot be tried: ${untried}`;
+    return { status: 'warning', detail, needsGrant: true };
+  }
+  if (lacking.length === 0) return ok(isMissing ? `${may}, and sync will create the namespace` : may);
   const enough = lacking.join() === 'submit-job' ? '; it can plan, and cannot sync' : '';
   return { status: 'failed', detail: `the token lacks ${lacking.join(', ')}${enough}`, needsGrant: true };
 }

@@ -53,7 +53,8 @@ export async function examineFiles(
   const [problem] = problems;
   const others = problems.length > 1 ? ` (and ${problems.length - 1} more: "drover plan" lists them)` : '';
   if (problem) return { status: 'failed', detail: problem.summary + others };
-  if (jobs.length === 0) return { status: 'warning', detail: 'there are none here. Name the folder that holds them.' };
+  if (jobs.length + project.resources.size === 0)
+    return { status: 'warning', detail: 'there are none here. Name the folder that holds them.' };
   const count = plural(jobs.length, 'job');
   return project.warnings.length > 0
     ? { status: 'warning', detail: [count, ...project.warnings].join('; ') }
