@@ -79,6 +79,15 @@ function fieldsOf(kind: KindName, { file, text, entries }: Parsed): Fields {
   const type = given?.is === 'text' ? given.text.toLowerCase() : '';
   if (kind !== 'volume') return readFields(entries, shapeOf(kind), { file });
   const fields = readFields(entries, shapeOf(kind, { type: find('external_id') ? 'csi' : type }), { file });
+  // On a create, Nomad stores the plugin's context in place of this one.
+  if (fields['context'] && !fields['external_id']) {
+    const hint = 'Leave it out: the plugin gives a new volume its context.';
+    throw new FileError(
+      find('context')?.position ?? { file },
+      'context is only for a volume with an external_id',
+      hint,
+    );
+  }
   if (type === 'host' || type === 'csi') return { ...fields, type };
   throw new FileError(find('type')?.position ?? { file }, 'type must be "host" or "csi"');
 }
