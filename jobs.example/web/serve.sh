@@ -5,6 +5,14 @@ if [ -z "$DATABASE_URL" ]; then
   exit 1
 fi
 
+case "$CURRENCY" in
+  EUR | USD) ;;
+  *)
+    echo "shop $RELEASE cannot start: it does not know the currency" >&2
+    exit 1
+    ;;
+esac
+
 echo "shop $RELEASE is open"
 trap 'exit 0' INT TERM
 while :; do sleep 1; done

@@ -42,6 +42,12 @@ job "web" {
         destination = "local/serve.sh"
       }
 
+      template {
+        data        = "{{ with nomadVar \"nomad/jobs/web\" }}CURRENCY={{ .currency }}{{ end }}"
+        destination = "secrets/env"
+        env         = true
+      }
+
       env {
         RELEASE      = var.release
         DATABASE_URL = var.database_url

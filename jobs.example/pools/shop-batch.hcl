@@ -1,0 +1,3 @@
+node_pool "shop-batch" {
+  description = "Nodes for the shop's batch work"
+}
