@@ -66,9 +66,9 @@ export function decidePrunes(orphans: readonly Orphan[], context: PruneContext):
   const doubt = doubtAboutPass(context);
   const own = orphans.map((orphan) => decideAlone(orphan, context, doubt));
   const count = own.filter((action) => action.do === 'prune').length;
-  const guard = doubt ?? massDoubt(count, context, 'jobs');
   return orphans.map(({ record }, index) => {
     const action = own[index] ?? LEAVE;
+    const guard = doubt ?? massDoubt(record, count, context, 'jobs');
     return action.do === 'prune' && guard ? waitForConfirmation(record, REMOVED, guard, context) : action;
   });
 }
@@ -78,10 +78,22 @@ interface Doubt {
   readonly needsPerson: boolean;
 }
 
-export function massDoubt(count: number, { managed, allowMass }: PruneContext, things: string): Doubt | null {
-  const mass = count >= managed || (count > MOST_AT_ONCE && count * 4 > managed);
-  const why = `${count} of ${managed} ${things} would go at once; if that is meant, sync with --allow-mass-prune`;
-  return mass && !allowMass ? { why, needsPerson: true } : null;
+/** Whether the guard holds these jobs, and would lift itself if some of them were confirmed or released. */
+export function areManyJobs(orphans: readonly Orphan[], context: PruneContext): boolean {
+  return areMany(orphans.filter((orphan) => decideAlone(orphan, context, null).do === 'prune').length, context);
+}
+
+export function areMany(count: number, { managed }: Pick<PruneContext, 'managed'>): boolean {
+  return count > MOST_AT_ONCE && count * 4 > managed;
+}
+
+/** `count` are still to go. Those of the same removal that have gone count too, by way of the record's mark. */
+export function massDoubt(record: Managed | null, count: number, context: PruneContext, things: string): Doubt | null {
+  const { managed, allowMass } = context;
+  const isMass = count >= managed || areMany(count, context);
+  if (allowMass || !(isMass || record?.removal?.mass)) return null;
+  const what = isMass ? `${count} of ${managed} ${things} would go at once` : `many ${things} were removed with it`;
+  return { why: `${what}; if that is meant, sync with --allow-mass-prune`, needsPerson: true };
 }
 
 export function waitForConfirmation(

@@ -1,6 +1,6 @@
 /** Records that cannot be acted on as they stand, because another pass may still be at work on them or has let them go. */
 import type { KnownRender } from '../model/desired.js';
-import { isIntent, isPruned, type JobRecord, type Managed, type Replaced } from '../model/record.js';
+import { isIntent, isPruned, type JobRecord, type Managed, type Removal, type Replaced } from '../model/record.js';
 import { isSameSpec } from './action.js';
 import { claimOn, type Owner } from './ownership.js';
 import { rememberedRun } from './runs.js';
@@ -47,4 +47,10 @@ export function settledRecord(
   if (!announcesOtherSpec(record, desired) || liveIndex !== record.rollout.baseIndex) return null;
   const { intent, ...rollout } = record.rollout;
   return { ...record, rollout, ...intent?.replaced };
+}
+
+/** The mark of a prune that waits at `commit`; undefined if the record has it already. */
+export function waitingMark({ removal }: Managed, commit: string, isMass: boolean): Removal | undefined {
+  const isMarked = removal?.commit === commit && (removal.mass === true || !isMass);
+  return isMarked ? undefined : { commit, ...((isMass || removal?.mass) && { mass: true }) };
 }

@@ -62,6 +62,8 @@ export interface Removal {
   readonly until?: number;
   /** A person confirmed the prune. */
   readonly confirmed?: boolean;
+  /** It was removed with too many others. That holds however few of them are left. */
+  readonly mass?: boolean;
 }
 
 export interface Rollout {
@@ -115,6 +117,12 @@ export interface JobRecord extends KnownRender, Managed {
   readonly keepCount: readonly string[] | null;
   /** Whether the render took values from outside Git, which the live job then holds. */
   readonly hadSecrets: boolean;
+  /** Whether any version took one that was no ordinary `--var`. It stays, since Nomad can go back to that version. */
+  readonly hadPrivate?: boolean;
+  /** With `hadPrivate`: short hashes of the latest values of an ordinary `--var`, which a diff may still show. */
+  readonly flagMarks?: readonly string[];
+  /** Where `commit` is null: the commit that the uncommitted files lay on. */
+  readonly checkedOut?: string;
   readonly rollout: Rollout;
   /** Set by `drover retry`, and cleared by the pass that acts on it. */
   readonly retry: 'register' | 'restart' | null;
@@ -144,6 +152,11 @@ export function isHeld({ kind, rollout: { pin, verdict } }: Pick<JobRecord, 'kin
 /** Whether it is not yet known what came of the register call. */
 export function isIntent({ rollout: { pin, verdict } }: Pick<JobRecord, 'rollout'>): boolean {
   return pin === null && verdict === null;
+}
+
+/** A record of an earlier Drover does not say which way its values came. */
+export function mayHoldPrivate({ hadPrivate, hadSecrets }: JobRecord): boolean {
+  return hadPrivate ?? hadSecrets;
 }
 
 export function isPruned(record: Managed): boolean {

@@ -4,12 +4,13 @@ import PQueue from 'p-queue';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Assessment } from '../decide/assessment.js';
 import { claimOn, type Owner } from '../decide/ownership.js';
-import type { PruneAction } from '../decide/prune.js';
+import { areManyJobs, type PruneAction, type PruneContext } from '../decide/prune.js';
 import { refreshed } from '../decide/records.js';
+import { areManyResources } from '../decide/resources/prune.js';
 import { tidied } from '../decide/resources/records.js';
 import { releasedRecord } from '../decide/runs.js';
-import { callDeadline } from '../decide/settle.js';
-import { cleanCommit, type Survey, type SurveyedOrphan } from '../decide/survey.js';
+import { callDeadline, waitingMark } from '../decide/settle.js';
+import { cleanCommit, pruneContext, type Survey, type SurveyedOrphan } from '../decide/survey.js';
 import { isSameClaim } from '../kinds/job/stop.js';
 import { describeError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
@@ -24,6 +25,7 @@ const AT_ONCE = 8;
 export class Upkeep {
   private readonly done = new Set<string>();
   private closed = false;
+  private areManyJobs: boolean | undefined;
 
   constructor(
     private readonly cluster: Cluster,
@@ -87,7 +89,8 @@ export class Upkeep {
 
   private tidyResources(): (() => Promise<void>)[] {
     const { owner, project, partial, resources } = this.survey;
-    const tidying = { owner, commit: cleanCommit(this.survey), prune: project.prune, partial };
+    const isMass = resources.length > 0 && areManyResources(resources, this.pruneContext());
+    const tidying = { owner, commit: cleanCommit(this.survey), prune: project.prune, partial, isMass };
     return resources.flatMap((one) => {
       const { key, record, recordIndex } = one;
       const next = tidied(one, tidying);
@@ -108,16 +111,21 @@ export class Upkeep {
   /** `drover prune` has no checkout, and goes by this mark. */
   private async markAsWaiting(record: JobRecord): Promise<string | null> {
     const commit = cleanCommit(this.survey);
+    const isMass = (this.areManyJobs ??= areManyJobs(this.survey.orphans, this.pruneContext()));
     try {
-      if (commit === null || record.removal?.commit === commit || !(await this.mayWrite(record))) return null;
+      if (commit === null || !waitingMark(record, commit, isMass) || !(await this.mayWrite(record))) return null;
       await this.cluster.ledger(record.key.region).updateRecord(record.key, (latest) => {
-        const isOpen = isSameClaim(latest, record) && !isPruned(latest) && latest.removal?.commit !== commit;
-        return isOpen ? { ...latest, removal: { ...latest.removal, commit } } : undefined;
+        const mark = isSameClaim(latest, record) && !isPruned(latest) && waitingMark(latest, commit, isMass);
+        return mark ? { ...latest, removal: { ...latest.removal, ...mark } } : undefined;
       });
       return null;
     } catch (error) {
       return `It could not be recorded that ${keyText(record.key)} awaits its prune: ${describeError(error)}`;
     }
+  }
+
+  private pruneContext(): PruneContext {
+    return pruneContext(this.survey, { allowMass: false, others: [] });
   }
 
   private async release({ record, live }: SurveyedOrphan): Promise<string | null> {
@@ -166,6 +174,7 @@ function isBehind(record: JobRecord, { desired, inspection, presence }: Assessme
     record.removal !== undefined ||
     (presence?.checked !== undefined && presence.checked !== record.rollout.pin?.checked) ||
     record.inputs.hash !== desired.inputs.hash ||
+    (record.hadSecrets && record.hadPrivate === undefined) ||
     record.file !== desired.file ||
     record.protect !== desired.settings.protect ||
     record.owner !== owner.name ||

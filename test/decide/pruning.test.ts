@@ -50,6 +50,12 @@ const CASES: Record<string, [ReturnType<typeof orphan>[], object, string]> = {
   'the only job': [many(1), { managed: 1 }, 'wait'],
   '3 of 4': [many(3), { managed: 4 }, 'prune'],
   '4 of 16': [many(4), { managed: 16 }, 'prune'],
+  'the last of many': [[orphan({ removal: { commit: 'a', mass: true } })], {}, 'wait'],
+  'the last of many, with --allow-mass-prune': [
+    [orphan({ removal: { commit: 'a', mass: true } })],
+    { allowMass: true },
+    'prune',
+  ],
   '4 of 15': [many(4), { managed: 15 }, 'wait'],
   'all, with --allow-mass-prune': [many(4), { managed: 4, allowMass: true }, 'prune'],
 };

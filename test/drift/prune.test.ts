@@ -172,6 +172,27 @@ test('too many jobs at once, or all of them, go only with --allow-mass-prune', a
   t.deepEqual(await standing(w.eu), []);
 });
 
+test('confirming some of too many jobs or resources leaves the rest waiting, at later commits too', async (t) => {
+  const w = await createWorld(t);
+  const ids = [...ABC, 'd'];
+  const spaces = ids.map((id) => `${w.namespace}-${id}`);
+  const resources = '[[resources]]\nkind = "namespace"\npath = "spaces"\n';
+  const files = (text: (name: string) => string | null, names = spaces) =>
+    Object.fromEntries(names.map((name) => [`spaces/${name}.hcl`, text(name)]));
+  const declared = files((name) => `name = "${name}"`, [...spaces, `${w.namespace}-kept`]);
+  await w.deploy({ 'drover.toml': PRUNING + resources, ...idleFiles([...ids, 'kept']), ...declared });
+  await w.commit({ ...without(...ids), ...files(() => null) });
+  await w.sync();
+  for (const name of ['a', `namespace/${spaces[0]}`]) t.is((await w.drover(['prune', name])).code, 0);
+
+  await w.commit({ 'README.md': 'Later' });
+  const sync = await w.sync();
+  t.regex(sync.job('b').summary, /many jobs were removed with it/, sync.output);
+  t.regex(sync.resource(`namespace/${spaces[1]}`).summary, /many jobs and resources were removed with it/);
+  t.deepEqual(await standing(w.eu), ['b', 'c', 'd', 'kept']);
+  t.is((await w.sync('--allow-mass-prune')).code, 0);
+});
+
 test('a job that exclude drops is released, not pruned', async (t) => {
   const w = await pruningWorld(t);
   await w.deploy({ 'drover.toml': `${PRUNING}exclude = ["a.nomad.hcl"]\n` });

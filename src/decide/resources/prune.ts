@@ -2,6 +2,7 @@
 import { keyText, type KindName } from '../../model/identity.js';
 import type { Outcome } from '../../model/outcome.js';
 import {
+  areMany,
   doubtAboutPass,
   massDoubt,
   type PruneAction,
@@ -37,13 +38,11 @@ export function decideResourcePrunes(
 ): Map<string, ResourcePrune> {
   const orphans = assessments.filter(({ action }) => action.do === 'remove');
   if (orphans.length === 0) return new Map();
-  const own = new Map(orphans.map((one) => [one, ownDoubt(one, context)]));
-  const count = [...own.values()].filter((doubt) => doubt === null).length;
-  const managed =
-    context.managed + assessments.filter(({ desired, action }) => desired || action.do === 'remove').length;
-  const guard = doubtAboutPass(context) ?? massDoubt(count, { ...context, managed }, 'jobs and resources');
+  const { count, managed } = tally(assessments, context);
+  const aboutPass = doubtAboutPass(context);
   const decide = (orphan: ResourceAssessment): ResourcePrune => {
-    const doubt = own.get(orphan) ?? (guard && waitForConfirmation(orphan, REMOVED, guard, context));
+    const guard = aboutPass ?? massDoubt(orphan.record, count, { ...context, managed }, 'jobs and resources');
+    const doubt = ownDoubt(orphan, context) ?? (guard && waitForConfirmation(orphan, REMOVED, guard, context));
     const first = [
       ...leaving.jobs,
       ...orphans.filter((other) => precedes(other, orphan)).map(({ key }) => keyText(key)),
@@ -58,6 +57,19 @@ export function decideResourcePrunes(
     };
   };
   return new Map(orphans.map((one) => [keyText(one.key), decide(one)]));
+}
+
+/** As `areManyJobs`. */
+export function areManyResources(assessments: readonly ResourceAssessment[], context: PruneContext): boolean {
+  const { count, managed } = tally(assessments, context);
+  return areMany(count, { managed });
+}
+
+function tally(assessments: readonly ResourceAssessment[], context: PruneContext): { count: number; managed: number } {
+  return {
+    count: assessments.filter((one) => one.action.do === 'remove' && ownDoubt(one, context) === null).length,
+    managed: context.managed + assessments.filter(({ desired, action }) => desired || action.do === 'remove').length,
+  };
 }
 
 function precedes({ key: first }: ResourceAssessment, { key }: ResourceAssessment): boolean {

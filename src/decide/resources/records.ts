@@ -6,7 +6,7 @@ import { truncate } from '../../model/text.js';
 import { claimOn, type Owner, sourceToRecord } from '../ownership.js';
 import { isPrunable } from '../prune.js';
 import type { Attribution } from '../records.js';
-import { withoutRemoval } from '../settle.js';
+import { waitingMark, withoutRemoval } from '../settle.js';
 import { isOpen, recordOfSpec } from './action.js';
 import type { ResourceAssessment } from './assessment.js';
 
@@ -101,6 +101,8 @@ export interface Tidying {
   readonly commit: string | null;
   readonly prune: boolean;
   readonly partial: boolean;
+  /** Too many resources have been removed at once. */
+  readonly isMass: boolean;
 }
 
 /** The record after the writes that change nothing in Nomad: null to delete it, and undefined if it needs none. */
@@ -123,7 +125,7 @@ export function tidied(assessment: ResourceAssessment, tidying: Tidying): Resour
 function tidiedOrphan(
   record: ResourceRecord,
   { action, sight }: ResourceAssessment,
-  { commit, prune, partial }: Tidying,
+  { commit, prune, partial, isMass }: Tidying,
 ): ResourceRecord | null | undefined {
   if (commit === null || partial) return undefined;
   if (isPruned(record)) return record.commit === commit ? undefined : null;
@@ -133,5 +135,6 @@ function tidiedOrphan(
   // `drover prune` has no checkout, and goes by this mark.
   const isConfirmable =
     action.do === 'remove' && action.needed === null && !record.protect && isPrunable(record, { enabled: prune });
-  return isConfirmable && record.removal?.commit !== commit ? { ...record, removal: { commit } } : undefined;
+  const removal = isConfirmable && waitingMark(record, commit, isMass);
+  return removal ? { ...record, removal } : undefined;
 }
