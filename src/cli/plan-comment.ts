@@ -2,7 +2,7 @@
 import { appendFile } from 'node:fs/promises';
 import { peekOwnerName } from '../config/owner-name.js';
 import type { Settings } from '../config/settings.js';
-import { describeError, DroverError, FileError, UnavailableError } from '../model/errors.js';
+import { describeError, DroverError, FileError, OutsideFileError, UnavailableError } from '../model/errors.js';
 import { isBad } from '../model/outcome.js';
 import type { CommitStatus, PlanEntry, PlanReport } from '../model/report.js';
 import { redact } from '../model/secrets.js';
@@ -18,6 +18,8 @@ import { warn } from './output.js';
 
 /** GitHub drops a step's summary that is larger than 1 MiB. */
 const STEP_SUMMARY_LIMIT = 1000 * 1000;
+
+const BAD_VAR_FILE = "a --var-file has a mistake, which is only in Drover's own output";
 
 export interface Audience {
   /** `isCommit`: the plan is of exactly a commit's files, and so may speak for it. Throws if the forge refuses. */
@@ -96,7 +98,8 @@ function statusOf(report: PlanReport): Pick<CommitStatus, 'context' | 'state' | 
   return { context, state: worst.outcome === 'unknown' ? 'error' : 'failure', description };
 }
 
-async function failedPlan(snapshot: Snapshot, error: unknown): Promise<PlanReport> {
+async function failedPlan(snapshot: Snapshot, cause: unknown): Promise<PlanReport> {
+  const error = cause instanceof OutsideFileError ? new DroverError(BAD_VAR_FILE) : cause;
   const problem: PlanEntry = {
     ...{ region: null, namespace: null, id: null, changes: [], effect: null, unplaceable: [], warnings: [] },
     file: error instanceof FileError ? error.position.file : snapshot.source.path || '.',

@@ -13,6 +13,8 @@ export type { TemplateHost };
 export interface TemplateInput extends Pick<GoTemplate, 'source' | 'file' | 'pause'> {
   readonly variables: Variables;
   readonly host: TemplateHost;
+  /** Is told which variables could have had a part in a failure, before that is thrown. */
+  readonly blame?: (names: readonly string[]) => void;
 }
 
 export interface RenderedTemplate extends TemplateOutput {
@@ -28,10 +30,20 @@ export function levantFunctions(host: TemplateHost): FunctionTable[] {
 }
 
 /** Renders a Levant template. It throws as `runTemplate` does. */
-export async function renderTemplate({ variables, host, ...template }: TemplateInput): Promise<RenderedTemplate> {
+export async function renderTemplate({
+  variables,
+  host,
+  blame,
+  ...template
+}: TemplateInput): Promise<RenderedTemplate> {
   const root = new WatchedVariables();
   const data = (): GoValue => root.fill(variables);
-  const output = await runTemplate({ ...template, data, functions: levantFunctions(host), hintFor });
+  const output = await runTemplate({ ...template, data, functions: levantFunctions(host), hintFor }).catch(
+    (error: unknown) => {
+      blame?.([...root.used]);
+      throw error;
+    },
+  );
   return { ...output, usedVariables: [...root.used].sort(compareText), usesAll: root.listed };
 }
 
@@ -48,7 +60,12 @@ class WatchedVariables extends Map<string, GoValue> {
   fill(variables: Variables): this {
     const number = (value: number): GoValue =>
       Number.isInteger(value) && Math.abs(value) < 2 ** 63 ? new Whole(BigInt(value)) : value;
-    for (const [name, value] of Object.entries(variables)) this.set(name, fromData(value, number));
+    for (const [name, value] of Object.entries(variables)) {
+      // It counts as read if it cannot be copied.
+      this.used.add(name);
+      this.set(name, fromData(value, number));
+    }
+    this.used.clear();
     return this;
   }
 

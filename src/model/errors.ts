@@ -30,6 +30,9 @@ export class FileError extends DroverError {
 /** The commit has the file, but its content is not here, so nothing can be concluded about what it holds. */
 export class MissingContentError extends FileError {}
 
+/** A mistake in a `--var-file`. Its path and its message are for whoever runs Drover, and no wider audience. */
+export class OutsideFileError extends FileError {}
+
 /** Something outside the user's files (Nomad, Consul, a forge) could not be asked. It says nothing about the files. */
 export class UnavailableError extends DroverError {}
 

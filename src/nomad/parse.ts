@@ -31,6 +31,7 @@ export function createParser(nomad: NomadClient): JobParser {
 function diagnosticsIn(reply: string): Diagnostic[] {
   const all = reply
     .replace(/^Failed to parse job: /, '')
+    .replace(/^unable to parse var content: /, '')
     .split(/\n(?=input\.hcl:\d|<nil>: )/)
     .map(readDiagnostic);
   // An expression that failed is reported a second time as having no value.

@@ -1,12 +1,13 @@
 import { nestVariables } from '../levant/nest.js';
 import type { Environment } from '../model/environment.js';
-import { DroverError, type Position } from '../model/errors.js';
+import { DroverError, FileError, OutsideFileError, type Position } from '../model/errors.js';
 import type { Value } from '../model/project.js';
 import { looksSecret } from '../model/secrets.js';
 import { stableJson } from '../model/stable-json.js';
 import type { Given } from './hcl/assign.js';
 import { textOf } from './hcl/literal.js';
 import { scan } from './hcl/scan.js';
+import { withParts } from './parts.js';
 import { readVarFile } from './var-files.js';
 
 const PREFIX = 'NOMAD_VAR_';
@@ -50,7 +51,8 @@ export async function readOutside({ env, vars, varFiles }: OutsideOptions): Prom
     weak.set(name.slice(PREFIX.length), describe({ value, untyped: true, position: { file: name } }));
   }
   for (const { path, bytes } of varFiles) {
-    for (const [name, setting] of await readVarFile(path, bytes)) strong.set(name, describe(setting));
+    for (const [name, setting] of await readVarFile(path, bytes).catch(asOutsideError))
+      strong.set(name, describe(setting));
   }
   const inFiles = [...strong].map(([name, { position }]) => ({ name, position }));
   const flagValues: string[] = [];
@@ -62,10 +64,15 @@ export async function readOutside({ env, vars, varFiles }: OutsideOptions): Prom
   return { weak, strong, inFiles, flagValues };
 }
 
+function asOutsideError(error: unknown): never {
+  throw error instanceof FileError ? new OutsideFileError(error.position, error.problem, error.hint) : error;
+}
+
 function describe(given: Given): OutsideValue {
   const { value, hcl, spelling, untyped } = given;
   const expression = untyped ? String(value) : value === undefined ? hcl : undefined;
-  const secrets = [...leavesOf(value ?? null), spelling ?? '', ...stringsIn(expression ?? '')];
+  const whole = [...leavesOf(value ?? null), spelling ?? ''].flatMap(withParts);
+  const secrets = [...new Set([...whole, ...stringsIn(expression ?? '').flatMap(withParts)])];
   return { ...given, fingerprint: stableJson([value, hcl, spelling, untyped]), secrets: secrets.filter(Boolean) };
 }
 

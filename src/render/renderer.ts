@@ -64,7 +64,8 @@ export class Renderer {
     await Promise.all(Array.from({ length: CONCURRENCY }, work));
 
     const found = results.filter((result) => result !== undefined);
-    const { errors, warnings } = await new UnusedVariables(world, project, variables, this.mentions).find(found);
+    const unused = new UnusedVariables(world, project, variables, this.mentions);
+    const { errors, warnings, withheld } = await unused.find(found);
     for (const carried of [memory, digests, this.varFiles, this.mentions]) carried.endPass();
     checkVarsUsed(given, found, request.selects);
     const reads = readsOf(found);
@@ -83,7 +84,7 @@ export class Renderer {
       warnings,
       passedOver: project.candidates.filter((file, index) => !results[index] && hasJobLikeName(file) && !wasRead(file)),
       uncommitted: uncommittedInputs(world, project, jobFiles, reads),
-      withheld: new Map(found.flatMap(withheldIn)),
+      withheld: new Map([...found.flatMap(withheldIn), ...withheld]),
     };
   }
 

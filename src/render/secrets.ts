@@ -3,10 +3,8 @@ import { posix } from 'node:path';
 import type { JobSettings } from '../model/project.js';
 import { memoize } from './memory.js';
 import { leavesOf } from './outside.js';
+import { SEPARATORS, valuesIn, withParts } from './parts.js';
 import { splitRead, type World } from './world.js';
-
-/** A shorter part of a line is more likely a word than a secret. */
-const SHORTEST_PART = 8;
 
 const ignoredValues = new WeakMap<World, Map<string, Promise<string[]>>>();
 
@@ -30,7 +28,9 @@ export async function outsideValues(world: World, settings: JobSettings, reads: 
     }
   }
   if (hasIgnoredSettings(world)) {
-    lists.push([settings, ...Object.values(settings.byRegion)].flatMap(({ vars }) => leavesOf(vars)));
+    lists.push(
+      [settings, ...Object.values(settings.byRegion)].flatMap(({ vars }) => leavesOf(vars).flatMap(withParts)),
+    );
   }
   return lists.flat();
 }
@@ -45,17 +45,7 @@ export function hasIgnoredSettings(world: World): boolean {
 
 /** Those of `values` that the job file spells out itself, such as a task's name. Masking them would hide nothing. */
 export function statedIn(text: string, values: readonly string[]): Set<string> {
-  const words = new Set(values.length > 0 ? text.split(/[\s"',=[\]{}()]+/) : []);
+  if (values.length === 0) return new Set();
+  const words = new Set([...text.split(/[\s"',=[\]{}()]+/), ...text.split(SEPARATORS)]);
   return new Set(values.filter((value) => words.has(value)));
-}
-
-/** What a job could take from a file of any format: all of it, a line, or what a line assigns, lists or quotes. */
-export function valuesIn(text: string): string[] {
-  const parts = text.split('\n').flatMap((line) => {
-    const value = line.replace(/^\s*(?:export |- )?(?:["']?[\w.-]{1,200}["']?\s{0,40}[=:])?/, '').trim();
-    const quoted = [...value.matchAll(/"((?:[^"\\]|\\.){0,4096})"|'([^']*)'/g)].map(([, a, b]) => a ?? b ?? '');
-    const words = value.split(/[\s"',[\]{}]+/).filter(({ length }) => length >= SHORTEST_PART);
-    return [line.trim(), value, ...quoted, ...quoted.map((one) => one.replace(/\\(.)/g, '$1')), ...words];
-  });
-  return [...new Set([text, ...parts])].filter((part) => /[\p{L}\p{N}]/u.test(part) && !/^(true|false)$/.test(part));
 }

@@ -8,9 +8,13 @@ import { hasJobLikeName } from './discover.js';
 import { mentionedVariables } from './formats/index.js';
 import { type GitVariableMap, type GitVariables, type Reader } from './git-variables.js';
 import { type Carried, memoize } from './memory.js';
+import { isOutsideGit } from './secrets.js';
 import { isTypoOf } from './typos.js';
+import { failure } from './unit.js';
 import { splitRead, type World } from './world.js';
 
+const UNUSED_OUTSIDE =
+  "a file from outside Git sets a variable that no job uses; its name is only in Drover's own output";
 const MOST_NAMED = 10;
 /** In characters. Past it, an unused name is still a warning, and is no longer compared with the others. */
 const MOST_COMPARISONS = 4_000_000;
@@ -47,6 +51,8 @@ interface Offer {
 export interface Findings {
   readonly errors: Map<DesiredJob, FileError>;
   readonly warnings: string[];
+  /** The messages that quote a file from outside Git, each with its stand-in. */
+  readonly withheld: [string, string][];
 }
 
 export class UnusedVariables {
@@ -80,10 +86,23 @@ export class UnusedVariables {
       else if ((await this.mentionedElsewhere(offer.position)).has(offer.name)) continue;
       for (const [job, meant] of slips) mistyped.set(job, { offer, meant });
     }
+    const errors = new Map([...mistyped].map(([job, { offer, meant }]) => [job, slip(offer, meant)]));
+    const warnings = [...unused].map(([file, names]) => ({ file, message: warningFor(file, [...names]) }));
+    const slips = [...errors].map(([job, error]) => ({
+      file: error.position.file,
+      message: failure(job.file, error).summary,
+    }));
     return {
-      errors: new Map([...mistyped].map(([job, { offer, meant }]) => [job, slip(offer, meant)])),
-      warnings: [...unused].map(([file, names]) => warningFor(file, [...names])),
+      errors,
+      warnings: warnings.map(({ message }) => message),
+      withheld: [...warnings, ...slips]
+        .filter(({ file }) => this.isOutside(file))
+        .map(({ message }) => [message, UNUSED_OUTSIDE]),
     };
+  }
+
+  private isOutside(file: string): boolean {
+    return this.world.options.varFiles.some(({ path }) => path === file) || isOutsideGit(this.world, file);
   }
 
   private async collect({ file, jobs }: JobFileUse): Promise<void> {

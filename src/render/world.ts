@@ -22,6 +22,7 @@ import {
   type OutsideOptions,
   type OutsideValue,
 } from './outside.js';
+import { withParts } from './parts.js';
 import type { Size, VarFile } from './setting.js';
 import { readVarText, weightOf } from './var-files.js';
 
@@ -316,7 +317,7 @@ export class World {
       if (!fromOutside.test(read)) continue;
       const [kind, name] = splitRead(read);
       const value = kind === 'env' ? this.options.env[name] : kind === 'consul' ? this.consulValues.get(name) : '';
-      if (typeof value === 'string' && value.trim()) secrets.push(...new Set([value, value.trim()]));
+      if (typeof value === 'string' && value.trim()) secrets.push(...new Set([value, ...withParts(value.trim())]));
       else secrets.push(...(this.outsideValue(read)?.secrets ?? []));
     }
     return secrets;

@@ -7,6 +7,17 @@ import { bench, type BenchOptions, renderOnce, showing, summaries } from './setu
 const NUMBER = 'variable "n" { type = number }\n';
 const LINES = 'one\ntwo\nthree é\n';
 
+test('the error of a template is withheld only if it had read a value from outside Git', async (t) => {
+  const files = { 'a.nomad': showing('a', '"[[ fail "no" ]]"'), 'b.nomad': showing('b', '"[[ fail .pw ]]"') };
+  const { withheld } = await renderOnce(t, files, {
+    varFiles: [{ path: 'v.hcl', bytes: Buffer.from('pw = "sesame"') }],
+  });
+  t.deepEqual(
+    [...withheld.values()].map((text) => text.split(':')[0]),
+    ['b.nomad'],
+  );
+});
+
 const INVALID: Record<string, [job: string, summary: RegExp, files?: Files, options?: BenchOptions]> = {
   'an unknown argument': [showing('j', '1', '', '  nope = 1\n'), /^j\.nomad:2:3: Unsupported argument/],
   'a mistake after an included file': [
@@ -35,6 +46,14 @@ const INVALID: Record<string, [job: string, summary: RegExp, files?: Files, opti
   'a random path': [showing('j', 'fileexists(uuidv4())'), /limit of 200 parses/],
   'a large included file': [showing('j', 'file("b")'), /limit of 4 MiB/, { b: 'x'.repeat(5 * 2 ** 20) }],
   'a space after a heredoc marker': [showing('j', '<<E \nx\nE'), /^j\.nomad:3:13: .*not even a space/],
+  'a merge conflict': [showing('j', '1', '<<<<<<< HEAD\n'), /^j\.nomad:1:1: this marks a merge conflict/],
+  'curly quotes': ['job \u201cj\u201d {}', /^j\.nomad:1:5: this is a curly quote/],
+  'a given value that HCL misreads': [
+    showing('j', 'var.b', 'variable "b" {}\n'),
+    /^j\.nomad:1:1: "b" from v\.hcl:1:1: (?!.*sesame).*\(masked\) is not a valid template control keyword/,
+    {},
+    { varFiles: [{ path: 'v.hcl', bytes: Buffer.from('b = "aa%{sesame}bb"') }] },
+  ],
   'a no-break space': [showing('j', '\u00a01'), /^j\.nomad:3:13: an invisible character \(U\+00A0\)/],
   'deep nesting': [showing('j', '['.repeat(100_000)), /^j\.nomad:3:\d+: nested deeper than the limit/],
   'a variable without a value': [showing('j', 'var.n', `\n${NUMBER}`), /^j\.nomad:2:1: no value for "n"/],

@@ -9,6 +9,7 @@ import { DroverError, positionText } from '../../model/errors.js';
 import { lineAndColumn } from '../../model/position.js';
 import type { Variables } from '../../model/project.js';
 import { LIMITS } from '../../render/limits.js';
+import { withParts } from '../../render/parts.js';
 import { readVarText, valuesOf } from '../../render/var-files.js';
 import { fileProblem, readBytes } from './files.js';
 import type { Flags } from './flags.js';
@@ -38,7 +39,7 @@ export async function renderFromFlags(flags: Flags, log: Log): Promise<Rendered>
     return text;
   };
   const secret = (value: string | undefined): string | undefined => {
-    if (value?.trim()) log.secrets.add(value.trim());
+    if (value?.trim()) for (const part of withParts(value.trim())) log.secrets.add(part);
     return value;
   };
   const consul = createConsulReader(process.env, flags.text('consul-address'));

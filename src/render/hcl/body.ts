@@ -23,11 +23,18 @@ export function readBody(scan: Scan, span: Span = { from: 0, to: scan.tokens.len
     const token = scan.tokens[index];
     if (!token || token.kind === 'newline') continue;
     const item = readItem(scan, index, span.to);
-    if (!item) return { items, error: new HclError(token.start, 'expected `name = value` or a block') };
+    if (!item) return { items, error: noItemAt(scan, token.start) };
     items.push(item);
     index = item.span.to;
   }
   return { items, error: scan.error };
+}
+
+function noItemAt({ source }: Scan, offset: number): HclError {
+  const curly = /^[^\n"#]*?(?=[\u2018\u2019\u201c-\u201e])/.exec(source.slice(offset, offset + 500));
+  return curly
+    ? new HclError(offset + curly[0].length, 'this is a curly quote, where HCL takes only a straight one (")')
+    : new HclError(offset, 'expected `name = value` or a block');
 }
 
 function readItem(scan: Scan, index: number, limit: number): Item | undefined {

@@ -85,7 +85,9 @@ class Scanner {
     if ((found = this.match(NAME))) this.push('name', found[0]);
     else if ((found = this.match(NUMBER))) this.push('number', found[0]);
     else if ((found = this.match(HEREDOC))) this.readString(found[0].length - 1, found[1] ?? '');
-    else if (this.source.startsWith('<<', this.at)) {
+    else if (this.source.startsWith('<<<<<<<', this.at)) {
+      throw new HclError(this.at, 'this marks a merge conflict that has not been resolved');
+    } else if (this.source.startsWith('<<', this.at)) {
       throw new HclError(this.at, 'a heredoc starts with <<NAME and nothing after it on the line, not even a space');
     } else if ((found = this.match(INVISIBLE))) {
       const code = found[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');

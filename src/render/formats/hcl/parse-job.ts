@@ -48,6 +48,7 @@ export async function parseHclJob(
     locate,
     assignments,
     files: trace.jobFiles(),
+    isInGit: (name) => variables.isTracked(name),
     parse: (hcl, values) => parse({ hcl, variables: values, namespace, region }),
   });
   if (!job?.ID) throw new FileError({ file }, 'the job has no name', 'Write job "NAME" { … }.');

@@ -21,9 +21,11 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
   if (variables.weight > LIMITS.largeRender) await trace.share.runAlone();
   const all = variables.all();
   const host = new Host(trace);
+  let suspects: Iterable<string> = all.keys();
+  const blame = (names: readonly string[]): void => void (suspects = names);
   try {
     const pause = (work: number): Promise<void> => trace.share.add(Math.floor(work / WORK_PER_CHARACTER));
-    const result = await renderTemplate({ source, file, variables: valuesOf(all), host, pause });
+    const result = await renderTemplate({ source, file, variables: valuesOf(all), host, pause, blame });
     await trace.share.raiseTo(result.text.length);
     if (result.usesAll) trace.noteNow('outside:');
     for (const name of result.usedVariables) variables.use(name);
@@ -39,7 +41,7 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
   } catch (error) {
     // Any of them may be the cause, or be quoted in the message.
     trace.noteNow('outside:');
-    for (const name of all.keys()) variables.use(name);
+    for (const name of suspects) variables.use(name);
     throw error;
   }
 }

@@ -37,6 +37,7 @@ export async function parseJobText(request: JobText): Promise<Job> {
     outline: shape,
     locate,
     assignments: [],
+    isInGit: () => false,
     files: filesOnDisk(request.folder),
     parse: (hcl, variables) => parse({ hcl, variables, namespace }),
   });
