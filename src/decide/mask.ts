@@ -4,6 +4,7 @@ import type { Change } from '../model/report.js';
 import { findSecrets } from '../model/secret-search.js';
 import { looksSecret, MASK, redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
 import { isFreeForm, type Path, pathText, type RawChange } from './changes-words.js';
+import { provenPieces } from './mask-pieces.js';
 import { scrub } from './secret-shapes.js';
 
 export interface Masking {
@@ -15,10 +16,15 @@ export interface Masking {
   /** False for a job that is not this source's, of which no live value is shown. */
   readonly showsLive: boolean;
   readonly showSecrets: boolean;
+  /** Set if the live job may hold values from outside Git, which need not be among `secrets`. */
+  readonly privateLive?: { readonly wasFlag: (text: string) => boolean };
 }
 
 /** A short number, a boolean or a duration. A longer number could be a PIN or an account. */
 const PLAIN = /^(-?\d{1,6}(\.\d{1,3})?|true|false|(\d{1,6}(h|m|s|ms|ns)){1,5})$/;
+
+/** Too little to hide a secret, in a field of Nomad's own. */
+const SLIGHT = /^(.{1,3}|true|false|.*[hms])$/;
 
 /** Fields that say where and how a job runs. */
 const HARMLESS = new Set(['driver', 'datacenters', 'node_pool', 'constraint', 'affinity']);
@@ -30,7 +36,9 @@ const IMAGE = /^[\w./:-]+(@sha256:[\da-f]{64})?$/;
 const DRIVER_KEY = /^(image|command|args|entrypoint|ports|volumes|labels|network_mode|privileged|work_dir)$/;
 
 /** Two masked lines would look the same, and a line diff would then miss that one has changed. */
-const NEW_LINE_MASK = '(masked, new)';
+const CHANGED_LINE = { old: '(masked, old)', new: '(masked, new)' } as const;
+
+type Side = keyof typeof CHANGED_LINE;
 
 /** The changes as they may be shown, to anyone who can read a log or a pull request. */
 export function maskChanges(changes: readonly RawChange[], masking: Masking): Change[] {
@@ -38,23 +46,25 @@ export function maskChanges(changes: readonly RawChange[], masking: Masking): Ch
   const rules = { ...masking, strict: secrets.filter((secret) => !flagValues.includes(secret)) };
   const finish = (text: string): Redacted => (showSecrets ? redact(text, SHOW_SECRETS) : redact(scrub(text), []));
   return changes.map((change) => {
-    const side = (value: string | null, before: string | null): Redacted | null =>
-      value === null ? null : finish(showSecrets ? value : shownValue(change, value, before, rules));
+    const side = (which: Side): Redacted | null => {
+      const value = change[which];
+      return value === null ? null : finish(showSecrets ? value : shownValue(change, which, value, rules));
+    };
     return {
       path: redact(
         pathText(showSecrets ? change.steps : shownPath(change.steps, masking)),
         showSecrets ? SHOW_SECRETS : [],
       ),
       kind: change.kind,
-      old: change.old === null || showsLive || showSecrets ? side(change.old, null) : finish(MASK),
-      new: side(change.new, change.old),
+      old: change.old === null || showsLive || showSecrets ? side('old') : finish(MASK),
+      new: side('new'),
     };
   });
 }
 
 /** Whether the text of an earlier commit could let more of these changes be shown. */
 export function hidesLiveText(changes: readonly Change[]): boolean {
-  return changes.some(({ path, old }) => path.includes(MASK) || old?.includes(MASK));
+  return changes.some(({ path, old }) => path.includes(MASK) || old?.includes(MASK) || old?.includes(CHANGED_LINE.old));
 }
 
 function isPublic(text: string, { publicText, secrets }: Masking): boolean {
@@ -79,20 +89,33 @@ function shownPath(path: Path, masking: Masking): Path {
 
 type Rules = Masking & { readonly strict: readonly string[] };
 
-function shownValue(change: RawChange, value: string, before: string | null, rules: Rules): string {
-  const isUsers = isFreeForm(change.steps.slice(0, -1));
-  if (value === '' || (!isUsers && PLAIN.test(value) && findSecrets(value, rules.strict).length === 0)) return value;
-  if (change.keys.some(looksSecret)) return MASK;
-  if (PLAIN.test(value) || isHarmless(change.steps, value)) return holdsAny(value, rules.strict) ? MASK : value;
-  if (!value.includes('\n')) return isPublic(value, rules) ? value : MASK;
+function shownValue(change: RawChange, side: Side, value: string, rules: Rules): string {
+  if (value === '') return value;
+  const { steps } = change;
+  const isOwnNumber = PLAIN.test(value) && !isFreeForm(steps.slice(0, -1));
+  if (isOwnNumber && SLIGHT.test(value) && findSecrets(value, rules.strict).length === 0) return value;
+  if (!isOwnNumber && change.keys.some(looksSecret)) return MASK;
+  if (!PLAIN.test(value) && !isHarmless(steps, value)) {
+    return value.includes('\n') ? shownLines(change, side, value, rules) : isPublic(value, rules) ? value : MASK;
+  }
+  // Where Git's side holds a secret, the live side may hold the one before it.
+  const isInDoubt = side === 'old' && (rules.privateLive !== undefined || holdsAny(change.new ?? '', rules.strict));
+  if (!holdsAny(value, rules.strict) && (!isInDoubt || isNomadsWord(steps, value))) return value;
+  const isFlag = (text: string): boolean =>
+    rules.flagValues.includes(text) || (side === 'old' && (rules.privateLive?.wasFlag(text) ?? false));
+  return provenPieces(value, { ...rules, isFlag });
+}
 
-  const earlier = before === null ? null : new Set(before.split('\n'));
+function shownLines(change: RawChange, side: Side, value: string, rules: Rules): string {
+  const other = side === 'old' ? change.new : change.old;
   const secretLines = linesWithSecrets(value, rules.secrets);
+  let others: ReadonlySet<string> | undefined;
   return value
     .split('\n')
     .map((line, index) => {
       if (!secretLines.has(index) && rules.publicText.has(line)) return line;
-      return earlier && !earlier.has(line) && rules.showsLive ? NEW_LINE_MASK : MASK;
+      if (other === null || !rules.showsLive) return MASK;
+      return (others ??= new Set(other.split('\n'))).has(line) ? MASK : CHANGED_LINE[side];
     })
     .join('\n');
 }
@@ -100,7 +123,16 @@ function shownValue(change: RawChange, value: string, before: string | null, rul
 function isHarmless(path: Path, value: string): boolean {
   const [word = '', parent] = [path.at(-1)?.word, path.at(-2)?.word];
   if (word === 'image' && parent === 'config') return IMAGE.test(value);
-  return !isFreeForm(path) && (HARMLESS.has(word) || (CHOICE.test(word) && /^[a-z_-]{1,24}$/.test(value)));
+  return (!isFreeForm(path) && HARMLESS.has(word)) || isChoice(path, value);
+}
+
+function isChoice(path: Path, value: string): boolean {
+  return !isFreeForm(path) && CHOICE.test(path.at(-1)?.word ?? '') && /^[a-z_-]{1,24}$/.test(value);
+}
+
+/** It need stand in no file. */
+function isNomadsWord(path: Path, value: string): boolean {
+  return /^(true|false|default|\*)$/.test(value) || isChoice(path, value);
 }
 
 /** The whole text is searched at once, since a secret may span lines. */

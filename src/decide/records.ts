@@ -8,6 +8,7 @@ import {
   isIntent,
   isPruned,
   type JobRecord,
+  mayHoldPrivate,
   type Pin,
   type Rollout,
   verdictOf,
@@ -44,7 +45,19 @@ function wishesOf(desired: DesiredJob, owner: Owner, previous: JobRecord | null)
     protect: settings.protect,
     keepCount: settings.keepCount,
     hadSecrets: secrets.length > 0,
+    ...privacyOf(desired, previous),
   };
+}
+
+const MOST_FLAG_MARKS = 32;
+
+function privacyOf(desired: DesiredJob, previous: JobRecord | null): Pick<JobRecord, 'hadPrivate' | 'flagMarks'> {
+  const { given } = desired;
+  const before =
+    previous !== null && (isSameSpec(previous, desired) && given ? previous.hadPrivate : mayHoldPrivate(previous));
+  if (!before && !given?.arePrivate) return given ? { hadPrivate: false } : {};
+  const [now, earlier] = [given?.flagMarks ?? [], previous?.flagMarks ?? []];
+  return { hadPrivate: true, flagMarks: [...new Set([...now, ...earlier])].slice(0, MOST_FLAG_MARKS) };
 }
 
 const OPENING_EVENTS: Record<Cause, string> = { git: 'submit', heal: 'heal', retry: 'submit', found: 'found' };
@@ -93,6 +106,7 @@ export function openRollout(
     ...before,
     ...wishesOf(desired, owner, record),
     commit: continues ? (record.commit ?? commit) : commit,
+    ...(commit === null && desired.checkedOut !== undefined && { checkedOut: desired.checkedOut }),
     kind,
     rollout,
     retry: null,

@@ -17,10 +17,12 @@ export function holdsSecret(text: string): boolean {
 
 /** Masks the secret-looking parts of a text that is otherwise shown. */
 export function scrub(text: string): string {
-  return text.replace(PRIVATE_KEY, MASK).replace(TOKEN, MASK).split('\n').map(scrubLine).join('\n');
+  const rest = text.replace(PRIVATE_KEY, MASK).replace(TOKEN, MASK);
+  return looksSecret(rest) ? rest.split('\n').map(scrubLine).join('\n') : rest;
 }
 
 function scrubLine(line: string): string {
+  if (!looksSecret(line)) return line;
   for (const match of line.matchAll(ASSIGNMENT)) {
     const end = match.index + match[0].length;
     // A reference, which Nomad fills in on the client, is no secret. Nor is the port of a host called "auth".

@@ -57,11 +57,23 @@ export interface RenderedJob {
   gitDigest(name: string): string;
 }
 
+/** What a ledger may know of the values that a job took from outside Git. */
+export interface GivenValues {
+  /** Some are not those of an ordinary `--var`. */
+  readonly arePrivate: boolean;
+  /** A short hash of each that is. */
+  readonly flagMarks: readonly string[];
+}
+
 /** One job in one region, as Git wants it. */
 export interface DesiredJob extends KnownRender {
   readonly settings: JobSettings;
   /** The values that it took from outside Git, for masking. */
   readonly secrets: readonly string[];
+  /** Left out if there are none. */
+  readonly given?: GivenValues;
+  /** The commit that was checked out, whether or not the files are exactly its own. */
+  readonly checkedOut?: string;
   /**
    * The job itself. Renders it now if it was recognised by its inputs; may then throw as a render does.
    * Throws an `UnavailableError` if a value that it took from outside Git has changed since.

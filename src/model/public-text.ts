@@ -5,8 +5,10 @@ const SIGNS = /[^\p{L}\p{N}\s]+/gu;
 const JOINER = /^["'=:/.,;_@()[\]{}-]{1,3}$/;
 /** Most jobs ask little, and searching the texts is then cheaper than listing their words. */
 const MOST_SEARCHES = 20;
-/** It bounds the memory that a large file takes. What lies beyond stays masked. */
-const MOST_JOINTS = 200_000;
+/** The lines of a longer text are looked up whole, which costs far less than word by word. */
+const LONG_TEXT = 64 * 1024;
+/** It bounds the time and memory that large files take. Beyond it, only whole lines are known. */
+const MOST_INDEXED = 512 * 1024;
 
 const INTERPOLATION = /\$\{[^{}\n]{0,200}\}|\[\[[^[\n]{0,200}?\]\]/g;
 /** A letter that stands for any one of them. */
@@ -23,6 +25,7 @@ interface Index {
 export class PublicText {
   private searches = 0;
   private index: Index | undefined;
+  private longLines: ReadonlySet<string> | undefined;
 
   constructor(private readonly texts: readonly string[]) {}
 
@@ -32,6 +35,7 @@ export class PublicText {
 
   /** Whether the line stands in the texts: whole, or in pieces that meet where a variable is put into a string. */
   has(line: string): boolean {
+    if (line === '' || (this.longLines ??= longLinesOf(this.texts)).has(line.trim())) return true;
     if (!this.index && this.searches++ < MOST_SEARCHES && this.isQuoted(line)) return true;
     const { words, joints, signs } = (this.index ??= indexOf(this.texts));
     for (const [before, gap, word] of wordsOf(line)) {
@@ -47,17 +51,28 @@ export class PublicText {
   }
 }
 
+function longLinesOf(texts: readonly string[]): Set<string> {
+  const lines = new Set<string>();
+  for (const text of new Set(texts.filter(({ length }) => length > LONG_TEXT))) {
+    for (const line of text.split('\n')) lines.add(line.trim());
+  }
+  return lines;
+}
+
 function indexOf(texts: readonly string[]): Index {
   const [words, joints, signs] = [new Set<string>(), new Set<string>(), new Set<string>()];
-  for (const written of new Set(texts)) {
+  let room = MOST_INDEXED;
+  // Shortest first, so that a large included file does not crowd out the job file and its variables.
+  for (const whole of [...new Set(texts)].sort((a, b) => a.length - b.length)) {
+    const written = whole.length <= room ? whole : whole.slice(0, Math.max(0, whole.lastIndexOf('\n', room)));
+    room -= written.length;
     const meant = written.replace(/\\[nrt]/g, ' ').replace(/\\(["\\])|[$%]([$%]\{)/g, '$1$2');
     for (const text of new Set([written, meant, meant.replace(INTERPOLATION, HOLE)])) {
       for (const [before, gap, word] of wordsOf(text)) {
-        if (joints.size === MOST_JOINTS) break;
         words.add(word);
         joints.add(before + gap + word);
       }
-      for (const [run] of text.matchAll(SIGNS)) if (signs.size < MOST_JOINTS) signs.add(run);
+      for (const [run] of text.matchAll(SIGNS)) signs.add(run);
     }
   }
   return { words, joints, signs: [...signs].join(' ') };

@@ -27,6 +27,38 @@ export function withheldKey(job: Named): [string, string][] {
   });
 }
 
+export interface Holders {
+  /** What this pass rendered, and what its render withholds. */
+  readonly rendering: { readonly jobs: readonly Named[]; readonly withheld: Withheld };
+  readonly own: readonly Named[];
+  /** Of every owner. */
+  readonly records: readonly Named[];
+  /** Names that are public whatever a record says, such as the default namespace. */
+  readonly known: readonly string[];
+}
+
+/** All that one source withholds. A name that one of its jobs has from Git is no secret, whoever else was given it. */
+export function withheldAmong({ rendering, own, records, known }: Holders): Withheld {
+  const all = new Map([...records.flatMap(inPassing), ...own.flatMap(withheldKey), ...rendering.withheld]);
+  if (all.size === 0) return all;
+  const stated = rendering.jobs.flatMap(({ key, inputs }) =>
+    (['id', 'namespace'] as const).flatMap((part) => (inputs.withheld?.includes(part) ? [] : (key[part] ?? []))),
+  );
+  const open = new Set([...known, ...stated]);
+  for (const name of open) all.delete(name);
+  for (const { key } of records) if (open.has(key.namespace ?? '')) all.delete(`${key.namespace}/${key.id}`);
+  return all;
+}
+
+/** Another owner's job is only ever named in a sentence, where its namespace counts only as part of its key. */
+function inPassing(job: Named): [string, string][] {
+  if (!job.inputs.withheld) return [];
+  const { namespace = '', id = '' } = job.key;
+  const standIns = new Map(withheldKey(job));
+  const ids = [...standIns].filter(([text]) => text === id);
+  return standIns.has(namespace) ? [...ids, [`${namespace}/${id}`, `${MASK}/${standIns.get(id) ?? id}`]] : ids;
+}
+
 /** A report, a status or a result, with the stand-ins in it. */
 export function withhold<T>(value: T, withheld: Withheld): T {
   if (withheld.size === 0) return value;

@@ -14,7 +14,7 @@ import { keyText } from '../model/identity.js';
 import type { Project, Selectable } from '../model/project.js';
 import { type JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { withheldKey } from '../model/withheld.js';
+import { withheldAmong } from '../model/withheld.js';
 import type { Renderer } from '../render/renderer.js';
 import type { JobKind, Scope } from '../kinds/kind.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -240,7 +240,7 @@ export class Surveyor {
         consulWarning(assessments),
         options.adopt && renamed.taken.length > 0 ? renamed.left.map(leftBehind) : [],
       ),
-      withheld: new Map([...records.flatMap(withheldKey), ...rendering.withheld]),
+      withheld: withheldAmong({ rendering, own, records, known: ['default', cluster.settings.namespace] }),
       unmanaged: () => unmanagedJobs(observed, records, rendering),
     };
   }

@@ -1,6 +1,7 @@
 import type { DesiredJob, Inputs, RenderedJob } from '../model/desired.js';
 import { DroverError, UnavailableError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
+import { givenValues } from './flag-marks.js';
 import { retakeHash, type Unit } from './inputs.js';
 import { renderUnit, type Verdict } from './unit.js';
 import type { World } from './world.js';
@@ -38,6 +39,8 @@ export function desiredJob(
     specHash: verdict.specHash,
     settings: unit.settings,
     secrets,
+    ...(secrets.length > 0 && { given: givenValues(verdict.key, secrets, world.outside.flagValues) }),
+    checkedOut: world.scene.snapshot.commit?.sha,
     load,
   };
 }

@@ -98,8 +98,10 @@ async function privacyOf({ world, unit }: Trace, text: string, reads: readonly s
 }
 
 function withheldOf({ world, unit }: Trace, key: Partial<JobKey>, publicText: PublicText): Pick<Inputs, 'withheld'> {
-  const known = publicText.with([unit.settings.namespace ?? '', world.scene.defaults.namespace, unit.file]);
-  const withheld = (['id', 'namespace'] as const).filter((part) => !known.has(key[part] ?? ''));
+  const names = [unit.settings.namespace ?? '', world.scene.defaults.namespace, 'default', unit.file];
+  const known = publicText.with(names);
+  const isKnown = (text = ''): boolean => names.includes(text) || known.has(text);
+  const withheld = (['id', 'namespace'] as const).filter((part) => !isKnown(key[part]));
   return withheld.length > 0 ? { withheld } : {};
 }
 

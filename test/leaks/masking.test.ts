@@ -6,13 +6,14 @@ import { maskChanges } from '../../src/decide/mask.ts';
 import { redactorFor, textsByHand } from '../../src/decide/redactor.ts';
 import { PublicText } from '../../src/model/public-text.ts';
 import { MASK, redact } from '../../src/model/secrets.ts';
-import { withhold } from '../../src/model/withheld.ts';
-import { valuesIn } from '../../src/render/secrets.ts';
+import { withheldAmong, withhold } from '../../src/model/withheld.ts';
+import { valuesIn, withParts } from '../../src/render/parts.ts';
 import { ENCODINGS } from './encodings.ts';
 
 const GIT = String.raw`auth MODE a b blue green db 10 0 7 "run --token abc --password" "x = 1\ny = {{ key \"t\" }}" pg://u:pw@db db-[[ .a ]]:[[ .b ]]`;
 const MASKING = { publicText: new PublicText([GIT]), secrets: [], flagValues: [], showsLive: true, showSecrets: false };
 const SECRETS = { secrets: ['hunter2', '42', 'green'] };
+const PRIVATE = { privateLive: { wasFlag: (text: string) => ['1.2', '1'].includes(text) } };
 
 const change = (words: string, old: string | null, next: string | null) =>
   changeAt([{ word: 'group', label: 'auth' }, ...words.split(' ').map((word) => ({ word }))], old, next);
@@ -32,6 +33,15 @@ const CASES: [string, string, (string | null)[], object, (string | null)[]][] = 
   ['a secret that is a word in Git too', 'meta a', [null, 'db green'], SECRETS, [null, MASK]],
   ['an image', 'config image', ['r.io/app:1.2', 'u:p@r.io/app'], {}, ['r.io/app:1.2', MASK]],
   ['an image with a secret', 'config image', [null, 'app:HUNTER2'], SECRETS, [null, MASK]],
+  ['a rotated number', 'env MODE', ['482913', '42'], SECRETS, [MASK, MASK]],
+  ['a rotated rule', 'constraint', ['db = red', 'db = hunter2'], SECRETS, [`db = ${MASK}`, `db = ${MASK}`]],
+  ['a live number that was given', 'env MODE', ['482913', '0'], PRIVATE, [MASK, '0']],
+  ['a live number from Git', 'env MODE', ['10', '11'], PRIVATE, ['10', '11']],
+  ['a live port that was given', 'static', ['4821', '80'], PRIVATE, [MASK, '80']],
+  ['a live count and given values', 'count', ['3', '4'], PRIVATE, ['3', '4']],
+  ["one of Nomad's defaults and given values", 'node_pool', ['default', 'blue'], PRIVATE, ['default', 'blue']],
+  ['a live registry that was given', 'config image', ['red/a/pink/db:v1.2', null], PRIVATE, [`${MASK}/db:v1.2`, null]],
+  ['a live tag that only starts as a --var did', 'config image', ['db:1.2-xy', null], PRIVATE, [`db:${MASK}`, null]],
   [
     'an image with a --var',
     'config image',
@@ -50,7 +60,7 @@ const CASES: [string, string, (string | null)[], object, (string | null)[]][] = 
     'template data',
     ['x = 1\nold\nsame', 'y = {{ key "t" }}\nhunter2\nsame'],
     SECRETS,
-    [`x = 1\n${MASK}\n${MASK}`, `y = {{ key "t" }}\n(masked, new)\n${MASK}`],
+    [`x = 1\n(masked, old)\n${MASK}`, `y = {{ key "t" }}\n(masked, new)\n${MASK}`],
   ],
   ["another source's job", 'count', ['3', '4'], { showsLive: false }, [MASK, '4']],
   [
@@ -151,4 +161,44 @@ test('a withheld id is replaced wherever a report names it, and nowhere else', (
     { id: 'X', outcome: 'failed' },
     { id: 'b', summary: 'after eu/X, unfailed' },
   ]);
+});
+
+test('the fields of a value are secrets too', (t) => {
+  const json = JSON.stringify({ user: 'bob', in: [{ k: 'sesame', more: JSON.stringify({ pin: 4821 }) }] });
+  for (const [value, parts] of [
+    [json, ['sesame', '4821']],
+    [btoa(json), ['sesame', '4821']],
+    ['user: bob\nk: sesame\n', ['sesame']],
+    ['postgres://bob:open-sesame@db/app', ['open-sesame']],
+  ] as const) {
+    const said = `postgres user ${parts.join(' ')}`;
+    t.is(redact(said, withParts(value)), `postgres user ${parts.map(() => MASK).join(' ')}`);
+  }
+});
+
+test('a large file is public to its last line, and crowds out no other', (t) => {
+  const large = Array.from({ length: 100_000 }, (_, n) => `10.0.${n} host${n}.example`).join('\n');
+  const text = new PublicText([large, 'a = "db-${var.b}"', 'blue']);
+  t.deepEqual(
+    ['10.0.99999 host99999.example', 'db-blue', '10.0.99999 host1.example'].map((line) => text.has(line)),
+    [true, true, false],
+  );
+});
+
+test("a withheld namespace masks neither a public one, nor another owner's prose", (t) => {
+  const job = (namespace: string, id: string, ...withheld: ('id' | 'namespace')[]) => ({
+    key: { namespace, id },
+    file: 'f',
+    inputs: { withheld },
+  });
+  const own = [job('default', 'big', 'namespace'), job('shop', 'a', 'namespace'), job('mine', 'b', 'namespace')];
+  const withheld = withheldAmong({
+    rendering: { jobs: [job('shop', 'c')], withheld: new Map() },
+    own,
+    records: [...own, job('value', 'd', 'namespace')],
+    known: ['default'],
+  });
+  t.deepEqual(withhold({ summary: 'eu/default/big, eu/shop/c, eu/mine/b, eu/value/d: no value' }, withheld), {
+    summary: `eu/default/big, eu/shop/c, eu/${MASK}/b, eu/${MASK}/d: no value`,
+  });
 });

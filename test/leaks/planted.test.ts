@@ -251,3 +251,59 @@ test('a comment shows what Git had and has: a tag, and the lines of a template',
     t.true(body.includes(line), body);
   t.regex(body, /^ +listen 80\n +- +log quiet\n +\+ +log verbose\n +workers 4$/m);
 });
+
+test('a live value stays masked when a plan has another or none, and the tag beside it shows', async (t) => {
+  const inTask = 'constraint {\nattribute = "${meta.tenant}"\noperator = "!="\nvalue = var.reg\n}';
+  const job = idle('web', { inTask, version: 'PIN' })
+    .replace('"PIN"', 'var.pin')
+    .replace('command = "/bin/sh"', 'image = "r.example/${var.reg}/web:${var.tag}"');
+  const variables = ['reg', 'pin', 'tag'].map((name) => `variable "${name}" { default = "0" }\n`).join('');
+  const w = await createWorld(t, { files: { 'web.nomad': variables + job } });
+  const env = { NOMAD_VAR_reg: 'qentitled', NOMAD_VAR_pin: '482913' };
+  const plan = async (given: object, tag: string) =>
+    (await w.drover(['plan', '--var', `tag=${tag}`], { env: { ...given } })).output;
+  t.is((await w.drover('sync --var tag=1.2', { env })).code, 0);
+
+  const [same, rotated, without] = await Promise.all([
+    plan(env, '1.3'),
+    plan({ NOMAD_VAR_reg: 'qrotated', NOMAD_VAR_pin: '135790' }, '1.3'),
+    plan({}, '1.3'),
+  ]);
+  t.notRegex(same + rotated + without, /qentitled|482913|qrotated|135790/);
+  for (const output of [same, rotated])
+    t.true(output.includes('r.example/(masked)/web:1.2 → r.example/(masked)/web:1.3'), output);
+  t.true(without.includes('r.example/(masked)/web:1.2 → r.example/0/web:1.3'), without);
+
+  // Nomad goes back to a version with values that neither Git nor the last sync knows of.
+  t.is((await w.sync('--reset-vars')).code, 0);
+  await w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion: 0 });
+  const drift = await w.drover('drift');
+  t.regex(drift.output, /VERSION: \(masked\) → 0/);
+  t.notRegex(drift.output, /qentitled|482913/);
+});
+
+test('a job that reads an ignored file shows the committed line that it had', async (t) => {
+  const job = (workers: number) =>
+    idle('web', { inTask: `template {\ndata = "workers ${workers}0x\\n\${file("k.private")}"\ndestination = "a"\n}` });
+  const w = await createWorld(t);
+  w.repo.write({ 'k.private': 'qignored' });
+  await w.deploy({ '.gitignore': '*.private\n', 'web.nomad': job(4) });
+  await w.commit({ 'web.nomad': job(8) });
+  t.regex((await w.drover('plan')).stdout, /- +workers 40x\n +\+ +workers 80x\n +\(masked\)$/m);
+});
+
+test('a comment quotes nothing of a --var-file that has a mistake', async (t) => {
+  const w = await createWorld(t, { files: { 'web.nomad': `variable "b" { default = "" }\n${idle('web')}` } });
+  const { number, comment } = await openPullRequest(w);
+  for (const [name, content, said] of [
+    ['qfile.yaml', 'qstray:\n', /no job uses/],
+    ['qfile.hcl', 'qstray = 1\nqstray = 2\n', /has a mistake/],
+  ] as const) {
+    writeFiles(w.tmp, { [name]: content });
+    const plan = await w.drover(['plan', '--comment', number, '--var-file', join(w.tmp, name)]);
+    t.regex(plan.output, /qfile.*qstray/);
+    const body = (await comment()).replaceAll('\u200b', '');
+    t.regex(body, said);
+    t.notRegex(body, /qfile|qstray/);
+  }
+});

@@ -8,9 +8,10 @@ import { failureAction } from '../../decide/results.js';
 import { announcesOtherSpec, settledRecord } from '../../decide/settle.js';
 import { readable } from '../../ledger/ledger.js';
 import type { DesiredJob, KnownRender } from '../../model/desired.js';
-import { isUnreadable, type JobRecord } from '../../model/record.js';
+import { isUnreadable, type JobRecord, mayHoldPrivate } from '../../model/record.js';
 import { readStub } from '../../nomad/jobs.js';
 import type { Cluster } from '../../cluster/cluster.js';
+import { flagMark } from '../../render/flag-marks.js';
 import { FilePattern } from '../../render/glob.js';
 import type { CompareOptions, Scope, Subject } from '../kind.js';
 import { deployedTexts } from './deployed-text.js';
@@ -93,8 +94,10 @@ function audienceOf(record: JobRecord | null, { owner, snapshot }: Scope, option
   const { adopt, explain, showSecrets } = options;
   const claim = claimOn(record, owner);
   const isTaken = adopt && claim !== 'foreign' && !(record && isNeighbours(record, snapshot));
+  const wasFlag = (text: string): boolean => record?.flagMarks?.includes(flagMark(record.key, text)) ?? false;
   return {
     showSecrets,
+    ...(record && mayHoldPrivate(record) && { privateLive: { wasFlag } }),
     showsLive: claim === 'ours' || isTaken,
     deployedTexts: async () => (record && claim === 'ours' && explain ? deployedTexts(record, snapshot) : []),
   };

@@ -45,7 +45,9 @@ export async function deployedTexts(record: JobRecord, { history, source }: Snap
 }
 
 /** After a rollback, or a register that never landed, what runs is the last version that came up. */
-function deployingCommits({ commit, history }: JobRecord): string[] {
+function deployingCommits({ commit, checkedOut, history }: JobRecord): string[] {
   const lastGood = history.findLast((one) => one.event === 'deployed' && one.commit !== null)?.commit;
-  return [...new Set([commit, lastGood])].filter((sha): sha is string => typeof sha === 'string' && isSha(sha));
+  return [...new Set([commit ?? checkedOut, lastGood])].filter(
+    (sha): sha is string => typeof sha === 'string' && isSha(sha),
+  );
 }

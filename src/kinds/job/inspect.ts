@@ -24,11 +24,12 @@ import { plannedEffect } from './planned-effect.js';
 import { pinOf } from './submit.js';
 
 const LONGEST_REFUSAL = 700;
+const LARGE_VALUE = 64 * 1024;
 
 const NOTHING = { differs: false, refusal: null, changes: [], effect: null, unplaceable: [], warnings: [] } as const;
 
 /** How much of the live job a diff may show. */
-export interface Audience extends Pick<Masking, 'showsLive' | 'showSecrets'> {
+export interface Audience extends Pick<Masking, 'showsLive' | 'showSecrets' | 'privateLive'> {
   /** The job's files at the commit that deployed the live version. */
   readonly deployedTexts: () => Promise<readonly string[]>;
 }
@@ -119,13 +120,14 @@ async function planAgainst(
   }
 }
 
-/** Git is asked only if today's files leave something masked. */
+/** Git is asked only if today's files leave something masked, or if finding that out would cost more than asking. */
 async function shownChanges(changes: readonly RawChange[], masking: Masking & Audience): Promise<Change[]> {
-  const shown = maskChanges(changes, masking);
-  const earlier = hidesLiveText(shown) ? await masking.deployedTexts() : [];
-  return earlier.length > 0
-    ? maskChanges(changes, { ...masking, publicText: masking.publicText.with(earlier) })
-    : shown;
+  const isLarge = changes.some(({ old }) => (old?.length ?? 0) > LARGE_VALUE);
+  const shown = isLarge ? null : maskChanges(changes, masking);
+  if (shown && !hidesLiveText(shown)) return shown;
+  const earlier = await masking.deployedTexts();
+  if (shown && earlier.length === 0) return shown;
+  return maskChanges(changes, { ...masking, publicText: masking.publicText.with(earlier) });
 }
 
 export function refusalOf(error: Pick<NomadError, 'detail'>, desired: DesiredJob, job: Job): Redacted {

@@ -5,7 +5,7 @@ import { maskedVerdict } from '../../decide/reasons.js';
 import { redactorFor, textsByHand } from '../../decide/redactor.js';
 import { describeError } from '../../model/errors.js';
 import { mayAilWhileRunning, keepsRunning } from '../../model/job.js';
-import { verdictOf } from '../../model/record.js';
+import { mayHoldPrivate, verdictOf } from '../../model/record.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { pinOf } from './submit.js';
 import { valuesReadBy } from './variable-values.js';
@@ -40,7 +40,10 @@ export async function lookAtService(cluster: Cluster, { desired, record, action 
     const verdict = state === 'up' ? null : verdictOf(OUTCOME_OF[state], words, { reasons });
     const isEdited =
       verdict && pinOf(live, desired.settings.keepCount).fingerprint !== record?.rollout.pin?.fingerprint;
-    const byHand = isEdited && !isRecorded ? textsByHand(live, (await desired.load()).publicText) : [];
+    // This pass may lack the values that the live version was given, or have newer ones.
+    const hasOtherValues = verdict && record && mayHoldPrivate(record) && record.specHash !== desired.specHash;
+    const isStrange = (isEdited && !isRecorded) || hasOtherValues;
+    const byHand = isStrange ? textsByHand(live, (await desired.load()).publicText) : [];
     const values = verdict ? await valuesReadBy(cluster.nomad, desired.key, live) : [];
     const trouble = verdict && maskedVerdict(verdict, redactorFor([...desired.secrets, ...byHand, ...values], live));
     return { trouble, consulUnread, ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
