@@ -160,8 +160,11 @@ export class Inventory {
       return await ask();
     } catch (error) {
       if (!isNomadError(error, 'forbidden')) throw error;
-      // `seesAll` has spoken for whatever is not listed.
-      return what.id === null ? [] : this.omit(what, 'the token may not read it');
+      if (what.id !== null) return this.omit(what, 'the token may not read it');
+      const isSaid = this.leftOut.some(
+        ({ kind, region, id }) => id === null && kind === what.kind && region === what.region,
+      );
+      return isSaid ? [] : this.omit(what, 'the token may not list them');
     }
   }
 
