@@ -5,7 +5,7 @@ import tseslint from 'typescript-eslint';
 
 /** Which folders of src/ each folder may import. Data flows one way: source, render, decide, reconcile, report. */
 const MAY_IMPORT = {
-  model: [],
+  model: ['glob'],
   timing: ['model'],
   glob: [],
   http: ['model'],

@@ -67,7 +67,7 @@ export function notTaken(spec: CommandSpec, flag: FlagName): DroverError {
   const narrow = spec.flags.includes('only')
     ? "To choose jobs, use --only, such as --only 'REGION/NAMESPACE/*'."
     : spec.usage.includes('[JOB]')
-      ? 'Name a JOB, or give --region or --all, which cover the jobs of every source.'
+      ? 'Name a JOB, or give --owner. --region and --all cover the jobs of every source.'
       : 'Leave it out, and write JOB as region/namespace/id to say which job you mean.';
   return new DroverError(`${nameOf(spec)} does not take --${flag}`, SCOPES.includes(flag) ? narrow : shared);
 }
@@ -86,7 +86,7 @@ export function refuseIgnoredFlags(spec: CommandSpec, settings: Settings, argume
 /** A variable that narrows the other commands of a shell must not be taken to narrow one that acts on every job. */
 function refuseWiderScope({ command, settings: { flags, env }, argument }: Invocation): void {
   const variable = (['source', 'only'] as const).map(variableOf).find((name) => env[name]);
-  if (variable === undefined || argument !== undefined || flags.all) return;
+  if (variable === undefined || argument !== undefined || flags.all || flags.owner) return;
   throw new DroverError(
     `${variable} is set, but ${command} without a JOB covers the jobs of every source`,
     `Name a JOB. If you mean them all, give --all or unset ${variable}.`,

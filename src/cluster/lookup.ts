@@ -1,8 +1,8 @@
 /** Reading the ledger with no checkout, and finding the job that a person means. */
 import { HEAD } from '../ledger/formats.js';
-import type { Ledger } from '../ledger/ledger.js';
+import { type Ledger, readable } from '../ledger/ledger.js';
 import { HEADS } from '../ledger/paths.js';
-import { isInForce } from '../model/control.js';
+import { isInForce, isInGroup, type Owners, recordedOwner } from '../model/control.js';
 import { DroverError, describeError } from '../model/errors.js';
 import { type JobKey, keyText, KINDS, spellings } from '../model/identity.js';
 import { type HistoryEntry, isUnreadable } from '../model/record.js';
@@ -140,12 +140,19 @@ function suspendedJobs(ledger: Ledger, region: string): JobKey[] {
   return suspensions.flatMap(({ job }) => (job ? [{ region, ...job }] : []));
 }
 
-/** The job's own history and its region's, oldest first. */
+/** For a pass of the owner `name`. What it would take over is also held by a suspension of the owner who has it now. */
+export function ownersFor(cluster: Cluster, name: string | null): Owners {
+  return (key) => [name, ...recordedOwner(readable(cluster.ledger(key.region).anyRecord(key)))];
+}
+
+/** The job's own history, and that of its region and of the groups that it is in, oldest first. */
 export function historyOf(ledger: Ledger, key: JobKey): HistoryEntry[] {
   const record = ledger.anyRecord(key).value;
   if (isUnreadable(record)) throw new DroverError(record.unreadable);
   const control = ledger.control();
   const own = record?.history ?? [];
-  const shared = isUnreadable(control) ? [] : control.history.filter(({ at }) => at >= (own[0]?.at ?? 0));
+  const shared = (isUnreadable(control) ? [] : control.history)
+    .filter((entry) => entry.at >= (own[0]?.at ?? 0) && isInGroup(entry, key, () => (record ? [record.owner] : [])))
+    .map(({ glob, owner, ...entry }) => entry);
   return [...own, ...shared].sort((a, b) => a.at - b.at);
 }

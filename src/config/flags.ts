@@ -86,6 +86,7 @@ export const FLAGS = {
   },
 
   all: { help: 'everything, whoever owns it' },
+  owner: { value: 'NAME', help: 'every job and resource of the drover.toml that has this name' },
   reason: { value: 'TEXT', help: 'why, for the history' },
   for: { value: 'DURATION', help: 'resume by itself after this long' },
   'job-version': { value: 'N', help: 'refuse unless the job is still at this version, the one that you looked at' },

@@ -35,8 +35,10 @@ export async function prune({ cluster, asker }: Actor, key: JobKey): Promise<str
       return `another commit has been synced since ${shortSha(removal.commit)} left it waiting; sync, and look again`;
     }
     return (
-      gate({ do: 'remove', key, file: record.file, doubt: null }, { control, windows: [], now: cluster.nomad.now() })
-        ?.summary ?? null
+      gate(
+        { do: 'remove', key, file: record.file, doubt: null },
+        { control, owners: () => [record.owner], windows: [], now: cluster.nomad.now() },
+      )?.summary ?? null
     );
   };
   const request = { commit: removal.commit, objection, asker };

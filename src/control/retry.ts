@@ -51,7 +51,8 @@ export async function retry(
     if (isSameRollout(now, record)) return { ...now, retry: restart ? 'restart' : 'register' };
     throw new DroverError(`a new rollout of ${keyText(key)} has just begun`, SEE_STATUS);
   });
-  const conditions = { control: cluster.ledger(key.region).control(), windows: [], now: cluster.nomad.now() };
+  const control = cluster.ledger(key.region).control();
+  const conditions = { control, owners: () => [record.owner], windows: [], now: cluster.nomad.now() };
   const block = gate({ do: 'apply', key, file: record.file, obstacle: null }, conditions);
   if (block) return `${summary}, but it is not submitted yet: ${block.summary}`;
   return `${summary}; a running operator submits it now, or else the next sync`;

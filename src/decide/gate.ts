@@ -1,5 +1,5 @@
 /** Whether a change that is due may start now. `plan`, `sync`, the operator and `drover prune` all ask `gate`. */
-import { type Control, type Suspension, suspensionOf } from '../model/control.js';
+import { type Control, type Owners, resumeCommand, type Suspension, suspensionOf } from '../model/control.js';
 import { formatTime } from '../model/duration.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import type { Window } from '../model/project.js';
@@ -52,6 +52,7 @@ export type Proposal = Subject &
 
 export interface Conditions {
   readonly control: Control | Unreadable;
+  readonly owners: Owners;
   /** Empty with `--ignore-windows`. */
   readonly windows: readonly Window[];
   readonly now: number;
@@ -79,8 +80,9 @@ export function blockedResult(subject: Subject, block: Block, is: 'apply' | 'rem
   return { ...plainResult(subject, outcome, words), blockedBy: reason, ...(needsPerson && { needsPerson }) };
 }
 
-export function describeSuspension({ job, by, reason, until }: Suspension, { region }: Pick<JobKey, 'region'>): string {
-  const lift = job ? `"drover resume ${keyText({ region, ...job })}"` : `"drover resume --region ${region}"`;
+export function describeSuspension(suspension: Suspension, { region }: Pick<JobKey, 'region'>): string {
+  const { by, reason, until } = suspension;
+  const lift = resumeCommand(suspension, region);
   const end = until === null ? `until ${lift}` : `until ${formatTime(until)} or ${lift}`;
   return `suspended by ${by}${reason === null ? '' : ` (${reason})`} ${end}`;
 }
@@ -117,9 +119,9 @@ function ownBlock(proposal: Proposal, conditions: Conditions): Block | null {
   );
 }
 
-function byPeople({ key, file }: Subject, { control, windows, now }: Conditions): Block | null {
+function byPeople({ key, file }: Subject, { control, owners, windows, now }: Conditions): Block | null {
   if (isUnreadable(control)) return waiting('unreadable-suspensions', control.unreadable);
-  const suspension = suspensionOf(control, key, now);
+  const suspension = suspensionOf(control, key, now, owners);
   if (suspension) return waiting('suspension', describeSuspension(suspension, key), suspension.until);
   const closed = windows.length === 0 ? null : closedBy(windows, { ...key, file }, now);
   if (!closed) return null;

@@ -1,5 +1,5 @@
 /** How each job stands, going by the ledger alone. */
-import { type Control, isInForce, suspensionOf } from '../model/control.js';
+import { type Control, isInForce, scopeText, suspensionOf } from '../model/control.js';
 import { formatTime, isoTime } from '../model/duration.js';
 import type { Head } from '../model/head.js';
 import { keyText, type SourceId } from '../model/identity.js';
@@ -89,7 +89,7 @@ function withSuspension(
   const key = keyOfEntry(entry);
   const control = controls.get(entry.region ?? '');
   if (!key || !control || isUnreadable(control)) return { ...entry, suspended: null };
-  const suspension = suspensionOf(control, key, now);
+  const suspension = suspensionOf(control, key, now, () => [entry.owner]);
   const suspended = suspension ? describeSuspension(suspension, key) : null;
   if (entry.blockedBy !== 'suspension') return { ...entry, suspended };
   return { ...entry, suspended, summary: suspended ?? 'no longer suspended; it goes with the next pass' };
@@ -100,9 +100,6 @@ export function suspensionLines(regions: readonly RegionState[], now: number): s
   return regions.flatMap(({ region, control }) =>
     (isUnreadable(control) ? [] : control.suspensions)
       .filter((one) => isInForce(one, now))
-      .map(
-        (one) =>
-          `${one.job ? keyText({ region, ...one.job }) : `region ${region}`}: ${describeSuspension(one, { region })}`,
-      ),
+      .map((one) => `${scopeText(one, region)}: ${describeSuspension(one, { region })}`),
   );
 }

@@ -1,5 +1,5 @@
 /** What a sync would do, supposing that every rollout which it starts goes well. */
-import { suspensionOf } from '../model/control.js';
+import { scopeText, suspensionOf } from '../model/control.js';
 import { type JobKey, keyText, KINDS } from '../model/identity.js';
 import { runsToCompletion } from '../model/job.js';
 import { isGood, type Outcome } from '../model/outcome.js';
@@ -233,11 +233,11 @@ function plannedPrunes(survey: Survey, context: PruneContext, options: PlanOptio
 /** Those over jobs that have nothing to do show nowhere else, and the next change would meet them. */
 function suspensions({ assessments }: Survey, options: PlanOptions): string[] {
   const lines = assessments.flatMap(({ desired: { key }, action }) => {
-    const { control, now } = options.conditions(key.region);
+    const { control, now, owners } = options.conditions(key.region);
     if (isUnreadable(control)) return [`region ${key.region}: ${control.unreadable}`];
-    const suspension = action.do === 'apply' ? undefined : suspensionOf(control, key, now);
+    const suspension = action.do === 'apply' ? undefined : suspensionOf(control, key, now, owners);
     if (!suspension) return [];
-    return [`${suspension.job ? keyText(key) : `region ${key.region}`} is ${describeSuspension(suspension, key)}`];
+    return [`${scopeText(suspension, key.region)} is ${describeSuspension(suspension, key)}`];
   });
   return [...new Set(lines)].sort();
 }

@@ -1,7 +1,7 @@
 /** The ledger's documents, checked as they are read. Fields that a later version adds are kept. */
 import * as z from 'zod/mini';
 import type { CommitResults } from '../model/commit-results.js';
-import type { Control } from '../model/control.js';
+import { type Control, LONGEST_GLOB } from '../model/control.js';
 import type { Head } from '../model/head.js';
 import { KINDS } from '../model/identity.js';
 import { type Outcome, OUTCOMES } from '../model/outcome.js';
@@ -22,17 +22,16 @@ const maybeNumber = z.nullable(number);
 
 const outcome = z.enum(Object.keys(OUTCOMES) as Outcome[]);
 const source = z.looseObject({ root: maybeText, origin: maybeText, path: text });
-const history = z.array(
-  z.looseObject({
-    at: number,
-    event: text,
-    summary: text,
-    commit: maybeText,
-    version: maybeNumber,
-    by: maybeText,
-    reason: maybeText,
-  }),
-);
+const happening = z.looseObject({
+  at: number,
+  event: text,
+  summary: text,
+  commit: maybeText,
+  version: maybeNumber,
+  by: maybeText,
+  reason: maybeText,
+});
+const history = z.array(happening);
 
 const cause = z.enum(['git', 'heal', 'retry', 'found']);
 const verdict = z.looseObject({ outcome, summary: text, reasons, rolledBackTo: maybeNumber, final: flag });
@@ -167,17 +166,20 @@ const commitResults = z.looseObject({
   omitted: number,
 });
 
+const group = { glob: z.optional(text.check(z.maxLength(LONGEST_GLOB))), owner: z.optional(text) };
+
 const control = z.looseObject({
   suspensions: z.array(
     z.looseObject({
       job: z.nullable(z.looseObject({ namespace: text, id: text })),
+      ...group,
       at: number,
       until: maybeNumber,
       by: text,
       reason: maybeText,
     }),
   ),
-  history,
+  history: z.array(z.extend(happening, group)),
   pokedAt: number,
 });
 

@@ -1,4 +1,5 @@
 /** How things stand. The API, pages, metrics, commit statuses and notifications all read these values, and nothing else. */
+import type { ScopeName } from './control.js';
 import type { DriftEntry, JobResult, Located, Progress } from './report.js';
 import type { Commit } from './snapshot.js';
 import type { Withheld } from './withheld.js';
@@ -53,7 +54,7 @@ export interface ResourceStatus extends Located {
   /** Null for a result that the job's record holds. */
   readonly unrecorded: Unrecorded | null;
   /** `text` says who suspended it, why, and until when. */
-  readonly suspension?: { readonly text: string; readonly of: 'job' | 'region' };
+  readonly suspension?: { readonly text: string; readonly of: ScopeName };
   /** When its region was last read, if that was not lately. Its drift and health are then `unknown`. */
   readonly lastSeen?: number;
 }

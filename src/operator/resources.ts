@@ -1,5 +1,6 @@
 /** Completes a pass's resources with those that only the ledger has, and with what has happened since they were read. */
 import type { Cluster } from '../cluster/cluster.js';
+import { ownersFor } from '../cluster/lookup.js';
 import { blindSpots, driftOfOrphan, driftOfRevived } from '../decide/drift.js';
 import { describeSuspension } from '../decide/gate.js';
 import { statusEntries } from '../decide/ledger-status.js';
@@ -8,7 +9,7 @@ import { driftOfResource } from '../decide/resources/status.js';
 import { statusOfBlindSpot, statusOfRecord } from '../decide/status.js';
 import type { Survey } from '../decide/survey.js';
 import { readable } from '../ledger/ledger.js';
-import { type Suspension, suspensionOf } from '../model/control.js';
+import { scopeName, type Suspension, suspensionOf } from '../model/control.js';
 import { keyText } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';
 import { type DriftEntry, entryLabel, keyOfEntry } from '../model/report.js';
@@ -57,9 +58,14 @@ export function recordedResources(
 }
 
 /** `status` with any suspension, and with nothing taken for known in a region that is out of sight. */
-export function asOfNow(status: ResourceStatus, cluster: Cluster, freshness: Freshness): ResourceStatus {
+export function asOfNow(
+  status: ResourceStatus,
+  cluster: Cluster,
+  freshness: Freshness,
+  owner: Owner | undefined,
+): ResourceStatus {
   const { region, drift } = status;
-  const [suspension, lastSeen] = [suspensionOver(status, cluster), freshness.lostSince(region)];
+  const [suspension, lastSeen] = [suspensionOver(status, cluster, owner), freshness.lostSince(region)];
   if (region === null || (!suspension && lastSeen === null)) return status;
   // A finding that is already unknown says why.
   const summary = drift.drift === 'unknown' ? drift.summary : `region ${region} has not been read lately`;
@@ -75,15 +81,16 @@ export function asOfNow(status: ResourceStatus, cluster: Cluster, freshness: Fre
   return {
     ...status,
     ...(suspension && {
-      suspension: { text: describeSuspension(suspension, { region }), of: suspension.job ? 'job' : 'region' },
+      suspension: { text: describeSuspension(suspension, { region }), of: scopeName(suspension) },
     }),
     ...(lastSeen !== null && { lastSeen, drift: unseen, liveVersion: null }),
   };
 }
 
-function suspensionOver(status: ResourceStatus, cluster: Cluster): Suspension | undefined {
+function suspensionOver(status: ResourceStatus, cluster: Cluster, owner: Owner | undefined): Suspension | undefined {
   if (status.region === null || !cluster.knows(status.region)) return undefined;
   const control = cluster.ledger(status.region).control();
   const key = isUnreadable(control) || control.suspensions.length === 0 ? null : keyOfEntry(status);
-  return key && !isUnreadable(control) ? suspensionOf(control, key, cluster.nomad.now()) : undefined;
+  const owners = ownersFor(cluster, owner?.name ?? null);
+  return key && !isUnreadable(control) ? suspensionOf(control, key, cluster.nomad.now(), owners) : undefined;
 }

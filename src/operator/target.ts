@@ -124,7 +124,9 @@ export class Target {
         undelivered,
       }),
       owner: this.owner,
-      resources: (this.resources ??= [...own, ...this.recorded].map((one) => asOfNow(one, cluster, freshness))),
+      resources: (this.resources ??= [...own, ...this.recorded].map((one) =>
+        asOfNow(one, cluster, freshness, this.owner),
+      )),
       isCutOff: last.attempt?.is === 'cut off' || Boolean(leadership?.trouble.text),
       inFlight: this.reconciler?.queue.inFlight ?? 0,
       queued: this.reconciler?.queue.waiting ?? 0,

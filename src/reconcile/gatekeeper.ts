@@ -1,5 +1,6 @@
 /** Puts to the gate what each entry would do, and answers for the work that it lets through. It only reads. */
 import type { Cluster } from '../cluster/cluster.js';
+import { ownersFor } from '../cluster/lookup.js';
 import { awaitsLook, type Entry, resultOf } from '../decide/entry.js';
 import { type FullFinding, supersededSummary } from '../decide/findings.js';
 import { type Block, type Conditions, gate, type Proposal } from '../decide/gate.js';
@@ -83,9 +84,9 @@ export class Gatekeeper {
       },
       policy: () => {
         const { desired } = latest().finding.assessment ?? started.finding.assessment ?? {};
-        const { control, now } = this.conditions(key.region);
+        const { control, now, owners } = this.conditions(key.region);
         // Promoting replaces allocations, which is what a suspension is there to stop.
-        const suspended = isUnreadable(control) || suspensionOf(control, key, now) !== undefined;
+        const suspended = isUnreadable(control) || suspensionOf(control, key, now, owners) !== undefined;
         const { waitForPromotion } = this.options;
         return {
           ...(desired?.settings ?? DEFAULT_JOB_SETTINGS),
@@ -136,6 +137,7 @@ export class Gatekeeper {
     const { survey, options, guard } = this;
     return {
       control: this.cluster.ledger(region).control(),
+      owners: ownersFor(this.cluster, survey.owner.name),
       windows: options.ignoreWindows ? [] : survey.project.windows,
       now: this.cluster.nomad.now(),
       role: options.role,

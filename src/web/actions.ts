@@ -46,8 +46,8 @@ const ACTIONS: Record<JobAction, (actor: Actor, key: JobKey, request: ActionRequ
   promote,
   abort: async (actor, key, seen) => (await abort(actor, key, seen)).summary,
   retry: (actor, key, { restart = false, ...seen }) => retry(actor, key, { ...seen, restart }),
-  suspend: (actor, key, request) => suspend(actor, key.region, key, request.for ?? null),
-  resume: (actor, key) => resume(actor, key.region, key, { all: false }),
+  suspend: (actor, key, request) => suspend(actor, key.region, { job: key }, request.for ?? null),
+  resume: (actor, key) => resume(actor, key.region, { job: key }, { all: false }),
   prune,
 };
 

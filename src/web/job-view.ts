@@ -1,4 +1,5 @@
 /** A resource's status as the API gives it. docs/api.md is its contract: add fields, never change one. */
+import type { ScopeName } from '../model/control.js';
 import { isoTime } from '../model/duration.js';
 import { severityRank } from '../model/outcome.js';
 import { type DriftEntry, entryLabel, type JobResult, type Progress } from '../model/report.js';
@@ -21,7 +22,7 @@ export interface JobView extends JobResult, Omit<DriftEntry, 'summary'> {
   readonly updatedAt: string | null;
   /** Who suspended it, why, and until when; null if it is not suspended. */
   readonly suspended: string | null;
-  readonly suspendedScope: 'job' | 'region' | null;
+  readonly suspendedScope: ScopeName | null;
   /** When its region was last read, if that was not lately. Its drift and health are then `unknown`. */
   readonly lastSeen: string | null;
   /** The name of its source. */

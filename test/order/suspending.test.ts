@@ -62,6 +62,41 @@ test('a region or everything can be suspended, prunes included', async (t) => {
   t.deepEqual(events, ['submit', 'deployed', 'suspend', 'resume', 'submit', 'deployed']);
 });
 
+test('a glob or an owner can be suspended, and covers what comes later', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'a.nomad': idle('shop-a'), 'web.nomad': idle('web'), ...project('name = "prod"') });
+  const glob = `${w.namespace}/shop-*`;
+  t.like(await w.drover(['suspend', glob, '--actor', 'oncall']), { code: 0, stderr: '' });
+  const slip = await w.drover('suspend --owner prd --region eu');
+  t.regex(slip.stderr, /nothing belongs to the owner "prd".*Did you mean "prod"/);
+  // This is all that a Drover without groups reads of them, and it means the whole region.
+  const stored = JSON.parse((await w.eu.get('/v1/var/drover/control')).Items.json);
+  t.like(stored.suspensions, [{ job: null }, { job: null }]);
+
+  await w.commit({ 'b.nomad': idle('shop-b'), 'web.nomad': idle('web', { version: 2 }) });
+  t.like(fieldOf(await w.sync()), { 'eu/shop-b': 'waiting', 'eu/web': 'deployed' });
+  const text = `suspended by oncall until "drover resume '${glob}'"`;
+  const [status, plan, one, web] = await Promise.all(
+    ['status --json', 'plan --json', 'resume shop-a', 'history web'].map((command) => w.drover(command)),
+  );
+  t.deepEqual([status.job('shop-a').suspended, status.job('web').suspended], [text, null]);
+  t.like(plan.json, { warnings: [`'${glob}' in region eu is ${text}`] });
+  t.is(plan.job('shop-b').summary, text);
+  t.regex(one.stdout, /no suspension of its own; it is still suspended with '.*shop-\*'/);
+  t.notRegex(web.stdout, /suspend/);
+
+  t.regex((await w.drover('suspend --owner prod')).stdout, /owner prod in region eu; it covers 3 jobs now/);
+  t.regex((await w.drover(['resume', glob])).stdout, /^resumed '.*owner prod in region eu stays suspended/m);
+  await w.commit({
+    'site.nv.hcl': 'path = "site"\nitems { a = "b" }\n',
+    ...project('name = "prod"\n[[resources]]\nkind = "variable"\npath = "site.nv.hcl"'),
+  });
+  const held = await w.sync();
+  for (const entry of [held.job('shop-b'), held.resource('variable/site')]) t.regex(entry.summary, /--owner prod"$/);
+  await w.drover('resume --owner prod');
+  t.is((await w.sync()).code, 0);
+});
+
 test('--for lifts a suspension by itself, and a job can be suspended before its first deploy', async (t) => {
   const w = await createWorld(t, { files: { 'web.nomad': idle('web'), ...EVERYWHERE } });
   await w.drover(`suspend us/${w.namespace}/web`);
@@ -112,6 +147,8 @@ test('a JOB or a scope that is unclear is refused, and nothing is written', asyn
     ['suspend --region eu --for soon', /--for is "soon"/],
     ['suspend --region ue', /region "ue"/],
     ['suspend --namespace shop', /--namespace needs a JOB/],
+    ['suspend web --owner prod', /both JOB and --owner/],
+    ['suspend w* --namespace shop', /no effect on a glob/],
     ['promote web --region eu', /no deployment under way/],
     ['retry web --region eu --restart', /nothing to retry/],
   ] as const) {

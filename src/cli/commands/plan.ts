@@ -1,3 +1,4 @@
+import { ownersFor } from '../../cluster/lookup.js';
 import type { Settings } from '../../config/settings.js';
 import { planReport } from '../../decide/plan.js';
 import { OUTCOMES } from '../../model/outcome.js';
@@ -24,11 +25,17 @@ export function plan(settings: Settings, dir?: string): Promise<number> {
       throw error;
     });
     const windows = ignoreWindows ? [] : survey.project.windows;
+    const owners = ownersFor(cluster, survey.owner.name);
     const report = planReport(
       { ...survey, warnings: [...merge.warnings, ...survey.warnings] },
       {
         allowMassPrune,
-        conditions: (region) => ({ control: cluster.ledger(region).control(), windows, now: cluster.nomad.now() }),
+        conditions: (region) => ({
+          control: cluster.ledger(region).control(),
+          owners,
+          windows,
+          now: cluster.nomad.now(),
+        }),
       },
     );
     await write((format, options) => formatPlan(report, format, options));
