@@ -132,6 +132,18 @@ export const COMMANDS: readonly CommandSpec[] = [
     load: async () => (await import('./commands/history.js')).history,
   },
   {
+    usage: 'logs <JOB>',
+    group: LOOK,
+    summary: "show what a job's tasks have printed, with secrets masked",
+    flags: ['failed', 'task', 'follow', ...LOOKUP],
+    examples: [
+      ['drover logs web --failed', 'why the last rollout failed, also after its rollback'],
+      ['drover logs web --task app --follow', 'one task, through the next rollout'],
+    ],
+    epilogue: 'Exit code: 0 the output was read, 1 there is none, or some of it could not be read.',
+    load: async () => (await import('./commands/logs.js')).logs,
+  },
+  {
     usage: 'promote <JOB>',
     group: STEER,
     summary: "promote a job's healthy canaries",

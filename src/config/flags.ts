@@ -85,6 +85,10 @@ export const FLAGS = {
     help: 'keep the plan as one comment on this pull request (default: the one that CI names)',
   },
 
+  failed: { help: 'the allocations behind the last failure, in place of the latest ones' },
+  task: { value: 'NAME', help: 'only this task' },
+  follow: { help: 'keep printing, from new allocations too, until Ctrl-C' },
+
   all: { help: 'everything, whoever owns it' },
   owner: { value: 'NAME', help: 'every job and resource of the drover.toml that has this name' },
   reason: { value: 'TEXT', help: 'why, for the history' },

@@ -151,3 +151,10 @@ export function missingForJob(problem: string): { kind: 'namespace' | 'node-pool
   const [, what, name] = /is in nonexistent (namespace|node pool) "([^"]+)"/.exec(problem) ?? [];
   return name === undefined ? null : { kind: what === 'namespace' ? what : 'node-pool', name };
 }
+
+/** Why a node gave no log, where Nomad's words say more than that the node did not answer. */
+export function whyNoLog({ detail }: NomadError): 'collected' | 'not-started' | null {
+  if (/not started yet/i.test(detail)) return 'not-started';
+  const isGone = /unknown allocation|alloc(ation)? .*not found|no such file|log entry for task .* not found/i;
+  return isGone.test(detail) ? 'collected' : null;
+}

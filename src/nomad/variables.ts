@@ -16,6 +16,9 @@ export interface VariableStub {
 }
 
 export interface Variable extends VariableStub {
+  /** Epoch nanoseconds. */
+  readonly CreateTime?: number;
+  readonly ModifyTime?: number;
   readonly Items: Readonly<Record<string, string>>;
 }
 

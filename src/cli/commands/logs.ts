@@ -1,0 +1,103 @@
+import type { Cluster } from '../../cluster/cluster.js';
+import { findJob, readLedgers } from '../../cluster/lookup.js';
+import type { Settings } from '../../config/settings.js';
+import { type Choice, chooseTasks, type LogQuery } from '../../control/logs/choose.js';
+import { Follower, MOST_TASKS } from '../../control/logs/follow.js';
+import { LogReader } from '../../control/logs/reader.js';
+import { readable } from '../../ledger/ledger.js';
+import { DroverError } from '../../model/errors.js';
+import { keyText } from '../../model/identity.js';
+import { oneLine, plural } from '../../model/text.js';
+import { type Stream, STREAMS } from '../../nomad/logs.js';
+import { painter } from '../../report/formats/paint.js';
+import { withCluster } from '../context.js';
+import { print, printJson, stdoutStyle, warn } from '../output.js';
+
+export function logs(settings: Settings, text = ''): Promise<number> {
+  const { failed = false, task, follow, json } = settings.options;
+  if (follow && json)
+    throw new DroverError('--json prints one document, which --follow would never finish', 'Drop one.');
+  return withCluster(settings, async (cluster) => {
+    const ledgers = await readLedgers(cluster);
+    const { region, namespace } = settings.flags;
+    const key = findJob(ledgers, { text, region, namespace, orUnmanaged: true }, cluster.settings.namespace);
+    if (key.kind) throw new DroverError(`${keyText(key)} is not a job, and has no output`, 'Name a job that uses it.');
+    ledgers.failures.forEach(warn);
+    const query = { key, record: readable(cluster.ledger(key.region).record(key)), failed, task };
+    const choice = await chooseTasks(cluster.nomad, query);
+    return (follow ? followTasks : printTasks)(settings, cluster, query, choice);
+  });
+}
+
+function labelOf(allocation: string, task: string): string {
+  return oneLine(`${allocation.slice(0, 8)} ${task}`);
+}
+
+/** Both streams go to stdout, so that one pipe has them all. */
+function textOf(settings: Settings, label: string | null, stream: Stream, lines: readonly string[]): string {
+  const paint = painter(stdoutStyle(settings).color);
+  const start =
+    label === null ? '' : `${paint(stream === 'stderr' ? 'warn' : 'dim', `${label} ${stream.slice(3)} |`)} `;
+  return lines.map((line) => `${start}${line}\n`).join('');
+}
+
+function tell({ key }: LogQuery, text: string): void {
+  process.stderr.write(`${oneLine(`${keyText(key)}: ${text}`)}\n`);
+}
+
+async function printTasks(settings: Settings, { nomad }: Cluster, query: LogQuery, choice: Choice): Promise<number> {
+  const { key, record } = query;
+  const { sources, summary } = choice;
+  if (sources.length === 0)
+    throw new DroverError(`${keyText(key)}: ${summary}`, '"drover history" shows what happened to it.');
+  const reader = new LogReader(nomad, new AbortController().signal);
+  const tasks = await Promise.all(
+    sources
+      .slice(0, MOST_TASKS)
+      .reverse()
+      .map((source) => reader.output(source)),
+  );
+  const omitted = sources.length - tasks.length;
+  const isSilent = tasks.every(({ stdout, stderr, problem }) => !problem && stdout.length + stderr.length === 0);
+  if (settings.options.json) {
+    printJson(record?.commit ?? null, [{ ...key, file: record?.file ?? null, summary, tasks, omitted }]);
+  } else {
+    tell(query, isSilent ? `${summary}: nothing was printed` : summary);
+    for (const one of tasks) {
+      const label = sources.length > 1 ? labelOf(one.allocation, one.task) : null;
+      for (const stream of STREAMS) print(textOf(settings, label, stream, one[stream]));
+    }
+  }
+  reader.caveats.forEach(warn);
+  if (omitted > 0) warn(`${plural(omitted, 'older task')} left out. --task narrows them down`);
+  for (const { allocation, task, problem } of tasks)
+    if (problem) warn(`${labelOf(allocation, task)}: ${problem.summary}`);
+  const isLost = tasks.some(({ problem }) => problem?.reason === 'collected' || problem?.reason === 'unreachable');
+  return isLost || tasks.every(({ problem }) => problem) ? 1 : 0;
+}
+
+async function followTasks(settings: Settings, cluster: Cluster, query: LogQuery, first: Choice): Promise<number> {
+  const ending = new AbortController();
+  const ended = new Promise<void>((resolve) => ending.signal.addEventListener('abort', () => resolve()));
+  const end = (): void => ending.abort();
+  process.once('SIGINT', end).once('SIGTERM', end).stdout.once('error', end);
+  const reader = new LogReader(cluster.nomad, ending.signal);
+  const said = new Set<string>();
+  const warnOnce = (text: string): void => void (said.has(text) || (said.add(text), warn(text)));
+  let count = 0;
+  const follower = new Follower(reader, {
+    begin: () => count++,
+    lines: async ({ allocation, task }, stream, lines) => {
+      reader.caveats.forEach(warnOnce);
+      const text = textOf(settings, count > 1 ? labelOf(allocation.ID, task) : null, stream, lines);
+      if (text !== '') await new Promise((resolve) => process.stdout.write(text, resolve));
+    },
+    warn: (text, source) => warnOnce(source ? `${labelOf(source.allocation.ID, source.task)}: ${text}` : text),
+  });
+  const { key, failed } = query;
+  const latest = async (): Promise<LogQuery> =>
+    failed ? { ...query, record: readable(await cluster.ledger(key.region).readRecord(key)) } : query;
+  tell(query, first.sources.length > 0 ? `following ${first.summary}` : `${first.summary}; waiting`);
+  await Promise.race([follower.follow(first, latest), ended]).finally(end);
+  return 0;
+}

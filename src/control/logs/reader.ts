@@ -1,0 +1,202 @@
+/** Reads tasks' output, and gives it out only masked. */
+import { setMaxListeners } from 'node:events';
+import { type Redactor, redactorFor } from '../../decide/redactor.js';
+import { LineReader, shownLine } from '../../decide/task-output.js';
+import { variablesReadBy } from '../../kinds/job/variable-values.js';
+import { describeError, DroverError } from '../../model/errors.js';
+import { groupsOf, type Job, type LiveJob } from '../../model/job.js';
+import type { Redacted } from '../../model/secrets.js';
+import { oneLine, truncate } from '../../model/text.js';
+import type { NomadClient } from '../../nomad/client.js';
+import { isNomadError, tidy, whyNoLog } from '../../nomad/errors.js';
+import { type LogAddress, readLogEnd, type Stream } from '../../nomad/logs.js';
+import { readAllocationJob } from '../../nomad/rollouts.js';
+import type { Source } from './choose.js';
+
+const TAIL_LINES = 50;
+const TAIL_BYTES = 64 * 1024;
+
+/** Why a task's output is not shown. With `disabled` and `not-started` there is none to miss. */
+export class NoOutput extends DroverError {
+  constructor(
+    readonly why: 'disabled' | 'not-started' | 'collected' | 'unreachable' | 'withheld',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const COLLECTED = 'Nomad has collected the allocation, and its output with it';
+
+export interface TaskOutput extends Record<Stream, readonly Redacted[]> {
+  /** The job's id, or its child's. */
+  readonly job: string;
+  readonly allocation: string;
+  readonly version: number;
+  readonly status: string;
+  readonly task: string;
+  /** Why some or all of it is missing. */
+  readonly problem: { readonly reason: NoOutput['why']; readonly summary: string } | null;
+}
+
+/** The end of one log, not yet masked. */
+export interface Tail {
+  readonly lines: readonly string[];
+  /** They are all that the log has. */
+  readonly isWhole: boolean;
+  readonly bytes: number;
+}
+
+/** One version of a job, with all that its tasks are known to have been given. */
+interface Version {
+  readonly job: LiveJob;
+  readonly values: Set<string>;
+  mask: Redactor;
+  /** The paths of the Variables that the token may not read. */
+  readonly forbidden: Set<string>;
+  /** When each Variable last lost values, as first seen, in epoch nanoseconds. */
+  readonly changed: Map<string, number>;
+}
+
+/** For a reader who may have no token of Nomad's, and so gets nothing that cannot be masked. */
+export interface Outsider {
+  /** Further values to mask. */
+  privateIn(job: Job): readonly string[];
+}
+
+export class LogReader {
+  /** What could not be masked, as sentences. */
+  readonly caveats = new Set<string>();
+  private readonly versions = new Map<string, Promise<Version>>();
+
+  constructor(
+    readonly nomad: NomadClient,
+    readonly signal: AbortSignal,
+    private readonly outsider?: Outsider,
+  ) {
+    setMaxListeners(0, signal);
+  }
+
+  /** Rejects only if the token may not read it, which is then true of every task. */
+  async output(source: Source): Promise<TaskOutput> {
+    const { key, allocation, task } = source;
+    let problem: TaskOutput['problem'] = null;
+    const read = async (stream: Stream): Promise<Redacted[]> => {
+      try {
+        const show = await this.masker(source);
+        return (await this.tail(source, stream)).lines.map(show);
+      } catch (error) {
+        const { why, message } = this.explain(error, source);
+        problem ??= { reason: why, summary: message };
+        return [];
+      }
+    };
+    const [stdout, stderr] = await Promise.all([read('stdout'), read('stderr')]);
+    const { ID, JobVersion, ClientStatus } = allocation;
+    return { job: key.id, allocation: ID, version: JobVersion, status: ClientStatus, task, stdout, stderr, problem };
+  }
+
+  /** It goes by the version that the allocation runs, which need not be the job's. Throws if there is nothing to read. */
+  async masker(source: Source): Promise<(line: string) => Redacted> {
+    const { key, allocation, task } = source;
+    const name = `${key.id} ${allocation.JobVersion}`;
+    const reading = this.versions.get(name) ?? this.readVersion(source);
+    this.versions.set(name, reading);
+    const version = await reading.catch((error: unknown) => {
+      this.versions.delete(name);
+      throw error;
+    });
+    const tasks = groupsOf(version.job).find(({ Name }) => Name === allocation.TaskGroup)?.Tasks;
+    const logs = tasks?.find(({ Name }) => Name === task)?.['LogConfig'] as { Disabled?: boolean } | null | undefined;
+    if (logs?.Disabled) throw new NoOutput('disabled', 'its logs are disabled in the job');
+    for (const doubt of doubtsOf(version, source)) {
+      if (this.outsider) throw new NoOutput('withheld', `it cannot be masked, since ${doubt}. "drover logs" shows it`);
+      this.caveats.add(`some values may not be masked, since ${doubt}`);
+    }
+    return (line) => shownLine(line, version.mask);
+  }
+
+  /** A Variable can change while its job is followed. The old values stay masked. */
+  async reread({ key, allocation }: Source): Promise<void> {
+    const version = await this.versions.get(`${key.id} ${allocation.JobVersion}`);
+    if (version) await this.addValues(key, version);
+  }
+
+  async tail(source: Source, stream: Stream): Promise<Tail> {
+    const { text, isCut } = await readLogEnd(this.nomad, addressOf(source, stream), TAIL_BYTES, this.signal);
+    const reader = new LineReader(isCut);
+    const all = [...reader.take(text), ...reader.rest()];
+    const bytes = Buffer.byteLength(
+      text
+        .split('\n')
+        .slice(-TAIL_LINES - (text.endsWith('\n') ? 1 : 0))
+        .join('\n'),
+    );
+    const lines = isCut && all.length === 0 ? ['(a line that is too long to show)'] : all.slice(-TAIL_LINES);
+    return { lines, isWhole: !isCut && all.length <= TAIL_LINES, bytes };
+  }
+
+  /** Throws again what is not about this one task. */
+  explain(error: unknown, { allocation, task }: Source): NoOutput {
+    if (error instanceof NoOutput) return error;
+    if (isNomadError(error, 'forbidden') || !(isNomadError(error) || this.signal.aborted)) throw error;
+    const why = isNomadError(error) ? whyNoLog(error) : null;
+    const hasStarted = allocation.TaskStates?.[task]?.StartedAt?.startsWith('0001') === false;
+    if (why === 'not-started' || (why && !hasStarted)) return new NoOutput('not-started', 'it has not started');
+    if (why === 'collected') return new NoOutput(why, COLLECTED);
+    const detail = isNomadError(error) ? truncate(oneLine(tidy(error.detail)), 200) : 'no answer in time';
+    const hint = "Check that the node is up, and that Nomad's servers can reach it";
+    return new NoOutput(
+      'unreachable',
+      `node ${allocation.NodeID.slice(0, 8)} did not give its output (${detail}). ${hint}`,
+    );
+  }
+
+  private async readVersion({ key, allocation }: Source): Promise<Version> {
+    const job = await readAllocationJob(this.nomad, key, allocation).catch((error: unknown) => {
+      throw isNomadError(error, 'forbidden') ? error : new NoOutput('unreachable', describeError(error));
+    });
+    if (!job) throw new NoOutput('collected', COLLECTED);
+    const values = new Set(this.outsider?.privateIn(job));
+    const version = {
+      job,
+      values,
+      mask: redactorFor([...values], job),
+      forbidden: new Set<string>(),
+      changed: new Map<string, number>(),
+    };
+    await this.addValues(key, version);
+    return version;
+  }
+
+  /** A token that may not read a Variable never will. Any other failure would show values that are usually masked. */
+  private async addValues(key: Source['key'], version: Version): Promise<void> {
+    const { job, values } = version;
+    const before = values.size;
+    const unread = (path: string, error: unknown): null => {
+      if (!isNomadError(error, 'forbidden')) {
+        throw new NoOutput('unreachable', `its output cannot be masked: ${describeError(error)}`);
+      }
+      version.forbidden.add(path);
+      return null;
+    };
+    for (const { Path, Items, CreateTime, ModifyTime = 0 } of await variablesReadBy(this.nomad, key, job, unread)) {
+      for (const value of Object.values(Items ?? {})) values.add(value);
+      if (!version.changed.has(Path)) version.changed.set(Path, ModifyTime === CreateTime ? 0 : ModifyTime);
+    }
+    if (values.size > before) version.mask = redactorFor([...values], job);
+  }
+}
+
+/** A value that crashed a task is soon taken back, and is then in its output and nowhere else. */
+function doubtsOf({ forbidden, changed }: Version, { allocation }: Source): string[] {
+  const since = [...changed].filter(([, at]) => at > allocation.CreateTime);
+  return [
+    ...[...forbidden].map((path) => `Drover's token may not read the Variable ${path}`),
+    ...since.map(([path]) => `the Variable ${path} has changed while the allocation was there`),
+  ];
+}
+
+export function addressOf({ key: { region, namespace }, allocation, task }: Source, stream: Stream): LogAddress {
+  return { region, namespace, allocation: allocation.ID, task, stream };
+}
