@@ -7,7 +7,7 @@ namespace "default" {
     "list-jobs",
     "read-job",
     "submit-job",
-    "read-logs", # Optional: a failed task's last lines of stderr, in the terminal.
+    "read-logs", # Optional: tasks' output, in the terminal and on the dashboard.
   ]
 
   # Only in the ledger's namespace. "read" includes "list".

@@ -1,5 +1,6 @@
 /** All that the web layer sees of the operator. Every text in it is already masked. */
 import type { Actor, Asker } from '../control/actor.js';
+import type { FailedOutput } from '../control/logs/failed.js';
 import type { CommitResults } from '../model/commit-results.js';
 import type { JobKey } from '../model/identity.js';
 import type { HistoryEntry } from '../model/record.js';
@@ -45,6 +46,8 @@ export interface Facade {
   state(): OperatorState;
   targets(): readonly TargetStatus[];
   job(key: JobKey): StoredJob;
+  /** Asks Nomad each time. Only for those who have the token. */
+  failedOutput(key: JobKey): Promise<FailedOutput>;
   /** The commits whose SHA starts with `start`, once for each source that knows them. */
   commits(start: string): StoredCommit[];
   /** Controls work on a standby too. Throws a `DroverError` in a dry run. */

@@ -14,6 +14,7 @@ import { isNomadError } from '../nomad/errors.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { historyOf, readLedgers } from '../cluster/lookup.js';
 import { type Actor, actorOn, type Asker } from '../control/actor.js';
+import { type FailedOutput, failedOutput } from '../control/logs/failed.js';
 import { CommitStore } from '../ledger/commits.js';
 import { loggedStatuses } from '../ledger/heads.js';
 import { readable } from '../ledger/ledger.js';
@@ -131,6 +132,13 @@ export class Operator implements Facade {
       history: isUnreadable(stored.value) ? [] : historyOf(ledger, key),
       nomadAddress: /^https?:/.test(address) ? address : null,
     };
+  }
+
+  failedOutput(key: JobKey): Promise<FailedOutput> {
+    const { cluster } = this;
+    const record = cluster.knows(key.region) ? readable(cluster.ledger(key.region).record(key)) : null;
+    const [desired] = this.all.flatMap((target) => target.desired(key) ?? []);
+    return failedOutput(cluster.nomad, key, { record, desired });
   }
 
   commits(start: string): StoredCommit[] {

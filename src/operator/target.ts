@@ -4,8 +4,9 @@ import type { OperatorSettings, SourceSettings } from '../config/settings-operat
 import type { Owner } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
 import { CONTROL_PATH } from '../ledger/paths.js';
+import type { DesiredJob } from '../model/desired.js';
 import { describeError, DroverError } from '../model/errors.js';
-import { shortSha } from '../model/identity.js';
+import { type JobKey, keyText, shortSha } from '../model/identity.js';
 import type { DriftReport } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { PassStatus, ResourceStatus, Role } from '../model/status.js';
@@ -133,6 +134,10 @@ export class Target {
       undeliveredNotifications: undelivered.notifications,
       lastSeen: freshness.lastSeen(),
     };
+  }
+
+  desired(key: JobKey): DesiredJob | undefined {
+    return this.reconciler?.survey?.assessments.find(({ desired }) => keyText(desired.key) === keyText(key))?.desired;
   }
 
   /** Resolves once a pass has been tried that began after the request. Never rejects. */

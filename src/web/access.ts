@@ -62,6 +62,12 @@ export class Access {
     }
   }
 
+  /** For what is never shown to an anonymous reader, however open reading is. */
+  requireToken(c: Call): void {
+    if (!this.hasToken) throw new Refusal(403, 'This is only for those who sign in. Set DROVER_API_TOKEN.');
+    if (this.sessionName(c) === null) this.requireBearer(c);
+  }
+
   /** Returns the session's name, or null for a program. */
   requireActor(c: Call): string | null {
     if (!this.hasToken) throw new Refusal(403, 'Actions are off. Set DROVER_API_TOKEN to turn them on.');

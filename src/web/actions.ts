@@ -18,6 +18,7 @@ import { asRefusal, type Call, type Env, Refusal } from './context.js';
 import { KEY_PATHS, keyOf, NO_JOB } from './parameters.js';
 
 const DEADLINE = 30_000;
+const MAY_YET_ACT = "Nomad has not answered yet. The action may still take effect: look at the job's history.";
 
 const REQUEST = z.strictObject({
   reason: z.string().max(200).nullish(),
@@ -107,10 +108,9 @@ async function readRequest(c: Call): Promise<ActionRequest> {
   throw new Refusal(400, truncate(problems.join('; '), 300));
 }
 
-function inTime(work: Promise<string>): Promise<string> {
+export function inTime<T>(work: Promise<T>, message = MAY_YET_ACT): Promise<T> {
   let timer: NodeJS.Timeout;
   const late = new Promise<never>((_, reject) => {
-    const message = "Nomad has not answered yet. The action may still take effect: look at the job's history.";
     timer = setTimeout(() => reject(new Refusal(504, message)), DEADLINE).unref();
   });
   return Promise.race([work, late]).finally(() => clearTimeout(timer));

@@ -10,6 +10,7 @@ import { Access, type AccessRules } from './access.js';
 import { type ActionListener, actionRoutes } from './actions.js';
 import { apiRoutes } from './api.js';
 import { asRefusal, type Env, Refusal } from './context.js';
+import { logRoutes } from './logs.js';
 import { pageRoutes, refusalPage } from './pages.js';
 import { signInRoutes } from './sign-in.js';
 import { webhookHandler } from './webhook.js';
@@ -68,6 +69,7 @@ export function createApp(facade: Facade, options: AppOptions): Hono<Env> {
     return c.body(text, 200, { 'Content-Type': contentType });
   });
   app.route('/api/v1', apiRoutes(facade));
+  app.route('/api/v1', logRoutes(facade, access));
   app.route('/api/v1', actionRoutes(facade, access, options.onAction));
   app.route('/', pageRoutes(facade, access, links));
 

@@ -12,6 +12,7 @@ import type { JobView } from '../job-view.js';
 import { jobButtons } from './buttons.js';
 import { crumbs, type Page, type Viewer } from './layout.js';
 import type { Links } from './links.js';
+import { outputCard } from './output-card.js';
 import {
   badge,
   commitLink,
@@ -35,7 +36,8 @@ import { type JobDetails, commitDetails, resultAt } from '../details.js';
 const MOST_CHANGES = 200;
 
 /** `sha` is the commit whose status led here, if one did. */
-export function jobPage(facade: Facade, { links, role }: Viewer, details: JobDetails, sha: string | undefined): Page {
+export function jobPage(facade: Facade, viewer: Viewer, details: JobDetails, sha: string | undefined): Page {
+  const { links, role } = viewer;
   const { key, job, nomadUrl } = details;
   const { kind, region, namespace } = key;
   const state = facade.state();
@@ -62,7 +64,7 @@ export function jobPage(facade: Facade, { links, role }: Viewer, details: JobDet
       </header>
       <div class="notices" id="notices">${troubles(state, sources)}${unseenRegions([job])}${job.suspended && notice('warn', 'Suspended.', sentence(job.suspended))}</div>
       <div class="columns" id="columns">
-        <div class="stack">${past} ${nowCard(job, past ? 'Now' : job.rolling ? 'Rollout' : 'Outcome')} ${diffCard(job)} ${historyCard(links, details.history, sha)}</div>
+        <div class="stack">${past} ${nowCard(job, past ? 'Now' : job.rolling ? 'Rollout' : 'Outcome')} ${outputCard(viewer, details)} ${diffCard(job)} ${historyCard(links, details.history, sha)}</div>
         ${facts(links, details)}
       </div>`,
   };

@@ -22,6 +22,10 @@ export class Links {
     return this.to(keyPath(key), { commit });
   }
 
+  logs(key: JobKey): string {
+    return this.to(keyPath(key).replace('/jobs/', '/api/v1/logs/'));
+  }
+
   action(key: JobKey, action: string): string {
     return this.to(`/api/v1${keyPath(key)}/${action}`);
   }

@@ -58,7 +58,8 @@ async function update(signal: AbortSignal): Promise<boolean> {
 function morph(shown: HTMLElement, fresh: HTMLElement): void {
   const focused = document.activeElement;
   const isInUse = (node: Node): boolean => node === focused && focused.matches('input, select');
-  void Idiomorph.morph(shown, fresh, { callbacks: { beforeNodeMorphed: (node) => !isInUse(node) } });
+  const isOwn = (node: Node): boolean => node instanceof Element && node.hasAttribute('data-own');
+  void Idiomorph.morph(shown, fresh, { callbacks: { beforeNodeMorphed: (node) => !isInUse(node) && !isOwn(node) } });
   // Moving a row takes the focus from what is in it, and a button goes once its action is done.
   if (!(focused instanceof HTMLElement) || focused === document.activeElement) return;
   const heir = document.querySelector<HTMLElement>('#job-tools button') ?? document.getElementById('main');

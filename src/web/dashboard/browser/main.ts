@@ -2,9 +2,11 @@
 import { enableActions } from './actions.js';
 import { enableFilters } from './filters.js';
 import { startUpdates } from './live.js';
+import { enableOutput } from './output.js';
 
 if (document.getElementById('live')) {
   startUpdates();
   enableFilters();
   enableActions();
+  enableOutput();
 }

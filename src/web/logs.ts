@@ -1,0 +1,29 @@
+/** A failed task's last output. It is read from Nomad when someone asks, and kept nowhere. */
+import { Hono } from 'hono';
+import type { FailedOutput } from '../control/logs/failed.js';
+import { keyText } from '../model/identity.js';
+import type { Facade } from '../operator/facade.js';
+import type { Access } from './access.js';
+import { inTime } from './actions.js';
+import { asRefusal, type Env, Refusal } from './context.js';
+import { jobDetails } from './details.js';
+import { keyOf, NO_JOB } from './parameters.js';
+
+export function logRoutes(facade: Facade, access: Access): Hono<Env> {
+  /** In an incident, many people ask about the same job at once. */
+  const underWay = new Map<string, Promise<FailedOutput>>();
+  // An id may end in anything, so this cannot go below the job's own route.
+  return new Hono<Env>().get('/logs/:region/:namespace/:id{.+}', async (c) => {
+    access.requireToken(c);
+    const key = keyOf(c);
+    if (!jobDetails(facade, key)) throw new Refusal(404, NO_JOB);
+    const name = keyText(key);
+    const reading = underWay.get(name) ?? facade.failedOutput(key).finally(() => underWay.delete(name));
+    underWay.set(name, reading);
+    try {
+      return c.json({ schema: 1, ...(await inTime(reading, 'Nomad has not answered. Try again.')) });
+    } catch (error) {
+      throw asRefusal(error, 404) ?? error;
+    }
+  });
+}
