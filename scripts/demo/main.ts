@@ -1,6 +1,6 @@
 import { serve } from './serve.ts';
 import { Stage } from './stage.ts';
-import { breakAndRevert, deploy, showLog } from './story.ts';
+import { breakAndRevert, deploy, serveErrors, showLog } from './story.ts';
 
 /** Plays the story on a throw-away stage, takes the stage down whatever happens, and returns the exit code. */
 export async function runDemo(args: string[]): Promise<number> {
@@ -27,6 +27,7 @@ async function play(stage: Stage): Promise<number> {
   await stage.open();
   await deploy(stage);
   await breakAndRevert(stage);
+  await serveErrors(stage);
   await showLog(stage);
   return 0;
 }

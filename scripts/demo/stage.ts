@@ -7,6 +7,7 @@ import { styleText } from 'node:util';
 import { DROVER, ROOT, Running } from '../../test/support/command.ts';
 import { type OwnNomad, startNomad } from '../../test/support/nomad.ts';
 import { findProgram, nomadVersion } from '../../test/support/programs.ts';
+import { type Prometheus, startPrometheus } from '../../test/support/prometheus.ts';
 import { PLAIN_GIT, Repo } from '../../test/support/repo.ts';
 
 function styled(style: 'bold' | 'cyan', text: string): string {
@@ -19,6 +20,7 @@ export class Stage {
   readonly dir = join(this.home, 'shop');
   private readonly running = new Set<ChildProcess>();
   private nomad?: Promise<OwnNomad>;
+  private prometheus?: Promise<Prometheus>;
   private closed = false;
 
   async open(): Promise<void> {
@@ -28,6 +30,11 @@ export class Stage {
     console.log(`Its UI is at ${(await this.nomad).address}/ui while the demo runs.`);
     cpSync(join(ROOT, 'jobs.example'), this.dir, { recursive: true });
     await (await Repo.init(this.dir)).commit({}, 'Open the shop');
+  }
+
+  /** A throw-away Prometheus, which later commands are given. */
+  metrics(): Promise<Prometheus> {
+    return (this.prometheus ??= startPrometheus());
   }
 
   say(heading: string): void {
@@ -69,6 +76,7 @@ export class Stage {
     await Promise.all([...this.running].map((child) => child.kill('SIGKILL') && once(child, 'exit')));
     // A Nomad that failed to start has been reported already, and ends with this process.
     await (await this.nomad?.catch(() => undefined))?.stop();
+    await (await this.prometheus?.catch(() => undefined))?.stop();
     rmSync(this.home, { recursive: true, force: true, maxRetries: 3 });
   }
 
@@ -81,6 +89,7 @@ export class Stage {
       ...{ GIT_AUTHOR_NAME: 'Demo', GIT_AUTHOR_EMAIL: 'demo@example.com' },
       ...{ GIT_COMMITTER_NAME: 'Demo', GIT_COMMITTER_EMAIL: 'demo@example.com' },
       ...(await this.nomad)?.env,
+      DROVER_PROMETHEUS_URL: (await this.prometheus)?.address,
     };
   }
 }

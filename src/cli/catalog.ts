@@ -33,7 +33,7 @@ const PLANS = ['send-vault-token', 'policy-override'] as const;
 const REGISTERS = [...PLANS, 'send-consul-token'] as const;
 /** For a command that compares a source with the cluster. */
 const COMPARE = [...RENDER, 'allow-acl', 'allow-sops', ...SOURCE, ...PLACE, 'ledger-namespace', ...NOMAD] as const;
-const APPLY = ['concurrency', ...FORGE, 'public-url', ...COMPARE, ...REGISTERS] as const;
+const APPLY = ['concurrency', 'prometheus-url', ...FORGE, 'public-url', ...COMPARE, ...REGISTERS] as const;
 const OPERATOR = ['listen', 'allow-anonymous', 'interval', 'dry-run', 'lease-time', 'log-level'] as const;
 const SCHEDULES = ['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const;
 /** For a command that finds a JOB in the ledger. */
@@ -64,7 +64,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'plan [DIR]',
     group: DEPLOY,
     summary: 'show what sync would do, and write nothing to Nomad',
-    flags: ['format', 'output', 'exit-code', 'comment', ...OVERRIDES, ...FORGE, ...COMPARE, ...PLANS],
+    flags: ['format', 'output', 'exit-code', 'comment', 'prometheus-url', ...OVERRIDES, ...FORGE, ...COMPARE, ...PLANS],
     flagHelp: { 'exit-code': 'exit with 2 if there are changes' },
     examples: [
       ['drover plan', 'see what would be created, restarted and pruned'],
@@ -161,10 +161,34 @@ export const COMMANDS: readonly CommandSpec[] = [
     load: async () => (await import('./commands/steer.js')).abort,
   },
   {
+    usage: 'rollback <JOB> [DIR]',
+    group: STEER,
+    summary: 'restore the last good version, follow it, and hold the job until Git changes it',
+    flags: [
+      'to',
+      'job-version',
+      ...CONTROL,
+      ...REGISTERS,
+      ...SOURCE,
+      'var',
+      'var-file',
+      'allow-env',
+      'allow-consul',
+      ...FORGE,
+      'public-url',
+    ],
+    examples: [
+      ['drover rollback web --reason "checkout is broken"', 'go back to what ran before'],
+      ['drover rollback web --to 9f2c41d', 'go back to the job as that commit has it'],
+    ],
+    epilogue: 'Exit code: 0 the restored version is healthy, 3 it is not, 1 nothing was done.',
+    load: async () => (await import('./commands/rollback.js')).rollback,
+  },
+  {
     usage: 'retry <JOB>',
     group: STEER,
     summary: 'lift the hold on a spec that failed, so that the next pass submits it again',
-    flags: ['restart', 'job-version', ...CONTROL, ...REGISTERS],
+    flags: ['restart', 'recheck', 'job-version', ...CONTROL, ...REGISTERS],
     examples: [['drover retry web && drover sync', 'try the same commit again']],
     load: async () => (await import('./commands/steer.js')).retry,
   },

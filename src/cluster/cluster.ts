@@ -5,10 +5,12 @@ import type { NomadSettings } from '../model/endpoint.js';
 import { DroverError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
+import type { PrometheusSettings } from '../model/prometheus.js';
 import { nearest } from '../model/text.js';
 import { NomadClient } from '../nomad/client.js';
 import { listJobs } from '../nomad/jobs.js';
 import { agentRegion, lacksNamespace, listLostRegions, listRegions } from '../nomad/regions.js';
+import { Prometheus } from '../prometheus/client.js';
 import { Pacer } from '../timing/pacer.js';
 import { Authority } from './authority.js';
 import { EventStreams } from './streams.js';
@@ -16,6 +18,7 @@ import { EventStreams } from './streams.js';
 export interface ClusterSettings {
   readonly nomad: NomadSettings;
   readonly consul: ConsulSettings;
+  readonly prometheus?: PrometheusSettings;
   readonly ledgerNamespace: string;
   /** Where jobs go that say nothing else. Null: the agent's own region. */
   readonly region: string | null;
@@ -26,6 +29,7 @@ export interface ClusterSettings {
 export class Cluster {
   readonly nomad: NomadClient;
   readonly consul: ConsulChecks;
+  readonly prometheus: Prometheus;
   readonly streams: EventStreams;
   readonly authority: Authority;
   private readonly ledgers = new Map<string, Ledger>();
@@ -37,6 +41,7 @@ export class Cluster {
   constructor(readonly settings: ClusterSettings) {
     this.nomad = new NomadClient(settings.nomad);
     this.consul = new ConsulChecks(settings.consul);
+    this.prometheus = new Prometheus(settings.prometheus ?? { usual: null, byRegion: new Map() });
     this.streams = new EventStreams(this.nomad);
     this.authority = new Authority(this.nomad);
   }
@@ -114,6 +119,6 @@ export class Cluster {
 
   async close(): Promise<void> {
     this.streams.close();
-    await Promise.all([this.nomad.close(), this.consul.close()]);
+    await Promise.all([this.nomad.close(), this.consul.close(), this.prometheus.close()]);
   }
 }

@@ -53,6 +53,7 @@ export const FLAGS = {
   'show-secrets': { help: 'do not mask values in diffs and errors' },
 
   concurrency: { value: 'N', inFile: true, help: 'rollouts in flight (default: as drover.toml says, or 8)' },
+  'prometheus-url': { value: 'URL', inFile: true, help: 'where the queries of [[jobs.verify]] are asked' },
   force: { help: 'render afresh, and override holds and the older-commit guard' },
   adopt: { help: 'take over jobs that run unmanaged and differ from Git, or whose source has moved' },
   'reset-vars': { help: 'go on without variables that the last rollout took from outside Git' },
@@ -95,6 +96,8 @@ export const FLAGS = {
   for: { value: 'DURATION', help: 'resume by itself after this long' },
   'job-version': { value: 'N', help: 'refuse unless the job is still at this version, the one that you looked at' },
   restart: { help: 'stop the job first, where registering it again would do nothing' },
+  recheck: { help: 'judge the live version again, and restart nothing' },
+  to: { value: 'COMMIT|vN', help: 'the commit or the version to restore (default: the last good one)' },
   actor: { value: 'NAME', help: "who is asking, for the history (default: the CI's user, or user@host)" },
 } as const satisfies Record<string, Flag>;
 

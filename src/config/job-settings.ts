@@ -1,4 +1,5 @@
 import { DEFAULT_JOB_SETTINGS, type JobSettings, type VariableSettings } from '../model/project.js';
+import { checkChecks, readCheck } from './checks.js';
 import { repositoryPath } from './paths.js';
 import type { ProjectFile, SettingsEntry } from './schema.js';
 import type { KeyPath } from './toml-lines.js';
@@ -18,6 +19,7 @@ export function checkSettings(
   if (entry.regions && entry.stages) {
     throw keyError(source, [...at, 'stages'], 'cannot stand beside regions', 'Keep one: stages names the regions too.');
   }
+  checkChecks(entry.verify ?? [], [...at, 'verify'], source);
   const staged = new Set<string>();
   entry.stages?.forEach((stage, index) => {
     const repeated = stage.find((region) => staged.has(region));
@@ -105,6 +107,8 @@ function override(earlier: JobSettings, entry: SettingsEntry, folder: string): J
     keepCount: entry.keep_count ?? earlier.keepCount,
     timeout: entry.timeout ?? earlier.timeout,
     protect: entry.protect ?? earlier.protect,
+    verify: entry.verify?.map(readCheck) ?? earlier.verify,
+    verifyFor: entry.verify_for ?? earlier.verifyFor,
   };
 }
 

@@ -51,6 +51,18 @@ const variables = {
     .describe('Variable values, stronger than var_files. Merged by key with earlier entries.'),
 };
 
+const check = z.strictObject({
+  name: z
+    .string()
+    .regex(/^[\w -]{1,60}$/, 'must be 1 to 60 letters, digits, spaces, "-" or "_"')
+    .describe('What statuses call this check.'),
+  query: z.string().min(1).max(4000).optional().describe('A PromQL query, asked at --prometheus-url.'),
+  min: z.number().optional().describe('Every series must be at least this.'),
+  max: z.number().optional().describe('Every series must be at most this.'),
+  every: duration(1).optional().describe('How often the query is asked. Default: "15s".'),
+  job: word.optional().describe('In place of a query: a parameterized job that is dispatched once, and must succeed.'),
+});
+
 const settings = z
   .strictObject({
     format: choice(JOB_FORMATS).describe('How to read the file. Default: detected from its content.'),
@@ -89,6 +101,13 @@ const settings = z
       .array(word)
       .describe('Groups whose live count wins; ["*"] for all. Default: the groups with a scaling block.'),
     timeout: duration(1).describe('How long a rollout may take to reach a verdict. Default: "1h".'),
+    verify: z
+      .array(check, 'must be written [[jobs.verify]], with double brackets')
+      .max(10, 'must have at most 10 checks')
+      .describe('Checks that a new version must pass, or be rolled back. Replaces those of earlier entries.'),
+    verify_for: duration(0).describe(
+      'How long a new version must pass its checks. Default: "1m" where there are checks.',
+    ),
     protect: z.boolean().describe('Never prune this job. Default: false.'),
   })
   .partial();
@@ -157,4 +176,5 @@ export const projectSchema = z
 export type ProjectFile = z.output<typeof projectSchema>;
 export type SettingsEntry = z.output<typeof settings>;
 export type ResourceEntry = z.output<typeof resource>;
+export type CheckEntry = z.output<typeof check>;
 export type WindowEntry = z.output<typeof window>;

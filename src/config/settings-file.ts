@@ -49,7 +49,9 @@ export function schemaFor(folder: string) {
     consul_ca_cert: path,
     consul_tls_server_name: z.string(),
   };
-  const region = z.strictObject({ ...access, ...consul, address: z.string(), token_env: z.string() }).partial();
+  const prometheus = { prometheus_url: z.string(), prometheus_token_file: path };
+  const own = { ...access, ...consul, ...prometheus };
+  const region = z.strictObject({ ...own, address: z.string(), token_env: z.string() }).partial();
   const source = z
     .strictObject({
       ...Object.fromEntries(SOURCE_FLAGS.map((name) => [keyOf(name), valueOf(name, FLAGS[name])])),
@@ -70,6 +72,7 @@ export function schemaFor(folder: string) {
       ...flags,
       ...access,
       admin_token_file: path,
+      prometheus_token_file: path,
       forge_token_file: path,
       git_token_file: path,
       api_token_file: path,

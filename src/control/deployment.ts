@@ -1,6 +1,6 @@
 /** `promote` and `abort`. Both act on one deployment by its id, so neither can reach a version that came after it. */
 import type { Cluster } from '../cluster/cluster.js';
-import { deploymentOf, isActive, isRollback } from '../decide/judge.js';
+import { awaitsPromotion, deploymentOf, isActive, isRollback } from '../decide/judge.js';
 import { maskedVerdict } from '../decide/reasons.js';
 import { advanceRollout, isSameRollout } from '../decide/records.js';
 import { redactorFor } from '../decide/redactor.js';
@@ -57,6 +57,7 @@ export async function followAborted(
     ...record.rollout,
     pin,
     kind: record.kind,
+    verification: undefined,
     clock: { startedAt: cluster.nomad.now(key.region), healthyAt: null },
   };
   const policy = { ...DEFAULT_JOB_SETTINGS, waitForPromotion: false };
@@ -90,19 +91,21 @@ async function activeDeployment(
       'Aborting the rollback would leave the failed version running, so nothing was done.',
     );
   }
+  if (verb === 'abort' && rollout.undo && !rollout.verdict?.final) {
+    throw new DroverError(
+      `${keyText(key)} is being rolled back`,
+      'Aborting that would leave the bad version running, so nothing was done.',
+    );
+  }
   requireSeen(seen, { version: live?.Version, commit });
   if (live && deployment && isActive(deployment)) return { live, deployment };
   const soaking = verb === 'abort' && rollout.verdict === null && rollout.clock.healthyAt !== null;
   throw new DroverError(
     `${keyText(key)} has no deployment under way to ${verb}`,
     soaking
-      ? 'It is soaking: "drover suspend" keeps it from the later stages, and a revert in Git takes it back.'
+      ? 'It is soaking: "drover suspend" keeps it from the later stages, and "drover rollback" takes it back.'
       : SEE_STATUS,
   );
-}
-
-function awaitsPromotion({ TaskGroups }: Deployment): boolean {
-  return Object.values(TaskGroups ?? {}).some((group) => group.DesiredCanaries > 0 && !group.Promoted);
 }
 
 /** A call whose reply is lost may have been carried out, so the deployment has the last word. */

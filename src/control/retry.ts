@@ -43,7 +43,10 @@ export async function retry(
   }
   if (unmoved && !restart) {
     const what = `v${live.Version} of ${keyText(key)} already is this spec, so registering it again would do nothing`;
-    throw new DroverError(what, `"drover retry --restart ${keyText(key)}" stops the job and registers it.`);
+    throw new DroverError(
+      what,
+      `"drover retry --restart ${keyText(key)}" stops the job and registers it, and --recheck only judges it again.`,
+    );
   }
   const summary = `${isHeld(record) ? 'lifted the hold' : 'asked for another try'}${restart ? ', with a restart' : ''}`;
   await note(cluster, key, happeningOf(actor, 'retry', summary), (now) => {

@@ -7,6 +7,7 @@ import { isGood, type Outcome } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
 import {
   type Cause,
+  type GoodVersion,
   isHeld,
   isIntent,
   isPruned,
@@ -17,6 +18,7 @@ import {
 } from '../model/record.js';
 import type { Lack } from './lack.js';
 import { claimOn, describeManager, type Owner } from './ownership.js';
+import { revertedTo } from './rollback.js';
 
 /** What a closer look at the live job found. */
 export interface Comparison {
@@ -55,7 +57,8 @@ export type Action =
   /** The record's rollout has no last word yet. */
   | { readonly do: 'resume' }
   /** The live version matches Git and has no verdict on record. */
-  | { readonly do: 'follow' }
+  /** With `reverted`, it is that earlier version, which a person has put back. */
+  | { readonly do: 'follow'; readonly reverted?: GoodVersion }
   | { readonly do: 'apply'; readonly cause: Exclude<Cause, 'found'> }
   | {
       readonly do: 'report';
@@ -202,6 +205,8 @@ function decideCompared(
     return live && again && !unmoved && !live.hasIdleGroup ? { do: 'follow' } : KEEP;
   }
   if (live && !differs) return { do: 'follow' };
+  const reverted = live && !live.stopped && revertedTo(record, live);
+  if (reverted) return { do: 'follow', reverted };
   if (unmoved) return applyUnlessRefused(comparison, 'git');
   if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');
   const what = !live ? 'purged' : live.stopped ? 'stopped' : 'changed';

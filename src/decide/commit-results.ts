@@ -1,10 +1,10 @@
-/** How a commit's stored results change. A good result is never taken back, and a heal has no part in them. */
+/** How a commit's stored results change. Only a rollback takes a good result back, and a heal has no part in them. */
 import type { CommitJob, CommitResults } from '../model/commit-results.js';
 import { isGood, type Outcome, OUTCOMES, severityRank } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
 import { entryLabel, type JobResult, locate, type Located } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
-import type { ResourceStatus } from '../model/status.js';
+import type { CommitPart, ResourceStatus } from '../model/status.js';
 import { compareText, truncate } from '../model/text.js';
 import { resourceResult } from './resources/status.js';
 import { recordedResult } from './results.js';
@@ -43,6 +43,16 @@ export function withJobs(
     if (hasGoneWell(job) || (partial && !merged.has(nameOf(job)))) merged.set(nameOf(job), job);
   }
   return { ...stored, problem: null, jobs: problemsFirst([...merged.values()]), omitted: 0 };
+}
+
+/** A rollback is the one thing that takes a good result back. Undefined if `stored` says so already. */
+export function withUndone(stored: CommitResults, { entry, result }: CommitPart): CommitResults | undefined {
+  const job = commitJob(entry, result, { open: false });
+  const others = stored.jobs.filter((one) => entryLabel(one) !== entryLabel(job));
+  const isKnown = stored.jobs.some(
+    (one) => entryLabel(one) === entryLabel(job) && one.outcome === job.outcome && one.summary === job.summary,
+  );
+  return isKnown ? undefined : fitted({ ...stored, jobs: problemsFirst([job, ...others]) });
 }
 
 /** The results of a commit that is no longer the newest. `recordOf` gives undefined where it cannot tell. */

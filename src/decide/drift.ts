@@ -34,8 +34,13 @@ export function healthOf(stub: JobStub | null, size: number | null, record: JobR
   return starting > 0 ? 'progressing' : running > 0 ? 'degraded' : 'down';
 }
 
-/** Nomad's own rollback is no change by hand. */
-export function isOwnRollback({ rollout: { pin, verdict } }: JobRecord, { live, undoesOurs }: Inspection): boolean {
+/** A rollback, be it Nomad's or Drover's, is no change by hand. */
+export function isOwnRollback(
+  { rollout: { pin, verdict, undo } }: JobRecord,
+  { live, undoesOurs }: Inspection,
+): boolean {
+  if (undo && live)
+    return undo.pin ? live.fingerprint === undo.pin.fingerprint : live.jobModifyIndex !== undo.base.jobModifyIndex;
   const isNext = live !== null && live.version - 1 === pin?.version && live.createIndex === pin.createIndex;
   return isNext && !live.stopped && (holds(verdict) || undoesOurs === true);
 }
@@ -76,7 +81,11 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
   const reverted = record !== null && isOwnRollback(record, inspection);
   if (reverted && verdict && !gitMoved && action.do === 'keep') return difference('git-ahead', 'git', verdict.summary);
   if (reverted && !gitMoved && differs && action.do === 'resume')
-    return difference('git-ahead', 'git', `Nomad is rolling v${live.version - 1} back`);
+    return difference(
+      'git-ahead',
+      'git',
+      `${record.rollout.undo ? 'Drover' : 'Nomad'} is rolling v${pin?.version} back`,
+    );
   if (!differs) return difference('in-sync', null, 'matches Git');
   const fields = plural(changes.length, 'difference');
   if (!record) {

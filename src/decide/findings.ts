@@ -28,14 +28,18 @@ export function findingOf(assessment: Assessment, survey: Survey, role: Role): F
   const work = workOf(assessment);
   const same = record !== null && isSameSpec(record, desired);
   const isFollowed = role === 'leader' && !same && !unsettled && claimOn(record, survey.owner) === 'ours';
-  const lastWord = same && !unsettled && action.do !== 'apply' && work !== 'none';
+  const isReverted = action.do === 'follow' && action.reverted !== undefined;
+  const lastWord = same && !unsettled && !isReverted && action.do !== 'apply' && work !== 'none';
   return {
     key: desired.key,
     file: desired.file,
     spec: desired,
     work,
     result: work === 'none' ? idleResult(assessment, survey) : lastWord ? recordedResult(record, desired) : null,
-    found: action.do === 'follow' || (action.do === 'resume' && record?.rollout.cause === 'found'),
+    found:
+      action.do === 'follow'
+        ? !action.reverted
+        : action.do === 'resume' && record?.rollout.cause === 'found' && !record.rollout.undo,
     unfinished:
       isFollowed && survey.overtaken === null && record?.rollout.pin && !record.rollout.verdict?.final ? record : null,
     assessment,

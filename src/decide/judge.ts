@@ -60,6 +60,10 @@ export function isActive({ Status }: Deployment): boolean {
   return !['successful', 'failed', 'cancelled'].includes(Status);
 }
 
+export function awaitsPromotion({ TaskGroups }: Deployment): boolean {
+  return Object.values(TaskGroups ?? {}).some((group) => group.DesiredCanaries > 0 && !group.Promoted);
+}
+
 /** Whether the job by itself is the whole answer, so that nothing else needs reading. */
 export function isSelfEvident(job: LiveJob): boolean {
   const kind = kindOf(job);

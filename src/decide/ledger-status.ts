@@ -1,5 +1,5 @@
 /** How each job stands, going by the ledger alone. */
-import { type Control, isInForce, scopeText, suspensionOf } from '../model/control.js';
+import { type Control, isInForce, scopeText, isInForce, suspensionOf } from '../model/control.js';
 import { formatTime, isoTime } from '../model/duration.js';
 import type { Head } from '../model/head.js';
 import { keyText, type SourceId } from '../model/identity.js';
@@ -30,8 +30,9 @@ export interface StatusEntry extends JobResult {
 }
 
 function resultOfJob(record: JobRecord): JobResult {
-  const { pin, clock } = record.rollout;
-  const phase = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
+  const { pin, clock, undo, verification } = record.rollout;
+  const soak = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
+  const phase = undo ? 'is being rolled back' : verification?.window ? 'is being verified' : soak;
   const open = `${pin ? `v${pin.version} ${phase}` : 'it is being registered'}; ${WHO_RECORDS}`;
   return recordedResult(record) ?? { ...plainResult(record, 'waiting', open), version: pin?.version ?? null };
 }
@@ -91,7 +92,9 @@ function withSuspension(
   if (!key || !control || isUnreadable(control)) return { ...entry, suspended: null };
   const suspension = suspensionOf(control, key, now, () => [entry.owner]);
   const suspended = suspension ? describeSuspension(suspension, key) : null;
-  if (entry.blockedBy !== 'suspension') return { ...entry, suspended };
+  // A Variable also waits while a job that reads it is suspended.
+  const mayBeReaders = key.kind === 'variable' && !suspension && control.suspensions.some((one) => isInForce(one, now));
+  if (entry.blockedBy !== 'suspension' || mayBeReaders) return { ...entry, suspended };
   return { ...entry, suspended, summary: suspended ?? 'no longer suspended; it goes with the next pass' };
 }
 

@@ -1,7 +1,9 @@
 /** What a sync would do, supposing that every rollout which it starts goes well. */
 import { scopeText, suspensionOf } from '../model/control.js';
 import { type JobKey, keyText, KINDS } from '../model/identity.js';
-import { runsToCompletion } from '../model/job.js';
+import { formatDuration } from '../model/duration.js';
+import { keepsRunning, runsToCompletion } from '../model/job.js';
+import { holdTime } from '../model/project.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import { isPruned, isUnreadable } from '../model/record.js';
 import { entryLabel, type JobResult, locate, type PlanEntry, type PlanReport } from '../model/report.js';
@@ -48,6 +50,9 @@ function gated(proposal: Exclude<Proposal, { do: 'follow' }>, options: PlanOptio
 function ownResult(assessment: Assessment, options: PlanOptions): JobResult | null {
   const { desired, record, action, inspection } = assessment;
   if (action.do === 'resume') return record && recordedResult(record, desired);
+  if (action.do === 'follow' && action.reverted) {
+    return { ...plainResult(desired, 'rolled-back', `reverted to v${action.reverted.version} in Nomad`), held: true };
+  }
   if (action.do !== 'apply') return settledResult(assessment);
   const waits = gated({ do: 'apply', key: desired.key, file: desired.file, obstacle: null }, options);
   if (waits) return waits;
@@ -84,7 +89,8 @@ function describeApply(assessment: Assessment, { live, effect }: Inspection, aft
     retry: reruns ? 'runs again, on request' : 'tries again',
     git: reruns ? 'runs again' : live ? 'updates the job' : 'creates the job',
   };
-  const loss = losesChangeByHand(assessment) ? `; ${LOSES_CHANGE}` : '';
+  const hold = cause !== 'heal' && keepsRunning(kind ?? 'service') ? holdTime(assessment.desired.settings) : null;
+  const loss = `${hold === null ? '' : `; verified for ${formatDuration(hold)}`}${losesChangeByHand(assessment) ? `; ${LOSES_CHANGE}` : ''}`;
   const effects = effect ? describeEffect(effect) : [];
   return `${what[cause]}${effects.length > 0 ? `: ${effects.join(', ')}` : ''}${loss}${order}`;
 }

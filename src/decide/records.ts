@@ -1,25 +1,30 @@
 /** How a job's record changes. */
 import type { DesiredJob } from '../model/desired.js';
-import type { JobType } from '../model/job.js';
+import { type JobType, keepsRunning } from '../model/job.js';
 import { isGood } from '../model/outcome.js';
+import { holdTime } from '../model/project.js';
 import {
   type Cause,
   type HistoryEntry,
+  holds,
   isIntent,
   isPruned,
   type JobRecord,
   mayHoldPrivate,
   type Pin,
   type Rollout,
+  type Undo,
   verdictOf,
   withHistory,
 } from '../model/record.js';
 import { truncate } from '../model/text.js';
+import { newVerification, type Verification } from '../model/verification.js';
 import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
 import { quotedNames } from './lack.js';
 import { hasLaterStage } from './order.js';
 import { type Owner, sourceToRecord } from './ownership.js';
+import { goodVersionsAfter, nameOfGood } from './rollback.js';
 import { replacedBy, withoutRemoval } from './settle.js';
 
 export interface Attribution {
@@ -91,12 +96,15 @@ export function openRollout(
     continues && record.rollout.soaks && !(record.rollout.verdict && isGood(record.rollout.verdict.outcome));
   const soaks =
     hasLaterStage(desired) && desired.settings.soak > 0 && (cause === 'git' || cause === 'retry' || owesSoak);
+  const verification = verificationFor({ desired, record: continues ? record : null }, opening, now);
+  const goodVersions = record && !record.released ? goodVersionsAfter(record) : [];
   const rollout: Rollout = {
     cause,
     baseIndex,
     pin,
     clock: { startedAt: now, healthyAt: null },
     soaks,
+    ...(verification && { verification }),
     verdict: null,
     diverges: [],
     ...(until !== undefined && { intent: { until, ...(replaced && { replaced }) } }),
@@ -109,6 +117,7 @@ export function openRollout(
     ...(commit === null && desired.checkedOut !== undefined && { checkedOut: desired.checkedOut }),
     kind,
     rollout,
+    ...((goodVersions.length > 0 || record?.goodVersions) && { goodVersions }),
     retry: null,
     history: record ? closeUnfinished(record, now).history : [],
   };
@@ -125,8 +134,31 @@ export function openRollout(
   });
 }
 
+/** `record` is of the same spec. A change by hand is no way round the checks, and makes no smoke test run again. */
+function verificationFor(
+  { desired, record }: Pick<Assessment, 'desired' | 'record'>,
+  { cause, kind }: Opening,
+  now: number,
+): Verification | undefined {
+  if (holdTime(desired.settings) === null || !keepsRunning(kind)) return undefined;
+  const { verification, verdict, undo } = record?.rollout ?? {};
+  const isOwed = verification && !(verdict && isGood(verdict.outcome));
+  if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))
+    return { ...verification, window: null, canariesPassed: false };
+  // What a person has put back by hand is judged, and is not taken from them.
+  return cause === 'git' || cause === 'retry' || isOwed || undo
+    ? newVerification(now, { restores: cause !== 'found' })
+    : undefined;
+}
+
 function closeUnfinished(record: JobRecord, now: number): JobRecord {
-  const { pin, verdict } = record.rollout;
+  const { pin, verdict, undo } = record.rollout;
+  if (undo && !verdict)
+    return withHistory(record, {
+      at: now,
+      event: 'failed',
+      summary: truncate(`replaced while it was being rolled back${undo.why}`, 300),
+    });
   if (pin === null || verdict?.final || verdict?.outcome === 'failed') return record;
   return withHistory(record, {
     at: now,
@@ -146,9 +178,15 @@ export function isSameRollout(a: JobRecord, b: JobRecord): boolean {
 
 /** `record` with what following its rollout has found. A final verdict is never taken back. */
 export function advanceRollout(record: JobRecord, rollout: Rollout, now: number): JobRecord {
-  const { verdict: before, cause } = record.rollout;
-  if (before?.final) return record;
-  const { intent, ...begun } = rollout;
+  const { verdict: before, cause, undo, verification: stored } = record.rollout;
+  // Whoever follows the version itself has no say once it is being undone, or is being judged anew.
+  if (before?.final || (undo && undo.startedAt !== rollout.undo?.startedAt) || stored?.id !== rollout.verification?.id)
+    return record;
+  const { intent, ...rest } = rollout;
+  // Only the ledger knows which smoke tests have been claimed.
+  const begun = rest.verification
+    ? { ...rest, verification: { ...rest.verification, smokes: stored?.smokes ?? [] } }
+    : rest;
   // A call of which nothing is known may never have landed, so what it was to replace still counts.
   const next = { ...record, rollout: rollout.pin === null ? rollout : begun };
   const { verdict } = rollout;
@@ -159,8 +197,23 @@ export function advanceRollout(record: JobRecord, rollout: Rollout, now: number)
     at: now,
     event: verdict.outcome,
     summary: truncate(verdict.summary, 300),
-    ...(cause === 'heal' && { commit: null }),
+    ...(cause === 'heal' && !rollout.undo && { commit: null }),
   });
+}
+
+/** `record` with its version being undone. Its verdict, even a final one, is open again until that is over. */
+export function withUndo(
+  record: JobRecord,
+  undo: Undo,
+  asker: Partial<Pick<HistoryEntry, 'by' | 'reason'>> = {},
+): JobRecord {
+  const summary = {
+    check: truncate(`going back to ${nameOfGood(undo.to)}${undo.why}`, 300),
+    person: `going back to ${nameOfGood(undo.to)}`,
+    revert: `reverted to ${nameOfGood(undo.to)} in Nomad`,
+  }[undo.by];
+  const undone = { ...record, retry: null, rollout: { ...record.rollout, undo, verdict: null } };
+  return withHistory(undone, { at: undo.startedAt, event: 'rollback', summary, ...asker });
 }
 
 /** The record brought up to date with settings and inputs that changed while the job did not. */

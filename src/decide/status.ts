@@ -1,6 +1,6 @@
 /** The one place that says how a resource stands: from its entry, or else from the ledger. */
 import type { UnrecordedResult } from '../model/head.js';
-import { isGood, OUTCOMES } from '../model/outcome.js';
+import { isBad, isGood, OUTCOMES } from '../model/outcome.js';
 import type { JobRecord, Managed } from '../model/record.js';
 import { type DriftEntry, entryLabel, type JobEntry, type JobResult, locate, type Located } from '../model/report.js';
 import type { CommitPart, PassStatus, ResourceStatus, Role } from '../model/status.js';
@@ -129,7 +129,8 @@ function statusOfJob(
   const isUnrecorded = shown !== null && (shown === entry.setback?.result || (!run && isHeldUp));
   const token = desired.inputs.hash.slice(0, 12);
   const fell = Boolean(presence?.trouble) && (entry.finding.fell ?? hasFallen(where, context));
-  const healing = entry.finding.work === 'heal' || (own?.rollout.cause === 'heal' && !presence?.trouble);
+  const healing =
+    entry.finding.work === 'heal' || (own?.rollout.cause === 'heal' && !own.rollout.undo && !presence?.trouble);
   const pin = record?.rollout.pin;
   const isAtPin = pin && pin.jobModifyIndex === stub?.JobModifyIndex;
   const isOver = /^(deployed|completed|unchanged)$/.test(run?.said?.result?.outcome ?? '');
@@ -168,8 +169,9 @@ function partOf(
   const isDown = !run && Boolean(presence?.trouble);
   const changed = !own || own.commit === commit || isDown;
   const result =
-    (own?.commit === commit && !shown.fell && (isDown || shown.healing) ? goodVerdict(own, desired) : null) ??
-    shown.result;
+    (own?.commit === commit && !own.rollout.undo && !shown.fell && (isDown || shown.healing)
+      ? goodVerdict(own, desired)
+      : null) ?? shown.result;
   const found = run ? run.found || result?.outcome === 'unchanged' : own?.rollout.cause === 'found';
   // A found version's number moves with an autoscaler, and is no news about the commit.
   const plain = result !== null && found && isGood(result.outcome) && result.outcome !== 'drifted';
@@ -179,6 +181,7 @@ function partOf(
     result,
     changed,
     headline,
+    ...(own?.rollout.undo && own.commit && result && isBad(result.outcome) && { undid: own.commit }),
     reopened: result === null && run?.said != null && entry.reported !== null,
   };
 }

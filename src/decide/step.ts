@@ -4,6 +4,7 @@ import { groupsOf, type JobType, runsToCompletion } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
 import { type Cause, type Clock, type Pin, type Verdict, verdictOf } from '../model/record.js';
 import type { Progress } from '../model/report.js';
+import type { Verification } from '../model/verification.js';
 import { judgeAllocations } from './allocations.js';
 import { type Culprit, type Evidence, explained, hasEnded, type Judgement, type Underway } from './evidence.js';
 import { judge, judgeSoak } from './judge.js';
@@ -11,10 +12,12 @@ import { unplaceableVerdict } from './silence.js';
 
 export interface FollowPolicy extends Pick<
   JobSettings,
-  'onUnplaceable' | 'placementTimeout' | 'promoteAfter' | 'timeout' | 'soak'
+  'onUnplaceable' | 'placementTimeout' | 'promoteAfter' | 'timeout' | 'soak' | 'verify' | 'verifyFor'
 > {
   /** Give no verdict for canaries that need a person until `timeout`. */
   readonly waitForPromotion: boolean;
+  /** Nothing is promoted, dispatched or restored meanwhile. */
+  readonly suspended?: boolean;
 }
 
 export interface Following {
@@ -22,6 +25,8 @@ export interface Following {
   readonly kind: JobType;
   readonly cause?: Cause;
   readonly clock: Clock;
+  readonly verification?: Verification;
+  readonly rechecks?: boolean;
   /** What the last step said. */
   readonly verdict: Verdict<string> | null;
   /** Whether the last step found it waiting for a person or for capacity. */

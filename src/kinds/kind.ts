@@ -79,6 +79,7 @@ export interface Permit {
   objection(recency: Recency): Promise<string | null>;
   attribution(): Attribution;
   policy(): FollowPolicy;
+  snapshot(): Snapshot;
   /** A line for the history, if a flag is all that lets the change through. */
   override(): Omit<Happening, 'at'> | null;
 }

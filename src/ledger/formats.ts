@@ -16,7 +16,8 @@ const number = z.number();
 const flag = z.boolean();
 const texts = z.array(text);
 /** They were masked before they were stored. */
-const reasons = z.array(z.custom<Redacted>((value) => typeof value === 'string'));
+const masked = z.custom<Redacted>((value) => typeof value === 'string');
+const reasons = z.array(masked);
 const maybeText = z.nullable(text);
 const maybeNumber = z.nullable(number);
 
@@ -36,19 +37,69 @@ const history = z.array(happening);
 const cause = z.enum(['git', 'heal', 'retry', 'found']);
 const verdict = z.looseObject({ outcome, summary: text, reasons, rolledBackTo: maybeNumber, final: flag });
 
+const pin = z.nullable(
+  z.looseObject({
+    createIndex: number,
+    version: number,
+    jobModifyIndex: number,
+    fingerprint: text,
+    size: number,
+    checked: z.optional(flag),
+  }),
+);
+const note = z.nullable(masked);
+
+const verification = z.looseObject({
+  id: number,
+  window: z.nullable(z.looseObject({ of: z.enum(['canaries', 'job']), since: number })),
+  canariesPassed: flag,
+  restores: flag,
+  queries: z.array(
+    z.looseObject({
+      name: text,
+      min: maybeNumber,
+      max: maybeNumber,
+      readings: z.array(z.tuple([number, maybeNumber, z.enum(['good', 'bad', 'none'])])),
+      heldFor: number,
+      bad: number,
+      note,
+    }),
+  ),
+  smokes: z.array(
+    z.looseObject({
+      name: text,
+      claim: z.looseObject({ by: text, at: number, children: number }),
+      child: maybeText,
+      result: z.nullable(z.enum(['passed', 'failed', 'lost'])),
+      note,
+    }),
+  ),
+});
+
+const goodVersion = z.looseObject({
+  version: number,
+  commit: maybeText,
+  fingerprint: maybeText,
+  spec: z.nullable(z.looseObject({ specHash: text, inputs: z.looseObject({ hash: text }) })),
+});
+
+const undo = z.looseObject({
+  why: text,
+  reasons,
+  by: z.enum(['check', 'person', 'revert']),
+  to: goodVersion,
+  base: z.looseObject({ jobModifyIndex: number, fingerprint: text }),
+  pin,
+  startedAt: number,
+});
+
 const rollout = z.looseObject({
   cause,
   baseIndex: number,
-  pin: z.nullable(
-    z.looseObject({
-      createIndex: number,
-      version: number,
-      jobModifyIndex: number,
-      fingerprint: text,
-      size: number,
-      checked: z.optional(flag),
-    }),
-  ),
+  pin,
+  verification: z.optional(verification),
+  undo: z.optional(undo),
+  rechecks: z.optional(flag),
   clock: z.looseObject({ startedAt: number, healthyAt: maybeNumber }),
   soaks: flag,
   verdict: z.nullable(verdict),
@@ -77,7 +128,9 @@ const managed = {
   defaults: z.optional(text),
   file: text,
   protect: flag,
-  removal: z.optional(z.looseObject({ commit: text, until: z.optional(number), confirmed: z.optional(flag) })),
+  removal: z.optional(
+    z.looseObject({ commit: text, until: z.optional(number), confirmed: z.optional(flag), mass: z.optional(flag) }),
+  ),
   history,
 };
 const key = { region: text, namespace: text, id: text };
@@ -89,6 +142,10 @@ const record = z.looseObject({
   rollout: z.extend(rollout, { intent: z.optional(intent) }),
   released: z.optional(flag),
   retry: z.nullable(z.enum(['register', 'restart'])),
+  goodVersions: z.optional(z.array(goodVersion)),
+  hadPrivate: z.optional(flag),
+  flagMarks: z.optional(texts),
+  checkedOut: z.optional(text),
 });
 
 const resourceSpec = { commit: maybeText, inputs: z.looseObject({ hash: text }), specHash: text, retry: flag };

@@ -33,6 +33,9 @@ export interface TaskGroup {
 /** Durations are in nanoseconds. */
 export interface Update {
   readonly MaxParallel?: number | null;
+  readonly Canary?: number | null;
+  readonly AutoPromote?: boolean | null;
+  readonly AutoRevert?: boolean | null;
   readonly HealthCheck?: string | null;
   readonly MinHealthyTime?: number | null;
   readonly HealthyDeadline?: number | null;

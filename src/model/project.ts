@@ -1,5 +1,6 @@
 import type { Position } from './errors.js';
 import type { KindName } from './identity.js';
+import type { Check } from './verification.js';
 
 export type Value = string | number | boolean | null | readonly Value[] | { readonly [key: string]: Value };
 
@@ -39,6 +40,14 @@ export interface JobSettings extends VariableSettings {
   readonly keepCount: readonly string[] | null;
   readonly timeout: number;
   readonly protect: boolean;
+  readonly verify: readonly Check[];
+  /** Null: a minute where there are checks, and else no time at all. */
+  readonly verifyFor: number | null;
+}
+
+/** How long a new version must hold; null if it is not verified. */
+export function holdTime({ verify, verifyFor }: Pick<JobSettings, 'verify' | 'verifyFor'>): number | null {
+  return verify.length > 0 ? (verifyFor ?? 60_000) : verifyFor || null;
 }
 
 export const DEFAULT_JOB_SETTINGS: JobSettings = {
@@ -60,6 +69,8 @@ export const DEFAULT_JOB_SETTINGS: JobSettings = {
   keepCount: null,
   timeout: 60 * 60_000,
   protect: false,
+  verify: [],
+  verifyFor: null,
 };
 
 /** What `drover.toml` says about one file of a `[[resources]]` entry. */

@@ -1,9 +1,10 @@
 /** What Drover remembers about a job. This is a stored format: see docs/ledger.md before changing it. */
-import type { KnownRender } from './desired.js';
+import type { KnownRender, Spec } from './desired.js';
 import type { JobKey, SourceId } from './identity.js';
 import { type JobType, runsToCompletion } from './job.js';
 import type { Outcome } from './outcome.js';
 import type { Redacted } from './secrets.js';
+import type { Verification } from './verification.js';
 
 /** One version of one job. A job that is purged and created again counts from 0, under a new `createIndex`. */
 export interface Pin {
@@ -66,6 +67,31 @@ export interface Removal {
   readonly mass?: boolean;
 }
 
+/** A version that was deployed, and can be gone back to. */
+export interface GoodVersion {
+  readonly version: number;
+  readonly commit: string | null;
+  /** Null for one that is known only from the history, or only by its commit. */
+  readonly fingerprint: string | null;
+  readonly spec: Spec | null;
+}
+
+/** The way back from a rollout's version to an earlier one. */
+export interface Undo {
+  /** Completes "rolled back to v3", and has the check that failed, or who asked and why. */
+  readonly why: string;
+  readonly reasons: readonly Redacted[];
+  /** `check`: a failed verification. `person`: `drover rollback`. `revert`: `nomad job revert`. */
+  readonly by: 'check' | 'person' | 'revert';
+  /** Its version is -1 for a commit that was never deployed. */
+  readonly to: GoodVersion;
+  /** The live version that is replaced. The register call enforces its index. */
+  readonly base: Pick<Pin, 'jobModifyIndex' | 'fingerprint'>;
+  /** The version that was made. Null until then. */
+  readonly pin: Pin | null;
+  readonly startedAt: number;
+}
+
 export interface Rollout {
   readonly cause: Cause;
   /** The live `JobModifyIndex` before the register call, which enforces it; 0 if there was no job. */
@@ -75,6 +101,10 @@ export interface Rollout {
   readonly intent?: Intent;
   readonly clock: Clock;
   readonly soaks: boolean;
+  readonly verification?: Verification;
+  readonly undo?: Undo;
+  /** `drover retry --recheck` asked for a verdict that leaves aside what Nomad once said of this version. */
+  readonly rechecks?: boolean;
   readonly verdict: Verdict | null;
   /** The fields in which the job still differed from Git right after it was registered. */
   readonly diverges: readonly string[];
@@ -126,6 +156,8 @@ export interface JobRecord extends KnownRender, Managed {
   readonly rollout: Rollout;
   /** Set by `drover retry`, and cleared by the pass that acts on it. */
   readonly retry: 'register' | 'restart' | null;
+  /** Those before the rollout's own, oldest first. */
+  readonly goodVersions?: readonly GoodVersion[];
 }
 
 /** A record that is damaged, or of a newer format. Its job is left alone. */

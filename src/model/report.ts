@@ -132,6 +132,7 @@ export type Phase =
   | 'running'
   | 'rolling back'
   | 'soaking'
+  | 'verifying'
   | 'writing'
   | 'restarting'
   | 'stopping';

@@ -88,4 +88,8 @@ export interface History {
   fileAt(sha: string, file: string): Promise<Uint8Array | undefined>;
   /** `snapshot`, which is of this commit, with the changes that merging it with `sha` would bring. */
   mergedWith(sha: string, snapshot: Snapshot): Promise<Snapshot>;
+  /** `snapshot`, which is of this commit, with the files of `sha` in place of its own. */
+  filesAt(sha: string, snapshot: Snapshot): Promise<Snapshot>;
+  /** The whole id of the commit that starts so, if the clone has one. */
+  resolve(start: string): Promise<string | null>;
 }

@@ -21,6 +21,8 @@ export interface CommitPart {
   readonly changed: boolean;
   /** What was last said of its rollout, such as that its canaries are healthy, no longer holds. */
   readonly reopened?: boolean;
+  /** The commit whose version has been rolled back, which turns red though it may be an earlier one. */
+  readonly undid?: string;
   /** Words for its commit status that stay the same on later passes: "deployed v3". */
   readonly headline: string;
 }

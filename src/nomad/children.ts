@@ -6,13 +6,20 @@ import { jobCall } from './jobs.js';
 export interface Dispatch {
   readonly meta: Readonly<Record<string, string>>;
   readonly payload: Buffer | undefined;
+  /** While Nomad has a child with this token, it gives that one and starts no other. */
+  readonly token?: string;
 }
 
 /** Gives the key of the child job. */
-export async function dispatchJob(nomad: NomadClient, key: JobKey, { meta, payload }: Dispatch): Promise<JobKey> {
+export async function dispatchJob(
+  nomad: NomadClient,
+  key: JobKey,
+  { meta, payload, token }: Dispatch,
+): Promise<JobKey> {
   const { DispatchedJobID } = await nomad.json<{ DispatchedJobID: string }>({
     ...jobCall(key, '/dispatch', 'dispatch job', 'dispatch-job'),
     method: 'POST',
+    query: { idempotency_token: token },
     body: { JobID: key.id, Meta: meta, Payload: payload?.toString('base64') },
     retryFor: 0,
   });
@@ -31,4 +38,11 @@ export async function forcePeriodic(nomad: NomadClient, key: JobKey): Promise<Jo
     path: `/v1/evaluation/${EvalID}`,
   });
   return { ...key, id: JobID };
+}
+
+/** All the children that the job has had, those that Nomad has collected included. */
+export async function countChildren(nomad: NomadClient, key: JobKey): Promise<number> {
+  const call = jobCall(key, '/summary', 'read the summary of job');
+  const { Children } = await nomad.json<{ Children: Record<'Pending' | 'Running' | 'Dead', number> | null }>(call);
+  return Children ? Children.Pending + Children.Running + Children.Dead : 0;
 }

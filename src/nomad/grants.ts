@@ -1,10 +1,10 @@
-/** What a token needs, beyond `submit-job`, to register a job. Nomad says only "Permission denied" for each. */
+/** What a token needs, beyond `submit-job`, to roll a job out. Nomad says only "Permission denied" for each. */
 import { groupsOf, type Job, type Volume } from '../model/job.js';
 import { compareText } from '../model/text.js';
 
 export type Grant =
   | { readonly kind: 'host-volume'; readonly source: string; readonly access: 'read' | 'write' }
-  | { readonly kind: 'csi-mount-volume' | 'csi-register-plugin' | 'sentinel-override' };
+  | { readonly kind: 'csi-mount-volume' | 'csi-register-plugin' | 'sentinel-override' | 'dispatch-job' };
 
 interface VolumeMount {
   readonly Volume?: string | null;

@@ -91,9 +91,10 @@ export class Gatekeeper {
         return {
           ...(desired?.settings ?? DEFAULT_JOB_SETTINGS),
           waitForPromotion,
-          ...(suspended && { promoteAfter: null }),
+          ...(suspended && { promoteAfter: null, suspended }),
         };
       },
+      snapshot: () => this.survey.snapshot,
       override: () => this.overrideOf(latest().finding),
     };
   }

@@ -1,6 +1,13 @@
 /** Stores what no job's record holds: each commit's results, and in the head, the results of jobs that did not roll out. */
 import { hash } from 'node:crypto';
-import { essenceOfJobs, fitted, jobsOfCommit, withJobs, withLateVerdicts } from '../decide/commit-results.js';
+import {
+  essenceOfJobs,
+  fitted,
+  jobsOfCommit,
+  withJobs,
+  withLateVerdicts,
+  withUndone,
+} from '../decide/commit-results.js';
 import { isWrittenBy } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
 import { type Home, withStanding } from '../ledger/heads.js';
@@ -75,6 +82,10 @@ export class Recorder {
           stored ? fitted(withLateVerdicts(stored, (job) => recordOf(job, home))) : undefined,
         ),
       );
+    }
+
+    for (const { part } of status?.resources ?? []) {
+      if (part?.undid) await store.update(part.undid, (stored) => (stored ? withUndone(stored, part) : undefined));
     }
 
     await ledger.updateHead(home.owner, ({ refused, ...rest }) => {

@@ -31,6 +31,18 @@ export class GitHistory implements History {
     private readonly home?: GitOptions,
   ) {}
 
+  async filesAt(sha: string, snapshot: Snapshot): Promise<Snapshot> {
+    // A shallow clone gets the commit with the history that it borrows.
+    await this.compareWith(sha);
+    return (await import('./merge.js')).earlierSnapshot(this.origin, snapshot, { ours: this.sha, theirs: sha });
+  }
+
+  async resolve(start: string): Promise<string | null> {
+    if (!/^[\da-f]{7,64}$/i.test(start)) return null;
+    const { code, stdout } = await this.origin.runFetching(['rev-parse', '--verify', `${start}^{commit}`]);
+    return code === 0 ? stdout.toString().trim() : null;
+  }
+
   at(sha: string): History {
     return new GitHistory(this.origin, sha, { branch: null, followed: null }, this.home);
   }

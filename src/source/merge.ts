@@ -1,4 +1,4 @@
-/** The files that a merge would give, laid over a snapshot. Neither the checkout nor its repository is changed. */
+/** The files that a merge would give, or those of an earlier commit, laid over a snapshot. Neither the checkout nor its repository is changed. */
 import { DroverError, FileError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -51,8 +51,26 @@ export async function mergeSnapshot(
   }
   const repository = await origin.combined();
   const commitTree = ['commit-tree', '--no-gpg-sign', '-m', 'Merge', '-p', theirs, '-p', ours, tree];
-  const [sha, listing, changed] = await Promise.all([
-    gitOutput(commitTree, { ...repository, config: NOBODY }),
+  const sha = await gitOutput(commitTree, { ...repository, config: NOBODY });
+  return { sha: sha.toString().trim(), snapshot: await overlay(origin, snapshot, { ...parents, tree, conflicts }) };
+}
+
+/** The files of `theirs`, whatever is uncommitted in the snapshot. */
+export async function earlierSnapshot(origin: Origin, snapshot: Snapshot, parents: Parents): Promise<Snapshot> {
+  const found = await origin.runFetching(['cat-file', '-t', parents.theirs]);
+  if (found.code !== 0)
+    throw new DroverError(`this clone does not have commit ${shortSha(parents.theirs)}`, 'Fetch it, and try again.');
+  const clean = { ...snapshot, uncommitted: new Set<string>() };
+  return overlay(origin, clean, { ...parents, tree: parents.theirs, conflicts: [], also: [...snapshot.uncommitted] });
+}
+
+async function overlay(
+  origin: Origin,
+  snapshot: Snapshot,
+  { ours, theirs, tree, conflicts, also = [] }: Parents & { tree: string; conflicts: string[]; also?: string[] },
+): Promise<Snapshot> {
+  const repository = await origin.combined();
+  const [listing, changed] = await Promise.all([
     gitOutput(['ls-tree', '-r', '-z', tree], repository),
     gitOutput(['diff-tree', '-r', '-z', '--name-only', '--no-renames', ours, tree], repository),
   ]);
@@ -62,8 +80,12 @@ export async function mergeSnapshot(
       return [line.slice(line.indexOf('\t') + 1), { mode, id }];
     }),
   );
-  const overlay = new Overlay(origin, snapshot, { entries, changed: new Set(records(changed)), conflicts, theirs });
-  return { sha: sha.toString().trim(), snapshot: await overlay.open() };
+  return new Overlay(origin, snapshot, {
+    entries,
+    changed: new Set([...records(changed), ...also]),
+    conflicts,
+    theirs,
+  }).open();
 }
 
 interface Merge {

@@ -7,6 +7,9 @@ import { decodeText, truncate } from '../model/text.js';
 import { type Actor, type Asker, requireSeen } from '../control/actor.js';
 import { abort, promote } from '../control/deployment.js';
 import { prune } from '../control/prune.js';
+import { recheck } from '../control/recheck.js';
+import { beginRollback } from '../control/rollback.js';
+import { nameOfGood } from '../decide/rollback.js';
 import { retry } from '../control/retry.js';
 import { resume, suspend } from '../control/suspend.js';
 import type { JobAction } from './dashboard/buttons.js';
@@ -29,6 +32,8 @@ const REQUEST = z.strictObject({
     .regex(/^[\da-f]{40,64}$/, 'expected a whole SHA')
     .optional(),
   restart: z.boolean().optional(),
+  recheck: z.boolean().optional(),
+  to: z.string().max(64).optional(),
   for: z
     .string()
     .transform(parseDuration)
@@ -46,14 +51,21 @@ type ActionRequest = z.infer<typeof REQUEST>;
 const ACTIONS: Record<JobAction, (actor: Actor, key: JobKey, request: ActionRequest) => Promise<string>> = {
   promote,
   abort: async (actor, key, seen) => (await abort(actor, key, seen)).summary,
-  retry: (actor, key, { restart = false, ...seen }) => retry(actor, key, { ...seen, restart }),
+  retry: async (actor, key, { restart = false, ...request }) => {
+    if (restart && request.recheck) throw new Refusal(400, 'Ask for restart or for recheck, not both.');
+    return request.recheck ? recheck(actor, key, request) : retry(actor, key, { ...request, restart });
+  },
+  rollback: async (actor, key, request) => {
+    const { undo } = (await beginRollback(actor, key, request)).rollout;
+    return undo ? `rolling back to ${nameOfGood(undo.to)}` : 'a new rollout has taken the place of the rollback';
+  },
   suspend: (actor, key, request) => suspend(actor, key.region, { job: key }, request.for ?? null),
   resume: (actor, key) => resume(actor, key.region, { job: key }, { all: false }),
   prune,
 };
 
 /** These check the version against Nomad itself, at the moment of acting. */
-const CHECKS_VERSION = ['promote', 'abort', 'retry'];
+const CHECKS_VERSION = ['promote', 'abort', 'retry', 'rollback'];
 
 /** Hears of each action that was carried out. `job` is null for a sync. */
 export type ActionListener = (done: Asker & { readonly action: string; readonly job: JobKey | null }) => void;

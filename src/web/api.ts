@@ -2,6 +2,7 @@
 import { Hono } from 'hono';
 import { publicEntries, publicResource } from '../model/report.js';
 import { listJobs, readCount, readQuery } from './dashboard/listing.js';
+import { checkViews } from './check-view.js';
 import { commitDetails, jobDetails } from './details.js';
 import type { Facade } from '../operator/facade.js';
 import { jobViews } from './job-view.js';
@@ -39,10 +40,10 @@ export function apiRoutes(facade: Facade): Hono<Env> {
   app.on('GET', KEY_PATHS, (c) => {
     const details = jobDetails(facade, keyOf(c));
     if (!details) throw new Refusal(404, NO_JOB);
-    const { job, history, nomadUrl } = details;
+    const { job, record, history, nomadUrl } = details;
     return c.json({
       schema: 1,
-      ...(job.kind ? { resource: publicResource(job) } : { job }),
+      ...(job.kind ? { resource: publicResource(job) } : { job, checks: checkViews(record) }),
       history: history.map(withIsoTime),
       nomadUrl,
     });

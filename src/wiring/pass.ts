@@ -1,7 +1,8 @@
 /** Makes the parts of a pass from the settings. */
 import { consulSettings } from '../config/settings-consul.js';
+import { prometheusSettings } from '../config/settings-prometheus.js';
 import { actorOf, countOption, nomadSettings, placementDefaults, type Settings } from '../config/settings.js';
-import { jobKind } from '../kinds/job/index.js';
+import { jobKind, type JobOptions } from '../kinds/job/index.js';
 import { createConsulReader } from '../levant/consul.js';
 import { createParser } from '../nomad/parse.js';
 import { Cluster } from '../cluster/cluster.js';
@@ -9,6 +10,7 @@ import type { ReconcileOptions } from '../reconcile/options.js';
 import { Surveyor } from '../reconcile/survey.js';
 import { Renderer } from '../render/renderer.js';
 import { GivenVariablesReader } from './given-variables.js';
+import { recallJob } from './recall.js';
 import { withSubmitters } from './submitter.js';
 
 export function openCluster(settings: Settings): Cluster {
@@ -16,6 +18,7 @@ export function openCluster(settings: Settings): Cluster {
   return new Cluster({
     nomad: withSubmitters(nomadSettings(settings), consul, settings),
     consul,
+    prometheus: prometheusSettings(settings),
     ...placementDefaults(settings),
   });
 }
@@ -35,6 +38,11 @@ export function createRenderer(settings: Settings, cluster: Cluster): Renderer {
   });
 }
 
+export function recaller(settings: Settings, cluster: Cluster): JobOptions['recall'] {
+  return (snapshot, commit, key) =>
+    recallJob({ cluster, renderer: createRenderer(settings, cluster) }, snapshot, { commit, key });
+}
+
 /** `explain`: look closely at every job that is not plainly as recorded, to have its changes to show. */
 export function createSurveyor(settings: Settings, cluster: Cluster, { explain }: { explain: boolean }): Surveyor {
   const { options, env } = settings;
@@ -52,7 +60,7 @@ export function createSurveyor(settings: Settings, cluster: Cluster, { explain }
     access: { authMethod: options['auth-method'], job: id ? { namespace, id } : undefined },
     env,
   };
-  const kind = jobKind(cluster, { ...surveying, wantsLogs: !explain });
+  const kind = jobKind(cluster, { ...surveying, wantsLogs: !explain, recall: recaller(settings, cluster) });
   return new Surveyor(cluster, kind, createRenderer(settings, cluster), surveying);
 }
 

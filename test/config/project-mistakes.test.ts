@@ -8,7 +8,17 @@ const window = (changes) =>
     .map(([key, value]) => `${key} = "${value}"\n`)
     .join('')}`;
 
+const check = (keys: string) => `[[jobs]]\npath = "a"\n[[jobs.verify]]\nname = "x"\n${keys}`;
+
 const MISTAKES = [
+  [check(''), '3: jobs[1].verify[1] needs either query or job'],
+  [check('query = "up"'), '3: jobs[1].verify[1] needs min or max'],
+  [check('job = "smoke"\nmax = 1'), '6: jobs[1].verify[1].max goes with a query'],
+  [check('query = "up"\nmin = 2\nmax = 1'), '6: jobs[1].verify[1].min is more than max'],
+  [
+    check('query = "${alocs}"\nmax = 1'),
+    '5: jobs[1].verify[1].query has the unknown placeholder "alocs". Did you mean ${allocs}?',
+  ],
   ['\nprnue = true', '2: unknown key "prnue". Did you mean "prune"?'],
   ['address = "x"', '1: unknown key "address". The keys known here are: name, prune,'],
   ['[[job]]\npath = "a"', '1: unknown key "job". Did you mean "jobs"?'],

@@ -34,6 +34,8 @@ required_vars = ["image"]
 keep_count = []
 timeout = "1h30m"
 protect = true
+verify_for = "5m"
+verify = [{ name = "smoke", job = "web-smoke" }]
 
 [jobs.region.us]
 vars = { count = 6 }
@@ -58,6 +60,8 @@ const WEB = {
   keepCount: [],
   timeout: 5_400_000,
   protect: true,
+  verifyFor: 300_000,
+  verify: [{ name: 'smoke', job: 'web-smoke' }],
 };
 
 test('without a drover.toml, or with an empty one, every file in the folder has the defaults', async (t) => {

@@ -14,6 +14,7 @@ export * from './nomad.ts';
 export * from './operator.ts';
 export * from './ports.ts';
 export * from './programs.ts';
+export * from './prometheus.ts';
 export * from './proxy.ts';
 export * from './repo.ts';
 export * from './sops.ts';

@@ -37,6 +37,12 @@ function wanted(name: ProgramName, env: Env): Wanted {
       ask: '--version --disable-version-check',
       accept: /^sops 3\.1[3-9]\./,
     },
+    prometheus: {
+      version: '2.34.0',
+      conda: 'prometheus=2.34',
+      ask: '--version',
+      accept: /^prometheus, version [23]\./,
+    },
     go: { version: '1.25.1', conda: 'go-nocgo', ask: 'version', accept: /go1\.(2[2-9]|[3-9]\d)/ },
     node: { version: '24.11.0', conda: 'nodejs=24', ask: '--version', accept: /^v24\./ },
   }[name];

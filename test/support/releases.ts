@@ -4,7 +4,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 
-export type ProgramName = 'nomad' | 'gitea' | 'consul' | 'git-lfs' | 'sops' | 'go' | 'node';
+export type ProgramName = 'nomad' | 'gitea' | 'consul' | 'git-lfs' | 'sops' | 'prometheus' | 'go' | 'node';
 
 interface Release {
   base: string;
@@ -37,6 +37,11 @@ export function release(name: ProgramName, version: string): Release {
     case 'sops': {
       const stem = `getsops/sops/releases/download/v${version}/sops-v${version}`;
       return { base: 'https://github.com', file: `${stem}.${os}.${arch}`, sums: `${stem}.checksums.txt` };
+    }
+    case 'prometheus': {
+      const folder = `prometheus/prometheus/releases/download/v${version}`;
+      const file = `${folder}/prometheus-${version}.${os}-${arch}.tar.gz`;
+      return { base: 'https://github.com', file, sums: `${folder}/sha256sums.txt` };
     }
     case 'go': {
       const file = `go/go${version}.${os}-${arch}.tar.gz`;
@@ -76,9 +81,9 @@ export async function download(name: ProgramName, version: string, prefix: strin
   const archive = join(prefix, 'archive');
   writeFileSync(archive, bytes);
   const run = promisify(execFile);
-  // Git LFS has its program in the archive's one folder, and the others that come as tar files in bin/ below it.
-  const lfs = name === 'git-lfs';
-  if (file.endsWith('.zip')) await run('unzip', ['-q', '-j', archive, lfs ? `*/${name}` : name, '-d', bin]);
-  else await run('tar', ['-xzf', archive, '-C', lfs ? bin : prefix, '--strip-components=1']);
+  // Git LFS and Prometheus have their programs in the archive's one folder, and other tar files in bin/ below it.
+  const flat = name === 'git-lfs' || name === 'prometheus';
+  if (file.endsWith('.zip')) await run('unzip', ['-q', '-j', archive, flat ? `*/${name}` : name, '-d', bin]);
+  else await run('tar', ['-xzf', archive, '-C', flat ? bin : prefix, '--strip-components=1']);
   rmSync(archive);
 }

@@ -55,7 +55,7 @@ export async function runTests(args: string[]): Promise<number> {
   const interrupt = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupt.abort());
   // One at a time: micromamba locks its package cache.
-  for (const name of ['nomad', 'gitea', 'consul', 'sops'] as const) await findProgram(name);
+  for (const name of ['nomad', 'gitea', 'consul', 'sops', 'prometheus'] as const) await findProgram(name);
 
   const scratch = mkdtempSync(join(process.platform === 'darwin' ? '/tmp' : tmpdir(), 'dt'));
   chmodSync(scratch, 0o755);

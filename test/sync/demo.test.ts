@@ -9,10 +9,14 @@ test('the demo deploys, breaks and reverts jobs.example, and leaves nothing behi
   const options = { cwd: ROOT, env: { ...process.env, TMPDIR: scratch } };
   const { stdout } = await exec(process.execPath, ['--import=tsx', '--input-type=module', '--eval', program], options);
 
-  t.deepEqual(stdout.match(/^exit code \d+$/gm), ['exit code 0', 'exit code 3', 'exit code 0']);
+  t.deepEqual(
+    stdout.match(/^exit code \d+$/gm),
+    [0, 3, 0, 0, 3].map((code) => `exit code ${code}`),
+  );
   const log = stdout.slice(stdout.indexOf('$ git log'));
-  t.deepEqual(log.match(/(?<=drover\/shop: )\w+/g), ['success', 'failure', 'success']);
-  t.regex(log, /failed but rolled back to v0/);
+  t.deepEqual(log.match(/(?<=drover\/shop: )\w+/g), ['failure', 'success', 'success', 'failure', 'success']);
+  t.regex(log, /failed but rolled back to v0: check "errors": it read 0.5/);
+  t.regex(log, /eu\/default\/web: failure.*failed but rolled back to v0/);
   t.deepEqual(
     readdirSync(scratch).filter((name) => !name.startsWith('tsx')),
     [],

@@ -1,5 +1,10 @@
 import { ownersFor } from '../../cluster/lookup.js';
 import type { Settings } from '../../config/settings.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import type { Assessment } from '../../decide/assessment.js';
+import { tryQueries } from '../../kinds/job/try-queries.js';
+import { keyText } from '../../model/identity.js';
+import { plural } from '../../model/text.js';
 import { planReport } from '../../decide/plan.js';
 import { OUTCOMES } from '../../model/outcome.js';
 import type { PlanReport } from '../../model/report.js';
@@ -24,10 +29,12 @@ export function plan(settings: Settings, dir?: string): Promise<number> {
       await audience?.showFailure(error);
       throw error;
     });
+    const warnings = new Map<string, string[]>();
     const windows = ignoreWindows ? [] : survey.project.windows;
     const owners = ownersFor(cluster, survey.owner.name);
+    const assessments = await Promise.all(survey.assessments.map((one) => withQueriesTried(cluster, one, warnings)));
     const report = planReport(
-      { ...survey, warnings: [...merge.warnings, ...survey.warnings] },
+      { ...survey, assessments, warnings: [...merge.warnings, ...survey.warnings, ...summarized(warnings)] },
       {
         allowMassPrune,
         conditions: (region) => ({
@@ -42,6 +49,31 @@ export function plan(settings: Settings, dir?: string): Promise<number> {
     await audience?.show(withhold(report, survey.withheld), survey.uncommitted.length === 0);
     return exitCode(report, { tellChanges: settings.options['exit-code'] ?? false });
   });
+}
+
+/** A sync would refuse a change whose query is malformed. `warnings` gets each problem, with the jobs that have it. */
+async function withQueriesTried(
+  cluster: Cluster,
+  assessment: Assessment,
+  warnings: Map<string, string[]>,
+): Promise<Assessment> {
+  const { desired, action } = assessment;
+  if (desired.settings.verify.length === 0) return assessment;
+  const problems = await tryQueries(cluster, desired, { live: true }).catch(() => []);
+  for (const { words } of problems) warnings.set(words, [...(warnings.get(words) ?? []), keyText(desired.key)].sort());
+  const malformed = action.do === 'apply' && action.cause !== 'heal' && problems.find(({ isMalformed }) => isMalformed);
+  return malformed
+    ? { ...assessment, action: { do: 'report', outcome: 'invalid', summary: malformed.words } }
+    : assessment;
+}
+
+function summarized(warnings: ReadonlyMap<string, readonly string[]>): string[] {
+  return [...warnings]
+    .map(
+      ([words, [first, ...more]]) =>
+        `${first}${more.length > 0 ? ` and ${plural(more.length, 'more job')}` : ''}, ${words}`,
+    )
+    .sort();
 }
 
 function exitCode({ jobs }: PlanReport, { tellChanges }: { tellChanges: boolean }): number {

@@ -9,6 +9,7 @@ import type { Cluster } from '../../cluster/cluster.js';
 import { type Actor, actorOn, type Seen } from '../../control/actor.js';
 import * as deployments from '../../control/deployment.js';
 import { prune as confirmPrune } from '../../control/prune.js';
+import { recheck } from '../../control/recheck.js';
 import { release as releaseJob } from '../../control/release.js';
 import { retry as retryJob } from '../../control/retry.js';
 import { findJob, readLedgers } from '../../cluster/lookup.js';
@@ -16,7 +17,7 @@ import { withCluster } from '../context.js';
 import { print, printJson, warn } from '../output.js';
 import { ProgressView } from '../terminal/index.js';
 
-function seenIn({ options }: Settings): Seen {
+export function seenIn({ options }: Settings): Seen {
   const given = options['job-version'];
   if (given === undefined || /^v?\d{1,9}$/.test(given))
     return { version: given ? Number(given.replace('v', '')) : undefined };
@@ -74,6 +75,9 @@ export function abort(settings: Settings, text = ''): Promise<number> {
 }
 
 export function retry(settings: Settings, text = ''): Promise<number> {
+  const { recheck: onlyJudge, restart } = settings.options;
+  if (onlyJudge && restart) throw new DroverError('both --recheck and --restart were given', 'Give one.');
+  if (onlyJudge) return onJob(settings, { text }, (actor, key) => recheck(actor, key, seenIn(settings)));
   return onJob(settings, { text }, (actor, key) =>
     retryJob(actor, key, { ...seenIn(settings), restart: settings.options.restart ?? false }),
   );

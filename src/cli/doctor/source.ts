@@ -1,9 +1,12 @@
 import { loadProject } from '../../config/project.js';
 import type { Settings } from '../../config/settings.js';
-import { shortSha } from '../../model/identity.js';
+import { type QueryProblem, tryQueries } from '../../kinds/job/try-queries.js';
+import type { DesiredJob } from '../../model/desired.js';
+import { keyText, shortSha } from '../../model/identity.js';
 import { checkProviders } from '../../model/job.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
+import { isQuery } from '../../model/verification.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { type Grant, grantsFor } from '../../nomad/grants.js';
 import { forgeFor } from '../../wiring/forge.js';
@@ -43,7 +46,8 @@ export async function examineFiles(
   const ofEveryJob: Grant[] = settings.options['policy-override'] ? [{ kind: 'sentinel-override' }] : [];
   for (const desired of jobs) {
     const { job } = await desired.load();
-    const grants = [...grantsFor(job), ...ofEveryJob];
+    const ofChecks: Grant[] = desired.settings.verify.every(isQuery) ? [] : [{ kind: 'dispatch-job' }];
+    const grants = [...grantsFor(job), ...ofChecks, ...ofEveryJob];
     found({ ...desired.key, grants, inConsul: checkProviders(job).has('consul') ? [desired.key.id] : [] });
   }
   for (const { region, namespace } of problems) {
@@ -53,10 +57,21 @@ export async function examineFiles(
   const [problem] = problems;
   const others = problems.length > 1 ? ` (and ${problems.length - 1} more: "drover plan" lists them)` : '';
   if (problem) return { status: 'failed', detail: problem.summary + others };
+  const queries = await queryProblems(cluster, jobs);
+  const [fatal] = queries.filter(({ isFatal }) => isFatal);
+  if (fatal) return { status: 'failed', detail: fatal.words };
+  const warnings = [...project.warnings, ...queries.map(({ words }) => words)];
   if (jobs.length + project.resources.size === 0)
     return { status: 'warning', detail: 'there are none here. Name the folder that holds them.' };
   const count = plural(jobs.length, 'job');
-  return project.warnings.length > 0
-    ? { status: 'warning', detail: [count, ...project.warnings].join('; ') }
-    : ok(count);
+  return warnings.length > 0 ? { status: 'warning', detail: [count, ...warnings].join('; ') } : ok(count);
+}
+
+async function queryProblems(cluster: Cluster, jobs: readonly DesiredJob[]): Promise<QueryProblem[]> {
+  const tried = jobs.map(async (desired) => {
+    // Another finding says so if Nomad cannot be read.
+    const problems = await tryQueries(cluster, desired, { live: true }).catch(() => []);
+    return problems.map((one) => ({ ...one, words: `${keyText(desired.key)}, ${one.words}` }));
+  });
+  return (await Promise.all(tried)).flat();
 }

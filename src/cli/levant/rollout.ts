@@ -27,6 +27,8 @@ export function policyOf(flags: Flags): FollowPolicy {
     promoteAfter: flags.count('canary-auto-promote') * 1000 || null,
     waitForPromotion: true,
     soak: 0,
+    verify: [],
+    verifyFor: null,
   };
 }
 

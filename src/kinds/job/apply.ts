@@ -10,7 +10,7 @@ import { redactorFor } from '../../decide/redactor.js';
 import { plainResult } from '../../decide/results.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
 import type { RenderedJob } from '../../model/desired.js';
-import { type Job, kindOf, runsToCompletion } from '../../model/job.js';
+import { type Job, keepsRunning, kindOf, runsToCompletion } from '../../model/job.js';
 import type { PublicText } from '../../model/public-text.js';
 import { type Cause, isIntent, type JobRecord, verdictOf, withHistory } from '../../model/record.js';
 import type { JobResult } from '../../model/report.js';
@@ -23,6 +23,7 @@ import { OpenIntent } from './intent.js';
 import { STALE, type Work } from '../kind.js';
 import { entering, type RolloutContext } from './context.js';
 import { changesAgainst, pinOf, stopAndSettle, type Submitted, submitJob } from './submit.js';
+import { tryQueries } from './try-queries.js';
 import { vacateDeadPlaces } from './vacate.js';
 import { Tracker } from './tracker.js';
 
@@ -41,11 +42,22 @@ export async function* applyJob(context: RolloutContext, cause: Cause): Work {
 
   const { job: wanted, submission, publicText } = await desired.load();
   const job = withLiveCounts(wanted, inspection?.counts ?? null, desired.settings.keepCount);
-  const refusal = await refuseIfUnplaceable(context, job);
+  const refusal = (await refuseIfUnverifiable(context, cause, job)) ?? (await refuseIfUnplaceable(context, job));
   if (refusal) return { ended: 'setback', result: refusal };
   turn.signal.throwIfAborted();
   const baseIndex = await restartIfAsked(context, cause);
   return baseIndex === null ? STALE : yield* register(context, cause, { job, submission, baseIndex }, publicText);
+}
+
+/** A version that could never pass its checks is not started, since it would run unjudged until its timeout. */
+async function refuseIfUnverifiable(
+  { cluster, assessment: { desired } }: RolloutContext,
+  cause: Cause,
+  job: Job,
+): Promise<JobResult | null> {
+  if (cause === 'heal' || !keepsRunning(kindOf(job))) return null;
+  const fatal = (await tryQueries(cluster, desired, { live: false })).find(({ isFatal }) => isFatal);
+  return fatal ? plainResult(desired, 'invalid', fatal.words) : null;
 }
 
 /** The dry run is made now, and not with the assessment: jobs ahead in the queue may have taken the room, or freed it. */

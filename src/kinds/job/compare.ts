@@ -6,8 +6,10 @@ import { claimOn, isNeighbours } from '../../decide/ownership.js';
 import { asPrerequisites } from '../../decide/resources/needs.js';
 import { failureAction } from '../../decide/results.js';
 import { announcesOtherSpec, settledRecord } from '../../decide/settle.js';
+import { verificationProblem } from '../../decide/verify.js';
 import { readable } from '../../ledger/ledger.js';
 import type { DesiredJob, KnownRender } from '../../model/desired.js';
+import { holdTime } from '../../model/project.js';
 import { isUnreadable, type JobRecord, mayHoldPrivate } from '../../model/record.js';
 import { readStub } from '../../nomad/jobs.js';
 import type { Cluster } from '../../cluster/cluster.js';
@@ -39,6 +41,11 @@ export async function assessJob(
     const settled = record && settledRecord(record, desired, stub?.JobModifyIndex ?? 0, scope.owner);
     const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub };
     const assessment = await decide(cluster, scope, options, { facts, previous: subject.previous });
+    const isVerified =
+      assessment.action.do === 'apply' && assessment.action.cause !== 'heal' && holdTime(desired.settings) !== null;
+    const problem = isVerified ? verificationProblem((await desired.load()).job, desired.settings) : null;
+    if (problem)
+      return { ...assessment, action: { do: 'report', outcome: 'invalid', summary: `${desired.file}: ${problem}` } };
     if (assessment.action.do === 'apply' && !scope.catalog.isEmpty) return await withNeeds(assessment, scope);
     return needsLook(assessment) ? { ...assessment, presence: await lookAtService(cluster, assessment) } : assessment;
   } catch (error) {

@@ -4,6 +4,7 @@ import type { Update } from '../../decide/transitions.js';
 import type { Phase } from '../../model/report.js';
 import type { Redacted } from '../../model/secrets.js';
 import type { Permit, Turn } from '../kind.js';
+import type { Recall } from './restore.js';
 
 /** One try at acting on one assessment. */
 export interface RolloutContext {
@@ -13,6 +14,7 @@ export interface RolloutContext {
   readonly permit: Permit;
   /** Whether to fetch the stderr of a task that failed. */
   readonly wantsLogs: boolean;
+  readonly recall: Recall;
 }
 
 /** Progress for a phase in which Nomad has nothing to count yet. */

@@ -1,20 +1,34 @@
 /** Jobs as a kind of resource. */
 import type { Cluster } from '../../cluster/cluster.js';
+import type { Assessment } from '../../decide/assessment.js';
+import type { DesiredJob } from '../../model/desired.js';
+import type { JobKey } from '../../model/identity.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { readStub } from '../../nomad/jobs.js';
-import type { CompareOptions, JobKind } from '../kind.js';
+import type { CompareOptions, JobKind, Permit, Turn } from '../kind.js';
+import type { RolloutContext } from './context.js';
 import { assessJob } from './compare.js';
 import { runRollout } from './rollout.js';
 import { removeJob } from './stop.js';
 import { watchRollout } from './tracker.js';
 
-export function jobKind(cluster: Cluster, options: CompareOptions & { readonly wantsLogs: boolean }): JobKind {
-  const { wantsLogs } = options;
+export interface JobOptions extends CompareOptions {
+  readonly wantsLogs: boolean;
+  /** Renders a job as an earlier commit of the snapshot's repository has it. */
+  recall(snapshot: Snapshot, commit: string, key: JobKey): Promise<DesiredJob>;
+}
+
+export function jobKind(cluster: Cluster, options: JobOptions): JobKind {
+  const contextOf = (assessment: Assessment, turn: Turn, permit: Permit): RolloutContext => {
+    const recall: RolloutContext['recall'] = (commit, key) => options.recall(permit.snapshot(), commit, key);
+    return { cluster, assessment, turn, permit, wantsLogs: options.wantsLogs, recall };
+  };
   return {
     list: (region) => cluster.listJobs(region),
     find: (key) => readStub(cluster.nomad, key),
     compare: (subject, scope) => assessJob(cluster, scope, options, subject),
-    apply: (assessment, turn, permit) => runRollout({ cluster, assessment, turn, permit, wantsLogs }),
-    watch: (assessment, turn, permit) => watchRollout({ cluster, assessment, turn, permit, wantsLogs }),
+    apply: (assessment, turn, permit) => runRollout(contextOf(assessment, turn, permit)),
+    watch: (assessment, turn, permit) => watchRollout(contextOf(assessment, turn, permit)),
     remove: (record, turn, permit) => removeJob(cluster, record, turn, permit),
   };
 }

@@ -1,9 +1,9 @@
 /** One job's rollout, from the intent to the verdict, with every step in the ledger so that another process can finish it. */
 import { withLiveCounts } from '../../decide/counts.js';
-import { openRollout } from '../../decide/records.js';
+import { openRollout, withUndo } from '../../decide/records.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
 import type { Job, LiveJob } from '../../model/job.js';
-import { type JobRecord, verdictOf } from '../../model/record.js';
+import { type GoodVersion, type JobRecord, verdictOf } from '../../model/record.js';
 import { isNomadError } from '../../nomad/errors.js';
 import { readJob } from '../../nomad/jobs.js';
 import { applyJob } from './apply.js';
@@ -12,7 +12,7 @@ import { STALE, type Work } from '../kind.js';
 import type { RolloutContext } from './context.js';
 import { settleRecord } from './settle.js';
 import { findSubmitted, pinOf } from './submit.js';
-import { Tracker } from './tracker.js';
+import { resumeUndo, Tracker } from './tracker.js';
 
 export async function* runRollout(context: RolloutContext): Work {
   const { action, record } = context.assessment;
@@ -20,6 +20,7 @@ export async function* runRollout(context: RolloutContext): Work {
     if (context.assessment.unsettled) return yield* settleRecord(context);
     if (action.do === 'apply') return yield* applyJob(context, action.cause);
     context.turn.claim();
+    if (action.do === 'follow' && action.reverted && record) return yield* noteRevert(context, record, action.reverted);
     return yield* action.do === 'resume' && record ? resume(context, record) : takeAsFound(context);
   } catch (error) {
     if (isNomadError(error, 'conflict')) return STALE;
@@ -41,11 +42,33 @@ async function* takeAsFound(context: RolloutContext): Work {
   return yield* new Tracker(context, found).follow({ ...found.rollout, pin }, { late: true });
 }
 
+/** `nomad job revert` to a version that Drover deployed is what people type in an incident, so it counts as a rollback. */
+async function* noteRevert(context: RolloutContext, record: JobRecord, to: GoodVersion): Work {
+  const { cluster, assessment, permit } = context;
+  const { inspection, recordIndex } = assessment;
+  if (!inspection?.live || !record.rollout.pin || !(await permit.isCurrent('exact'))) return STALE;
+  const { kind, stopped, hasIdleGroup, ...pin } = inspection.live;
+  const { jobModifyIndex, fingerprint } = record.rollout.pin;
+  const why = ' by someone in Nomad, as with "nomad job revert"';
+  const undone = withUndo(record, {
+    why,
+    reasons: [],
+    by: 'revert',
+    to,
+    base: { jobModifyIndex, fingerprint },
+    pin,
+    startedAt: permit.attribution().now,
+  });
+  await cluster.ledger(record.key.region).writeRecord(record.key, undone, recordIndex);
+  return yield* resumeUndo(context, undone);
+}
+
 /** Picks up where another process, or an earlier pass, left off. */
 async function* resume(context: RolloutContext, record: JobRecord): Work {
   const { desired, recordIndex } = context.assessment;
   const { keepCount } = desired.settings;
   const { rollout } = record;
+  if (rollout.undo) return yield* resumeUndo(context, record);
   const tracker = new Tracker(context, record);
   if (rollout.pin) return yield* tracker.follow({ ...rollout, pin: rollout.pin }, { late: true });
 

@@ -1,13 +1,14 @@
 /** Follows a rollout, writing what it finds to the job's record before telling anyone. */
 import { isDeepStrictEqual } from 'node:util';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
-import { advanceRollout, isSameRollout } from '../../decide/records.js';
+import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
 import { asUnchanged, recordedResult, rolloutResult } from '../../decide/results.js';
+import { lastGoodVersion } from '../../decide/rollback.js';
 import { scrub } from '../../decide/secret-shapes.js';
 import type { FollowPolicy } from '../../decide/step.js';
 import type { Ending, Update } from '../../decide/transitions.js';
-import type { Ledger } from '../../ledger/ledger.js';
+import { type Ledger, readable } from '../../ledger/ledger.js';
 import type { DesiredJob } from '../../model/desired.js';
 import { describeError } from '../../model/errors.js';
 import { keepsRunning, type LiveJob } from '../../model/job.js';
@@ -19,6 +20,10 @@ import { valuesReadBy } from './variable-values.js';
 import { followRollout, type FollowRequest, type Look } from './follow.js';
 import { RECORDED, STALE, type Work } from '../kind.js';
 import type { RolloutContext } from './context.js';
+import { abortCanaries, followUndo } from './restore.js';
+import { pinOf } from './submit.js';
+import { Verifier } from './verifier.js';
+import { watchRecord } from './watch-record.js';
 import { readVitals } from './vitals.js';
 
 type Pinned = Rollout & { readonly pin: Pin };
@@ -80,12 +85,17 @@ export class Tracker {
       start,
       justRead,
       mayPromote: () => this.mayPromote(),
+      verifier: start.verification && new Verifier(cluster, this.record.key),
     })) {
-      const { verdict, redact } = look;
-      const rollout = { ...start, clock: look.clock, verdict };
+      const { verdict, redact, verification } = look;
+      const rollout = { ...start, clock: look.clock, verdict, ...(verification && { verification }) };
+      const scaled = verification && verdict?.outcome === 'superseded' && (await this.movedByScaling(start, look.live));
+      if (scaled) return yield* this.followToEnd({ ...rollout, pin: scaled, verdict: null }, { late: false });
+      if (verdict && look.restores) return yield* this.goBack(rollout, verdict, look.live);
       if (look.progress) yield { type: 'progress', progress: look.progress };
       const setback = await this.writeDown(rollout, look);
       if (setback) return setback;
+      if (this.isTakenOver(rollout)) return STALE;
 
       const wasOver = told === undefined && late && verdict?.final === true;
       const movedOn = look.live?.JobModifyIndex !== start.pin.jobModifyIndex;
@@ -102,6 +112,57 @@ export class Tracker {
     return RECORDED;
   }
 
+  /** A person has asked for a rollback or a recheck meanwhile, or another process has seen a check fail. */
+  private isTakenOver({ verification }: Rollout): boolean {
+    const stored = readable(this.ledger.record(this.record.key));
+    if (!stored || !isSameRollout(stored, { ...this.record, rollout: this.saved })) return false;
+    return stored.rollout.undo !== undefined || stored.rollout.verification?.id !== verification?.id;
+  }
+
+  /** An autoscaler's version is the same spec, and its verification goes on. Gives that version, once the record has it. */
+  private async movedByScaling(start: Pinned, live: LiveJob | null): Promise<Pin | null> {
+    const pin = live && pinOf(live, this.record.keepCount);
+    if (pin?.fingerprint !== start.pin.fingerprint || pin.createIndex !== start.pin.createIndex) return null;
+    await this.ledger.updateRecord(this.record.key, (current) =>
+      isSameRollout(current, { ...this.record, rollout: start })
+        ? { ...current, rollout: { ...current.rollout, pin } }
+        : undefined,
+    );
+    return pin;
+  }
+
+  /** After a failed verification. */
+  private async *goBack(rollout: Pinned, failure: Verdict, live: LiveJob | null): Work {
+    const { cluster, permit } = this.context;
+    const { key } = this.record;
+    const to = lastGoodVersion(this.record);
+    if (!to) {
+      if (live) await abortCanaries(cluster, key, live);
+      return yield* this.conclude({
+        ...rollout,
+        verdict: { ...failure, summary: `${failure.summary}; there is no good version to go back to` },
+      });
+    }
+    await this.save({ ...rollout, verdict: null });
+    const [{ jobModifyIndex, fingerprint }, { reasons }] = [rollout.pin, failure];
+    const why = `: ${reasons[0] ?? failure.summary}`;
+    const undo = {
+      why,
+      reasons,
+      by: 'check',
+      to,
+      base: { jobModifyIndex, fingerprint },
+      pin: null,
+      startedAt: permit.attribution().now,
+    } as const;
+    const isOurs = (current: JobRecord): boolean => isSameRollout(current, { ...this.record, rollout });
+    await this.ledger.updateRecord(key, (current) =>
+      isOurs(current) && !current.rollout.undo && !current.rollout.verdict?.final ? withUndo(current, undo) : undefined,
+    );
+    const stored = readable(this.ledger.record(key));
+    return stored && isOurs(stored) && stored.rollout.undo ? yield* resumeUndo(this.context, stored) : STALE;
+  }
+
   /** A good verdict that was there before this run says nothing about now. The next assessment reports what is wrong. */
   private async isDownSince(verdict: Verdict | null): Promise<boolean> {
     const { key, kind } = this.record;
@@ -110,10 +171,10 @@ export class Tracker {
     return vitals !== null && !vitals.live.Stop && vitals.state !== 'up';
   }
 
-  /** A suspension takes `promote_after` out of the policy, and may have come since the ledger was last read. */
+  /** A suspension stops promotions, and may have come since the ledger was last read. */
   private async mayPromote(): Promise<boolean> {
     await this.ledger.readControl();
-    return this.context.permit.policy().promoteAfter !== null;
+    return !this.context.permit.policy().suspended;
   }
 
   /** A verdict that cannot be written down is true all the same, and is reported as a setback so that it is tried again. */
@@ -122,7 +183,9 @@ export class Tracker {
       const promotion = {
         at: this.context.permit.attribution().now,
         event: 'promote',
-        summary: 'canaries promoted by promote_after',
+        summary: rollout.verification?.canariesPassed
+          ? 'canaries promoted, having passed their checks'
+          : 'canaries promoted by promote_after',
       };
       if (promoted) await this.ledger.updateRecord(this.record.key, (current) => withHistory(current, promotion));
       await this.save(rollout);
@@ -141,11 +204,20 @@ export class Tracker {
   }
 }
 
+export function resumeUndo({ cluster, recall, permit, turn, assessment }: RolloutContext, record: JobRecord): Work {
+  turn.claim();
+  return followUndo(
+    { cluster, recall, policy: permit.policy, signal: turn.signal, secrets: assessment.desired.secrets },
+    record,
+  );
+}
+
 /** A standby's view of the leader's rollout. It ends in a setback, since the leader may not have recorded the verdict yet. */
 export async function* watchRollout(context: RolloutContext): Work {
   const { desired, record } = context.assessment;
   const pin = record?.rollout.pin;
   if (!record || !pin) return STALE;
+  if (record.rollout.verification ?? record.rollout.undo) return yield* watchRecord(context, record);
   const start = { ...record.rollout, pin };
   for await (const look of maskedLooks(context, record, { start, mayPromote: () => Promise.resolve(false) })) {
     const rollout = { ...start, verdict: look.verdict };
@@ -161,7 +233,7 @@ export async function* watchRollout(context: RolloutContext): Work {
 async function* maskedLooks(
   { cluster, assessment, turn, permit }: RolloutContext,
   { key, kind }: JobRecord,
-  { start, ...request }: Pick<FollowRequest, 'justRead' | 'mayPromote'> & { readonly start: Pinned },
+  { start, ...request }: Pick<FollowRequest, 'justRead' | 'mayPromote' | 'verifier'> & { readonly start: Pinned },
 ): AsyncGenerator<Look<Redacted> & { readonly redact: Redactor }> {
   const policy = (): FollowPolicy => (start.soaks ? permit.policy() : { ...permit.policy(), soak: 0 });
   let read: Promise<string[]> | undefined;

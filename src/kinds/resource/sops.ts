@@ -126,7 +126,7 @@ function failure(file: string, { code, killed }: { code?: number | string | null
     return new FileError(
       { file },
       'it is encrypted, and the program "sops" is not on PATH',
-      'Install sops 3.9 or later.',
+      'Install sops 3.10 or later.',
     );
   if (killed)
     return new UnavailableError(`sops did not decrypt ${file} within ${TIMEOUT / 1000}s`, 'Check its key service.');

@@ -2,6 +2,7 @@ import { describeError } from '../../model/errors.js';
 import { shortSha } from '../../model/identity.js';
 import type { JobEntry } from '../../model/report.js';
 import { isOwed, mergeStatusLogs, statusKey, type LoggedStatus } from '../../model/status-log.js';
+import type { CommitPart } from '../../model/status.js';
 import { atMost } from '../../timing/timers.js';
 import type { Forge, ForgeError, ShownStatus } from '../forges/forge.js';
 import { fitUrl } from '../forges/limits.js';
@@ -110,6 +111,25 @@ export class StatusBoard {
     const rest = this.restUntil - performance.now();
     if (rest <= 0 || view.jobs.length < 100) this.catchUp();
     else this.timer ??= setTimeout(() => this.catchUp(), rest).unref();
+  }
+
+  /** Turns a commit red whose job has been rolled back, whatever else the commit did. */
+  undo(commit: Pick<CommitView, 'sha' | 'branch'>, job: CommitPart): void {
+    const logged = this.loggedOn(commit.sha);
+    const view = {
+      ...commit,
+      branch: logged[0]?.branch ?? commit.branch,
+      newest: false,
+      partial: false,
+      problem: null,
+      jobs: [{ ...job, changed: true }],
+    };
+    const changes = wantedStatuses(view, this.options.name, []).flatMap((wanted) => {
+      const old = logged.find(({ context }) => context === wanted.context);
+      const stands = old && (wanted.job ? sameWords(wanted, old) : old.state === 'failure');
+      return stands ? [] : this.entryFor(view, wanted, Math.max(Date.now(), (old?.at ?? 0) + 2));
+    });
+    this.record(changes);
   }
 
   /** Waits until all is delivered and saved, for at most `withinMs`, and less if the forge is down. Never rejects. */

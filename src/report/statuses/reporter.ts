@@ -6,7 +6,7 @@ import { type JobEntry, keyOfEntry } from '../../model/report.js';
 import { MASK, redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { LoggedStatus } from '../../model/status-log.js';
-import type { PassStatus } from '../../model/status.js';
+import type { CommitPart, PassStatus } from '../../model/status.js';
 import { withhold } from '../../model/withheld.js';
 import type { Forge } from '../forges/forge.js';
 import { StatusBoard } from './board.js';
@@ -50,6 +50,9 @@ export class StatusReporter {
     const { commit, clean, branch, partial, overtaken, resources, withheld } = status;
     this.status = status;
     this.moveTo(home);
+    for (const { part } of overtaken ? [] : resources) {
+      if (part?.undid && !(clean && part.undid === commit?.sha)) this.undo(part.undid, withhold(part, withheld), home);
+    }
     if (!commit || !clean) return;
     this.board.update({
       sha: commit.sha,
@@ -64,6 +67,12 @@ export class StatusReporter {
             withheld,
           ),
     });
+  }
+
+  /** `part` must have nothing in it that is to be withheld. */
+  undo(sha: string, part: CommitPart, home: Home): void {
+    this.moveTo(home);
+    this.board.undo({ sha, branch: this.status?.branch ?? this.options.branch }, part);
   }
 
   /** For a commit whose pass could not even begin. `home` must have been read. */

@@ -1,7 +1,10 @@
 /** Buttons, and the one dialog that confirms them. browser/actions.ts reads their `data-` attributes. */
 import { html } from 'hono/html';
+import { lastGoodVersion, nameOfGood } from '../../decide/rollback.js';
 import { keyText } from '../../model/identity.js';
+import { runsToCompletion } from '../../model/job.js';
 import { isBad } from '../../model/outcome.js';
+import type { GoodVersion } from '../../model/record.js';
 import type { Phase } from '../../model/report.js';
 import { isResourceRecord } from '../../model/resource.js';
 import { oneLine } from '../../model/text.js';
@@ -21,6 +24,11 @@ const WORDS = {
     effect: 'The deployment fails. Nomad rolls back if the job has auto_revert.',
   },
   retry: { label: 'Retry', style: '', effect: 'Any hold is lifted, and the same spec is submitted again.' },
+  rollback: {
+    label: 'Roll back',
+    style: 'danger',
+    effect: 'Live counts are kept. The commit turns red, and the job is held until Git changes it or someone retries.',
+  },
   suspend: {
     label: 'Suspend',
     style: '',
@@ -50,8 +58,16 @@ const RESOURCE_EFFECTS: Partial<Record<JobAction, string>> = {
 /** The phases in which a deployment of Git's version is under way. Aborting a rollback would leave the failed one running. */
 const DEPLOYING: readonly Phase[] = ['waiting for capacity', 'rolling out', 'canaries', 'paused'];
 
+/** What a rollback would restore. */
+function wayBack({ record }: JobDetails): GoodVersion | null {
+  if (!record || isResourceRecord(record) || runsToCompletion(record.kind)) return null;
+  const { pin, undo, verdict } = record.rollout;
+  return pin && !undo && verdict?.outcome !== 'rolled-back' ? lastGoodVersion(record) : null;
+}
+
 /** The actions that make sense now. */
-function offered({ job, record }: JobDetails): JobAction[] {
+function offered(details: JobDetails): JobAction[] {
+  const { job, record } = details;
   if (job.outcome === 'pruned') return [];
   const verdict = record?.rollout.verdict;
   const phase = job.progress?.phase ?? 'queued';
@@ -63,6 +79,7 @@ function offered({ job, record }: JobDetails): JobAction[] {
     retry: job.kind
       ? job.held
       : !job.rolling && verdict != null && (isBad(verdict.outcome) || job.outcome === 'failed'),
+    rollback: job.liveVersion !== null && wayBack(details) !== null,
     suspend: job.suspended === null,
     resume: job.suspendedScope === 'job',
     prune: job.outcome === 'waiting' && record?.removal !== undefined && !record.protect && job.suspended === null,
@@ -73,10 +90,13 @@ function offered({ job, record }: JobDetails): JobAction[] {
 export function jobButtons(links: Links, details: JobDetails): Markup[] {
   return offered(details).map((action) => {
     const { label, style } = WORDS[action];
-    const effect = (details.key.kind && RESOURCE_EFFECTS[action]) ?? WORDS[action].effect;
-    const version = ['promote', 'abort', 'retry'].includes(action)
+    const back = action === 'rollback' && wayBack(details);
+    const usual = (details.key.kind && RESOURCE_EFFECTS[action]) ?? WORDS[action].effect;
+    const effect = back ? `Drover restores ${nameOfGood(back)}. ${usual}` : usual;
+    const judged = ['promote', 'abort', 'retry'].includes(action)
       ? (details.job.progress?.version ?? details.job.version)
       : null;
+    const version = back ? details.job.liveVersion : judged;
     return html`<button type="button" id="${action}" class="${style}" data-action="${action}"
       data-url="${links.action(details.key, action)}" data-version="${version}" data-commit="${version !== null && details.record?.commit}" data-effect="${effect}" data-kind="${details.key.kind}"
       data-title="${label} ${version != null && `v${version} of `}${oneLine(keyText(details.key))}?">${label}</button>`;
@@ -103,6 +123,7 @@ export function actionDialog(): Markup {
         </select>
       </label>
       <label class="check" data-only="retry"><input type="checkbox" name="restart"> Stop the job first, and start it afresh</label>
+      <label class="check" data-only="retry"><input type="checkbox" name="recheck"> Only judge the live version again, and restart nothing</label>
       <p class="notice bad" id="confirm-error" role="alert" hidden></p>
       <div class="tools">
         <button type="button" id="confirm-cancel">Cancel</button>

@@ -8,8 +8,10 @@ import { oneLine } from '../../model/text.js';
 import { changesTable } from '../../report/formats/html.js';
 import { MOVED, shownChanges } from '../../report/formats/view.js';
 import type { Facade } from '../../operator/facade.js';
+import { checkViews } from '../check-view.js';
 import type { JobView } from '../job-view.js';
 import { jobButtons } from './buttons.js';
+import { checksCard } from './checks-card.js';
 import { crumbs, type Page, type Viewer } from './layout.js';
 import type { Links } from './links.js';
 import { outputCard } from './output-card.js';
@@ -64,7 +66,7 @@ export function jobPage(facade: Facade, viewer: Viewer, details: JobDetails, sha
       </header>
       <div class="notices" id="notices">${troubles(state, sources)}${unseenRegions([job])}${job.suspended && notice('warn', 'Suspended.', sentence(job.suspended))}</div>
       <div class="columns" id="columns">
-        <div class="stack">${past} ${nowCard(job, past ? 'Now' : job.rolling ? 'Rollout' : 'Outcome')} ${outputCard(viewer, details)} ${diffCard(job)} ${historyCard(links, details.history, sha)}</div>
+        <div class="stack">${past} ${nowCard(job, past ? 'Now' : job.rolling ? 'Rollout' : 'Outcome')} ${checksCard(checkViews(details.record))} ${outputCard(viewer, details)} ${diffCard(job)} ${historyCard(links, details.history, sha)}</div>
         ${facts(links, details)}
       </div>`,
   };

@@ -59,6 +59,7 @@ async function confirm(
     reason: form.get('reason') || undefined,
     for: form.get('for') || undefined,
     restart: form.has('restart') || undefined,
+    recheck: form.has('recheck') || undefined,
     commit: commit || undefined,
     version: version ? Number(version) : undefined,
   });

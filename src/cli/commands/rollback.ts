@@ -1,0 +1,123 @@
+import type { Cluster } from '../../cluster/cluster.js';
+import { findJob, readLedgers } from '../../cluster/lookup.js';
+import { type Settings, urlOption } from '../../config/settings.js';
+import { beginRollback, followRollback } from '../../control/rollback.js';
+import { withUndone } from '../../decide/commit-results.js';
+import { recordedResult } from '../../decide/results.js';
+import { CommitStore } from '../../ledger/commits.js';
+import { syncedCommit } from '../../ledger/heads.js';
+import { readable } from '../../ledger/ledger.js';
+import { describeError, DroverError } from '../../model/errors.js';
+import { type JobKey, keyText, sameRepository } from '../../model/identity.js';
+import type { JobRecord } from '../../model/record.js';
+import { type JobResult, locate } from '../../model/report.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { oneLine } from '../../model/text.js';
+import { withheldKey, withhold } from '../../model/withheld.js';
+import { forgeFor } from '../../wiring/forge.js';
+import { recaller } from '../../wiring/pass.js';
+import { openSource, type Source } from '../../wiring/source.js';
+import { withCluster } from '../context.js';
+import { print, printJson, warn } from '../output.js';
+import { ProgressView } from '../terminal/index.js';
+import { actorFor, seenIn } from './steer.js';
+
+const FLUSH = 20_000;
+
+export function rollback(settings: Settings, text = '', dir?: string): Promise<number> {
+  return withCluster(settings, async (cluster) => {
+    const ledgers = await readLedgers(cluster);
+    const { region, namespace } = settings.flags;
+    const key = findJob(ledgers, { text, region, namespace, certain: true }, cluster.settings.namespace);
+    ledgers.failures.forEach(warn);
+    const checkout = new Checkout(settings, dir, readable(cluster.ledger(key.region).record(key)));
+    const view = new ProgressView(process.stderr, settings.env);
+    try {
+      const actor = actorFor(settings, cluster);
+      const recall = async (commit: string, of: JobKey): ReturnType<ReturnType<typeof recaller>> =>
+        recaller(settings, cluster)(await checkout.open(), commit, of);
+      const resolve = async (start: string): Promise<string | null> =>
+        (await (await checkout.open()).history?.resolve(start)) ?? null;
+      const record = await beginRollback(actor, key, { ...seenIn(settings), to: settings.options.to, recall, resolve });
+      for await (const update of followRollback(actor, record, { recall, signal: new AbortController().signal })) {
+        if (update.type === 'progress') view.progress(keyText(key), update.progress);
+        else if (update.result) break;
+      }
+      view.close();
+      const after = readable(cluster.ledger(key.region).record(key));
+      const result = after?.rollout.undo && recordedResult(after);
+      if (!after || !result)
+        throw new DroverError(
+          `a new rollout of ${keyText(key)} has taken the place of the rollback`,
+          '"drover status" shows how it stands.',
+        );
+      if (settings.options.json) printJson(after.commit, [result]);
+      else print(oneLine(`${keyText(key)}: ${result.summary}`));
+      await tellCommit(settings, cluster, { record: after, result, checkout }).catch((error: unknown) => {
+        warn(`the commit turns red with the next sync, or by a running operator: ${describeError(error)}`);
+      });
+      return result.outcome === 'rolled-back' ? 0 : 3;
+    } finally {
+      view.close();
+      await checkout.close();
+    }
+  });
+}
+
+/** Git is opened only if it is needed, so that a rollback works from any folder. */
+class Checkout {
+  private source: Promise<Source> | undefined;
+  private snapshot: Promise<Snapshot> | undefined;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly dir: string | undefined,
+    private readonly record: JobRecord | null,
+  ) {}
+
+  async open(): Promise<Snapshot> {
+    const snapshot = await (this.snapshot ??= (this.source = openSource(this.settings, this.dir)).then((source) =>
+      source.snapshot(),
+    ));
+    if (this.record && sameRepository(snapshot.source, this.record.source))
+      return { ...snapshot, source: { ...snapshot.source, path: this.record.source.path } };
+    throw new DroverError(
+      "this folder is not in the job's repository",
+      'Run it in a checkout of that, or give --repo.',
+    );
+  }
+
+  async close(): Promise<void> {
+    await this.source?.then((source) => source.close()).catch(() => undefined);
+  }
+}
+
+/** The newest commit turns red too, as it would with the next pass. */
+async function tellCommit(
+  settings: Settings,
+  cluster: Cluster,
+  { record, result, checkout }: { record: JobRecord; result: JobResult; checkout: Checkout },
+): Promise<void> {
+  const { commit, key } = record;
+  if (commit === null) return;
+  const owner = { name: record.owner, source: record.source };
+  const ledgers = cluster.knownLedgers().filter((ledger) => ledger.head(owner).index > 0);
+  const part = { entry: locate(result), result, changed: true, headline: result.summary };
+  await Promise.all(
+    ledgers.map((ledger) =>
+      new CommitStore(ledger, owner).update(commit, (stored) => (stored ? withUndone(stored, part) : undefined)),
+    ),
+  );
+  if (!ledgers.some((ledger) => readable(ledger.head(owner))?.statuses.length)) return;
+
+  const forge = await forgeFor(settings, await checkout.open(), warn);
+  if (!forge) throw new DroverError('there is no forge token here');
+  const { StatusReporter } = await import('../../report/statuses/reporter.js');
+  const publicUrl = urlOption('public-url', settings.options['public-url']) ?? null;
+  const reporter = new StatusReporter({ forge, name: owner.name, publicUrl, runUrl: null, branch: null, warn });
+  const home = { owner, ledgers, claimed: ledgers };
+  for (const sha of new Set([commit, syncedCommit(cluster.ledger(key.region), owner)?.sha ?? commit])) {
+    reporter.undo(sha, withhold(part, new Map(withheldKey(record))), home);
+  }
+  await reporter.flush(FLUSH).finally(() => reporter.close());
+}

@@ -1,0 +1,49 @@
+import { isSameRollout } from '../decide/records.js';
+import { pinOf } from '../kinds/job/submit.js';
+import { DroverError } from '../model/errors.js';
+import { type JobKey, keyText } from '../model/identity.js';
+import { keepsRunning } from '../model/job.js';
+import { isPending } from '../model/outcome.js';
+import { newVerification } from '../model/verification.js';
+import { readJob } from '../nomad/jobs.js';
+import { type Actor, happeningOf, managedRecord, note, requireSeen, SEE_STATUS, type Seen } from './actor.js';
+
+/** Asks the next pass to judge the live version again, as it is now. That registers, promotes and restores nothing. */
+export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<string> {
+  const { cluster } = actor;
+  const [record, live] = await Promise.all([managedRecord(cluster, key), readJob(cluster.nomad, key)]);
+  const { verdict, pin: judged } = record.rollout;
+  const [name, pin] = [keyText(key), live && pinOf(live, record.keepCount)];
+  requireSeen(seen, { version: judged?.version, commit: record.commit });
+  if (!keepsRunning(record.kind))
+    throw new DroverError(
+      `${name} is not a service, so its verdict cannot change`,
+      `"drover retry --restart ${name}" runs it again.`,
+    );
+  if (!verdict || isPending(verdict.outcome)) throw new DroverError(`${name} has no verdict yet`, SEE_STATUS);
+  if (!pin || pin.fingerprint !== judged?.fingerprint) {
+    throw new DroverError(
+      `the version of ${name} that was judged no longer runs`,
+      `"drover retry ${name}" submits it again.`,
+    );
+  }
+  const now = cluster.nomad.now(key.region);
+  await note(cluster, key, happeningOf(actor, 'retry', `asked for v${pin.version} to be judged again`), (latest) => {
+    if (!isSameRollout(latest, record)) throw new DroverError(`a new rollout of ${name} has just begun`, SEE_STATUS);
+    const { undo, ...rollout } = latest.rollout;
+    const verification = newVerification(now, { restores: false });
+    return {
+      ...latest,
+      retry: null,
+      rollout: {
+        ...rollout,
+        pin,
+        verification,
+        rechecks: true,
+        verdict: null,
+        clock: { startedAt: now, healthyAt: null },
+      },
+    };
+  });
+  return `v${pin.version} will be judged again; a running operator does that now, or else the next sync`;
+}

@@ -1,0 +1,164 @@
+/** Holds a new version to its checks: before its canaries are promoted, or else once it is healthy. A soak is part of that. */
+import { formatDuration } from '../model/duration.js';
+import { groupsOf, type Job, keepsRunning, kindOf } from '../model/job.js';
+import { holdTime, type JobSettings } from '../model/project.js';
+import { type Verdict, verdictOf } from '../model/record.js';
+import { isQuery, type Verification } from '../model/verification.js';
+import { allocationsOf, isLive } from './allocations.js';
+import { type Evidence, explained, hasEnded } from './evidence.js';
+import { awaitsPromotion, deploymentOf, isActive, judge, judgeSoak } from './judge.js';
+import { dueAt, standingOf } from './readings.js';
+import { type Following, type FollowPolicy, nextStep, type Step } from './step.js';
+
+export interface VerifiedStep<Text = string> extends Step<Text> {
+  readonly verification?: Verification;
+  /** The verdict is a failed verification, and the last good version is to be restored. */
+  readonly restores?: boolean;
+}
+
+/** Why the job cannot be verified as it is written; null if it can. */
+export function verificationProblem(job: Job, settings: JobSettings): string | null {
+  if (holdTime(settings) === null || !keepsRunning(kindOf(job))) return null;
+  const updates = groupsOf(job).map(({ Update }) => ({
+    ...job.Update,
+    ...Object.fromEntries(Object.entries(Update ?? {}).filter(([, value]) => value !== null)),
+  }));
+  const canaried = updates.filter(({ Canary }) => Canary);
+  return canaried.length > 0 && canaried.every(({ AutoPromote }) => AutoPromote)
+    ? 'with auto_promote, Nomad would promote its canaries before they are verified. Take auto_promote out: passing the checks promotes'
+    : null;
+}
+
+export function verifiedStep(following: Following, policy: FollowPolicy, evidence: Evidence): VerifiedStep {
+  const { verification, pin } = following;
+  const holdFor = holdTime(policy);
+  const job = evidence.versions.find(({ Version }) => Version === pin.version);
+  const isIdle = job && (job.Stop || groupsOf(job).every(({ Count }) => Count === 0));
+  if (!verification || holdFor === null || isIdle) return { ...nextStep(following, policy, evidence), verification };
+
+  const judgement = judge(pin, following.kind, evidence);
+  const deployment = job && deploymentOf(job, evidence);
+  const areReady = !hasEnded(judgement) && !judgement.failure && judgement.canaries !== undefined;
+  const areWatched =
+    verification.window?.of === 'canaries' && deployment && isActive(deployment) && awaitsPromotion(deployment);
+  if (verification.canariesPassed || !(areReady || areWatched))
+    return stepOnJob({ ...following, verification }, policy, evidence, holdFor);
+
+  const state = opened(verification, 'canaries', evidence.now);
+  const since = state.window?.since ?? evidence.now;
+  const broken = judgeSoak(pin, since, evidence);
+  const idle = { progress: null, clock: following.clock, stalled: false, busy: false, changesIn: Infinity };
+  if (broken) return concluded({ ...idle, ...broken }, state);
+  if (!areReady || !hasPassed(state, policy, holdFor) || evidence.now < since + holdFor) {
+    return waiting({ ...following, verification: state }, policy, evidence, holdFor);
+  }
+  return stepOnJob(
+    { ...following, verification: { ...state, window: null, canariesPassed: true } },
+    policy,
+    evidence,
+    holdFor,
+  );
+}
+
+type Verifying = Following & { readonly verification: Verification };
+
+/** The soak watches the tasks and their service checks, and is kept from ending until the other checks have passed. */
+function stepOnJob(following: Verifying, policy: FollowPolicy, evidence: Evidence, holdFor: number): VerifiedStep {
+  const { verification } = following;
+  const { canariesPassed, window } = verification;
+  const length = canariesPassed ? policy.soak : Math.max(holdFor, policy.soak, 1);
+  const isDone = length === 0 || (window?.of === 'job' && hasPassed(verification, policy, length === 1 ? 0 : length));
+  // Canaries that a recheck has passed are still a person's to promote.
+  const promotes = canariesPassed && verification.restores && !policy.suspended;
+  const promoteAfter = promotes ? (policy.promoteAfter ?? 0) : null;
+  const step = nextStep(following, { ...policy, promoteAfter, soak: isDone ? length : Infinity }, evidence);
+  const { healthyAt } = step.clock;
+  if (healthyAt === null) return { ...step, verification: window ? { ...verification, window: null } : verification };
+  const state = opened(verification, 'job', healthyAt);
+  if (step.progress?.phase !== 'soaking') return concluded(step, state);
+  return waiting({ ...following, clock: step.clock, verification: state }, policy, evidence, length === 1 ? 0 : length);
+}
+
+function opened(verification: Verification, of: 'canaries' | 'job', since: number): Verification {
+  if (verification.window?.of === of) return verification;
+  return {
+    ...verification,
+    window: { of, since },
+    queries: verification.queries.map((one) => ({ ...one, heldFor: 0 })),
+  };
+}
+
+function hasPassed(verification: Verification, { verify }: FollowPolicy, length: number): boolean {
+  return verify.every((check) => standingOf(verification, check, length).is === 'passed');
+}
+
+/** A version that crashes while it is verified has failed, though Nomad may yet replace the allocation. */
+function concluded(step: Step, verification: Verification): VerifiedStep {
+  const { verdict } = step;
+  if (verdict?.outcome === 'deployed') {
+    return { ...step, verification, verdict: { ...verdict, summary: `${verdict.summary}, and verified` } };
+  }
+  if (verdict?.outcome !== 'failed') return { ...step, verification };
+  const summary = verdict.summary.replace('during its soak', 'while it was verified');
+  return { ...step, verification, verdict: { ...verdict, summary, final: true }, restores: verification.restores };
+}
+
+function waiting(
+  { verification, pin, clock }: Verifying,
+  policy: FollowPolicy,
+  evidence: Evidence,
+  length: number,
+): VerifiedStep {
+  const { now } = evidence;
+  const since = verification.window?.since ?? now;
+  const standings = policy.verify.map((check) => standingOf(verification, check, length));
+  const wordsOf = (...states: string[]): string[] =>
+    standings.flatMap(({ is, words }) => (states.includes(is) ? (words ?? []) : []));
+  const [failures, reasons] = [wordsOf('failed'), wordsOf('stuck', 'holding')];
+  const base = { clock, stalled: false, busy: false, verification };
+  if (failures.length > 0) {
+    const verdict = verdictOf('failed', explained(`v${pin.version} failed`, failures), { reasons: failures });
+    return { ...base, verdict, progress: null, changesIn: Infinity, restores: verification.restores };
+  }
+  const job = evidence.versions.find(({ Version }) => Version === pin.version);
+  const running = job ? allocationsOf(job, evidence).filter(isLive).length : 0;
+  const isStuck =
+    standings.some(({ is }) => is === 'stuck') ||
+    (standings.every(({ is }) => is === 'passed') && now > since + length);
+  const verdict: Verdict<string> | null =
+    isStuck && now >= since + policy.timeout
+      ? verdictOf(
+          'timed-out',
+          explained(`v${pin.version} was not verified within ${formatDuration(policy.timeout)}`, reasons),
+          { reasons, final: false },
+        )
+      : null;
+  const queries = policy.verify.filter(isQuery).map((check) => Math.max(dueAt(verification, check), now + 1));
+  const timers = [...queries, since + length, since + policy.timeout].map((at) => at - now).filter((ms) => ms > 0);
+  return {
+    ...base,
+    verdict,
+    progress: {
+      phase: 'verifying',
+      healthy: running,
+      desired: running,
+      reasons,
+      version: pin.version,
+      startedAt: clock.startedAt,
+    },
+    changesIn: Math.min(...timers),
+  };
+}
+
+/** What Nomad once said of a version, it says for good. A recheck goes by the allocations as they are. */
+export function withoutOldVerdicts(evidence: Evidence): Evidence {
+  return {
+    ...evidence,
+    deployments: evidence.deployments.filter(isActive),
+    allocations: evidence.allocations.map((one) =>
+      one.DeploymentStatus?.Healthy === false
+        ? { ...one, DeploymentStatus: { ...one.DeploymentStatus, Healthy: null } }
+        : one,
+    ),
+  };
+}

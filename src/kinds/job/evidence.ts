@@ -1,0 +1,74 @@
+/** Reads what there is to judge one version of a job by. */
+import { randomUUID } from 'node:crypto';
+import { allocationsOf, outdated } from '../../decide/allocations.js';
+import { type CheckHistory, extendHistory } from '../../decide/checks.js';
+import { earlierRuns, standingRuns, trialOn } from '../../decide/earlier-runs.js';
+import type { Evidence } from '../../decide/evidence.js';
+import { runningSince } from '../../decide/health.js';
+import { isSelfEvident, unwatchedGroups } from '../../decide/judge.js';
+import type { JobKey } from '../../model/identity.js';
+import { groupsOf, kindOf, type LiveJob } from '../../model/job.js';
+import type { Allocation } from '../../model/live.js';
+import type { NomadClient } from '../../nomad/client.js';
+import { planJob, readJob, readVersions } from '../../nomad/jobs.js';
+import { listClosedNodes, readAllocations, readDeployments, readEvaluations } from '../../nomad/rollouts.js';
+import { type CheckReaders, readChecks } from './checks.js';
+
+export async function gatherEvidence(
+  nomad: NomadClient,
+  key: JobKey,
+  version: number,
+  known?: LiveJob,
+): Promise<Evidence> {
+  const job = known ?? (await readJob(nomad, key));
+  const current = job?.Version === version;
+  const versions = !job ? [] : current ? [job] : await readVersions(nomad, key);
+  if (!job || (current && isSelfEvident(job))) {
+    return { versions, evaluations: [], deployments: [], allocations: [], now: nomad.now(key.region) };
+  }
+  const evaluations = await readEvaluations(nomad, key);
+  const deployments = await readDeployments(nomad, key);
+  // Taken before the allocations are read, so that none is credited with time in which it was not seen.
+  const now = nomad.now(key.region);
+  // Older servers take the runs of a purged sysbatch job for those of its namesake.
+  const allocations = await readAllocations(nomad, key, kindOf(job) === 'sysbatch' ? { all: true } : {});
+  const settling = kindOf(job) === 'system' && outdated(job, { allocations }).length > 0;
+  const closedNodes = settling ? await listClosedNodes(nomad, key.region) : [];
+  const evidence = { versions, evaluations, deployments, allocations, closedNodes, now };
+  return current ? { ...evidence, standingRuns: await findStandingRuns(nomad, key, job, evidence) } : evidence;
+}
+
+/** Plans only: nothing is registered. */
+async function findStandingRuns(
+  nomad: NomadClient,
+  key: JobKey,
+  job: LiveJob,
+  evidence: Evidence,
+): Promise<Allocation[]> {
+  const candidates = earlierRuns(job, evidence);
+  if (candidates.length === 0) return [];
+  const id = `drover-trial-${randomUUID()}`;
+  const trials = await Promise.all(
+    candidates.map(async (runs) => ({ runs, plan: await planJob(nomad, { ...key, id }, trialOn(job, id, runs)) })),
+  );
+  return standingRuns(await planJob(nomad, key, job), trials);
+}
+
+/** Checks make no events, so they are read at each look. `before` is what the last look found. */
+export async function withChecks(
+  readers: CheckReaders,
+  key: JobKey,
+  evidence: Evidence,
+  { soaking, before }: { readonly soaking: boolean; readonly before: CheckHistory | undefined },
+): Promise<Evidence> {
+  const [job] = evidence.versions;
+  if (!job || job.Stop) return evidence;
+  const groups = soaking ? groupsOf(job) : unwatchedGroups(job, evidence);
+  const readings = await Promise.all(
+    groups.map((group) => {
+      const started = allocationsOf(job, evidence).filter((one) => runningSince(one, group) < Infinity);
+      return readChecks(readers, key, { job, group, allocations: started });
+    }),
+  );
+  return { ...evidence, checks: extendHistory(before, readings.flat(), evidence.now) };
+}

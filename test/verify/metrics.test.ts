@@ -1,0 +1,106 @@
+// Checks by query, against a real Prometheus.
+import test from 'ava';
+import { deadAddress, filePrometheus, startOperator, startProxy } from '../support/index.ts';
+import { ERRORS, liveVersion, settings, verifiedWorld, web } from './support.ts';
+
+const CANARY = { count: 2, update: { canary: 1 } };
+
+test('a version that serves errors is rolled back, with the reading on its commit, and a fix deploys', async (t) => {
+  const w = await verifiedWorld(t, settings(ERRORS, 'keep_count = ["app"]'));
+  const remote = await w.publish();
+  await w.eu.scale('web', 'app', 2);
+  const sha = await w.commit(await web(2, 0.5));
+  const result = await w.sync();
+  t.is(result.code, 3, result.output);
+  t.like(result.job('web'), { outcome: 'rolled-back', reasons: ['check "errors": it read 0.5, above its max of 0.1'] });
+  t.is((await remote.status(sha))?.state, 'failure');
+  t.regex((await remote.status(sha))!.description, /failed but rolled back to v\d: check "errors": it read 0.5/);
+  t.is(await liveVersion(w), 1);
+  t.is((await w.eu.running('web')).length, 2);
+
+  const { Version } = await w.eu.job('web');
+  t.like((await w.sync()).job('web'), { outcome: 'rolled-back', held: true });
+  t.is((await w.eu.job('web')).Version, Version);
+  t.regex((await w.deploy(await web(3, 0.01))).job('web').summary, /^deployed v\d, and verified/);
+});
+
+test('bad canaries are never promoted, and good ones are with no person', async (t) => {
+  const w = await verifiedWorld(t, settings(), CANARY);
+  const before = await w.eu.running('web');
+  await w.commit(await web(2, 0.5, CANARY));
+  const result = await w.sync();
+  t.is(result.job('web').outcome, 'rolled-back', result.output);
+  t.deepEqual(await w.eu.running('web'), before);
+  t.is((await w.eu.allocations('web')).length, 3);
+
+  t.is((await w.deploy(await web(3, 0, CANARY))).job('web').outcome, 'deployed');
+  t.false((await w.eu.running('web')).some((id) => before.includes(id)));
+  t.regex((await w.drover('history web')).stdout, /canaries promoted, having passed their checks/);
+});
+
+test('a first version that fails its check has nothing to go back to', async (t) => {
+  const w = await verifiedWorld(t);
+  await w.commit({ 'web.nomad.hcl': (await web(1, 0.5))['web.nomad.hcl'].replace('"web"', '"new"') });
+  const { outcome, summary } = (await w.sync()).job('new');
+  t.is(outcome, 'failed');
+  t.regex(summary, /it read 0.5.*no good version to go back to/);
+});
+
+for (const [what, { ratio = 0, checks = ERRORS, isDown = false }, why] of [
+  ['a misspelt metric', { checks: ERRORS.replace('error_ratio', 'eror_ratio') }, /has no data/],
+  ["an idle service's NaN", { ratio: 'NaN' }, /NaN/],
+  ['a Prometheus outage', { isDown: true }, /Prometheus cannot be reached/],
+] as const) {
+  test(`${what} gives no green, and promotes and undoes nothing`, async (t) => {
+    const w = await verifiedWorld(t, settings(checks, 'timeout = "8s"'), CANARY);
+    if (isDown) w.env.DROVER_PROMETHEUS_URL = await deadAddress();
+    await w.commit(await web(2, ratio, CANARY));
+    let result = await w.sync();
+    // On a busy machine the canary itself can take that long.
+    while (!/verified/.test(result.job('web').summary) && result.job('web').outcome === 'timed-out')
+      result = await w.sync();
+    t.not(result.code, 0);
+    t.is(result.job('web').outcome, 'timed-out', result.output);
+    t.regex(result.job('web').summary, why);
+    t.is(await liveVersion(w), 2);
+    t.like(await w.eu.deployment('web'), { Status: 'running', TaskGroups: { app: { Promoted: false } } });
+  });
+}
+
+test('the operator plots the readings, and goes on once Prometheus is back', async (t) => {
+  const w = await verifiedWorld(t, settings(ERRORS, 'timeout = "5m"'));
+  const proxy = await startProxy(t, (await filePrometheus()).address);
+  const env = { DROVER_PROMETHEUS_URL: proxy.url, DROVER_PROMETHEUS_TOKEN: 'prom-Hs81kqPz' };
+  const outage = proxy.outage();
+  await w.commit(await web(2, 0.05));
+  const operator = await startOperator(w, [], { env });
+  const path = `/jobs/eu/${w.namespace}/web`;
+  const checks = async () => (await (await operator.fetch(`/api/v1${path}`)).json()).checks;
+  await operator.until(async () => (await checks())[0].readings.length > 1);
+  t.like((await checks())[0], { name: 'errors', min: null, max: 0.1, readings: [{ value: null, state: 'none' }] });
+  t.like(await operator.job('web'), { rolling: true, progress: { phase: 'verifying' } });
+  outage.lift();
+  await operator.job('web', { outcome: 'deployed' });
+  t.like((await checks())[0].readings.at(-1), { value: 0.05, state: 'good' });
+  t.regex(await (await operator.fetch(path)).text(), /aria-label="errors: last read 0.05; max 0.1"/);
+  t.is(proxy.seen().at(-1)!.headers.authorization, 'Bearer prom-Hs81kqPz');
+  t.false(operator.process.stderr.includes('prom-Hs81kqPz'));
+});
+
+test('plan and doctor try each query, and sync starts no version that could never pass', async (t) => {
+  const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio', 'eror_ratio')));
+  for (const command of ['plan', 'doctor'])
+    t.regex((await w.drover(command)).output, /check "errors": the query has no data/);
+
+  await w.commit({ ...settings(ERRORS.replace('error_ratio', 'sum(error_ratio')), ...(await web(2, 0)) });
+  for (const command of ['plan', 'doctor', 'sync']) {
+    const result = await w.drover(command);
+    t.is(result.code, 1, result.output);
+    t.regex(result.output, /check "errors": the query is malformed/);
+  }
+  await w.commit(settings());
+  t.regex((await w.drover('sync', { env: { DROVER_PROMETHEUS_URL: undefined } })).output, /--prometheus-url/);
+  await w.commit(await web(2, 0, { update: { canary: 1, auto_promote: true } }));
+  t.regex((await w.sync()).job('web').summary, /Take auto_promote out/);
+  t.is((await w.eu.job('web')).Version, 0);
+});
