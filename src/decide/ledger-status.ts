@@ -1,5 +1,5 @@
 /** How each job stands, going by the ledger alone. */
-import { type Control, isInForce, scopeText, isInForce, suspensionOf } from '../model/control.js';
+import { type Control, isInForce, scopeText, suspensionOf } from '../model/control.js';
 import { formatTime, isoTime } from '../model/duration.js';
 import type { Head } from '../model/head.js';
 import { keyText, type SourceId } from '../model/identity.js';
