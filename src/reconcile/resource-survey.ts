@@ -20,6 +20,7 @@ import { homesOf } from '../kinds/resource/homes.js';
 import { resourceKind } from '../kinds/resource/index.js';
 import { whyNeeded } from '../kinds/resource/own-access.js';
 import { Readers } from '../kinds/resource/readers.js';
+import { usersOf } from '../kinds/resource/references.js';
 import { doubtOf } from '../kinds/resource/sight.js';
 import { Sops } from '../kinds/resource/sops.js';
 import type { RenderProblem } from '../model/desired.js';
@@ -49,7 +50,6 @@ export interface ResourceSurvey {
 type Source = Omit<Scope, 'catalog'>;
 
 interface Surveying extends ResourceScope {
-  readonly wanted: readonly DesiredResource[];
   /** By file, and by key as text. */
   readonly problems: ReadonlyMap<string, RenderProblem>;
   /** With ACLs, one region keeps what all of them share. */
@@ -117,8 +117,11 @@ export class ResourceSurveyor {
       if (sight?.live?.ref) surveying.inUse.add(`${key.region} ${key.namespace} ${sight.live.ref}`);
     const orphans = await Promise.all(gone.map((record) => this.assessRecord(record, surveying)));
     const catalog = new Catalog([...found, ...orphans], surveying.isReplicated);
-    const withNeeds = (one: ResourceAssessment): ResourceAssessment =>
-      one.desired ? { ...one, needs: asPrerequisites(catalog.usedBy(one.desired), { heals: false }) } : one;
+    const withNeeds = (one: ResourceAssessment): ResourceAssessment => {
+      if (!one.desired) return one;
+      const used = asPrerequisites(catalog.usedBy(one.desired), { heals: false });
+      return { ...one, needs: [...used, ...catalog.earlierStages(one, source.project)] };
+    };
     // A broken file is reported under the names that its records have.
     const spokenFor = new Set(
       orphans.flatMap(({ key, file, action }) =>
@@ -177,8 +180,10 @@ export class ResourceSurveyor {
       const stays = live === null || fate.is === 'dropped' || !isPrunable(record, { enabled: surveying.project.prune });
       if (stays) return { ...known, sight, action: { do: 'leave', fate } };
       if (isAcl(key.kind) && !this.options.allowAcl) return { ...known, action: NEEDS_ALLOW_ACL };
-      const needed = await whyNeeded(this.cluster, { key, fields: live?.fields ?? {} }, this.options.access);
-      return { ...known, sight, action: { do: 'remove', fate, needed } };
+      const present = { key, fields: live?.fields ?? {} };
+      const needed = await whyNeeded(this.cluster, present, this.options.access);
+      const users = await usersOf(this.tools, present, surveying.wanted);
+      return { ...known, sight, action: { do: 'remove', fate, needed, users } };
     } catch (error) {
       return this.unknown(record, error);
     }

@@ -224,4 +224,20 @@ test('a binding rule is made once, follows its file, and keeps its ID; so does a
   const renamed = await w.deploy({ 'rules/ops.json': null, 'rules/admins.json': rule('admins in list.groups') }, ACL);
   t.is(renamed.resource('acl-binding-rule/admins').outcome, 'unchanged');
   t.deepEqual(await ids(), before);
+
+  await w.commit({ 'policies/ops.hcl': null, 'policies/other.hcl': 'agent { policy = "read" }' });
+  t.regex((await w.sync(ACL)).resource('acl-policy/ops').summary, /still used by acl-role\/eu\/ops/);
+  t.truthy(await w.eu.get('/v1/acl/policy/ops'));
+});
+
+test('a plan is invalid for a role or a rule that names what neither Git nor Nomad has', async (t) => {
+  const w = await world(t, {
+    'drover.toml': entry('acl-role', 'role.json') + entry('acl-binding-rule', 'rule.json'),
+    'role.json': JSON.stringify({ Name: 'typo', Policies: [{ Name: 'opz' }] }),
+    'rule.json': JSON.stringify({ AuthMethod: 'nope', BindType: 'role', BindName: 'typo' }),
+  });
+  const plan = await w.drover(['plan', ACL]);
+  t.is(plan.code, 1, plan.output);
+  t.regex(plan.stdout, /there is no policy "opz"/);
+  t.regex(plan.stdout, /there is no auth method "nope"/);
 });

@@ -65,7 +65,8 @@ test('a CSI volume is created or registered, follows its file, and is deregister
     'volumes/new.hcl': volume('new', 'context {\n share = "/z"\n}'),
   };
   const { output } = await run('sync', refused);
-  t.regex(output, /cannot log in with \(masked\)/);
+  t.regex(output, /its plugin gave an error/);
+  t.false(output.includes('Zq81kTmw'));
   t.regex(output, /context is only for/);
   await w.repo.revert();
 

@@ -1,6 +1,6 @@
 // A changed Variable is a rollout.
 import test from 'ava';
-import { createWorld, encrypt, startOperator, withSops, type World } from '../support/index.ts';
+import { createWorld, encrypt, eventually, startOperator, withSops, type World } from '../support/index.ts';
 import { entry, otherVariables, reader, reads } from './support.ts';
 
 const [FILE, PATH] = ['secrets/nomad/jobs/web.sops.yaml', 'nomad/jobs/web'];
@@ -136,4 +136,37 @@ test('a secret that a failing task prints is masked', async (t) => {
   const result = await w.drover('sync');
   t.regex(result.stderr, /cannot log in with \(masked\)/);
   t.false(result.output.includes(BAD));
+});
+
+test('a secret goes by the stages of its reader, so a bad one never reaches the second region', async (t) => {
+  const w = await createWorld(t);
+  await withSops(w);
+  const stages = '[[jobs]]\npath = "web.nomad.hcl"\nstages = [["eu"], ["us"]]\n';
+  const toml = stages + entry('variable', 'secrets', 'regions = ["eu", "us"]');
+  await w.deploy({ 'drover.toml': toml, 'web.nomad.hcl': reader('web'), ...(await secret(OLD)) });
+  const before = await w.us.get(`/v1/var/${PATH}`);
+  await w.commit(await secret(BAD));
+  const result = await w.sync();
+  t.deepEqual(
+    ['eu', 'us'].map((region) => result.resource(NAME, region).outcome),
+    ['rolled-back', 'skipped'],
+  );
+  t.deepEqual(await w.us.get(`/v1/var/${PATH}`), before);
+});
+
+test('a reader that is between two runs is followed too, and a deleted value is put back with no restart', async (t) => {
+  const job = reader('web').replace(/restart \{[^}]*\}/, 'restart {\nattempts = 9\ndelay = "12s"\n}');
+  const w = await running(t, job);
+  await w.eu.delete(`/v1/var/${PATH}`);
+  const healed = await w.sync();
+  t.is(healed.resource(NAME).outcome, 'deployed', healed.output);
+
+  await w.commit(await secret(BAD));
+  const task = async () => (await w.eu.allocations('web'))[0].TaskStates.main;
+  await eventually(async () => Date.now() - Date.parse((await task()).StartedAt) > 10_500);
+  await w.eu.post(`/v1/client/allocation/${(await w.eu.running('web'))[0]}/signal`, { Signal: 'SIGKILL' });
+  await eventually(async () => (await task()).State === 'pending');
+  const result = await w.sync();
+  t.is(result.resource(NAME).outcome, 'rolled-back', result.output);
+  t.is(await live(w), OLD);
 });

@@ -42,7 +42,8 @@ export type ResourceAction =
   | { readonly do: 'apply'; readonly cause: Exclude<Cause, 'found'> }
   | ({ readonly do: 'report' } & Trouble)
   /** Git no longer has it. */
-  | { readonly do: 'remove'; readonly fate: Fate; readonly needed: string | null }
+  /** `users`: the jobs and resources that still use it, by key as text. */
+  | { readonly do: 'remove'; readonly fate: Fate; readonly needed: string | null; readonly users: readonly string[] }
   /** Git no longer has it, and it is to stay as it is. */
   | { readonly do: 'leave'; readonly fate: Fate };
 

@@ -1,6 +1,7 @@
 /** Which of Git's resources a job or another resource uses, and so waits for. */
 import { type JobKey, keyText, type KindName } from '../../model/identity.js';
 import { groupsOf, type Job } from '../../model/job.js';
+import type { Project } from '../../model/project.js';
 import type { DesiredResource, Fields } from '../../model/resource.js';
 import type { Prerequisite } from '../order.js';
 import type { ResourceAssessment } from './assessment.js';
@@ -58,6 +59,26 @@ export class Catalog {
         templates.some((it) => mayRead(it, key, one.key)),
       ),
     ];
+  }
+
+  /** A change to a Variable restarts its readers, so it goes by their stages. One reader decides, so that there is no cycle. */
+  earlierStages({ key, action, readers }: ResourceAssessment, project: Pick<Project, 'settingsFor'>): Prerequisite[] {
+    if (readers.length === 0 || (action.do === 'apply' && action.cause === 'heal')) return [];
+    const copies = this.variables.filter((one) => one.key.id === key.id && one.key.namespace === key.namespace);
+    const files = copies.flatMap((one) => one.readers.flatMap(({ file }) => file || [])).sort();
+    const stages = files.map((file) => project.settingsFor(file).stages).find((one) => one !== null) ?? [];
+    const earlier = stages
+      .slice(
+        0,
+        Math.max(
+          0,
+          stages.findIndex((regions) => regions.includes(key.region)),
+        ),
+      )
+      .flat();
+    return copies
+      .filter((one) => earlier.includes(one.key.region))
+      .map((one) => ({ name: keyText(one.key), relation: 'earlier stage' }));
   }
 
   usedBy({ key, declaration: { fields } }: DesiredResource): ResourceAssessment[] {

@@ -42,7 +42,8 @@ export function decideResourcePrunes(
   const aboutPass = doubtAboutPass(context);
   const decide = (orphan: ResourceAssessment): ResourcePrune => {
     const guard = aboutPass ?? massDoubt(orphan.record, count, { ...context, managed }, 'jobs and resources');
-    const doubt = ownDoubt(orphan, context) ?? (guard && waitForConfirmation(orphan, REMOVED, guard, context));
+    const doubt =
+      ownDoubt(orphan, context, leaving.jobs) ?? (guard && waitForConfirmation(orphan, REMOVED, guard, context));
     const first = [
       ...leaving.jobs,
       ...orphans.filter((other) => precedes(other, orphan)).map(({ key }) => keyText(key)),
@@ -76,7 +77,7 @@ function precedes({ key: first }: ResourceAssessment, { key }: ResourceAssessmen
   return (AFTER[key.kind]?.includes(first.kind) ?? false) && (key.kind !== 'namespace' || first.namespace === key.id);
 }
 
-function ownDoubt(orphan: ResourceAssessment, context: PruneContext): PruneAction | null {
+function ownDoubt(orphan: ResourceAssessment, context: PruneContext, leaving?: Leaving['jobs']): PruneAction | null {
   const { key, record, action } = orphan;
   if (action.do !== 'remove') return null;
   const { fate, needed } = action;
@@ -85,5 +86,9 @@ function ownDoubt(orphan: ResourceAssessment, context: PruneContext): PruneActio
     return waitForConfirmation(orphan, 'not pruned', { why: fate.why, needsPerson: true }, context);
   }
   const holdsData = key.kind === 'volume' || key.kind === 'variable';
-  return holdsData ? waitForConfirmation(orphan, REMOVED, { why: 'it holds data', needsPerson: true }, context) : null;
+  // Without `leaving`, its users are taken to go too.
+  const [user, ...more] = leaving ? action.users.filter((name) => !leaving.includes(name)) : [];
+  const used = user && `it is still used by ${user}${more.length > 0 ? ` and ${more.length} more` : ''}`;
+  const why = [holdsData && 'it holds data', used].filter(Boolean).join(', and ');
+  return why ? waitForConfirmation(orphan, REMOVED, { why, needsPerson: true }, context) : null;
 }

@@ -1,4 +1,5 @@
 /** Judges what a changed Variable does to the tasks that read it. Nomad makes no deployment of that, and no verdict. */
+import { nanosToMs } from '../../model/duration.js';
 import { type JobKey, keyText } from '../../model/identity.js';
 import { groupsOf, keepsRunning, kindOf, type LiveJob } from '../../model/job.js';
 import type { Allocation, TaskEvent, TaskState } from '../../model/live.js';
@@ -27,7 +28,7 @@ export interface Baseline {
   readonly deadline: number;
   /** The newest allocation that it had. */
   readonly newest: number;
-  /** Those that were well. `since` is the time of the last event, by the node's own clock. */
+  /** Those that were well, or only between two runs. `since` is the time of the last event, by the node's own clock. */
   readonly allocations: Readonly<Record<string, { group: string; since: number; mustReact: readonly string[] }>>;
 }
 
@@ -42,6 +43,8 @@ export interface Reading {
 export interface Change {
   readonly variable: JobKey;
   readonly items: readonly string[];
+  /** There was no such Variable. A task may still have what it rendered from an earlier one, and need no restart. */
+  readonly isNew: boolean;
 }
 
 /** Null if nothing of the job that works can be reached by the change. */
@@ -49,18 +52,22 @@ export function baselineOf(key: JobKey, { job, allocations, checks }: Reading, c
   const templates = job ? templatesOf(job).filter((one) => mayRead(one, key, change.variable)) : [];
   const naming = templates.filter((one) => names(one, key, change.variable));
   const groups = job ? groupsOf(job).filter(({ Name }) => templates.some(({ group }) => group === Name)) : [];
+  const isRunning = ({ ID }: Allocation): boolean => (checks.get(ID)?.state ?? 'failing') !== 'failing';
   const well = allocations.filter(
-    (one) =>
-      groups.some(({ Name }) => Name === one.TaskGroup) && (checks.get(one.ID)?.state ?? 'failing') !== 'failing',
+    (one) => groups.some(({ Name }) => Name === one.TaskGroup) && (isRunning(one) || isBetweenRuns(one)),
   );
   if (!job || well.length === 0) return null;
-  const describe = ({ TaskGroup: group, TaskStates, JobVersion }: Allocation): Baseline['allocations'][string] => ({
-    group,
-    since: Math.max(0, ...Object.values(TaskStates ?? {}).map(({ Events }) => Events?.at(-1)?.Time ?? 0)),
-    mustReact: naming
-      .filter((one) => JobVersion === job.Version && one.group === group && one.reacts && usesAny(one, change.items))
-      .map(({ task }) => task),
-  });
+  const describe = (allocation: Allocation): Baseline['allocations'][string] => {
+    const { TaskGroup: group, TaskStates, JobVersion } = allocation;
+    const isSure = !change.isNew && JobVersion === job.Version && isRunning(allocation);
+    return {
+      group,
+      since: Math.max(0, ...Object.values(TaskStates ?? {}).map(({ Events }) => Events?.at(-1)?.Time ?? 0)),
+      mustReact: naming
+        .filter((one) => isSure && one.group === group && one.reacts && usesAny(one, change.items))
+        .map(({ task }) => task),
+    };
+  };
   return {
     key,
     version: job.Version,
@@ -72,6 +79,19 @@ export function baselineOf(key: JobKey, { job, allocations, checks }: Reading, c
     newest: allocations.reduce((most, one) => Math.max(most, one.CreateIndex), 0),
     allocations: Object.fromEntries(well.map((one) => [one.ID, describe(one)])),
   };
+}
+
+/** Its tasks wait to be restarted, and one of their last two runs lasted. A crash loop is no fault of the next value. */
+function isBetweenRuns(allocation: Allocation): boolean {
+  const waiting = Object.values(allocation.TaskStates ?? {}).filter(({ State }) => State === 'pending');
+  const hasLasted = ({ Events }: TaskState): boolean => {
+    const times = (type: string): number[] => (Events ?? []).flatMap(({ Type, Time }) => (Type === type ? Time : []));
+    const ends = times('Terminated');
+    return times('Started')
+      .slice(-2)
+      .some((start) => nanosToMs((ends.find((end) => end > start) ?? start) - start) >= SHORTEST_SETTLE);
+  };
+  return isLive(allocation) && waiting.length > 0 && waiting.every(hasLasted);
 }
 
 function eventsAfter({ Events }: TaskState, since: number): TaskEvent[] {

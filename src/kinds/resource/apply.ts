@@ -16,11 +16,12 @@ import { APIS } from './apis.js';
 import { differingFields, readLive, type ResourceContext, wantedFields } from './context.js';
 import { awaitReplicas } from './homes.js';
 import { Rollout } from './rollout.js';
-import { followChange, judgeReadersNow, prepareChange } from './variable-rollout.js';
+import { followChange, judgeReadersNow, prepareChange, unwellReaders } from './variable-rollout.js';
 
 /** How long a region's copy may lag behind a write, and how long a node may take to report a volume ready. */
 const LAG = 5000;
 const READY_WITHIN = 60_000;
+const PLUGIN_REFUSES = "its plugin gave an error, which Nomad's log has";
 
 /** Null if the record is no longer the one that was assessed. */
 async function begin(context: ResourceContext, record: ResourceRecord): Promise<Rollout | null> {
@@ -87,10 +88,12 @@ export async function* applyResource(context: ResourceContext, desired: DesiredR
     await withdraw();
     if (isNomadError(error, 'conflict')) return STALE;
     if (!wasSent || !isNomadError(error, 'refused', 'not-found')) throw error;
-    const summary = redactorFor(
-      secretsIn(desired, wanted),
-      null,
-    )(`${desired.file}: Nomad refuses it: ${tidy(error.detail)}`);
+    // Nomad hands a CSI plugin the secrets that it has stored, and those cannot be read in order to mask them.
+    const detail =
+      live && wanted['type'] === 'csi' && /plugin|rpc error: code/i.test(error.detail)
+        ? PLUGIN_REFUSES
+        : tidy(error.detail);
+    const summary = redactorFor(secretsIn(desired, wanted), null)(`${desired.file}: Nomad refuses it: ${detail}`);
     return { ended: 'setback', result: plainResult(desired, 'invalid', summary) };
   }
   return yield* change
@@ -126,10 +129,12 @@ export async function* confirmWrite(
     if (live && left.length === 0 && !live.trouble) {
       const behind = intent?.base === null ? await awaitReplicas(cluster, desired) : [];
       const done = cause === 'heal' ? 'put back as Git has it' : intent?.base === null ? 'created' : 'updated';
-      await end(
-        live,
-        verdictOf('deployed', behind.length > 0 ? `${done}, but not yet copied to ${behind.join(', ')}` : done),
-      );
+      const untried = key.kind === 'variable' ? (await unwellReaders(context)).map((one) => one.live.ID) : [];
+      const notes = [
+        ...(behind.length > 0 ? [`but not yet copied to ${behind.join(', ')}`] : []),
+        ...(untried.length > 0 ? [`and not judged on ${untried.join(', ')}, which was not up`] : []),
+      ];
+      await end(live, verdictOf('deployed', [done, ...notes].join(', ')));
     } else if (live?.trouble && left.length === 0) {
       if (waited >= Math.min(READY_WITHIN, settings.timeout))
         await end(live, verdictOf('timed-out', `written, but ${live.trouble.summary}`));

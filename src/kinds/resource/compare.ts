@@ -13,6 +13,7 @@ import type { CompareOptions, Scope } from '../kind.js';
 import { listedAs } from './api.js';
 import { APIS } from './apis.js';
 import { readLive, type Tools } from './context.js';
+import { danglingName } from './references.js';
 import { doubtOf, type Look, lookAt, type Looking } from './sight.js';
 
 export interface ResourceOptions extends CompareOptions {
@@ -24,6 +25,7 @@ export interface ResourceOptions extends CompareOptions {
 export interface ResourceScope extends Pick<Scope, 'owner' | 'snapshot' | 'project'> {
   /** The IDs that stand for resources which are staying, or are someone else's. */
   readonly taken: ReadonlySet<string>;
+  readonly wanted: readonly DesiredResource[];
   /** The namespaces that Git has. */
   readonly namespaces: ReadonlySet<string>;
 }
@@ -130,13 +132,13 @@ export class Comparison {
     return (await marks)?.get(listedAs(key, ref));
   }
 
-  private async checked(
-    { key, file }: DesiredResource,
-    action: ResourceAction,
-    live: Look['live'],
-  ): Promise<ResourceAction> {
+  private async checked(desired: DesiredResource, action: ResourceAction, live: Look['live']): Promise<ResourceAction> {
+    const { key, file } = desired;
     const { region, namespace } = key;
     if (live?.trouble && (action.do === 'keep' || action.do === 'follow')) return { do: 'report', ...live.trouble };
+    const dangling =
+      action.do === 'apply' && (await danglingName(this.tools.cluster.nomad, desired, this.scope.wanted));
+    if (dangling) return { do: 'report', outcome: 'invalid', summary: `${file}: ${dangling}` };
     if (action.do !== 'apply' || live || namespace === '' || this.scope.namespaces.has(namespace)) return action;
     // Nomad would store a Variable there all the same.
     const lacks = memoize(this.lacking, `${region}/${namespace}`, () =>

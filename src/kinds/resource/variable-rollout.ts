@@ -24,7 +24,7 @@ import { isNomadError } from '../../nomad/errors.js';
 import { readJob } from '../../nomad/jobs.js';
 import { readAllocationJob, readAllocations } from '../../nomad/rollouts.js';
 import { readChecks } from '../job/checks.js';
-import { readVitals } from '../job/vitals.js';
+import { readVitals, type Vitals } from '../job/vitals.js';
 import type { Work } from '../kind.js';
 import type { Found } from './api.js';
 import { APIS } from './apis.js';
@@ -62,7 +62,7 @@ export async function prepareChange(
   { wanted, live }: { wanted: Fields; live: Found | null },
 ): Promise<Undo | null> {
   const [before, after] = [(live?.fields ?? null) as Items | null, wanted as Items];
-  const change = { variable: key, items: changedItems(before ?? {}, after) };
+  const change = { variable: key, items: changedItems(before ?? {}, after), isNew: before === null };
   const found = await readers.of(key, change.items);
   const baselines = await Promise.all(
     found.map(async (job) => baselineOf(job.key, await readingOf(cluster, job.key), change)),
@@ -71,14 +71,16 @@ export async function prepareChange(
   return jobs.length === 0 ? null : new Undo(cluster.nomad, key, { before, after, jobs });
 }
 
-/** For a value that is already there, and was never seen to work. */
-export async function judgeReadersNow(
-  { cluster, readers, assessment }: ResourceContext,
-  items: Fields,
-): Promise<Verdict> {
+/** The jobs that surely read the Variable, and are not up. */
+export async function unwellReaders({ cluster, readers, assessment }: ResourceContext): Promise<Vitals[]> {
   const found = (await readers.of(assessment.key, null)).filter(({ isCertain }) => isCertain);
   const vitals = await Promise.all(found.map(({ key }) => readVitals(cluster, key)));
-  const unwell = vitals.filter((one) => one !== null).filter(({ state }) => state !== 'up');
+  return vitals.filter((one) => one !== null).filter(({ state }) => state !== 'up');
+}
+
+/** For a value that is already there, and was never seen to work. */
+export async function judgeReadersNow(context: ResourceContext, items: Fields): Promise<Verdict> {
+  const unwell = await unwellReaders(context);
   const reasons = unwell.flatMap(({ live, reasons }) => reasons.map((reason) => `job "${live.ID}", ${reason}`));
   const outcome = unwell.some(({ state }) => state === 'down') ? 'failed' : 'unknown';
   const verdict =
