@@ -1,6 +1,16 @@
 // A changed Variable is a rollout.
+import { createServer } from 'node:http';
 import test from 'ava';
-import { createWorld, encrypt, eventually, startOperator, withSops, type World } from '../support/index.ts';
+import {
+  createWorld,
+  encrypt,
+  eventually,
+  freePort,
+  service,
+  startOperator,
+  withSops,
+  type World,
+} from '../support/index.ts';
 import { entry, otherVariables, reader, reads } from './support.ts';
 
 const [FILE, PATH] = ['secrets/nomad/jobs/web.sops.yaml', 'nomad/jobs/web'];
@@ -169,4 +179,21 @@ test('a reader that is between two runs is followed too, and a deleted value is 
   const result = await w.sync();
   t.is(result.resource(NAME).outcome, 'rolled-back', result.output);
   t.is(await live(w), OLD);
+});
+
+test('a check that quotes a value which the Variable no longer has is not quoted', async (t) => {
+  let answer = { status: 200, body: 'ok' };
+  const server = createServer((_, response) => response.writeHead(answer.status).end(answer.body));
+  const port = await freePort();
+  t.teardown(() => server.close().closeAllConnections());
+  server.listen(port, '127.0.0.1');
+  const inGroup = service('web', 'nomad', `http://127.0.0.1:${port}/`);
+  const inTask = reads('web', 'change_mode = "noop"');
+  const w = await running(t, reader('web', { inGroup, inTask, update: { health_check: 'checks' } }));
+  answer = { status: 500, body: `dsn ${OLD}` };
+  await eventually(async () => /dsn \(masked\)/.test((await w.sync()).output));
+  await w.eu.put(`/v1/var/${PATH}`, { Items: { password: NEW } });
+  const { output } = await w.sync('--only', 'web');
+  t.regex(output, /its output is withheld/);
+  t.false(output.includes(OLD));
 });

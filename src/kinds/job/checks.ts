@@ -6,6 +6,7 @@ import { type CheckProvider, countedChecks, type Job, type TaskGroup } from '../
 import type { Allocation, CheckReport } from '../../model/live.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { readNomadChecks } from '../../nomad/rollouts.js';
+import { outputMasks } from './variable-values.js';
 
 export interface CheckReaders {
   readonly nomad: NomadClient;
@@ -31,13 +32,26 @@ export async function readChecks(
   const ids = allocations.map(({ ID }) => ID);
   const inConsul = counts('consul') ? await consul.read(key.region, ids, group.Consul) : null;
   const inNomad = counts('nomad');
+  let masks: ReturnType<typeof outputMasks> | undefined;
   return Promise.all(
     allocations.map(async (allocation) => {
       const reports: [CheckProvider, CheckReport][] = [];
       const fromConsul = inConsul?.get(allocation.ID);
       if (fromConsul) reports.push(['consul', fromConsul]);
       if (inNomad) reports.push(['nomad', await readNomadChecks(nomad, key, allocation)]);
-      return readingOf(allocation, group, reports);
+      const reading = readingOf(allocation, group, reports);
+      if (reading.state !== 'failing') return reading;
+      const mask = await (masks ??= outputMasks(nomad, key, job));
+      return readingOf(
+        allocation,
+        group,
+        reports.map(([provider, report]) => [provider, masked(report, mask(allocation))]),
+      );
     }),
   );
+}
+
+function masked(report: CheckReport, mask: (output: string) => string): CheckReport {
+  if ('unreadable' in report) return report;
+  return { ...report, results: report.results.map((one) => ({ ...one, output: one.output && mask(one.output) })) };
 }
