@@ -3,12 +3,12 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { Owner } from '../decide/ownership.js';
 import type { Home } from '../ledger/heads.js';
 import { describeError } from '../model/errors.js';
-import { type DriftReport, entryLabel, type JobResult } from '../model/report.js';
+import { type DriftReport, entryLabel, type JobResult, locate } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
 import { withhold } from '../model/withheld.js';
-import { Recorder } from '../reconcile/recorder.js';
+import { type LateFailure, Recorder } from '../reconcile/recorder.js';
 import type { Forge } from '../report/forges/forge.js';
 import type { Notifier, NotifyTarget } from '../report/notify/notifier.js';
 import { StatusReporter } from '../report/statuses/reporter.js';
@@ -133,9 +133,19 @@ export class Publisher {
     const { status, home = this.refused?.home } = this.latest ?? {};
     if (!home) return;
     await this.recorder.save(home, status);
+    for (const failure of this.recorder.takeLateFailures()) this.tellOf(failure, home);
     const stored = String(home.claimed.map(({ store }) => store.lastWritten));
     if (stored !== this.announced) this.audience.standbys.announce(status?.commit?.sha);
     this.announced = stored;
+  }
+
+  /** A commit that was superseded is still to blame for its rollout. */
+  private tellOf({ sha, result: failure }: LateFailure, home: Home): void {
+    const result = this.published(failure);
+    this.reporter?.undo(sha, { entry: locate(result), result, changed: true, headline: result.summary }, home);
+    const present = this.latest?.status.resources.find((one) => entryLabel(one) === entryLabel(failure))?.result;
+    const isToldAnyway = present?.outcome === failure.outcome && present.version === failure.version;
+    if (!isToldAnyway) this.notifier?.sendFailure(sha, result);
   }
 
   private async notify(): Promise<void> {

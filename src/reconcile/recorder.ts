@@ -4,6 +4,7 @@ import {
   essenceOfJobs,
   fitted,
   jobsOfCommit,
+  newFailures,
   withJobs,
   withLateVerdicts,
   withUndone,
@@ -15,7 +16,7 @@ import { type Ledger, readable } from '../ledger/ledger.js';
 import type { CommitResults } from '../model/commit-results.js';
 import type { Head, UnrecordedResult } from '../model/head.js';
 import { isPruned, type JobRecord } from '../model/record.js';
-import { keyOfEntry, type Located } from '../model/report.js';
+import { entryLabel, type JobResult, keyOfEntry, type Located } from '../model/report.js';
 import type { AnyRecord } from '../model/resource.js';
 import type { Commit } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
@@ -23,11 +24,25 @@ import { truncate } from '../model/text.js';
 
 const MOST_OPEN = 20;
 
+export interface LateFailure {
+  readonly sha: string;
+  readonly result: JobResult;
+}
+
 export class Recorder {
   /** The newest commit, while it cannot be deployed at all. */
   refused: Head['refused'];
   /** The last word on each commit that has yet to be stored, oldest first. A string is why it cannot be deployed. */
   private readonly unsaved = new Map<string, { readonly commit: Commit; readonly word: PassStatus | string }>();
+
+  private readonly lateFailures = new Map<string, LateFailure>();
+
+  /** The rollouts that have failed since a newer commit came, each once. */
+  takeLateFailures(): LateFailure[] {
+    const failures = [...this.lateFailures.values()];
+    this.lateFailures.clear();
+    return failures;
+  }
 
   /** Call it before a pass gives way to the next, so that a commit that was the newest only briefly has its results too. */
   note(status: PassStatus): void {
@@ -76,12 +91,13 @@ export class Recorder {
       digest = mark;
     }
     for (const id of [...open].filter((one) => one !== sha)) {
-      track(
-        id,
-        await store.update(id, (stored) =>
-          stored ? fitted(withLateVerdicts(stored, (job) => recordOf(job, home))) : undefined,
-        ),
-      );
+      const concluded = (stored: CommitResults): CommitResults => {
+        const next = fitted(withLateVerdicts(stored, (job) => recordOf(job, home)));
+        for (const result of newFailures(stored, next))
+          this.lateFailures.set(`${id} ${entryLabel(result)}`, { sha: id, result });
+        return next;
+      };
+      track(id, await store.update(id, (stored) => (stored ? concluded(stored) : undefined)));
     }
 
     for (const { part } of status?.resources ?? []) {

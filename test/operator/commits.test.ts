@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { bad, createWorld, gated, good, idle, startOperator } from '../support/index.ts';
-import { addWebhook, statusIs, WEBHOOK } from './helpers.ts';
+import { addWebhook, config, startInbox, statusIs, WEBHOOK } from './helpers.ts';
 
 test('a push fires its webhook and turns the commit green, and one that is rolled back turns red', async (t) => {
   const w = await createWorld(t, { files: { 'rpc.nomad.hcl': idle('rpc') } });
@@ -36,6 +36,27 @@ test('a fix takes over from a rollout that would never end, and supersedes its c
   await statusIs(operator, remote, fix, 'success');
   t.regex((await statusIs(operator, remote, stuck, 'error')).description, /superseded/);
   t.is((await w.eu.job('web')).Version, 1);
+});
+
+test('a rollout that fails after a newer commit has come is blamed on its own, and notified', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const inbox = await startInbox(t);
+  const settings = config(w, '[[notifications]]\nkind = "webhook"\nurl_env = "HOOK"');
+  const guilty = await w.commit({ 'web.nomad.hcl': good('web', gated(join(w.tmp, 'never'))) });
+  const operator = await startOperator(w, [...settings, '--repo', remote.cloneUrl, '--interval', '500ms'], {
+    env: { HOOK: inbox.url },
+  });
+  await statusIs(operator, remote, guilty, 'pending');
+  const { ID } = await operator.until(() => w.eu.deployment('web'));
+  await w.drover('suspend web');
+  await w.commit({ 'web.nomad.hcl': good('web') });
+  await statusIs(operator, remote, guilty, 'error');
+
+  await w.eu.post(`/v1/deployment/fail/${ID}`);
+  t.regex((await statusIs(operator, remote, guilty, 'failure')).description, /web.*failed/);
+  await operator.until(() => inbox.messages.length > 0);
+  t.like(inbox.messages, [{ event: 'failure', commit: guilty, jobs: [{ id: 'web', outcome: 'failed' }] }]);
 });
 
 test('no status is posted twice, over idle passes and a restart, and an idle pass is cheap', async (t) => {

@@ -111,6 +111,11 @@ export class Notifier {
     this.lookIn(LOOK_EVERY_MS);
   }
 
+  /** For the rollout of an earlier commit, which no situation will show. */
+  sendFailure(commit: string, result: JobResult): void {
+    this.enqueue('failure', commit, [result]);
+  }
+
   /** Sends one message, also when there is no drift: silence would look the same as a schedule that has stopped. */
   sendDriftReport({ commit, jobs }: DriftReport): void {
     this.enqueue(

@@ -113,7 +113,7 @@ export class StatusBoard {
     else this.timer ??= setTimeout(() => this.catchUp(), rest).unref();
   }
 
-  /** Turns a commit red whose job has been rolled back, whatever else the commit did. */
+  /** Turns a commit red whose job has failed or been rolled back since, whatever else the commit did. */
   undo(commit: Pick<CommitView, 'sha' | 'branch'>, job: CommitPart): void {
     const logged = this.loggedOn(commit.sha);
     const view = {
