@@ -5,11 +5,12 @@ import { isGood, isPending, type Outcome } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
 import type { JobEntry } from '../model/report.js';
 import { compareText, nearest } from '../model/text.js';
+import { isQuery } from '../model/verification.js';
 
 export interface Orderable {
   readonly key: JobKey;
   readonly file: string;
-  readonly settings: Pick<JobSettings, 'dependsOn' | 'stages'>;
+  readonly settings: Pick<JobSettings, 'dependsOn' | 'stages'> & Partial<Pick<JobSettings, 'verify'>>;
 }
 
 type Broken = Omit<JobEntry, 'summary'> & { readonly outcome: Outcome };
@@ -35,7 +36,9 @@ export function withNeeds(
 
 /** Throws for an unknown or ambiguous dependency, and for a cycle. */
 export function resolveOrder(jobs: readonly Orderable[], broken: readonly Broken[]): Order {
-  const ordered = jobs.filter(({ settings }) => settings.dependsOn.length > 0 || settings.stages !== null);
+  const ordered = jobs.filter(
+    ({ settings }) => settings.dependsOn.length > 0 || settings.stages !== null || settings.verify?.length,
+  );
   if (ordered.length === 0) return new Map();
   const byName = new Map<string, Orderable[]>();
   const byFile = new Map<string, Orderable[]>();
@@ -51,12 +54,21 @@ export function resolveOrder(jobs: readonly Orderable[], broken: readonly Broken
       keyText(job.key),
       [
         ...job.settings.dependsOn.flatMap((name) => dependencies(job, name, byName, broken)),
+        ...smokeTests(job, byName),
         ...earlierStages(job, byFile.get(job.file) ?? [], broken),
       ].sort((a, b) => compareText(a.name, b.name)),
     ]),
   );
   refuseCycles(order, new Map(ordered.map(({ key, file }) => [keyText(key), file])));
   return order;
+}
+
+/** A smoke test is registered before the job that it tests, unless it waits for something itself. */
+function smokeTests({ key, settings }: Orderable, byName: ReadonlyMap<string, Orderable[]>): Prerequisite[] {
+  return (settings.verify ?? [])
+    .flatMap((check) => (isQuery(check) ? [] : (byName.get(`${key.namespace}/${check.job}`) ?? [])))
+    .filter((test) => test.key.region === key.region && test.key.id !== key.id && test.settings.dependsOn.length === 0)
+    .map((test) => ({ name: keyText(test.key), relation: 'dependency' }));
 }
 
 /** The job of that name in the same region; if it does not run there, everywhere that it does. */

@@ -83,7 +83,7 @@ export function standingOf(verification: Verification, check: Check, length: num
     words: note && `check "${check.name}": ${note}`,
   });
   if (!isQuery(check)) {
-    const { result = null, note = null } = verification.smokes.find(({ name }) => name === check.name) ?? {};
+    const { result = null, note = null } = verification.smokes.find(({ job }) => job === check.job) ?? {};
     return say(result === 'passed' || result === 'failed' ? result : 'stuck', result === 'passed' ? null : note);
   }
   const { readings = [], heldFor = 0, bad = 0, note = null } = stateOf(verification, check) ?? {};

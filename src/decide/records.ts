@@ -96,8 +96,15 @@ export function openRollout(
     continues && record.rollout.soaks && !(record.rollout.verdict && isGood(record.rollout.verdict.outcome));
   const soaks =
     hasLaterStage(desired) && desired.settings.soak > 0 && (cause === 'git' || cause === 'retry' || owesSoak);
-  const verification = verificationFor({ desired, record: continues ? record : null }, opening, now);
   const goodVersions = record && !record.released ? goodVersionsAfter(record) : [];
+  // Running a change by hand before committing it is no way round the checks either.
+  const isUntried =
+    record !== null &&
+    !continues &&
+    goodVersions.every(
+      ({ spec, fingerprint }) => fingerprint !== pin?.fingerprint && spec?.specHash !== desired.specHash,
+    );
+  const verification = verificationFor({ desired, record: continues ? record : null }, { ...opening, isUntried }, now);
   const rollout: Rollout = {
     cause,
     baseIndex,
@@ -137,7 +144,7 @@ export function openRollout(
 /** `record` is of the same spec. A change by hand is no way round the checks, and makes no smoke test run again. */
 function verificationFor(
   { desired, record }: Pick<Assessment, 'desired' | 'record'>,
-  { cause, kind }: Opening,
+  { cause, kind, isUntried }: Opening & { readonly isUntried: boolean },
   now: number,
 ): Verification | undefined {
   if (holdTime(desired.settings) === null || !keepsRunning(kind)) return undefined;
@@ -146,7 +153,7 @@ function verificationFor(
   if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))
     return { ...verification, window: null, canariesPassed: false };
   // What a person has put back by hand is judged, and is not taken from them.
-  return cause === 'git' || cause === 'retry' || isOwed || undo
+  return cause === 'git' || cause === 'retry' || isOwed || isUntried || undo
     ? newVerification(now, { restores: cause !== 'found' })
     : undefined;
 }

@@ -59,7 +59,8 @@ export function lastGoodVersion(record: JobRecord): GoodVersion | null {
   const isRunning = (one: GoodVersion): boolean =>
     one.spec ? one.spec.specHash === running?.spec?.specHash : one.commit === running?.commit;
   const end = all.findIndex(isRunning);
-  return all.slice(0, end < 0 ? undefined : end).findLast((one) => !isOwn(one)) ?? null;
+  const older = end >= 0 ? all.slice(0, end) : all.filter(({ version }) => !running || version < running.version);
+  return older.findLast((one) => !isOwn(one)) ?? null;
 }
 
 /** The version that Drover deployed earlier and that someone has put back, if the live one is such. */

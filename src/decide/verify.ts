@@ -10,6 +10,9 @@ import { awaitsPromotion, deploymentOf, isActive, judge, judgeSoak } from './jud
 import { dueAt, standingOf } from './readings.js';
 import { type Following, type FollowPolicy, nextStep, type Step } from './step.js';
 
+/** How soon canaries that have passed are looked at again, since a suspension may have been lifted. */
+const RESUMED_WITHIN = 3000;
+
 export interface VerifiedStep<Text = string> extends Step<Text> {
   readonly verification?: Verification;
   /** The verdict is a failed verification, and the last good version is to be restored. */
@@ -41,23 +44,29 @@ export function verifiedStep(following: Following, policy: FollowPolicy, evidenc
   const areReady = !hasEnded(judgement) && !judgement.failure && judgement.canaries !== undefined;
   const areWatched =
     verification.window?.of === 'canaries' && deployment && isActive(deployment) && awaitsPromotion(deployment);
-  if (verification.canariesPassed || !(areReady || areWatched))
-    return stepOnJob({ ...following, verification }, policy, evidence, holdFor);
+  if (!(areReady || areWatched)) return stepOnJob({ ...following, verification }, policy, evidence, holdFor);
 
-  const state = opened(verification, 'canaries', evidence.now);
+  // Canaries are watched until they are promoted, however long ago they first passed.
+  const state = { ...opened(verification, 'canaries', evidence.now), canariesPassed: false };
   const since = state.window?.since ?? evidence.now;
   const broken = judgeSoak(pin, since, evidence);
   const idle = { progress: null, clock: following.clock, stalled: false, busy: false, changesIn: Infinity };
   if (broken) return concluded({ ...idle, ...broken }, state);
-  if (!areReady || !hasPassed(state, policy, holdFor) || evidence.now < since + holdFor) {
-    return waiting({ ...following, verification: state }, policy, evidence, holdFor);
-  }
-  return stepOnJob(
-    { ...following, verification: { ...state, window: null, canariesPassed: true } },
-    policy,
-    evidence,
-    holdFor,
-  );
+  const isFresh = policy.verify.filter(isQuery).every((check) => evidence.now < dueAt(state, check) + check.every);
+  const watching = waiting({ ...following, verification: state }, policy, evidence, holdFor);
+  if (!areReady || !isFresh || !hasPassed(state, policy, holdFor) || evidence.now < since + holdFor) return watching;
+  const passed = { ...state, canariesPassed: true };
+  const step = stepOnJob({ ...following, verification: passed }, policy, evidence, holdFor);
+  const verdict =
+    step.verdict?.outcome === 'awaiting-promotion' && policy.suspended
+      ? { ...step.verdict, summary: `v${pin.version} has passed its checks, and is not promoted while it is suspended` }
+      : step.verdict;
+  return {
+    ...step,
+    verdict,
+    verification: passed,
+    changesIn: Math.min(step.changesIn, watching.changesIn, RESUMED_WITHIN),
+  };
 }
 
 type Verifying = Following & { readonly verification: Verification };
@@ -73,7 +82,12 @@ function stepOnJob(following: Verifying, policy: FollowPolicy, evidence: Evidenc
   const promoteAfter = promotes ? (policy.promoteAfter ?? 0) : null;
   const step = nextStep(following, { ...policy, promoteAfter, soak: isDone ? length : Infinity }, evidence);
   const { healthyAt } = step.clock;
-  if (healthyAt === null) return { ...step, verification: window ? { ...verification, window: null } : verification };
+  if (healthyAt === null) {
+    const closed = window ? { ...verification, window: null } : verification;
+    return step.verdict?.outcome === 'deployed' && canariesPassed
+      ? concluded(step, closed)
+      : { ...step, verification: closed };
+  }
   const state = opened(verification, 'job', healthyAt);
   if (step.progress?.phase !== 'soaking') return concluded(step, state);
   return waiting({ ...following, clock: step.clock, verification: state }, policy, evidence, length === 1 ? 0 : length);

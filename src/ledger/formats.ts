@@ -68,6 +68,7 @@ const verification = z.looseObject({
   smokes: z.array(
     z.looseObject({
       name: text,
+      job: text,
       claim: z.looseObject({ by: text, at: number, children: number }),
       child: maybeText,
       result: z.nullable(z.enum(['passed', 'failed', 'lost'])),

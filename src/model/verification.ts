@@ -55,6 +55,8 @@ export interface QueryState extends Pick<QueryCheck, 'name' | 'min' | 'max'> {
 
 export interface SmokeState {
   readonly name: string;
+  /** What it is known by, so that a check with a new name does not run it again. */
+  readonly job: string;
   /** The process that is to dispatch it, since when, and how many children the job had before. */
   readonly claim: { readonly by: string; readonly at: number; readonly children: number };
   readonly child: string | null;

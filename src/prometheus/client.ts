@@ -4,6 +4,7 @@ import request from 'undici/lib/api/api-request.js';
 import { openDispatcher } from '../http/dispatcher.js';
 import { proxyFor } from '../http/proxy.js';
 import type { PrometheusAccess, PrometheusSettings } from '../model/prometheus.js';
+import { redact } from '../model/secrets.js';
 import { oneLine, truncate } from '../model/text.js';
 import type { Answer } from '../model/verification.js';
 
@@ -48,7 +49,11 @@ export class Prometheus {
         body: new URLSearchParams({ query }).toString(),
         signal: AbortSignal.timeout(DEADLINE),
       });
-      return answerIn(statusCode, (await body.json().catch(() => null)) as Reply | null);
+      const reply = (await body.json().catch(() => null)) as Reply | null;
+      const secrets = [token, decodeURIComponent(url.password), login.slice('Basic '.length)].flatMap(
+        (one) => one || [],
+      );
+      return answerIn(statusCode, reply && { ...reply, error: redact(String(reply.error), secrets) });
     } catch (error) {
       const { name, code } = error as { name?: string; code?: unknown };
       return {

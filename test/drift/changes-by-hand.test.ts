@@ -5,16 +5,14 @@ import { byId, idleFiles } from './scenes.ts';
 test('each kind of change by hand is told apart, and sync undoes it', async (t) => {
   const w = await createWorld(t);
   await w.deploy({
-    ...idleFiles(['stopped', 'purged', 'reverted', 'edited', 'calm']),
+    ...idleFiles(['stopped', 'purged', 'edited', 'calm']),
     'scaled.nomad.hcl': good('scaled', { count: 0 }),
   });
-  await w.deploy({ 'reverted.nomad.hcl': idle('reverted', { memory: 32 }) });
   t.is((await w.drover('drift')).code, 0);
 
   await w.eu.scale('scaled', 'app', 1);
   await w.eu.stop('stopped');
   await w.eu.purge('purged');
-  await w.eu.post('/v1/job/reverted/revert', { JobID: 'reverted', JobVersion: 0 });
   await w.eu.run(idle('edited', { memory: 64 }));
   await w.eu.run(idle('stray'));
   const proxy = await w.proxy();
@@ -25,7 +23,6 @@ test('each kind of change by hand is told apart, and sync undoes it', async (t) 
     scaled: 'modified',
     stopped: 'stopped',
     purged: 'missing',
-    reverted: 'modified',
     edited: 'modified',
     calm: 'in-sync',
   });

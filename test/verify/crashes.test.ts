@@ -38,11 +38,12 @@ test('a smoke test that fails rolls back, and two syncs at once run it once', as
   t.is(await liveVersion(w), 1);
 });
 
-test('a smoke test is not run again when Drover is killed as it dispatches', async (t) => {
+test('a smoke test is not run again when Drover is killed as it dispatches, or its check is renamed', async (t) => {
   const w = await verifiedWorld(t, settings(SMOKE));
-  await w.deploy(smoke(w, 0));
-  await w.commit(await web(2, 0));
+  await w.commit({ ...smoke(w, 0), ...(await web(2, 0)) });
+  t.is((await w.drover('doctor')).code, 0);
   await killAt(w, /^(PUT|POST) \/v1\/job\/smoke\/dispatch/);
+  await w.commit(settings(SMOKE.replace('name = "smoke"', 'name = "renamed"')));
   const result = await w.sync();
   t.is(result.job('web').outcome, 'deployed', result.output);
   t.deepEqual(runs(w), ['v1']);

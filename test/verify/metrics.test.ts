@@ -1,7 +1,9 @@
 // Checks by query, against a real Prometheus.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import test from 'ava';
-import { deadAddress, filePrometheus, startOperator, startProxy } from '../support/index.ts';
-import { ERRORS, liveVersion, settings, verifiedWorld, web } from './support.ts';
+import { ANY, deadAddress, filePrometheus, FOREVER, good, startOperator, startProxy } from '../support/index.ts';
+import { ERRORS, liveVersion, settings, SMOKE, verifiedWorld, web } from './support.ts';
 
 const CANARY = { count: 2, update: { canary: 1 } };
 
@@ -36,6 +38,29 @@ test('bad canaries are never promoted, and good ones are with no person', async 
   t.is((await w.deploy(await web(3, 0, CANARY))).job('web').outcome, 'deployed');
   t.false((await w.eu.running('web')).some((id) => before.includes(id)));
   t.regex((await w.drover('history web')).stdout, /canaries promoted, having passed their checks/);
+});
+
+test('canaries that have passed are still watched until they are promoted', async (t) => {
+  const w = await verifiedWorld(t, settings(ERRORS, 'promote_after = "10m"'), CANARY);
+  const { publish } = await filePrometheus();
+  const script = `${publish('error_ratio', 0)}; until [ -e ${w.tmp}/ail ]; do sleep 0.3; done; ${publish('error_ratio', 1)}; ${FOREVER}`;
+  await w.commit({ 'web.nomad.hcl': good('web', { ...CANARY, version: 2, script }) });
+  const sync = w.spawn('sync --json');
+  await sync.waitFor(/verifying[^]*web: canaries/);
+  writeFileSync(join(w.tmp, 'ail'), '');
+  t.is((await sync.done).job('web').outcome, 'rolled-back', sync.stderr);
+});
+
+test('a change that was run by hand and then committed is verified, and not undone', async (t) => {
+  const w = await verifiedWorld(t);
+  const files = await web(2, 0.5);
+  await w.eu.run(files['web.nomad.hcl']);
+  await w.commit(files);
+  t.like((await w.sync()).job('web'), {
+    outcome: 'failed',
+    reasons: ['check "errors": it read 0.5, above its max of 0.1'],
+  });
+  t.is(await liveVersion(w), 2);
 });
 
 test('a first version that fails its check has nothing to go back to', async (t) => {
@@ -98,6 +123,13 @@ test('plan and doctor try each query, and sync starts no version that could neve
     t.is(result.code, 1, result.output);
     t.regex(result.output, /check "errors": the query is malformed/);
   }
+  const gateway = await startProxy(t, (await filePrometheus()).address);
+  gateway.answer(ANY, 400, '{"errorType": "bad_data", "error": "no tenant for prom-Hs81kqPz"}');
+  const env = { DROVER_PROMETHEUS_URL: gateway.url, DROVER_PROMETHEUS_TOKEN: 'prom-Hs81kqPz' };
+  t.regex((await w.drover('plan', { env })).stdout, /no tenant for \(masked\)/);
+  await w.commit(settings(SMOKE));
+  for (const command of ['plan', 'sync'])
+    t.regex((await w.drover(command)).stdout, /invalid[^]*no parameterized job "smoke"/);
   await w.commit(settings());
   t.regex((await w.drover('sync', { env: { DROVER_PROMETHEUS_URL: undefined } })).output, /--prometheus-url/);
   await w.commit(await web(2, 0, { update: { canary: 1, auto_promote: true } }));

@@ -2,7 +2,7 @@ import { ownersFor } from '../../cluster/lookup.js';
 import type { Settings } from '../../config/settings.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { Assessment } from '../../decide/assessment.js';
-import { tryQueries } from '../../kinds/job/try-queries.js';
+import { type Trial, tryChecks } from '../../kinds/job/try-checks.js';
 import { keyText } from '../../model/identity.js';
 import { plural } from '../../model/text.js';
 import { planReport } from '../../decide/plan.js';
@@ -29,10 +29,13 @@ export function plan(settings: Settings, dir?: string): Promise<number> {
       await audience?.showFailure(error);
       throw error;
     });
+    const coming = [...survey.assessments, ...survey.unselected].map(({ desired }) => desired);
     const warnings = new Map<string, string[]>();
     const windows = ignoreWindows ? [] : survey.project.windows;
     const owners = ownersFor(cluster, survey.owner.name);
-    const assessments = await Promise.all(survey.assessments.map((one) => withQueriesTried(cluster, one, warnings)));
+    const assessments = await Promise.all(
+      survey.assessments.map((one) => withChecksTried(cluster, one, { coming, warnings })),
+    );
     const report = planReport(
       { ...survey, assessments, warnings: [...merge.warnings, ...survey.warnings, ...summarized(warnings)] },
       {
@@ -52,14 +55,14 @@ export function plan(settings: Settings, dir?: string): Promise<number> {
 }
 
 /** A sync would refuse a change whose query is malformed. `warnings` gets each problem, with the jobs that have it. */
-async function withQueriesTried(
+async function withChecksTried(
   cluster: Cluster,
   assessment: Assessment,
-  warnings: Map<string, string[]>,
+  { coming, warnings }: { coming: Trial['coming']; warnings: Map<string, string[]> },
 ): Promise<Assessment> {
   const { desired, action } = assessment;
   if (desired.settings.verify.length === 0) return assessment;
-  const problems = await tryQueries(cluster, desired, { live: true }).catch(() => []);
+  const problems = await tryChecks(cluster, desired, { live: true, coming }).catch(() => []);
   for (const { words } of problems) warnings.set(words, [...(warnings.get(words) ?? []), keyText(desired.key)].sort());
   const malformed = action.do === 'apply' && action.cause !== 'heal' && problems.find(({ isMalformed }) => isMalformed);
   return malformed

@@ -40,10 +40,11 @@ export async function deniedOnJobs(nomad: NomadClient, place: Place, grants: rea
     });
   const lacking = await denied({ ...reads(nomad, key), 'plan-job': submit('/plan'), 'submit-job': submit('') });
   if (lacking.includes('submit-job')) return lacking;
-  const dispatch = (): Promise<unknown> =>
-    nomad.json({ ...jobCall(key, '/dispatch', 'try out job'), method: 'POST', body: { JobID: key.id } });
-  const attempts = grants.map(
-    (grant) => [grantText(grant), grant.kind === 'dispatch-job' ? dispatch() : submit('', grant)] as const,
+  const dispatch = { ...jobCall(key, '/dispatch', 'try out job'), method: 'POST', body: { JobID: key.id } } as const;
+  const isWanted = grants.some(({ kind }) => kind === 'dispatch-job');
+  if (isWanted && !(await isAllowed(nomad.send(dispatch)))) lacking.push('dispatch-job');
+  const attempts = grants.flatMap((grant) =>
+    grant.kind === 'dispatch-job' ? [] : [[grantText(grant), submit('', grant)] as const],
   );
   return [...lacking, ...(await denied(Object.fromEntries(attempts)))];
 }

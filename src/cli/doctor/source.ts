@@ -1,6 +1,6 @@
 import { loadProject } from '../../config/project.js';
 import type { Settings } from '../../config/settings.js';
-import { type QueryProblem, tryQueries } from '../../kinds/job/try-queries.js';
+import { type CheckProblem, tryChecks } from '../../kinds/job/try-checks.js';
 import type { DesiredJob } from '../../model/desired.js';
 import { keyText, shortSha } from '../../model/identity.js';
 import { checkProviders } from '../../model/job.js';
@@ -57,7 +57,7 @@ export async function examineFiles(
   const [problem] = problems;
   const others = problems.length > 1 ? ` (and ${problems.length - 1} more: "drover plan" lists them)` : '';
   if (problem) return { status: 'failed', detail: problem.summary + others };
-  const queries = await queryProblems(cluster, jobs);
+  const queries = await checkProblems(cluster, jobs);
   const [fatal] = queries.filter(({ isFatal }) => isFatal);
   if (fatal) return { status: 'failed', detail: fatal.words };
   const warnings = [...project.warnings, ...queries.map(({ words }) => words)];
@@ -67,10 +67,10 @@ export async function examineFiles(
   return warnings.length > 0 ? { status: 'warning', detail: [count, ...warnings].join('; ') } : ok(count);
 }
 
-async function queryProblems(cluster: Cluster, jobs: readonly DesiredJob[]): Promise<QueryProblem[]> {
+async function checkProblems(cluster: Cluster, jobs: readonly DesiredJob[]): Promise<CheckProblem[]> {
   const tried = jobs.map(async (desired) => {
     // Another finding says so if Nomad cannot be read.
-    const problems = await tryQueries(cluster, desired, { live: true }).catch(() => []);
+    const problems = await tryChecks(cluster, desired, { live: true, coming: jobs }).catch(() => []);
     return problems.map((one) => ({ ...one, words: `${keyText(desired.key)}, ${one.words}` }));
   });
   return (await Promise.all(tried)).flat();

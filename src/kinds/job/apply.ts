@@ -23,7 +23,7 @@ import { OpenIntent } from './intent.js';
 import { STALE, type Work } from '../kind.js';
 import { entering, type RolloutContext } from './context.js';
 import { changesAgainst, pinOf, stopAndSettle, type Submitted, submitJob } from './submit.js';
-import { tryQueries } from './try-queries.js';
+import { tryChecks } from './try-checks.js';
 import { vacateDeadPlaces } from './vacate.js';
 import { Tracker } from './tracker.js';
 
@@ -56,7 +56,7 @@ async function refuseIfUnverifiable(
   job: Job,
 ): Promise<JobResult | null> {
   if (cause === 'heal' || !keepsRunning(kindOf(job))) return null;
-  const fatal = (await tryQueries(cluster, desired, { live: false })).find(({ isFatal }) => isFatal);
+  const fatal = (await tryChecks(cluster, desired, { live: false, coming: [] })).find(({ isFatal }) => isFatal);
   return fatal ? plainResult(desired, 'invalid', fatal.words) : null;
 }
 

@@ -75,9 +75,9 @@ export class Verifier {
   ): Promise<SmokeState> {
     const { nomad } = this.cluster;
     const parent = { ...this.key, id: check.job };
-    let state = smokes.find(({ name, claim }) => name === check.name && claim.by !== '');
+    let state = smokes.find(({ job, claim }) => job === check.job && claim.by !== '');
     const noting = (note: string): SmokeState => ({
-      ...(state ?? { name: check.name, claim: { by: '', at: 0, children: 0 }, child: null, result: null }),
+      ...(state ?? { ...check, claim: { by: '', at: 0, children: 0 }, child: null, result: null }),
       note: redact(note, []),
     });
     if (state?.result) return state;
@@ -91,13 +91,13 @@ export class Verifier {
         state = await this.update(
           id,
           check,
-          (stored) => stored ?? { name: check.name, claim, child: null, result: null, note: null },
+          (stored) => stored ?? { ...check, claim, child: null, result: null, note: null },
         );
         if (!state) return noting('its verification is over');
         const found =
           state.child || state.result
             ? {}
-            : await this.start(state, job, { candidate, token: digest(`${keyText(this.key)} ${id} ${check.name}`) });
+            : await this.start(state, job, { candidate, token: digest(`${keyText(this.key)} ${id} ${check.job}`) });
         state =
           (await this.update(id, check, (stored) => stored && { ...stored, ...(!stored.child && found) })) ?? state;
       }
@@ -159,7 +159,7 @@ export class Verifier {
   /** Gives the state that the ledger has afterwards; undefined if it has moved on from this verification. */
   private async update(
     id: number,
-    { name }: SmokeCheck,
+    { job }: SmokeCheck,
     change: (stored?: SmokeState) => SmokeState | undefined,
   ): Promise<SmokeState | undefined> {
     const ledger = this.cluster.ledger(this.key.region);
@@ -170,15 +170,15 @@ export class Verifier {
         verification?.id === id &&
         !verdict?.final &&
         !undo &&
-        change(verification.smokes.find((one) => one.name === name));
+        change(verification.smokes.find((one) => one.job === job));
       if (!next) return undefined;
-      const smokes = [...verification.smokes.filter((one) => one.name !== name), next].sort((a, b) =>
+      const smokes = [...verification.smokes.filter((one) => one.job !== job), next].sort((a, b) =>
         a.name < b.name ? -1 : 1,
       );
       return { ...record, rollout: { ...record.rollout, verification: { ...verification, smokes } } };
     });
     const stored = readable(ledger.record(this.key))?.rollout.verification;
-    return stored?.id === id ? stored.smokes.find((one) => one.name === name) : undefined;
+    return stored?.id === id ? stored.smokes.find((one) => one.job === job) : undefined;
   }
 }
 
