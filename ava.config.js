@@ -1,5 +1,5 @@
 export default {
-  files: [process.env.DROVER_TEST_FILES ?? 'test/**/*.test.ts'],
+  files: (process.env.DROVER_TEST_FILES ?? 'test/**/*.test.ts').split(','),
   extensions: { ts: 'module' },
   nodeArguments: ['--import=tsx'],
   // tsx cannot load TypeScript in a worker thread on Node 20.

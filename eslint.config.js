@@ -24,6 +24,7 @@ const MAY_IMPORT = {
   kinds: ['model', 'config', 'render', 'nomad', 'consul', 'prometheus', 'ledger', 'decide', 'cluster'],
   reconcile: ['model', 'timing', 'config', 'render', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
   control: ['model', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
+  environments: ['model', 'config', 'toml', 'source', 'levant', 'render', 'nomad', 'ledger', 'decide', 'cluster'],
   report: ['model', 'timing', 'http', 'decide', 'ledger'],
   wiring: ['model', 'config', 'source', 'levant', 'render', 'nomad', 'cluster', 'kinds', 'reconcile', 'report'],
   operator: [

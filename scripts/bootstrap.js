@@ -22,8 +22,8 @@ export function build() {
   run(process.execPath, ['scripts/build.js']);
 }
 
-/** Builds, and lets this process import TypeScript. */
+/** Builds, unless another run is using the command, and lets this process import TypeScript. */
 export async function bootstrap() {
-  build();
+  if (!process.env.DROVER_TEST_BUILT) build();
   (await import('tsx/esm/api')).register();
 }

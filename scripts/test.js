@@ -1,6 +1,8 @@
 // npm test [-- FILES and ava's flags]
 import { bootstrap } from './bootstrap.js';
+import { groupPureTests, GROUPS } from './pure-tests.js';
 
 await bootstrap();
+if (process.argv.length === 2) process.env.DROVER_TEST_FILES = [GROUPS, ...groupPureTests()].join(',');
 const { runTests } = await import('../test/support/run.ts');
 process.exit(await runTests(process.argv.slice(2)));

@@ -1,44 +1,22 @@
 /** The commands. Each one's code is loaded only when it runs. */
-import type { FlagName } from '../config/flags.js';
-import type { Settings } from '../config/settings.js';
-
-/** Takes the command's arguments, and returns its exit code. */
-export type Run = (settings: Settings, ...args: (string | undefined)[]) => Promise<number>;
-
-export interface CommandSpec {
-  /** The name and the arguments. */
-  readonly usage: string;
-  readonly group: string;
-  readonly summary: string;
-  /** Those that it has a use for. It refuses every other. */
-  readonly flags: readonly FlagName[];
-  /** What a flag means for this command, where that is more than its usual help says. */
-  readonly flagHelp?: Partial<Record<FlagName, string>>;
-  /** A command line, and what it does. */
-  readonly examples: readonly (readonly [string, string])[];
-  readonly epilogue?: string;
-  /** It runs until it is stopped, so its memory counts for more than its speed. */
-  readonly longLived?: boolean;
-  load(): Promise<Run>;
-}
-
-const NOMAD = ['json', 'config', 'address', 'auth-method', 'nomad-timeout'] as const;
-const PLACE = ['region', 'namespace'] as const;
-const SOURCE = ['source', 'repo', 'ref', 'path', 'cache-dir', 'ssh-key', 'known-hosts'] as const;
-const RENDER = ['only', 'var', 'var-file', 'allow-env', 'allow-consul', 'show-secrets'] as const;
-const FORGE = ['forge', 'forge-url', 'forge-repo'] as const;
-const OVERRIDES = ['force', 'adopt', 'reset-vars', 'allow-mass-prune', 'ignore-windows'] as const;
-/** For a command that has Nomad plan jobs, and for one that also registers them. */
-const PLANS = ['send-vault-token', 'policy-override'] as const;
-const REGISTERS = [...PLANS, 'send-consul-token'] as const;
-/** For a command that compares a source with the cluster. */
-const COMPARE = [...RENDER, 'allow-acl', 'allow-sops', ...SOURCE, ...PLACE, 'ledger-namespace', ...NOMAD] as const;
-const APPLY = ['concurrency', 'prometheus-url', ...FORGE, 'public-url', ...COMPARE, ...REGISTERS] as const;
-const OPERATOR = ['listen', 'allow-anonymous', 'interval', 'dry-run', 'lease-time', 'log-level'] as const;
-const SCHEDULES = ['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const;
-/** For a command that finds a JOB in the ledger. */
-const LOOKUP = [...PLACE, 'ledger-namespace', ...NOMAD] as const;
-const CONTROL = ['reason', 'actor', ...LOOKUP] as const;
+import { ENVIRONMENT_COMMANDS } from './catalog-environments.js';
+import {
+  type CommandSpec,
+  APPLY,
+  COMPARE,
+  CONTROL,
+  FORGE,
+  LOOKUP,
+  NOMAD,
+  OPERATOR,
+  OVERRIDES,
+  PLACE,
+  PLANS,
+  REGISTERS,
+  RENDER,
+  SCHEDULES,
+  SOURCE,
+} from './command-spec.js';
 
 const DEPLOY = 'Deploy:';
 const LOOK = 'Look:';
@@ -50,7 +28,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'sync [DIR]',
     group: DEPLOY,
     summary: 'apply what Git says, follow each rollout, and record its outcome',
-    flags: [...OVERRIDES, 'wait-for-promotion', 'actor', ...APPLY],
+    flags: [...OVERRIDES, 'wait-for-promotion', 'actor', 'preview', ...APPLY],
     examples: [
       ['drover sync jobs', 'deploy the jobs in a folder of this checkout'],
       ['drover sync --only web --var image=web:1.4', 'deploy one job with a tag from CI'],
@@ -64,7 +42,18 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'plan [DIR]',
     group: DEPLOY,
     summary: 'show what sync would do, and write nothing to Nomad',
-    flags: ['format', 'output', 'exit-code', 'comment', 'prometheus-url', ...OVERRIDES, ...FORGE, ...COMPARE, ...PLANS],
+    flags: [
+      'format',
+      'output',
+      'exit-code',
+      'comment',
+      'preview',
+      'prometheus-url',
+      ...OVERRIDES,
+      ...FORGE,
+      ...COMPARE,
+      ...PLANS,
+    ],
     flagHelp: { 'exit-code': 'exit with 2 if there are changes' },
     examples: [
       ['drover plan', 'see what would be created, restarted and pruned'],
@@ -89,11 +78,12 @@ export const COMMANDS: readonly CommandSpec[] = [
     longLived: true,
     load: async () => (await import('./commands/run.js')).run,
   },
+  ...ENVIRONMENT_COMMANDS,
   {
     usage: 'drift [DIR]',
     group: LOOK,
     summary: 'show how Nomad differs from Git, which side moved, and health',
-    flags: ['format', 'output', ...COMPARE, ...PLANS],
+    flags: ['format', 'output', 'preview', ...COMPARE, ...PLANS],
     examples: [
       ['drover drift', 'check now'],
       ['drover drift --format html --output drift.html', 'make a page to forward'],
@@ -105,7 +95,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'render [DIR|FILE]',
     group: LOOK,
     summary: 'print each job with its templates, variables and included files filled in',
-    flags: [...RENDER, ...SOURCE, ...PLACE, ...NOMAD],
+    flags: ['preview', ...RENDER, ...SOURCE, ...PLACE, ...NOMAD],
     flagHelp: { json: "print the parsed jobs, in Nomad's JSON", 'show-secrets': 'do not mask values in errors' },
     examples: [
       ['drover render web.nomad.hcl --var image=web:1.4', 'one file'],
@@ -118,7 +108,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'status [DIR]',
     group: LOOK,
     summary: "show each job's last outcome, from the ledger",
-    flags: ['all', 'exit-code', 'only', ...SOURCE, 'ledger-namespace', ...NOMAD],
+    flags: ['all', 'exit-code', 'only', 'preview', ...SOURCE, 'ledger-namespace', ...NOMAD],
     flagHelp: { all: "every owner's jobs, and not only this source's", 'exit-code': 'exit as sync would have' },
     examples: [['drover status --all', 'every managed job in the cluster']],
     load: async () => (await import('./commands/status.js')).status,

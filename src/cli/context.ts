@@ -1,4 +1,6 @@
 /** Opens what a command needs, and closes it whatever happens. */
+import { previewOption } from '../config/preview.js';
+import { requireChoice } from '../config/settings-clusters.js';
 import type { Settings } from '../config/settings.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -19,9 +21,11 @@ export async function withSnapshot<T>(
   dir: string | undefined,
   work: (snapshot: Snapshot) => Promise<T>,
 ): Promise<T> {
+  const preview = previewOption(settings.options.preview);
   const source = await openSource(settings, dir);
   try {
-    return await work(await source.snapshot());
+    const snapshot = await source.snapshot();
+    return await work(preview ? { ...snapshot, source: { ...snapshot.source, preview } } : snapshot);
   } finally {
     await source.close();
   }
@@ -32,5 +36,6 @@ export function withBoth<T>(
   dir: string | undefined,
   work: (cluster: Cluster, snapshot: Snapshot) => Promise<T>,
 ): Promise<T> {
+  requireChoice(settings, { forFolder: true });
   return withCluster(settings, (cluster) => withSnapshot(settings, dir, (snapshot) => work(cluster, snapshot)));
 }

@@ -2,7 +2,7 @@
 import { type FlagName, variableOf } from '../config/flags.js';
 import type { Settings } from '../config/settings.js';
 import { DroverError } from '../model/errors.js';
-import type { CommandSpec } from './catalog.js';
+import type { CommandSpec } from './command-spec.js';
 
 interface Invocation {
   readonly command: string;
@@ -39,6 +39,24 @@ const RULES: readonly Rule[] = [
     when: 'with --all',
     hint: 'Give one of the two.',
     holds: ({ settings }) => settings.options.all === true,
+  },
+  {
+    flags: ['address'],
+    when: 'with --cluster',
+    hint: 'Give one of the two.',
+    holds: ({ command, settings }) => command !== 'run' && settings.options.cluster !== undefined,
+  },
+  {
+    flags: ['adopt'],
+    when: 'with --preview',
+    hint: 'A preview takes over no job.',
+    holds: ({ settings }) => settings.options.preview !== undefined,
+  },
+  {
+    flags: ['timeout'],
+    when: 'without --wait',
+    hint: 'Add --wait, or leave the flag out.',
+    holds: ({ command, settings }) => command !== 'wait' && !settings.options.wait,
   },
   {
     flags: ['age-recipient'],

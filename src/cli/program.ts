@@ -1,7 +1,8 @@
 import { Command, Option } from 'commander';
 import { type Flag, type FlagName, FLAGS, type Options } from '../config/flags.js';
 import { DroverError } from '../model/errors.js';
-import { COMMANDS, type CommandSpec, LEVANT } from './catalog.js';
+import { COMMANDS, LEVANT } from './catalog.js';
+import type { CommandSpec } from './command-spec.js';
 import { notTaken, refuseIgnoredFlags } from './ignored-flags.js';
 
 declare const DROVER_VERSION: string;

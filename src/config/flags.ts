@@ -14,6 +14,7 @@ export interface Flag {
 export const FLAGS = {
   json: { help: 'print one JSON document' },
   config: { value: 'FILE', help: 'a TOML file of operator settings' },
+  cluster: { value: 'NAME', inFile: true, help: 'one of the [clusters] in --config' },
   address: { value: 'URL', inFile: true, help: "Nomad's address (default: NOMAD_ADDR)" },
   region: { value: 'NAME', inFile: true, help: 'the region of jobs that name none (default: NOMAD_REGION)' },
   namespace: { value: 'NAME', inFile: true, help: 'the namespace of jobs that name none (default: NOMAD_NAMESPACE)' },
@@ -85,6 +86,14 @@ export const FLAGS = {
     optional: true,
     help: 'keep the plan as one comment on this pull request (default: the one that CI names)',
   },
+
+  commit: { value: 'SHA', optional: true, help: 'commit the change' },
+  push: { help: "commit on the origin's tip and push, again if another push comes first" },
+  wait: { help: "push, and wait for the operator's verdict on the jobs that use the variables" },
+  timeout: { value: 'DURATION', help: 'give up waiting after this long (default: 1h)' },
+  soaked: { value: 'DURATION', help: 'refuse unless the values have run well in FROM for this long' },
+  preview: { value: 'ID', help: 'the review app of this name, in place of the main environment' },
+  'previews-older-than': { value: 'DURATION', help: 'every preview that nothing has happened to for this long' },
 
   failed: { help: 'the allocations behind the last failure, in place of the latest ones' },
   task: { value: 'NAME', help: 'only this task' },

@@ -15,8 +15,8 @@ export async function loadSettings(flags: Options, accepted: readonly FlagName[]
     throw new DroverError('--source goes with --config', 'Name the file that has the [[sources]].');
   }
   if (given.config === undefined) return { options: given, flags, file: {}, env };
-  const { options, data } = await (await import('./settings-file.js')).readSettingsFile(given.config);
-  const settings = { options: { ...options, ...given }, flags, file: data, env };
+  const { options, data, clusterOptions } = await (await import('./settings-file.js')).readSettingsFile(given.config);
+  const settings = { options: { ...options, ...given }, flags, file: data, env, clusterOptions };
   if (given.source === undefined) return settings;
   return (await import('./settings-sources.js')).settingsOfSource(settings, given.source);
 }

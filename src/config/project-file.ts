@@ -42,6 +42,7 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
     ),
     drops: chooser.drops,
     settingsFor: (file) => settingsOf(chooser.entriesFor(file)),
+    keyOfVar: (file, region, name) => keyOfVar(data, chooser.entriesFor(file), region, name),
     positionOfVar: (file, region, name) => chooser.positionOf(keyOfVar(data, chooser.entriesFor(file), region, name)),
   };
 }

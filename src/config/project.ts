@@ -4,6 +4,7 @@ import { DroverError, FileError } from '../model/errors.js';
 import { DEFAULT_JOB_SETTINGS, type Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
+import { forSource } from './preview.js';
 import { requireSubmodules } from './submodules.js';
 
 const FILE_NAME = 'drover.toml';
@@ -24,6 +25,7 @@ const DEFAULTS: Project = {
   drops: () => false,
   settingsFor: () => DEFAULT_JOB_SETTINGS,
   positionOfVar: () => ({ file: FILE_NAME }),
+  keyOfVar: () => [],
 };
 
 const loaded = new WeakMap<Snapshot, Project>();
@@ -34,14 +36,15 @@ const loaded = new WeakMap<Snapshot, Project>();
  */
 export async function loadProject(snapshot: Snapshot, { fresh = false } = {}): Promise<Project> {
   const project =
-    (!fresh && loaded.get(snapshot)) || ((await readOwnFile(snapshot)) ?? (await projectWithoutFile(snapshot)));
+    (!fresh && loaded.get(snapshot)) ||
+    forSource((await readOwnFile(snapshot)) ?? (await projectWithoutFile(snapshot)), snapshot.source);
   loaded.set(snapshot, project);
   return project;
 }
 
 /** For one file that a person has named, which leaves no doubt about the folder that was meant. */
 export async function projectOfOneFile(snapshot: Snapshot, file: string): Promise<Project> {
-  return { ...((await readOwnFile(snapshot)) ?? DEFAULTS), candidates: [file] };
+  return forSource({ ...((await readOwnFile(snapshot)) ?? DEFAULTS), candidates: [file] }, snapshot.source);
 }
 
 /** `Project.paths` for the bytes of any `drover.toml`, valid or not. Empty if they are not TOML. */
@@ -61,7 +64,7 @@ function prefixOf({ source }: Snapshot): string {
   return source.path === '' ? '' : `${source.path}/`;
 }
 
-function projectFiles({ files }: Snapshot): string[] {
+export function projectFiles({ files }: Snapshot): string[] {
   return files.filter((path) => /(^|\/)drover\.toml$/i.test(path));
 }
 

@@ -6,12 +6,13 @@ import { requiredSecret, type Settings } from './settings.js';
 
 type RegionKeys = NonNullable<SettingsFile['regions']>[string];
 
-export function consulSettings({ file, env }: Settings): ConsulSettings {
+export function consulSettings({ options, file, env }: Settings): ConsulSettings {
   const regions = Object.entries(file.regions ?? {});
-  return { usual: { env }, byRegion: new Map(regions.map(([name, own]) => [name, accessOf(own, env)])) };
+  const datacenter = file.clusters?.[options.cluster ?? '']?.consul_datacenter;
+  return { usual: { env, datacenter }, byRegion: new Map(regions.map(([name, own]) => [name, accessOf(own, env)])) };
 }
 
-function accessOf(own: RegionKeys, usual: Environment): ConsulAccess {
+export function accessOf(own: RegionKeys, usual: Environment): ConsulAccess {
   const { consul_address, consul_token_env, consul_token_file } = own;
   const env = { ...usual };
   // Credentials go only to the address that they were given for.

@@ -23,6 +23,8 @@ export interface Settings {
   readonly flags: Options;
   readonly file: SettingsFile;
   readonly env: Environment;
+  /** The flags that each of the `[clusters]` sets. */
+  readonly clusterOptions?: ReadonlyMap<string, Options>;
   /** The one of the `[[sources]]` that these settings are for. */
   readonly source?: { readonly name: string; readonly dir: string | undefined };
 }

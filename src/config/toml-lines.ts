@@ -3,7 +3,7 @@ import { tidy } from '../toml/parse.js';
 export type KeyPath = readonly PropertyKey[];
 
 /** A comment, the start of a string of any of the four kinds, a bare word, or one other character. */
-const TOKEN = /#[^\n]*|"{3}|'{3}|[\w-]+|[^ \t]/g;
+const TOKEN = /#[^\r\n]*|"{3}|'{3}|[\w-]+|[^ \t\r]/g;
 const STRING_ENDS: Readonly<Record<string, RegExp>> = {
   '"': /\\[^]|"/g,
   "'": /'/g,
@@ -16,6 +16,12 @@ const ESCAPED: Readonly<Record<string, string>> = { b: '\b', t: '\t', n: '\n', f
 interface Token {
   readonly text: string;
   readonly line: number;
+  readonly start: number;
+}
+
+export interface Extent {
+  readonly start: number;
+  readonly end: number;
 }
 
 /** A table, a list or a value, with the line that first names it. */
@@ -24,6 +30,8 @@ interface Place {
   inside?: Map<PropertyKey, Place>;
   /** Of an array of tables: the one that later headers go on from. */
   latest?: Place;
+  /** Of a value that is no list and no table. */
+  extent?: Extent;
 }
 
 /**
@@ -43,6 +51,11 @@ export function lineFinder(text: string): (path: KeyPath) => number | undefined 
   };
 }
 
+/** Where the single value at `path` stands in a valid TOML document. */
+export function extentInToml(text: string, path: KeyPath): Extent | undefined {
+  return path.reduce<Place | undefined>((place, key) => place?.inside?.get(key), new KeyScanner(text).scan())?.extent;
+}
+
 function* tokensOf(source: string): Generator<Token, undefined> {
   const pattern = new RegExp(TOKEN);
   let line = 1;
@@ -50,7 +63,7 @@ function* tokensOf(source: string): Generator<Token, undefined> {
     const ends = Object.hasOwn(STRING_ENDS, found[0]) ? STRING_ENDS[found[0]] : undefined;
     if (ends) pattern.lastIndex = endOfString(source, pattern.lastIndex, ends);
     const text = source.slice(found.index, pattern.lastIndex);
-    if (!text.startsWith('#')) yield { text, line };
+    if (!text.startsWith('#')) yield { text, line, start: found.index };
     for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) line++;
   }
   return undefined;
@@ -112,8 +125,11 @@ class KeyScanner {
   #value(place: Place): void {
     const close = this.#take('[') ? ']' : this.#take('{') ? '}' : undefined;
     if (!close) {
-      do this.#advance();
+      const start = this.#next?.start ?? 0;
+      let last: Token | undefined;
+      do last = this.#advance();
       while (!/^[\n,\]}]/.test(this.#next?.text ?? '\n'));
+      place.extent = last && { start, end: last.start + last.text.length };
       return;
     }
     for (let index = 0; this.#next && !this.#take(close);) {

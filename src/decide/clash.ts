@@ -30,3 +30,16 @@ export function clashBetween(job: Job, live: Job | null, holder: Job): string | 
   const [theirs, already] = [holdingsOf(holder), live && !live.Stop ? holdingsOf(live) : []];
   return holdingsOf(job).find((name) => theirs.includes(name) && !already.includes(name));
 }
+
+/** What a review app's job would share with the main environment's: what they cannot both have, and Consul's names. */
+export function sharedBetween(job: Job, other: Job): string[] {
+  const all = (one: Job): string[] => [
+    ...holdingsOf(one),
+    ...groupsOf(one)
+      .flatMap((group) => [group, ...(group.Tasks ?? [])].flatMap(({ Services }) => Services ?? []))
+      .filter(({ Name, Provider }) => Name && Provider !== 'nomad' && !/\$\{(NOMAD_)?(JOB|BASE)/.test(Name))
+      .map(({ Name }) => `the Consul service "${Name}"`),
+  ];
+  const theirs = all(other);
+  return [...new Set(all(job).filter((name) => theirs.includes(name)))];
+}

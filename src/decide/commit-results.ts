@@ -42,7 +42,13 @@ export function withJobs(
   for (const job of stored.jobs) {
     if (hasGoneWell(job) || (partial && !merged.has(nameOf(job)))) merged.set(nameOf(job), job);
   }
-  return { ...stored, problem: null, jobs: problemsFirst([...merged.values()]), omitted: 0 };
+  return {
+    ...stored,
+    problem: null,
+    jobs: problemsFirst([...merged.values()]),
+    omitted: 0,
+    ...(!partial && { whole: true }),
+  };
 }
 
 /** A rollback is the one thing that takes a good result back. Undefined if `stored` says so already. */
@@ -85,6 +91,7 @@ export function fitted(results: CommitResults): CommitResults {
   const jobs = results.jobs.filter((job) => room > 0 && (room -= encoder.encode(JSON.stringify(job)).length + 1) > 0);
   const { commit, problem, omitted } = results;
   return {
+    ...results,
     commit: { ...commit, subject: truncate(commit.subject, 300), author: truncate(commit.author, 100) },
     problem: problem && truncate(problem, 1000),
     jobs,
@@ -125,7 +132,7 @@ function nameOf(job: Located): string {
   return `${entryLabel(job)} ${job.file}`;
 }
 
-export function problemsFirst(jobs: readonly CommitJob[]): CommitJob[] {
+export function problemsFirst<Job extends CommitJob>(jobs: readonly Job[]): Job[] {
   return jobs
     .map((job) => ({ job, rank: severityRank(job.outcome ?? 'waiting'), name: nameOf(job) }))
     .sort((a, b) => a.rank - b.rank || compareText(a.name, b.name))

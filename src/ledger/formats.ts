@@ -22,7 +22,7 @@ const maybeText = z.nullable(text);
 const maybeNumber = z.nullable(number);
 
 const outcome = z.enum(Object.keys(OUTCOMES) as Outcome[]);
-const source = z.looseObject({ root: maybeText, origin: maybeText, path: text });
+const source = z.looseObject({ root: maybeText, origin: maybeText, path: text, preview: z.optional(text) });
 const happening = z.looseObject({
   at: number,
   event: text,
@@ -222,6 +222,7 @@ const commitResults = z.looseObject({
     }),
   ),
   omitted: number,
+  whole: z.optional(flag),
 });
 
 const group = { glob: z.optional(text.check(z.maxLength(LONGEST_GLOB))), owner: z.optional(text) };

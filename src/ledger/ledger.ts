@@ -145,6 +145,10 @@ export class Ledger {
     return this.store.update(this.headPathOf(holder), HEAD, (head) => change(head ?? blank));
   }
 
+  deleteHead(holder: Holder): Promise<void> {
+    return this.store.update(this.headPathOf(holder), HEAD, () => null);
+  }
+
   control(): Control | Unreadable {
     return this.store.peek(CONTROL_PATH, CONTROL).value ?? NO_CONTROL;
   }

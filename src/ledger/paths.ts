@@ -43,3 +43,8 @@ export function headPath(owner: string | null, source: SourceId): string {
 export function commitsPrefix(owner: string | null, head: string): string {
   return `${ROOT}commits/${segment(owner ?? 'default', head)}/`;
 }
+
+/** What the leases of every source with this owner start with. */
+export function leasePrefix(owner: string | null): string {
+  return `${ROOT}leases/${segment(owner ?? 'default').replace(/~.*/, '~')}`;
+}

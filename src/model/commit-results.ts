@@ -20,4 +20,6 @@ export interface CommitResults {
   readonly jobs: readonly CommitJob[];
   /** How many more there was no room for. */
   readonly omitted: number;
+  /** A pass without `--only` has been made, so a job that is not listed was well. */
+  readonly whole?: boolean;
 }

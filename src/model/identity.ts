@@ -20,6 +20,11 @@ export interface JobKey {
   readonly id: string;
 }
 
+/** A key in an operator that may have several clusters. `cluster` is undefined for that of the settings' top level. */
+export interface ClusterKey extends JobKey {
+  readonly cluster?: string;
+}
+
 /** `id` is the resource's name. `namespace` is empty for a kind that has none. */
 export interface ResourceKey extends JobKey {
   readonly kind: KindName;
@@ -56,6 +61,8 @@ export interface SourceId {
   readonly origin: string | null;
   /** Relative to the repository, with forward slashes; empty for its top. */
   readonly path: string;
+  /** Set for a review app, which is a source of its own. */
+  readonly preview?: string;
 }
 
 export function isOutsideGit(source: SourceId): boolean {
@@ -63,7 +70,7 @@ export function isOutsideGit(source: SourceId): boolean {
 }
 
 export function sameSource(a: SourceId, b: SourceId): boolean {
-  return a.path === b.path && sameRepository(a, b);
+  return a.path === b.path && a.preview === b.preview && sameRepository(a, b);
 }
 
 export function sameRepository(a: SourceId, b: SourceId): boolean {

@@ -130,4 +130,6 @@ export interface Project {
   settingsFor(file: string): JobSettings;
   /** Where `vars` sets this variable for a job file in a region. */
   positionOfVar(file: string, region: string, name: string): Position;
+  /** The keys that lead there. */
+  keyOfVar(file: string, region: string, name: string): readonly PropertyKey[];
 }

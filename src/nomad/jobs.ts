@@ -136,7 +136,7 @@ export function registerJob(
   });
 }
 
-/** Stops a job. Drover never purges one. */
-export async function stopJob(nomad: NomadClient, key: JobKey): Promise<void> {
-  await nomad.send({ ...jobCall(key, '', 'stop job', 'submit-job'), method: 'DELETE', query: { purge: false } });
+/** Only a review app's job is ever purged. */
+export async function stopJob(nomad: NomadClient, key: JobKey, { purge = false } = {}): Promise<void> {
+  await nomad.send({ ...jobCall(key, '', 'stop job', 'submit-job'), method: 'DELETE', query: { purge } });
 }

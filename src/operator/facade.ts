@@ -2,7 +2,7 @@
 import type { Actor, Asker } from '../control/actor.js';
 import type { FailedOutput } from '../control/logs/failed.js';
 import type { CommitResults } from '../model/commit-results.js';
-import type { JobKey } from '../model/identity.js';
+import type { ClusterKey } from '../model/identity.js';
 import type { HistoryEntry } from '../model/record.js';
 import type { AnyRecord } from '../model/resource.js';
 import type { LoggedStatus } from '../model/status-log.js';
@@ -37,6 +37,7 @@ export interface StoredCommit {
   readonly sha: string;
   /** The name of the source. */
   readonly source: string;
+  readonly cluster: string | undefined;
   readonly results: CommitResults | null;
   readonly statuses: readonly LoggedStatus[];
 }
@@ -45,13 +46,15 @@ export interface StoredCommit {
 export interface Facade {
   state(): OperatorState;
   targets(): readonly TargetStatus[];
-  job(key: JobKey): StoredJob;
+  job(key: ClusterKey): StoredJob;
   /** Asks Nomad each time. Only for those who have the token. */
-  failedOutput(key: JobKey): Promise<FailedOutput>;
+  failedOutput(key: ClusterKey): Promise<FailedOutput>;
   /** The commits whose SHA starts with `start`, once for each source that knows them. */
   commits(start: string): StoredCommit[];
   /** Controls work on a standby too. Throws a `DroverError` in a dry run. */
-  actor(asker: Asker): Actor;
+  actor(asker: Asker, on: ClusterKey): Actor;
+  /** Those of the live job, which is at this version. */
+  images(key: ClusterKey, version: number): Promise<readonly string[]>;
   /** Has the leader fetch and make a pass that trusts no cache. Returns at once. */
   syncNow(): void;
   /** Has the leader fetch the sources that follow one of these branches; all of them for none. Returns at once. */

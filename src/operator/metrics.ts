@@ -41,6 +41,11 @@ const RESOURCE_GAUGES = [
 const QUICK = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30];
 const SLOW = [1, 5, 15, 30, 60, 120, 300, 900, 3600];
 
+/** The cluster of the settings' top level has none. */
+function labelFor(cluster: string | undefined): { cluster?: string } {
+  return cluster === undefined ? {} : { cluster };
+}
+
 export class Metrics {
   private readonly registry = new Registry();
   private readonly fetches = this.counter('fetches', 'Fetches of a source', 'source', 'result');
@@ -48,9 +53,26 @@ export class Metrics {
   private readonly rollouts = this.counter('rollouts', 'Verdicts on rollouts', 'source', 'outcome');
   private readonly passTime = this.histogram('pass', 'How long a pass takes, rollouts aside', QUICK, 'source');
   private readonly rolloutTime = this.histogram('rollout', 'From queueing to a verdict', SLOW, 'source');
-  private readonly requests = this.counter('nomad_requests', 'Calls to Nomad; 0 is no answer', 'region', 'status');
-  private readonly requestTime = this.histogram('nomad_request', 'How long Nomad takes to answer', QUICK, 'region');
-  private readonly streams = this.gauge('event_stream_up', "Whether a region's event stream is followed", 'region');
+  private readonly requests = this.counter(
+    'nomad_requests',
+    'Calls to Nomad; 0 is no answer',
+    'cluster',
+    'region',
+    'status',
+  );
+  private readonly requestTime = this.histogram(
+    'nomad_request',
+    'How long Nomad takes to answer',
+    QUICK,
+    'cluster',
+    'region',
+  );
+  private readonly streams = this.gauge(
+    'event_stream_up',
+    "Whether a region's event stream is followed",
+    'cluster',
+    'region',
+  );
   private readonly lastSeen = this.gauge(
     'last_seen_timestamp_seconds',
     'When a region was last read',
@@ -73,10 +95,12 @@ export class Metrics {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
   }
 
-  readonly noteRequest: RequestObserver = ({ region, status, ms }) => {
-    this.requests.inc({ region, status });
-    this.requestTime.observe({ region }, ms / 1000);
-  };
+  requestsTo(cluster: string | undefined): RequestObserver {
+    return ({ region, status, ms }) => {
+      this.requests.inc({ ...labelFor(cluster), region, status });
+      this.requestTime.observe({ ...labelFor(cluster), region }, ms / 1000);
+    };
+  }
 
   of(source: string): SourceMetrics {
     return {
@@ -95,20 +119,21 @@ export class Metrics {
   /** `streams` says whether each region's event stream is up. */
   async render(
     targets: readonly TargetStatus[],
-    streams: ReadonlyMap<string, boolean>,
+    streams: readonly { readonly cluster: string | undefined; readonly region: string; readonly isUp: boolean }[],
   ): Promise<{ contentType: string; text: string }> {
-    for (const [region, up] of streams) this.streams.set({ region }, Number(up));
+    for (const { cluster, region, isUp } of streams) this.streams.set({ ...labelFor(cluster), region }, Number(isUp));
+    const regions = new Set(streams.map(({ region }) => region));
     for (const [gauge] of [...this.byJob, ...this.byResource]) gauge.reset();
     for (const target of targets) {
-      const source = target.source.name;
-      for (const [region, at] of target.lastSeen) this.lastSeen.set({ source, region }, at / 1000);
-      for (const [gauge, read] of this.bySource) gauge.set({ source }, Number(read(target)));
+      const of = { ...labelFor(target.source.cluster), source: target.source.name };
+      for (const [region, at] of target.lastSeen) this.lastSeen.set({ ...of, region }, at / 1000);
+      for (const [gauge, read] of this.bySource) gauge.set(of, Number(read(target)));
       for (const { kind, region: named, result, drift } of target.resources) {
         // A job file can name any region at all.
-        const region = named !== null && streams.has(named) ? named : '';
+        const region = named !== null && regions.has(named) ? named : '';
         for (const [gauge, field] of kind ? this.byResource : this.byJob) {
           gauge.inc({
-            source,
+            ...of,
             region,
             ...(kind && { kind }),
             [field]: field === 'outcome' ? (result?.outcome ?? 'rolling') : drift[field],
@@ -124,7 +149,12 @@ export class Metrics {
   }
 
   private gauge(name: string, help: string, ...labelNames: string[]): Gauge {
-    return new Gauge({ name: `drover_${name}`, help, labelNames, registers: [this.registry] });
+    return new Gauge({
+      name: `drover_${name}`,
+      help,
+      labelNames: [...new Set(['cluster', ...labelNames])],
+      registers: [this.registry],
+    });
   }
 
   private histogram(name: string, help: string, buckets: number[], ...labelNames: string[]): Histogram {

@@ -1,112 +1,61 @@
-/** The daemon: a target for each source, what they share, and the face that they show to HTTP. */
+/** The daemon: its clusters, none of which waits for another, and the face that they show to HTTP. */
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../cluster/cluster.js';
 import { type Secret, secretFrom } from '../config/secrets.js';
 import type { OperatorSettings } from '../config/settings-operator.js';
-import type { Settings } from '../config/settings.js';
-import { clientForLeases } from '../ledger/lease.js';
-import { backoff } from '../model/backoff.js';
-import { DroverError, describeError } from '../model/errors.js';
-import type { JobKey } from '../model/identity.js';
-import type { NomadClient } from '../nomad/client.js';
-import { isNomadError } from '../nomad/errors.js';
-import type { Cluster } from '../cluster/cluster.js';
-import { historyOf, readLedgers } from '../cluster/lookup.js';
-import { type Actor, actorOn, type Asker } from '../control/actor.js';
-import { type FailedOutput, failedOutput } from '../control/logs/failed.js';
-import { CommitStore } from '../ledger/commits.js';
-import { loggedStatuses } from '../ledger/heads.js';
-import { readable } from '../ledger/ledger.js';
-import { isUnreadable } from '../model/record.js';
-import { sparingly } from '../timing/pacer.js';
-import { atMost } from '../timing/timers.js';
+import type { Actor, Asker } from '../control/actor.js';
+import type { FailedOutput } from '../control/logs/failed.js';
+import { DroverError } from '../model/errors.js';
+import type { ClusterKey } from '../model/identity.js';
 import { openCluster } from '../wiring/pass.js';
-import { openSource } from '../wiring/source.js';
-import { ClusterWatch } from './cluster-watch.js';
-import type { StoredCommit, Facade, StoredJob, OperatorState } from './facade.js';
-import { createLog, type Log, Trouble } from './log.js';
+import { ClusterOperator } from './cluster-operator.js';
+import type { Facade, OperatorState, StoredCommit, StoredJob } from './facade.js';
+import { createLog, type Log } from './log.js';
+import { LiveImages } from './live-images.js';
 import { Metrics } from './metrics.js';
-import { startSchedules } from './schedules.js';
-import { Target } from './target.js';
-
-/** How often to look whether a pass has found a region that has just joined. */
-const COVER_INTERVAL = 1000;
+import type { TargetStatus } from './target-status.js';
 
 export class Operator implements Facade {
   readonly log: Log;
-  readonly targets = sparingly(() => this.all.map((target) => target.status()));
   private readonly instance = `${hostname()}-${randomBytes(3).toString('hex')}`;
-  private readonly cluster: Cluster;
-  private readonly leaseClient: NomadClient;
-  private readonly watch: ClusterWatch;
   private readonly gauges = new Metrics();
-  private readonly all: Target[] = [];
-  private readonly stops: (() => unknown)[] = [];
-  private readonly nomadTrouble: Trouble;
-  private phase: 'starting' | 'running' | 'stopping' = 'starting';
+  private readonly liveImages = new LiveImages();
+  private readonly parts: readonly ClusterOperator[];
 
-  constructor(
-    settings: Settings,
-    private readonly options: OperatorSettings,
-  ) {
-    const { all } = this;
-    this.cluster = openCluster(settings);
-    this.cluster.nomad.onRequest = this.gauges.noteRequest;
-    this.leaseClient = clientForLeases(this.cluster.settings.nomad, options.leaseTime);
-    this.log = createLog(options.logLevel, this.secrets());
-    this.nomadTrouble = new Trouble(this.log, 'Nomad answers');
-    this.watch = new ClusterWatch(this.cluster, this.log)
-      .on('job', (event) => all.forEach((target) => target.jobChanged(event)))
-      .on('gap', () => all.forEach((target) => void target.request({ fetch: false })))
-      .on('answer', (region) => all.forEach((target) => target.regionAnswered(region)))
-      .on('variable', (path) => all.forEach((target) => target.variableChanged(path)));
+  constructor(private readonly options: OperatorSettings) {
+    const clusters = new Map<string | undefined, Cluster>();
+    for (const { settings } of options.sources) {
+      if (!clusters.has(settings.options.cluster)) clusters.set(settings.options.cluster, openCluster(settings));
+    }
+    this.log = createLog(options.logLevel, secretsOf(options, [...clusters.values()]));
+    const process = { instance: this.instance, log: this.log, gauges: this.gauges };
+    this.parts = [...clusters].map(([name, cluster]) => {
+      const sources = options.sources.filter(({ settings }) => settings.options.cluster === name);
+      return new ClusterOperator(name, cluster, { ...options, sources }, process);
+    });
   }
 
   /** Throws for settings that cannot work. It needs no network. */
   async open(): Promise<void> {
-    const { options, instance, cluster } = this;
-    const candidate = options.dryRun ? null : { instance, nomad: this.leaseClient, ttl: options.leaseTime };
-    for (const settings of options.sources) {
-      const { name } = settings;
-      const source = await openSource(settings.settings, settings.dir);
-      const shared = { cluster, candidate, publicUrl: options.publicUrl };
-      const target = new Target(settings, source, shared, this.log.child({ source: name }), this.gauges.of(name));
-      this.all.push(target);
-      if (source.folder === null) continue;
-      await target.openForge(await source.snapshot());
-      const { watchFolder } = await import('../source/watch.js');
-      this.stops.push(await watchFolder(source.folder, () => void target.request({ fetch: true })));
-    }
+    for (const part of this.parts) await part.open();
   }
 
-  /** Waits for Nomad for as long as it takes, then works until it is stopped. Rejects if no source's settings can work. */
+  /** Works until it is stopped. With one cluster, it rejects if its settings cannot work. */
   async start(): Promise<void> {
-    await this.awaitNomad();
-    await atMost(1000, this.watch.cover());
-    if (this.phase !== 'starting') return;
-    this.phase = 'running';
-    for (const target of this.all) target.start();
-    this.stops.push(...this.all.map(startSchedules));
-    while (this.phase === 'running') {
-      void this.watch.cover();
-      const mistakes = this.all.map(({ mistake }) => mistake);
-      if (mistakes.every((mistake) => mistake !== undefined)) throw mistakes[0];
-      await sleep(COVER_INTERVAL, undefined, { ref: false });
-    }
+    await Promise.all(this.parts.map((part) => part.start({ isAlone: this.parts.length === 1 })));
   }
 
   async stop(): Promise<void> {
-    this.phase = 'stopping';
-    this.watch.close();
-    await Promise.allSettled([...this.stops.map((stop) => stop()), ...this.all.map((target) => target.close())]);
-    await Promise.allSettled([this.cluster.close(), this.leaseClient.close()]);
+    await Promise.all(this.parts.map((part) => part.stop()));
   }
 
   state(): OperatorState {
-    const { instance, options, cluster } = this;
-    const notReady = this.whyNotReady();
-    const leader = this.all.some(({ role }) => role === 'leader');
+    const { instance, options, parts } = this;
+    const reasons = parts.map((part) => part.whyNotReady());
+    // One cluster that is down must not take the dashboard of the others away.
+    const notReady = reasons.includes(null) ? null : (reasons[0] ?? null);
+    const leader = parts.some(({ leads }) => leads);
     const isLed = this.targets().some(
       ({ source, isCutOff }) => ![null, instance].includes(source.leaderInstance) && !isCutOff,
     );
@@ -117,109 +66,63 @@ export class Operator implements Facade {
       ready: notReady === null,
       notReady,
       dryRun: options.dryRun,
-      regions: cluster.knownRegions(),
+      regions: [...new Set(parts.flatMap(({ cluster }) => cluster.knownRegions()))],
     };
   }
 
-  job(key: JobKey): StoredJob {
-    const { cluster } = this;
-    if (!cluster.knows(key.region)) return { record: null, history: [], nomadAddress: null };
-    const ledger = cluster.ledger(key.region);
-    const stored = ledger.anyRecord(key);
-    const address = cluster.nomad.addressOf(key.region);
-    return {
-      record: readable(stored),
-      history: isUnreadable(stored.value) ? [] : historyOf(ledger, key),
-      nomadAddress: /^https?:/.test(address) ? address : null,
-    };
+  targets(): readonly TargetStatus[] {
+    const place = ({ source }: TargetStatus): number =>
+      this.options.sources.findIndex(({ name }) => name === source.name);
+    return this.parts.flatMap((part) => part.statuses()).sort((a, b) => place(a) - place(b));
   }
 
-  failedOutput(key: JobKey): Promise<FailedOutput> {
-    const { cluster } = this;
-    const record = cluster.knows(key.region) ? readable(cluster.ledger(key.region).record(key)) : null;
-    const [desired] = this.all.flatMap((target) => target.desired(key) ?? []);
-    return failedOutput(cluster.nomad, key, { record, desired });
+  job(key: ClusterKey): StoredJob {
+    return this.partOf(key).job(key);
+  }
+
+  images(key: ClusterKey, version: number): Promise<readonly string[]> {
+    return this.liveImages.of(this.partOf(key).cluster, key, version);
+  }
+
+  failedOutput(key: ClusterKey): Promise<FailedOutput> {
+    return this.partOf(key).failedOutput(key);
   }
 
   commits(start: string): StoredCommit[] {
-    const ledgers = this.cluster.knownLedgers();
-    return this.targets().flatMap(({ owner, source }) => {
-      if (!owner) return [];
-      const stored = ledgers.flatMap((ledger) => new CommitStore(ledger, owner).all());
-      const statuses = loggedStatuses(ledgers, owner);
-      const known = [source.commit, ...stored.map(({ commit }) => commit), ...statuses];
-      return [...new Set(known.flatMap((one) => (one?.sha.startsWith(start) ? [one.sha] : [])))].map((sha) => {
-        // A region that was down for a while has results that have since been decided elsewhere.
-        const open = (results: StoredCommit['results']): number => results?.jobs.filter((job) => job.open).length ?? 0;
-        const [results = null] = stored.filter(({ commit }) => commit.sha === sha).sort((a, b) => open(a) - open(b));
-        return { sha, source: source.name, results, statuses: statuses.filter((status) => status.sha === sha) };
-      });
-    });
+    return this.parts.flatMap((part) => part.commits(start));
   }
 
-  actor(asker: Asker): Actor {
-    if (!this.options.dryRun) return actorOn(this.cluster, asker);
-    throw new DroverError('this operator is a dry run, and changes nothing', 'Use the drover command instead.');
+  actor(asker: Asker, key: ClusterKey): Actor {
+    return this.partOf(key).actor(asker);
   }
 
   syncNow(): void {
-    for (const target of this.all) target.relay({ fetch: true, fresh: true });
+    for (const part of this.parts) part.syncNow();
   }
 
   pushed(branches: readonly string[]): void {
-    for (const target of this.all) {
-      const { branch, commit } = target.status().source;
-      if (!commit || !branch || branches.length === 0 || branches.includes(branch)) target.relay({ fetch: true });
-    }
+    for (const part of this.parts) part.pushed(branches);
   }
 
   metrics(): Promise<{ contentType: string; text: string }> {
-    const { cluster } = this;
-    const streams = new Map(cluster.knownRegions().map((region) => [region, cluster.streams.isConnected(region)]));
+    const streams = this.parts.flatMap(({ name, cluster }) =>
+      cluster.knownRegions().map((region) => ({ cluster: name, region, isUp: cluster.streams.isConnected(region) })),
+    );
     return this.gauges.render(this.targets(), streams);
   }
 
-  /** An address, a certificate or a token that is wrong will not come right by waiting. */
-  private async awaitNomad(): Promise<void> {
-    const { cluster } = this;
-    for (let tries = 0; this.phase === 'starting'; tries++) {
-      try {
-        const { byRegion } = await readLedgers(cluster);
-        const remembered = [...byRegion.values()].flatMap((ledger) => ledger.heads()).flatMap(({ regions }) => regions);
-        await cluster.requireRegions([await cluster.defaultRegion()], '--region or NOMAD_REGION', remembered);
-        return this.nomadTrouble.set(null);
-      } catch (error) {
-        if (this.phase !== 'starting') return;
-        if (!isNomadError(error, 'transient', 'no-region')) throw error;
-        this.nomadTrouble.set(`waiting for Nomad: ${describeError(error)}`);
-        await sleep(backoff(tries, 250, 2000, Math.random()));
-      }
-    }
+  private partOf({ cluster }: ClusterKey): ClusterOperator {
+    const part = this.parts.find(({ name }) => name === cluster);
+    if (part) return part;
+    throw new DroverError('there is no such cluster');
   }
+}
 
-  private whyNotReady(): string | null {
-    if (this.phase === 'stopping') return 'it is stopping';
-    if (this.phase === 'starting') return this.nomadTrouble.text ?? 'waiting for Nomad';
-    const targets = this.targets();
-    // One source that is out of reach, or broken, must not take the dashboard of the others away.
-    if (targets.every(({ source }) => source.passedAt === null)) {
-      const [why] = targets.flatMap(({ source }) => source.passError ?? source.fetchError ?? []);
-      return why ?? 'no source has been looked at yet';
-    }
-    const reasons = targets.map(({ source, isCutOff }) => {
-      const looked = (source.passedAt ?? source.passError ?? source.fetchError) !== null;
-      return looked ? (isCutOff ? source.passError : null) : `source ${source.name} has not been looked at yet`;
-    });
-    return reasons.find((reason) => reason !== null) ?? null;
-  }
-
-  private secrets(): Secret[] {
-    const { token, webhookSecret, sources } = this.options;
-    const { endpoint, byRegion } = this.cluster.settings.nomad;
-    const own = sources.flatMap(({ settings: { env, file } }) => [
-      secretFrom(env, 'DROVER_GIT_TOKEN', file.git_token_file),
-      secretFrom(env, 'DROVER_FORGE_TOKEN', file.forge_token_file),
-    ]);
-    return [token, webhookSecret, ...own, ...[endpoint, ...Object.values(byRegion)].map((one) => one.token)];
-  }
+function secretsOf({ token, webhookSecret, sources }: OperatorSettings, clusters: readonly Cluster[]): Secret[] {
+  const own = sources.flatMap(({ settings: { env, file } }) => [
+    secretFrom(env, 'DROVER_GIT_TOKEN', file.git_token_file),
+    secretFrom(env, 'DROVER_FORGE_TOKEN', file.forge_token_file),
+  ]);
+  const endpoints = clusters.flatMap(({ settings: { nomad } }) => [nomad.endpoint, ...Object.values(nomad.byRegion)]);
+  return [token, webhookSecret, ...own, ...endpoints.map((one) => one.token)];
 }

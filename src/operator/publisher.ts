@@ -25,6 +25,7 @@ export interface Audience {
   readonly forge: Forge | null;
   readonly notify: readonly NotifyTarget[];
   readonly publicUrl: string | null;
+  readonly cluster: string | undefined;
   readonly standbys: Pick<Leadership, 'announce'>;
 }
 
@@ -57,7 +58,15 @@ export class Publisher {
         warn(`results could not be stored, so standbys and "drover status" are behind: ${describeError(error)}`),
     );
     if (!forge) return;
-    this.reporter = new StatusReporter({ forge, name: owner.name, publicUrl, runUrl: null, branch: null, warn });
+    this.reporter = new StatusReporter({
+      forge,
+      name: owner.name,
+      publicUrl,
+      cluster: audience.cluster,
+      runUrl: null,
+      branch: null,
+      warn,
+    });
     this.reporter.repairer.keepChecking();
   }
 

@@ -29,6 +29,8 @@ export interface TargetStatus {
 export interface SourceStatus {
   /** As in `[[sources]]`; `default` where there is only the one of the command line. */
   readonly name: string;
+  /** One of the `[clusters]`. It is left out for that of the settings' top level. */
+  readonly cluster?: string;
   /** `name` in drover.toml. */
   readonly owner: string | null;
   /** The repository's URL without credentials, or the folder. */
@@ -71,6 +73,7 @@ export function sourceStatus({ name, settings }: SourceSettings, fetcher: Fetche
   const newer = pass?.overtaken?.by;
   return {
     name,
+    cluster: settings.options.cluster,
     owner: owner?.name ?? null,
     location: fetcher.folder === null ? (parseRemote(repo, process.cwd())?.url ?? '') : resolve(fetcher.folder),
     remoteUrl: snapshot?.remoteUrl ?? null,

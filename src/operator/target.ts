@@ -288,7 +288,13 @@ export class Target {
     void this.reconciler?.close();
     void this.publisher?.close(0);
     this.roleSince = Date.now();
-    const audience = standbys?.leading && { forge, notify, standbys, publicUrl: this.shared.publicUrl };
+    const audience = standbys?.leading && {
+      forge,
+      notify,
+      standbys,
+      publicUrl: this.shared.publicUrl,
+      cluster: this.settings.settings.options.cluster,
+    };
     this.publisher = audience ? new Publisher(cluster, owner, audience, log) : undefined;
     const journal = role === 'standby' ? undefined : new Journal(log, this.metrics);
     this.reconciler = new Reconciler(this.surveyor, { ...reconcileOptions(this.settings.settings), role })

@@ -85,7 +85,7 @@ export class Recorder {
         continue;
       }
       const jobs = jobsOfCommit(word.resources, prunedBy(commit.sha, home));
-      const mark = hash('sha256', `${commit.sha}\n${essenceOfJobs(jobs)}`).slice(0, 16);
+      const mark = hash('sha256', `${commit.sha} ${word.partial}\n${essenceOfJobs(jobs)}`).slice(0, 16);
       if (mark === digest) continue;
       track(commit.sha, await store.update(commit.sha, (stored) => fitted(withJobs(stored ?? blank, jobs, word))));
       digest = mark;

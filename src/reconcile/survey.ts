@@ -108,7 +108,7 @@ export class Surveyor {
     if (other) return this.survey({ snapshot: other, fresh });
     const placing = placeOf(ledgers, owner, snapshot, options);
     const own = records.filter((record) => claimOn(record, owner) === 'ours');
-    const rendering = await this.renderer.render({
+    const request = {
       snapshot,
       project,
       known: own,
@@ -116,7 +116,10 @@ export class Surveyor {
       defaults: { region, namespace: cluster.settings.namespace },
       regions: [...new Set([...cluster.knownRegions(), ...remembered])],
       selects: this.selects,
-    });
+    };
+    const rendering = await (snapshot.source.preview === undefined
+      ? this.renderer.render(request)
+      : (await import('./preview.js')).renderPreview(this.renderer, request, state));
     if (fresh) this.previous.clear();
     const resources = await this.surveyResources({ owner, snapshot, project }, { ...state, fresh });
     const scope = { owner, snapshot, project, catalog: resources.catalog };

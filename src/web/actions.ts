@@ -68,7 +68,9 @@ const ACTIONS: Record<JobAction, (actor: Actor, key: JobKey, request: ActionRequ
 const CHECKS_VERSION = ['promote', 'abort', 'retry', 'rollback'];
 
 /** Hears of each action that was carried out. `job` is null for a sync. */
-export type ActionListener = (done: Asker & { readonly action: string; readonly job: JobKey | null }) => void;
+export type ActionListener = (
+  done: Asker & { readonly action: string; readonly job: JobKey | null; readonly cluster?: string },
+) => void;
 
 export function actionRoutes(facade: Facade, access: Access, onAction: ActionListener): Hono<Env> {
   const app = new Hono<Env>();
@@ -89,13 +91,14 @@ export function actionRoutes(facade: Facade, access: Access, onAction: ActionLis
       'POST',
       KEY_PATHS.map((path) => `${path}/${action}`),
       async (c) => {
-        const [job, { asker, request }] = [keyOf(c), await admit(c)];
-        const shown = jobDetails(facade, job)?.job;
-        if (!shown) throw new Refusal(404, NO_JOB);
+        const { asker, request } = await admit(c);
+        const details = jobDetails(facade, keyOf(c));
+        if (!details) throw new Refusal(404, NO_JOB);
+        const [{ cluster, ...job }, shown] = [details.key, details.job];
         try {
           if (!CHECKS_VERSION.includes(action)) requireSeen(request, shown);
-          const summary = await inTime(act(facade.actor(asker), job, request));
-          onAction({ action, job, ...asker });
+          const summary = await inTime(act(facade.actor(asker, details.key), job, request));
+          onAction({ action, job, cluster, ...asker });
           return c.json({ summary });
         } catch (error) {
           throw asRefusal(error, 409) ?? error;

@@ -1,7 +1,7 @@
 /** What is known of one job, and of one commit, gathered for a page or for the API. */
 import { jobsOfCommit, problemsFirst, withJobs } from '../decide/commit-results.js';
 import type { CommitJob } from '../model/commit-results.js';
-import { type JobKey, keyText } from '../model/identity.js';
+import { type ClusterKey, keyText } from '../model/identity.js';
 import type { StatusState } from '../model/outcome.js';
 import type { HistoryEntry } from '../model/record.js';
 import { entryLabel } from '../model/report.js';
@@ -16,13 +16,15 @@ import { isOutcome, STATE_TONES } from './dashboard/standing.js';
 import { type JobView, jobViews } from './job-view.js';
 
 export interface JobDetails {
-  readonly key: JobKey;
+  readonly key: ClusterKey;
   readonly job: JobView;
   readonly record: StoredJob['record'];
   /** Oldest first. */
   readonly history: readonly HistoryEntry[];
   readonly nomadUrl: string | null;
 }
+
+export type ClusterJob = CommitJob & Pick<ClusterKey, 'cluster'>;
 
 export interface CommitDetails {
   readonly sha: string;
@@ -36,17 +38,23 @@ export interface CommitDetails {
   /** What its summary status says, or else why it could not be deployed. Null if neither is known. */
   readonly verdict: { readonly state: StatusState; readonly description: string } | null;
   /** Problems first. */
-  readonly jobs: readonly CommitJob[];
+  readonly jobs: readonly ClusterJob[];
   /** How many more jobs the ledger had no room for. */
   readonly omitted: number;
 }
 
-export function jobDetails(facade: Facade, key: JobKey): JobDetails | null {
-  const job = jobViews(facade).find(
+/** A key needs its cluster only where several have such a job. */
+export function jobDetails(facade: Facade, given: ClusterKey): JobDetails | null {
+  const namesakes = jobViews(facade).filter(
     ({ kind, region, namespace, id }) =>
-      id === key.id && kind === key.kind && namespace === key.namespace && region === key.region,
+      id === given.id && kind === given.kind && namespace === given.namespace && region === given.region,
   );
+  const clusters = [...new Set(namesakes.map(({ cluster }) => cluster))];
+  const job = namesakes.find(({ cluster }) => cluster === given.cluster) ?? (given.cluster ? undefined : namesakes[0]);
   if (!job) return null;
+  if (job.cluster !== given.cluster && clusters.length > 1)
+    throw new Refusal(400, `Several clusters have such a job. Add ?cluster= with one of: ${clusters.join(', ')}.`);
+  const key = { ...given, cluster: job.cluster };
   const { record, history, nomadAddress } = facade.job(key);
   return { key, job, record, history, nomadUrl: nomadAddress && nomadLink(nomadAddress, key) };
 }
@@ -63,7 +71,10 @@ export function commitDetails(facade: Facade, start: string): CommitDetails | nu
     .flatMap((one) => one.statuses)
     .sort((a, b) => rankOfState(a) - rankOfState(b) || compareText(a.context, b.context));
   const summary = statuses.find(({ context }) => labelOfContext(context) === '');
-  const results = stored.flatMap((one) => withPresent(one, targets) ?? []);
+  const results = stored.flatMap((one) => {
+    const own = withPresent(one, targets);
+    return own ? { ...own, jobs: own.jobs.map((job): ClusterJob => ({ ...job, cluster: one.cluster })) } : [];
+  });
   const [problem] = results.flatMap((one) => one.problem ?? []);
   const refusal = problem === undefined ? null : ({ state: 'failure', description: problem } as const);
   return {
@@ -85,7 +96,7 @@ export function resultAt(
   sha: string,
 ): CommitJob | HistoryEntry | LoggedStatus | undefined {
   return (
-    commit?.jobs.find((job) => entryLabel(job) === keyText(key)) ??
+    commit?.jobs.find((job) => entryLabel(job) === keyText(key) && job.cluster === key.cluster) ??
     history.findLast((entry) => entry.commit?.startsWith(sha) && isOutcome(entry.event)) ??
     commit?.statuses.find(({ context }) => labelOfContext(context) === keyText(key))
   );

@@ -27,6 +27,7 @@ export interface JobView extends JobResult, Omit<DriftEntry, 'summary'> {
   readonly lastSeen: string | null;
   /** The name of its source. */
   readonly source: string;
+  readonly cluster: string | undefined;
 }
 
 const lists = new WeakMap<Facade, { readonly from: readonly TargetStatus[]; readonly jobs: readonly JobView[] }>();
@@ -79,6 +80,7 @@ function viewOf(status: ResourceStatus, { source }: TargetStatus): JobView {
     suspended: status.suspension?.text ?? null,
     suspendedScope: status.suspension?.of ?? null,
     source: source.name,
+    cluster: source.cluster,
   };
 }
 

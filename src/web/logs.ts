@@ -15,9 +15,9 @@ export function logRoutes(facade: Facade, access: Access): Hono<Env> {
   // An id may end in anything, so this cannot go below the job's own route.
   return new Hono<Env>().get('/logs/:region/:namespace/:id{.+}', async (c) => {
     access.requireToken(c);
-    const key = keyOf(c);
-    if (!jobDetails(facade, key)) throw new Refusal(404, NO_JOB);
-    const name = keyText(key);
+    const { key } = jobDetails(facade, keyOf(c)) ?? {};
+    if (!key) throw new Refusal(404, NO_JOB);
+    const name = `${key.cluster} ${keyText(key)}`;
     const reading = underWay.get(name) ?? facade.failedOutput(key).finally(() => underWay.delete(name));
     underWay.set(name, reading);
     try {

@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { Hono } from 'hono';
 import { commitPage } from './dashboard/commit-page.js';
+import { environmentsPage } from './dashboard/environments-page.js';
 import { jobPage } from './dashboard/job-page.js';
 import { barePage, livePage, type Page, type Viewer } from './dashboard/layout.js';
 import type { Links } from './dashboard/links.js';
@@ -29,6 +30,7 @@ export function pageRoutes(facade: Facade, access: Access, links: Links): Hono<E
   const pageNumber = (c: Call): number => readCount('page', c.req.query('page'), 1) ?? 1;
 
   app.get('/', (c) => show(c, overviewPage(facade, links, readQuery(c.req.query()), pageNumber(c))));
+  app.get('/environments', async (c) => show(c, await environmentsPage(facade, links, pageNumber(c))));
   app.get('/commits/:sha', (c) => {
     const details = commitDetails(facade, readSha(c.req.param('sha')));
     return details ? show(c, commitPage(facade, links, details, pageNumber(c))) : missing(c, NO_COMMIT);

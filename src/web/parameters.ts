@@ -1,4 +1,4 @@
-import { type JobKey, KINDS } from '../model/identity.js';
+import { type ClusterKey, KINDS } from '../model/identity.js';
 import { isNamespaced } from '../model/resource.js';
 import { type Call, Refusal } from './context.js';
 
@@ -8,12 +8,13 @@ export const KEY_PATHS = ['/jobs/:region/:namespace/:id{.+}', '/resources/:kind/
 export const NO_JOB = 'Drover knows no such job. It may have been renamed, or removed from Git.';
 export const NO_COMMIT = 'Drover has no record of this commit. It may be too old, or not fetched yet.';
 
-export function keyOf(c: Call): JobKey {
+export function keyOf(c: Call): ClusterKey {
   const { kind: named, region = '', namespace = '', id = '' } = c.req.param();
-  if (named === undefined) return { region, namespace, id };
+  const cluster = c.req.query('cluster') || undefined;
+  if (named === undefined) return { cluster, region, namespace, id };
   const kind = KINDS.find((one) => one === named);
   if (!kind) throw new Refusal(404, `There is no such kind. Use one of: ${KINDS.join(', ')}.`);
-  return { kind, region, namespace: isNamespaced(kind) ? namespace : '', id };
+  return { cluster, kind, region, namespace: isNamespaced(kind) ? namespace : '', id };
 }
 
 export function readSha(text: string): string {

@@ -1,4 +1,5 @@
 /** Makes the parts of a pass from the settings. */
+import { onCluster, requireChoice } from '../config/settings-clusters.js';
 import { consulSettings } from '../config/settings-consul.js';
 import { prometheusSettings } from '../config/settings-prometheus.js';
 import { actorOf, countOption, nomadSettings, placementDefaults, type Settings } from '../config/settings.js';
@@ -13,7 +14,9 @@ import { GivenVariablesReader } from './given-variables.js';
 import { recallJob } from './recall.js';
 import { withSubmitters } from './submitter.js';
 
-export function openCluster(settings: Settings): Cluster {
+export function openCluster(given: Settings): Cluster {
+  requireChoice(given, { forFolder: false });
+  const settings = onCluster(given);
   const consul = consulSettings(settings);
   return new Cluster({
     nomad: withSubmitters(nomadSettings(settings), consul, settings),
@@ -28,7 +31,7 @@ export function createRenderer(settings: Settings, cluster: Cluster): Renderer {
   const given = new GivenVariablesReader(settings);
   return new Renderer({
     parse: createParser(cluster.nomad),
-    consul: createConsulReader(env),
+    consul: createConsulReader(onCluster(settings).env),
     env,
     ...given.current,
     reread: () => given.reread(),
@@ -45,7 +48,7 @@ export function recaller(settings: Settings, cluster: Cluster): JobOptions['reca
 
 /** `explain`: look closely at every job that is not plainly as recorded, to have its changes to show. */
 export function createSurveyor(settings: Settings, cluster: Cluster, { explain }: { explain: boolean }): Surveyor {
-  const { options, env } = settings;
+  const { options, env } = onCluster(settings);
   const [id, namespace = 'default'] = [env['NOMAD_JOB_ID'], env['NOMAD_NAMESPACE']];
   const surveying = {
     explain,

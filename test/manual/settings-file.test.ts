@@ -15,7 +15,7 @@ function documented(label: string) {
 }
 
 test('the manual lists exactly the keys of each table of the --config file', (t) => {
-  const { regions, sources, notifications, ...top } = schemaFor('.').shape;
+  const { regions, clusters, sources, notifications, ...top } = schemaFor('.').shape;
   t.deepEqual(documented('Top level'), keysOf(top));
   t.deepEqual(documented('`[regions.NAME]`'), keysOf(regions.unwrap().valueType.shape));
   t.deepEqual(documented('`[[sources]]`'), keysOf(sources.unwrap().element.shape));

@@ -129,7 +129,7 @@ test('plan and doctor try each query, and sync starts no version that could neve
   t.regex((await w.drover('plan', { env })).stdout, /no tenant for \(masked\)/);
   await w.commit(settings(SMOKE));
   for (const command of ['plan', 'sync'])
-    t.regex((await w.drover(command)).stdout, /invalid[^]*no parameterized job "smoke"/);
+    t.regex((await w.drover(command)).stdout, /(invalid|blocked)[^]*no parameterized job "smoke"/);
   await w.commit(settings());
   t.regex((await w.drover('sync', { env: { DROVER_PROMETHEUS_URL: undefined } })).output, /--prometheus-url/);
   await w.commit(await web(2, 0, { update: { canary: 1, auto_promote: true } }));

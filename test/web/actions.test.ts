@@ -66,7 +66,7 @@ test('sync fetches, abort fails the canary, and retry submits it again', async (
   t.is(await act('sync', { reason: 'missed hook' }), 202);
   t.like(await operator.logged(/^sync was asked/), { by: 'the API', reason: 'missed hook' });
   await operator.job('api', { outcome: 'awaiting-promotion' });
-  t.is(await buttons(), 'sync promote abort suspend');
+  t.is(await buttons(), 'sync promote abort rollback suspend');
   t.is(await act(`${job}/abort`, { version: 1 }), 200);
   await operator.job('api', { outcome: 'rolled-back', held: true });
   t.is(await buttons(), 'sync retry suspend');

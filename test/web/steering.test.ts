@@ -147,5 +147,5 @@ test('a canary can be aborted while a newer commit waits, and one that has died 
   await w.drover('suspend api');
   await w.commit({ 'api.nomad.hcl': canary(3) });
   t.like((await operator.job('api', { blockedBy: 'suspension' })).progress, { version: 1 });
-  t.is(await buttonsOf(operator, w, 'api'), 'sync abort resume');
+  t.is(await buttonsOf(operator, w, 'api'), 'sync abort rollback resume');
 });

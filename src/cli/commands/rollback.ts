@@ -80,7 +80,10 @@ class Checkout {
       source.snapshot(),
     ));
     if (this.record && sameRepository(snapshot.source, this.record.source))
-      return { ...snapshot, source: { ...snapshot.source, path: this.record.source.path } };
+      return {
+        ...snapshot,
+        source: { ...snapshot.source, path: this.record.source.path, preview: this.record.source.preview },
+      };
     throw new DroverError(
       "this folder is not in the job's repository",
       'Run it in a checkout of that, or give --repo.',
@@ -114,7 +117,15 @@ async function tellCommit(
   if (!forge) throw new DroverError('there is no forge token here');
   const { StatusReporter } = await import('../../report/statuses/reporter.js');
   const publicUrl = urlOption('public-url', settings.options['public-url']) ?? null;
-  const reporter = new StatusReporter({ forge, name: owner.name, publicUrl, runUrl: null, branch: null, warn });
+  const reporter = new StatusReporter({
+    forge,
+    name: owner.name,
+    publicUrl,
+    cluster: settings.options.cluster,
+    runUrl: null,
+    branch: null,
+    warn,
+  });
   const home = { owner, ledgers, claimed: ledgers };
   for (const sha of new Set([commit, syncedCommit(cluster.ledger(key.region), owner)?.sha ?? commit])) {
     reporter.undo(sha, withhold(part, new Map(withheldKey(record))), home);

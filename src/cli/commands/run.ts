@@ -11,7 +11,7 @@ const STOP_WITHIN = 4500;
 
 export async function run(settings: Settings, dir?: string): Promise<number> {
   const options = operatorSettings(settings, dir);
-  const operator = new Operator(settings, options);
+  const operator = new Operator(options);
   // A second signal ends the process at once, which loses nothing either.
   const signalled = new Promise<string>((resolve) => process.once('SIGTERM', resolve).once('SIGINT', resolve));
   let closeServer = (): Promise<void> => Promise.resolve();

@@ -95,6 +95,7 @@ async function openReporter(
     forge,
     name: await peekOwnerName(snapshot),
     publicUrl,
+    cluster: settings.options.cluster,
     runUrl,
     branch,
     warn,

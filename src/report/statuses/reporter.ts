@@ -19,6 +19,8 @@ export interface ReporterOptions {
   readonly name: string | null;
   /** The dashboard's address. */
   readonly publicUrl: string | null;
+  /** The one of the dashboard's clusters that the jobs are on. */
+  readonly cluster?: string;
   /** The CI run's address, for when there is no dashboard. */
   readonly runUrl: string | null;
   readonly branch: string | null;
@@ -136,10 +138,10 @@ export class StatusReporter {
   }
 
   private link(sha: string, job: JobEntry | null): string | null {
-    const { publicUrl, runUrl } = this.options;
+    const { publicUrl, runUrl, cluster } = this.options;
     if (publicUrl === null) return runUrl;
     const key = job && keyOfEntry(job);
     if (!key || [key.namespace, key.id].some((part) => part.startsWith(MASK))) return `${publicUrl}/commits/${sha}`;
-    return `${publicUrl}${keyPath(key)}?commit=${sha}`;
+    return `${publicUrl}${keyPath(key)}?commit=${sha}${cluster ? `&cluster=${cluster}` : ''}`;
   }
 }

@@ -79,7 +79,7 @@ function offered(details: JobDetails): JobAction[] {
     retry: job.kind
       ? job.held
       : !job.rolling && verdict != null && (isBad(verdict.outcome) || job.outcome === 'failed'),
-    rollback: job.liveVersion !== null && wayBack(details) !== null,
+    rollback: job.liveVersion !== null && phase !== 'rolling back' && wayBack(details) !== null,
     suspend: job.suspended === null,
     resume: job.suspendedScope === 'job',
     prune: job.outcome === 'waiting' && record?.removal !== undefined && !record.protect && job.suspended === null,
@@ -99,7 +99,7 @@ export function jobButtons(links: Links, details: JobDetails): Markup[] {
     const version = back ? details.job.liveVersion : judged;
     return html`<button type="button" id="${action}" class="${style}" data-action="${action}"
       data-url="${links.action(details.key, action)}" data-version="${version}" data-commit="${version !== null && details.record?.commit}" data-effect="${effect}" data-kind="${details.key.kind}"
-      data-title="${label} ${version != null && `v${version} of `}${oneLine(keyText(details.key))}?">${label}</button>`;
+      data-title="${label} ${version != null && `v${version} of `}${oneLine(keyText(details.key))}${details.key.cluster && ` on ${details.key.cluster}`}?">${label}</button>`;
   });
 }
 

@@ -22,8 +22,7 @@ import {
 } from './parts.js';
 import { troubles } from './sources.js';
 import { STATE_TONES, toneOfEvent } from './standing.js';
-import type { CommitJob } from '../../model/commit-results.js';
-import type { CommitDetails } from '../details.js';
+import type { ClusterJob, CommitDetails } from '../details.js';
 
 export function commitPage(facade: Facade, links: Links, details: CommitDetails, page: number): Page {
   const { sha, commit, current, jobs, statuses } = details;
@@ -61,10 +60,10 @@ function verdictCard({ verdict }: CommitDetails): Markup | '' {
   </section>`;
 }
 
-function jobsCard(links: Links, { sha, jobs }: CommitDetails, shown: readonly CommitJob[]): Markup {
-  const row = (job: CommitJob): Markup => {
+function jobsCard(links: Links, { sha, jobs }: CommitDetails, shown: readonly ClusterJob[]): Markup {
+  const row = (job: ClusterJob): Markup => {
     const { region, namespace, id, file, outcome, summary, version, reasons } = job;
-    return html`<tr id="${idOf(region, namespace, id, file)}" class="${outcome ? toneOfEvent(outcome) : 'info'}">
+    return html`<tr id="${idOf(region, namespace, id, file, ...(job.cluster ? [job.cluster] : []))}" class="${outcome ? toneOfEvent(outcome) : 'info'}">
       <th scope="row">${jobName(links, job, sha)}<p class="remark whole">${sentence(summary)}</p>
         ${reasonList(reasons.filter((reason) => !summary.includes(reason)))}</th>
       <td>${outcomeBadge(outcome)}</td>

@@ -176,6 +176,7 @@ function facts(links: Links, { key, job, record }: JobDetails): Markup {
     Restored: job.rolledBackTo != null && `v${job.rolledBackTo}`,
     Commit: commit && commitLink(links, commit),
     Updated: job.updatedAt && time(job.updatedAt),
+    Cluster: key.cluster,
     Region: key.region,
     Namespace: key.namespace,
     Kind: key.kind,

@@ -1,4 +1,4 @@
-import { type JobKey, keyPath } from '../../model/identity.js';
+import { type ClusterKey, type JobKey, keyPath } from '../../model/identity.js';
 
 type Parameters = Readonly<Record<string, string | number | null | undefined>>;
 
@@ -18,16 +18,16 @@ export class Links {
     return this.to(`/commits/${encodeURIComponent(sha)}`, { page });
   }
 
-  job(key: JobKey, commit?: string): string {
-    return this.to(keyPath(key), { commit });
+  job(key: ClusterKey, commit?: string): string {
+    return this.to(keyPath(key), { commit, cluster: key.cluster });
   }
 
-  logs(key: JobKey): string {
-    return this.to(keyPath(key).replace('/jobs/', '/api/v1/logs/'));
+  logs(key: ClusterKey): string {
+    return this.to(keyPath(key).replace('/jobs/', '/api/v1/logs/'), { cluster: key.cluster });
   }
 
-  action(key: JobKey, action: string): string {
-    return this.to(`/api/v1${keyPath(key)}/${action}`);
+  action(key: ClusterKey, action: string): string {
+    return this.to(`/api/v1${keyPath(key)}/${action}`, { cluster: key.cluster });
   }
 }
 

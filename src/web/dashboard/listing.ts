@@ -15,7 +15,7 @@ import {
   type Tally,
 } from './standing.js';
 
-export const FILTERS = ['source', 'kind', 'region', 'namespace', 'outcome', 'drift', 'health'] as const;
+export const FILTERS = ['cluster', 'source', 'kind', 'region', 'namespace', 'outcome', 'drift', 'health'] as const;
 
 export type Filter = (typeof FILTERS)[number];
 

@@ -53,6 +53,7 @@ export function overviewPage(facade: Facade, links: Links, query: Query, page: n
     content: html`<header class="lead" id="lead">
         <h1>${headline(whole, { noun: nounFor(all), upToDate: state.ready && !sources.some(isTroubled) })}</h1>
         ${sources.map((source) => sourceLine(links, source))}
+        ${sources.length > 1 && html`<p class="meta"><a id="environments" href="${links.to('/environments')}">Compare the environments</a></p>`}
       </header>
       <div class="notices" id="notices">${troubles(state, sources)}${unseenRegions(all)}${warnings(sources)}</div>
       ${tiles(links, query, tally)} ${filterForm(links, query, all)} ${regions}
@@ -96,7 +97,7 @@ function filterForm(links: Links, query: Query, jobs: readonly JobView[]): Marku
 }
 
 function select(filter: Filter, values: readonly string[], chosen: string | undefined): Markup | '' {
-  const isPlace = filter === 'source' || filter === 'kind' || filter === 'region' || filter === 'namespace';
+  const isPlace = !['outcome', 'drift', 'health'].includes(filter);
   if (isPlace && values.length < 2 && chosen === undefined) return '';
   const options = (chosen === undefined || values.includes(chosen) ? values : [...values, chosen]).map(
     (value) =>

@@ -61,11 +61,12 @@ export function commitLink(links: Links, sha: string): Markup {
   return html`<a class="sha" href="${links.commit(sha)}">${shortSha(sha)}</a>`;
 }
 
-export function jobName(links: Links, entry: JobEntry, commit?: string): Markup {
+export function jobName(links: Links, entry: JobEntry & { readonly cluster?: string }, commit?: string): Markup {
+  const { cluster } = entry;
   const key = keyOfEntry(entry);
   if (!key) return html`<span class="name">${oneLine(entry.id ?? entry.file)}</span>`;
   const namespace = ['default', ''].includes(key.namespace) ? '' : html`<span>${key.namespace}/</span>`;
-  return html`<a class="name" href="${links.job(key, commit)}">${namespace}${oneLine(key.id)}</a>${key.kind && html`<span class="tag">${key.kind}</span>`}`;
+  return html`<a class="name" href="${links.job({ ...key, cluster }, commit)}">${namespace}${oneLine(key.id)}</a>${cluster && html`<span class="tag">${cluster}</span>`}${key.kind && html`<span class="tag">${key.kind}</span>`}`;
 }
 
 export function meter(value: number, most: number): Markup {

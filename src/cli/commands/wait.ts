@@ -1,0 +1,83 @@
+import type { Cluster } from '../../cluster/cluster.js';
+import { jobMatcher } from '../../config/select.js';
+import { durationOption, type Settings } from '../../config/settings.js';
+import { followCommit, type WaitRequest } from '../../environments/wait.js';
+import type { CommitJob } from '../../model/commit-results.js';
+import { DroverError } from '../../model/errors.js';
+import { shortSha } from '../../model/identity.js';
+import { exitCodeOf } from '../../model/outcome.js';
+import { entryLabel, type JobResult, locate } from '../../model/report.js';
+import { redact } from '../../model/secrets.js';
+import { oneLine, truncate } from '../../model/text.js';
+import { settingsOfFolder } from '../../wiring/folder-settings.js';
+import { withBoth } from '../context.js';
+import { print, printJson, stdoutStyle } from '../output.js';
+import { resultsTable } from '../terminal/index.js';
+
+const USUAL_TIMEOUT = 60 * 60_000;
+
+export async function wait(given: Settings, dir?: string): Promise<number> {
+  const settings = settingsOfFolder(given, dir);
+  return withBoth(settings, dir, async (cluster, snapshot) => {
+    const [{ history, remoteUrl }, { commit: named, only = [] }] = [snapshot, settings.options];
+    if (!history)
+      throw new DroverError('this folder has no commit to wait for', 'Run it in a checkout, or give --repo.');
+    if (named === true)
+      throw new DroverError('--commit needs a SHA here', 'Leave it out for the commit that is checked out.');
+    const sha = named === undefined ? history.sha : await history.resolve(named);
+    if (!sha)
+      throw new DroverError(
+        `this clone has no commit "${truncate(named ?? '', 64)}"`,
+        'Fetch it, and give at least 7 characters of its id.',
+      );
+    const isLocal =
+      remoteUrl !== null && settings.options.repo === undefined && sha === history.sha && !(await history.isPushed());
+    if (isLocal) process.stderr.write(`warning: commit ${shortSha(sha)} may not have been pushed\n`);
+    return awaitVerdict(settings, cluster, { snapshot, history, sha, selects: jobMatcher(only) });
+  });
+}
+
+export function timeoutOf({ options }: Settings): number {
+  return durationOption('timeout', options.timeout) ?? USUAL_TIMEOUT;
+}
+
+/** Shows progress, prints the results, and gives the exit code. `more` goes into the JSON document. */
+export async function awaitVerdict(
+  settings: Settings,
+  cluster: Cluster,
+  request: Omit<WaitRequest, 'timeout'>,
+  more: object = {},
+): Promise<number> {
+  const said = new Set<string>();
+  let last: readonly CommitJob[] = [];
+  for await (const jobs of followCommit(cluster, { ...request, timeout: timeoutOf(settings) })) {
+    const lines = jobs?.map((job) => `${entryLabel(job)}: ${job.outcome ?? 'rolling out'}`);
+    for (const line of lines ?? [`waiting for the operator to come to commit ${shortSha(request.sha)}`]) {
+      if (!said.has(line)) process.stderr.write(`${oneLine(line)}\n`);
+      said.add(line);
+    }
+    last = jobs ?? [];
+  }
+  const results = last.map(resultOf);
+  if (settings.options.json) printJson(request.sha, results, more);
+  else
+    print(
+      results.length > 0
+        ? resultsTable(results, stdoutStyle(settings))
+        : `Commit ${shortSha(request.sha)} changes no ${settings.options.only ? 'selected ' : ''}job.`,
+    );
+  return exitCodeOf(results.map(({ outcome }) => outcome));
+}
+
+function resultOf(job: CommitJob): JobResult {
+  const { outcome, summary, version, reasons } = job;
+  return {
+    ...locate(job),
+    outcome: outcome ?? 'unknown',
+    summary,
+    version,
+    held: false,
+    rolledBackTo: null,
+    reasons: reasons.map((one) => redact(one, [])),
+  };
+}

@@ -1,0 +1,119 @@
+/**
+ * What came of one commit, from the ledger. An operator deploys only the newest commit, so a change may go out with a
+ * later one. It then has that one's outcome, for as long as the later commit still has the change.
+ */
+import { isWrittenBy, type Owner } from '../decide/ownership.js';
+import { CommitStore } from '../ledger/commits.js';
+import { syncedCommit } from '../ledger/heads.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { CommitJob, CommitResults } from '../model/commit-results.js';
+import { DroverError } from '../model/errors.js';
+import { shortSha } from '../model/identity.js';
+import { isGood, type Outcome } from '../model/outcome.js';
+import type { Selectable } from '../model/project.js';
+import { entryLabel, locate, type Located } from '../model/report.js';
+import { type AnyRecord, isResourceRecord } from '../model/resource.js';
+import type { CommitChanges } from './commit-changes.js';
+
+interface Subject {
+  readonly entry: Located;
+  readonly record: AnyRecord | undefined;
+}
+
+/** Null while no pass has come to the commit. Throws if it cannot be deployed at all. The ledgers must have been read. */
+export async function jobsOf(
+  changes: CommitChanges,
+  { ledgers, owner, selects }: { ledgers: readonly Ledger[]; owner: Owner; selects: (job: Selectable) => boolean },
+): Promise<CommitJob[] | null> {
+  const chain = await chainOf(changes, ledgers, owner);
+  const deployable = chain.filter(({ problem }) => problem === null);
+  const refused = chain.find(
+    ({ commit, problem }) => problem !== null && (commit.sha === changes.sha || deployable.length === 0),
+  );
+  if (refused) throw new DroverError(`commit ${shortSha(refused.commit.sha)} cannot be deployed: ${refused.problem}`);
+  if (!deployable.some(isWhole)) return null;
+
+  const records = ledgers.flatMap((ledger) => ledger.allRecords()).filter((record) => isWrittenBy(record, owner));
+  const subjects = new Map<string, Subject>();
+  for (const entry of deployable.flatMap(({ jobs }) => jobs))
+    subjects.set(entryLabel(entry), { entry, record: undefined });
+  for (const record of records) {
+    const entry = { ...record.key, file: record.file };
+    subjects.set(entryLabel(entry), { entry, record });
+  }
+  const wanted = [...subjects.values()].filter(({ entry }) => selects(entry));
+  return (await Promise.all(wanted.map((one) => outcomeOf(changes, deployable, one)))).filter((job) => job !== null);
+}
+
+/** The stored results of the commit and of its descendants, oldest first. */
+async function chainOf(changes: CommitChanges, ledgers: readonly Ledger[], owner: Owner): Promise<CommitResults[]> {
+  const stores = ledgers.map((ledger) => new CommitStore(ledger, owner));
+  await Promise.all(stores.map((store) => store.catchUp()));
+  // A region that was down for a while has results that have since been decided elsewhere.
+  const open = ({ jobs }: CommitResults): number => jobs.filter((job) => job.open).length;
+  const all = new Map(
+    stores
+      .flatMap((store) => store.all())
+      .sort((a, b) => open(b) - open(a))
+      .map((one) => [one.commit.sha, one]),
+  );
+  const later = await Promise.all([...all].map(async ([sha, one]) => ((await changes.isBefore(sha)) ? one : [])));
+  const [head] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
+  const line = [head?.sha ?? '-', ...(head?.ancestors ?? [])];
+  const age = ({ commit }: CommitResults): number =>
+    line.findIndex((start) => commit.sha.startsWith(start)) + 1 || line.length + 1;
+  const own = all.get(changes.sha);
+  return [...(own ? [own] : []), ...later.flat().sort((a, b) => age(b) - age(a) || a.commit.time - b.commit.time)];
+}
+
+/** Whether a job that it does not list was well. The worst come first, so those for which there was no room are no worse. */
+function isWhole({ whole, omitted, jobs }: CommitResults): boolean {
+  return whole === true && (omitted === 0 || isGood(jobs.at(-1)?.outcome ?? 'waiting'));
+}
+
+/** Null for a job that the commit has nothing to do with. */
+async function outcomeOf(
+  changes: CommitChanges,
+  chain: readonly CommitResults[],
+  { entry, record }: Subject,
+): Promise<CommitJob | null> {
+  const reader = {
+    file: entry.file,
+    region: entry.region ?? '',
+    reads: record && !isResourceRecord(record) ? record.inputs.reads : [],
+  };
+  const listedIn = ({ jobs }: CommitResults): CommitJob | undefined =>
+    jobs.find((job) => entryLabel(job) === entryLabel(entry));
+  const saying = (outcome: Outcome | null, summary: string): CommitJob => ({
+    ...locate(entry),
+    outcome,
+    summary,
+    version: null,
+    reasons: [],
+    open: outcome === null,
+  });
+  const [first] = chain;
+  const isOwn = first?.commit.sha === changes.sha;
+  const isListed = isOwn && listedIn(first) !== undefined;
+  if (isOwn && isWhole(first) && !isListed && record?.rollout.verdict !== null) return null;
+
+  for (const results of chain) {
+    const [{ sha }, job] = [results.commit, listedIn(results)];
+    if (sha !== changes.sha || !job) {
+      const change = await changes.of(reader);
+      // What a job without a record reads is not known.
+      if (!change && !isListed && record) return null;
+      if (change && sha !== changes.sha && !(await changes.isKeptBy(sha, reader, change)))
+        return saying('superseded', `commit ${shortSha(sha)} replaced the change before it had a verdict`);
+    }
+    const isPassedOn =
+      results !== chain.at(-1) && job?.outcome != null && ['superseded', 'waiting', 'unknown'].includes(job.outcome);
+    if (job && !isPassedOn)
+      return sha === changes.sha ? job : { ...job, summary: `${job.summary} (with commit ${shortSha(sha)})` };
+    if (job || !isWhole(results)) continue;
+    if (!record) return null;
+    if (record.rollout.verdict === null) break;
+    return saying('unchanged', `commit ${shortSha(sha)} has the change, and found the job well`);
+  }
+  return saying(null, 'it has no verdict yet');
+}

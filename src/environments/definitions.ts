@@ -1,0 +1,90 @@
+/** Where in Git a job's variable gets its value. It needs no Nomad. */
+import { posix } from 'node:path';
+import { loadProject } from '../config/project.js';
+import type { KeyPath } from '../config/toml-lines.js';
+import { LEVANT_FILES } from '../levant/autoload.js';
+import type { Project, Value, VariableSettings } from '../model/project.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { layersOf, type Reader } from '../render/git-variables.js';
+import { memoize } from '../render/memory.js';
+import type { Setting, Settings } from '../render/setting.js';
+import { readVarFile } from '../render/var-files.js';
+import { splitRead } from '../render/world.js';
+
+export interface Definition {
+  readonly file: string;
+  /** The keys that lead to the value in that file. */
+  readonly path: KeyPath;
+  /** As `set` would be given it. For a list, a table or an expression, some text that changes when that does. */
+  readonly text: string;
+  readonly isSingle: boolean;
+}
+
+export class Definitions {
+  private readonly files = new Map<string, Promise<Settings>>();
+
+  private constructor(
+    readonly snapshot: Snapshot,
+    readonly project: Project,
+  ) {}
+
+  static async in(snapshot: Snapshot): Promise<Definitions> {
+    return new Definitions(snapshot, await loadProject(snapshot));
+  }
+
+  /** The strongest one. A name with dots may lead into a table. */
+  async of(reader: Reader, name: string): Promise<Definition | undefined> {
+    const [top = '', ...deeper] = name.split('.');
+    return (await this.find(reader, name, [])) ?? (deeper.length > 0 ? this.find(reader, top, deeper) : undefined);
+  }
+
+  varFilesOf(reader: Reader): string[] {
+    return this.layers(reader).flatMap(({ varFiles }) => varFiles);
+  }
+
+  private async find(reader: Reader, name: string, deeper: readonly string[]): Promise<Definition | undefined> {
+    const { project } = this;
+    for (const { varFiles, vars } of this.layers(reader).reverse()) {
+      if (project.file !== null && Object.hasOwn(vars, name)) {
+        return inside(project.file, project.keyOfVar(reader.file, reader.region, name), { value: vars[name] }, deeper);
+      }
+      for (const file of varFiles.toReversed()) {
+        const setting = (await this.settingsIn(file)).get(name);
+        if (setting) return inside(file, [name], setting, deeper);
+      }
+    }
+    return undefined;
+  }
+
+  /** A template loads a `levant.yaml` by itself, which only what it has read shows. */
+  private layers({ file, region, reads }: Reader): VariableSettings[] {
+    const layers = layersOf(this.project.settingsFor(file), region);
+    if (layers.some(({ varFiles }) => varFiles.length > 0)) return layers;
+    const texts = reads.map(splitRead).flatMap(([kind, path]) => (kind === 'text' ? path : []));
+    return [{ varFiles: texts.filter((path) => LEVANT_FILES.includes(posix.basename(path))), vars: {} }, ...layers];
+  }
+
+  private settingsIn(file: string): Promise<Settings> {
+    return memoize(this.files, file, async () => {
+      const bytes = await this.snapshot.read(file);
+      return bytes ? readVarFile(file, bytes) : new Map();
+    });
+  }
+}
+
+function inside(
+  file: string,
+  path: KeyPath,
+  setting: Omit<Setting, 'position'>,
+  deeper: readonly string[],
+): Definition | undefined {
+  let { value } = setting;
+  for (const key of deeper) {
+    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return undefined;
+    value = (value as Record<string, Value>)[key];
+  }
+  const isSingle = value === null || (value !== undefined && typeof value !== 'object');
+  const written = deeper.length === 0 && typeof value !== 'string' ? (setting.spelling ?? setting.hcl) : undefined;
+  const text = written ?? (typeof value === 'string' ? value : JSON.stringify(value));
+  return { file, path: [...path, ...deeper], text, isSingle };
+}

@@ -1,0 +1,143 @@
+// `set`, `wait` and `advance` on one cluster.
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import { createWorld, eventually, gated, startOperator, type World } from '../support/index.ts';
+import { asAuthor, rpc, web } from './support.ts';
+
+const toml = (name: string, more = '') =>
+  `name = "${name}"\n[defaults]\nvar_files = ["../common.yaml", "vars.yaml"]\n${more}`;
+const read = (w: World, file: string) => readFileSync(join(w.dir, file), 'utf8');
+
+test('set changes the strongest value, and refuses what would reach further or not render', async (t) => {
+  const w = await createWorld(t);
+  asAuthor(w);
+  const own = '[[jobs]]\npath = "db.nomad.hcl"\nvars = { tag = "14" } # pinned\n';
+  w.repo.write({ 'staging/vars.yaml': 'tag: "1.2"\nnote: a\n' });
+  await w.commit({
+    'common.yaml': 'tag: "0"\ndomain: example.com\n',
+    'staging/drover.toml': toml('staging', own),
+    ...Object.fromEntries(['web', 'api', 'db'].map((id) => [`staging/${id}.nomad.hcl`, rpc(id, 'tag')])),
+    'staging/dns.nomad.hcl': rpc('dns', 'domain'),
+    'staging/n.nomad.hcl': rpc('n', 'note').replace(
+      'type = string',
+      'validation {\ncondition = var.note != "no"\nerror_message = "Not that."\n}',
+    ),
+    'prod/drover.toml': toml('prod'),
+    'prod/vars.yaml': '',
+    'prod/dns.nomad.hcl': rpc('dns2', 'domain'),
+  });
+  for (const [args, why] of [
+    ['tga=1', /Did you mean "tag"/],
+    ['tag=', /is empty/],
+    ['tag=1.3', /"tag" is .* for .*, and .* for [^]*--only/],
+    ['tag=1.3 --only web', /also gives "tag" to eu\/[\w-]+\/api/],
+    ['domain=x', /common.yaml also gives "domain" to prod/],
+    ['note=no', /would not render/],
+    ['note=b --push', /no origin/],
+  ] as const) {
+    const result = await w.drover(`set staging ${args}`);
+    t.is(result.code, 1, args);
+    t.regex(result.stderr, why);
+  }
+  t.is(await w.repo.git('status', '--porcelain'), '');
+
+  w.repo.write({ 'notes.txt': 'mine' });
+  await w.repo.git('add', 'notes.txt');
+  const result = await w.drover('set staging tag=15 --only db --commit');
+  t.is(result.code, 0, result.output);
+  t.is(read(w, 'staging/drover.toml'), toml('staging', own.replace('14', '15')));
+  t.is(await w.repo.git('show', '--format=%s', '--name-only'), 'Set tag=15 in staging\n\nstaging/drover.toml');
+
+  await w.commit({ 'prod/vars.yaml': null });
+  symlinkSync('../staging/vars.yaml', join(w.dir, 'prod/vars.yaml'));
+  t.regex((await w.drover('set staging note=b')).stderr, /also gives "note" to prod/);
+});
+
+test('ten pipelines at once all land, and each ends with the verdict on its own change', async (t) => {
+  const names = [...'abcdefghij'];
+  const w = await createWorld(t);
+  asAuthor(w);
+  const remote = await w.publish();
+  const first = await w.commit({
+    'drover.toml': 'name = "staging"\n[defaults]\nvar_files = ["vars.yaml"]\n',
+    'vars.yaml': names.map((name) => `${name}: old\n`).join(''),
+    ...Object.fromEntries(names.map((name) => [`${name}.nomad.hcl`, rpc(name, name)])),
+  });
+  const operator = await startOperator(w, ['--repo', remote.cloneUrl, '--interval', '3s']);
+  await operator.job('j', { outcome: 'deployed' });
+  const results = await Promise.all(
+    names.map(async (name) => {
+      const clone = await w.repo.clone(join(w.tmp, name), '--depth=1');
+      await clone.git('remote', 'set-url', 'origin', remote.pushUrl);
+      return w.drover(`set ${name}=new --commit --push --wait --json`, { cwd: clone.dir });
+    }),
+  );
+  for (const [index, result] of results.entries()) {
+    t.is(result.code, 0, result.output);
+    t.like(result.json.jobs, [{ id: names[index], outcome: 'deployed', version: 1 }]);
+  }
+  await w.repo.git('pull', '-q', '--ff-only', 'origin', 'main');
+  t.is(read(w, 'vars.yaml'), names.map((name) => `${name}: new\n`).join(''));
+  t.is(await w.repo.git('rev-list', '--count', `${first}..`), '10');
+});
+
+test('wait calls a change that never ran superseded, and says when no operator is at work', async (t) => {
+  const w = await createWorld(t);
+  const files = {
+    'drover.toml': '[defaults]\nvar_files = ["vars.yaml"]\n',
+    'a.nomad.hcl': rpc('a', 'a'),
+    'b.nomad.hcl': rpc('b', 'b'),
+  };
+  await w.deploy({ ...files, 'vars.yaml': 'a: 1\nb: 1\n' });
+  const undone = await w.commit({ 'vars.yaml': 'a: 2\nb: 1\n' });
+  const carried = await w.commit({ 'vars.yaml': 'a: 2\nb: 2\n' });
+  await w.deploy({ 'vars.yaml': 'a: 1\nb: 2\n' });
+  const [lost, kept] = await Promise.all(
+    [undone, carried].map((sha) => w.drover(`wait --json --commit ${sha.slice(0, 8)}`)),
+  );
+  t.is(lost.code, 3, lost.output);
+  t.deepEqual(
+    lost.json.jobs.map(({ id, outcome }) => [id, outcome]),
+    [['a', 'superseded']],
+  );
+  t.is(kept.code, 0, kept.output);
+  t.deepEqual(
+    kept.json.jobs.map(({ id, outcome }) => [id, outcome]),
+    [['b', 'deployed']],
+  );
+
+  await w.commit({ 'vars.yaml': 'a: 3\nb: 3\n' });
+  await w.sync('--only', 'a');
+  const alone = await w.drover('wait');
+  t.is(alone.code, 1);
+  t.regex(alone.stderr, /no operator is at work/);
+});
+
+test('advance refuses a build that is still rolling out, or has crashed since', async (t) => {
+  const w = await createWorld(t);
+  const gate = join(w.tmp, 'gate');
+  const settings = (name: string, tag: string) => `name = "${name}"\n[defaults]\nvars = { tag = "${tag}" }\n`;
+  await w.commit({
+    'staging/drover.toml': settings('staging', '1.10'),
+    'staging/web.nomad.hcl': web(gated(gate)),
+    'prod/drover.toml': settings('prod', '1.9'),
+    'prod/web.nomad.hcl': rpc('live', 'tag'),
+  });
+  const sync = w.spawn('sync staging');
+  await sync.until(() => w.eu.deployment('web'));
+  t.regex((await w.drover('advance staging prod tag')).stderr, /web is still rolling out/);
+  writeFileSync(gate, '');
+  await sync.done;
+  t.is((await w.drover('advance staging prod tag')).code, 0);
+  t.is(read(w, 'prod/drover.toml'), settings('prod', '1.10'));
+
+  await w.repo.git('checkout', '.');
+  await w.eu.post(`/v1/client/allocation/${(await w.eu.running('web'))[0]}/signal`, {
+    Signal: 'SIGKILL',
+    Task: 'main',
+  });
+  await eventually(async () => (await w.eu.running('web')).length === 0);
+  t.regex((await w.drover('advance staging prod tag')).stderr, /web is not well now/);
+  t.is(await w.repo.git('status', '--porcelain'), '');
+});
