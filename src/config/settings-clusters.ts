@@ -8,6 +8,11 @@ import { requiredSecret, type Settings } from './settings.js';
 const OF_ONE_CLUSTER =
   /^(NOMAD_(ADDR|TOKEN|REGION|NAMESPACE|CA|CLIENT_|TLS_|SKIP_VERIFY|HTTP_AUTH|ALLOC_ID|JOB_ID)|CONSUL_|VAULT_TOKEN|DROVER_(ADMIN|PROMETHEUS)_TOKEN)/;
 
+const FILE_KEYS = [
+  ...(['token_file', 'admin_token_file', 'prometheus_token_file', 'regions'] as const),
+  ...(['ca_cert', 'client_cert', 'client_key', 'tls_server_name'] as const),
+];
+
 /** As given, where no cluster is named. A cluster inherits only the ledger's namespace and the timeout. */
 export function onCluster(settings: Settings): Settings {
   const { options, flags, file, env, clusterOptions } = settings;
@@ -28,33 +33,13 @@ export function onCluster(settings: Settings): Settings {
     [`${name}_FILE`]: env[`${from}_FILE`],
   });
   const kept = Object.assign(bare, ...named.map((name) => secret(name, name))) as Settings['env'];
-  const {
-    token_file,
-    admin_token_file,
-    prometheus_token_file,
-    ca_cert,
-    client_cert,
-    client_key,
-    tls_server_name,
-    regions,
-  } = table;
   const { address, ...typed } = flags;
   const unset = { region: undefined, namespace: undefined, 'auth-method': undefined, 'prometheus-url': undefined };
   const unsent = { 'send-vault-token': undefined, 'send-consul-token': undefined, 'policy-override': undefined };
   return {
     ...settings,
     options: { ...options, ...unset, ...unsent, ...own, ...typed },
-    file: {
-      ...file,
-      token_file,
-      admin_token_file,
-      prometheus_token_file,
-      ca_cert,
-      client_cert,
-      client_key,
-      tls_server_name,
-      regions,
-    },
+    file: { ...file, ...Object.fromEntries(FILE_KEYS.map((key) => [key, table[key]])) },
     env: {
       ...accessOf(table, kept).env,
       ...secret('NOMAD_TOKEN', table.token_env ?? ''),

@@ -104,6 +104,7 @@ const REFUSALS: [string, string, string, RegExp][] = [
   ['variable', 'secrets/a.yaml', '# nothing', /needs an item/],
   ['variable', 'secrets/a.json', '{"a": 1.10}', /"a" must be text/],
   ['variable', 'secrets/a.env', 'a=b\nhunter2', /^secrets\/a.env:2: expected NAME=value\. [^2]*$/],
+  ['variable', 'secrets/a.env', 'a=b # why', /^secrets\/a.env:1: the value ends in a space or a comment/],
   ['variable', 'secrets/a.env', `a=${'x'.repeat(66_000)}`, /64 KiB/],
 ];
 for (const [index, [kind, file, text, message]] of REFUSALS.entries()) {

@@ -75,7 +75,9 @@ function refusalOf({ key, file, declaration }: DesiredResource, differing: reado
     key.kind === 'volume'
       ? 'Give the volume another name, and move its data'
       : 'Rename the file, which makes a new rule';
-  return fixed.length === 0 ? null : `${file}: Nomad cannot change the ${fixed.join(' or ')} of a ${key.kind}. ${way}`;
+  return fixed.length === 0
+    ? null
+    : `${file}: Nomad cannot change the ${fixed.join(' or ')} of this ${key.kind}. ${way}`;
 }
 
 /** SOPS keeps the ciphertext of a value that an edit leaves alone, so this needs no key. */

@@ -40,7 +40,7 @@ export async function declare(file: string, text: string, settings: ResourceSett
   const name = nameOf(kind, fields, file);
   const [pattern, rule] = NAMES[kind] ?? [];
   if (!pattern?.test(name)) {
-    throw new FileError({ file }, `${quoted(name)} cannot be the name of a ${kind}`, `The name must be ${rule}.`);
+    throw new FileError({ file }, `${quoted(name)} cannot be the name of this ${kind}`, `The name must be ${rule}.`);
   }
   const named = kind === 'acl-policy' || kind === 'acl-role' ? { ...fields, name } : fields;
   return {

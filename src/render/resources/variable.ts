@@ -112,6 +112,13 @@ function readDotenv(file: string, text: string): Content {
     const position = { file, line: index + 1 };
     if (!/^\S+$/.test(name)) throw new FileError(position, 'expected NAME=value', 'Write a line break as \\n.');
     if (items.has(name)) throw new FileError(position, `${quoted(name)} is set twice`, 'Keep one.');
+    // Programs disagree on whether these belong to the value.
+    if (dotenvValue(value) === value && /\s(#|$)/.test(value) && !name.startsWith('sops_'))
+      throw new FileError(
+        position,
+        'the value ends in a space or a comment',
+        'Take that out, or put the value in quotes.',
+      );
     items.set(name, dotenvValue(value.replaceAll('\\n', '\n')));
   }
   if (!items.has('sops_mac')) return { items: Object.fromEntries(items) };
