@@ -105,7 +105,7 @@ function folderRules(folder) {
 }
 
 export default tseslint.config(
-  { ignores: ['dist', '.fast-tests', 'test/**/fixtures'] },
+  { ignores: ['dist', 'test/.grouped', 'test/**/fixtures'] },
   js.configs.recommended,
   tseslint.configs.recommended,
   {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-export const GROUPS = '.fast-tests/*.test.ts';
+export const GROUPS = 'test/.grouped/*.test.ts';
 
 function needsSupport(file) {
   const imports = [...readFileSync(file, 'utf8').matchAll(/^(?!import type).*from '(\.[^']+)';$/gm)];
@@ -16,12 +16,12 @@ function needsSupport(file) {
 export function groupPureTests() {
   const all = readdirSync('test', { recursive: true })
     .map((name) => join('test', name))
-    .filter((file) => file.endsWith('.test.ts'));
+    .filter((file) => file.endsWith('.test.ts') && !file.startsWith('test/.'));
   const pure = all.filter((file) => !file.startsWith('test/fuzz/') && !needsSupport(file));
-  mkdirSync('.fast-tests', { recursive: true });
+  mkdirSync('test/.grouped', { recursive: true });
   for (const half of [0, 1]) {
-    const imports = pure.filter((_, index) => index % 2 === half).map((file) => `import '../${file}';\n`);
-    writeFileSync(`.fast-tests/${half}.test.ts`, imports.join(''));
+    const imports = pure.filter((_, index) => index % 2 === half).map((file) => `import '../../${file}';\n`);
+    writeFileSync(`test/.grouped/${half}.test.ts`, imports.join(''));
   }
   return all.filter((file) => !pure.includes(file));
 }

@@ -36,7 +36,8 @@ jobs:
           ref: ${{ github.event.pull_request.head.sha }}
           fetch-depth: 0
       - if: github.event.action != 'closed'
-        run: drover sync staging --namespace previews
+        # A branch may be pushed back to an earlier commit.
+        run: drover sync staging --namespace previews --force
         env:
           DROVER_FORGE_TOKEN: ${{ github.token }}
       - if: github.event.action == 'closed'

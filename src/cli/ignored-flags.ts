@@ -53,6 +53,12 @@ const RULES: readonly Rule[] = [
     holds: ({ settings }) => settings.options.preview !== undefined,
   },
   {
+    flags: ['commit'],
+    when: 'with a value',
+    hint: 'Put it after the variables.',
+    holds: ({ command, settings }) => command !== 'wait' && typeof settings.flags.commit === 'string',
+  },
+  {
     flags: ['timeout'],
     when: 'without --wait',
     hint: 'Add --wait, or leave the flag out.',

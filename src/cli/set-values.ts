@@ -40,7 +40,6 @@ interface Edit extends Assignments {
 
 export function setValues(settings: Settings, dir: string | undefined, source: ValueSource): Promise<number> {
   const { commit, push, wait, json } = settings.options;
-  if (typeof commit === 'string') throw new DroverError('--commit takes no value here', 'Put it after the variables.');
   timeoutOf(settings);
   return withBoth(settings, dir, async (cluster, snapshot) => {
     const setter = new Setter(settings, cluster, {

@@ -8,7 +8,8 @@ import { parseSwitch, type Settings } from './settings.js';
 export async function loadSettings(flags: Options, accepted: readonly FlagName[], env: Environment): Promise<Settings> {
   const variables = accepted.flatMap((name) => {
     const text = env[variableOf(name)];
-    return text ? [[name, fromVariable(name, text)] as const] : [];
+    // An empty DROVER_PREVIEW must be refused, since without it a branch would replace the main environment.
+    return text || (text === '' && name === 'preview') ? [[name, fromVariable(name, text)] as const] : [];
   });
   const given: Options = { ...Object.fromEntries(variables), ...flags };
   if (given.config === undefined && given.source !== undefined) {

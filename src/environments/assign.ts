@@ -7,6 +7,8 @@ import type { DesiredJob } from '../model/desired.js';
 import { DroverError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { decodeText } from '../model/text.js';
+import { hasJobLikeName } from '../render/discover.js';
 import { type Definition, Definitions } from './definitions.js';
 import { type Environment, folderName, isSelected, readerOf, requireOneValue, usesOf, usesVariable } from './uses.js';
 
@@ -86,6 +88,7 @@ async function otherFolder(
     const { snapshot, project } = neighbour;
     for (const file of project.candidates) {
       const settings = project.settingsFor(file);
+      if (await includes(snapshot, file, change.file)) return folderName(snapshot);
       const isJobLike =
         !LEVANT_FILES.includes(posix.basename(file)) &&
         !/drover\.toml$/i.test(file) &&
@@ -100,6 +103,13 @@ async function otherFolder(
     }
   }
   return undefined;
+}
+
+/** Whether a job file names the other by its path, as `file()` takes it. */
+async function includes(snapshot: Snapshot, job: string, file: string): Promise<boolean> {
+  const bytes = hasJobLikeName(job) ? await snapshot.read(job).catch(() => undefined) : undefined;
+  const [text, path] = [bytes ? decodeText(bytes) : '', posix.relative(posix.dirname(job), file)];
+  return [path, `./${path}`].some((one) => text.includes(`"${one}"`));
 }
 
 /** `snapshot` as it would be with these files. */

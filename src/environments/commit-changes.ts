@@ -28,9 +28,17 @@ export class CommitChanges {
     return (await this.own.compareWith(other)) === 'older';
   }
 
+  async isAfter(other: string): Promise<boolean> {
+    return (await this.own.compareWith(other)) === 'newer';
+  }
+
   /** Null if the commit left the job alone. A merge is compared with its first parent. */
   async of(job: Reader): Promise<JobChange | null> {
-    const [parent] = await this.own.ancestors();
+    return this.against((await this.own.ancestors())[0], job);
+  }
+
+  /** Null if the job is the same in that commit. With none, all of it is new. */
+  async against(parent: string | undefined, job: Reader): Promise<JobChange | null> {
     const [before, after] = await Promise.all([parent ? this.marksAt(parent, job) : null, this.marksAt(this.sha, job)]);
     const changed = parent ? await this.own.changesSince(parent) : null;
     const varFiles = (await this.at(this.sha))?.varFilesOf(job) ?? [];

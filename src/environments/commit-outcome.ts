@@ -4,8 +4,8 @@
  */
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
-import { syncedCommit } from '../ledger/heads.js';
-import type { Ledger } from '../ledger/ledger.js';
+import { isStandingCurrent, syncedCommit } from '../ledger/heads.js';
+import { type Ledger, readable } from '../ledger/ledger.js';
 import type { CommitJob, CommitResults } from '../model/commit-results.js';
 import { DroverError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
@@ -25,7 +25,7 @@ export async function jobsOf(
   changes: CommitChanges,
   { ledgers, owner, selects }: { ledgers: readonly Ledger[]; owner: Owner; selects: (job: Selectable) => boolean },
 ): Promise<CommitJob[] | null> {
-  const chain = await chainOf(changes, ledgers, owner);
+  const { chain, base } = await chainOf(changes, ledgers, owner);
   const deployable = chain.filter(({ problem }) => problem === null);
   const refused = chain.find(
     ({ commit, problem }) => problem !== null && (commit.sha === changes.sha || deployable.length === 0),
@@ -42,11 +42,36 @@ export async function jobsOf(
     subjects.set(entryLabel(entry), { entry, record });
   }
   const wanted = [...subjects.values()].filter(({ entry }) => selects(entry));
-  return (await Promise.all(wanted.map((one) => outcomeOf(changes, deployable, one)))).filter((job) => job !== null);
+  if (wanted.length === 0 && subjects.size > 0)
+    throw new DroverError('--only matches no job of this folder', '"drover status" lists them.');
+  const troubles = presentTroubles(changes.sha, ledgers, owner);
+  const jobs = wanted.map(async (one) => {
+    const job = await outcomeOf(changes, { chain: deployable, base }, one);
+    const isWell = job === null || (job.outcome !== null && isGood(job.outcome));
+    return (isWell && troubles.get(entryLabel(one.entry))) || job;
+  });
+  return (await Promise.all(jobs)).filter((job) => job !== null);
 }
 
-/** The stored results of the commit and of its descendants, oldest first. */
-async function chainOf(changes: CommitChanges, ledgers: readonly Ledger[], owner: Owner): Promise<CommitResults[]> {
+/** While the commit is the newest, a job that has gone down since its verdict counts, as it does for `sync`. */
+function presentTroubles(sha: string, ledgers: readonly Ledger[], owner: Owner): Map<string, CommitJob> {
+  const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []);
+  const results = heads.flatMap((head) =>
+    head.commit?.sha === sha && isStandingCurrent(head) ? head.standing.results : [],
+  );
+  return new Map(
+    results.filter(({ outcome }) => !isGood(outcome)).map((one) => [entryLabel(one), { ...one, open: false }]),
+  );
+}
+
+interface Line {
+  /** The stored results of the commit and of its descendants, oldest first. */
+  readonly chain: readonly CommitResults[];
+  /** Those of its latest ancestor that a pass has come to. */
+  readonly base: CommitResults | undefined;
+}
+
+async function chainOf(changes: CommitChanges, ledgers: readonly Ledger[], owner: Owner): Promise<Line> {
   const stores = ledgers.map((ledger) => new CommitStore(ledger, owner));
   await Promise.all(stores.map((store) => store.catchUp()));
   // A region that was down for a while has results that have since been decided elsewhere.
@@ -57,13 +82,20 @@ async function chainOf(changes: CommitChanges, ledgers: readonly Ledger[], owner
       .sort((a, b) => open(b) - open(a))
       .map((one) => [one.commit.sha, one]),
   );
-  const later = await Promise.all([...all].map(async ([sha, one]) => ((await changes.isBefore(sha)) ? one : [])));
   const [head] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
   const line = [head?.sha ?? '-', ...(head?.ancestors ?? [])];
   const age = ({ commit }: CommitResults): number =>
     line.findIndex((start) => commit.sha.startsWith(start)) + 1 || line.length + 1;
+  const those = async (test: (sha: string) => Promise<boolean>): Promise<CommitResults[]> => {
+    const found = await Promise.all([...all].map(async ([sha, one]) => ((await test(sha)) ? one : [])));
+    return found.flat().sort((a, b) => age(b) - age(a) || a.commit.time - b.commit.time);
+  };
+  const [later, earlier] = await Promise.all([
+    those((sha) => changes.isBefore(sha)),
+    those((sha) => changes.isAfter(sha)),
+  ]);
   const own = all.get(changes.sha);
-  return [...(own ? [own] : []), ...later.flat().sort((a, b) => age(b) - age(a) || a.commit.time - b.commit.time)];
+  return { chain: [...(own ? [own] : []), ...later], base: earlier.findLast(isWhole) };
 }
 
 /** Whether a job that it does not list was well. The worst come first, so those for which there was no room are no worse. */
@@ -74,7 +106,7 @@ function isWhole({ whole, omitted, jobs }: CommitResults): boolean {
 /** Null for a job that the commit has nothing to do with. */
 async function outcomeOf(
   changes: CommitChanges,
-  chain: readonly CommitResults[],
+  { chain, base }: Line,
   { entry, record }: Subject,
 ): Promise<CommitJob | null> {
   const reader = {
@@ -100,9 +132,14 @@ async function outcomeOf(
   for (const results of chain) {
     const [{ sha }, job] = [results.commit, listedIn(results)];
     if (sha !== changes.sha || !job) {
-      const change = await changes.of(reader);
+      // Commits that no pass came to are this one's to answer for.
+      const change = (await changes.of(reader)) ?? (await changes.against(base?.commit.sha, reader));
       // What a job without a record reads is not known.
-      if (!change && !isListed && record) return null;
+      if (!change && !isListed && record) {
+        const isChangedLater = sha !== changes.sha && (await changes.against(sha, reader)) !== null;
+        const standing = isChangedLater ? base && listedIn(base) : job;
+        return standing && (standing.outcome === null || !isGood(standing.outcome)) ? standing : null;
+      }
       if (change && sha !== changes.sha && !(await changes.isKeptBy(sha, reader, change)))
         return saying('superseded', `commit ${shortSha(sha)} replaced the change before it had a verdict`);
     }

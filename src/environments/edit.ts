@@ -83,9 +83,10 @@ export async function withValue(file: string, bytes: Uint8Array, keys: KeyPath, 
   if (!found || (typeof holder[key] === 'object' && holder[key] !== null)) {
     throw new FileError({ file }, `${name} is not written out there as a single value`, 'Change it by hand.');
   }
+  // A template prints a longer fraction with an exponent.
   const isBare =
     typeof holder[key] === 'number'
-      ? /^-?\d+(\.\d+)?$/.test(value) && String(Number(value)) === value
+      ? /^-?(\d+|\d{1,6}\.\d{1,4})$/.test(value) && String(Number(value)) === value
       : typeof holder[key] === 'boolean' && /^(true|false)$/.test(value);
   holder[key] = isBare ? JSON.parse(value) : value;
   for (const spelling of isBare ? [value] : syntax.spellings(value, text.slice(found.start, found.end))) {

@@ -17,14 +17,16 @@ export interface Witness {
 /** A line for each job. Throws unless all are well, and one of them has really run. */
 export async function prove(nomad: NomadClient, witnesses: readonly Witness[], soaked: number): Promise<string[]> {
   const lines = await Promise.all(witnesses.map((witness) => testimony(nomad, witness, soaked)));
-  const hasRun = ({ assessment, drift }: Witness): boolean =>
-    drift.health === 'healthy' || assessment.record?.rollout.verdict?.outcome === 'completed';
   if (witnesses.some(hasRun)) return lines;
   const names = witnesses.map(({ assessment }) => keyText(assessment.desired.key)).join(', ');
   throw new DroverError(
     `not advanced: Nomad has accepted ${names}, but nothing of it runs`,
     'Use "drover set" if you mean it.',
   );
+}
+
+function hasRun({ assessment, drift }: Witness): boolean {
+  return drift.health === 'healthy' || assessment.record?.rollout.verdict?.outcome === 'completed';
 }
 
 async function testimony(nomad: NomadClient, { assessment, drift }: Witness, soaked: number): Promise<string> {
@@ -41,6 +43,8 @@ async function testimony(nomad: NomadClient, { assessment, drift }: Witness, soa
   if (presence?.trouble) return refuse(`is not well now: ${presence.trouble.summary}`);
   if (action.do !== 'keep' || drift.drift !== 'in-sync') return refuse(`does not run as Git has it: ${drift.summary}`);
   if (drift.health !== 'healthy' && drift.health !== 'none') return refuse(`is ${drift.health} now`);
+  if (keepsRunning(record.kind) && pin?.size === 0)
+    return refuse('has a count of 0, and so proves nothing', 'Scale it up, or leave it out with --only.');
 
   const judgedAt = record.history.findLast(({ event }) => ['deployed', 'completed', 'unchanged'].includes(event))?.at;
   const crashes = keepsRunning(record.kind) ? await crashTimes(nomad, assessment) : [];
@@ -51,7 +55,10 @@ async function testimony(nomad: NomadClient, { assessment, drift }: Witness, soa
     return refuse(`${lasted}, and --soaked asks for ${formatDuration(soaked)}`, 'Try again later.');
   }
   const origin = record.commit === null ? 'uncommitted files' : `commit ${shortSha(record.commit)}`;
-  return `${name} v${pin?.version}, from ${origin}: ${verdict.outcome}, and well since ${isoTime(since)}`;
+  const state = hasRun({ assessment, drift })
+    ? `${verdict.outcome}, and well since ${isoTime(since)}`
+    : 'accepted by Nomad, and not seen to run';
+  return `${name} v${pin?.version}, from ${origin}: ${state}`;
 }
 
 /** As far as Nomad still knows them. A restart that a person or a template asked for is none. */

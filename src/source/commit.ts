@@ -66,7 +66,8 @@ export class Committer {
   /** Null if it is pushed, and else what Git said. It is never forced. */
   async push(sha: string, branch: string): Promise<string | null> {
     const result = await this.remote(['push', 'origin', `${sha}:refs/heads/${branch}`]);
-    return result.code === 0 ? null : complaint(result);
+    const [hook] = /^remote: \S.*/m.exec(result.stderr) ?? [];
+    return result.code === 0 ? null : [hook?.trim(), complaint(result)].filter(Boolean).join('; ');
   }
 
   async isAncestor(sha: string, of: string): Promise<boolean> {

@@ -1,4 +1,5 @@
 /** Asks a repository's origin for what a clone lacks. The clone itself is never written to. */
+import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { DroverError, describeError, UnavailableError } from '../model/errors.js';
 import type { Credentials } from './credentials.js';
@@ -34,6 +35,7 @@ export class Origin {
   #outage: { readonly error: unknown; readonly until: number } | undefined;
 
   constructor(private readonly options: OriginOptions) {
+    setMaxListeners(0, this.#closing.signal);
     this.local = { ...options.local, signal: this.#closing.signal };
   }
 

@@ -94,6 +94,15 @@ export function actionRoutes(facade: Facade, access: Access, onAction: ActionLis
         const { asker, request } = await admit(c);
         const details = jobDetails(facade, keyOf(c));
         if (!details) throw new Refusal(404, NO_JOB);
+        // The job that was meant may be on a cluster that has not been read.
+        if (
+          details.key.cluster !== keyOf(c).cluster &&
+          facade.targets().some(({ source }) => source.cluster !== details.key.cluster)
+        )
+          throw new Refusal(
+            400,
+            `This operator has several clusters. Add ?cluster=${details.key.cluster} if you mean that one.`,
+          );
         const [{ cluster, ...job }, shown] = [details.key, details.job];
         try {
           if (!CHECKS_VERSION.includes(action)) requireSeen(request, shown);

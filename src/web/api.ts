@@ -9,6 +9,16 @@ import { jobViews } from './job-view.js';
 import { type Env, Refusal } from './context.js';
 import { KEY_PATHS, keyOf, NO_COMMIT, NO_JOB, readSha } from './parameters.js';
 
+/** An empty list from an operator that has not looked yet would read as "nothing is failing". */
+function whyBlind(facade: Facade, cluster: string | undefined): string | null {
+  const there = facade
+    .targets()
+    .flatMap(({ source }) => (cluster !== undefined && source.cluster === cluster ? source : []));
+  if (there.length > 0 && there.every(({ passedAt }) => passedAt === null))
+    return there[0]?.passError ?? 'that cluster has not been read yet';
+  return jobViews(facade).length === 0 ? facade.state().notReady : null;
+}
+
 export function apiRoutes(facade: Facade): Hono<Env> {
   const app = new Hono<Env>();
   app.on('GET', ['/jobs', '/resources'], (c) => {
@@ -22,8 +32,7 @@ export function apiRoutes(facade: Facade): Hono<Env> {
     const [only, another] = sources.filter(({ name }) => name === (query.source ?? name));
     const commit = another ? null : (only?.appliedCommit ?? null);
     const page = { schema: 1, commit, jobs: jobs.slice(offset, offset + limit), total: jobs.length, counts: tally };
-    // An empty list from an operator that has not looked yet would read as "nothing is failing".
-    const blind = !operator.ready && jobViews(facade).length === 0;
+    const blind = whyBlind(facade, query.cluster);
     return c.json(
       {
         ...page,
@@ -32,7 +41,7 @@ export function apiRoutes(facade: Facade): Hono<Env> {
         resourceCounts: others.tally,
         sources,
         operator,
-        ...(blind && { error: operator.notReady }),
+        ...(blind && { error: blind }),
       },
       blind ? 503 : 200,
     );

@@ -71,5 +71,8 @@ test('a build goes through staging to production, and only a good one', async (t
   const fix = await w.drover('set staging tag=1.10 --wait');
   t.is(fix.code, 0, fix.output);
   t.is(await tagOn(staging), '1.10');
-  t.true((await operator.fetch('/readyz')).ok);
+  await operator.stop();
+  const again = await (await startOperator(w, [], { env: { DROVER_API_TOKEN: 'a-token-for-the-api' } })).ready();
+  t.is((await again.fetch('/api/v1/jobs?cluster=prod')).status, 503);
+  t.is((await again.fetch(`${path}/suspend`, { method: 'POST' })).status, 400);
 });

@@ -36,7 +36,7 @@ test('two previews run beside the main environment, and destroying one leaves no
   await w.repo.git('checkout', '-q', 'main');
   t.is(
     (await w.drover('destroy --previews-older-than 1h')).stdout,
-    'No preview to destroy. This folder has: pr-1, pr-2.\n',
+    `No preview to destroy in the ledger of namespace "${w.namespace}". This folder has: pr-1, pr-2.\n`,
   );
   const destroyed = await w.drover('destroy --preview pr-2');
   t.is(destroyed.code, 0, destroyed.output);
@@ -75,6 +75,7 @@ test("a preview takes no job that is the main environment's or is there, and pla
     (await w.eu.jobs()).map(({ ID }) => ID),
     ['task-x'],
   );
+  t.regex((await w.drover('sync', { env: { DROVER_PREVIEW: '' } })).stderr, /--preview is ""/);
   t.regex((await w.drover('destroy')).stderr, /needs either --preview/);
   t.regex((await w.drover('sync --preview ../x')).stderr, /letters, digits and hyphens/);
 });

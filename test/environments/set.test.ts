@@ -2,7 +2,7 @@
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { createWorld, eventually, gated, startOperator, type World } from '../support/index.ts';
+import { createWorld, eventually, gated, idle, startOperator, type World } from '../support/index.ts';
 import { asAuthor, rpc, web } from './support.ts';
 
 const toml = (name: string, more = '') =>
@@ -49,7 +49,9 @@ test('set changes the strongest value, and refuses what would reach further or n
   t.is(read(w, 'staging/drover.toml'), toml('staging', own.replace('14', '15')));
   t.is(await w.repo.git('show', '--format=%s', '--name-only'), 'Set tag=15 in staging\n\nstaging/drover.toml');
 
-  await w.commit({ 'prod/vars.yaml': null });
+  await w.commit({ 'prod/x.nomad.hcl': idle('x', { inJob: 'meta {\nv = file("../staging/vars.yaml")\n}' }) });
+  t.regex((await w.drover('set staging note=b')).stderr, /also gives "note" to prod/);
+  await w.commit({ 'prod/x.nomad.hcl': null, 'prod/vars.yaml': null });
   symlinkSync('../staging/vars.yaml', join(w.dir, 'prod/vars.yaml'));
   t.regex((await w.drover('set staging note=b')).stderr, /also gives "note" to prod/);
 });
@@ -91,8 +93,11 @@ test('wait calls a change that never ran superseded, and says when no operator i
   };
   await w.deploy({ ...files, 'vars.yaml': 'a: 1\nb: 1\n' });
   const undone = await w.commit({ 'vars.yaml': 'a: 2\nb: 1\n' });
-  const carried = await w.commit({ 'vars.yaml': 'a: 2\nb: 2\n' });
-  await w.deploy({ 'vars.yaml': 'a: 1\nb: 2\n' });
+  const notes = await w.commit({ 'notes.txt': 'pushed with it' });
+  const carried = await w.commit({ 'vars.yaml': 'a: 1\nb: 2\n' });
+  await w.deploy({ 'notes.txt': 'later' });
+  t.is((await w.drover(`wait --commit ${notes}`)).code, 3);
+  t.regex((await w.drover('wait --only typo')).stderr, /matches no job/);
   const [lost, kept] = await Promise.all(
     [undone, carried].map((sha) => w.drover(`wait --json --commit ${sha.slice(0, 8)}`)),
   );
@@ -104,7 +109,10 @@ test('wait calls a change that never ran superseded, and says when no operator i
   t.is(kept.code, 0, kept.output);
   t.deepEqual(
     kept.json.jobs.map(({ id, outcome }) => [id, outcome]),
-    [['b', 'deployed']],
+    [
+      ['b', 'deployed'],
+      ['a', 'unchanged'],
+    ],
   );
 
   await w.commit({ 'vars.yaml': 'a: 3\nb: 3\n' });
@@ -139,5 +147,7 @@ test('advance refuses a build that is still rolling out, or has crashed since', 
   });
   await eventually(async () => (await w.eu.running('web')).length === 0);
   t.regex((await w.drover('advance staging prod tag')).stderr, /web is not well now/);
+  await w.drover('sync staging');
+  t.is((await w.drover('wait staging')).code, 3);
   t.is(await w.repo.git('status', '--porcelain'), '');
 });

@@ -2,6 +2,7 @@ import { readLedgers } from '../../cluster/lookup.js';
 import { durationOption, type Settings } from '../../config/settings.js';
 import { type Destroyed, destroyPreview, previewsOf } from '../../control/destroy.js';
 import { DroverError } from '../../model/errors.js';
+import { sameRepository } from '../../model/identity.js';
 import { entryLabel } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
 import { withBoth } from '../context.js';
@@ -23,12 +24,26 @@ export function destroy(settings: Settings, dir?: string): Promise<number> {
     const previews = [...known]
       .filter(([id, at]) => (age === undefined ? id === source.preview : cluster.nomad.now() - at > age))
       .map(([id]) => id);
+    const elsewhere = ledgers
+      .flatMap((ledger) => ledger.heads())
+      .find(
+        (head) =>
+          head.source.preview !== undefined &&
+          head.source.preview === source.preview &&
+          sameRepository(head.source, source),
+      );
+    if (previews.length === 0 && elsewhere)
+      throw new DroverError(
+        `this folder has no preview "${source.preview}", but "${elsewhere.source.path || '.'}" has`,
+        'Name that folder if you mean it.',
+      );
     const results: Destroyed[] = [];
     for (const preview of previews) results.push(...(await destroyPreview(cluster, ledgers, { ...source, preview })));
     failures.forEach(warn);
     const others = known.size > 0 ? ` This folder has: ${[...known.keys()].sort().join(', ')}.` : '';
     if (settings.options.json) printJson(null, results, { previews });
-    else if (previews.length === 0) print(`No preview to destroy.${others}`);
+    else if (previews.length === 0)
+      print(`No preview to destroy in the ledger of namespace "${cluster.settings.ledgerNamespace}".${others}`);
     else
       print(
         [
