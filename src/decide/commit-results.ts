@@ -113,14 +113,14 @@ function lateVerdict(job: CommitJob, record: AnyRecord | null, sha: string): Com
 }
 
 function commitJob(where: Located, result: JobResult | null, { open }: { open: boolean }): CommitJob {
-  return {
-    ...locate(where),
+  // With thousands of jobs, a spread would take most of the time.
+  return Object.assign(locate(where), {
     outcome: result?.outcome ?? null,
     summary: result ? truncate(result.summary, 400) : 'it has no verdict yet',
     version: result?.version ?? null,
     reasons: result?.reasons.slice(0, 3) ?? [],
     open: result === null || (open && !isGood(result.outcome)),
-  };
+  });
 }
 
 function hasGoneWell({ outcome }: CommitJob): boolean {

@@ -124,7 +124,8 @@ export class Publisher {
   }
 
   private changed(): void {
-    this.saver.touch(SAVE_AFTER);
+    // A save goes over every job, so with thousands of them it is made less often.
+    this.saver.touch(Math.max(SAVE_AFTER, (this.latest?.status.resources.length ?? 0) / 2));
     if (this.audience.notify.length > 0) this.notifications.within(SAVE_AFTER);
   }
 

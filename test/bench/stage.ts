@@ -52,8 +52,7 @@ export class Stage {
 
 /** A Nomad with nothing in it. */
 export async function emptyNomad(scope: Scope): Promise<Nomad> {
-  // By default it publishes metrics for every job each second, which at 10,000 jobs takes much of a core.
-  const nomad = await startNomad({ config: 'telemetry {\n  collection_interval = "10m"\n}' });
+  const nomad = await startNomad();
   scope.teardown(() => nomad.stop());
   return nomad;
 }

@@ -90,11 +90,14 @@ test('the job runs two operators that deploy, follow and prune with workload ide
   await green(await repo.commit({ 'report.nomad.hcl': idle('report', { version: 2 }) }));
 
   await own.post(`/v1/allocation/${leaders[0].AllocID}/stop`);
-  const stopped = await until(async () => {
-    const { Events } = (await own.get(`/v1/allocation/${leaders[0].AllocID}`)).TaskStates.drover;
-    return Events.find(({ Type }) => Type === 'Terminated');
+  const events = await until(async () => {
+    const { State, Events } = (await own.get(`/v1/allocation/${leaders[0].AllocID}`)).TaskStates.drover;
+    return State === 'dead' && Events;
   });
-  t.is(stopped.ExitCode, 0);
+  // Nomad gives -1 when it has shut the task's executor down before it heard the exit code.
+  const { ExitCode, Signal } = events.find(({ Type }) => Type === 'Terminated') ?? { ExitCode: -1, Signal: 0 };
+  t.true(ExitCode <= 0 && Signal === 0, JSON.stringify(events));
+  t.regex(await logs(), /stopping on SIGTERM/);
 
   await green(await repo.commit({ 'web.nomad.hcl': null }));
   await until(async () => (await jobs.job('web')).Stop);

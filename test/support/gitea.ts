@@ -1,6 +1,6 @@
 /* eslint-disable @typescript-eslint/no-explicit-any -- tests read Gitea's replies as they come */
 import { randomUUID } from 'node:crypto';
-import { chownSync, copyFileSync, linkSync, realpathSync, writeFileSync } from 'node:fs';
+import { chownSync, copyFileSync, linkSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { serverEnv, serverFolder, startDaemon } from './daemon.ts';
@@ -129,6 +129,8 @@ INSTALL_LOCK = true
 [picture]
 DISABLE_GRAVATAR = true
 ENABLE_FEDERATED_AVATAR = false
+[git.config]
+core.hooksPath = ${folder}/hooks
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [queue]
@@ -159,6 +161,9 @@ export async function startGitea(ssh?: GiteaSsh): Promise<Gitea & { stop(): Prom
   // Gitea refuses to run as root.
   const id = process.getuid?.() === 0 ? NOBODY : undefined;
   writeFileSync(file, configuration(folder, port, id ? 'nobody' : userInfo().username, ssh));
+  // Each hook starts Gitea anew, and only this one is of use here. The others enforce branch protection.
+  mkdirSync(join(folder, 'hooks'));
+  writeFileSync(join(folder, 'hooks/post-receive'), '#!/bin/sh\nexec hooks/post-receive\n', { mode: 0o755 });
   if (id) {
     program = bringInto(folder, program);
     for (const path of [folder, file]) chownSync(path, id, id);

@@ -81,6 +81,10 @@ client {
     "driver.allowlist"     = "raw_exec"
   }
 }
+# Each second, it would otherwise publish metrics for every job, and have every task's executor look through all processes.
+telemetry {
+  collection_interval = "10m"
+}
 plugin "raw_exec" {
   config {
     enabled = true
