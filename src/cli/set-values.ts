@@ -124,8 +124,10 @@ class Setter {
       const edit = await this.edit(base, given.values, (file) => history.fileAt(parent, file));
       const sha = edit.files.size === 0 ? parent : await git.commitOn(parent, edit.files, given.message);
       const refusal = sha === parent ? null : await git.push(sha, branch);
-      if (refusal !== null) await sleep(backoff(tries, 100, 2000, Math.random()));
-      if (refusal !== null) tip = await git.fetchTip(branch);
+      if (refusal !== null) {
+        await sleep(backoff(tries, 100, 2000, Math.random()));
+        tip = await git.fetchTip(branch);
+      }
       // A push whose answer was lost may have landed.
       if (refusal === null || (await git.isAncestor(sha, tip))) {
         if (!(await git.fastForward(sha)))

@@ -23,12 +23,13 @@ export function earlierGoodVersions({
   rollout,
   commit: own,
 }: JobRecord): readonly GoodVersion[] {
+  if (goodVersions) return goodVersions;
   const fromHistory = history.flatMap(({ event, version, commit }): GoodVersion[] =>
     event === 'deployed' && version !== null && commit !== null && commit !== own && version !== rollout.pin?.version
       ? [{ version, commit, fingerprint: null, spec: null }]
       : [],
   );
-  return goodVersions ?? fromHistory.slice(-MOST_GOOD_VERSIONS);
+  return fromHistory.slice(-MOST_GOOD_VERSIONS);
 }
 
 /** What the record that follows this one is to remember. */

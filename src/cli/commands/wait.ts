@@ -11,7 +11,7 @@ import { redact } from '../../model/secrets.js';
 import { oneLine, truncate } from '../../model/text.js';
 import { settingsOfFolder } from '../../wiring/folder-settings.js';
 import { withBoth } from '../context.js';
-import { print, printJson, stdoutStyle } from '../output.js';
+import { print, printJson, stdoutStyle, warn } from '../output.js';
 import { resultsTable } from '../terminal/index.js';
 
 const USUAL_TIMEOUT = 60 * 60_000;
@@ -32,7 +32,7 @@ export async function wait(given: Settings, dir?: string): Promise<number> {
       );
     const isLocal =
       remoteUrl !== null && settings.options.repo === undefined && sha === history.sha && !(await history.isPushed());
-    if (isLocal) process.stderr.write(`warning: commit ${shortSha(sha)} may not have been pushed\n`);
+    if (isLocal) warn(`commit ${shortSha(sha)} may not have been pushed`);
     return awaitVerdict(settings, cluster, { snapshot, history, sha, selects: jobMatcher(only) });
   });
 }
