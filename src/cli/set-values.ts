@@ -40,23 +40,20 @@ interface Edit extends Assignments {
 
 export function setValues(settings: Settings, dir: string | undefined, source: ValueSource): Promise<number> {
   const { commit, push, wait, json } = settings.options;
+  const pushes = push === true || wait === true;
   timeoutOf(settings);
   return withBoth(settings, dir, async (cluster, snapshot) => {
     const setter = new Setter(settings, cluster, {
       snapshot,
       top: locateFolder(dir ?? settings.source?.dir ?? '.').top,
     });
-    const { edit, sha } = await ((push ?? wait)
-      ? setter.push(source)
-      : setter.write(source, { commits: commit === true }));
+    const { edit, sha } = await (pushes ? setter.push(source) : setter.write(source, { commits: commit === true }));
     const changes = edit.changes.map(({ file, name, text, value }) => ({ file, name, from: text, to: value }));
     const lines = changes.map(({ file, name, from, to }) =>
       oneLine(`${file}: ${name}: ${truncate(from, 80)} → ${truncate(to, 80)}`),
     );
     const done =
-      changes.length === 0
-        ? 'Nothing to change.'
-        : sha && `${(push ?? wait) ? 'Pushed' : 'Committed'} ${shortSha(sha)}.`;
+      changes.length === 0 ? 'Nothing to change.' : sha && `${pushes ? 'Pushed' : 'Committed'} ${shortSha(sha)}.`;
     if (!json) print([...lines, done ?? ''].join('\n'));
     if (!wait || sha === null || !snapshot.history) {
       if (json) printJson(sha, [], { changes });

@@ -40,6 +40,7 @@ test('set changes the strongest value, and refuses what would reach further or n
     t.is(result.code, 1, args);
     t.regex(result.stderr, why);
   }
+  t.regex((await w.drover('set staging note=b --wait', { env: { DROVER_PUSH: 'false' } })).stderr, /no origin/);
   t.is(await w.repo.git('status', '--porcelain'), '');
 
   w.repo.write({ 'notes.txt': 'mine' });
