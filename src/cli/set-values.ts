@@ -19,6 +19,7 @@ import type { History, Snapshot } from '../model/snapshot.js';
 import { oneLine, truncate } from '../model/text.js';
 import { Committer } from '../source/commit.js';
 import { locateFolder } from '../source/locate.js';
+import { renderAfresh } from '../wiring/fresh-render.js';
 import { createRenderer } from '../wiring/pass.js';
 import { awaitVerdict, timeoutOf } from './commands/wait.js';
 import { withBoth } from './context.js';
@@ -145,7 +146,7 @@ class Setter {
   /** `read` gives a file as it is to be written back. */
   private async edit(base: Snapshot, values: Values['values'], read: Snapshot['read']): Promise<Edit> {
     const environment = await renderEnvironment(this.settings, this.cluster, base);
-    const assignments = await assign(environment, values, this.real);
+    const assignments = await assign(environment, values, { real: this.real, render: this.renderOther });
     const files = new Map<string, Uint8Array>();
     for (const { file, path, value } of assignments.changes) {
       const bytes = files.get(file) ?? (await read(file));
@@ -163,6 +164,11 @@ class Setter {
     return { changes: assignments.changes, jobs: [...assignments.jobs, ...changed.filter(isRenamed)], files };
   }
 
+  private readonly renderOther = ({ snapshot, project }: Definitions): Promise<Rendering> => {
+    const [{ cluster }, renderer] = [this, createRenderer(this.settings, this.cluster)];
+    return renderAfresh({ cluster, renderer }, { snapshot, project, selects: () => false });
+  };
+
   private readonly real = (file: string): string => {
     try {
       return relative(this.top, realpathSync(join(this.top, file))).replaceAll(sep, '/');
@@ -179,13 +185,7 @@ async function renderEnvironment(settings: Settings, cluster: Cluster, snapshot:
   const { project } = definitions;
   await cluster.regions();
   await cluster.requireRegions(project.regions, project.file ?? 'drover.toml');
-  const defaults = { region: await cluster.defaultRegion(), namespace: cluster.settings.namespace };
-  const scene = { snapshot, project, defaults, regions: cluster.knownRegions() };
-  const rendering = await createRenderer(settings, cluster).render({
-    ...scene,
-    known: [],
-    fresh: true,
-    selects: () => true,
-  });
+  const renderer = createRenderer(settings, cluster);
+  const rendering = await renderAfresh({ cluster, renderer }, { snapshot, project, selects: () => true });
   return { definitions, rendering, selects: only ? jobMatcher(only) : null };
 }

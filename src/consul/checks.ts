@@ -19,11 +19,6 @@ export class ConsulChecks {
 
   constructor(private readonly settings: ConsulSettings) {}
 
-  /** Whether an address is set for the region. */
-  isConfigured(region: string): boolean {
-    return Boolean(this.accessTo(region).env.CONSUL_HTTP_ADDR);
-  }
-
   /** A report for each of one group's allocations, by id. `scope` is the group's `consul` block. */
   async read(
     region: string,

@@ -3,7 +3,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../cluster/cluster.js';
 import { isDeployedBy } from '../decide/prune.js';
 import { hasTasksLeft } from '../kinds/job/stop.js';
-import { CommitStore } from '../ledger/commits.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { suspensionOf } from '../model/control.js';
 import { describeError, DroverError } from '../model/errors.js';
@@ -49,10 +48,8 @@ export async function destroyPreview(
     });
   const results = await Promise.all(destroyed);
   for (const ledger of results.every(({ outcome }) => outcome === 'pruned') ? ledgers : []) {
-    for (const { owner: name, source: own } of ledger.heads().filter(isOwn)) {
-      await new CommitStore(ledger, { name, source: own }).clear();
+    for (const { owner: name, source: own } of ledger.heads().filter(isOwn))
       await ledger.deleteHead({ name, source: own });
-    }
   }
   return results;
 }

@@ -27,6 +27,8 @@ export interface Comparison {
   readonly differs: boolean;
   /** It differs only in that it is stopped. */
   readonly onlyStopped?: boolean;
+  /** The earlier versions that have the live one's spec, where `needsTwins`. */
+  readonly twins?: readonly number[];
   /** Why Nomad will not take Git's job. */
   readonly refusal: string | null;
 }
@@ -205,7 +207,7 @@ function decideCompared(
     return live && again && !unmoved && !live.hasIdleGroup ? { do: 'follow' } : KEEP;
   }
   if (live && !differs) return { do: 'follow' };
-  const reverted = live && !live.stopped && revertedTo(record, live);
+  const reverted = live && !live.stopped && revertedTo(record, live, comparison.twins);
   if (reverted) return { do: 'follow', reverted };
   if (unmoved) return applyUnlessRefused(comparison, 'git');
   if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');

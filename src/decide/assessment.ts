@@ -27,8 +27,6 @@ export interface Presence {
   readonly trouble: Pick<Verdict, 'outcome' | 'summary' | 'reasons'> | null;
   /** As `checked` of a pin. Undefined if the job could not be read. */
   readonly checked?: boolean;
-  /** It has Consul checks, and no Consul is configured. */
-  readonly consulUnread?: boolean;
 }
 
 /** One job that Git wants, what Nomad and the ledger have, and what follows from that. */

@@ -39,6 +39,13 @@ export function textsByHand(live: Job, publicText: PublicText): string[] {
   return quoted(groupsOf(live)).flatMap((text) => text.split('\n').filter((line) => !publicText.has(line)));
 }
 
+/** As `textsByHand`, with their words: a task may print a part of a setting, and which part is the secret is not known. */
+export function piecesByHand(live: Job, publicText: PublicText): string[] {
+  const texts = textsByHand(live, publicText);
+  const words = texts.flatMap((text) => [...text.split(/[\s"']+/), ...text.split(/[\s"',;=:@/&?]+/)]);
+  return [...texts, ...[...new Set(words)].filter((word) => !publicText.has(word))];
+}
+
 /** With `AUTH_METHOD = "drover"`, the name of the task "drover" has not become a secret. */
 function namedSecrets(job: Job | null): string[] {
   if (!job) return [];

@@ -64,13 +64,26 @@ export function lastGoodVersion(record: JobRecord): GoodVersion | null {
   return older.findLast((one) => !isOwn(one)) ?? null;
 }
 
-/** The version that Drover deployed earlier and that someone has put back, if the live one is such. */
-export function revertedTo(record: JobRecord, live: Pin): GoodVersion | undefined {
-  const { pin } = record.rollout;
-  if (!pin || live.createIndex !== pin.createIndex || live.fingerprint === pin.fingerprint) return undefined;
-  return record.goodVersions?.findLast(
-    ({ fingerprint, spec }) => fingerprint === live.fingerprint && spec?.specHash !== record.specHash,
+/**
+ * The version that Drover deployed earlier and that someone has put back, if the live one is such. `twins` are the
+ * versions that Nomad has with the live one's spec, for those that the record knows by their number alone.
+ */
+export function revertedTo(record: JobRecord, live: Pin, twins: readonly number[] = []): GoodVersion | undefined {
+  if (!isChangedSincePin(record, live)) return undefined;
+  const found = earlierGoodVersions(record).findLast(({ version, fingerprint, spec }) =>
+    fingerprint === null
+      ? twins.includes(version)
+      : fingerprint === live.fingerprint && spec?.specHash !== record.specHash,
   );
+  return found && { ...found, fingerprint: live.fingerprint };
+}
+
+export function needsTwins(record: JobRecord, live: Pin): boolean {
+  return isChangedSincePin(record, live) && earlierGoodVersions(record).some(({ fingerprint }) => fingerprint === null);
+}
+
+function isChangedSincePin({ rollout: { pin } }: JobRecord, live: Pin): boolean {
+  return pin?.createIndex === live.createIndex && live.fingerprint !== pin.fingerprint;
 }
 
 /**

@@ -14,8 +14,6 @@ export interface Vitals {
   readonly state: 'up' | 'starting' | 'down' | 'unknown';
   readonly summary: string;
   readonly reasons: string[];
-  /** The job has Consul checks that count, and they were left out because no Consul address is set. */
-  readonly consulUnread: boolean;
 }
 
 export type Condition = Pick<Vitals, 'state' | 'reasons'>;
@@ -98,7 +96,7 @@ const HEADLINES = {
 } as const;
 
 /** A job is as well as its worst group. */
-export function vitalsOf(live: LiveJob, groups: readonly Condition[]): Omit<Vitals, 'consulUnread'> {
+export function vitalsOf(live: LiveJob, groups: readonly Condition[]): Vitals {
   for (const state of ['down', 'unknown', 'starting'] as const) {
     const reasons = [...new Set(groups.filter((one) => one.state === state).flatMap((one) => one.reasons))];
     const summary = explained(`v${live.Version} ${HEADLINES[state]}`, reasons);

@@ -64,11 +64,14 @@ export class CommitChanges {
 
   private async marksAt(sha: string, job: Reader): Promise<Map<string, string | undefined>> {
     const definitions = await this.at(sha);
-    if (!definitions) return new Map();
+    // What cannot be read is not known to be the same as in any other commit.
+    const unread = `unread in ${sha}`;
+    if (!definitions) return new Map([['settings', unread]]);
     const { project } = definitions;
     const { vars, varFiles, byRegion, ...settings } = project.settingsFor(job.file);
     const values = variablesRead(job.reads).map(async (name): Promise<[string, string | undefined][]> => {
-      const { text, isSingle = true } = (await definitions.of(job, name).catch(() => undefined)) ?? {};
+      const found = await definitions.of(job, name).catch(() => ({ text: unread, isSingle: true }));
+      const { text, isSingle = true } = found ?? {};
       return isSingle || !text?.startsWith('{"') ? [[`var ${name}`, text]] : leaves(`var ${name}`, JSON.parse(text));
     });
     return new Map([

@@ -28,11 +28,6 @@ export class CommitStore {
     await Promise.all(this.store.listedPaths(this.prefix).map((path) => this.store.catchUp(path, COMMIT_RESULTS)));
   }
 
-  async clear(): Promise<void> {
-    await this.catchUp();
-    for (const path of this.store.listedPaths(this.prefix)) await this.store.update(path, COMMIT_RESULTS, () => null);
-  }
-
   /** Gives what is stored afterwards. A new commit's results push out the oldest. */
   async update(
     sha: string,

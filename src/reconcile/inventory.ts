@@ -1,6 +1,5 @@
 /** What a survey makes of the records and the job lists, beyond the jobs that Git wants. */
 import type { Cluster } from '../cluster/cluster.js';
-import type { Assessment } from '../decide/assessment.js';
 import { claimOn, isWrittenBy, type Owner } from '../decide/ownership.js';
 import type { Survey } from '../decide/survey.js';
 import type { Rendering } from '../model/desired.js';
@@ -9,7 +8,6 @@ import { type JobKey, keyText, sameSource } from '../model/identity.js';
 import type { Project } from '../model/project.js';
 import { isPruned, type JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { plural } from '../model/text.js';
 import type { Observation } from './observe.js';
 
 /** Throws for a survey that found nothing to do, which is more likely a slip than a wish. */
@@ -52,13 +50,6 @@ export function warningsAbout(cluster: Cluster, observed: ReadonlyMap<string, Ob
   return [...observed].flatMap(([region, { stubs, error }]) =>
     stubs ? cluster.ledger(region).damage() : [`region ${region} was not looked at: ${describeError(error)}`],
   );
-}
-
-export function consulWarning(assessments: readonly Assessment[]): string[] {
-  const count = assessments.filter(({ presence }) => presence?.consulUnread).length;
-  return count > 0
-    ? [`set CONSUL_HTTP_ADDR to have the Consul checks of ${plural(count, 'running job')} read again`]
-    : [];
 }
 
 export function prunedJobs(

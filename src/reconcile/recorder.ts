@@ -56,7 +56,8 @@ export class Recorder {
 
   /** Every region keeps all the results, so that any one of them is enough. Writes only what has changed. */
   async save(home: Home, status: PassStatus | undefined): Promise<void> {
-    if (status && home.claimed.length > 0) this.note(status);
+    // Nothing reads a preview's commits, and their results would outlive a `destroy` that ran meanwhile.
+    if (status && home.claimed.length > 0 && home.owner.source.preview === undefined) this.note(status);
     const unsaved = [...this.unsaved];
     const saves = await Promise.allSettled(home.claimed.map((ledger) => this.saveIn(ledger, home, status)));
     await Promise.all(home.claimed.map((ledger) => ledger.saveIndex()));

@@ -21,7 +21,6 @@ import type { Cluster } from '../cluster/cluster.js';
 import { syncedCommit } from '../ledger/heads.js';
 import { overtakerOf, placeAmongNames, placeOf } from './heads.js';
 import {
-  consulWarning,
   leftBehind,
   prunedJobs,
   refuseEmpty,
@@ -240,7 +239,6 @@ export class Surveyor {
       warnings: project.warnings.concat(
         rendering.warnings,
         warningsAbout(cluster, observed),
-        consulWarning(assessments),
         options.adopt && renamed.taken.length > 0 ? renamed.left.map(leftBehind) : [],
       ),
       withheld: withheldAmong({ rendering, own, records, known: ['default', cluster.settings.namespace] }),

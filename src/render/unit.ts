@@ -3,12 +3,14 @@ import { describeError, FileError, positionText } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import type { JobParser } from '../model/parse.js';
 import { PublicText, textsIn } from '../model/public-text.js';
+import { findSecrets } from '../model/secret-search.js';
 import { redact, type Redacted, shortened, SHOW_SECRETS } from '../model/secrets.js';
+import type { KeyPart } from '../model/withheld.js';
 import { openJobFile } from './formats/index.js';
 import { digest, specText } from './hash.js';
 import { Trace, type Unit } from './inputs.js';
 import { place } from './placement.js';
-import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
+import { isOutsideGit, namedSecrets, outsideValues, statedIn } from './secrets.js';
 import type { World } from './world.js';
 
 const LONGEST_SUMMARY = 1500;
@@ -58,6 +60,12 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     const { mask, isPrivate } = await privacyOf(trace, text, reads);
     const publicText = new PublicText([...trace.texts.flat(), ...(isPrivate ? [] : textsIn(rendered.job))]);
     const withheld = isPrivate && withheldOf(trace, placed.key, publicText);
+    const [secretPart] = withheld ? await secretParts(trace, placed.key, withheld) : [];
+    if (secretPart) {
+      const problem = `the job's ${secretPart} holds a value from outside Git whose name looks secret, and would publish it`;
+      const hint = 'Build it from another value. If this one is no secret, rename it or put it into Git.';
+      throw new FileError({ file: unit.file }, problem, hint);
+    }
     const inputs = { reads, hash, outside, ...(outside.length > 0 && { overridden }), ...withheld };
     const { flagValues } = world.outside;
     return {
@@ -73,7 +81,9 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     const withheld = isPrivate && withheldOf(trace, trace.guess, new PublicText(trace.texts.flat()));
     const failed = failure(unit.file, trace.outage ?? error, mask);
     const hidden = isPrivate && !trace.outage && { publicSummary: withoutMessage(unit.file, error) };
-    const verdict = { ...failed, ...hidden, guess: trace.guess, inputs: { reads, hash, outside: [], ...withheld } };
+    const guess = { ...trace.guess };
+    for (const part of withheld ? await secretParts(trace, guess, withheld) : []) guess[part] = undefined;
+    const verdict = { ...failed, ...hidden, guess, inputs: { reads, hash, outside: [], ...withheld } };
     return { verdict, lasting: trace.complete && !trace.share.refused && failed.outcome === 'invalid' };
   } finally {
     await trace.share.end();
@@ -103,6 +113,16 @@ function withheldOf({ world, unit }: Trace, key: Partial<JobKey>, publicText: Pu
   const isKnown = (text = ''): boolean => names.includes(text) || known.has(text);
   const withheld = (['id', 'namespace'] as const).filter((part) => !isKnown(key[part]));
   return withheld.length > 0 ? { withheld } : {};
+}
+
+/** A job's id and namespace are in every output, and in the ledger, so they cannot be masked. */
+async function secretParts(
+  trace: Trace,
+  key: Partial<JobKey>,
+  { withheld = [] }: Pick<Inputs, 'withheld'>,
+): Promise<KeyPart[]> {
+  const secrets = await namedSecrets(trace.world, trace.unit.settings, trace.inputs().reads);
+  return withheld.filter((part) => findSecrets(key[part] ?? '', secrets).length > 0);
 }
 
 function withoutMessage(file: string, error: unknown): string {

@@ -5,10 +5,11 @@ import { DroverError } from '../model/errors.js';
 import { isSha, type JobKey, keyText, shortSha } from '../model/identity.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Renderer } from '../render/renderer.js';
+import { renderAfresh } from './fresh-render.js';
 
 /** Renders a job as an earlier commit has it, with today's values from outside Git. `renderer` must be a new one. */
 export async function recallJob(
-  { cluster, renderer }: { cluster: Cluster; renderer: Renderer },
+  tools: { cluster: Cluster; renderer: Renderer },
   from: Snapshot,
   { commit, key }: { commit: string; key: JobKey },
 ): Promise<DesiredJob> {
@@ -20,15 +21,8 @@ export async function recallJob(
       `this folder is not in Git, so it has no commit ${shortSha(commit)}`,
       'Run it in a checkout.',
     );
-  const { jobs, problems } = await renderer.render({
-    snapshot,
-    project: await loadProject(snapshot),
-    known: [],
-    fresh: true,
-    defaults: { region: await cluster.defaultRegion(), namespace: cluster.settings.namespace },
-    regions: cluster.knownRegions(),
-    selects: () => false,
-  });
+  const project = await loadProject(snapshot);
+  const { jobs, problems } = await renderAfresh(tools, { snapshot, project, selects: () => false });
   const job = jobs.find((one) => keyText(one.key) === keyText(key));
   if (job) return job;
   const why = problems.find(({ id }) => id === key.id || id === null)?.summary;

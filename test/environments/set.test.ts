@@ -52,6 +52,11 @@ test('set changes the strongest value, and refuses what would reach further or n
 
   await w.commit({ 'prod/x.nomad.hcl': idle('x', { inJob: 'meta {\nv = file("../staging/vars.yaml")\n}' }) });
   t.regex((await w.drover('set staging note=b')).stderr, /also gives "note" to prod/);
+  const computed = idle('x', { inJob: 'meta {\nv = file("../${var.from}/${lower("VARS")}.yaml")\n}' });
+  await w.commit({ 'prod/x.nomad.hcl': `variable "from" { default = "staging" }\n${computed}` });
+  t.regex((await w.drover('set staging note=b')).stderr, /also gives "note" to prod/);
+  await w.commit({ 'prod/x.nomad.hcl': `variable "from" { default = "prod" }\n${computed}` });
+  t.is((await w.drover('set staging note=c --commit')).code, 0);
   await w.commit({ 'prod/x.nomad.hcl': null, 'prod/vars.yaml': null });
   symlinkSync('../staging/vars.yaml', join(w.dir, 'prod/vars.yaml'));
   t.regex((await w.drover('set staging note=b')).stderr, /also gives "note" to prod/);
@@ -115,6 +120,12 @@ test('wait calls a change that never ran superseded, and says when no operator i
       ['a', 'unchanged'],
     ],
   );
+
+  // A variable that cannot be read is not thereby unchanged.
+  await w.commit({ 'vars.yaml': 'a: [\n' });
+  const unreadable = await w.commit({ 'vars.yaml': 'a: 9\nb: [\n' });
+  await w.deploy({ 'vars.yaml': 'a: 1\nb: 2\n' });
+  t.is((await w.drover(`wait --commit ${unreadable}`)).code, 3);
 
   await w.commit({ 'vars.yaml': 'a: 3\nb: 3\n' });
   await w.sync('--only', 'a');

@@ -184,10 +184,10 @@ test('an id, an error and a failed download keep their secrets from the forge an
   proxy.answer(/app\.tgz/, 404);
   const artifact = `artifact {\nsource = "${proxy.url}/\${urlencode(var.sig)}/app.tgz"\noptions { sig = var.sig }\n}`;
   const scrambled = [...inError.name].reverse().join('');
-  Object.assign(w.env, { NOMAD_VAR_pw: inId.name, NOMAD_VAR_sig: inOption.value, NOMAD_VAR_task: 'main' });
+  Object.assign(w.env, { NOMAD_VAR_pr: inId.name, NOMAD_VAR_sig: inOption.value, NOMAD_VAR_task: 'main' });
   w.env.NOMAD_VAR_other = inError.name;
   await w.commit({
-    'id.nomad': batch('PR', 'exit 1').replace('"PR"', '"pr-[[ env "NOMAD_VAR_pw" ]]"'),
+    'id.nomad': batch('PR', 'exit 1').replace('"PR"', '"pr-[[ env "NOMAD_VAR_pr" ]]"'),
     'error.nomad': `[[ fail (env "NOMAD_VAR_other" | splitList "" | reverse | join "") ]]\n${idle('error')}`,
     'fetch.nomad': `variable "sig" {}\nvariable "task" {}\n${batch('fetch', 'true', { inTask: artifact })}`,
   });
@@ -226,6 +226,30 @@ test('an id, an error and a failed download keep their secrets from the forge an
     ledger: await ledgerText(w),
   };
   t.deepEqual(leaks(own, [inError, inOption]), []);
+});
+
+test('a secret in an id or a namespace is refused, and is in no output', async (t) => {
+  const planted = secrets(4, SEED + 2);
+  const [flag, environment, ignored, broken] = planted;
+  const w = await createWorld(t);
+  Object.assign(w.env, { NOMAD_VAR_api_token: environment.name, NOMAD_VAR_pw: broken.name });
+  w.repo.write({ 'secret.txt': ignored.name });
+  await w.commit({
+    '.gitignore': 'secret.txt\n',
+    'flag.nomad': idle('ID').replace('"ID"', '"a-[[ .password | upper ]]"'),
+    'environment.nomad': `variable "api_token" {}\n${idle('b', { inJob: 'namespace = var.api_token' })}`,
+    'ignored.nomad': idle('c', { inJob: 'id = "c-${file("secret.txt")}"' }),
+    'broken.nomad': idle('ID', { inJob: 'typo = 1' }).replace('"ID"', '"d-[[ env "NOMAD_VAR_pw" ]]"'),
+  });
+  const flags = ['--json', '--var', `password=${flag.name}`];
+  const [plan, drift, sync] = await Promise.all(['plan', 'drift', 'sync'].map((name) => w.drover([name, ...flags])));
+  t.deepEqual(
+    sync.json.jobs.map(({ outcome }) => outcome),
+    Array(4).fill('invalid'),
+  );
+  t.is(sync.stdout.split('whose name looks secret').length, 4, sync.output);
+  const outputs = { plan: plan.output, drift: drift.output, sync: sync.output, ledger: await ledgerText(w) };
+  t.deepEqual(leaks(outputs, planted), []);
 });
 
 test('a comment shows what Git had and has: a tag, and the lines of a template', async (t) => {

@@ -36,6 +36,21 @@ test('--failed gives the masked output of the version that was rolled back, and 
   t.notRegex(stderr, /warning/);
 });
 
+test('a value from outside Git is masked with no checkout, and what Git says is not', async (t) => {
+  const w = await createWorld(t);
+  const variables = 'variable "entry" {}\nvariable "greeting" {}\n';
+  const job = talking('echo ${var.greeting} to door-${var.entry} from $VERSION', { version: 'URL' });
+  await w.commit({
+    'drover.toml': '[defaults.vars]\ngreeting = "welcome"\n',
+    'web.nomad': variables + job.replaceAll('$${', '${').replace('"URL"', '"pg://app:${var.entry}@db"'),
+  });
+  t.is((await w.sync('--var', 'entry=qx71hush')).code, 0);
+  const shown = () => w.drover('logs web', { cwd: w.tmp });
+  t.is((await shown()).stdout, 'welcome to (masked) from (masked)\n');
+  await eventually(() => w.eu.scale('web', 'app', 2));
+  await eventually(async () => (await shown()).stdout.split('welcome to (masked) from').length === 3);
+});
+
 test('a version that never crashed is found in the history, and a silent node hides no other', async (t) => {
   const w = await createWorld(t);
   const version = (number: number, update = {}) => ({

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { batch, createWorld, EVENT_STREAM, gated, good, idle, startOperator, WRITE } from '../support/index.ts';
 import { defaults } from '../sync/expect.ts';
-import { statusIs } from './helpers.ts';
+import { config, startInbox, statusIs } from './helpers.ts';
 
 const rpc = (version = 1) => ({ 'rpc.nomad.hcl': idle('rpc', { version }) });
 
@@ -77,6 +77,20 @@ test('suspend holds a commit back, and resume lets it go', async (t) => {
   t.is((await w.eu.job('rpc')).Version, 0);
   await w.drover('resume rpc');
   await operator.job('rpc', { outcome: 'deployed', version: 1, suspended: null });
+});
+
+test('a service that dies while its change is suspended is news', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'web.nomad.hcl': good('web') });
+  await w.drover('suspend web');
+  await w.commit({ 'web.nomad.hcl': good('web', { version: 2 }) });
+  const inbox = await startInbox(t);
+  const flags = config(w, '[[notifications]]\nkind = "webhook"\nurl_env = "CHAT_URL"\n');
+  const operator = await startOperator(w, [...flags, '--interval', '1s'], { env: { CHAT_URL: inbox.url } });
+  await operator.job('web', { outcome: 'waiting', health: 'healthy' });
+  await w.eu.post(`/v1/client/allocation/${(await w.eu.running('web'))[0]}/signal`, { Signal: 'SIGKILL' });
+  await operator.until(() => inbox.messages.length > 0);
+  t.regex(JSON.stringify(inbox.messages), /it is down, and its change waits: suspended/);
 });
 
 test('a failed job is held until retry', async (t) => {

@@ -135,6 +135,24 @@ test('a task that should restart and does not leaves the change unverified, unti
   t.is((await w.sync()).code, 0);
 });
 
+test('a value that only a failing job of someone else reads is not green until that job is up or stopped', async (t) => {
+  const w = await createWorld(t);
+  await w.eu.put(`/v1/var/${PATH}`, { Items: { password: BAD } });
+  await w.eu.run(reader('web'));
+  await eventually(async () => (await w.eu.allocations('web'))[0]?.ClientStatus === 'failed');
+  await w.commit({
+    'drover.toml': entry('variable', 'secrets', 'timeout = "1s"'),
+    'secrets/nomad/jobs/web.yaml': `password: ${NEW}\n`,
+  });
+  for (const result of [await w.sync('--adopt'), await w.sync()]) {
+    t.like(result.resource(NAME), { outcome: 'unknown', held: false });
+    t.regex(result.resource(NAME).summary, /not seen to work: "web" reads it and is not up/);
+  }
+  t.is(await live(w), NEW);
+  await w.eu.stop('web');
+  t.is((await w.sync()).code, 0);
+});
+
 test('a secret that a failing task prints is masked', async (t) => {
   const w = await createWorld(t);
   await withSops(w);

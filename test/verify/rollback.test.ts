@@ -2,7 +2,17 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { batch, createWorld, eventually, FOREVER, gated, good, startOperator, type World } from '../support/index.ts';
+import {
+  batch,
+  createWorld,
+  eventually,
+  FOREVER,
+  gated,
+  good,
+  idle,
+  startOperator,
+  type World,
+} from '../support/index.ts';
 import { liveVersion } from './support.ts';
 
 const web = (version: number, options = {}) => ({ 'web.nomad.hcl': good('web', { version, ...options }) });
@@ -55,6 +65,19 @@ test('nomad job revert counts as a rollback, and retry undoes it', async (t) => 
   t.is((await w.drover('retry web')).code, 0);
   await operator.job('web', { outcome: 'deployed' });
   t.is(await liveVersion(w), 2);
+});
+
+test('a revert to a version that the record has only in its history counts too', async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy({ 'web.nomad.hcl': idle('web', { version }) });
+  const { Path } = (await w.eu.variables()).find((one) => one.Path.startsWith('drover/jobs/'))!;
+  const { Items } = await w.eu.get(`/v1/var/${Path}`);
+  const json = JSON.stringify({ ...JSON.parse(Items.json), goodVersions: undefined });
+  await w.eu.put(`/v1/var/${Path}`, { Items: { ...Items, json } });
+  await w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion: 0 });
+  for (const held of [false, true])
+    t.like((await w.sync()).job('web'), { outcome: 'rolled-back', held, rolledBackTo: 0 });
+  t.is((await w.eu.job('web')).Version, 2);
 });
 
 test('rollback renders the commit when Nomad has forgotten the version', async (t) => {

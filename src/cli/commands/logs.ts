@@ -4,6 +4,7 @@ import type { Settings } from '../../config/settings.js';
 import { type Choice, chooseTasks, type LogQuery } from '../../control/logs/choose.js';
 import { Follower, MOST_TASKS } from '../../control/logs/follow.js';
 import { LogReader } from '../../control/logs/reader.js';
+import { maskingByStoredSource } from '../../control/logs/stored-source.js';
 import { readable } from '../../ledger/ledger.js';
 import { DroverError } from '../../model/errors.js';
 import { keyText } from '../../model/identity.js';
@@ -50,7 +51,7 @@ async function printTasks(settings: Settings, { nomad }: Cluster, query: LogQuer
   const { sources, summary } = choice;
   if (sources.length === 0)
     throw new DroverError(`${keyText(key)}: ${summary}`, '"drover history" shows what happened to it.');
-  const reader = new LogReader(nomad, new AbortController().signal);
+  const reader = new LogReader(nomad, new AbortController().signal, maskingByStoredSource(nomad, query));
   const tasks = await Promise.all(
     sources
       .slice(0, MOST_TASKS)
@@ -81,7 +82,7 @@ async function followTasks(settings: Settings, cluster: Cluster, query: LogQuery
   const ended = new Promise<void>((resolve) => ending.signal.addEventListener('abort', () => resolve()));
   const end = (): void => ending.abort();
   process.once('SIGINT', end).once('SIGTERM', end).stdout.once('error', end);
-  const reader = new LogReader(cluster.nomad, ending.signal);
+  const reader = new LogReader(cluster.nomad, ending.signal, maskingByStoredSource(cluster.nomad, query));
   const said = new Set<string>();
   const warnOnce = (text: string): void => void (said.has(text) || (said.add(text), warn(text)));
   let count = 0;

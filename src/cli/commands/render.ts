@@ -9,6 +9,7 @@ import { keyText } from '../../model/identity.js';
 import type { Named } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
 import { locateFolder } from '../../source/locate.js';
+import { renderAfresh } from '../../wiring/fresh-render.js';
 import { createRenderer } from '../../wiring/pass.js';
 import { withBoth } from '../context.js';
 import { print, printJson, warn } from '../output.js';
@@ -24,15 +25,7 @@ export function render(settings: Settings, path?: string): Promise<number> {
     const region = await cluster.defaultRegion();
     await cluster.requireRegions(project.regions, project.file ?? 'drover.toml');
     await cluster.requireRegions([region], '--region or NOMAD_REGION');
-    const rendering = await renderer.render({
-      snapshot,
-      project,
-      known: [],
-      fresh: true,
-      defaults: { region, namespace: cluster.settings.namespace },
-      regions: cluster.knownRegions(),
-      selects,
-    });
+    const rendering = await renderAfresh({ cluster, renderer }, { snapshot, project, selects });
     const selected = rendering.jobs.filter(({ key, file }) => selects({ ...key, file }));
     const problems = rendering.problems.filter(selects);
     if (selected.length + problems.length === 0) {

@@ -10,6 +10,7 @@ import { isQuery } from '../../model/verification.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { type Grant, grantsFor } from '../../nomad/grants.js';
 import { forgeFor } from '../../wiring/forge.js';
+import { renderAfresh } from '../../wiring/fresh-render.js';
 import { createRenderer } from '../../wiring/pass.js';
 import { ok, type Finding } from './checklist.js';
 import type { Use } from './region.js';
@@ -39,10 +40,8 @@ export async function examineFiles(
 ): Promise<Finding> {
   const project = await loadProject(snapshot);
   await cluster.requireRegions(project.regions, project.file ?? 'drover.toml');
-  const defaults = { region: await cluster.defaultRegion(), namespace: cluster.settings.namespace };
-  const scene = { snapshot, project, defaults, regions: cluster.knownRegions() };
-  const request = { ...scene, known: [], fresh: true, selects: () => true };
-  const { jobs, problems } = await createRenderer(settings, cluster).render(request);
+  const renderer = createRenderer(settings, cluster);
+  const { jobs, problems } = await renderAfresh({ cluster, renderer }, { snapshot, project, selects: () => true });
   const ofEveryJob: Grant[] = settings.options['policy-override'] ? [{ kind: 'sentinel-override' }] : [];
   for (const desired of jobs) {
     const { job } = await desired.load();
@@ -51,7 +50,7 @@ export async function examineFiles(
     found({ ...desired.key, grants, inConsul: checkProviders(job).has('consul') ? [desired.key.id] : [] });
   }
   for (const { region, namespace } of problems) {
-    if (region === null || namespace === null || !scene.regions.includes(region)) continue;
+    if (region === null || namespace === null || !cluster.knownRegions().includes(region)) continue;
     found({ region, namespace, grants: ofEveryJob, inConsul: [] });
   }
   const [problem] = problems;

@@ -1,5 +1,5 @@
 /** The output behind a job's last failure, for someone who has the dashboard's token and may have none of Nomad's. */
-import { textsByHand } from '../../decide/redactor.js';
+import { piecesByHand } from '../../decide/redactor.js';
 import type { DesiredJob } from '../../model/desired.js';
 import type { JobKey } from '../../model/identity.js';
 import type { Job } from '../../model/job.js';
@@ -29,12 +29,11 @@ export async function failedOutput(
   const rendered = sources.length > 0 ? await desired?.load().catch(() => undefined) : undefined;
   const publicText = rendered?.publicText ?? new PublicText([]);
   // The failed version may have had other values than this process was given, so what Git does not show is private.
-  const privateIn = (job: Job): string[] => {
-    const texts = textsByHand(job, publicText);
-    const parts = texts.flatMap((text) => [...text.split(/[\s"']+/), ...text.split(/[\s"',;=:@/&?]+/)]);
-    return [...(desired?.secrets ?? []), ...texts, ...[...new Set(parts)].filter((part) => !publicText.has(part))];
-  };
-  const reader = new LogReader(nomad, AbortSignal.timeout(DEADLINE), { privateIn });
+  const privateIn = async (job: Job): Promise<string[]> => [
+    ...(desired?.secrets ?? []),
+    ...piecesByHand(job, publicText),
+  ];
+  const reader = new LogReader(nomad, AbortSignal.timeout(DEADLINE), { privateIn, isOutsider: true });
   const tasks = await Promise.all(sources.slice(0, MOST_TASKS).map((source) => reader.output(source)));
   return { summary, tasks, omitted: sources.length - tasks.length };
 }

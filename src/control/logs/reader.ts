@@ -4,7 +4,7 @@ import { type Redactor, redactorFor } from '../../decide/redactor.js';
 import { LineReader, shownLine } from '../../decide/task-output.js';
 import { variablesReadBy } from '../../kinds/job/variable-values.js';
 import { describeError, DroverError } from '../../model/errors.js';
-import { groupsOf, type Job, type LiveJob } from '../../model/job.js';
+import { groupsOf, type LiveJob } from '../../model/job.js';
 import type { Redacted } from '../../model/secrets.js';
 import { oneLine, truncate } from '../../model/text.js';
 import type { NomadClient } from '../../nomad/client.js';
@@ -58,10 +58,11 @@ interface Version {
   readonly changed: Map<string, number>;
 }
 
-/** For a reader who may have no token of Nomad's, and so gets nothing that cannot be masked. */
-export interface Outsider {
+export interface Masking {
   /** Further values to mask. */
-  privateIn(job: Job): readonly string[];
+  privateIn(job: LiveJob): Promise<readonly string[]>;
+  /** The reader may have no token of Nomad's, and so gets nothing that cannot be masked. */
+  readonly isOutsider: boolean;
 }
 
 export class LogReader {
@@ -72,7 +73,7 @@ export class LogReader {
   constructor(
     readonly nomad: NomadClient,
     readonly signal: AbortSignal,
-    private readonly outsider?: Outsider,
+    private readonly masking: Masking,
   ) {
     setMaxListeners(0, signal);
   }
@@ -110,7 +111,8 @@ export class LogReader {
     const logs = tasks?.find(({ Name }) => Name === task)?.['LogConfig'] as { Disabled?: boolean } | null | undefined;
     if (logs?.Disabled) throw new NoOutput('disabled', 'its logs are disabled in the job');
     for (const doubt of doubtsOf(version, source)) {
-      if (this.outsider) throw new NoOutput('withheld', `it cannot be masked, since ${doubt}. "drover logs" shows it`);
+      if (this.masking.isOutsider)
+        throw new NoOutput('withheld', `it cannot be masked, since ${doubt}. "drover logs" shows it`);
       this.caveats.add(`some values may not be masked, since ${doubt}`);
     }
     return (line) => shownLine(line, version.mask);
@@ -157,7 +159,7 @@ export class LogReader {
       throw isNomadError(error, 'forbidden') ? error : new NoOutput('unreachable', describeError(error));
     });
     if (!job) throw new NoOutput('collected', COLLECTED);
-    const values = new Set(this.outsider?.privateIn(job));
+    const values = new Set(await this.masking.privateIn(job));
     const version = {
       job,
       values,

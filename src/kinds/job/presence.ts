@@ -31,7 +31,7 @@ export async function lookAtService(cluster: Cluster, { desired, record, action 
   try {
     const vitals = await readVitals(cluster, desired.key);
     if (!vitals) return { trouble: { outcome: 'unknown', summary: 'it was purged just now', reasons: [] } };
-    const { live, state, summary, reasons, consulUnread } = vitals;
+    const { live, state, summary, reasons } = vitals;
     const isRecorded = live.JobModifyIndex === record?.rollout.pin?.jobModifyIndex;
     const words =
       action.do === 'keep' || state === 'up'
@@ -46,7 +46,7 @@ export async function lookAtService(cluster: Cluster, { desired, record, action 
     const byHand = isStrange ? textsByHand(live, (await desired.load()).publicText) : [];
     const values = verdict ? await valuesReadBy(cluster.nomad, desired.key, live) : [];
     const trouble = verdict && maskedVerdict(verdict, redactorFor([...desired.secrets, ...byHand, ...values], live));
-    return { trouble, consulUnread, ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
+    return { trouble, ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
   } catch (error) {
     const summary = redactorFor(desired.secrets, null)(describeError(error));
     return { trouble: { outcome: 'unknown', summary, reasons: [] } };

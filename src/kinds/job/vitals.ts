@@ -3,7 +3,7 @@ import { isLive, schedulingOf } from '../../decide/allocations.js';
 import type { CheckReading } from '../../decide/checks.js';
 import { type Condition, conditionOf, runsSteadily, UP, type Vitals, vitalsOf } from '../../decide/vitals.js';
 import type { JobKey } from '../../model/identity.js';
-import { checkProviders, groupsOf, keepsRunning, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
+import { groupsOf, keepsRunning, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
 import type { Allocation, Evaluation } from '../../model/live.js';
 import { readJob } from '../../nomad/jobs.js';
 import { readAllocationJob, readAllocations, readEvaluations } from '../../nomad/rollouts.js';
@@ -14,13 +14,12 @@ export type { Vitals };
 
 /** Null if there is no such job. One that is not meant to keep running, or has no group with a count, is `up`. */
 export async function readVitals(cluster: Cluster, key: JobKey): Promise<Vitals | null> {
-  const { nomad, consul } = cluster;
+  const { nomad } = cluster;
   const live = await readJob(nomad, key);
   if (!live) return null;
-  const consulUnread = checkProviders(live).has('consul') && !consul.isConfigured(key.region);
   const groups = keepsRunning(kindOf(live)) ? groupsOf(live).filter(({ Count }) => Count !== 0) : [];
-  if (groups.length === 0) return { ...vitalsOf(live, []), consulUnread };
-  if (live.Stop) return { ...vitalsOf(live, [{ state: 'down', reasons: ['the job is stopped'] }]), consulUnread };
+  if (groups.length === 0) return vitalsOf(live, []);
+  if (live.Stop) return vitalsOf(live, [{ state: 'down', reasons: ['the job is stopped'] }]);
 
   const now = nomad.now(key.region);
   const all = await readAllocations(nomad, key);
@@ -33,7 +32,7 @@ export async function readVitals(cluster: Cluster, key: JobKey): Promise<Vitals 
     const scheduling = schedulingOf(live, { evaluations: await evaluations });
     return conditionOf({ group, allocations, readings, scheduling, now });
   });
-  return { ...vitalsOf(live, await Promise.all(conditions)), consulUnread };
+  return vitalsOf(live, await Promise.all(conditions));
 }
 
 interface Subject {
@@ -47,7 +46,6 @@ interface Subject {
 /** Newest version first. An allocation is held to the tasks and checks of the version that it runs. */
 async function readUntilPassing(subject: Subject, allocations: readonly Allocation[]): Promise<CheckReading[]> {
   const { cluster, key, live, now } = subject;
-  const without = cluster.consul.isConfigured(key.region) ? undefined : 'consul';
   const running = allocations.filter((one) => isLive(one) && one.ClientStatus === 'running');
   const onePerVersion = new Map(running.map((one) => [one.JobVersion, one]));
   const readings: CheckReading[] = [];
@@ -58,7 +56,7 @@ async function readUntilPassing(subject: Subject, allocations: readonly Allocati
     const left = running.filter((one) => one.JobVersion === version && runsSteadily(one, group, now));
     // One allocation is usually enough. Doubling keeps many nodes that do not answer from being waited for one by one.
     for (let size = 1; left.length > 0; size *= 2) {
-      readings.push(...(await readChecks(cluster, key, { job, group, allocations: left.splice(0, size), without })));
+      readings.push(...(await readChecks(cluster, key, { job, group, allocations: left.splice(0, size) })));
       if (readings.some(({ state }) => state === 'passing')) return readings;
     }
   }

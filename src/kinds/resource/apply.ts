@@ -16,9 +16,10 @@ import { APIS } from './apis.js';
 import { differingFields, readLive, type ResourceContext, wantedFields } from './context.js';
 import { awaitReplicas } from './homes.js';
 import { Rollout } from './rollout.js';
-import { followChange, judgeReadersNow, prepareChange, unwellReaders } from './variable-rollout.js';
+import { judgeReadersNow, unproved, type UnwellReader, unwellReaders } from './unwell-readers.js';
+import { followChange, prepareChange } from './variable-rollout.js';
 
-/** How long a region's copy may lag behind a write, and how long a node may take to report a volume ready. */
+/** How long a region's copy may lag behind a write, and how long a node may take to report a volume ready, or a reader to recover. */
 const LAG = 5000;
 const READY_WITHIN = 60_000;
 const PLUGIN_REFUSES = "its plugin gave an error, which Nomad's log has";
@@ -113,9 +114,8 @@ export async function* confirmWrite(
   rollout: Rollout,
   { desired, ref }: { desired: DesiredResource; ref: string | null },
 ): Work {
-  const { cluster, turn } = context;
+  const { cluster, turn, permit } = context;
   const { key, settings } = desired;
-  const { cause, intent } = rollout.record.rollout;
   const started = performance.now();
   const end = (live: Found | null, verdict: Verdict<string>): Promise<void> =>
     rollout.conclude(maskedVerdict(verdict, redactorFor([], null)), (latest) => ({
@@ -126,18 +126,15 @@ export async function* confirmWrite(
     const live = await readLive(cluster, { key, desired, record: { ref: ref ?? rollout.record.ref } });
     const left = differingFields(key, await wantedFields(context, desired, live), live?.fields ?? {});
     const waited = performance.now() - started;
+    const isLate = waited >= Math.min(READY_WITHIN, settings.timeout);
     if (live && left.length === 0 && !live.trouble) {
-      const behind = intent?.base === null ? await awaitReplicas(cluster, desired) : [];
-      const done = cause === 'heal' ? 'put back as Git has it' : intent?.base === null ? 'created' : 'updated';
-      const untried = key.kind === 'variable' ? (await unwellReaders(context)).map((one) => one.live.ID) : [];
-      const notes = [
-        ...(behind.length > 0 ? [`but not yet copied to ${behind.join(', ')}`] : []),
-        ...(untried.length > 0 ? [`and not judged on ${untried.join(', ')}, which was not up`] : []),
-      ];
-      await end(live, verdictOf('deployed', [done, ...notes].join(', ')));
+      const unwell = key.kind === 'variable' ? await unwellReaders(context, key, permit.attribution().owner) : [];
+      // A job of this source may be waiting for this very Variable, with its own repair.
+      const others = unwell.filter(({ isOwn }) => !isOwn);
+      if (others.length === 0) await end(live, await deployed(context, rollout, { desired, unwell }));
+      else if (isLate) await end(live, unproved(others));
     } else if (live?.trouble && left.length === 0) {
-      if (waited >= Math.min(READY_WITHIN, settings.timeout))
-        await end(live, verdictOf('timed-out', `written, but ${live.trouble.summary}`));
+      if (isLate) await end(live, verdictOf('timed-out', `written, but ${live.trouble.summary}`));
     } else if (waited >= LAG) {
       const what =
         key.kind === 'variable'
@@ -148,4 +145,20 @@ export async function* confirmWrite(
     if (rollout.record.rollout.verdict || !(await rollout.isOpen())) return yield* rollout.report();
     await sleep(pause, undefined, { signal: turn.signal });
   }
+}
+
+async function deployed(
+  { cluster }: ResourceContext,
+  { record }: Rollout,
+  { desired, unwell }: { desired: DesiredResource; unwell: readonly UnwellReader[] },
+): Promise<Verdict<string>> {
+  const { cause, intent } = record.rollout;
+  const behind = intent?.base === null ? await awaitReplicas(cluster, desired) : [];
+  const names = unwell.map(({ live }) => live.ID).join(', ');
+  const words = [
+    cause === 'heal' ? 'put back as Git has it' : intent?.base === null ? 'created' : 'updated',
+    ...(behind.length > 0 ? [`but not yet copied to ${behind.join(', ')}`] : []),
+    ...(names ? [`while ${names} was not up; that job's own outcome says whether it works`] : []),
+  ];
+  return verdictOf('deployed', words.join(', '));
 }

@@ -15,6 +15,7 @@ import { APIS } from './apis.js';
 import { readLive, type Tools } from './context.js';
 import { danglingName } from './references.js';
 import { doubtOf, type Look, lookAt, type Looking } from './sight.js';
+import { unproved, unwellReaders } from './unwell-readers.js';
 
 export interface ResourceOptions extends CompareOptions {
   readonly allowAcl: boolean;
@@ -82,7 +83,8 @@ export class Comparison {
     try {
       const looking = { desired, record, taken: scope.taken, scope, options };
       const { differing, ...sight } = (await this.asRecorded(looking)) ?? (await lookAt(tools, looking));
-      const action = await this.checked(desired, decideResource(situation, sight, options), sight.live);
+      const decided = decideResource(situation, sight, options);
+      const action = (await this.stillUnproved(known, decided)) ?? (await this.checked(desired, decided, sight.live));
       // No compare-and-set guards a report, and another pass may have written what it is about since the ledger was read.
       const isOutdated =
         action.do === 'report' && !sight.doubt && (await ledger.readResource(key)).index !== known.recordIndex;
@@ -130,6 +132,17 @@ export class Comparison {
       list(cluster.nomad, key.region).catch(() => undefined),
     );
     return (await marks)?.get(listedAs(key, ref));
+  }
+
+  /** A value that was never seen to work does not turn green merely by matching Git. */
+  private async stillUnproved(
+    { key, record }: Pick<ResourceAssessment, 'key' | 'record'>,
+    action: ResourceAction,
+  ): Promise<ResourceAction | null> {
+    if (key.kind !== 'variable' || action.do !== 'follow' || record?.rollout.verdict?.outcome !== 'unknown')
+      return null;
+    const others = (await unwellReaders(this.tools, key, this.scope.owner)).filter(({ isOwn }) => !isOwn);
+    return others.length > 0 ? { do: 'report', outcome: 'unknown', summary: unproved(others).summary } : null;
   }
 
   private async checked(desired: DesiredResource, action: ResourceAction, live: Look['live']): Promise<ResourceAction> {

@@ -1,7 +1,6 @@
 /** A changed Variable restarts every task that reads it, with no deployment. This follows that, and undoes it if it fails. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../cluster/cluster.js';
-import { explained } from '../../decide/evidence.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
 import { changedItems } from '../../decide/resources/changes.js';
@@ -24,7 +23,6 @@ import { isNomadError } from '../../nomad/errors.js';
 import { readJob } from '../../nomad/jobs.js';
 import { readAllocationJob, readAllocations } from '../../nomad/rollouts.js';
 import { readChecks } from '../job/checks.js';
-import { readVitals, type Vitals } from '../job/vitals.js';
 import type { Work } from '../kind.js';
 import type { Found } from './api.js';
 import { APIS } from './apis.js';
@@ -69,25 +67,6 @@ export async function prepareChange(
   );
   const jobs = baselines.filter((one) => one !== null);
   return jobs.length === 0 ? null : new Undo(cluster.nomad, key, { before, after, jobs });
-}
-
-/** The jobs that surely read the Variable, and are not up. */
-export async function unwellReaders({ cluster, readers, assessment }: ResourceContext): Promise<Vitals[]> {
-  const found = (await readers.of(assessment.key, null)).filter(({ isCertain }) => isCertain);
-  const vitals = await Promise.all(found.map(({ key }) => readVitals(cluster, key)));
-  return vitals.filter((one) => one !== null).filter(({ state }) => state !== 'up');
-}
-
-/** For a value that is already there, and was never seen to work. */
-export async function judgeReadersNow(context: ResourceContext, items: Fields): Promise<Verdict> {
-  const unwell = await unwellReaders(context);
-  const reasons = unwell.flatMap(({ live, reasons }) => reasons.map((reason) => `job "${live.ID}", ${reason}`));
-  const outcome = unwell.some(({ state }) => state === 'down') ? 'failed' : 'unknown';
-  const verdict =
-    unwell.length === 0
-      ? verdictOf<string>('deployed', 'matches Git, and the jobs that read it are up')
-      : verdictOf(outcome, explained('matches Git, but a job that reads it is not up', reasons), { reasons });
-  return maskedVerdict(verdict, redactorFor(Object.values(items as Items), null));
 }
 
 /** `undo` is null if the copy of the old value could not be opened. */

@@ -105,12 +105,15 @@ function textsOnly(file: string, items: Readonly<Record<string, unknown>>): Item
 
 function readDotenv(file: string, text: string): Content {
   const items = new Map<string, string>();
+  const isPlain = !/^sops_mac=/m.test(text);
   for (const [index, line] of text.split('\n').entries()) {
     if (/^\s*(#|$)/.test(line)) continue;
     const [, key, value = ''] = /^([^=]+)=(.*)$/s.exec(line) ?? [];
     const name = dotenvName(key ?? '');
     const position = { file, line: index + 1 };
-    if (!/^\S+$/.test(name)) throw new FileError(position, 'expected NAME=value', 'Write a line break as \\n.');
+    // The rest of a value that was wrapped can read as a line of its own, as base64 does with its padding.
+    if (!(isPlain ? /^[A-Za-z_][\w.-]*$/.test(name) && /[^=]/.test(value) : /^\S+$/.test(name)))
+      throw new FileError(position, 'expected NAME=value', 'Write a line break as \\n, and an empty value as "".');
     if (items.has(name)) throw new FileError(position, `${quoted(name)} is set twice`, 'Keep one.');
     // Programs disagree on whether these belong to the value.
     if (dotenvValue(value) === value && /\s(#|$)/.test(value) && !name.startsWith('sops_'))

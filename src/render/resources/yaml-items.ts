@@ -10,6 +10,13 @@ export function readFlatYaml(file: string, text: string): Record<string, unknown
   });
   if (document.contents === null) return {};
   if (!isMap(document.contents)) throw new FileError({ file }, 'it must be a mapping of names to values');
+  // After a slip such as `{password:x}`, the name is a part of the value, and so is not quoted.
+  const bare = document.contents.items.find(({ value }) => value === null || (isScalar(value) && value.value === null));
+  if (bare) {
+    const line = text.slice(0, isScalar(bare.key) ? bare.key.range?.[0] : 0).split('\n').length;
+    const hint = 'Put a space after the colon, and quotes around a value that is empty or has a comma.';
+    throw new FileError({ file, line }, 'an item has no value', hint);
+  }
   visit(document, {
     Map(_, { items }) {
       const seen = new Set<unknown>();

@@ -122,4 +122,8 @@ test('without a Consul that shows the checks, sync and doctor say what to set', 
   writeFileSync(config, `${own}consul_token_env = "EU_TOKEN"\nconsul_datacenter = "dc1"\n`);
   t.like(expectOutcome(t, await w.sync(), 'db', 'deployed'), { version: 0 });
   t.regex((await w.drover('doctor')).stdout, /Consul in eu +ok +the checks of 1 running job can be read/);
+
+  // A good verdict does not stand in for checks that can no longer be read.
+  writeFileSync(config, '');
+  t.regex(explanation(expectOutcome(t, await w.sync(), 'db', 'unknown')), /Set CONSUL_HTTP_ADDR/);
 });
