@@ -27,10 +27,15 @@ export class PublicText {
   private index: Index | undefined;
   private longLines: ReadonlySet<string> | undefined;
 
-  constructor(private readonly texts: readonly string[]) {}
+  /** A function is called once a text is asked about, which for most jobs is never. */
+  constructor(private source: readonly string[] | (() => readonly string[])) {}
+
+  private get texts(): readonly string[] {
+    return typeof this.source === 'function' ? (this.source = this.source()) : this.source;
+  }
 
   with(more: readonly string[]): PublicText {
-    return more.length === 0 ? this : new PublicText([...this.texts, ...more]);
+    return more.length === 0 ? this : new PublicText(() => [...this.texts, ...more]);
   }
 
   /** Whether the line stands in the texts: whole, or in pieces that meet where a variable is put into a string. */
@@ -89,8 +94,12 @@ function* wordsOf(text: string): Generator<[before: string, gap: string, word: s
 
 /** Every key, string and number in a value. */
 export function textsIn(value: unknown): string[] {
-  if (typeof value === 'string' || typeof value === 'number') return [String(value)];
-  if (typeof value !== 'object' || value === null) return [];
-  if (Array.isArray(value)) return value.flatMap(textsIn);
-  return Object.entries(value).flatMap(([key, inner]) => [key, ...textsIn(inner)]);
+  const texts: string[] = [];
+  const visit = (inner: unknown): void => {
+    if (typeof inner === 'string' || typeof inner === 'number') texts.push(String(inner));
+    else if (Array.isArray(inner)) inner.forEach(visit);
+    else if (typeof inner === 'object' && inner !== null) Object.entries(inner).forEach(visit);
+  };
+  visit(value);
+  return texts;
 }

@@ -20,6 +20,7 @@ const LONGEST_REPLAY = 5000;
 export interface JobEvent {
   readonly key: JobKey;
   readonly topic: (typeof TOPICS)[number];
+  readonly index: number;
 }
 
 export interface StreamListener {
@@ -72,10 +73,11 @@ async function readStream(
     for await (const line of linesOf(body)) {
       const { Events } = JSON.parse(line) as { Events?: WireEvent[] };
       if (!connected) listener.changed(region, (connected = true));
-      for (const { Topic, Namespace, Key, Payload } of Events ?? []) {
+      for (const { Topic, Namespace, Key, Payload, Index: index } of Events ?? []) {
         const subject = Payload?.[Topic];
         const id = Topic === 'Job' ? Key : subject?.JobID;
-        if (id) listener.event({ key: { region, namespace: subject?.Namespace ?? Namespace, id }, topic: Topic });
+        if (id)
+          listener.event({ key: { region, namespace: subject?.Namespace ?? Namespace, id }, topic: Topic, index });
       }
     }
     if (!connected) throw new NomadError('forbidden', 'Nomad closed the event stream at once', 'an empty stream');

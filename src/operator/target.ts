@@ -3,6 +3,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { OperatorSettings, SourceSettings } from '../config/settings-operator.js';
 import type { Owner } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
+import { readable } from '../ledger/ledger.js';
 import { CONTROL_PATH } from '../ledger/paths.js';
 import type { DesiredJob } from '../model/desired.js';
 import { describeError, DroverError } from '../model/errors.js';
@@ -65,6 +66,7 @@ export class Target {
   /** A change of role makes a new reconciler, so that whatever the old one began ends with it. */
   private reconciler: Reconciler | undefined;
   private publisher: Publisher | undefined;
+  private journal: Journal | undefined;
   private roleSince = 0;
   /** It outlives its reconciler, until the next one has made a pass. */
   private shown: PassStatus | undefined;
@@ -130,7 +132,7 @@ export class Target {
       )),
       isCutOff: last.attempt?.is === 'cut off' || Boolean(leadership?.trouble.text),
       inFlight: this.reconciler?.queue.inFlight ?? 0,
-      queued: this.reconciler?.queue.waiting ?? 0,
+      queued: this.reconciler?.queued ?? 0,
       undeliveredNotifications: undelivered.notifications,
       lastSeen: freshness.lastSeen(),
     };
@@ -156,6 +158,11 @@ export class Target {
   }
 
   jobChanged(event: JobEvent): void {
+    const { key, topic, index } = event;
+    const record =
+      topic === 'Job' && this.role === 'leader' ? readable(this.cluster.ledger(key.region).record(key)) : null;
+    // In a mass rollout, the news of its own register often reaches the leader after the verdict.
+    if (record?.rollout.pin?.jobModifyIndex === index && record.rollout.verdict?.final) return;
     this.triggers.note(event, this.reconciler?.involvement(event.key) ?? 'none');
   }
 
@@ -221,6 +228,7 @@ export class Target {
     this.last = { attempt, triedAt: now, passedAt: attempt?.looked ? now : this.last.passedAt };
     this.freshness.passed((attempt?.looked && survey?.reachable) || [], now);
     this.show({ afresh: true });
+    this.journal?.keepOnly(this.shown?.resources ?? []);
 
     const isUnsure = this.shown?.resources.some(({ result }) => result?.outcome === 'unknown' && !result.held);
     if (attempt?.is === 'cut off' || fetcher.trouble.text !== null || isUnsure) this.triggers.failed();
@@ -296,7 +304,7 @@ export class Target {
       cluster: this.settings.settings.options.cluster,
     };
     this.publisher = audience ? new Publisher(cluster, owner, audience, log) : undefined;
-    const journal = role === 'standby' ? undefined : new Journal(log, this.metrics);
+    const journal = (this.journal = role === 'standby' ? undefined : new Journal(log, this.metrics));
     this.reconciler = new Reconciler(this.surveyor, { ...reconcileOptions(this.settings.settings), role })
       .on('notice', (text) => log.warn(text))
       .on('progress', (job, progress) => journal?.progress(job, progress))
@@ -305,10 +313,7 @@ export class Target {
         if (result.outcome === 'unknown' && !result.held) this.triggers.failed();
       })
       .on('applied', (result) => this.publisher?.applied(result))
-      .on('changed', () => {
-        this.show({ afresh: false });
-        journal?.keepOnly(this.shown?.resources ?? []);
-      });
+      .on('changed', () => this.show({ afresh: false }));
   }
 
   /** Takes the reconciler's latest status, and publishes it. `afresh` rereads what only the ledger has. */

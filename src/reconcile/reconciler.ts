@@ -19,6 +19,7 @@ import { type JobKey, keyText } from '../model/identity.js';
 import type { DriftReport, JobResult, Progress } from '../model/report.js';
 import type { PassStatus } from '../model/status.js';
 import { Pacer } from '../timing/pacer.js';
+import { Backlog } from './backlog.js';
 import { claimPass } from './claim.js';
 import { Gatekeeper } from './gatekeeper.js';
 import { HeadGuard } from './head-guard.js';
@@ -69,6 +70,7 @@ export class Reconciler extends EventEmitter<Events> {
   private latest: Pass | undefined;
   private known: PassStatus | undefined;
   private rechecking: Promise<void> | undefined;
+  private backlog: Backlog | undefined;
   private ticks = 0;
   private relapses = 0;
   private closed = false;
@@ -85,6 +87,10 @@ export class Reconciler extends EventEmitter<Events> {
 
   get survey(): Survey | undefined {
     return this.latest?.survey;
+  }
+
+  get queued(): number {
+    return this.queue.waiting + (this.backlog?.size ?? 0);
   }
 
   get home(): Home | undefined {
@@ -210,12 +216,15 @@ export class Reconciler extends EventEmitter<Events> {
     // Rollouts that Nomad is already running take their slots before new ones ask.
     const starts = ({ finding }: Entry): number => Number(finding.work !== 'resume' && finding.work !== 'record');
     const waiting = [...entries].filter(([, entry]) => isWaiting(entry)).sort(([, a], [, b]) => starts(a) - starts(b));
+    const backlog = (this.backlog = new Backlog(entries.values()));
     let isSettled = true;
     for (const [name, entry] of waiting) {
+      if (backlog.defers(entry)) continue;
       const block = gatekeeper.blockOf(entry);
       const relies = !block && (entry.finding.work === 'remove' || latest.survey.order.get(name)?.length);
       if (relies && !this.isEvidenceFresh(latest)) continue;
       this.send(name, { type: 'gated', block, tick: ++this.ticks });
+      if (!block && entry.finding.work === 'apply' && !entry.setback) backlog.count(entry);
       // A new result can be what another job is waiting for.
       isSettled &&= entries.get(name)?.reported === entry.reported;
     }

@@ -20,6 +20,7 @@ import type { JobKind, Scope } from '../kinds/kind.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { syncedCommit } from '../ledger/heads.js';
 import { overtakerOf, placeAmongNames, placeOf } from './heads.js';
+import { mapInLanes } from '../timing/lanes.js';
 import {
   leftBehind,
   prunedJobs,
@@ -76,6 +77,9 @@ const NO_RESOURCES: ResourceSurvey = {
   catalog: new Catalog([], false),
   reassess: (assessment) => Promise.resolve(assessment),
 };
+
+/** Each look that is under way holds its job, and the calls about it. */
+const BY_REGION = { laneOf: ({ key }: DesiredJob): string => key.region, width: 128 };
 
 export class Surveyor {
   readonly observer: Observer;
@@ -251,15 +255,16 @@ export class Surveyor {
     scope: Scope,
     observed: ReadonlyMap<string, Observation>,
   ): Promise<Assessment[]> {
-    const assessments = await Promise.all(
-      jobs.map(async (desired) => {
-        const name = keyText(desired.key);
-        const { stubs, error } = observed.get(desired.key.region) ?? { error: lostRegion(desired.key.region) };
-        if (!stubs) return this.unknown(desired, error);
-        const previous = this.previous.get(name);
-        return this.kind.compare({ desired, stub: stubs.get(name) ?? null, previous }, scope);
-      }),
-    );
+    const assessments = await mapInLanes(jobs, BY_REGION, (desired) => {
+      const name = keyText(desired.key);
+      const { stubs, error } = observed.get(desired.key.region) ?? { error: lostRegion(desired.key.region) };
+      if (!stubs) return this.unknown(desired, error);
+      const previous = this.previous.get(name);
+      return this.kind.compare(
+        { desired: withRender(desired, previous), stub: stubs.get(name) ?? null, previous },
+        scope,
+      );
+    });
     this.previous = new Map(assessments.flatMap((one) => (one.inspection ? [[keyText(one.desired.key), one]] : [])));
     return assessments;
   }
@@ -269,4 +274,11 @@ export class Surveyor {
     const stored = this.cluster.ledger(desired.key.region).record(desired.key);
     return { desired, record: readable(stored), recordIndex: stored.index, stub: null, inspection: null, action };
   }
+}
+
+/** A change that is still queued keeps the job that was rendered for it, for as long as its inputs stand. */
+function withRender(desired: DesiredJob, previous: Assessment | undefined): DesiredJob {
+  const before = previous?.action.do === 'apply' && previous.inspection?.differs ? previous.desired : undefined;
+  const isSame = before?.file === desired.file && before.inputs.hash === desired.inputs.hash;
+  return isSame && before.specHash === desired.specHash ? { ...desired, load: before.load } : desired;
 }

@@ -1,6 +1,7 @@
 import type { Inputs, RenderedJob } from '../model/desired.js';
 import { describeError, FileError, positionText } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
+import type { Job } from '../model/job.js';
 import type { JobParser } from '../model/parse.js';
 import { PublicText, textsIn } from '../model/public-text.js';
 import { findSecrets } from '../model/secret-search.js';
@@ -58,7 +59,7 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     await trace.share.raiseTo(spec.length);
     const overridden = Object.fromEntries(outside.map((name) => [name, rendered.gitDigest(name)]));
     const { mask, isPrivate } = await privacyOf(trace, text, reads);
-    const publicText = new PublicText([...trace.texts.flat(), ...(isPrivate ? [] : textsIn(rendered.job))]);
+    const publicText = publicTextOf(trace.texts, isPrivate ? null : rendered.job);
     const withheld = isPrivate && withheldOf(trace, placed.key, publicText);
     const [secretPart] = withheld ? await secretParts(trace, placed.key, withheld) : [];
     if (secretPart) {
@@ -88,6 +89,11 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   } finally {
     await trace.share.end();
   }
+}
+
+/** `job` is given if all of it comes from Git. */
+function publicTextOf(files: readonly (readonly string[])[], job: Job | null): PublicText {
+  return new PublicText(() => [...files.flat(), ...textsIn(job)]);
 }
 
 interface Privacy {
