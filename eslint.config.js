@@ -105,7 +105,7 @@ function folderRules(folder) {
 }
 
 export default tseslint.config(
-  { ignores: ['dist', 'test/.grouped', 'test/**/fixtures'] },
+  { ignores: ['dist', 'test/.built', 'test/.grouped', 'test/**/fixtures'] },
   js.configs.recommended,
   tseslint.configs.recommended,
   {
@@ -115,6 +115,7 @@ export default tseslint.config(
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
     },
   },
+  { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   {
     files: ['src/**/*.ts'],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },

@@ -1,6 +1,7 @@
-// Bundles src/ into dist/. A command's code is a chunk of its own, loaded only when that command runs.
+// Bundles src/ into dist/. It is one CommonJS script, because on Node 20 only a script can start from a code cache.
 // Every library is inlined: the command starts sooner, and what users install is exactly what the lock file names.
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -8,7 +9,7 @@ import { build } from 'esbuild';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-// The dashboard's script, style sheet and icon become strings in the operator's chunk.
+// The dashboard's script, style sheet and icon become strings in the bundle.
 const browser = await build({
   entryPoints: ['main.ts', 'style.css', 'icon.svg'].map((name) => `src/web/dashboard/browser/${name}`),
   outdir: 'dist',
@@ -24,13 +25,11 @@ const browser = await build({
 const assets = Object.fromEntries(browser.outputFiles.map(({ path, text }) => [basename(path), text]));
 
 rmSync('dist', { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: { 'cli/main': 'src/cli/main.ts' },
-  outdir: 'dist',
-  chunkNames: 'chunks/[name]-[hash]',
+const { metafile, outputFiles } = await build({
+  entryPoints: ['src/cli/main.ts'],
+  write: false,
   bundle: true,
-  splitting: true,
-  format: 'esm',
+  format: 'cjs',
   platform: 'node',
   target: 'node20.19',
   // Its main module loads the others in a way that no bundler can follow.
@@ -38,19 +37,25 @@ const { metafile } = await build({
   minifyWhitespace: true,
   lineLimit: 200,
   legalComments: 'none',
-  // The CommonJS libraries among them call require() for Node's own modules.
-  banner: {
-    js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-  },
   define: { DROVER_VERSION: JSON.stringify(version), DASHBOARD_ASSETS: JSON.stringify(JSON.stringify(assets)) },
   logLevel: 'warning',
   metafile: true,
 });
+mkdirSync('dist/cli', { recursive: true });
+// esbuild leaves a few characters beyond ASCII, and with even one V8 holds the whole text at two bytes a character.
+const escape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+writeFileSync('dist/cli/bundle.js', outputFiles[0].text.replace(/[\x80-\uffff]/g, escape));
+writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
+copyFileSync('scripts/load-bundle.cjs', 'dist/cli/load-bundle.js');
+writeFileSync('dist/cli/main.js', "#!/usr/bin/env node\nrequire('./load-bundle.js').bundle.main();\n");
 chmodSync('dist/cli/main.js', 0o755);
 writeFileSync(
   'dist/THIRD-PARTY-LICENSES.txt',
   licenses(Object.keys({ ...metafile.inputs, ...browser.metafile.inputs })),
 );
+// With no environment, since V8 refuses a cache that was made under other flags, such as those of NODE_OPTIONS.
+const cached = spawnSync(process.execPath, ['scripts/cache-code.js'], { env: {}, stdio: 'inherit' });
+if (cached.status !== 0) console.warn('No code cache was made, so the command will start more slowly.');
 
 function licenses(inputs) {
   const folders = new Set(inputs.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));

@@ -1,7 +1,8 @@
-#!/usr/bin/env node
+/** The entry of the bundle, which scripts/load-bundle.cjs loads. */
 import { DroverError, describeError } from '../model/errors.js';
 import { redact } from '../model/secrets.js';
 import { oneLine } from '../model/text.js';
+import { COMMANDS } from './catalog.js';
 import { runProgram } from './program.js';
 
 function complain(error: unknown): number {
@@ -20,8 +21,20 @@ async function exit(code: number): Promise<never> {
   process.exit(code);
 }
 
-// A reader that has gone, as with "| head", must not end a rollout's pass or change its exit code.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
-process.on('uncaughtException', (error) => void exit(complain(error)));
+export async function main(): Promise<never> {
+  // A reader that has gone, as with "| head", must not end a rollout's pass or change its exit code.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  process.on('uncaughtException', (error) => void exit(complain(error)));
+  return exit(await runProgram(process.argv.slice(2)).catch(complain));
+}
 
-await exit(await runProgram(process.argv.slice(2)).catch(complain));
+/** Loads what most runs load, and does nothing with it. The build keeps the code that V8 has compiled by then. */
+export async function preload(): Promise<void> {
+  await Promise.all([
+    ...COMMANDS.map((spec) => spec.load()),
+    import('../config/load-settings.js'),
+    import('../config/project-file.js'),
+    import('../source/checkout.js'),
+    import('../toml/parse.js'),
+  ]);
+}
