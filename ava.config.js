@@ -1,7 +1,10 @@
+// A whole run names bundles of the test files, which need no tsx: see scripts/bundle-tests.js.
+const bundles = process.env.DROVER_TEST_BUNDLES;
+
 export default {
-  files: (process.env.DROVER_TEST_FILES ?? 'test/**/*.test.ts').split(','),
-  extensions: { ts: 'module' },
-  nodeArguments: ['--import=tsx'],
+  files: (bundles ?? process.env.DROVER_TEST_FILES ?? 'test/**/*.test.ts').split(','),
+  extensions: { js: true, ts: 'module' },
+  nodeArguments: bundles ? [] : ['--import=tsx'],
   // tsx cannot load TypeScript in a worker thread on Node 20.
   workerThreads: false,
   // Tests spend much of their time waiting for Nomad, so there are more files at once than a small machine has cores.

@@ -4,11 +4,14 @@ import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { ROOT } from './command.ts';
 import { startConsul } from './consul.ts';
 import { eventually } from './eventually.ts';
 import { startGitea } from './gitea.ts';
+import { good } from './jobs.ts';
 import { startSharedNomad } from './nomad.ts';
 import { findProgram, nomadVersion } from './programs.ts';
+import { createWorld } from './world.ts';
 
 /** Counts from ava's closing lines. A crash or a time-out is a failure, though ava counts no test for it. */
 export function tally(output: string, exitCode: number): { passed: number; failed: number } {
@@ -22,11 +25,19 @@ export function tally(output: string, exitCode: number): { passed: number; faile
   return { passed, failed: exitCode === 0 ? failed : Math.max(failed, 1) };
 }
 
-async function ava(args: string[], env: NodeJS.ProcessEnv, interrupted: AbortSignal): Promise<number> {
+/** Adds what a deployment runs to the command's code cache. Whether it succeeds is for the tests to say. */
+async function warmCodeCache(): Promise<void> {
+  const cleanUps: (() => unknown)[] = [];
+  const files = { 'drover.toml': '[[jobs]]\npath = "web.nomad.hcl"\n', 'web.nomad.hcl': good('web') };
+  const w = await createWorld({ teardown: (cleanUp) => void cleanUps.unshift(cleanUp) }, { files });
+  await w.drover([join(ROOT, 'scripts', 'cache-code.js'), 'sync', '--json'], { program: process.execPath });
+  for (const cleanUp of cleanUps) await cleanUp();
+}
+
+async function ava(args: string[], interrupted: AbortSignal): Promise<number> {
   const color = process.stdout.isTTY && !process.env.NO_COLOR ? ['--color'] : [];
   // A process group of its own, so that the workers and every command they started can be ended together.
   const child = spawn(process.execPath, ['node_modules/ava/entrypoints/cli.mjs', ...color, ...args], {
-    env: { ...process.env, ...env },
     stdio: ['ignore', 'pipe', 'inherit'],
     detached: true,
   });
@@ -64,12 +75,13 @@ export async function runTests(args: string[]): Promise<number> {
   const starting = [startSharedNomad(), startGitea(), startConsul()] as const;
   try {
     const [nomad, gitea, consul] = await Promise.all(starting);
-    const env = {
+    Object.assign(process.env, {
       DROVER_TEST_SHARED_NOMAD: JSON.stringify(nomad.addresses),
       DROVER_TEST_SHARED_GITEA: JSON.stringify({ url: gitea.url, token: gitea.token }),
       DROVER_TEST_SHARED_CONSUL: consul.address,
-    };
-    return interrupt.signal.aborted ? 130 : await ava(args, env, interrupt.signal);
+    });
+    if (args.length === 0 && !process.env.DROVER_TEST_BUILT) await warmCodeCache();
+    return interrupt.signal.aborted ? 130 : await ava(args, interrupt.signal);
   } finally {
     await Promise.allSettled(starting.map(async (server) => (await server).stop()));
     // A keeper removes its server's log last, so this waits for the servers that test files started.
