@@ -28,7 +28,8 @@ export function serverFolder(): string {
 
 /** Nothing else is inherited: no proxy, token or address of the person who runs the tests. */
 export function serverEnv(folder: string): NodeJS.ProcessEnv {
-  return { PATH: process.env.PATH, HOME: folder, TMPDIR: folder, CHECKPOINT_DISABLE: '1' };
+  // At Go's default, collecting garbage is a quarter of what each start of Nomad, of an executor or of Gitea costs.
+  return { PATH: process.env.PATH, HOME: folder, TMPDIR: folder, CHECKPOINT_DISABLE: '1', GOGC: '400' };
 }
 
 export function startDaemon(folder: string, program: string, args: string[], userId?: number): Daemon {

@@ -163,7 +163,7 @@ export async function startGitea(ssh?: GiteaSsh): Promise<Gitea & { stop(): Prom
   writeFileSync(file, configuration(folder, port, id ? 'nobody' : userInfo().username, ssh));
   // Each hook starts Gitea anew, and only this one is of use here. The others enforce branch protection.
   mkdirSync(join(folder, 'hooks'));
-  writeFileSync(join(folder, 'hooks/post-receive'), '#!/bin/sh\nexec hooks/post-receive\n', { mode: 0o755 });
+  writeFileSync(join(folder, 'hooks/post-receive'), '#!/bin/sh\nGOGC=off exec hooks/post-receive\n', { mode: 0o755 });
   if (id) {
     program = bringInto(folder, program);
     for (const path of [folder, file]) chownSync(path, id, id);
