@@ -25,6 +25,8 @@ export async function main(): Promise<never> {
   // A reader that has gone, as with "| head", must not end a rollout's pass or change its exit code.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
   process.on('uncaughtException', (error) => void exit(complain(error)));
+  // A command that is left waiting for nothing has not succeeded. 13 is Node's own code for that.
+  process.on('beforeExit', () => (process.exitCode = 13));
   return exit(await runProgram(process.argv.slice(2)).catch(complain));
 }
 
