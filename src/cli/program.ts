@@ -33,6 +33,8 @@ export async function runProgram(args: readonly string[]): Promise<number> {
     .showHelpAfterError('Add --help for usage.');
   for (const spec of COMMANDS) {
     const command = program.command(spec.usage).description(spec.summary).helpGroup(spec.group);
+    // Making every command's flags would take a fifth of a start.
+    if (!words.includes(command.name())) continue;
     for (const name of spec.flags) command.addOption(optionFor(name, spec));
     // Known to the parser only so that the refusal can say what to do instead.
     const others = (Object.keys(FLAGS) as FlagName[]).filter((name) => !spec.flags.includes(name));
