@@ -4,6 +4,7 @@ import { isBad, isGood, type Outcome, OUTCOMES, severityRank } from '../model/ou
 import type { JobRecord } from '../model/record.js';
 import { entryLabel, type JobResult, locate, type Located } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
+import { redact } from '../model/secrets.js';
 import type { CommitPart, ResourceStatus } from '../model/status.js';
 import { compareText, truncate } from '../model/text.js';
 import { resourceResult } from './resources/status.js';
@@ -76,12 +77,16 @@ export function withLateVerdicts(
 /** The jobs that have a bad verdict in `after`, and had another or none. Being superseded is no verdict. */
 export function newFailures(before: CommitResults, after: CommitResults): JobResult[] {
   const earlier = new Map(before.jobs.map((job) => [nameOf(job), job.outcome]));
-  return after.jobs.flatMap((job) => {
-    const { outcome, summary, version } = job;
-    if (outcome === null || outcome === 'superseded' || !isBad(outcome) || outcome === earlier.get(nameOf(job)))
-      return [];
-    return { ...locate(job), outcome, summary, version, held: false, rolledBackTo: null, reasons: [] };
-  });
+  const isNew = (job: CommitJob): boolean => job.outcome !== earlier.get(nameOf(job));
+  return after.jobs
+    .filter((job) => job.outcome !== null && job.outcome !== 'superseded' && isBad(job.outcome) && isNew(job))
+    .map(storedResult);
+}
+
+export function storedResult(job: CommitJob): JobResult {
+  const { outcome, summary, version } = job;
+  const reasons = job.reasons.map((one) => redact(one, []));
+  return { ...locate(job), outcome: outcome ?? 'unknown', summary, version, held: false, rolledBackTo: null, reasons };
 }
 
 /** As many jobs as the ledger has room for. */

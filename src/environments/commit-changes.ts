@@ -14,6 +14,7 @@ export interface JobChange {
 
 export class CommitChanges {
   private readonly commits = new Map<string, Promise<Definitions | null>>();
+  private readonly changes = new Map<string, Promise<JobChange | null>>();
   private readonly own: History;
 
   constructor(
@@ -38,7 +39,11 @@ export class CommitChanges {
   }
 
   /** Null if the job is the same in that commit. With none, all of it is new. */
-  async against(parent: string | undefined, job: Reader): Promise<JobChange | null> {
+  against(parent: string | undefined, job: Reader): Promise<JobChange | null> {
+    return memoize(this.changes, JSON.stringify([parent, job]), () => this.compare(parent, job));
+  }
+
+  private async compare(parent: string | undefined, job: Reader): Promise<JobChange | null> {
     const [before, after] = await Promise.all([parent ? this.marksAt(parent, job) : null, this.marksAt(this.sha, job)]);
     const changed = parent ? await this.own.changesSince(parent) : null;
     const varFiles = (await this.at(this.sha))?.varFilesOf(job) ?? [];

@@ -3,7 +3,7 @@
  * later one. It then has that one's outcome, for as long as the later commit still has the change.
  */
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
-import { CommitStore } from '../ledger/commits.js';
+import { CommitStore, mostDecided } from '../ledger/commits.js';
 import { isStandingCurrent, syncedCommit } from '../ledger/heads.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import type { CommitJob, CommitResults } from '../model/commit-results.js';
@@ -74,14 +74,7 @@ interface Line {
 async function chainOf(changes: CommitChanges, ledgers: readonly Ledger[], owner: Owner): Promise<Line> {
   const stores = ledgers.map((ledger) => new CommitStore(ledger, owner));
   await Promise.all(stores.map((store) => store.catchUp()));
-  // A region that was down for a while has results that have since been decided elsewhere.
-  const open = ({ jobs }: CommitResults): number => jobs.filter((job) => job.open).length;
-  const all = new Map(
-    stores
-      .flatMap((store) => store.all())
-      .sort((a, b) => open(b) - open(a))
-      .map((one) => [one.commit.sha, one]),
-  );
+  const all = mostDecided(stores);
   const [head] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
   const line = [head?.sha ?? '-', ...(head?.ancestors ?? [])];
   const age = ({ commit }: CommitResults): number =>

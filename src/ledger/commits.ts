@@ -43,3 +43,10 @@ export class CommitStore {
     return readable(store.peek(path, COMMIT_RESULTS));
   }
 }
+
+/** By commit. A region that was down for a while has results that have since been decided elsewhere. */
+export function mostDecided(stores: readonly CommitStore[]): Map<string, CommitResults> {
+  const open = ({ jobs }: CommitResults): number => jobs.filter((job) => job.open).length;
+  const all = stores.flatMap((store) => store.all()).sort((a, b) => open(b) - open(a));
+  return new Map(all.map((one) => [one.commit.sha, one]));
+}

@@ -11,7 +11,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { historyOf, readLedgers } from '../cluster/lookup.js';
 import { type Actor, actorOn, type Asker } from '../control/actor.js';
 import { type FailedOutput, failedOutput } from '../control/logs/failed.js';
-import { CommitStore } from '../ledger/commits.js';
+import { CommitStore, mostDecided } from '../ledger/commits.js';
 import { loggedStatuses } from '../ledger/heads.js';
 import { readable } from '../ledger/ledger.js';
 import { isUnreadable } from '../model/record.js';
@@ -142,21 +142,16 @@ export class ClusterOperator {
     const ledgers = this.cluster.knownLedgers();
     return this.targets().flatMap(({ owner, source }) => {
       if (!owner) return [];
-      const stored = ledgers.flatMap((ledger) => new CommitStore(ledger, owner).all());
+      const stored = mostDecided(ledgers.map((ledger) => new CommitStore(ledger, owner)));
       const statuses = loggedStatuses(ledgers, owner);
-      const known = [source.commit, ...stored.map(({ commit }) => commit), ...statuses];
-      return [...new Set(known.flatMap((one) => (one?.sha.startsWith(start) ? [one.sha] : [])))].map((sha) => {
-        // A region that was down for a while has results that have since been decided elsewhere.
-        const open = (results: StoredCommit['results']): number => results?.jobs.filter((job) => job.open).length ?? 0;
-        const [results = null] = stored.filter(({ commit }) => commit.sha === sha).sort((a, b) => open(a) - open(b));
-        return {
-          sha,
-          source: source.name,
-          cluster: this.name,
-          results,
-          statuses: statuses.filter((status) => status.sha === sha),
-        };
-      });
+      const known = [source.commit?.sha ?? [], ...stored.keys(), ...statuses.map(({ sha }) => sha)].flat();
+      return [...new Set(known.filter((sha) => sha.startsWith(start)))].map((sha) => ({
+        sha,
+        source: source.name,
+        cluster: this.name,
+        results: stored.get(sha) ?? null,
+        statuses: statuses.filter((status) => status.sha === sha),
+      }));
     });
   }
 

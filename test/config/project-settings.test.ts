@@ -10,7 +10,7 @@ region_concurrency = 2
 
 [defaults]
 regions = ["ap"]
-var_files = ["a.yaml", "../shared/b.yaml"]
+var_files = ["a.yaml", "../common/b.yaml"]
 vars = { image = "old", size = { cpu = 1 }, kept = "é" }
 region.us = { vars = { count = 1, zone = "a" }, var_files = ["us.yaml"] }
 
@@ -44,7 +44,7 @@ vars = { count = 6 }
 const WEB = {
   format: 'levant',
   namespace: 'shop',
-  varFiles: ['shared/b.yaml', 'env/a.yaml'],
+  varFiles: ['common/b.yaml', 'env/a.yaml'],
   vars: { image: 'new', size: { memory: 2 }, kept: 'é', day: '2024-05-01', note: 'two\nlines' },
   byRegion: { us: { varFiles: ['env/us.yaml'], vars: { count: 6, zone: 'a' } } },
   dependsOn: ['migrate'],

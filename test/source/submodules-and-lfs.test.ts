@@ -20,16 +20,16 @@ test('--repo deploys nested submodules at their recorded commits, and LFS conten
   await shared.repo.commit({ 'a.conf': 'later' });
   const team = await hosted(t, { 'team.nomad.hcl': idle('team') });
   const files = {
-    'jobs/set.nomad.hcl': withTemplate('set', 'join(",", fileset("../shared", "**/*.conf"))'),
-    'jobs/read.nomad.hcl': withTemplate('read', '"${file("../shared/a.conf")}, ${file("../shared/inner/b.conf")}"'),
+    'jobs/set.nomad.hcl': withTemplate('set', 'join(",", fileset("../common", "**/*.conf"))'),
+    'jobs/read.nomad.hcl': withTemplate('read', '"${file("../common/a.conf")}, ${file("../common/inner/b.conf")}"'),
     'jobs/exists.nomad.hcl': withTemplate(
       'exists',
-      '"${fileexists("../shared/a.conf")} ${fileexists("../shared/no")}"',
+      '"${fileexists("../common/a.conf")} ${fileexists("../common/no")}"',
     ),
     'jobs/large.nomad.hcl': idle('large'),
   };
   const { repo, remote } = await hosted(t, files, { lfs: 'large.nomad.hcl' });
-  await recordSubmodule(repo, 'shared', shared.relative, recorded);
+  await recordSubmodule(repo, 'common', shared.relative, recorded);
   await recordSubmodule(repo, 'jobs/team', team.remote.cloneUrl, await team.repo.head());
   await recordSubmodule(repo, 'unrelated', '../gone.git', recorded);
   await repo.commit();
@@ -84,11 +84,11 @@ test('the operator deploys what an outage kept from it, without a new commit', a
   const shared = await hosted(t, { 'a.conf': 'shared' });
   const files = {
     'jobs/lfs.nomad.hcl': withTemplate('lfs', 'file("x.conf")'),
-    'jobs/sub.nomad.hcl': withTemplate('sub', 'file("../shared/a.conf")'),
+    'jobs/sub.nomad.hcl': withTemplate('sub', 'file("../common/a.conf")'),
     'jobs/x.conf': 'large',
   };
   const { repo, remote } = await hosted(t, files, { lfs: '*.conf' });
-  await recordSubmodule(repo, 'shared', shared.relative, await shared.repo.head());
+  await recordSubmodule(repo, 'common', shared.relative, await shared.repo.head());
   const sha = await repo.commit();
   await remote.api('PATCH', '', { private: false });
   const proxy = await startProxy(t, remote.gitea.url);

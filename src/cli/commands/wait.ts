@@ -1,13 +1,13 @@
 import type { Cluster } from '../../cluster/cluster.js';
 import { jobMatcher } from '../../config/select.js';
 import { durationOption, type Settings } from '../../config/settings.js';
+import { storedResult } from '../../decide/commit-results.js';
 import { followCommit, type WaitRequest } from '../../environments/wait.js';
 import type { CommitJob } from '../../model/commit-results.js';
 import { DroverError } from '../../model/errors.js';
 import { shortSha } from '../../model/identity.js';
 import { exitCodeOf } from '../../model/outcome.js';
-import { entryLabel, type JobResult, locate } from '../../model/report.js';
-import { redact } from '../../model/secrets.js';
+import { entryLabel } from '../../model/report.js';
 import { oneLine, truncate } from '../../model/text.js';
 import { settingsOfFolder } from '../../wiring/folder-settings.js';
 import { withBoth } from '../context.js';
@@ -58,7 +58,7 @@ export async function awaitVerdict(
     }
     last = jobs ?? [];
   }
-  const results = last.map(resultOf);
+  const results = last.map(storedResult);
   if (settings.options.json) printJson(request.sha, results, more);
   else
     print(
@@ -67,17 +67,4 @@ export async function awaitVerdict(
         : `Commit ${shortSha(request.sha)} changes no ${settings.options.only ? 'selected ' : ''}job.`,
     );
   return exitCodeOf(results.map(({ outcome }) => outcome));
-}
-
-function resultOf(job: CommitJob): JobResult {
-  const { outcome, summary, version, reasons } = job;
-  return {
-    ...locate(job),
-    outcome: outcome ?? 'unknown',
-    summary,
-    version,
-    held: false,
-    rolledBackTo: null,
-    reasons: reasons.map((one) => redact(one, [])),
-  };
 }
