@@ -16,6 +16,9 @@ const TUNINGS: readonly Tuning[] = [
   // Left alone, V8 lets the heap of a busy process grow to four times what it holds.
   { flag: '--heap-growing-percent=30', for: 'long', upTo: 24 },
   { flag: '--semi-space-growth-factor=1', for: 'long', upTo: 24 },
+  // Machine code, and the optimizer's own memory, keep growing for hours, to save time that nobody waits for.
+  { flag: '--no-sparkplug', for: 'long', upTo: 24 },
+  { flag: '--no-turbo-inlining', for: 'long', upTo: 24 },
 ];
 
 /** Call it after the command's imports: once a flag has changed, Node compiles its own modules afresh. */
