@@ -13,6 +13,10 @@ const EDIT = [
   'var-file',
   'allow-env',
   'allow-consul',
+  'allow-registry',
+  'cache-dir',
+  'ssh-key',
+  'known-hosts',
   ...LOOKUP,
 ] as const;
 

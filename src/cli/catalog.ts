@@ -164,6 +164,7 @@ export const COMMANDS: readonly CommandSpec[] = [
       'var-file',
       'allow-env',
       'allow-consul',
+      'allow-registry',
       ...FORGE,
       'public-url',
     ],

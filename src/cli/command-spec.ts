@@ -25,7 +25,15 @@ export interface CommandSpec {
 export const NOMAD = ['json', 'config', 'cluster', 'address', 'auth-method', 'nomad-timeout'] as const;
 export const PLACE = ['region', 'namespace'] as const;
 export const SOURCE = ['source', 'repo', 'ref', 'path', 'cache-dir', 'ssh-key', 'known-hosts'] as const;
-export const RENDER = ['only', 'var', 'var-file', 'allow-env', 'allow-consul', 'show-secrets'] as const;
+export const RENDER = [
+  'only',
+  'var',
+  'var-file',
+  'allow-env',
+  'allow-consul',
+  'allow-registry',
+  'show-secrets',
+] as const;
 export const FORGE = ['forge', 'forge-url', 'forge-repo'] as const;
 export const OVERRIDES = ['force', 'adopt', 'reset-vars', 'allow-mass-prune', 'ignore-windows'] as const;
 /** For a command that has Nomad plan jobs, and for one that also registers them. */

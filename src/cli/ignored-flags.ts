@@ -25,8 +25,10 @@ const RULES: readonly Rule[] = [
     when: 'without --repo',
     hint: 'Add --repo URL, or leave the flag out.',
     holds: ({ settings: { options, file, source }, argument }) =>
-      argument !== undefined ||
-      (options.repo === undefined && (source !== undefined || !file.sources?.some(({ dir }) => dir === undefined))),
+      !options['allow-registry'] &&
+      !file.sources?.some((one) => 'allow_registry' in one) &&
+      (argument !== undefined ||
+        (options.repo === undefined && (source !== undefined || !file.sources?.some(({ dir }) => dir === undefined)))),
   },
   {
     flags: ['forge', 'forge-url', 'forge-repo'],

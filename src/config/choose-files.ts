@@ -1,8 +1,11 @@
 /** Which files `path`, `include` and `exclude` choose, and what it means when one of them matches nothing. */
 import { FileError, type Position, positionText } from '../model/errors.js';
+import { entryFinder, inFolder, PACK_METADATA, type PackEntry } from '../model/pack.js';
 import type { Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { whyMissing } from '../model/submodules.js';
+import { readPackEntries } from './pack-entries.js';
+import { PackFolders } from './pack-folders.js';
 import { isWithin, PathPatterns, repositoryPath } from './paths.js';
 import type { ProjectFile } from './schema.js';
 import { requireSubmodules } from './submodules.js';
@@ -13,7 +16,7 @@ import { quote, type TomlSource } from './toml.js';
 const SPARE_STEPS = 7_000_000;
 const STEPS_PER_CHARACTER = 10;
 
-export interface Choice extends Pick<Project, 'candidates' | 'warnings'> {
+export interface Choice extends Pick<Project, 'candidates' | 'warnings' | 'unnamedPacks' | 'packOf'> {
   /** Each file of the `[[resources]]` entries, with the indexes of those that match it. */
   readonly resources: ReadonlyMap<string, readonly number[]>;
 }
@@ -30,14 +33,21 @@ export class FileChooser {
   private readonly lineOf: (path: KeyPath) => number | undefined;
   private readonly include: readonly string[];
   private readonly exclude: readonly string[];
+  /** The index among all `[[jobs]]` entries of each of `paths`, and of each of `packs`. */
+  private readonly pathIndexes: readonly number[];
+  private readonly packIndexes: ReadonlyMap<PackEntry, number>;
+  private readonly packEntryOf: (file: string) => PackEntry | undefined;
+  private readonly localPacks: readonly PackEntry[];
   readonly paths: readonly string[];
+  readonly packs: readonly PackEntry[];
 
   constructor(
     { include = [], exclude = [], jobs = [], resources = [] }: ProjectFile,
     private readonly source: TomlSource,
     private readonly folder: string,
   ) {
-    [this.include, this.exclude, this.paths] = [include, exclude, jobs.map(({ path }) => path)];
+    [this.include, this.exclude, this.paths] = [include, exclude, jobs.flatMap(({ path }) => path ?? [])];
+    this.pathIndexes = jobs.flatMap(({ path }, index) => (path === undefined ? [] : index));
     const spend = (steps: number): void => this.spend(steps);
     this.entries = new PathPatterns(folder, this.paths, spend);
     this.resourcePaths = resources.map(({ path }) => path);
@@ -45,10 +55,21 @@ export class FileChooser {
     this.included = new PathPatterns(folder, include, spend);
     this.excluded = new PathPatterns(folder, exclude, spend);
     this.lineOf = lineFinder(source.text);
+    this.packIndexes = readPackEntries(jobs, folder, (at) => this.positionOf(at));
+    this.packs = [...this.packIndexes.keys()];
+    this.localPacks = this.packs.filter(({ registry }) => !registry);
+    this.packEntryOf = entryFinder(this.packs);
   }
 
-  /** The indexes of the `[[jobs]]` entries that match. */
+  /** The indexes of the `[[jobs]]` entries that match. A pack's job has only the entry that deploys it. */
   entriesFor(file: string): readonly number[] {
+    const pack = this.packEntryOf(file);
+    if (pack) return [this.packIndexes.get(pack) ?? 0];
+    const matches = this.pathsFor(file);
+    return this.packs.length === 0 ? matches : matches.map((index) => this.pathIndexes[index] ?? 0);
+  }
+
+  private pathsFor(file: string): readonly number[] {
     if (this.paths.length === 0) return [];
     const found = this.matches.get(file) ?? this.entries.matching(file);
     this.matches.set(file, found);
@@ -57,6 +78,8 @@ export class FileChooser {
 
   readonly drops = (file: string): boolean =>
     this.isDropped(file, this.included.matching(file), this.excluded.matching(file));
+
+  readonly excludes = (file: string): boolean => this.excluded.matching(file).length > 0;
 
   /** `include` says which files may be jobs, and has no say over resources. */
   private isDropped(file: string, included: readonly number[], excluded: readonly number[]): boolean {
@@ -80,11 +103,17 @@ export class FileChooser {
       for (const index of this.excluded.matching(path)) idle.exclude.delete(index);
     }
     const [resources, unused] = [new Map<string, number[]>(), new Set(this.resourcePaths.keys())];
+    const folders = new PackFolders(
+      files,
+      this.folder,
+      this.localPacks.map(({ folder }) => folder),
+    );
+    const inPacks = new Map<number, string>();
     const candidates = files.filter((file) => {
       const declared = this.resources.matching(file);
       for (const index of declared) unused.delete(index);
       const [matches, included, excluded] = [
-        this.entriesFor(file),
+        this.pathsFor(file),
         this.included.matching(file),
         this.excluded.matching(file),
       ];
@@ -92,23 +121,39 @@ export class FileChooser {
       for (const index of excluded) idle.exclude.delete(index);
       for (const index of matches) unmatched.delete(index);
       if (file === this.source.file || this.isDropped(file, included, excluded)) return false;
-      for (const index of matches) dropped.delete(index);
+      const pack = folders.packOf(file);
+      for (const index of matches) void (pack === undefined ? dropped.delete(index) : inPacks.set(index, pack));
       if (declared.length > 0) resources.set(file, declared);
-      return declared.length === 0 && (matches.length > 0 || isWithin(file, this.folder));
+      return declared.length === 0 && pack === undefined && (matches.length > 0 || isWithin(file, this.folder));
     });
     this.stepsLeft = Infinity;
-    for (const index of unmatched) throw this.noMatch(snapshot, ['jobs', index, 'path'], this.paths[index]);
+    for (const index of unmatched) throw this.noMatch(snapshot, this.pathKey(index), this.paths[index]);
+    for (const [index, pack] of inPacks) if (dropped.has(index)) throw this.onlyPack(index, folders.written(pack));
     for (const index of unused) throw this.noMatch(snapshot, ['resources', index, 'path'], this.resourcePaths[index]);
     for (const index of idle.include) throw this.noMatch(snapshot, ['include', index], this.include[index]);
 
     const warn = (at: KeyPath, key: string, pattern = '', problem = 'matches no file'): string =>
       `${positionText(this.positionOf(at))}: ${key} ${quote(pattern)} ${problem}`;
+    const unnamedPacks = folders.unnamed(this.drops);
     const left = 'matches no file that include and exclude leave';
     const warnings = [
       ...[...idle.exclude].map((index) => warn(['exclude', index], 'exclude', this.exclude[index])),
-      ...[...dropped].map((index) => warn(['jobs', index, 'path'], 'path', this.paths[index], left)),
+      ...[...dropped].map((index) => warn(this.pathKey(index), 'path', this.paths[index], left)),
+      ...this.localPacks
+        .filter(({ folder }) => this.excludes(inFolder(folder, PACK_METADATA)))
+        .map(({ position }) => `${positionText(position)}: exclude drops this pack, so it deploys nothing`),
+      ...unnamedPacks,
     ];
-    return { candidates, resources, warnings };
+    return { candidates, resources, warnings, unnamedPacks, packOf: (file) => folders.packOf(file) };
+  }
+
+  private pathKey(index: number): KeyPath {
+    return ['jobs', this.pathIndexes[index] ?? 0, 'path'];
+  }
+
+  private onlyPack(index: number, pack: string): FileError {
+    const problem = `path ${quote(this.paths[index] ?? '')} matches only the files of a pack`;
+    return new FileError(this.positionOf(this.pathKey(index)), problem, `Write pack = ${quote(pack)} in its place.`);
   }
 
   dropsAll(files: readonly string[]): boolean {

@@ -34,14 +34,15 @@ export const FLAGS = {
   ref: { value: 'BRANCH', inFile: true, help: 'the branch of --repo (default: its default branch)' },
   path: { value: 'SUBDIR', inFile: true, help: 'the folder of jobs in --repo' },
   'cache-dir': { value: 'DIR', inFile: true, help: 'where clones are kept (default: ~/.cache/drover)' },
-  'ssh-key': { value: 'FILE', inFile: true, help: 'the private key for an SSH --repo' },
-  'known-hosts': { value: 'FILE', inFile: true, help: 'the host keys to trust for an SSH --repo' },
+  'ssh-key': { value: 'FILE', inFile: true, help: 'the private key for an SSH --repo or registry' },
+  'known-hosts': { value: 'FILE', inFile: true, help: 'the host keys to trust for an SSH --repo or registry' },
 
   only: { value: 'GLOB', list: ',', help: 'only the jobs whose id, namespace/id, region/namespace/id or file matches' },
   var: { value: 'K=V', list: '\n', help: 'set a job variable' },
   'var-file': { value: 'FILE', list: ',', inFile: true, help: 'read job variables from a file' },
   'allow-env': { value: 'GLOB', list: ',', inFile: true, help: 'let templates read these environment variables' },
   'allow-consul': { value: 'PREFIX', list: ',', inFile: true, help: 'let templates read these Consul keys' },
+  'allow-registry': { value: 'GLOB', list: ',', inFile: true, help: 'let packs come from these Git addresses' },
   'allow-acl': { inFile: true, help: 'let the repository manage ACL policies, roles and binding rules' },
   'allow-sops': {
     value: 'KIND',

@@ -1,7 +1,8 @@
 import { DEFAULT_JOB_SETTINGS, type JobSettings, type VariableSettings } from '../model/project.js';
 import { checkChecks, readCheck } from './checks.js';
+import { packSourceOf } from './pack-entries.js';
 import { repositoryPath } from './paths.js';
-import type { ProjectFile, SettingsEntry } from './schema.js';
+import type { JobEntry, ProjectFile, SettingsEntry } from './schema.js';
 import type { KeyPath } from './toml-lines.js';
 import { keyError, quote, type TomlSource } from './toml.js';
 
@@ -67,7 +68,7 @@ function sizeOf(entry: SettingsEntry): number {
 export function settingsResolver(
   folder: string,
   defaults: SettingsEntry,
-  entries: readonly SettingsEntry[],
+  entries: readonly JobEntry[],
 ): (matches: readonly number[]) => JobSettings {
   const base = override(DEFAULT_JOB_SETTINGS, defaults, folder);
   const known = new Map<string, JobSettings>();
@@ -80,7 +81,7 @@ export function settingsResolver(
   };
 }
 
-function override(earlier: JobSettings, entry: SettingsEntry, folder: string): JobSettings {
+function override(earlier: JobSettings, entry: JobEntry, folder: string): JobSettings {
   const stages = entry.stages?.map((stage) => [...new Set(stage)]);
   const regions = stages?.flat() ?? (entry.regions && [...new Set(entry.regions)]);
   const byRegion = new Map(Object.entries(earlier.byRegion));
@@ -88,10 +89,12 @@ function override(earlier: JobSettings, entry: SettingsEntry, folder: string): J
     byRegion.set(name, addVariables(byRegion.get(name) ?? { varFiles: [], vars: {} }, own, folder));
   }
   const { varFiles, vars } = addVariables(earlier, entry, folder);
+  const pack = packSourceOf(entry, folder);
   return {
+    ...(pack && { pack }),
     varFiles,
     vars,
-    format: entry.format ?? earlier.format,
+    format: pack ? null : (entry.format ?? earlier.format),
     regions: regions ?? earlier.regions,
     stages: regions ? (stages ?? null) : earlier.stages,
     soak: entry.soak ?? earlier.soak,

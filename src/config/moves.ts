@@ -9,7 +9,7 @@ const patterns = new WeakMap<Project, PathPatterns>();
  * entry is meant to have that entry's. `folder` is that of drover.toml.
  */
 export function losesVariables(project: Project, folder: string, move: { from: string; to: string }): boolean {
-  if (move.from === move.to) return false;
+  if (move.from === move.to || project.settingsFor(move.to).pack) return false;
   const entries = patterns.get(project) ?? new PathPatterns(folder, project.paths);
   patterns.set(project, entries);
   const before = entries.matching(move.from);

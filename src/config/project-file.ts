@@ -1,8 +1,10 @@
 import { posix } from 'node:path';
+import { packFile } from '../model/pack.js';
 import type { Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { FileChooser } from './choose-files.js';
 import { checkMerging, checkSettings, settingsResolver } from './job-settings.js';
+import { checkOrigin } from './pack-entries.js';
 import { repositoryPath } from './paths.js';
 import { checkResourceEntry, resourceSettings } from './resource-settings.js';
 import { projectSchema, type ProjectFile } from './schema.js';
@@ -19,7 +21,7 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
   const chosen = await chooser.choose(snapshot);
   checkMerging(
     data,
-    chosen.candidates.map((file) => chooser.entriesFor(file)),
+    [...chosen.candidates, ...chooser.packs.map((entry) => packFile(entry))].map((file) => chooser.entriesFor(file)),
     source,
   );
   const named = [data.defaults ?? {}, ...jobs].flatMap(({ regions = [], stages = [], region = {} }) => [
@@ -36,11 +38,13 @@ export async function readProjectFile(source: TomlSource, snapshot: Snapshot, de
     windows: windows.length > 0 ? (await import('./windows.js')).readWindows(windows, source) : [],
     regions: [...new Set([...named, ...[...windows, ...resources].flatMap(({ regions = [] }) => regions)])].sort(),
     paths: chooser.paths,
+    packs: chooser.packs,
     ...chosen,
     resources: new Map(
       [...chosen.resources].map(([file, matches]) => [file, resourceSettings(data, folder, { file, matches })]),
     ),
     drops: chooser.drops,
+    excludes: chooser.excludes,
     settingsFor: (file) => settingsOf(chooser.entriesFor(file)),
     keyOfVar: (file, region, name) => keyOfVar(data, chooser.entriesFor(file), region, name),
     positionOfVar: (file, region, name) => chooser.positionOf(keyOfVar(data, chooser.entriesFor(file), region, name)),
@@ -87,7 +91,9 @@ function check(data: ProjectFile, source: TomlSource, folder: string): void {
   for (const key of ['include', 'exclude'] as const) data[key]?.forEach((path, index) => checkPath(path, [key, index]));
   checkSettings(data.defaults ?? {}, ['defaults'], source, checkPath);
   data.jobs?.forEach((entry, index) => {
-    checkPath(entry.path, ['jobs', index, 'path']);
+    checkOrigin(entry, ['jobs', index], source);
+    const key = entry.pack === undefined ? 'path' : 'pack';
+    checkPath(entry[key] ?? '', ['jobs', index, key]);
     checkSettings(entry, ['jobs', index], source, checkPath);
   });
   data.resources?.forEach((entry, index) => {

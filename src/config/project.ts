@@ -1,9 +1,11 @@
 import { posix } from 'node:path';
 import { decodeFile } from '../model/encoding.js';
 import { DroverError, FileError } from '../model/errors.js';
+import { inFolder } from '../model/pack.js';
 import { DEFAULT_JOB_SETTINGS, type Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
+import { PackFolders } from './pack-folders.js';
 import { forSource } from './preview.js';
 import { requireSubmodules } from './submodules.js';
 
@@ -20,9 +22,13 @@ const DEFAULTS: Project = {
   regions: [],
   paths: [],
   candidates: [],
+  packs: [],
+  unnamedPacks: [],
   resources: new Map(),
   warnings: [],
   drops: () => false,
+  excludes: () => false,
+  packOf: () => undefined,
   settingsFor: () => DEFAULT_JOB_SETTINGS,
   positionOfVar: () => ({ file: FILE_NAME }),
   keyOfVar: () => [],
@@ -44,7 +50,15 @@ export async function loadProject(snapshot: Snapshot, { fresh = false } = {}): P
 
 /** For one file that a person has named, which leaves no doubt about the folder that was meant. */
 export async function projectOfOneFile(snapshot: Snapshot, file: string): Promise<Project> {
-  return forSource({ ...((await readOwnFile(snapshot)) ?? DEFAULTS), candidates: [file] }, snapshot.source);
+  const project = (await readOwnFile(snapshot)) ?? DEFAULTS;
+  const packs = project.packs.filter(({ folder, registry }) => !registry && file.startsWith(inFolder(folder, '')));
+  const pack = project.packOf(file) ?? new PackFolders(snapshot.files, snapshot.source.path).packOf(file);
+  if (pack === undefined) return forSource({ ...project, candidates: [file], packs: [] }, snapshot.source);
+  if (packs.length === 0) {
+    const hint = `Add [[jobs]] with pack = "FOLDER" to ${FILE_NAME}.`;
+    throw new FileError({ file }, 'this file is part of a pack that no entry names', hint);
+  }
+  return forSource({ ...project, candidates: [], packs, excludes: (other) => other !== file }, snapshot.source);
 }
 
 /** `Project.paths` for the bytes of any `drover.toml`, valid or not. Empty if they are not TOML. */
@@ -113,5 +127,9 @@ async function projectWithoutFile(snapshot: Snapshot): Promise<Project> {
       `Name the folder of that file as DIR, or with --path, and choose jobs with --only. ${otherwise}`,
     );
   }
-  return { ...DEFAULTS, candidates };
+  const packs = new PackFolders(snapshot.files, snapshot.source.path);
+  const packOf = (file: string): string | undefined => packs.packOf(file);
+  const unnamedPacks = packs.unnamed(DEFAULTS.drops);
+  const loose = candidates.filter((file) => packOf(file) === undefined);
+  return { ...DEFAULTS, candidates: loose, packOf, unnamedPacks, warnings: unnamedPacks };
 }

@@ -112,14 +112,21 @@ const settings = z
   })
   .partial();
 
+const path = glob.describe('A file, folder or glob, relative to drover.toml. It may reach anywhere in the repository.');
+
 const entry = z.strictObject({
-  path: glob.describe('A file, folder or glob, relative to drover.toml. It may reach anywhere in the repository.'),
+  path: path.optional(),
+  pack: word
+    .optional()
+    .describe("In place of path: a Nomad Pack's folder, relative to drover.toml, or its name in the registry."),
+  registry: word.optional().describe('The Git repository that has the pack. --allow-registry must allow it.'),
+  ref: word.optional().describe("The registry's commit, as a whole id of 40 characters."),
   ...settings.shape,
 });
 
 const resource = z.strictObject({
   kind: choice(KINDS).describe('What the files declare.'),
-  path: entry.shape.path,
+  path,
   namespace: settings.shape.namespace.describe(
     "The namespace of a volume or a Variable that names none itself, or of a policy's job.",
   ),
@@ -161,7 +168,9 @@ export const projectSchema = z
     jobs: z
       .array(entry, 'must be written [[jobs]], with double brackets')
       .max(10_000, 'must have at most 10000 entries')
-      .describe('Settings for the files that match a path. A later entry overrides an earlier one.'),
+      .describe(
+        'Settings for the files that match a path, where a later entry overrides an earlier one, or a pack to deploy.',
+      ),
     resources: z
       .array(resource, 'must be written [[resources]], with double brackets')
       .max(10_000, 'must have at most 10000 entries')
@@ -175,6 +184,7 @@ export const projectSchema = z
 
 export type ProjectFile = z.output<typeof projectSchema>;
 export type SettingsEntry = z.output<typeof settings>;
+export type JobEntry = z.output<typeof entry>;
 export type ResourceEntry = z.output<typeof resource>;
 export type CheckEntry = z.output<typeof check>;
 export type WindowEntry = z.output<typeof window>;

@@ -15,6 +15,7 @@ const SOURCE_FLAGS: readonly FlagName[] = [
   'cluster',
   ...(['repo', 'ref', 'path', 'ssh-key', 'known-hosts', 'forge', 'forge-url', 'forge-repo'] as const),
   ...(['var-file', 'allow-env', 'allow-consul', 'allow-acl', 'allow-sops', 'concurrency', 'interval'] as const),
+  'allow-registry',
   ...(['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const),
 ];
 

@@ -17,7 +17,7 @@ export interface Inspection extends Comparison {
   readonly warnings: readonly Redacted[];
   /** The live version is Nomad's rollback of the record's, which has no final verdict yet. */
   readonly undoesOurs?: boolean;
-  /** The live job cut down to its groups' names and counts. */
+  /** The live job cut down to its groups' names and counts, and Nomad Pack's stamps. */
   readonly counts: Job | null;
 }
 

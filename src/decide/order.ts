@@ -10,7 +10,7 @@ import { isQuery } from '../model/verification.js';
 export interface Orderable {
   readonly key: JobKey;
   readonly file: string;
-  readonly settings: Pick<JobSettings, 'dependsOn' | 'stages'> & Partial<Pick<JobSettings, 'verify'>>;
+  readonly settings: Pick<JobSettings, 'dependsOn' | 'stages'> & Partial<Pick<JobSettings, 'verify' | 'pack'>>;
 }
 
 type Broken = Omit<JobEntry, 'summary'> & { readonly outcome: Outcome };
@@ -53,7 +53,7 @@ export function resolveOrder(jobs: readonly Orderable[], broken: readonly Broken
     ordered.map((job) => [
       keyText(job.key),
       [
-        ...job.settings.dependsOn.flatMap((name) => dependencies(job, name, byName, broken)),
+        ...namesBefore(job).flatMap((name) => dependencies(job, name, byName, broken)),
         ...smokeTests(job, byName),
         ...earlierStages(job, byFile.get(job.file) ?? [], broken),
       ].sort((a, b) => compareText(a.name, b.name)),
@@ -61,6 +61,12 @@ export function resolveOrder(jobs: readonly Orderable[], broken: readonly Broken
   );
   refuseCycles(order, new Map(ordered.map(({ key, file }) => [keyText(key), file])));
   return order;
+}
+
+/** A pack's jobs share one `depends_on`. One that is on that list waits only for those in front of it. */
+function namesBefore({ key, settings: { dependsOn, pack } }: Orderable): readonly string[] {
+  const own = pack ? dependsOn.findIndex((name) => name === key.id || name === `${key.namespace}/${key.id}`) : -1;
+  return own < 0 ? dependsOn : dependsOn.slice(0, own);
 }
 
 /** A smoke test is registered before the job that it tests, unless it waits for something itself. */

@@ -15,7 +15,7 @@ export type Fate =
   | { readonly is: 'displaced'; readonly why: string }
   | { readonly is: 'unproved'; readonly why: string; readonly movedTo?: string };
 
-type Successor = Pick<DesiredJob, 'key' | 'inputs'> & { readonly settings: Pick<DesiredJob['settings'], 'regions'> };
+type Successor = Pick<DesiredJob, 'inputs'> & { readonly settings: Pick<DesiredJob['settings'], 'regions'> };
 
 /** What a render took from outside Git: variables, the environment and Consul. */
 function outsideNames({ inputs }: Pick<DesiredJob, 'inputs'>): string[] {

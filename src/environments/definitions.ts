@@ -5,9 +5,9 @@ import type { KeyPath } from '../config/toml-lines.js';
 import { LEVANT_FILES } from '../levant/autoload.js';
 import type { Project, Value, VariableSettings } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { layersOf, type Reader } from '../render/git-variables.js';
+import { layersOf, type Reader, variablesRead } from '../render/git-variables.js';
 import { memoize } from '../render/memory.js';
-import type { Setting, Settings } from '../render/setting.js';
+import { type Setting, type Settings, spellingsOf } from '../render/setting.js';
 import { readVarFile } from '../render/var-files.js';
 import { splitRead } from '../render/world.js';
 
@@ -35,6 +35,8 @@ export class Definitions {
   /** The strongest one. A name with dots may lead into a table. */
   async of(reader: Reader, name: string): Promise<Definition | undefined> {
     const [top = '', ...deeper] = name.split('.');
+    const isOfDependency = this.project.settingsFor(reader.file).pack && deeper.length > 0;
+    if (isOfDependency && variablesRead(reader.reads).includes(name)) return this.findInPack(reader, name);
     return (await this.find(reader, name, [])) ?? (deeper.length > 0 ? this.find(reader, top, deeper) : undefined);
   }
 
@@ -42,9 +44,29 @@ export class Definitions {
     return this.layers(reader).flatMap(({ varFiles }) => varFiles);
   }
 
-  private async find(reader: Reader, name: string, deeper: readonly string[]): Promise<Definition | undefined> {
+  /** Each file may spell a dependency's variable in its own way, and a table there replaces only what it has. */
+  private async findInPack(reader: Reader, name: string): Promise<Definition | undefined> {
+    const places = this.layers(reader).flatMap(({ varFiles, vars }): VariableSettings[] => [
+      ...varFiles.map((file) => ({ varFiles: [file], vars: {} })),
+      { varFiles: [], vars },
+    ]);
+    for (const place of places.reverse()) {
+      for (const [top, deeper] of spellingsOf(name)) {
+        const found = await this.find(reader, top, deeper, [place]);
+        if (found) return found;
+      }
+    }
+    return undefined;
+  }
+
+  private async find(
+    reader: Reader,
+    name: string,
+    deeper: readonly string[],
+    layers = this.layers(reader),
+  ): Promise<Definition | undefined> {
     const { project } = this;
-    for (const { varFiles, vars } of this.layers(reader).reverse()) {
+    for (const { varFiles, vars } of layers.toReversed()) {
       if (project.file !== null && Object.hasOwn(vars, name)) {
         return inside(project.file, project.keyOfVar(reader.file, reader.region, name), { value: vars[name] }, deeper);
       }
@@ -58,8 +80,9 @@ export class Definitions {
 
   /** A template loads a `levant.yaml` by itself, which only what it has read shows. */
   private layers({ file, region, reads }: Reader): VariableSettings[] {
-    const layers = layersOf(this.project.settingsFor(file), region);
-    if (layers.some(({ varFiles }) => varFiles.length > 0)) return layers;
+    const settings = this.project.settingsFor(file);
+    const layers = layersOf(settings, region);
+    if (settings.pack || layers.some(({ varFiles }) => varFiles.length > 0)) return layers;
     const texts = reads.map(splitRead).flatMap(([kind, path]) => (kind === 'text' ? path : []));
     return [{ varFiles: texts.filter((path) => LEVANT_FILES.includes(posix.basename(path))), vars: {} }, ...layers];
   }

@@ -7,6 +7,7 @@ import { isScalar, parseDocument } from 'yaml';
 import { type Extent, extentInToml, type KeyPath } from '../config/toml-lines.js';
 import { FileError } from '../model/errors.js';
 import { attribute, blocks, extent, readBody } from '../render/hcl/body.js';
+import { readEntries } from '../render/hcl/entries.js';
 import { scan } from '../render/hcl/scan.js';
 import { readVarFile } from '../render/var-files.js';
 import { parseToml } from '../toml/parse.js';
@@ -59,7 +60,7 @@ const TOML: Syntax = {
 const HCL: Syntax = {
   find(text, [name = '', ...deeper]) {
     const scanned = scan(text);
-    const { items } = readBody(scanned);
+    const items = readEntries(scanned) ?? readBody(scanned).items;
     const declared = blocks(items, 'variable').find(({ labels }) => labels[0] === name);
     const item =
       attribute(items, String(name)) ?? (declared && attribute(readBody(scanned, declared.span).items, 'default'));

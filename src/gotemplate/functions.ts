@@ -11,6 +11,8 @@ export interface Context {
   readonly now: number;
   readonly unrepeatable: Set<string>;
   readonly patterns: Map<string, RE2JS>;
+  /** Runs a text as a template, with the functions, definitions and budget of this render. */
+  expand(text: string, dot: GoValue): Promise<string>;
 }
 
 /** What a function receives for each kind of parameter. */

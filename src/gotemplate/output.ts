@@ -23,13 +23,13 @@ export class Output {
     return this.pieces.map((piece) => piece.text).join('');
   }
 
-  /** The offset in the source that gave this place in the output. */
-  sourceOffset(place: LineAndColumn): number {
+  /** The offset in the source that gave this place in the output; undefined if there is no output. */
+  sourceOffset(place: LineAndColumn): number | undefined {
     let offset = offsetAt(this.toString(), place);
     for (const piece of this.pieces) {
       if (offset < piece.text.length || piece === this.pieces.at(-1)) return piece.at + (piece.copied ? offset : 0);
       offset -= piece.text.length;
     }
-    return 0;
+    return undefined;
   }
 }

@@ -1,5 +1,5 @@
 import { truncate } from '../model/text.js';
-import { tokenize, type Token } from './lexer.js';
+import type { Token } from './lexer.js';
 import { LIMITS, Mistake, pastLimit } from './limits.js';
 import { characterCode, numberValue, unquote } from './literals.js';
 import {
@@ -21,8 +21,8 @@ const CONSTANTS = new Map([
 const KEYWORDS = new Set(['block', 'break', 'continue', 'define', 'else', 'end', 'if', 'range', 'template', 'with']);
 
 /** Parses Go's text/template with `[[ ]]`. `checkFunction` sees every function name, and throws to refuse it. */
-export function parseTemplate(source: string, checkFunction: (name: string, at: number) => void): Template {
-  return new Parser(tokenize(source), checkFunction).template();
+export function parseTemplate(tokens: readonly Token[], checkFunction: (name: string, at: number) => void): Template {
+  return new Parser(tokens, checkFunction).template();
 }
 
 /** What an action can see: variables, innermost block last, and whether it may break. */
@@ -246,7 +246,7 @@ function isField({ kind, text }: Token): boolean {
   return kind === 'field' && text !== '.';
 }
 
-function isBlank(body: readonly Node[]): boolean {
+export function isBlank(body: readonly Node[]): boolean {
   return body.every((node) => node.kind === 'text' && node.text.trim() === '');
 }
 

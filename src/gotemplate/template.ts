@@ -1,24 +1,27 @@
-import { FileError, type Position } from '../model/errors.js';
-import { lineAndColumn } from '../model/position.js';
+import { DroverError, FileError, type Position } from '../model/errors.js';
 import { compareText, truncate } from '../model/text.js';
 import { BUILTINS } from './builtins.js';
 import { locate } from './evaluate.js';
 import { execute } from './execute.js';
 import type { Context, FunctionTable, TemplateFunction } from './functions.js';
-import { Budget, LIMITS, pastLimit } from './limits.js';
+import { tokenize } from './lexer.js';
+import { Budget, checkNesting, COST } from './limits.js';
 import { parseTemplate } from './parser.js';
+import { Sources, type TemplateSource } from './sources.js';
 import { TemplateError } from './syntax.js';
 import type { GoValue } from './values.js';
 
 /** `and` and `or` skip arguments, so the evaluator runs them itself. */
 const SHORT_CIRCUITS = ['and', 'or'];
 
-export interface GoTemplate {
-  readonly source: string;
-  /** The template's name in messages. */
-  readonly file: string;
-  /** Gives what `.` and `$` are at the start. It may throw a `Mistake`, as `fromData` does. */
-  data(): GoValue;
+export interface GoTemplate extends TemplateSource {
+  /** Further files whose definitions it may call. Of two with one name, the later counts, and its own come last. */
+  readonly helpers?: readonly TemplateSource[];
+  /**
+   * Gives what `.` and `$` are at the start, given the functions that the files name. It may throw a `Mistake`, as
+   * `fromData` does.
+   */
+  data(functions: ReadonlySet<string>): GoValue;
   /** Beyond Go's own. A later table replaces a name of an earlier one, or of Go's. */
   readonly functions: readonly FunctionTable[];
   /** What to tell someone who calls a function that is not among the `known` ones. */
@@ -45,31 +48,47 @@ export function functionNames(tables: readonly FunctionTable[]): string[] {
  * of its functions, becomes a FileError with line and column. An UnavailableError passes through.
  */
 export async function runTemplate(template: GoTemplate): Promise<TemplateOutput> {
-  const { source, file } = template;
-  const position = (offset: number): Position => ({ file, ...lineAndColumn(source, offset) });
+  const called = new Set<string>();
+  const checkFunction = (name: string, at: number): void => {
+    called.add(name);
+    if (context.functions.has(name) || SHORT_CIRCUITS.includes(name)) return;
+    const hint = template.hintFor(name, functionNames(template.functions));
+    throw new TemplateError(at, `the function "${truncate(name, 60)}" is not supported`, hint);
+  };
+  const sources = new Sources(checkFunction);
+  let depth = 0;
   const context: Context = {
     functions: byName(template.functions),
     budget: new Budget(template.pause),
     now: Date.now(),
     unrepeatable: new Set(),
     patterns: new Map(),
-  };
-  const checkFunction = (name: string, at: number): void => {
-    if (context.functions.has(name) || SHORT_CIRCUITS.includes(name)) return;
-    const hint = template.hintFor(name, functionNames(template.functions));
-    throw new TemplateError(at, `the function "${truncate(name, 60)}" is not supported`, hint);
+    async expand(text, dot) {
+      checkNesting(++depth);
+      context.budget.spend(text.length * COST.word + sources.definitions.size * COST.element);
+      try {
+        const { body, definitions } = parseTemplate(tokenize(text), checkFunction);
+        const inner = { body, definitions: new Map([...sources.definitions, ...definitions]) };
+        return (await execute(inner, dot, context)).toString();
+      } catch (error) {
+        // The text is in no file, so the mistake is placed at the call.
+        throw error instanceof TemplateError ? new DroverError(error.message, error.hint) : error;
+      } finally {
+        depth--;
+      }
+    },
   };
   try {
-    if (source.length > LIMITS.sourceLength) throw pastLimit('the length of the template', LIMITS.sourceLength);
-    const output = await execute(parseTemplate(source, checkFunction), template.data(), context);
+    for (const helper of template.helpers ?? []) sources.add(helper);
+    const output = await execute(sources.add(template), template.data(called), context);
     return {
       text: output.toString(),
       unrepeatable: [...context.unrepeatable].sort(compareText),
-      sourcePosition: (line, column) => position(output.sourceOffset({ line, column })),
+      sourcePosition: (line, column) => sources.position(output.sourceOffset({ line, column }) ?? sources.lastStart),
     };
   } catch (thrown) {
-    const error = locate(thrown, 0);
-    throw error instanceof TemplateError ? new FileError(position(error.at), error.message, error.hint) : error;
+    const error = locate(thrown, sources.lastStart);
+    throw error instanceof TemplateError ? new FileError(sources.position(error.at), error.message, error.hint) : error;
   }
 }
 

@@ -113,6 +113,7 @@ const inputs = z.looseObject({
   outside: texts,
   overridden: z.optional(z.record(text, text)),
   withheld: z.optional(z.array(z.enum(['id', 'namespace']))),
+  pack: z.optional(text),
 });
 const kind = z.enum(['service', 'system', 'batch', 'sysbatch', 'periodic', 'parameterized']);
 const spec = { commit: maybeText, inputs, specHash: text, kind, keepCount: z.nullable(texts), hadSecrets: flag };

@@ -2,7 +2,8 @@ import type { FunctionTable } from '../gotemplate/functions.js';
 import { SPEW } from '../gotemplate/spew.js';
 import { isLeftOutOfSprig, SPRIG } from '../gotemplate/sprig/index.js';
 import { type GoTemplate, runTemplate, type TemplateOutput } from '../gotemplate/template.js';
-import { fromData, type GoValue, Whole } from '../gotemplate/values.js';
+import type { GoValue } from '../gotemplate/values.js';
+import { WatchedVariables } from '../gotemplate/watched.js';
 import type { Variables } from '../model/project.js';
 import { compareText, nearest } from '../model/text.js';
 import { LEVANT } from './functions.js';
@@ -50,38 +51,4 @@ export async function renderTemplate({
 function hintFor(name: string, known: readonly string[]): string {
   const near = isLeftOutOfSprig(name) ? undefined : nearest(name, known);
   return near ? `Did you mean "${near}"? A variable starts with a dot.` : 'docs/levant.md lists the functions.';
-}
-
-/** A copy of the variables, since a template can change its maps, that notes which names are read. */
-class WatchedVariables extends Map<string, GoValue> {
-  readonly used = new Set<string>();
-  listed = false;
-
-  fill(variables: Variables): this {
-    const number = (value: number): GoValue =>
-      Number.isInteger(value) && Math.abs(value) < 2 ** 63 ? new Whole(BigInt(value)) : value;
-    for (const [name, value] of Object.entries(variables)) {
-      // It counts as read if it cannot be copied.
-      this.used.add(name);
-      this.set(name, fromData(value, number));
-    }
-    this.used.clear();
-    return this;
-  }
-
-  override get(name: string): GoValue {
-    this.used.add(name);
-    return super.get(name);
-  }
-
-  override has(name: string): boolean {
-    this.used.add(name);
-    return super.has(name);
-  }
-
-  override [Symbol.iterator](): MapIterator<[string, GoValue]> {
-    this.listed = true;
-    for (const name of this.keys()) this.used.add(name);
-    return this.entries();
-  }
 }

@@ -22,6 +22,8 @@ export interface Inputs {
   readonly used?: string;
   /** The parts of the job's key that may have been built from a value outside Git. It is no part of `hash`. */
   readonly withheld?: readonly KeyPart[];
+  /** The `packName`, if the job comes from a pack. It is no part of `hash`. */
+  readonly pack?: string;
 }
 
 /** A render that the ledger remembers. While its inputs hash the same, the file needs no parse. */
@@ -94,7 +96,17 @@ export interface RenderProblem {
   readonly summary: Redacted;
 }
 
+/** What came of one template for one entry of a pack, whether or not that was a job. */
+export interface PackRender {
+  readonly file: string;
+  readonly settings: JobSettings;
+  /** For each region. */
+  readonly inputs: readonly Inputs[];
+  readonly isBroken: boolean;
+}
+
 export interface Rendering {
+  readonly packs: readonly PackRender[];
   readonly jobs: readonly DesiredJob[];
   readonly problems: readonly RenderProblem[];
   /** Candidates that could have been jobs, going by their names, and are not. */

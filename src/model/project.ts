@@ -1,5 +1,6 @@
 import type { Position } from './errors.js';
 import type { KindName } from './identity.js';
+import type { PackEntry, PackSource } from './pack.js';
 import type { Check } from './verification.js';
 
 export type Value = string | number | boolean | null | readonly Value[] | { readonly [key: string]: Value };
@@ -18,6 +19,8 @@ export interface VariableSettings {
 
 /** What `drover.toml` says about one job file, with defaults filled in. Durations are in milliseconds. */
 export interface JobSettings extends VariableSettings {
+  /** Set for the jobs of a pack. */
+  readonly pack?: PackSource;
   /** Null: detect it. */
   readonly format: JobFormat | null;
   /** From `regions`, or every region of `stages`. Null: the default region. */
@@ -121,12 +124,21 @@ export interface Project {
   readonly paths: readonly string[];
   /** The files that may be jobs: those under the folder or matched by a `[[jobs]]` path, less the dropped ones. */
   readonly candidates: readonly string[];
+  /** The `[[jobs]]` entries that name a pack. No file of any pack is a candidate. */
+  readonly packs: readonly PackEntry[];
+  /** A sentence for each pack that no entry names. They are among the `warnings`. */
+  readonly unnamedPacks: readonly string[];
   /** The files that `[[resources]]` entries match, less the dropped ones. None of them is a candidate. */
   readonly resources: ReadonlyMap<string, ResourceSettings>;
   /** Things that look like mistakes, such as an `exclude` that matches nothing. */
   readonly warnings: readonly string[];
   /** True if `include` or `exclude` drops this path, whether or not the file exists. */
   drops(file: string): boolean;
+  /** As `drops`, for a template of a pack, over which `include` has no say. */
+  excludes(file: string): boolean;
+  /** The folder of the pack that has this file, whether or not an entry names it. */
+  packOf(file: string): string | undefined;
+  /** `file` may be a `packFile`, here and below. */
   settingsFor(file: string): JobSettings;
   /** Where `vars` sets this variable for a job file in a region. */
   positionOfVar(file: string, region: string, name: string): Position;

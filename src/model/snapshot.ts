@@ -44,6 +44,8 @@ export interface Snapshot {
    * a path in a missing submodule or outside a sparse checkout, and a Git LFS file whose content cannot be had.
    */
   read(path: string): Promise<Uint8Array | undefined>;
+  /** Where a path leads once symbolic links are followed. Throws as `read` does. Undefined where there are no links. */
+  realPath?(path: string): string;
   /** The first bytes of a large file, where they come cheaper than all of it; else undefined. Throws as `read` does. */
   peek?(path: string): Uint8Array | undefined;
   /** Another commit of a fetched repository, with its submodules and LFS content; null if the clone lacks it. */
@@ -51,6 +53,12 @@ export interface Snapshot {
   /** Undefined where there is no commit. */
   readonly history?: History;
 }
+
+/** A snapshot's files alone. */
+export type FileTree = Pick<
+  Snapshot,
+  'files' | 'uncommitted' | 'missingSubmodules' | 'whyMissing' | 'fetchSubmodules' | 'stamp' | 'read' | 'realPath'
+>;
 
 /** The part of a snapshot that Git would supply, for files that are in no repository. */
 export function outsideGit(path: string): Omit<Snapshot, 'files' | 'stamp' | 'read'> {

@@ -2,10 +2,12 @@
 import { posix } from 'node:path';
 import { pathsIn } from '../config/project.js';
 import type { Owner } from '../decide/ownership.js';
+import { doubtAboutPackJob } from '../decide/pack-removal.js';
 import { displacementOf, type Fate, mayHoldJob, mistypedPath, namesJob } from '../decide/removal.js';
-import type { DesiredJob } from '../model/desired.js';
+import type { DesiredJob, PackRender } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
 import { keyText, sameRepository, shortSha } from '../model/identity.js';
+import { withoutMark } from '../model/pack.js';
 import type { Project } from '../model/project.js';
 import type { JobRecord, Managed } from '../model/record.js';
 import type { Snapshot, History } from '../model/snapshot.js';
@@ -19,6 +21,7 @@ export interface FateSearch {
   readonly owner: Owner;
   /** What this pass rendered. */
   readonly jobs: readonly DesiredJob[];
+  readonly packs: readonly PackRender[];
   /** Of every owner. */
   readonly records: readonly JobRecord[];
 }
@@ -52,13 +55,12 @@ export class FateFinder {
 
   /** Never rejects. */
   async fateOf(record: JobRecord): Promise<Fate> {
-    const { snapshot, project, owner } = this.search;
+    const { snapshot } = this.search;
     const { history } = snapshot;
     const { file } = record;
-    if (this.files.has(file) && project.drops(file)) return DROPPED;
-    const successors = this.jobsByFile.get(file);
-    const why = successors ? displacementOf(record, successors, (await this.textOf(file)) ?? '', owner) : null;
-    if (why !== null) return { is: 'displaced', why };
+    const isPacked = record.inputs.pack !== undefined;
+    const present = isPacked ? await this.presentOfPackJob(record) : await this.presentOf(record);
+    if (present) return present;
     if (!history) return unproved('there is no Git history to show that it was removed');
 
     const known =
@@ -66,7 +68,8 @@ export class FateFinder {
     if (snapshot.uncommitted.size === 0) found.set(history, known);
     const name = `${keyText(record.key)} ${record.commit} ${file}`;
     try {
-      const fate = known.get(name) ?? (await this.trace(record, history));
+      const fate =
+        known.get(name) ?? (await (isPacked ? this.tracePackJob(record, history) : this.trace(record, history)));
       known.set(name, fate);
       return fate;
     } catch (error) {
@@ -74,19 +77,65 @@ export class FateFinder {
     }
   }
 
-  private async trace(record: JobRecord, history: History): Promise<Fate> {
+  /** What the files show as they are now; null if it takes their history. */
+  private async presentOf(record: JobRecord): Promise<Fate | null> {
+    const { project, owner } = this.search;
+    const { file } = record;
+    if (this.files.has(file) && project.drops(file)) return DROPPED;
+    if (this.files.has(file) && project.packOf(file) !== undefined) return unproved(`${file} is now part of a pack`);
+    const successors = this.jobsByFile.get(file);
+    const why = successors ? displacementOf(record, successors, (await this.textOf(file)) ?? '', owner) : null;
+    return why === null ? null : { is: 'displaced', why };
+  }
+
+  private async presentOfPackJob(record: JobRecord): Promise<Fate | null> {
+    const { snapshot, project, packs, owner } = this.search;
+    const template = withoutMark(record.file);
+    const exists = snapshot.stamp(template) !== undefined;
+    if (exists && project.excludes(template)) return DROPPED;
+    if (exists && (await this.textOf(template))?.trim() === '')
+      return unproved(`${template} is still there, and is empty`);
+    return doubtAboutPackJob(record, packs, owner);
+  }
+
+  /**
+   * Every pack has rendered, and none gave the job. A template's own history cannot show that an entry deployed it, so
+   * the commit that did must be an ancestor, and something that the job was made of must have changed since.
+   */
+  private async tracePackJob(record: JobRecord, history: History): Promise<Fate> {
     const { snapshot, project } = this.search;
+    const template = withoutMark(record.file);
+    const file = snapshot.realPath?.(template) ?? template;
+    const base = await lastHeldIn({ ...record, file }, history, () => false);
+    if (typeof base !== 'string') return base;
+    const changes = await history.changesSince(base);
+    const read = record.inputs.reads.flatMap((one) => /^(?:text|file):(.*)/s.exec(one)?.[1] ?? []);
+    const inputs = [file, project.file ?? '', ...read.flatMap((path) => [path, snapshot.realPath?.(path) ?? path])];
+    if (!inputs.some((path) => isAmong(path, changes))) {
+      return unproved(`neither its pack nor its variables have changed since ${shortSha(base)}, which has the job`);
+    }
+    return (
+      this.doubtAboutPlace(file) ?? (await this.traceMove({ ...record, file }, history, { base, changes })) ?? REMOVED
+    );
+  }
+
+  private doubtAboutPlace(file: string): Fate | null {
+    const { snapshot } = this.search;
+    const isHidden = snapshot.missingSubmodules?.some((path) => file.startsWith(`${path}/`));
+    if (this.files.has(file) || !(isHidden || snapshot.stamp(file) !== undefined)) return null;
+    return unproved(`${file} may still be there, in a place that Drover does not look into`);
+  }
+
+  private async trace(record: JobRecord, history: History): Promise<Fate> {
+    const { project } = this.search;
     const { file } = record;
     const base = await lastHeldIn(record, history, (text) => namesJob(text, record.key.id));
     if (typeof base !== 'string') return base;
     const changes = await history.changesSince(base);
     if (changes.size === 0) return unproved(`no file has changed since ${shortSha(base)}, which has the job`);
-    const exists = this.files.has(file);
-    const isHidden = snapshot.missingSubmodules?.some((path) => file.startsWith(`${path}/`));
-    if (!exists && (isHidden || snapshot.stamp(file) !== undefined)) {
-      return unproved(`${file} may still be there, in a place that Drover does not look into`);
-    }
-    if (exists && !this.jobsByFile.has(file)) {
+    const hidden = this.doubtAboutPlace(file);
+    if (hidden) return hidden;
+    if (this.files.has(file) && !this.jobsByFile.has(file)) {
       const doubt = await this.doubtAboutEntry(file, base, history);
       if (doubt) return doubt;
     }

@@ -24,7 +24,7 @@ export function refuseEmpty(
     const prune = orphans.length + resources.length > 0 ? ' To prune the last jobs, sync with --allow-mass-prune.' : '';
     throw new DroverError(
       `found no job files${where}`,
-      `Name the folder that holds them: a job file has a top-level "job" block.${prune}`,
+      (project.unnamedPacks[0] ?? 'Name the folder that holds them: a job file has a top-level "job" block.') + prune,
     );
   }
   if (only.length > 0 && assessments.length + resources.length + problems.length + orphans.length === 0) {

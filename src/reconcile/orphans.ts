@@ -10,7 +10,7 @@ import { readJob } from '../nomad/jobs.js';
 import type { FateSearch } from './fate.js';
 import type { Observation } from './observe.js';
 
-export interface OrphanSearch extends Omit<FateSearch, 'jobs'> {
+export interface OrphanSearch extends Omit<FateSearch, 'jobs' | 'packs'> {
   /** The records that this pass answers for. */
   readonly own: readonly JobRecord[];
   readonly rendering: Rendering;
@@ -29,7 +29,11 @@ export async function findOrphans(
   );
   if (gone.length === 0) return { orphans: [], problems: [] };
 
-  const finder = new (await import('./fate.js')).FateFinder({ ...search, jobs: rendering.jobs });
+  const finder = new (await import('./fate.js')).FateFinder({
+    ...search,
+    jobs: rendering.jobs,
+    packs: rendering.packs,
+  });
   const problems: RenderProblem[] = [];
   const orphans = await Promise.all(
     gone.map(async (record): Promise<SurveyedOrphan[]> => {

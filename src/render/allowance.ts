@@ -2,6 +2,9 @@ import { FileError } from '../model/errors.js';
 import { nextTurn } from '../timing/turns.js';
 import { inMib, LIMITS } from './limits.js';
 
+/** The template engine's units of work that count as one character of a large render. */
+const WORK_PER_CHARACTER = 10;
+
 /**
  * Keeps a pass within bounds, however many costly files the repository has. Small renders run side by side and are not
  * counted. Large ones run one at a time, and draw on one allowance.
@@ -68,6 +71,11 @@ export class Share {
       this.refused = true;
       throw error;
     }
+  }
+
+  /** For what a template has done since it last paused. */
+  addWork(work: number): Promise<void> {
+    return this.add(Math.floor(work / WORK_PER_CHARACTER));
   }
 
   /** For what has come of the characters that were added so far. */

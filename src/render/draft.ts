@@ -1,4 +1,5 @@
 import type { RenderedJob } from '../model/desired.js';
+import { FileError } from '../model/errors.js';
 import type { Job, Submission } from '../model/job.js';
 import { inFile, type Locate } from './edits.js';
 import { gitDigester, type Written } from './git-values.js';
@@ -12,6 +13,17 @@ export interface Draft extends Pick<RenderedJob, 'job' | 'text' | 'submission' |
   readonly warnings: readonly string[];
   readonly outside: readonly string[];
   readonly repeatable: boolean;
+}
+
+/** Thrown in place of a draft by a template that is meant to give nothing with these variables. */
+export class NoJob extends FileError {
+  constructor(
+    file: string,
+    /** What it took from outside Git. */
+    readonly outside: readonly string[],
+  ) {
+    super({ file }, 'the template gives no job');
+  }
 }
 
 /** What one step of a render used, beyond Git. */

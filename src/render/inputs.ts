@@ -9,6 +9,7 @@ import { Share } from './allowance.js';
 import { digest } from './hash.js';
 import type { JobFiles } from './hcl/file-calls.js';
 import { counted, inMib, LIMITS } from './limits.js';
+import type { PackUnit } from './pack-unit.js';
 import { isOutsideGit } from './secrets.js';
 import { listDigest, type LoadedText, type Read, type World } from './world.js';
 
@@ -23,6 +24,8 @@ export interface Unit {
   readonly file: string;
   readonly settings: JobSettings;
   readonly region: string | null;
+  /** Set for a pack's template, whose `file` is then a `packFile`. */
+  readonly pack?: PackUnit | undefined;
   /** Of the file's text. */
   readonly digest: string;
 }
@@ -180,8 +183,7 @@ export class Trace {
   }
 
   /** The files that HCL's functions see. */
-  jobFiles(): JobFiles {
-    const folder = posix.dirname(this.unit.file);
+  jobFiles(folder = posix.dirname(this.unit.file)): JobFiles {
     return {
       read: (path) => this.bytes(this.countNames(inRepository(folder, path))),
       exists: async (path) => this.exists(this.countNames(inRepository(folder, path))),

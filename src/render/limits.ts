@@ -33,6 +33,11 @@ export const LIMITS = {
   variableTokens: 40_000,
   /** In one variable file. */
   variableNames: 5000,
+  /** Of one pack, each alias counted, and how deep they go. */
+  packDependencies: 100,
+  packDepth: 10,
+  /** Job templates, each counted for every entry and alias. */
+  packJobs: 20_000,
   /** One file of a `[[resources]]` entry, and all of them that one pass reads. */
   resourceFileBytes: 256 * 1024,
   resourceBytes: 16 * MIB,

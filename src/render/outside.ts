@@ -1,4 +1,5 @@
 import { nestVariables } from '../levant/nest.js';
+import { decodeFile } from '../model/encoding.js';
 import type { Environment } from '../model/environment.js';
 import { DroverError, FileError, OutsideFileError, type Position } from '../model/errors.js';
 import type { Value } from '../model/project.js';
@@ -8,7 +9,8 @@ import type { Given } from './hcl/assign.js';
 import { textOf } from './hcl/literal.js';
 import { scan } from './hcl/scan.js';
 import { withParts } from './parts.js';
-import { readVarFile } from './var-files.js';
+import type { VarFile } from './setting.js';
+import { readVarText } from './var-files.js';
 
 const PREFIX = 'NOMAD_VAR_';
 
@@ -42,6 +44,8 @@ export interface Outside {
   readonly inFiles: readonly { readonly name: string; readonly position: Position }[];
   /** The values of each `--var` whose name does not look secret. */
   readonly flagValues: readonly string[];
+  /** Set if a `--var-file` is written as only Nomad Pack allows. */
+  readonly unlessPack: FileError | undefined;
 }
 
 export async function readOutside({ env, vars, varFiles }: OutsideOptions): Promise<Outside> {
@@ -50,9 +54,12 @@ export async function readOutside({ env, vars, varFiles }: OutsideOptions): Prom
     if (!name.startsWith(PREFIX) || value === undefined) continue;
     weak.set(name.slice(PREFIX.length), describe({ value, untyped: true, position: { file: name } }));
   }
+  let unlessPack: FileError | undefined;
   for (const { path, bytes } of varFiles) {
-    for (const [name, setting] of await readVarFile(path, bytes).catch(asOutsideError))
-      strong.set(name, describe(setting));
+    const read = async (): Promise<VarFile> => readVarText(path, decodeFile(path, bytes));
+    const file = await read().catch(asOutsideError);
+    for (const [name, setting] of file.settings) strong.set(name, describe(setting));
+    unlessPack ??= file.unlessPack;
   }
   const inFiles = [...strong].map(([name, { position }]) => ({ name, position }));
   const flagValues: string[] = [];
@@ -61,10 +68,10 @@ export async function readOutside({ env, vars, varFiles }: OutsideOptions): Prom
     strong.set(name, describe({ value, untyped: typeof value === 'string', position: { file: '--var' } }));
     if (!secret) flagValues.push(...(strong.get(name)?.secrets ?? []));
   }
-  return { weak, strong, inFiles, flagValues };
+  return { weak, strong, inFiles, flagValues, unlessPack };
 }
 
-function asOutsideError(error: unknown): never {
+export function asOutsideError(error: unknown): never {
   throw error instanceof FileError ? new OutsideFileError(error.position, error.problem, error.hint) : error;
 }
 

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import type { DesiredJob, Inputs, KnownRender, RenderProblem } from '../model/desired.js';
 import { FileError, MissingContentError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
+import { type PackEntry, packFile, packName } from '../model/pack.js';
 import type { JobParser } from '../model/parse.js';
 import type { JobSettings, Project } from '../model/project.js';
 import { decodeText } from '../model/text.js';
@@ -12,6 +13,7 @@ import type { GitVariables } from './git-variables.js';
 import { retakeHash, type Unit } from './inputs.js';
 import { checkKey } from './job-rules.js';
 import { Breaker, type Carried, memoize } from './memory.js';
+import type { PackUnit } from './pack-unit.js';
 import { wanders } from './placement.js';
 import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
 import { failure, type Failure, renderUnit, type UnitResult, type Verdict } from './unit.js';
@@ -51,6 +53,7 @@ interface Candidate {
   readonly settings: JobSettings;
   readonly known: readonly KnownRender[];
   readonly memory: FileMemory;
+  readonly pack: PackUnit | undefined;
   load(): Promise<LoadedText>;
 }
 
@@ -60,10 +63,16 @@ export class Pass {
   private readonly breakers = new Map<string, Breaker>();
   private readonly seen = new Map<JobSettings, Map<string, string>>();
   private readonly knownByKey: Map<string, KnownRender>;
+  /** The files of `known` that belong to a pack's entry, by its settings. */
+  private readonly knownPacks = new Map<JobSettings, string[]>();
   private varFiles: Set<string> | undefined;
 
   constructor(private readonly options: PassOptions) {
     for (const render of options.known) memoize(this.known, render.file, () => []).push(render);
+    for (const [file, [first]] of this.known) {
+      if (first?.inputs.pack !== undefined)
+        memoize(this.knownPacks, options.project.settingsFor(file), () => []).push(file);
+    }
     this.knownByKey = new Map(options.known.map((render) => [keyText(render.key), render]));
   }
 
@@ -74,22 +83,22 @@ export class Pass {
     );
 
   /** Undefined if the file is no job. */
-  async renderFile(file: string): Promise<FileResult | undefined> {
+  async renderFile(file: string, pack?: PackUnit): Promise<FileResult | undefined> {
     const { world } = this.options;
     const known = this.known.get(file) ?? [];
     if (known.length === 0 && isNeverJob(file)) return undefined;
     const memory = this.options.memory.get(file) ?? this.options.memory.set(file, { verdicts: [] });
     let loading: Promise<LoadedText> | undefined;
-    const load = (): Promise<LoadedText> => (loading ??= world.loadCandidate(file));
-    const candidate = { file, settings: this.settingsFor(file), known, memory, load };
+    const load = (): Promise<LoadedText> => (loading ??= pack?.load() ?? world.loadCandidate(file));
+    const candidate = { file, settings: this.settingsFor(file), known, memory, pack, load };
     try {
-      const isNamed = known.length === 0 && isNamedAsJob(file) && !this.isVarFile(file);
-      const expected = known.length > 0 || (isNamed && !declaresOtherResource((await load()).text));
+      const isNamed = !pack && known.length === 0 && isNamedAsJob(file) && !this.isVarFile(file);
+      const expected = pack || known.length > 0 || (isNamed && !declaresOtherResource((await load()).text));
       if (!expected && !(await this.sniff(candidate))) return undefined;
-      const digest = world.knownDigest('text', file) ?? (await load()).digest;
+      const digest = pack ? await pack.digest() : (world.knownDigest('text', file) ?? (await load()).digest);
       const results: UnitResult[] = [];
       for (const region of candidate.settings.regions ?? [null]) {
-        const unit = { file, settings: candidate.settings, region, digest };
+        const unit = { file, settings: candidate.settings, region, digest, pack };
         results.push(await this.review(candidate, unit, await this.renderUnit(candidate, unit)));
       }
       memory.verdicts = results.filter(({ lasting }) => lasting).map(({ verdict }) => verdict);
@@ -97,6 +106,19 @@ export class Pass {
     } catch (error) {
       return { file, jobs: [], problems: this.problems(candidate, null, failure(file, error)), verdicts: [] };
     }
+  }
+
+  /** For an entry whose templates are not known: a problem for each job that it had, or else one for the entry. */
+  failPack(entry: PackEntry, error: unknown): FileResult[] {
+    const { project } = this.options;
+    const own = packFile(entry);
+    const failed = failure(error instanceof FileError ? error.position.file : packName(entry), error);
+    const settings = project.settingsFor(own);
+    const files = this.knownPacks.get(settings) ?? [own];
+    return files.map((file) => {
+      const problems = this.problems({ file, settings, known: this.known.get(file) ?? [] }, null, failed);
+      return { file, jobs: [], problems, verdicts: [] };
+    });
   }
 
   /** `regions = ["global"]` names no region, unless one is called that. */
@@ -179,7 +201,7 @@ export class Pass {
     const { file, settings, memory, load } = candidate;
     const { world } = this.options;
     const values = await outsideValues(world, settings, reads);
-    if (values.length === 0 || isOutsideGit(world, file)) return values;
+    if (values.length === 0 || settings.pack?.registry || isOutsideGit(world, file)) return values;
     const stated = memory.stated?.get(hash) ?? statedIn((await load()).text, values);
     // A file has one hash for each of its regions.
     const others = [...(memory.stated ?? [])].filter(([known]) =>
@@ -190,17 +212,20 @@ export class Pass {
   }
 
   private async collect(candidate: Candidate, results: readonly UnitResult[]): Promise<FileResult> {
-    const { file, settings } = candidate;
+    const { file, settings, pack } = candidate;
     const collected: FileResult = { file, jobs: [], problems: [], verdicts: results.map(({ verdict }) => verdict) };
     for (const [index, { verdict, rendered }] of results.entries()) {
       const region = settings.regions?.[index] ?? null;
       if (verdict.kind === 'job') {
         const secrets = await this.secretsOf(candidate, verdict.inputs);
-        const job = desiredJob(this.options.world, { file, settings, region }, verdict, { rendered, secrets });
+        const job = desiredJob(this.options.world, { file, settings, region, pack }, verdict, { rendered, secrets });
         collected.jobs.push({ job, reads: verdict.inputs.reads });
       } else if (verdict.kind === 'failure') {
         collected.problems.push(...this.problems(candidate, region, verdict));
-      } else if (collected.verdicts[settings.regions?.indexOf(verdict.region) ?? -1]?.kind === 'elsewhere') {
+      } else if (
+        verdict.kind === 'elsewhere' &&
+        collected.verdicts[settings.regions?.indexOf(verdict.region) ?? -1]?.kind === 'elsewhere'
+      ) {
         collected.problems.push(...this.problems(candidate, region, failure(file, wanders(file, verdict.region))));
       }
     }
@@ -208,7 +233,11 @@ export class Pass {
   }
 
   /** One for each job that the file held in `region` (null: anywhere), or else one for the job it seems to hold. */
-  private problems({ file, settings, known }: Candidate, region: string | null, failed: Failure): RenderProblem[] {
+  private problems(
+    { file, settings, known }: Pick<Candidate, 'file' | 'settings' | 'known'>,
+    region: string | null,
+    failed: Failure,
+  ): RenderProblem[] {
     const { outcome, summary, guess } = failed;
     const held = known.filter(({ key }) => region === null || key.region === region);
     if (held.length > 0) return held.map(({ key }) => ({ outcome, file, ...key, summary }));
@@ -222,7 +251,7 @@ export class Pass {
   private isVarFile(file: string): boolean {
     const { project, world } = this.options;
     this.varFiles ??= new Set(
-      project.candidates.flatMap((candidate) => {
+      [...project.candidates, ...project.packs.map((entry) => packFile(entry))].flatMap((candidate) => {
         const settings = project.settingsFor(candidate);
         return [settings, ...Object.values(settings.byRegion)].flatMap(({ varFiles }) => varFiles);
       }),

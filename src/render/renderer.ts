@@ -5,11 +5,12 @@ import type { Project, Selectable } from '../model/project.js';
 import { redact } from '../model/secrets.js';
 import { nearest } from '../model/text.js';
 import { withheldKey } from '../model/withheld.js';
-import { isTurnOver, nextTurn } from '../timing/turns.js';
+import { eachInTurn } from '../timing/turns.js';
 import { hasJobLikeName } from './discover.js';
 import { type GitVarFile, GitVariables, variablesRead } from './git-variables.js';
 import { Carried, memoize } from './memory.js';
-import { type GivenVariables, type Outside, readOutside } from './outside.js';
+import { asOutsideError, type GivenVariables, type Outside, readOutside } from './outside.js';
+import type { PackFolder, PackResults } from './pack-pass.js';
 import { type FileMemory, type FileResult, Pass } from './pass.js';
 import { uncommittedInputs } from './uncommitted.js';
 import { failure } from './unit.js';
@@ -20,6 +21,8 @@ export type { RendererOptions };
 
 /** Files in hand at once, and so the most calls to Nomad's parser. */
 const CONCURRENCY = 32;
+
+const NO_PACKS: PackResults = { results: [], packs: [], uncommitted: [], warnings: [] };
 
 export interface RenderRequest extends Scene {
   readonly project: Project;
@@ -37,6 +40,7 @@ export class Renderer {
   private readonly files = new Carried<FileMemory>();
   private readonly varFiles = new Carried<GitVarFile>();
   private readonly mentions = new Carried<ReadonlySet<string>>();
+  private packFolders = new Carried<PackFolder>();
   private digests = new Carried<Stamped>();
 
   constructor(private readonly options: RendererOptions) {}
@@ -45,28 +49,25 @@ export class Renderer {
   async render(request: RenderRequest): Promise<Rendering> {
     const { snapshot, project, known, fresh, defaults, regions } = request;
     const { given, read } = await this.readOutside();
-    if (fresh) this.digests = new Carried();
-    const { files: memory, digests } = this;
+    if (fresh) [this.digests, this.packFolders] = [new Carried(), new Carried()];
+    const { files: memory, digests, packFolders: folders } = this;
     const outsideNow = async (): Promise<Outside> => (await this.readOutside()).read;
     const options = { ...this.options, ...given };
     const world = new World({ snapshot, defaults, regions }, options, await read, outsideNow, digests);
     const variables = new GitVariables(world, project, this.varFiles);
     const pass = new Pass({ world, project, known, fresh, memory, variables });
 
-    const results = new Array<FileResult | undefined>(project.candidates.length);
-    const queue = project.candidates.entries();
-    const work = async (): Promise<void> => {
-      for (const [index, file] of queue) {
-        if (isTurnOver()) await nextTurn();
-        results[index] = await pass.renderFile(file);
-      }
-    };
-    await Promise.all(Array.from({ length: CONCURRENCY }, work));
+    const hasPacks = project.packs.length > 0;
+    if (world.outside.unlessPack && !hasPacks) asOutsideError(world.outside.unlessPack);
+    const results = await eachInTurn(project.candidates, CONCURRENCY, (file) => pass.renderFile(file));
+    const packed = hasPacks
+      ? await (await import('./pack-pass.js')).renderPacks(pass, { world, project, folders, concurrency: CONCURRENCY })
+      : NO_PACKS;
 
-    const found = results.filter((result) => result !== undefined);
+    const found = [...results.filter((result) => result !== undefined), ...packed.results];
     const unused = new UnusedVariables(world, project, variables, this.mentions);
     const { errors, warnings, withheld } = await unused.find(found);
-    for (const carried of [memory, digests, this.varFiles, this.mentions]) carried.endPass();
+    for (const carried of [memory, digests, folders, this.varFiles, this.mentions]) carried.endPass();
     checkVarsUsed(given, found, request.selects);
     const reads = readsOf(found);
     const wasRead = (file: string): boolean => reads.has(`text:${file}`) || reads.has(`file:${file}`);
@@ -81,9 +82,10 @@ export class Renderer {
     return {
       jobs: jobs.filter((job) => !errors.has(job)),
       problems: [...problems, ...mistyped],
-      warnings,
+      warnings: [...warnings, ...packed.warnings],
+      packs: packed.packs,
       passedOver: project.candidates.filter((file, index) => !results[index] && hasJobLikeName(file) && !wasRead(file)),
-      uncommitted: uncommittedInputs(world, project, jobFiles, reads),
+      uncommitted: [...new Set([...uncommittedInputs(world, project, jobFiles, reads), ...packed.uncommitted])],
       withheld: new Map([...found.flatMap(withheldIn), ...withheld]),
     };
   }
@@ -106,7 +108,9 @@ function checkVarsUsed(
   const selected = results.filter(({ file, jobs }) => jobs.some(({ job }) => selects({ ...job.key, file })));
   const broken = results.some(({ problems }) => problems.some((problem) => problem.id === null || selects(problem)));
   if (broken || selected.length === 0) return;
-  const used = new Set(variablesRead([...readsOf(selected)]));
+  // The flag may be the very reason that a pack's template gives no job.
+  const blank = results.filter(({ verdicts }) => verdicts.some(({ kind }) => kind === 'blank'));
+  const used = new Set(variablesRead([...readsOf([...selected, ...blank])]));
   const unused = given.find((name) => !used.has(name));
   if (unused === undefined) return;
   const close = nearest(unused, used);

@@ -1,4 +1,4 @@
-import type { Position } from '../model/errors.js';
+import type { FileError, Position } from '../model/errors.js';
 import type { Value } from '../model/project.js';
 
 /** A value for a variable, and where it was given. */
@@ -23,10 +23,18 @@ export interface Size {
 export interface VarFile {
   readonly settings: Settings;
   readonly size: Size;
+  /** Set if it is written as only Nomad Pack allows. It is the error for any other use. */
+  readonly unlessPack?: FileError | undefined;
 }
 
 /** Its values are built only when asked for, since YAML's can be far larger than its text. */
-export interface ParsedVarFile {
+export interface ParsedVarFile extends Pick<VarFile, 'unlessPack'> {
   readonly size: Size;
   settings(): Settings;
+}
+
+/** The ways in which a file can give `a.b.c`: each name at its top, longest first, with the keys that follow it. */
+export function spellingsOf(name: string): [top: string, keys: string[]][] {
+  const parts = name.split('.');
+  return parts.map((_, cut) => [parts.slice(0, parts.length - cut).join('.'), parts.slice(parts.length - cut)]);
 }

@@ -2,11 +2,13 @@ import type { Inputs, RenderedJob } from '../model/desired.js';
 import { describeError, FileError, positionText } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import type { Job } from '../model/job.js';
+import { packName, withoutMark } from '../model/pack.js';
 import type { JobParser } from '../model/parse.js';
 import { PublicText, textsIn } from '../model/public-text.js';
 import { findSecrets } from '../model/secret-search.js';
 import { redact, type Redacted, shortened, SHOW_SECRETS } from '../model/secrets.js';
 import type { KeyPart } from '../model/withheld.js';
+import { NoJob } from './draft.js';
 import { openJobFile } from './formats/index.js';
 import { digest, specText } from './hash.js';
 import { Trace, type Unit } from './inputs.js';
@@ -29,6 +31,8 @@ export interface Failure {
 export type Verdict = { readonly inputs: Inputs } & (
   | { readonly kind: 'job'; readonly key: JobKey; readonly specHash: string }
   | { readonly kind: 'elsewhere'; readonly region: string }
+  /** A pack's template that prints nothing. */
+  | { readonly kind: 'blank' }
   | Failure
 );
 
@@ -44,7 +48,8 @@ export interface UnitResult {
 /** Never throws: what goes wrong with one file is that file's verdict. */
 export async function renderUnit(world: World, unit: Unit, text: string, parse: JobParser): Promise<UnitResult> {
   const trace = new Trace(world, unit);
-  if (!isOutsideGit(world, unit.file)) trace.texts.push([text]);
+  if (isPublic(world, unit)) trace.texts.push([text]);
+  else if (unit.pack) trace.texts.push([unit.file]);
   try {
     const placed = await place(trace, await openJobFile({ trace, text, parse }));
     if (trace.outage) throw trace.outage;
@@ -67,7 +72,8 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
       const hint = 'Build it from another value. If this one is no secret, rename it or put it into Git.';
       throw new FileError({ file: unit.file }, problem, hint);
     }
-    const inputs = { reads, hash, outside, ...(outside.length > 0 && { overridden }), ...withheld };
+    const pack = unit.pack && { pack: packName(unit.pack.entry) };
+    const inputs = { reads, hash, outside, ...(outside.length > 0 && { overridden }), ...withheld, ...pack };
     const { flagValues } = world.outside;
     return {
       verdict: { kind: 'job', key: placed.key, specHash: digest(spec), inputs },
@@ -78,6 +84,9 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     };
   } catch (error) {
     const { reads, hash } = trace.inputs();
+    if (error instanceof NoJob && !trace.outage) {
+      return { verdict: { kind: 'blank', inputs: { reads, hash, outside: error.outside } }, lasting: trace.complete };
+    }
     const { mask, isPrivate } = await privacyOf(trace, text, reads);
     const withheld = isPrivate && withheldOf(trace, trace.guess, new PublicText(trace.texts.flat()));
     const failed = failure(unit.file, trace.outage ?? error, mask);
@@ -96,6 +105,11 @@ function publicTextOf(files: readonly (readonly string[])[], job: Job | null): P
   return new PublicText(() => [...files.flat(), ...textsIn(job)]);
 }
 
+/** Whoever can read the repository may still have no right to read a registry. */
+function isPublic(world: World, { file, pack }: Unit): boolean {
+  return !pack?.entry.registry && !isOutsideGit(world, pack?.path ?? file);
+}
+
 interface Privacy {
   readonly mask: (message: string) => Redacted;
   /** The render took something from outside Git, and could have made anything of it. */
@@ -104,7 +118,7 @@ interface Privacy {
 
 async function privacyOf({ world, unit }: Trace, text: string, reads: readonly string[]): Promise<Privacy> {
   const values = await outsideValues(world, unit.settings, reads);
-  const isIgnored = isOutsideGit(world, unit.file);
+  const isIgnored = !isPublic(world, unit);
   const stated = statedIn(isIgnored ? '' : text, values);
   const secrets = values.filter((value) => !stated.has(value));
   return {
@@ -132,14 +146,18 @@ async function secretParts(
 }
 
 function withoutMessage(file: string, error: unknown): string {
-  const where = error instanceof FileError && error.position.file === file ? positionText(error.position) : file;
+  const where =
+    error instanceof FileError && error.position.file === withoutMark(file) ? positionText(error.position) : file;
   return `${where}: the error could quote a value from outside Git, so it is only in Drover's own output`;
 }
 
 /** Only a `FileError` is the file's fault. */
 export function failure(file: string, error: unknown, mask = (message: string) => redact(message, [])): Failure {
   const invalid = error instanceof FileError;
-  const message = invalid && error.position.file === file ? describeError(error) : `${file}: ${describeError(error)}`;
+  const message =
+    invalid && [file, withoutMark(file)].includes(error.position.file)
+      ? describeError(error)
+      : `${file}: ${describeError(error)}`;
   const summary = shortened(mask(message), LONGEST_SUMMARY);
   return { kind: 'failure', outcome: invalid ? 'invalid' : 'unknown', summary, guess: {} };
 }

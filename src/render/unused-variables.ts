@@ -6,7 +6,7 @@ import type { Project } from '../model/project.js';
 import { isTurnOver, nextTurn } from '../timing/turns.js';
 import { hasJobLikeName } from './discover.js';
 import { mentionedVariables } from './formats/index.js';
-import { type GitVariableMap, type GitVariables, type Reader } from './git-variables.js';
+import { type GitVariableMap, type GitVariables, type Reader, variablesRead } from './git-variables.js';
 import { type Carried, memoize } from './memory.js';
 import { isOutsideGit } from './secrets.js';
 import { isTypoOf } from './typos.js';
@@ -23,6 +23,7 @@ const MOST_COMPARISONS = 4_000_000;
 export interface JobFileUse {
   readonly file: string;
   readonly jobs: readonly { readonly job: DesiredJob; readonly reads: readonly string[] }[];
+  readonly verdicts: readonly { readonly inputs: { readonly reads: readonly string[] } }[];
 }
 
 type Rendered = JobFileUse['jobs'][number];
@@ -35,6 +36,8 @@ interface Audience {
   readonly used: Set<string>;
   /** The names that fall back to their defaults, and in which jobs. */
   readonly defaulted: Map<string, DesiredJob[]>;
+  /** It has a pack that could not be read, and that may declare any name. */
+  isUnknown?: boolean;
   mentioned?: Promise<Mentions>;
 }
 
@@ -105,14 +108,20 @@ export class UnusedVariables {
     return this.world.options.varFiles.some(({ path }) => path === file) || isOutsideGit(this.world, file);
   }
 
-  private async collect({ file, jobs }: JobFileUse): Promise<void> {
+  private async collect({ file, jobs, verdicts }: JobFileUse): Promise<void> {
     for (const one of jobs)
       this.join(await this.audienceOf({ file, region: one.job.key.region, reads: one.reads }), one);
     // It may have failed to render in some region, and still be what a name there is for.
-    const { byRegion, regions } = this.project.settingsFor(file);
+    const { byRegion, regions, pack } = this.project.settingsFor(file);
     if (jobs.length >= (regions?.length ?? 1)) return;
     for (const region of ['', ...Object.keys(byRegion)]) {
-      await this.audienceOf({ file, region, reads: [`levant:${posix.dirname(file)}`] }).catch(unlessFileError);
+      const reads = pack ? [] : [`levant:${posix.dirname(file)}`];
+      const audience = await this.audienceOf({ file, region, reads }).catch(unlessFileError);
+      if (!audience || !pack) continue;
+      // A pack's variables are declared in another file, which only a render reads.
+      const names = verdicts.flatMap(({ inputs }) => variablesRead(inputs.reads));
+      for (const name of names) audience.used.add(name);
+      audience.isUnknown ||= names.length === 0;
     }
   }
 
@@ -141,7 +150,11 @@ export class UnusedVariables {
   }
 
   private async isUnused({ name, audiences }: Offer): Promise<boolean> {
-    if (audiences.every(({ jobs }) => jobs === 0) || audiences.some(({ used }) => used.has(name))) return false;
+    if (
+      audiences.every(({ jobs }) => jobs === 0) ||
+      audiences.some(({ used, isUnknown }) => isUnknown || used.has(name))
+    )
+      return false;
     for (const audience of audiences) {
       if ((await (audience.mentioned ??= this.mentionedIn(audience.files))).has(name)) return false;
     }

@@ -4,6 +4,7 @@ import { FileError } from '../model/errors.js';
 import type { Value, Variables } from '../model/project.js';
 import { inFile, positionFinder } from './edits.js';
 import { attribute, type Item, readBody, sourceOf } from './hcl/body.js';
+import { readEntries } from './hcl/entries.js';
 import { literalOf } from './hcl/literal.js';
 import { scan } from './hcl/scan.js';
 import { isObject, readJson } from './json.js';
@@ -35,7 +36,7 @@ export async function readVarText(file: string, text: string, admit?: (size: Siz
     (tokens > LIMITS.variableTokens && counted(LIMITS.variableTokens, 'tokens')) ||
     (settings.size > LIMITS.variableNames && counted(LIMITS.variableNames, 'variables'));
   if (tooMany) throw new FileError({ file }, `the file has more than the limit of ${tooMany}`, 'Make it smaller.');
-  return { settings, size };
+  return { settings, size, unlessPack: read.unlessPack };
 }
 
 /** As for Nomad and Levant: whatever is not named as YAML, JSON or TOML is HCL. */
@@ -71,11 +72,11 @@ export function valuesOf(settings: Settings): Variables {
 function readHcl(file: string, text: string, { declares }: { declares: boolean }): ParsedVarFile {
   const scanned = scan(text);
   const at = positionFinder(text, inFile(file));
-  const { items, error } = readBody(scanned);
-  if (error) {
-    const hint = 'A variable file is read as HCL unless its name ends in .yaml, .yml, .json or .toml.';
-    throw new FileError(at(error.offset), error.message, hint);
-  }
+  const [body, entries] = [readBody(scanned), readEntries(scanned)];
+  const hint = 'A variable file is read as HCL unless its name ends in .yaml, .yml, .json or .toml.';
+  const unlessPack = body.error ? new FileError(at(body.error.offset), body.error.message, hint) : undefined;
+  if (unlessPack && !entries) throw unlessPack;
+  const items = entries ?? body.items;
   const settings = new Map<string, Setting>();
   const set = (name: string, { span, offset }: Item): void => {
     if (settings.has(name)) throw new FileError(at(offset), `"${name}" is set twice`, 'Keep one.');
@@ -95,5 +96,5 @@ function readHcl(file: string, text: string, { declares }: { declares: boolean }
       if (fallback) set(item.labels[0] ?? '', fallback);
     }
   }
-  return { settings: () => settings, size: { tokens: scanned.tokens.length, characters: text.length } };
+  return { settings: () => settings, size: { tokens: scanned.tokens.length, characters: text.length }, unlessPack };
 }

@@ -9,7 +9,8 @@ import type { Setting, Settings, VarFile } from './setting.js';
 import { settingsOf, weightOf } from './var-files.js';
 import { VariableTotal } from './variable-total.js';
 
-const PROJECT_FILE = 'drover.toml';
+/** The position of each of its `vars`, whatever folder it is in. */
+export const PROJECT_FILE = 'drover.toml';
 
 /** The `vars` of drover.toml, which many jobs may share. */
 const written = new WeakMap<Variables, { readonly settings: Settings; readonly texts: readonly string[] }>();
@@ -17,7 +18,7 @@ const written = new WeakMap<Variables, { readonly settings: Settings; readonly t
 /** The variables of one job in one region. Asking for one records that the job depends on it. */
 export class JobVariables {
   /** Weakest first. Jobs share them, so they are never merged. */
-  private readonly layers: Settings[] = [];
+  readonly layers: Settings[] = [];
   /** The layers, less the files that Git ignores. */
   readonly tracked: Settings[] = [];
 
@@ -115,7 +116,8 @@ function isEmpty(value: Value | undefined): boolean {
 }
 
 async function loadVarFile(trace: Trace, path: string): Promise<VarFile> {
-  const { settings, size } = await trace.text(path, () => trace.world.varFile(path));
+  const { settings, size, unlessPack } = await trace.text(path, () => trace.world.varFile(path));
+  if (unlessPack && !trace.unit.pack) throw unlessPack;
   if (settings && size) return { settings, size };
   throw new FileError({ file: path }, 'there is no such variable file', 'Add it, or take it out of var_files.');
 }

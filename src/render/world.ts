@@ -23,6 +23,7 @@ import {
   type OutsideValue,
 } from './outside.js';
 import { withParts } from './parts.js';
+import { type OpenRegistry, RegistryTrees } from './registries.js';
 import type { Size, VarFile } from './setting.js';
 import { readVarText, weightOf } from './var-files.js';
 
@@ -30,6 +31,7 @@ export interface RendererOptions extends OutsideOptions {
   readonly parse: JobParser;
   /** Undefined if there is no such key. Throws an `UnavailableError` if Consul cannot say. */
   readonly consul: (key: string) => Promise<string | undefined>;
+  readonly openRegistry?: OpenRegistry;
   readonly showSecrets: boolean;
   /** `vars` and `varFiles` as they are now. It gives the same object for as long as they are unchanged. */
   readonly reread?: () => Promise<GivenVariables>;
@@ -53,6 +55,7 @@ export interface Scene {
  * | `glob`     | a pattern            | the paths that match                                               |
  * | `files`    | a pattern            | those paths and their bytes                                        |
  * | `levant`   | a folder             | which variable file a template there loads unasked                 |
+ * | `registry` | a path               | that file in the registry of the job's pack                        |
  * | `var`      | a variable           | its value from outside Git, where Git gives none                   |
  * | `override` | a variable           | its value from `--var` or `--var-file`, where Git gives one        |
  * | `outside`  | nothing              | the names of all variables from outside Git                        |
@@ -64,7 +67,7 @@ export interface Scene {
 export type Read = `${ReadKind}:${string}`;
 
 // prettier-ignore
-type ReadKind = 'file' | 'text' | 'exists' | 'glob' | 'files' | 'levant' | 'var' | 'override' | 'outside' | 'env' | 'consul' | 'region' | 'default';
+type ReadKind = 'file' | 'text' | 'exists' | 'glob' | 'files' | 'levant' | 'registry' | 'var' | 'override' | 'outside' | 'env' | 'consul' | 'region' | 'default';
 
 export function splitRead(read: string): [kind: ReadKind, name: string] {
   const colon = read.indexOf(':');
@@ -100,6 +103,7 @@ export interface Matches {
 /** Everything that the renders of one pass can read. Each thing is looked up once. */
 export class World {
   readonly allowance = new Allowance();
+  readonly registries: RegistryTrees;
   private readonly values = new Map<string, Promise<string>>();
   private readonly matches = new Map<string, Promise<Matches>>();
   private readonly varFiles = new Map<string, Promise<LoadedText & Partial<VarFile>>>();
@@ -114,7 +118,9 @@ export class World {
     readonly outside: Outside,
     private readonly outsideNow: () => Promise<Outside>,
     private readonly digests: Carried<Stamped>,
-  ) {}
+  ) {
+    this.registries = new RegistryTrees(options.openRegistry);
+  }
 
   /** What `read` stands for now, as text to be hashed. Throws if it cannot or may not be read. */
   valueOf(read: string, settings: JobSettings): string | Promise<string> {
@@ -134,6 +140,8 @@ export class World {
         return JSON.stringify([...new Set([...this.outside.weak.keys(), ...this.outside.strong.keys()])].sort());
       case 'env':
         return JSON.stringify(this.env(name) ?? null);
+      case 'registry':
+        return this.registries.open(settings.pack?.registry).then((tree) => tree.stamp(name) ?? ABSENT);
       case 'file':
       case 'text':
         return this.knownDigest(kind, name) ?? memoize(this.values, read, () => this.fileDigest(kind, name));

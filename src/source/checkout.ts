@@ -34,6 +34,7 @@ export async function openCheckout(disk: Disk, path: string): Promise<Snapshot> 
     gitDir: cwd,
     isTip: false,
     files: [...tree.files].sort(),
+    realPath: (path) => disk.resolve(path),
     uncommitted: tree.uncommitted,
     ignores: (file) => {
       if (disk.stamp(file)?.startsWith('refused:') !== false) return false;

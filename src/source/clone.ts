@@ -27,7 +27,7 @@ export class Clone {
   readonly #repository: BareRepository;
   readonly #reader: BlobReader;
   readonly #attempts = new Attempts();
-  readonly #suppliers: Suppliers;
+  readonly #suppliers: Suppliers & { readonly submodules: Submodules };
   readonly #closing = new AbortController();
   /** Fetches and upkeep take turns. It never rejects. */
   #turn: Promise<void> = Promise.resolve();

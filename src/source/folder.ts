@@ -11,6 +11,7 @@ export async function openFolder(dir: string): Promise<Snapshot> {
     ...outsideGit(path),
     files: disk.walk('').sort(),
     stamp: (file) => disk.stamp(file),
+    realPath: (path) => disk.resolve(path),
     peek: (file) => disk.peek(file),
     read: async (file) => disk.read(file),
   };

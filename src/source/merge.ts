@@ -125,6 +125,10 @@ class Overlay {
           ? `${shortSha(theirs)} has it at another commit. ${UPDATE}`
           : (below.whyMissing?.(path) ?? ''),
       peek: undefined,
+      realPath: (path) => {
+        const real = this.#resolve(path);
+        return below.realPath?.(real) ?? real;
+      },
       stamp: (file) => {
         try {
           const real = this.#resolve(file);

@@ -13,8 +13,8 @@ const PLAIN_SSH_HOST = /^(?:[a-z+]+:\/\/)?(?:\w[\w.+-]*@)?(?:\w[\w.-]*|\[[\da-f:
 
 export class Reach {
   constructor(
-    /** The repository that the user named. */
-    private readonly home: Remote,
+    /** The repository that the user named, if there is one. */
+    private readonly home: Remote | null,
     private readonly credentials: Credentials,
   ) {}
 
@@ -37,18 +37,18 @@ export class Reach {
   credentialsFor(remote: Remote): Credentials {
     if (remote === this.home) return this.credentials;
     const { token, ...ssh } = this.credentials;
-    if (!this.#isHome(remote)) return { ...ssh, standing: 'other host' };
+    if (!this.home || !this.#isHome(remote)) return { ...ssh, standing: 'other host' };
     return { ...ssh, token, standing: 'same host', login: remote.password === '' ? this.home : remote };
   }
 
   #isHome({ transport, url }: Remote): boolean {
-    const both = transport === 'http' && this.home.transport === 'http';
-    return both && new URL(url).origin === new URL(this.home.url).origin;
+    const { home } = this;
+    return transport === 'http' && home?.transport === 'http' && new URL(url).origin === new URL(home.url).origin;
   }
 
   /** The user's `url.*.insteadOf` can send an SSH address to the repository's own host, where the token applies. */
   async #rewrittenToHome(remote: Remote, git: GitOptions): Promise<Remote | undefined> {
-    if (this.home.transport !== 'http' || this.#isHome(remote)) return undefined;
+    if (this.home?.transport !== 'http' || this.#isHome(remote)) return undefined;
     const { stdout } = await runGit(['ls-remote', '--get-url', '--', remote.url], git);
     const rewritten = parseRemote(stdout.toString(), '/');
     return rewritten && this.#isHome(rewritten) ? rewritten : undefined;

@@ -1,6 +1,6 @@
 /** The files of one commit, read from Git's objects, with those of its submodules and its Git LFS content. */
 import { describeError, DroverError, FileError } from '../model/errors.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { FileTree } from '../model/snapshot.js';
 import { refusedStamp, resolveInside } from './confine.js';
 import { gitOutput, records, runGit } from './git.js';
 import type { LfsOrigin, LfsStore } from './lfs.js';
@@ -18,7 +18,7 @@ const FETCHES_AT_ONCE = 8;
 /** What a commit needs from beyond its own repository. */
 export interface Suppliers {
   readonly reach: Reach;
-  readonly submodules: Submodules;
+  readonly submodules: Pick<Submodules, 'open'>;
   readonly lfs: LfsStore;
 }
 
@@ -39,10 +39,8 @@ interface Unfetched {
   failure?: DroverError;
 }
 
-type Files = 'files' | 'uncommitted' | 'missingSubmodules' | 'whyMissing' | 'fetchSubmodules' | 'stamp' | 'read';
-
 /** A submodule is fetched when a path in it is read, or when `fetchSubmodules` asks for it. */
-export async function readTree(store: ObjectStore, sha: string, suppliers: Suppliers): Promise<Pick<Snapshot, Files>> {
+export async function readTree(store: ObjectStore, sha: string, suppliers: Suppliers): Promise<FileTree> {
   const tree = new Tree(sha, suppliers);
   await tree.add(store, sha, '');
   return {
@@ -53,6 +51,7 @@ export async function readTree(store: ObjectStore, sha: string, suppliers: Suppl
     fetchSubmodules: (wanted) => tree.fetchSubmodules(wanted),
     stamp: (file) => tree.stamp(file),
     read: (file) => tree.read(file),
+    realPath: (path) => tree.realPath(path),
   };
 }
 
@@ -104,6 +103,10 @@ class Tree {
     } catch (error) {
       return refusedStamp(error);
     }
+  }
+
+  realPath(path: string): string {
+    return this.#locate(path).real;
   }
 
   async read(file: string): Promise<Uint8Array | undefined> {

@@ -20,3 +20,21 @@ export function nextTurn(): Promise<void> {
 export function isTurnOver(): boolean {
   return performance.now() - turnStarted > LONGEST_TURN_MS;
 }
+
+/** The results of `work` in the order of `items`, with at most `concurrency` under way, and turns in between. */
+export async function eachInTurn<T, R>(
+  items: readonly T[],
+  concurrency: number,
+  work: (item: T) => Promise<R>,
+): Promise<R[]> {
+  const results = new Array<R>(items.length);
+  const queue = items.entries();
+  const drain = async (): Promise<void> => {
+    for (const [index, item] of queue) {
+      if (isTurnOver()) await nextTurn();
+      results[index] = await work(item);
+    }
+  };
+  await Promise.all(Array.from({ length: concurrency }, drain));
+  return results;
+}

@@ -32,6 +32,7 @@ export function createRenderer(settings: Settings, cluster: Cluster): Renderer {
   return new Renderer({
     parse: createParser(cluster.nomad),
     consul: createConsulReader(onCluster(settings).env),
+    openRegistry: async (registry) => (await (await import('./registries.js')).registriesFor(settings)).open(registry),
     env,
     ...given.current,
     reread: () => given.reread(),

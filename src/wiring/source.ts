@@ -17,11 +17,15 @@ export interface Source {
   close(): Promise<void>;
 }
 
+export function cacheDirOf({ options, env }: Settings): string {
+  return options['cache-dir'] ?? join(env['XDG_CACHE_HOME'] || join(homedir(), '.cache'), 'drover');
+}
+
 /** `dir` beats a `repo` from the environment or the settings file. */
 export async function openSource(settings: Settings, given: string | undefined): Promise<Source> {
-  const { options, flags, file, env, source } = settings;
+  const { options, flags, file, source } = settings;
   const dir = given ?? (flags.repo === undefined ? source?.dir : undefined);
-  const cacheDir = options['cache-dir'] ?? join(env['XDG_CACHE_HOME'] || join(homedir(), '.cache'), 'drover');
+  const cacheDir = cacheDirOf(settings);
   if (file.sources?.length && !source && (dir ?? flags.repo) === undefined) {
     const names = file.sources.map(({ name }) => name).join(', ');
     throw new DroverError('the settings have [[sources]], and none was chosen', `Add --source with one of: ${names}.`);

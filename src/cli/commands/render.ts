@@ -30,7 +30,8 @@ export function render(settings: Settings, path?: string): Promise<number> {
     const problems = rendering.problems.filter(selects);
     if (selected.length + problems.length === 0) {
       const what = only.length > 0 ? `--only ${only.join(', ')} matches no job` : 'found no job';
-      throw new DroverError(`${what} in ${path ?? 'this folder'}`, 'A job file has a top-level "job" block.');
+      const hint = project.unnamedPacks[0] ?? 'A job file has a top-level "job" block.';
+      throw new DroverError(`${what} in ${path ?? 'this folder'}`, hint);
     }
 
     const jobs = await Promise.all(selected.map(async (desired) => ({ desired, rendered: await desired.load() })));

@@ -61,7 +61,10 @@ export async function examineFiles(
   if (fatal) return { status: 'failed', detail: fatal.words };
   const warnings = [...project.warnings, ...queries.map(({ words }) => words)];
   if (jobs.length + project.resources.size === 0)
-    return { status: 'warning', detail: 'there are none here. Name the folder that holds them.' };
+    return {
+      status: 'warning',
+      detail: `there are none here. ${project.unnamedPacks[0] ?? 'Name the folder that holds them.'}`,
+    };
   const count = plural(jobs.length, 'job');
   return warnings.length > 0 ? { status: 'warning', detail: [count, ...warnings].join('; ') } : ok(count);
 }

@@ -1,6 +1,7 @@
 /** Registers Git's job: the intent first, then the register call that enforces its base, then the verdict. */
 import { isSameSpec } from '../../decide/action.js';
 import { withLiveCounts } from '../../decide/counts.js';
+import { withPackMeta } from '../../decide/pack-meta.js';
 import { explained } from '../../decide/evidence.js';
 import { maskChanges } from '../../decide/mask.js';
 import { unplaceableIn } from '../../decide/placement.js';
@@ -41,7 +42,8 @@ export async function* applyJob(context: RolloutContext, cause: Cause): Work {
   yield entering('registering', permit, inspection?.unplaceable);
 
   const { job: wanted, submission, publicText } = await desired.load();
-  const job = withLiveCounts(wanted, inspection?.counts ?? null, desired.settings.keepCount);
+  const live = inspection?.counts ?? null;
+  const job = withLiveCounts(withPackMeta(wanted, live, desired.inputs), live, desired.settings.keepCount);
   const refusal = (await refuseIfUnverifiable(context, cause, job)) ?? (await refuseIfUnplaceable(context, job));
   if (refusal) return { ended: 'setback', result: refusal };
   turn.signal.throwIfAborted();

@@ -4,6 +4,7 @@ import { describeChanges, type RawChange } from '../../decide/changes.js';
 import { withLiveCounts } from '../../decide/counts.js';
 import { isRollback } from '../../decide/judge.js';
 import { hidesLiveText, maskChanges, type Masking } from '../../decide/mask.js';
+import { packMetaOf, withPackMeta } from '../../decide/pack-meta.js';
 import { unplaceableIn } from '../../decide/placement.js';
 import { tidyReasons } from '../../decide/reasons.js';
 import { redactorFor } from '../../decide/redactor.js';
@@ -91,7 +92,11 @@ function describeLive(live: LiveJob, desired: DesiredJob): Inspection['live'] {
 }
 
 function countsOf(live: LiveJob): Job {
-  return { ID: live.ID, TaskGroups: groupsOf(live).map(({ Name, Count }) => ({ Name, Count })) };
+  return {
+    ID: live.ID,
+    Meta: packMetaOf(live),
+    TaskGroups: groupsOf(live).map(({ Name, Count }) => ({ Name, Count })),
+  };
 }
 
 /** Null if the job changed between the read and the plan. */
@@ -102,7 +107,7 @@ async function planAgainst(
   { catalog, ...audience }: Audience & { readonly catalog: Catalog },
 ): Promise<Omit<Inspection, 'live' | 'counts' | 'undoesOurs'> | null> {
   const rendered = await desired.load();
-  const job = withLiveCounts(rendered.job, live, desired.settings.keepCount);
+  const job = withLiveCounts(withPackMeta(rendered.job, live, desired.inputs), live, desired.settings.keepCount);
   const redact = redactorFor(desired.secrets, job, audience.showSecrets);
   try {
     const plan = await planJob(nomad, desired.key, job);

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../cluster/cluster.js';
 import { isSameSpec } from '../../decide/action.js';
+import { withPackMeta } from '../../decide/pack-meta.js';
 import { deploymentOf, isActive } from '../../decide/judge.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout } from '../../decide/records.js';
@@ -66,7 +67,10 @@ export async function loadGood(
   const lacks = spec
     ? !isSameSpec(desired, spec)
     : inputs.outside.some((name) => !desired.inputs.outside.includes(name));
-  if (!lacks) return desired.load();
+  if (!lacks) {
+    const { job, submission } = await desired.load();
+    return { job: withPackMeta(job, versions[0] ?? null, desired.inputs), submission };
+  }
   const problem = `Nomad no longer has ${nameOfGood(good)}, and commit ${shortSha(commit)} does not give the job as it ran`;
   throw new DroverError(problem, 'Give the values from outside Git that it was deployed with.');
 }

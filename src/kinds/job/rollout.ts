@@ -1,5 +1,6 @@
 /** One job's rollout, from the intent to the verdict, with every step in the ledger so that another process can finish it. */
 import { withLiveCounts } from '../../decide/counts.js';
+import { withPackMeta } from '../../decide/pack-meta.js';
 import { openRollout, withUndo } from '../../decide/records.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
 import type { Job, LiveJob } from '../../model/job.js';
@@ -73,7 +74,8 @@ async function* resume(context: RolloutContext, record: JobRecord): Work {
   if (rollout.pin) return yield* tracker.follow({ ...rollout, pin: rollout.pin }, { late: true });
 
   const { job } = await desired.load();
-  const jobFor = (candidate: LiveJob): Job => withLiveCounts(job, candidate, keepCount);
+  const jobFor = (candidate: LiveJob): Job =>
+    withLiveCounts(withPackMeta(job, candidate, desired.inputs), candidate, keepCount);
   const found = await findSubmitted(context.cluster.nomad, desired.key, rollout.baseIndex, jobFor);
   if (await mayBeCollected(context.cluster.nomad, record, recordIndex)) {
     return yield* tracker.conclude({ ...rollout, verdict: MAY_HAVE_RUN });

@@ -5,9 +5,10 @@ import { checkSize, LIMITS } from '../limits.js';
 import { hcl } from './hcl/index.js';
 import { json } from './json.js';
 import { levant } from './levant/index.js';
+import { pack } from './pack/index.js';
 
 /** The first that recognises a file has it. A template comes before what it expands to. */
-const FORMATS: Readonly<Record<JobFormat, Format>> = { levant, json, hcl };
+const FORMATS: Readonly<Record<JobFormat | 'pack', Format>> = { pack, levant, json, hcl };
 
 function detect(file: string, text: string): Format {
   return Object.values(FORMATS).find((format) => format.recognises(file, text)) ?? hcl;
@@ -31,10 +32,12 @@ export async function openJobFile(source: JobSource): Promise<JobFile> {
   const { file, settings } = trace.unit;
   checkSize(file, text);
   await trace.share.add(text.length);
-  return (settings.format ? FORMATS[settings.format] : detect(file, text)).open(source);
+  const named = settings.pack ? 'pack' : settings.format;
+  return (named ? FORMATS[named] : detect(file, text)).open(source);
 }
 
 /** The variables that the text may ask for, in any format. */
 export function mentionedVariables(text: string): Set<string> {
-  return new Set(Object.values(FORMATS).flatMap((format) => [...format.mentions(startOf(text))]));
+  const readers = new Set(Object.values(FORMATS).map(({ mentions }) => mentions));
+  return new Set([...readers].flatMap((mentions) => [...mentions(startOf(text))]));
 }

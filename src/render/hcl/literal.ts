@@ -79,7 +79,7 @@ function objectOf(scan: Scan, span: Span): Value | undefined {
 }
 
 /** The parts between separators, without the line breaks around them. */
-function split({ tokens }: Scan, span: Span, separators: readonly string[]): Span[] {
+export function split({ tokens }: Scan, span: Span, separators: readonly string[]): Span[] {
   const parts: { from: number; to: number }[] = [];
   let part: { from: number; to: number } | undefined;
   for (let index = span.from, token; index < span.to && (token = tokens[index]); index = token.last + 1) {

@@ -4,6 +4,7 @@ import type { Locate } from '../../edits.js';
 import type { JobSource } from '../../format.js';
 import { assign, type Assignment, variablesText } from '../../hcl/assign.js';
 import { attribute, sourceOf } from '../../hcl/body.js';
+import type { JobFiles } from '../../hcl/file-calls.js';
 import { literalOf } from '../../hcl/literal.js';
 import { type Outline, outline as outlineOf, plainAttribute } from '../../hcl/outline.js';
 import { parseHcl } from '../../hcl/parse.js';
@@ -29,14 +30,16 @@ export function outlineJob(trace: Trace, source: string): Outline {
 export interface HclText {
   readonly outline: Outline;
   readonly locate: Locate;
-  readonly variables: JobVariables;
+  readonly variables: Pick<JobVariables, 'use' | 'isOutside' | 'isTracked'>;
   readonly region: string;
+  /** Default: those of the repository, from the job file's folder. */
+  readonly files?: JobFiles;
 }
 
 /** Gives the job the variables that it declares, and has Nomad parse it. */
 export async function parseHclJob(
   { trace, parse }: JobSource,
-  { outline, locate, variables, region }: HclText,
+  { outline, locate, variables, region, files = trace.jobFiles() }: HclText,
 ): Promise<Parsed> {
   const { file, settings } = trace.unit;
   const assignments = await assignAll(trace, outline, variables);
@@ -47,7 +50,7 @@ export async function parseHclJob(
     outline,
     locate,
     assignments,
-    files: trace.jobFiles(),
+    files,
     isInGit: (name) => variables.isTracked(name),
     parse: (hcl, values) => parse({ hcl, variables: values, namespace, region }),
   });
@@ -67,7 +70,7 @@ export async function parseHclJob(
   };
 }
 
-async function assignAll(trace: Trace, outline: Outline, variables: JobVariables): Promise<Assignment[]> {
+async function assignAll(trace: Trace, outline: Outline, variables: HclText['variables']): Promise<Assignment[]> {
   const assignments: Assignment[] = [];
   let characters = 0;
   for (const declaration of outline.variables) {

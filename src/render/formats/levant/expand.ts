@@ -10,8 +10,6 @@ import { valuesOf } from '../../var-files.js';
 import type { JobVariables } from '../../variables.js';
 import { ABSENT } from '../../world.js';
 
-/** The engine's units of work that count as one character of a large render. */
-const WORK_PER_CHARACTER = 10;
 const MOST_BLANKS_SHOWN = 5;
 
 /** Runs a Levant template, recording all that it reads. */
@@ -24,7 +22,7 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
   let suspects: Iterable<string> = all.keys();
   const blame = (names: readonly string[]): void => void (suspects = names);
   try {
-    const pause = (work: number): Promise<void> => trace.share.add(Math.floor(work / WORK_PER_CHARACTER));
+    const pause = (work: number): Promise<void> => trace.share.addWork(work);
     const result = await renderTemplate({ source, file, variables: valuesOf(all), host, pause, blame });
     await trace.share.raiseTo(result.text.length);
     if (result.usesAll) trace.noteNow('outside:');

@@ -1,0 +1,56 @@
+/** What `.` is in a pack's template. Nomad Pack has two kinds of it, and no file says which one it was written for. */
+import { fromData, type Dict, type GoValue } from '../gotemplate/values.js';
+import { WatchedVariables } from '../gotemplate/watched.js';
+import type { Variables } from '../model/project.js';
+
+/** A pack with its values. */
+export interface PackData {
+  readonly name: string;
+  /** What `packPath` gives for it. */
+  readonly path: string;
+  /** The `app`, `pack` and `integration` blocks. */
+  readonly metadata: Readonly<Record<string, Variables>>;
+  readonly variables: Variables;
+  /** By alias, or else by name. */
+  readonly dependencies: ReadonlyMap<string, PackData>;
+}
+
+const SELF = '_self';
+
+/** The present kind (v2): functions take it, and its fields are the contexts of the dependencies. */
+export class PackContext extends Map<string, GoValue> {
+  readonly variables: WatchedVariables;
+  readonly metadata: Dict;
+  readonly dependencies: ReadonlyMap<string, PackContext>;
+
+  constructor(readonly pack: PackData) {
+    super([[SELF, new Map()]]);
+    const metadata = { ...pack.metadata, pack: { ...pack.metadata['pack'], path: pack.path } };
+    this.metadata = fromData(metadata, Number) as Dict;
+    this.variables = new WatchedVariables().fill(pack.variables);
+    this.dependencies = new Map([...pack.dependencies].map(([alias, inner]) => [alias, new PackContext(inner)]));
+    for (const [alias, context] of this.dependencies) this.set(alias, context);
+  }
+
+  /** `Name` is a method there. */
+  override get(field: string): GoValue {
+    return field === 'Name' ? this.pack.name : super.get(field);
+  }
+
+  /** The older kind (v1): plain maps. Only the pack that is deployed sees its dependencies. */
+  asOlder({ isTop }: { isTop: boolean }): Dict {
+    const others = isTop ? [...this.dependencies] : [];
+    return new Map<string, GoValue>([
+      ...others.map(([alias, { variables }]) => [alias, variables] as const),
+      [this.pack.name, this.variables],
+      ['my', this.variables],
+      ['nomad_pack', this.metadata],
+    ]);
+  }
+
+  /** The variables that have been read, those of a dependency as `alias.name`. */
+  used(): string[] {
+    const inner = [...this.dependencies].flatMap(([alias, one]) => one.used().map((name) => `${alias}.${name}`));
+    return [...this.variables.used, ...inner];
+  }
+}

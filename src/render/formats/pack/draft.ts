@@ -1,0 +1,149 @@
+/** Renders one job template of a pack, recording all that it reads. */
+import { posix } from 'node:path';
+import { FileError } from '../../../model/errors.js';
+import { inFolder, PACK_METADATA, PACK_VARIABLES } from '../../../model/pack.js';
+import type { Value } from '../../../model/project.js';
+import { type PackData, type PackTemplateInput, renderPackTemplate } from '../../../pack/template.js';
+import { assembleDraft, type Draft, NoJob } from '../../draft.js';
+import type { JobSource } from '../../format.js';
+import { gitDigester } from '../../git-values.js';
+import type { Trace } from '../../inputs.js';
+import { counted, LIMITS } from '../../limits.js';
+import { memoize } from '../../memory.js';
+import { type PackLayout, packsIn, type PackUnit } from '../../pack-unit.js';
+import { JobVariables } from '../../variables.js';
+import type { World } from '../../world.js';
+import { outlineJob, parseHclJob } from '../hcl/parse-job.js';
+import { type Declaration, readDeclarations } from './declarations.js';
+import { Evaluator } from './evaluate.js';
+import { PackFiles } from './files.js';
+import { Host, PACK_PATH } from './host.js';
+import { PackValues } from './values.js';
+
+/** Nomad Pack gives the `variable` blocks of the rendered text no values, so they keep their defaults. */
+const NO_VARIABLES = { use: () => undefined, isOutside: () => false, isTracked: () => true };
+
+/** By a file's name and text. The jobs of a pack, and its entries, share them. */
+const parsed = new WeakMap<World, Map<string, Declaration[]>>();
+
+type Declared = ReadonlyMap<PackLayout, readonly Declaration[]>;
+
+export async function draftPackJob(source: JobSource, region: string): Promise<Draft> {
+  const { trace, text, parse } = source;
+  const { pack: unit } = trace.unit;
+  if (!unit) throw new Error(`${trace.unit.file} is not of a pack`);
+  const files = await PackFiles.open(trace.world, unit.entry);
+  const host = new Host(trace, unit, files);
+  await host.own(unit.path);
+  const variables = await JobVariables.gather(trace, region);
+  if (variables.weight > LIMITS.largeRender) await trace.share.runAlone();
+  const declared = await declarationsOf(trace, unit, { host, files });
+  const values = new PackValues(trace, unit, variables, new Evaluator(trace, parse, region), region);
+  const data = await dataOf(unit, declared, values);
+
+  const result = await renderPackTemplate({
+    ...{ source: text, file: files.shown(unit.path), helpers: await helpersOf(unit, { host, files }), host },
+    ...{ pack: data.own, top: data.top, pause: (work) => trace.share.addWork(work) },
+  });
+  await trace.share.raiseTo(result.text.length);
+  const used = result.usedVariables.flatMap((name) => values.outside.get(addressOf(unit.pack, name)) ?? []);
+  const outside = [...new Set(used)];
+  if (result.text.trim() === '') throw new NoJob(unit.file, [...outside, ...result.unrepeatable]);
+  const expanded = {
+    source: result.text,
+    locate: result.sourcePosition,
+    warnings: [],
+    unrepeatable: result.unrepeatable,
+    outside,
+    storable: outside.length === 0 && !host.tookValue ? result.text : text,
+  };
+  const hcl = { outline: outlineJob(trace, result.text), locate: expanded.locate, region, files: host.jobFiles() };
+  const job = await parseHclJob(source, { ...hcl, variables: NO_VARIABLES });
+  const defaults = declared.get(unit.top) ?? [];
+  return {
+    ...assembleDraft({ trace, text, variables, expanded, parsed: job }),
+    gitDigest: gitDigester(variables.tracked, defaults, defaults.map((one) => one.default?.hcl).join('\n')),
+  };
+}
+
+interface Readers {
+  readonly host: Host;
+  readonly files: PackFiles;
+}
+
+function addressOf({ aliases }: PackLayout, name: string): string {
+  return [...aliases, name].join('.');
+}
+
+async function declarationsOf({ world }: Trace, { top }: PackUnit, { host, files }: Readers): Promise<Declared> {
+  const known = parsed.get(world) ?? new Map<string, Declaration[]>();
+  parsed.set(world, known);
+  const declared = new Map<PackLayout, Declaration[]>();
+  let count = 0;
+  for (const pack of packsIn(top)) {
+    await host.own(inFolder(pack.folder, PACK_METADATA));
+    const path = inFolder(pack.folder, PACK_VARIABLES);
+    const [file, text] = [files.shown(path), await host.own(path)];
+    if (text === undefined)
+      throw new FileError({ file }, 'there is no such file', 'Every pack has one, even if empty.');
+    const declarations = memoize(known, `${file}\0${text}`, () => readDeclarations(file, text));
+    if ((count += declarations.length) > LIMITS.variableNames) {
+      const problem = `the pack declares more than the limit of ${counted(LIMITS.variableNames, 'variables')}`;
+      throw new FileError({ file }, problem, 'Split the pack.');
+    }
+    declared.set(pack, declarations);
+  }
+  return declared;
+}
+
+async function dataOf(
+  unit: PackUnit,
+  declared: Declared,
+  values: PackValues,
+): Promise<Record<'top' | 'own', PackData>> {
+  const addresses = new Set([...declared].flatMap(([pack, all]) => all.map(({ name }) => addressOf(pack, name))));
+  values.note(addresses);
+  values.requireDeclared(addresses, new Set([...declared.keys()].map(({ aliases }) => aliases.join('.'))));
+  let own: PackData | undefined;
+  const fill = async (pack: PackLayout): Promise<PackData> => {
+    const [variables, dependencies] = [new Map<string, Value>(), new Map<string, PackData>()];
+    for (const one of declared.get(pack) ?? [])
+      variables.set(one.name, await values.valueOf(addressOf(pack, one.name), one));
+    for (const inner of pack.dependencies) dependencies.set(inner.aliases.at(-1) ?? '', await fill(inner));
+    const path = posix.join(PACK_PATH, posix.relative(`/${unit.top.folder}`, `/${pack.folder}`));
+    const data = {
+      name: pack.name,
+      path,
+      metadata: pack.metadata,
+      variables: Object.fromEntries(variables),
+      dependencies,
+    };
+    if (pack === unit.pack) own = data;
+    return data;
+  };
+  const top = await fill(unit.top);
+  return { top, own: own ?? top };
+}
+
+/** All the packs share one set of names. Where two define the same, the template's own pack comes last, and so wins. */
+async function helpersOf(
+  { top, pack: own, path: self }: PackUnit,
+  { host, files }: Readers,
+): Promise<PackTemplateInput['helpers']> {
+  const packs = [
+    ...packsIn(top)
+      .reverse()
+      .filter(({ folder }) => folder !== own.folder),
+    own,
+  ];
+  const names = new Map(
+    packs.flatMap(({ name, folder, helpers }) =>
+      helpers.map((path) => [path, `${name}/${path.slice(inFolder(folder, '').length)}`] as const),
+    ),
+  );
+  names.delete(self);
+  const helpers = [];
+  for (const [path, name] of names)
+    helpers.push({ name, file: files.shown(path), source: (await host.own(path)) ?? '' });
+  return helpers;
+}

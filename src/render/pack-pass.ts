@@ -1,0 +1,59 @@
+/** The part of a pass that renders the entries with `pack`. Only a source that has one loads it. */
+import type { PackRender } from '../model/desired.js';
+import type { Environment } from '../model/environment.js';
+import type { Project } from '../model/project.js';
+import { eachInTurn } from '../timing/turns.js';
+import type { PackFolder } from './formats/pack/layout.js';
+import { PackUnits } from './formats/pack/units.js';
+import type { Carried } from './memory.js';
+import type { PackUnit } from './pack-unit.js';
+import type { FileResult, Pass } from './pass.js';
+import type { World } from './world.js';
+
+export type { PackFolder };
+
+/** Few, since each may fetch a registry. */
+const ENTRIES_AT_ONCE = 8;
+const PACKS_PREFIX = 'NOMAD_PACK_VAR_';
+
+export interface PackResults {
+  readonly results: readonly FileResult[];
+  readonly packs: readonly PackRender[];
+  readonly uncommitted: readonly string[];
+  readonly warnings: readonly string[];
+}
+
+export interface PackPassOptions {
+  readonly world: World;
+  readonly project: Project;
+  readonly folders: Carried<PackFolder>;
+  readonly concurrency: number;
+}
+
+export async function renderPacks(pass: Pass, options: PackPassOptions): Promise<PackResults> {
+  const { world, project, folders, concurrency } = options;
+  const finder = new PackUnits(world, project, folders);
+  const found = await eachInTurn(project.packs, ENTRIES_AT_ONCE, (entry) =>
+    finder.of(entry).then(
+      (units) => ({ units, failed: [] }),
+      (error: unknown) => ({ units: [] as PackUnit[], failed: pass.failPack(entry, error) }),
+    ),
+  );
+  const units = found.flatMap((one) => one.units);
+  const rendered = await eachInTurn(units, concurrency, (unit) => pass.renderFile(unit.file, unit));
+  const results = [...found.flatMap(({ failed }) => failed), ...rendered.flatMap((result) => result ?? [])];
+  const packs = results.map(({ file, verdicts, problems }) => ({
+    file,
+    settings: project.settingsFor(file),
+    inputs: verdicts.map(({ inputs }) => inputs),
+    isBroken: problems.length > 0,
+  }));
+  return { results, packs, uncommitted: finder.uncommitted(), warnings: unreadVariables(world.options.env) };
+}
+
+/** Left alone, the job would get its default without a word. */
+function unreadVariables(env: Environment): string[] {
+  return Object.keys(env)
+    .filter((name) => name.startsWith(PACKS_PREFIX))
+    .map((name) => `${name} is not read. Call it NOMAD_VAR_${name.slice(PACKS_PREFIX.length)}, or use --var`);
+}
