@@ -1,6 +1,6 @@
 /** Which files `path`, `include` and `exclude` choose, and what it means when one of them matches nothing. */
 import { FileError, type Position, positionText } from '../model/errors.js';
-import { entryFinder, inFolder, PACK_METADATA, type PackEntry } from '../model/pack.js';
+import { entryFinder, inFolder, JOB_TEMPLATE_ENDING, type PackEntry } from '../model/pack.js';
 import type { Project } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { whyMissing } from '../model/submodules.js';
@@ -140,7 +140,7 @@ export class FileChooser {
       ...[...idle.exclude].map((index) => warn(['exclude', index], 'exclude', this.exclude[index])),
       ...[...dropped].map((index) => warn(this.pathKey(index), 'path', this.paths[index], left)),
       ...this.localPacks
-        .filter(({ folder }) => this.excludes(inFolder(folder, PACK_METADATA)))
+        .filter(({ folder }) => this.excludes(inFolder(folder, `templates/any${JOB_TEMPLATE_ENDING}`)))
         .map(({ position }) => `${positionText(position)}: exclude drops this pack, so it deploys nothing`),
       ...unnamedPacks,
     ];

@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from 'node:util';
 import type { DesiredJob } from '../model/desired.js';
 import { DroverError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
-import { packFile } from '../model/pack.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Definition } from './definitions.js';
 import { neighboursOf, otherFolder, type RealPath, type RenderFolder, type Test } from './neighbours.js';

@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { projectFiles } from '../config/project.js';
 import { LEVANT_FILES } from '../levant/autoload.js';
 import type { Rendering } from '../model/desired.js';
+import { packFile } from '../model/pack.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
 import { hasJobLikeName } from '../render/discover.js';
@@ -55,7 +56,7 @@ export async function otherFolder(
   for (const neighbour of neighbours) {
     const { snapshot, project } = neighbour.definitions;
     if (mayInclude(neighbour, change.file, real)) return folderName(snapshot);
-    for (const file of project.candidates) {
+    for (const file of [...project.candidates, ...project.packs.map((entry) => packFile(entry))]) {
       const settings = project.settingsFor(file);
       const isJobLike =
         !LEVANT_FILES.includes(posix.basename(file)) &&
@@ -64,7 +65,8 @@ export async function otherFolder(
       const near = ['.', snapshot.source.path, posix.dirname(file)].flatMap((folder) =>
         LEVANT_FILES.map((name) => posix.join(folder, name)),
       );
-      const reads = near.filter((path) => snapshot.stamp(path) !== undefined).map((path) => `text:${path}`);
+      const loaded = near.filter((path) => snapshot.stamp(path) !== undefined).map((path) => `text:${path}`);
+      const reads = [...loaded, `override:${change.name}`];
       for (const region of isJobLike ? (settings.regions ?? ['', ...Object.keys(settings.byRegion)]) : []) {
         if (isHere(await neighbour.definitions.of({ file, region, reads }, change.name))) return folderName(snapshot);
       }

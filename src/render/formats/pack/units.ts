@@ -33,7 +33,6 @@ export class PackUnits {
   /** Throws a `FileError` if the entry or its pack is at fault, and an `UnavailableError` if its registry is down. */
   async of(entry: PackEntry): Promise<PackUnit[]> {
     const { project } = this;
-    if (!entry.registry && project.excludes(posix.join(entry.folder, PACK_METADATA))) return [];
     const { files, top } = await this.open(entry);
     if (!top) throw noPack(entry, files);
     const packs = packsIn(top);

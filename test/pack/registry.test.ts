@@ -1,0 +1,92 @@
+import test from 'ava';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { ANY, createWorld, idle, Repo, type Result, sharedGitea, startProxy, tempDir } from '../support/index.ts';
+import { entry, pack, variables } from './packs.ts';
+
+const outcomes = ({ json }: Result) => Object.fromEntries(json.jobs.map(({ id, outcome }) => [id, outcome]));
+const edge = (password: string) =>
+  pack('packs/edge', {
+    'variables.hcl': variables({ tag: 'type = string', password: `default = "${password}"` }),
+    'templates/edge.nomad.tpl': idle('edge', { version: 'TAG', inJob: 'meta { word = "WORD" }' })
+      .replace('TAG', '[[ var "tag" . ]]')
+      .replace('WORD', '[[ var "password" . ]][[ fileRelative "suffix.txt" . ]]'),
+    'suffix.txt': '-x',
+  });
+
+async function publish(t, files, options?: { private: boolean }) {
+  const [repo, remote] = [await Repo.init(tempDir(t)), await (await sharedGitea()).createRepo(options)];
+  await repo.setOrigin(remote.cloneUrl, remote.pushUrl);
+  return { repo, remote, ref: await repo.commit(files) };
+}
+
+const toml = (url: string, ref: string, tag = 'one') => ({
+  'drover.toml': `name = "shop"\nprune = true\n${entry('edge', `registry = "${url}"`, `ref = "${ref}"`, `vars = { tag = "${tag}" }`)}`,
+});
+
+test('a pack comes from an allowed registry, is cached, and is never pruned for want of it', async (t) => {
+  const w = await createWorld(t);
+  const { repo, remote, ref } = await publish(t, { ...edge('swordfish'), 'packs/edge/templates/cron.nomad.tpl': idle('cron') });
+  const git = await startProxy(t, remote.gitea.url);
+  const url = `${git.url}/${remote.fullName}.git`;
+  await w.commit({ ...toml(url, ref), 'own.nomad.hcl': idle('own') });
+  const refused = await w.sync('--allow-registry', `${git.url}/other/*`);
+  t.like(refused.job(null), { outcome: 'invalid' });
+  t.regex(refused.job(null).summary, /^drover\.toml:4: the registry .* is not allowed\..* --allow-registry http/);
+  t.is(git.count(), 0);
+
+  // One is killed in the middle of its fetch. Two others then share the cache.
+  w.env.DROVER_ALLOW_REGISTRY = `${git.url}/*/*`;
+  const held = git.holdReply(/^POST/, 1);
+  const killed = w.spawn('plan');
+  await killed.until(() => git.count(/^POST/) > 0);
+  killed.child.kill('SIGKILL');
+  held.lift();
+  await killed.done;
+  const [deployed, rendered] = await Promise.all([w.sync(), w.drover('render --only edge')]);
+  t.deepEqual(outcomes(deployed), { cron: 'deployed', edge: 'deployed', own: 'unchanged' }, deployed.output);
+  t.regex(rendered.stdout, /word = "swordfish-x"/, rendered.output);
+
+  let outage = git.answer(ANY, 503);
+  const nomad = await w.proxy();
+  t.deepEqual([(await w.sync()).code, nomad.count(/\/parse/)], [0, 0]);
+  t.like(outcomes(await w.sync('--allow-registry', 'none')), { cron: 'invalid', edge: 'invalid' });
+  outage.lift();
+
+  const next = await repo.commit({ ...edge('hunter2'), 'packs/edge/templates/cron.nomad.tpl': null });
+  await w.commit(toml(url, next, 'two'));
+  outage = git.answer(ANY, 503);
+  const down = await w.sync();
+  t.deepEqual(outcomes(down), { cron: 'unknown', edge: 'unknown', own: 'unchanged' }, down.output);
+  t.regex(down.job('edge').summary, /Cannot fetch http/);
+  t.false((await w.eu.job('cron')).Stop);
+  outage.lift();
+
+  const plan = await w.drover('plan');
+  t.regex(plan.stdout, /one.* → .*two/, plan.output);
+  t.notRegex(plan.output, /swordfish|hunter2/);
+  const moved = await w.sync();
+  t.deepEqual(outcomes(moved), { cron: 'pruned', edge: 'deployed', own: 'unchanged' }, moved.output);
+  t.is((await w.eu.job('edge')).Meta.word, 'hunter2-x');
+
+  // The cache may be emptied at any time, and a commit that changes other files renders nothing.
+  rmSync(join(w.tmp, '.cache'), { recursive: true });
+  nomad.reset();
+  const same = await w.deploy(toml(url, await repo.commit({ 'README.md': 'Packs' }), 'two'));
+  t.deepEqual([outcomes(same).edge, nomad.count(/\/parse/)], ['unchanged', 0]);
+});
+
+test("the repository's token reaches a registry on its own host, and no other", async (t) => {
+  const w = await createWorld(t);
+  const { remote, ref } = await publish(t, edge('swordfish'), { private: true });
+  const [home, other] = [await startProxy(t, remote.gitea.url), await startProxy(t, remote.gitea.url)];
+  const entries = [home, other].map(({ url }) => toml(`${url}/${remote.fullName}`, ref)['drover.toml'].replace(/^[^[]*/, ''));
+  const jobs = await publish(t, { 'drover.toml': entries.join('') }, { private: true });
+  const result = await w.drover(['render', '--json', '--repo', `${home.url}/${jobs.remote.fullName}.git`], {
+    env: { DROVER_GIT_TOKEN: remote.gitea.token, DROVER_ALLOW_REGISTRY: `${home.url}/**,${other.url}/**` },
+  });
+  t.deepEqual(outcomes(result), { edge: undefined, null: 'unknown' }, result.output);
+  t.regex(result.job(null).summary, /private registry needs/);
+  t.true(other.count() > 0);
+  t.deepEqual(other.seen().flatMap(({ headers }) => headers.authorization ?? []), []);
+});
