@@ -2,7 +2,7 @@
 import { nearest } from '../model/text.js';
 import { type Check, PLACEHOLDERS } from '../model/verification.js';
 import type { CheckEntry } from './schema.js';
-import type { KeyPath } from './toml-lines.js';
+import type { KeyPath } from '../toml/lines.js';
 import { keyError, quote, type TomlSource } from './toml.js';
 
 const USUAL_EVERY = 15_000;

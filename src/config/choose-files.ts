@@ -9,7 +9,7 @@ import { PackFolders } from './pack-folders.js';
 import { isWithin, PathPatterns, repositoryPath } from './paths.js';
 import type { ProjectFile } from './schema.js';
 import { requireSubmodules } from './submodules.js';
-import { type KeyPath, lineFinder } from './toml-lines.js';
+import { type KeyPath, lineFinder } from '../toml/lines.js';
 import { quote, type TomlSource } from './toml.js';
 
 /** The steps that the globs may take, beyond those that grow with the repository. A step is some 40 ns. */

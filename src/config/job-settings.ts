@@ -3,7 +3,7 @@ import { checkChecks, readCheck } from './checks.js';
 import { packSourceOf } from './pack-entries.js';
 import { repositoryPath } from './paths.js';
 import type { JobEntry, ProjectFile, SettingsEntry } from './schema.js';
-import type { KeyPath } from './toml-lines.js';
+import type { KeyPath } from '../toml/lines.js';
 import { keyError, quote, type TomlSource } from './toml.js';
 
 const MOST_COPIED = 1_000_000;

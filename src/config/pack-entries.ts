@@ -3,7 +3,7 @@ import type { Position } from '../model/errors.js';
 import { type PackEntry, packName, type PackSource } from '../model/pack.js';
 import { repositoryPath } from './paths.js';
 import type { JobEntry } from './schema.js';
-import type { KeyPath } from './toml-lines.js';
+import type { KeyPath } from '../toml/lines.js';
 import { keyError, quote, type TomlSource } from './toml.js';
 
 const HOST = String.raw`(?:[a-z\d][a-z\d.-]*|\[[\da-f:]+\])`;

@@ -8,7 +8,7 @@ import { checkOrigin } from './pack-entries.js';
 import { repositoryPath } from './paths.js';
 import { checkResourceEntry, resourceSettings } from './resource-settings.js';
 import { projectSchema, type ProjectFile } from './schema.js';
-import type { KeyPath } from './toml-lines.js';
+import type { KeyPath } from '../toml/lines.js';
 import { keyError, parseToml, quote, validate, type TomlSource } from './toml.js';
 
 /** `defaults`, as the `drover.toml` in `source` changes them. */

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { FileError } from '../model/errors.js';
 import { nearest, oneLine, truncate } from '../model/text.js';
-import { lineFinder, type KeyPath } from './toml-lines.js';
+import { lineFinder, type KeyPath } from '../toml/lines.js';
 
 export { parseToml } from '../toml/parse.js';
 

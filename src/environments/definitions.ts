@@ -1,7 +1,7 @@
 /** Where in Git a job's variable gets its value. It needs no Nomad. */
 import { posix } from 'node:path';
 import { loadProject } from '../config/project.js';
-import type { KeyPath } from '../config/toml-lines.js';
+import type { KeyPath } from '../toml/lines.js';
 import { LEVANT_FILES } from '../levant/autoload.js';
 import type { Project, Value, VariableSettings } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { isScalar, parseDocument } from 'yaml';
-import { type Extent, extentInToml, type KeyPath } from '../config/toml-lines.js';
+import { type Extent, extentInToml, type KeyPath } from '../toml/lines.js';
 import { FileError } from '../model/errors.js';
 import { attribute, blocks, extent, readBody } from '../render/hcl/body.js';
 import { readEntries } from '../render/hcl/entries.js';

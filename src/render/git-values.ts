@@ -16,10 +16,11 @@ export function gitDigester(
   // A template may have built a default from a value that is not in Git.
   const defaultOf = (name: string): Written | undefined =>
     declared.findLast((one) => one.name === name && one.default && text.includes(one.default.hcl ?? ''))?.default;
-  return (name) => {
-    const written = tracked.findLast((layer) => layer.has(name))?.get(name) ?? defaultOf(name);
-    return written ? digest(textOf(written)).slice(0, DIGEST_LENGTH) : NOTHING;
-  };
+  return (name) => digestOfValue(tracked.findLast((layer) => layer.has(name))?.get(name) ?? defaultOf(name));
+}
+
+export function digestOfValue(written: Written | undefined): string {
+  return written ? digest(textOf(written)).slice(0, DIGEST_LENGTH) : NOTHING;
 }
 
 /** The same for a value in any format, so that moving it to another file is no change. */

@@ -13,6 +13,8 @@ import type { VarFile } from './setting.js';
 import { readVarText } from './var-files.js';
 
 const PREFIX = 'NOMAD_VAR_';
+/** Only packs take these, so they keep their whole names. */
+export const PACK_PREFIX = 'NOMAD_PACK_VAR_';
 
 export interface GivenVariables {
   /** `--var` */
@@ -36,7 +38,7 @@ export interface OutsideValue extends Given {
 
 /** The variables that do not come from Git. */
 export interface Outside {
-  /** `NOMAD_VAR_*`, which anything in Git overrides. */
+  /** `NOMAD_VAR_*` and `NOMAD_PACK_VAR_*`, which anything in Git overrides. */
   readonly weak: ReadonlyMap<string, OutsideValue>;
   /** `--var-file` and `--var`, which override anything in Git. */
   readonly strong: ReadonlyMap<string, OutsideValue>;
@@ -51,8 +53,9 @@ export interface Outside {
 export async function readOutside({ env, vars, varFiles }: OutsideOptions): Promise<Outside> {
   const [weak, strong] = [new Map<string, OutsideValue>(), new Map<string, OutsideValue>()];
   for (const [name, value] of Object.entries(env)) {
-    if (!name.startsWith(PREFIX) || value === undefined) continue;
-    weak.set(name.slice(PREFIX.length), describe({ value, untyped: true, position: { file: name } }));
+    const key = name.startsWith(PREFIX) ? name.slice(PREFIX.length) : name.startsWith(PACK_PREFIX) ? name : undefined;
+    if (key === undefined || value === undefined) continue;
+    weak.set(key, describe({ value, untyped: true, position: { file: name } }));
   }
   let unlessPack: FileError | undefined;
   for (const { path, bytes } of varFiles) {

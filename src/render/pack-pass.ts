@@ -1,6 +1,5 @@
 /** The part of a pass that renders the entries with `pack`. Only a source that has one loads it. */
 import type { PackRender } from '../model/desired.js';
-import type { Environment } from '../model/environment.js';
 import type { Project } from '../model/project.js';
 import { eachInTurn } from '../timing/turns.js';
 import type { PackFolder } from './formats/pack/layout.js';
@@ -14,13 +13,11 @@ export type { PackFolder };
 
 /** Few, since each may fetch a registry. */
 const ENTRIES_AT_ONCE = 8;
-const PACKS_PREFIX = 'NOMAD_PACK_VAR_';
 
 export interface PackResults {
   readonly results: readonly FileResult[];
   readonly packs: readonly PackRender[];
   readonly uncommitted: readonly string[];
-  readonly warnings: readonly string[];
 }
 
 export interface PackPassOptions {
@@ -48,12 +45,5 @@ export async function renderPacks(pass: Pass, options: PackPassOptions): Promise
     inputs: verdicts.map(({ inputs }) => inputs),
     isBroken: problems.length > 0,
   }));
-  return { results, packs, uncommitted: finder.uncommitted(), warnings: unreadVariables(world.options.env) };
-}
-
-/** Left alone, the job would get its default without a word. */
-function unreadVariables(env: Environment): string[] {
-  return Object.keys(env)
-    .filter((name) => name.startsWith(PACKS_PREFIX))
-    .map((name) => `${name} is not read. Call it NOMAD_VAR_${name.slice(PACKS_PREFIX.length)}, or use --var`);
+  return { results, packs, uncommitted: finder.uncommitted() };
 }

@@ -22,7 +22,7 @@ export type { RendererOptions };
 /** Files in hand at once, and so the most calls to Nomad's parser. */
 const CONCURRENCY = 32;
 
-const NO_PACKS: PackResults = { results: [], packs: [], uncommitted: [], warnings: [] };
+const NO_PACKS: PackResults = { results: [], packs: [], uncommitted: [] };
 
 export interface RenderRequest extends Scene {
   readonly project: Project;
@@ -82,7 +82,7 @@ export class Renderer {
     return {
       jobs: jobs.filter((job) => !errors.has(job)),
       problems: [...problems, ...mistyped],
-      warnings: [...warnings, ...packed.warnings],
+      warnings,
       packs: packed.packs,
       passedOver: project.candidates.filter((file, index) => !results[index] && hasJobLikeName(file) && !wasRead(file)),
       uncommitted: [...new Set([...uncommittedInputs(world, project, jobFiles, reads), ...packed.uncommitted])],

@@ -4,6 +4,7 @@ import { textsIn } from '../model/public-text.js';
 import { layersOf } from './git-variables.js';
 import type { Given } from './hcl/assign.js';
 import type { Trace } from './inputs.js';
+import { PACK_PREFIX } from './outside.js';
 import { hasIgnoredSettings } from './secrets.js';
 import type { Setting, Settings, VarFile } from './setting.js';
 import { settingsOf, weightOf } from './var-files.js';
@@ -71,7 +72,8 @@ export class JobVariables {
   /** Records nothing. */
   all(): Settings {
     const { strong, weak } = this.trace.world.outside;
-    return new Map<string, Setting>([weak, ...this.layers, strong].flatMap((layer) => [...layer]));
+    const own = [...weak].filter(([name]) => !name.startsWith(PACK_PREFIX));
+    return new Map<string, Setting>([own, ...this.layers, strong].flatMap((layer) => [...layer]));
   }
 
   private inGit(name: string): Setting | undefined {

@@ -58,7 +58,7 @@ export interface Scene {
  * | `registry` | a path               | that file in the registry of the job's pack                        |
  * | `var`      | a variable           | its value from outside Git, where Git gives none                   |
  * | `override` | a variable           | its value from `--var` or `--var-file`, where Git gives one        |
- * | `outside`  | nothing              | the names of all variables from outside Git                        |
+ * | `outside`  | a prefix, or nothing | the names of the variables from outside Git that start so          |
  * | `env`      | a name               | its value                                                          |
  * | `consul`   | a key                | its value                                                          |
  * | `region`   | a region, or `*`     | whether it exists, whether `regions` lists it, and its variables   |
@@ -136,8 +136,10 @@ export class World {
       case 'var':
       case 'override':
         return this.outsideValue(read)?.fingerprint ?? ABSENT;
-      case 'outside':
-        return JSON.stringify([...new Set([...this.outside.weak.keys(), ...this.outside.strong.keys()])].sort());
+      case 'outside': {
+        const names = new Set([...this.outside.weak.keys(), ...this.outside.strong.keys()]);
+        return JSON.stringify([...names].filter((one) => one.startsWith(name)).sort());
+      }
       case 'env':
         return JSON.stringify(this.env(name) ?? null);
       case 'registry':

@@ -1,7 +1,7 @@
 import { deepStrictEqual } from 'node:assert';
 import test from 'ava';
 import fc from 'fast-check';
-import { type KeyPath, lineFinder } from '../../src/config/toml-lines.ts';
+import { type KeyPath, lineFinder } from '../../src/toml/lines.ts';
 import { parseToml } from '../../src/toml/parse.ts';
 import { damaged, fuzz, soup, unlessRefused } from './support.ts';
 

@@ -454,6 +454,53 @@ const COUNTS: Record<string, Input> = {
   },
 };
 
+const packed = (files: Files, entries = 1): Files => ({
+  'drover.toml': '[[jobs]]\npack = "p"\n'.repeat(entries),
+  'p/metadata.hcl': 'pack { name = "p" }',
+  'p/variables.hcl': '',
+  'p/templates/j.nomad.tpl': job(),
+  ...files,
+});
+const blanks = (count: number) => manyFiles(count, (n) => `p/templates/${n}.nomad.tpl`);
+const aliases = (count: number) =>
+  `pack { name = "p" }\n${times(count, (n) => `dependency "d" { alias = "d${n}" }\n`)}`;
+const dependency = { 'p/deps/d/metadata.hcl': 'pack { name = "d" }', 'p/deps/d/variables.hcl': '' };
+
+const PACKS: Record<string, Input> = {
+  'optional attributes that multiply': {
+    files: () =>
+      packed({
+        'p/variables.hcl': `variable "a" {\ntype = list(object({ a = optional(any, ${list(9000, String)}) }))\ndefault = [${'{},'.repeat(9000)}]\n}`,
+      }),
+    refusal: /the values of the pack's variables pass the limit/,
+    cheap: true,
+  },
+  '100 dependencies': { files: () => packed({ ...dependency, 'p/metadata.hcl': aliases(100) }) },
+  '101 dependencies': {
+    files: () => packed({ ...dependency, 'p/metadata.hcl': aliases(101) }),
+    refusal: /limit of 100 dependencies/,
+  },
+  '5,000 variables': {
+    files: () => packed({ 'p/variables.hcl': times(5000, (n) => `variable "v${n}" { default = 1 }\n`) }),
+  },
+  '5,001 variables': {
+    files: () => packed({ 'p/variables.hcl': times(5001, (n) => `variable "v${n}" { default = 1 }\n`) }),
+    refusal: /limit of 5,000 variables/,
+  },
+  '2,500 helpers': { files: () => packed(manyFiles(2499, (n) => `p/templates/_${n}.tpl`)) },
+  '2,501 templates': { files: () => packed(blanks(2500)), refusal: /limit of 2,500 files/ },
+  '1,000 templates, each with 1,000 helpers': {
+    files: () => packed({ ...blanks(999), ...manyFiles(1000, (n) => `p/templates/_${n}.tpl`) }),
+    refusal: /this pass are past the limit/,
+    many: true,
+  },
+  '10,000 entries of 100 templates': {
+    files: () => packed(blanks(99), 10_000),
+    refusal: /limit of 20,000 job templates/,
+    many: true,
+  },
+};
+
 const KINDS = {
   globs: GLOBS,
   yaml: YAML,
@@ -461,6 +508,7 @@ const KINDS = {
   json: JSON_INPUTS,
   toml: TOML,
   templates: TEMPLATES,
+  packs: PACKS,
   counts: COUNTS,
 };
 

@@ -1,5 +1,6 @@
 import test from 'ava';
-import { describeError } from '../../src/model/errors.ts';
+import fc from 'fast-check';
+import { describeError, FileError } from '../../src/model/errors.ts';
 import { readDeclarations } from '../../src/render/formats/pack/declarations.ts';
 import { readMetadata } from '../../src/render/formats/pack/metadata.ts';
 import { convert } from '../../src/render/formats/pack/types.ts';
@@ -7,7 +8,11 @@ import { readVarText } from '../../src/render/var-files.ts';
 import { metadata, variables } from './packs.ts';
 
 const converted = (type: string, value, isExact = true, isPublic = true) =>
-  convert(value, readDeclarations('v.hcl', variables({ x: `type = ${type}` }))[0].type, 'x', { isExact, isPublic });
+  convert(value, readDeclarations('v.hcl', variables({ x: `type = ${type}` }))[0].type, 'x', {
+    isExact,
+    isPublic,
+    count: () => undefined,
+  });
 const PORT = 'object({\n name = string, # its label\n "to": optional(number, 80)\n tags = optional(list(string))\n})';
 
 const CONVERSIONS: [type: string, value: unknown, expected: unknown, fromFile?: unknown][] = [
@@ -106,4 +111,16 @@ test('a variable file may be written as the inside of an object, which only a pa
   );
   t.is(unlessPack.position.line, 3);
   await t.throwsAsync(readVarText('v.hcl', 'a = 1\ndb. = 2'), { message: /^v\.hcl:2:1: expected/ });
+});
+
+test('any jumble of words is either a type or a mistake with its line', (t) => {
+  const word = fc.constantFrom(...'string any list( object({ tuple([ optional( a= "a" , 1 ) }) ]) \n'.split(' '));
+  const property = fc.property(fc.array(word, { maxLength: 9 }), (words) => {
+    try {
+      return readDeclarations('f', variables({ a: `type = ${words.join(' ')}` }))[0].type.is !== undefined;
+    } catch (error) {
+      return error instanceof FileError && error.position.line > 0;
+    }
+  });
+  t.notThrows(() => fc.assert(property, { seed: 7, numRuns: 1000 }));
 });

@@ -8,7 +8,9 @@ const PARSE = /\/v1\/jobs\/parse/;
 const HEAD = 'name = "shop"\nprune = true\n';
 /** The builder would escape the quotes of an action. */
 const template = (suffix = '') =>
-  idle(`NAME${suffix}`, { version: 'TAG' }).replace('NAME', '[[ template "name" . ]]').replace('TAG', '[[ var "tag" . ]]');
+  idle(`NAME${suffix}`, { version: 'TAG' })
+    .replace('NAME', '[[ template "name" . ]]')
+    .replace('TAG', '[[ var "tag" . ]]');
 const SHOP = pack('packs/shop', {
   'variables.hcl': variables({
     name: 'type = string; default = ""',
@@ -16,7 +18,8 @@ const SHOP = pack('packs/shop', {
     worker: 'type = bool; default = true',
     preview: 'default = ""',
   }),
-  'templates/_helpers.tpl': '[[ define "name" ]][[ coalesce (var "name" .) (meta "pack.name" .) ]][[ var "preview" . ]][[ end ]]',
+  'templates/_helpers.tpl':
+    '[[ define "name" ]][[ coalesce (var "name" .) (meta "pack.name" .) ]][[ var "preview" . ]][[ end ]]',
   'templates/web.nomad.tpl': template(),
   'templates/worker.nomad.tpl': `[[ if var "worker" . ]]\n${template('-worker')}[[ end ]]\n`,
 });
@@ -36,7 +39,10 @@ test("Nomad Pack's job is taken over as it runs, and then follows Git", async (t
     'drover.toml': HEAD + entry('packs/shop', 'var_files = ["shop.hcl"]'),
     'shop.hcl': '"tag" = "one", worker = false\n',
   });
-  t.like((await w.drover('plan --json')).job('shop'), { changes: { length: 0 }, file: 'packs/shop/templates/web.nomad.tpl' });
+  t.like((await w.drover('plan --json')).job('shop'), {
+    changes: { length: 0 },
+    file: 'packs/shop/templates/web.nomad.tpl',
+  });
   t.is((await w.sync()).code, 0);
   t.like(await w.eu.job('shop'), { Version: 0, Meta: stamps });
   const proxy = await w.proxy();
@@ -46,7 +52,10 @@ test("Nomad Pack's job is taken over as it runs, and then follows Git", async (t
   const set = await w.drover('set tag=two --commit');
   t.is(readFileSync(join(w.dir, 'shop.hcl'), 'utf8'), '"tag" = "two", worker = false\n', set.output);
   const { changes } = (await w.drover('plan --json')).job('shop');
-  t.deepEqual(changes.map((change) => [change.old, change.new]), [['one', 'two']]);
+  t.deepEqual(
+    changes.map((change) => [change.old, change.new]),
+    [['one', 'two']],
+  );
   t.deepEqual(outcomes(await w.sync()), { shop: 'deployed' });
   const live = await w.eu.job('shop');
   t.deepEqual([live.Version, tagOf(live), live.Meta], [1, 'two', stamps]);
@@ -66,7 +75,8 @@ test("Nomad Pack's job is taken over as it runs, and then follows Git", async (t
 });
 
 test('a job that leaves a pack is pruned, but only on proof', async (t) => {
-  const named = (name: string, ...vars: string[]) => entry('packs/shop', `vars = { ${[`name = "${name}"`, ...vars].join(', ')} }`);
+  const named = (name: string, ...vars: string[]) =>
+    entry('packs/shop', `vars = { ${[`name = "${name}"`, ...vars].join(', ')} }`);
   const old = pack('packs/old', {
     'templates/old.nomad.tpl': idle('[[ .nomad_pack.pack.name ]]'),
     'templates/extra.nomad.tpl': idle('[[ .nomad_pack.pack.name ]]-extra'),
@@ -99,7 +109,9 @@ test('a job that leaves a pack is pruned, but only on proof', async (t) => {
   t.deepEqual(await stopped(), ['a', 'a-worker', 'old-extra'], shifted.output);
 
   // A condition is turned off, and an excluded template is let go of.
-  const last = await w.deploy({ 'drover.toml': `exclude = ["packs/old"]\n${toml(named('b', 'worker = false'))['drover.toml']}` });
+  const last = await w.deploy({
+    'drover.toml': `exclude = ["packs/old"]\n${toml(named('b', 'worker = false'))['drover.toml']}`,
+  });
   t.deepEqual(await stopped(), ['a', 'a-worker', 'b-worker', 'old-extra'], last.output);
   t.notRegex((await w.drover('status --json')).stdout, /"id": ?"old"/);
 });

@@ -40,7 +40,10 @@ const BAD_ENTRIES: [toml: string, message: RegExp][] = [
     ...['/srv/packs', '../packs', 'file:///srv/packs', 'ext::sh -c id', '--upload-pack=id', 'ssh://-oX=y/a'],
     ...['https://me:hunter2@h/a', 'https://hunter2@h/a', 'https://h/a/../b', 'https://h/a/%2e%2e/b', 'https://h/a?b'],
     ...['git@h:-a', 'git@h:x.example.com:a', 'git@h:a/../b', 'h:a', `https://h/${'a'.repeat(400)}!`],
-  ].map((url): [string, RegExp] => [remote(url), /^drover\.toml:3: jobs\[1\]\.registry is not the address(?!.*hunter2)/]),
+  ].map((url): [string, RegExp] => [
+    remote(url),
+    /^drover\.toml:3: jobs\[1\]\.registry is not the address(?!.*hunter2)/,
+  ]),
 ];
 
 for (const [toml, message] of BAD_ENTRIES) {
@@ -84,7 +87,11 @@ test("each job of a pack has a file that leads back to its own entry's settings"
     ],
   );
   for (const [n, one] of found.packs.entries()) {
-    const files = [packFile(one), packFile(one, 'templates/x/a.nomad.tpl'), packFile(one, 'deps/db/templates/a.nomad.tpl', ['db'])];
+    const files = [
+      packFile(one),
+      packFile(one, 'templates/x/a.nomad.tpl'),
+      packFile(one, 'deps/db/templates/a.nomad.tpl', ['db']),
+    ];
     for (const file of files) t.deepEqual(found.settingsFor(file).vars, { all: 1, n }, file);
   }
   t.deepEqual(found.settingsFor('a.nomad').vars, { all: 1, no: 1 });
@@ -120,7 +127,11 @@ test("only a pack's job keeps Nomad Pack's stamps, and only those that it does n
 
 test("a pack's depends_on can put its own jobs in order", (t) => {
   const settings = { dependsOn: ['db', 'migrate'], stages: null, pack: { folder: 'a', registry: null } };
-  const jobs = ['db', 'migrate', 'web'].map((id) => ({ key: { region: 'eu', namespace: 'n', id }, file: id, settings }));
+  const jobs = ['db', 'migrate', 'web'].map((id) => ({
+    key: { region: 'eu', namespace: 'n', id },
+    file: id,
+    settings,
+  }));
   t.deepEqual(
     [...resolveOrder(jobs, []).values()].map((all) => all.map(({ name }) => name)),
     [[], ['eu/n/db'], ['eu/n/db', 'eu/n/migrate']],

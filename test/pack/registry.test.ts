@@ -26,7 +26,10 @@ const toml = (url: string, ref: string, tag = 'one') => ({
 
 test('a pack comes from an allowed registry, is cached, and is never pruned for want of it', async (t) => {
   const w = await createWorld(t);
-  const { repo, remote, ref } = await publish(t, { ...edge('swordfish'), 'packs/edge/templates/cron.nomad.tpl': idle('cron') });
+  const { repo, remote, ref } = await publish(t, {
+    ...edge('swordfish'),
+    'packs/edge/templates/cron.nomad.tpl': idle('cron'),
+  });
   const git = await startProxy(t, remote.gitea.url);
   const url = `${git.url}/${remote.fullName}.git`;
   await w.commit({ ...toml(url, ref), 'own.nomad.hcl': idle('own') });
@@ -80,7 +83,9 @@ test("the repository's token reaches a registry on its own host, and no other", 
   const w = await createWorld(t);
   const { remote, ref } = await publish(t, edge('swordfish'), { private: true });
   const [home, other] = [await startProxy(t, remote.gitea.url), await startProxy(t, remote.gitea.url)];
-  const entries = [home, other].map(({ url }) => toml(`${url}/${remote.fullName}`, ref)['drover.toml'].replace(/^[^[]*/, ''));
+  const entries = [home, other].map(({ url }) =>
+    toml(`${url}/${remote.fullName}`, ref)['drover.toml'].replace(/^[^[]*/, ''),
+  );
   const jobs = await publish(t, { 'drover.toml': entries.join('') }, { private: true });
   const result = await w.drover(['render', '--json', '--repo', `${home.url}/${jobs.remote.fullName}.git`], {
     env: { DROVER_GIT_TOKEN: remote.gitea.token, DROVER_ALLOW_REGISTRY: `${home.url}/**,${other.url}/**` },
@@ -88,5 +93,8 @@ test("the repository's token reaches a registry on its own host, and no other", 
   t.deepEqual(outcomes(result), { edge: undefined, null: 'unknown' }, result.output);
   t.regex(result.job(null).summary, /private registry needs/);
   t.true(other.count() > 0);
-  t.deepEqual(other.seen().flatMap(({ headers }) => headers.authorization ?? []), []);
+  t.deepEqual(
+    other.seen().flatMap(({ headers }) => headers.authorization ?? []),
+    [],
+  );
 });

@@ -15,7 +15,11 @@ const inFile = (declaration: string, name: string, text: string) => ({
   ...one(declaration, `var_files = ["${name}"]`),
   [name]: text,
 });
-const reading = (expression: string, more = {}) => ({ ...one('default = 1'), [JOB]: showing('j', expression), ...more });
+const reading = (expression: string, more = {}) => ({
+  ...one('default = 1'),
+  [JOB]: showing('j', expression),
+  ...more,
+});
 const POSITIVE = 'type = number; validation {\ncondition = abs(var.x) == var.x\nerror_message = "No debts."\n}';
 
 const VALUES: [title: string, files: object, value: unknown, options?: object][] = [
@@ -28,6 +32,7 @@ const VALUES: [title: string, files: object, value: unknown, options?: object][]
   ["a region's vars beat those", one('', 'vars = { x = 1 }', 'region.eu.vars = { x = 2 }'), 2],
   ['a YAML number keeps its spelling', inFile('type = string', 'v.yaml', 'x: 1.10'), '1.10'],
   ['the environment beats the default', one('type = bool; default = false'), true, { env: { NOMAD_VAR_x: 'true' } }],
+  ["Nomad Pack's environment", one('default = 1'), '3', { env: { NOMAD_VAR_x: '2', NOMAD_PACK_VAR_x: '3' } }],
   ['Git beats the environment', one('', 'vars = { x = 1 }'), 1, { env: { NOMAD_VAR_x: '2' } }],
   ['a flag is text without a type', one('', 'vars = { x = 1 }'), '[2]', { vars: { x: '[2]' } }],
   ['a flag is HCL for a list', one('type = list(number)'), [2], { vars: { x: '["2"]' } }],
@@ -37,12 +42,25 @@ const VALUES: [title: string, files: object, value: unknown, options?: object][]
   ['a file of the pack', reading('"[[ fileContents "a" ]]"', { 'p/a': '2' }), 2],
   ['packPath', reading('"[[ printf "%s/a" packPath | fileContents ]]"', { a: '1', 'p/a': '2' }), 2],
   ["HCL's file()", reading('file("templates/a.txt")', { 'p/templates/a.txt': '3' }), 3],
-  ["HCL's own variables", { ...one('', 'vars = { x = 1 }'), [JOB]: showing('j', 'var.x', variables({ x: 'default = 4' })) }, 4],
-  ["another job's define", reading('[[ template "n" ]]', { 'p/templates/k.nomad.tpl': '[[ define "n" ]]5[[ end ]]' }), 5],
+  [
+    "HCL's own variables",
+    { ...one('', 'vars = { x = 1 }'), [JOB]: showing('j', 'var.x', variables({ x: 'default = 4' })) },
+    4,
+  ],
+  [
+    "another job's define",
+    reading('[[ template "n" ]]', { 'p/templates/k.nomad.tpl': '[[ define "n" ]]5[[ end ]]' }),
+    5,
+  ],
   ['auxiliary files', { ...one('default = 6'), 'p/templates/a.tpl': '[[ oops', 'p/outputs.tpl': '[[ oops' }, 6],
   [
     'files from Windows',
-    Object.fromEntries(Object.entries(one('default = <<E\na\nE')).map(([path, text]) => [path, `\ufeff${text.replaceAll('\n', '\r\n')}`])),
+    Object.fromEntries(
+      Object.entries(one('default = <<E\na\nE')).map(([path, text]) => [
+        path,
+        `\ufeff${text.replaceAll('\n', '\r\n')}`,
+      ]),
+    ),
     'a\n',
   ],
 ];
@@ -56,7 +74,8 @@ test('a pack gets its values', async (t) => {
 });
 
 const needs = (name: string) => ({ ...one('default = 1'), 'p/metadata.hcl': metadata('p', `dependency "${name}" {}`) });
-const without = (path: string) => Object.fromEntries(Object.entries(one('default = 1')).filter(([name]) => name !== path));
+const without = (path: string) =>
+  Object.fromEntries(Object.entries(one('default = 1')).filter(([name]) => name !== path));
 const PROBLEMS: [files: object, summary: RegExp, options?: object][] = [
   [one('type = string'), /p\/variables\.hcl:1:1: no value for "x"/],
   [one('default = null'), /p\/variables\.hcl:1:1: no value for "x"/],
@@ -64,9 +83,15 @@ const PROBLEMS: [files: object, summary: RegExp, options?: object][] = [
   [inFile('default = 1', 'v.hcl', '\ndb.port = 1'), /v\.hcl:2:1: the pack declares no variable "db\.port"/],
   [one('type = number', 'vars = { x = "a" }'), /drover\.toml:3: "x" must be a number.* at p\/variables\.hcl:1:1/],
   [inFile('type = list(bool)', 'v.yaml', '\nx: [true, 3]'), /v\.yaml:2:\d+: "x\[1\]" must be true or false/],
+  [inFile('type = number', 'v.json', '{\n "x": "a"}'), /v\.json:2:2: "x" must be a number/],
+  [inFile('default = 1', 'v.toml', 'x = 1\n[other]'), /v\.toml:2: the pack declares no variable "other"/],
   [one('type = number; default = "a"'), /p\/variables\.hcl:3:3: "x" must be a number/],
   [one('type = number'), /--var: "x" must be a number(?!.*hunter2)/, { vars: { x: 'hunter2' } }],
-  [one('type = list(string)'), /--var: the value of "x" is not a plain value(?!.*hunter2)/, { vars: { x: '[hunter2]' } }],
+  [
+    one('type = list(string)'),
+    /--var: the value of "x" is not a plain value(?!.*hunter2)/,
+    { vars: { x: '[hunter2]' } },
+  ],
   [one('default = uuidv4()'), /p\/variables\.hcl:2:3: the value of "x" is not a plain value/],
   [one('default = "${attr.kernel.name}"'), /p\/variables\.hcl:2:3: .* write \$\$\{/],
   [one('default = 1 + []'), /p\/variables\.hcl:2:3: Nomad cannot work out the value of "x": /],
@@ -102,7 +127,10 @@ test('dependencies deploy under each alias, also through a link, with their own 
     ...pack('web', {
       'metadata.hcl': metadata('web', `${aliases}dependency "gone" {\n enabled = false\n}\n`),
       'templates/_name.tpl': name('web'),
-      'templates/web.nomad.tpl': showing('[[ template "name" . ]]', '"[[ var "port" .main ]]/[[ var "size" .cache.disk ]]"'),
+      'templates/web.nomad.tpl': showing(
+        '[[ template "name" . ]]',
+        '"[[ var "port" .main ]]/[[ var "size" .cache.disk ]]"',
+      ),
     }),
     ...pack('lib/db', {
       'metadata.hcl': metadata('db', 'dependency "disk" {}'),
@@ -119,15 +147,22 @@ test('dependencies deploy under each alias, also through a link, with their own 
   b.restart({ vars: { 'cache.port': '5' } });
   const result = await b.render();
   t.deepEqual([summaries(result), result.warnings], [[], []]);
-  const seen = result.jobs.map(async ({ key, file, inputs }) => [file, (await result.meta(key.id)).value, inputs.outside]);
+  const seen = result.jobs.map(async ({ key, file, inputs }) => [
+    file,
+    (await result.meta(key.id)).value,
+    inputs.outside,
+  ]);
   t.deepEqual(await Promise.all(seen), [
     ['web/templates/web.nomad.tpl', '4/8', []],
     ['web/deps/db/templates/db.nomad.tpl#main', '4', []],
-    ['web/deps/db/templates/db.nomad.tpl#cache', '5', ['cache']],
+    ['web/deps/db/templates/db.nomad.tpl#cache', '5', ['cache.port']],
   ]);
 
   b.restart({ vars: { 'cache.prot': '5' } });
-  t.regex(summaries(await b.render())[0], /--var: the pack declares no variable "cache\.prot"\. Did you mean "cache\.port"/);
+  t.regex(
+    summaries(await b.render())[0],
+    /--var: the pack declares no variable "cache\.prot"\. Did you mean "cache\.port"/,
+  );
   b.restart();
   symlinkSync('../../../../..', join(b.dir, 'lib/db/templates/out'));
   t.regex(summaries(await b.render()).join(), /templates\/out: a symbolic link in this path leads outside/);
@@ -148,6 +183,10 @@ test('a pack is parsed again only when something that it is made of changes', as
   b.restart();
   b.write({ 'p/README.md': 'Hello', 'p/templates/off.nomad.tpl': '' });
   t.is((await b.render({ known })).parses, 0);
+  b.restart({ env: { NOMAD_PACK_VAR_x: '987654' } });
+  const given = await b.render({ known });
+  t.like(given.job('j'), { secrets: ['987654'], inputs: { outside: ['x'] } });
+  b.restart();
   for (const [change, value] of [
     [{ 'p/variables.hcl': variables({ x: 'default = 2' }) }, '20'],
     [{ conf: '1' }, '21'],
@@ -164,14 +203,14 @@ test('a pack is parsed again only when something that it is made of changes', as
 
 test('shared variables are checked against what a pack declares', async (t) => {
   const shared = (vars: string) => ({
-    ...pack('p', { 'variables.hcl': variables({ image: 'default = 1', spare: 'default = 1' }), 'templates/j.nomad.tpl': showing('j') }),
+    ...pack('p', {
+      'variables.hcl': variables({ image: 'default = 1', spare: 'default = 1' }),
+      'templates/j.nomad.tpl': showing('j'),
+    }),
     'drover.toml': `[defaults]\nvars = { ${vars} }\n${entry('p')}`,
   });
   t.regex(summaries(await renderOnce(t, shared('imgae = 2')))[0], /drover\.toml:2: .* Did you mean "image"/);
-  const { warnings } = await renderOnce(t, shared('spare = 2, other = 3'), { env: { NOMAD_PACK_VAR_image: '1' } });
-  t.deepEqual(warnings, [
-    'drover.toml: no job uses the variable "other"',
-    'NOMAD_PACK_VAR_image is not read. Call it NOMAD_VAR_image, or use --var',
-  ]);
+  const { warnings } = await renderOnce(t, shared('spare = 2, other = 3'));
+  t.deepEqual(warnings, ['drover.toml: no job uses the variable "other"']);
   await t.throwsAsync(renderOnce(t, shared(''), { vars: { imag: '1' } }), { message: /--var imag: no selected job/ });
 });

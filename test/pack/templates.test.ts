@@ -30,7 +30,8 @@ const HELPERS = [
   {
     file: '_b.tpl',
     name: 'web/templates/_b.tpl',
-    source: 'whole[[ define "tail" ]]![[ end ]]\n[[ define "bad" ]]\n [[ fail "no" ]][[ end ]][[ define "kept" ]] [[ end ]]',
+    source:
+      'whole[[ define "tail" ]]![[ end ]]\n[[ define "bad" ]]\n [[ fail "no" ]][[ end ]][[ define "kept" ]] [[ end ]]',
   },
 ];
 const host = { env: (name) => `<${name}>`, readFile: async (path) => `(${path})` };
@@ -43,7 +44,10 @@ const OUTPUTS: [template: string, output: string, pack?: PackData][] = [
   ['[[ eq (var "nope" .) "" ]] [[ gt (var "count" .) 1 ]] [[ kindOf (var "count" .) ]]', 'true true int'],
   ['[[ range $i, $p := var "ports" . ]][[ $p.name ]]:[[ .to ]]x[[ var "count" $ ]][[ .nope ]][[ end ]]', 'http:80x2'],
   ['[[ (var "limits" .).cpu ]] [[ must_var "count" . ]] [[ (vars .).count ]]', '100 2 2'],
-  ['[[ var "zones" . | toStringList ]] [[ toStringList "a" ]] [[ list | toStringList ]]', '["a", "b \\"c\\""] ["a"] []'],
+  [
+    '[[ var "zones" . | toStringList ]] [[ toStringList "a" ]] [[ list | toStringList ]]',
+    '["a", "b \\"c\\""] ["a"] []',
+  ],
   ['[[ var "limits" . | toJson ]] [[ var "limits" . | keys ]]', '{"cpu":100,"note":null} [cpu note]'],
   ['[[ coalesce (var "nope" .) (meta "pack.name" .) | quote ]]', '"web"'],
   ['[[ meta "app.url" . ]] [[ must_meta "pack.version" . ]] <[[ meta "pack" . ]]>', 'https://web.example 1.2.0 <>'],
@@ -70,7 +74,10 @@ for (const [template, output, pack] of OUTPUTS) {
 const MISTAKES: [template: string, message: RegExp][] = [
   ['\n[[ must_var "nope" . ]]', /^j\.tpl:2:4: must_var: the pack has no "nope"/],
   ['[[ must_meta "pack" . ]]', /^j\.tpl:1:4: must_meta: the pack has no "pack"/],
-  ['[[ range var "ports" . ]][[ var "count" . ]][[ end ]]', /^j\.tpl:1:29: var: its last argument .* `\$` inside range/],
+  [
+    '[[ range var "ports" . ]][[ var "count" . ]][[ end ]]',
+    /^j\.tpl:1:29: var: its last argument .* `\$` inside range/,
+  ],
   ['[[ var "count" . ]][[ .my.count ]]', /^j\.tpl:1:\d+: cannot read \.count/],
   ['[[ template "bad" ]]', /^_b\.tpl:3:5: fail: no/],
   ['\n\n[[ toStringLst 1 ]]', /^j\.tpl:3:4: .* Did you mean "toStringList"\?/],

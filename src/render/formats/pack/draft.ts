@@ -6,7 +6,7 @@ import type { Value } from '../../../model/project.js';
 import { type PackData, type PackTemplateInput, renderPackTemplate } from '../../../pack/template.js';
 import { assembleDraft, type Draft, NoJob } from '../../draft.js';
 import type { JobSource } from '../../format.js';
-import { gitDigester } from '../../git-values.js';
+import { digestOfValue } from '../../git-values.js';
 import type { Trace } from '../../inputs.js';
 import { counted, LIMITS } from '../../limits.js';
 import { memoize } from '../../memory.js';
@@ -22,6 +22,9 @@ import { PackValues } from './values.js';
 
 /** Nomad Pack gives the `variable` blocks of the rendered text no values, so they keep their defaults. */
 const NO_VARIABLES = { use: () => undefined, isOutside: () => false, isTracked: () => true };
+
+/** What it costs to convert one part of a value, and to copy it for the template. */
+const CHARACTERS_PER_PART = 10;
 
 /** By a file's name and text. The jobs of a pack, and its entries, share them. */
 const parsed = new WeakMap<World, Map<string, Declaration[]>>();
@@ -39,15 +42,30 @@ export async function draftPackJob(source: JobSource, region: string): Promise<D
   if (variables.weight > LIMITS.largeRender) await trace.share.runAlone();
   const declared = await declarationsOf(trace, unit, { host, files });
   const values = new PackValues(trace, unit, variables, new Evaluator(trace, parse, region), region);
+  const declarations = new Map(
+    [...declared].flatMap(([pack, all]) => all.map((one) => [addressOf(pack, one.name), one] as const)),
+  );
+  values.note(declarations.keys());
+  await values.requireDeclared(
+    new Set(declarations.keys()),
+    new Set([...declared.keys()].map(({ aliases }) => aliases.join('.'))),
+  );
   const data = await dataOf(unit, declared, values);
+  await trace.share.add(values.parts * CHARACTERS_PER_PART);
 
   const result = await renderPackTemplate({
-    ...{ source: text, file: files.shown(unit.path), helpers: await helpersOf(unit, { host, files }), host },
-    ...{ pack: data.own, top: data.top, pause: (work) => trace.share.addWork(work) },
+    source: text,
+    file: files.shown(unit.path),
+    helpers: await helpersOf(unit, { host, files }),
+    pack: data.own,
+    top: data.top,
+    host,
+    pause: (work) => trace.share.addWork(work),
   });
   await trace.share.raiseTo(result.text.length);
-  const used = result.usedVariables.flatMap((name) => values.outside.get(addressOf(unit.pack, name)) ?? []);
-  const outside = [...new Set(used)];
+  const outside = result.usedVariables
+    .map((name) => addressOf(unit.pack, name))
+    .filter((one) => values.outside.has(one));
   if (result.text.trim() === '') throw new NoJob(unit.file, [...outside, ...result.unrepeatable]);
   const expanded = {
     source: result.text,
@@ -59,10 +77,9 @@ export async function draftPackJob(source: JobSource, region: string): Promise<D
   };
   const hcl = { outline: outlineJob(trace, result.text), locate: expanded.locate, region, files: host.jobFiles() };
   const job = await parseHclJob(source, { ...hcl, variables: NO_VARIABLES });
-  const defaults = declared.get(unit.top) ?? [];
   return {
     ...assembleDraft({ trace, text, variables, expanded, parsed: job }),
-    gitDigest: gitDigester(variables.tracked, defaults, defaults.map((one) => one.default?.hcl).join('\n')),
+    gitDigest: (address) => digestOfValue(values.inGit(address) ?? declarations.get(address)?.default),
   };
 }
 
@@ -101,9 +118,6 @@ async function dataOf(
   declared: Declared,
   values: PackValues,
 ): Promise<Record<'top' | 'own', PackData>> {
-  const addresses = new Set([...declared].flatMap(([pack, all]) => all.map(({ name }) => addressOf(pack, name))));
-  values.note(addresses);
-  values.requireDeclared(addresses, new Set([...declared.keys()].map(({ aliases }) => aliases.join('.'))));
   let own: PackData | undefined;
   const fill = async (pack: PackLayout): Promise<PackData> => {
     const [variables, dependencies] = [new Map<string, Value>(), new Map<string, PackData>()];

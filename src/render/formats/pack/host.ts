@@ -11,6 +11,9 @@ import { type PackFiles, textIn } from './files.js';
 /** What a template is told is the pack's folder. It is the same on every machine, and when the pack moves. */
 export const PACK_PATH = '/pack';
 
+/** What a file costs however short it is. Each job of a pack reads all of its helpers. */
+const CHARACTERS_PER_FILE = 500;
+
 /** A file of the repository, or else of the pack's registry. */
 interface Place {
   readonly path: string;
@@ -95,7 +98,7 @@ export class Host implements PackHost {
       ? this.fromRegistry(path, () => files.load(path))
       : trace.text(path, () => trace.world.loadText(path)));
     const text = textIn(place.inRegistry ? files.shown(path) : path, loaded);
-    await trace.share.add(text?.length ?? 0);
+    await trace.share.add(CHARACTERS_PER_FILE + (text?.length ?? 0));
     return text;
   }
 

@@ -78,14 +78,21 @@ export interface Conversion {
   readonly isExact: boolean;
   /** Whether messages may name the keys of the value. */
   readonly isPublic: boolean;
+  /** Is told of each part of the result, and may throw. Optional attributes can make much of little. */
+  count(part: Value): void;
 }
 
-const NUMBER = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
+const NUMBER = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const WANTED = { string: 'a string', number: 'a number', bool: 'true or false', map: 'a map', object: 'an object' };
 
 /** `name` is what a `Mismatch` calls the value. Null fits every type. */
 export function convert(value: Value, type: Type, name: string, how: Conversion): Value {
-  if (value === null || type.is === 'any') return value;
+  how.count(value);
+  if (value === null) return value;
+  if (type.is === 'any')
+    return typeof value === 'object'
+      ? convert(value, { is: isList(value) ? 'list' : 'map', of: ANY }, name, how)
+      : value;
   if (typeof value !== 'object') {
     const text = String(value);
     if (type.is === 'string') return text;
@@ -113,12 +120,7 @@ function convertObject(value: Variables, types: ReadonlyMap<string, Attribute>, 
   const declared = [...types].map(([key, { type, fallback }]): [string, Value] => {
     const given = Object.hasOwn(value, key) ? value[key] : fallback;
     if (given !== undefined) return [key, convert(given ?? fallback ?? null, type, `${name}.${key}`, how)];
-    const slip =
-      how.isPublic &&
-      nearest(
-        key,
-        extra.map(([other]) => other),
-      );
+    const slip = how.isPublic && nearest(key, new Map(extra).keys());
     throw new Mismatch(`"${name}" lacks the attribute "${key}"${slip ? `, and has "${slip}"` : ''}`);
   });
   return Object.fromEntries(how.isExact ? declared : [...declared, ...extra]);

@@ -1,7 +1,7 @@
 /** From the entries that name packs to the templates that each is to render. */
 import { posix } from 'node:path';
 import { DroverError, FileError, UnavailableError } from '../../../model/errors.js';
-import { PACK_METADATA, type PackEntry, packFile, packName } from '../../../model/pack.js';
+import { inFolder, PACK_METADATA, type PackEntry, packFile, packName } from '../../../model/pack.js';
 import type { Project } from '../../../model/project.js';
 import { nearest } from '../../../model/text.js';
 import { digest } from '../../hash.js';
@@ -19,9 +19,11 @@ interface Opened {
 }
 
 export class PackUnits {
-  /** The paths of the repository that say what the packs hold. */
+  /** Those of the repository's own packs. */
   private readonly looked: PackFiles[] = [];
   private readonly opened = new Map<string, Promise<Opened>>();
+  /** A digest of each pack's aliases, and of its helpers' names. */
+  private readonly shapes = new Map<PackLayout, string>();
   private count = 0;
 
   constructor(
@@ -36,23 +38,31 @@ export class PackUnits {
     const { files, top } = await this.open(entry);
     if (!top) throw noPack(entry, files);
     const packs = packsIn(top);
+    if ((this.count += packs.reduce((sum, { jobTemplates }) => sum + jobTemplates.length, 0)) > LIMITS.packJobs) {
+      const problem = `the packs together have more than the limit of ${counted(LIMITS.packJobs, 'job templates')}`;
+      throw new FileError(entry.position, problem, 'Spread the entries over several folders.');
+    }
     const below = (path: string): string => posix.relative(`/${entry.folder}`, `/${path}`);
-    const shape = digest(JSON.stringify(packs.map(({ aliases, helpers }) => [aliases, helpers.map(below)])));
-    const units = packs.flatMap((pack) =>
+    const shape = memoize(this.shapes, top, () =>
+      digest(JSON.stringify(packs.map(({ aliases, helpers }) => [aliases, helpers.map(below)]))),
+    );
+    return packs.flatMap((pack) =>
       pack.jobTemplates
         .filter((path) => entry.registry || !project.excludes(path))
         .map((path): PackUnit => {
           const whole = (own: string): string => digest(`${own}\0${shape}\0${pack.aliases.join('.')}`);
           return {
-            ...{ file: packFile(entry, below(path), pack.aliases), path, entry, top, pack, project },
+            file: packFile(entry, below(path), pack.aliases),
+            path,
+            entry,
+            top,
+            pack,
+            project,
             load: () => files.load(path).then((loaded) => ({ ...loaded, digest: whole(loaded.digest) })),
             digest: () => files.digestOf(path).then(whole),
           };
         }),
     );
-    if ((this.count += units.length) <= LIMITS.packJobs) return units;
-    const problem = `the packs together have more than the limit of ${counted(LIMITS.packJobs, 'job templates')}`;
-    throw new FileError(entry.position, problem, 'Spread the entries over several folders.');
   }
 
   /** Those of the uncommitted paths that bear on which jobs the packs have. */
@@ -83,8 +93,6 @@ function noPack({ position, folder, registry }: PackEntry, { tree }: PackFiles):
   const all = tree.files.filter((path) => posix.basename(path) === PACK_METADATA).map((path) => posix.dirname(path));
   const close = nearest(folder, all);
   const guess = close && `Did you mean "${registry ? posix.basename(close) : close}"?`;
-  const where = registry
-    ? `that commit of the registry has no ${folder}/`
-    : `there is no ${posix.join(folder, '/').replace(/^\//, '')}`;
-  return new FileError(position, where + PACK_METADATA, guess ?? 'If the pack is gone, remove its entry too.');
+  const problem = `${registry ? 'that commit of the registry has' : 'there is'} no ${inFolder(folder, PACK_METADATA)}`;
+  return new FileError(position, problem, guess ?? 'If the pack is gone, remove its entry too.');
 }

@@ -7,24 +7,29 @@ import { literalOf } from '../../hcl/literal.js';
 import { scan } from '../../hcl/scan.js';
 import type { Trace } from '../../inputs.js';
 import { isObject } from '../../json.js';
+import { counted, inMib, LIMITS } from '../../limits.js';
+import { PACK_PREFIX } from '../../outside.js';
 import type { PackUnit } from '../../pack-unit.js';
 import { isOutsideGit } from '../../secrets.js';
 import { type Setting, type Settings, spellingsOf } from '../../setting.js';
 import { type JobVariables, PROJECT_FILE } from '../../variables.js';
 import type { Declaration } from './declarations.js';
 import type { Evaluator } from './evaluate.js';
-import { convert, Mismatch } from './types.js';
+import { withLine } from './lines.js';
+import { convert, Mismatch, type Type } from './types.js';
 
 /** A value, and the name at the top of its file or flag that it stands under. */
 interface Found {
   readonly given: Given;
   readonly under: string;
-  readonly isOutside: boolean;
 }
 
 export class PackValues {
-  /** For each variable whose value comes from outside Git, the name that it was given under. */
-  readonly outside = new Map<string, string>();
+  /** The variables whose values come from outside Git. */
+  readonly outside = new Set<string>();
+  /** Of all the values so far. */
+  parts = 0;
+  private characters = 0;
 
   constructor(
     private readonly trace: Trace,
@@ -36,69 +41,84 @@ export class PackValues {
 
   /** A job has all the variables of its pack, whether or not its own template asks for them. */
   note(addresses: Iterable<string>): void {
-    for (const address of addresses) for (const [name] of spellingsOf(address)) this.variables.use(name);
+    const { trace, variables } = this;
+    trace.noteNow(`outside:${PACK_PREFIX}`);
+    for (const address of addresses) {
+      for (const [name] of spellingsOf(address)) variables.use(name);
+      if (trace.world.outside.weak.has(PACK_PREFIX + address)) variables.use(PACK_PREFIX + address);
+    }
   }
 
   /** What `[defaults]` gives may be meant for other jobs. What the entry gives is meant for this pack. */
-  requireDeclared(declared: ReadonlySet<string>, dependencies: ReadonlySet<string>): void {
-    const { ownVarFiles, ownVars } = this.unit.entry;
-    const check = (name: string, setting: Pick<Setting, 'value'>, position: () => Position): void => {
-      if (declared.has(name)) return;
-      if (dependencies.has(name) && isObject(setting.value)) {
-        for (const [key, value] of Object.entries(setting.value as Variables))
-          check(`${name}.${key}`, { value }, position);
-        return;
-      }
-      const guess = nearest(name, declared);
-      const hint = dependencies.has(name)
-        ? `That is a dependency. Write out its variables, as in ${name}.NAME.`
-        : guess
+  async requireDeclared(declared: ReadonlySet<string>, dependencies: ReadonlySet<string>): Promise<void> {
+    const [files, names] = [new Set(this.unit.entry.ownVarFiles), new Set(this.unit.entry.ownVars)];
+    const isOwn = (name: string, { file }: Position): boolean =>
+      file === '--var' ? dependencies.has(name) : file === PROJECT_FILE ? names.has(name) : files.has(file);
+    const strayIn = (name: string, value: unknown): string | undefined => {
+      if (declared.has(name)) return undefined;
+      if (!dependencies.has(name) || !isObject(value)) return name;
+      return Object.keys(value)
+        .map((key) => strayIn(`${name}.${key}`, value[key]))
+        .find(Boolean);
+    };
+    for (const layer of [...this.variables.layers, this.trace.world.outside.strong]) {
+      for (const [under, { value, position }] of layer) {
+        const stray = isOwn(under, position) && strayIn(under, value);
+        if (!stray) continue;
+        const guess = dependencies.has(stray) ? `${stray}.NAME` : nearest(stray, declared);
+        const hint = guess
           ? `Did you mean "${guess}"?`
           : 'Remove it, or move it to [defaults] if it is for other jobs.';
-      throw this.refusal(position(), `the pack declares no variable "${truncate(name, 80)}"`, hint);
-    };
-    const files = new Set(ownVarFiles);
-    const names = new Set(ownVars);
-    for (const layer of this.variables.layers) {
-      for (const [name, setting] of layer) {
-        const isOwn = setting.position.file === PROJECT_FILE ? names.has(name) : files.has(setting.position.file);
-        if (isOwn) check(name, setting, () => this.positionOf(name, setting));
+        const problem = `the pack declares no variable "${truncate(stray, 80)}"`;
+        throw await this.placed(new FileError(position, problem, hint), under);
       }
-    }
-    const { strong } = this.trace.world.outside;
-    for (const [name, setting] of strong) {
-      if (dependencies.has(name) && setting.position.file === '--var') check(name, setting, () => setting.position);
     }
   }
 
   /** `address` is the variable's name, after the aliases of its pack. */
   async valueOf(address: string, declaration: Declaration): Promise<Value> {
     const found = this.find(address);
-    if (found?.isOutside) this.outside.set(address, found.under);
+    if (found?.isOutside) this.outside.add(address);
+    try {
+      return await this.checked(address, declaration, found);
+    } catch (error) {
+      const isOfValue = error instanceof FileError && error.position === found?.given.position;
+      throw isOfValue ? await this.placed(error, found.under) : error;
+    }
+  }
+
+  private async checked(address: string, declaration: Declaration, found: Found | undefined): Promise<Value> {
     const given = found?.given ?? declaration.default;
-    const isPublic = !found || !(found.isOutside || isOutsideGit(this.trace.world, found.given.position.file));
-    const position = found ? this.positionOf(found.under, found.given) : (given ?? declaration).position;
-    const written = given ? await this.read(address, declaration, { ...given, position }, isPublic) : null;
-    if (written === null) {
+    const isPublic =
+      !found || !(this.outside.has(address) || isOutsideGit(this.trace.world, found.given.position.file));
+    const written = given ? await this.read(address, declaration, given, isPublic) : null;
+    if (!given || written === null) {
       throw new FileError(declaration.position, `no value for "${address}"`, 'Set it in drover.toml or with --var.');
     }
-    const { type } = declaration;
-    const isEmptyDefault = !found && type.is === 'object' && isObject(written) && Object.keys(written).length === 0;
-    const how = { isExact: !found || found.given.untyped === true, isPublic };
-    let value: Value;
+    const { position } = given;
+    const count = (part: Value): void => this.count(part, position);
+    let value: Value = written;
     try {
-      const isRequired = type.is === 'object' && [...type.of.values()].some(({ fallback }) => fallback === undefined);
-      value = isEmptyDefault && isRequired ? written : convert(written, type, address, how);
+      const how = { isExact: !found || found.given.untyped === true, isPublic, count };
+      if (found || !standsForNothing(written, declaration.type))
+        value = convert(written, declaration.type, address, how);
     } catch (error) {
       if (!(error instanceof Mismatch)) throw error;
-      throw this.refusal(position, error.message, `See its type at ${positionText(declaration.position)}.`);
+      throw new FileError(position, error.message, `See its type at ${positionText(declaration.position)}.`);
     }
     for (const { condition, message, position: rule } of declaration.validations) {
       const expression = { hcl: condition, position: rule, label: `the validation of "${address}"`, isPublic };
       if ((await this.evaluator.ask(expression, { [declaration.name]: value })) === true) continue;
-      throw this.refusal(position, `"${address}" fails the validation at ${positionText(rule)}`, message || undefined);
+      throw new FileError(position, `"${address}" fails the validation at ${positionText(rule)}`, message || undefined);
     }
     return value;
+  }
+
+  private count(part: Value, position: Position): void {
+    this.characters += typeof part === 'string' ? part.length : 0;
+    if (++this.parts <= LIMITS.tokens && this.characters <= LIMITS.jobCharacters) return;
+    const limit = `${counted(LIMITS.tokens, 'parts')} or ${inMib(LIMITS.jobCharacters)}`;
+    throw new FileError(position, `the values of the pack's variables pass the limit of ${limit}`);
   }
 
   /** Text from a flag or the environment is taken as it stands for a string, a number or no type, and is else HCL. */
@@ -113,29 +133,48 @@ export class PackValues {
     return literal === undefined ? this.evaluator.value({ hcl: value, position, label, isPublic }) : literal;
   }
 
-  private find(address: string): Found | undefined {
+  /** What the files that Git tracks give it. */
+  inGit(address: string): Setting | undefined {
+    return findIn(this.variables.tracked.toReversed(), address)?.given;
+  }
+
+  private find(address: string): (Found & { readonly isOutside: boolean }) | undefined {
     const { strong, weak } = this.trace.world.outside;
-    const layers: Settings[] = [strong, ...this.variables.layers.toReversed(), weak];
-    for (const layer of layers) {
-      for (const [under, keys] of spellingsOf(address)) {
-        const setting: Given | undefined = layer.get(under);
-        const given = setting && (keys.length === 0 ? setting : inside(setting, keys));
-        if (given) return { given, under, isOutside: layer === strong || layer === weak };
-      }
+    const [flagged, written] = [findIn([strong], address), findIn(this.variables.layers.toReversed(), address)];
+    if (written && !flagged) return { ...written, isOutside: false };
+    const [under, given] = [PACK_PREFIX + address, weak.get(PACK_PREFIX + address)];
+    const found = flagged ?? (given ? { given, under } : findIn([weak], address));
+    return found && { ...found, isOutside: true };
+  }
+
+  /** With the line on which `name` is set. No hash stands for that line, so the failure is not to be remembered. */
+  private async placed({ position, problem, hint }: FileError, name: string): Promise<FileError> {
+    const { trace, unit, region } = this;
+    trace.complete = false;
+    const exact =
+      position.file === PROJECT_FILE
+        ? unit.project.positionOfVar(unit.file, region, name)
+        : await withLine(trace.world, position, name);
+    return new FileError(exact, problem, hint);
+  }
+}
+
+/** `layers` has the strongest first. */
+function findIn(layers: readonly Settings[], address: string): Found | undefined {
+  for (const layer of layers) {
+    for (const [under, keys] of spellingsOf(address)) {
+      const setting: Given | undefined = layer.get(under);
+      const given = setting && (keys.length === 0 ? setting : inside(setting, keys));
+      if (given) return { given, under };
     }
-    return undefined;
   }
+  return undefined;
+}
 
-  private positionOf(name: string, { position }: Setting): Position {
-    const { project, file } = this.unit;
-    return position.file === PROJECT_FILE ? project.positionOfVar(file, this.region, name) : position;
-  }
-
-  /** No hash stands for the lines of drover.toml, nor for which of its tables gives a name, so it is not remembered. */
-  private refusal(position: Position, problem: string, hint: string | undefined): FileError {
-    this.trace.complete = false;
-    return new FileError(position, problem, hint);
-  }
+/** Nomad Pack lets `{}` be the default of any object. */
+function standsForNothing(value: Value, type: Type): boolean {
+  const isStrict = type.is === 'object' && [...type.of.values()].some(({ fallback }) => fallback === undefined);
+  return isStrict && isObject(value) && Object.keys(value).length === 0;
 }
 
 /** The variable of a dependency, in a table that has the dependency's name. */

@@ -1,4 +1,4 @@
-import { tidy } from '../toml/parse.js';
+import { tidy } from './parse.js';
 
 export type KeyPath = readonly PropertyKey[];
 
