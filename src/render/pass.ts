@@ -16,7 +16,7 @@ import { Breaker, type Carried, memoize } from './memory.js';
 import type { PackUnit } from './pack-unit.js';
 import { wanders } from './placement.js';
 import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
-import { failure, type Failure, renderUnit, type UnitResult, type Verdict } from './unit.js';
+import { failure, type Failure, renderUnit, type UnitResult, type Verdict, withoutMessage } from './unit.js';
 import { mayBeUnrepeatable, usedHash } from './used-inputs.js';
 import type { LoadedText, World } from './world.js';
 
@@ -113,11 +113,14 @@ export class Pass {
     const { project } = this.options;
     const own = packFile(entry);
     const failed = failure(error instanceof FileError ? error.position.file : packName(entry), error);
+    const quotesRegistry = entry.registry && error instanceof FileError && error.position !== entry.position;
+    const publicSummary = quotesRegistry ? withoutMessage(own, error) : undefined;
+    const verdicts = [{ ...failed, publicSummary, inputs: { hash: '', reads: [], outside: [] } }];
     const settings = project.settingsFor(own);
     const files = this.knownPacks.get(settings) ?? [own];
     return files.map((file) => {
       const problems = this.problems({ file, settings, known: this.known.get(file) ?? [] }, null, failed);
-      return { file, jobs: [], problems, verdicts: [] };
+      return { file, jobs: [], problems, verdicts };
     });
   }
 

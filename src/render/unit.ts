@@ -145,7 +145,7 @@ async function secretParts(
   return withheld.filter((part) => findSecrets(key[part] ?? '', secrets).length > 0);
 }
 
-function withoutMessage(file: string, error: unknown): string {
+export function withoutMessage(file: string, error: unknown): string {
   const where =
     error instanceof FileError && error.position.file === withoutMark(file) ? positionText(error.position) : file;
   return `${where}: the error could quote a value from outside Git, so it is only in Drover's own output`;

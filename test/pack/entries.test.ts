@@ -2,6 +2,9 @@ import test from 'ava';
 import { loadProject } from '../../src/config/project.ts';
 import { resolveOrder } from '../../src/decide/order.ts';
 import { withPackMeta } from '../../src/decide/pack-meta.ts';
+import { Definitions } from '../../src/environments/definitions.ts';
+import { withValue } from '../../src/environments/edit.ts';
+import { neighboursOf, otherFolder } from '../../src/environments/neighbours.ts';
 import { describeError } from '../../src/model/errors.ts';
 import { packFile } from '../../src/model/pack.ts';
 import { outsideGit } from '../../src/model/snapshot.ts';
@@ -12,14 +15,15 @@ const REF = 'a'.repeat(40);
 const WEB = pack('packs/web', { 'templates/web.nomad.tpl': '', 'examples/a.nomad': '' });
 const remote = (url: string, ref = REF, name = 'web') => entry(name, `registry = "${url}"`, `ref = "${ref}"`);
 
+const snapshotOf = (files: Record<string, string>) => ({
+  ...outsideGit(''),
+  files: Object.keys(files).sort(),
+  stamp: (path) => files[path],
+  read: async (path) => (path in files ? Buffer.from(files[path]) : undefined),
+});
+
 function project(toml: string | null, more: Record<string, string> = WEB) {
-  const files = { ...more, ...(toml !== null && { 'drover.toml': toml }) };
-  return loadProject({
-    ...outsideGit(''),
-    files: Object.keys(files).sort(),
-    stamp: (path) => files[path],
-    read: async (path) => (path in files ? Buffer.from(files[path]) : undefined),
-  });
+  return loadProject(snapshotOf({ ...more, ...(toml !== null && { 'drover.toml': toml }) }));
 }
 
 const BAD_ENTRIES: [toml: string, message: RegExp][] = [
@@ -136,4 +140,27 @@ test("a pack's depends_on can put its own jobs in order", (t) => {
     [...resolveOrder(jobs, []).values()].map((all) => all.map(({ name }) => name)),
     [[], ['eu/n/db'], ['eu/n/db', 'eu/n/migrate']],
   );
+});
+
+test("set finds a dependency's variable in its strongest place, however that spells it", async (t) => {
+  const files = {
+    'drover.toml': entry('packs/web', 'var_files = ["a.hcl", "b.yaml"]', 'vars = { db.user = "me" }'),
+    'a.hcl': 'db.port = 1, db.tag = "x",\n',
+    'b.yaml': 'db:\n  port: 2\n',
+    'other/drover.toml': entry('../packs/web', 'var_files = ["../a.hcl"]'),
+  };
+  const snapshot = snapshotOf({ ...WEB, ...files });
+  const definitions = await Definitions.in(snapshot);
+  const reader = {
+    file: 'packs/web/templates/web.nomad.tpl',
+    region: 'eu',
+    reads: ['override:db.port', 'override:db.tag'],
+  };
+  t.like(await definitions.of(reader, 'db.port'), { file: 'b.yaml', path: ['db', 'port'], text: '2' });
+  const { file, path } = await definitions.of(reader, 'db.tag');
+  t.is(String(await withValue(file, Buffer.from(files[file]), path, 'y')), 'db.port = 1, db.tag = "y",\n');
+
+  const neighbours = await neighboursOf(snapshot, () => Promise.reject(new Error('no job calls a file function')));
+  const guard = { isHere: (found) => found?.file === file, real: (one) => one };
+  t.is(await otherFolder(neighbours, { file, name: 'db.tag' }, guard), 'other');
 });

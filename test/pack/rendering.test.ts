@@ -2,6 +2,9 @@
 import test from 'ava';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { withhold } from '../../src/model/withheld.ts';
+import { openFolder } from '../../src/source/folder.ts';
+import { tempDir, writeFiles } from '../support/index.ts';
 import { bench, renderOnce, showing, summaries } from '../render/setup.ts';
 import { entry, metadata, pack, variables } from './packs.ts';
 
@@ -213,4 +216,34 @@ test('shared variables are checked against what a pack declares', async (t) => {
   const { warnings } = await renderOnce(t, shared('spare = 2, other = 3'));
   t.deepEqual(warnings, ['drover.toml: no job uses the variable "other"']);
   await t.throwsAsync(renderOnce(t, shared(''), { vars: { imag: '1' } }), { message: /--var imag: no selected job/ });
+});
+
+test('a pack that renders differently each time stays the same job until one of its own inputs changes', async (t) => {
+  const b = await bench(
+    t,
+    reading('"[[ template "id" ]]"', { 'p/templates/_h.tpl': '[[ define "id" ]][[ uuidv4 ]][[ end ]]' }),
+  );
+  const known = (await b.render()).jobs;
+  const isSameWith = async (vars: string) => {
+    b.write({ 'drover.toml': `[defaults]\nvars = { ${vars} }\n${entry('p')}` });
+    b.restart();
+    return (await b.render({ known, fresh: true })).job('j').specHash === known[0].specHash;
+  };
+  t.deepEqual([await isSameWith(''), await isSameWith('other = 1'), await isSameWith('x = 2')], [true, true, false]);
+});
+
+test("what stands only in a registry is kept from a forge's readers", async (t) => {
+  const registry = tempDir(t);
+  writeFiles(registry, {
+    ...pack('packs/a', { 'variables.hcl': variables({ x: 'default = "hunter2"' }), 'templates/j.nomad.tpl': SHOW }),
+    ...pack('packs/b', { 'templates/j.nomad.tpl': '[[ fail "hunter2" ]]' }),
+    ...pack('packs/c', { 'metadata.hcl': 'hunter2 {}' }),
+  });
+  const entries = [...'abc'].map((name) => entry(name, 'registry = "https://h/r"', `ref = "${'a'.repeat(40)}"`));
+  const result = await renderOnce(t, { 'drover.toml': entries.join('') }, { openRegistry: () => openFolder(registry) });
+  const { job, publicText } = await result.job('j').load();
+  t.deepEqual([job.Meta.value, publicText.has('hunter2')], ['"hunter2"', false]);
+  const quotes = ({ summary }) => summary.includes('hunter2');
+  t.deepEqual(result.problems.map(quotes), [true, true]);
+  t.deepEqual(withhold(result.problems, result.withheld).map(quotes), [false, false]);
 });

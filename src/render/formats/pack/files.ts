@@ -76,7 +76,7 @@ export class PackFiles {
     await tree.fetchSubmodules?.(overlaps);
     const missing = tree.missingSubmodules?.find(overlaps);
     if (missing !== undefined) {
-      const problem = `the submodule ${missing} is missing`;
+      const problem = `its files cannot be listed without the submodule ${missing}`;
       throw new FileError({ file: this.shown(folder) }, problem, whyMissing(tree, missing));
     }
     const paths: string[] = [];
