@@ -32,6 +32,8 @@ const { metafile, outputFiles } = await build({
   format: 'cjs',
   platform: 'node',
   target: 'node20.19',
+  // A script that starts from a code cache cannot import(), not even Node's own modules.
+  supported: { 'dynamic-import': false },
   // Its main module loads the others in a way that no bundler can follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   minifyWhitespace: true,

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { distance } from 'fastest-levenshtein';
 import { decodeFile } from '../model/encoding.js';
 import { DroverError, FileError } from '../model/errors.js';
 import { inFolder } from '../model/pack.js';
@@ -110,6 +111,9 @@ async function projectWithoutFile(snapshot: Snapshot): Promise<Project> {
   const everywhere = projectFiles(snapshot);
   const folder = prefix === '' ? 'the top of the repository' : snapshot.source.path;
   const otherwise = `To deploy ${folder} by itself, give it a ${FILE_NAME} of its own.`;
+  const misnamed = candidates.find((path) => distance(path.slice(prefix.length).toLowerCase(), FILE_NAME) <= 2);
+  if (misnamed !== undefined)
+    throw new DroverError(`${folder} has no ${FILE_NAME}, but it has ${misnamed}`, `Rename that. ${otherwise}`);
   const below = everywhere.filter((path) => path.startsWith(prefix));
   if (below.length > 0) {
     const named = `${below.slice(0, MOST_NAMED).join(', ')}${below.length > MOST_NAMED ? ', …' : ''}`;

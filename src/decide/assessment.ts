@@ -40,6 +40,8 @@ export interface Assessment {
   /** `record` is what the ledger will have once it is settled, which must come before anything is done or said. */
   readonly unsettled?: boolean;
   /** Undefined where the job list showed that all is running, and there are no checks to read. */
+  /** How the version is doing that a change is to replace. Left out where the job list says enough. */
+  readonly outgoing?: 'up' | 'starting' | 'down' | 'unknown';
   readonly presence?: Presence;
   /** The resources that its change waits for. */
   readonly needs?: readonly Prerequisite[];

@@ -111,7 +111,8 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
 }
 
 /** A look at the allocations and their checks knows more than the counters do. */
-function healthNow({ stub, record, presence }: Assessment, size: number | null): Health {
+function healthNow({ stub, record, presence, outgoing }: Assessment, size: number | null): Health {
+  if (outgoing === 'down' || outgoing === 'unknown') return outgoing;
   const outcome = presence?.trouble?.outcome;
   const isPurged = !stub && record?.rollout.pin?.size && keepsRunning(record.kind) && !isPruned(record);
   if (outcome === undefined) return isPurged ? 'down' : healthOf(stub, size, record);

@@ -19,6 +19,8 @@ export interface Finding {
   readonly found: boolean;
   /** It was well, and was found not to be before its commit's pass was over. */
   readonly fell?: boolean;
+  /** The service that its work is to replace is down. */
+  readonly isDown?: boolean;
   /** Another spec, whose rollout is to be followed to its verdict while this one cannot go. */
   readonly unfinished: Spec | null;
 }
@@ -92,14 +94,20 @@ export function isWaiting(entry: Entry): boolean {
 export function resultOf({ state, finding, setback }: Entry): JobResult | null {
   switch (state.is) {
     case 'settled':
-      return finding.result;
+      return whileDown(finding.result, finding);
     case 'due':
       return setback?.result ?? null;
     case 'blocked':
-      return blockedResult(finding, state.block, finding.spec === null ? 'remove' : 'apply');
+      return whileDown(blockedResult(finding, state.block, finding.spec === null ? 'remove' : 'apply'), finding);
     default:
       return state.run.said?.result ?? null;
   }
+}
+
+/** A wait that would end by itself is news once the service is down. */
+function whileDown(result: JobResult | null, { isDown }: Finding): JobResult | null {
+  if (!isDown || result?.outcome !== 'waiting') return result;
+  return { ...result, summary: `it is down, and its change waits: ${result.summary}`, needsPerson: true };
 }
 
 /**

@@ -42,6 +42,7 @@ export function findingOf(assessment: Assessment, survey: Survey, role: Role): F
         : action.do === 'resume' && record?.rollout.cause === 'found' && !record.rollout.undo,
     unfinished:
       isFollowed && survey.overtaken === null && record?.rollout.pin && !record.rollout.verdict?.final ? record : null,
+    isDown: assessment.outgoing === 'down',
     assessment,
   };
 }

@@ -5,7 +5,7 @@ import { findSecrets } from '../model/secret-search.js';
 import { looksSecret, MASK, redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
 import { isFreeForm, type Path, pathText, type RawChange } from './changes-words.js';
 import { provenPieces } from './mask-pieces.js';
-import { scrub } from './secret-shapes.js';
+import { scrub } from '../model/secret-shapes.js';
 
 export interface Masking {
   readonly publicText: PublicText;

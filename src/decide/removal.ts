@@ -83,12 +83,12 @@ export function isAlike(text: string, before: string): boolean {
   return then.size > 0 && [...then].filter((line) => now.has(line)).length * 2 >= then.size;
 }
 
-/** A `path` of drover.toml that has been replaced by one that differs from it by a letter or two. */
-export function mistypedPath(before: readonly string[], now: readonly string[]): { was: string; is: string } | null {
-  const added = now.filter((path) => !before.includes(path));
-  for (const was of before.filter((path) => !now.includes(path))) {
-    const is = nearest(was, added);
-    if (is !== undefined) return { was, is };
-  }
-  return null;
+/** Each `path` of drover.toml that has been replaced by one that differs from it by a letter or two, or by a second of another. */
+export function mistypedPaths(before: readonly string[], now: readonly string[]): { was: string; is: string }[] {
+  const [old, kept, seen] = [new Set(before), new Set(now), new Set<string>()];
+  const added = now.filter((path) => !old.has(path) || seen.size === seen.add(path).size);
+  return before.flatMap((was) => {
+    const is = kept.has(was) ? undefined : nearest(was, added);
+    return is === undefined ? [] : { was, is };
+  });
 }

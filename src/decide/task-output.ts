@@ -1,7 +1,7 @@
 /** Makes what a task printed fit to show: whole lines, masked, that cannot steer a terminal. */
 import { MASK, redact, type Redacted } from '../model/secrets.js';
 import type { Redactor } from './redactor.js';
-import { scrub } from './secret-shapes.js';
+import { scrub } from '../model/secret-shapes.js';
 
 const LONGEST_LINE = 16_384;
 /** The end of a line that was cut may be the start of a secret, which masking would not know. */

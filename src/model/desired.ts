@@ -32,6 +32,9 @@ export interface KnownRender {
   readonly file: string;
   readonly inputs: Inputs;
   readonly specHash: string;
+  /** As in a job's record. */
+  readonly hadSecrets?: boolean;
+  readonly hadPrivate?: boolean;
 }
 
 /** What tells one wish of Git's from another, for any kind. */

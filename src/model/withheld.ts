@@ -14,6 +14,18 @@ interface Named {
   readonly key: Partial<JobKey>;
   readonly file: string;
   readonly inputs: { readonly withheld?: readonly KeyPart[] };
+  readonly hadSecrets?: boolean;
+  readonly hadPrivate?: boolean;
+}
+
+/** A record of format 1 says that its job took values from outside Git, and not where they went. */
+export function isUnvetted({ hadSecrets, hadPrivate }: Pick<Named, 'hadSecrets' | 'hadPrivate'>): boolean {
+  return hadSecrets === true && hadPrivate === undefined;
+}
+
+function partsOf(job: Named): readonly KeyPart[] | undefined {
+  if (!isUnvetted(job)) return job.inputs.withheld;
+  return job.file.includes(job.key.id ?? '') ? ['namespace'] : ['id', 'namespace'];
 }
 
 const NAMES = new Set(['id', 'namespace']);
@@ -21,7 +33,7 @@ const SENTENCES = new Set(['summary', 'headline', 'reasons', 'warnings', 'unplac
 
 /** The file tells one withheld id from another. */
 export function withheldKey(job: Named): [string, string][] {
-  return (job.inputs.withheld ?? []).flatMap((part): [string, string][] => {
+  return (partsOf(job) ?? []).flatMap((part): [string, string][] => {
     const text = job.key[part];
     return text ? [[text, part === 'id' ? `${MASK} in ${job.file}` : MASK]] : [];
   });
@@ -52,7 +64,7 @@ export function withheldAmong({ rendering, own, records, known }: Holders): With
 
 /** Another owner's job is only ever named in a sentence, where its namespace counts only as part of its key. */
 function inPassing(job: Named): [string, string][] {
-  if (!job.inputs.withheld) return [];
+  if (!partsOf(job)) return [];
   const { namespace = '', id = '' } = job.key;
   const standIns = new Map(withheldKey(job));
   const ids = [...standIns].filter(([text]) => text === id);

@@ -1,6 +1,6 @@
 /** The images that jobs run, read from Nomad when a page asks for them, and once for each version. */
 import type { Cluster } from '../cluster/cluster.js';
-import { scrub } from '../decide/secret-shapes.js';
+import { scrub } from '../model/secret-shapes.js';
 import { readable } from '../ledger/ledger.js';
 import { type ClusterKey, keyText } from '../model/identity.js';
 import { groupsOf } from '../model/job.js';

@@ -6,7 +6,7 @@ import { describeError } from '../model/errors.js';
 import { type DriftReport, entryLabel, type JobResult, locate } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { PassStatus, ResourceStatus } from '../model/status.js';
+import type { PassStatus } from '../model/status.js';
 import { withhold } from '../model/withheld.js';
 import { type LateFailure, Recorder } from '../reconcile/recorder.js';
 import type { Forge } from '../report/forges/forge.js';
@@ -177,7 +177,7 @@ export class Publisher {
       this.notifier.announce(healing ? null : commit, this.published(result));
     }
     const own = resources.filter(({ part }) => part !== null);
-    const results = own.flatMap((status) => resultToTell(status) ?? []);
+    const results = own.flatMap(({ result }) => result ?? []);
     this.notifier.update(
       this.published({
         commit: refused ? refused.commit : (status?.commit?.sha ?? null),
@@ -205,11 +205,4 @@ function prunedSince(before: PassStatus | undefined, now: PassStatus): JobResult
     : now.resources.flatMap(({ result }) =>
         result?.outcome === 'pruned' && leaving.has(entryLabel(result)) ? [result] : [],
       );
-}
-
-/** A change that waits is no news, unless the version that it was to replace goes down meanwhile. */
-function resultToTell({ result, drift }: ResourceStatus): JobResult | null {
-  const isPaused = result?.blockedBy === 'suspension' || result?.blockedBy === 'window';
-  if (!isPaused || drift.drift !== 'git-ahead' || drift.health !== 'down') return result;
-  return { ...result, summary: `it is down, and its change waits: ${result.summary}`, needsPerson: true };
 }

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { pathsIn } from '../config/project.js';
 import type { Owner } from '../decide/ownership.js';
 import { doubtAboutPackJob } from '../decide/pack-removal.js';
-import { displacementOf, type Fate, mayHoldJob, mistypedPath, namesJob } from '../decide/removal.js';
+import { displacementOf, type Fate, mayHoldJob, mistypedPaths, namesJob } from '../decide/removal.js';
 import type { DesiredJob, PackRender } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
 import { keyText, sameRepository, shortSha } from '../model/identity.js';
@@ -151,8 +151,8 @@ export class FateFinder {
     if (paths.every((path) => project.paths.includes(path))) {
       return unproved(`${file} is still there, and no path has been taken out of drover.toml`);
     }
-    const typo = mistypedPath(paths, project.paths);
-    return typo && unproved(`${file} is still there, and the path "${typo.is}" may be a slip for "${typo.was}"`);
+    const [typo] = mistypedPaths(paths, project.paths);
+    return typo ? unproved(`${file} is still there, and the path "${typo.is}" may be a slip for "${typo.was}"`) : null;
   }
 
   /** Null if no file that has come since `base` may be this job. */

@@ -15,6 +15,7 @@ export class HeadGuard {
   private latest: Survey | undefined;
   private claimed: readonly string[] = [];
   private claiming: Promise<unknown> | undefined;
+  private surveying: Promise<unknown> | undefined;
   private closed = false;
 
   constructor(private readonly cluster: Cluster) {}
@@ -22,6 +23,11 @@ export class HeadGuard {
   /** A pass of our own is moving the heads, and will have called `install` by the time that `pass` settles. */
   expect(pass: Promise<unknown>): void {
     this.claiming = pass.catch(() => undefined);
+  }
+
+  /** A pass of our own is looking at another commit. Until it is over, nothing that is still queued starts. */
+  pauseFor(pass: Promise<unknown>): void {
+    this.surveying = pass.catch(() => undefined);
   }
 
   /** `claimed` are the regions whose head records name the survey's commit. */
@@ -33,6 +39,7 @@ export class HeadGuard {
 
   /** Rereads the region's head and suspensions. A `recent` answer saves most of the intents that would be withdrawn. */
   async isCurrent(region: string, recency: Recency): Promise<boolean> {
+    if (recency === 'recent') await this.surveying;
     const before = this.latest;
     if (!before || !this.claimed.includes(region) || this.closed) return false;
     if (recency === 'exact' || performance.now() - (this.readAt.get(region) ?? -Infinity) >= RECENT) {

@@ -35,6 +35,18 @@ export function refuseEmpty(
   }
 }
 
+/** Without its `drover.toml`, a folder's jobs would start a second time, in the default namespace and under no name. */
+export function refuseLostSettings({ file }: Project, owner: Owner, records: readonly JobRecord[]): void {
+  const isLeft = (one: JobRecord): boolean =>
+    one.owner !== null && !isPruned(one) && sameSource(one.source, owner.source);
+  const named = file === null && (owner.source.origin ?? owner.source.root) !== null ? records.find(isLeft) : undefined;
+  if (!named) return;
+  throw new DroverError(
+    `this folder was deployed as "${named.owner}", and has no drover.toml now`,
+    'Put the file back. If it is meant to be gone, sync once with --adopt, and release the jobs that are left.',
+  );
+}
+
 export function uncommittedSettings(
   { uncommitted, source }: Snapshot,
   project: Project,

@@ -113,7 +113,13 @@ export class Reconciler extends EventEmitter<Events> {
    * Surveys, and sets off the work. It does not wait for any rollout, and leaves those under way alone unless Git has a
    * newer spec. Make one pass at a time. If it throws, the last pass stands.
    */
-  async pass(request: SurveyRequest): Promise<void> {
+  pass(request: SurveyRequest): Promise<void> {
+    const passing = this.surveyAndClaim(request);
+    if (request.snapshot.commit?.sha !== this.survey?.snapshot.commit?.sha) this.guard.pauseFor(passing);
+    return passing;
+  }
+
+  private async surveyAndClaim(request: SurveyRequest): Promise<void> {
     const tick = ++this.ticks;
     const survey = await this.surveyor.survey(request);
     if (this.closed) return;

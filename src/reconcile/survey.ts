@@ -25,6 +25,7 @@ import {
   leftBehind,
   prunedJobs,
   refuseEmpty,
+  refuseLostSettings,
   uncommittedSettings,
   underOtherNames,
   unmanagedJobs,
@@ -32,6 +33,7 @@ import {
 } from './inventory.js';
 import { lostRegion, type Observation, Observer } from './observe.js';
 import type { ResourceSurvey, ResourceSurveyOptions, ResourceSurveyor } from './resource-survey.js';
+import { withoutPathSlips } from './path-slips.js';
 import { findOrphans } from './orphans.js';
 import { Succession } from '../kinds/job/succession.js';
 
@@ -109,6 +111,7 @@ export class Surveyor {
     const [synced] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
     const other = synced && (await instead?.(synced.sha));
     if (other) return this.survey({ snapshot: other, fresh });
+    if (!options.adopt) refuseLostSettings(project, owner, records);
     const placing = placeOf(ledgers, owner, snapshot, options);
     const own = records.filter((record) => claimOn(record, owner) === 'ours');
     const request = {
@@ -120,9 +123,10 @@ export class Surveyor {
       regions: [...new Set([...cluster.knownRegions(), ...remembered])],
       selects: this.selects,
     };
-    const rendering = await (snapshot.source.preview === undefined
+    const rendered = await (snapshot.source.preview === undefined
       ? this.renderer.render(request)
       : (await import('./preview.js')).renderPreview(this.renderer, request, state));
+    const rendering = await withoutPathSlips(rendered, { snapshot, project, own });
     if (fresh) this.previous.clear();
     const resources = await this.surveyResources({ owner, snapshot, project }, { ...state, fresh });
     const scope = { owner, snapshot, project, catalog: resources.catalog };

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { DesiredJob, Inputs, KnownRender, RenderProblem } from '../model/desired.js';
 import { FileError, MissingContentError } from '../model/errors.js';
+import { isUnvetted } from '../model/withheld.js';
 import { keyText } from '../model/identity.js';
 import { type PackEntry, packFile, packName } from '../model/pack.js';
 import type { JobParser } from '../model/parse.js';
@@ -150,7 +151,7 @@ export class Pass {
 
   private async renderUnit({ known, memory, load }: Candidate, unit: Unit): Promise<UnitResult> {
     const { world, fresh } = this.options;
-    const earlier = [...known.map(asVerdict), ...memory.verdicts].filter(
+    const earlier = [...known.filter((one) => !isUnvetted(one)).map(asVerdict), ...memory.verdicts].filter(
       (verdict) => verdict.kind !== 'job' || unit.region === null || verdict.key.region === unit.region,
     );
     const seen = memoize(this.seen, unit.settings, () => new Map<string, string>());

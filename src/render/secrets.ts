@@ -1,7 +1,6 @@
 /** The values that a render took from outside Git, which are to be masked wherever they turn up. */
 import { posix } from 'node:path';
 import type { JobSettings } from '../model/project.js';
-import { looksSecret } from '../model/secrets.js';
 import { memoize } from './memory.js';
 import { leavesOf } from './outside.js';
 import { SEPARATORS, valuesIn, withParts } from './parts.js';
@@ -49,10 +48,4 @@ export function statedIn(text: string, values: readonly string[]): Set<string> {
   if (values.length === 0) return new Set();
   const words = new Set([...text.split(/[\s"',=[\]{}()]+/), ...text.split(SEPARATORS)]);
   return new Set(values.filter((value) => words.has(value)));
-}
-
-/** Those that were given under a name such as `db_password`, or in a file such as `secrets.yaml`. */
-export function namedSecrets(world: World, settings: JobSettings, reads: readonly string[]): Promise<string[]> {
-  const named = reads.filter((read) => looksSecret(posix.basename(splitRead(read)[1])));
-  return outsideValues(world, { ...settings, vars: {}, byRegion: {} }, named);
 }

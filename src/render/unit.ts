@@ -5,7 +5,6 @@ import type { Job } from '../model/job.js';
 import { packName, withoutMark } from '../model/pack.js';
 import type { JobParser } from '../model/parse.js';
 import { PublicText, textsIn } from '../model/public-text.js';
-import { findSecrets } from '../model/secret-search.js';
 import { redact, type Redacted, shortened, SHOW_SECRETS } from '../model/secrets.js';
 import type { KeyPart } from '../model/withheld.js';
 import { NoJob } from './draft.js';
@@ -13,7 +12,8 @@ import { openJobFile } from './formats/index.js';
 import { digest, specText } from './hash.js';
 import { Trace, type Unit } from './inputs.js';
 import { place } from './placement.js';
-import { isOutsideGit, namedSecrets, outsideValues, statedIn } from './secrets.js';
+import { namedValues, secretIn } from './secret-names.js';
+import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
 import type { World } from './world.js';
 
 const LONGEST_SUMMARY = 1500;
@@ -66,11 +66,11 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     const { mask, isPrivate } = await privacyOf(trace, text, reads);
     const publicText = publicTextOf(trace.texts, isPrivate ? null : rendered.job);
     const withheld = isPrivate && withheldOf(trace, placed.key, publicText);
-    const [secretPart] = withheld ? await secretParts(trace, placed.key, withheld) : [];
-    if (secretPart) {
-      const problem = `the job's ${secretPart} holds a value from outside Git whose name looks secret, and would publish it`;
+    const [secret] = withheld ? await secretParts(trace, text, placed.key, withheld) : [];
+    if (secret) {
+      const problem = `the job's ${secret.part} holds a value from "${secret.name}" that looks secret, and would publish it`;
       const hint = 'Build it from another value. If this one is no secret, rename it or put it into Git.';
-      throw new FileError({ file: unit.file }, problem, hint);
+      throw new FileError({ file: withoutMark(unit.file) }, problem, hint);
     }
     const pack = unit.pack && { pack: packName(unit.pack.entry) };
     const inputs = { reads, hash, outside, ...(outside.length > 0 && { overridden }), ...withheld, ...pack };
@@ -92,7 +92,7 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     const failed = failure(unit.file, trace.outage ?? error, mask);
     const hidden = isPrivate && !trace.outage && { publicSummary: withoutMessage(unit.file, error) };
     const guess = { ...trace.guess };
-    for (const part of withheld ? await secretParts(trace, guess, withheld) : []) guess[part] = undefined;
+    for (const { part } of withheld ? await secretParts(trace, text, guess, withheld) : []) guess[part] = undefined;
     const verdict = { ...failed, ...hidden, guess, inputs: { reads, hash, outside: [], ...withheld } };
     return { verdict, lasting: trace.complete && !trace.share.refused && failed.outcome === 'invalid' };
   } finally {
@@ -135,14 +135,17 @@ function withheldOf({ world, unit }: Trace, key: Partial<JobKey>, publicText: Pu
   return withheld.length > 0 ? { withheld } : {};
 }
 
-/** A job's id and namespace are in every output, and in the ledger, so they cannot be masked. */
 async function secretParts(
   trace: Trace,
+  text: string,
   key: Partial<JobKey>,
   { withheld = [] }: Pick<Inputs, 'withheld'>,
-): Promise<KeyPart[]> {
-  const secrets = await namedSecrets(trace.world, trace.unit.settings, trace.inputs().reads);
-  return withheld.filter((part) => findSecrets(key[part] ?? '', secrets).length > 0);
+): Promise<{ part: KeyPart; name: string }[]> {
+  const values = withheld.length > 0 ? await namedValues(trace.world, trace.inputs().reads) : [];
+  return withheld.flatMap((part) => {
+    const name = secretIn(key[part] ?? '', values, text);
+    return name === undefined ? [] : { part, name };
+  });
 }
 
 export function withoutMessage(file: string, error: unknown): string {

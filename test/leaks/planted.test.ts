@@ -229,27 +229,64 @@ test('an id, an error and a failed download keep their secrets from the forge an
 });
 
 test('a secret in an id or a namespace is refused, and is in no output', async (t) => {
-  const planted = secrets(4, SEED + 2);
-  const [flag, environment, ignored, broken] = planted;
+  const planted = secrets(8, SEED + 2);
+  const [flag, environment, ignored, broken, nested, field, cut, shaped] = planted;
   const w = await createWorld(t);
-  Object.assign(w.env, { NOMAD_VAR_api_token: environment.name, NOMAD_VAR_pw: broken.name });
-  w.repo.write({ 'secret.txt': ignored.name });
-  await w.commit({
-    '.gitignore': 'secret.txt\n',
-    'flag.nomad': idle('ID').replace('"ID"', '"a-[[ .password | upper ]]"'),
-    'environment.nomad': `variable "api_token" {}\n${idle('b', { inJob: 'namespace = var.api_token' })}`,
-    'ignored.nomad': idle('c', { inJob: 'id = "c-${file("secret.txt")}"' }),
-    'broken.nomad': idle('ID', { inJob: 'typo = 1' }).replace('"ID"', '"d-[[ env "NOMAD_VAR_pw" ]]"'),
+  Object.assign(w.env, {
+    NOMAD_VAR_api_token: environment.name,
+    NOMAD_VAR_pw: broken.name,
+    NOMAD_VAR_gh: `ghp_${shaped.name}`,
   });
-  const flags = ['--json', '--var', `password=${flag.name}`];
+  Object.assign(w.env, {
+    NOMAD_VAR_secret_n: `${cut.name}-more`,
+    NOMAD_VAR_env: 'production',
+    NOMAD_VAR_token_role: 'production',
+  });
+  w.repo.write({ 'secrets/prod.txt': ignored.name, 'local.json': JSON.stringify({ password: field.name }) });
+  const withId = (id: string, ...variables: string[]) =>
+    variables.map((name) => `variable "${name}" {}\n`).join('') + idle('x', { inJob: `id = "${id}"` });
+  await w.commit({
+    '.gitignore': 'secrets\nlocal.json\n',
+    'flag.nomad': idle('ID').replace('"ID"', '"a-[[ .password | upper ]]"'),
+    'nested.nomad': idle('ID').replace('"ID"', '"n-[[ .db.password ]]"'),
+    'environment.nomad': `variable "api_token" {}\n${idle('b', { inJob: 'namespace = var.api_token' })}`,
+    'ignored.nomad': withId('c-${file("secrets/prod.txt")}'),
+    'field.nomad': withId('f-${jsondecode(file("local.json")).password}'),
+    'cut.nomad': withId('s-${substr(var.secret_n, 0, 12)}', 'secret_n'),
+    'shaped.nomad': withId('g-${var.gh}', 'gh'),
+    'broken.nomad': idle('ID', { inJob: 'typo = 1' }).replace('"ID"', '"d-[[ env "NOMAD_VAR_pw" ]]"'),
+    'ordinary.nomad': withId('web-${var.env}', 'env', 'token_role'),
+  });
+  const flags = ['--json', '--var', `password=${flag.name}`, '--var', `db.password=${nested.name}`];
   const [plan, drift, sync] = await Promise.all(['plan', 'drift', 'sync'].map((name) => w.drover([name, ...flags])));
   t.deepEqual(
-    sync.json.jobs.map(({ outcome }) => outcome),
-    Array(4).fill('invalid'),
+    sync.json.jobs.flatMap(({ id, outcome }) => (outcome === 'invalid' ? [] : id)),
+    ['web-production'],
   );
-  t.is(sync.stdout.split('whose name looks secret').length, 4, sync.output);
+  t.is(sync.stdout.split('that looks secret').length, 8, sync.output);
   const outputs = { plan: plan.output, drift: drift.output, sync: sync.output, ledger: await ledgerText(w) };
   t.deepEqual(leaks(outputs, planted), []);
+});
+
+test('an id that a record of format 1 has from outside Git stays out of a comment', async (t) => {
+  const [{ name }] = secrets(1, SEED + 3);
+  const w = await createWorld(t);
+  w.env.NOMAD_VAR_part = name;
+  const job = `variable "part" {}\n${idle('x', { inJob: 'id = "x-${var.part}"' })}`;
+  await w.deploy({ 'drover.toml': 'name = "a"\nprune = true\n', 'x.nomad': job, 'y.nomad': idle('y') });
+  const { Path } = (await w.eu.variables()).find((one) => one.Path.startsWith('drover/jobs/x'))!;
+  const { Items } = await w.eu.get(`/v1/var/${Path}`);
+  const json = JSON.stringify(JSON.parse(Items.json), (key, value) =>
+    /^(withheld|hadPrivate|flagMarks)$/.test(key) ? undefined : value,
+  );
+  await w.eu.put(`/v1/var/${Path}`, { Items: { ...Items, json } });
+  const { number, comment } = await openPullRequest(w);
+  for (const text of ['job "', null]) {
+    await w.commit({ 'x.nomad': text });
+    await w.drover(['plan', '--comment', number]);
+    t.regex((await comment()).replaceAll('\u200b', ''), /\(masked\) in x.nomad/);
+    t.false((await comment()).includes(name));
+  }
 });
 
 test('a comment shows what Git had and has: a tag, and the lines of a template', async (t) => {

@@ -2,7 +2,18 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { batch, createWorld, EVENT_STREAM, gated, good, idle, startOperator, WRITE } from '../support/index.ts';
+import {
+  batch,
+  createWorld,
+  EVENT_STREAM,
+  gated,
+  good,
+  idle,
+  service,
+  startOperator,
+  WRITE,
+} from '../support/index.ts';
+import { checkTarget } from '../sync/checks.ts';
 import { defaults } from '../sync/expect.ts';
 import { config, startInbox, statusIs } from './helpers.ts';
 
@@ -79,17 +90,26 @@ test('suspend holds a commit back, and resume lets it go', async (t) => {
   await operator.job('rpc', { outcome: 'deployed', version: 1, suspended: null });
 });
 
-test('a service that dies while its change is suspended is news', async (t) => {
+test('a service that dies, or fails its check, while a suspension holds its change back is news', async (t) => {
   const w = await createWorld(t);
-  await w.deploy({ 'web.nomad.hcl': good('web') });
-  await w.drover('suspend web');
-  await w.commit({ 'web.nomad.hcl': good('web', { version: 2 }) });
+  const target = await checkTarget(t);
+  const inGroup = service('api', 'nomad', target.url);
+  const files = (version: number) => ({
+    'web.nomad': good('web', { version }),
+    'api.nomad': good('api', { version, inGroup, update: { health_check: 'checks' } }),
+  });
+  await w.deploy({ ...files(1), 'drover.toml': '[[jobs]]\npath = "web.nomad"\ndepends_on = ["api"]\n' });
+  await w.drover('suspend api');
+  await w.commit(files(2));
   const inbox = await startInbox(t);
   const flags = config(w, '[[notifications]]\nkind = "webhook"\nurl_env = "CHAT_URL"\n');
   const operator = await startOperator(w, [...flags, '--interval', '1s'], { env: { CHAT_URL: inbox.url } });
-  await operator.job('web', { outcome: 'waiting', health: 'healthy' });
+  for (const id of ['web', 'api']) await operator.job(id, { outcome: 'waiting', health: 'healthy' });
   await w.eu.post(`/v1/client/allocation/${(await w.eu.running('web'))[0]}/signal`, { Signal: 'SIGKILL' });
-  await operator.until(() => inbox.messages.length > 0);
+  target.status = 500;
+  for (const id of ['web', 'api'])
+    await operator.job(id, { health: 'down', summary: /^it is down, and its change waits/ });
+  await operator.until(() => new Set(inbox.messages.flatMap(({ jobs }) => jobs.map(({ id }) => id))).size === 2);
   t.regex(JSON.stringify(inbox.messages), /it is down, and its change waits: suspended/);
 });
 

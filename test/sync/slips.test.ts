@@ -140,3 +140,31 @@ test('import leaves out a finished batch job unless it is named, and a job that 
   t.regex(all.stderr, /migrate is left out: it is a batch job that has finished/);
   t.deepEqual(idsOf((await run('one', 'migrate')).json.jobs), ['migrate']);
 });
+
+test('a slip that takes an entry, drover.toml or levant.yaml away from a job starts and stops nothing', async (t) => {
+  const [w, other] = [await createWorld(t), await createWorld(t)];
+  const toml = (second: string) =>
+    `name = "shop"\nprune = true\n[[jobs]]\npath = "web1.nomad"\n[[jobs]]\npath = "${second}"\nnamespace = "${other.namespace}"\n`;
+  const template = idle('tpl', { version: 'TAG' }).replace('TAG', '[[ .tag ]]');
+  const jobs = { 'web1.nomad': idle('one'), 'web2.nomad': idle('two'), 'tpl.nomad': template };
+  await w.deploy({ 'drover.toml': toml('web2.nomad'), ...jobs, 'levant.yaml': 'tag: a\n' });
+
+  await w.commit({ 'drover.toml': toml('web1.nomad') });
+  t.regex((await w.sync('--only', 'two')).job('two').summary, /"web1.nomad" may be a slip for "web2.nomad"/);
+  await w.commit({ 'drover.toml': null, 'drover.tml': toml('web2.nomad') });
+  t.regex((await w.drover('sync')).stderr, /has no drover.toml, but it has drover.tml/);
+  await w.commit({ 'drover.tml': null });
+  t.regex((await w.drover('sync')).stderr, /was deployed as "shop", and has no drover.toml now/);
+  await w.commit({ 'drover.toml': toml('web2.nomad'), 'levant.yaml': null, 'levant.yamll': 'tag: a\n' });
+  t.like((await w.sync()).job('tpl'), { outcome: 'waiting', needsPerson: true });
+  const live = [...(await w.eu.jobs()), ...(await other.eu.jobs())];
+  t.deepEqual(
+    live.map(({ ID, Stop }) => [ID, Stop]),
+    [
+      ['one', false],
+      ['tpl', false],
+      ['two', false],
+    ],
+  );
+  t.is((await w.eu.job('tpl')).Version, 0);
+});

@@ -1,4 +1,4 @@
-import { holdsSecret } from '../../decide/secret-shapes.js';
+import { holdsSecret } from '../../model/secret-shapes.js';
 import { kindOf, runsToCompletion } from '../../model/job.js';
 import { looksSecret } from '../../model/secrets.js';
 import type { Captured } from './capture.js';

@@ -6,7 +6,7 @@ import type { Fields, Items } from '../../model/resource.js';
 import { looksSecret, MASK, redact, SHOW_SECRETS } from '../../model/secrets.js';
 import type { Shape } from '../../model/shapes.js';
 import { formatDuration, nanosToMs } from '../../model/duration.js';
-import { scrub } from '../secret-shapes.js';
+import { scrub } from '../../model/secret-shapes.js';
 
 export interface Audience {
   /** The resource's file, now and at the commit that last wrote it. */

@@ -18,7 +18,7 @@ import { FilePattern } from '../../render/glob.js';
 import type { CompareOptions, Scope, Subject } from '../kind.js';
 import { deployedTexts } from './deployed-text.js';
 import { type Audience, inspectJob } from './inspect.js';
-import { lookAtService, needsLook } from './presence.js';
+import { lookAtService, needsLook, withOutgoing } from './presence.js';
 
 /** Decides about one job from the cached ledger, with a closer look only where that is needed. Never rejects. */
 export async function assessJob(
@@ -40,7 +40,8 @@ export async function assessJob(
       record && announcesOtherSpec(record, desired) ? await readStub(cluster.nomad, desired.key) : known.stub;
     const settled = record && settledRecord(record, desired, stub?.JobModifyIndex ?? 0, scope.owner);
     const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub };
-    const assessment = await decide(cluster, scope, options, { facts, previous: subject.previous });
+    const decided = await decide(cluster, scope, options, { facts, previous: subject.previous });
+    const assessment = await withOutgoing(cluster, decided);
     const isVerified =
       assessment.action.do === 'apply' && assessment.action.cause !== 'heal' && holdTime(desired.settings) !== null;
     const problem = isVerified ? verificationProblem((await desired.load()).job, desired.settings) : null;
@@ -116,8 +117,19 @@ async function lackOf(record: JobRecord, desired: DesiredJob, { project, snapsho
   const leftEntry = losesVariables(project, snapshot.source.path, { from: record.file, to: desired.file });
   return (
     outside ||
-    lackAfterMove(record, desired, { leftEntry, leftFiles: filesLeftBehind(record, desired, snapshot.files) })
+    (lackAfterMove(record, desired, { leftEntry, leftFiles: filesLeftBehind(record, desired, snapshot.files) }) ??
+      lackOfLevantFile(record, desired))
   );
+}
+
+/** Levant loads its variable file unasked, and writes `<no value>` where a variable has none. */
+async function lackOfLevantFile(record: JobRecord, desired: DesiredJob): Promise<Lack | null> {
+  const fileOf = ({ inputs }: KnownRender): string | undefined =>
+    inputs.reads.flatMap((read) => /^text:((?:.*\/)?levant\.\w+)$/s.exec(read)?.[1] ?? [])[0];
+  const lost = fileOf(desired) === undefined ? fileOf(record) : undefined;
+  if (lost === undefined || !(await desired.load()).text.includes('<no value>')) return null;
+  const summary = `it no longer finds ${lost}, and would run with "<no value>"; put that back, or sync with --reset-vars`;
+  return { of: 'moved file', summary };
 }
 
 /** A `fileset` of a file that has moved finds nothing without a word. Gives the pattern that used to find something. */

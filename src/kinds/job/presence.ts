@@ -1,4 +1,5 @@
 /** A good verdict says that a version came up. Whether the service is still up is asked anew by every pass. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Assessment, Presence } from '../../decide/assessment.js';
 import { explained } from '../../decide/evidence.js';
 import { maskedVerdict } from '../../decide/reasons.js';
@@ -14,16 +15,33 @@ import { readVitals } from './vitals.js';
 const WORDS = { down: 'is down', starting: 'is starting', unknown: 'its health cannot be read' };
 const OUTCOME_OF = { down: 'failed', starting: 'waiting', unknown: 'unknown' } as const;
 
-/** The job list shows that every allocation runs, which is all there is to know of one with single tasks and no checks. */
-export function needsLook({ record, stub, action }: Assessment): boolean {
+/** A change is often the repair, and must not wait for a node or a Consul that does not answer. */
+const PATIENCE = 2000;
+
+export function needsLook(assessment: Assessment): boolean {
+  const { record, action } = assessment;
   const isLeft = action.do === 'keep' || (action.do === 'report' && action.outcome === 'drifted');
-  if (!isLeft || !record || !stub || stub.Stop || !keepsRunning(record.kind)) return false;
-  const { pin, verdict } = record.rollout;
-  if (verdict?.outcome !== 'deployed' || !pin) return false;
+  return isLeft && record?.rollout.verdict?.outcome === 'deployed' && mayBeDown(assessment);
+}
+
+/** The job list shows that every allocation runs, which is all there is to know of one with single tasks and no checks. */
+function mayBeDown({ record, stub }: Assessment): boolean {
+  const pin = record?.rollout.pin;
+  if (!record || !pin || !stub || stub.Stop || !keepsRunning(record.kind)) return false;
   if (pin.jobModifyIndex !== stub.JobModifyIndex) return true;
   const isShort =
     stub.Status === 'dead' || stub.counts.running < pin.size || (stub.Type === 'system' && stub.hasIdleGroup);
   return pin.size > 0 && (isShort || pin.checked !== false);
+}
+
+/** A change can be held back for days, and the service that it is to replace can go down meanwhile. Never rejects. */
+export async function withOutgoing(cluster: Cluster, assessment: Assessment): Promise<Assessment> {
+  const { action, desired } = assessment;
+  const isToChange = action.do === 'apply' || (action.do === 'report' && action.waitsFor !== undefined);
+  if (!isToChange || !mayBeDown(assessment)) return assessment;
+  const reading = readVitals(cluster, desired.key).catch(() => null);
+  const vitals = await Promise.race([reading, sleep(PATIENCE, null, { ref: false })]);
+  return { ...assessment, outgoing: vitals?.state ?? 'unknown' };
 }
 
 /** Never rejects. */

@@ -5,7 +5,7 @@ import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
 import { asUnchanged, recordedResult, rolloutResult } from '../../decide/results.js';
 import { lastGoodVersion } from '../../decide/rollback.js';
-import { scrub } from '../../decide/secret-shapes.js';
+import { scrub } from '../../model/secret-shapes.js';
 import type { FollowPolicy } from '../../decide/step.js';
 import type { Ending, Update } from '../../decide/transitions.js';
 import { type Ledger, readable } from '../../ledger/ledger.js';

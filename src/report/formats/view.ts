@@ -100,6 +100,7 @@ export function driftView(report: DriftReport): View {
   const { jobs, unmanaged } = report;
   const unknown = jobs.filter(({ drift }) => drift === 'unknown');
   const drifted = jobs.filter(({ drift }) => drift !== 'in-sync').length - unknown.length;
+  const unread = jobs.filter(({ drift, health }) => drift === 'in-sync' && health === 'unknown');
   const sentences = [
     drifted > 0 ? `${drifted} of ${countEntries(jobs)} ${drifted === 1 ? 'differs' : 'differ'} from Git.` : '',
     unknown.length > 0 ? `${countEntries(unknown)} could not be checked.` : '',
@@ -108,7 +109,7 @@ export function driftView(report: DriftReport): View {
     ...arrange(report, jobs.map(driftItem), Object.values(DRIFT)),
     kind: 'drift',
     generatedAt: report.generatedAt,
-    headline: sentences.join(' ').trim() || 'No drift: Nomad matches Git.',
+    headline: `${sentences.join(' ').trim() || 'No drift: Nomad matches Git.'}${unread.length > 0 ? ` The health of ${countEntries(unread)} could not be read.` : ''}`,
     aside: {
       title: `${plural(unmanaged.length, 'unmanaged job')}, not counted as drift`,
       names: unmanaged.map((key) => oneLine(keyText(key))).sort(compareText),

@@ -1,5 +1,5 @@
 /** Knows a secret by how it looks. This is a second guard, for one that someone has committed or that a task prints. */
-import { looksSecret, MASK, redact } from '../model/secrets.js';
+import { looksSecret, MASK, redact } from './secrets.js';
 
 /** `name = value`, `name: value` or `--name value`, as in a configuration file or a command line. */
 const ASSIGNMENT = /(?<![\w.-])(?:([\w.-]{1,80})(["']?[ \t]{0,40}[=:][ \t]{0,40})|(-[\w-]{1,80})([ \t]{1,40})(?!-))/g;
