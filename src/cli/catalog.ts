@@ -125,7 +125,8 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'logs <JOB>',
     group: LOOK,
     summary: "show what a job's tasks have printed, with secrets masked",
-    flags: ['failed', 'task', 'follow', ...LOOKUP],
+    flags: ['failed', 'task', 'follow', 'show-secrets', ...LOOKUP],
+    flagHelp: { 'show-secrets': 'also show output that may hold a value which cannot be masked' },
     examples: [
       ['drover logs web --failed', 'why the last rollout failed, also after its rollback'],
       ['drover logs web --task app --follow', 'one task, through the next rollout'],

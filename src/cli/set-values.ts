@@ -145,8 +145,14 @@ class Setter {
 
   /** `read` gives a file as it is to be written back. */
   private async edit(base: Snapshot, values: Values['values'], read: Snapshot['read']): Promise<Edit> {
-    const environment = await renderEnvironment(this.settings, this.cluster, base);
-    const assignments = await assign(environment, values, { real: this.real, render: this.renderOther });
+    // `base` reads the disk where it can, and another `set` in this checkout may have just moved that on.
+    const asWritten = { ...base, read: async (file: string) => (await read(this.real(file))) ?? base.read(file) };
+    const environment = await renderEnvironment(this.settings, this.cluster, base, asWritten);
+    const assignments = await assign(environment, values, {
+      real: this.real,
+      render: this.renderOther,
+      snapshot: base,
+    });
     const files = new Map<string, Uint8Array>();
     for (const { file, path, value } of assignments.changes) {
       const bytes = files.get(file) ?? (await read(file));
@@ -179,9 +185,14 @@ class Setter {
   };
 }
 
-async function renderEnvironment(settings: Settings, cluster: Cluster, snapshot: Snapshot): Promise<Environment> {
+async function renderEnvironment(
+  settings: Settings,
+  cluster: Cluster,
+  snapshot: Snapshot,
+  defining = snapshot,
+): Promise<Environment> {
   const { only } = settings.options;
-  const definitions = await Definitions.in(snapshot);
+  const definitions = await Definitions.in(defining);
   const { project } = definitions;
   await cluster.regions();
   await cluster.requireRegions(project.regions, project.file ?? 'drover.toml');

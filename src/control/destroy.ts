@@ -1,4 +1,4 @@
-/** `drover destroy`. A record goes after its job and the head last, so a run that is cut short can be made again. */
+/** `drover destroy`. A record goes after its job, so a run that is cut short can be made again. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../cluster/cluster.js';
 import { isDeployedBy } from '../decide/prune.js';
@@ -30,28 +30,34 @@ export function previewsOf(ledgers: readonly Ledger[], of: SourceId): Map<string
   return new Map(own.sort((a, b) => a.at - b.at).map(({ source, at }) => [source.preview ?? '', at]));
 }
 
+/**
+ * The head goes first. A sync that is under way writes its intent and then reads the head, so it either stops, or has
+ * a record that is found here.
+ */
 export async function destroyPreview(
   cluster: Cluster,
   ledgers: readonly Ledger[],
   source: SourceId & { preview: string },
 ): Promise<Destroyed[]> {
   const isOwn = (one: { source: SourceId }): boolean => sameSource(one.source, source);
-  const destroyed = ledgers
-    .flatMap((ledger) => ledger.records().filter(isOwn))
-    .map(async (record): Promise<Destroyed> => {
-      const entry = { ...record.key, file: record.file, preview: source.preview };
-      try {
-        return { ...entry, outcome: 'pruned', summary: await destroyJob(cluster, record) };
-      } catch (error) {
-        return { ...entry, outcome: 'unknown', summary: `not destroyed: ${describeError(error)}` };
-      }
-    });
-  const results = await Promise.all(destroyed);
-  for (const ledger of results.every(({ outcome }) => outcome === 'pruned') ? ledgers : []) {
+  const destroy = async (record: JobRecord): Promise<Destroyed> => {
+    const entry = { ...record.key, file: record.file, preview: source.preview };
+    try {
+      return { ...entry, outcome: 'pruned', summary: await destroyJob(cluster, record) };
+    } catch (error) {
+      return { ...entry, outcome: 'unknown', summary: `not destroyed: ${describeError(error)}` };
+    }
+  };
+  const inRegion = async (ledger: Ledger): Promise<Destroyed[]> => {
     for (const { owner: name, source: own } of ledger.heads().filter(isOwn))
       await ledger.deleteHead({ name, source: own });
-  }
-  return results;
+    await ledger.refresh(null);
+    const results = await Promise.all(ledger.records().filter(isOwn).map(destroy));
+    await ledger.refresh(null);
+    if (!ledger.heads().some(isOwn)) return results;
+    throw new DroverError(`a sync has begun the preview "${source.preview}" again meanwhile`, 'Run this again.');
+  };
+  return (await Promise.all(ledgers.map(inRegion))).flat();
 }
 
 async function destroyJob(cluster: Cluster, record: JobRecord): Promise<string> {
@@ -77,6 +83,8 @@ async function destroyJob(cluster: Cluster, record: JobRecord): Promise<string> 
   const deadline = performance.now() + PATIENCE;
   for (const job of [...children, ...(isOurs ? [key] : [])]) {
     while (await hasTasksLeft(nomad, job)) {
+      if ((await readJob(nomad, job))?.Stop === false)
+        throw new DroverError('it has been started again', 'Run this again.');
       if (performance.now() > deadline)
         throw new DroverError('it is stopped, but its tasks have not ended', 'Run this again.');
       await sleep(250);

@@ -36,7 +36,9 @@ export function textsByHand(live: Job, publicText: PublicText): string[] {
     entriesOf(value).flatMap(([key, inner]) =>
       USER_MAPS.has(key) || QUOTED.test(key) ? textsIn(inner) : quoted(inner),
     );
-  return quoted(groupsOf(live)).flatMap((text) => text.split('\n').filter((line) => !publicText.has(line)));
+  return quoted({ Meta: live['Meta'], groups: groupsOf(live) }).flatMap((text) =>
+    text.split('\n').filter((line) => !publicText.has(line)),
+  );
 }
 
 /** As `textsByHand`, with their words: a task may print a part of a setting, and which part is the secret is not known. */

@@ -23,7 +23,7 @@ export interface Assignments {
 export async function assign(
   environment: Environment,
   values: ReadonlyMap<string, string>,
-  { real, render }: { real: RealPath; render: RenderFolder },
+  { real, render, snapshot }: { real: RealPath; render: RenderFolder; snapshot: Snapshot },
 ): Promise<Assignments> {
   const [changes, jobs] = [[] as Assignment[], new Set<DesiredJob>()];
   for (const [name, value] of values) {
@@ -38,7 +38,7 @@ export async function assign(
       if (text !== value && !changes.some((one) => isDeepStrictEqual(one, change))) changes.push(change);
     }
   }
-  const neighbours = changes.length > 0 ? await neighboursOf(environment.definitions.snapshot, render) : [];
+  const neighbours = changes.length > 0 ? await neighboursOf(snapshot, render) : [];
   for (const change of changes) {
     const isHere = (found: Definition | undefined): boolean =>
       found !== undefined && real(found.file) === change.file && isDeepStrictEqual(found.path, change.path);

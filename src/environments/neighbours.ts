@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { projectFiles } from '../config/project.js';
 import { LEVANT_FILES } from '../levant/autoload.js';
-import type { Rendering } from '../model/desired.js';
+import type { DesiredJob, Rendering } from '../model/desired.js';
 import { packFile } from '../model/pack.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
@@ -10,7 +10,7 @@ import { hasJobLikeName } from '../render/discover.js';
 import { FilePattern } from '../render/glob.js';
 import { splitRead } from '../render/world.js';
 import { type Definition, Definitions } from './definitions.js';
-import { folderName } from './uses.js';
+import { folderName, readerOf } from './uses.js';
 
 /** Gives the path of a file once its symbolic links are followed. */
 export type RealPath = (file: string) => string;
@@ -21,7 +21,7 @@ const FILE_CALL = /\b(?:file|filebase64)\s*\(|\bfileContents\b/;
 
 export interface Neighbour {
   readonly definitions: Definitions;
-  /** What its jobs read. Only a render shows a path that is computed. */
+  /** What its jobs read, but for their variable files. Only a render shows a path that is computed. */
   readonly reads: readonly string[];
   /** The texts that call a file function, and that do not render here. */
   readonly unrendered: readonly string[];
@@ -41,7 +41,11 @@ export function neighboursOf(snapshot: Snapshot, render: RenderFolder): Promise<
     const rendering = callers.size > 0 ? await render(definitions).catch(() => undefined) : undefined;
     const broken = new Set(rendering?.problems.map(({ file }) => file));
     for (const { file } of rendering?.jobs ?? []) if (!broken.has(file)) callers.delete(file);
-    const reads = new Set(rendering?.jobs.flatMap(({ inputs }) => inputs.reads));
+    const included = (job: DesiredJob): string[] => {
+      const varFiles = definitions.varFilesOf(readerOf(job)).map((file) => `text:${file}`);
+      return job.inputs.reads.filter((read) => !varFiles.includes(read));
+    };
+    const reads = new Set(rendering?.jobs.flatMap(included));
     return { definitions, reads: [...reads], unrendered: [...callers.values()] };
   };
   return Promise.all(others.map(open));
@@ -79,7 +83,9 @@ function mayInclude({ reads, unrendered }: Neighbour, file: string, real: RealPa
   const isRead = reads
     .map(splitRead)
     .some(([kind, name]) =>
-      kind === 'file' ? real(name) === file : kind === 'files' && new FilePattern(name).matches(file),
+      kind === 'file' || kind === 'text'
+        ? real(name) === file
+        : kind === 'files' && new FilePattern(name).matches(file),
     );
   return isRead || unrendered.some((text) => text.includes(posix.basename(file)));
 }

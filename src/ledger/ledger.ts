@@ -142,7 +142,11 @@ export class Ledger {
   updateHead(holder: Holder, change: (head: Head) => Head): Promise<void> {
     const { name: owner, source } = holder;
     const blank: Head = { owner, source, commit: null, regions: [], statuses: [], standing: { at: 0, results: [] } };
-    return this.store.update(this.headPathOf(holder), HEAD, (head) => change(head ?? blank));
+    return this.store.update(this.headPathOf(holder), HEAD, (head) => {
+      const next = change(head ?? blank);
+      // Only a claim makes a preview's head, or a sync that `destroy` has overtaken would leave one behind.
+      return head === null && source.preview !== undefined && next.commit === null ? undefined : next;
+    });
   }
 
   deleteHead(holder: Holder): Promise<void> {

@@ -142,7 +142,9 @@ export class Gatekeeper {
       windows: options.ignoreWindows ? [] : survey.project.windows,
       now: this.cluster.nomad.now(),
       role: options.role,
-      overtaken: guard.overtakenBy && supersededSummary(survey, guard.overtakenBy),
+      overtaken: guard.isDestroyed
+        ? 'the preview was destroyed meanwhile'
+        : guard.overtakenBy && supersededSummary(survey, guard.overtakenBy),
     };
   }
 

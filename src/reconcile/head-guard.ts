@@ -10,6 +10,8 @@ const RECENT = 250;
 export class HeadGuard {
   /** A newer commit that the ledger has, found by the survey or since. */
   overtakenBy: string | null = null;
+  /** It is a preview whose head `destroy` has deleted. */
+  isDestroyed = false;
   private readonly reads = new Map<string, Pacer>();
   private readonly readAt = new Map<string, number>();
   private latest: Survey | undefined;
@@ -53,7 +55,9 @@ export class HeadGuard {
     const ours = this.latest?.snapshot.commit?.sha;
     if (ours !== before.snapshot.commit?.sha) return this.isCurrent(region, 'exact');
     if (newest !== undefined && ours !== undefined && newest !== ours) this.overtakenBy ??= newest;
-    return this.overtakenBy === null && !this.closed;
+    if (newest === undefined && ours !== undefined && before.owner.source.preview !== undefined)
+      this.isDestroyed = true;
+    return this.overtakenBy === null && !this.isDestroyed && !this.closed;
   }
 
   close(): void {

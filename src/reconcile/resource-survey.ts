@@ -1,5 +1,6 @@
 /** The part of a survey that is about resources other than jobs. It is loaded only for a source that has some. */
 import type { Cluster } from '../cluster/cluster.js';
+import { jobMatcher } from '../config/select.js';
 import { isWrittenBy } from '../decide/ownership.js';
 import { isPrunable } from '../decide/prune.js';
 import type { Fate } from '../decide/removal.js';
@@ -35,6 +36,8 @@ import { lostRegion, type Observation } from './observe.js';
 import { fateOfResource } from './resource-fate.js';
 
 export interface ResourceSurveyOptions extends ResourceOptions {
+  /** Globs; empty for every job. */
+  readonly only: readonly string[];
   readonly allowSops: readonly string[];
   readonly env: Environment;
 }
@@ -70,7 +73,12 @@ export class ResourceSurveyor {
     private readonly cluster: Cluster,
     private readonly options: ResourceSurveyOptions,
   ) {
-    this.tools = { cluster, sops: new Sops(options.env, options.allowSops), readers: new Readers(cluster) };
+    this.tools = {
+      cluster,
+      sops: new Sops(options.env, options.allowSops),
+      readers: new Readers(cluster),
+      selects: jobMatcher(options.only),
+    };
     this.kind = resourceKind(this.tools);
   }
 

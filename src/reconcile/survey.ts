@@ -38,8 +38,6 @@ import { findOrphans } from './orphans.js';
 import { Succession } from '../kinds/job/succession.js';
 
 export interface SurveyOptions extends ResourceSurveyOptions {
-  /** Globs; empty for every job. */
-  readonly only: readonly string[];
   /** Lets a source with no job files through, as when its last job is to be pruned. */
   readonly allowEmpty: boolean;
 }

@@ -1,5 +1,5 @@
 import test from 'ava';
-import { declaredId, displacementOf, mayHoldJob, mistypedPath } from '../../src/decide/removal.ts';
+import { declaredId, displacementOf, mayHoldJob, mistypedPaths } from '../../src/decide/removal.ts';
 import { OWNER, record } from './samples.ts';
 
 const BODY = '  group "app" {\n    task "main" {\n      driver = "docker"\n    }\n  }\n}\n';
@@ -37,10 +37,10 @@ for (const [name, [text, facts, expected]] of Object.entries(ARRIVALS)) {
 }
 
 test('a path that was replaced by a near one may be a slip', (t) => {
-  t.deepEqual(mistypedPath(['apps/web', 'db'], ['apps/wbe', 'db']), { was: 'apps/web', is: 'apps/wbe' });
-  t.is(mistypedPath(['apps/web', 'db'], ['db']), null);
-  t.is(mistypedPath(['apps/web', 'apps/web2'], ['apps/web2']), null);
-  t.is(mistypedPath(['apps/web'], ['services']), null);
+  t.deepEqual(mistypedPaths(['apps/web', 'db'], ['apps/wbe', 'db']), [{ was: 'apps/web', is: 'apps/wbe' }]);
+  t.deepEqual(mistypedPaths(['apps/web', 'db'], ['db']), []);
+  t.deepEqual(mistypedPaths(['apps/web', 'apps/web2'], ['apps/web2']), []);
+  t.deepEqual(mistypedPaths(['apps/web'], ['services']), []);
 });
 
 test('a file that now gives another job has displaced its old one only if Git may not be the cause', (t) => {

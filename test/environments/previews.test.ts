@@ -1,5 +1,14 @@
 import test from 'ava';
-import { createWorld, eventually, good, idle, type JobOptions, service, type World } from '../support/index.ts';
+import {
+  createWorld,
+  eventually,
+  good,
+  idle,
+  type JobOptions,
+  service,
+  type World,
+  REGISTER,
+} from '../support/index.ts';
 
 const VARIABLE = 'variable "preview" {\n default = ""\n}\n';
 const idIn = (id: string) => `id = var.preview == "" ? "${id}" : "${id}-\${var.preview}"`;
@@ -78,4 +87,21 @@ test("a preview takes no job that is the main environment's or is there, and pla
   t.regex((await w.drover('sync', { env: { DROVER_PREVIEW: '' } })).stderr, /--preview is ""/);
   t.regex((await w.drover('destroy')).stderr, /needs either --preview/);
   t.regex((await w.drover('sync --preview ../x')).stderr, /letters, digits and hyphens/);
+});
+
+test('a sync that destroy overtakes starts nothing more, and leaves nothing', async (t) => {
+  const w = await createWorld(t);
+  await w.commit({ 'drover.toml': SETTINGS, ...job('old'), ...job('task'), ...job('web') });
+  const before = await everything(w);
+  const proxy = await w.proxy();
+  const held = proxy.holdReply(REGISTER, 1);
+  const sync = w.spawn('sync --json --preview pr-1 --concurrency 1');
+  await sync.until(() => held.hits > 0);
+  const destroy = w.spawn('destroy --preview pr-1');
+  await destroy.until(async () => !(await w.eu.variables()).some(({ Path }) => Path.startsWith('drover/heads')));
+  held.lift();
+  const [synced, destroyed] = await Promise.all([sync.done, destroy.done]);
+  t.is(destroyed.code, 0, destroyed.output);
+  t.not(synced.code, 0, synced.output);
+  t.deepEqual(await everything(w), before);
 });

@@ -57,6 +57,8 @@ test('set changes the strongest value, and refuses what would reach further or n
   t.regex((await w.drover('set staging note=b')).stderr, /also gives "note" to prod/);
   await w.commit({ 'prod/x.nomad.hcl': `variable "from" { default = "prod" }\n${computed}` });
   t.is((await w.drover('set staging note=c --commit')).code, 0);
+  await w.commit({ 'prod/x.nomad.hcl': `# [[ fileContents "../staging/vars.yaml" | len ]]\n${idle('x')}` });
+  t.regex((await w.drover('set staging note=b')).stderr, /also gives "note" to prod/);
   await w.commit({ 'prod/x.nomad.hcl': null, 'prod/vars.yaml': null });
   symlinkSync('../staging/vars.yaml', join(w.dir, 'prod/vars.yaml'));
   t.regex((await w.drover('set staging note=b')).stderr, /also gives "note" to prod/);
@@ -162,4 +164,25 @@ test('advance refuses a build that is still rolling out, or has crashed since', 
   await w.drover('sync staging');
   t.is((await w.drover('wait staging')).code, 3);
   t.is(await w.repo.git('status', '--porcelain'), '');
+});
+
+test('a value that has just reached the disk by another set is not taken to be in the commit', async (t) => {
+  const w = await createWorld(t);
+  asAuthor(w);
+  await w.commit({
+    'drover.toml': '[defaults]\nvar_files = ["vars.yaml"]\n',
+    'a.nomad.hcl': rpc('a', 'a'),
+    'vars.yaml': 'a: 1\n',
+  });
+  const origin = join(w.tmp, 'origin.git');
+  await w.repo.git('clone', '-q', '--bare', '.', origin);
+  await w.repo.git('remote', 'add', 'origin', origin);
+  // It runs once the command has taken its snapshot, as it asks the origin for its tip.
+  await w.repo.git(
+    'config',
+    'remote.origin.uploadpack',
+    `echo 'a: 2' > '${join(w.dir, 'vars.yaml')}'; git-upload-pack`,
+  );
+  const result = await w.drover('set a=2 --push');
+  t.regex(result.stdout, /a: 1 → 2\nPushed/, result.output);
 });

@@ -38,15 +38,21 @@ test('--failed gives the masked output of the version that was rolled back, and 
 
 test('a value from outside Git is masked with no checkout, and what Git says is not', async (t) => {
   const w = await createWorld(t);
-  const variables = 'variable "entry" {}\nvariable "greeting" {}\n';
-  const job = talking('echo ${var.greeting} to door-${var.entry} from $VERSION', { version: 'URL' });
+  const variables = ['entry', 'greeting', 'top'].map((name) => `variable "${name}" {}\n`).join('');
+  const job = talking('echo ${var.greeting} to $(echo $VERSION | cut -c3-) from $NOMAD_META_top; cat local/motd', {
+    version: 'GLUED',
+    inJob: 'meta {\ntop = var.top\n}',
+    inTask: 'template {\ndata = file("motd")\ndestination = "local/motd"\n}',
+  });
   await w.commit({
     'drover.toml': '[defaults.vars]\ngreeting = "welcome"\n',
-    'web.nomad': variables + job.replaceAll('$${', '${').replace('"URL"', '"pg://app:${var.entry}@db"'),
+    motd: 'cannot connect\n',
+    'web.nomad': variables + job.replaceAll('$${', '${').replace('"GLUED"', '"-p${var.entry}"'),
   });
-  t.is((await w.sync('--var', 'entry=qx71hush')).code, 0);
+  t.is((await w.sync('--var', 'entry=qx71hush', '--var', 'top=zk38quiet')).code, 0);
   const shown = () => w.drover('logs web', { cwd: w.tmp });
-  t.is((await shown()).stdout, 'welcome to (masked) from (masked)\n');
+  t.is((await w.drover('logs web')).stdout, 'welcome to (masked) from (masked)\ncannot connect\n');
+  t.regex((await shown()).stdout, /^welcome to \(masked\) from \(masked\)\n/);
   await eventually(() => w.eu.scale('web', 'app', 2));
   await eventually(async () => (await shown()).stdout.split('welcome to (masked) from').length === 3);
 });

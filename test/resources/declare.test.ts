@@ -102,6 +102,11 @@ const REFUSALS: [string, string, string, RegExp][] = [
   ['variable', 'secrets/a.yaml', 'a:', /a.yaml:1: an item has no value/],
   ['variable', 'secrets/a.yaml', 'a: b\n? hunter2', /^secrets\/a.yaml:2: an item has no value\. [^2]*$/],
   ['variable', 'secrets/a.yaml', '{password:hunter2}', /^secrets\/a.yaml:1: an item has no value\. [^2]*$/],
+  ...['!hunter2', '&hunter2 x', 'x #hunter2'].map(
+    (value) => ['variable', 'secrets/a.yaml', `a: ${value}`, /^secrets\/a.yaml:1: YAML would drop [^2]*$/] as const,
+  ),
+  ['variable', 'secrets/a.yaml', 'a=hunter2: b', /^secrets\/a.yaml:1: an item's name has [^2]*$/],
+  ['variable', 'secrets/a.env', 'a="hunter2', /^secrets\/a.env:1: the value opens a quote[^2]*$/],
   ['variable', 'secrets/a.env', 'a=aGVs\nhunter2==', /^secrets\/a.env:2: expected NAME=value\. [^2]*$/],
   ['variable', 'secrets/a.env', 'a=pg://u:\nhunter2@db?ssl=on', /^secrets\/a.env:2: expected NAME=value\. [^2]*$/],
   ['variable', 'secrets/a.yaml', 'a: b\na: c', /set twice/],

@@ -6,6 +6,7 @@ import {
   encrypt,
   eventually,
   freePort,
+  good,
   service,
   startOperator,
   withSops,
@@ -29,7 +30,7 @@ const secret = async (password: string) => ({ [FILE]: await encrypt(`password: $
 const live = async (w: World) => (await w.eu.get(`/v1/var/${PATH}`)).Items.password;
 
 test('a secret that crashes its service is rolled back and held, and the next one deploys', async (t) => {
-  const w = await running(t);
+  const w = await running(t, reader('web', { count: 2, logs: true }));
   const remote = await w.publish();
   const sha = await w.commit(await secret(BAD));
   t.regex((await w.drover('plan')).stdout, /restarts eu\/[\w-]+\/web/);
@@ -46,6 +47,10 @@ test('a secret that crashes its service is rolled back and held, and the next on
     (await w.eu.variables()).filter(({ Path }) => Path.startsWith('drover-undo')),
     [],
   );
+
+  const logs = await w.drover('logs web --failed');
+  t.regex(logs.stderr, /cannot be masked, since the Variable .* has changed/);
+  t.false(logs.output.includes(BAD));
 
   const again = await w.sync();
   t.like(again.resource(NAME), { outcome: 'rolled-back', held: true });
@@ -151,6 +156,17 @@ test('a value that only a failing job of someone else reads is not green until t
   t.is(await live(w), NEW);
   await w.eu.stop('web');
   t.is((await w.sync()).code, 0);
+});
+
+test('a new value is not green while the job that was waiting for it has only just started', async (t) => {
+  const w = await createWorld(t);
+  await w.eu.run(good('web', { inTask: reads('web'), script: 'sleep 3; exit 1' }));
+  await eventually(async () => /Missing/.test(JSON.stringify(await w.eu.allocations('web'))));
+  await w.commit({
+    'drover.toml': entry('variable', 'secrets', 'timeout = "6s"'),
+    'secrets/nomad/jobs/web.yaml': `password: ${BAD}\n`,
+  });
+  t.is((await w.sync()).resource(NAME).outcome, 'unknown');
 });
 
 test('a secret that a failing task prints is masked', async (t) => {

@@ -3,16 +3,20 @@ import { findJob, readLedgers } from '../../cluster/lookup.js';
 import type { Settings } from '../../config/settings.js';
 import { type Choice, chooseTasks, type LogQuery } from '../../control/logs/choose.js';
 import { Follower, MOST_TASKS } from '../../control/logs/follow.js';
-import { LogReader } from '../../control/logs/reader.js';
+import { LogReader, type Masking } from '../../control/logs/reader.js';
 import { maskingByStoredSource } from '../../control/logs/stored-source.js';
 import { readable } from '../../ledger/ledger.js';
 import { DroverError } from '../../model/errors.js';
-import { keyText } from '../../model/identity.js';
-import { oneLine, plural } from '../../model/text.js';
+import { isSha, keyText } from '../../model/identity.js';
+import type { JobRecord } from '../../model/record.js';
+import { decodeText, oneLine, plural } from '../../model/text.js';
 import { type Stream, STREAMS } from '../../nomad/logs.js';
 import { painter } from '../../report/formats/paint.js';
+import { gitOutput } from '../../source/git.js';
 import { withCluster } from '../context.js';
 import { print, printJson, stdoutStyle, warn } from '../output.js';
+
+const MOST_FILES = 20;
 
 export function logs(settings: Settings, text = ''): Promise<number> {
   const { failed = false, task, follow, json } = settings.options;
@@ -28,6 +32,24 @@ export function logs(settings: Settings, text = ''): Promise<number> {
     const choice = await chooseTasks(cluster.nomad, query);
     return (follow ? followTasks : printTasks)(settings, cluster, query, choice);
   });
+}
+
+function maskingOf({ options }: Settings, nomad: Cluster['nomad'], query: LogQuery): Masking {
+  if (options['show-secrets']) return { privateIn: () => Promise.resolve([]), withholds: null };
+  let files: Promise<string[]> | undefined;
+  return maskingByStoredSource(nomad, query, (record) => (files ??= includedFiles(record)));
+}
+
+/** From the repository of the working folder, if that has the job's commit. */
+async function includedFiles({ commit, checkedOut, inputs }: JobRecord): Promise<string[]> {
+  const sha = commit ?? checkedOut ?? '';
+  const paths = inputs.reads.flatMap((read) => /^(?:file|text):(.*)/s.exec(read)?.[1] ?? []).slice(0, MOST_FILES);
+  const read = (path: string): Promise<string | null> =>
+    gitOutput(['cat-file', 'blob', `${sha}:${path}`], { cwd: '.' }).then(decodeText, () => null);
+  const texts = isSha(sha) ? await Promise.all(paths.map(read)) : [];
+  if (paths.length > 0 && texts.every((text) => text === null))
+    warn('the words of the files that the job includes are masked too, since this is no checkout of its repository');
+  return texts.filter((text) => text !== null);
 }
 
 function labelOf(allocation: string, task: string): string {
@@ -51,7 +73,7 @@ async function printTasks(settings: Settings, { nomad }: Cluster, query: LogQuer
   const { sources, summary } = choice;
   if (sources.length === 0)
     throw new DroverError(`${keyText(key)}: ${summary}`, '"drover history" shows what happened to it.');
-  const reader = new LogReader(nomad, new AbortController().signal, maskingByStoredSource(nomad, query));
+  const reader = new LogReader(nomad, new AbortController().signal, maskingOf(settings, nomad, query));
   const tasks = await Promise.all(
     sources
       .slice(0, MOST_TASKS)
@@ -82,7 +104,7 @@ async function followTasks(settings: Settings, cluster: Cluster, query: LogQuery
   const ended = new Promise<void>((resolve) => ending.signal.addEventListener('abort', () => resolve()));
   const end = (): void => ending.abort();
   process.once('SIGINT', end).once('SIGTERM', end).stdout.once('error', end);
-  const reader = new LogReader(cluster.nomad, ending.signal, maskingByStoredSource(cluster.nomad, query));
+  const reader = new LogReader(cluster.nomad, ending.signal, maskingOf(settings, cluster.nomad, query));
   const said = new Set<string>();
   const warnOnce = (text: string): void => void (said.has(text) || (said.add(text), warn(text)));
   let count = 0;

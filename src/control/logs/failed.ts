@@ -33,7 +33,10 @@ export async function failedOutput(
     ...(desired?.secrets ?? []),
     ...piecesByHand(job, publicText),
   ];
-  const reader = new LogReader(nomad, AbortSignal.timeout(DEADLINE), { privateIn, isOutsider: true });
+  const reader = new LogReader(nomad, AbortSignal.timeout(DEADLINE), {
+    privateIn,
+    withholds: '"drover logs --show-secrets" shows it',
+  });
   const tasks = await Promise.all(sources.slice(0, MOST_TASKS).map((source) => reader.output(source)));
   return { summary, tasks, omitted: sources.length - tasks.length };
 }

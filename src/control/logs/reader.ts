@@ -61,8 +61,8 @@ interface Version {
 export interface Masking {
   /** Further values to mask. */
   privateIn(job: LiveJob): Promise<readonly string[]>;
-  /** The reader may have no token of Nomad's, and so gets nothing that cannot be masked. */
-  readonly isOutsider: boolean;
+  /** How else to see output that cannot be masked, which is then withheld. Null shows it, with a caveat. */
+  readonly withholds: string | null;
 }
 
 export class LogReader {
@@ -111,8 +111,8 @@ export class LogReader {
     const logs = tasks?.find(({ Name }) => Name === task)?.['LogConfig'] as { Disabled?: boolean } | null | undefined;
     if (logs?.Disabled) throw new NoOutput('disabled', 'its logs are disabled in the job');
     for (const doubt of doubtsOf(version, source)) {
-      if (this.masking.isOutsider)
-        throw new NoOutput('withheld', `it cannot be masked, since ${doubt}. "drover logs" shows it`);
+      const { withholds } = this.masking;
+      if (withholds !== null) throw new NoOutput('withheld', `it cannot be masked, since ${doubt}. ${withholds}`);
       this.caveats.add(`some values may not be masked, since ${doubt}`);
     }
     return (line) => shownLine(line, version.mask);

@@ -8,7 +8,16 @@ import { readSubmission } from '../../nomad/jobs.js';
 import type { LogQuery } from './choose.js';
 import type { Masking } from './reader.js';
 
-export function maskingByStoredSource(nomad: NomadClient, { key, record }: LogQuery): Masking {
+/** A value can be joined to a public text, as in `-pSECRET`, and be printed without it. */
+const SHORTEST_PIECE = 6;
+const MOST_PIECES = 2000;
+
+/** `included` gives the files that the job read from Git, as far as they can be had here. */
+export function maskingByStoredSource(
+  nomad: NomadClient,
+  { key, record }: LogQuery,
+  included: (record: JobRecord) => Promise<readonly string[]>,
+): Masking {
   const privateIn = async (job: LiveJob): Promise<string[]> => {
     // `hadPrivate` is there, if only as false, while the job has an ordinary `--var`.
     const hasOutside = record !== null && (record.hadSecrets || record.hadPrivate !== undefined);
@@ -20,9 +29,21 @@ export function maskingByStoredSource(nomad: NomadClient, { key, record }: LogQu
       submitted === null || submitted === undefined ? null : readSubmission(nomad, key, submitted),
     ]);
     if (!own && !ours && !hasOutside) return [];
-    return piecesByHand(job, new PublicText([own?.Source, ours?.Source, ours?.Variables].map((text) => text ?? '')));
+    const files = record ? await included(record) : [];
+    const texts = [own?.Source, ours?.Source, ours?.Variables, ...files].map((text) => text ?? '');
+    const pieces = piecesByHand(job, new PublicText(texts));
+    const isPublic = (piece: string): boolean => texts.some((text) => text.includes(piece));
+    const inner = [...new Set(pieces.filter((one) => /^\S{1,200}$/.test(one)).flatMap(windowsOf))].slice(
+      0,
+      MOST_PIECES,
+    );
+    return [...pieces, ...inner.filter((one) => !isPublic(one))];
   };
-  return { privateIn, isOutsider: false };
+  return { privateIn, withholds: '--show-secrets shows it' };
+}
+
+function windowsOf(word: string): string[] {
+  return [...word.slice(SHORTEST_PIECE - 1)].map((_, at) => word.slice(at, at + SHORTEST_PIECE));
 }
 
 function submittedVersions({ history, rollout: { pin, cause } }: JobRecord): number[] {

@@ -1,7 +1,7 @@
 /** Judges what a changed Variable does to the tasks that read it. Nomad makes no deployment of that, and no verdict. */
 import { nanosToMs } from '../../model/duration.js';
 import { type JobKey, keyText } from '../../model/identity.js';
-import { groupsOf, keepsRunning, kindOf, type LiveJob } from '../../model/job.js';
+import { groupsOf, keepsRunning, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
 import type { Allocation, TaskEvent, TaskState } from '../../model/live.js';
 import { isLive } from '../allocations.js';
 import type { CheckReading } from '../checks.js';
@@ -74,11 +74,15 @@ export function baselineOf(key: JobKey, { job, allocations, checks }: Reading, c
     certain: naming.length > 0,
     lasts: keepsRunning(kindOf(job)),
     delay: Math.max(...templates.map(({ delay }) => delay)) + MARGIN,
-    settle: Math.max(SHORTEST_SETTLE, ...groups.map(minHealthyTime)),
+    settle: settleTime(groups),
     deadline: Math.max(...groups.map(healthyDeadline)),
     newest: allocations.reduce((most, one) => Math.max(most, one.CreateIndex), 0),
     allocations: Object.fromEntries(well.map((one) => [one.ID, describe(one)])),
   };
+}
+
+export function settleTime(groups: readonly TaskGroup[]): number {
+  return Math.max(SHORTEST_SETTLE, ...groups.map(minHealthyTime));
 }
 
 /** Its tasks wait to be restarted, and one of their last two runs lasted. A crash loop is no fault of the next value. */

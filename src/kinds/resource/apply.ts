@@ -16,7 +16,7 @@ import { APIS } from './apis.js';
 import { differingFields, readLive, type ResourceContext, wantedFields } from './context.js';
 import { awaitReplicas } from './homes.js';
 import { Rollout } from './rollout.js';
-import { judgeReadersNow, unproved, type UnwellReader, unwellReaders } from './unwell-readers.js';
+import { isUnwell, judgeReadersNow, readersNow, type ReaderVitals, Recovery, unproved } from './unwell-readers.js';
 import { followChange, prepareChange } from './variable-rollout.js';
 
 /** How long a region's copy may lag behind a write, and how long a node may take to report a volume ready, or a reader to recover. */
@@ -116,7 +116,7 @@ export async function* confirmWrite(
 ): Work {
   const { cluster, turn, permit } = context;
   const { key, settings } = desired;
-  const started = performance.now();
+  const [started, recovery] = [performance.now(), new Recovery()];
   const end = (live: Found | null, verdict: Verdict<string>): Promise<void> =>
     rollout.conclude(maskedVerdict(verdict, redactorFor([], null)), (latest) => ({
       ...withRollout(latest, { mark: live?.mark ?? null }),
@@ -126,15 +126,17 @@ export async function* confirmWrite(
     const live = await readLive(cluster, { key, desired, record: { ref: ref ?? rollout.record.ref } });
     const left = differingFields(key, await wantedFields(context, desired, live), live?.fields ?? {});
     const waited = performance.now() - started;
-    const isLate = waited >= Math.min(READY_WITHIN, settings.timeout);
+    const limit = Math.min(READY_WITHIN, settings.timeout);
     if (live && left.length === 0 && !live.trouble) {
-      const unwell = key.kind === 'variable' ? await unwellReaders(context, key, permit.attribution().owner) : [];
-      // A job of this source may be waiting for this very Variable, with its own repair.
-      const others = unwell.filter(({ isOwn }) => !isOwn);
-      if (others.length === 0) await end(live, await deployed(context, rollout, { desired, unwell }));
-      else if (isLate) await end(live, unproved(others));
+      const readers = key.kind === 'variable' ? await readersNow(context, key, permit.attribution().owner) : [];
+      // A job of this pass may be waiting for this very Variable, with its own repair.
+      const others = readers.filter(({ isOwn }) => !isOwn);
+      const standing = recovery.judge(others, { waited, limit });
+      if (standing === 'up')
+        await end(live, await deployed(context, rollout, { desired, unwell: readers.filter(isUnwell) }));
+      if (standing === 'down') await end(live, unproved(others.filter(isUnwell)));
     } else if (live?.trouble && left.length === 0) {
-      if (isLate) await end(live, verdictOf('timed-out', `written, but ${live.trouble.summary}`));
+      if (waited >= limit) await end(live, verdictOf('timed-out', `written, but ${live.trouble.summary}`));
     } else if (waited >= LAG) {
       const what =
         key.kind === 'variable'
@@ -150,7 +152,7 @@ export async function* confirmWrite(
 async function deployed(
   { cluster }: ResourceContext,
   { record }: Rollout,
-  { desired, unwell }: { desired: DesiredResource; unwell: readonly UnwellReader[] },
+  { desired, unwell }: { desired: DesiredResource; unwell: readonly ReaderVitals[] },
 ): Promise<Verdict<string>> {
   const { cause, intent } = record.rollout;
   const behind = intent?.base === null ? await awaitReplicas(cluster, desired) : [];

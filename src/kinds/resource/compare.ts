@@ -15,7 +15,7 @@ import { APIS } from './apis.js';
 import { readLive, type Tools } from './context.js';
 import { danglingName } from './references.js';
 import { doubtOf, type Look, lookAt, type Looking } from './sight.js';
-import { unproved, unwellReaders } from './unwell-readers.js';
+import { isUnwell, readersNow, unproved } from './unwell-readers.js';
 
 export interface ResourceOptions extends CompareOptions {
   readonly allowAcl: boolean;
@@ -141,7 +141,7 @@ export class Comparison {
   ): Promise<ResourceAction | null> {
     if (key.kind !== 'variable' || action.do !== 'follow' || record?.rollout.verdict?.outcome !== 'unknown')
       return null;
-    const others = (await unwellReaders(this.tools, key, this.scope.owner)).filter(({ isOwn }) => !isOwn);
+    const others = (await readersNow(this.tools, key, this.scope.owner)).filter((one) => !one.isOwn && isUnwell(one));
     return others.length > 0 ? { do: 'report', outcome: 'unknown', summary: unproved(others).summary } : null;
   }
 

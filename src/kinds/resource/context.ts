@@ -2,6 +2,7 @@ import type { Cluster } from '../../cluster/cluster.js';
 import type { ResourceAssessment } from '../../decide/resources/assessment.js';
 import { comparable, withKept } from '../../model/fields.js';
 import type { ResourceKey } from '../../model/identity.js';
+import type { Selectable } from '../../model/project.js';
 import type { DesiredResource, Fields, ResourceRecord } from '../../model/resource.js';
 import { shapeOf } from '../../model/shapes.js';
 import { stableJson } from '../../model/stable-json.js';
@@ -16,6 +17,8 @@ export interface Tools {
   readonly cluster: Cluster;
   readonly sops: Sops;
   readonly readers: Readers;
+  /** Whether the pass gives the job an outcome, as `--only` may not. */
+  readonly selects: (job: Selectable) => boolean;
 }
 
 /** One try at acting on one assessment. */

@@ -115,6 +115,8 @@ function readDotenv(file: string, text: string): Content {
     if (!(isPlain ? /^[A-Za-z_][\w.-]*$/.test(name) && /[^=]/.test(value) : /^\S+$/.test(name)))
       throw new FileError(position, 'expected NAME=value', 'Write a line break as \\n, and an empty value as "".');
     if (items.has(name)) throw new FileError(position, `${quoted(name)} is set twice`, 'Keep one.');
+    if (isPlain && dotenvValue(value) === value && /^\s*["']/.test(value))
+      throw new FileError(position, 'the value opens a quote, and does not end with it', 'Write a line break as \\n.');
     // Programs disagree on whether these belong to the value.
     if (dotenvValue(value) === value && /\s(#|$)/.test(value) && !name.startsWith('sops_'))
       throw new FileError(

@@ -1,4 +1,4 @@
-import { isMap, isScalar, visit } from 'yaml';
+import { isMap, isScalar, type Pair, visit } from 'yaml';
 import { FileError } from '../../model/errors.js';
 import { parseYaml } from '../yaml-document.js';
 import { quoted } from './fields.js';
@@ -10,12 +10,10 @@ export function readFlatYaml(file: string, text: string): Record<string, unknown
   });
   if (document.contents === null) return {};
   if (!isMap(document.contents)) throw new FileError({ file }, 'it must be a mapping of names to values');
-  // After a slip such as `{password:x}`, the name is a part of the value, and so is not quoted.
-  const bare = document.contents.items.find(({ value }) => value === null || (isScalar(value) && value.value === null));
-  if (bare) {
-    const line = text.slice(0, isScalar(bare.key) ? bare.key.range?.[0] : 0).split('\n').length;
-    const hint = 'Put a space after the colon, and quotes around a value that is empty or has a comma.';
-    throw new FileError({ file, line }, 'an item has no value', hint);
+  for (const pair of document.contents.items) {
+    const slip = slipIn(pair, text);
+    const start = isScalar(pair.key) ? pair.key.range?.[0] : 0;
+    if (slip) throw new FileError({ file, line: text.slice(0, start).split('\n').length }, ...slip);
   }
   visit(document, {
     Map(_, { items }) {
@@ -29,4 +27,21 @@ export function readFlatYaml(file: string, text: string): Record<string, unknown
     },
   });
   return document.toJS() as Record<string, unknown>;
+}
+
+/** YAML takes these for its own signs, and would drop a part of the value. The name may be a part of it, and is not quoted. */
+function slipIn({ key, value }: Pair, text: string): [problem: string, hint: string] | null {
+  if (value === null || (isScalar(value) && value.value === null))
+    return [
+      'an item has no value',
+      'Put a space after the colon, and quotes around a value that is empty or has a comma.',
+    ];
+  if (isScalar(key) && key.type === 'PLAIN' && /[=\s]/.test(key.source ?? ''))
+    return ['an item\'s name has "=" or a space', 'Write NAME: value. If the name is meant, put it in quotes.'];
+  if (!isScalar(value)) return null;
+  const isCut =
+    (value.tag !== undefined && value.tag !== 'tag:yaml.org,2002:str') ||
+    (value.anchor !== undefined && !text.includes(`*${value.anchor}`)) ||
+    (value.type === 'PLAIN' && /^[ \t]+#\S/.test(text.slice(value.range?.[1]).slice(0, 80)));
+  return isCut ? ['YAML would drop a part of this value, at "!", "&" or "#"', 'Put the value in quotes.'] : null;
 }
