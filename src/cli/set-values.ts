@@ -6,14 +6,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../cluster/cluster.js';
 import { jobMatcher } from '../config/select.js';
 import type { Settings } from '../config/settings.js';
-import { assign, type Assignments, withFiles } from '../environments/assign.js';
+import { assign, type Assignments, changedJobs, withFiles } from '../environments/assign.js';
 import { Definitions } from '../environments/definitions.js';
 import { withValue } from '../environments/edit.js';
 import type { Environment } from '../environments/uses.js';
 import { backoff } from '../model/backoff.js';
 import type { Rendering } from '../model/desired.js';
 import { DroverError } from '../model/errors.js';
-import { keyText, shortSha } from '../model/identity.js';
+import { shortSha } from '../model/identity.js';
 import { entryLabel } from '../model/report.js';
 import type { History, Snapshot } from '../model/snapshot.js';
 import { oneLine, truncate } from '../model/text.js';
@@ -60,7 +60,7 @@ export function setValues(settings: Settings, dir: string | undefined, source: V
       if (json) printJson(sha, [], { changes });
       return 0;
     }
-    const labels = new Set(edit.jobs.map(({ key }) => keyText(key)));
+    const labels = new Set(edit.jobs.map(entryLabel));
     const request = { snapshot, history: snapshot.history, sha };
     return awaitVerdict(
       settings,
@@ -164,10 +164,8 @@ class Setter {
     const known = new Set(environment.rendering.problems.map(({ summary }) => summary));
     const broken = rendering.problems.find(({ summary }) => !known.has(summary));
     if (broken) throw new DroverError(`nothing was changed, since a job would not render: ${broken.summary}`);
-    const changed = rendering.jobs.filter(({ file }) => assignments.jobs.some((job) => job.file === file));
-    const isRenamed = ({ key }: Rendering['jobs'][number]): boolean =>
-      !environment.rendering.jobs.some((job) => keyText(job.key) === keyText(key));
-    return { changes: assignments.changes, jobs: [...assignments.jobs, ...changed.filter(isRenamed)], files };
+    const jobs = [...assignments.jobs, ...changedJobs(environment.rendering.jobs, rendering.jobs)];
+    return { changes: assignments.changes, jobs, files };
   }
 
   private readonly renderOther = ({ snapshot, project }: Definitions): Promise<Rendering> => {

@@ -3,10 +3,11 @@ import { isDeepStrictEqual } from 'node:util';
 import type { DesiredJob } from '../model/desired.js';
 import { DroverError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
+import { entryLabel, type Located } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Definition } from './definitions.js';
 import { neighboursOf, otherFolder, type RealPath, type RenderFolder, type Test } from './neighbours.js';
-import { type Environment, folderName, isSelected, readerOf, requireOneValue, usesOf, usesVariable } from './uses.js';
+import { type Environment, folderName, isAmong, isSelected, requireOneValue, usersIn, usesOf } from './uses.js';
 
 export interface Assignment extends Omit<Definition, 'isSingle'> {
   readonly name: string;
@@ -17,7 +18,7 @@ export interface Assignments {
   /** Only those that change something. */
   readonly changes: readonly Assignment[];
   /** The jobs that use one of the variables. */
-  readonly jobs: readonly DesiredJob[];
+  readonly jobs: readonly Located[];
 }
 
 export async function assign(
@@ -25,15 +26,15 @@ export async function assign(
   values: ReadonlyMap<string, string>,
   { real, render, snapshot }: { real: RealPath; render: RenderFolder; snapshot: Snapshot },
 ): Promise<Assignments> {
-  const [changes, jobs] = [[] as Assignment[], new Set<DesiredJob>()];
+  const [changes, jobs] = [[] as Assignment[], new Set<Located>()];
   for (const [name, value] of values) {
     const uses = await usesOf(environment, name);
     if (!environment.selects) requireOneValue(uses, name);
     for (const {
-      job,
+      user,
       definition: { file, path, text },
     } of uses) {
-      jobs.add(job);
+      jobs.add(user.entry);
       const change = { file: real(file), path, text, name, value };
       if (text !== value && !changes.some((one) => isDeepStrictEqual(one, change))) changes.push(change);
     }
@@ -56,11 +57,22 @@ export async function assign(
 }
 
 async function unselectedUser(environment: Environment, name: string, isHere: Test): Promise<string | undefined> {
-  for (const job of environment.rendering.jobs) {
-    if (isSelected(environment, job) || !usesVariable(job, name)) continue;
-    if (isHere(await environment.definitions.of(readerOf(job), name))) return keyText(job.key);
+  for (const user of usersIn(environment)) {
+    if (isSelected(environment, user) || !isAmong(name, user.asked)) continue;
+    if (isHere(await environment.definitions.of(user.reader, name))) return entryLabel(user.entry);
   }
   return undefined;
+}
+
+/** The jobs that an edit adds, removes or changes, whichever files give them. */
+export function changedJobs(before: readonly DesiredJob[], after: readonly DesiredJob[]): Located[] {
+  // The spec of a job that renders differently each time shows nothing.
+  const markOf = ({ key, inputs, specHash }: DesiredJob): string => `${keyText(key)} ${inputs.used ?? specHash}`;
+  const onlyIn = (some: readonly DesiredJob[], others: readonly DesiredJob[]): DesiredJob[] => {
+    const marks = new Set(others.map(markOf));
+    return some.filter((job) => !marks.has(markOf(job)));
+  };
+  return [...onlyIn(before, after), ...onlyIn(after, before)].map(({ key, file }) => ({ ...key, file }));
 }
 
 /** `snapshot` as it would be with these files. */

@@ -43,7 +43,7 @@ export function neighboursOf(snapshot: Snapshot, render: RenderFolder): Promise<
     for (const { file } of rendering?.jobs ?? []) if (!broken.has(file)) callers.delete(file);
     const included = (job: DesiredJob): string[] => {
       const varFiles = definitions.varFilesOf(readerOf(job)).map((file) => `text:${file}`);
-      return job.inputs.reads.filter((read) => !varFiles.includes(read));
+      return readerOf(job).reads.filter((read) => !varFiles.includes(read));
     };
     const reads = new Set(rendering?.jobs.flatMap(included));
     return { definitions, reads: [...reads], unrendered: [...callers.values()] };

@@ -1,8 +1,8 @@
 /** Which of a folder's jobs use a variable, and where each takes it from. */
 import type { DesiredJob, Rendering } from '../model/desired.js';
 import { DroverError } from '../model/errors.js';
-import { keyText } from '../model/identity.js';
 import type { Selectable } from '../model/project.js';
+import { entryLabel, type Located } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { nearest, truncate } from '../model/text.js';
 import { type Reader, variablesRead } from '../render/git-variables.js';
@@ -11,13 +11,22 @@ import type { Definition, Definitions } from './definitions.js';
 /** A folder, rendered. */
 export interface Environment {
   readonly definitions: Definitions;
-  readonly rendering: Pick<Rendering, 'jobs' | 'problems'>;
+  readonly rendering: Pick<Rendering, 'jobs' | 'problems' | 'packs'>;
   /** `--only`; null without it. */
   readonly selects: ((job: Selectable) => boolean) | null;
 }
 
+/** A job, or a pack's template that prints nothing with its present values. */
+export interface User {
+  readonly entry: Located;
+  readonly reader: Reader;
+  /** The variables that it reads. A pack's template is given all that the pack declares, and may read few. */
+  readonly asked: readonly string[];
+  readonly outside: readonly string[];
+}
+
 export interface Use {
-  readonly job: DesiredJob;
+  readonly user: User;
   readonly definition: Definition;
 }
 
@@ -25,38 +34,65 @@ export function folderName({ source }: Snapshot): string {
   return source.path || 'the top folder';
 }
 
-export function readerOf({ file, key, inputs }: Pick<DesiredJob, 'file' | 'key' | 'inputs'>): Reader {
-  return { file, region: key.region, reads: inputs.reads };
+export function readerOf({
+  file,
+  key,
+  inputs,
+  allReads,
+}: Pick<DesiredJob, 'file' | 'key' | 'inputs' | 'allReads'>): Reader {
+  return { file, region: key.region, reads: allReads ?? inputs.reads };
 }
 
-export function usesVariable({ inputs }: DesiredJob, name: string): boolean {
-  return variablesRead(inputs.reads).some((read) => read === name || name.startsWith(`${read}.`));
+export function usersIn({ rendering }: Environment): User[] {
+  const jobs = rendering.jobs.map((job): User => {
+    const [reader, entry] = [readerOf(job), { ...job.key, file: job.file }];
+    return { entry, reader, asked: job.asked ?? variablesRead(reader.reads), outside: job.inputs.outside };
+  });
+  const blanks = rendering.packs.flatMap(({ file, blanks }) =>
+    blanks.map(({ region, asked, inputs: { reads, outside } }): User => ({
+      entry: { file, region, namespace: null, id: null },
+      reader: { file, region, reads },
+      asked,
+      outside,
+    })),
+  );
+  return [...jobs, ...blanks];
 }
 
-export function isSelected({ selects }: Environment, { key, file }: DesiredJob): boolean {
-  return selects?.({ ...key, file }) ?? true;
+/** A name with dots may lead into one of `variables`. */
+export function isAmong(name: string, variables: readonly string[]): boolean {
+  return variables.some((one) => one === name || name.startsWith(`${one}.`));
 }
 
-/** Those of the selected jobs. Throws unless there are some, and each takes a single value from Git. */
+export function isSelected({ selects }: Environment, { entry }: User): boolean {
+  return selects?.(entry) ?? true;
+}
+
+/**
+ * Those of the selected jobs. Throws unless there are some, and each takes a single value from Git. A pack's variable
+ * that no template reads at present can still be set, so it then counts as used by all that are given it.
+ */
 export async function usesOf(environment: Environment, name: string): Promise<Use[]> {
   const { definitions, rendering, selects } = environment;
   const folder = folderName(definitions.snapshot);
   // A file that does not render may use it too.
   const broken = rendering.problems.find((one) => one.id === null || (selects?.(one) ?? true));
   if (broken) throw new DroverError(broken.summary);
-  const selected = rendering.jobs.filter((job) => isSelected(environment, job));
-  const users = selected.filter((job) => usesVariable(job, name));
+  const selected = usersIn(environment).filter((user) => isSelected(environment, user));
+  const readers = selected.filter(({ asked }) => isAmong(name, asked));
+  const users =
+    readers.length > 0 ? readers : selected.filter(({ reader }) => isAmong(name, variablesRead(reader.reads)));
   if (users.length === 0) {
     const guess = nearest(
       name,
-      selected.flatMap(({ inputs }) => variablesRead(inputs.reads)),
+      selected.flatMap(({ reader }) => variablesRead(reader.reads)),
     );
     const problem = `no ${selects ? 'selected ' : ''}job in ${folder} has the variable "${truncate(name, 80)}"`;
     throw new DroverError(problem, guess ? `Did you mean "${guess}"?` : 'Check the name, the folder and --only.');
   }
-  const useOf = async (job: DesiredJob): Promise<Use> => {
-    const [definition, label] = [await definitions.of(readerOf(job), name), keyText(job.key)];
-    if (job.inputs.outside.some((one) => one === name || name.startsWith(`${one}.`)))
+  const useOf = async (user: User): Promise<Use> => {
+    const [definition, label] = [await definitions.of(user.reader, name), entryLabel(user.entry)];
+    if (isAmong(name, user.outside))
       throw new DroverError(
         `${label} takes "${name}" from outside Git`,
         'Take it out of --var, --var-file and NOMAD_VAR_*.',
@@ -71,7 +107,7 @@ export async function usesOf(environment: Environment, name: string): Promise<Us
         `"${name}" in ${definition.file} is not a single value`,
         `Name a key in it, as in ${name}.KEY.`,
       );
-    return { job, definition };
+    return { user, definition };
   };
   return Promise.all(users.map(useOf));
 }
@@ -82,7 +118,7 @@ export function requireOneValue(uses: readonly Use[], name: string): string {
   const other = uses.find(({ definition }) => definition.text !== first?.definition.text);
   if (!first || !other) return first?.definition.text ?? '';
   const [a, b] = [first, other].map(
-    ({ job, definition }) => `${truncate(definition.text, 60)} for ${keyText(job.key)}`,
+    ({ user, definition }) => `${truncate(definition.text, 60)} for ${entryLabel(user.entry)}`,
   );
   throw new DroverError(`"${name}" is ${a}, and ${b}`, 'Choose the jobs with --only.');
 }

@@ -3,7 +3,7 @@ import { durationOption, type Settings } from '../../config/settings.js';
 import { driftReport } from '../../decide/drift.js';
 import { Definitions } from '../../environments/definitions.js';
 import { prove } from '../../environments/proof.js';
-import { folderName, requireOneValue, usesOf } from '../../environments/uses.js';
+import { folderName, isAmong, requireOneValue, usesOf } from '../../environments/uses.js';
 import { DroverError } from '../../model/errors.js';
 import { keyText, sameRepository } from '../../model/identity.js';
 import { entryLabel } from '../../model/report.js';
@@ -33,9 +33,10 @@ function provenValues(
     if (!sameRepository(source, base.source) || source.path === base.source.path)
       throw new DroverError('FROM and TO must be two folders of one checkout', 'Check their paths.');
     const snapshot = { ...base, source };
-    const survey = await createSurveyor(settings, cluster, { explain: false }).survey({ snapshot });
+    // Only a render shows which variables a pack's template reads.
+    const survey = await createSurveyor(settings, cluster, { explain: false }).survey({ snapshot, fresh: true });
     const { only } = settings.options;
-    const rendering = { jobs: survey.assessments.map(({ desired }) => desired), problems: survey.problems };
+    const rendering = { jobs: survey.assessments.map(({ desired }) => desired), problems: survey.problems, packs: [] };
     const environment = {
       definitions: await Definitions.in(snapshot),
       rendering,
@@ -45,7 +46,12 @@ function provenValues(
     for (const name of names) {
       const uses = await usesOf(environment, name);
       values.set(name, requireOneValue(uses, name));
-      for (const { job } of uses) users.add(keyText(job.key));
+      if (!uses.some(({ user }) => isAmong(name, user.asked)))
+        throw new DroverError(
+          `not advanced: no job in ${folderName(snapshot)} reads "${name}"`,
+          'Use "drover set" if you mean it.',
+        );
+      for (const { user } of uses) users.add(entryLabel(user.entry));
     }
     const witnesses = driftReport(survey, Date.now()).jobs.flatMap((drift) => {
       const assessment = survey.assessments.find(({ desired }) => keyText(desired.key) === entryLabel(drift));
