@@ -93,8 +93,9 @@ export class Target {
     this.notify = targetsOf(settings.settings, settings.name);
     this.fetcher = new Fetcher(source, log, metrics);
     this.trouble = new Trouble(log, 'passes work again');
-    this.surveyor = createSurveyor(settings.settings, this.cluster, { explain: true });
-    this.surveyor.observer.on('back', () => void this.request({ fetch: false }));
+    const wake = (): void => void this.request({ fetch: false });
+    this.surveyor = createSurveyor(settings.settings, this.cluster, { explain: true, wake });
+    this.surveyor.observer.on('back', wake);
     this.triggers = new Triggers(settings.interval)
       .on('poll', () => void this.request({ fetch: !this.fetcher.busy }))
       .on('retry', () => void this.request({ fetch: this.fetcher.trouble.text !== null }))

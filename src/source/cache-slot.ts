@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { hostname } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { DroverError } from '../model/errors.js';
 
 const HEARTBEAT = 60_000;
@@ -44,6 +44,13 @@ export class CacheSlot {
       throw new DroverError(`Cannot keep a clone in ${cacheDir} (${code})`, 'Name a writable folder with --cache-dir.');
     }
     this.#heartbeat = setInterval(() => touch(this.dir), HEARTBEAT).unref();
+  }
+
+  /** The other slots with its purpose. Their holders may change or rename them at any time, so they are only to be copied. */
+  others(): string[] {
+    const parent = dirname(this.dir);
+    const names = existsSync(parent) ? readdirSync(parent).filter((name) => SLOT_NAME.test(name)) : [];
+    return names.map((name) => join(parent, name)).filter((dir) => dir !== this.dir);
   }
 
   /** The contents stay where they are until the next holder comes. */

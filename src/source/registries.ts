@@ -1,7 +1,9 @@
 /** The commits of pack registries, each fetched once and kept in the cache. */
 import { setMaxListeners } from 'node:events';
-import { mkdir, readdir, rm, stat, utimes } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { cp, mkdir, readdir, rm, stat, utimes } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError, DroverError, UnavailableError } from '../model/errors.js';
 import type { Registry } from '../model/pack.js';
 import type { FileTree } from '../model/snapshot.js';
@@ -15,8 +17,12 @@ import { Submodules } from './submodules.js';
 import { readTree } from './tree.js';
 
 const FETCH_TIMEOUT = 60_000;
-/** A failure stands for this many times as long as it took, so that a silent server costs an operator little. */
-const FAILURE_FACTOR = 4;
+/** How long a fetch may hold up an operator's passes. */
+const PATIENCE = 3000;
+/** A failure stands for as long as it took, up to this. */
+const LONGEST_PAUSE = 5000;
+/** Another process may take a slot over, and so rename it, while it is being copied. */
+const MOST_COPY_ROUNDS = 3;
 const IN_MEMORY_FOR = 60 * 60_000;
 const ON_DISK_FOR = 7 * 24 * IN_MEMORY_FOR;
 
@@ -35,7 +41,12 @@ export interface RegistryOptions extends Credentials {
 interface Opened {
   readonly tree: Promise<FileTree>;
   readonly attempts: Attempts;
+  /** Resolves once the fetch has ended, or has had its time. */
+  readonly awaited: Promise<unknown>;
+  /** Who has gone on without it. */
+  readonly sleepers: Set<() => void>;
   usedAt: number;
+  isFetched?: boolean;
   /** Set once it has failed. */
   retryAt?: number;
 }
@@ -53,8 +64,11 @@ export class Registries {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  /** Throws an `UnavailableError` if the commit cannot be had, and a `DroverError` if it may not. */
-  async open({ url, ref }: Registry): Promise<FileTree> {
+  /**
+   * Throws an `UnavailableError` if the commit cannot be had, and a `DroverError` if it may not. With `wake`, it also
+   * throws the first for a slow fetch. That goes on, and `wake` is called when it is worth asking again.
+   */
+  async open({ url, ref }: Registry, wake?: () => void): Promise<FileTree> {
     const remote = this.#allowed(parseRemote(url, '/'));
     // It becomes a folder's name and an argument of Git's.
     if (!/^[\da-f]{40}$/.test(ref)) throw new DroverError("a registry's ref must be a whole commit id");
@@ -67,7 +81,11 @@ export class Registries {
     opened.usedAt = now;
     opened.attempts.forget();
     await utimes(dir, new Date(), new Date()).catch(() => undefined);
-    return opened.tree;
+    if (!wake) return opened.tree;
+    await opened.awaited;
+    if (opened.isFetched || opened.retryAt !== undefined) return opened.tree;
+    opened.sleepers.add(wake);
+    throw new UnavailableError(`the registry ${remote.url} is slow to answer`, 'Drover goes on fetching it.');
   }
 
   /** Ends the fetches under way, and leaves the cache to the next process. */
@@ -96,12 +114,19 @@ export class Registries {
   #start(remote: Remote, ref: string, dir: string): Opened {
     const [attempts, started] = [new Attempts(), Date.now()];
     const tree = this.#fetch(remote, ref, dir, attempts).catch((error: unknown) => {
-      opened.retryAt = Date.now() + (Date.now() - started) * FAILURE_FACTOR;
+      opened.retryAt = Date.now() + Math.min(Date.now() - started, LONGEST_PAUSE);
       throw new UnavailableError(error instanceof DroverError ? error.message : describeError(error), NEXT_STEP);
     });
-    // It may fail before anyone waits for it.
-    tree.catch(() => undefined);
-    const opened: Opened = { tree, attempts, usedAt: started };
+    const ended = tree.then(
+      () => (opened.isFetched = true),
+      () => false,
+    );
+    const awaited = Promise.race([ended, sleep(PATIENCE, undefined, { ref: false })]);
+    const opened: Opened = { tree, attempts, awaited, sleepers: new Set(), usedAt: started };
+    void ended.then(async (isFetched) => {
+      if (!isFetched) await sleep(LONGEST_PAUSE + 100, undefined, { ref: false });
+      for (const wake of opened.sleepers) wake();
+    });
     this.#opened.set(dir, opened);
     return opened;
   }
@@ -112,6 +137,7 @@ export class Registries {
     const { signal } = this.#closing;
     const shared = { reach: this.#reach, attempts };
     const clones = new Submodules({ ...shared, dir, signal, timeout: FETCH_TIMEOUT });
+    await this.#borrow(remote, ref, dir, () => clones.has(remote, ref));
     const store = await clones.open(remote, ref);
     await this.#sweep(dirname(dir));
     return readTree(store, ref, {
@@ -119,6 +145,26 @@ export class Registries {
       submodules: { open: async (inner, sha) => clones.open(this.#allowed(inner), sha) },
       lfs: new LfsStore({ ...shared, dir: join(dir, 'lfs'), git: { ...store.git, signal } }),
     });
+  }
+
+  /** Commands that ran at the same time each have a slot, and any of those may have the commit. */
+  async #borrow(remote: Remote, ref: string, dir: string, isHere: () => Promise<boolean>): Promise<void> {
+    if (await isHere()) return;
+    const [slot, tried] = [this.#slotOf(remote), new Set<string>()];
+    for (let round = 0; round < MOST_COPY_ROUNDS; round++) {
+      for (const other of slot.others().map((one) => join(one, ref))) {
+        if (tried.has(other) || !existsSync(other)) continue;
+        tried.add(other);
+        await rm(dir, { recursive: true, force: true });
+        const isCopied = await cp(other, dir, { recursive: true }).then(
+          () => true,
+          () => false,
+        );
+        if (isCopied && (await isHere())) return;
+        await rm(dir, { recursive: true, force: true });
+        await mkdir(dir, { recursive: true, mode: 0o700 });
+      }
+    }
   }
 
   async #sweep(slot: string): Promise<void> {

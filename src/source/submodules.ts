@@ -31,9 +31,7 @@ export class Submodules {
 
   /** Fetches the commit unless it is at hand. Throws a `DroverError` if it cannot be had. */
   async open(remote: Remote, sha: string): Promise<ObjectStore> {
-    const key = `${remote.url} ${remote.username} ${remote.password}`;
-    const clone = this.#clones.get(key) ?? new SubmoduleClone(remote, key, this.options);
-    this.#clones.set(key, clone);
+    const clone = this.#cloneOf(remote);
     await clone.ensure(sha);
     return {
       remote,
@@ -43,6 +41,18 @@ export class Submodules {
         return clone.reader.read(id, file);
       },
     };
+  }
+
+  /** Whether the commit is at hand, whole. It needs no network. */
+  has(remote: Remote, sha: string): Promise<boolean> {
+    return this.#cloneOf(remote).has(sha);
+  }
+
+  #cloneOf(remote: Remote): SubmoduleClone {
+    const key = `${remote.url} ${remote.username} ${remote.password}`;
+    const clone = this.#clones.get(key) ?? new SubmoduleClone(remote, key, this.options);
+    this.#clones.set(key, clone);
+    return clone;
   }
 
   /** Call it once the signal has been aborted. */
@@ -79,6 +89,11 @@ class SubmoduleClone {
     const fetched = this.#turn.then(() => this.options.attempts.guard(key, () => this.#fetch(sha)));
     this.#turn = fetched.catch(() => undefined);
     await fetched;
+  }
+
+  async has(sha: string): Promise<boolean> {
+    if (this.repository.exists && (await this.#lookFor(sha)) === 'present') this.#present.add(sha);
+    return this.#present.has(sha);
   }
 
   async close(): Promise<void> {

@@ -26,13 +26,15 @@ export function openCluster(given: Settings): Cluster {
   });
 }
 
-export function createRenderer(settings: Settings, cluster: Cluster): Renderer {
+/** With `wake`, a render goes on without a slow registry, and that is called when another render is due. */
+export function createRenderer(settings: Settings, cluster: Cluster, wake?: () => void): Renderer {
   const { options, env } = settings;
   const given = new GivenVariablesReader(settings);
   return new Renderer({
     parse: createParser(cluster.nomad),
     consul: createConsulReader(onCluster(settings).env),
-    openRegistry: async (registry) => (await (await import('./registries.js')).registriesFor(settings)).open(registry),
+    openRegistry: async (registry) =>
+      (await (await import('./registries.js')).registriesFor(settings)).open(registry, wake),
     env,
     ...given.current,
     reread: () => given.reread(),
@@ -48,7 +50,11 @@ export function recaller(settings: Settings, cluster: Cluster): JobOptions['reca
 }
 
 /** `explain`: look closely at every job that is not plainly as recorded, to have its changes to show. */
-export function createSurveyor(settings: Settings, cluster: Cluster, { explain }: { explain: boolean }): Surveyor {
+export function createSurveyor(
+  settings: Settings,
+  cluster: Cluster,
+  { explain, wake }: { explain: boolean; wake?: () => void },
+): Surveyor {
   const { options, env } = onCluster(settings);
   const [id, namespace = 'default'] = [env['NOMAD_JOB_ID'], env['NOMAD_NAMESPACE']];
   const surveying = {
@@ -65,7 +71,7 @@ export function createSurveyor(settings: Settings, cluster: Cluster, { explain }
     env,
   };
   const kind = jobKind(cluster, { ...surveying, wantsLogs: !explain, recall: recaller(settings, cluster) });
-  return new Surveyor(cluster, kind, createRenderer(settings, cluster), surveying);
+  return new Surveyor(cluster, kind, createRenderer(settings, cluster, wake), surveying);
 }
 
 /** For one pass. The operator gives it another role. */
