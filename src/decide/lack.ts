@@ -2,7 +2,7 @@
 import type { DesiredJob, KnownRender, RenderedJob } from '../model/desired.js';
 
 export interface Lack {
-  readonly of: 'outside value' | 'moved file';
+  readonly of: 'outside value' | 'moved file' | 'undeclared variable';
   readonly summary: string;
 }
 
@@ -28,6 +28,24 @@ export function lackOfOutsideValues(
   if (lacking.length === 0) return null;
   const way = 'give that again, set it in Git, or sync with --reset-vars';
   return { of: 'outside value', summary: `it was deployed with ${quotedNames(lacking)} from outside Git; ${way}` };
+}
+
+/** The names that a pack's template reads in vain, and did not when it gave the recorded job. */
+export function newlyUndeclared(
+  record: Pick<KnownRender, 'inputs'>,
+  { inputs }: Pick<KnownRender, 'inputs'>,
+): string[] {
+  return (inputs.undeclared ?? []).filter((name) => !record.inputs.undeclared?.includes(name));
+}
+
+export function lackOfDeclarations(
+  record: Pick<KnownRender, 'inputs'>,
+  desired: Pick<KnownRender, 'inputs'>,
+): Lack | null {
+  const names = newlyUndeclared(record, desired);
+  if (names.length === 0) return null;
+  const what = `its template now reads ${quotedNames(names)}, which the pack does not declare`;
+  return { of: 'undeclared variable', summary: `${what}; correct or declare that, or sync with --reset-vars` };
 }
 
 /**

@@ -58,7 +58,7 @@ export function namesJob(text: string, id: string): boolean {
 
 export interface Sought {
   readonly id: string;
-  /** The text of the job's own file. */
+  /** The text of the job's own file. Empty if that cannot be had. */
   readonly before: string;
   /** The file that is looked at has the same name, in another folder. */
   readonly sameName: boolean;
@@ -73,6 +73,16 @@ export function mayHoldJob(text: string, { id, before, sameName, isProse }: Soug
   if (declared === undefined) return sameName || namesJob(text, id) || isAlike(text, before);
   // A file that keeps its name and all else may have a slip in the id itself.
   return declared === id || (sameName && text.replace(`"${declared}"`, `"${id}"`) === before);
+}
+
+/** Whether two files have the same name, but for their endings and a helper's underscore. */
+export function haveSameStem(a: string, b: string): boolean {
+  const stem = (path: string): string =>
+    path
+      .slice(path.lastIndexOf('/') + 1)
+      .replace(/^[_.]+|\..*/gs, '')
+      .toLowerCase();
+  return stem(a) === stem(b);
 }
 
 /** Whether `text` has at least half of the lines of `before`, which is how Git tells a rename. */

@@ -114,6 +114,8 @@ const inputs = z.looseObject({
   overridden: z.optional(z.record(text, text)),
   withheld: z.optional(z.array(z.enum(['id', 'namespace']))),
   pack: z.optional(text),
+  registry: z.optional(z.looseObject({ url: text, ref: text })),
+  undeclared: z.optional(texts),
 });
 const kind = z.enum(['service', 'system', 'batch', 'sysbatch', 'periodic', 'parameterized']);
 const spec = { commit: maybeText, inputs, specHash: text, kind, keepCount: z.nullable(texts), hadSecrets: flag };

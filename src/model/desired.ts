@@ -1,8 +1,10 @@
 import type { JobKey, KindName } from './identity.js';
 import type { Job, Submission } from './job.js';
+import type { Registry } from './pack.js';
 import type { JobSettings } from './project.js';
 import type { PublicText } from './public-text.js';
 import type { Redacted } from './secrets.js';
+import type { FileTree } from './snapshot.js';
 import type { KeyPart, Withheld } from './withheld.js';
 
 /** What a render depended on. It is kept in the ledger, so it holds names and never values. */
@@ -24,6 +26,10 @@ export interface Inputs {
   readonly withheld?: readonly KeyPart[];
   /** The `packName`, if the job comes from a pack. It is no part of `hash`. */
   readonly pack?: string;
+  /** A commit of that pack's registry that has these inputs. It is no part of `hash`. */
+  readonly registry?: Registry;
+  /** The names that a pack's template read, and that the pack does not declare. It is no part of `hash`. */
+  readonly undeclared?: readonly string[];
 }
 
 /** A render that the ledger remembers. While its inputs hash the same, the file needs no parse. */
@@ -73,6 +79,10 @@ export interface GivenValues {
 /** One job in one region, as Git wants it. */
 export interface DesiredJob extends KnownRender {
   readonly settings: JobSettings;
+  /** `inputs.reads`, which is left unlisted where a record has no room for it. */
+  readonly allReads?: readonly string[];
+  /** Those of a pack's variables that its template read. Only a render by this process can tell. */
+  readonly asked?: readonly string[] | undefined;
   /** The values that it took from outside Git, for masking. */
   readonly secrets: readonly string[];
   /** Left out if there are none. */
@@ -99,12 +109,21 @@ export interface RenderProblem {
   readonly summary: Redacted;
 }
 
+/** A pack's template that printed nothing in one region. Another value could turn it into a job. */
+export interface Blank {
+  readonly region: string;
+  readonly inputs: Inputs;
+  /** The variables that it read. */
+  readonly asked: readonly string[];
+}
+
 /** What came of one template for one entry of a pack, whether or not that was a job. */
 export interface PackRender {
   readonly file: string;
   readonly settings: JobSettings;
   /** For each region. */
   readonly inputs: readonly Inputs[];
+  readonly blanks: readonly Blank[];
   readonly isBroken: boolean;
 }
 
@@ -119,4 +138,6 @@ export interface Rendering {
   /** Those of the snapshot's uncommitted paths that were read, or would have been had they not been deleted. */
   readonly uncommitted: readonly string[];
   readonly withheld: Withheld;
+  /** Throws if the commit cannot be had, or is not allowed. */
+  readonly openRegistry: (registry: Registry) => Promise<FileTree>;
 }

@@ -64,6 +64,11 @@ export function withoutMark(file: string): string {
   return file.replace(MARK, '');
 }
 
+/** Whether a job's `file` is in a registry. It goes by the name, since a job outlives its entry. */
+export function isInRegistry(file: string): boolean {
+  return file.includes(':packs/');
+}
+
 /** Gives the entry that a `packFile` belongs to, whether or not there is such a template. */
 export function entryFinder(entries: readonly PackEntry[]): (file: string) => PackEntry | undefined {
   const byName = new Map(entries.map((entry) => [`${entry.ordinal} ${packName(entry)}`, entry]));

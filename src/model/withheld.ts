@@ -3,6 +3,7 @@
  * the dashboard have them. A comment, a commit status or a notification has a wider audience, and gets a stand-in.
  */
 import type { JobKey } from './identity.js';
+import { withoutRegistryText } from './registry-text.js';
 import { MASK } from './secrets.js';
 
 /** Each text, and what is said in its place. */
@@ -72,7 +73,8 @@ function inPassing(job: Named): [string, string][] {
 }
 
 /** A report, a status or a result, with the stand-ins in it. */
-export function withhold<T>(value: T, withheld: Withheld): T {
+export function withhold<T>(whole: T, withheld: Withheld): T {
+  const value = withoutRegistryText(whole, (sentence) => withheld.has(sentence));
   if (withheld.size === 0) return value;
   const longestFirst = [...withheld].sort(([a], [b]) => b.length - a.length);
   const visit = (inner: unknown, key: string): unknown => {

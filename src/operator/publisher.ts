@@ -191,7 +191,7 @@ export class Publisher {
   }
 
   private published<T>(news: T): T {
-    return this.latest ? withhold(news, this.latest.status.withheld) : news;
+    return withhold(news, this.latest?.status.withheld ?? new Map());
   }
 }
 

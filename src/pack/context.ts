@@ -17,11 +17,24 @@ export interface PackData {
 
 const SELF = '_self';
 
+/** A map that notes the fields that are asked of it in vain. */
+class Fields extends Map<string, GoValue> {
+  readonly missed = new Set<string>();
+
+  override get(field: string): GoValue {
+    if (!this.has(field)) this.missed.add(field);
+    return super.get(field);
+  }
+}
+
 /** The present kind (v2): functions take it, and its fields are the contexts of the dependencies. */
-export class PackContext extends Map<string, GoValue> {
+export class PackContext extends Fields {
   readonly variables: WatchedVariables;
   readonly metadata: Dict;
   readonly dependencies: ReadonlyMap<string, PackContext>;
+  /** The paths into a variable, such as `limits.cpu`, that led nowhere. */
+  readonly missedPaths = new Set<string>();
+  private older: Fields | undefined;
 
   constructor(readonly pack: PackData) {
     super([[SELF, new Map()]]);
@@ -40,17 +53,27 @@ export class PackContext extends Map<string, GoValue> {
   /** The older kind (v1): plain maps. Only the pack that is deployed sees its dependencies. */
   asOlder({ isTop }: { isTop: boolean }): Dict {
     const others = isTop ? [...this.dependencies] : [];
-    return new Map<string, GoValue>([
+    return (this.older = new Fields([
       ...others.map(([alias, { variables }]) => [alias, variables] as const),
       [this.pack.name, this.variables],
       ['my', this.variables],
       ['nomad_pack', this.metadata],
-    ]);
+    ]));
   }
 
   /** The variables that have been read, those of a dependency as `alias.name`. */
   used(): string[] {
     const inner = [...this.dependencies].flatMap(([alias, one]) => one.used().map((name) => `${alias}.${name}`));
     return [...this.variables.used, ...inner];
+  }
+
+  /** What has been read and is not there, named as by `used`. A field of the context itself starts with a dot. */
+  missing(): string[] {
+    const inner = [...this.dependencies].flatMap(([alias, one]) =>
+      one.missing().map((name) => (name.startsWith('.') ? `.${alias}${name}` : `${alias}.${name}`)),
+    );
+    const known = new Set([...Object.keys(this.pack.variables), ...this.variables.keys()]);
+    const fields = [...this.missed, ...(this.older?.missed ?? [])].map((field) => `.${field}`);
+    return [...[...this.variables.used].filter((name) => !known.has(name)), ...this.missedPaths, ...fields, ...inner];
   }
 }

@@ -19,8 +19,8 @@ export interface PackHost {
 
 /** A template that names one of these is written for the present kind of context. */
 export const CONTEXT_FUNCTIONS: FunctionTable = {
-  var: lookUp((pack, path) => valueAt(pack.variables, path), { required: false }),
-  must_var: lookUp((pack, path) => valueAt(pack.variables, path), { required: true }),
+  var: lookUp(variableAt, { required: false }),
+  must_var: lookUp(variableAt, { required: true }),
   meta: lookUp(metadataAt, { required: false }),
   must_meta: lookUp(metadataAt, { required: true }),
   vars: fn(['ref'], (context) => packIn(context).variables),
@@ -99,6 +99,12 @@ function lookUp(
 
 function valueAt(top: Dict, path: string): GoValue {
   return path.split('.').reduce<GoValue>((value, key) => (value instanceof Map ? value.get(key) : undefined), top);
+}
+
+function variableAt({ variables, missedPaths }: PackContext, path: string): GoValue {
+  const value = valueAt(variables, path);
+  if (value === undefined && variables.has(path.split('.', 1)[0] ?? '')) missedPaths.add(path);
+  return value;
 }
 
 function metadataAt({ metadata }: PackContext, path: string): string | undefined {

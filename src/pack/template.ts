@@ -1,3 +1,4 @@
+import type { TemplateSource } from '../gotemplate/sources.js';
 import { SPEW } from '../gotemplate/spew.js';
 import { isLeftOutOfSprig, SPRIG } from '../gotemplate/sprig/index.js';
 import { type GoTemplate, runTemplate, type TemplateOutput } from '../gotemplate/template.js';
@@ -6,7 +7,7 @@ import { nearest } from '../model/text.js';
 import { PackContext, type PackData } from './context.js';
 import { CONTEXT_FUNCTIONS, PACK, type PackHost, readingFunctions, withoutBlanks } from './functions.js';
 
-export type { PackData, PackHost };
+export type { PackData, PackHost, TemplateSource };
 
 export interface PackTemplateInput extends Pick<GoTemplate, 'source' | 'file' | 'helpers' | 'pause'> {
   /** The pack that has the template. */
@@ -19,6 +20,8 @@ export interface PackTemplateInput extends Pick<GoTemplate, 'source' | 'file' | 
 export interface RenderedPackTemplate extends TemplateOutput {
   /** As `pack` names them. */
   readonly usedVariables: readonly string[];
+  /** What it read of its context, and found nothing. */
+  readonly missing: readonly string[];
 }
 
 /** Renders one template of a pack. It throws as `runTemplate` does. */
@@ -32,7 +35,12 @@ export async function renderPackTemplate(input: PackTemplateInput): Promise<Rend
   };
   const functions = [SPEW, SPRIG, CONTEXT_FUNCTIONS, PACK, readingFunctions(host, top.path)];
   const output = await runTemplate({ ...template, data, functions, hintFor });
-  return { ...output, text: withoutBlanks(output.text), usedVariables: context?.used() ?? [] };
+  return {
+    ...output,
+    text: withoutBlanks(output.text),
+    usedVariables: context?.used() ?? [],
+    missing: context?.missing() ?? [],
+  };
 }
 
 function hintFor(name: string, known: readonly string[]): string {

@@ -2,9 +2,9 @@
 import { posix } from 'node:path';
 import { pathsIn } from '../config/project.js';
 import type { Owner } from '../decide/ownership.js';
-import { doubtAboutPackJob } from '../decide/pack-removal.js';
-import { displacementOf, type Fate, mayHoldJob, mistypedPaths, namesJob } from '../decide/removal.js';
-import type { DesiredJob, PackRender } from '../model/desired.js';
+import { doubtAboutPackJob, lacksValueOf } from '../decide/pack-removal.js';
+import { displacementOf, type Fate, haveSameStem, mayHoldJob, mistypedPaths, namesJob } from '../decide/removal.js';
+import type { DesiredJob, PackRender, Rendering } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
 import { keyText, sameRepository, shortSha } from '../model/identity.js';
 import { withoutMark } from '../model/pack.js';
@@ -14,8 +14,10 @@ import type { Snapshot, History } from '../model/snapshot.js';
 import { decodeText } from '../model/text.js';
 import { hasJobLikeName, isBinary, isNeverJob } from '../render/discover.js';
 import { memoize } from '../render/memory.js';
+import { arrivalOf } from './arrival.js';
+import { doubtAboutRegistry } from './registry-fate.js';
 
-export interface FateSearch {
+export interface FateSearch extends Pick<Rendering, 'openRegistry'> {
   readonly snapshot: Snapshot;
   readonly project: Project;
   readonly owner: Owner;
@@ -95,7 +97,7 @@ export class FateFinder {
     if (exists && project.excludes(template)) return DROPPED;
     if (exists && (await this.textOf(template))?.trim() === '')
       return unproved(`${template} is still there, and is empty`);
-    return doubtAboutPackJob(record, packs, owner);
+    return doubtAboutPackJob(record, packs, owner) ?? doubtAboutRegistry(record, project.packs, this.search);
   }
 
   /**
@@ -106,8 +108,9 @@ export class FateFinder {
     const { snapshot, project } = this.search;
     const template = withoutMark(record.file);
     const file = snapshot.realPath?.(template) ?? template;
-    const base = await lastHeldIn({ ...record, file }, history, () => false);
-    if (typeof base !== 'string') return base;
+    const deployed = await lastHeldIn({ ...record, file }, history, () => false);
+    if (typeof deployed !== 'string') return deployed;
+    const base = record.inputs.registry ? deployed : await arrivalOf(file, history, deployed);
     const changes = await history.changesSince(base);
     const read = record.inputs.reads.flatMap((one) => /^(?:text|file):(.*)/s.exec(one)?.[1] ?? []);
     const inputs = [file, project.file ?? '', ...read.flatMap((path) => [path, snapshot.realPath?.(path) ?? path])];
@@ -129,8 +132,9 @@ export class FateFinder {
   private async trace(record: JobRecord, history: History): Promise<Fate> {
     const { project } = this.search;
     const { file } = record;
-    const base = await lastHeldIn(record, history, (text) => namesJob(text, record.key.id));
-    if (typeof base !== 'string') return base;
+    const deployed = await lastHeldIn(record, history, (text) => namesJob(text, record.key.id));
+    if (typeof deployed !== 'string') return deployed;
+    const base = await arrivalOf(file, history, deployed);
     const changes = await history.changesSince(base);
     if (changes.size === 0) return unproved(`no file has changed since ${shortSha(base)}, which has the job`);
     const hidden = this.doubtAboutPlace(file);
@@ -157,11 +161,11 @@ export class FateFinder {
 
   /** Null if no file that has come since `base` may be this job. */
   private async traceMove(
-    { key, file }: JobRecord,
+    record: JobRecord,
     history: History,
     { base, changes }: { base: string; changes: ReadonlySet<string> },
   ): Promise<Fate | null> {
-    const { snapshot, project } = this.search;
+    const [{ snapshot, project, packs }, { key, file }] = [this.search, record];
     const mayHaveIt = (path: string): boolean => isAmong(path, changes) && !project.drops(`${path}/${file}`);
     await snapshot.fetchSubmodules?.(mayHaveIt);
     const hidden = snapshot.missingSubmodules?.find(mayHaveIt);
@@ -171,11 +175,14 @@ export class FateFinder {
     const suspects = this.arrivalsIn(changes).filter(isSuspect);
     if (suspects.length === 0) return null;
 
-    const last = changes.has(file) ? await history.lastChangeTo(file) : null;
+    const last = changes.has(file) || !this.files.has(file) ? await history.lastChangeTo(file) : null;
     const before = decodeText((await history.fileAt(last?.parent ?? base, file)) ?? new Uint8Array());
     const lately = new Set(last ? this.arrivalsIn(await history.changesSince(last.parent)) : suspects);
+    const blanks = new Set(packs.filter((one) => lacksValueOf(record, one)).map((one) => withoutMark(one.file)));
     const holds = (path: string, text: string | null): boolean => {
-      const sameName = posix.basename(path) === posix.basename(file);
+      // With no text to compare, as of a file that was moved and never committed, a name has to do.
+      const sameName = before === '' ? haveSameStem(path, file) : posix.basename(path) === posix.basename(file);
+      if (blanks.has(path)) return true;
       if (text === null) return sameName || hasJobLikeName(path);
       return this.jobsByFile.has(path) || mayHoldJob(text, { id: key.id, before, sameName, isProse: isNeverJob(path) });
     };

@@ -10,7 +10,7 @@ import { readJob } from '../nomad/jobs.js';
 import type { FateSearch } from './fate.js';
 import type { Observation } from './observe.js';
 
-export interface OrphanSearch extends Omit<FateSearch, 'jobs' | 'packs'> {
+export interface OrphanSearch extends Omit<FateSearch, 'jobs' | 'packs' | 'openRegistry'> {
   /** The records that this pass answers for. */
   readonly own: readonly JobRecord[];
   readonly rendering: Rendering;
@@ -33,6 +33,7 @@ export async function findOrphans(
     ...search,
     jobs: rendering.jobs,
     packs: rendering.packs,
+    openRegistry: rendering.openRegistry,
   });
   const problems: RenderProblem[] = [];
   const orphans = await Promise.all(

@@ -36,6 +36,8 @@ export function desiredJob(
     key: verdict.key,
     file: unit.file,
     inputs: storable(verdict.inputs),
+    allReads: verdict.inputs.reads,
+    asked: verdict.asked,
     specHash: verdict.specHash,
     settings: unit.settings,
     secrets,

@@ -19,6 +19,7 @@ export interface Draft extends Pick<RenderedJob, 'job' | 'text' | 'submission' |
 export class NoJob extends FileError {
   constructor(
     file: string,
+    readonly region: string,
     /** What it took from outside Git. */
     readonly outside: readonly string[],
   ) {

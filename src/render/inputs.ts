@@ -86,6 +86,8 @@ export class Trace {
   complete = true;
   /** What is known of the job's identity without parsing it. It improves as the render goes on. */
   guess: Partial<JobKey> = {};
+  /** For a pack's template that has run: the variables that it read, and the names that are none. */
+  packReads: { readonly asked: readonly string[]; readonly undeclared: readonly string[] } | undefined;
   /** Kept apart from what is thrown, because a template wraps the errors of its functions. */
   outage: UnavailableError | undefined;
   readonly share: Share;

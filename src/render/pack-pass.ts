@@ -43,6 +43,7 @@ export async function renderPacks(pass: Pass, options: PackPassOptions): Promise
     file,
     settings: project.settingsFor(file),
     inputs: verdicts.map(({ inputs }) => inputs),
+    blanks: verdicts.filter((verdict) => verdict.kind === 'blank'),
     isBroken: problems.length > 0,
   }));
   return { results, packs, uncommitted: finder.uncommitted() };

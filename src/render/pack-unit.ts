@@ -13,6 +13,8 @@ export interface PackLayout {
   /** The files whose definitions any template may call. */
   readonly helpers: readonly string[];
   readonly dependencies: readonly PackLayout[];
+  /** The aliases of the dependencies that have `enabled = false`. */
+  readonly turnedOff: readonly string[];
 }
 
 /** One job template, for one entry. */

@@ -115,7 +115,7 @@ export class Pass {
     const own = packFile(entry);
     const failed = failure(error instanceof FileError ? error.position.file : packName(entry), error);
     const quotesRegistry = entry.registry && error instanceof FileError && error.position !== entry.position;
-    const publicSummary = quotesRegistry ? withoutMessage(own, error) : undefined;
+    const publicSummary = quotesRegistry ? withoutMessage(own, error) : entry.registry ? failed.summary : undefined;
     const verdicts = [{ ...failed, publicSummary, inputs: { hash: '', reads: [], outside: [] } }];
     const settings = project.settingsFor(own);
     const files = this.knownPacks.get(settings) ?? [own];

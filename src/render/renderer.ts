@@ -87,6 +87,7 @@ export class Renderer {
       passedOver: project.candidates.filter((file, index) => !results[index] && hasJobLikeName(file) && !wasRead(file)),
       uncommitted: [...new Set([...uncommittedInputs(world, project, jobFiles, reads), ...packed.uncommitted])],
       withheld: new Map([...found.flatMap(withheldIn), ...withheld]),
+      openRegistry: world.registries.open.bind(world.registries),
     };
   }
 

@@ -1,4 +1,4 @@
-import type { Inputs, RenderedJob } from '../model/desired.js';
+import type { Blank, Inputs, RenderedJob } from '../model/desired.js';
 import { describeError, FileError, positionText } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import type { Job } from '../model/job.js';
@@ -11,6 +11,7 @@ import { NoJob } from './draft.js';
 import { openJobFile } from './formats/index.js';
 import { digest, specText } from './hash.js';
 import { Trace, type Unit } from './inputs.js';
+import { withoutPieces } from './pieces.js';
 import { place } from './placement.js';
 import { namedValues, secretIn } from './secret-names.js';
 import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
@@ -29,10 +30,15 @@ export interface Failure {
 
 /** What a unit came to, and from what. Small enough to keep for every job. */
 export type Verdict = { readonly inputs: Inputs } & (
-  | { readonly kind: 'job'; readonly key: JobKey; readonly specHash: string }
+  | {
+      readonly kind: 'job';
+      readonly key: JobKey;
+      readonly specHash: string;
+      readonly asked?: readonly string[] | undefined;
+    }
   | { readonly kind: 'elsewhere'; readonly region: string }
   /** A pack's template that prints nothing. */
-  | { readonly kind: 'blank' }
+  | ({ readonly kind: 'blank' } & Blank)
   | Failure
 );
 
@@ -72,11 +78,17 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
       const hint = 'Build it from another value. If this one is no secret, rename it or put it into Git.';
       throw new FileError({ file: withoutMark(unit.file) }, problem, hint);
     }
-    const pack = unit.pack && { pack: packName(unit.pack.entry) };
-    const inputs = { reads, hash, outside, ...(outside.length > 0 && { overridden }), ...withheld, ...pack };
+    const inputs = {
+      reads,
+      hash,
+      outside,
+      ...(outside.length > 0 && { overridden }),
+      ...withheld,
+      ...packInputs(trace),
+    };
     const { flagValues } = world.outside;
     return {
-      verdict: { kind: 'job', key: placed.key, specHash: digest(spec), inputs },
+      verdict: { kind: 'job', key: placed.key, specHash: digest(spec), inputs, asked: trace.packReads?.asked },
       lasting: trace.complete,
       rendered: { ...rendered, publicText, flagValues, warnings: rendered.warnings.map(mask) },
       repeatable,
@@ -85,7 +97,9 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   } catch (error) {
     const { reads, hash } = trace.inputs();
     if (error instanceof NoJob && !trace.outage) {
-      return { verdict: { kind: 'blank', inputs: { reads, hash, outside: error.outside } }, lasting: trace.complete };
+      const inputs = { reads, hash, outside: error.outside, ...packInputs(trace) };
+      const asked = trace.packReads?.asked ?? [];
+      return { verdict: { kind: 'blank', region: error.region, inputs, asked }, lasting: trace.complete };
     }
     const { mask, isPrivate } = await privacyOf(trace, text, reads);
     const withheld = isPrivate && withheldOf(trace, trace.guess, new PublicText(trace.texts.flat()));
@@ -98,6 +112,16 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   } finally {
     await trace.share.end();
   }
+}
+
+function packInputs({ unit, packReads }: Trace): Pick<Inputs, 'pack' | 'registry' | 'undeclared'> {
+  if (!unit.pack) return {};
+  const [{ entry }, undeclared] = [unit.pack, packReads?.undeclared ?? []];
+  return {
+    pack: packName(entry),
+    ...(entry.registry && { registry: { url: entry.registry.url, ref: entry.registry.ref } }),
+    ...(undeclared.length > 0 && { undeclared }),
+  };
 }
 
 /** `job` is given if all of it comes from Git. */
@@ -116,13 +140,23 @@ interface Privacy {
   readonly isPrivate: boolean;
 }
 
-async function privacyOf({ world, unit }: Trace, text: string, reads: readonly string[]): Promise<Privacy> {
+async function privacyOf({ world, unit, texts }: Trace, text: string, reads: readonly string[]): Promise<Privacy> {
   const values = await outsideValues(world, unit.settings, reads);
   const isIgnored = !isPublic(world, unit);
   const stated = statedIn(isIgnored ? '' : text, values);
   const secrets = values.filter((value) => !stated.has(value));
   return {
-    mask: (message) => redact(message, world.options.showSecrets ? SHOW_SECRETS : secrets),
+    mask: (message) =>
+      world.options.showSecrets
+        ? redact(message, SHOW_SECRETS)
+        : redact(
+            withoutPieces(redact(message, secrets), secrets, [
+              unit.file,
+              ...(isOutsideGit(world, unit.file) ? [] : [text]),
+              ...texts.flat(),
+            ]),
+            [],
+          ),
     isPrivate: isIgnored || secrets.length > 0,
   };
 }

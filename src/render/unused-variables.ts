@@ -8,6 +8,7 @@ import { hasJobLikeName } from './discover.js';
 import { mentionedVariables } from './formats/index.js';
 import { type GitVariableMap, type GitVariables, type Reader, variablesRead } from './git-variables.js';
 import { type Carried, memoize } from './memory.js';
+import { PACK_PREFIX } from './outside.js';
 import { isOutsideGit } from './secrets.js';
 import { isTypoOf } from './typos.js';
 import { failure } from './unit.js';
@@ -15,6 +16,7 @@ import { splitRead, type World } from './world.js';
 
 const UNUSED_OUTSIDE =
   "a file from outside Git sets a variable that no job uses; its name is only in Drover's own output";
+const UNUSED_ENVIRONMENT = "the environment sets a variable that no job uses; its name is only in Drover's own output";
 const MOST_NAMED = 10;
 /** In characters. Past it, an unused name is still a warning, and is no longer compared with the others. */
 const MOST_COMPARISONS = 4_000_000;
@@ -95,13 +97,30 @@ export class UnusedVariables {
       file: error.position.file,
       message: failure(job.file, error).summary,
     }));
+    const ofEnvironment = this.slipsInEnvironment(uses);
+    const outside = [...warnings, ...slips].filter(({ file }) => this.isOutside(file));
     return {
       errors,
-      warnings: warnings.map(({ message }) => message),
-      withheld: [...warnings, ...slips]
-        .filter(({ file }) => this.isOutside(file))
-        .map(({ message }) => [message, UNUSED_OUTSIDE]),
+      warnings: [...warnings.map(({ message }) => message), ...ofEnvironment],
+      withheld: [
+        ...outside.map(({ message }): [string, string] => [message, UNUSED_OUTSIDE]),
+        ...ofEnvironment.map((message): [string, string] => [message, UNUSED_ENVIRONMENT]),
+      ],
     };
+  }
+
+  /** The environment may be meant for other jobs too, so only a likely slip is pointed out, and none is refused. */
+  private slipsInEnvironment(uses: readonly JobFileUse[]): string[] {
+    const { weak } = this.world.outside;
+    if (weak.size === 0) return [];
+    const read = new Set(uses.flatMap(({ verdicts }) => verdicts.flatMap(({ inputs }) => variablesRead(inputs.reads))));
+    return [...weak].flatMap(([key, { position }]) => {
+      const name = key.startsWith(PACK_PREFIX) ? key.slice(PACK_PREFIX.length) : key;
+      const meant = read.has(name) ? undefined : [...read].find((other) => isTypoOf(name, other));
+      return meant === undefined
+        ? []
+        : `${position.file}: no job uses the variable "${name}". Did you mean "${meant}"?`;
+    });
   }
 
   private isOutside(file: string): boolean {

@@ -7,9 +7,10 @@ import { convert } from '../../src/render/formats/pack/types.ts';
 import { readVarText } from '../../src/render/var-files.ts';
 import { metadata, variables } from './packs.ts';
 
-const converted = (type: string, value, isExact = true, isPublic = true) =>
+const converted = (type: string, value, isExact = true, isPublic = true, isDefault = false) =>
   convert(value, readDeclarations('v.hcl', variables({ x: `type = ${type}` }))[0].type, 'x', {
     isExact,
+    isDefault,
     isPublic,
     count: () => undefined,
   });
@@ -28,7 +29,7 @@ const CONVERSIONS: [type: string, value: unknown, expected: unknown, fromFile?: 
   ['set(number)', [10, 9], [9, 10], [10, 9]],
   ['map(number)', { a: '1' }, { a: 1 }],
   ['tuple([string, bool])', [1, 'true'], ['1', true]],
-  ['object({ a = string })', { a: 1, b: 2 }, { a: '1' }, { a: '1', b: 2 }],
+  ['object({ a = string })', { a: 1 }, { a: '1' }],
   [`list(${PORT})`, [{ name: 'a' }], [{ name: 'a', to: 80, tags: null }]],
   [PORT, { name: null, to: null, tags: [1] }, { name: null, to: 80, tags: ['1'] }],
 ];
@@ -49,6 +50,8 @@ const MISMATCHES: [type: string, value: unknown, message: string][] = [
   ['map(list(number))', { a: [1, {}] }, '"x.a[1]" must be a number, and is an object'],
   ['tuple([string])', [], '"x" must be a list of 1, and is a list of 0'],
   [PORT, { nmae: 'a' }, '"x" lacks the attribute "name", and has "nmae"'],
+  [PORT, { name: 'a', too: 1 }, '"x" has the attribute "too", which its type lacks, and not "to"'],
+  [`list(${PORT})`, [{ name: 'a', protocol: 1 }], '"x[0]" has the attribute "protocol", which its type lacks'],
 ];
 
 for (const [type, value, message] of MISMATCHES) {
@@ -57,7 +60,13 @@ for (const [type, value, message] of MISMATCHES) {
   });
 }
 
+test("a pack's default loses an attribute that its type lacks, unless that is a slip", (t) => {
+  t.deepEqual(converted(PORT, { name: 'a', protocol: 1 }, true, true, true), { name: 'a', to: 80, tags: null });
+  t.throws(() => converted(PORT, { name: 'a', tag: [] }, true, true, true), { message: /and not "tags"/ });
+});
+
 test('a mismatch names no key of a value from outside Git', (t) => {
+  t.throws(() => converted(PORT, { name: 'a', hunter2: 1 }, true, false), { message: /has an attribute that/ });
   t.throws(() => converted('map(number)', { hunter2: 'a' }, true, false), { message: /^"x\.\*" must/ });
   t.throws(() => converted(PORT, { nmae: 'a' }, true, false), { message: '"x" lacks the attribute "name"' });
 });

@@ -1,8 +1,9 @@
 import test from 'ava';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createWorld, idle, type Result } from '../support/index.ts';
-import { entry, pack, variables } from './packs.ts';
+import { asAuthor } from '../environments/support.ts';
+import { batch, createWorld, good, idle, type Result, startOperator } from '../support/index.ts';
+import { entry, metadata, pack, variables } from './packs.ts';
 
 const PARSE = /\/v1\/jobs\/parse/;
 const HEAD = 'name = "shop"\nprune = true\n';
@@ -114,4 +115,75 @@ test('a job that leaves a pack is pruned, but only on proof', async (t) => {
   });
   t.deepEqual(await stopped(), ['a', 'a-worker', 'b-worker', 'old-extra'], last.output);
   t.notRegex((await w.drover('status --json')).stdout, /"id": ?"old"/);
+});
+
+test('a move hides no later slip, and holds back no later removal', async (t) => {
+  const toml = (folder: string) => ({ 'drover.toml': `${HEAD}[[jobs]]\npath = "jobs"\n${entry(folder)}` });
+  const loose = `locals {\n id = "loose"\n}\n${idle('ID', { inJob: 'id = local.id' })}`;
+  const w = await createWorld(t);
+  const move = async (...pairs: [string, string][]) => {
+    for (const pair of pairs) await w.repo.git('mv', ...pair);
+    await w.commit();
+  };
+  const at = (name: string) => `packs/site/templates/${name}`;
+  const files = { ...SHOP, 'packs/shop/variables.hcl': SHOP['packs/shop/variables.hcl'].replace('true', 'false') };
+  await w.commit({ ...files, ...toml('packs/shop'), 'jobs/a.nomad': loose, 'jobs/stays.nomad': idle('stays') });
+  const flag = ['--var', 'worker=true'];
+  await w.sync(...flag);
+  w.repo.write(toml('packs/site'));
+  await move(['packs/shop', 'packs/site'], ['jobs/a.nomad', 'jobs/b.nomad']);
+  t.like(outcomes(await w.sync(...flag)), { 'shop-worker': 'unchanged', loose: 'unchanged' });
+
+  await move([at('worker.nomad.tpl'), at('_wk.nomad.tpl')], ['jobs/b.nomad', 'z.md']);
+  const slipped = await w.sync(...flag);
+  t.regex(slipped.job('shop-worker').summary, /may only have moved to .*_wk\.nomad\.tpl/, slipped.output);
+  t.regex(slipped.job('loose').summary, /may only have moved to z\.md/);
+
+  await move([at('_wk.nomad.tpl'), at('wk.nomad.tpl')], ['z.md', 'jobs/b.nomad']);
+  t.regex((await w.sync()).job('shop-worker').summary, /may only have moved to .*\/wk\.nomad\.tpl/);
+  t.like(outcomes(await w.sync(...flag)), { 'shop-worker': 'unchanged', loose: 'unchanged' });
+  const removed = await w.deploy({ [at('wk.nomad.tpl')]: null, 'jobs/b.nomad': null });
+  t.like(outcomes(removed), { 'shop-worker': 'pruned', loose: 'pruned' }, removed.output);
+});
+
+test('a variable that is no longer declared neither stops nor changes a job', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ ...SHOP, 'drover.toml': HEAD + entry('packs/shop') });
+  const renamed = SHOP['packs/shop/variables.hcl'].replace('"worker"', '"background"').replace('"tag"', '"release"');
+  await w.commit({ 'packs/shop/variables.hcl': renamed });
+  const result = await w.sync();
+  t.regex(result.job('shop').summary, /now reads "tag", which the pack does not declare/, result.output);
+  t.regex(result.job('shop-worker').summary, /not pruned: .* reads "worker", which the pack does not declare/);
+  t.deepEqual(outcomes(await w.sync('--reset-vars')), { shop: 'deployed', 'shop-worker': 'waiting' });
+});
+
+test('set waits for a job that it turns on, and advance asks only the jobs that read the value', async (t) => {
+  const spares = Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`a_spare_variable_${n}`, 'default = 1']));
+  const named = (job: string) => job.replace('ENV', '[[ var "env" . ]]').replace('TAG', '[[ var "image" . ]]');
+  const toml = (env: string, image: string) =>
+    `name = "${env}"\n${entry('../app', `vars = { env = "${env}", image = "${image}", migrate = false }`)}`;
+  const w = await createWorld(t);
+  asAuthor(w);
+  const remote = await w.publish();
+  await w.commit({
+    ...pack('app', {
+      'metadata.hcl': metadata('app', 'dependency "db" {}'),
+      'variables.hcl': variables({ env: '', image: '', migrate: 'type = bool', ...spares }),
+      'templates/run.nomad.tpl': named(batch('run-ENV', 'true', { version: 'TAG' })),
+      'templates/migrate.nomad.tpl': `[[ if var "migrate" . ]]${batch('migrate', 'exit 1')}[[ end ]]`,
+    }),
+    ...pack('app/deps/db', { 'templates/db.nomad.tpl': good('db', { count: 0 }) }),
+    'stg/drover.toml': toml('stg', 'two'),
+    'prd/drover.toml': toml('prd', 'one'),
+  });
+  const operator = await startOperator(w, ['--repo', remote.cloneUrl, '--path', 'stg', '--interval', '1s']);
+  await operator.job('run-stg', { outcome: 'completed' });
+  for (const only of ['', ' --only run-*']) {
+    w.repo.write({ 'prd/drover.toml': toml('prd', 'one') });
+    const advanced = await w.drover(`advance stg prd image${only}`);
+    t.is(readFileSync(join(w.dir, 'prd/drover.toml'), 'utf8'), toml('prd', 'two'), advanced.output);
+  }
+  await w.repo.git('remote', 'set-url', 'origin', remote.pushUrl);
+  const set = await w.drover('set stg migrate=true --wait --json');
+  t.deepEqual([set.code, outcomes(set)], [3, { migrate: 'failed' }], set.output);
 });

@@ -8,6 +8,7 @@ import { neighboursOf, otherFolder } from '../../src/environments/neighbours.ts'
 import { describeError } from '../../src/model/errors.ts';
 import { packFile } from '../../src/model/pack.ts';
 import { outsideGit } from '../../src/model/snapshot.ts';
+import { withhold } from '../../src/model/withheld.ts';
 import { registryMatcher } from '../../src/wiring/registries.ts';
 import { entry, pack } from './packs.ts';
 
@@ -164,3 +165,25 @@ test("set finds a dependency's variable in its strongest place, however that spe
   const guard = { isHere: (found) => found?.file === file, real: (one) => one };
   t.is(await otherFolder(neighbours, { file, name: 'db.tag' }, guard), 'other');
 });
+
+const PUBLISHED: [summary: string, published: RegExp][] = [
+  ['deployed v3', /^deployed v3$/],
+  ['v3 failed: group "hunter2": exit 1', /^v3 failed: the rest could quote the pack's registry/],
+  ['it waits for volume/eu/n/hunter2', /^failed: the rest could/],
+  ['h/r:packs/a/templates/a.nomad.tpl: Nomad refuses hunter2', /^failed: the rest could/],
+];
+
+for (const [summary, published] of PUBLISHED) {
+  test(`what a forge or a chat is told of a registry's job: ${summary}`, (t) => {
+    const partIn = (file: string) => ({
+      entry: { file },
+      headline: summary,
+      result: { file, outcome: 'failed', summary, reasons: ['hunter2'], warnings: ['hunter2'] },
+    });
+    const parts = [partIn('h/r:packs/a/templates/a.nomad.tpl#2'), partIn('packs/a/templates/a.nomad.tpl')];
+    const [remote, local] = withhold(parts, new Map());
+    t.regex(remote.headline, published);
+    t.notRegex(JSON.stringify(remote), /hunter2/);
+    t.is(local, parts[1]);
+  });
+}

@@ -1,7 +1,18 @@
 import test from 'ava';
-import { rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { ANY, createWorld, idle, Repo, type Result, sharedGitea, startProxy, tempDir } from '../support/index.ts';
+import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import {
+  ANY,
+  createWorld,
+  good,
+  idle,
+  Repo,
+  type Result,
+  sharedGitea,
+  startOperator,
+  startProxy,
+  tempDir,
+} from '../support/index.ts';
 import { entry, pack, variables } from './packs.ts';
 
 const outcomes = ({ json }: Result) => Object.fromEntries(json.jobs.map(({ id, outcome }) => [id, outcome]));
@@ -56,7 +67,12 @@ test('a pack comes from an allowed registry, is cached, and is never pruned for 
   t.like(outcomes(await w.sync('--allow-registry', 'none')), { cron: 'invalid', edge: 'invalid' });
   outage.lift();
 
-  const next = await repo.commit({ ...edge('hunter2'), 'packs/edge/templates/cron.nomad.tpl': null });
+  const [cron, misnamed] = ['cron.nomad.tpl', 'cron.nomad.tmpl'].map((name) => `packs/edge/templates/${name}`);
+  await w.commit(toml(url, await repo.commit({ [cron]: null, [misnamed]: idle('cron') })));
+  const slipped = await w.sync();
+  t.regex(slipped.job('cron').summary, /may only have moved to .*cron\.nomad\.tmpl/, slipped.output);
+
+  const next = await repo.commit({ ...edge('hunter2'), [misnamed]: null });
   await w.commit(toml(url, next, 'two'));
   outage = git.answer(ANY, 503);
   const down = await w.sync();
@@ -71,6 +87,19 @@ test('a pack comes from an allowed registry, is cached, and is never pruned for 
   const moved = await w.sync();
   t.deepEqual(outcomes(moved), { cron: 'pruned', edge: 'deployed', own: 'unchanged' }, moved.output);
   t.is((await w.eu.job('edge')).Meta.word, 'hunter2-x');
+
+  // The commit is in a clone that a live process holds, and not in the one that is free.
+  const cached = readdirSync(join(w.tmp, '.cache'), { recursive: true, encoding: 'utf8' });
+  const slots = cached.filter((path) => path.endsWith(`/${next}`) && !path.includes('.git'));
+  for (const [n, slot] of slots.map((path) => join(w.tmp, '.cache', dirname(path))).entries()) {
+    renameSync(slot, join(dirname(slot), `${'0'.repeat(12)}-1-0000000${n}`));
+    mkdirSync(slot);
+    writeFileSync(`${slot}.released`, '');
+  }
+  outage = git.answer(ANY, 503);
+  t.regex((await w.drover('render --only edge')).stdout, /hunter2-x/);
+  t.not(slots.length, 0);
+  outage.lift();
 
   // The cache may be emptied at any time, and a commit that changes other files renders nothing.
   rmSync(join(w.tmp, '.cache'), { recursive: true });
@@ -97,4 +126,35 @@ test("the repository's token reaches a registry on its own host, and no other", 
     other.seen().flatMap(({ headers }) => headers.authorization ?? []),
     [],
   );
+});
+
+test("a registry's text stays off the forge, and its silence holds up no other job", async (t) => {
+  const inJob = 'constraint {\nattribute = "${meta.hunter2}"\nvalue = "hunter2"\n}\nmeta { a = "${HUNTER2}" }';
+  const unplaceable = good('big', { inJob }).replace(/group "\w+"/, 'group "hunter2"');
+  const w = await createWorld(t);
+  const { repo, remote, ref } = await publish(t, { ...edge('a'), 'packs/edge/templates/big.nomad.tpl': unplaceable });
+  const git = await startProxy(t, remote.gitea.url);
+  const url = `${git.url}/${remote.fullName}.git`;
+  w.env.DROVER_ALLOW_REGISTRY = url;
+  const home = await w.publish();
+  await w.commit({ 'README.md': 'Jobs' });
+  await w.repo.git('switch', '-c', 'change');
+  const sha = await w.commit({ 'drover.toml': `${toml(url, ref)['drover.toml']}on_unplaceable = "fail"\n` });
+  const { number } = await home.api('POST', '/pulls', { head: 'change', base: 'main', title: 'Change' });
+  const [plan, sync] = [await w.drover(`plan --comment ${number}`), await w.sync()];
+  for (const { output } of [plan, sync]) t.regex(output, /cannot place.*hunter2/);
+  for (const posted of [await home.api('GET', `/issues/${number}/comments`), await home.statuses(sha)]) {
+    const text = JSON.stringify(posted).replaceAll('\u200b', '');
+    t.regex(text, /could quote the pack/);
+    t.notRegex(text, /hunter2/i);
+  }
+
+  const next = await repo.commit({ 'packs/edge/templates/big.nomad.tpl': idle('other') });
+  await w.commit({ ...toml(url, next, 'two'), 'own.nomad.hcl': idle('own') });
+  const held = git.holdReply(ANY);
+  const operator = await startOperator(w);
+  await operator.job('own', { outcome: 'deployed' });
+  await operator.job('edge', { outcome: 'unknown', summary: /slow to answer/ });
+  held.lift();
+  await operator.job('edge', { outcome: 'deployed' });
 });

@@ -80,6 +80,19 @@ const needs = (name: string) => ({ ...one('default = 1'), 'p/metadata.hcl': meta
 const without = (path: string) =>
   Object.fromEntries(Object.entries(one('default = 1')).filter(([name]) => name !== path));
 const PROBLEMS: [files: object, summary: RegExp, options?: object][] = [
+  [reading('"[[ var "xx" . ]]"'), /j\.nomad\.tpl:3:\d+: the pack declares no variable "xx"\. Did you mean "x"/],
+  [reading('"[[ .my.xx ]]"'), /j\.nomad\.tpl:3:\d+: the pack declares no variable "xx"\. Did you mean "x"/],
+  [
+    inFile('type = object({ a = number, b = optional(string) })', 'v.hcl', '\nx = { a = 5, bb = "real" }'),
+    /v\.hcl:2:1: "x" has the attribute "bb", which its type lacks, and not "b"/,
+  ],
+  [
+    {
+      ...one('default = 1', 'vars = { db.port = 1 }'),
+      'p/metadata.hcl': metadata('p', 'dependency "db" {\nenabled = false\n}'),
+    },
+    /drover\.toml:3: "db" is for the dependency "db", which is turned off/,
+  ],
   [one('type = string'), /p\/variables\.hcl:1:1: no value for "x"/],
   [one('default = null'), /p\/variables\.hcl:1:1: no value for "x"/],
   [one('default = 1', '', 'vars = { xx = 1 }'), /drover\.toml:4: the pack declares no variable "xx"/],
@@ -120,6 +133,43 @@ test('a pack at fault is invalid, with the file and line', async (t) => {
     const result = await renderOnce(t, files, options);
     t.deepEqual([result.jobs, result.problems.map(({ outcome }) => outcome)], [[], ['invalid']], String(summary));
     t.regex(summaries(result).join(), summary);
+  }
+});
+
+const UNDECLARED: [action: string, names: string[] | undefined, declaration?: string][] = [
+  ['var "other" .', ['other']],
+  ['.my.other', ['other']],
+  ['.x', ['.x']],
+  ['(vars .).other', ['other']],
+  ['var (print "hun" "ter2") .', ['(a computed name)']],
+  ['var "x.b" .', ['x.b'], 'type = object({ a = number }); default = { a = 1 }'],
+  ['var "x.b" .', undefined, 'type = map(number); default = { a = 1 }'],
+  ['var "x" .', undefined],
+];
+
+test('a name that the pack does not declare still renders, and is noted', async (t) => {
+  for (const [action, names, declaration = 'default = 1'] of UNDECLARED) {
+    const job = (await renderOnce(t, { ...one(declaration), [JOB]: showing('j', `"[[ ${action} ]]"`) })).job('j');
+    t.deepEqual([job.inputs.undeclared, (await job.load()).warnings.length], [names, names ? 1 : 0], action);
+  }
+});
+
+test('no warning or error quotes a piece of a value from outside Git', async (t) => {
+  const levant = { 'j.nomad': showing('j', '"[[ .x ]]${OWN}"') };
+  for (const files of [reading('"[[ var "x" . ]]${OWN}"'), levant]) {
+    for (const x of [
+      'ab${ZQKRET}cd',
+      'ab${ZQ}cd',
+      'ab${zq(1)}cd',
+      'ab${1 + var.zq}',
+      'ab${file("zq")}',
+      'a"\n}\nzq {\nb = "',
+    ]) {
+      const result = await renderOnce(t, files, { vars: { x } });
+      const said = [...summaries(result), ...((await result.jobs[0]?.load())?.warnings ?? [])].join();
+      t.regex(said, result.jobs.length > 0 ? /nothing fills in \$\{OWN\}/ : /j\.nomad/, x);
+      t.notRegex(said, /zq/i, x);
+    }
   }
 });
 
@@ -215,6 +265,10 @@ test('shared variables are checked against what a pack declares', async (t) => {
   t.regex(summaries(await renderOnce(t, shared('imgae = 2')))[0], /drover\.toml:2: .* Did you mean "image"/);
   const { warnings } = await renderOnce(t, shared('spare = 2, other = 3'));
   t.deepEqual(warnings, ['drover.toml: no job uses the variable "other"']);
+  for (const name of ['NOMAD_VAR_imgae', 'NOMAD_PACK_VAR_imgae']) {
+    const slip = await renderOnce(t, shared(''), { env: { [name]: '1', NOMAD_VAR_other: '1' } });
+    t.deepEqual(slip.warnings, [`${name}: no job uses the variable "imgae". Did you mean "image"?`]);
+  }
   await t.throwsAsync(renderOnce(t, shared(''), { vars: { imag: '1' } }), { message: /--var imag: no selected job/ });
 });
 

@@ -1,7 +1,7 @@
 import { losesVariables } from '../../config/moves.js';
 import { type Action, decideAction, isSameSpec } from '../../decide/action.js';
 import type { Assessment, Inspection } from '../../decide/assessment.js';
-import { type Lack, lackAfterMove, lackOfOutsideValues, withheldNames } from '../../decide/lack.js';
+import { type Lack, lackAfterMove, lackOfDeclarations, lackOfOutsideValues, withheldNames } from '../../decide/lack.js';
 import { claimOn, isNeighbours } from '../../decide/ownership.js';
 import { asPrerequisites } from '../../decide/resources/needs.js';
 import { failureAction } from '../../decide/results.js';
@@ -117,7 +117,8 @@ async function lackOf(record: JobRecord, desired: DesiredJob, { project, snapsho
   const leftEntry = losesVariables(project, snapshot.source.path, { from: record.file, to: desired.file });
   return (
     outside ||
-    (lackAfterMove(record, desired, { leftEntry, leftFiles: filesLeftBehind(record, desired, snapshot.files) }) ??
+    (lackOfDeclarations(record, desired) ??
+      lackAfterMove(record, desired, { leftEntry, leftFiles: filesLeftBehind(record, desired, snapshot.files) }) ??
       lackOfLevantFile(record, desired))
   );
 }

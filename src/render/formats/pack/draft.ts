@@ -18,6 +18,7 @@ import { type Declaration, readDeclarations } from './declarations.js';
 import { Evaluator } from './evaluate.js';
 import { PackFiles } from './files.js';
 import { Host, PACK_PATH } from './host.js';
+import { undeclaredAmong } from './undeclared.js';
 import { PackValues } from './values.js';
 
 /** Nomad Pack gives the `variable` blocks of the rendered text no values, so they keep their defaults. */
@@ -46,31 +47,34 @@ export async function draftPackJob(source: JobSource, region: string): Promise<D
     [...declared].flatMap(([pack, all]) => all.map((one) => [addressOf(pack, one.name), one] as const)),
   );
   values.note(declarations.keys());
-  await values.requireDeclared(
-    new Set(declarations.keys()),
-    new Set([...declared.keys()].map(({ aliases }) => aliases.join('.'))),
-  );
+  await values.requireDeclared(new Set(declarations.keys()));
   const data = await dataOf(unit, declared, values);
   await trace.share.add(values.parts * CHARACTERS_PER_PART);
 
+  const [template, helpers] = [{ source: text, file: files.shown(unit.path) }, await helpersOf(unit, { host, files })];
   const result = await renderPackTemplate({
-    source: text,
-    file: files.shown(unit.path),
-    helpers: await helpersOf(unit, { host, files }),
+    ...template,
+    helpers,
     pack: data.own,
     top: data.top,
     host,
     pause: (work) => trace.share.addWork(work),
   });
   await trace.share.raiseTo(result.text.length);
-  const outside = result.usedVariables
-    .map((name) => addressOf(unit.pack, name))
-    .filter((one) => values.outside.has(one));
-  if (result.text.trim() === '') throw new NoJob(unit.file, [...outside, ...result.unrepeatable]);
+  const prefix = addressOf(unit.pack, '');
+  const { names, warnings } = undeclaredAmong(result.missing, {
+    declarations,
+    prefix,
+    sources: [template, ...helpers],
+  });
+  const asked = result.usedVariables.map((name) => prefix + name).filter((one) => declarations.has(one));
+  const outside = asked.filter((one) => values.outside.has(one));
+  trace.packReads = { asked, undeclared: names };
+  if (result.text.trim() === '') throw new NoJob(unit.file, region, [...outside, ...result.unrepeatable]);
   const expanded = {
     source: result.text,
     locate: result.sourcePosition,
-    warnings: [],
+    warnings,
     unrepeatable: result.unrepeatable,
     outside,
     storable: outside.length === 0 && !host.tookValue ? result.text : text,
@@ -143,7 +147,7 @@ async function dataOf(
 async function helpersOf(
   { top, pack: own, path: self }: PackUnit,
   { host, files }: Readers,
-): Promise<PackTemplateInput['helpers']> {
+): Promise<NonNullable<PackTemplateInput['helpers']>> {
   const packs = [
     ...packsIn(top)
       .reverse()

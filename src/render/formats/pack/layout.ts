@@ -50,7 +50,8 @@ export class LayoutReader {
       }
       dependencies.push(inner);
     }
-    return { folder, name: metadata.name, aliases, metadata: metadata.values, jobTemplates, helpers, dependencies };
+    const { name, values, turnedOff } = metadata;
+    return { folder, name, aliases, metadata: values, jobTemplates, helpers, dependencies, turnedOff };
   }
 
   private async readFolder(folder: string): Promise<PackFolder | undefined> {

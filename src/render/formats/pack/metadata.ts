@@ -13,6 +13,7 @@ export interface Dependency {
   readonly name: string;
   readonly alias: string;
   readonly position: Position;
+  readonly enabled: boolean;
 }
 
 export interface Metadata {
@@ -21,6 +22,8 @@ export interface Metadata {
   readonly values: Readonly<Record<string, Variables>>;
   /** Less those that are turned off. */
   readonly dependencies: readonly Dependency[];
+  /** The aliases of those. */
+  readonly turnedOff: readonly string[];
 }
 
 /** A mistyped block or key is refused, since it would take a dependency's jobs away, or bring them back. */
@@ -36,21 +39,28 @@ export function readMetadata(file: string, text: string): Metadata {
     throw new FileError(position, 'the pack has no name', 'Write pack { name = "NAME" }.');
   }
   const dependencies = new Map<string, Dependency>();
+  const turnedOff: string[] = [];
   for (const block of items.filter((item) => item.name === 'dependency')) {
     const dependency = readDependency(document, block);
-    if (dependency && dependencies.has(dependency.alias)) {
+    if (dependency.enabled && dependencies.has(dependency.alias)) {
       throw new FileError(
         dependency.position,
         `two dependencies are called "${dependency.alias}"`,
         'Give one an alias.',
       );
     }
-    if (dependency) dependencies.set(dependency.alias, dependency);
+    if (dependency.enabled) dependencies.set(dependency.alias, dependency);
+    else turnedOff.push(dependency.alias);
   }
-  return { name, values, dependencies: [...dependencies.values()] };
+  return {
+    name,
+    values,
+    dependencies: [...dependencies.values()],
+    turnedOff: turnedOff.filter((one) => !dependencies.has(one)),
+  };
 }
 
-function readDependency(document: HclDocument, block: Item): Dependency | undefined {
+function readDependency(document: HclDocument, block: Item): Dependency {
   const position = document.at(block.offset);
   const [name = ''] = block.labels;
   if (!/^\w[\w.-]*$/.test(name)) {
@@ -68,7 +78,7 @@ function readDependency(document: HclDocument, block: Item): Dependency | undefi
     throw new FileError(position, 'a template could not name this dependency', hint);
   }
   if (typeof enabled !== 'boolean') throw new FileError(position, 'its "enabled" must be true or false');
-  return enabled ? { name, alias, position } : undefined;
+  return { name, alias, position, enabled };
 }
 
 function valuesIn(document: HclDocument, { span }: Item): Variables {

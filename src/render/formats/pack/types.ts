@@ -5,6 +5,7 @@ import { stableJson } from '../../../model/stable-json.js';
 import { compareText, nearest, truncate } from '../../../model/text.js';
 import { literalOf, numberOf, split, textOf } from '../../hcl/literal.js';
 import type { Span } from '../../hcl/scan.js';
+import { isTypoOf } from '../../typos.js';
 import type { HclDocument } from './document.js';
 
 export type Type =
@@ -71,11 +72,10 @@ function notType({ scan, at }: HclDocument, { from }: Span): FileError {
 export class Mismatch extends Error {}
 
 export interface Conversion {
-  /**
-   * Whether a set is sorted, and an object loses the attributes that its type lacks. Nomad Pack does that to defaults
-   * and flags, and not to the values of a file.
-   */
+  /** Whether a set is sorted. Nomad Pack does that to defaults and flags, and not to the values of a file. */
   readonly isExact: boolean;
+  /** Published packs have defaults with attributes that their types lack. Those are dropped, unless they look like slips. */
+  readonly isDefault: boolean;
   /** Whether messages may name the keys of the value. */
   readonly isPublic: boolean;
   /** Is told of each part of the result, and may throw. Optional attributes can make much of little. */
@@ -123,7 +123,14 @@ function convertObject(value: Variables, types: ReadonlyMap<string, Attribute>, 
     const slip = how.isPublic && nearest(key, new Map(extra).keys());
     throw new Mismatch(`"${name}" lacks the attribute "${key}"${slip ? `, and has "${slip}"` : ''}`);
   });
-  return Object.fromEntries(how.isExact ? declared : [...declared, ...extra]);
+  const unset = [...types.keys()].filter((key) => !Object.hasOwn(value, key));
+  const [stray] = extra.find(([key]) => !how.isDefault || unset.some((one) => isTypoOf(key, one))) ?? [];
+  if (stray === undefined) return Object.fromEntries(declared);
+  if (!how.isPublic) throw new Mismatch(`"${name}" has an attribute that its type lacks`);
+  const meant = nearest(stray, unset);
+  throw new Mismatch(
+    `"${name}" has the attribute "${truncate(stray, 60)}", which its type lacks${meant ? `, and not "${meant}"` : ''}`,
+  );
 }
 
 function asSet(items: readonly Value[]): Value[] {

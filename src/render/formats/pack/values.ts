@@ -9,7 +9,7 @@ import type { Trace } from '../../inputs.js';
 import { isObject } from '../../json.js';
 import { counted, inMib, LIMITS } from '../../limits.js';
 import { PACK_PREFIX } from '../../outside.js';
-import type { PackUnit } from '../../pack-unit.js';
+import { packsIn, type PackUnit } from '../../pack-unit.js';
 import { isOutsideGit } from '../../secrets.js';
 import { type Setting, type Settings, spellingsOf } from '../../setting.js';
 import { type JobVariables, PROJECT_FILE } from '../../variables.js';
@@ -50,7 +50,10 @@ export class PackValues {
   }
 
   /** What `[defaults]` gives may be meant for other jobs. What the entry gives is meant for this pack. */
-  async requireDeclared(declared: ReadonlySet<string>, dependencies: ReadonlySet<string>): Promise<void> {
+  async requireDeclared(declared: ReadonlySet<string>): Promise<void> {
+    const packs = packsIn(this.unit.top);
+    const dependencies = new Set(packs.map(({ aliases }) => aliases.join('.')));
+    const turnedOff = packs.flatMap(({ aliases, turnedOff }) => turnedOff.map((one) => [...aliases, one].join('.')));
     const [files, names] = [new Set(this.unit.entry.ownVarFiles), new Set(this.unit.entry.ownVars)];
     const isOwn = (name: string, { file }: Position): boolean =>
       file === '--var' ? dependencies.has(name) : file === PROJECT_FILE ? names.has(name) : files.has(file);
@@ -65,6 +68,14 @@ export class PackValues {
       for (const [under, { value, position }] of layer) {
         const stray = isOwn(under, position) && strayIn(under, value);
         if (!stray) continue;
+        const off = turnedOff.find((one) => `${stray}.`.startsWith(`${one}.`));
+        if (off !== undefined) {
+          const problem = `"${truncate(stray, 80)}" is for the dependency "${off}", which is turned off`;
+          throw await this.placed(
+            new FileError(position, problem, 'Remove it, or enable that in metadata.hcl.'),
+            under,
+          );
+        }
         const guess = dependencies.has(stray) ? `${stray}.NAME` : nearest(stray, declared);
         const hint = guess
           ? `Did you mean "${guess}"?`
@@ -99,7 +110,7 @@ export class PackValues {
     const count = (part: Value): void => this.count(part, position);
     let value: Value = written;
     try {
-      const how = { isExact: !found || found.given.untyped === true, isPublic, count };
+      const how = { isExact: !found || found.given.untyped === true, isDefault: !found, isPublic, count };
       if (found || !standsForNothing(written, declaration.type))
         value = convert(written, declaration.type, address, how);
     } catch (error) {
