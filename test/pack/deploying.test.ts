@@ -119,7 +119,9 @@ test('a job that leaves a pack is pruned, but only on proof', async (t) => {
 
 test('a move hides no later slip, and holds back no later removal', async (t) => {
   const toml = (folder: string) => ({ 'drover.toml': `${HEAD}[[jobs]]\npath = "jobs"\n${entry(folder)}` });
-  const loose = `locals {\n id = "loose"\n}\n${idle('ID', { inJob: 'id = local.id' })}`;
+  // Its own lines keep it from looking like one of the pack's templates.
+  const lines = Array.from({ length: 40 }, (_, n) => ` n${n} = 1\n`).join('');
+  const loose = `locals {\n${lines} id = "loose"\n}\n${idle('ID', { inJob: 'id = local.id' })}`;
   const w = await createWorld(t);
   const move = async (...pairs: [string, string][]) => {
     for (const pair of pairs) await w.repo.git('mv', ...pair);
