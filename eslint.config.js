@@ -42,7 +42,7 @@ const MAY_IMPORT = {
     'report',
     'wiring',
   ],
-  web: ['model', 'timing', 'config', 'decide', 'control', 'report', 'operator'],
+  web: ['model', 'timing', 'http', 'config', 'decide', 'control', 'report', 'operator'],
 };
 MAY_IMPORT.cli = Object.keys(MAY_IMPORT);
 

@@ -25,7 +25,7 @@ export const ENVIRONMENT_COMMANDS: readonly CommandSpec[] = [
     usage: 'set [DIR] [K=V...]',
     group: MOVE,
     summary: 'change a variable where it takes effect, and leave every other byte alone',
-    flags: [...EDIT, 'source'],
+    flags: [...EDIT, 'source', 'operator'],
     examples: [
       ['drover set staging tag=1.3', 'change the file'],
       ['drover set staging tag=1.3 --commit --push --wait', 'end with the true outcome of that build'],
@@ -48,7 +48,7 @@ export const ENVIRONMENT_COMMANDS: readonly CommandSpec[] = [
     usage: 'wait [DIR]',
     group: MOVE,
     summary: "wait for the operator's verdict on a commit",
-    flags: ['commit', 'timeout', 'only', ...SOURCE, 'ledger-namespace', ...NOMAD],
+    flags: ['commit', 'timeout', 'only', 'operator', ...SOURCE, 'ledger-namespace', ...NOMAD],
     flagHelp: { commit: 'the commit to wait for (default: the one that is checked out)' },
     examples: [['git push && drover wait prod', 'end a pipeline with the outcome of its own commit']],
     epilogue: 'Exit code: as for sync. It is 1 too if no operator is at work, or the time is up.',

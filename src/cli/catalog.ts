@@ -15,6 +15,8 @@ import {
   REGISTERS,
   RENDER,
   SCHEDULES,
+  SERVER,
+  SIGNERS,
   SOURCE,
 } from './command-spec.js';
 
@@ -28,7 +30,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'sync [DIR]',
     group: DEPLOY,
     summary: 'apply what Git says, follow each rollout, and record its outcome',
-    flags: [...OVERRIDES, 'wait-for-promotion', 'actor', 'preview', ...APPLY],
+    flags: [...OVERRIDES, 'wait-for-promotion', 'actor', 'preview', ...SIGNERS, ...APPLY],
     examples: [
       ['drover sync jobs', 'deploy the jobs in a folder of this checkout'],
       ['drover sync --only web --var image=web:1.4', 'deploy one job with a tag from CI'],
@@ -67,7 +69,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'run [DIR]',
     group: DEPLOY,
     summary: 'the operator: reconcile for ever, and serve a dashboard',
-    flags: [...OPERATOR, ...SCHEDULES, 'adopt', ...APPLY],
+    flags: [...OPERATOR, ...SERVER, ...SCHEDULES, 'adopt', ...SIGNERS, ...APPLY],
     flagHelp: { json: 'log as JSON, which is also the default' },
     examples: [
       ['drover run --repo https://example.com/acme/jobs.git', 'follow a repository'],
@@ -108,7 +110,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'status [DIR]',
     group: LOOK,
     summary: "show each job's last outcome, from the ledger",
-    flags: ['all', 'exit-code', 'only', 'preview', ...SOURCE, 'ledger-namespace', ...NOMAD],
+    flags: ['all', 'exit-code', 'only', 'preview', 'operator', ...SOURCE, 'ledger-namespace', ...NOMAD],
     flagHelp: { all: "every owner's jobs, and not only this source's", 'exit-code': 'exit as sync would have' },
     examples: [['drover status --all', 'every managed job in the cluster']],
     load: async () => (await import('./commands/status.js')).status,
@@ -117,7 +119,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'history <JOB> [DIR]',
     group: LOOK,
     summary: 'show what happened to a job, who did it, and why',
-    flags: LOOKUP,
+    flags: ['operator', ...LOOKUP],
     examples: [['drover history eu/default/web', 'the last 20 events']],
     load: async () => (await import('./commands/history.js')).history,
   },
@@ -125,7 +127,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'logs <JOB>',
     group: LOOK,
     summary: "show what a job's tasks have printed, with secrets masked",
-    flags: ['failed', 'task', 'follow', 'show-secrets', ...LOOKUP],
+    flags: ['failed', 'task', 'follow', 'show-secrets', 'operator', ...LOOKUP],
     flagHelp: { 'show-secrets': 'also show output that may hold a value which cannot be masked' },
     examples: [
       ['drover logs web --failed', 'why the last rollout failed, also after its rollback'],

@@ -44,6 +44,7 @@ export const COMPARE = [
   ...RENDER,
   'allow-acl',
   'allow-sops',
+  'namespaces',
   ...SOURCE,
   ...PLACE,
   'ledger-namespace',
@@ -51,7 +52,9 @@ export const COMPARE = [
 ] as const;
 export const APPLY = ['concurrency', 'prometheus-url', ...FORGE, 'public-url', ...COMPARE, ...REGISTERS] as const;
 export const OPERATOR = ['listen', 'allow-anonymous', 'interval', 'dry-run', 'lease-time', 'log-level'] as const;
+export const SERVER = ['sign-in', 'oidc-method', 'tls-cert', 'tls-key'] as const;
+export const SIGNERS = ['allowed-signers', 'revoked-signers', 'gpg-keys'] as const;
 export const SCHEDULES = ['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const;
 /** For a command that finds a JOB in the ledger. */
 export const LOOKUP = [...PLACE, 'ledger-namespace', ...NOMAD] as const;
-export const CONTROL = ['reason', 'actor', ...LOOKUP] as const;
+export const CONTROL = ['reason', 'actor', 'operator', ...LOOKUP] as const;

@@ -2,7 +2,7 @@
 import { type FlagName, variableOf } from '../config/flags.js';
 import type { Settings } from '../config/settings.js';
 import { DroverError } from '../model/errors.js';
-import type { CommandSpec } from './command-spec.js';
+import { type CommandSpec, FORGE, REGISTERS } from './command-spec.js';
 
 interface Invocation {
   readonly command: string;
@@ -65,6 +65,29 @@ const RULES: readonly Rule[] = [
     when: 'without --wait',
     hint: 'Add --wait, or leave the flag out.',
     holds: ({ command, settings }) => command !== 'wait' && !settings.options.wait,
+  },
+  {
+    flags: ['operator'],
+    when: 'without --wait',
+    hint: 'Add --wait, or leave the flag out.',
+    holds: ({ command, settings }) => command === 'set' && !settings.options.wait,
+  },
+  {
+    flags: [
+      'address',
+      'auth-method',
+      'nomad-timeout',
+      'ledger-namespace',
+      'preview',
+      ...REGISTERS,
+      ...FORGE,
+      'public-url',
+      'var',
+      'var-file',
+    ],
+    when: 'with --operator',
+    hint: "The operator's own settings apply. Leave one of the two out.",
+    holds: ({ command, settings }) => command !== 'set' && settings.options.operator !== undefined,
   },
   {
     flags: ['age-recipient'],

@@ -53,7 +53,9 @@ export async function runProgram(args: readonly string[]): Promise<number> {
       (await import('./engine.js')).tuneEngine(spec.longLived ?? false);
       const settings = await loadSettings(flags, spec.flags, process.env);
       refuseIgnoredFlags(spec, settings, command.args[0]);
-      code = await run(settings, ...command.args);
+      const isRemote = settings.options.operator !== undefined && !['wait', 'set'].includes(command.name());
+      const chosen = isRemote ? (await import('./remote/index.js')).throughOperator(command.name()) : run;
+      code = await chosen(settings, ...command.args);
     });
   }
   program.command('levant <COMMAND>').description(LEVANT.summary).helpGroup(LEVANT.group);

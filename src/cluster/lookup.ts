@@ -97,6 +97,27 @@ export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaul
     // A record that cannot be read does not say whose it is, but its path does.
     ...guesses.filter((key) => isUnreadable(byRegion.get(key.region)?.anyRecord(key).value ?? null)),
   ];
+  const chosen = chooseJob(known, query, failures);
+  if (chosen) return chosen;
+  const whole = guesses.find((key) => keyText(key) === text);
+  if (whole && query.orUnmanaged) return whole;
+  const namesake = known.find(({ kind, id }) => kind && id === text);
+  const guess = namesake
+    ? spellings(namesake)[0]
+    : nearest(
+        text,
+        known.map((key) => spellings(key)[0] ?? ''),
+      );
+  const hint = failures[0] ?? (guess ? `Did you mean "${guess}"?` : '"drover status --all" lists the managed jobs.');
+  throw new DroverError(
+    `no managed ${guesses.some(({ kind }) => kind) ? 'resource' : 'job'} is called "${text}"`,
+    hint,
+  );
+}
+
+/** Undefined if none is called so. `failures` say what `known` may lack. */
+export function chooseJob(known: readonly JobKey[], query: JobQuery, failures: readonly string[]): JobKey | undefined {
+  const { text } = query;
   const matches = new Map(known.filter((key) => spellings(key).includes(text)).map((key) => [keyText(key), key]));
   const exact = matches.get(text);
   if (exact) return exact;
@@ -116,20 +137,7 @@ export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaul
       `Write one of: ${(only ? chosen.map(keyText) : [...matches.keys()]).sort().join(', ')}.`,
     );
   }
-  const whole = guesses.find((key) => keyText(key) === text);
-  if (whole && query.orUnmanaged) return whole;
-  const namesake = known.find(({ kind, id }) => kind && id === text);
-  const guess = namesake
-    ? spellings(namesake)[0]
-    : nearest(
-        text,
-        known.map((key) => spellings(key)[0] ?? ''),
-      );
-  const hint = failures[0] ?? (guess ? `Did you mean "${guess}"?` : '"drover status --all" lists the managed jobs.');
-  throw new DroverError(
-    `no managed ${guesses.some(({ kind }) => kind) ? 'resource' : 'job'} is called "${text}"`,
-    hint,
-  );
+  return undefined;
 }
 
 function suspendedJobs(ledger: Ledger, region: string): JobKey[] {

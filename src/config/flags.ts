@@ -36,6 +36,19 @@ export const FLAGS = {
   'cache-dir': { value: 'DIR', inFile: true, help: 'where clones are kept (default: ~/.cache/drover)' },
   'ssh-key': { value: 'FILE', inFile: true, help: 'the private key for an SSH --repo or registry' },
   'known-hosts': { value: 'FILE', inFile: true, help: 'the host keys to trust for an SSH --repo or registry' },
+  namespaces: {
+    value: 'NAME',
+    list: ',',
+    inFile: true,
+    help: 'refuse whatever the source has outside these namespaces',
+  },
+  'allowed-signers': { value: 'FILE', inFile: true, help: 'deploy only a commit that one of these SSH keys signed' },
+  'revoked-signers': {
+    value: 'FILE',
+    inFile: true,
+    help: 'SSH keys that no longer count, whatever --allowed-signers says',
+  },
+  'gpg-keys': { value: 'FILE', inFile: true, help: 'deploy only a commit that one of these OpenPGP keys signed' },
 
   only: { value: 'GLOB', list: ',', help: 'only the jobs whose id, namespace/id, region/namespace/id or file matches' },
   var: { value: 'K=V', list: '\n', help: 'set a job variable' },
@@ -70,6 +83,14 @@ export const FLAGS = {
 
   listen: { value: 'HOST:PORT', inFile: true, help: 'where to serve HTTP (default: 127.0.0.1:4747)' },
   'allow-anonymous': { inFile: true, help: 'serve the dashboard, API and metrics off loopback without a token' },
+  'sign-in': {
+    value: 'KIND',
+    inFile: true,
+    help: "nomad: let people in by their own Nomad tokens, with those tokens' rights",
+  },
+  'oidc-method': { value: 'NAME', inFile: true, help: "offer to sign in through this OIDC auth method of Nomad's" },
+  'tls-cert': { value: 'FILE', inFile: true, help: 'serve HTTPS with this certificate chain' },
+  'tls-key': { value: 'FILE', inFile: true, help: 'the private key of --tls-cert' },
   interval: { value: 'DURATION', inFile: true, help: 'how often to fetch and look at every job (default: 30s)' },
   'dry-run': { help: 'only watch: write nothing to Nomad, the forge or chat' },
   'lease-time': { value: 'DURATION', inFile: true, help: 'how long a standby waits for a dead leader (default: 10s)' },
@@ -100,6 +121,7 @@ export const FLAGS = {
   task: { value: 'NAME', help: 'only this task' },
   follow: { help: 'keep printing, from new allocations too, until Ctrl-C' },
 
+  operator: { value: 'URL', help: "go through this operator's API, with NOMAD_TOKEN or DROVER_API_TOKEN" },
   all: { help: 'everything, whoever owns it' },
   owner: { value: 'NAME', help: 'every job and resource of the drover.toml that has this name' },
   reason: { value: 'TEXT', help: 'why, for the history' },

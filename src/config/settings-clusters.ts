@@ -35,7 +35,12 @@ export function onCluster(settings: Settings): Settings {
   const kept = Object.assign(bare, ...named.map((name) => secret(name, name))) as Settings['env'];
   const { address, ...typed } = flags;
   const unset = { region: undefined, namespace: undefined, 'auth-method': undefined, 'prometheus-url': undefined };
-  const unsent = { 'send-vault-token': undefined, 'send-consul-token': undefined, 'policy-override': undefined };
+  const unsent = {
+    'oidc-method': undefined,
+    'send-vault-token': undefined,
+    'send-consul-token': undefined,
+    'policy-override': undefined,
+  };
   return {
     ...settings,
     options: { ...options, ...unset, ...unsent, ...own, ...typed },

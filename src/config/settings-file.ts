@@ -8,7 +8,10 @@ import { type Flag, type FlagName, FLAGS, type Options } from './flags.js';
 import { keyError, parseToml, quote, type TomlSource, validate } from './toml.js';
 
 const NAME = /^[\w-]{1,64}$/;
-const PATH_FLAGS: readonly FlagName[] = ['cache-dir', 'ssh-key', 'known-hosts', 'var-file', 'report-file'];
+const PATH_FLAGS: readonly FlagName[] = [
+  ...(['cache-dir', 'ssh-key', 'known-hosts', 'var-file', 'report-file'] as const),
+  ...(['allowed-signers', 'revoked-signers', 'gpg-keys', 'tls-cert', 'tls-key'] as const),
+];
 
 /** What each of the `[[sources]]` may set for itself. */
 const SOURCE_FLAGS: readonly FlagName[] = [
@@ -16,13 +19,14 @@ const SOURCE_FLAGS: readonly FlagName[] = [
   ...(['repo', 'ref', 'path', 'ssh-key', 'known-hosts', 'forge', 'forge-url', 'forge-repo'] as const),
   ...(['var-file', 'allow-env', 'allow-consul', 'allow-acl', 'allow-sops', 'concurrency', 'interval'] as const),
   'allow-registry',
+  ...(['namespaces', 'allowed-signers', 'revoked-signers', 'gpg-keys'] as const),
   ...(['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const),
 ];
 
 /** What each of the `[clusters]` may set for itself. */
 const CLUSTER_FLAGS: readonly FlagName[] = [
   ...(['address', 'region', 'namespace', 'ledger-namespace', 'auth-method', 'nomad-timeout'] as const),
-  ...(['send-vault-token', 'send-consul-token', 'policy-override', 'prometheus-url'] as const),
+  ...(['send-vault-token', 'send-consul-token', 'policy-override', 'prometheus-url', 'oidc-method'] as const),
 ];
 
 const FILE_FLAGS = (Object.entries(FLAGS) as [FlagName, Flag][]).filter(([, flag]) => flag.inFile);
@@ -79,6 +83,7 @@ export function schemaFor(folder: string) {
       forge_token_file: path,
       git_token_file: path,
       api_token_file: path,
+      metrics_token_file: path,
       webhook_secret_file: path,
       clusters: z.record(z.string().regex(NAME), cluster),
       sources: z.array(sourceSchema(path)),

@@ -33,7 +33,11 @@ export interface SourceSettings {
 export interface OperatorSettings {
   readonly listen: string;
   readonly token: Secret;
+  readonly metricsToken: Secret;
   readonly waiveAuth: boolean;
+  /** People may sign in with their own Nomad tokens. */
+  readonly byNomad: boolean;
+  readonly tls: { readonly cert: string; readonly key: string } | null;
   readonly webhookSecret: Secret;
   readonly publicUrl: string | null;
   readonly dryRun: boolean;
@@ -47,7 +51,10 @@ export function operatorSettings(settings: Settings, dir: string | undefined): O
   return {
     listen: options.listen ?? '127.0.0.1:4747',
     token: secretFrom(env, 'DROVER_API_TOKEN', file.api_token_file),
+    metricsToken: secretFrom(env, 'DROVER_METRICS_TOKEN', file.metrics_token_file),
     waiveAuth: options['allow-anonymous'] ?? false,
+    byNomad: signsInByNomad(settings),
+    tls: tlsOf(settings),
     webhookSecret: secretFrom(env, 'DROVER_WEBHOOK_SECRET', file.webhook_secret_file),
     publicUrl: urlOption('public-url', options['public-url']) ?? null,
     dryRun: options['dry-run'] ?? false,
@@ -55,6 +62,23 @@ export function operatorSettings(settings: Settings, dir: string | undefined): O
     logLevel: choiceOption('log-level', options['log-level'], LOG_LEVELS) ?? 'info',
     sources: sourcesOf(settings, dir),
   };
+}
+
+function signsInByNomad({ options, clusterOptions }: Settings): boolean {
+  const byNomad = choiceOption('sign-in', options['sign-in'], ['nomad']) !== undefined;
+  const hasOidc = [options, ...(clusterOptions?.values() ?? [])].some((one) => one['oidc-method'] !== undefined);
+  if (hasOidc && !byNomad) throw new DroverError('--oidc-method goes with --sign-in nomad', 'Add that.');
+  if (hasOidc && options['public-url'] === undefined)
+    throw new DroverError('--oidc-method needs --public-url', 'The provider sends people back to that address.');
+  if (byNomad && options['allow-anonymous'])
+    throw new DroverError('--allow-anonymous would show everyone what --sign-in nomad keeps to each team', 'Drop one.');
+  return byNomad;
+}
+
+function tlsOf({ options: { 'tls-cert': cert, 'tls-key': key } }: Settings): OperatorSettings['tls'] {
+  if (cert !== undefined && key !== undefined) return { cert, key };
+  if (cert === key) return null;
+  throw new DroverError('--tls-cert and --tls-key go together', 'Give both.');
 }
 
 /** A source that is named on the command line is the only one. */

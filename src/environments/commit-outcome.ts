@@ -2,30 +2,26 @@
  * What came of one commit, from the ledger. An operator deploys only the newest commit, so a change may go out with a
  * later one. It then has that one's outcome, for as long as the later commit still has the change.
  */
-import { isWrittenBy, type Owner } from '../decide/ownership.js';
-import { CommitStore, mostDecided } from '../ledger/commits.js';
-import { isStandingCurrent, syncedCommit } from '../ledger/heads.js';
-import { type Ledger, readable } from '../ledger/ledger.js';
-import type { CommitJob, CommitResults } from '../model/commit-results.js';
+import type { CommitJob, CommitResults, Trail } from '../model/commit-results.js';
 import { DroverError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import type { Selectable } from '../model/project.js';
 import { entryLabel, locate, type Located } from '../model/report.js';
-import { type AnyRecord, isResourceRecord } from '../model/resource.js';
 import type { CommitChanges } from './commit-changes.js';
 
 interface Subject {
   readonly entry: Located;
-  readonly record: AnyRecord | undefined;
+  readonly record: Trail['managed'][number] | undefined;
 }
 
-/** Null while no pass has come to the commit. Throws if it cannot be deployed at all. The ledgers must have been read. */
+/** Null while no pass has come to the commit. Throws if it cannot be deployed at all. */
 export async function jobsOf(
   changes: CommitChanges,
-  { ledgers, owner, selects }: { ledgers: readonly Ledger[]; owner: Owner; selects: (job: Selectable) => boolean },
+  trail: Trail,
+  selects: (job: Selectable) => boolean,
 ): Promise<CommitJob[] | null> {
-  const { chain, base } = await chainOf(changes, ledgers, owner);
+  const { chain, base } = await chainOf(changes, trail);
   const deployable = chain.filter(({ problem }) => problem === null);
   const refused = chain.find(
     ({ commit, problem }) => problem !== null && (commit.sha === changes.sha || deployable.length === 0),
@@ -33,35 +29,23 @@ export async function jobsOf(
   if (refused) throw new DroverError(`commit ${shortSha(refused.commit.sha)} cannot be deployed: ${refused.problem}`);
   if (!deployable.some(isWhole)) return null;
 
-  const records = ledgers.flatMap((ledger) => ledger.allRecords()).filter((record) => isWrittenBy(record, owner));
   const subjects = new Map<string, Subject>();
   for (const entry of deployable.flatMap(({ jobs }) => jobs))
     subjects.set(entryLabel(entry), { entry, record: undefined });
-  for (const record of records) {
-    const entry = { ...record.key, file: record.file };
-    subjects.set(entryLabel(entry), { entry, record });
-  }
+  for (const record of trail.managed) subjects.set(entryLabel(record), { entry: record, record });
   const wanted = [...subjects.values()].filter(({ entry }) => selects(entry));
   if (wanted.length === 0 && subjects.size > 0)
     throw new DroverError('--only matches no job of this folder', '"drover status" lists them.');
-  const troubles = presentTroubles(changes.sha, ledgers, owner);
+  // While the commit is the newest, a job that has gone down since its verdict counts, as it does for `sync`.
+  const troubles = new Map(
+    trail.troubles.filter(({ commit }) => commit === changes.sha).map((one) => [entryLabel(one), one]),
+  );
   const jobs = wanted.map(async (one) => {
     const job = await outcomeOf(changes, { chain: deployable, base }, one);
     const isWell = job === null || (job.outcome !== null && isGood(job.outcome));
     return (isWell && troubles.get(entryLabel(one.entry))) || job;
   });
   return (await Promise.all(jobs)).filter((job) => job !== null);
-}
-
-/** While the commit is the newest, a job that has gone down since its verdict counts, as it does for `sync`. */
-function presentTroubles(sha: string, ledgers: readonly Ledger[], owner: Owner): Map<string, CommitJob> {
-  const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []);
-  const results = heads.flatMap((head) =>
-    head.commit?.sha === sha && isStandingCurrent(head) ? head.standing.results : [],
-  );
-  return new Map(
-    results.filter(({ outcome }) => !isGood(outcome)).map((one) => [entryLabel(one), { ...one, open: false }]),
-  );
 }
 
 interface Line {
@@ -71,12 +55,8 @@ interface Line {
   readonly base: CommitResults | undefined;
 }
 
-async function chainOf(changes: CommitChanges, ledgers: readonly Ledger[], owner: Owner): Promise<Line> {
-  const stores = ledgers.map((ledger) => new CommitStore(ledger, owner));
-  await Promise.all(stores.map((store) => store.catchUp()));
-  const all = mostDecided(stores);
-  const [head] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
-  const line = [head?.sha ?? '-', ...(head?.ancestors ?? [])];
+async function chainOf(changes: CommitChanges, { commits, line }: Trail): Promise<Line> {
+  const all = new Map(commits.map((one) => [one.commit.sha, one]));
   const age = ({ commit }: CommitResults): number =>
     line.findIndex((start) => commit.sha.startsWith(start)) + 1 || line.length + 1;
   const those = async (test: (sha: string) => Promise<boolean>): Promise<CommitResults[]> => {
@@ -105,7 +85,7 @@ async function outcomeOf(
   const reader = {
     file: entry.file,
     region: entry.region ?? '',
-    reads: record && !isResourceRecord(record) ? record.inputs.reads : [],
+    reads: record?.reads ?? [],
   };
   const listedIn = ({ jobs }: CommitResults): CommitJob | undefined =>
     jobs.find((job) => entryLabel(job) === entryLabel(entry));
@@ -120,7 +100,7 @@ async function outcomeOf(
   const [first] = chain;
   const isOwn = first?.commit.sha === changes.sha;
   const isListed = isOwn && listedIn(first) !== undefined;
-  if (isOwn && isWhole(first) && !isListed && record?.rollout.verdict !== null) return null;
+  if (isOwn && isWhole(first) && !isListed && record?.hasVerdict !== false) return null;
 
   for (const results of chain) {
     const [{ sha }, job] = [results.commit, listedIn(results)];
@@ -142,7 +122,7 @@ async function outcomeOf(
       return sha === changes.sha ? job : { ...job, summary: `${job.summary} (with commit ${shortSha(sha)})` };
     if (job || !isWhole(results)) continue;
     if (!record) return null;
-    if (record.rollout.verdict === null) break;
+    if (!record.hasVerdict) break;
     return saying('unchanged', `commit ${shortSha(sha)} has the change, and found the job well`);
   }
   return saying(null, 'it has no verdict yet');

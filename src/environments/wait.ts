@@ -1,19 +1,14 @@
-/** Waits for an operator's verdict on a commit. It only reads the ledger. */
+/** Waits for an operator's verdict on a commit. It only reads. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Cluster } from '../cluster/cluster.js';
 import { peekOwnerName } from '../config/owner-name.js';
 import type { Owner } from '../decide/ownership.js';
-import { syncedCommit } from '../ledger/heads.js';
-import type { Ledger } from '../ledger/ledger.js';
-import { leasePrefix } from '../ledger/paths.js';
-import type { CommitJob } from '../model/commit-results.js';
+import type { CommitJob, Trail } from '../model/commit-results.js';
 import { formatDuration } from '../model/duration.js';
-import { DroverError } from '../model/errors.js';
+import { DroverError, UnavailableError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
 import type { Selectable } from '../model/project.js';
 import type { History, Snapshot } from '../model/snapshot.js';
 import { isNomadError } from '../nomad/errors.js';
-import { listVariables } from '../nomad/variables.js';
 import { CommitChanges } from './commit-changes.js';
 import { jobsOf } from './commit-outcome.js';
 import { folderName } from './uses.js';
@@ -21,6 +16,9 @@ import { folderName } from './uses.js';
 const PAUSE = 700;
 /** Longer than it takes a standby to take over. */
 const SILENCE = 20_000;
+
+/** `mark` changes for as long as an operator of the owner is at work. An `UnavailableError` is worth another try. */
+export type TrailReader = (owner: Owner) => Promise<{ trail: Trail; mark: string }>;
 
 export interface WaitRequest {
   readonly snapshot: Snapshot;
@@ -32,7 +30,7 @@ export interface WaitRequest {
 
 /** Yields how the commit stands at each look, and null before the operator has come to it. The last has every verdict. */
 export async function* followCommit(
-  cluster: Cluster,
+  read: TrailReader,
   request: WaitRequest,
 ): AsyncGenerator<readonly CommitJob[] | null> {
   const { snapshot, history, sha, selects, timeout } = request;
@@ -43,15 +41,15 @@ export async function* followCommit(
   for (; ; await sleep(PAUSE)) {
     const isSilent = performance.now() - heard.at > SILENCE;
     try {
-      const { ledgers, mark } = await look(cluster, owner);
-      const jobs = await jobsOf(changes, { ledgers, owner, selects });
+      const { trail, mark } = await read(owner);
+      const jobs = await jobsOf(changes, trail, selects);
       yield jobs;
       if (jobs?.every(({ outcome }) => outcome !== null)) return;
       if (mark !== heard.mark) Object.assign(heard, { mark, at: performance.now() });
       else if (isSilent) throw noOperator(request, owner);
-      if (!jobs) await refuseOtherBranch(request, ledgers, owner);
+      if (!jobs) await refuseOtherBranch(request, trail.branch);
     } catch (error) {
-      if (isSilent || !isNomadError(error, 'transient', 'no-region')) throw error;
+      if (isSilent || !mayPass(error)) throw error;
     }
     if (performance.now() - started > timeout) {
       throw new DroverError(
@@ -62,18 +60,8 @@ export async function* followCommit(
   }
 }
 
-/** `mark` changes whenever an operator of this owner renews its lease. One region that answers is enough. */
-async function look(cluster: Cluster, owner: Owner): Promise<{ ledgers: Ledger[]; mark: string }> {
-  const place = { namespace: cluster.settings.ledgerNamespace, path: leasePrefix(owner.name) };
-  const tries = (await cluster.regions()).map(async (region) => {
-    const ledger = cluster.ledger(region);
-    const [{ stubs }] = await Promise.all([listVariables(cluster.nomad, { ...place, region }), ledger.refresh(owner)]);
-    return { ledger, mark: stubs.map(({ ModifyIndex }) => ModifyIndex).join() };
-  });
-  const settled = await Promise.allSettled(tries);
-  const found = settled.flatMap((one) => (one.status === 'fulfilled' ? one.value : []));
-  if (found.length === 0) await Promise.all(tries);
-  return { ledgers: found.map(({ ledger }) => ledger), mark: found.map(({ mark }) => mark).join('') };
+function mayPass(error: unknown): boolean {
+  return isNomadError(error) ? isNomadError(error, 'transient', 'no-region') : error instanceof UnavailableError;
 }
 
 function noOperator({ snapshot, sha }: WaitRequest, { name }: Owner): DroverError {
@@ -83,14 +71,9 @@ function noOperator({ snapshot, sha }: WaitRequest, { name }: Owner): DroverErro
   );
 }
 
-async function refuseOtherBranch(
-  { history, sha }: WaitRequest,
-  ledgers: readonly Ledger[],
-  owner: Owner,
-): Promise<void> {
-  const [followed] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner)?.branch ?? []);
-  const branches = followed === undefined ? [] : await history.branchesWith(sha);
-  if (followed === undefined || branches.length === 0 || branches.includes(followed)) return;
+async function refuseOtherBranch({ history, sha }: WaitRequest, followed: string | null): Promise<void> {
+  const branches = followed === null ? [] : await history.branchesWith(sha);
+  if (followed === null || branches.length === 0 || branches.includes(followed)) return;
   throw new DroverError(
     `commit ${shortSha(sha)} is not on "${followed}", the branch that is deployed`,
     'Merge it, fetch, and wait for the merge commit.',

@@ -1,6 +1,6 @@
 /** What one commit came to. A stored format: see docs/ledger.md before changing it. */
 import type { Outcome } from './outcome.js';
-import type { JobEntry } from './report.js';
+import type { JobEntry, Located } from './report.js';
 import type { Commit } from './snapshot.js';
 
 export interface CommitJob extends JobEntry {
@@ -22,4 +22,16 @@ export interface CommitResults {
   readonly omitted: number;
   /** A pass without `--only` has been made, so a job that is not listed was well. */
   readonly whole?: boolean;
+}
+
+/** What has become of a source's commits, as far as `wait` needs to know. It is not stored. */
+export interface Trail {
+  /** The newest commit that has been synced, then its ancestors, each by the start of its id. */
+  readonly line: readonly string[];
+  readonly branch: string | null;
+  readonly commits: readonly CommitResults[];
+  /** What has a record. `reads` are the inputs of its render. */
+  readonly managed: readonly (Located & { readonly reads: readonly string[]; readonly hasVerdict: boolean })[];
+  /** What is not well now, while `commit` is the newest. */
+  readonly troubles: readonly (CommitJob & { readonly commit: string | null })[];
 }

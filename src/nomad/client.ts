@@ -145,6 +145,7 @@ export class NomadClient {
         body: call.body === undefined ? undefined : JSON.stringify(call.body),
         gzip: call.gzip,
         admin: call.admin,
+        token: call.token,
         wait: call.wait,
         signal: call.signal,
       });

@@ -31,6 +31,8 @@ export interface Exchange {
   readonly gzip?: boolean;
   /** It needs a management token. */
   readonly admin?: boolean;
+  /** A person's token, in place of Drover's own. Empty for a call that needs none. */
+  readonly token?: string;
   /** How long Nomad may hold the request on purpose, on top of the deadline. */
   readonly wait?: number;
   readonly signal?: AbortSignal;
@@ -86,6 +88,7 @@ export class Connection {
   }
 
   async send(exchange: Exchange): Promise<RawReply> {
+    if (exchange.token !== undefined) return this.sendAs(exchange.token, exchange);
     const admin = exchange.admin ? this.endpoint.adminToken?.() : undefined;
     return this.sendAs(admin ?? (this.login ? await this.login.token() : this.endpoint.token()), exchange);
   }

@@ -1,5 +1,6 @@
 /** The operator's work on one cluster: a target for each of its sources, and what they share. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { onCluster } from '../config/settings-clusters.js';
 import type { OperatorSettings } from '../config/settings-operator.js';
 import { clientForLeases } from '../ledger/lease.js';
 import { backoff } from '../model/backoff.js';
@@ -11,15 +12,21 @@ import type { Cluster } from '../cluster/cluster.js';
 import { historyOf, readLedgers } from '../cluster/lookup.js';
 import { type Actor, actorOn, type Asker } from '../control/actor.js';
 import { type FailedOutput, failedOutput } from '../control/logs/failed.js';
+import { trailIn } from '../control/trail.js';
+import type { Trail } from '../model/commit-results.js';
 import { CommitStore, mostDecided } from '../ledger/commits.js';
 import { loggedStatuses } from '../ledger/heads.js';
 import { readable } from '../ledger/ledger.js';
 import { isUnreadable } from '../model/record.js';
 import { sparingly } from '../timing/pacer.js';
 import { atMost } from '../timing/timers.js';
+import { signersOf } from '../wiring/signers.js';
 import { openSource } from '../wiring/source.js';
+import { activityOf } from './activity.js';
+import { auditTo, LedgerAudit } from './audit.js';
 import { ClusterWatch } from './cluster-watch.js';
 import type { StoredCommit, StoredJob } from './facade.js';
+import { Identities } from './identities.js';
 import { type Log, Trouble } from './log.js';
 import type { Metrics } from './metrics.js';
 import { startSchedules } from './schedules.js';
@@ -38,6 +45,8 @@ export interface Process {
 
 export class ClusterOperator {
   readonly targets = sparingly(() => this.all.map((target) => target.status()));
+  readonly activity = sparingly(() => activityOf(this.cluster, this.name, this.targets()));
+  readonly identities: Identities;
   private readonly log: Log;
   private readonly leaseClient: NomadClient;
   private readonly watch: ClusterWatch;
@@ -57,6 +66,8 @@ export class ClusterOperator {
     cluster.nomad.onRequest = process.gauges.requestsTo(name);
     this.leaseClient = clientForLeases(cluster.settings.nomad, options.leaseTime);
     this.log = name === undefined ? process.log : process.log.child({ cluster: name });
+    const [own] = options.sources.map(({ settings }) => onCluster(settings).options);
+    this.identities = new Identities(cluster, { name, oidcMethod: own?.['oidc-method'], dryRun: options.dryRun });
     this.nomadTrouble = new Trouble(this.log, 'Nomad answers');
     this.watch = new ClusterWatch(this.cluster, this.log)
       .on('job', (event) => all.forEach((target) => target.jobChanged(event)))
@@ -72,6 +83,7 @@ export class ClusterOperator {
     const candidate = options.dryRun ? null : { instance, nomad: this.leaseClient, ttl: options.leaseTime };
     for (const settings of options.sources) {
       const { name } = settings;
+      await signersOf(settings.settings)?.signatures.readKeys();
       const source = await openSource(settings.settings, settings.dir);
       const shared = { cluster, candidate, publicUrl: options.publicUrl };
       const target = new Target(settings, source, shared, this.log.child({ source: name }), gauges.of(name));
@@ -91,8 +103,10 @@ export class ClusterOperator {
     this.phase = 'running';
     for (const target of this.all) target.start();
     this.stops.push(...this.all.map(startSchedules));
+    const audit = new LedgerAudit(auditTo(this.log));
     while (this.phase === 'running') {
       void this.watch.cover();
+      audit.look(this.cluster.knownLedgers(), { now: this.cluster.nomad.now(), leads: this.leads });
       const mistakes = this.all.map(({ mistake }) => mistake);
       if (isAlone && mistakes.every((mistake) => mistake !== undefined)) throw mistakes[0];
       await sleep(COVER_INTERVAL, undefined, { ref: false });
@@ -155,6 +169,11 @@ export class ClusterOperator {
     });
   }
 
+  trail(name: string): Trail | null {
+    const owner = this.targets().find(({ source }) => source.name === name)?.owner;
+    return owner ? trailIn(this.cluster.knownLedgers(), owner) : null;
+  }
+
   actor(asker: Asker): Actor {
     if (!this.options.dryRun) return actorOn(this.cluster, asker);
     throw new DroverError('this operator is a dry run, and changes nothing', 'Use the drover command instead.');
@@ -179,6 +198,7 @@ export class ClusterOperator {
         const { byRegion } = await readLedgers(cluster);
         const remembered = [...byRegion.values()].flatMap((ledger) => ledger.heads()).flatMap(({ regions }) => regions);
         await cluster.requireRegions([await cluster.defaultRegion()], '--region or NOMAD_REGION', remembered);
+        if (this.options.byNomad) await this.identities.requireAcls();
         return this.nomadTrouble.set(null);
       } catch (error) {
         if (this.phase !== 'starting') return;

@@ -1,11 +1,13 @@
 /** All that the web layer sees of the operator. Every text in it is already masked. */
 import type { Actor, Asker } from '../control/actor.js';
 import type { FailedOutput } from '../control/logs/failed.js';
-import type { CommitResults } from '../model/commit-results.js';
+import type { CommitResults, Trail } from '../model/commit-results.js';
 import type { ClusterKey } from '../model/identity.js';
 import type { HistoryEntry } from '../model/record.js';
 import type { AnyRecord } from '../model/resource.js';
 import type { LoggedStatus } from '../model/status-log.js';
+import type { Audit, Happened } from './audit.js';
+import type { Identities } from './identities.js';
 import type { TargetStatus } from './target-status.js';
 
 export interface OperatorState {
@@ -42,15 +44,32 @@ export interface StoredCommit {
   readonly statuses: readonly LoggedStatus[];
 }
 
+export type Activity = Happened & {
+  readonly cluster: string | undefined;
+  /** Of its commit, if that is still known. */
+  readonly author: string | null;
+};
+
+/** What the web layer needs before it knows who asks. */
+export interface Door {
+  /** One for each cluster. */
+  readonly identities: readonly Identities[];
+  readonly audit: Audit;
+}
+
 /** Methods that return no promise answer from memory. */
 export interface Facade {
   state(): OperatorState;
   targets(): readonly TargetStatus[];
   job(key: ClusterKey): StoredJob;
-  /** Asks Nomad each time. Only for those who have the token. */
+  /** Asks Nomad each time. Only for those who may read logs. */
   failedOutput(key: ClusterKey): Promise<FailedOutput>;
   /** The commits whose SHA starts with `start`, once for each source that knows them. */
   commits(start: string): StoredCommit[];
+  /** The newest lines of history of this operator's sources, newest first. */
+  activity(most: number, shows?: (line: Activity) => boolean): readonly Activity[];
+  /** Null before the source has been fetched. */
+  trail(source: string): Trail | null;
   /** Controls work on a standby too. Throws a `DroverError` in a dry run. */
   actor(asker: Asker, on: ClusterKey): Actor;
   /** Those of the live job, which is at this version. */

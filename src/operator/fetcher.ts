@@ -8,6 +8,7 @@ import { redact } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { Pacer } from '../timing/pacer.js';
 import { atMost } from '../timing/timers.js';
+import type { Signers } from '../wiring/signers.js';
 import type { Source } from '../wiring/source.js';
 import { type Log, Trouble } from './log.js';
 import type { SourceMetrics } from './journal.js';
@@ -32,6 +33,7 @@ export class Fetcher {
     private readonly source: Source,
     private readonly log: Log,
     private readonly metrics: SourceMetrics,
+    private readonly signers: Signers | null,
   ) {
     this.trouble = new Trouble(log, 'fetching works again');
   }
@@ -95,7 +97,10 @@ export class Fetcher {
   }
 
   /** A commit that breaks drover.toml, or empties the folder, is still the same owner's, and turns that status red. */
-  private async ownerName(snapshot: Snapshot): Promise<string | null> {
+  private async ownerName(fetched: Snapshot): Promise<string | null> {
+    // Nor may an unsigned commit rename the source, which would end the healing of its jobs.
+    const snapshot = this.signers ? await this.signers.lastSigned(fetched).catch(() => null) : fetched;
+    if (!snapshot) return this.latest ? this.latest.owner.name : peekOwnerName(fetched);
     const project = await loadProject(snapshot).catch(() => null);
     if (project && (project.file !== null || project.candidates.length > 0)) return project.name;
     return this.latest ? this.latest.owner.name : peekOwnerName(snapshot);

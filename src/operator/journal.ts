@@ -1,6 +1,10 @@
 /** Logs and counts what happens to jobs, each change once. */
+import { describeError } from '../model/errors.js';
 import { isBad, isGood, isPending, type Outcome } from '../model/outcome.js';
 import { entryLabel, type JobResult, type Located, type Progress } from '../model/report.js';
+import { redact } from '../model/secrets.js';
+import type { Commit } from '../model/snapshot.js';
+import { type Audit, auditTo } from './audit.js';
 import type { Log } from './log.js';
 
 export class Journal {
@@ -8,11 +12,37 @@ export class Journal {
   private readonly open = new Map<string, { readonly since: number; phase: Progress['phase'] }>();
   /** What was last said of each job that is not well. */
   private readonly unwell = new Map<string, string>();
+  private readonly audit: Audit;
+  private lastRefused: string | undefined;
 
   constructor(
     private readonly log: Log,
     private readonly metrics: SourceMetrics,
-  ) {}
+  ) {
+    this.audit = auditTo(log);
+  }
+
+  /** A heal is nobody's change. Any other is that of the author of the commit that is being applied. */
+  applied(result: JobResult, { work, commit }: { work: string; commit: Commit | null }): void {
+    const { outcome, summary } = result;
+    const action = work === 'heal' ? 'heal' : work === 'remove' ? 'prune' : 'deploy';
+    const { author: by = null, sha = null, subject: reason = null } = (work !== 'heal' && commit) || {};
+    this.audit({ by, action, job: entryLabel(result), commit: sha, reason, result: outcome, summary });
+  }
+
+  refused(commit: Commit | null, error: unknown): void {
+    if (!commit || commit.sha === this.lastRefused) return;
+    const { author: by, sha, subject: reason } = commit;
+    this.lastRefused = sha;
+    this.audit({
+      by,
+      action: 'deploy',
+      commit: sha,
+      reason,
+      result: 'refused',
+      summary: redact(describeError(error), []),
+    });
+  }
 
   progress(job: string, { phase, version }: Progress): void {
     const rollout = this.open.get(job);

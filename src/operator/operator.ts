@@ -6,18 +6,22 @@ import { type Secret, secretFrom } from '../config/secrets.js';
 import type { OperatorSettings } from '../config/settings-operator.js';
 import type { Actor, Asker } from '../control/actor.js';
 import type { FailedOutput } from '../control/logs/failed.js';
+import type { Trail } from '../model/commit-results.js';
 import { DroverError } from '../model/errors.js';
 import type { ClusterKey } from '../model/identity.js';
 import { openCluster } from '../wiring/pass.js';
+import { type Audit, auditTo } from './audit.js';
 import { ClusterOperator } from './cluster-operator.js';
-import type { Facade, OperatorState, StoredCommit, StoredJob } from './facade.js';
+import type { Identities } from './identities.js';
+import type { Activity, Door, Facade, OperatorState, StoredCommit, StoredJob } from './facade.js';
 import { createLog, type Log } from './log.js';
 import { LiveImages } from './live-images.js';
 import { Metrics } from './metrics.js';
 import type { TargetStatus } from './target-status.js';
 
-export class Operator implements Facade {
+export class Operator implements Facade, Door {
   readonly log: Log;
+  readonly audit: Audit;
   private readonly instance = `${hostname()}-${randomBytes(3).toString('hex')}`;
   private readonly gauges = new Metrics();
   private readonly liveImages = new LiveImages();
@@ -29,11 +33,16 @@ export class Operator implements Facade {
       if (!clusters.has(settings.options.cluster)) clusters.set(settings.options.cluster, openCluster(settings));
     }
     this.log = createLog(options.logLevel, secretsOf(options, [...clusters.values()]));
+    this.audit = auditTo(this.log);
     const process = { instance: this.instance, log: this.log, gauges: this.gauges };
     this.parts = [...clusters].map(([name, cluster]) => {
       const sources = options.sources.filter(({ settings }) => settings.options.cluster === name);
       return new ClusterOperator(name, cluster, { ...options, sources }, process);
     });
+  }
+
+  get identities(): Identities[] {
+    return this.parts.map(({ identities }) => identities);
   }
 
   /** Throws for settings that cannot work. It needs no network. */
@@ -92,6 +101,19 @@ export class Operator implements Facade {
     return this.parts.flatMap((part) => part.commits(start));
   }
 
+  activity(most: number, shows: (line: Activity) => boolean = () => true): Activity[] {
+    // Lines of one millisecond keep the order in which they were written.
+    return this.parts
+      .flatMap((part) => part.activity().filter(shows))
+      .reverse()
+      .sort((a, b) => b.at - a.at)
+      .slice(0, most);
+  }
+
+  trail(source: string): Trail | null {
+    return this.parts.flatMap((part) => part.trail(source) ?? [])[0] ?? null;
+  }
+
   actor(asker: Asker, key: ClusterKey): Actor {
     return this.partOf(key).actor(asker);
   }
@@ -118,11 +140,14 @@ export class Operator implements Facade {
   }
 }
 
-function secretsOf({ token, webhookSecret, sources }: OperatorSettings, clusters: readonly Cluster[]): Secret[] {
+function secretsOf(
+  { token, metricsToken, webhookSecret, sources }: OperatorSettings,
+  clusters: readonly Cluster[],
+): Secret[] {
   const own = sources.flatMap(({ settings: { env, file } }) => [
     secretFrom(env, 'DROVER_GIT_TOKEN', file.git_token_file),
     secretFrom(env, 'DROVER_FORGE_TOKEN', file.forge_token_file),
   ]);
   const endpoints = clusters.flatMap(({ settings: { nomad } }) => [nomad.endpoint, ...Object.values(nomad.byRegion)]);
-  return [token, webhookSecret, ...own, ...endpoints.map((one) => one.token)];
+  return [token, metricsToken, webhookSecret, ...own, ...endpoints.map((one) => one.token)];
 }

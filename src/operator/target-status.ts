@@ -14,6 +14,8 @@ export interface TargetStatus {
   readonly source: SourceStatus;
   /** Undefined before the first fetch. */
   readonly owner: Owner | undefined;
+  /** Those that the source is confined to. */
+  readonly namespaces: readonly string[] | undefined;
   /** It is the same array until something may have changed. */
   readonly resources: readonly ResourceStatus[];
   /** The latest pass, or the lease, failed for want of Nomad. */

@@ -19,6 +19,7 @@ import type { NotifyTarget } from '../report/notify/notifier.js';
 import { Pacer } from '../timing/pacer.js';
 import { forgeFor } from '../wiring/forge.js';
 import { createSurveyor, reconcileOptions } from '../wiring/pass.js';
+import { signersOf } from '../wiring/signers.js';
 import type { Source } from '../wiring/source.js';
 import { agreesWithLedger, type Attempt, attemptPass } from './attempt.js';
 import { type Fetched, Fetcher } from './fetcher.js';
@@ -91,7 +92,7 @@ export class Target {
     reconcileOptions(settings.settings);
     this.cluster = shared.cluster;
     this.notify = targetsOf(settings.settings, settings.name);
-    this.fetcher = new Fetcher(source, log, metrics);
+    this.fetcher = new Fetcher(source, log, metrics, signersOf(settings.settings));
     this.trouble = new Trouble(log, 'passes work again');
     const wake = (): void => void this.request({ fetch: false });
     this.surveyor = createSurveyor(settings.settings, this.cluster, { explain: true, wake });
@@ -128,6 +129,7 @@ export class Target {
         undelivered,
       }),
       owner: this.owner,
+      namespaces: this.settings.settings.options.namespaces,
       resources: (this.resources ??= [...own, ...this.recorded].map((one) =>
         asOfNow(one, cluster, freshness, this.owner),
       )),
@@ -268,6 +270,7 @@ export class Target {
     if (!attempt.looked) this.fresh ||= fresh;
     if (attempt.is === 'done') publisher?.accept({ fresh });
     if (attempt.is === 'refused') publisher?.refuse(fetched.snapshot, attempt.error);
+    if (attempt.is === 'refused') this.journal?.refused(fetched.snapshot.commit, attempt.error);
     const { commit } = fetched.snapshot;
     const what =
       commit && attempt.is === 'refused' ? `commit ${shortSha(commit.sha)} cannot be deployed` : 'the pass failed';
@@ -313,7 +316,10 @@ export class Target {
         journal?.finished(result);
         if (result.outcome === 'unknown' && !result.held) this.triggers.failed();
       })
-      .on('applied', (result) => this.publisher?.applied(result))
+      .on('applied', (result, work) => {
+        journal?.applied(result, { work, commit: this.reconciler?.survey?.snapshot.commit ?? null });
+        this.publisher?.applied(result);
+      })
       .on('changed', () => this.show({ afresh: false }));
   }
 

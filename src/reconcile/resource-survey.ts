@@ -1,6 +1,7 @@
 /** The part of a survey that is about resources other than jobs. It is loaded only for a source that has some. */
 import type { Cluster } from '../cluster/cluster.js';
 import { jobMatcher } from '../config/select.js';
+import { confined, isWithin, type Namespaces } from '../decide/confinement.js';
 import { isWrittenBy } from '../decide/ownership.js';
 import { isPrunable } from '../decide/prune.js';
 import type { Fate } from '../decide/removal.js';
@@ -40,6 +41,7 @@ export interface ResourceSurveyOptions extends ResourceOptions {
   readonly only: readonly string[];
   readonly allowSops: readonly string[];
   readonly env: Environment;
+  readonly namespaces: Namespaces;
 }
 
 export interface ResourceSurvey {
@@ -90,14 +92,20 @@ export class ResourceSurveyor {
     const named = (regions: readonly string[] | null): string[] =>
       regions?.map((name) => (name === 'global' && !cluster.knows(name) ? region : name)) ?? [region];
     const scene = { ...source, namespace: cluster.settings.namespace };
-    const rendering = await this.renderer.render(
+    const rendered = await this.renderer.render(
       { ...scene, homesOf: (kind, id, regions) => homesOf(cluster, kind, id, named(regions)) },
       { fresh },
     );
-    const wanted = rendering.resources;
+    const { kept: wanted, problems: outside } = confined(rendered.resources, this.options.namespaces);
+    const rendering = { problems: [...rendered.problems, ...outside] };
     const names = new Set(wanted.map(({ key }) => keyText(key)));
     const records = [...observed].flatMap(([name, { stubs }]) => (stubs ? cluster.ledger(name).resources() : []));
-    const gone = records.filter((record) => !names.has(keyText(record.key)) && isWrittenBy(record, source.owner));
+    const gone = records.filter(
+      (record) =>
+        isWithin(record.key, this.options.namespaces) &&
+        !names.has(keyText(record.key)) &&
+        isWrittenBy(record, source.owner),
+    );
     if (this.fates.of !== source.snapshot || fresh) this.fates = { of: source.snapshot, known: new Map() };
     const problems = new Map(
       rendering.problems.flatMap((one) => [one.file, entryLabel(one)].map((name) => [name, one] as const)),

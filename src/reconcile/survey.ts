@@ -2,6 +2,7 @@
 import { loadProject } from '../config/project.js';
 import { jobMatcher } from '../config/select.js';
 import type { Assessment } from '../decide/assessment.js';
+import { confinedJobs, isWithin, leftOutside } from '../decide/confinement.js';
 import { resolveOrder } from '../decide/order.js';
 import { claimOn, type Owner } from '../decide/ownership.js';
 import { Catalog } from '../decide/resources/needs.js';
@@ -40,6 +41,7 @@ import { Succession } from '../kinds/job/succession.js';
 export interface SurveyOptions extends ResourceSurveyOptions {
   /** Lets a source with no job files through, as when its last job is to be pruned. */
   readonly allowEmpty: boolean;
+  readonly signers: { require(snapshot: Snapshot): Promise<void> } | null;
 }
 
 export interface SurveyRequest {
@@ -102,6 +104,7 @@ export class Surveyor {
   /** Throws for what stops the whole pass: bad settings, no job files, or no region that answers. */
   async survey({ snapshot, fresh = false, instead }: SurveyRequest): Promise<Survey> {
     const { cluster, options } = this;
+    await options.signers?.require(snapshot);
     const project = await loadProject(snapshot, { fresh });
     const state = await this.observe(snapshot, project, fresh ? 'all' : 'changed');
     const { reachable, region, owner, remembered, records } = state;
@@ -124,7 +127,7 @@ export class Surveyor {
     const rendered = await (snapshot.source.preview === undefined
       ? this.renderer.render(request)
       : (await import('./preview.js')).renderPreview(this.renderer, request, state));
-    const rendering = await withoutPathSlips(rendered, { snapshot, project, own });
+    const rendering = await withoutPathSlips(confinedJobs(rendered, options.namespaces), { snapshot, project, own });
     if (fresh) this.previous.clear();
     const resources = await this.surveyResources({ owner, snapshot, project }, { ...state, fresh });
     const scope = { owner, snapshot, project, catalog: resources.catalog };
@@ -210,7 +213,13 @@ export class Surveyor {
     const [assessed, place, { orphans, problems }] = await Promise.all([
       this.assessAll(relevant, scope, observed),
       placing.then((own) => placeAmongNames(own, (name) => cluster.ledger(name), renamed.taken, snapshot)),
-      findOrphans(cluster.nomad, { ...scope, own, records, rendering, observed }),
+      findOrphans(cluster.nomad, {
+        ...scope,
+        own: own.filter(({ key }) => isWithin(key, options.namespaces)),
+        records,
+        rendering,
+        observed,
+      }),
     ]);
     const pruned = prunedJobs(observed, records, owner);
     const succession = (this.succession = new Succession(cluster.nomad, { orphans, pruned, project }, options));
@@ -245,6 +254,7 @@ export class Surveyor {
       warnings: project.warnings.concat(
         rendering.warnings,
         warningsAbout(cluster, observed),
+        leftOutside(own, options.namespaces),
         options.adopt && renamed.taken.length > 0 ? renamed.left.map(leftBehind) : [],
       ),
       withheld: withheldAmong({ rendering, own, records, known: ['default', cluster.settings.namespace] }),

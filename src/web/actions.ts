@@ -8,14 +8,13 @@ import { type Actor, type Asker, requireSeen } from '../control/actor.js';
 import { abort, promote } from '../control/deployment.js';
 import { prune } from '../control/prune.js';
 import { recheck } from '../control/recheck.js';
+import { release } from '../control/release.js';
 import { beginRollback } from '../control/rollback.js';
 import { nameOfGood } from '../decide/rollback.js';
 import { retry } from '../control/retry.js';
 import { resume, suspend } from '../control/suspend.js';
 import type { JobAction } from './dashboard/buttons.js';
 import { jobDetails } from './details.js';
-import type { Facade } from '../operator/facade.js';
-import type { Access } from './access.js';
 import { MAX_FORM_BYTES, readBody } from './body.js';
 import { asRefusal, type Call, type Env, Refusal } from './context.js';
 import { KEY_PATHS, keyOf, NO_JOB } from './parameters.js';
@@ -48,7 +47,7 @@ const REQUEST = z.strictObject({
 
 type ActionRequest = z.infer<typeof REQUEST>;
 
-const ACTIONS: Record<JobAction, (actor: Actor, key: JobKey, request: ActionRequest) => Promise<string>> = {
+const ACTIONS: Record<JobAction | 'release', (actor: Actor, key: JobKey, request: ActionRequest) => Promise<string>> = {
   promote,
   abort: async (actor, key, seen) => (await abort(actor, key, seen)).summary,
   retry: async (actor, key, { restart = false, ...request }) => {
@@ -62,28 +61,27 @@ const ACTIONS: Record<JobAction, (actor: Actor, key: JobKey, request: ActionRequ
   suspend: (actor, key, request) => suspend(actor, key.region, { job: key }, request.for ?? null),
   resume: (actor, key) => resume(actor, key.region, { job: key }, { all: false }),
   prune,
+  release,
 };
 
 /** These check the version against Nomad itself, at the moment of acting. */
 const CHECKS_VERSION = ['promote', 'abort', 'retry', 'rollback'];
 
-/** Hears of each action that was carried out. `job` is null for a sync. */
-export type ActionListener = (
-  done: Asker & { readonly action: string; readonly job: JobKey | null; readonly cluster?: string },
-) => void;
+export const JOB_ACTIONS = Object.keys(ACTIONS);
 
-export function actionRoutes(facade: Facade, access: Access, onAction: ActionListener): Hono<Env> {
+/** Reads the request, and notes for the audit line who says that they ask, and why. */
+async function admit(c: Call): Promise<{ asker: Asker; request: ActionRequest }> {
+  const request = await readRequest(c);
+  const asker = { by: c.var.who(request.by) ?? '', reason: request.reason ?? null };
+  c.set('deed', asker);
+  return { request, asker };
+}
+
+export function actionRoutes(): Hono<Env> {
   const app = new Hono<Env>();
-  const admit = async (c: Call): Promise<{ asker: Asker; request: ActionRequest }> => {
-    const name = access.requireActor(c);
-    const request = await readRequest(c);
-    const [who, where] = name === null ? [request.by, 'API'] : [name, 'dashboard'];
-    return { request, asker: { by: who ? `${who} (${where})` : `the ${where}`, reason: request.reason ?? null } };
-  };
   app.post('/sync', async (c) => {
-    const { asker } = await admit(c);
-    facade.syncNow();
-    onAction({ action: 'sync', job: null, ...asker });
+    await admit(c);
+    c.var.facade.syncNow();
     return c.json({ summary: 'syncing every source' }, 202);
   });
   for (const [action, act] of Object.entries(ACTIONS)) {
@@ -91,7 +89,7 @@ export function actionRoutes(facade: Facade, access: Access, onAction: ActionLis
       'POST',
       KEY_PATHS.map((path) => `${path}/${action}`),
       async (c) => {
-        const { asker, request } = await admit(c);
+        const [{ facade }, { asker, request }] = [c.var, await admit(c)];
         const details = jobDetails(facade, keyOf(c));
         if (!details) throw new Refusal(404, NO_JOB);
         // The job that was meant may be on a cluster that has not been read.
@@ -107,7 +105,7 @@ export function actionRoutes(facade: Facade, access: Access, onAction: ActionLis
         try {
           if (!CHECKS_VERSION.includes(action)) requireSeen(request, shown);
           const summary = await inTime(act(facade.actor(asker, details.key), job, request));
-          onAction({ action, job, cluster, ...asker });
+          c.set('deed', { ...asker, cluster, summary });
           return c.json({ summary });
         } catch (error) {
           throw asRefusal(error, 409) ?? error;

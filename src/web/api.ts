@@ -1,6 +1,7 @@
 /** The reading half of /api/v1. docs/api.md is its contract: add fields, never change one. */
 import { Hono } from 'hono';
 import { publicEntries, publicResource } from '../model/report.js';
+import { MOST_ACTIVITY } from './dashboard/activity-page.js';
 import { listJobs, readCount, readQuery } from './dashboard/listing.js';
 import { checkViews } from './check-view.js';
 import { commitDetails, jobDetails } from './details.js';
@@ -19,9 +20,10 @@ function whyBlind(facade: Facade, cluster: string | undefined): string | null {
   return jobViews(facade).length === 0 ? facade.state().notReady : null;
 }
 
-export function apiRoutes(facade: Facade): Hono<Env> {
+export function apiRoutes(): Hono<Env> {
   const app = new Hono<Env>();
   app.on('GET', ['/jobs', '/resources'], (c) => {
+    const { facade } = c.var;
     const query = readQuery(c.req.query());
     const offset = readCount('offset', c.req.query('offset'), 0) ?? 0;
     const limit = readCount('limit', c.req.query('limit'), 0) ?? Infinity;
@@ -47,7 +49,7 @@ export function apiRoutes(facade: Facade): Hono<Env> {
     );
   });
   app.on('GET', KEY_PATHS, (c) => {
-    const details = jobDetails(facade, keyOf(c));
+    const details = jobDetails(c.var.facade, keyOf(c));
     if (!details) throw new Refusal(404, NO_JOB);
     const { job, record, history, nomadUrl } = details;
     return c.json({
@@ -58,7 +60,7 @@ export function apiRoutes(facade: Facade): Hono<Env> {
     });
   });
   app.get('/commits/:sha', (c) => {
-    const details = commitDetails(facade, readSha(c.req.param('sha')));
+    const details = commitDetails(c.var.facade, readSha(c.req.param('sha')));
     if (!details) throw new Refusal(404, NO_COMMIT);
     const { sha, commit, statuses, ...rest } = details;
     return c.json({
@@ -73,9 +75,28 @@ export function apiRoutes(facade: Facade): Hono<Env> {
       ),
     });
   });
-  app.get('/sources', (c) =>
-    c.json({ schema: 1, sources: facade.targets().map(({ source }) => source), operator: facade.state() }),
-  );
+  return app.route('/', operatorRoutes());
+}
+
+function operatorRoutes(): Hono<Env> {
+  const app = new Hono<Env>();
+  app.get('/sources', (c) => {
+    const { facade } = c.var;
+    return c.json({ schema: 1, sources: facade.targets().map(({ source }) => source), operator: facade.state() });
+  });
+  app.get('/sources/:name/trail', (c) => {
+    const trail = c.var.facade.trail(c.req.param('name'));
+    if (!trail) throw new Refusal(404, 'Drover has no such source, or has not fetched it yet.');
+    return c.json({ schema: 1, trail });
+  });
+  app.get('/activity', (c) => {
+    const limit = Math.min(readCount('limit', c.req.query('limit'), 0) ?? 100, MOST_ACTIVITY);
+    const activity = c.var.facade.activity(limit).map(({ key, ...line }) => {
+      const { kind = null, namespace = null, id = null } = key ?? {};
+      return withIsoTime({ ...line, kind, namespace, id });
+    });
+    return c.json({ schema: 1, activity });
+  });
   return app;
 }
 

@@ -1,15 +1,16 @@
-/** Every route, in the order of who may use it: anyone, then readers. */
+/** Every route. guard.ts says who may use each. */
 import { type ErrorHandler, Hono } from 'hono';
 import { etag } from 'hono/etag';
 import { secureHeaders } from 'hono/secure-headers';
 import type { Secret } from '../config/secrets.js';
 import { asset, isAssetName } from './dashboard/assets.js';
 import { Links } from './dashboard/links.js';
-import type { Facade } from '../operator/facade.js';
+import type { Door, Facade } from '../operator/facade.js';
 import { Access, type AccessRules } from './access.js';
-import { type ActionListener, actionRoutes } from './actions.js';
+import { actionRoutes } from './actions.js';
 import { apiRoutes } from './api.js';
 import { asRefusal, type Env, Refusal } from './context.js';
+import { Guard, RULES } from './guard.js';
 import { logRoutes } from './logs.js';
 import { pageRoutes, refusalPage } from './pages.js';
 import { signInRoutes } from './sign-in.js';
@@ -17,7 +18,6 @@ import { webhookHandler } from './webhook.js';
 
 export interface AppOptions extends AccessRules {
   readonly webhookSecret: Secret;
-  readonly onAction: ActionListener;
   readonly onError: (error: unknown) => void;
 }
 
@@ -34,12 +34,13 @@ const HEADERS = secureHeaders({
   strictTransportSecurity: false,
 });
 const ROUTES =
-  /^\/(jobs(\/[^/]+){3}|commits\/[^/]+$|assets\/[^/]+$|api\/v1\/|(metrics|healthz|readyz|webhook|sign-in|sign-out)?$)/;
+  /^\/((jobs|resources\/[^/]+)(\/[^/]+){3}|(commits|assets|sign-in)\/[^/]+$|api\/v1\/|(metrics|healthz|readyz|webhook|sign-in|sign-out|activity|environments)?$)/;
 const FOR_PROGRAMS = /^\/(api|metrics|webhook|assets)(\/|$)/;
 
-export function createApp(facade: Facade, options: AppOptions): Hono<Env> {
-  const access = new Access(options);
+export function createApp(facade: Facade & Door, options: AppOptions): Hono<Env> {
   const links = new Links(options.publicUrl?.pathname.replace(/\/+$/, '') ?? '');
+  const access = new Access(options, facade.identities, links.base);
+  const guard = new Guard(facade, access);
   const app = new Hono<Env>({ getPath: (request) => pathUnder(links.base, request) });
   app.use(HEADERS, (c, next) => {
     c.header('Cache-Control', 'no-store');
@@ -57,21 +58,18 @@ export function createApp(facade: Facade, options: AppOptions): Hono<Env> {
     if (c.req.query('v') === version) c.header('Cache-Control', 'max-age=31536000, immutable');
     return c.body(text, 200, { 'Content-Type': type });
   });
-  app.route('/', signInRoutes(access, links));
+  app.route('/', signInRoutes(access, guard, links));
 
-  app.use((c, next) => {
-    access.requireReader(c);
-    return next();
-  });
+  for (const [method, path, action] of RULES) app.on(method, path, guard.for(action));
   app.get('*', etag());
   app.get('/metrics', async (c) => {
-    const { contentType, text } = await facade.metrics();
+    const { contentType, text } = await c.var.facade.metrics();
     return c.body(text, 200, { 'Content-Type': contentType });
   });
-  app.route('/api/v1', apiRoutes(facade));
-  app.route('/api/v1', logRoutes(facade, access));
-  app.route('/api/v1', actionRoutes(facade, access, options.onAction));
-  app.route('/', pageRoutes(facade, access, links));
+  app.route('/api/v1', apiRoutes());
+  app.route('/api/v1', logRoutes());
+  app.route('/api/v1', actionRoutes());
+  app.route('/', pageRoutes(access, links));
 
   const refuse: ErrorHandler<Env> = (error, c) => {
     const known = asRefusal(error, 400);

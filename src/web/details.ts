@@ -43,12 +43,14 @@ export interface CommitDetails {
   readonly omitted: number;
 }
 
-/** A key needs its cluster only where several have such a job. */
+/** A key needs its cluster only where several have such a job. Of sources that both claim it, the one that has a record speaks. */
 export function jobDetails(facade: Facade, given: ClusterKey): JobDetails | null {
-  const namesakes = jobViews(facade).filter(
-    ({ kind, region, namespace, id }) =>
-      id === given.id && kind === given.kind && namespace === given.namespace && region === given.region,
-  );
+  const namesakes = jobViews(facade)
+    .filter(
+      ({ kind, region, namespace, id }) =>
+        id === given.id && kind === given.kind && namespace === given.namespace && region === given.region,
+    )
+    .sort((a, b) => Number(a.updatedAt === null) - Number(b.updatedAt === null));
   const clusters = [...new Set(namesakes.map(({ cluster }) => cluster))];
   const job = namesakes.find(({ cluster }) => cluster === given.cluster) ?? (given.cluster ? undefined : namesakes[0]);
   if (!job) return null;
@@ -80,7 +82,7 @@ export function commitDetails(facade: Facade, start: string): CommitDetails | nu
   return {
     sha,
     sources: stored.map(({ source }) => source),
-    commit: newest ?? results[0]?.commit ?? null,
+    commit: results[0]?.commit ?? newest ?? null,
     statuses,
     current: newest !== undefined,
     verdict: summary ? { state: summary.state, description: summary.description } : refusal,

@@ -2,19 +2,16 @@
 import { Hono } from 'hono';
 import type { FailedOutput } from '../control/logs/failed.js';
 import { keyText } from '../model/identity.js';
-import type { Facade } from '../operator/facade.js';
-import type { Access } from './access.js';
 import { inTime } from './actions.js';
 import { asRefusal, type Env, Refusal } from './context.js';
 import { jobDetails } from './details.js';
-import { keyOf, NO_JOB } from './parameters.js';
+import { keyOf, LOGS_PATH, NO_JOB } from './parameters.js';
 
-export function logRoutes(facade: Facade, access: Access): Hono<Env> {
+export function logRoutes(): Hono<Env> {
   /** In an incident, many people ask about the same job at once. */
   const underWay = new Map<string, Promise<FailedOutput>>();
-  // An id may end in anything, so this cannot go below the job's own route.
-  return new Hono<Env>().get('/logs/:region/:namespace/:id{.+}', async (c) => {
-    access.requireToken(c);
+  return new Hono<Env>().get(LOGS_PATH, async (c) => {
+    const { facade } = c.var;
     const { key } = jobDetails(facade, keyOf(c)) ?? {};
     if (!key) throw new Refusal(404, NO_JOB);
     const name = `${key.cluster} ${keyText(key)}`;

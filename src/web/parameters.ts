@@ -4,6 +4,8 @@ import { type Call, Refusal } from './context.js';
 
 /** An id may hold slashes, and some proxies decode them. */
 export const KEY_PATHS = ['/jobs/:region/:namespace/:id{.+}', '/resources/:kind/:region/:namespace/:id{.+}'];
+/** An id may end in anything, so this cannot go below the job's own route. */
+export const LOGS_PATH = '/logs/:region/:namespace/:id{.+}';
 
 export const NO_JOB = 'Drover knows no such job. It may have been renamed, or removed from Git.';
 export const NO_COMMIT = 'Drover has no record of this commit. It may be too old, or not fetched yet.';

@@ -1,11 +1,13 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import type { Secret } from '../config/secrets.js';
+import { usable } from '../http/dispatcher.js';
+import { Renewable } from '../http/renewable.js';
 import { describeError, DroverError } from '../model/errors.js';
-import type { Facade } from '../operator/facade.js';
-import type { ActionListener } from './actions.js';
+import type { Door, Facade } from '../operator/facade.js';
 import { addressText, isLoopback, parseListen } from './address.js';
 import { createApp } from './app.js';
 
@@ -13,11 +15,14 @@ export interface ServerOptions {
   /** `HOST:PORT`. Port 0 takes any free one. */
   readonly listen: string;
   readonly token: Secret;
+  readonly metricsToken: Secret;
+  readonly byNomad: boolean;
+  /** Paths of PEM files. */
+  readonly tls: { readonly cert: string; readonly key: string } | null;
   /** Reading needs no token, wherever it listens. */
   readonly waiveAuth: boolean;
   readonly webhookSecret: Secret;
   readonly publicUrl: string | null;
-  readonly onAction: ActionListener;
   /** Hears of the server's own faults. */
   readonly onError: (error: unknown) => void;
 }
@@ -34,21 +39,22 @@ const MOST_CONNECTIONS = 1000;
 const CLOSING_GRACE = 1000;
 
 /** Throws a `DroverError` if it cannot listen, or would be open to the network without anyone having said so. */
-export async function startServer(facade: Facade, options: ServerOptions): Promise<RunningServer> {
-  const { listen, token, waiveAuth, onError } = options;
+export async function startServer(facade: Facade & Door, options: ServerOptions): Promise<RunningServer> {
+  const { listen, token, waiveAuth, byNomad, tls, onError } = options;
   const address = parseListen(listen);
   const onLoopback = isLoopback(address.host);
-  if (!onLoopback && !waiveAuth && token() === undefined) {
+  if (!onLoopback && !waiveAuth && !byNomad && token() === undefined) {
     throw new DroverError(
       `will not listen on ${addressText(address)} without a token, since anyone who can reach it could read every job's state`,
-      'Set DROVER_API_TOKEN, listen on 127.0.0.1, or pass --allow-anonymous if something in front of it checks who asks.',
+      'Set DROVER_API_TOKEN or --sign-in nomad, listen on 127.0.0.1, or pass --allow-anonymous if something in front of it checks who asks.',
     );
   }
   const publicUrl = options.publicUrl ? new URL(options.publicUrl) : null;
   const app = createApp(facade, { ...options, onLoopback, publicUrl });
   // The rest of the process uses the real Request and Response.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
-  const server = createServer(DEADLINES, (request, response) => void listener(request, response));
+  const server = tls ? await createSecureServer(tls) : createServer(DEADLINES);
+  server.on('request', (request, response) => void listener(request, response));
   server.maxConnections = MOST_CONNECTIONS;
   server.setTimeout(IDLE_TIMEOUT);
   await once(server.listen(address), 'listening').catch((error: unknown) => {
@@ -59,7 +65,26 @@ export async function startServer(facade: Facade, options: ServerOptions): Promi
   });
   server.on('error', onError);
   const { port } = server.address() as AddressInfo;
-  return { url: `http://${addressText({ ...address, port })}`, close: () => close(server) };
+  return { url: `${tls ? 'https' : 'http'}://${addressText({ ...address, port })}`, close: () => close(server) };
+}
+
+/** A connection that comes after the files have changed gets the new certificate. */
+async function createSecureServer({ cert, key }: NonNullable<ServerOptions['tls']>): Promise<Server> {
+  const server = (await import('node:https')).createServer({
+    ...DEADLINES,
+    handshakeTimeout: DEADLINES.headersTimeout,
+  });
+  // Checked first, since a server that is given a bad pair loses its good one.
+  const load = (): void => server.setSecureContext(usable({ cert: readFileSync(cert), key: readFileSync(key) }));
+  try {
+    const files = new Renewable([cert, key], load, () => undefined);
+    return server.prependListener('connection', () => files.current);
+  } catch (error) {
+    throw new DroverError(
+      `cannot serve TLS: ${describeError(error)}`,
+      'Check that --tls-cert and --tls-key are a pair, in PEM.',
+    );
+  }
 }
 
 async function close(server: Server): Promise<void> {

@@ -12,6 +12,7 @@ import { Surveyor } from '../reconcile/survey.js';
 import { Renderer } from '../render/renderer.js';
 import { GivenVariablesReader } from './given-variables.js';
 import { recallJob } from './recall.js';
+import { signersOf } from './signers.js';
 import { withSubmitters } from './submitter.js';
 
 export function openCluster(given: Settings): Cluster {
@@ -45,8 +46,11 @@ export function createRenderer(settings: Settings, cluster: Cluster, wake?: () =
 }
 
 export function recaller(settings: Settings, cluster: Cluster): JobOptions['recall'] {
-  return (snapshot, commit, key) =>
-    recallJob({ cluster, renderer: createRenderer(settings, cluster) }, snapshot, { commit, key });
+  return async (snapshot, commit, key) => {
+    const job = await recallJob({ cluster, renderer: createRenderer(settings, cluster) }, snapshot, { commit, key });
+    await signersOf(settings)?.requireCommit(snapshot.gitDir ?? '', commit);
+    return job;
+  };
 }
 
 /** `explain`: look closely at every job that is not plainly as recorded, to have its changes to show. */
@@ -69,6 +73,8 @@ export function createSurveyor(
     allowSops: options['allow-sops'] ?? [],
     access: { authMethod: options['auth-method'], job: id ? { namespace, id } : undefined },
     env,
+    namespaces: options.namespaces ?? null,
+    signers: signersOf(settings),
   };
   const kind = jobKind(cluster, { ...surveying, wantsLogs: !explain, recall: recaller(settings, cluster) });
   return new Surveyor(cluster, kind, createRenderer(settings, cluster, wake), surveying);

@@ -1,6 +1,6 @@
 import test from 'ava';
 import { isLoopback, parseListen } from '../../src/web/address.ts';
-import { openSession, sealSession, SESSION_SECONDS } from '../../src/web/session.ts';
+import { openSession, sealSession, SESSION_SECONDS } from '../../src/web/cookies.ts';
 import { Throttle } from '../../src/web/throttle.ts';
 import { createWorld, idle } from '../support/index.ts';
 import { startOperator } from '../support/operator.ts';
@@ -55,9 +55,20 @@ test('with a token, only health checks and sign-in are open, and a session works
     t.is((await signIn(url, { token: 'wrong' })).status, 401);
     t.is((await ask(`${url}/metrics`, { authorization: 'Bearer wrong' })).status, 401);
   }
-  t.like(await signIn(url), { status: 429, headers: { 'set-cookie': undefined } });
-  t.is((await ask(`${url}/metrics`, BEARER)).status, 429);
+  t.like(await signIn(url, { token: 'wrong' }), { status: 429, headers: { 'set-cookie': undefined } });
+  t.is((await ask(`${url}/metrics`, BEARER)).status, 200);
   t.is((await ask(url, { cookie })).status, 200);
+
+  t.is((await ask(`${leader.url}/sign-out`, { cookie, origin: leader.url }, '')).status, 303);
+  t.is((await ask(leader.url, { cookie })).status, 303);
+  await standby.until(async () => (await ask(url, { cookie })).status === 303);
+});
+
+test('a token that could be guessed is not let in while its address is guessing', async (t) => {
+  const w = await createWorld(t, { files });
+  const { url } = await startOperator(w, [], { env: { DROVER_API_TOKEN: 'short' } });
+  for (let tries = 0; tries < 10; tries++) await ask(`${url}/metrics`, { authorization: `Bearer guess${tries}` });
+  t.is((await ask(`${url}/metrics`, { authorization: 'Bearer short' })).status, 429);
 });
 
 test('without a token it answers only to its own names, and takes no action and no webhook', async (t) => {

@@ -1,7 +1,7 @@
 import type { Settings } from '../../config/settings.js';
 import { readable } from '../../ledger/ledger.js';
 import { formatTime } from '../../model/duration.js';
-import { shortSha } from '../../model/identity.js';
+import { type JobKey, shortSha } from '../../model/identity.js';
 import { type Outcome, OUTCOMES } from '../../model/outcome.js';
 import type { HistoryEntry } from '../../model/record.js';
 import { findJob, historyOf, readLedgers } from '../../cluster/lookup.js';
@@ -17,21 +17,31 @@ export function history(settings: Settings, text = ''): Promise<number> {
     const key = findJob(ledgers, { text, region, namespace }, cluster.settings.namespace);
     ledgers.failures.forEach(warn);
     const ledger = cluster.ledger(key.region);
-    const entries = historyOf(ledger, key).reverse();
-    if (!settings.options.json) {
-      print(table(['WHEN', 'EVENT', 'VERSION', 'COMMIT', 'BY', 'WHAT'], entries.map(rowOf), stdoutStyle(settings)));
-      return 0;
-    }
-    const record = readable(ledger.anyRecord(key));
-    const summary = record?.rollout.verdict?.summary ?? 'it has no verdict yet';
-    const events = entries.map((entry) => ({
-      ...entry,
-      at: new Date(entry.at).toISOString(),
-      outcome: outcomeOf(entry),
-    }));
-    printJson(record?.commit ?? null, [{ ...key, file: record?.file ?? null, summary, history: events }]);
-    return 0;
+    const lines = historyOf(ledger, key);
+    const { file = null, commit = null, rollout } = readable(ledger.anyRecord(key)) ?? {};
+    return printHistory(
+      settings,
+      { ...key, file, commit, summary: rollout?.verdict?.summary ?? 'it has no verdict yet' },
+      lines,
+    );
   });
+}
+
+/** `lines` are oldest first. */
+export function printHistory(
+  settings: Settings,
+  { commit, ...job }: JobKey & { file: string | null; summary: string; commit: string | null },
+  lines: readonly HistoryEntry[],
+): number {
+  const entries = lines.toReversed();
+  const events = entries.map((entry) => ({
+    ...entry,
+    at: new Date(entry.at).toISOString(),
+    outcome: outcomeOf(entry),
+  }));
+  if (settings.options.json) printJson(commit, [{ ...job, history: events }]);
+  else print(table(['WHEN', 'EVENT', 'VERSION', 'COMMIT', 'BY', 'WHAT'], entries.map(rowOf), stdoutStyle(settings)));
+  return 0;
 }
 
 function outcomeOf({ event }: HistoryEntry): Outcome | null {

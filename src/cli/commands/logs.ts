@@ -2,6 +2,7 @@ import type { Cluster } from '../../cluster/cluster.js';
 import { findJob, readLedgers } from '../../cluster/lookup.js';
 import type { Settings } from '../../config/settings.js';
 import { type Choice, chooseTasks, type LogQuery } from '../../control/logs/choose.js';
+import type { FailedOutput } from '../../control/logs/failed.js';
 import { Follower, MOST_TASKS } from '../../control/logs/follow.js';
 import { LogReader, type Masking } from '../../control/logs/reader.js';
 import { maskingByStoredSource } from '../../control/logs/stored-source.js';
@@ -64,12 +65,12 @@ function textOf(settings: Settings, label: string | null, stream: Stream, lines:
   return lines.map((line) => `${start}${line}\n`).join('');
 }
 
-function tell({ key }: LogQuery, text: string): void {
+function tell({ key }: Pick<LogQuery, 'key'>, text: string): void {
   process.stderr.write(`${oneLine(`${keyText(key)}: ${text}`)}\n`);
 }
 
 async function printTasks(settings: Settings, { nomad }: Cluster, query: LogQuery, choice: Choice): Promise<number> {
-  const { key, record } = query;
+  const { key } = query;
   const { sources, summary } = choice;
   if (sources.length === 0)
     throw new DroverError(`${keyText(key)}: ${summary}`, '"drover history" shows what happened to it.');
@@ -80,18 +81,24 @@ async function printTasks(settings: Settings, { nomad }: Cluster, query: LogQuer
       .reverse()
       .map((source) => reader.output(source)),
   );
-  const omitted = sources.length - tasks.length;
+  const code = printOutput(settings, query, { summary, tasks, omitted: sources.length - tasks.length });
+  reader.caveats.forEach(warn);
+  return code;
+}
+
+/** Gives the exit code. */
+export function printOutput(settings: Settings, query: Pick<LogQuery, 'key' | 'record'>, output: FailedOutput): number {
+  const [{ key, record }, { summary, tasks, omitted }] = [query, output];
   const isSilent = tasks.every(({ stdout, stderr, problem }) => !problem && stdout.length + stderr.length === 0);
   if (settings.options.json) {
     printJson(record?.commit ?? null, [{ ...key, file: record?.file ?? null, summary, tasks, omitted }]);
   } else {
     tell(query, isSilent ? `${summary}: nothing was printed` : summary);
     for (const one of tasks) {
-      const label = sources.length > 1 ? labelOf(one.allocation, one.task) : null;
+      const label = tasks.length + omitted > 1 ? labelOf(one.allocation, one.task) : null;
       for (const stream of STREAMS) print(textOf(settings, label, stream, one[stream]));
     }
   }
-  reader.caveats.forEach(warn);
   if (omitted > 0) warn(`${plural(omitted, 'older task')} left out. --task narrows them down`);
   for (const { allocation, task, problem } of tasks)
     if (problem) warn(`${labelOf(allocation, task)}: ${problem.summary}`);

@@ -1,7 +1,6 @@
 import { operatorSettings } from '../../config/settings-operator.js';
 import type { Settings } from '../../config/settings.js';
 import { describeError } from '../../model/errors.js';
-import { keyText } from '../../model/identity.js';
 import { startServer } from '../../web/server.js';
 import { Operator } from '../../operator/operator.js';
 import { atMost } from '../../timing/timers.js';
@@ -18,12 +17,7 @@ export async function run(settings: Settings, dir?: string): Promise<number> {
   try {
     await operator.open();
     const onError = (error: unknown): void => operator.log.error(`the HTTP server failed: ${describeError(error)}`);
-    const server = await startServer(operator, {
-      ...options,
-      onError,
-      onAction: (done) =>
-        operator.log.info({ ...done, job: done.job && keyText(done.job) }, `${done.action} was asked for over HTTP`),
-    });
+    const server = await startServer(operator, { ...options, onError });
     closeServer = () => server.close();
     const { instance, dryRun } = operator.state();
     operator.log.info({ url: server.url, instance, dryRun }, `listening on ${server.url}`);

@@ -69,7 +69,7 @@ function newestCommit(regions: readonly RegionState[], isWanted: (source: Source
   return seen.sort((a, b) => b.seenAt - a.seenAt)[0]?.sha ?? null;
 }
 
-function statusTable(settings: Settings, entries: readonly StatusEntry[], now: number): string {
+export function statusTable(settings: Settings, entries: readonly StatusEntry[], now: number): string {
   const rows = entries.map((entry) => [
     entryLabel(entry),
     { text: `${entry.outcome}${entry.held ? ' (held)' : ''}`, style: outcomeStyle(entry.outcome) },

@@ -1,16 +1,18 @@
 import type { Cluster } from '../../cluster/cluster.js';
 import { jobMatcher } from '../../config/select.js';
 import { durationOption, type Settings } from '../../config/settings.js';
+import { readTrail } from '../../control/trail.js';
 import { storedResult } from '../../decide/commit-results.js';
-import { followCommit, type WaitRequest } from '../../environments/wait.js';
+import { followCommit, type TrailReader, type WaitRequest } from '../../environments/wait.js';
 import type { CommitJob } from '../../model/commit-results.js';
 import { DroverError } from '../../model/errors.js';
 import { shortSha } from '../../model/identity.js';
 import { exitCodeOf } from '../../model/outcome.js';
 import { entryLabel } from '../../model/report.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { oneLine, truncate } from '../../model/text.js';
 import { settingsOfFolder } from '../../wiring/folder-settings.js';
-import { withBoth } from '../context.js';
+import { withBoth, withSnapshot } from '../context.js';
 import { print, printJson, stdoutStyle, warn } from '../output.js';
 import { resultsTable } from '../terminal/index.js';
 
@@ -18,7 +20,7 @@ const USUAL_TIMEOUT = 60 * 60_000;
 
 export async function wait(given: Settings, dir?: string): Promise<number> {
   const settings = settingsOfFolder(given, dir);
-  return withBoth(settings, dir, async (cluster, snapshot) => {
+  const work = async (cluster: Cluster | null, snapshot: Snapshot): Promise<number> => {
     const [{ history, remoteUrl }, { commit: named, only = [] }] = [snapshot, settings.options];
     if (!history)
       throw new DroverError('this folder has no commit to wait for', 'Run it in a checkout, or give --repo.');
@@ -34,7 +36,10 @@ export async function wait(given: Settings, dir?: string): Promise<number> {
       remoteUrl !== null && settings.options.repo === undefined && sha === history.sha && !(await history.isPushed());
     if (isLocal) warn(`commit ${shortSha(sha)} may not have been pushed`);
     return awaitVerdict(settings, cluster, { snapshot, history, sha, selects: jobMatcher(only) });
-  });
+  };
+  return settings.options.operator === undefined
+    ? withBoth(settings, dir, work)
+    : withSnapshot(settings, dir, (snapshot) => work(null, snapshot));
 }
 
 export function timeoutOf({ options }: Settings): number {
@@ -44,13 +49,17 @@ export function timeoutOf({ options }: Settings): number {
 /** Shows progress, prints the results, and gives the exit code. `more` goes into the JSON document. */
 export async function awaitVerdict(
   settings: Settings,
-  cluster: Cluster,
+  cluster: Cluster | null,
   request: Omit<WaitRequest, 'timeout'>,
   more: object = {},
 ): Promise<number> {
+  const read: TrailReader =
+    cluster && settings.options.operator === undefined
+      ? (owner) => readTrail(cluster, owner)
+      : (await import('../remote/look.js')).trailReader(settings);
   const said = new Set<string>();
   let last: readonly CommitJob[] = [];
-  for await (const jobs of followCommit(cluster, { ...request, timeout: timeoutOf(settings) })) {
+  for await (const jobs of followCommit(read, { ...request, timeout: timeoutOf(settings) })) {
     const lines = jobs?.map((job) => `${entryLabel(job)}: ${job.outcome ?? 'rolling out'}`);
     for (const line of lines ?? [`waiting for the operator to come to commit ${shortSha(request.sha)}`]) {
       if (!said.has(line)) process.stderr.write(`${oneLine(line)}\n`);
@@ -64,7 +73,7 @@ export async function awaitVerdict(
     print(
       results.length > 0
         ? resultsTable(results, stdoutStyle(settings))
-        : `Commit ${shortSha(request.sha)} changes no ${settings.options.only ? 'selected ' : ''}job.`,
+        : `Commit ${shortSha(request.sha)} changes no ${settings.options.only ? 'selected ' : ''}job${settings.options.operator ? ' that you may see' : ''}.`,
     );
   return exitCodeOf(results.map(({ outcome }) => outcome));
 }

@@ -39,7 +39,7 @@ const MOST_CHANGES = 200;
 
 /** `sha` is the commit whose status led here, if one did. */
 export function jobPage(facade: Facade, viewer: Viewer, details: JobDetails, sha: string | undefined): Page {
-  const { links, role } = viewer;
+  const { links, may } = viewer;
   const { key, job, nomadUrl } = details;
   const { kind, region, namespace } = key;
   const state = facade.state();
@@ -60,7 +60,7 @@ export function jobPage(facade: Facade, viewer: Viewer, details: JobDetails, sha
         )}
         <h1>${oneLine(key.id)}</h1>
         <div class="tools" id="job-tools">
-          ${role === 'signed-in' && !state.dryRun && jobButtons(links, details)}
+          ${may.act && !state.dryRun && jobButtons(links, details)}
           ${nomadUrl && html`<a class="button" id="nomad" href="${nomadUrl}" rel="noreferrer">Open in Nomad<span aria-hidden="true">↗</span></a>`}
         </div>
       </header>

@@ -10,6 +10,9 @@ export interface Viewer {
   readonly links: Links;
   /** `signed-out`: could act after signing in. `reader`: there is no token, so nobody can. */
   readonly role: 'signed-in' | 'signed-out' | 'reader';
+  readonly name: string | null;
+  /** `act` and `logs` are about the page's job. */
+  readonly may: Readonly<Record<'sync' | 'act' | 'logs', boolean>>;
   /** The page's path and query, to come back to after signing in. */
   readonly here: string;
 }
@@ -54,6 +57,7 @@ export function livePage(viewer: Viewer, state: OperatorState, { title, content 
         <header class="top">
           <a class="brand" href="${links.to('/')}">${logo(links)}Drover</a>
           <span title="${state.instance}">${roleBadge(state)}</span>
+          <a id="to-activity" href="${links.to('/activity')}">Activity</a>
           <div class="tools">${tools(viewer)}</div>
         </header>
         <main id="main" tabindex="-1">${content}</main>
@@ -66,12 +70,12 @@ function roleBadge({ role }: OperatorState): Markup {
   return badge(role, role === 'leader' || role === 'standby' ? 'quiet' : 'warn');
 }
 
-function tools({ links, role, here }: Viewer): Markup {
+function tools({ links, role, name, may, here }: Viewer): Markup {
   if (role === 'reader') return html`<span class="soft" title="Set DROVER_API_TOKEN to act from here">Read-only</span>`;
   if (role === 'signed-out')
     return html`<a class="button" href="${links.to('/sign-in', { next: here })}">Sign in to act</a>`;
-  return html`${syncButton(links)}
-    <form method="post" action="${links.to('/sign-out')}"><button class="plain" id="sign-out">Sign out</button></form>`;
+  return html`${may.sync && syncButton(links)}
+    <form method="post" action="${links.to('/sign-out')}"><button class="plain" id="sign-out" title="${name}">Sign out</button></form>`;
 }
 
 export function crumbs(links: Links, ...trail: readonly Markup[]): Markup {

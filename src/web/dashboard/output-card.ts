@@ -6,8 +6,8 @@ import type { JobDetails } from '../details.js';
 import type { Viewer } from './layout.js';
 import { idOf, type Markup } from './parts.js';
 
-export function outputCard({ links, role }: Viewer, { key, job, record }: JobDetails): Markup | '' {
-  if (role !== 'signed-in' || !record || isResourceRecord(record)) return '';
+export function outputCard({ links, may }: Viewer, { key, job, record }: JobDetails): Markup | '' {
+  if (!may.logs || !record || isResourceRecord(record)) return '';
   const failure = recordedFailure(record);
   const isAiling = job.outcome === 'failed' || job.health === 'down' || job.health === 'degraded';
   // Only Nomad knows whether one of their runs has failed.

@@ -7,22 +7,35 @@ export interface SignInForm {
   readonly next: string;
   readonly name?: string;
   readonly error?: string;
+  /** The clusters whose tokens count. Empty without `--sign-in nomad`. */
+  readonly clusters: readonly { readonly name: string | undefined; readonly oidcMethod: string | undefined }[];
 }
 
-export function signInPage(links: Links, { next, name, error }: SignInForm): Page {
+export function signInPage(links: Links, { next, name, error, clusters }: SignInForm): Page {
+  const providers = clusters.map(
+    ({ name: cluster, oidcMethod }) =>
+      oidcMethod &&
+      html`<a class="button primary" href="${links.to('/sign-in/oidc', { next, cluster })}">Sign in with ${oidcMethod}${cluster && ` to ${cluster}`}</a>`,
+  );
+  const options = clusters.map((one) => html`<option value="${one.name}">${one.name ?? 'default'}</option>`);
   return {
     title: 'Sign in',
     content: html`<main class="alone">
       <form class="card fields" method="post" action="${links.to('/sign-in')}">
         <h1 class="brand">${logo(links)}Sign in to Drover</h1>
-        <p class="soft">Use the token that the operator was given as <code>DROVER_API_TOKEN</code>.</p>
+        ${providers}
+        <p class="soft">Use ${clusters.length > 0 && 'your own Nomad token, or'} the token that the operator was given as <code>DROVER_API_TOKEN</code>.</p>
         ${error && html`<p class="notice bad" role="alert">${error}</p>`}
         <label>Token <input type="password" name="token" autocomplete="current-password" required autofocus></label>
-        <label>Your name
+        ${clusters.length > 1 && html`<label>Cluster <select name="cluster">${options}</select></label>`}
+        ${
+          clusters.length === 0 &&
+          html`<label>Your name
           <input name="name" value="${name}" maxlength="60" autocomplete="username" placeholder="Optional, for job histories">
-        </label>
+        </label>`
+        }
         <input type="hidden" name="next" value="${next}">
-        <button class="primary">Sign in</button>
+        <button class="${!providers.some(Boolean) && 'primary'}">Sign in</button>
       </form>
     </main>`,
   };
