@@ -10,7 +10,7 @@ RUN npm run build
 
 FROM node:24-bookworm-slim
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates git openssh-client tini \
+ && apt-get install -y --no-install-recommends ca-certificates git gnupg openssh-client tini \
  && rm -rf /var/lib/apt/lists/*
 COPY LICENSE package.json /opt/drover/
 COPY --from=build /build/dist /opt/drover/dist

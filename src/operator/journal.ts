@@ -4,6 +4,7 @@ import { isBad, isGood, isPending, type Outcome } from '../model/outcome.js';
 import { entryLabel, type JobResult, type Located, type Progress } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { Commit } from '../model/snapshot.js';
+import type { Reconciler } from '../reconcile/reconciler.js';
 import { type Audit, auditTo } from './audit.js';
 import type { Log } from './log.js';
 
@@ -16,14 +17,21 @@ export class Journal {
   private lastRefused: string | undefined;
 
   constructor(
+    reconciler: Reconciler,
     private readonly log: Log,
     private readonly metrics: SourceMetrics,
   ) {
     this.audit = auditTo(log);
+    reconciler
+      .on('progress', (job, progress) => this.progress(job, progress))
+      .on('result', (result) => this.finished(result))
+      .on('applied', (result, work) =>
+        this.applied(result, { work, commit: reconciler.survey?.snapshot.commit ?? null }),
+      );
   }
 
   /** A heal is nobody's change. Any other is that of the author of the commit that is being applied. */
-  applied(result: JobResult, { work, commit }: { work: string; commit: Commit | null }): void {
+  private applied(result: JobResult, { work, commit }: { work: string; commit: Commit | null }): void {
     const { outcome, summary } = result;
     const action = work === 'heal' ? 'heal' : work === 'remove' ? 'prune' : 'deploy';
     const { author: by = null, sha = null, subject: reason = null } = (work !== 'heal' && commit) || {};
@@ -44,14 +52,14 @@ export class Journal {
     });
   }
 
-  progress(job: string, { phase, version }: Progress): void {
+  private progress(job: string, { phase, version }: Progress): void {
     const rollout = this.open.get(job);
     if (rollout?.phase === phase) return;
     this.open.set(job, { since: rollout?.since ?? performance.now(), phase });
     this.log[['registering', 'writing', 'stopping'].includes(phase) ? 'info' : 'debug']({ job, version }, phase);
   }
 
-  finished(result: JobResult): void {
+  private finished(result: JobResult): void {
     const { outcome, summary, version, file } = result;
     const job = entryLabel(result);
     const rollout = this.open.get(job);

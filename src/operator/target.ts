@@ -308,18 +308,12 @@ export class Target {
       cluster: this.settings.settings.options.cluster,
     };
     this.publisher = audience ? new Publisher(cluster, owner, audience, log) : undefined;
-    const journal = (this.journal = role === 'standby' ? undefined : new Journal(log, this.metrics));
-    this.reconciler = new Reconciler(this.surveyor, { ...reconcileOptions(this.settings.settings), role })
+    this.reconciler = new Reconciler(this.surveyor, { ...reconcileOptions(this.settings.settings), role });
+    this.journal = role === 'standby' ? undefined : new Journal(this.reconciler, log, this.metrics);
+    this.reconciler
       .on('notice', (text) => log.warn(text))
-      .on('progress', (job, progress) => journal?.progress(job, progress))
-      .on('result', (result) => {
-        journal?.finished(result);
-        if (result.outcome === 'unknown' && !result.held) this.triggers.failed();
-      })
-      .on('applied', (result, work) => {
-        journal?.applied(result, { work, commit: this.reconciler?.survey?.snapshot.commit ?? null });
-        this.publisher?.applied(result);
-      })
+      .on('result', ({ outcome, held }) => void (outcome === 'unknown' && !held && this.triggers.failed()))
+      .on('applied', (result) => this.publisher?.applied(result))
       .on('changed', () => this.show({ afresh: false }));
   }
 

@@ -2,7 +2,8 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { ownersFor } from '../cluster/lookup.js';
 import { awaitsLook, type Entry, resultOf } from '../decide/entry.js';
-import { type FullFinding, supersededSummary } from '../decide/findings.js';
+import { findingOfOrphan, type FullFinding, supersededSummary } from '../decide/findings.js';
+import { readable } from '../ledger/ledger.js';
 import { type Block, type Conditions, gate, type Proposal } from '../decide/gate.js';
 import { type Obstacle, obstacleFinder, type Prerequisite, withNeeds } from '../decide/order.js';
 import { decidePrunes } from '../decide/prune.js';
@@ -62,6 +63,16 @@ export class Gatekeeper {
     const leaving = { jobs: leavingJobs(survey), outcomeOf: (name: string) => this.outcomeOf(name) };
     for (const [name, action] of decideResourcePrunes(resources, context, leaving)) this.prunes.set(name, action);
     this.othersAreDone = others.every(({ outcome }) => outcome !== null);
+  }
+
+  /** The orphans that are to be pruned, now or once something has come right. */
+  removals({ orphans }: Survey): FullFinding[] {
+    return orphans.flatMap((orphan) => {
+      const { key } = orphan.record;
+      const action = this.prunes.get(keyText(key))?.do;
+      const record = readable(this.cluster.ledger(key.region).record(key));
+      return action === 'prune' || action === 'wait' ? [findingOfOrphan(orphan, record)] : [];
+    });
   }
 
   blockOf(entry: Entry<FullFinding>): Block | null {

@@ -6,14 +6,13 @@ import { EventEmitter } from 'node:events';
 import type { Cluster } from '../cluster/cluster.js';
 import { driftReport } from '../decide/drift.js';
 import { activeOf, awaitsLook, type Entry, isWaiting, resultOf } from '../decide/entry.js';
-import { findingOf, findingOfOrphan, findingOfResource, type FullFinding, withFall } from '../decide/findings.js';
+import { findingOf, findingOfResource, type FullFinding, withFall } from '../decide/findings.js';
 import { failureAction, plainResult, problemResult } from '../decide/results.js';
 import { asReported, isUnfinished } from '../decide/status.js';
 import type { Survey } from '../decide/survey.js';
 import { type Ending, type EntryEffect, type EntryEvent, newEntry, next } from '../decide/transitions.js';
 import type { Turn, Work } from '../kinds/kind.js';
 import type { Home } from '../ledger/heads.js';
-import { readable } from '../ledger/ledger.js';
 import type { DesiredJob } from '../model/desired.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import type { DriftReport, JobResult, Progress } from '../model/report.js';
@@ -187,7 +186,7 @@ export class Reconciler extends EventEmitter<Events> {
     const findings = [
       ...survey.resources.flatMap((one) => findingOfResource(one, survey) ?? []),
       ...survey.assessments.map((one) => findingOf(one, survey, options.role)),
-      ...this.removals(survey),
+      ...this.gatekeeper.removals(survey),
     ];
     const found = new Map(findings.map((finding) => [keyText(finding.key), finding]));
     for (const [name, { state, finding }] of entries) {
@@ -202,16 +201,6 @@ export class Reconciler extends EventEmitter<Events> {
     for (const problem of survey.problems) this.emit('result', problemResult(problem), []);
     if (upkeep) this.track(upkeep.tidy());
     this.advance();
-  }
-
-  /** The orphans that are to be pruned, now or once something has come right. */
-  private removals({ orphans }: Survey): FullFinding[] {
-    return orphans.flatMap((orphan) => {
-      const { key } = orphan.record;
-      const action = this.gatekeeper.prunes.get(keyText(key))?.do;
-      const record = readable(this.cluster.ledger(key.region).record(key));
-      return action === 'prune' || action === 'wait' ? [findingOfOrphan(orphan, record)] : [];
-    });
   }
 
   /** Starts whatever can start, and tells who is listening. */
@@ -330,7 +319,7 @@ export class Reconciler extends EventEmitter<Events> {
     if (!this.latest || this.closed) return;
     if (this.entries.get(name)?.finding.resource) return this.lookAtResource(name, this.latest.survey, tick);
     if (!desired) {
-      const finding = this.removals(this.latest.survey).find(({ key }) => keyText(key) === name);
+      const finding = this.gatekeeper.removals(this.latest.survey).find(({ key }) => keyText(key) === name);
       return finding ? this.send(name, { type: 'looked', finding, tick }) : void this.entries.delete(name);
     }
     const assessment = await this.surveyor.reassess(desired, this.latest.survey);

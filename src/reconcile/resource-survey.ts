@@ -97,7 +97,7 @@ export class ResourceSurveyor {
       { fresh },
     );
     const { kept: wanted, problems: outside } = confined(rendered.resources, this.options.namespaces);
-    const rendering = { problems: [...rendered.problems, ...outside] };
+    const broken = [...rendered.problems, ...outside];
     const names = new Set(wanted.map(({ key }) => keyText(key)));
     const records = [...observed].flatMap(([name, { stubs }]) => (stubs ? cluster.ledger(name).resources() : []));
     const gone = records.filter(
@@ -107,9 +107,7 @@ export class ResourceSurveyor {
         isWrittenBy(record, source.owner),
     );
     if (this.fates.of !== source.snapshot || fresh) this.fates = { of: source.snapshot, known: new Map() };
-    const problems = new Map(
-      rendering.problems.flatMap((one) => [one.file, entryLabel(one)].map((name) => [name, one] as const)),
-    );
+    const problems = new Map(broken.flatMap((one) => [one.file, entryLabel(one)].map((name) => [name, one] as const)));
     const leaving = new Set(gone.filter(({ key, file }) => !problems.has(file) && !problems.has(keyText(key))));
     const surveying: Surveying = {
       ...source,
@@ -138,15 +136,9 @@ export class ResourceSurveyor {
       const used = asPrerequisites(catalog.usedBy(one.desired), { heals: false });
       return { ...one, needs: [...used, ...catalog.earlierStages(one, source.project)] };
     };
-    // A broken file is reported under the names that its records have.
-    const spokenFor = new Set(
-      orphans.flatMap(({ key, file, action }) =>
-        action.do === 'report' ? [problems.get(keyText(key)) ?? problems.get(file)] : [],
-      ),
-    );
     return {
       assessments: [...found.map(withNeeds), ...orphans],
-      problems: rendering.problems.filter((one) => !spokenFor.has(one)),
+      problems: notSpokenFor(broken, problems, orphans),
       catalog,
       reassess: async (one) => withNeeds(await this.reassess(one, surveying)),
     };
@@ -211,6 +203,20 @@ export class ResourceSurveyor {
       action: { ...failureAction(error, { secrets: [] }), outcome: 'unknown' },
     };
   }
+}
+
+/** A broken file is reported under the names that its records have. */
+function notSpokenFor(
+  all: readonly RenderProblem[],
+  problems: Surveying['problems'],
+  orphans: readonly ResourceAssessment[],
+): RenderProblem[] {
+  const spokenFor = new Set(
+    orphans.flatMap(({ key, file, action }) =>
+      action.do === 'report' ? [problems.get(keyText(key)) ?? problems.get(file)] : [],
+    ),
+  );
+  return all.filter((one) => !spokenFor.has(one));
 }
 
 const RELEASED: ResourceAction = { do: 'leave', fate: { is: 'dropped' } };

@@ -210,16 +210,11 @@ export class Surveyor {
     const selected = ({ key, file }: Pick<DesiredJob, 'key' | 'file'>): boolean => this.selects({ ...key, file });
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
     const renamed = underOtherNames(options.force ? [] : records, owner, rendering);
+    const within = own.filter(({ key }) => isWithin(key, options.namespaces));
     const [assessed, place, { orphans, problems }] = await Promise.all([
       this.assessAll(relevant, scope, observed),
       placing.then((own) => placeAmongNames(own, (name) => cluster.ledger(name), renamed.taken, snapshot)),
-      findOrphans(cluster.nomad, {
-        ...scope,
-        own: own.filter(({ key }) => isWithin(key, options.namespaces)),
-        records,
-        rendering,
-        observed,
-      }),
+      findOrphans(cluster.nomad, { ...scope, own: within, records, rendering, observed }),
     ]);
     const pruned = prunedJobs(observed, records, owner);
     const succession = (this.succession = new Succession(cluster.nomad, { orphans, pruned, project }, options));

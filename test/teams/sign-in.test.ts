@@ -133,7 +133,7 @@ test('a session works on every replica until it is signed out, or its token is r
 test('the commands go through the operator with a token that cannot read the ledger', async (t) => {
   const { w, nomad, other, member, reader } = await twoTeams(t);
   await w.commit({ 'web.nomad': idle('web'), 'books.nomad': idle('books', elsewhere(other)) });
-  const operator = await startOperator(w, '--interval 1s', { env });
+  const operator = await startOperator(w, `--interval 1s --repo file://${w.dir}`, { env });
   await operator.job('web', { outcome: 'deployed' });
   const [own, weak] = [await nomad.token(member), await nomad.token(reader)];
   const run = (args: string, NOMAD_TOKEN = own) =>
@@ -161,7 +161,7 @@ test('the commands go through the operator with a token that cannot read the led
   t.is((await run('status --exit-code')).code, 3);
 
   await w.commit({ 'broken.nomad': 'job "' });
-  t.is((await run('wait')).code, 1);
+  t.regex((await run('wait')).stdout, /\(withheld\) +invalid/);
   await w.drover('suspend books --actor oncall --reason direct');
   t.like(await operator.logged(/^suspend .*books/), { audit: true, by: 'oncall', reason: 'direct', result: 'done' });
 });
