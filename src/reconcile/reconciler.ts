@@ -173,10 +173,8 @@ export class Reconciler extends EventEmitter<Events> {
     const upkeep = claimed.length > 0 ? new Upkeep(cluster, survey, this.guard) : null;
     const before = this.survey?.snapshot.commit?.sha === survey.snapshot.commit?.sha ? this.status() : undefined;
     this.latest?.upkeep?.close();
-    const [statuses, recheck] = [
-      new StatusBuilder(survey, home, options.role),
-      new Recheck(this.surveyor, survey, options.role),
-    ];
+    const statuses = new StatusBuilder(survey, home, options.role);
+    const recheck = new Recheck(this.surveyor, survey, options.role);
     this.latest = { survey, home, wanted, upkeep, statuses, recheck };
     this.guard.install(survey, claimed);
     const { concurrency, regionConcurrency: perRegion } = survey.project;
