@@ -112,7 +112,6 @@ export class Surveyor {
     const [synced] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
     const other = synced && (await instead?.(synced.sha));
     if (other) return this.survey({ snapshot: other, fresh });
-    if (!options.adopt) refuseLostSettings(project, owner, records);
     const placing = placeOf(ledgers, owner, snapshot, options);
     const own = records.filter((record) => claimOn(record, owner) === 'ours');
     const request = {
@@ -132,6 +131,7 @@ export class Surveyor {
     const resources = await this.surveyResources({ owner, snapshot, project }, { ...state, fresh });
     const scope = { owner, snapshot, project, catalog: resources.catalog };
     const survey = await this.decide(scope, state, { rendering, resources, own, placing });
+    if (!options.adopt && survey.overtaken === null) refuseLostSettings(project, owner, records);
     refuseEmpty(survey, rendering, options);
     return survey;
   }

@@ -13,7 +13,9 @@ const NAMES = readdirSync(join(ROOT, 'deploy'), { recursive: true, encoding: 'ut
   /\.|Dockerfile/.test(name),
 );
 const TEXTS = [...NAMES.map((name) => read('deploy', name)), read('docs/installing.md'), read('docs/security.md')];
-const SECRETS = ['API_TOKEN', 'FORGE_TOKEN', 'GIT_TOKEN', 'WEBHOOK_SECRET'].map((name) => `DROVER_${name}`);
+const SECRETS = ['API_TOKEN', 'FORGE_TOKEN', 'GIT_TOKEN', 'METRICS_TOKEN', 'WEBHOOK_SECRET'].map(
+  (name) => `DROVER_${name}`,
+);
 
 test('the examples give each command only flags that it takes', (t) => {
   const uses = TEXTS.flatMap((text) => [...text.matchAll(/\bdrover ([a-z]+)([^`\n]* --[^`\n]*)/g)]);
