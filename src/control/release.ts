@@ -1,11 +1,13 @@
 import { releasedRecord } from '../decide/runs.js';
+import { LONGEST_GLOB } from '../model/control.js';
 import { DroverError } from '../model/errors.js';
 import { isResourceKey, type JobKey, keyText } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';
 import { isResourceRecord } from '../model/resource.js';
-import { type Actor, notManaged, poke } from './actor.js';
+import { type Actor, happeningOf, notManaged, poke } from './actor.js';
 
-export async function release({ cluster }: Actor, key: JobKey): Promise<string> {
+export async function release(actor: Actor, key: JobKey): Promise<string> {
+  const { cluster } = actor;
   const ledger = cluster.ledger(key.region);
   const { value, index } = await ledger.readAnyRecord(key);
   if (isUnreadable(value) && value.newer) throw new DroverError(value.unreadable);
@@ -19,6 +21,10 @@ export async function release({ cluster }: Actor, key: JobKey): Promise<string> 
   }
   if (isResourceKey(key)) await ledger.writeResource(key, null, index);
   else await ledger.writeRecord(key, record && !isResourceRecord(record) ? releasedRecord(record) : null, index);
-  await poke(cluster, key.region);
+  // Its record is gone, so the region's history says who let go of it.
+  await poke(cluster, key.region, {
+    ...happeningOf(actor, 'release', `released ${keyText(key)}`),
+    glob: keyText(key).slice(0, LONGEST_GLOB),
+  });
   return `released, and left ${key.kind ? 'as it is' : 'running'}; remove or exclude its file, or the next pass takes it over again`;
 }

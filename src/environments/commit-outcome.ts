@@ -68,7 +68,10 @@ async function chainOf(changes: CommitChanges, { commits, line }: Trail): Promis
     those((sha) => changes.isAfter(sha)),
   ]);
   const own = all.get(changes.sha);
-  return { chain: [...(own ? [own] : []), ...later], base: earlier.findLast(isWhole) };
+  // A force-push leaves descendants behind that are no longer on the way to the newest commit.
+  const isOnLine = (sha: string): boolean => line.some((start) => sha.startsWith(start));
+  const kept = isOnLine(changes.sha) ? later.filter(({ commit }) => isOnLine(commit.sha)) : later;
+  return { chain: [...(own ? [own] : []), ...kept], base: earlier.findLast(isWhole) };
 }
 
 /** Whether a job that it does not list was well. The worst come first, so those for which there was no room are no worse. */

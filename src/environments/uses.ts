@@ -77,7 +77,11 @@ export async function usesOf(environment: Environment, name: string): Promise<Us
   const folder = folderName(definitions.snapshot);
   // A file that does not render may use it too.
   const broken = rendering.problems.find((one) => one.id === null || (selects?.(one) ?? true));
-  if (broken) throw new DroverError(broken.summary);
+  if (broken)
+    throw new DroverError(
+      broken.summary,
+      broken.id === null ? undefined : 'If that job is not meant, leave it out with --only.',
+    );
   const selected = usersIn(environment).filter((user) => isSelected(environment, user));
   const readers = selected.filter(({ asked }) => isAmong(name, asked));
   const users =

@@ -42,7 +42,8 @@ export async function* followCommit(
     const isSilent = performance.now() - heard.at > SILENCE;
     try {
       const { trail, mark } = await read(owner);
-      const jobs = await jobsOf(changes, trail, selects);
+      const found = await jobsOf(changes, trail, selects);
+      const jobs = found && (await isForcedBack(request, trail)) ? null : found;
       yield jobs;
       if (jobs?.every(({ outcome }) => outcome !== null)) return;
       if (mark !== heard.mark) Object.assign(heard, { mark, at: performance.now() });
@@ -58,6 +59,11 @@ export async function* followCommit(
       );
     }
   }
+}
+
+/** The branch has been forced back to the commit, and what is stored is about the time before. */
+async function isForcedBack({ history, sha }: WaitRequest, { line: [newest], branch }: Trail): Promise<boolean> {
+  return newest !== sha && branch !== null && (await history.tipOf(branch)) === sha;
 }
 
 function mayPass(error: unknown): boolean {

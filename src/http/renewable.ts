@@ -4,7 +4,10 @@ const LOOK_EVERY = 1000;
 
 /** Connections that are opened again when the certificate files behind them change, so that rotating those needs no restart. */
 export class Renewable<T> {
+  /** Hears once of each change that cannot be used. */
+  onRefused: ((error: unknown) => void) | undefined;
   private value: T;
+  private refused = '';
   private stamp: string;
   private lookedAt = performance.now();
 
@@ -21,13 +24,17 @@ export class Renewable<T> {
   get current(): T {
     if (performance.now() - this.lookedAt < LOOK_EVERY) return this.value;
     this.lookedAt = performance.now();
+    let stamp = '';
     try {
-      const [stamp, old] = [this.stampNow(), this.value];
+      const old = this.value;
+      stamp = this.stampNow();
       if (stamp === this.stamp) return old;
       [this.value, this.stamp] = [this.open(), stamp];
       this.retire(old);
-    } catch {
+    } catch (error) {
       // A certificate and its key are replaced one after the other. The old pair serves until the new one is whole.
+      if (stamp !== this.refused) this.onRefused?.(error);
+      this.refused = stamp;
     }
     return this.value;
   }

@@ -1,6 +1,8 @@
 /** The stored results of one source's commits, in one region. */
-import type { CommitResults } from '../model/commit-results.js';
+import { type CommitResults, isFromEarlierTurn } from '../model/commit-results.js';
+import type { SyncedCommit } from '../model/head.js';
 import { COMMIT_RESULTS } from './formats.js';
+import { syncedCommit } from './heads.js';
 import { type Holder, type Ledger, readable } from './ledger.js';
 import { commitsPrefix } from './paths.js';
 import type { Store } from './store.js';
@@ -13,7 +15,10 @@ export class CommitStore {
   private readonly store: Store;
   private readonly prefix: string;
 
-  constructor(ledger: Ledger, holder: Holder) {
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly holder: Holder,
+  ) {
     this.store = ledger.store;
     this.prefix = commitsPrefix(holder.name, ledger.headPathOf(holder));
   }
@@ -21,6 +26,11 @@ export class CommitStore {
   /** As last read or written. */
   all(): CommitResults[] {
     return this.store.paths(this.prefix).flatMap((path) => readable(this.store.peek(path, COMMIT_RESULTS)) ?? []);
+  }
+
+  /** The head, as last read or written. */
+  get newest(): SyncedCommit | undefined {
+    return syncedCommit(this.ledger, this.holder);
   }
 
   /** Reads those that the ledger's last refresh showed to have changed. */
@@ -47,6 +57,8 @@ export class CommitStore {
 /** By commit. A region that was down for a while has results that have since been decided elsewhere. */
 export function mostDecided(stores: readonly CommitStore[]): Map<string, CommitResults> {
   const open = ({ jobs }: CommitResults): number => jobs.filter((job) => job.open).length;
-  const all = stores.flatMap((store) => store.all()).sort((a, b) => open(b) - open(a));
+  const all = stores
+    .flatMap((store) => store.all().filter((one) => !isFromEarlierTurn(one, store.newest)))
+    .sort((a, b) => open(b) - open(a));
   return new Map(all.map((one) => [one.commit.sha, one]));
 }

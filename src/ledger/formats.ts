@@ -226,6 +226,7 @@ const commitResults = z.looseObject({
   ),
   omitted: number,
   whole: z.optional(flag),
+  seenAt: z.optional(number),
 });
 
 const group = { glob: z.optional(text.check(z.maxLength(LONGEST_GLOB))), owner: z.optional(text) };

@@ -1,4 +1,5 @@
 /** What one commit came to. A stored format: see docs/ledger.md before changing it. */
+import type { SyncedCommit } from './head.js';
 import type { Outcome } from './outcome.js';
 import type { JobEntry, Located } from './report.js';
 import type { Commit } from './snapshot.js';
@@ -22,6 +23,8 @@ export interface CommitResults {
   readonly omitted: number;
   /** A pass without `--only` has been made, so a job that is not listed was well. */
   readonly whole?: boolean;
+  /** The head's, while this commit was the newest. A force-push can make it that again, and it then starts afresh. */
+  readonly seenAt?: number;
 }
 
 /** What has become of a source's commits, as far as `wait` needs to know. It is not stored. */
@@ -34,4 +37,12 @@ export interface Trail {
   readonly managed: readonly (Located & { readonly reads: readonly string[]; readonly hasVerdict: boolean })[];
   /** What is not well now, while `commit` is the newest. */
   readonly troubles: readonly (CommitJob & { readonly commit: string | null })[];
+}
+
+/** Whether these are of an earlier time at which their commit, which is the newest now, was the newest too. */
+export function isFromEarlierTurn(
+  { commit, problem, seenAt }: CommitResults,
+  newest: SyncedCommit | null | undefined,
+): boolean {
+  return problem === null && commit.sha === newest?.sha && seenAt !== newest.seenAt;
 }

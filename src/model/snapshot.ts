@@ -82,6 +82,8 @@ export interface History {
   compareWith(sha: string): Promise<Ancestry>;
   /** Null if the origin cannot be asked. */
   branches(): Promise<Branches | null>;
+  /** The origin's tip of a branch; null if there is no origin, or it cannot be asked. */
+  tipOf(branch: string): Promise<string | null>;
   /** The names of the branches that contain `sha`. */
   branchesWith(sha: string): Promise<readonly string[]>;
   /** Whether a remote's branch had the commit when this checkout last heard of it. It needs no network. */

@@ -11,8 +11,8 @@ export type { Capability, Holder, Place, Sessions };
 const REREAD_AFTER = 2000;
 
 export class Identities {
-  /** As last read or written. Null before anyone has needed it. */
-  sessions: Sessions | null = null;
+  /** As last read or written. Null if there is no such record, and undefined before it has been read. */
+  sessions: Sessions | null | undefined;
   private reading: { readonly at: number; readonly done: Promise<void> } | undefined;
 
   /** A `dryRun` writes nothing, so its sessions are this process's alone. */

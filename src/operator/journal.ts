@@ -1,4 +1,5 @@
 /** Logs and counts what happens to jobs, each change once. */
+import type { FullFinding } from '../decide/findings.js';
 import { describeError } from '../model/errors.js';
 import { isBad, isGood, isPending, type Outcome } from '../model/outcome.js';
 import { entryLabel, type JobResult, type Located, type Progress } from '../model/report.js';
@@ -25,17 +26,20 @@ export class Journal {
     reconciler
       .on('progress', (job, progress) => this.progress(job, progress))
       .on('result', (result) => this.finished(result))
-      .on('applied', (result, work) =>
-        this.applied(result, { work, commit: reconciler.survey?.snapshot.commit ?? null }),
-      );
+      .on('applied', (result, finding) => this.applied(result, finding, reconciler.survey?.snapshot.commit ?? null));
   }
 
-  /** A heal is nobody's change. Any other is that of the author of the commit that is being applied. */
-  private applied(result: JobResult, { work, commit }: { work: string; commit: Commit | null }): void {
+  /** A heal is nobody's change, and a person's rollback has had its line. A rollout that is resumed may be an earlier commit's. */
+  private applied(result: JobResult, { work, assessment, resource }: FullFinding, newest: Commit | null): void {
     const { outcome, summary } = result;
-    const action = work === 'heal' ? 'heal' : work === 'remove' ? 'prune' : 'deploy';
-    const { author: by = null, sha = null, subject: reason = null } = (work !== 'heal' && commit) || {};
-    this.audit({ by, action, job: entryLabel(result), commit: sha, reason, result: outcome, summary });
+    const resumed = work === 'resume' ? (assessment ?? resource)?.record : null;
+    const undo = assessment?.record?.rollout.undo;
+    if (work === 'record' || (resumed && undo && undo.by !== 'check')) return;
+    const action =
+      work === 'heal' || resumed?.rollout.cause === 'heal' ? 'heal' : work === 'remove' ? 'prune' : 'deploy';
+    const commit = action === 'heal' ? null : resumed ? resumed.commit : (newest?.sha ?? null);
+    const { author: by = null, subject: reason = null } = (commit === newest?.sha && newest) || {};
+    this.audit({ by, action, job: entryLabel(result), commit, reason, result: outcome, summary });
   }
 
   refused(commit: Commit | null, error: unknown): void {

@@ -40,7 +40,7 @@ interface Events {
   /** A job has a result, or a different one. */
   result: [result: JobResult, stderrTail: readonly string[]];
   /** That result is of a change that Drover made, and not of a version that it found. */
-  applied: [result: JobResult, work: FullFinding['work']];
+  applied: [result: JobResult, finding: FullFinding];
   notice: [text: string];
   /** `status()` would now give something else. These are spaced out. */
   changed: [];
@@ -273,7 +273,7 @@ export class Reconciler extends EventEmitter<Events> {
         return void this.emit('progress', name, effect.progress);
       case 'report':
         this.emit('result', asReported(entry, effect.result), effect.stderrTail);
-        return void (activeOf(entry)?.run.found === false && this.emit('applied', effect.result, entry.finding.work));
+        return void (activeOf(entry)?.run.found === false && this.emit('applied', effect.result, entry.finding));
     }
   }
 

@@ -13,7 +13,7 @@ import { isWrittenBy } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
 import { type Home, withStanding } from '../ledger/heads.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
-import type { CommitResults } from '../model/commit-results.js';
+import { type CommitResults, isFromEarlierTurn } from '../model/commit-results.js';
 import type { Head, UnrecordedResult } from '../model/head.js';
 import { isPruned, type JobRecord } from '../model/record.js';
 import { entryLabel, type JobResult, keyOfEntry, type Located } from '../model/report.js';
@@ -69,7 +69,7 @@ export class Recorder {
   }
 
   private async saveIn(ledger: Ledger, home: Home, status: PassStatus | undefined): Promise<void> {
-    const before = readable(ledger.head(home.owner))?.results;
+    const { results: before, commit: newest } = readable(ledger.head(home.owner)) ?? {};
     const sha = status?.commit?.sha;
     const store = new CommitStore(ledger, home.owner);
     const open = new Set(before?.open);
@@ -86,9 +86,12 @@ export class Recorder {
         continue;
       }
       const jobs = jobsOfCommit(word.resources, prunedBy(commit.sha, home));
-      const mark = hash('sha256', `${commit.sha} ${word.partial}\n${essenceOfJobs(jobs)}`).slice(0, 16);
+      const turn = newest?.sha === commit.sha ? { seenAt: newest.seenAt } : {};
+      const mark = hash('sha256', `${commit.sha} ${turn.seenAt} ${word.partial}\n${essenceOfJobs(jobs)}`).slice(0, 16);
       if (mark === digest) continue;
-      track(commit.sha, await store.update(commit.sha, (stored) => fitted(withJobs(stored ?? blank, jobs, word))));
+      const merged = (stored: CommitResults | null): CommitResults =>
+        fitted({ ...withJobs(stored && !isFromEarlierTurn(stored, newest) ? stored : blank, jobs, word), ...turn });
+      track(commit.sha, await store.update(commit.sha, merged));
       digest = mark;
     }
     for (const id of [...open].filter((one) => one !== sha)) {

@@ -68,6 +68,17 @@ export class GitHistory implements History {
     }
   }
 
+  async tipOf(branch: string): Promise<string | null> {
+    const ref = `refs/heads/${branch}`;
+    const listing = (await this.origin.remote()) ? await this.origin.list([ref]).catch(() => null) : null;
+    return (
+      listing
+        ?.split('\n')
+        .find((line) => line.endsWith(`\t${ref}`))
+        ?.split('\t')[0] ?? null
+    );
+  }
+
   async branches(): Promise<Branches | null> {
     const { branch, followed } = this.checkout;
     const patterns = ['HEAD', 'refs/heads/*', ...(followed === null ? [] : [followed, `${followed}^{}`])];

@@ -30,7 +30,7 @@ export async function facadeFor(principal: Principal, operator: Facade): Promise
   ];
   const [answers, before] = [JSON.stringify([granted, unsure, places.size]), made.get(person)];
   if (before?.answers === answers) return before.facade;
-  const sight = new Sight({ granted: new Set(granted), places, isManagement: person.holder.isManagement });
+  const sight = new Sight({ granted: new Set(granted), places, regions, isManagement: person.holder.isManagement });
   const facade = scoped(operator, person, { sight, unsure });
   made.set(person, { answers, facade });
   return facade;

@@ -53,7 +53,7 @@ export async function startServer(facade: Facade & Door, options: ServerOptions)
   const app = createApp(facade, { ...options, onLoopback, publicUrl });
   // The rest of the process uses the real Request and Response.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
-  const server = tls ? await createSecureServer(tls) : createServer(DEADLINES);
+  const server = tls ? await createSecureServer(tls, onError) : createServer(DEADLINES);
   server.on('request', (request, response) => void listener(request, response));
   server.maxConnections = MOST_CONNECTIONS;
   server.setTimeout(IDLE_TIMEOUT);
@@ -69,7 +69,10 @@ export async function startServer(facade: Facade & Door, options: ServerOptions)
 }
 
 /** A connection that comes after the files have changed gets the new certificate. */
-async function createSecureServer({ cert, key }: NonNullable<ServerOptions['tls']>): Promise<Server> {
+async function createSecureServer(
+  { cert, key }: NonNullable<ServerOptions['tls']>,
+  onError: ServerOptions['onError'],
+): Promise<Server> {
   const server = (await import('node:https')).createServer({
     ...DEADLINES,
     handshakeTimeout: DEADLINES.headersTimeout,
@@ -78,6 +81,8 @@ async function createSecureServer({ cert, key }: NonNullable<ServerOptions['tls'
   const load = (): void => server.setSecureContext(usable({ cert: readFileSync(cert), key: readFileSync(key) }));
   try {
     const files = new Renewable([cert, key], load, () => undefined);
+    files.onRefused = (error) =>
+      onError(new DroverError(`the new TLS files cannot be used, so the old ones still are: ${describeError(error)}`));
     return server.prependListener('connection', () => files.current);
   } catch (error) {
     throw new DroverError(

@@ -1,4 +1,5 @@
 /** Begins, finds and ends the sessions of browsers. */
+import { hash } from 'node:crypto';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import type { Secret } from '../config/secrets.js';
 import type { Identities, Sessions as Shared } from '../operator/identities.js';
@@ -17,7 +18,7 @@ import {
 } from './cookies.js';
 
 /** The administrator's dashboard must go on while Nomad is down. */
-const PATIENCE = 300;
+const [PATIENCE, SIGN_IN_PATIENCE] = [300, 2000];
 
 export type Session = SessionMark & { readonly cookie: string; readonly keeper: Identities } & (
     { readonly name: string } | { readonly token: string }
@@ -39,8 +40,17 @@ export class Sessions {
     return (await this.ofAdministrator(c)) ?? (await this.ofPerson(c));
   }
 
-  beginForAdministrator(c: Call, token: string, name: string): void {
-    this.set(c, sessionCookie(token), sealSession(name, token, Date.now()), SESSION_SECONDS);
+  /** The cookie names the ledger's record, so that losing that cannot undo a sign-out. While Nomad is down it names none. */
+  async beginForAdministrator(c: Call, token: string, name: string): Promise<void> {
+    const [keeper] = this.identities;
+    let record = '';
+    const open = async (): Promise<unknown> => keeper && (record = recordOf(await keeper.open()));
+    if (!keeper?.options.dryRun)
+      await atMost(
+        SIGN_IN_PATIENCE,
+        open().catch(() => undefined),
+      );
+    this.set(c, sessionCookie(token), sealSession(`${record}:${name}`, token, Date.now()), SESSION_SECONDS);
   }
 
   async beginForPerson(c: Call, token: string, keeper: Identities): Promise<void> {
@@ -69,14 +79,21 @@ export class Sessions {
   private async ofAdministrator(c: Call): Promise<Session | null> {
     const [token, [keeper]] = [this.rules.token(), this.identities];
     const value = token && getCookie(c, sessionCookie(token));
-    const name = token && value ? openSession(value, token, Date.now()) : null;
-    if (!token || !value || !keeper || name === null) return null;
+    const claim = token && value ? openSession(value, token, Date.now()) : null;
+    const [, record, name = ''] = /^(\w{8}|):(.*)/s.exec(claim ?? '') ?? [];
+    if (!token || !value || !keeper || record === undefined) return null;
+    const isOfOther = (): boolean =>
+      record !== '' && keeper.sessions !== undefined && recordOf(keeper.sessions) !== record;
+    // A replica that has another record than the cookie names may only be behind.
+    const isUnsure = isOfOther();
     await atMost(
-      PATIENCE,
-      keeper.refresh().catch(() => undefined),
+      isUnsure ? SIGN_IN_PATIENCE : PATIENCE,
+      keeper.refresh({ force: isUnsure }).catch(() => undefined),
     );
     const mark = markOf(value);
-    return hasEnded(keeper.sessions, mark) ? null : { ...mark, name, keeper, cookie: sessionCookie(token) };
+    return isOfOther() || hasEnded(keeper.sessions, mark)
+      ? null
+      : { ...mark, name, keeper, cookie: sessionCookie(token) };
   }
 
   private async ofPerson(c: Call): Promise<Session | null> {
@@ -91,6 +108,10 @@ export class Sessions {
   }
 }
 
-function hasEnded(shared: Shared | null, { id, until }: SessionMark): boolean {
-  return shared !== null && (Object.hasOwn(shared.ended, id) || until - SESSION_SECONDS * 1000 < shared.since);
+function recordOf(shared: Shared | null): string {
+  return shared ? hash('sha256', shared.key).slice(0, 8) : '';
+}
+
+function hasEnded(shared: Shared | null | undefined, { id, until }: SessionMark): boolean {
+  return shared != null && (Object.hasOwn(shared.ended, id) || until - SESSION_SECONDS * 1000 < shared.since);
 }

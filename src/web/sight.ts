@@ -7,16 +7,13 @@ import type { ResourceStatus } from '../model/status.js';
 import { statusOfBlindSpot } from '../decide/status.js';
 import type { Activity, StoredCommit } from '../operator/facade.js';
 import type { TargetStatus } from '../operator/target-status.js';
+import { withoutOthers } from './other-teams.js';
 
-const WITHHELD = "its cause may be about another team's job, so only an administrator is shown it";
-const OTHERS = 'a job of another namespace';
-/** A file that does not render has no namespace, and may be anyone's. It must still keep a commit from being green. */
+const WITHHELD = "it fails, and only an administrator is shown why, since that may be about another team's job";
+/** What is invalid may be in another namespace only by a slip, or in none. It must still keep a commit from being green. */
 const SOME_FILE = { region: null, namespace: null, id: null, file: '(withheld)' } as const;
 const SOME_FILE_FAILS =
-  'a file of this source gives no job. Whose it is cannot be told, so only an administrator is shown it';
-/** A key as sentences have it: `region/namespace/id`, after a kind if it has one. */
-const KEY = /(?<![\w/.-])(?:volume\/|variable\/)?([\w.-]+\/[\w-]+)\/[^\s,;]*[^\s,;.:)"]/g;
-const SENTENCES = new Set(['summary', 'headline', 'reasons', 'description']);
+  "a file of this source is invalid. It may be another team's, so only an administrator is shown which";
 
 export function placeOf({ region, namespace }: Pick<Located, 'region' | 'namespace'>): string | null {
   return region !== null && namespace ? `${region}/${namespace}` : null;
@@ -25,6 +22,7 @@ export function placeOf({ region, namespace }: Pick<Located, 'region' | 'namespa
 export interface Rights {
   /** Each is `region/namespace`. */
   readonly granted: ReadonlySet<string>;
+  readonly regions: readonly string[];
   /** All that were asked about. */
   readonly places: ReadonlySet<string>;
   readonly isManagement: boolean;
@@ -81,16 +79,7 @@ export class Sight {
 
   /** One job's sentences can name another, as when it waits for that. */
   cleared<T>(value: T): T {
-    const { granted, places } = this.rights;
-    const clear = (text: string): string =>
-      text.replace(KEY, (key, place: string) => (places.has(place) && !granted.has(place) ? OTHERS : key));
-    const visit = (inner: unknown, name: string): unknown => {
-      if (typeof inner === 'string') return SENTENCES.has(name) ? clear(inner) : inner;
-      if (Array.isArray(inner)) return inner.map((item) => visit(item, name));
-      if (typeof inner !== 'object' || inner === null) return inner;
-      return Object.fromEntries(Object.entries(inner).map(([field, item]) => [field, visit(item, field)]));
-    };
-    return granted.size === places.size ? value : (visit(value, '') as T);
+    return this.rights.isManagement ? value : withoutOthers(value, this.rights);
   }
 
   /** Whether all that the source can ever hold is theirs to see. */
@@ -122,21 +111,18 @@ export class Sight {
     const shown = target.resources
       .filter((one) => this.shows(one, target))
       .map((one) => (isTheirs(one) ? one : { ...one, suspension: undefined }));
-    const files = target.resources.filter((one) => one.id === null && !this.shows(one, target)).map(({ file }) => file);
-    // A job can wait for a file that does not render, and its sentence then names that.
-    const withoutFiles = (one: ResourceStatus): ResourceStatus =>
-      one.result?.blockedBy && files.some((file) => one.result?.summary.includes(file))
-        ? { ...one, part: null, result: { ...one.result, summary: SOME_FILE_FAILS } }
-        : one;
+    const isBroken = target.resources.some(
+      (one) => isInvalid({ ...one, outcome: one.result?.outcome }) && !this.shows(one, target),
+    );
     const blind = statusOfBlindSpot({ ...SOME_FILE, summary: SOME_FILE_FAILS });
     const failing = { ...blind, result: blind.result && ({ ...blind.result, outcome: 'invalid' } as const) };
-    return [...this.cleared(shown.map(withoutFiles)), ...(files.some(Boolean) ? [failing] : [])];
+    return [...this.cleared(shown), ...(isBroken ? [failing] : [])];
   }
 
   private results(results: CommitResults, target: TargetStatus): CommitResults {
     const { commit, problem, jobs, omitted, whole } = results;
     const shown = jobs.filter((one) => this.shows(one, target));
-    const broken = jobs.find((one) => one.id === null && !shown.includes(one));
+    const broken = jobs.find((one) => isInvalid(one) && !this.shows(one, target));
     const standIn = (one: CommitJob): CommitJob => ({
       ...one,
       ...SOME_FILE,
@@ -154,6 +140,10 @@ export class Sight {
       whole: whole && (omitted === 0 || isGood(jobs.at(-1)?.outcome ?? 'waiting')),
     };
   }
+}
+
+function isInvalid({ id, file, outcome }: Located & { readonly outcome?: string | null }): boolean {
+  return outcome === 'invalid' || (id === null && file !== '');
 }
 
 /** A commit's subject can name any job. */

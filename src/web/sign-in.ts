@@ -112,7 +112,7 @@ class SignIn {
       const token = await obtain();
       const principal = await access.prove(c, token, { via: 'dashboard', cluster });
       if (principal.is === 'person') await access.sessions.beginForPerson(c, token, access.clusterCalled(cluster));
-      else if (principal.is === 'administrator') access.sessions.beginForAdministrator(c, token, name);
+      else if (principal.is === 'administrator') await access.sessions.beginForAdministrator(c, token, name);
       else throw new Refusal(403, 'This token is only for /metrics.');
       guard.audit(c, { by: nameOf(principal.is === 'person' ? principal : { ...principal, name }), action: 'sign-in' });
       return c.redirect(this.links.to(next), 303);

@@ -2,7 +2,7 @@
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { createWorld, eventually, gated, idle, startOperator, type World } from '../support/index.ts';
+import { batch, createWorld, eventually, gated, idle, startOperator, type World } from '../support/index.ts';
 import { asAuthor, rpc, web } from './support.ts';
 
 const toml = (name: string, more = '') =>
@@ -185,4 +185,25 @@ test('a value that has just reached the disk by another set is not taken to be i
   );
   const result = await w.drover('set a=2 --push');
   t.regex(result.stdout, /a: 1 → 2\nPushed/, result.output);
+});
+
+test('after a force-push back to a commit, wait gives the verdict on its second turn', async (t) => {
+  const w = await createWorld(t);
+  const [origin, flag] = [join(w.tmp, 'origin.git'), join(w.tmp, 'broken')];
+  const first = await w.commit({ 'job.nomad': batch('job', `test ! -e '${flag}'`) });
+  await w.repo.git('clone', '-q', '--bare', '.', origin);
+  await w.repo.git('remote', 'add', 'origin', origin);
+  const operator = await startOperator(w, ['--repo', origin, '--interval', '1s']);
+  t.is((await w.drover('wait')).code, 0);
+  await w.commit({ 'job.nomad': batch('job', 'true') });
+  await w.repo.git('push', '-q', 'origin', 'main');
+  t.is((await w.drover('wait')).code, 0);
+
+  writeFileSync(flag, '');
+  operator.process.child.kill('SIGSTOP');
+  await w.repo.git('reset', '-q', '--hard', first);
+  await w.repo.git('push', '-qf', 'origin', 'main');
+  const waiting = w.spawn('wait --json');
+  await waiting.waitFor(/waiting for the operator/).finally(() => operator.process.child.kill('SIGCONT'));
+  t.like((await waiting.done).job('job'), { outcome: 'failed', version: 2 });
 });

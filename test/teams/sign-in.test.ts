@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import test from 'ava';
 import { createApp } from '../../src/web/app.ts';
 import { OPEN_ROUTES, RULES } from '../../src/web/guard.ts';
+import { sentenceWithoutOthers } from '../../src/web/other-teams.ts';
 import { browserTest, openPage } from '../support/browser.ts';
 import { bad, createWorld, freePort, good, idle, startOperator } from '../support/index.ts';
 import { ask, BEARER, signIn, TOKEN } from '../web/support.ts';
@@ -160,10 +161,31 @@ test('the commands go through the operator with a token that cannot read the led
   t.regex((await run('history web')).stdout, /suspend .*\[\w{8}\] \(API\) +suspended: testing/);
   t.is((await run('status --exit-code')).code, 3);
 
-  await w.commit({ 'broken.nomad': 'job "' });
+  await w.commit({ 'slip.nomad': idle('slip', elsewhere('shpo')) });
   t.regex((await run('wait')).stdout, /\(withheld\) +invalid/);
-  await w.drover('suspend books --actor oncall --reason direct');
-  t.like(await operator.logged(/^suspend .*books/), { audit: true, by: 'oncall', reason: 'direct', result: 'done' });
+  await w.drover('release books --actor oncall --reason direct');
+  t.false(operator.logs.some(({ action, result }) => action === 'deploy' && result === 'rolled-back'));
+  t.like(await operator.logged(/^release: .*books/), { audit: true, by: 'oncall', reason: 'direct', result: 'done' });
+});
+
+test("a sentence keeps no name that is not known to be the reader's", (t) => {
+  const known = { granted: new Set(['eu/shop']), regions: ['eu'] };
+  const own = [
+    'waits for dependency eu/shop/db, which is waiting',
+    'skipped: dependency variable/eu/shop/a/b ended failed',
+    'jobs/shop/web.nomad:1: bad',
+  ];
+  for (const text of own) t.is(sentenceWithoutOthers(text, known), text);
+  for (const text of [
+    'skipped: dependency bank/zz ended invalid',
+    'waits for dependency teams/zz file.nomad',
+    'waits for earlier stage zz, which is unknown',
+    'not pruned: it waits until all else is well, and zz.nomad is invalid',
+    'it needs port 80 of eu/gone/zz; "drover prune eu/gone/zz" stops that job',
+    `suspended by ann until "drover resume '{zz,web}'"`,
+    "suspended '{zz,web}' in region eu",
+  ])
+    t.notRegex(sentenceWithoutOthers(text, known), /zz/);
 });
 
 test('with ACLs off, --sign-in nomad refuses to start', async (t) => {

@@ -62,6 +62,10 @@ test('with a token, only health checks and sign-in are open, and a session works
   t.is((await ask(`${leader.url}/sign-out`, { cookie, origin: leader.url }, '')).status, 303);
   t.is((await ask(leader.url, { cookie })).status, 303);
   await standby.until(async () => (await ask(url, { cookie })).status === 303);
+  const other = await sessionCookie(url);
+  await w.eu.delete('/v1/var/drover/sessions');
+  await standby.until(async () => (await ask(url, { cookie: other })).status === 303);
+  t.is((await ask(url, { cookie })).status, 303);
 });
 
 test('a token that could be guessed is not let in while its address is guessing', async (t) => {

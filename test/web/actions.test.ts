@@ -64,7 +64,7 @@ test('sync fetches, abort fails the canary, and retry submits it again', async (
 
   const sha = await w.commit(api(2));
   t.is(await act('sync', { reason: 'missed hook' }), 202);
-  t.like(await operator.logged(/^sync was asked/), { by: 'the API', reason: 'missed hook' });
+  t.like(await operator.logged(/^sync: done/), { by: 'the API', reason: 'missed hook' });
   await operator.job('api', { outcome: 'awaiting-promotion' });
   t.is(await buttons(), 'sync promote abort rollback suspend');
   t.is(await act(`${job}/abort`, { version: 1 }), 200);

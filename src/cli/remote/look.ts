@@ -8,7 +8,8 @@ import type { Trail } from '../../model/commit-results.js';
 import { DroverError, UnavailableError } from '../../model/errors.js';
 import { keyPath, keyText, type SourceId } from '../../model/identity.js';
 import { exitCodeOf } from '../../model/outcome.js';
-import { locate } from '../../model/report.js';
+import { entryLabel, locate } from '../../model/report.js';
+import { oneLine } from '../../model/text.js';
 import type { SourceStatus } from '../../operator/target-status.js';
 import { parseRemote } from '../../source/remote.js';
 import type { JobView } from '../../web/job-view.js';
@@ -57,6 +58,8 @@ export async function status(settings: Settings, dir?: string): Promise<number> 
   const entries = jobs.map(statusEntryOf);
   if (options.json) printJson(sources.length === 1 ? (sources[0]?.appliedCommit ?? null) : null, entries);
   else print(entries.length === 0 ? 'No jobs that you may see.' : statusTable(settings, entries, Date.now()));
+  if (!options.json)
+    print(entries.flatMap((one) => (one.suspended ? oneLine(`${entryLabel(one)}: ${one.suspended}`) : [])).join('\n'));
   const outcomes = options['exit-code'] ? entries.map(({ outcome }) => outcome) : [];
   return exitCodeOf(holes.length > 0 ? [...outcomes, 'unknown'] : outcomes);
 }
