@@ -27,6 +27,36 @@ class Fields extends Map<string, GoValue> {
   }
 }
 
+/** In a path, it stands for any item of a list. */
+export const ITEM = '*';
+
+/** A map inside a variable, which adds to `missed` the path of each key that is asked of it in vain. */
+class Attributes extends Map<string, GoValue> {
+  constructor(
+    private readonly path: string,
+    private readonly missed: Set<string>,
+  ) {
+    super();
+  }
+
+  static watch(value: GoValue, path: string, missed: Set<string>): GoValue {
+    if (Array.isArray(value)) return value.map((item) => Attributes.watch(item, `${path}.${ITEM}`, missed));
+    if (!(value instanceof Map)) return value;
+    const watched = new Attributes(path, missed);
+    for (const [key, item] of value) watched.set(key, Attributes.watch(item, watched.pathOf(key), missed));
+    return watched;
+  }
+
+  override get(key: string): GoValue {
+    if (!this.has(key)) this.missed.add(this.pathOf(key));
+    return super.get(key);
+  }
+
+  private pathOf(key: string): string {
+    return `${this.path}.${key.replaceAll('.', '_')}`;
+  }
+}
+
 /** The present kind (v2): functions take it, and its fields are the contexts of the dependencies. */
 export class PackContext extends Fields {
   readonly variables: WatchedVariables;
@@ -41,6 +71,8 @@ export class PackContext extends Fields {
     const metadata = { ...pack.metadata, pack: { ...pack.metadata['pack'], path: pack.path } };
     this.metadata = fromData(metadata, Number) as Dict;
     this.variables = new WatchedVariables().fill(pack.variables);
+    for (const [name, value] of this.variables.entries())
+      this.variables.set(name, Attributes.watch(value, name, this.missedPaths));
     this.dependencies = new Map([...pack.dependencies].map(([alias, inner]) => [alias, new PackContext(inner)]));
     for (const [alias, context] of this.dependencies) this.set(alias, context);
   }

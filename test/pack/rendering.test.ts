@@ -136,13 +136,23 @@ test('a pack at fault is invalid, with the file and line', async (t) => {
   }
 });
 
+const OBJECT = 'type = object({ a = number, may = optional(bool) }); default = { a = 1 }';
+const LIST = 'type = list(object({ a = number })); default = [{ a = 1 }]';
 const UNDECLARED: [action: string, names: string[] | undefined, declaration?: string][] = [
   ['var "other" .', ['other']],
   ['.my.other', ['other']],
   ['.x', ['.x']],
   ['(vars .).other', ['other']],
   ['var (print "hun" "ter2") .', ['(a computed name)']],
-  ['var "x.b" .', ['x.b'], 'type = object({ a = number }); default = { a = 1 }'],
+  ['var "x.b" .', ['x.b'], OBJECT],
+  ['(var "x" .).b', ['x.b'], OBJECT],
+  ['.my.x.b', ['x.b'], OBJECT],
+  ['index (var "x" .) "b"', ['x.b'], OBJECT],
+  ['range var "x" . ]][[ .b ]][[ end', ['x.*.b'], LIST],
+  ['range var "x" . ]][[ .a ]][[ end', undefined, LIST],
+  ['(var "x" .).may', undefined, OBJECT],
+  ['(merge (var "x" .) (dict "b" 1)).a', undefined, OBJECT],
+  ['(var "x" .).b', undefined, 'type = map(number); default = { a = 1 }'],
   ['var "x.b" .', undefined, 'type = map(number); default = { a = 1 }'],
   ['var "x" .', undefined],
 ];

@@ -63,7 +63,7 @@ function merger({ overwrite }: { overwrite: boolean }): TemplateFunction {
     checkNesting(depth);
     for (const [key, value] of [...source]) {
       budget.spend(COST.step);
-      const present = target.get(key);
+      const present = target.has(key) ? target.get(key) : undefined;
       if (present instanceof Map && value instanceof Map) merge(present, value, budget, depth + 1);
       else if (overwrite || (value != null && !isTrue(present))) target.set(key, value);
     }

@@ -2,10 +2,11 @@
 import { FileError, type Position, positionText } from '../../../model/errors.js';
 import { lineAndColumn } from '../../../model/position.js';
 import { truncate } from '../../../model/text.js';
+import { ITEM } from '../../../pack/context.js';
 import type { TemplateSource } from '../../../pack/template.js';
 import { isTypoOf } from '../../typos.js';
 import type { Declaration } from './declarations.js';
-import type { Type } from './types.js';
+import { ANY, type Type } from './types.js';
 
 /** Each is looked for in every file, and is kept in the job's record. */
 const MOST_NAMES = 40;
@@ -56,18 +57,33 @@ function isOptionalKey(path: string, declarations: ReadonlyMap<string, Declarati
   const keys = path.split('.');
   const cut = keys.findIndex((_, index) => declarations.has(keys.slice(0, index + 1).join('.'))) + 1;
   let type: Type | undefined = declarations.get(keys.slice(0, cut).join('.'))?.type;
-  for (const key of keys.slice(cut)) {
-    if (type?.is !== 'any')
-      type = type?.is === 'map' ? type.of : type?.is === 'object' ? type.of.get(key)?.type : undefined;
-  }
+  for (const key of keys.slice(cut)) type = type && typeAt(type, key);
   return type !== undefined;
+}
+
+function typeAt(type: Type, key: string): Type | undefined {
+  switch (type.is) {
+    case 'any':
+      return type;
+    case 'map':
+      return type.of;
+    case 'object':
+      return type.of.get(key)?.type;
+    case 'list':
+    case 'set':
+      return key === ITEM ? type.of : undefined;
+    case 'tuple':
+      return key === ITEM ? ANY : undefined;
+    default:
+      return undefined;
+  }
 }
 
 /** Undefined unless each part of the name stands in the files. The place is that of its last. */
 function whereWritten(name: string, sources: Reading['sources']): Position | undefined {
   const places = name
     .split('.')
-    .filter(Boolean)
+    .filter((part) => part !== '' && part !== ITEM)
     .map((part): Position | undefined => {
       if (!/^[\p{L}\p{N}_-]{1,200}$/u.test(part)) return undefined;
       const pattern = new RegExp(`(?<=[."\`])${part}(?![\\p{L}\\p{N}_-])`, 'u');
