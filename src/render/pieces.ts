@@ -10,6 +10,17 @@ const EXPRESSION = /[$%]\{[^}]{0,1000}/g;
 const REFERENCE = /\$\{(?:var\.)?([\w.-]{1,210})\}/g;
 const QUOTED = /"((?:[^"\\\n]|\\.){1,1000})"/g;
 
+function lettersOf(text: string): string {
+  return text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+}
+
+/** The names that Nomad and Drover quote of their own accord are plain words. Base64, hex and digests are not. */
+function mayBeEncoded(text: string): boolean {
+  return (text.match(/[\p{L}\p{N}]+/gu) ?? []).some(
+    (word) => !/^\p{Ll}*(\p{Lu}\p{Ll}{2,})*$|^\p{Lu}+$|^.{1,3}$/u.test(word),
+  );
+}
+
 /** `values` come from outside Git, and `written` are the texts of the job's own files. */
 export function withoutPieces(message: string, values: readonly string[], written: readonly string[]): string {
   if (values.length === 0) return message;
@@ -18,12 +29,16 @@ export function withoutPieces(message: string, values: readonly string[], writte
     return written.some((text) => pattern.test(text));
   };
   const folded = values.map((value) => value.toLowerCase());
-  const isPiece = (text: string): boolean => folded.some((value) => value.includes(text.toLowerCase()));
+  const bare = values.map(lettersOf);
+  const isPiece = (text: string): boolean =>
+    folded.some((value) => value.includes(text.toLowerCase())) ||
+    (lettersOf(text) !== '' && bare.some((value) => value.includes(lettersOf(text))));
   const expressions = folded.flatMap((value) => value.match(EXPRESSION) ?? []);
   const evaluated = new Set(expressions.flatMap((one) => one.match(WORD) ?? []));
   const hideQuoted = (whole: string, inside: string): string => {
     const meant = inside.replace(/\\(["\\])/g, '$1');
-    const isHidden = evaluated.has(meant.toLowerCase()) || ([inside, meant].some(isPiece) && !isWritten(meant));
+    const isSuspect = [inside, meant].some(isPiece) || mayBeEncoded(meant);
+    const isHidden = evaluated.has(meant.toLowerCase()) || (isSuspect && !isWritten(meant));
     return isHidden ? `"${MASK}"` : whole;
   };
   return (

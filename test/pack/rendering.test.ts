@@ -311,3 +311,12 @@ test("what stands only in a registry is kept from a forge's readers", async (t) 
   t.deepEqual(result.problems.map(quotes), [true, true]);
   t.deepEqual(withhold(result.problems, result.withheld).map(quotes), [false, false]);
 });
+
+test('no error quotes a piece of a value from outside Git that the template has respelt', async (t) => {
+  for (const pipeline of ['substr 1 11 | b64enc', 'trunc 11 | replace "-" "_"', 'substr 2 9 | printf "%x"']) {
+    const job = showing('j', '1').replace('{', `{\nupdate {\nstagger = "[[ var "x" . | ${pipeline} ]]"\n}`);
+    const result = await renderOnce(t, { ...one('default = "a"'), [JOB]: job }, { vars: { x: 'zq-kret-wald-77' } });
+    t.regex(summaries(result).join(), /duration/, pipeline);
+    t.notRegex(summaries(result).join(), /kret|cS1r|6b7265/, pipeline);
+  }
+});
