@@ -16,6 +16,8 @@ import { folderName } from './uses.js';
 const PAUSE = 700;
 /** Longer than it takes a standby to take over. */
 const SILENCE = 20_000;
+/** By this many marks, the operator has had a whole turn of its lease to see a promotion from just before the wait. */
+const CAUGHT_UP = 3;
 
 /** `mark` changes for as long as an operator of the owner is at work. An `UnavailableError` is worth another try. */
 export type TrailReader = (owner: Owner) => Promise<{ trail: Trail; mark: string }>;
@@ -37,7 +39,7 @@ export async function* followCommit(
   const owner = { name: await peekOwnerName(await history.filesAt(sha, snapshot)), source: snapshot.source };
   const changes = new CommitChanges(snapshot, history, sha);
   const started = performance.now();
-  const heard = { mark: '', at: started };
+  const heard = { mark: '', at: started, times: 0 };
   for (; ; await sleep(PAUSE)) {
     const isSilent = performance.now() - heard.at > SILENCE;
     try {
@@ -45,9 +47,11 @@ export async function* followCommit(
       const found = await jobsOf(changes, trail, selects);
       const jobs = found && (await isForcedBack(request, trail)) ? null : found;
       yield jobs;
-      if (jobs?.every(({ outcome }) => outcome !== null)) return;
-      if (mark !== heard.mark) Object.assign(heard, { mark, at: performance.now() });
-      else if (isSilent) throw noOperator(request, owner);
+      const isHeard = mark !== heard.mark;
+      if (isHeard) Object.assign(heard, { mark, at: performance.now(), times: heard.times + 1 });
+      const mayLag = mark !== '' && heard.times < CAUGHT_UP && (isHeard || !isSilent);
+      if (jobs?.every(({ outcome }) => outcome !== null && !(mayLag && outcome === 'awaiting-promotion'))) return;
+      if (isSilent && !isHeard) throw noOperator(request, owner);
       if (!jobs) await refuseOtherBranch(request, trail.branch);
     } catch (error) {
       if (isSilent || !mayPass(error)) throw error;

@@ -2,7 +2,7 @@
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { batch, createWorld, eventually, gated, idle, startOperator, type World } from '../support/index.ts';
+import { batch, createWorld, eventually, gated, good, idle, startOperator, type World } from '../support/index.ts';
 import { asAuthor, rpc, web } from './support.ts';
 
 const toml = (name: string, more = '') =>
@@ -206,4 +206,19 @@ test('after a force-push back to a commit, wait gives the verdict on its second 
   const waiting = w.spawn('wait --json');
   await waiting.waitFor(/waiting for the operator/).finally(() => operator.process.child.kill('SIGCONT'));
   t.like((await waiting.done).job('job'), { outcome: 'failed', version: 2 });
+});
+
+test('wait after a promotion gives what came of it, though the operator has yet to see it', async (t) => {
+  const w = await createWorld(t);
+  const app = (version: number) => ({ 'app.nomad.hcl': good('app', { version, update: { canary: 1 } }) });
+  await w.commit(app(1));
+  const operator = await startOperator(w);
+  await operator.job('app', { outcome: 'deployed' });
+  await w.commit(app(2));
+  t.is((await w.drover('wait')).code, 4);
+
+  operator.process.child.kill('SIGSTOP');
+  const waiting = await w.drover('promote app').then(() => w.spawn('wait --json'));
+  await waiting.waitFor(/awaiting-promotion/).finally(() => operator.process.child.kill('SIGCONT'));
+  t.like((await waiting.done).job('app'), { outcome: 'deployed', version: 1 });
 });
