@@ -1,3 +1,4 @@
+// The stand-ins share this process, so tests that ran at once would use up each other's deadlines.
 import { createPrivateKey } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -17,7 +18,7 @@ for (const [name, start, least] of [
   ['GitLab', startGitLab, 30],
   ['Bitbucket', startBitbucket, 59],
 ] as const) {
-  test(`${name}'s rate limit is transient, and says how long to wait`, async (t) => {
+  test.serial(`${name}'s rate limit is transient, and says how long to wait`, async (t) => {
     const server = await start(t);
     const forge = await forgeOf(server.env);
     server.throttle(45);
@@ -27,7 +28,7 @@ for (const [name, start, least] of [
   });
 }
 
-test("GitHub's hourly limit is waited out, and its other 403s are about access", async (t) => {
+test.serial("GitHub's hourly limit is waited out, and its other 403s are about access", async (t) => {
   const github = await startGitHub(t);
   const forge = await forgeOf(github.env);
   const headers = { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': `${Math.floor(Date.now() / 1000) + 900}` };
@@ -41,7 +42,7 @@ test("GitHub's hourly limit is waited out, and its other 403s are about access",
   t.regex(describeError(await t.throwsAsync(forge.check(), failure)), /403: Not accessible.*Commit statuses/);
 });
 
-test('a rate limit that names no wait is left alone for longer each time, until a write is taken', async (t) => {
+test.serial('a rate limit that names no wait is left alone for longer each time, until a write is taken', async (t) => {
   const github = await startGitHub(t);
   const forge = await forgeOf(github.env);
   const minutesAfter = async () => {
@@ -53,7 +54,7 @@ test('a rate limit that names no wait is left alone for longer each time, until 
   t.is(await minutesAfter(), 1);
 });
 
-test("one commit's statuses go to GitHub at once, and more at one a second and 80 a minute", (t) => {
+test.serial("one commit's statuses go to GitHub at once, and more at one a second and 80 a minute", (t) => {
   const sent: number[] = [];
   while (sent.length < 300) sent.push(nextWriteAt(sent, sent.at(-1) ?? 0));
   t.deepEqual([sent[44], sent[45], sent[79], sent[80]], [0, 1000, 35_000, 60_000]);
@@ -61,7 +62,7 @@ test("one commit's statuses go to GitHub at once, and more at one a second and 8
   t.is(nextWriteAt(sent, sent.at(-1)! + 60_000), sent.at(-1)! + 60_000);
 });
 
-test('a GitHub that has rate limits gets many writes spaced out', async (t) => {
+test.serial('a GitHub that has rate limits gets many writes spaced out', async (t) => {
   const github = await startGitHub(t);
   github.hasRateLimits = true;
   const forge = await forgeOf(github.env);
@@ -70,13 +71,13 @@ test('a GitHub that has rate limits gets many writes spaced out', async (t) => {
   t.true(github.calls[47].at - github.calls[44].at >= 1900);
 });
 
-test('a sign-in page that answers 200 is no delivery', async (t) => {
+test.serial('a sign-in page that answers 200 is no delivery', async (t) => {
   const github = await startGitHub(t);
   github.fail({ status: 200, body: '<html>Sign in</html>' });
   t.is((await t.throwsAsync((await forgeOf(github.env)).postStatus(status(A)), failure)).kind, 'access');
 });
 
-test('a token that the server repeats is masked, and a rotated one is used at once', async (t) => {
+test.serial('a token that the server repeats is masked, and a rotated one is used at once', async (t) => {
   const github = await startGitHub(t);
   const env = github.env;
   const forge = await forgeOf(env);
@@ -87,7 +88,7 @@ test('a token that the server repeats is masked, and a rotated one is used at on
   await t.notThrowsAsync(forge.check());
 });
 
-test('a one-off call is tried again only while that can help', async (t) => {
+test.serial('a one-off call is tried again only while that can help', async (t) => {
   const github = await startGitHub(t);
   const forge = await forgeOf(github.env);
   github.fail('reset', 2);
@@ -101,7 +102,7 @@ test('a one-off call is tried again only while that can help', async (t) => {
   t.is(github.calls.length, 4);
 });
 
-test('on GitLab a pending status can change its words once, and a verdict always follows', async (t) => {
+test.serial('on GitLab a pending status can change its words once, and a verdict always follows', async (t) => {
   const gitlab = await startGitLab(t);
   const forge = await forgeOf(gitlab.env);
   for (const description of ['one', 'two', 'three'])
@@ -114,15 +115,15 @@ test('on GitLab a pending status can change its words once, and a verdict always
   t.like(gitlab.pipelines, [{ ref: 'main' }, undefined]);
 });
 
-test('a line of a comment never becomes a GitLab quick action', async (t) => {
+test.serial('a line of a comment never becomes a GitLab quick action', async (t) => {
   const gitlab = await startGitLab(t);
   await (await forgeOf(gitlab.env)).upsertComment(1, '<!-- m -->', '<!-- m -->\n/merge');
   t.is(gitlab.comments(1)[0].body, '<!-- m -->\n /merge');
 });
 
-test('a GitHub App keeps one token for one repository, and renews it when it is revoked', async (t) => {
+test.serial('a GitHub App keeps one token for one repository, and renews it when it is revoked', async (t) => {
   const github = await startGitHub(t);
-  const forge = await forgeOf(github.installApp());
+  const forge = await forgeOf(await github.installApp());
   const grants = () => github.calls.filter(({ path }) => path.endsWith('/access_tokens')).map(({ body }) => body);
   await forge.postStatus(status(A));
   await forge.postStatus(status(A));
@@ -134,9 +135,9 @@ test('a GitHub App keeps one token for one repository, and renews it when it is 
   t.deepEqual(github.violations, []);
 });
 
-test("an App's key works however it was saved", async (t) => {
+test.serial("an App's key works however it was saved", async (t) => {
   const github = await startGitHub(t);
-  const { DROVER_GITHUB_APP_KEY: pem, ...env } = github.installApp();
+  const { DROVER_GITHUB_APP_KEY: pem, ...env } = await github.installApp();
   const pkcs8 = createPrivateKey(pem).export({ type: 'pkcs8', format: 'pem' }).toString();
   for (const key of [pkcs8, pem.replaceAll('\n', '\\n'), pem.replaceAll('\n', ' '), `"${pem}"`]) {
     await t.notThrowsAsync((await forgeOf({ ...env, DROVER_GITHUB_APP_KEY: key })).check());
@@ -148,9 +149,9 @@ test("an App's key works however it was saved", async (t) => {
   }
 });
 
-test('half an App, or a wrong key, is named without showing the key', async (t) => {
+test.serial('half an App, or a wrong key, is named without showing the key', async (t) => {
   const github = await startGitHub(t);
-  const env = github.installApp();
+  const env = await github.installApp();
   const pem = env.DROVER_GITHUB_APP_KEY;
   const cases: [object, RegExp][] = [
     [{ DROVER_GITHUB_APP_ID: undefined }, /Set DROVER_GITHUB_APP_ID/],
@@ -164,6 +165,6 @@ test('half an App, or a wrong key, is named without showing the key', async (t) 
     t.regex(message, expected);
     t.false(message.includes(pem.split('\n')[1]));
   }
-  github.installApp();
+  await github.installApp();
   t.regex(describeError(await t.throwsAsync((await forgeOf(env)).check(), failure)), /install the App on acme\/jobs/);
 });

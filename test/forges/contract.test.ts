@@ -75,7 +75,7 @@ const CREDENTIALS = {
   'a GitHub App': {
     async start(t: ExecutionContext) {
       const github = await startGitHub(t);
-      return standIn(github, github.installApp());
+      return standIn(github, await github.installApp());
     },
   },
   'Bitbucket with an API token': {

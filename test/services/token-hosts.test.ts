@@ -57,7 +57,7 @@ test("the top level's forge token, and the GitHub App, reach only the host that 
   t.regex(elsewhere.stderr, /does not send the top level's forge token[^]*forge_token_env/);
   t.is(b.count(), 0);
 
-  const { DROVER_GITHUB_APP_ID, DROVER_GITHUB_APP_KEY } = (await startGitHub(t)).installApp();
+  const { DROVER_GITHUB_APP_ID, DROVER_GITHUB_APP_KEY } = await (await startGitHub(t)).installApp();
   const app = { DROVER_GITHUB_APP_ID, DROVER_GITHUB_APP_KEY, OWN: 'own-token' };
   const github = { top: forgeOn(a).replace('gitea', 'github'), a: dir, b: `${dir}forge_url = "${b.url}"\n` };
   t.regex((await sync(github, app)).stderr, /does not send the GitHub App/);
@@ -88,7 +88,7 @@ test('a GitHub App fetches with a token that can only read, and does without if 
     delete headers.authorization;
     return pass();
   });
-  const env = { ...github.installApp(), DROVER_FORGE_URL: host.url };
+  const env = { ...(await github.installApp()), DROVER_FORGE_URL: host.url };
   const render = (repo = remote.cloneUrl.replace(gitea.url, host.url)) => w.drover(`render --repo ${repo}`, { env });
 
   t.is((await render()).code, 0);

@@ -1,4 +1,5 @@
-import { generateKeyPairSync, randomUUID, verify, type KeyObject } from 'node:crypto';
+import { generateKeyPair, randomUUID, verify, type KeyObject } from 'node:crypto';
+import { promisify } from 'node:util';
 import { isWebUrl, SELF, StandIn, type Answer, type Call, type StoredComment } from './stand-in.ts';
 
 const BOT = 9;
@@ -24,8 +25,8 @@ export class GitHubStandIn extends StandIn {
   private appKey?: KeyObject;
 
   /** Installs an App, and returns the environment that makes `drover` act as it, with no token. */
-  installApp(): Record<string, string> {
-    const { publicKey, privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+  async installApp(): Promise<Record<string, string>> {
+    const { publicKey, privateKey } = await promisify(generateKeyPair)('rsa', { modulusLength: 2048 });
     this.appKey = publicKey;
     const { DROVER_FORGE_TOKEN: _token, ...env } = this.env;
     const pem = privateKey.export({ type: 'pkcs1', format: 'pem' }).toString();
