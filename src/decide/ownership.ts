@@ -1,4 +1,4 @@
-import { isOutsideGit, sameRepository, sameSource, type SourceId } from '../model/identity.js';
+import { sameRepository, sameSource, type SourceId } from '../model/identity.js';
 import { isPruned, type Managed } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
 
@@ -29,9 +29,7 @@ export function isWrittenBy(record: Managed, owner: Owner): boolean {
 
 function claimByName(record: Managed, { name, source }: Owner): Claim {
   if (sameSource(record.source, source)) return record.owner === name || record.owner === null ? 'ours' : 'moved';
-  if (record.owner !== null && record.owner !== name) return 'foreign';
-  // A named folder that has since been put into Git.
-  return record.owner !== null && isOutsideGit(record.source) ? 'free' : 'moved';
+  return record.owner !== null && record.owner !== name ? 'foreign' : 'moved';
 }
 
 /** A shallow clone does not know the root commit, and must not make the record forget it. */

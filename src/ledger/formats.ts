@@ -22,7 +22,13 @@ const maybeText = z.nullable(text);
 const maybeNumber = z.nullable(number);
 
 const outcome = z.enum(Object.keys(OUTCOMES) as Outcome[]);
-const source = z.looseObject({ root: maybeText, origin: maybeText, path: text, preview: z.optional(text) });
+const source = z.looseObject({
+  root: maybeText,
+  origin: maybeText,
+  path: text,
+  folder: z.optional(text),
+  preview: z.optional(text),
+});
 const happening = z.looseObject({
   at: number,
   event: text,

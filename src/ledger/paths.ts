@@ -1,6 +1,6 @@
 /** Where things are in Nomad Variables. A path has at most 128 characters and no dots, so names are hashed. */
 import { hash } from 'node:crypto';
-import type { JobKey, SourceId } from '../model/identity.js';
+import { type JobKey, repositoryName, type SourceId } from '../model/identity.js';
 
 export const ROOT = 'drover/';
 export const JOBS = `${ROOT}jobs/`;
@@ -36,7 +36,7 @@ export function headPrefix(owner: string | null, source: SourceId): string {
 }
 
 export function headPath(owner: string | null, source: SourceId): string {
-  return headPrefix(owner, source) + segment('repo', source.origin ?? source.root);
+  return headPrefix(owner, source) + segment('repo', repositoryName(source));
 }
 
 /** Where the results of a source's commits are, given the path of its head. */

@@ -61,6 +61,8 @@ export interface SourceId {
   readonly origin: string | null;
   /** Relative to the repository, with forward slashes; empty for its top. */
   readonly path: string;
+  /** Outside Git: a hash of the folder's real path. A record of format 1 may have none, and is then any such folder's. */
+  readonly folder?: string;
   /** Set for a review app, which is a source of its own. */
   readonly preview?: string;
 }
@@ -74,8 +76,13 @@ export function sameSource(a: SourceId, b: SourceId): boolean {
 }
 
 export function sameRepository(a: SourceId, b: SourceId): boolean {
-  if (isOutsideGit(a) && isOutsideGit(b)) return true;
+  if (isOutsideGit(a) && isOutsideGit(b)) return (a.folder ?? b.folder) === (b.folder ?? a.folder);
   return (a.root !== null && a.root === b.root) || (a.origin !== null && a.origin === b.origin);
+}
+
+/** What tells a repository from others in a ledger path. */
+export function repositoryName({ origin, root, folder }: SourceId): string | null {
+  return origin ?? root ?? folder ?? null;
 }
 
 /** Whether the text is a whole commit id, and so safe as an argument of Git's. */

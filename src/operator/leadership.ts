@@ -7,6 +7,7 @@ import type { Codec } from '../ledger/codec.js';
 import { Lease } from '../ledger/lease.js';
 import { CONTROL_PATH, segment } from '../ledger/paths.js';
 import { describeError } from '../model/errors.js';
+import { repositoryName } from '../model/identity.js';
 import type { NomadClient } from '../nomad/client.js';
 import { atMost } from '../timing/timers.js';
 import { type Log, Trouble } from './log.js';
@@ -28,7 +29,7 @@ export interface Candidate {
 
 /** Operators that agree on this are replicas of each other. Any others leave each other alone. */
 export function leaseNameOf({ name, source }: Owner): string {
-  return segment(name ?? 'default', name, source.path, source.origin ?? source.root);
+  return segment(name ?? 'default', name, source.path, repositoryName(source));
 }
 
 interface Events {

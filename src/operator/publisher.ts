@@ -163,7 +163,9 @@ export class Publisher {
     const ledgers = (): Home['ledgers'] => this.ownLedgers((this.latest ?? this.refused)?.home.ledgers ?? []);
     if (this.closed || audience.notify.length === 0 || !(this.latest ?? this.refused)) return;
     try {
-      this.notifier ??= await openNotifier(audience, { name: owner.name, path: leaseNameOf(owner), ledgers }, log);
+      // Format 1 keeps the record under a name that has no `folder` in it.
+      const path = leaseNameOf({ ...owner, source: { ...owner.source, folder: undefined } });
+      this.notifier ??= await openNotifier(audience, { name: owner.name, path, ledgers }, log);
     } catch (error) {
       return log.warn(`notifications wait until their record can be read: ${describeError(error)}`);
     }

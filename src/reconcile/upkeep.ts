@@ -179,6 +179,7 @@ function isBehind(record: JobRecord, { desired, inspection, presence }: Assessme
     record.protect !== desired.settings.protect ||
     record.owner !== owner.name ||
     record.source.path !== owner.source.path ||
-    record.source.root !== owner.source.root
+    record.source.root !== owner.source.root ||
+    record.source.folder !== owner.source.folder
   );
 }

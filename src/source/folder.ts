@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { outsideGit, type Snapshot } from '../model/snapshot.js';
 import { Disk } from './disk.js';
 import { locateFolder } from './locate.js';
@@ -9,6 +10,7 @@ export async function openFolder(dir: string): Promise<Snapshot> {
   if (inGit) return (await import('./checkout.js')).openCheckout(disk, path);
   return {
     ...outsideGit(path),
+    source: { root: null, origin: null, path, folder: hash('sha256', top).slice(0, 16) },
     files: disk.walk('').sort(),
     stamp: (file) => disk.stamp(file),
     realPath: (path) => disk.resolve(path),

@@ -105,13 +105,16 @@ test('whose record it is', (t) => {
     ['staging', SOURCE, 'moved'],
     ['prod', elsewhere, 'moved'],
     ['prod', stranger, 'moved'],
-    ['prod', outside, 'free'],
+    ['prod', outside, 'moved'],
     [null, stranger, 'moved'],
     ['staging', stranger, 'foreign'],
   ]) {
     t.is(claimOn(record('deployed', { owner, source }), OWNER), claim as never, JSON.stringify([owner, source]));
   }
   t.is(claimOn(record('deployed', { source: stranger }), { name: null, source: SOURCE }), 'foreign');
+  const inFolder = { name: 'prod', source: { ...outside, folder: 'a' } };
+  t.is(claimOn(record('deployed', { source: outside }), inFolder), 'ours');
+  t.is(claimOn(record('deployed', { source: { ...outside, folder: 'b' } }), inFolder), 'moved');
 });
 
 test('health is told apart from drift', (t) => {

@@ -1,6 +1,7 @@
+import { cpSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { batch, createWorld, idle, Repo, startOperator } from '../support/index.ts';
+import { batch, createWorld, idle, Repo, startOperator, writeFiles } from '../support/index.ts';
 import { expectOutcome } from './expect.ts';
 
 test("a file that moves out of its namespace's folder starts no second copy", async (t) => {
@@ -94,3 +95,25 @@ test('a new job outside a sparse checkout is not passed over, whatever its file 
     { outcome: 'invalid' },
   );
 });
+
+for (const settings of ['', 'name = "prod"']) {
+  test(`a copy of a folder outside Git cannot change its jobs, with ${settings || 'no name'}`, async (t) => {
+    const w = await createWorld(t);
+    const [first, copy, link] = ['first', 'copy', 'link'].map((name) => join(w.tmp, name));
+    const files = { 'drover.toml': settings, 'a.nomad.hcl': idle('a') };
+    writeFiles(first, files);
+    expectOutcome(t, await w.sync(first), 'a', 'deployed');
+    cpSync(first, copy, { recursive: true });
+    expectOutcome(t, await w.sync(copy), 'a', 'conflict');
+    await w.commit(files);
+    expectOutcome(t, await w.sync(), 'a', 'conflict');
+    writeFiles(copy, { 'a.nomad.hcl': idle('a', { version: 2 }) });
+    expectOutcome(t, await w.sync(copy), 'a', 'conflict');
+    symlinkSync(first, link);
+    expectOutcome(t, await w.sync(link), 'a', 'unchanged');
+    t.is((await w.eu.job('a')).Version, 0);
+
+    expectOutcome(t, await w.sync(copy, '--adopt'), 'a', 'deployed');
+    expectOutcome(t, await w.sync(first), 'a', 'conflict');
+  });
+}
