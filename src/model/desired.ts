@@ -94,6 +94,8 @@ export interface DesiredJob extends KnownRender {
    * Throws an `UnavailableError` if a value that it took from outside Git has changed since.
    */
   load(): Promise<RenderedJob>;
+  /** Frees the memory of what `load` gave. */
+  unload(): void;
 }
 
 /** A file that gave no job. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
 import type { Secret } from '../config/secrets.js';
 import { redact } from '../model/secrets.js';
@@ -6,11 +7,13 @@ export type Log = Logger;
 
 /** JSON lines on stderr. No message should hold a secret; one that does all the same is masked on its way out. */
 export function createLog(level: string, secrets: readonly Secret[]): Log {
-  const masked = (line: string): string =>
-    redact(
-      line,
-      secrets.flatMap((secret) => secret() ?? []),
-    );
+  let values: readonly string[] = [];
+  const masked = (line: string): string => {
+    // `redact` works out the spellings of one list only once.
+    const now = secrets.flatMap((secret) => secret() ?? []);
+    if (!isDeepStrictEqual(now, values)) values = now;
+    return redact(line, values);
+  };
   const out = destination({ fd: 2, sync: true });
   // Losing the reader of the log is no reason to stop deploying.
   out.on('error', () => undefined);

@@ -116,10 +116,9 @@ export class Target {
   }
 
   status(): TargetStatus {
-    const { cluster, fetcher, leadership, shown, last, freshness } = this;
+    const { fetcher, leadership, shown, last, freshness } = this;
     const passError = this.trouble.text ?? leadership?.trouble.text ?? null;
     const undelivered = this.publisher?.undelivered ?? { statuses: 0, notifications: 0 };
-    const own = shown?.overtaken?.atOnce ? [] : (shown?.resources ?? []);
     return {
       source: sourceStatus(this.settings, fetcher, {
         pass: shown,
@@ -130,9 +129,7 @@ export class Target {
       }),
       owner: this.owner,
       namespaces: this.settings.settings.options.namespaces,
-      resources: (this.resources ??= [...own, ...this.recorded].map((one) =>
-        asOfNow(one, cluster, freshness, this.owner),
-      )),
+      resources: this.present(),
       isCutOff: last.attempt?.is === 'cut off' || Boolean(leadership?.trouble.text),
       inFlight: this.reconciler?.queue.inFlight ?? 0,
       queued: this.reconciler?.queued ?? 0,
@@ -207,6 +204,12 @@ export class Target {
     this.passes.close();
     await this.resign();
     await this.fetcher.close();
+  }
+
+  private present(): readonly ResourceStatus[] {
+    const { cluster, shown, recorded, freshness, owner } = this;
+    const own = shown?.overtaken?.atOnce ? [] : (shown?.resources ?? []);
+    return (this.resources ??= [...own, ...recorded].map((one) => asOfNow(one, cluster, freshness, owner)));
   }
 
   /** Reads can hang for long, so this waits for none of them. */
@@ -311,6 +314,7 @@ export class Target {
     this.reconciler = new Reconciler(this.surveyor, { ...reconcileOptions(this.settings.settings), role });
     this.journal = role === 'standby' ? undefined : new Journal(this.reconciler, log, this.metrics);
     this.reconciler
+      .on('looking', (name) => this.triggers.forget(name))
       .on('notice', (text) => log.warn(text))
       .on('result', ({ outcome, held }) => void (outcome === 'unknown' && !held && this.triggers.failed()))
       .on('applied', (result) => this.publisher?.applied(result))
@@ -333,7 +337,7 @@ export class Target {
       });
     }
     if (!status || !reconciler?.home) return;
-    this.publisher?.update({ ...status, resources: this.status().resources }, reconciler.home);
+    this.publisher?.update({ ...status, resources: this.present() }, reconciler.home);
     for (const warning of status.warnings) if (!before?.warnings.includes(warning)) this.log.warn(warning);
     if (status.overtaken && status.overtaken.by !== before?.overtaken?.by) void this.request({ fetch: true });
   }

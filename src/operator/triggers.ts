@@ -60,6 +60,11 @@ export class Triggers extends EventEmitter<Events> {
     pacer.within(Math.max(DELAYS[pace], crowdedAt + CROWDED_DELAYS[pace] - performance.now()));
   }
 
+  /** A look at the job has begun, and will see all that the events so far were about. */
+  forget(name: string): void {
+    for (const { keys } of Object.values(this.batches)) keys.delete(name);
+  }
+
   /** Something could not be read. Tries come at growing intervals, until the poll would be sooner. */
   failed(): void {
     if (this.isRetrying) return;

@@ -45,11 +45,10 @@ export class Gatekeeper {
       return (assessment ?? resource)?.needs;
     };
     this.obstacleOf = obstacleFinder(withNeeds(survey.order, needsOf), (name) => this.outcomeOf(name));
-    const isCurrent = survey.overtaken === null;
-    const orphans = isCurrent ? survey.orphans : [];
-    const resources = isCurrent
-      ? survey.resources.map((one) => this.entries.get(keyText(one.key))?.finding.resource ?? one)
-      : [];
+    this.prunes = new Map();
+    const { orphans, overtaken } = survey;
+    if (overtaken !== null || orphans.length + survey.resources.length === 0) return;
+    const resources = survey.resources.map((one) => this.entries.get(keyText(one.key))?.finding.resource ?? one);
     const isPruning = orphans.length > 0 || resources.some(({ action }) => action.do === 'remove');
     const staying = resources.filter(({ desired, action }) => desired || action.do === 'report');
     const wanted = isPruning ? [...survey.assessments.map(({ desired }) => desired), ...staying] : [];

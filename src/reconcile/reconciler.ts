@@ -30,7 +30,9 @@ import type { Surveyor, SurveyRequest } from './survey.js';
 import { Upkeep } from './upkeep.js';
 import { workFor } from './work.js';
 
-const SHOW_PROGRESS_WITHIN = 200;
+const SHOW_PROGRESS = 200;
+/** An advance goes over every entry, and what it starts would only join the queue. */
+const [LONG_QUEUE, BEHIND_LONG_QUEUE] = [100, 1000];
 /** A sync heals what it finds at its end, and then looks again. That must not go on for ever. */
 const MOST_RELAPSES = 8;
 
@@ -41,6 +43,7 @@ interface Events {
   result: [result: JobResult, stderrTail: readonly string[]];
   /** That result is of a change that Drover made, and not of a version that it found. */
   applied: [result: JobResult, finding: FullFinding];
+  looking: [name: string];
   notice: [text: string];
   /** `status()` would now give something else. These are spaced out. */
   changed: [];
@@ -255,7 +258,8 @@ export class Reconciler extends EventEmitter<Events> {
     const { entry, effects } = next(before, event, this.cluster.nomad.now());
     this.entries.set(name, entry);
     if (entry !== before) this.known = undefined;
-    if (entry !== before) this.advances.within(event.type === 'progress' ? SHOW_PROGRESS_WITHIN : 0);
+    const delay = this.queue.waiting > LONG_QUEUE ? BEHIND_LONG_QUEUE : event.type === 'progress' ? SHOW_PROGRESS : 0;
+    if (entry !== before) this.advances.within(delay);
     for (const effect of effects) this.perform(name, entry, effect);
   }
 
@@ -320,6 +324,7 @@ export class Reconciler extends EventEmitter<Events> {
       const finding = this.gatekeeper.removals(this.latest.survey).find(({ key }) => keyText(key) === name);
       return finding ? this.send(name, { type: 'looked', finding, tick }) : void this.entries.delete(name);
     }
+    this.emit('looking', name);
     const assessment = await this.surveyor.reassess(desired, this.latest.survey);
     // What has changed may be a newer commit's doing, which must not reopen what this commit came to.
     if (!this.guard.overtakenBy && assessment.action.do !== 'keep' && this.entries.get(name)?.state.is === 'settled') {

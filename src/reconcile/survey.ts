@@ -287,5 +287,7 @@ export class Surveyor {
 function withRender(desired: DesiredJob, previous: Assessment | undefined): DesiredJob {
   const before = previous?.action.do === 'apply' && previous.inspection?.differs ? previous.desired : undefined;
   const isSame = before?.file === desired.file && before.inputs.hash === desired.inputs.hash;
-  return isSame && before.specHash === desired.specHash ? { ...desired, load: before.load } : desired;
+  return isSame && before.specHash === desired.specHash
+    ? { ...desired, load: before.load, unload: before.unload }
+    : desired;
 }

@@ -44,6 +44,7 @@ export function desiredJob(
     ...(secrets.length > 0 && { given: givenValues(verdict.key, secrets, world.outside.flagValues) }),
     checkedOut: world.scene.snapshot.commit?.sha,
     load,
+    unload: () => (loading = undefined),
   };
 }
 

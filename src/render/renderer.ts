@@ -51,9 +51,8 @@ export class Renderer {
     const { given, read } = await this.readOutside();
     if (fresh) [this.digests, this.packFolders] = [new Carried(), new Carried()];
     const { files: memory, digests, packFolders: folders } = this;
-    const outsideNow = async (): Promise<Outside> => (await this.readOutside()).read;
     const options = { ...this.options, ...given };
-    const world = new World({ snapshot, defaults, regions }, options, await read, outsideNow, digests);
+    const world = new World({ snapshot, defaults, regions }, options, await read, this.outsideNow, digests);
     const variables = new GitVariables(world, project, this.varFiles);
     const pass = new Pass({ world, project, known, fresh, memory, variables });
 
@@ -90,6 +89,9 @@ export class Renderer {
       openRegistry: world.registries.open.bind(world.registries),
     };
   }
+
+  /** Each job holds on to it. As a closure of `render`, it would keep all the other jobs of that pass in memory too. */
+  private readonly outsideNow = async (): Promise<Outside> => (await this.readOutside()).read;
 
   /** Parses the variables from outside Git again only if they have changed. */
   private async readOutside(): Promise<{ given: GivenVariables; read: Promise<Outside> }> {

@@ -145,6 +145,7 @@ async function* register(
   }
 
   if (submitted.result === 'registered') {
+    desired.unload();
     return (await open.undoIfLate(submitted))
       ? STALE
       : yield* followSubmitted(context, intent, { job, publicText }, submitted);

@@ -31,6 +31,8 @@ export class StatusReporter {
   private readonly board: StatusBoard;
   private home: Home | undefined;
   private status: PassStatus | undefined;
+  /** Most parts are the same objects at each update. */
+  private published = new WeakMap<CommitPart, CommitPart>();
 
   constructor(private readonly options: ReporterOptions) {
     const { forge, name, warn } = options;
@@ -50,10 +52,16 @@ export class StatusReporter {
 
   update(status: PassStatus, home: Home): void {
     const { commit, clean, branch, partial, overtaken, resources, withheld } = status;
+    if (withheld !== this.status?.withheld) this.published = new WeakMap();
+    const publish = (part: CommitPart): CommitPart => {
+      const known = this.published.get(part) ?? withhold(part, withheld);
+      this.published.set(part, known);
+      return known;
+    };
     this.status = status;
     this.moveTo(home);
     for (const { part } of overtaken ? [] : resources) {
-      if (part?.undid && !(clean && part.undid === commit?.sha)) this.undo(part.undid, withhold(part, withheld), home);
+      if (part?.undid && !(clean && part.undid === commit?.sha)) this.undo(part.undid, publish(part), home);
     }
     if (!commit || !clean) return;
     this.board.update({
@@ -62,12 +70,7 @@ export class StatusReporter {
       newest: overtaken === null,
       partial,
       problem: overtaken?.atOnce ? { state: 'cancelled', summary: `superseded by ${shortSha(overtaken.by)}` } : null,
-      jobs: overtaken?.atOnce
-        ? []
-        : withhold(
-            resources.flatMap(({ part }) => part ?? []),
-            withheld,
-          ),
+      jobs: overtaken?.atOnce ? [] : resources.flatMap(({ part }) => (part ? publish(part) : [])),
     });
   }
 
