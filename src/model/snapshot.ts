@@ -50,6 +50,8 @@ export interface Snapshot {
   peek?(path: string): Uint8Array | undefined;
   /** Another commit of a fetched repository, with its submodules and LFS content; null if the clone lacks it. */
   at?(sha: string): Promise<Snapshot | null>;
+  /** As `history.fileAt`, where that comes cheaper: it asks no origin, and what it cannot find is empty. */
+  readAt?(sha: string, file: string): Promise<Uint8Array>;
   /** Undefined where there is no commit. */
   readonly history?: History;
 }

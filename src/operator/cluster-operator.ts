@@ -186,7 +186,7 @@ export class ClusterOperator {
   pushed(branches: readonly string[]): void {
     for (const target of this.all) {
       const { branch, commit } = target.status().source;
-      if (!commit || !branch || branches.length === 0 || branches.includes(branch)) target.relay({ fetch: true });
+      if (!commit || !branch || branches.length === 0 || branches.includes(branch)) target.relay({ fetch: 'news' });
     }
   }
 

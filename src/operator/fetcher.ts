@@ -27,6 +27,7 @@ export class Fetcher {
   latest: Fetched | undefined;
   readonly trouble: Trouble;
   private readonly fetches = new Pacer(() => this.fetchNow());
+  private expected: 'news' | undefined;
   private closed = false;
 
   constructor(
@@ -47,7 +48,8 @@ export class Fetcher {
   }
 
   /** Resolves once a fetch has been tried that began after the call. Never rejects. */
-  fetch(): Promise<void> {
+  fetch(expected?: 'news'): Promise<void> {
+    this.expected ??= expected;
     return this.fetches.run();
   }
 
@@ -59,7 +61,8 @@ export class Fetcher {
   private async fetchNow(): Promise<void> {
     const at = Date.now();
     let isOver = false;
-    const fetching = this.source.snapshot().finally(() => (isOver = true));
+    const fetching = this.source.snapshot(this.expected).finally(() => (isOver = true));
+    this.expected = undefined;
     try {
       await atMost(PATIENCE, fetching);
       if (!isOver && this.folder === null) {

@@ -39,7 +39,8 @@ const BLIND_INTERVAL = 5000;
 const GRACE = 1500;
 
 export interface PassRequest {
-  readonly fetch: boolean;
+  /** `news`: there has been a push. */
+  readonly fetch: boolean | 'news';
   /** Trust no cache. */
   readonly fresh?: boolean;
 }
@@ -146,7 +147,7 @@ export class Target {
   async request({ fetch, fresh = false }: PassRequest): Promise<void> {
     if (this.state !== 'running') return;
     // A fetch can hang for minutes, so passes do not wait behind it. A folder is read by each pass.
-    if (fetch && this.fetcher.folder === null) await this.fetcher.fetch();
+    if (fetch && this.fetcher.folder === null) await this.fetcher.fetch(fetch === true ? undefined : fetch);
     this.fresh ||= fresh;
     await this.passes.run();
   }

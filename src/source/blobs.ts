@@ -8,6 +8,7 @@ const IDLE = 200;
 const NEWLINE = 10;
 
 interface Request {
+  /** A blob's id, or `COMMIT:PATH`. */
   readonly id: string;
   /** For errors. */
   readonly file: string;
@@ -38,6 +39,11 @@ export class BlobReader {
 
   read(id: string, file: string): Promise<Uint8Array> {
     return new Promise((resolve, reject) => this.#ask({ id, file, resolve, reject }));
+  }
+
+  /** Empty if that commit has no such file, or the repository no such commit. */
+  async readAt(sha: string, file: string): Promise<Uint8Array> {
+    return /[\r\n\0]|^\.\.?\//.test(file) ? new Uint8Array() : this.read(`${sha}:${file}`, file);
   }
 
   /** Ends the process. Reads that are under way, and later ones, get a new one. */
@@ -88,14 +94,15 @@ export class BlobReader {
     }
     const length = chunk.indexOf(NEWLINE) + 1 || chunk.length;
     this.#header += chunk.toString('latin1', 0, length);
-    if (this.#header.endsWith('\n')) this.#begin(Number(/ blob (\d+)/.exec(this.#header)?.[1]));
+    if (this.#header.endsWith('\n')) this.#begin(Number(/^[\da-f]+ \w+ (\d+)\n/.exec(this.#header)?.[1]));
     return length;
   }
 
   #begin(size: number): void {
     const request = this.#requests[this.#next];
-    if (!request || Number.isNaN(size)) return this.#fail();
+    if (!request || (Number.isNaN(size) && !request.id.includes(':'))) return this.#fail();
     [this.#header, this.#filled] = ['', 0];
+    if (Number.isNaN(size)) return this.#requests[this.#next++]?.resolve(new Uint8Array());
     if (size <= MAX_FILE_BYTES) {
       this.#body = Buffer.allocUnsafeSlow(size + 1);
       return;

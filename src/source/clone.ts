@@ -62,8 +62,8 @@ export class Clone {
    * The tip of the branch: the same object for as long as it has not moved, and nothing of it has failed to come.
    * Earlier snapshots stay readable, whether this succeeds or throws its `UnavailableError`. An abort rejects with the signal's reason.
    */
-  fetch(signal?: AbortSignal): Promise<Snapshot> {
-    const snapshot = this.#turn.then(() => this.#abortable(signal, (either) => this.#fetch(either)));
+  fetch(signal?: AbortSignal, expected?: 'news'): Promise<Snapshot> {
+    const snapshot = this.#turn.then(() => this.#abortable(signal, (either) => this.#fetch(either, expected)));
     this.#turn = snapshot.then(() => this.#compact()).catch(() => undefined);
     return snapshot;
   }
@@ -96,11 +96,11 @@ export class Clone {
     }
   }
 
-  async #fetch(signal: AbortSignal): Promise<Snapshot> {
+  async #fetch(signal: AbortSignal, expected?: 'news'): Promise<Snapshot> {
     if (this.#attempts.forget().hadFailures) this.#latest = undefined;
     if (this.#repository.exists && !this.#damaged) {
       try {
-        return await this.#update(signal);
+        return await this.#update(signal, expected);
       } catch (error) {
         if (signal.aborted || error instanceof RemoteError) throw error;
         if (error instanceof DroverError && !(error instanceof UnavailableError)) throw error;
@@ -109,11 +109,18 @@ export class Clone {
     return this.#cloneAfresh(signal);
   }
 
-  async #update(signal: AbortSignal): Promise<Snapshot> {
-    const { ref, sha } = await this.#upstream.target(this.#repository, signal);
+  /** Where news is expected, the last branch is fetched while the remote is asked whether it is still the one to follow. */
+  async #update(signal: AbortSignal, expected?: 'news'): Promise<Snapshot> {
+    const fetch = async (ref: string): Promise<string> => {
+      await this.#repository.clearLocks();
+      await this.#upstream.fetch(ref, this.#repository, signal, 'news');
+      return ref;
+    };
+    const branch = expected && this.#upstream.followsDefault && this.#latest?.branch;
+    const early = branch ? fetch(`refs/heads/${branch}`).catch(() => undefined) : undefined;
+    const { ref, sha } = await this.#upstream.target(this.#repository, signal).finally(() => early);
     if (this.#latest && this.#isLatest(sha, ref)) return this.#latest;
-    await this.#repository.clearLocks();
-    await this.#upstream.fetch(ref, this.#repository, signal, 'news');
+    if ((await early) !== ref) await fetch(ref);
     return this.#snapshot(ref);
   }
 
@@ -152,6 +159,7 @@ export class Clone {
       gitDir: dir,
       isTip: true,
       at: (sha) => this.#earlier(tip, sha),
+      readAt: (sha, file) => this.#reader.readAt(sha, file),
     };
     return (this.#latest = tip);
   }

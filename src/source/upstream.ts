@@ -75,6 +75,10 @@ export class Upstream {
     this.#options = options;
   }
 
+  get followsDefault(): boolean {
+    return (this.#options.ref ?? 'HEAD') === 'HEAD';
+  }
+
   /** The full name of the ref to follow, and its commit where finding the name has shown that too. */
   async target(repository: BareRepository, signal: AbortSignal): Promise<{ ref: string; sha?: string }> {
     const { ref } = this.#options;

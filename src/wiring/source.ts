@@ -10,7 +10,7 @@ export interface Source {
   /** Null for a clone. */
   readonly folder: string | null;
   /** Reads the folder, or fetches the branch. */
-  snapshot(signal?: AbortSignal): Promise<Snapshot>;
+  snapshot(expected?: 'news'): Promise<Snapshot>;
   /** What the clone had when it was last fetched, by any process. It needs no network. Null for a folder. */
   cached(): Promise<Snapshot | null>;
   /** Read no snapshot after this. */
@@ -60,7 +60,7 @@ export async function openSource(settings: Settings, given: string | undefined):
   return withHistory(
     {
       folder: null,
-      snapshot: (signal) => clone.fetch(signal),
+      snapshot: (expected) => clone.fetch(undefined, expected),
       cached: () => clone.cached(followed),
       close: () => clone.close(),
     },
@@ -91,7 +91,7 @@ function withHistory(source: Source, options: Omit<OriginOptions, 'local'>, foll
   };
   return {
     folder: source.folder,
-    snapshot: (signal) => source.snapshot(signal).then(complete),
+    snapshot: (expected) => source.snapshot(expected).then(complete),
     cached: () => source.cached().then((bare) => bare && complete(bare)),
     close: async () => void (await Promise.all([source.close(), origin?.close()])),
   };

@@ -9,7 +9,7 @@ import { FilePattern } from '../../render/glob.js';
 import { LIMITS } from '../../render/limits.js';
 import { memoize } from '../../render/memory.js';
 
-/** Each file costs two Git processes. What the rest hold stays masked. */
+/** In a checkout, each file costs two Git processes. What the rest hold stays masked. */
 const MOST_FILES = 20;
 
 const calls = new PQueue({ concurrency: 4 });
@@ -18,7 +18,7 @@ const calls = new PQueue({ concurrency: 4 });
 const answers = new WeakMap<History, Map<string, Promise<readonly string[]>>>();
 
 /** Never rejects: what Git cannot give is left out. */
-export async function deployedTexts(record: JobRecord, { history, source }: Snapshot): Promise<string[]> {
+export async function deployedTexts(record: JobRecord, { history, source, readAt }: Snapshot): Promise<string[]> {
   if (!history) return [];
   const cache = answers.get(history) ?? new Map<string, Promise<readonly string[]>>();
   answers.set(history, cache);
@@ -36,7 +36,7 @@ export async function deployedTexts(record: JobRecord, { history, source }: Snap
       ...changed.filter((path) => patterns.some((pattern) => pattern.matches(path))),
     ]);
     const read = async (file: string): Promise<string[]> => {
-      const bytes = await history.fileAt(sha, file);
+      const bytes = await (readAt ? readAt(sha, file) : history.fileAt(sha, file));
       return bytes && bytes.length <= LIMITS.fileBytes ? [decodeText(bytes)] : [];
     };
     return Promise.all([...files].slice(0, MOST_FILES).map((file) => ask(`${sha}:${file}`, () => read(file))));
