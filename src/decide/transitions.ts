@@ -58,8 +58,19 @@ const DUE = { is: 'due' } as const;
 
 /** An entry that has yet to be sent its first finding. */
 export function newEntry<F extends Finding>(finding: F, { once }: { once: boolean }): Entry<F> {
-  const timers = { lookedAt: 0, staleUntil: 0, followAgainAt: 0, staleRuns: 0, driftSince: null };
-  return { finding, state: DUE, outdated: null, setback: null, reported: null, once, ...timers };
+  return {
+    finding,
+    state: DUE,
+    outdated: null,
+    setback: null,
+    reported: null,
+    once,
+    lookedAt: 0,
+    staleUntil: 0,
+    followAgainAt: 0,
+    staleRuns: 0,
+    driftSince: null,
+  };
 }
 
 /** `now` is by Nomad's clock. */

@@ -177,7 +177,7 @@ export class Ledger {
       const { value } = this.store.peek(path, HEAD);
       return value !== null && !isUnreadable(value) && sameSource(value.source, source);
     };
-    return this.store.paths(headPrefix(name, source)).sort().find(isOurs) ?? own;
+    return this.store.paths(headPrefix(name, source)).toSorted().find(isOurs) ?? own;
   }
 }
 

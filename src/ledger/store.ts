@@ -50,6 +50,8 @@ export class Store {
   private readonly updates = new Map<string, Promise<unknown>>();
   /** The index of everything that the last list had, read or not. */
   private readonly listed = new Map<string, number>();
+  /** By prefix. Each is worked out again once a document has come or gone below it. */
+  private readonly pathsBelow = new Map<string, string[]>();
   private readonly index: RecordIndex;
   private tick = 0;
 
@@ -72,9 +74,11 @@ export class Store {
     return cached?.index ? (cached as Stored<T>) : ABSENT;
   }
 
-  paths(prefix: string): string[] {
-    const paths: string[] = [];
+  paths(prefix: string): readonly string[] {
+    const paths = this.pathsBelow.get(prefix) ?? [];
+    if (this.pathsBelow.has(prefix)) return paths;
     for (const [path, { index }] of this.entries) if (index > 0 && path.startsWith(prefix)) paths.push(path);
+    this.pathsBelow.set(prefix, paths);
     return paths;
   }
 
@@ -170,7 +174,7 @@ export class Store {
     const take = ([path, index, format, data]: Copy): void => {
       const codec = this.listed.get(path) === index && !this.changedSince(path, started) ? codecFor(path) : undefined;
       try {
-        if (codec?.format === format) this.entries.set(path, { index, value: codec.parse(data), tick: ++this.tick });
+        if (codec?.format === format) this.put(path, { index, value: codec.parse(data), tick: ++this.tick });
       } catch {
         // The record itself is read instead.
       }
@@ -201,10 +205,17 @@ export class Store {
 
   private keep(path: string, { index, value }: Stored<unknown>, had = this.entries.get(path)?.index): void {
     if (index > 0 && index !== had && isRecordPath(path)) this.index.outdated.add(path);
-    this.entries.set(path, { index, value, tick: ++this.tick, ...(index === 0 && { deletedAt: had }) });
+    this.put(path, { index, value, tick: ++this.tick, deletedAt: index === 0 ? had : undefined });
     if (index > 0) return;
     const { tick } = this;
     setTimeout(() => this.entries.get(path)?.tick === tick && this.entries.delete(path), LONGEST_READ).unref();
+  }
+
+  private put(path: string, cached: Cached): void {
+    if (!this.entries.get(path)?.index || cached.index === 0) {
+      for (const prefix of this.pathsBelow.keys()) if (path.startsWith(prefix)) this.pathsBelow.delete(prefix);
+    }
+    this.entries.set(path, cached);
   }
 
   private deletedAt(path: string): number {

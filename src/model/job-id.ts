@@ -11,7 +11,7 @@ const ROUTES = [
 
 /** Why Nomad would register a job with this id and then fail to read or stop it, if it would. */
 export function idProblem(id: string): string | undefined {
-  const route = ROUTES.find((name) => id.endsWith(`/${name}`));
+  const route = id.includes('/') && ROUTES.find((name) => id.endsWith(`/${name}`));
   if (route) return `Nomad's API takes the "/${route}" at the end of the id "${id}" for one of its own routes`;
   // Older servers redirect such a path to its tidied form, which is another job's.
   const untidy = id.split('/').some((step) => step === '' || step === '.' || step === '..');

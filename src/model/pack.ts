@@ -72,9 +72,10 @@ export function isInRegistry(file: string): boolean {
 /** Gives the entry that a `packFile` belongs to, whether or not there is such a template. */
 export function entryFinder(entries: readonly PackEntry[]): (file: string) => PackEntry | undefined {
   const byName = new Map(entries.map((entry) => [`${entry.ordinal} ${packName(entry)}`, entry]));
+  if (byName.size === 0) return () => undefined;
   return (file) => {
     const path = withoutMark(file);
-    if (byName.size === 0 || !(path.endsWith(JOB_TEMPLATE_ENDING) || path.endsWith(PACK_METADATA))) return undefined;
+    if (!path.endsWith(JOB_TEMPLATE_ENDING) && !path.endsWith(PACK_METADATA)) return undefined;
     const marks = MARK.exec(file)?.[1]?.split('.') ?? [];
     const ordinal = /^\d/.test(marks[0] ?? '') ? marks.shift() : 1;
     const below = new RegExp(`^(?:deps/[^/]+/){${marks.length}}(?:templates/.*\\.tpl|metadata\\.hcl)$`, 's');

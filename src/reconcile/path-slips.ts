@@ -9,13 +9,17 @@ import type { JobRecord } from '../model/record.js';
 import { redact } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
 
-/** Each costs two Git processes. A slip that one of them shows counts for every job. */
+/** In a checkout, each costs two Git processes. A slip that one of them shows counts for every job. */
 const MOST_COMMITS = 10;
 
 /** Refuses the jobs of a file that would change, and whose last entry was lost to a path that differs by a letter or two. */
 export async function withoutPathSlips(
   rendering: Rendering,
-  { snapshot: { history, source }, project, own }: { snapshot: Snapshot; project: Project; own: readonly JobRecord[] },
+  {
+    snapshot: { history, source, readAt },
+    project,
+    own,
+  }: { snapshot: Snapshot; project: Project; own: readonly JobRecord[] },
 ): Promise<Rendering> {
   const { file: settings, paths } = project;
   if (!history || settings === null || paths.length === 0) return rendering;
@@ -25,7 +29,7 @@ export async function withoutPathSlips(
   const unnamed = changing.filter(({ file }) => entries?.matching(file).length === 0);
   const commits = [...new Set(unnamed.flatMap(({ commit }) => commit ?? []))].slice(0, MOST_COMMITS);
   const slipsSince = async (commit: string): Promise<ReturnType<typeof mistypedPaths>> => {
-    const before = await history.fileAt(commit, settings).catch(() => undefined);
+    const before = await (readAt?.(commit, settings) ?? history.fileAt(commit, settings)).catch(() => undefined);
     return before ? mistypedPaths(await pathsIn(before), paths) : [];
   };
   const slips = (await Promise.all(commits.map(slipsSince))).flat();

@@ -207,7 +207,8 @@ export class Surveyor {
     const { owner, snapshot, project } = scope;
     const order = resolveOrder(rendering.jobs, rendering.problems);
     const needed = new Set([...order.values()].flat().map(({ name }) => name));
-    const selected = ({ key, file }: Pick<DesiredJob, 'key' | 'file'>): boolean => this.selects({ ...key, file });
+    const selected = ({ key, file }: Pick<DesiredJob, 'key' | 'file'>): boolean =>
+      options.only.length === 0 || this.selects({ ...key, file });
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
     const renamed = underOtherNames(options.force ? [] : records, owner, rendering);
     const within = own.filter(({ key }) => isWithin(key, options.namespaces));

@@ -72,8 +72,8 @@ export class GitVariables {
   }
 
   private autoloaded({ file, reads }: Reader): string | undefined {
-    const folder = posix.dirname(file);
-    return reads.includes(`levant:${folder}`) ? this.world.levantFile(folder) : undefined;
+    const folder = reads.some((read) => read.startsWith('levant:')) ? posix.dirname(file) : null;
+    return folder !== null && reads.includes(`levant:${folder}`) ? this.world.levantFile(folder) : undefined;
   }
 
   private layers(reader: Reader): VariableSettings[] {

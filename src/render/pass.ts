@@ -192,7 +192,9 @@ export class Pass {
         keyText(one.key) === keyText(key) &&
         (one.inputs.hash === inputs.hash || (result.rendered && varies && one.inputs.used === inputs.used)),
     );
-    return { ...result, verdict: { ...verdict, inputs, specHash: same?.specHash ?? verdict.specHash } };
+    const specHash = same?.specHash ?? verdict.specHash;
+    const isAsItWas = inputs === verdict.inputs && specHash === verdict.specHash;
+    return isAsItWas ? result : { ...result, verdict: { ...verdict, inputs, specHash } };
   }
 
   private async mayVary({ memory, load }: Candidate, { digest }: Unit): Promise<boolean> {

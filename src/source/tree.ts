@@ -97,6 +97,8 @@ class Tree {
   }
 
   stamp(file: string): string | undefined {
+    // A path that the tree lists passes through no link, and a pass asks about thousands of them.
+    if (this.#blobs.has(file) && !this.#links.has(file)) return this.#blobs.get(file);
     try {
       const { real, behind } = this.#locate(file);
       return behind ? `in a submodule of ${this.sha}` : this.#blobs.get(real);
