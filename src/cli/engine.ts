@@ -1,4 +1,5 @@
 /** V8's settings. Check a change with `npm run bench`. */
+import { performance } from 'node:perf_hooks';
 import { setFlagsFromString } from 'node:v8';
 
 interface Tuning {
@@ -8,17 +9,21 @@ interface Tuning {
   readonly upTo: number;
 }
 
+const NEWEST_NODE = 24;
+const BUSY = { share: 0.97, ms: 2500 };
+
 const TUNINGS: readonly Tuning[] = [
   // undici's HTTP parser is never the limit, so optimizing it is wasted.
-  { flag: '--liftoff-only', for: 'all', upTo: 24 },
+  { flag: '--liftoff-only', for: 'all', upTo: NEWEST_NODE },
   // Most of what a short command would optimize is done with by the time that the optimizer is.
   { flag: '--interrupt-budget=600000', for: 'short', upTo: 20 },
   // Left alone, V8 lets the heap of a busy process grow to four times what it holds.
-  { flag: '--heap-growing-percent=30', for: 'long', upTo: 24 },
-  { flag: '--semi-space-growth-factor=1', for: 'long', upTo: 24 },
+  { flag: '--heap-growing-percent=30', for: 'long', upTo: NEWEST_NODE },
+  { flag: '--semi-space-growth-factor=1', for: 'long', upTo: NEWEST_NODE },
   // Machine code, and the optimizer's own memory, keep growing for hours, to save time that nobody waits for.
-  { flag: '--no-sparkplug', for: 'long', upTo: 24 },
-  { flag: '--no-turbo-inlining', for: 'long', upTo: 24 },
+  { flag: '--no-sparkplug', for: 'long', upTo: NEWEST_NODE },
+  { flag: '--no-turbo-inlining', for: 'long', upTo: NEWEST_NODE },
+  { flag: '--no-opt', for: 'long', upTo: NEWEST_NODE },
 ];
 
 /** Call it after the command's imports: once a flag has changed, Node compiles its own modules afresh. */
@@ -27,4 +32,17 @@ export function tuneEngine(longLived: boolean): void {
   for (const tuning of TUNINGS) {
     if (node <= tuning.upTo && tuning.for !== (longLived ? 'short' : 'long')) setFlagsFromString(tuning.flag);
   }
+  if (longLived && node <= NEWEST_NODE) optimizeOnceBusy();
+}
+
+/** The optimizer takes 10 MB, and pays only in work that goes on for seconds, such as a pass over many thousands of jobs. */
+function optimizeOnceBusy(): void {
+  let before = performance.eventLoopUtilization();
+  const timer = setInterval(() => {
+    const { utilization } = performance.eventLoopUtilization(before);
+    before = performance.eventLoopUtilization();
+    if (utilization < BUSY.share) return;
+    setFlagsFromString('--opt');
+    clearInterval(timer);
+  }, BUSY.ms).unref();
 }
