@@ -1,24 +1,9 @@
 /** The commands that move a build from one environment to the next. */
-import { type CommandSpec, LOOKUP, NOMAD, SOURCE } from './command-spec.js';
+import { type CommandSpec, FETCH, INPUTS, LOOKUP, NOMAD, SOURCE } from './command-spec.js';
 
 const MOVE = 'Move a build along:';
 /** For a command that changes variables in Git. */
-const EDIT = [
-  'commit',
-  'push',
-  'wait',
-  'timeout',
-  'only',
-  'var',
-  'var-file',
-  'allow-env',
-  'allow-consul',
-  'allow-registry',
-  'cache-dir',
-  'ssh-key',
-  'known-hosts',
-  ...LOOKUP,
-] as const;
+const EDIT = ['commit', 'push', 'wait', 'timeout', ...INPUTS, ...FETCH, ...LOOKUP] as const;
 
 export const ENVIRONMENT_COMMANDS: readonly CommandSpec[] = [
   {

@@ -57,8 +57,8 @@ interface Line {
 
 async function chainOf(changes: CommitChanges, { commits, line }: Trail): Promise<Line> {
   const all = new Map(commits.map((one) => [one.commit.sha, one]));
-  const age = ({ commit }: CommitResults): number =>
-    line.findIndex((start) => commit.sha.startsWith(start)) + 1 || line.length + 1;
+  const placeOf = (sha: string): number => line.findIndex((start) => sha.startsWith(start));
+  const age = ({ commit }: CommitResults): number => placeOf(commit.sha) + 1 || line.length + 1;
   const those = async (test: (sha: string) => Promise<boolean>): Promise<CommitResults[]> => {
     const found = await Promise.all([...all].map(async ([sha, one]) => ((await test(sha)) ? one : [])));
     return found.flat().sort((a, b) => age(b) - age(a) || a.commit.time - b.commit.time);
@@ -69,8 +69,7 @@ async function chainOf(changes: CommitChanges, { commits, line }: Trail): Promis
   ]);
   const own = all.get(changes.sha);
   // A force-push leaves descendants behind that are no longer on the way to the newest commit.
-  const isOnLine = (sha: string): boolean => line.some((start) => sha.startsWith(start));
-  const kept = isOnLine(changes.sha) ? later.filter(({ commit }) => isOnLine(commit.sha)) : later;
+  const kept = placeOf(changes.sha) >= 0 ? later.filter(({ commit }) => placeOf(commit.sha) >= 0) : later;
   return { chain: [...(own ? [own] : []), ...kept], base: earlier.findLast(isWhole) };
 }
 
