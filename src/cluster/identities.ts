@@ -1,11 +1,9 @@
 /** One cluster as the judge of who a person is and what they may do, and as the keeper of the dashboard's sessions. */
-import type { Cluster } from '../cluster/cluster.js';
+import type { Cluster } from './cluster.js';
 import { newSessions, readSessions, type Sessions, updateSessions, withEnded } from '../ledger/sessions.js';
 import { DroverError } from '../model/errors.js';
 import { completeOidc, type OidcFlow, oidcUrl } from '../nomad/oidc.js';
 import { type Capability, hasCapability, type Holder, holderOf, type Place } from '../nomad/rights.js';
-
-export type { Capability, Holder, Place, Sessions };
 
 /** Another replica honours a sign-out within this. */
 const REREAD_AFTER = 2000;

@@ -1,5 +1,5 @@
 /** Keeps a commit of thousands of changes from starting a run for each at once, since a queued run takes much memory. */
-import { activeOf, type Entry } from '../decide/entry.js';
+import { activeOf, type Entry } from './entry.js';
 
 /** For each region. It is more than the queue works off between two advances. */
 const MOST_QUEUED = 200;

@@ -1,14 +1,12 @@
 /** What a survey makes of the records and the job lists, beyond the jobs that Git wants. */
-import type { Cluster } from '../cluster/cluster.js';
-import { claimOn, isWrittenBy, type Owner } from '../decide/ownership.js';
-import type { Survey } from '../decide/survey.js';
+import { claimOn, isWrittenBy, type Owner } from './ownership.js';
+import type { Observation, Survey } from './survey.js';
 import type { Rendering } from '../model/desired.js';
-import { describeError, DroverError } from '../model/errors.js';
+import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText, sameSource } from '../model/identity.js';
 import type { Project } from '../model/project.js';
 import { isPruned, type JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
-import type { Observation } from './observe.js';
 
 /** Throws for a survey that found nothing to do, which is more likely a slip than a wish. */
 export function refuseEmpty(
@@ -56,12 +54,6 @@ export function uncommittedSettings(
   return uncommitted.size === 0
     ? []
     : [settings, ...project.resources.keys(), ...own.map(({ file }) => file)].filter((file) => uncommitted.has(file));
-}
-
-export function warningsAbout(cluster: Cluster, observed: ReadonlyMap<string, Observation>): string[] {
-  return [...observed].flatMap(([region, { stubs, error }]) =>
-    stubs ? cluster.ledger(region).damage() : [`region ${region} was not looked at: ${describeError(error)}`],
-  );
 }
 
 export function prunedJobs(

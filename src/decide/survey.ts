@@ -35,6 +35,11 @@ export interface Place {
   readonly heads: ReadonlyMap<string, string | undefined>;
 }
 
+/** One region's job list, or why it could not be had. */
+export type Observation =
+  | { readonly error: null; /** By key as text. */ readonly stubs: ReadonlyMap<string, JobStub> }
+  | { readonly error: unknown; readonly stubs?: undefined };
+
 /** Everything that one look at Git, Nomad and the ledger found. */
 export interface Survey {
   readonly snapshot: Snapshot;

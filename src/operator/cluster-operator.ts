@@ -26,7 +26,7 @@ import { activityOf } from './activity.js';
 import { auditTo, LedgerAudit } from './audit.js';
 import { ClusterWatch } from './cluster-watch.js';
 import type { StoredCommit, StoredJob } from './facade.js';
-import { Identities } from './identities.js';
+import { Identities } from '../cluster/identities.js';
 import { type Log, Trouble } from './log.js';
 import type { Metrics } from './metrics.js';
 import { startSchedules } from './schedules.js';

@@ -7,7 +7,7 @@ import { describeError } from '../model/errors.js';
 import type { JobEvent } from '../nomad/events.js';
 import { listVariables } from '../nomad/variables.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { QUIET_MS } from './freshness.js';
+import { QUIET_MS } from '../decide/freshness.js';
 import type { Log } from './log.js';
 
 /** Each answer also shows that the region is still there. */

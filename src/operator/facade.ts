@@ -7,8 +7,12 @@ import type { HistoryEntry } from '../model/record.js';
 import type { AnyRecord } from '../model/resource.js';
 import type { LoggedStatus } from '../model/status-log.js';
 import type { Audit, Happened } from './audit.js';
-import type { Identities } from './identities.js';
+import type { Identities } from '../cluster/identities.js';
 import type { TargetStatus } from './target-status.js';
+
+export type { Sessions } from '../ledger/sessions.js';
+export type { Capability, Holder, Place } from '../nomad/rights.js';
+export type { Identities };
 
 export interface OperatorState {
   /** This process, as a lease names its holder. */

@@ -12,7 +12,7 @@ import type { ClusterKey } from '../model/identity.js';
 import { openCluster } from '../wiring/pass.js';
 import { type Audit, auditTo } from './audit.js';
 import { ClusterOperator } from './cluster-operator.js';
-import type { Identities } from './identities.js';
+import type { Identities } from '../cluster/identities.js';
 import type { Activity, Door, Facade, OperatorState, StoredCommit, StoredJob } from './facade.js';
 import { createLog, type Log } from './log.js';
 import { LiveImages } from './live-images.js';

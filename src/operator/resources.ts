@@ -14,7 +14,7 @@ import { keyText } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';
 import { type DriftEntry, entryLabel, keyOfEntry } from '../model/report.js';
 import type { ResourceStatus } from '../model/status.js';
-import type { Freshness } from './freshness.js';
+import type { Freshness } from '../decide/freshness.js';
 
 /**
  * What the ledger has of an owner's jobs beyond those that are `covered`: pruned ones, and those that Git no longer has.

@@ -23,7 +23,7 @@ import { signersOf } from '../wiring/signers.js';
 import type { Source } from '../wiring/source.js';
 import { agreesWithLedger, type Attempt, attemptPass } from './attempt.js';
 import { type Fetched, Fetcher } from './fetcher.js';
-import { Freshness, QUIET_MS } from './freshness.js';
+import { Freshness, QUIET_MS } from '../decide/freshness.js';
 import { Journal, type SourceMetrics } from './journal.js';
 import { type Candidate, Leadership, leaseNameOf } from './leadership.js';
 import { type Log, Trouble } from './log.js';

@@ -1,10 +1,10 @@
 /** What each region has: its job list and its ledger. An idle region costs three requests, however many jobs it has. */
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Observation } from '../decide/survey.js';
 import type { Holder } from '../ledger/ledger.js';
 import type { Depth } from '../ledger/store.js';
-import { DroverError } from '../model/errors.js';
-import type { JobStub } from '../model/live.js';
+import { describeError, DroverError } from '../model/errors.js';
 import { isUnreadable } from '../model/record.js';
 import { NomadError } from '../nomad/errors.js';
 import type { JobKind } from '../kinds/kind.js';
@@ -12,10 +12,6 @@ import type { Cluster } from '../cluster/cluster.js';
 
 /** How long a region that failed last time may hold up the others. */
 const PATIENCE = 250;
-
-export type Observation =
-  | { readonly error: null; /** By key as text. */ readonly stubs: ReadonlyMap<string, JobStub> }
-  | { readonly error: unknown; readonly stubs?: undefined };
 
 /** `back`: a region that a pass did not wait for has answered after all. */
 export class Observer extends EventEmitter<{ back: [] }> {
@@ -65,4 +61,10 @@ export class Observer extends EventEmitter<{ back: [] }> {
 export function lostRegion(region: string): NomadError {
   const hint = 'Check that its servers are up and federated.';
   return new NomadError('no-region', `region ${region} cannot be reached`, 'no path', hint);
+}
+
+export function warningsAbout(cluster: Cluster, observed: ReadonlyMap<string, Observation>): string[] {
+  return [...observed].flatMap(([region, { stubs, error }]) =>
+    stubs ? cluster.ledger(region).damage() : [`region ${region} was not looked at: ${describeError(error)}`],
+  );
 }

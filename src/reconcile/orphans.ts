@@ -1,5 +1,5 @@
 /** The managed jobs that Git no longer has. */
-import type { SurveyedOrphan } from '../decide/survey.js';
+import type { Observation, SurveyedOrphan } from '../decide/survey.js';
 import type { Rendering, RenderProblem } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
@@ -8,7 +8,6 @@ import { redact } from '../model/secrets.js';
 import type { NomadClient } from '../nomad/client.js';
 import { readJob } from '../nomad/jobs.js';
 import type { FateSearch } from './fate.js';
-import type { Observation } from './observe.js';
 
 export interface OrphanSearch extends Omit<FateSearch, 'jobs' | 'packs' | 'openRegistry'> {
   /** The records that this pass answers for. */

@@ -2,13 +2,13 @@
 import { loadProject } from '../config/project.js';
 import { sharedBetween } from '../decide/clash.js';
 import { describeManager, isWrittenBy, type Owner } from '../decide/ownership.js';
+import type { Observation } from '../decide/survey.js';
 import type { DesiredJob, Rendering, RenderProblem } from '../model/desired.js';
 import { keyText, sameSource } from '../model/identity.js';
 import type { JobRecord } from '../model/record.js';
 import { redact } from '../model/secrets.js';
 import { isQuery } from '../model/verification.js';
 import type { Renderer, RenderRequest } from '../render/renderer.js';
-import type { Observation } from './observe.js';
 
 interface Seen {
   readonly owner: Owner;

@@ -18,7 +18,7 @@ import { type JobKey, keyText } from '../model/identity.js';
 import type { DriftReport, JobResult, Progress } from '../model/report.js';
 import type { PassStatus } from '../model/status.js';
 import { Pacer } from '../timing/pacer.js';
-import { Backlog } from './backlog.js';
+import { Backlog } from '../decide/backlog.js';
 import { claimPass } from './claim.js';
 import { Gatekeeper } from './gatekeeper.js';
 import { HeadGuard } from './head-guard.js';

@@ -9,6 +9,7 @@ import { isOpen } from '../decide/resources/action.js';
 import type { ResourceAction, ResourceAssessment } from '../decide/resources/assessment.js';
 import { asPrerequisites, Catalog } from '../decide/resources/needs.js';
 import { failureAction } from '../decide/results.js';
+import type { Observation } from '../decide/survey.js';
 import type { Kind, Scope } from '../kinds/kind.js';
 import {
   Comparison,
@@ -33,7 +34,7 @@ import { entryLabel } from '../model/report.js';
 import { type DesiredResource, isAcl, isNamespaced, type ResourceRecord } from '../model/resource.js';
 import { memoize } from '../render/memory.js';
 import { ResourceRenderer } from '../render/resources/index.js';
-import { lostRegion, type Observation } from './observe.js';
+import { lostRegion } from './observe.js';
 import { fateOfResource } from './resource-fate.js';
 
 export interface ResourceSurveyOptions extends ResourceOptions {

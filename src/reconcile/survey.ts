@@ -7,7 +7,7 @@ import { resolveOrder } from '../decide/order.js';
 import { claimOn, type Owner } from '../decide/ownership.js';
 import { Catalog } from '../decide/resources/needs.js';
 import { failureAction } from '../decide/results.js';
-import type { Place, Survey } from '../decide/survey.js';
+import type { Observation, Place, Survey } from '../decide/survey.js';
 import { readable } from '../ledger/ledger.js';
 import type { Depth } from '../ledger/store.js';
 import type { DesiredJob, Rendering } from '../model/desired.js';
@@ -30,9 +30,8 @@ import {
   uncommittedSettings,
   underOtherNames,
   unmanagedJobs,
-  warningsAbout,
-} from './inventory.js';
-import { lostRegion, type Observation, Observer } from './observe.js';
+} from '../decide/inventory.js';
+import { lostRegion, Observer, warningsAbout } from './observe.js';
 import type { ResourceSurvey, ResourceSurveyOptions, ResourceSurveyor } from './resource-survey.js';
 import { withoutPathSlips } from './path-slips.js';
 import { findOrphans } from './orphans.js';

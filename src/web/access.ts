@@ -1,6 +1,6 @@
 /** Finds out who asks. `authorize` says what they may do. */
 import type { Secret } from '../config/secrets.js';
-import type { Identities } from '../operator/identities.js';
+import type { Identities } from '../operator/facade.js';
 import { isLoopback } from './address.js';
 import { type Call, Refusal } from './context.js';
 import { People } from './people.js';

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
 import { oneLine, truncate } from '../model/text.js';
-import type { Capability, Holder, Identities, Place } from '../operator/identities.js';
+import type { Capability, Holder, Identities, Place } from '../operator/facade.js';
 import { Refusal } from './context.js';
 
 /** A token that is revoked, or loses a policy, stops counting within this. */

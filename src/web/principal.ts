@@ -1,6 +1,6 @@
 /** Who asks, and the one function that says what they may do. */
 import type { ClusterKey } from '../model/identity.js';
-import type { Capability } from '../operator/identities.js';
+import type { Capability } from '../operator/facade.js';
 import type { Action } from './context.js';
 import type { Person } from './people.js';
 

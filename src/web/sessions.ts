@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import type { Secret } from '../config/secrets.js';
-import type { Identities, Sessions as Shared } from '../operator/identities.js';
+import type { Identities, Sessions as Shared } from '../operator/facade.js';
 import { atMost } from '../timing/timers.js';
 import type { Call } from './context.js';
 import {

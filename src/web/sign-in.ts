@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Hono } from 'hono';
 import { getCookie } from 'hono/cookie';
 import { oneLine, truncate } from '../model/text.js';
-import type { Identities } from '../operator/identities.js';
+import type { Identities } from '../operator/facade.js';
 import type { Access } from './access.js';
 import { MAX_FORM_BYTES, readBody } from './body.js';
 import { asRefusal, type Call, type Env, Refusal } from './context.js';

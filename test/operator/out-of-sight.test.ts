@@ -1,6 +1,6 @@
 // The operator's interval is an hour, so nothing here is found by polling.
 import test, { type ExecutionContext } from 'ava';
-import { Freshness } from '../../src/operator/freshness.ts';
+import { Freshness } from '../../src/decide/freshness.ts';
 import { browserTest, openPage } from '../support/browser.ts';
 import { ANY, createWorld, good, idle, privateNomad, type RunningOperator, startOperator } from '../support/index.ts';
 import { defaults } from '../sync/expect.ts';
