@@ -37,6 +37,40 @@ test("with no ref it follows the remote's default branch, also when that changes
   t.like(await clone.fetch(), { branch: 'release/2', commit: { sha } });
 });
 
+test('a fetch that expects news still follows the default branch when that has changed', async (t) => {
+  const repo = await repoWith(t, { a: '1' });
+  const clone = cloneOf(t, repo.dir, { ref: null });
+  await clone.fetch();
+  t.is(await repo.commit({ a: '2' }), (await clone.fetch(undefined, 'news')).commit.sha);
+  await repo.commit({ a: 'on the old default' });
+  await repo.git('checkout', '-qb', 'next');
+  const sha = await repo.commit({ a: '3' });
+  t.like(await clone.fetch(undefined, 'news'), { branch: 'next', commit: { sha } });
+  await repo.git('branch', '-m', 'renamed');
+  t.like(await clone.fetch(undefined, 'news'), { branch: 'renamed', commit: { sha } });
+});
+
+test("a clone reads an earlier commit's file, and takes no harm from one that is not there", async (t) => {
+  const repo = await repoWith(t, { 'dir/é a': 'old' });
+  const first = await repo.head();
+  await repo.commit({ 'dir/é a': 'new', 'x blob 3': 'later' });
+  const clone = cloneOf(t, repo.dir);
+  const tip = await clone.fetch();
+  const asked = [
+    [first, 'x blob 3'],
+    ['0'.repeat(40), 'dir/é a'],
+    [first, 'a\nb'],
+    [first, '../a'],
+    [first, 'dir/é a'],
+  ];
+  const answers = await Promise.all(asked.map(([sha, file]) => tip.readAt(sha, file)));
+  t.deepEqual(
+    answers.map((bytes) => Buffer.from(bytes).toString()),
+    ['', '', '', '', 'old'],
+  );
+  t.is(await clone.fetch(), tip);
+});
+
 test('a tag is followed only by its full name, so it cannot pose as the branch', async (t) => {
   const repo = await repoWith(t, { a: 'tagged' });
   const tagged = await repo.head();
