@@ -1,4 +1,5 @@
 /** Masks what Nomad and tasks say about a job. */
+import type { RenderedJob } from '../model/desired.js';
 import { groupsOf, type Job } from '../model/job.js';
 import { type PublicText, textsIn } from '../model/public-text.js';
 import { looksSecret, MASK, redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
@@ -9,6 +10,9 @@ export type Redactor = (text: string) => Redacted;
 const USER_MAPS = new Set(['Env', 'Meta', 'Config', 'GetterOptions', 'GetterHeaders']);
 /** The other parts that Nomad quotes when a task fails. */
 const QUOTED = /^(Name|User|GetterSource|RelativeDest|EmbeddedTmpl|SourcePath|DestPath|Path|Header|Body|Command|Args)$/;
+
+/** Where a setting may be taken apart. */
+const SEPARATORS = /[\s"',;=:@/&?]+/;
 
 /** `name=value`, as in a command line. */
 const PARAMETER = /(?<![\w.-])([\w.-]{1,80})=(?!\(masked\))([^\s&"';,]+)/g;
@@ -44,8 +48,25 @@ export function textsByHand(live: Job, publicText: PublicText): string[] {
 /** As `textsByHand`, with their words: a task may print a part of a setting, and which part is the secret is not known. */
 export function piecesByHand(live: Job, publicText: PublicText): string[] {
   const texts = textsByHand(live, publicText);
-  const words = texts.flatMap((text) => [...text.split(/[\s"']+/), ...text.split(/[\s"',;=:@/&?]+/)]);
+  const words = texts.flatMap((text) => [...text.split(/[\s"']+/), ...text.split(SEPARATORS)]);
   return [...texts, ...[...new Set(words)].filter((word) => !publicText.has(word))];
+}
+
+/**
+ * For a job that took a value from outside Git: what it holds without proof that it is public. Nomad can quote only what
+ * the job holds, so this finds the value whatever a template has made of it.
+ */
+export function madeFromOutside({ job, publicText }: Pick<RenderedJob, 'job' | 'publicText'>): string[] {
+  const settings = (value: unknown): string[] =>
+    entriesOf(value).flatMap(([key, inner]) =>
+      USER_MAPS.has(key) || typeof inner !== 'object' ? textsIn(inner) : settings(inner),
+    );
+  // Drover's own output names the job's key, and Nomad's parser gives every template the change mode "restart".
+  const known = publicText.with([job.ID, job.Namespace ?? '', job.Region ?? '', 'restart']);
+  const lines = [...new Set(settings(job).flatMap((text) => text.split('\n')))].filter((line) => !known.has(line));
+  const words = [...new Set(lines.flatMap((line) => line.split(SEPARATORS)))].filter((word) => !known.has(word));
+  // With its quotes even a short text is found, and an image that stands bare keeps its public parts.
+  return [...lines.map((line) => (line.includes(' ') ? line : `"${line}"`)), ...words];
 }
 
 /** With `AUTH_METHOD = "drover"`, the name of the task "drover" has not become a secret. */

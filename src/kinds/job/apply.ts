@@ -23,6 +23,7 @@ import { refusalOf } from './inspect.js';
 import { OpenIntent } from './intent.js';
 import { STALE, type Work } from '../kind.js';
 import { entering, type RolloutContext } from './context.js';
+import { withMadeSecrets } from './made-secrets.js';
 import { changesAgainst, pinOf, stopAndSettle, type Submitted, submitJob } from './submit.js';
 import { tryChecks } from './try-checks.js';
 import { vacateDeadPlaces } from './vacate.js';
@@ -70,11 +71,12 @@ async function refuseIfUnplaceable(
   if (desired.settings.onUnplaceable !== 'fail') return null;
   try {
     const plan = await planJob(cluster.nomad, desired.key, job);
-    const reasons = tidyReasons(unplaceableIn(plan, job), redactorFor(desired.secrets, job));
-    if (reasons.length === 0) return null;
+    const unplaceable = unplaceableIn(plan, job);
+    if (unplaceable.length === 0) return null;
+    const reasons = tidyReasons(unplaceable, redactorFor(await withMadeSecrets(desired, job), job));
     return plainResult(desired, 'unplaceable', explained('not registered, as it would not fit', reasons), reasons);
   } catch (error) {
-    if (isNomadError(error, 'refused')) return plainResult(desired, 'invalid', refusalOf(error, desired, job));
+    if (isNomadError(error, 'refused')) return plainResult(desired, 'invalid', await refusalOf(error, desired, job));
     throw error;
   }
 }
@@ -141,7 +143,7 @@ async function* register(
   } catch (error) {
     if (!open.wasSent || (isNomadError(error) && error.unapplied)) await open.withdraw();
     if (!isNomadError(error, 'refused') || !error.unapplied) throw error;
-    return { ended: 'setback', result: plainResult(desired, 'invalid', refusalOf(error, desired, job)) };
+    return { ended: 'setback', result: plainResult(desired, 'invalid', await refusalOf(error, desired, job)) };
   }
 
   if (submitted.result === 'registered') {

@@ -22,6 +22,7 @@ import { isNomadError, type NomadError, splitWarnings, tidy } from '../../nomad/
 import { planJob, readJob, readVersions } from '../../nomad/jobs.js';
 import { readDeployments } from '../../nomad/rollouts.js';
 import { planBeforeItsPlace } from './early-plan.js';
+import { withMadeSecrets } from './made-secrets.js';
 import { plannedEffect } from './planned-effect.js';
 import { pinOf } from './submit.js';
 
@@ -108,31 +109,33 @@ async function planAgainst(
 ): Promise<Omit<Inspection, 'live' | 'counts' | 'undoesOurs'> | null> {
   const rendered = await desired.load();
   const job = withLiveCounts(withPackMeta(rendered.job, live, desired.inputs), live, desired.settings.keepCount);
-  const redact = redactorFor(desired.secrets, job, audience.showSecrets);
   try {
     const plan = await planJob(nomad, desired.key, job);
     if (plan.JobModifyIndex !== (live?.JobModifyIndex ?? 0)) return null;
     const changes = describeChanges(plan.Diff, job, live);
     const refused = live && refusedUpdate(live, job);
+    const [unplaceable, warnings] = [unplaceableIn(plan, job), splitWarnings(plan.Warnings)];
+    const isQuoting = refused || unplaceable.length + warnings.length > 0;
+    const redact = redactorFor(isQuoting ? await withMadeSecrets(desired, job) : [], job, audience.showSecrets);
     return {
       differs: changes.length > 0,
       onlyStopped: changes.length === 1 && live?.Stop === true && !job.Stop,
       refusal: refused === null ? null : redact(`${desired.file}: ${refused}`),
       changes: await shownChanges(changes, { ...rendered, ...audience, secrets: desired.secrets }),
       effect: await plannedEffect(nomad, desired.key, job, plan),
-      unplaceable: tidyReasons(unplaceableIn(plan, job), redact),
-      warnings: [...rendered.warnings, ...tidyReasons(splitWarnings(plan.Warnings), redact)],
+      unplaceable: tidyReasons(unplaceable, redact),
+      warnings: [...rendered.warnings, ...tidyReasons(warnings, redact)],
     };
   } catch (error) {
     if (!isNomadError(error, 'refused')) throw error;
     const early = await planBeforeItsPlace(nomad, { key: desired.key, job, live, catalog }, error.detail);
     if (!early)
-      return { ...NOTHING, differs: true, refusal: refusalOf(error, desired, job), warnings: rendered.warnings };
+      return { ...NOTHING, differs: true, refusal: await refusalOf(error, desired, job), warnings: rendered.warnings };
     const { problems, changes } = early;
     return {
       ...NOTHING,
       differs: true,
-      refusal: problems.length > 0 ? refusalOf({ detail: problems.join('\n') }, desired, job) : null,
+      refusal: problems.length > 0 ? await refusalOf({ detail: problems.join('\n') }, desired, job) : null,
       changes: await shownChanges(changes, { ...rendered, ...audience, secrets: desired.secrets }),
       warnings: rendered.warnings,
     };
@@ -149,7 +152,8 @@ async function shownChanges(changes: readonly RawChange[], masking: Masking & Au
   return maskChanges(changes, { ...masking, publicText: masking.publicText.with(earlier) });
 }
 
-export function refusalOf(error: Pick<NomadError, 'detail'>, desired: DesiredJob, job: Job): Redacted {
-  const redact = redactorFor(desired.secrets, job);
+/** It is masked under `--show-secrets` too, since `sync` posts it as a commit status. */
+export async function refusalOf(error: Pick<NomadError, 'detail'>, desired: DesiredJob, job: Job): Promise<Redacted> {
+  const redact = redactorFor(await withMadeSecrets(desired, job), job);
   return shortened(redact(`${desired.file}: Nomad refuses it: ${tidy(redact(error.detail))}`), LONGEST_REFUSAL);
 }

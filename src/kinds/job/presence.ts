@@ -8,6 +8,7 @@ import { describeError } from '../../model/errors.js';
 import { mayAilWhileRunning, keepsRunning } from '../../model/job.js';
 import { mayHoldPrivate, verdictOf } from '../../model/record.js';
 import type { Cluster } from '../../cluster/cluster.js';
+import { withMadeSecrets } from './made-secrets.js';
 import { pinOf } from './submit.js';
 import { valuesReadBy } from './variable-values.js';
 import { readVitals } from './vitals.js';
@@ -63,7 +64,8 @@ export async function lookAtService(cluster: Cluster, { desired, record, action 
     const isStrange = (isEdited && !isRecorded) || hasOtherValues;
     const byHand = isStrange ? textsByHand(live, (await desired.load()).publicText) : [];
     const values = verdict ? await valuesReadBy(cluster.nomad, desired.key, live) : [];
-    const trouble = verdict && maskedVerdict(verdict, redactorFor([...desired.secrets, ...byHand, ...values], live));
+    const secrets = verdict ? await withMadeSecrets(desired, live) : [];
+    const trouble = verdict && maskedVerdict(verdict, redactorFor([...secrets, ...byHand, ...values], live));
     return { trouble, ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
   } catch (error) {
     const summary = redactorFor(desired.secrets, null)(describeError(error));

@@ -16,6 +16,7 @@ import { isBad } from '../../model/outcome.js';
 import { type JobRecord, type Pin, type Rollout, type Verdict, withHistory } from '../../model/record.js';
 import { redact, type Redacted } from '../../model/secrets.js';
 import { readStderrTail } from '../../nomad/rollouts.js';
+import { withMadeSecrets } from './made-secrets.js';
 import { valuesReadBy } from './variable-values.js';
 import { followRollout, type FollowRequest, type Look } from './follow.js';
 import { RECORDED, STALE, type Work } from '../kind.js';
@@ -231,12 +232,13 @@ export async function* watchRollout(context: RolloutContext): Work {
 
 /** Each look at the rollout, with its secrets masked. The job holds a slot for as long as Nomad is at work on it. */
 async function* maskedLooks(
-  { cluster, assessment, turn, permit }: RolloutContext,
+  { cluster, assessment: { desired }, turn, permit }: RolloutContext,
   { key, kind }: JobRecord,
   { start, ...request }: Pick<FollowRequest, 'justRead' | 'mayPromote' | 'verifier'> & { readonly start: Pinned },
 ): AsyncGenerator<Look<Redacted> & { readonly redact: Redactor }> {
   const policy = (): FollowPolicy => (start.soaks ? permit.policy() : { ...permit.policy(), soak: 0 });
   let read: Promise<string[]> | undefined;
+  let made: Promise<string[]> | undefined;
   for await (const look of followRollout(cluster, {
     ...request,
     key,
@@ -247,7 +249,8 @@ async function* maskedLooks(
     const { verdict, progress } = look;
     const isQuoting = look.culprit || (verdict ?? progress)?.reasons.length;
     const values = isQuoting ? await (read ??= valuesReadBy(cluster.nomad, key, look.live)) : [];
-    const redact = redactorFor([...assessment.desired.secrets, ...values], look.live);
+    const secrets = isQuoting ? await (made ??= withMadeSecrets(desired, look.live)) : desired.secrets;
+    const redact = redactorFor([...secrets, ...values], look.live);
     if (look.busy) turn.claim();
     else turn.release();
     yield {
