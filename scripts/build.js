@@ -5,6 +5,7 @@ import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, 
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { ownWording } from './wording.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -39,7 +40,11 @@ const { metafile, outputFiles } = await build({
   minifyWhitespace: true,
   lineLimit: 200,
   legalComments: 'none',
-  define: { DROVER_VERSION: JSON.stringify(version), DASHBOARD_ASSETS: JSON.stringify(JSON.stringify(assets)) },
+  define: {
+    DROVER_VERSION: JSON.stringify(version),
+    DROVER_WORDING: JSON.stringify(ownWording()),
+    DASHBOARD_ASSETS: JSON.stringify(JSON.stringify(assets)),
+  },
   logLevel: 'warning',
   metafile: true,
 });

@@ -78,10 +78,14 @@ export async function retakeHash(
 export class Trace {
   /** The files that were read, and the values in drover.toml, less what Git ignores. */
   readonly texts: (readonly string[])[] = [];
+  /** The files that were read and are there. A path that leads nowhere may have been made of anything. */
+  readonly found = new Set<string>();
   /** True if it read a file that Git ignores, as people have it do with files of secrets. */
   readIgnored = false;
   /** The paths whose text a template included. */
   readonly included = new Set<string>();
+  /** Those that a template asked for, whether or not Consul answered. */
+  readonly consulKeys = new Set<string>();
   /** False if a read failed, which no hash can stand for. */
   complete = true;
   /** What is known of the job's identity without parsing it. It improves as the render goes on. */
@@ -180,6 +184,7 @@ export class Trace {
   }
 
   private witness(path: string, text: string): void {
+    if (text !== '') this.found.add(path);
     if (this.world.isIgnored(path)) this.readIgnored = true;
     if (!isOutsideGit(this.world, path)) this.texts.push([text]);
   }

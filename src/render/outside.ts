@@ -81,7 +81,7 @@ export function asOutsideError(error: unknown): never {
 function describe(given: Given): OutsideValue {
   const { value, hcl, spelling, untyped } = given;
   const expression = untyped ? String(value) : value === undefined ? hcl : undefined;
-  const whole = [...leavesOf(value ?? null), spelling ?? ''].flatMap(withParts);
+  const whole = [...leavesOf(value ?? null), spelling ?? '', expression ?? ''].flatMap(withParts);
   const secrets = [...new Set([...whole, ...stringsIn(expression ?? '').flatMap(withParts)])];
   return { ...given, fingerprint: stableJson([value, hcl, spelling, untyped]), secrets: secrets.filter(Boolean) };
 }

@@ -1,5 +1,5 @@
 import type { Blank, Inputs, RenderedJob } from '../model/desired.js';
-import { describeError, FileError, positionText } from '../model/errors.js';
+import { describeError, FileError, positionText, UnavailableError } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import type { Job } from '../model/job.js';
 import { packName, withoutMark } from '../model/pack.js';
@@ -11,10 +11,11 @@ import { NoJob } from './draft.js';
 import { openJobFile } from './formats/index.js';
 import { digest, specText } from './hash.js';
 import { Trace, type Unit } from './inputs.js';
-import { withoutPieces } from './pieces.js';
 import { place } from './placement.js';
+import { provenMessage } from './proven-message.js';
 import { namedValues, secretIn } from './secret-names.js';
 import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
+import { PROJECT_FILE } from './variables.js';
 import type { World } from './world.js';
 
 const LONGEST_SUMMARY = 1500;
@@ -90,7 +91,7 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     return {
       verdict: { kind: 'job', key: placed.key, specHash: digest(spec), inputs, asked: trace.packReads?.asked },
       lasting: trace.complete,
-      rendered: { ...rendered, publicText, flagValues, warnings: rendered.warnings.map(mask) },
+      rendered: { ...rendered, publicText, flagValues, warnings: rendered.warnings.map((one) => mask(one)) },
       repeatable,
       included: trace.included,
     };
@@ -134,31 +135,34 @@ function isPublic(world: World, { file, pack }: Unit): boolean {
   return !pack?.entry.registry && !isOutsideGit(world, pack?.path ?? file);
 }
 
+type Mask = (message: string, cause?: unknown) => Redacted;
+
 interface Privacy {
-  readonly mask: (message: string) => Redacted;
+  readonly mask: Mask;
   /** The render took something from outside Git, and could have made anything of it. */
   readonly isPrivate: boolean;
 }
 
-async function privacyOf({ world, unit, texts }: Trace, text: string, reads: readonly string[]): Promise<Privacy> {
+async function privacyOf(trace: Trace, text: string, reads: readonly string[]): Promise<Privacy> {
+  const { world, unit } = trace;
   const values = await outsideValues(world, unit.settings, reads);
   const isIgnored = !isPublic(world, unit);
   const stated = statedIn(isIgnored ? '' : text, values);
   const secrets = values.filter((value) => !stated.has(value));
-  return {
-    mask: (message) =>
-      world.options.showSecrets
-        ? redact(message, SHOW_SECRETS)
-        : redact(
-            withoutPieces(redact(message, secrets), secrets, [
-              unit.file,
-              ...(isOutsideGit(world, unit.file) ? [] : [text]),
-              ...texts.flat(),
-            ]),
-            [],
-          ),
-    isPrivate: isIgnored || secrets.length > 0,
-  };
+  const isPrivate = isIgnored || secrets.length > 0;
+  if (world.options.showSecrets) return { mask: (message) => redact(message, SHOW_SECRETS), isPrivate };
+  if (secrets.length === 0) return { mask: (message) => redact(message, []), isPrivate };
+  const own = isOutsideGit(world, unit.pack?.path ?? unit.file) ? [] : [text];
+  const names = [...world.scene.regions, ...Object.keys(world.options.vars), ...world.outside.strong.keys()];
+  const publicText = new PublicText(() => [...own, ...trace.texts.flat(), ...names]);
+  const givers = reads.flatMap((read) => world.outsideValue(read)?.position.file ?? []);
+  const files = [unit.file, withoutMark(unit.file), PROJECT_FILE, ...trace.found, ...givers];
+  // An outage quotes nothing of the job but the Consul key that was asked for.
+  const mask: Mask = (message, cause) =>
+    cause instanceof UnavailableError
+      ? redact(message, [...secrets, ...[...trace.consulKeys].filter((key) => !publicText.has(key))])
+      : provenMessage(message, { secrets, publicText, files });
+  return { mask, isPrivate };
 }
 
 function withheldOf({ world, unit }: Trace, key: Partial<JobKey>, publicText: PublicText): Pick<Inputs, 'withheld'> {
@@ -189,12 +193,12 @@ export function withoutMessage(file: string, error: unknown): string {
 }
 
 /** Only a `FileError` is the file's fault. */
-export function failure(file: string, error: unknown, mask = (message: string) => redact(message, [])): Failure {
+export function failure(file: string, error: unknown, mask: Mask = (message) => redact(message, [])): Failure {
   const invalid = error instanceof FileError;
   const message =
     invalid && [file, withoutMark(file)].includes(error.position.file)
       ? describeError(error)
       : `${file}: ${describeError(error)}`;
-  const summary = shortened(mask(message), LONGEST_SUMMARY);
+  const summary = shortened(mask(message, error), LONGEST_SUMMARY);
   return { kind: 'failure', outcome: invalid ? 'invalid' : 'unknown', summary, guess: {} };
 }

@@ -63,12 +63,6 @@ export class JobVariables {
     return strong.has(name) || (weak.has(name) && !this.inGit(name));
   }
 
-  /** Whether its value comes from a file that Git does not ignore. */
-  isTracked(name: string): boolean {
-    const layer = this.layers.findLast((one) => one.has(name));
-    return !this.isOutside(name) && layer !== undefined && this.tracked.includes(layer);
-  }
-
   /** Records nothing. */
   all(): Settings {
     const { strong, weak } = this.trace.world.outside;

@@ -193,7 +193,7 @@ test('an id, an error and a failed download keep their secrets from the forge an
   });
   const { remote, number, comment } = await openPullRequest(w);
   const plan = await w.drover(['plan', '--comment', number]);
-  t.true(plan.stdout.includes(`pr-${inId.name}`) && plan.stdout.includes(scrambled), plan.output);
+  t.true(plan.stdout.includes(`pr-${inId.name}`) && !plan.output.includes(scrambled), plan.output);
 
   const messages: string[] = [];
   const chat = createServer(async (request, response) => response.end(String(messages.push(await text(request)))));

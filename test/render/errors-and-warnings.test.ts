@@ -50,7 +50,7 @@ const INVALID: Record<string, [job: string, summary: RegExp, files?: Files, opti
   'curly quotes': ['job \u201cj\u201d {}', /^j\.nomad:1:5: this is a curly quote/],
   'a given value that HCL misreads': [
     showing('j', 'var.b', 'variable "b" {}\n'),
-    /^j\.nomad:1:1: "b" from v\.hcl:1:1: (?!.*sesame).*\(masked\) is not a valid template control keyword/,
+    /^j\.nomad:1:1: "b" from v\.hcl:1:1: (?!.*sesame).*"\(masked\)" is not a valid template control keyword/,
     {},
     { varFiles: [{ path: 'v.hcl', bytes: Buffer.from('b = "aa%{sesame}bb"') }] },
   ],

@@ -1,3 +1,4 @@
+import { ownWording } from '../../scripts/wording.js';
 import { loadProject } from '../../src/config/project.ts';
 import { createConsulReader } from '../../src/levant/consul.ts';
 import type { DesiredJob, Rendering } from '../../src/model/desired.ts';
@@ -6,6 +7,9 @@ import { createParser } from '../../src/nomad/parse.ts';
 import { Renderer, type RendererOptions, type RenderRequest } from '../../src/render/renderer.ts';
 import { openFolder } from '../../src/source/folder.ts';
 import { type Files, type Owner, sharedNomad, tempDir, writeFiles } from '../support/index.ts';
+
+// The build puts it into the bundle, and these tests run the source.
+Object.assign(globalThis, { DROVER_WORDING: ownWording() });
 
 export interface Result extends Rendering {
   /** How many times Nomad's parser was called. */

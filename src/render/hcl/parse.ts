@@ -2,7 +2,6 @@ import { FileError, type Position, positionText } from '../../model/errors.js';
 import type { Job } from '../../model/job.js';
 import { type Diagnostic, ParseError } from '../../model/parse.js';
 import { lineAndColumn, offsetAt } from '../../model/position.js';
-import { MASK } from '../../model/secrets.js';
 import { applyEdits, type Edit, type Edited, type Locate, positionFinder } from '../edits.js';
 import { inMib, LIMITS } from '../limits.js';
 import { isTypoOf } from '../typos.js';
@@ -21,8 +20,6 @@ export interface HclJob {
   readonly locate: Locate;
   readonly assignments: readonly Assignment[];
   readonly files: JobFiles;
-  /** Whether the variable's value stands in the repository. */
-  isInGit(name: string): boolean;
   parse(hcl: string, variables: string): Promise<Job>;
 }
 
@@ -126,12 +123,9 @@ function explain({ diagnostics }: ParseError, request: HclJob, edited: Edited, f
     const culprit = assignments.find(({ hcl }) => (next += hcl.split('\n').length) > line) ?? assignments.at(-1);
     if (!culprit) return { position: { file }, text };
     const { declaration, setting } = culprit;
-    // Nomad quotes the piece that it stumbles over, which no search for the whole value would find.
-    const hide = (quoted: string): string => (outline.scan.source.includes(quoted) ? quoted : MASK);
-    const said = request.isInGit(declaration.name) ? text : text.replace(/"(?:[^"\\]|\\.)*"/g, hide);
     return {
       position: at(declaration.offset),
-      text: `"${declaration.name}" from ${positionText(setting.position)}: ${said}`,
+      text: `"${declaration.name}" from ${positionText(setting.position)}: ${text}`,
     };
   };
   const [first = { position: { file }, text: 'Nomad refuses it' }, ...rest] = diagnostics

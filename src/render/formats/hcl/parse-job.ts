@@ -30,7 +30,7 @@ export function outlineJob(trace: Trace, source: string): Outline {
 export interface HclText {
   readonly outline: Outline;
   readonly locate: Locate;
-  readonly variables: Pick<JobVariables, 'use' | 'isOutside' | 'isTracked'>;
+  readonly variables: Pick<JobVariables, 'use' | 'isOutside'>;
   readonly region: string;
   /** Default: those of the repository, from the job file's folder. */
   readonly files?: JobFiles;
@@ -51,7 +51,6 @@ export async function parseHclJob(
     locate,
     assignments,
     files,
-    isInGit: (name) => variables.isTracked(name),
     parse: (hcl, values) => parse({ hcl, variables: values, namespace, region }),
   });
   if (!job?.ID) throw new FileError({ file }, 'the job has no name', 'Write job "NAME" { … }.');

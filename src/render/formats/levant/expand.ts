@@ -68,6 +68,7 @@ class Host implements TemplateHost {
   }
 
   async consulKey(key: string): Promise<string | undefined> {
+    this.trace.consulKeys.add(key);
     await this.trace.note(`consul:${key}`);
     const value = await this.trace.world.consul(key);
     this.tookValue ||= value !== undefined;

@@ -37,7 +37,6 @@ export async function parseJobText(request: JobText): Promise<Job> {
     outline: shape,
     locate,
     assignments: [],
-    isInGit: () => false,
     files: filesOnDisk(request.folder),
     parse: (hcl, variables) => parse({ hcl, variables, namespace }),
   });

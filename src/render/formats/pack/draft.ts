@@ -22,7 +22,7 @@ import { undeclaredAmong } from './undeclared.js';
 import { PackValues } from './values.js';
 
 /** Nomad Pack gives the `variable` blocks of the rendered text no values, so they keep their defaults. */
-const NO_VARIABLES = { use: () => undefined, isOutside: () => false, isTracked: () => true };
+const NO_VARIABLES = { use: () => undefined, isOutside: () => false };
 
 /** What it costs to convert one part of a value, and to copy it for the template. */
 const CHARACTERS_PER_PART = 10;

@@ -98,6 +98,7 @@ export class Host implements PackHost {
       ? this.fromRegistry(path, () => files.load(path))
       : trace.text(path, () => trace.world.loadText(path)));
     const text = textIn(place.inRegistry ? files.shown(path) : path, loaded);
+    if (place.inRegistry && text) trace.found.add(files.shown(path));
     await trace.share.add(CHARACTERS_PER_FILE + (text?.length ?? 0));
     return text;
   }

@@ -1,0 +1,28 @@
+// Collects Drover's own wording for src/render/wording.ts. It is read from the source at each build, so it is never stale.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** Those whose errors can end a render. */
+const FOLDERS = ['render', 'gotemplate', 'levant', 'pack', 'glob', 'source', 'model'];
+const COMMENT = /^\s*(\/\/|\/?\*|import |\} from ).*/gm;
+const LITERAL = /'((?:[^'\\\n]|\\.)*)'|"((?:[^"\\\n]|\\.)*)"|`((?:\$\{(?:[^{}]|\{[^{}]*\})*\}|[^`\\\n]|\\.)*)`/g;
+const GAP = /(?<!\\)\$\{(?:[^{}]|\{[^{}]*\})*\}/g;
+
+/** The text of each string, and of each part of a template string. A slip here can only mask more than it need. */
+function literalsIn(code) {
+  return [...code.matchAll(LITERAL)].flatMap(([, single, double, template]) =>
+    template === undefined
+      ? [single ?? double]
+      : [...template.split(GAP), ...(template.match(GAP) ?? []).flatMap(literalsIn)],
+  );
+}
+
+export function ownWording() {
+  const texts = FOLDERS.map((name) => fileURLToPath(new URL(`../src/${name}`, import.meta.url)))
+    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((path) => join(folder, path)))
+    .filter((path) => path.endsWith('.ts'))
+    .flatMap((path) => literalsIn(readFileSync(path, 'utf8').replace(COMMENT, '')))
+    .map((text) => text.replace(/\\(['"`\\$])/g, '$1'));
+  return [...new Set(texts.filter((text) => /[a-z]/i.test(text) && !text.includes('\\n')))].sort().join('\n');
+}

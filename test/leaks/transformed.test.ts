@@ -1,0 +1,132 @@
+import test from 'ava';
+import fc from 'fast-check';
+import { entry, pack, variables } from '../pack/packs.ts';
+import { renderOnce, showing, summaries } from '../render/setup.ts';
+import { batch, createWorld, idle, sharedConsul, startProxy } from '../support/index.ts';
+
+const SEED = Number(process.env.DROVER_TEST_SEED ?? 13);
+const VALUE = 'zebra-orchid-walnut-4821';
+const PIECES = /zebra|orchid|walnut|4821/i;
+const HINT = /--show-secrets to see what is masked\.$/;
+
+/** Each place where a message quotes `X`, and what must be left of the message. */
+const FAULTS: [inside: string, kept: RegExp][] = [
+  ['update { stagger = "X" }', /time: .*duration/],
+  ['X = 1', /Unsupported argument|definition|Invalid|Extraneous/],
+  ['X {}', /Unsupported block type|definition|Invalid|Extraneous/],
+  ['name = a_X()', /Call to unknown function|Missing newline/],
+  ['name = file("X")', /there is no file/],
+  ['region = "X"', /there is no region/],
+  ['namespace = "X!"', /cannot be the name of a namespace/],
+];
+
+test('no error shows what a chain of template functions has made of a value', async (t) => {
+  const step = fc.constantFrom(
+    ...['replace "-" " "', 'replace "-" ""', 'replace "a" "o"', 'trunc 9', 'substr 3 15', 'swapcase', 'title'],
+    ...[
+      'splitList "-" | reverse | join "_"',
+      'splitList "" | reverse | join ""',
+      'sha1sum',
+      'b32enc | lower | trunc 12',
+    ],
+    ...['camelcase', 'repeat 2', 'cat "the"', 'adler32sum'],
+  );
+  const chain = fc.array(step, { minLength: 1, maxLength: 3 }).map((steps) => `[[ .v | ${steps.join(' | ')} ]]`);
+  const faults = [...FAULTS, ['FAIL', /fail: /], ['READ', /there is no such file/]] satisfies typeof FAULTS;
+  const cases = fc.sample(chain, { seed: SEED, numRuns: 4 * faults.length }).map((action, n) => {
+    const [inside, kept] = faults[n % faults.length];
+    const piped = (name: string) => action.replace(' ]]', ` | ${name} ]]`);
+    const line = { FAIL: piped('fail'), READ: piped('fileContents') }[inside] ?? inside.replace('X', action);
+    return { id: `j${n}`, action, line, kept };
+  });
+  const files = cases.flatMap(({ id, action, line }) => [
+    [`${id}.nomad`, showing(id, '1', '', `${line}\n`)],
+    [`made-${id}.nomad`, showing(`made-${id}`, `"${action}"`)],
+  ]);
+  const result = await renderOnce(t, Object.fromEntries(files), { vars: { v: VALUE } });
+  for (const { id, line, kept } of cases) {
+    const summary = result.problems.find(({ file }) => file === `${id}.nomad`)?.summary ?? 'no error';
+    const words = (await result.meta(`made-${id}`)).value.match(/[a-z\d]{4,}/gi) ?? [];
+    t.deepEqual(
+      words.filter((word) => summary.includes(word)),
+      [],
+      `${line}: ${summary}`,
+    );
+    t.regex(summary, kept, line);
+    t.true(summary.startsWith(`${id}.nomad`), summary);
+  }
+});
+
+test('an ordinary mistake reads the same whether or not the job has a value from outside Git', async (t) => {
+  const mistakes = [
+    ...['prority = 1', 'grop "a" {}', 'group {}', 'priority = "high"', 'datacenters = "a"', 'name = var.nope'],
+    ...['name = nope(1)', 'name = upper()', 'name = [1][2]', 'name = "a" "b"', 'name = "a', 'name = file("a.txt")'],
+    ...['update { stagger = "5" }', 'update {}\nupdate {}', 'name = "a"\nname = "b"', 'region = "ue"', 'name = nope'],
+    ...['name = "[[ uper .v ]]"', 'name = "[[ trunc .v ]]"', '[[ if .v ]]', 'name = "[[ fail "set the tag" ]]"'],
+    ...['name = "[[ env "HOME" ]]"', 'name = "[[ add (list) 1 | upper ]]"', 'name = 1 + "a"', 'meta = [1]'],
+  ];
+  const head = 'variable "v" { default = "a" }\n# [[ .v ]]\n';
+  const files = Object.fromEntries(mistakes.map((one, n) => [`j${n}.nomad`, showing(`j${n}`, '1', head, `${one}\n`)]));
+  const [open, given] = await Promise.all([renderOnce(t, files), renderOnce(t, files, { vars: { v: VALUE } })]);
+  t.true(open.problems.length >= mistakes.length - 1);
+  t.deepEqual(summaries(given), summaries(open));
+});
+
+test('an outage of Consul does not name a key that was made of a value', async (t) => {
+  const proxy = await startProxy(t, (await sharedConsul()).address);
+  proxy.answer(/kv/, 403);
+  const files = { 'j.nomad': showing('j', '"[[ .v | replace "-" "/" | consulKey ]]"') };
+  const result = await renderOnce(t, files, { vars: { v: VALUE }, allowConsul: ['z'], consulAddress: proxy.url });
+  t.like(result.problems, [{ outcome: 'unknown' }]);
+  t.regex(summaries(result)[0], /\(masked\).*Consul|Consul.*\(masked\)/);
+  t.notRegex(summaries(result)[0], PIECES);
+});
+
+test('the command masks a transformed value in HCL, a template and a pack, and says how to see it', async (t) => {
+  const turned = 'splitList "-" | reverse | join " " | swapcase';
+  const stagger = (id: string, value: string, head = '') => showing(id, '1', head, `update { stagger = "${value}" }\n`);
+  const w = await createWorld(t, {
+    files: {
+      'drover.toml': `${entry('p')}[[jobs]]\npath = "*.nomad"\n`,
+      'hcl.nomad': stagger('hcl', '${upper(replace(var.v, "-", " "))}', 'variable "v" {}\n'),
+      'levant.nomad': showing('levant', '1', '', `[[ .v | ${turned} | fail ]]\n`),
+      'number.nomad': showing('number', '1', '', '[[ .v | splitList "-" | last | fail ]]\n'),
+      'open.nomad': stagger('open', '${strrev("lacol")}'),
+      ...pack('p', {
+        'variables.hcl': variables({ v: 'default = "a"' }),
+        'templates/j.nomad.tpl': stagger('pack', `[[ var "v" . | ${turned} ]]`),
+      }),
+    },
+  });
+  const run = (...flags: string[]) => w.drover(['plan', '--json', '--var', `v=${VALUE}`, ...flags]);
+  const [masked, shown] = await Promise.all([run(), run('--show-secrets')]);
+  t.notRegex(masked.output.replaceAll(w.namespace, ''), /zebra|orchid|walnut|\b4821\b/i);
+  for (const id of ['hcl', 'pack']) {
+    t.regex(masked.job(id).summary, /^[\w/.]+:\d:\d+: Unsuitable .*duration "\(masked\)"/);
+    t.regex(masked.job(id).summary, HINT);
+  }
+  t.regex(masked.output, /levant\.nomad:2:\d+: fail: \(masked\)\. Run/);
+  t.regex(masked.job('open').summary, /invalid duration "local"$/);
+  t.is(shown.json.jobs.filter(({ summary }) => PIECES.test(summary)).length, 4, shown.output);
+});
+
+test('what Nomad says of a job later does not show a transformed value', async (t) => {
+  const made = (n: number) => `[[ env "NOMAD_VAR_v" | splitList "-" | rest | join "" | trunc ${n} | swapcase ]]`;
+  const constraint = `constraint {\nattribute = "\${meta.rack}"\nvalue = "${made(9)}"\n}`;
+  const w = await createWorld(t, {
+    files: {
+      'drover.toml': '[defaults]\non_unplaceable = "fail"\n',
+      'refused.nomad': idle('refused', { type: 'service' }).replace('"service"', `"${made(8)}"`),
+      'nowhere.nomad': batch('nowhere', 'true', { inGroup: constraint }),
+      'fails.nomad': batch('fails', 'true').replace('/bin/sh', `/bin/${made(10)}`),
+    },
+  });
+  w.env.NOMAD_VAR_v = VALUE;
+  const plan = await w.drover('plan');
+  const sync = await w.sync();
+  t.regex(sync.job('refused').summary, /Nomad refuses it: .*job type: \(masked\)/);
+  t.regex(sync.job('nowhere').summary, /constraint "\$\{meta\.rack\} = \(masked\)"/);
+  t.regex(sync.job('fails').summary, /driver failure: .*\(masked\)/);
+  const records = await Promise.all((await w.eu.variables()).map(({ Path }) => w.eu.get(`/v1/var/${Path}`)));
+  t.notRegex(plan.output + sync.output + JSON.stringify(records), /orchid/i);
+});
