@@ -124,5 +124,5 @@ export function followRollback(
   { recall, signal }: { recall: Recall; signal: AbortSignal },
 ): Work {
   const policy = { ...DEFAULT_JOB_SETTINGS, waitForPromotion: false };
-  return followUndo({ cluster, recall, signal, policy: () => policy, secrets: record.hadSecrets ? null : [] }, record);
+  return followUndo({ cluster, recall, signal, policy: () => policy }, record);
 }

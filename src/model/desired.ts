@@ -79,7 +79,7 @@ export interface GivenValues {
 /** One job in one region, as Git wants it. */
 export interface DesiredJob extends KnownRender {
   readonly settings: JobSettings;
-  /** `inputs.reads`, which is left unlisted where a record has no room for it. */
+  /** `inputs.reads`, which is left unlisted where a record has no room for it, or must not name a read. */
   readonly allReads?: readonly string[];
   /** Those of a pack's variables that its template read. Only a render by this process can tell. */
   readonly asked?: readonly string[] | undefined;

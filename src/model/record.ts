@@ -191,6 +191,11 @@ export function mayHoldPrivate({ hadPrivate, hadSecrets }: JobRecord): boolean {
   return hadPrivate ?? hadSecrets;
 }
 
+/** This version or an earlier one. `hadPrivate` is there, if only as false, while the job has an ordinary `--var`. */
+export function tookOutsideValues({ hadSecrets, hadPrivate }: JobRecord): boolean {
+  return hadSecrets || hadPrivate !== undefined;
+}
+
 export function isPruned(record: Managed): boolean {
   return record.rollout.verdict?.outcome === 'pruned';
 }

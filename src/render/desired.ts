@@ -1,10 +1,11 @@
 import type { DesiredJob, Inputs, RenderedJob } from '../model/desired.js';
 import { DroverError, UnavailableError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
+import { MASK } from '../model/secrets.js';
 import { givenValues } from './flag-marks.js';
 import { retakeHash, type Unit } from './inputs.js';
 import { renderUnit, type Verdict } from './unit.js';
-import type { World } from './world.js';
+import { splitRead, type World } from './world.js';
 
 /** A ledger record holds 64 KiB, and needs room for its history. */
 const MOST_READS_BYTES = 8 * 1024;
@@ -35,7 +36,7 @@ export function desiredJob(
   return {
     key: verdict.key,
     file: unit.file,
-    inputs: storable(verdict.inputs),
+    inputs: storable(verdict),
     allReads: verdict.inputs.reads,
     asked: verdict.asked,
     specHash: verdict.specHash,
@@ -48,10 +49,17 @@ export function desiredJob(
   };
 }
 
-/** No hash can be retaken from reads that are too many to list, so each new process parses such a job once. */
-function storable(inputs: Inputs): Inputs {
-  const bytes = inputs.reads.reduce((sum, read) => sum + Buffer.byteLength(read) + 5, 0);
-  return bytes <= MOST_READS_BYTES ? inputs : { ...inputs, reads: ['unlisted:'] };
+/**
+ * No hash can be retaken from reads that are too many or too private to name, so each new process parses such a job once.
+ * Their kinds stay, since a prune asks whether the job read anything outside Git.
+ */
+function storable({ inputs, privateReads = [] }: JobVerdict): Inputs {
+  const isTooLong = inputs.reads.reduce((sum, read) => sum + Buffer.byteLength(read) + 5, 0) > MOST_READS_BYTES;
+  if (!isTooLong && privateReads.length === 0) return inputs;
+  const reads = inputs.reads.map((read) =>
+    isTooLong || privateReads.includes(read) ? `${splitRead(read)[0]}:${MASK}` : read,
+  );
+  return { ...inputs, reads: ['unlisted:', ...new Set(reads)] };
 }
 
 async function renderAgain(world: World, unit: Omit<Unit, 'digest'>, expected: JobVerdict): Promise<RenderedJob> {

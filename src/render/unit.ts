@@ -16,7 +16,7 @@ import { provenMessage } from './proven-message.js';
 import { namedValues, secretIn } from './secret-names.js';
 import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
 import { PROJECT_FILE } from './variables.js';
-import type { World } from './world.js';
+import { splitRead, type World } from './world.js';
 
 const LONGEST_SUMMARY = 1500;
 
@@ -36,6 +36,8 @@ export type Verdict = { readonly inputs: Inputs } & (
       readonly key: JobKey;
       readonly specHash: string;
       readonly asked?: readonly string[] | undefined;
+      /** Those of the reads whose names may have been made of a value from outside Git. */
+      readonly privateReads?: readonly string[] | undefined;
     }
   | { readonly kind: 'elsewhere'; readonly region: string }
   /** A pack's template that prints nothing. */
@@ -88,8 +90,16 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
       ...packInputs(trace),
     };
     const { flagValues } = world.outside;
+    const privateReads = isPrivate ? reads.filter((read) => isComputed(read, trace, publicText)) : undefined;
     return {
-      verdict: { kind: 'job', key: placed.key, specHash: digest(spec), inputs, asked: trace.packReads?.asked },
+      verdict: {
+        kind: 'job',
+        key: placed.key,
+        specHash: digest(spec),
+        inputs,
+        asked: trace.packReads?.asked,
+        privateReads,
+      },
       lasting: trace.complete,
       rendered: { ...rendered, publicText, flagValues, warnings: rendered.warnings.map((one) => mask(one)) },
       repeatable,
@@ -113,6 +123,17 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   } finally {
     await trace.share.end();
   }
+}
+
+/** Whether a template gave the read a name that is neither a file's, nor written in the job's files. */
+function isComputed(read: string, { world }: Trace, publicText: PublicText): boolean {
+  const [kind, name] = splitRead(read);
+  if (kind === 'env' || kind === 'consul') return !publicText.has(name);
+  if (!['file', 'text', 'exists', 'glob', 'files'].includes(kind)) return false;
+  const isKnown = (step: string, at: number, steps: string[]): boolean =>
+    publicText.has(step) ||
+    world.scene.snapshot.files.some((file) => file.startsWith(`${steps.slice(0, at + 1).join('/')}/`));
+  return world.scene.snapshot.stamp(name) === undefined && !name.split('/').every(isKnown);
 }
 
 function packInputs({ unit, packReads }: Trace): Pick<Inputs, 'pack' | 'registry' | 'undeclared'> {

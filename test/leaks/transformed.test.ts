@@ -118,6 +118,7 @@ test('what Nomad says of a job later does not show a transformed value', async (
       'drover.toml': '[defaults]\non_unplaceable = "fail"\n',
       'refused.nomad': idle('refused', { type: 'service' }).replace('"service"', `"${made(8)}"`),
       'nowhere.nomad': batch('nowhere', 'true', { inGroup: constraint }),
+      'looks.nomad': idle('looks', { version: 'V' }).replace('"V"', `fileexists("${made(11)}")`),
       'fails.nomad': batch('fails', 'true').replace('/bin/sh', `/bin/${made(10)}`),
     },
   });
@@ -127,6 +128,8 @@ test('what Nomad says of a job later does not show a transformed value', async (
   t.regex(sync.job('refused').summary, /Nomad refuses it: .*job type: \(masked\)/);
   t.regex(sync.job('nowhere').summary, /constraint "\$\{meta\.rack\} = \(masked\)"/);
   t.regex(sync.job('fails').summary, /driver failure: .*\(masked\)/);
+  t.is(sync.job('looks').outcome, 'deployed');
+  t.is((await w.sync('--only', 'looks')).job('looks').outcome, 'unchanged');
   const records = await Promise.all((await w.eu.variables()).map(({ Path }) => w.eu.get(`/v1/var/${Path}`)));
   t.notRegex(plan.output + sync.output + JSON.stringify(records), /orchid/i);
 });

@@ -2,7 +2,7 @@
 import { piecesByHand } from '../../decide/redactor.js';
 import type { LiveJob } from '../../model/job.js';
 import { PublicText } from '../../model/public-text.js';
-import type { JobRecord } from '../../model/record.js';
+import { type JobRecord, tookOutsideValues } from '../../model/record.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { readSubmission } from '../../nomad/jobs.js';
 import type { LogQuery } from './choose.js';
@@ -19,8 +19,7 @@ export function maskingByStoredSource(
   included: (record: JobRecord) => Promise<readonly string[]>,
 ): Masking {
   const privateIn = async (job: LiveJob): Promise<string[]> => {
-    // `hadPrivate` is there, if only as false, while the job has an ordinary `--var`.
-    const hasOutside = record !== null && (record.hadSecrets || record.hadPrivate !== undefined);
+    const hasOutside = record !== null && tookOutsideValues(record);
     if (!hasOutside && job.Version === record?.rollout.pin?.version) return [];
     // A version that scaling made has no source, and the `nomad` command stores its variables wherever they came from.
     const submitted = record && submittedVersions(record).findLast((version) => version <= job.Version);

@@ -147,7 +147,8 @@ async function* register(
   }
 
   if (submitted.result === 'registered') {
-    desired.unload();
+    // What Nomad says of the rollout is masked by this very render.
+    if (desired.secrets.length === 0) desired.unload();
     return (await open.undoIfLate(submitted))
       ? STALE
       : yield* followSubmitted(context, intent, { job, publicText }, submitted);

@@ -16,7 +16,15 @@ import type { DesiredJob } from '../../model/desired.js';
 import { describeError, DroverError, UnavailableError } from '../../model/errors.js';
 import { type JobKey, shortSha } from '../../model/identity.js';
 import type { Job, LiveJob, Submission } from '../../model/job.js';
-import { type GoodVersion, type JobRecord, type Pin, type Undo, type Verdict, verdictOf } from '../../model/record.js';
+import {
+  type GoodVersion,
+  type JobRecord,
+  type Pin,
+  tookOutsideValues,
+  type Undo,
+  type Verdict,
+  verdictOf,
+} from '../../model/record.js';
 import { isNomadError } from '../../nomad/errors.js';
 import { readSubmission, readVersions } from '../../nomad/jobs.js';
 import { readDeployments, steerDeployment } from '../../nomad/rollouts.js';
@@ -33,8 +41,6 @@ export interface Restoring {
   readonly recall: Recall;
   readonly policy: () => FollowPolicy;
   readonly signal: AbortSignal;
-  /** The values that the job takes from outside Git; null if they are not known, so that nothing of its tasks is quoted. */
-  readonly secrets: readonly string[] | null;
 }
 
 export interface Restorable {
@@ -111,7 +117,7 @@ class Undoing {
   }
 
   private async *followRestored(pin: Pin): Work {
-    const { cluster, policy, signal, secrets } = this.restoring;
+    const { cluster, policy, signal } = this.restoring;
     const { key, kind, keepCount } = this.record;
     const start = { pin, kind, clock: { startedAt: cluster.nomad.now(key.region), healthyAt: null }, verdict: null };
     // Going back after a promotion makes canaries again. Those of a person's own revert are theirs to promote.
@@ -123,9 +129,10 @@ class Undoing {
         this.undo = { ...this.undo, pin: scaled };
         return yield* this.followRestored(scaled);
       }
-      const quoted = look.verdict && (secrets ? look.verdict : { ...look.verdict, reasons: [] });
+      // What values the restored version took from outside Git is not known, so nothing of its tasks is quoted.
+      const quoted = look.verdict && (tookOutsideValues(this.record) ? { ...look.verdict, reasons: [] } : look.verdict);
       const values = quoted?.reasons.length ? await valuesReadBy(cluster.nomad, key, look.live) : [];
-      const redact = redactorFor([...(secrets ?? []), ...values], look.live);
+      const redact = redactorFor(values, look.live);
       const verdict = undoVerdict(this.undo, quoted, kind);
       if (look.progress) yield this.progress({ ...look.progress, reasons: tidyReasons(this.undo.reasons, redact) });
       if (!(await this.save(verdict && maskedVerdict(verdict, redact)))) return STALE;
@@ -164,17 +171,15 @@ class Undoing {
       if (!(error instanceof DroverError) || (error instanceof UnavailableError && !isNomadError(error, 'refused')))
         throw error;
       await abortCanaries(this.restoring.cluster, key, live);
-      return this.giveUp(describeError(error));
+      const mayQuoteValues = isNomadError(error, 'refused') && tookOutsideValues(record);
+      return this.giveUp(mayQuoteValues ? 'Nomad refuses the good version' : describeError(error));
     }
   }
 
   private giveUp(why: string): Verdict {
     const { undo } = this;
     const summary = `${undo.by === 'check' ? 'failed, and was' : 'was'} not rolled back${undo.why}; ${why}`;
-    return maskedVerdict(
-      verdictOf<string>('failed', summary, { reasons: undo.reasons }),
-      redactorFor(this.restoring.secrets ?? [], null),
-    );
+    return maskedVerdict(verdictOf<string>('failed', summary, { reasons: undo.reasons }), redactorFor([], null));
   }
 
   private async isSuspended(): Promise<boolean> {

@@ -205,12 +205,9 @@ export class Tracker {
   }
 }
 
-export function resumeUndo({ cluster, recall, permit, turn, assessment }: RolloutContext, record: JobRecord): Work {
+export function resumeUndo({ cluster, recall, permit, turn }: RolloutContext, record: JobRecord): Work {
   turn.claim();
-  return followUndo(
-    { cluster, recall, policy: permit.policy, signal: turn.signal, secrets: assessment.desired.secrets },
-    record,
-  );
+  return followUndo({ cluster, recall, policy: permit.policy, signal: turn.signal }, record);
 }
 
 /** A standby's view of the leader's rollout. It ends in a setback, since the leader may not have recorded the verdict yet. */

@@ -11,6 +11,7 @@ import { readable } from '../../ledger/ledger.js';
 import { describeError } from '../../model/errors.js';
 import { type JobKey, keyText } from '../../model/identity.js';
 import type { LiveJob } from '../../model/job.js';
+import { tookOutsideValues } from '../../model/record.js';
 import { redact, shortened } from '../../model/secrets.js';
 import {
   type Candidate,
@@ -152,6 +153,9 @@ export class Verifier {
     const { outcome, reasons = [] } = judgement && hasEnded(judgement) ? judgement.verdict : {};
     if (outcome === 'completed') return { result: 'passed', note: null };
     if (outcome !== 'failed' || !job) return LOST;
+    const record = readable(this.cluster.ledger(key.region).record({ ...key, id: job.ParentID ?? '' }));
+    // Its values from outside Git are not known here, so they could not be masked.
+    if (!record || tookOutsideValues(record)) return { result: 'failed', note: redact(`${key.id} failed`, []) };
     const mask = redactorFor(await valuesReadBy(nomad, key, job), job);
     return { result: 'failed', note: shortened(mask([`${key.id} failed`, ...reasons.slice(0, 1)].join(': ')), 300) };
   }
