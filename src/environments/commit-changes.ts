@@ -1,7 +1,9 @@
 /** What one commit changed for each job, and whether a later commit still has that. It needs no Nomad. */
+import { UNLISTED } from '../model/desired.js';
 import type { History, Snapshot } from '../model/snapshot.js';
 import { stableJson } from '../model/stable-json.js';
 import { type Reader, variablesRead } from '../render/git-variables.js';
+import { FilePattern } from '../render/glob.js';
 import { memoize } from '../render/memory.js';
 import { splitRead } from '../render/world.js';
 import { Definitions } from './definitions.js';
@@ -47,13 +49,7 @@ export class CommitChanges {
     const [before, after] = await Promise.all([parent ? this.marksAt(parent, job) : null, this.marksAt(this.sha, job)]);
     const changed = parent ? await this.own.changesSince(parent) : null;
     const varFiles = (await this.at(this.sha))?.varFilesOf(job) ?? [];
-    const read = job.reads
-      .map(splitRead)
-      .flatMap(([kind, path]) => (kind === 'file' || (kind === 'text' && !varFiles.includes(path)) ? path : []));
-    // A submodule is one path.
-    const files = [job.file, ...read].flatMap((file) =>
-      changed ? [...changed].filter((path) => file === path || file.startsWith(`${path}/`)) : file,
-    );
+    const files = changed ? [...changed].filter(readBy(job, varFiles)) : [job.file];
     const marks = new Map([...after].filter(([name, mark]) => !before?.has(name) || before.get(name) !== mark));
     return files.length + marks.size > 0 ? { files, marks } : null;
   }
@@ -91,6 +87,20 @@ export class CommitChanges {
       Definitions.in(await this.history.filesAt(sha, this.snapshot)).catch(() => null),
     );
   }
+}
+
+/** Variable files are compared by value instead. Where the record does not name all the reads, any path may be one. */
+function readBy({ file, reads }: Reader, varFiles: readonly string[]): (path: string) => boolean {
+  if (reads.includes(UNLISTED)) return () => true;
+  const named = reads.map(splitRead);
+  const files = named.flatMap(([kind, name]) =>
+    /^(file|text|exists)$/.test(kind) && (kind !== 'text' || !varFiles.includes(name)) ? name : [],
+  );
+  const patterns = named.flatMap(([kind, name]) => (kind === 'files' || kind === 'glob' ? new FilePattern(name) : []));
+  // A submodule is one path.
+  return (path) =>
+    [file, ...files].some((one) => one === path || one.startsWith(`${path}/`)) ||
+    patterns.some((pattern) => pattern.matches(path));
 }
 
 /** Two commits may each change one key of a table. */

@@ -7,6 +7,9 @@ import type { Redacted } from './secrets.js';
 import type { FileTree } from './snapshot.js';
 import type { KeyPart, Withheld } from './withheld.js';
 
+/** Among a record's reads, it says that some are not named. */
+export const UNLISTED = 'unlisted:';
+
 /** What a render depended on. It is kept in the ledger, so it holds names and never values. */
 export interface Inputs {
   /** Of everything that the render read, time and randomness aside. */

@@ -1,4 +1,4 @@
-import type { DesiredJob, Inputs, RenderedJob } from '../model/desired.js';
+import { type DesiredJob, type Inputs, type RenderedJob, UNLISTED } from '../model/desired.js';
 import { DroverError, UnavailableError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import { MASK } from '../model/secrets.js';
@@ -59,7 +59,7 @@ function storable({ inputs, privateReads = [] }: JobVerdict): Inputs {
   const reads = inputs.reads.map((read) =>
     isTooLong || privateReads.includes(read) ? `${splitRead(read)[0]}:${MASK}` : read,
   );
-  return { ...inputs, reads: ['unlisted:', ...new Set(reads)] };
+  return { ...inputs, reads: [UNLISTED, ...new Set(reads)] };
 }
 
 async function renderAgain(world: World, unit: Omit<Unit, 'digest'>, expected: JobVerdict): Promise<RenderedJob> {

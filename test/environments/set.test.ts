@@ -136,6 +136,15 @@ test('wait calls a change that never ran superseded, and says when no operator i
   t.regex(alone.stderr, /no operator is at work/);
 });
 
+test('wait knows a change to a file of a fileset for its own', async (t) => {
+  const value = 'join(",", [for name in fileset(".", "conf/*") : file(name)])';
+  const w = await createWorld(t);
+  await w.deploy({ 'a.nomad.hcl': idle('a', { version: 'V' }).replace('"V"', value), 'conf/a': '1' });
+  const replaced = await w.commit({ 'conf/a': '2' });
+  await w.deploy({ 'conf/a': '3' });
+  t.is((await w.drover(`wait --json --commit ${replaced}`)).job('a').outcome, 'superseded');
+});
+
 test('advance refuses a build that is still rolling out, or has crashed since', async (t) => {
   const w = await createWorld(t);
   const gate = join(w.tmp, 'gate');
