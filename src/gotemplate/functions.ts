@@ -2,7 +2,7 @@ import type { RE2JS } from 're2js';
 import { plural } from '../model/text.js';
 import { COST, Mistake, checkListLength, checkTextLength, type Budget } from './limits.js';
 import { GoTime } from './time.js';
-import { plain, typeName, weigh, type Dict, type GoValue } from './values.js';
+import { listOf, plain, typeName, weigh, type Dict, type GoValue, type ItemType } from './values.js';
 
 /** What the functions of one render share. */
 export interface Context {
@@ -42,6 +42,8 @@ export interface TemplateFunction {
   readonly unrepeatable?: boolean;
   /** What each character of its arguments costs. Default: 1. */
   readonly perCharacter?: number;
+  /** Of the list that it returns. */
+  readonly itemType?: ItemType;
 }
 
 export type FunctionTable = Readonly<Record<string, TemplateFunction>>;
@@ -64,10 +66,15 @@ export function slow(callee: TemplateFunction, perCharacter: number = COST.chara
   return { ...callee, perCharacter };
 }
 
+/** Marks a function that returns a new list with a type of its own in Go, such as `[]string`. */
+export function typed(itemType: ItemType, callee: TemplateFunction): TemplateFunction {
+  return { ...callee, itemType };
+}
+
 const BY_REFERENCE: ReadonlySet<Kind> = new Set(['ref', 'listRef', 'dictRef']);
 
 export async function invoke(
-  { parameters, run, perCharacter = 1 }: TemplateFunction,
+  { parameters, run, perCharacter = 1, itemType }: TemplateFunction,
   values: GoValue[],
   context: Context,
 ): Promise<GoValue> {
@@ -89,6 +96,7 @@ export async function invoke(
   } else if (Array.isArray(result)) {
     checkListLength(result.length);
     context.budget.spend(result.length * COST.element);
+    return listOf(itemType, result);
   }
   return result;
 }

@@ -22,6 +22,21 @@ export function plain(value: GoValue): Exclude<GoValue, Whole> {
   return value instanceof Whole ? value.int : value;
 }
 
+/** The Go type of a list's items. Most lists take any value, and have none. */
+export type ItemType = 'string' | 'int' | '[]interface {}';
+
+const itemTypes = new WeakMap<GoValue[], ItemType>();
+
+export function itemTypeOf(list: GoValue[]): ItemType | undefined {
+  return itemTypes.get(list);
+}
+
+/** Gives a new list its type. A copy has none, as with most of Sprig's functions for lists. */
+export function listOf(type: ItemType | undefined, list: GoValue[]): GoValue[] {
+  if (type) itemTypes.set(list, type);
+  return list;
+}
+
 /** Go's integers wrap around. */
 export function int64(value: bigint): bigint {
   return BigInt.asIntN(64, value);
@@ -46,7 +61,7 @@ export function isTrue(given: GoValue): boolean {
 export function typeName(given: GoValue): string {
   const value = plain(given);
   if (value == null) return '<nil>';
-  if (Array.isArray(value)) return '[]interface {}';
+  if (Array.isArray(value)) return `[]${itemTypeOf(value) ?? 'interface {}'}`;
   if (value instanceof Map) return 'map[string]interface {}';
   if (value instanceof GoTime) return 'time.Time';
   if (typeof value === 'string') return 'string';

@@ -1,9 +1,9 @@
 /** What Nomad Pack adds to Go's functions and Sprig. Messages never quote a value: it may be secret. */
-import { fn, type FunctionTable, slow, type TemplateFunction } from '../gotemplate/functions.js';
+import { fn, type FunctionTable, slow, type TemplateFunction, typed } from '../gotemplate/functions.js';
 import { COST, joinWithin, Mistake, pastLimit } from '../gotemplate/limits.js';
 import { sprintf } from '../gotemplate/printf.js';
 import { environmentFunctions } from '../gotemplate/sprig/environment.js';
-import { compareStrings, type Dict, type GoValue } from '../gotemplate/values.js';
+import { compareStrings, type Dict, type GoValue, itemTypeOf } from '../gotemplate/values.js';
 import { DroverError } from '../model/errors.js';
 import { truncate } from '../model/text.js';
 import { PackContext } from './context.js';
@@ -29,13 +29,17 @@ export const CONTEXT_FUNCTIONS: FunctionTable = {
     budget.spend(packIn(context).dependencies.size * COST.element);
     return new Map(packIn(context).dependencies);
   }),
-  deps_tree: fn(['ref'], (context) => pathsBelow(packIn(context))),
+  deps_tree: typed(
+    'string',
+    fn(['ref'], (context) => pathsBelow(packIn(context))),
+  ),
 };
 
 export const PACK: FunctionTable = {
   toStringList: slow(
     fn(['any'], (value, { budget }) => {
-      const items = Array.isArray(value) ? value : [value];
+      // Nomad Pack takes only a []interface{} apart. It prints a []string as one item, and packs rely on that.
+      const items = Array.isArray(value) && !itemTypeOf(value) ? value : [value];
       return `[${joinWithin(items, (item) => sprintf('%q', [item], budget), ', ')}]`;
     }),
   ),

@@ -1,7 +1,7 @@
 import { show } from '../format.js';
 import { COST, Mistake, checkedKey, checkNesting, type Budget } from '../limits.js';
-import { isTrue, sortedEntries, type Dict, type GoValue } from '../values.js';
-import { fn, type FunctionTable, type TemplateFunction } from '../functions.js';
+import { isTrue, itemTypeOf, listOf, sortedEntries, type Dict, type GoValue } from '../values.js';
+import { fn, typed, type FunctionTable, type TemplateFunction } from '../functions.js';
 
 /** Sprig's functions for maps. Where Go's order is random, here it is by key, so that renders repeat. */
 export const DICTS: FunctionTable = {
@@ -22,7 +22,10 @@ export const DICTS: FunctionTable = {
   pluck: fn(['string', '...dictRef'], (key, dicts) =>
     dicts.filter((dict) => dict.has(key)).map((dict) => dict.get(key)),
   ),
-  keys: fn(['...dict'], (dicts) => dicts.flatMap((dict) => sortedEntries(dict).map(([key]) => key))),
+  keys: typed(
+    'string',
+    fn(['...dict'], (dicts) => dicts.flatMap((dict) => sortedEntries(dict).map(([key]) => key))),
+  ),
   values: fn(['dict'], (dict) => sortedEntries(dict).map(([, value]) => value)),
   pick: fn(
     ['dictRef', '...string'],
@@ -52,7 +55,7 @@ function dig(args: readonly GoValue[]): GoValue {
 }
 
 function deepCopy(value: GoValue): GoValue {
-  if (Array.isArray(value)) return value.map(deepCopy);
+  if (Array.isArray(value)) return listOf(itemTypeOf(value), value.map(deepCopy));
   return value instanceof Map ? new Map([...value].map(([key, item]) => [key, deepCopy(item)])) : value;
 }
 

@@ -1,6 +1,6 @@
 import { Mistake, type Budget } from '../limits.js';
-import { deepEqual, isTrue, weigh, type GoValue } from '../values.js';
-import { fn, type FunctionTable } from '../functions.js';
+import { deepEqual, isTrue, itemTypeOf, listOf, weigh, type GoValue } from '../values.js';
+import { fn, typed, type FunctionTable } from '../functions.js';
 import { toInt } from './maths.js';
 
 const list = fn(['...ref'], (items) => items);
@@ -32,18 +32,20 @@ export const LISTS: FunctionTable = {
     if (items != null && !Array.isArray(items)) throw new Mistake('argument 2 must be a list');
     return items?.some((other) => deepEqual(other, item)) ?? false;
   }),
-  chunk: fn(['int', 'list'], (size, items) => {
-    if (size < 1) throw new Mistake('the size must be at least 1');
-    return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-      items.slice(index * size, (index + 1) * size),
-    );
-  }),
+  chunk: typed('[]interface {}', fn(['int', 'list'], chunk)),
   slice: fn(['any', '...any'], slice),
 };
 
 function includes(items: GoValue[], item: GoValue, budget: Budget): boolean {
   weigh(items, budget);
   return items.some((other) => deepEqual(other, item));
+}
+
+function chunk(size: number, items: GoValue[]): GoValue[] {
+  if (size < 1) throw new Mistake('the size must be at least 1');
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
 }
 
 /** Sprig's takes lists only. This one takes strings too, as the `slice` of Go that it hides does. */
@@ -54,5 +56,7 @@ function slice(holder: GoValue, bounds: readonly GoValue[]): GoValue {
   const [start = 0, end = items.length] = bounds.map((bound) => Number(toInt(bound)));
   if (start < 0 || start > end || end > items.length)
     throw new Mistake(`${start} to ${end} is outside ${items.length} items`);
-  return Array.isArray(items) ? items.slice(start, end) : items.subarray(start, end).toString();
+  return Array.isArray(items)
+    ? listOf(itemTypeOf(items), items.slice(start, end))
+    : items.subarray(start, end).toString();
 }

@@ -3,7 +3,7 @@ import { show } from '../format.js';
 import { COST, Mistake, checkListLength } from '../limits.js';
 import { parseGoFloat, parseGoInteger } from '../literals.js';
 import { int64, plain, type GoValue } from '../values.js';
-import { fn, unrepeatable, type Context, type FunctionTable, type TemplateFunction } from '../functions.js';
+import { fn, typed, unrepeatable, type Context, type FunctionTable, type TemplateFunction } from '../functions.js';
 
 const max = onInts((a, b) => (a > b ? a : b));
 
@@ -53,8 +53,11 @@ export const MATHS: FunctionTable = {
     }),
   ),
 
-  until: fn(['int'], (count) => sequence(0, count, count < 0 ? -1 : 1)),
-  untilStep: fn(['int', 'int', 'int'], sequence),
+  until: typed(
+    'int',
+    fn(['int'], (count) => sequence(0, count, count < 0 ? -1 : 1)),
+  ),
+  untilStep: typed('int', fn(['int', 'int', 'int'], sequence)),
   seq: fn(['...int'], (args, { budget }) => {
     const end = args.at(-1);
     if (end === undefined || args.length > 3) return '';

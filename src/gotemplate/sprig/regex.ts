@@ -1,7 +1,7 @@
 import type { Matcher, RE2JS } from 're2js';
 import { oneLine, truncate } from '../../model/text.js';
 import { COST, LIMITS, Mistake, checkListLength, checkTextLength, pastLimit } from '../limits.js';
-import { fn, slow, type Context, type FunctionTable } from '../functions.js';
+import { fn, slow, typed, type Context, type FunctionTable } from '../functions.js';
 
 /** Sprig's functions for regular expressions, on an engine that has Go's syntax and never backtracks without bound. */
 export const REGEX: FunctionTable = {
@@ -13,8 +13,11 @@ export const REGEX: FunctionTable = {
     ['string', 'string'],
     async (pattern, text, context) => (await findAll(pattern, text, 1, context))[0]?.text ?? '',
   ),
-  regexFindAll: fn(['string', 'string', 'int'], async (pattern, text, most, context) =>
-    (await findAll(pattern, text, most, context)).map((match) => match.text),
+  regexFindAll: typed(
+    'string',
+    fn(['string', 'string', 'int'], async (pattern, text, most, context) =>
+      (await findAll(pattern, text, most, context)).map((match) => match.text),
+    ),
   ),
   regexReplaceAll: fn(['string', 'string', 'string'], (pattern, text, replacement, context) =>
     replace(pattern, text, (matcher) => expand(replacement, matcher, context), context),
@@ -22,7 +25,7 @@ export const REGEX: FunctionTable = {
   regexReplaceAllLiteral: fn(['string', 'string', 'string'], (pattern, text, replacement, context) =>
     replace(pattern, text, () => replacement, context),
   ),
-  regexSplit: fn(['string', 'string', 'int'], split),
+  regexSplit: typed('string', fn(['string', 'string', 'int'], split)),
   regexQuoteMeta: slow(fn(['string'], (text) => text.replace(/[\\.+*?()|[\]{}^$]/g, '\\$&'))),
 };
 

@@ -3,7 +3,15 @@ import { posix } from 'node:path';
 import { quote, show } from '../format.js';
 import { COST, LIMITS, Mistake, checkListLength, checkTextLength, joinWithin, type Budget } from '../limits.js';
 import { compareStrings, sliceBytes, type Dict, type GoValue } from '../values.js';
-import { fn, slow, unrepeatable, type Context, type FunctionTable, type TemplateFunction } from '../functions.js';
+import {
+  fn,
+  slow,
+  typed,
+  unrepeatable,
+  type Context,
+  type FunctionTable,
+  type TemplateFunction,
+} from '../functions.js';
 
 const LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ';
 const DIGITS = '0123456789';
@@ -61,10 +69,16 @@ export const STRINGS: FunctionTable = {
   cat: fn(['...any'], (values) => textsOf(values).join(' ')),
   plural: fn(['string', 'string', 'int'], (one, many, count) => (count === 1 ? one : many)),
   toString: fn(['any'], show),
-  toStrings: fn(['any'], textsOf),
+  toStrings: typed('string', fn(['any'], textsOf)),
   join: fn(['string', 'any'], (separator, items) => joinWithin(textsOf(items), (text) => text, separator)),
-  sortAlpha: fn(['any'], (items) => (Array.isArray(items) ? textsOf(items).sort(compareStrings) : [show(items)])),
-  splitList: fn(['string', 'string'], (separator, text, { budget }) => split(text, separator, budget)),
+  sortAlpha: typed(
+    'string',
+    fn(['any'], (items) => (Array.isArray(items) ? textsOf(items).sort(compareStrings) : [show(items)])),
+  ),
+  splitList: typed(
+    'string',
+    fn(['string', 'string'], (separator, text, { budget }) => split(text, separator, budget)),
+  ),
   split: fn(['string', 'string'], (separator, text, { budget }) => {
     const parts = split(text, separator, budget);
     budget.spend(parts.length * COST.step);
