@@ -36,6 +36,9 @@ export class OutsideFileError extends FileError {}
 /** Something outside the user's files (Nomad, Consul, a forge) could not be asked. It says nothing about the files. */
 export class UnavailableError extends DroverError {}
 
+/** A part of a registry, such as a submodule, could not be fetched. The message may quote the registry's own files. */
+export class RegistryPartError extends UnavailableError {}
+
 export function positionText({ file, line, column }: Position): string {
   return [file, line, line === undefined ? undefined : column].filter((part) => part !== undefined).join(':');
 }

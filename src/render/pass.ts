@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { DesiredJob, Inputs, KnownRender, RenderProblem } from '../model/desired.js';
-import { FileError, MissingContentError } from '../model/errors.js';
+import { FileError, MissingContentError, RegistryPartError } from '../model/errors.js';
 import { isUnvetted } from '../model/withheld.js';
 import { keyText } from '../model/identity.js';
 import { type PackEntry, packFile, packName } from '../model/pack.js';
@@ -114,7 +114,9 @@ export class Pass {
     const { project } = this.options;
     const own = packFile(entry);
     const failed = failure(error instanceof FileError ? error.position.file : packName(entry), error);
-    const quotesRegistry = entry.registry && error instanceof FileError && error.position !== entry.position;
+    const quotesRegistry =
+      error instanceof RegistryPartError ||
+      (entry.registry && error instanceof FileError && error.position !== entry.position);
     const publicSummary = quotesRegistry ? withoutMessage(own, error) : entry.registry ? failed.summary : undefined;
     const verdicts = [{ ...failed, publicSummary, inputs: { hash: '', reads: [], outside: [] } }];
     const settings = project.settingsFor(own);

@@ -1,7 +1,7 @@
 /** Finds the Git LFS server of a repository, and what lets Drover in. */
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { DroverError } from '../model/errors.js';
+import { DroverError, UnavailableError } from '../model/errors.js';
 import { accessTo, shellWord } from './access.js';
 import { complaint, gitEnvironment, type GitOptions } from './git.js';
 import { askHelpers, basicAuthorization } from './http-login.js';
@@ -9,6 +9,8 @@ import type { Reach } from './reach.js';
 import { parseRemote, type Remote } from './remote.js';
 
 const TIMEOUT = 30_000;
+/** The exit code of ssh when it could not run the command at all. */
+const SSH_FAILED = 255;
 
 export type Headers = Readonly<Record<string, string>>;
 
@@ -58,8 +60,13 @@ async function askOverSsh(remote: Remote, reach: Reach, git: GitOptions): Promis
     const server = parseRemote(href, '/');
     if (server?.transport === 'http') return { url: server.url.replace(/\/+$/, ''), headers: header, secrets: [] };
   } catch (error) {
-    const { stderr } = error as { stderr?: string };
-    if (stderr) throw noServer(remote, complaint({ code: 1, stdout: Buffer.alloc(0), stderr }));
+    const { stderr, code, killed } = error as { stderr?: string; code?: unknown; killed?: boolean };
+    const reason = stderr && complaint({ code: 1, stdout: Buffer.alloc(0), stderr });
+    if (killed || code === SSH_FAILED) {
+      const problem = `${remote.url} cannot be asked for its LFS server: ${reason || 'it gave no answer'}`;
+      throw new UnavailableError(problem, 'Check the network, the server and the SSH key.');
+    }
+    if (reason) throw noServer(remote, reason);
   }
   throw noServer(remote, 'it gave no address');
 }

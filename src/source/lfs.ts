@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { DroverError, MissingContentError, UnavailableError } from '../model/errors.js';
 import type { Attempts } from './attempts.js';
 import { MAX_FILE_BYTES, tooLarge } from './confine.js';
+import type { Fetches } from './fetches.js';
 import type { GitOptions } from './git.js';
 import { lfsOid, type LfsPointer } from './lfs-pointer.js';
 import { findLfsServer, withHelpersLogin, type LfsServer } from './lfs-server.js';
@@ -24,6 +25,8 @@ export interface LfsOptions {
   readonly dir: string;
   readonly reach: Reach;
   readonly attempts: Attempts;
+  /** With it, a read that needs the server leaves the waiting to `readFetching`. */
+  readonly fetches?: Fetches;
   readonly git: GitOptions & { readonly signal: AbortSignal };
 }
 
@@ -36,8 +39,11 @@ export class LfsStore {
   async read(file: string, pointer: LfsPointer, origin: LfsOrigin): Promise<Uint8Array> {
     if (pointer.size > MAX_FILE_BYTES) throw tooLarge(file);
     if (pointer.size === 0) return new Uint8Array();
+    const { fetches } = this.options;
+    const fetch = (): Promise<Uint8Array> => this.#fetch(pointer, origin);
     try {
-      return (await this.#kept(pointer)) ?? (await this.#fetch(pointer, origin));
+      const kept = await this.#kept(pointer);
+      return kept ?? (fetches ? fetches.require(`LFS ${origin.remote.url} ${pointer.oid}`, fetch) : await fetch());
     } catch (error) {
       if (!(error instanceof DroverError)) throw error;
       throw new MissingContentError({ file }, `its Git LFS content cannot be fetched: ${error.message}`, error.hint);

@@ -3,24 +3,21 @@ import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { cp, mkdir, readdir, rm, stat, utimes } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { describeError, DroverError, UnavailableError } from '../model/errors.js';
+import { describeError, DroverError, RegistryPartError, UnavailableError } from '../model/errors.js';
 import type { Registry } from '../model/pack.js';
 import type { FileTree } from '../model/snapshot.js';
 import { Attempts } from './attempts.js';
 import { CacheSlot } from './cache-slot.js';
 import type { Credentials } from './credentials.js';
+import { Fetch, Fetches, readFetching } from './fetches.js';
 import { LfsStore } from './lfs.js';
+import { Patience } from './patience.js';
 import { Reach } from './reach.js';
 import { parseRemote, type Remote } from './remote.js';
 import { Submodules } from './submodules.js';
 import { readTree } from './tree.js';
 
 const FETCH_TIMEOUT = 60_000;
-/** How long a fetch may hold up an operator's passes. */
-const PATIENCE = 3000;
-/** A failure stands for as long as it took, up to this. */
-const LONGEST_PAUSE = 5000;
 /** Another process may take a slot over, and so rename it, while it is being copied. */
 const MOST_COPY_ROUNDS = 3;
 const IN_MEMORY_FOR = 60 * 60_000;
@@ -38,17 +35,15 @@ export interface RegistryOptions extends Credentials {
   allows(url: string): boolean;
 }
 
-interface Opened {
-  readonly tree: Promise<FileTree>;
+/** What the submodules and the LFS content of one commit share. */
+interface Shared {
   readonly attempts: Attempts;
-  /** Resolves once the fetch has ended, or has had its time. */
-  readonly awaited: Promise<unknown>;
-  /** Who has gone on without it. */
-  readonly sleepers: Set<() => void>;
+  readonly fetches: Fetches;
+}
+
+interface Opened extends Shared {
+  readonly tree: Fetch<FileTree>;
   usedAt: number;
-  isFetched?: boolean;
-  /** Set once it has failed. */
-  retryAt?: number;
 }
 
 export class Registries {
@@ -66,7 +61,8 @@ export class Registries {
 
   /**
    * Throws an `UnavailableError` if the commit cannot be had, and a `DroverError` if it may not. With `wake`, it also
-   * throws the first for a slow fetch. That goes on, and `wake` is called when it is worth asking again.
+   * throws the first for a slow fetch. That goes on, and `wake` is called when it is worth asking again. The tree's
+   * reads do the same for a submodule or for LFS content, so open it anew for each pass.
    */
   async open({ url, ref }: Registry, wake?: () => void): Promise<FileTree> {
     const remote = this.#allowed(parseRemote(url, '/'));
@@ -74,18 +70,17 @@ export class Registries {
     if (!/^[\da-f]{40}$/.test(ref)) throw new DroverError("a registry's ref must be a whole commit id");
     const dir = join(this.#slotOf(remote).dir, ref);
     const now = Date.now();
-    for (const [key, { usedAt, retryAt = Infinity }] of this.#opened) {
-      if (now >= retryAt || now - usedAt > IN_MEMORY_FOR) this.#opened.delete(key);
+    for (const [key, { usedAt, tree }] of this.#opened) {
+      if (tree.isDueAgain || now - usedAt > IN_MEMORY_FOR) this.#opened.delete(key);
     }
     const opened = this.#opened.get(dir) ?? this.#start(remote, ref, dir);
     opened.usedAt = now;
     opened.attempts.forget();
+    opened.fetches.forgetOldFailures();
     await utimes(dir, new Date(), new Date()).catch(() => undefined);
-    if (!wake) return opened.tree;
-    await opened.awaited;
-    if (opened.isFetched || opened.retryAt !== undefined) return opened.tree;
-    opened.sleepers.add(wake);
-    throw new UnavailableError(`the registry ${remote.url} is slow to answer`, 'Drover goes on fetching it.');
+    const patience = new Patience(remote.url, wake);
+    await patience.waitFor(opened.tree);
+    return withPatience(await opened.tree.result, patience);
   }
 
   /** Ends the fetches under way, and leaves the cache to the next process. */
@@ -112,39 +107,33 @@ export class Registries {
   }
 
   #start(remote: Remote, ref: string, dir: string): Opened {
-    const [attempts, started] = [new Attempts(), Date.now()];
-    const tree = this.#fetch(remote, ref, dir, attempts).catch((error: unknown) => {
-      opened.retryAt = Date.now() + Math.min(Date.now() - started, LONGEST_PAUSE);
+    const shared = { attempts: new Attempts(), fetches: new Fetches() };
+    const tree = this.#fetch(remote, ref, dir, shared).catch((error: unknown) => {
       throw new UnavailableError(error instanceof DroverError ? error.message : describeError(error), NEXT_STEP);
     });
-    const ended = tree.then(
-      () => (opened.isFetched = true),
-      () => false,
-    );
-    const awaited = Promise.race([ended, sleep(PATIENCE, undefined, { ref: false })]);
-    const opened: Opened = { tree, attempts, awaited, sleepers: new Set(), usedAt: started };
-    void ended.then(async (isFetched) => {
-      if (!isFetched) await sleep(LONGEST_PAUSE + 100, undefined, { ref: false });
-      for (const wake of opened.sleepers) wake();
-    });
+    const opened = { ...shared, tree: new Fetch(tree), usedAt: Date.now() };
     this.#opened.set(dir, opened);
     return opened;
   }
 
   /** Each commit has a clone of its own, so that a failed fetch of one cannot cost the cache another. */
-  async #fetch(remote: Remote, ref: string, dir: string, attempts: Attempts): Promise<FileTree> {
+  async #fetch(remote: Remote, ref: string, dir: string, shared: Shared): Promise<FileTree> {
     await mkdir(dir, { recursive: true, mode: 0o700 });
     const { signal } = this.#closing;
-    const shared = { reach: this.#reach, attempts };
-    const clones = new Submodules({ ...shared, dir, signal, timeout: FETCH_TIMEOUT });
+    const reach = this.#reach;
+    const clones = new Submodules({ ...shared, reach, dir, signal, timeout: FETCH_TIMEOUT });
     await this.#borrow(remote, ref, dir, () => clones.has(remote, ref));
-    const store = await clones.open(remote, ref);
+    const read = async (): Promise<FileTree> => {
+      const store = await clones.open(remote, ref);
+      return readTree(store, ref, {
+        reach,
+        submodules: { open: async (inner, sha) => clones.open(this.#allowed(inner), sha) },
+        lfs: new LfsStore({ ...shared, reach, dir: join(dir, 'lfs'), git: { ...store.git, signal } }),
+      });
+    };
+    const tree = await readFetching(read, ({ ended }) => ended);
     await this.#sweep(dirname(dir));
-    return readTree(store, ref, {
-      reach: this.#reach,
-      submodules: { open: async (inner, sha) => clones.open(this.#allowed(inner), sha) },
-      lfs: new LfsStore({ ...shared, dir: join(dir, 'lfs'), git: { ...store.git, signal } }),
-    });
+    return tree;
   }
 
   /** Commands that ran at the same time each have a slot, and any of those may have the commit. */
@@ -173,4 +162,16 @@ export class Registries {
       if (Date.now() - usedAt > ON_DISK_FOR && !this.#opened.has(dir)) await rm(dir, { recursive: true, force: true });
     }
   }
+}
+
+function withPatience(tree: FileTree, patience: Patience): FileTree {
+  const patiently = <T>(read: () => Promise<T>): Promise<T> =>
+    readFetching(read, (fetch) => patience.waitFor(fetch)).catch((error: unknown) => {
+      throw error instanceof UnavailableError ? new RegistryPartError(error.message, error.hint) : error;
+    });
+  return {
+    ...tree,
+    read: (file) => patiently(() => tree.read(file)),
+    fetchSubmodules: (wanted) => patiently(async () => tree.fetchSubmodules?.(wanted)),
+  };
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Attempts } from './attempts.js';
 import { BareRepository } from './bare.js';
 import { BlobReader } from './blobs.js';
+import type { Fetches } from './fetches.js';
 import { runGit, type GitOptions } from './git.js';
 import type { Reach } from './reach.js';
 import type { Remote } from './remote.js';
@@ -20,6 +21,8 @@ export interface SubmoduleOptions {
   readonly dir: string;
   readonly reach: Reach;
   readonly attempts: Attempts;
+  /** With it, a call that needs the server leaves the waiting to `readFetching`. */
+  readonly fetches?: Fetches;
   readonly signal: AbortSignal;
   readonly timeout?: number;
 }
@@ -86,9 +89,13 @@ class SubmoduleClone {
   async ensure(sha: string): Promise<void> {
     if (this.#present.has(sha) && this.repository.exists) return;
     const key = `submodule ${this.repository.dir} ${sha}`;
-    const fetched = this.#turn.then(() => this.options.attempts.guard(key, () => this.#fetch(sha)));
-    this.#turn = fetched.catch(() => undefined);
-    await fetched;
+    const { attempts, fetches } = this.options;
+    const fetch = (): Promise<void> => {
+      const fetched = this.#turn.then(() => attempts.guard(key, () => this.#fetch(sha)));
+      this.#turn = fetched.catch(() => undefined);
+      return fetched;
+    };
+    return fetches ? fetches.require(key, fetch) : fetch();
   }
 
   async has(sha: string): Promise<boolean> {

@@ -13,7 +13,8 @@ import {
   startProxy,
   tempDir,
 } from '../support/index.ts';
-import { entry, pack, variables } from './packs.ts';
+import { giteaWithSsh, hosted, PLAIN_SSH, recordSubmodule } from '../source/hosting.ts';
+import { entry, metadata, pack, variables } from './packs.ts';
 
 const outcomes = ({ json }: Result) => Object.fromEntries(json.jobs.map(({ id, outcome }) => [id, outcome]));
 const edge = (password: string) =>
@@ -157,4 +158,70 @@ test("a registry's text stays off the forge, and its silence holds up no other j
   await operator.job('edge', { outcome: 'unknown', summary: /slow to answer/ });
   held.lift();
   await operator.job('edge', { outcome: 'deployed' });
+});
+
+test("a registry's submodule or LFS server that is down or silent makes only its own jobs unknown", async (t) => {
+  const w = await createWorld(t);
+  const packOf = (name: string, version: string) =>
+    pack(`packs/${name}`, { [`templates/${name}.nomad.tpl`]: idle(name, { version }) });
+  const inner = await publish(t, {
+    'metadata.hcl': metadata('sub'),
+    'variables.hcl': '',
+    'templates/sub.nomad.tpl': idle('sub'),
+  });
+  const { repo, remote } = await hosted(t, { ...packOf('large', '1'), ...packOf('plain', '1') }, { lfs: 'large.*' });
+  await remote.api('PATCH', '', { private: false });
+  const git = await startProxy(t, remote.gitea.url);
+  const url = `${git.url}/${remote.fullName}.git`;
+  w.env.DROVER_ALLOW_REGISTRY = `${git.url}/**`;
+  const home = await w.publish();
+  const pin = async (files = {}) => {
+    await recordSubmodule(repo, 'packs/sub', `${git.url}/${inner.remote.fullName}.git`, inner.ref);
+    const from = [`registry = "${url}"`, `ref = "${await repo.commit(files)}"`];
+    const entries = ['sub', 'large', 'plain'].map((name) => entry(name, ...from));
+    return w.commit({ 'drover.toml': `name = "shop"\nprune = true\n${entries.join('')}` });
+  };
+  await pin();
+  t.deepEqual(outcomes(await w.sync()), { sub: 'deployed', large: 'deployed', plain: 'deployed' });
+
+  const parts = new RegExp(`/info/lfs/|${inner.remote.fullName}`);
+  const sha = await pin(packOf('large', '2'));
+  const outage = git.answer(parts, 503);
+  const down = await w.sync();
+  t.deepEqual(outcomes(down), { sub: 'unknown', large: 'unknown', plain: 'unchanged' }, down.output);
+  t.true(down.job('sub').summary.includes(inner.remote.fullName));
+  const posted = JSON.stringify(await home.statuses(sha)).replaceAll('\u200b', '');
+  t.regex(posted, /could quote/);
+  t.notRegex(posted, /Cannot fetch/);
+  outage.lift();
+
+  await w.commit({ 'own.nomad.hcl': idle('own') });
+  const held = git.hold(parts);
+  const operator = await startOperator(w);
+  await operator.job('own', { outcome: 'deployed' });
+  await operator.job('plain', { drift: 'in-sync' });
+  for (const id of ['sub', 'large']) {
+    await operator.job(id, { outcome: 'unknown', summary: /slow to answer/ });
+    t.like(await w.eu.job(id), { Stop: false, Version: 0 });
+  }
+  held.lift();
+  await operator.job('large', { outcome: 'deployed' });
+  await operator.job('sub', { outcome: 'deployed', version: 0 });
+});
+
+test('a registry and its LFS content are reached over SSH', async (t) => {
+  const w = await createWorld(t);
+  const { gitea, host, key, deployKey, urlOf, knowing } = await giteaWithSsh(t);
+  const { repo, remote } = await hosted(t, edge('swordfish'), { gitea, lfs: 'suffix.txt' });
+  await remote.api('POST', '/keys', deployKey);
+  await w.commit(toml(urlOf(remote), await repo.head()));
+  const flags = ['--allow-registry', urlOf(remote), '--ssh-key', key, '--known-hosts', knowing(host)];
+  const render = (ssh: string) => w.drover(['render', ...flags], { env: { GIT_SSH_COMMAND: ssh } });
+
+  const losesLfs = join(w.tmp, 'ssh');
+  const script = `#!/bin/sh\ncase "$*" in *git-lfs-authenticate*) exit 255;; esac\nexec ${PLAIN_SSH} "$@"\n`;
+  writeFileSync(losesLfs, script, { mode: 0o755 });
+  t.regex((await render(losesLfs)).output, /unknown.*cannot be asked for its LFS server/s);
+  const result = await render(PLAIN_SSH);
+  t.regex(result.stdout, /word = "swordfish-x"/, result.output);
 });

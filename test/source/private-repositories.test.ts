@@ -1,20 +1,10 @@
 import ava from 'ava';
-import { chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeError, UnavailableError } from '../../src/model/errors.ts';
 import { loginFor } from '../../src/source/http-login.ts';
-import {
-  ANY,
-  deadAddress,
-  eventually,
-  exec,
-  freePort,
-  sharedGitea,
-  startGitea,
-  startProxy,
-  tempDir,
-} from '../support/index.ts';
-import { hosted, recordSubmodule } from './hosting.ts';
+import { ANY, deadAddress, eventually, exec, sharedGitea, startProxy, tempDir } from '../support/index.ts';
+import { giteaWithSsh, hosted, PLAIN_SSH, recordSubmodule } from './hosting.ts';
 import { cloneOf, repoWith, setEnv, text } from './support.ts';
 
 const test = ava.serial;
@@ -154,24 +144,11 @@ test('a token is not sent on to where a redirect points', async (t) => {
 });
 
 test('over SSH, both the key and the host key must be right', async (t) => {
-  const dir = tempDir(t);
-  const [host, key, stranger] = ['host', "it's 100% a key", 'stranger'].map((name) => join(dir, name));
-  for (const file of [host, key, stranger]) await exec('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', file]);
-  chmodSync(dir, 0o755);
-  chmodSync(host, 0o644);
-  const port = await freePort();
-  const gitea = await startGitea({ port, hostKey: host });
-  t.teardown(gitea.stop);
+  const { dir, gitea, host, key, stranger, deployKey, urlOf, knowing } = await giteaWithSsh(t);
   const { remote } = await privateRepo(t, gitea);
-  const deployKey = { title: 'deploy', key: readFileSync(`${key}.pub`, 'utf8'), read_only: true };
   await remote.api('POST', '/keys', deployKey);
-  const url = `ssh://git@127.0.0.1:${port}/${remote.fullName}.git`;
-  const knowing = (file) => {
-    writeFileSync(`${file} hosts`, `[127.0.0.1]:${port} ${readFileSync(`${file}.pub`, 'utf8')}`);
-    return `${file} hosts`;
-  };
-  const plain = 'ssh -F /dev/null -o IdentityAgent=none';
-  setEnv(t, { GIT_SSH_COMMAND: plain });
+  const url = urlOf(remote);
+  setEnv(t, { GIT_SSH_COMMAND: PLAIN_SSH });
 
   t.is(await text(await cloneOf(t, url, { sshKeyFile: key, knownHostsFile: knowing(host) }).fetch(), 'a'), '1');
   const inner = await hosted(t, { 'x.conf': 'large' }, { gitea, lfs: '*.conf' });
@@ -179,7 +156,7 @@ test('over SSH, both the key and the host key must be right', async (t) => {
   await recordSubmodule(outer.repo, 'sub', inner.relative, await inner.repo.head());
   await outer.repo.commit();
   for (const each of [inner, outer]) await each.remote.api('POST', '/keys', deployKey);
-  const withSubmodule = url.replace(remote.fullName, outer.remote.fullName);
+  const withSubmodule = urlOf(outer.remote);
   const snapshot = await cloneOf(t, withSubmodule, { sshKeyFile: key, knownHostsFile: knowing(host) }).fetch();
   t.is(await text(snapshot, 'sub/x.conf'), 'large', 'the key serves submodules and LFS too');
 
@@ -198,6 +175,6 @@ test('over SSH, both the key and the host key must be right', async (t) => {
   });
 
   writeFileSync(join(dir, 'own'), readFileSync(key), { mode: 0o600 });
-  process.env.GIT_SSH_COMMAND = `${plain} -i ${dir}/own -o 'UserKnownHostsFile="${knowing(host)}"'`;
+  process.env.GIT_SSH_COMMAND = `${PLAIN_SSH} -i ${dir}/own -o 'UserKnownHostsFile="${knowing(host)}"'`;
   t.is(await text(await cloneOf(t, url).fetch(), 'a'), '1');
 });

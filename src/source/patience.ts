@@ -1,0 +1,30 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UnavailableError } from '../model/errors.js';
+import type { Fetch } from './fetches.js';
+
+/** How long one fetch may hold up an operator's passes, and how long all the fetches of a registry may hold up one. */
+const PATIENCE = 3000;
+
+/** How long one pass waits for one commit of a registry. Without `wake`, it waits until each fetch has ended. */
+export class Patience {
+  #left = PATIENCE;
+
+  constructor(
+    private readonly url: string,
+    private readonly wake: (() => void) | undefined,
+  ) {}
+
+  /** Throws an `UnavailableError` if the fetch is still under way when its time is up. */
+  async waitFor(fetch: Fetch): Promise<void> {
+    if (!this.wake || fetch.hasEnded) return fetch.ended;
+    const usedUpAt = Date.now() + this.#left;
+    const time = Math.min(usedUpAt, fetch.startedAt + PATIENCE) - Date.now();
+    const timeUp = sleep(Math.max(0, time), false, { ref: false });
+    const hasEnded = await Promise.race([fetch.ended.then(() => true), timeUp]);
+    // Waits that overlap count once.
+    this.#left = Math.min(this.#left, usedUpAt - Date.now());
+    if (hasEnded) return;
+    fetch.sleepers.add(this.wake);
+    throw new UnavailableError(`the registry ${this.url} is slow to answer`, 'Drover goes on fetching it.');
+  }
+}
