@@ -40,6 +40,8 @@ function leftovers({ job, source, declared }: Rendered): { name: string; offset:
   const groups = groupsOf(job);
   const tasks = groups.flatMap(({ Tasks }) => Tasks ?? []);
   const defined = new Set(tasks.flatMap(({ Env }) => Object.keys(Env ?? {})));
+  // Nomad tells a storage plugin where its socket is.
+  if (tasks.some((task) => task['CSIPluginConfig'])) defined.add('CSI_ENDPOINT');
   const fromTemplates = tasks.some(hasEnvTemplate);
   const names = new Set<string>();
   const visit = (value: unknown, key: string): void => {

@@ -141,3 +141,18 @@ job "j" {
     'j.nomad:8:81: nothing fills in ${TYPO}',
   ]);
 });
+
+test('Nomad fills in the address of its socket for a storage plugin, and for no other job', async (t) => {
+  const job = (id: string, block: string) => `job "${id}" {
+  group "g" {
+    task "t" {
+      driver = "docker"
+      config { args = ["\${CSI_ENDPOINT}"] }
+      ${block}
+    }
+  }
+}`;
+  const result = await renderOnce(t, { 'a.nomad': job('a', 'csi_plugin { id = "disks" }'), 'b.nomad': job('b', '') });
+  t.deepEqual((await result.job('a').load()).warnings, []);
+  t.deepEqual((await result.job('b').load()).warnings, ['b.nomad:5:25: nothing fills in ${CSI_ENDPOINT}']);
+});
