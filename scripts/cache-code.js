@@ -7,4 +7,4 @@ import built from '../dist/cli/load-bundle.js';
 // The cache is read before src/cli/engine.ts sets its flags, and V8 refuses one that was made under other flags.
 v8.setFlagsFromString = () => {};
 process.on('exit', () => writeFileSync(built.cacheFile, built.script.createCachedData()));
-await (process.argv.length > 2 ? built.bundle.main() : built.bundle.preload());
+await (process.argv.length > 2 ? built.main() : built.preload());

@@ -9,11 +9,15 @@ const filename = join(__dirname, 'bundle.js');
 const size = statSync(process.execPath, { throwIfNoEntry: false })?.size;
 const cacheFile = join(__dirname, `bundle-${process.version}-${process.arch}-${size}.cache`);
 
-const script = new Script(`(function (module, require) {${readFileSync(filename, 'latin1')}\n})`, {
+const script = new Script(readFileSync(filename, 'latin1'), {
   filename,
   cachedData: existsSync(cacheFile) ? readFileSync(cacheFile) : undefined,
 });
 const loaded = {};
 script.runInThisContext()(loaded, require);
 
-module.exports = { bundle: loaded.exports, script, cacheFile };
+const readLicenses = () =>
+  ['LICENSE.txt', 'THIRD-PARTY-LICENSES.txt'].map((name) => readFileSync(join(__dirname, '..', name), 'utf8')).join('');
+const { main, preload } = loaded.exports;
+
+module.exports = { main: () => main(readLicenses), preload, readLicenses, script, cacheFile };

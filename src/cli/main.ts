@@ -1,4 +1,4 @@
-/** The entry of the bundle, which scripts/load-bundle.cjs loads. */
+/** The entry of the bundle, which scripts/load-bundle.cjs loads, or in the executable executable-main.cjs. */
 import { DroverError, describeError } from '../model/errors.js';
 import { redact } from '../model/secrets.js';
 import { oneLine } from '../model/text.js';
@@ -21,13 +21,14 @@ async function exit(code: number): Promise<never> {
   process.exit(code);
 }
 
-export async function main(): Promise<never> {
+/** Only the loader knows where the licence texts are: beside the bundle, or inside the executable. */
+export async function main(readLicenses: () => string): Promise<never> {
   // A reader that has gone, as with "| head", must not end a rollout's pass or change its exit code.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
   process.on('uncaughtException', (error) => void exit(complain(error)));
   // A command that is left waiting for nothing has not succeeded. 13 is Node's own code for that.
   process.on('beforeExit', () => (process.exitCode = 13));
-  return exit(await runProgram(process.argv.slice(2)).catch(complain));
+  return exit(await runProgram(process.argv.slice(2), readLicenses).catch(complain));
 }
 
 /** Loads what most runs load, and does nothing with it. The build keeps the code that V8 has compiled by then. */

@@ -14,12 +14,17 @@ Examples:
   drover drift     check that Nomad still runs what Git says
 
 Nomad is found through NOMAD_ADDR, NOMAD_TOKEN and the other NOMAD_* variables.
-"drover COMMAND --help" lists a command's flags.`;
+"drover COMMAND --help" lists a command's flags.
+"drover --licenses" prints the licences of Drover and of all that is bundled with it.`;
 
 const VARIABLES = 'Each flag has a variable: --forge-url is DROVER_FORGE_URL.';
 
 /** Runs the command that `args` names, and returns its exit code. */
-export async function runProgram(args: readonly string[]): Promise<number> {
+export async function runProgram(args: readonly string[], readLicenses: () => string): Promise<number> {
+  if (args.length === 1 && args[0] === '--licenses') {
+    process.stdout.write(readLicenses());
+    return 0;
+  }
   // Levant's single-dash flags are not commander's to parse.
   const words = args[0] === 'help' ? [...args.slice(1), '-help'] : args;
   if (words[0] === 'levant') return (await import('./levant/main.js')).runLevant(words.slice(1));

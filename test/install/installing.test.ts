@@ -1,10 +1,15 @@
 // Every install goes to a temporary prefix, from a copy of the sources, so npm never touches this checkout.
-import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { copyFileSync, cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { basename, delimiter, dirname, join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import * as support from '../support/index.ts';
 
 const { createWorld, exec, findProgram, good, idle, once, Repo, ROOT, startOperator, tempDir } = support;
+const { builtExecutable, pathWithOnlyGit, runDrover } = support;
+
+const node = await findProgram('node');
+/** conda-forge's Node 24 needs libraries of its own. The makers' release, which a machine without micromamba gets, does not. */
+const needsLibraries = (await exec('ldd', [node])).stdout.includes('libnode');
 
 const cleanUps: (() => unknown)[] = [];
 const wholeFile = { teardown: (cleanUp: () => unknown) => void cleanUps.push(cleanUp) };
@@ -16,7 +21,7 @@ function npm(args: string[], cwd: string, PATH = process.env.PATH) {
 
 const sources = once(async () => {
   const repo = await Repo.init(join(tempDir(wholeFile), 'drover'));
-  for (const name of readdirSync(ROOT).filter((name) => !['.git', 'node_modules', 'dist'].includes(name))) {
+  for (const name of readdirSync(ROOT).filter((name) => !['.git', 'node_modules', 'dist', 'release'].includes(name))) {
     cpSync(join(ROOT, name), join(repo.dir, name), { recursive: true });
   }
   await repo.commit();
@@ -81,22 +86,49 @@ test('the tarball holds the command, its licences, the manual and the examples, 
     [...new Set(files.map((path) => path.split('/')[0]))].sort(),
     [...expected.filter((name) => name === 'dist' || existsSync(join(ROOT, name))), 'package.json'].sort(),
   );
-  t.true(files.includes('dist/THIRD-PARTY-LICENSES.txt'));
+  for (const path of ['dist/THIRD-PARTY-LICENSES.txt', 'dist/sbom.cdx.json']) t.true(files.includes(path), path);
   const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
   t.is(dependencies, undefined, 'The build inlines every library: list it under devDependencies.');
 });
 
-test('the tarball installs with no network and no scripts, and deploys', async (t) => {
-  const args = ['--offline', '--cache', tempDir(t), '--ignore-scripts', (await tarball()).path];
-  await expectToWork(t, await installGlobally(t, args));
-});
-
-test('the tarball installs and deploys on Node 24', async (t) => {
-  const PATH = dirname(await findProgram('node')) + delimiter + process.env.PATH;
+test('the tarball installs with no network and no scripts, and deploys on Node 24', async (t) => {
+  const PATH = dirname(node) + delimiter + process.env.PATH;
   t.regex((await exec('node', ['--version'], { env: { PATH } })).stdout, /^v24\./);
-  await expectToWork(t, await installGlobally(t, [(await tarball()).path], PATH), PATH);
+  const args = ['--offline', '--cache', tempDir(t), '--ignore-scripts', (await tarball()).path];
+  await expectToWork(t, await installGlobally(t, args, PATH), PATH);
 });
 
 test('a Git URL installs and deploys', async (t) => {
   await expectToWork(t, await installGlobally(t, [`git+file://${(await sources()).dir}`]));
+});
+
+test('the executable deploys by itself, with only Git on PATH', async (t) => {
+  const program = join(tempDir(t), 'drover');
+  copyFileSync((await builtExecutable()).path, program);
+  await expectToWork(t, program, pathWithOnlyGit(t));
+});
+
+test("the executable comes with checksums and an SBOM, and holds its licences and Node's", async (t) => {
+  const { folder, path, sha256 } = await builtExecutable();
+  const { stdout } = await exec('sha256sum', ['--check', 'SHA256SUMS'], { cwd: folder });
+  t.is(stdout, ['', '.LICENSES.txt', '.cdx.json'].map((end) => `${basename(path)}${end}: OK\n`).join(''));
+
+  const printed = await runDrover(t, '--licenses', { program: path });
+  t.is(printed.output, readFileSync(`${path}.LICENSES.txt`, 'utf8'));
+  t.true(printed.stdout.startsWith((await runDrover(t, '--licenses')).stdout));
+  t.regex(printed.stdout, /^Node\.js is licensed for use as follows/m);
+
+  const read = (file: string) => JSON.parse(readFileSync(file, 'utf8'));
+  const { metadata, components } = read(`${path}.cdx.json`);
+  t.deepEqual(metadata.component.hashes, [{ alg: 'SHA-256', content: sha256 }]);
+  t.deepEqual(components.slice(0, -1), read(join(ROOT, 'dist', 'sbom.cdx.json')).components);
+  t.like(components.at(-1), { name: 'node', version: process.versions.node });
+});
+
+(needsLibraries ? test : test.skip)('no executable is built from a Node that needs libraries of its own', async (t) => {
+  const folder = join(tempDir(t), 'release');
+  const result = await runDrover(t, [join(ROOT, 'scripts', 'build-executable.js'), folder], { program: node });
+  t.is(result.code, 1);
+  t.regex(result.stderr, /would not run without libnode\.so.*Run the build with an official Node/);
+  t.false(existsSync(folder));
 });

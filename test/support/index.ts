@@ -7,6 +7,7 @@
 export * from './command.ts';
 export * from './consul.ts';
 export * from './eventually.ts';
+export * from './executable.ts';
 export * from './gitea.ts';
 export * from './jobs.ts';
 export * from './nomad-api.ts';

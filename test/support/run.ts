@@ -79,6 +79,7 @@ export async function runTests(args: string[]): Promise<number> {
       DROVER_TEST_SHARED_NOMAD: JSON.stringify(nomad.addresses),
       DROVER_TEST_SHARED_GITEA: JSON.stringify({ url: gitea.url, token: gitea.token }),
       DROVER_TEST_SHARED_CONSUL: consul.address,
+      DROVER_TEST_SHARED_RELEASE: join(scratch, 'release'),
     });
     if (args.length === 0 && !process.env.DROVER_TEST_BUILT) await warmCodeCache();
     return interrupt.signal.aborted ? 130 : await ava(args, interrupt.signal);
