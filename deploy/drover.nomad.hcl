@@ -1,25 +1,62 @@
-# The operator: two replicas, of which one leads. It keeps nothing on disk that it cannot fetch again.
+# The operator: two replicas by default, of which one leads. It keeps nothing on disk that it cannot fetch again.
 # README.md has the steps that come before `nomad job run`.
 
-variable "repo" {
-  description = "The Git repository of jobs"
+variable "url" {
+  description = "Where the nodes fetch Drover's executable. Without it or var.image, the job runs var.command"
   type        = string
+  default     = ""
+}
+
+variable "sha256" {
+  description = "That file's checksum, from SHA256SUMS. Required with var.url"
+  type        = string
+  default     = ""
+}
+
+variable "settings" {
+  description = "The path of a settings file, for `drover run --config`. It becomes part of the job, so keep secrets out of it"
+  type        = string
+  default     = ""
+}
+
+variable "repo" {
+  description = "The Git repository of jobs. Required without var.settings"
+  type        = string
+  default     = ""
 }
 
 variable "path" {
   description = "The folder of jobs in it"
   type        = string
-  default     = "."
+  default     = ""
+}
+
+variable "nodes" {
+  description = "For a stable address: the names of nodes that each run one replica, on var.port"
+  type        = list(string)
+  default     = []
+}
+
+variable "port" {
+  description = "The port on var.nodes. Without them, Nomad chooses the nodes and the ports"
+  type        = number
+  default     = 4747
+}
+
+variable "tags" {
+  description = "Tags of the service, for a proxy that finds it in Nomad"
+  type        = list(string)
+  default     = []
 }
 
 variable "image" {
-  description = "An image built from the Dockerfile. Without one, the job runs var.command under raw_exec"
+  description = "An image built from the Dockerfile. Without one, the job runs under raw_exec"
   type        = string
   default     = ""
 }
 
 variable "command" {
-  description = "raw_exec: where drover is installed on the nodes, which also need node and git"
+  description = "raw_exec without var.url: where drover is installed on the nodes"
   type        = string
   default     = "/usr/local/bin/drover"
 }
@@ -43,20 +80,35 @@ variable "distinct_hosts" {
 }
 
 locals {
-  docker = var.image != ""
+  docker  = var.image != ""
+  fetched = var.image == "" && var.url != ""
+  pinned  = length(var.nodes) > 0
+  args    = var.settings == "" ? ["run"] : ["run", "--config", "$${NOMAD_TASK_DIR}/operator.toml"]
 }
 
 job "drover" {
-  # A namespace that its own policy cannot deploy to, so that a commit cannot replace the operator's job.
+  # operator.policy.hcl cannot deploy here, so a commit can replace this job only with self-update.policy.hcl.
   namespace = "drover"
 
   update {
     max_parallel = 1
     auto_revert  = true
+
+    # Go back as soon as one replica has failed. By default Nomad would keep trying the new version for 10 minutes.
+    progress_deadline = "0s"
   }
 
   group "operator" {
-    count = 2
+    count = local.pinned ? length(var.nodes) : 2
+
+    dynamic "constraint" {
+      for_each = local.pinned ? [1] : []
+      content {
+        attribute = "${node.unique.name}"
+        operator  = "set_contains_any"
+        value     = join(",", var.nodes)
+      }
+    }
 
     dynamic "constraint" {
       for_each = var.distinct_hosts ? [1] : []
@@ -67,13 +119,16 @@ job "drover" {
     }
 
     network {
-      port "http" {}
+      port "http" {
+        static = local.pinned ? var.port : 0
+      }
     }
 
     service {
       name     = "drover"
       provider = "nomad"
       port     = "http"
+      tags     = var.tags
 
       check {
         name     = "alive"
@@ -102,11 +157,24 @@ job "drover" {
       driver = local.docker ? "docker" : "raw_exec"
       user   = local.docker ? "" : var.user
 
+      dynamic "artifact" {
+        for_each = local.fetched ? [1] : []
+        content {
+          source      = var.url
+          destination = "local/drover"
+          mode        = "file"
+
+          options {
+            checksum = "sha256:${var.sha256}"
+          }
+        }
+      }
+
       dynamic "config" {
         for_each = local.docker ? [] : [1]
         content {
-          command = var.command
-          args    = ["run"]
+          command = local.fetched ? "local/drover" : var.command
+          args    = local.args
         }
       }
 
@@ -114,7 +182,7 @@ job "drover" {
         for_each = local.docker ? [1] : []
         content {
           image = var.image
-          args  = ["run"]
+          args  = local.args
           ports = ["http"]
         }
       }
@@ -130,8 +198,22 @@ job "drover" {
         HOME               = "${NOMAD_TASK_DIR}"
         DROVER_CACHE_DIR   = "${NOMAD_TASK_DIR}/clones"
         DROVER_LISTEN      = local.docker ? "0.0.0.0:${NOMAD_PORT_http}" : "${NOMAD_ADDR_http}"
-        DROVER_REPO        = var.repo
         DROVER_PATH        = var.path
+
+        # "Invalid index" here means that the job needs var.repo or var.settings.
+        DROVER_REPO = var.settings == "" ? compact([var.repo])[0] : var.repo
+      }
+
+      dynamic "template" {
+        for_each = compact([var.settings])
+        content {
+          destination = "local/operator.toml"
+          data        = file(template.value)
+
+          # The file is copied as it is, also where it has "{{".
+          left_delimiter  = "<no-template>"
+          right_delimiter = "</no-template>"
+        }
       }
 
       # Each item of the Nomad Variable becomes an environment variable: the secrets, and any other DROVER_* setting.

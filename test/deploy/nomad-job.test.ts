@@ -1,72 +1,92 @@
-import { chmodSync, cpSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import test from 'ava';
+import { createHmac } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test, { type ExecutionContext } from 'ava';
 import * as support from '../support/index.ts';
 
 const { eventually, exec, findProgram, good, idle, privateNomad, Repo, ROOT, sharedGitea, tempDir } = support;
 
-const JOB = join(ROOT, 'deploy', 'drover.nomad.hcl');
-const POLICY = join(ROOT, 'deploy', 'operator.policy.hcl');
-const AUTH_METHOD = join(ROOT, 'deploy', 'auth-method.json');
+const example = (name: string) => join(ROOT, 'deploy', name);
+const JOB = readFileSync(example('drover.nomad.hcl'), 'utf8');
 /** The least that Nomad allows, so that the test sees a renewal. */
 const TOKEN_TTL = '1m';
 const API_TOKEN = 'a "token" with $igns & <marks>';
+const WEBHOOK_SECRET = 'hook';
 
-/** A copy of the command that any user may run. */
-function install(folder: string): string {
-  chmodSync(folder, 0o755);
-  for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(folder, name), { recursive: true });
-  const script = `#!/bin/sh\nexec '${process.execPath}' '${folder}/dist/cli/main.js' "$@"\n`;
-  writeFileSync(join(folder, 'drover'), script, { mode: 0o755 });
-  return join(folder, 'drover');
-}
+const varFile = (vars: object) =>
+  Object.entries(vars)
+    .map(([name, value]) => `${name} = ${JSON.stringify(value)}\n`)
+    .join('');
 
-test('the job runs two operators that deploy, follow and prune with workload identity alone', async (t) => {
+/** Follows deploy/README.md as far as `nomad job run`. The operators will find only Git on their PATH. */
+async function prepareCluster(t: ExecutionContext, { selfUpdate }: { selfUpdate: boolean }) {
+  const { sha256 } = await support.builtExecutable();
   const nomad = await privateNomad(t, { acl: true });
   const [jobs, own] = [nomad.api.with({ namespace: 'default' }), nomad.api.with({ namespace: 'drover' })];
   t.teardown(async () => void (await Promise.all([own.purgeAll(), jobs.purgeAll()])));
-  const program = await findProgram('nomad');
-  const cli = (...args: string[]) => exec(program, args, { env: { ...nomad.env, HOME: tempDir(t) } });
+  const [program, files] = [await findProgram('nomad'), tempDir(t)];
+  const cliIn = (cwd: string, ...args: string[]) => exec(program, args, { cwd, env: { ...nomad.env, HOME: files } });
+  const cli = (...args: string[]) => cliIn(files, ...args);
 
   const remote = await (await sharedGitea()).createRepo({ private: true });
   const repo = await Repo.init(join(tempDir(t), 'jobs'));
   await repo.setOrigin(remote.cloneUrl, remote.pushUrl);
-  const first = await repo.commit({
-    'drover.toml': 'name = "prod"\nprune = true\n',
-    'web.nomad.hcl': good('web'),
-    'report.nomad.hcl': idle('report'),
-  });
 
-  // The steps of deploy/README.md.
-  const secrets = { DROVER_API_TOKEN: API_TOKEN, DROVER_GIT_TOKEN: remote.env.DROVER_FORGE_TOKEN };
-  const files = tempDir(t);
+  const Items = {
+    ...remote.env,
+    DROVER_API_TOKEN: API_TOKEN,
+    DROVER_GIT_TOKEN: remote.env.DROVER_FORGE_TOKEN,
+    DROVER_WEBHOOK_SECRET: WEBHOOK_SECRET,
+    PATH: support.pathWithOnlyGit(t),
+  };
+  const method = readFileSync(example('auth-method.json'), 'utf8');
   support.writeFiles(files, {
-    'secrets.json': JSON.stringify({ Items: { ...remote.env, ...secrets, DROVER_INTERVAL: '1s' } }),
-    'method.json': readFileSync(AUTH_METHOD, 'utf8').replace('https://nomad.example.com:4646', nomad.address),
+    'secrets.json': JSON.stringify({ Items }),
+    'method.json': method.replace('https://nomad.example.com:4646', nomad.address),
   });
-  const user = process.getuid!() === 0 && dirname(process.execPath).startsWith('/usr/') ? 'daemon' : '';
-  const vars = [`repo=${remote.cloneUrl}`, `command=${install(tempDir(t))}`, `user=${user}`, 'distinct_hosts=false'];
   await cli('namespace', 'apply', 'drover');
-  await cli('acl', 'policy', 'apply', 'drover', POLICY);
   await cli(
     ...['acl', 'auth-method', 'create', '-name=drover', '-type=JWT', '-token-locality=local'],
-    `-max-token-ttl=${TOKEN_TTL}`,
-    `-config=@${files}/method.json`,
+    ...[`-max-token-ttl=${TOKEN_TTL}`, '-config=@method.json'],
   );
-  await cli(
-    ...['acl', 'binding-rule', 'create', '-auth-method=drover', '-bind-type=policy', '-bind-name=drover'],
-    '-selector=value.namespace == "drover" and value.job == "drover"',
-  );
-  await cli('var', 'put', '-namespace', 'drover', 'nomad/jobs/drover', `@${files}/secrets.json`);
-  await cli('job', 'run', '-detach', ...vars.map((one) => `-var=${one}`), JOB);
+  const policies = { drover: 'operator', ...(selfUpdate && { 'drover-self-update': 'self-update' }) };
+  for (const [name, file] of Object.entries(policies)) {
+    await cli('acl', 'policy', 'apply', name, example(`${file}.policy.hcl`));
+    await cli(
+      ...['acl', 'binding-rule', 'create', '-auth-method=drover', '-bind-type=policy', `-bind-name=${name}`],
+      '-selector=value.namespace == "drover" and value.job == "drover"',
+    );
+  }
+  await cli('var', 'put', '-namespace', 'drover', 'nomad/jobs/drover', '@secrets.json');
 
   const logs = async () => {
     const read = ({ ID }) => own.request('GET', `/v1/client/fs/logs/${ID}?task=drover&type=stderr&plain=true`);
     return (await Promise.all((await own.allocations('drover')).map(read))).map(({ text }) => text).join('\n');
   };
   const until = <T>(check: () => Promise<T>) =>
-    eventually(check).catch(async (error) => Promise.reject(new Error(`${error.message}\n${await logs()}`)));
+    eventually(check, undefined, 180_000).catch(async (error) =>
+      Promise.reject(new Error(`${error.message}\n${await logs()}`)),
+    );
+  const vars = { url: await support.serveExecutable(t), sha256, user: process.getuid!() === 0 ? 'daemon' : '' };
+  const run = (cwd: string) => cliIn(cwd, 'job', 'run', '-detach', '-var-file=drover.vars.hcl', 'drover.nomad.hcl');
+  return { nomad, jobs, own, remote, repo, vars, run, logs, until };
+}
+
+test('the job runs two operators that deploy, follow and prune with workload identity alone', async (t) => {
+  const { nomad, jobs, own, remote, repo, vars, run, logs, until } = await prepareCluster(t, { selfUpdate: false });
   const green = (sha: string) => until(async () => (await remote.status(sha, 'drover/prod'))?.state === 'success');
+  const first = await repo.commit({
+    'drover.toml': 'name = "prod"\nprune = true\n',
+    'web.nomad.hcl': good('web'),
+    'report.nomad.hcl': idle('report'),
+  });
+  const folder = tempDir(t);
+  support.writeFiles(folder, {
+    'drover.nomad.hcl': JOB,
+    'drover.vars.hcl': varFile({ ...vars, repo: remote.cloneUrl, settings: 'operator.toml', distinct_hosts: false }),
+    'operator.toml': 'interval = "1s"\n',
+  });
+  await run(folder);
 
   await green(first);
   t.is((await jobs.deployment('web')).Status, 'successful');
@@ -104,12 +124,75 @@ test('the job runs two operators that deploy, follow and prune with workload ide
   t.like(await jobs.job('report'), { Stop: false, Version: 1 });
 });
 
-test('with an image, the job is the same one under Docker', async (t) => {
+test('an operator at a fixed address deploys its own job, and reports a good and a bad update truly', async (t) => {
+  const { nomad, own, remote, repo, vars, run, until } = await prepareCluster(t, { selfUpdate: true });
+  const [[{ Name }], port] = [await nomad.api.get('/v1/nodes'), await support.freePort()];
+  const pinned = { ...vars, settings: 'operator.toml', nodes: [Name], port };
+  // It polls only once an hour, so a webhook starts each update.
+  const settings = (url: string) =>
+    `# {{ no template }}\ninterval = "1h"\npublic_url = "${url}"\n[[sources]]\nname = "self"\nrepo = "${remote.cloneUrl}"\n`;
+  const verdict = (sha: string) =>
+    until(async () => {
+      const status = await remote.status(sha, 'drover/self');
+      return status?.state !== 'pending' && status;
+    });
+  const push = async (files: support.Files) => {
+    const sha = await repo.commit(files);
+    const body = JSON.stringify({ ref: 'refs/heads/main', after: sha });
+    const signature = createHmac('sha256', WEBHOOK_SECRET).update(body).digest('hex');
+    const headers = { 'x-gitea-event': 'push', 'x-gitea-signature': signature, connection: 'close' };
+    t.is((await fetch(`http://127.0.0.1:${port}/webhook`, { method: 'POST', headers, body })).status, 202);
+    return verdict(sha);
+  };
+
+  const first = await repo.commit({
+    'drover.toml': 'name = "self"\n[[jobs]]\npath = "drover.nomad.hcl"\nvar_files = ["drover.vars.hcl"]\n',
+    'drover.nomad.hcl': JOB,
+    'drover.vars.hcl': varFile(pinned),
+    'operator.toml': settings('https://old.example.com'),
+  });
+  await run(repo.dir);
+  t.like(await verdict(first), { state: 'success' });
+  await until(async () => (await own.deployment('drover')).Status === 'successful');
+  t.is((await own.allocations('drover')).length, 1, 'Taking over its own job restarts nothing.');
+
+  // The only replica is stopped by its own register call, so the verdict has to come from its successor.
+  const updated = await push({ 'operator.toml': settings('https://new.example.com') });
+  t.like(updated, { state: 'success' });
+  t.regex(JSON.stringify(updated), /new\.example\.com/);
+  t.like(await own.deployment('drover'), { JobVersion: 1, Status: 'successful' });
+
+  const anotherFile = `${(await sharedGitea()).url}/api/healthz`;
+  const refused = await push({ 'drover.vars.hcl': varFile({ ...pinned, url: anotherFile }) });
+  t.like(refused, { state: 'failure' });
+  t.regex(JSON.stringify(await remote.statuses(await repo.head())), /rolled back to v1/);
+  t.like(await own.deployment('drover'), { JobVersion: 3, Status: 'successful' });
+  t.regex(JSON.stringify(await own.allocations('drover')), /Checksums did not match/);
+});
+
+async function parse(vars: object) {
   const { api } = await support.sharedNomad();
-  const Variables = 'repo = "https://git.example.com/jobs.git"\nimage = "registry.example.com/drover:1"';
-  const job = await api.post('/v1/jobs/parse', { JobHCL: readFileSync(JOB, 'utf8'), Variables });
-  const [group] = job.TaskGroups;
+  return api.post('/v1/jobs/parse', { JobHCL: JOB, Variables: varFile(vars) });
+}
+
+const repo = 'https://git.example.com/jobs.git';
+
+test('with an image, the job is the same one under Docker', async (t) => {
+  const [group] = (await parse({ repo, image: 'registry.example.com/drover:1' })).TaskGroups;
   t.like(group, { Count: 2, Constraints: [{ Operand: 'distinct_hosts' }] });
   t.like(group.Tasks[0], { Driver: 'docker', User: '', Env: { DROVER_LISTEN: '0.0.0.0:${NOMAD_PORT_http}' } });
   t.deepEqual(group.Tasks[0].Config, { image: 'registry.example.com/drover:1', args: ['run'], ports: ['http'] });
+});
+
+test('with only a repository, the job runs the command that is installed on the nodes', async (t) => {
+  const [group] = (await parse({ repo, tags: ['public'] })).TaskGroups;
+  t.like(group, { Networks: [{ DynamicPorts: [{ Label: 'http' }] }], Services: [{ Tags: ['public'] }] });
+  t.like(group.Tasks[0], { Artifacts: null, Config: { command: '/usr/local/bin/drover', args: ['run'] } });
+});
+
+test('the job is refused with a URL and no checksum, and with nothing to deploy', async (t) => {
+  const { api } = await support.sharedNomad();
+  const Job = await parse({ repo, url: 'https://files.example.com/drover' });
+  t.regex((await api.post('/v1/validate/job', { Job })).Error, /invalid sha256 checksum/);
+  await t.throwsAsync(parse({}), { message: /Invalid index/ });
 });
