@@ -1,4 +1,4 @@
-/** The entry of the bundle, which scripts/load-bundle.cjs loads, or in the executable executable-main.cjs. */
+/** The entry of the bundle. scripts/load-bundle.cjs loads it, and so does scripts/package/executable-main.cjs. */
 import { DroverError, describeError } from '../model/errors.js';
 import { redact } from '../model/secrets.js';
 import { oneLine } from '../model/text.js';

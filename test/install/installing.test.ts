@@ -8,7 +8,7 @@ const { createWorld, exec, findProgram, good, idle, once, Repo, ROOT, startOpera
 const { builtExecutable, pathWithOnlyGit, runDrover } = support;
 
 const node = await findProgram('node');
-/** conda-forge's Node 24 needs libraries of its own. The makers' release, which a machine without micromamba gets, does not. */
+/** True of conda-forge's Node 24, and not of the makers' release, which a machine without micromamba gets. */
 const needsLibraries = (await exec('ldd', [node])).stdout.includes('libnode');
 
 const cleanUps: (() => unknown)[] = [];
