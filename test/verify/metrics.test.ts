@@ -107,7 +107,10 @@ test('the operator plots the readings, and goes on once Prometheus is back', asy
   outage.lift();
   await operator.job('web', { outcome: 'deployed' });
   t.like((await checks())[0].readings.at(-1), { value: 0.05, state: 'good' });
-  t.regex(await (await operator.fetch(path)).text(), /aria-label="errors: last read 0.05; max 0.1"/);
+  const page = await (await operator.fetch(path)).text();
+  t.regex(page, /aria-label="errors: last read 0.05; max 0.1"/);
+  const times = (await checks())[0].readings.map(({ at }) => at.slice(11, 19));
+  t.regex(page, new RegExp(`class="axis".*>${times[0]}</text>.*>${times.at(-1)}</text>`));
   t.is(proxy.seen().at(-1)!.headers.authorization, 'Bearer prom-Hs81kqPz');
   t.false(operator.process.stderr.includes('prom-Hs81kqPz'));
 });

@@ -5,7 +5,7 @@ import { oneLine } from '../../model/text.js';
 import type { CheckView, QueryView, SmokeView } from '../check-view.js';
 import { badge, type Markup, sentence } from './parts.js';
 
-const PLOT = { width: 600, height: 96, margin: 14, labels: 84 };
+const PLOT = { width: 600, height: 96, margin: 14, labels: 84, axis: 22 };
 const TONES = { good: 'good', bad: 'bad', none: 'warn', passed: 'good', failed: 'bad', lost: 'warn' } as const;
 
 export function checksCard(checks: readonly CheckView[]): Markup | '' {
@@ -30,7 +30,7 @@ function smokeResult({ result, child }: SmokeView): Markup {
 
 /** A reading that has no number is a ring on the base line. */
 function plot({ name, min, max, readings }: QueryView): Markup {
-  const { width, height, margin, labels } = PLOT;
+  const { width, height, margin, labels, axis } = PLOT;
   const bounds = Object.entries({ min, max }).flatMap(([word, value]) => (value === null ? [] : { word, value }));
   const values = [...bounds, ...readings].flatMap(({ value }) => value ?? []);
   const [low, high] = [Math.min(...values), Math.max(...values)];
@@ -53,5 +53,23 @@ function plot({ name, min, max, readings }: QueryView): Markup {
   );
   const latest = readings.at(-1)?.value ?? 'no number';
   const label = `${oneLine(name)}: last read ${latest}; ${bounds.map(({ word, value }) => `${word} ${value}`).join(', ')}`;
-  return html`<svg class="plot" viewBox="0 0 ${width} ${height}" role="img" aria-label="${label}">${lines}<polyline points="${points.join(' ')}"></polyline>${dots}</svg>`;
+  return html`<svg class="plot" viewBox="0 0 ${width} ${height + axis}" role="img" aria-label="${label}">${lines}<polyline points="${points.join(' ')}"></polyline>${dots}${timeAxis(times)}</svg>`;
+}
+
+/** The times of the first and the last reading, and the one half-way. A single reading stands at the right. */
+function timeAxis(times: readonly number[]): Markup | '' {
+  const { width, height, margin, labels, axis } = PLOT;
+  const [first = NaN, last = NaN] = [times[0], times.at(-1)];
+  if (Number.isNaN(first + last)) return '';
+  const right = width - margin;
+  const marks = [
+    { x: labels, at: first, anchor: 'start' },
+    { x: (labels + right) / 2, at: (first + last) / 2, anchor: 'middle' },
+    { x: right, at: last, anchor: 'end' },
+  ].slice(last > first ? 0 : -1);
+  const ticks = marks.map(
+    ({ x, at, anchor }) =>
+      html`<path d="M${x} ${height}v4"></path><text x="${x}" y="${height + axis - 4}" text-anchor="${anchor}">${new Date(at).toISOString().slice(11, 19)}</text>`,
+  );
+  return html`<g class="axis"><path d="M${labels} ${height}H${right}"></path><text y="${height + axis - 4}">UTC</text>${ticks}</g>`;
 }
