@@ -1,4 +1,5 @@
 /** The fields of each kind of resource: their names in a file and in Nomad's API, and how Nomad treats them. */
+import { CAPABILITIES } from './capabilities.js';
 import type { KindName } from './identity.js';
 import type { Value } from './project.js';
 import type { Fields } from './resource.js';
@@ -10,6 +11,8 @@ export interface Field {
   readonly is: 'text' | 'flag' | 'texts' | 'names' | 'map' | 'duration' | 'bytes' | 'block' | 'blocks';
   readonly shape?: Shape;
   readonly oneOf?: readonly string[];
+  /** The texts of a list that Drover knows. Others are left to Nomad, unless they are slips for these. */
+  readonly known?: readonly string[];
   /** Each of these blocks has a name after its keyword. */
   readonly labelled?: true;
   readonly required?: true;
@@ -156,22 +159,24 @@ export function shapeOf(kind: KindName, { type }: Fields = {}): Shape {
 }
 
 const access = (...oneOf: string[]): Shape => ({ policy: text('Policy', { oneOf: ['deny', 'read', ...oneOf] }) });
-const capabilities = texts('Capabilities');
+const capabilities = (known: readonly string[], traits?: Traits): Shape => ({
+  capabilities: texts('Capabilities', { known, ...traits }),
+});
 const rules = (shape: Shape): Field => blocks('', shape, { labelled: true });
 
-/** The text of a policy. Nomad checks the names of capabilities itself, and passes over a key that it does not know. */
+/** The text of a policy. Nomad checks the names of capabilities only at the write, and passes over a key that it does not know. */
 export const POLICY_RULES: Shape = {
   namespace: rules({
     ...access('write', 'scale'),
-    capabilities,
-    variables: block('Variables', { path: rules({ capabilities: texts('Capabilities', { required: true }) }) }),
+    ...capabilities(CAPABILITIES.namespace),
+    variables: block('Variables', { path: rules(capabilities(CAPABILITIES.path, { required: true })) }),
   }),
-  node_pool: rules({ ...access('write'), capabilities }),
-  host_volume: rules({ ...access('write'), capabilities }),
+  node_pool: rules({ ...access('write'), ...capabilities(CAPABILITIES.nodePool) }),
+  host_volume: rules({ ...access('write'), ...capabilities(CAPABILITIES.hostVolume) }),
   agent: block('Agent', access('write')),
   node: block('Node', access('write')),
-  operator: block('Operator', { ...access('write'), capabilities }),
-  sentinel: block('Sentinel', { ...access('write'), capabilities }),
+  operator: block('Operator', { ...access('write'), ...capabilities(CAPABILITIES.operator) }),
+  sentinel: block('Sentinel', { ...access('write'), ...capabilities(CAPABILITIES.sentinel) }),
   quota: block('Quota', access('write')),
   plugin: block('Plugin', access('list', 'write')),
 };

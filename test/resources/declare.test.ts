@@ -39,6 +39,7 @@ const MEANINGS: [string, string, string, object][] = [
     'node_pool "edge" {\n node_identity_ttl = "1h"\n}',
     { name: 'edge', fields: { node_identity_ttl: 3600e9 } },
   ],
+  ['acl-policy', 'new.hcl', 'namespace "a" { capabilities = ["read-job", "read-jwks", "undo-job"] }', { name: 'new' }],
   ['acl-policy', 'acl/ops-policy.hcl', 'namespace { policy = "read" }', { name: 'ops' }],
   [
     'acl-policy',
@@ -90,6 +91,9 @@ const REFUSALS: [string, string, string, RegExp][] = [
   ['node-pool', 'a.hcl', 'node_pool "a" {}\nnode_pool "b" {}', /one node_pool block/],
   ['acl-policy', 'a.hcl', 'namespace "a" { polcy = "deny" }', /Did you mean "policy"/],
   ['acl-policy', 'a.hcl', 'node { policy = "raed" }', /must be "deny" or "read" or "write"/],
+  ['acl-policy', 'a.hcl', 'namespace "a" { capabilities = ["read-jbo"] }', /Did you mean "read-job"/],
+  ['acl-policy', 'a.json', '{"host_volume": {"a": {"capabilities": ["Mount_ReadOnly"]}}}', /"mount-readonly"/],
+  ['acl-policy', 'a.hcl', 'namespace "a" { variables { path "b" { capabilities = ["destory"] } } }', /"destroy"/],
   ['acl-policy', 'a.hcl', '# nothing', /no rules/],
   ['acl-role', 'a.json', '{"Policys": []}', /Did you mean "Policies"/],
   ['volume', 'a.hcl', 'name = "data"', /type must be/],

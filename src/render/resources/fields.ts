@@ -1,4 +1,5 @@
 /** Checks a file's entries against the shape of its kind. Nomad passes over most slips, and this refuses them. */
+import { misspelt } from '../../model/capabilities.js';
 import { parseDuration } from '../../model/duration.js';
 import { FileError, type Position } from '../../model/errors.js';
 import { isEmpty } from '../../model/fields.js';
@@ -63,6 +64,8 @@ function valueOf(entry: Entry, field: Field): Value {
     case 'names':
       return (value.is === 'list' ? items : refuse('a list')).map((item) => {
         const name = field.is === 'names' && item.is === 'object' && readFields(item.entries, NAMED, position)['name'];
+        const meant = item.is === 'text' && field.known && misspelt(item.text, field.known);
+        if (meant) throw new FileError(position, `one of the ${key} is misspelt`, `Did you mean "${meant}"?`);
         return name || (item.is === 'text' ? item.text : refuse('a list of texts'));
       });
     case 'duration':
