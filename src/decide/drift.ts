@@ -11,6 +11,7 @@ import type { Commit } from '../model/snapshot.js';
 import { compareText, plural } from '../model/text.js';
 import { isCollectable, isSameSpec, notConverging } from './action.js';
 import type { Assessment, Inspection } from './assessment.js';
+import { sinceVerdict } from './moved-on.js';
 import { claimOn, type Owner } from './ownership.js';
 import { driftOfResource } from './resources/status.js';
 import { inReportOrder } from './results.js';
@@ -51,7 +52,8 @@ function difference(drift: Drift, moved: DriftEntry['moved'], summary: string): 
   return { drift, moved, summary };
 }
 
-function findDrift({ desired, record: anyRecord, inspection, action }: Assessment, owner: Owner): Difference {
+function findDrift(assessment: Assessment, owner: Owner): Difference {
+  const { desired, record: anyRecord, inspection, action } = assessment;
   const claim = claimOn(anyRecord, owner);
   const record = claim === 'ours' ? anyRecord : null;
   const obstacle = action.do === 'report' && action.outcome !== 'drifted' ? action : null;
@@ -78,7 +80,7 @@ function findDrift({ desired, record: anyRecord, inspection, action }: Assessmen
     if (!pin) return difference('missing', 'git', obstacle?.summary ?? 'it is in Git, and has not been deployed');
     return difference('missing', gitMoved ? 'both' : 'live', 'it was deployed, and is no longer in Nomad');
   }
-  const reverted = record !== null && isOwnRollback(record, inspection);
+  const reverted = record !== null && isOwnRollback(record, inspection) && sinceVerdict(assessment) === null;
   if (reverted && verdict && !gitMoved && action.do === 'keep') return difference('git-ahead', 'git', verdict.summary);
   if (reverted && !gitMoved && differs && action.do === 'resume')
     return difference(

@@ -10,6 +10,7 @@ import type { Redacted } from '../model/secrets.js';
 import { compareText } from '../model/text.js';
 import { notConverging } from './action.js';
 import type { Assessment } from './assessment.js';
+import { sinceVerdict, withPresent } from './moved-on.js';
 import { redactorFor } from './redactor.js';
 
 interface Located {
@@ -77,12 +78,16 @@ export function asUnchanged(result: JobResult): JobResult {
 }
 
 /** The result of a job that needs no work; null if it does. */
-export function settledResult({ desired, record, action, presence, inspection }: Assessment): JobResult | null {
+export function settledResult(assessment: Assessment): JobResult | null {
+  const { desired, record, action, presence, inspection } = assessment;
   if (presence?.trouble) {
     const { outcome, summary, reasons } = presence.trouble;
     return { ...plainResult(desired, outcome, summary, reasons), version: record?.rollout.pin?.version ?? null };
   }
-  if (action.do === 'keep') return record && recordedResult(record, desired);
+  if (action.do === 'keep') {
+    const recorded = record && recordedResult(record, desired);
+    return recorded && withPresent(recorded, sinceVerdict(assessment));
+  }
   if (action.do !== 'report') return null;
   const version = action.outcome === 'drifted' ? (record?.rollout.pin?.version ?? null) : null;
   const isOff = inspection !== null && (inspection.live?.stopped ?? true);

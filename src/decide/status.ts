@@ -10,6 +10,7 @@ import { driftOf, driftOfOrphan, GONE, unknownDrift } from './drift.js';
 import { activeOf, type Entry, shownResult } from './entry.js';
 import type { FullFinding } from './findings.js';
 import type { StatusEntry } from './ledger-status.js';
+import { sinceVerdict } from './moved-on.js';
 import { recordOfSpec } from './resources/action.js';
 import type { ResourceAssessment } from './resources/assessment.js';
 import { driftOfResource } from './resources/status.js';
@@ -126,7 +127,8 @@ function statusOfJob(
   const run = activeOf(entry)?.run;
   const own = record && isSameSpec(record, desired) ? record : null;
   const isHeldUp = entry.state.is === 'blocked' || action.do === 'report' || Boolean(presence?.trouble);
-  const isUnrecorded = shown !== null && (shown === entry.setback?.result || (!run && isHeldUp));
+  const isOfNow = isHeldUp || sinceVerdict(assessment) !== null;
+  const isUnrecorded = shown !== null && (shown === entry.setback?.result || (!run && isOfNow));
   const token = desired.inputs.hash.slice(0, 12);
   const fell = Boolean(presence?.trouble) && (entry.finding.fell ?? hasFallen(where, context));
   const healing =

@@ -53,8 +53,10 @@ test('a ledger and notes of format 1 open whole, and a sync carries on from them
   const noteOn = async (commit: string) => (await w.repo.git('notes', '--ref=drover', 'show', commit)).split('\n');
   const [first, held] = [await noteOn('HEAD~3'), await noteOn('HEAD~1')];
   await w.drover('resume --all');
-  t.deepEqual(fieldOf(await w.sync('--forge', 'notes')), {
-    'eu/api': 'rolled-back',
+  const sync = await w.sync('--forge', 'notes');
+  t.regex(sync.job('api').summary, /^it is no longer in Nomad; before that: failed but rolled back to v0/);
+  t.deepEqual(fieldOf(sync), {
+    'eu/api': 'failed',
     'eu/migrate': 'unchanged',
     'eu/paused': 'deployed',
     'eu/unfinished': 'deployed',

@@ -1,5 +1,6 @@
 /** Follows a rollout, writing what it finds to the job's record before telling anyone. */
 import { isDeepStrictEqual } from 'node:util';
+import { isPastVerdict } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
@@ -100,7 +101,7 @@ export class Tracker {
       const wasOver = told === undefined && late && verdict?.final === true;
       const movedOn = look.live?.JobModifyIndex !== start.pin.jobModifyIndex;
       if (wasOver && movedOn && ['superseded', 'deployed'].includes(verdict.outcome)) return STALE;
-      if (wasOver && (await this.isDownSince(verdict))) return STALE;
+      if (wasOver && (isPastVerdict(verdict, start.pin, look.live) || (await this.isDownSince(verdict)))) return STALE;
       if (isDeepStrictEqual(verdict, told)) continue;
       const newlyBad = verdict !== null && isBad(verdict.outcome) && verdict.outcome !== told?.outcome;
       const logs =

@@ -10,7 +10,7 @@ import { Sender } from '../sender.js';
 import { recentCommits } from './read-schedule.js';
 import { Repairer } from './repairer.js';
 import { Saver, STORE_PATIENCE_MS } from '../../timing/saver.js';
-import type { Words } from './summary.js';
+import { isLedBy, type Words } from './summary.js';
 import type { CommitView } from './view.js';
 import { summaryContext, unloggedCorrections, wantedStatuses, type WantedStatus } from './wanted.js';
 
@@ -124,9 +124,21 @@ export class StatusBoard {
       problem: null,
       jobs: [{ ...job, changed: true }],
     };
-    const changes = wantedStatuses(view, this.options.name, []).flatMap((wanted) => {
-      const old = logged.find(({ context }) => context === wanted.context);
-      const stands = old && (wanted.job ? sameWords(wanted, old) : old.state === 'failure');
+    const all = wantedStatuses(view, this.options.name, []);
+    const oldOf = (wanted: WantedStatus): LoggedStatus | undefined =>
+      logged.find(({ context }) => context === wanted.context);
+    // A red summary may be about another job. One that quotes what this job no longer says must go.
+    const outdated = all.flatMap((wanted) => {
+      const old = wanted.job && oldOf(wanted);
+      return old && !sameWords(wanted, old) ? old : [];
+    });
+    const changes = all.flatMap((wanted) => {
+      const old = oldOf(wanted);
+      const stands =
+        old &&
+        (wanted.job
+          ? sameWords(wanted, old)
+          : old.state === 'failure' && !outdated.some((one) => isLedBy(old, job, one)));
       return stands ? [] : this.entryFor(view, wanted, Math.max(Date.now(), (old?.at ?? 0) + 2));
     });
     this.record(changes);

@@ -52,6 +52,11 @@ function lead({ entry, headline }: CommitPart): string {
   return headline.startsWith(`${name}:`) ? headline : `${name}: ${headline}`;
 }
 
+/** Whether `summary` is led by what `shown`, the job's own status, says of it. */
+export function isLedBy(summary: Words, job: CommitPart, shown: Words): boolean {
+  return summary.description.startsWith(lead({ ...job, headline: shown.description }).slice(0, 80));
+}
+
 export function stateOf({ result }: CommitPart): Words['state'] {
   return result ? OUTCOMES[result.outcome].state : 'pending';
 }

@@ -1,0 +1,46 @@
+/** A held job is left alone whatever is done to it in Nomad, so its verdict can come to be about what no longer runs. */
+import { kindOf, type LiveJob, runsToCompletion } from '../model/job.js';
+import { holds, isHeld, type JobRecord, type Pin, type Verdict } from '../model/record.js';
+import type { JobResult } from '../model/report.js';
+import type { Assessment } from './assessment.js';
+import { earlierGoodVersions } from './rollback.js';
+
+/** What has become of the job since its verdict; null if that still describes it. */
+export function sinceVerdict({ record, action, inspection }: Assessment): string | null {
+  if (action.do !== 'keep' || !record || !inspection || !isHeld(record) || runsToCompletion(record.kind)) return null;
+  const { live } = inspection;
+  if (!live) return 'it is no longer in Nomad';
+  const { pin, undo } = record.rollout;
+  if (live.jobModifyIndex === (undo?.pin ?? pin)?.jobModifyIndex) return null;
+  if (live.stopped) return 'it is stopped now';
+  if (isAsLeft(record, live)) return null;
+  const good = earlierGoodVersions(record).findLast(({ fingerprint }) => fingerprint === live.fingerprint);
+  return `v${live.version} is live now, ${good ? `with the spec of v${good.version}` : 'with no verdict of its own'}`;
+}
+
+/** Whether the job has a later version than those that a verdict which holds it speaks of. */
+export function isPastVerdict(verdict: Verdict, pin: Pin, live: LiveJob | null): boolean {
+  if (!holds(verdict) || !live || runsToCompletion(kindOf(live))) return false;
+  return live.Version > pin.version + (verdict.outcome === 'failed' ? 0 : 1);
+}
+
+/** `rolled-back` would say that a restored version runs and is healthy, so the outcome is `failed`. */
+export function withPresent(result: JobResult, present: string | null): JobResult {
+  if (present === null) return result;
+  return { ...result, outcome: 'failed', rolledBackTo: null, summary: `${present}; before that: ${result.summary}` };
+}
+
+/** Whether the live version is the one that the rollout ended with, or that one scaled. */
+function isAsLeft(record: JobRecord, live: Pin): boolean {
+  const { pin, undo, verdict } = record.rollout;
+  if (undo) return live.fingerprint === (undo.pin ?? undo.base).fingerprint;
+  if (verdict?.outcome !== 'rolled-back' && verdict?.outcome !== 'rollback-failed')
+    return live.fingerprint === pin?.fingerprint;
+  // Nomad's own rollback is the next version, and its fingerprint is known only if the record has what it restored.
+  const good = earlierGoodVersions(record);
+  const restored = good.findLast(({ version }) => version === verdict.rolledBackTo) ?? good.at(-1);
+  return (
+    (live.createIndex === pin?.createIndex && live.version === pin.version + 1) ||
+    live.fingerprint === restored?.fingerprint
+  );
+}
