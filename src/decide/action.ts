@@ -18,7 +18,7 @@ import {
 } from '../model/record.js';
 import type { Lack } from './lack.js';
 import { claimOn, describeManager, type Owner } from './ownership.js';
-import { revertedTo } from './rollback.js';
+import { isChangedSincePin, revertedTo } from './rollback.js';
 
 /** What a closer look at the live job found. */
 export interface Comparison {
@@ -27,8 +27,8 @@ export interface Comparison {
   readonly differs: boolean;
   /** It differs only in that it is stopped. */
   readonly onlyStopped?: boolean;
-  /** The earlier versions that have the live one's spec, where `needsTwins`. */
-  readonly twins?: readonly number[];
+  /** The good version whose commit gives the live job, or null if none does. Left out until that matters. */
+  readonly byCommit?: GoodVersion | null;
   /** Why Nomad will not take Git's job. */
   readonly refusal: string | null;
 }
@@ -207,12 +207,19 @@ function decideCompared(
     return live && again && !unmoved && !live.hasIdleGroup ? { do: 'follow' } : KEEP;
   }
   if (live && !differs) return { do: 'follow' };
-  const reverted = live && !live.stopped && revertedTo(record, live, comparison.twins);
+  const reverted = live && !live.stopped && revertedTo(record, live, comparison.byCommit);
   if (reverted) return { do: 'follow', reverted };
   if (unmoved) return applyUnlessRefused(comparison, 'git');
   if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');
   const what = !live ? 'purged' : live.stopped ? 'stopped' : 'changed';
   return isGood(verdict.outcome) ? report('drifted', `${what} by hand, and left so by on_drift = "report"`) : KEEP;
+}
+
+/** Whether `action` takes the live job for a change by hand, which earlier commits may yet show to be a revert. */
+export function mayBeRevert(action: Action, record: JobRecord, { live, byCommit }: Comparison): boolean {
+  const isDrift =
+    action.do === 'apply' ? action.cause === 'heal' : action.do === 'report' && action.outcome === 'drifted';
+  return isDrift && byCommit === undefined && live !== null && !live.stopped && isChangedSincePin(record, live);
 }
 
 function applyUnlessRefused({ refusal }: Comparison, cause: Exclude<Cause, 'found'>): Action {

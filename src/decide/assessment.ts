@@ -1,7 +1,7 @@
 import type { DesiredJob } from '../model/desired.js';
 import type { Job } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
-import type { JobRecord, Verdict } from '../model/record.js';
+import type { GoodVersion, JobRecord, Verdict } from '../model/record.js';
 import type { Change, Effect } from '../model/report.js';
 import type { Redacted } from '../model/secrets.js';
 import type { Action, Comparison } from './action.js';
@@ -27,6 +27,8 @@ export interface Presence {
   readonly trouble: Pick<Verdict, 'outcome' | 'summary' | 'reasons'> | null;
   /** As `checked` of a pin. Undefined if the job could not be read. */
   readonly checked?: boolean;
+  /** While it is in trouble: the Variables in Git that it may read, by key as text. */
+  readonly reads?: readonly string[];
 }
 
 /** One job that Git wants, what Nomad and the ledger have, and what follows from that. */
@@ -39,9 +41,11 @@ export interface Assessment {
   readonly inspection: Inspection | null;
   /** `record` is what the ledger will have once it is settled, which must come before anything is done or said. */
   readonly unsettled?: boolean;
-  /** Undefined where the job list showed that all is running, and there are no checks to read. */
+  /** For a record that has no list of good versions: the one that it is to gain. */
+  readonly goodVersions?: readonly GoodVersion[];
   /** How the version is doing that a change is to replace. Left out where the job list says enough. */
   readonly outgoing?: 'up' | 'starting' | 'down' | 'unknown';
+  /** Undefined where the job list showed that all is running, and there are no checks to read. */
   readonly presence?: Presence;
   /** The resources that its change waits for. */
   readonly needs?: readonly Prerequisite[];

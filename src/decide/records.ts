@@ -24,7 +24,7 @@ import type { Assessment } from './assessment.js';
 import { quotedNames } from './lack.js';
 import { hasLaterStage } from './order.js';
 import { type Owner, sourceToRecord } from './ownership.js';
-import { goodVersionsAfter, nameOfGood } from './rollback.js';
+import { goodVersionsAfter, nameOfGood, withNoted } from './rollback.js';
 import { replacedBy, withoutRemoval } from './settle.js';
 
 export interface Attribution {
@@ -84,10 +84,12 @@ export interface Opening {
 
 /** The record for a new rollout: an intent, or with a pin, a version that was found running. */
 export function openRollout(
-  { desired, record }: Pick<Assessment, 'desired' | 'record'>,
+  assessment: Pick<Assessment, 'desired' | 'record' | 'goodVersions'>,
   opening: Opening,
   { owner, commit, now }: Attribution,
 ): JobRecord {
+  const { desired } = assessment;
+  const record = assessment.record && withNoted(assessment.record, assessment);
   const { cause, kind, baseIndex, pin, until } = opening;
   const replaced = record && replacedBy(record, baseIndex);
   const continues = record !== null && isSameSpec(record, desired) && !isPruned(record);
@@ -224,8 +226,9 @@ export function withUndo(
 }
 
 /** The record brought up to date with settings and inputs that changed while the job did not. */
-export function refreshed(stored: JobRecord, { desired, inspection, presence }: Assessment, owner: Owner): JobRecord {
-  const record = withoutRemoval(stored);
+export function refreshed(stored: JobRecord, assessment: Assessment, owner: Owner): JobRecord {
+  const { desired, inspection, presence } = assessment;
+  const record = withNoted(withoutRemoval(stored), assessment);
   if (!isSameSpec(record, desired)) return { ...record, protect: desired.settings.protect };
   const checked = presence?.checked;
   const pin = record.rollout.pin && { ...record.rollout.pin, ...(checked !== undefined && { checked }) };

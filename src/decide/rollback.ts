@@ -17,19 +17,54 @@ import { essenceOf, isKept, withLiveCounts, withoutBookkeeping } from './counts.
 const MOST_GOOD_VERSIONS = 6;
 
 /** Oldest first, and without the rollout's own. A record that has no list has its history. */
-export function earlierGoodVersions({
-  goodVersions,
+export function earlierGoodVersions(record: JobRecord): readonly GoodVersion[] {
+  return record.goodVersions ?? notedGoodVersions(record, []);
+}
+
+/** Whether it is a record from before there was such a list, and its history has something to put in one. */
+export function lacksGoodVersions(record: JobRecord): boolean {
+  if (record.goodVersions || runsToCompletion(record.kind) || isPruned(record) || record.released) return false;
+  return deployedBefore(record).length > 0;
+}
+
+/** The list that the history gives, with the fingerprints of those versions that Nomad has `kept`. */
+export function notedGoodVersions(record: JobRecord, kept: readonly Pin[]): GoodVersion[] {
+  const { pin } = record.rollout;
+  const noted = deployedBefore(record).flatMap(({ version, commit, isOfEarlierJob }): GoodVersion[] => {
+    const same = kept.find((one) => one.version === version && one.createIndex === (pin ?? one).createIndex);
+    const fingerprint = same && !isOfEarlierJob ? same.fingerprint : null;
+    const isOther = fingerprint ? fingerprint !== pin?.fingerprint : commit !== null && commit !== record.commit;
+    return isOther ? [{ version, commit, fingerprint, spec: null }] : [];
+  });
+  return noted.slice(-MOST_GOOD_VERSIONS);
+}
+
+/** A job that is purged counts from 0 again, so a number from before that stands for another version now. */
+function deployedBefore({
   history,
   rollout,
-  commit: own,
-}: JobRecord): readonly GoodVersion[] {
-  if (goodVersions) return goodVersions;
-  const fromHistory = history.flatMap(({ event, version, commit }): GoodVersion[] =>
-    event === 'deployed' && version !== null && commit !== null && commit !== own && version !== rollout.pin?.version
-      ? [{ version, commit, fingerprint: null, spec: null }]
-      : [],
+}: JobRecord): { version: number; commit: string | null; isOfEarlierJob: boolean }[] {
+  const deployed = history.flatMap(({ event, version, commit }) =>
+    event === 'deployed' && version !== null ? [{ version, commit }] : [],
   );
-  return fromHistory.slice(-MOST_GOOD_VERSIONS);
+  const earlier = deployed.filter(({ version }) => version !== rollout.pin?.version);
+  return earlier.map((one) => ({
+    ...one,
+    isOfEarlierJob:
+      one.version > (rollout.pin?.version ?? Infinity) ||
+      deployed.slice(deployed.indexOf(one) + 1).some(({ version }) => version <= one.version),
+  }));
+}
+
+/** `record` with the list that a pass has noted for it, unless it has gained one since. */
+export function withNoted(record: JobRecord, { goodVersions }: Pick<JobRecord, 'goodVersions'>): JobRecord {
+  return goodVersions && !record.goodVersions ? { ...record, goodVersions } : record;
+}
+
+export function knownByCommitAlone(record: JobRecord): (GoodVersion & { readonly commit: string })[] {
+  return earlierGoodVersions(record).flatMap(({ commit, ...one }) =>
+    one.fingerprint === null && commit !== null ? [{ ...one, commit }] : [],
+  );
 }
 
 /** What the record that follows this one is to remember. */
@@ -65,24 +100,19 @@ export function lastGoodVersion(record: JobRecord): GoodVersion | null {
 }
 
 /**
- * The version that Drover deployed earlier and that someone has put back, if the live one is such. `twins` are the
- * versions that Nomad has with the live one's spec, for those that the record knows by their number alone.
+ * The version that Drover deployed earlier and that someone has put back, if the live one is such. `byCommit` is the
+ * one whose commit gives the live job, for those that have no fingerprint.
  */
-export function revertedTo(record: JobRecord, live: Pin, twins: readonly number[] = []): GoodVersion | undefined {
+export function revertedTo(record: JobRecord, live: Pin, byCommit?: GoodVersion | null): GoodVersion | undefined {
   if (!isChangedSincePin(record, live)) return undefined;
-  const found = earlierGoodVersions(record).findLast(({ version, fingerprint, spec }) =>
-    fingerprint === null
-      ? twins.includes(version)
-      : fingerprint === live.fingerprint && spec?.specHash !== record.specHash,
-  );
-  return found && { ...found, fingerprint: live.fingerprint };
+  const found =
+    earlierGoodVersions(record).findLast(
+      ({ fingerprint, spec }) => fingerprint === live.fingerprint && spec?.specHash !== record.specHash,
+    ) ?? byCommit;
+  return found ? { ...found, fingerprint: live.fingerprint } : undefined;
 }
 
-export function needsTwins(record: JobRecord, live: Pin): boolean {
-  return isChangedSincePin(record, live) && earlierGoodVersions(record).some(({ fingerprint }) => fingerprint === null);
-}
-
-function isChangedSincePin({ rollout: { pin } }: JobRecord, live: Pin): boolean {
+export function isChangedSincePin({ rollout: { pin } }: JobRecord, live: Pin): boolean {
   return pin?.createIndex === live.createIndex && live.fingerprint !== pin.fingerprint;
 }
 

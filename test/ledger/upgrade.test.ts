@@ -57,13 +57,14 @@ async function buildRelease(dir: string): Promise<string> {
       'migrate.nomad.hcl': batch('migrate'),
       'seed.nomad.hcl': batch('seed'),
       'old.nomad.hcl': idle('old'),
+      'report.nomad.hcl': idle('report'),
       'tagged.nomad.hcl': withVariable('tagged', 'tag', '1'),
       'coloured.nomad.hcl': withVariable('coloured', 'colour', 'red'),
       'random.nomad.hcl': idle('random', { version: 'V' }).replace('"V"', 'uuidv4()'),
       'levant.nomad': idle('levant', { version: 'V' }).replace('"V"', '"[[ .colour ]] [[ timeNow ]] ${1}"'),
     });
     t.is((await released()).code, 0);
-    await w.commit({ 'seed.nomad.hcl': null });
+    await w.commit({ 'seed.nomad.hcl': null, 'report.nomad.hcl': idle('report', { version: 2 }) });
     t.is((await released()).job('seed').outcome, 'pruned');
     await w.commit({ 'api.nomad.hcl': bad('api', { update }) });
     t.is((await released()).job('api').outcome, 'rolled-back');
@@ -91,6 +92,12 @@ async function buildRelease(dir: string): Promise<string> {
     await operator.stop();
     t.deepEqual(touched(), []);
 
+    // The revert itself makes Nomad drop the oldest of its six versions.
+    for (const version of [3, 4, 5, 6]) await w.eu.run(idle('report', { version }));
+    await w.eu.post('/v1/job/report/revert', { JobID: 'report', JobVersion: 0 });
+    t.like((await w.sync(...flags)).job('report'), { outcome: 'rolled-back', rolledBackTo: 0 });
+
+    await w.commit({ 'report.nomad.hcl': idle('report') });
     const last = await w.deploy({ 'api.nomad.hcl': good('api', { update }), 'old.nomad.hcl': null }, ...flags);
     t.is(last.job('old').outcome, 'pruned');
   },

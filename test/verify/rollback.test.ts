@@ -67,17 +67,91 @@ test('nomad job revert counts as a rollback, and retry undoes it', async (t) => 
   t.is(await liveVersion(w), 2);
 });
 
-test('a revert to a version that the record has only in its history counts too', async (t) => {
-  const w = await createWorld(t);
-  for (const version of [1, 2]) await w.deploy({ 'web.nomad.hcl': idle('web', { version }) });
+const revert = (w: World, JobVersion: number) => w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion });
+const idleWeb = (version: number) => ({ 'web.nomad.hcl': idle('web', { version }) });
+
+/** Leaves the record as Drover wrote it before it kept a list of good versions. */
+async function forgetGoodVersions(w: World): Promise<void> {
   const { Path } = (await w.eu.variables()).find((one) => one.Path.startsWith('drover/jobs/'))!;
   const { Items } = await w.eu.get(`/v1/var/${Path}`);
   const json = JSON.stringify({ ...JSON.parse(Items.json), goodVersions: undefined });
   await w.eu.put(`/v1/var/${Path}`, { Items: { ...Items, json } });
-  await w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion: 0 });
+}
+
+/** Reverts to v0, and goes to and fro until Nomad has dropped that version. Gives the live version. */
+async function revertAndDrop(w: World): Promise<number> {
+  for (let version = (await w.eu.job('web')).Version, to = 0; ; to = version++) {
+    await revert(w, to);
+    const { Versions } = await w.eu.get('/v1/job/web/versions');
+    if (Versions.at(-1).Version > 0 && (await liveVersion(w)) === 1) return Versions[0].Version;
+  }
+}
+
+test('a revert counts by its commit if the record has the version only in its history, and Nomad has dropped it', async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy(idleWeb(version));
+  await forgetGoodVersions(w);
+  const version = await revertAndDrop(w);
   for (const held of [false, true])
     t.like((await w.sync()).job('web'), { outcome: 'rolled-back', held, rolledBackTo: 0 });
-  t.is((await w.eu.job('web')).Version, 2);
+  t.is((await w.eu.job('web')).Version, version);
+
+  await w.deploy(idleWeb(3));
+  await w.eu.run(idle('web', { version: 9 }));
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+  t.is(await liveVersion(w), 3);
+});
+
+for (const [pass, tag] of [
+  ['changes nothing', 2],
+  ['changes the job', 3],
+] as const) {
+  test(`a first pass that ${pass} notes the versions in a record's history, so a revert counts with no commit to go by`, async (t) => {
+    const w = await createWorld(t);
+    await w.commit({
+      'web.nomad.hcl': `variable "tag" {}\n${idle('web', { version: 'V' }).replace('"V"', 'var.tag')}`,
+    });
+    const sync = (value: number) => w.sync('--var', `tag=${value}`);
+    for (const value of [1, 2]) await sync(value);
+    await forgetGoodVersions(w);
+    await sync(tag);
+    t.is((await w.eu.job('web')).Version, tag - 1);
+    const proxy = await w.proxy();
+    t.is((await sync(tag)).job('web').outcome, 'unchanged');
+    t.deepEqual(proxy.seen(/\/v1\/job\//), []);
+
+    const version = await revertAndDrop(w);
+    t.like((await sync(tag)).job('web'), { outcome: 'rolled-back', rolledBackTo: 0 });
+    t.is((await w.eu.job('web')).Version, version);
+  });
+}
+
+test('the status of a held job says what is live after a revert to a version that had failed', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  await w.deploy(web(1));
+  await w.commit(web(2, { bad: true }));
+  await w.sync();
+  const sha = await w.commit(web(3, { bad: true }));
+  await w.sync();
+  const expectStatus = async (outcome: string, text: RegExp) => {
+    const result = await w.sync();
+    t.like(result.job('web'), { outcome, held: true }, result.output);
+    t.like(await remote.status(sha), { state: 'failure' });
+    t.regex((await remote.status(sha))!.description, text);
+    t.like((await w.drover('status --json')).job('web'), { outcome, summary: result.job('web').summary });
+  };
+  await revert(w, 1);
+  await expectStatus('failed', /^web: v3 is live now, .*before that: v2 failed/);
+  t.like((await w.drover('drift --json')).job('web'), { drift: 'modified', moved: 'live' });
+  t.is((await w.drover('rollback web')).code, 0);
+  t.regex((await remote.status(sha))!.description, /^web: rolled back to v0/);
+  // The commit that was undone is kept true also once it is no longer the newest.
+  await w.commit({ 'README.md': 'Jobs.' });
+  await expectStatus('rolled-back', /^web: rolled back to v0/);
+  await revert(w, 1);
+  await expectStatus('failed', /^web: v5 is live now, .*before that: rolled back to v0/);
+  t.is((await w.eu.job('web')).Version, 5);
 });
 
 test('rollback renders the commit when Nomad has forgotten the version', async (t) => {

@@ -1,16 +1,19 @@
 import { losesVariables } from '../../config/moves.js';
-import { type Action, decideAction, isSameSpec } from '../../decide/action.js';
+import { type Action, decideAction, isSameSpec, mayBeRevert } from '../../decide/action.js';
 import type { Assessment, Inspection } from '../../decide/assessment.js';
 import { type Lack, lackAfterMove, lackOfDeclarations, lackOfOutsideValues, withheldNames } from '../../decide/lack.js';
 import { claimOn, isNeighbours } from '../../decide/ownership.js';
 import { asPrerequisites } from '../../decide/resources/needs.js';
 import { failureAction } from '../../decide/results.js';
+import { withNoted } from '../../decide/rollback.js';
 import { announcesOtherSpec, settledRecord } from '../../decide/settle.js';
 import { verificationProblem } from '../../decide/verify.js';
 import { readable } from '../../ledger/ledger.js';
 import type { DesiredJob, KnownRender } from '../../model/desired.js';
+import type { JobKey } from '../../model/identity.js';
 import { holdTime } from '../../model/project.js';
 import { isUnreadable, type JobRecord, mayHoldPrivate } from '../../model/record.js';
+import type { Snapshot } from '../../model/snapshot.js';
 import { readStub } from '../../nomad/jobs.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { flagMark } from '../../render/flag-marks.js';
@@ -18,13 +21,20 @@ import { FilePattern } from '../../render/glob.js';
 import type { CompareOptions, Scope, Subject } from '../kind.js';
 import { deployedTexts } from './deployed-text.js';
 import { type Audience, inspectJob } from './inspect.js';
+import { findByCommit, noteGoodVersions } from './old-versions.js';
 import { lookAtService, needsLook, withOutgoing } from './presence.js';
+import type { Recall } from './restore.js';
+
+export interface AssessOptions extends CompareOptions {
+  /** Renders a job as an earlier commit of the snapshot's repository has it. */
+  recall(snapshot: Snapshot, commit: string, key: JobKey): Promise<DesiredJob>;
+}
 
 /** Decides about one job from the cached ledger, with a closer look only where that is needed. Never rejects. */
 export async function assessJob(
   cluster: Cluster,
   scope: Scope,
-  options: CompareOptions,
+  options: AssessOptions,
   subject: Subject,
 ): Promise<Assessment> {
   const { desired } = subject;
@@ -39,7 +49,9 @@ export async function assessJob(
     const stub =
       record && announcesOtherSpec(record, desired) ? await readStub(cluster.nomad, desired.key) : known.stub;
     const settled = record && settledRecord(record, desired, stub?.JobModifyIndex ?? 0, scope.owner);
-    const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub };
+    const isNotable = record && stub && !settled && claimOn(record, scope.owner) !== 'foreign';
+    const goodVersions = isNotable ? await noteGoodVersions(cluster.nomad, record) : undefined;
+    const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub, goodVersions };
     const decided = await decide(cluster, scope, options, { facts, previous: subject.previous });
     const assessment = await withOutgoing(cluster, decided);
     const isVerified =
@@ -57,10 +69,11 @@ export async function assessJob(
 async function decide(
   cluster: Cluster,
   scope: Scope,
-  options: CompareOptions,
+  options: AssessOptions,
   { facts, previous }: { facts: Omit<Assessment, 'action'>; previous: Assessment | undefined },
 ): Promise<Assessment> {
-  const { desired, record, stub } = facts;
+  const { desired, stub } = facts;
+  const record = facts.record && withNoted(facts.record, facts);
   const isNewSpec = record !== null && !isSameSpec(record, desired);
   const lack = isNewSpec && claimOn(record, scope.owner) === 'ours' ? await lackOf(record, desired, scope) : null;
   const neighbours = record !== null && isNeighbours(record, scope.snapshot);
@@ -74,9 +87,14 @@ async function decide(
     stub !== null &&
     !record.rollout.diverges.length;
   if (first.do !== 'compare' && (plain || !options.explain)) return { ...facts, action: first };
-  const inspection =
+  let inspection =
     stillTrue(previous, facts) ??
     (await inspectJob(cluster.nomad, desired, record, audienceOf(record, scope, options), scope.catalog));
+  if (record && inspection.live && mayBeRevert(actionGiven(inspection), record, inspection)) {
+    const recall: Recall = (commit, key) => options.recall(scope.snapshot, commit, key);
+    const byCommit = await findByCommit({ nomad: cluster.nomad, recall }, record, inspection.live.jobModifyIndex);
+    inspection = { ...inspection, byCommit };
+  }
   const action = actionGiven(inspection);
   if (action.do === 'compare') throw new Error('a job that was compared cannot need comparing');
   return { ...facts, inspection, action };

@@ -1,21 +1,16 @@
 /** Jobs as a kind of resource. */
 import type { Cluster } from '../../cluster/cluster.js';
 import type { Assessment } from '../../decide/assessment.js';
-import type { DesiredJob } from '../../model/desired.js';
-import type { JobKey } from '../../model/identity.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import { readStub } from '../../nomad/jobs.js';
-import type { CompareOptions, JobKind, Permit, Turn } from '../kind.js';
+import type { JobKind, Permit, Turn } from '../kind.js';
 import type { RolloutContext } from './context.js';
-import { assessJob } from './compare.js';
+import { assessJob, type AssessOptions } from './compare.js';
 import { runRollout } from './rollout.js';
 import { removeJob } from './stop.js';
 import { watchRollout } from './tracker.js';
 
-export interface JobOptions extends CompareOptions {
+export interface JobOptions extends AssessOptions {
   readonly wantsLogs: boolean;
-  /** Renders a job as an earlier commit of the snapshot's repository has it. */
-  recall(snapshot: Snapshot, commit: string, key: JobKey): Promise<DesiredJob>;
 }
 
 export function jobKind(cluster: Cluster, options: JobOptions): JobKind {

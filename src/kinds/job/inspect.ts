@@ -10,16 +10,15 @@ import { tidyReasons } from '../../decide/reasons.js';
 import { redactorFor } from '../../decide/redactor.js';
 import { refusedUpdate } from '../../decide/refusal.js';
 import type { Catalog } from '../../decide/resources/needs.js';
-import { needsTwins } from '../../decide/rollback.js';
 import type { DesiredJob } from '../../model/desired.js';
 import { UnavailableError } from '../../model/errors.js';
 import { groupsOf, type Job, kindOf, type LiveJob } from '../../model/job.js';
-import type { JobRecord, Pin } from '../../model/record.js';
+import type { JobRecord } from '../../model/record.js';
 import type { Change } from '../../model/report.js';
 import { type Redacted, shortened } from '../../model/secrets.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError, type NomadError, splitWarnings, tidy } from '../../nomad/errors.js';
-import { planJob, readJob, readVersions } from '../../nomad/jobs.js';
+import { planJob, readJob } from '../../nomad/jobs.js';
 import { readDeployments } from '../../nomad/rollouts.js';
 import { planBeforeItsPlace } from './early-plan.js';
 import { plannedEffect } from './planned-effect.js';
@@ -58,22 +57,9 @@ export async function inspectJob(
       return { ...NOTHING, ...seen };
     }
     const planned = await planAgainst(nomad, desired, live, { ...audience, catalog });
-    if (planned) return { ...planned, ...seen, twins: await twinsOf(nomad, desired, record, seen.live) };
+    if (planned) return { ...planned, ...seen };
   }
   throw new UnavailableError('it keeps changing while it is compared with Git', 'Try again.');
-}
-
-async function twinsOf(
-  nomad: NomadClient,
-  { key, settings }: DesiredJob,
-  record: JobRecord | null,
-  live: Pin | null,
-): Promise<number[] | undefined> {
-  if (!record || !live || !needsTwins(record, live)) return undefined;
-  const pins = (await readVersions(nomad, key)).map((one) => pinOf(one, settings.keepCount));
-  return pins.flatMap(({ version, fingerprint }) =>
-    version < live.version && fingerprint === live.fingerprint ? version : [],
-  );
 }
 
 /** Once the rollback is over, the record's verdict says so. */

@@ -55,7 +55,7 @@ export function keptVersion(
 /** From Nomad while it has the version, and else from Git. Throws if neither has it as it was. */
 export async function loadGood(
   { cluster: { nomad }, recall }: Pick<Restoring, 'cluster' | 'recall'>,
-  { key, keepCount, inputs }: JobRecord,
+  { key, keepCount, inputs, specHash }: JobRecord,
   { good, versions }: { good: GoodVersion; versions: readonly LiveJob[] },
 ): Promise<Restorable> {
   const { commit, spec } = good;
@@ -64,9 +64,11 @@ export async function loadGood(
   if (commit === null)
     throw new DroverError(`Nomad no longer has ${nameOfGood(good)}, and no commit has it`, 'Name a commit with --to.');
   const desired = await recall(commit, key);
+  // One that was noted from a history differed from the record's spec, as by another `--var` on the same commit.
+  const isOwnSpec = good.fingerprint !== null && desired.specHash === specHash;
   const lacks = spec
     ? !isSameSpec(desired, spec)
-    : inputs.outside.some((name) => !desired.inputs.outside.includes(name));
+    : isOwnSpec || inputs.outside.some((name) => !desired.inputs.outside.includes(name));
   if (!lacks) {
     const { job, submission } = await desired.load();
     return { job: withPackMeta(job, versions[0] ?? null, desired.inputs), submission };

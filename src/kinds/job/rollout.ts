@@ -2,6 +2,7 @@
 import { withLiveCounts } from '../../decide/counts.js';
 import { withPackMeta } from '../../decide/pack-meta.js';
 import { openRollout, withUndo } from '../../decide/records.js';
+import { withNoted } from '../../decide/rollback.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
 import type { Job, LiveJob } from '../../model/job.js';
 import { type GoodVersion, type JobRecord, verdictOf } from '../../model/record.js';
@@ -51,7 +52,7 @@ async function* noteRevert(context: RolloutContext, record: JobRecord, to: GoodV
   const { kind, stopped, hasIdleGroup, ...pin } = inspection.live;
   const { jobModifyIndex, fingerprint } = record.rollout.pin;
   const why = ' by someone in Nomad, as with "nomad job revert"';
-  const undone = withUndo(record, {
+  const undone = withUndo(withNoted(record, assessment), {
     why,
     reasons: [],
     by: 'revert',
