@@ -1,7 +1,6 @@
 /** How an entry changes. `next` gives the new entry, and what the reconciler has to do about it. */
 import { backoff } from '../model/backoff.js';
 import type { Spec } from '../model/desired.js';
-import type { JobKey } from '../model/identity.js';
 import type { JobResult, Progress } from '../model/report.js';
 import type { Redacted } from '../model/secrets.js';
 import { isSameSpec } from './action.js';
@@ -15,16 +14,19 @@ export type Update =
   /** `result` is null when a verdict that was not final no longer holds. */
   | { readonly type: 'verdict'; readonly result: JobResult | null; readonly stderrTail: readonly Redacted[] };
 
-/** `affected` are the jobs that the work may have restarted, and that need another look. */
-export type Ending = { readonly affected?: readonly JobKey[] } &
+/** The jobs of the pass that the work may have restarted, by key as text. It goes on once they have had another look. */
+export interface Restarted {
+  readonly type: 'restarted';
+  readonly jobs: readonly string[];
+}
+
+export type Ending =
   /** Its result was reported, and is in the ledger. */
-  (
-    | { readonly ended: 'recorded' }
-    /** Things have moved since the look that it went by. */
-    | { readonly ended: 'stale' }
-    /** It came to nothing that the ledger holds, and may be tried again later. */
-    | { readonly ended: 'setback'; readonly result: JobResult }
-  );
+  | { readonly ended: 'recorded' }
+  /** Things have moved since the look that it went by. */
+  | { readonly ended: 'stale' }
+  /** It came to nothing that the ledger holds, and may be tried again later. */
+  | { readonly ended: 'setback'; readonly result: JobResult };
 
 /** `tick` is when the event happened or, for a finding, when its look began. */
 export type EntryEvent<F extends Finding> = { readonly tick: number } & (

@@ -32,7 +32,7 @@ function hasCrashed({ TaskStates }: Allocation): boolean {
 }
 
 /** A template or a person may ask for a restart. So does `check_restart`, but that one is a failure. */
-function restartedUnasked({ Events }: TaskState): boolean {
+export function restartedUnasked({ Events }: TaskState): boolean {
   const upToRestart = (Events ?? []).slice(0, (Events ?? []).findLastIndex(({ Type }) => Type === 'Restarting') + 1);
   const lastRun = upToRestart.slice(upToRestart.findLastIndex(({ Type }) => Type === 'Started') + 1);
   const asked = lastRun.some((one) => one.Type === 'Restart Signaled' && !one.DisplayMessage.includes('healthcheck'));

@@ -1,11 +1,12 @@
 /** What a reconciler needs of one type of resource, and what it gives that type's work. */
 import type { Overrides } from '../decide/action.js';
 import type { Assessment } from '../decide/assessment.js';
+import type { Finding } from '../decide/entry.js';
 import type { Owner } from '../decide/ownership.js';
 import type { Attribution } from '../decide/records.js';
 import type { Catalog } from '../decide/resources/needs.js';
 import type { FollowPolicy } from '../decide/step.js';
-import type { Ending, Update } from '../decide/transitions.js';
+import type { Ending, Restarted, Update } from '../decide/transitions.js';
 import type { DesiredJob } from '../model/desired.js';
 import type { JobKey } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
@@ -31,7 +32,7 @@ export interface JobKind extends Kind<Assessment, JobRecord> {
 }
 
 /** Work says how it is going by what it yields, and never calls its reconciler. */
-export type Work = AsyncGenerator<Update, Ending>;
+export type Work = AsyncGenerator<Update | Restarted, Ending>;
 
 export const RECORDED = { ended: 'recorded' } as const;
 export const STALE = { ended: 'stale' } as const;
@@ -80,6 +81,8 @@ export interface Permit {
   attribution(): Attribution;
   policy(): FollowPolicy;
   snapshot(): Snapshot;
+  /** What the pass last found of a job or another resource, if it covers it. */
+  findingOf(key: JobKey): Finding | undefined;
   /** A line for the history, if a flag is all that lets the change through. */
   override(): Omit<Happening, 'at'> | null;
 }

@@ -114,6 +114,8 @@ export interface Evaluation {
   readonly ID: string;
   readonly Status: string;
   readonly FailedTGAllocs: PlacementFailures | null;
+  /** When a delayed reschedule is due. */
+  readonly WaitUntil?: string | null;
   readonly CreateIndex: number;
   readonly ModifyIndex: number;
   /** Epoch nanoseconds. */

@@ -7,6 +7,7 @@ import { readable } from '../ledger/ledger.js';
 import { type Block, type Conditions, gate, type Proposal } from '../decide/gate.js';
 import { type Obstacle, obstacleFinder, type Prerequisite, withNeeds } from '../decide/order.js';
 import { decidePrunes } from '../decide/prune.js';
+import { awaitsCure } from '../decide/resources/cure.js';
 import { decideResourcePrunes, type ResourcePrune } from '../decide/resources/prune.js';
 import { outcomeOfUnselected } from '../decide/resources/status.js';
 import { outcomeForOthers, settledResult } from '../decide/results.js';
@@ -106,6 +107,7 @@ export class Gatekeeper {
         };
       },
       snapshot: () => this.survey.snapshot,
+      findingOf: (other) => this.entries.get(keyText(other))?.finding,
       override: () => this.overrideOf(latest().finding),
     };
   }
@@ -162,7 +164,7 @@ export class Gatekeeper {
   /** A job that `--only` left out has no entry, and counts as the survey found it. */
   private outcomeOf(name: string): Outcome | null {
     const entry = this.entries.get(name);
-    if (entry) return outcomeForOthers(resultOf(entry)) ?? null;
+    if (entry) return awaitsCure(entry, this.entries) ? null : (outcomeForOthers(resultOf(entry)) ?? null);
     const resource = this.survey.unselectedResources.find(({ key }) => keyText(key) === name);
     if (resource) return outcomeOfUnselected(resource);
     const other = this.survey.unselected.find(({ desired }) => keyText(desired.key) === name);

@@ -2,6 +2,7 @@
 import { uncommittedWarning } from '../decide/drift.js';
 import type { Entry } from '../decide/entry.js';
 import type { FullFinding } from '../decide/findings.js';
+import { withCure } from '../decide/resources/cure.js';
 import { problemResult } from '../decide/results.js';
 import { type StatusContext, statusOf, statusOfConfirmed, statusOfProblem } from '../decide/status.js';
 import { cleanCommit, type Survey } from '../decide/survey.js';
@@ -37,7 +38,7 @@ export class StatusBuilder {
     for (const entry of entries.values()) {
       const status = this.known.get(entry) ?? statusOf(entry, this.context);
       this.known.set(entry, status);
-      resources.push(status);
+      resources.push(withCure(status, entry, entries));
     }
     for (const problem of survey.problems) resources.push(statusOfProblem(problemResult(problem), this.context));
     for (const { record, revived } of partial || overtaken !== null ? [] : survey.pruned) {

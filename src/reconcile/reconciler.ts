@@ -295,7 +295,6 @@ export class Reconciler extends EventEmitter<Events> {
     }
     if (turn.signal.aborted) return;
     this.send(keyText(key), { type: 'ended', run, ending, jitter: Math.random(), tick: ++this.ticks });
-    for (const job of ending.affected ?? []) this.touch(job);
   }
 
   /** Sends the entry all that its work says, with times by this machine's clock. */
@@ -307,7 +306,8 @@ export class Reconciler extends EventEmitter<Events> {
       const local = value.type === 'progress' && {
         progress: { ...value.progress, startedAt: value.progress.startedAt - skew },
       };
-      this.send(keyText(key), { ...value, ...local, run, tick: ++this.ticks });
+      if (value.type === 'restarted') await Promise.all(value.jobs.map((name) => this.look(name)));
+      else this.send(keyText(key), { ...value, ...local, run, tick: ++this.ticks });
     }
   }
 

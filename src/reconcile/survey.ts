@@ -272,7 +272,8 @@ export class Surveyor {
         scope,
       );
     });
-    this.previous = new Map(assessments.flatMap((one) => (one.inspection ? [[keyText(one.desired.key), one]] : [])));
+    const telling = assessments.filter((one) => one.inspection ?? one.presence?.trouble);
+    this.previous = new Map(telling.map((one) => [keyText(one.desired.key), one]));
     return assessments;
   }
 

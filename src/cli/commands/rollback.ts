@@ -41,7 +41,7 @@ export function rollback(settings: Settings, text = '', dir?: string): Promise<n
       const record = await beginRollback(actor, key, { ...seenIn(settings), to: settings.options.to, recall, resolve });
       for await (const update of followRollback(actor, record, { recall, signal: new AbortController().signal })) {
         if (update.type === 'progress') view.progress(keyText(key), update.progress);
-        else if (update.result) break;
+        else if (update.type === 'verdict' && update.result) break;
       }
       view.close();
       const after = readable(cluster.ledger(key.region).record(key));

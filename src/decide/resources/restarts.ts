@@ -7,6 +7,7 @@ import { isLive } from '../allocations.js';
 import type { CheckReading } from '../checks.js';
 import { healthyDeadline, minHealthyTime, runningSince } from '../health.js';
 import { taskFailures } from '../reasons.js';
+import { restartedUnasked } from '../vitals.js';
 import { mayRead, names, templatesOf, usesAny } from './readers.js';
 
 /** A task that reads a bad value often runs for some seconds first, whatever `min_healthy_time` says. */
@@ -45,6 +46,8 @@ export interface Change {
   readonly items: readonly string[];
   /** There was no such Variable. A task may still have what it rendered from an earlier one, and need no restart. */
   readonly isNew: boolean;
+  /** By Nomad's clock. */
+  readonly now: number;
 }
 
 /** Null if nothing of the job that works can be reached by the change. */
@@ -52,7 +55,8 @@ export function baselineOf(key: JobKey, { job, allocations, checks }: Reading, c
   const templates = job ? templatesOf(job).filter((one) => mayRead(one, key, change.variable)) : [];
   const naming = templates.filter((one) => names(one, key, change.variable));
   const groups = job ? groupsOf(job).filter(({ Name }) => templates.some(({ group }) => group === Name)) : [];
-  const isRunning = ({ ID }: Allocation): boolean => (checks.get(ID)?.state ?? 'failing') !== 'failing';
+  const isRunning = (one: Allocation): boolean =>
+    (checks.get(one.ID)?.state ?? 'failing') !== 'failing' && !isInCrashLoop(one, allocations, change.now);
   const well = allocations.filter(
     (one) => groups.some(({ Name }) => Name === one.TaskGroup) && (isRunning(one) || isBetweenRuns(one)),
   );
@@ -88,14 +92,25 @@ export function settleTime(groups: readonly TaskGroup[]): number {
 /** Its tasks wait to be restarted, and one of their last two runs lasted. A crash loop is no fault of the next value. */
 function isBetweenRuns(allocation: Allocation): boolean {
   const waiting = Object.values(allocation.TaskStates ?? {}).filter(({ State }) => State === 'pending');
-  const hasLasted = ({ Events }: TaskState): boolean => {
-    const times = (type: string): number[] => (Events ?? []).flatMap(({ Type, Time }) => (Type === type ? Time : []));
-    const ends = times('Terminated');
-    return times('Started')
-      .slice(-2)
-      .some((start) => nanosToMs((ends.find((end) => end > start) ?? start) - start) >= SHORTEST_SETTLE);
-  };
   return isLive(allocation) && waiting.length > 0 && waiting.every(hasLasted);
+}
+
+/** It runs at this instant, but has only just started, after runs that crashed as soon. */
+function isInCrashLoop(allocation: Allocation, all: readonly Allocation[], now: number): boolean {
+  const replaced = all.find(({ NextAllocation }) => NextAllocation === allocation.ID);
+  return Object.entries(allocation.TaskStates ?? {}).some(([name, task]) => {
+    const before = task.Restarts > 0 ? task : replaced?.TaskStates?.[name];
+    const isYoung = task.State === 'running' && Date.parse(task.StartedAt ?? '') + SHORTEST_SETTLE > now;
+    return isYoung && before !== undefined && (before.Failed || restartedUnasked(before)) && !hasLasted(before);
+  });
+}
+
+function hasLasted({ Events }: TaskState): boolean {
+  const times = (type: string): number[] => (Events ?? []).flatMap(({ Type, Time }) => (Type === type ? Time : []));
+  const ends = times('Terminated');
+  return times('Started')
+    .slice(-2)
+    .some((start) => nanosToMs((ends.find((end) => end > start) ?? start) - start) >= SHORTEST_SETTLE);
 }
 
 function eventsAfter({ Events }: TaskState, since: number): TaskEvent[] {

@@ -60,7 +60,10 @@ export async function assessJob(
     if (problem)
       return { ...assessment, action: { do: 'report', outcome: 'invalid', summary: `${desired.file}: ${problem}` } };
     if (assessment.action.do === 'apply' && !scope.catalog.isEmpty) return await withNeeds(assessment, scope);
-    return needsLook(assessment) ? { ...assessment, presence: await lookAtService(cluster, assessment) } : assessment;
+    const isSuspect = Boolean(subject.previous?.presence?.trouble) || scope.catalog.isReached(desired.key);
+    return needsLook(assessment, { isSuspect })
+      ? { ...assessment, presence: await lookAtService(cluster, assessment, scope.catalog) }
+      : assessment;
   } catch (error) {
     return { ...known, action: failureAction(error, desired) };
   }

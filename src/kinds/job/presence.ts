@@ -4,7 +4,9 @@ import type { Assessment, Presence } from '../../decide/assessment.js';
 import { explained } from '../../decide/evidence.js';
 import { maskedVerdict } from '../../decide/reasons.js';
 import { redactorFor, textsByHand } from '../../decide/redactor.js';
+import type { Catalog } from '../../decide/resources/needs.js';
 import { describeError } from '../../model/errors.js';
+import { keyText } from '../../model/identity.js';
 import { mayAilWhileRunning, keepsRunning } from '../../model/job.js';
 import { mayHoldPrivate, verdictOf } from '../../model/record.js';
 import type { Cluster } from '../../cluster/cluster.js';
@@ -18,20 +20,21 @@ const OUTCOME_OF = { down: 'failed', starting: 'waiting', unknown: 'unknown' } a
 /** A change is often the repair, and must not wait for a node or a Consul that does not answer. */
 const PATIENCE = 2000;
 
-export function needsLook(assessment: Assessment): boolean {
+/** `isSuspect`: the job list will not do, since it shows a task in a crash loop as running for much of the time. */
+export function needsLook(assessment: Assessment, { isSuspect }: { isSuspect: boolean }): boolean {
   const { record, action } = assessment;
   const isLeft = action.do === 'keep' || (action.do === 'report' && action.outcome === 'drifted');
-  return isLeft && record?.rollout.verdict?.outcome === 'deployed' && mayBeDown(assessment);
+  return isLeft && record?.rollout.verdict?.outcome === 'deployed' && mayBeDown(assessment, { isSuspect });
 }
 
 /** The job list shows that every allocation runs, which is all there is to know of one with single tasks and no checks. */
-function mayBeDown({ record, stub }: Assessment): boolean {
+function mayBeDown({ record, stub }: Assessment, { isSuspect = false } = {}): boolean {
   const pin = record?.rollout.pin;
   if (!record || !pin || !stub || stub.Stop || !keepsRunning(record.kind)) return false;
   if (pin.jobModifyIndex !== stub.JobModifyIndex) return true;
   const isShort =
     stub.Status === 'dead' || stub.counts.running < pin.size || (stub.Type === 'system' && stub.hasIdleGroup);
-  return pin.size > 0 && (isShort || pin.checked !== false);
+  return pin.size > 0 && (isShort || isSuspect || pin.checked !== false);
 }
 
 /** A change can be held back for days, and the service that it is to replace can go down meanwhile. Never rejects. */
@@ -45,7 +48,11 @@ export async function withOutgoing(cluster: Cluster, assessment: Assessment): Pr
 }
 
 /** Never rejects. */
-export async function lookAtService(cluster: Cluster, { desired, record, action }: Assessment): Promise<Presence> {
+export async function lookAtService(
+  cluster: Cluster,
+  { desired, record, action }: Assessment,
+  catalog: Catalog,
+): Promise<Presence> {
   try {
     const vitals = await readVitals(cluster, desired.key);
     if (!vitals) return { trouble: { outcome: 'unknown', summary: 'it was purged just now', reasons: [] } };
@@ -64,7 +71,9 @@ export async function lookAtService(cluster: Cluster, { desired, record, action 
     const byHand = isStrange ? textsByHand(live, (await desired.load()).publicText) : [];
     const values = verdict ? await valuesReadBy(cluster.nomad, desired.key, live) : [];
     const trouble = verdict && maskedVerdict(verdict, redactorFor([...desired.secrets, ...byHand, ...values], live));
-    return { trouble, ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
+    const used = trouble ? catalog.usedByJob(desired.key, live) : [];
+    const reads = used.flatMap(({ key }) => (key.kind === 'variable' ? keyText(key) : []));
+    return { trouble, reads, ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
   } catch (error) {
     const summary = redactorFor(desired.secrets, null)(describeError(error));
     return { trouble: { outcome: 'unknown', summary, reasons: [] } };

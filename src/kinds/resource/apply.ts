@@ -15,11 +15,12 @@ import type { Found } from './api.js';
 import { APIS } from './apis.js';
 import { differingFields, readLive, type ResourceContext, wantedFields } from './context.js';
 import { awaitReplicas } from './homes.js';
+import { Recovery } from './recovery.js';
 import { Rollout } from './rollout.js';
-import { isUnwell, judgeReadersNow, readersNow, type ReaderVitals, Recovery, unproved } from './unwell-readers.js';
+import { judgeReadersNow, readersNow, unproved } from './unwell-readers.js';
 import { followChange, prepareChange } from './variable-rollout.js';
 
-/** How long a region's copy may lag behind a write, and how long a node may take to report a volume ready, or a reader to recover. */
+/** How long a region's copy may lag behind a write, and how long a node may take to report a volume ready. */
 const LAG = 5000;
 const READY_WITHIN = 60_000;
 const PLUGIN_REFUSES = "its plugin gave an error, which Nomad's log has";
@@ -116,7 +117,7 @@ export async function* confirmWrite(
 ): Work {
   const { cluster, turn, permit } = context;
   const { key, settings } = desired;
-  const [started, recovery] = [performance.now(), new Recovery()];
+  const [started, recovery] = [performance.now(), new Recovery(context, desired.specHash)];
   const end = (live: Found | null, verdict: Verdict<string>): Promise<void> =>
     rollout.conclude(maskedVerdict(verdict, redactorFor([], null)), (latest) => ({
       ...withRollout(latest, { mark: live?.mark ?? null }),
@@ -126,17 +127,17 @@ export async function* confirmWrite(
     const live = await readLive(cluster, { key, desired, record: { ref: ref ?? rollout.record.ref } });
     const left = differingFields(key, await wantedFields(context, desired, live), live?.fields ?? {});
     const waited = performance.now() - started;
-    const limit = Math.min(READY_WITHIN, settings.timeout);
     if (live && left.length === 0 && !live.trouble) {
       const readers = key.kind === 'variable' ? await readersNow(context, key, permit.attribution().owner) : [];
-      // A job of this pass may be waiting for this very Variable, with its own repair.
-      const others = readers.filter(({ isOwn }) => !isOwn);
-      const standing = recovery.judge(others, { waited, limit });
-      if (standing === 'up')
-        await end(live, await deployed(context, rollout, { desired, unwell: readers.filter(isUnwell) }));
-      if (standing === 'down') await end(live, unproved(others.filter(isUnwell)));
+      const isOver = await recovery.isOver(readers);
+      const unseen = recovery.unwell(readers).filter(({ isOwn }) => !isOwn);
+      // The wait disturbs nothing, and what the readers lack may be next in the queue.
+      if (!isOver) turn.release();
+      else if (unseen.length > 0) await end(live, unproved(unseen));
+      else await end(live, await deployed(context, rollout, { desired, notes: recovery.describe(readers) }));
     } else if (live?.trouble && left.length === 0) {
-      if (waited >= limit) await end(live, verdictOf('timed-out', `written, but ${live.trouble.summary}`));
+      if (waited >= Math.min(READY_WITHIN, settings.timeout))
+        await end(live, verdictOf('timed-out', `written, but ${live.trouble.summary}`));
     } else if (waited >= LAG) {
       const what =
         key.kind === 'variable'
@@ -144,23 +145,24 @@ export async function* confirmWrite(
           : `Nomad did not keep ${left.join(', ')}, which its version or edition may lack`;
       await end(live, verdictOf('failed', `written, but ${live ? what : 'Nomad does not have it'}`));
     }
-    if (rollout.record.rollout.verdict || !(await rollout.isOpen())) return yield* rollout.report();
+    if (rollout.record.rollout.verdict || !(await rollout.isOpen())) break;
     await sleep(pause, undefined, { signal: turn.signal });
   }
+  yield recovery.restarted([]);
+  return yield* rollout.report();
 }
 
 async function deployed(
   { cluster }: ResourceContext,
   { record }: Rollout,
-  { desired, unwell }: { desired: DesiredResource; unwell: readonly ReaderVitals[] },
+  { desired, notes }: { desired: DesiredResource; notes: readonly string[] },
 ): Promise<Verdict<string>> {
   const { cause, intent } = record.rollout;
   const behind = intent?.base === null ? await awaitReplicas(cluster, desired) : [];
-  const names = unwell.map(({ live }) => live.ID).join(', ');
   const words = [
     cause === 'heal' ? 'put back as Git has it' : intent?.base === null ? 'created' : 'updated',
     ...(behind.length > 0 ? [`but not yet copied to ${behind.join(', ')}`] : []),
-    ...(names ? [`while ${names} was not up; that job's own outcome says whether it works`] : []),
+    ...notes,
   ];
   return verdictOf('deployed', words.join(', '));
 }

@@ -78,7 +78,10 @@ export class Comparison {
     const situation = { desired, record, neighbours: record !== null && isNeighbours(record, scope.snapshot) };
     const conflict = conflictOver(situation, scope.owner, options);
     if (conflict) return { ...known, action: conflict };
-    if (record && isOpen(record)) return { ...known, action: { do: 'resume' } };
+    if (record && isOpen(record)) {
+      const readers = key.kind === 'variable' ? await tools.readers.of(key, null).catch(() => []) : [];
+      return { ...known, readers, action: { do: 'resume' } };
+    }
     if (isAcl(key.kind) && !options.allowAcl) return { ...known, action: NEEDS_ALLOW_ACL };
     try {
       const looking = { desired, record, taken: scope.taken, scope, options };

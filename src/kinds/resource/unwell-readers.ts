@@ -3,7 +3,6 @@ import { explained } from '../../decide/evidence.js';
 import { isWrittenBy, type Owner } from '../../decide/ownership.js';
 import { maskedVerdict } from '../../decide/reasons.js';
 import { redactorFor } from '../../decide/redactor.js';
-import { settleTime } from '../../decide/resources/restarts.js';
 import { readable } from '../../ledger/ledger.js';
 import type { JobKey } from '../../model/identity.js';
 import { groupsOf, keepsRunning, kindOf } from '../../model/job.js';
@@ -13,41 +12,32 @@ import { readVitals, type Vitals } from '../job/vitals.js';
 import type { ResourceContext, Tools } from './context.js';
 
 export interface ReaderVitals extends Vitals {
+  readonly key: JobKey;
   /** The same pass gives it an outcome of its own. */
   readonly isOwn: boolean;
+  readonly isCertain: boolean;
 }
 
-/** The services that surely read the Variable. */
+/** The services that surely read the Variable, and those of this pass that may. Only those that `wants` picks are read. */
 export async function readersNow(
   { cluster, readers, selects }: Tools,
   variable: JobKey,
   owner: Owner,
+  wants: (key: JobKey, isOwn: boolean) => boolean = () => true,
 ): Promise<ReaderVitals[]> {
-  const found = (await readers.of(variable, null)).filter(({ isCertain }) => isCertain);
-  const all = found.map(async ({ key, file }) => {
-    const [vitals, record] = [await readVitals(cluster, key), readable(cluster.ledger(key.region).record(key))];
+  const all = (await readers.of(variable, null)).map(async ({ key, file, isCertain }) => {
+    const record = readable(cluster.ledger(key.region).record(key));
+    const isOwn = record !== null && isWrittenBy(record, owner) && selects({ ...key, file });
+    const vitals = (isCertain || isOwn) && wants(key, isOwn) ? await readVitals(cluster, key) : null;
     if (!vitals || !keepsRunning(kindOf(vitals.live)) || groupsOf(vitals.live).every(({ Count }) => Count === 0))
       return [];
-    return { ...vitals, isOwn: record !== null && isWrittenBy(record, owner) && selects({ ...key, file }) };
+    return { ...vitals, key, isOwn, isCertain };
   });
   return (await Promise.all(all)).flat();
 }
 
 export function isUnwell({ state }: Vitals): boolean {
   return state !== 'up';
-}
-
-/** Watches readers of which none was well before the write. A task that has just started shows nothing yet. */
-export class Recovery {
-  private upSince: number | undefined;
-
-  /** `wait`: they may yet recover. `limit` is how long they get to come up. */
-  judge(readers: readonly Vitals[], { waited, limit }: { waited: number; limit: number }): 'up' | 'wait' | 'down' {
-    this.upSince = readers.some(isUnwell) ? undefined : (this.upSince ?? waited);
-    if (this.upSince === undefined) return waited >= limit ? 'down' : 'wait';
-    const settle = readers.length === 0 ? 0 : settleTime(readers.flatMap(({ live }) => groupsOf(live)));
-    return waited - this.upSince >= settle ? 'up' : 'wait';
-  }
 }
 
 /** It holds nothing and undoes nothing, since the old value did no better. */
@@ -59,9 +49,8 @@ export function unproved(readers: readonly Vitals[]): Verdict<string> {
 
 /** For a value that is already there, and was never seen to work. */
 export async function judgeReadersNow(context: ResourceContext, items: Fields): Promise<Verdict> {
-  const unwell = (await readersNow(context, context.assessment.key, context.permit.attribution().owner)).filter(
-    isUnwell,
-  );
+  const readers = await readersNow(context, context.assessment.key, context.permit.attribution().owner);
+  const unwell = readers.filter((one) => one.isCertain && isUnwell(one));
   const reasons = unwell.flatMap(({ live, reasons }) => reasons.map((reason) => `job "${live.ID}", ${reason}`));
   const outcome = unwell.some(({ state }) => state === 'down') ? 'failed' : 'unknown';
   const verdict =

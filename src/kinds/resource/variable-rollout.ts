@@ -14,7 +14,7 @@ import {
   standingAfterUndo,
 } from '../../decide/resources/restarts.js';
 import type { Update } from '../../decide/transitions.js';
-import type { JobKey } from '../../model/identity.js';
+import { type JobKey, keyText } from '../../model/identity.js';
 import { groupsOf } from '../../model/job.js';
 import { DEFAULT_JOB_SETTINGS } from '../../model/project.js';
 import { type Verdict, verdictOf } from '../../model/record.js';
@@ -27,9 +27,11 @@ import type { Work } from '../kind.js';
 import type { Found } from './api.js';
 import { APIS } from './apis.js';
 import { readLive, type ResourceContext } from './context.js';
+import { Recovery } from './recovery.js';
 import { Reviver } from './revive.js';
 import type { Rollout } from './rollout.js';
 import { discardUndo, Undo } from './undo.js';
+import { isUnwell, type ReaderVitals, readersNow } from './unwell-readers.js';
 
 const PAUSE = 700;
 /** How long Nomad may be out of reach before the outcome is `unknown`. The rollout stays open for the next pass. */
@@ -60,7 +62,12 @@ export async function prepareChange(
   { wanted, live }: { wanted: Fields; live: Found | null },
 ): Promise<Undo | null> {
   const [before, after] = [(live?.fields ?? null) as Items | null, wanted as Items];
-  const change = { variable: key, items: changedItems(before ?? {}, after), isNew: before === null };
+  const change = {
+    variable: key,
+    items: changedItems(before ?? {}, after),
+    isNew: before === null,
+    now: cluster.nomad.now(key.region),
+  };
   const found = await readers.of(key, change.items);
   const baselines = await Promise.all(
     found.map(async (job) => baselineOf(job.key, await readingOf(cluster, job.key), change)),
@@ -86,11 +93,12 @@ export async function* followChange(context: ResourceContext, rollout: Rollout, 
       if (update) yield update;
     }
     await undo.discard();
+    yield follower.recovery.restarted(undo.change.jobs.map(({ key }) => key));
   } else if (await rollout.isOpen()) {
     await rollout.conclude(CHANGED_BY_HAND);
     await discardUndo(cluster.nomad, rollout.record.key).catch(() => undefined);
   }
-  return { ...(yield* rollout.report()), affected: undo?.change.jobs.map(({ key }) => key) };
+  return yield* rollout.report();
 }
 
 const CHANGED_BY_HAND = verdictOf(
@@ -100,9 +108,12 @@ const CHANGED_BY_HAND = verdictOf(
 const PUT_BACK = verdictOf('failed', 'someone put the old value back before the new one had a verdict');
 
 class Follower {
+  readonly recovery: Recovery;
   private readonly redact: Redactor;
   private readonly reviver: Reviver;
   private readonly steady = new Map<string, { signature: string; since: number }>();
+  /** The jobs of this pass that the baselines do not speak for, by key as text. The first look finds them. */
+  private ailing: ReadonlySet<string> | undefined;
   /** Since when the Variable has been seen with each value. */
   private readonly seenAt: Partial<Record<'before' | 'after', number>> = {};
 
@@ -113,6 +124,7 @@ class Follower {
   ) {
     const { before, after } = undo.change;
     this.redact = redactorFor([before ?? {}, after].flatMap(Object.values<string>), null);
+    this.recovery = new Recovery(context, rollout.record.specHash);
     this.reviver = new Reviver(context.cluster.nomad, rollout, context.turn.signal);
   }
 
@@ -141,11 +153,31 @@ class Follower {
     const timing = { elapsed, timeout: (context.assessment.desired?.settings ?? DEFAULT_JOB_SETTINGS).timeout };
     const judged = undoing ? judgeUndo(jobs, timing, undoing.failure) : judgeChange(jobs, timing);
     const verdict = judged && maskedVerdict(judged, this.redact);
+    if (verdict?.outcome === 'failed' && before) return this.beginUndo(verdict);
+    const ailing = undoing ? [] : await this.readAiling();
+    const hasWaited = await this.recovery.isOver(ailing);
     if (!verdict) return this.progress(jobs);
-    if (verdict.outcome === 'failed' && before) return this.beginUndo(verdict);
+    if (verdict.outcome === 'deployed' && !hasWaited) {
+      context.turn.release();
+      return this.progress(jobs);
+    }
     const summary =
-      verdict.outcome === 'failed' ? `${verdict.summary}; there is no old value to go back to` : verdict.summary;
+      verdict.outcome === 'failed'
+        ? `${verdict.summary}; there is no old value to go back to`
+        : [verdict.summary, ...(verdict.outcome === 'deployed' ? this.recovery.describe(ailing) : [])].join(', ');
     return rollout.conclude({ ...verdict, summary }).then(() => null);
+  }
+
+  private async readAiling(): Promise<ReaderVitals[]> {
+    const { context, ailing } = this;
+    if (ailing?.size === 0) return [];
+    const wants = (key: JobKey, isOwn: boolean): boolean => ailing?.has(keyText(key)) ?? isOwn;
+    const readers = await readersNow(context, context.assessment.key, context.permit.attribution().owner, wants);
+    if (ailing) return readers;
+    const well = new Set(this.undo.change.jobs.map(({ key }) => keyText(key)));
+    const found = readers.filter((one) => isUnwell(one) || !well.has(keyText(one.key)));
+    this.ailing = new Set(found.map(({ key }) => keyText(key)));
+    return found;
   }
 
   private async beginUndo(failure: Verdict): Promise<Update | null> {
