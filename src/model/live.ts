@@ -17,6 +17,8 @@ export interface JobStub {
   readonly SubmitTime: number;
   /** Allocations by state, summed over the groups. */
   readonly counts: AllocationCounts;
+  /** The Raft index at which those last changed. */
+  readonly countsIndex: number;
   /** One of its groups has no allocation running. */
   readonly hasIdleGroup: boolean;
 }

@@ -7,8 +7,11 @@ import { grantsFor, grantText } from './grants.js';
 
 type WireCounts = Readonly<Record<'Queued' | 'Starting' | 'Running' | 'Complete' | 'Failed', number>>;
 
-interface WireStub extends Omit<JobStub, 'counts' | 'hasIdleGroup'> {
-  readonly JobSummary: { readonly Summary: Readonly<Record<string, WireCounts>> | null } | null;
+interface WireStub extends Omit<JobStub, 'counts' | 'countsIndex' | 'hasIdleGroup'> {
+  readonly JobSummary: {
+    readonly Summary: Readonly<Record<string, WireCounts>> | null;
+    readonly ModifyIndex: number;
+  } | null;
 }
 
 /** A call to `/v1/job/:id` plus `suffix`. */
@@ -65,6 +68,7 @@ function slimStub(wire: WireStub): JobStub {
     JobModifyIndex,
     SubmitTime,
     counts,
+    countsIndex: wire.JobSummary?.ModifyIndex ?? 0,
     hasIdleGroup: groups.some(({ Running }) => Running === 0),
   };
 }

@@ -47,6 +47,16 @@ test('a service that has died is failed and keeps its dependants back, until it 
   t.is((await w.eu.job('db')).Version, 0);
 });
 
+test('a task in a crash loop is down, also when a sync catches it running', async (t) => {
+  const w = await createWorld(t);
+  const script = `[ -e '${w.tmp}/broken' ] && { sleep 4; exit 3; }; ${fragileScript(w)}`;
+  const restart = { attempts: 1000, delay: '1s', interval: '24h', mode: 'delay' };
+  await w.deploy({ 'db.nomad.hcl': good('db', { script, restart, update: { min_healthy_time: '6s' } }) });
+  await kill(w);
+  await eventually(async () => (await w.eu.running('db')).length === 1);
+  t.regex(explanation(expectOutcome(t, await w.sync(), 'db', 'failed')), /down.*exit code 3/s);
+});
+
 test('a sync that finds a deployment which succeeded while nobody was looking asks whether it is still up', async (t) => {
   const w = await createWorld(t);
   await w.commit({ 'db.nomad.hcl': good('db', { script: fragileScript(w) }), ...DEPENDANT });

@@ -14,7 +14,6 @@ export class Catalog {
   private readonly byName = new Map<string, ResourceAssessment[]>();
   private readonly variables: ResourceAssessment[] = [];
   private readonly attached: ResourceAssessment[] = [];
-  private readonly reached = new Set<string>();
 
   /** `replicated`: with ACLs, one namespace, pool or ACL object serves every region. */
   constructor(
@@ -27,18 +26,12 @@ export class Catalog {
       const name = `${kind} ${namespace} ${kind === 'volume' ? id.replace(/@[\da-f]{1,8}$|\[\d+\]$/g, '') : id}`;
       this.byName.set(name, [...(this.byName.get(name) ?? []), one]);
       if (kind === 'variable') this.variables.push(one);
-      if (one.action.do !== 'report') for (const { key } of one.readers) this.reached.add(keyText(key));
       if (one.desired?.declaration.fields['job_acl'] && kind === 'acl-policy') this.attached.push(one);
     }
   }
 
   get isEmpty(): boolean {
     return this.byName.size === 0;
-  }
-
-  /** Whether the job may read a Variable that is being changed. */
-  isReached(job: JobKey): boolean {
-    return this.reached.size > 0 && this.reached.has(keyText(job));
   }
 
   find({ region, namespace }: Omit<JobKey, 'id'>, [kind, name]: Use): ResourceAssessment[] {

@@ -60,8 +60,7 @@ export async function assessJob(
     if (problem)
       return { ...assessment, action: { do: 'report', outcome: 'invalid', summary: `${desired.file}: ${problem}` } };
     if (assessment.action.do === 'apply' && !scope.catalog.isEmpty) return await withNeeds(assessment, scope);
-    const isSuspect = Boolean(subject.previous?.presence?.trouble) || scope.catalog.isReached(desired.key);
-    return needsLook(assessment, { isSuspect })
+    return needsLook(assessment, { wasDown: Boolean(subject.previous?.presence?.trouble) })
       ? { ...assessment, presence: await lookAtService(cluster, assessment, scope.catalog) }
       : assessment;
   } catch (error) {

@@ -21,21 +21,24 @@ const OUTCOME_OF = { down: 'failed', starting: 'waiting', unknown: 'unknown' } a
 /** A change is often the repair, and must not wait for a node or a Consul that does not answer. */
 const PATIENCE = 2000;
 
-/** `isSuspect`: the job list will not do, since it shows a task in a crash loop as running for much of the time. */
-export function needsLook(assessment: Assessment, { isSuspect }: { isSuspect: boolean }): boolean {
+/** `wasDown`: this process last found it in trouble. */
+export function needsLook(assessment: Assessment, { wasDown }: { wasDown: boolean }): boolean {
   const { record, action } = assessment;
   const isLeft = action.do === 'keep' || (action.do === 'report' && action.outcome === 'drifted');
-  return isLeft && record?.rollout.verdict?.outcome === 'deployed' && mayBeDown(assessment, { isSuspect });
+  return isLeft && record?.rollout.verdict?.outcome === 'deployed' && mayBeDown(assessment, { wasDown });
 }
 
-/** The job list shows that every allocation runs, which is all there is to know of one with single tasks and no checks. */
-function mayBeDown({ record, stub }: Assessment, { isSuspect = false } = {}): boolean {
+/**
+ * The job list shows that every allocation runs, which is all there is to know of one with single tasks and no checks. But
+ * a task in a crash loop also runs much of the time, so its counters must not have moved since the record was written.
+ */
+function mayBeDown({ record, recordIndex, stub }: Assessment, { wasDown = false } = {}): boolean {
   const pin = record?.rollout.pin;
   if (!record || !pin || !stub || stub.Stop || !keepsRunning(record.kind)) return false;
   if (pin.jobModifyIndex !== stub.JobModifyIndex) return true;
   const isShort =
     stub.Status === 'dead' || stub.counts.running < pin.size || (stub.Type === 'system' && stub.hasIdleGroup);
-  return pin.size > 0 && (isShort || isSuspect || pin.checked !== false);
+  return pin.size > 0 && (isShort || wasDown || stub.countsIndex > recordIndex || pin.checked !== false);
 }
 
 /** A change can be held back for days, and the service that it is to replace can go down meanwhile. Never rejects. */
