@@ -48,7 +48,9 @@ export function isNeighbours({ source, file }: Managed, here: Pick<Snapshot, 'so
 }
 
 export function describeManager({ owner, source }: Managed): string {
-  const repository = source.origin ?? (source.root === null ? 'a folder outside Git' : 'another checkout');
+  const repository =
+    source.origin ??
+    (source.root === null ? 'a folder with no Git history, which Drover knows by its path' : 'another checkout');
   const folder = source.path === '' ? '' : `, folder ${source.path}`;
   return `${owner === null ? 'an unnamed owner' : `"${owner}"`} (${repository}${folder})`;
 }

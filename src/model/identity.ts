@@ -53,7 +53,7 @@ export function spellings(key: JobKey): string[] {
   return [...(kind ? short.map((name) => `${kind}/${name}`) : short), keyText(key)];
 }
 
-/** A repository and a folder in it. A folder outside Git has neither `root` nor `origin`. */
+/** A repository and a folder in it. A folder outside Git has neither `root` nor `origin`, nor has a new repository. */
 export interface SourceId {
   /** The first commit; null in a shallow clone. */
   readonly root: string | null;
@@ -61,7 +61,7 @@ export interface SourceId {
   readonly origin: string | null;
   /** Relative to the repository, with forward slashes; empty for its top. */
   readonly path: string;
-  /** Outside Git: a hash of the folder's real path. A record of format 1 may have none, and is then any such folder's. */
+  /** With neither `root` nor `origin`: a hash of the folder's real path. A record of format 1 may have none, and is then any such folder's. */
   readonly folder?: string;
   /** Set for a review app, which is a source of its own. */
   readonly preview?: string;

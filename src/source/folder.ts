@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { isOutsideGit } from '../model/identity.js';
 import { outsideGit, type Snapshot } from '../model/snapshot.js';
 import { Disk } from './disk.js';
 import { locateFolder } from './locate.js';
@@ -7,10 +8,14 @@ import { locateFolder } from './locate.js';
 export async function openFolder(dir: string): Promise<Snapshot> {
   const { top, path, inGit } = locateFolder(dir);
   const disk = new Disk(top);
-  if (inGit) return (await import('./checkout.js')).openCheckout(disk, path);
+  const snapshot = inGit ? await (await import('./checkout.js')).openCheckout(disk, path) : plainFolder(disk, path);
+  if (!isOutsideGit(snapshot.source)) return snapshot;
+  return { ...snapshot, source: { ...snapshot.source, folder: hash('sha256', top).slice(0, 16) } };
+}
+
+function plainFolder(disk: Disk, path: string): Snapshot {
   return {
     ...outsideGit(path),
-    source: { root: null, origin: null, path, folder: hash('sha256', top).slice(0, 16) },
     files: disk.walk('').sort(),
     stamp: (file) => disk.stamp(file),
     realPath: (path) => disk.resolve(path),

@@ -109,6 +109,9 @@ for (const settings of ['', 'name = "prod"']) {
     expectOutcome(t, await w.sync(), 'a', 'conflict');
     writeFiles(copy, { 'a.nomad.hcl': idle('a', { version: 2 }) });
     expectOutcome(t, await w.sync(copy), 'a', 'conflict');
+    await Repo.init(copy);
+    expectOutcome(t, await w.sync(copy), 'a', 'conflict');
+    t.is((await w.drover(['status', copy, '--exit-code'])).code, 1);
     symlinkSync(first, link);
     expectOutcome(t, await w.sync(link), 'a', 'unchanged');
     t.is((await w.eu.job('a')).Version, 0);

@@ -36,7 +36,10 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const outcomes = options['exit-code']
       ? [...entries.map(({ outcome }) => outcome), ...refusals.map(() => 'invalid' as const)]
       : [];
-    return exitCodeOf(holes.length > 0 ? [...outcomes, 'unknown'] : outcomes);
+    // That nothing is known of a source is no sign that it is well.
+    const isStranger = options['exit-code'] && !isKnown(regions, isWanted);
+    if (isStranger) warn('the ledger has nothing of this source; if it has moved, sync it once with --adopt');
+    return exitCodeOf(holes.length > 0 || isStranger ? [...outcomes, 'unknown'] : outcomes);
   });
 }
 
@@ -51,8 +54,11 @@ async function sourceFilter(
   const opening = withSnapshot(settings, dir, ({ source }) => Promise.resolve(source));
   const here = await (named ? opening : opening.catch(() => null));
   const isHere = (source: SourceId): boolean => here !== null && sameSource(source, here);
-  const known = regions.some(({ records, heads }) => [...heads, ...records].some(({ source }) => isHere(source)));
-  return named || known ? isHere : () => true;
+  return named || isKnown(regions, isHere) ? isHere : () => true;
+}
+
+function isKnown(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): boolean {
+  return regions.some(({ records, heads }) => [...heads, ...records].some(({ source }) => isWanted(source)));
 }
 
 function refusalsIn(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): string[] {
