@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { backoff } from '../model/backoff.js';
 import type { NomadSettings, Submitter } from '../model/endpoint.js';
@@ -113,7 +113,9 @@ export class NomadClient {
     for (let tries = 0; ; tries++) {
       try {
         // A blocking query idles for long, and must not hold a place in the queue meanwhile.
-        return await (call.wait ? attempt() : lane.queue.add(attempt));
+        if (call.wait) return await attempt();
+        // undici frees a connection one turn after its reply, and would open another for a call that came sooner.
+        return await lane.queue.add(() => attempt().finally(() => setImmediate()));
       } catch (error) {
         if (!isNomadError(error, 'transient') || error === unsent || this.closing.signal.aborted) throw error;
         if (Date.now() - (firstSent ?? 0) >= retryFor) {

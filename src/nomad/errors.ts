@@ -57,8 +57,9 @@ const CONFLICT = /^Enforcing job modify index/;
 const TRANSIENT =
   /^(EOF|unexpected EOF|failed to get conn|No cluster leader|no servers|Not ready to serve|leadership (lost|transfer)|node is not the leader|timed out|timeout|raft|stream closed|session shutdown|connection (is shut down|reset|write timeout)|(read|write|dial) tcp|i\/o deadline|context (canceled|deadline)|eval broker disabled|lead thread didn't get connection)/i;
 
-/** Nomad up to 1.9 says these where `allow_unauthenticated` is false. */
+/** Nomad up to 1.9 misses a token where `allow_unauthenticated` is false. */
 const CURES: readonly (readonly [RegExp, string])[] = [
+  [/too many concurrent connections/i, "Raise http_max_conns_per_client in the agent's limits"],
   [/missing Vault token/i, 'Set VAULT_TOKEN, and add --send-vault-token (for drover levant, -vault).'],
   [/missing consul token/i, 'Set CONSUL_HTTP_TOKEN, and add --send-consul-token or set DROVER_SEND_CONSUL_TOKEN=true.'],
 ];
