@@ -16,6 +16,8 @@ import { folderName } from './uses.js';
 const PAUSE = 700;
 /** Longer than it takes a standby to take over. */
 const SILENCE = 20_000;
+/** The origin's default branch may have changed, and an operator that follows it sees that within this. */
+const NEXT_POLL = 75_000;
 /** By this many marks, the operator has had a whole turn of its lease to see a promotion from just before the wait. */
 const CAUGHT_UP = 3;
 
@@ -52,7 +54,7 @@ export async function* followCommit(
       const mayLag = mark !== '' && heard.times < CAUGHT_UP && (isHeard || !isSilent);
       if (jobs?.every(({ outcome }) => outcome !== null && !(mayLag && outcome === 'awaiting-promotion'))) return;
       if (isSilent && !isHeard) throw noOperator(request, owner);
-      if (!jobs) await refuseOtherBranch(request, trail.branch);
+      if (!jobs) await refuseOtherBranch(request, trail.branch, performance.now() - started);
     } catch (error) {
       if (isSilent || !mayPass(error)) throw error;
     }
@@ -81,9 +83,14 @@ function noOperator({ snapshot, sha }: WaitRequest, { name }: Owner): DroverErro
   );
 }
 
-async function refuseOtherBranch({ history, sha }: WaitRequest, followed: string | null): Promise<void> {
+async function refuseOtherBranch(
+  { history, sha }: WaitRequest,
+  followed: string | null,
+  waited: number,
+): Promise<void> {
   const branches = followed === null ? [] : await history.branchesWith(sha);
   if (followed === null || branches.length === 0 || branches.includes(followed)) return;
+  if (waited < NEXT_POLL && (await history.at(sha).branches())?.isDefault) return;
   throw new DroverError(
     `commit ${shortSha(sha)} is not on "${followed}", the branch that is deployed`,
     'Merge it, fetch, and wait for the merge commit.',

@@ -186,7 +186,9 @@ export class ClusterOperator {
   pushed(branches: readonly string[]): void {
     for (const target of this.all) {
       const { branch, commit } = target.status().source;
-      if (!commit || !branch || branches.length === 0 || branches.includes(branch)) target.relay({ fetch: 'news' });
+      const { ref = 'HEAD' } = target.settings.settings.options;
+      if (!commit || !branch || branches.length === 0 || branches.includes(branch) || branches.includes(ref))
+        target.relay({ fetch: 'news' });
     }
   }
 

@@ -79,11 +79,14 @@ function field(value: unknown, name: string): unknown {
   return typeof value === 'object' && value !== null ? (value as Record<string, unknown>)[name] : undefined;
 }
 
+/** The default branch also counts as `HEAD`, since it may only just have become that. */
 function refBranches(payload: unknown, event: string): string[] | null {
   const ref = field(payload, 'ref');
   if (typeof ref !== 'string') return null;
   const isBranch = event === 'delete' ? field(payload, 'ref_type') === 'branch' : ref.startsWith('refs/heads/');
-  return isBranch ? [ref.replace(/^refs\/heads\//, '')] : [];
+  const name = ref.replace(/^refs\/heads\//, '');
+  const isDefault = name === field(field(payload, 'project') ?? field(payload, 'repository'), 'default_branch');
+  return isBranch ? (isDefault ? [name, 'HEAD'] : [name]) : [];
 }
 
 function bitbucketBranches(payload: unknown): string[] | null {

@@ -76,6 +76,13 @@ test('authentic events that move no branch are ignored, and a deleted branch cou
   t.deepEqual(read(bitbucket(body, SECRET), body), ['gone']);
 });
 
+test('a push to the default branch counts for a source that follows whichever that is', (t) => {
+  for (const key of ['repository', 'project']) {
+    const body = JSON.stringify({ ref: 'refs/heads/trunk', [key]: { default_branch: 'trunk' } });
+    t.deepEqual(read(github(body, SECRET), body), ['trunk', 'HEAD']);
+  }
+});
+
 test('no signed body makes it throw', (t) => {
   const property = fc.property(fc.json(), fc.constantFrom(github, bitbucket), (body, sign) => {
     t.not(read(sign(body, SECRET), body), 401);
