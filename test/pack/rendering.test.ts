@@ -38,6 +38,8 @@ const VALUES: [title: string, files: object, value: unknown, options?: object][]
   ["Nomad Pack's environment", one('default = 1'), '3', { env: { NOMAD_VAR_x: '2', NOMAD_PACK_VAR_x: '3' } }],
   ['Git beats the environment', one('', 'vars = { x = 1 }'), 1, { env: { NOMAD_VAR_x: '2' } }],
   ['a flag is text without a type', one('', 'vars = { x = 1 }'), '[2]', { vars: { x: '[2]' } }],
+  ['a flag takes the type of a boolean default', one('default = true'), false, { vars: { x: 'false' } }],
+  ['and of a list', one('default = ["a"]'), ['b'], { vars: { x: '["b"]' } }],
   ['a flag is HCL for a list', one('type = list(number)'), [2], { vars: { x: '["2"]' } }],
   ['a validation passes', one(POSITIVE, 'vars = { x = 1 }'), 1],
   ['[defaults] may give more', { ...one(''), 'drover.toml': `[defaults]\nvars = { x = 1, y = 2 }\n${entry('p')}` }, 1],

@@ -102,7 +102,8 @@ export class PackValues {
     const given = found?.given ?? declaration.default;
     const isPublic =
       !found || !(this.outside.has(address) || isOutsideGit(this.trace.world, found.given.position.file));
-    const written = given ? await this.read(address, declaration, given, isPublic) : null;
+    const type = found?.given.untyped ? typeForText(declaration) : declaration.type;
+    const written = given ? await this.read(address, type, given, isPublic) : null;
     if (!given || written === null) {
       throw new FileError(declaration.position, `no value for "${address}"`, 'Set it in drover.toml or with --var.');
     }
@@ -111,8 +112,7 @@ export class PackValues {
     let value: Value = written;
     try {
       const how = { isExact: !found || found.given.untyped === true, isDefault: !found, isPublic, count };
-      if (found || !standsForNothing(written, declaration.type))
-        value = convert(written, declaration.type, address, how);
+      if (found || !standsForNothing(written, type)) value = convert(written, type, address, how);
     } catch (error) {
       if (!(error instanceof Mismatch)) throw error;
       throw new FileError(position, error.message, `See its type at ${positionText(declaration.position)}.`);
@@ -133,7 +133,7 @@ export class PackValues {
   }
 
   /** Text from a flag or the environment is taken as it stands for a string, a number or no type, and is else HCL. */
-  private async read(address: string, { type }: Declaration, given: Given, isPublic: boolean): Promise<Value> {
+  private async read(address: string, type: Type, given: Given, isPublic: boolean): Promise<Value> {
     const { value, spelling, untyped, position } = given;
     const label = `the value of "${address}"`;
     if (type.is === 'string' && spelling !== undefined) return spelling;
@@ -168,6 +168,13 @@ export class PackValues {
         : await withLine(trace.world, position, name);
     return new FileError(exact, problem, hint);
   }
+}
+
+/** As text, `false` would count as true. So without a type, a boolean, list or map default says what a flag's text is. */
+function typeForText({ type, default: fallback }: Declaration): Type {
+  const value = type.is === 'any' ? fallback?.value : undefined;
+  if (typeof value === 'boolean') return { is: 'bool' };
+  return Array.isArray(value) ? { is: 'list', of: type } : isObject(value) ? { is: 'map', of: type } : type;
 }
 
 /** `layers` has the strongest first. */
