@@ -13,6 +13,9 @@ const QUOTED = /^(Name|User|GetterSource|RelativeDest|EmbeddedTmpl|SourcePath|De
 
 /** Where a setting may be taken apart. */
 const SEPARATORS = /[\s"',;=:@/&?]+/;
+/** It bounds the work. With more values than this, more is masked. */
+const MOST_TRIED = 20;
+const NAME = /[\p{L}\p{N}_-]+/gu;
 
 /** `name=value`, as in a command line. */
 const PARAMETER = /(?<![\w.-])([\w.-]{1,80})=(?!\(masked\))([^\s&"';,]+)/g;
@@ -56,17 +59,29 @@ export function piecesByHand(live: Job, publicText: PublicText): string[] {
  * For a job that took a value from outside Git: what it holds without proof that it is public. Nomad can quote only what
  * the job holds, so this finds the value whatever a template has made of it.
  */
-export function madeFromOutside({ job, publicText }: Pick<RenderedJob, 'job' | 'publicText'>): string[] {
+export function madeFromOutside(
+  { job, publicText }: Pick<RenderedJob, 'job' | 'publicText'>,
+  secrets: readonly string[],
+): string[] {
   const settings = (value: unknown): string[] =>
     entriesOf(value).flatMap(([key, inner]) =>
       USER_MAPS.has(key) || typeof inner !== 'object' ? textsIn(inner) : settings(inner),
     );
   // Drover's own output names the job's key, and Nomad's parser gives every template the change mode "restart".
   const known = publicText.with([job.ID, job.Namespace ?? '', job.Region ?? '', 'restart']);
+  // A value that stands as it was given is masked anyway, and the text around it can stay.
+  const isKnown = (text: string): boolean => {
+    const around = secrets
+      .slice(0, MOST_TRIED)
+      .reduce((parts, one) => parts.flatMap((part) => part.split(one)), [text]);
+    return around.some(Boolean) && around.every((part) => known.has(part));
+  };
   const lines = [...new Set(settings(job).flatMap((text) => text.split('\n')))].filter((line) => !known.has(line));
-  const words = [...new Set(lines.flatMap((line) => line.split(SEPARATORS)))].filter((word) => !known.has(word));
+  // Nomad evaluates some settings, and then quotes a name in them.
+  const pieces = lines.flatMap((line) => [...line.split(SEPARATORS), ...(line.match(NAME) ?? [])]);
+  const words = [...new Set(pieces)].filter((word) => !known.has(word) && !isKnown(word));
   // With its quotes even a short text is found, and an image that stands bare keeps its public parts.
-  return [...lines.map((line) => (line.includes(' ') ? line : `"${line}"`)), ...words];
+  return [...lines.filter((line) => !isKnown(line)).map((line) => (line.includes(' ') ? line : `"${line}"`)), ...words];
 }
 
 /** With `AUTH_METHOD = "drover"`, the name of the task "drover" has not become a secret. */

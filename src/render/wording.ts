@@ -60,7 +60,7 @@ const TYPE = '(?:(?:list|map|set) of )*(?:string|number|bool|object|tuple|list|m
 /** Sentences whose gaps hold a name of Nomad's schema, a type or a count, and never the job's text. */
 const WITH_GAPS = new RegExp(
   [
-    '(?<=is not expected here|are not expected here)\\. Did you mean "\\w+"\\?',
+    '(?<=is not expected here|are not expected here|no function named "\\w{1,80}")\\. Did you mean "\\w+"\\?',
     'The argument "\\w+" is required',
     'Invalid value for "\\w+" parameter',
     '(?<=argument\\(s\\)\\. )Missing value for "\\w+"',

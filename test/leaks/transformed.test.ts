@@ -60,7 +60,15 @@ test('no error shows what a chain of template functions has made of a value', as
 test('an ordinary mistake reads the same whether or not the job has a value from outside Git', async (t) => {
   const mistakes = [
     ...['prority = 1', 'grop "a" {}', 'group {}', 'priority = "high"', 'datacenters = "a"', 'name = var.nope'],
-    ...['name = nope(1)', 'name = upper()', 'name = [1][2]', 'name = "a" "b"', 'name = "a', 'name = file("a.txt")'],
+    ...[
+      'name = nope(1)',
+      'name = uper(1)',
+      'name = upper()',
+      'name = [1][2]',
+      'name = "a" "b"',
+      'name = "a',
+      'name = file("a.txt")',
+    ],
     ...['update { stagger = "5" }', 'update {}\nupdate {}', 'name = "a"\nname = "b"', 'region = "ue"', 'name = nope'],
     ...['name = "[[ uper .v ]]"', 'name = "[[ trunc .v ]]"', '[[ if .v ]]', 'name = "[[ fail "set the tag" ]]"'],
     ...['name = "[[ env "HOME" ]]"', 'name = "[[ add (list) 1 | upper ]]"', 'name = 1 + "a"', 'meta = [1]'],
@@ -119,6 +127,7 @@ test('what Nomad says of a job later does not show a transformed value', async (
       'refused.nomad': idle('refused', { type: 'service' }).replace('"service"', `"${made(8)}"`),
       'nowhere.nomad': batch('nowhere', 'true', { inGroup: constraint }),
       'looks.nomad': idle('looks', { version: 'V' }).replace('"V"', `fileexists("${made(11)}")`),
+      'names.nomad': batch('names', 'X').replace('"X"', `"$\${${made(12)}}"`),
       'fails.nomad': batch('fails', 'true').replace('/bin/sh', `/bin/${made(10)}`),
     },
   });
@@ -128,6 +137,7 @@ test('what Nomad says of a job later does not show a transformed value', async (
   t.regex(sync.job('refused').summary, /Nomad refuses it: .*job type: \(masked\)/);
   t.regex(sync.job('nowhere').summary, /constraint "\$\{meta\.rack\} = \(masked\)"/);
   t.regex(sync.job('fails').summary, /driver failure: .*\(masked\)/);
+  t.regex(sync.job('names').summary, /no variable named "?\(masked\)/);
   t.is(sync.job('looks').outcome, 'deployed');
   t.is((await w.sync('--only', 'looks')).job('looks').outcome, 'unchanged');
   const records = await Promise.all((await w.eu.variables()).map(({ Path }) => w.eu.get(`/v1/var/${Path}`)));

@@ -50,8 +50,8 @@ test('a service that has died is failed and keeps its dependants back, until it 
 test('a task in a crash loop is down, also when a sync catches it running', async (t) => {
   const w = await createWorld(t);
   const script = `[ -e '${w.tmp}/broken' ] && { sleep 4; exit 3; }; ${fragileScript(w)}`;
-  const restart = { attempts: 1000, delay: '1s', interval: '24h', mode: 'delay' };
-  await w.deploy({ 'db.nomad.hcl': good('db', { script, restart, update: { min_healthy_time: '6s' } }) });
+  const job = good('db', { script, update: { min_healthy_time: '6s' } });
+  await w.deploy({ 'db.nomad.hcl': job.replace('attempts = 0', 'attempts = 1000\ndelay = "1s"\ninterval = "24h"') });
   await kill(w);
   await eventually(async () => (await w.eu.running('db')).length === 1);
   t.regex(explanation(expectOutcome(t, await w.sync(), 'db', 'failed')), /down.*exit code 3/s);

@@ -10,5 +10,5 @@ import { PublicText } from '../../model/public-text.js';
 export async function withMadeSecrets(desired: DesiredJob, job: Job | null): Promise<string[]> {
   if (desired.secrets.length === 0) return [];
   const rendered = await desired.load().catch(() => job && { job, publicText: new PublicText([]) });
-  return [...desired.secrets, ...(rendered ? madeFromOutside(rendered) : [])];
+  return [...desired.secrets, ...(rendered ? madeFromOutside(rendered, desired.secrets) : [])];
 }
