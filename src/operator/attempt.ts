@@ -3,13 +3,17 @@ import type { Cluster } from '../cluster/cluster.js';
 import { readLedgers } from '../cluster/lookup.js';
 import { syncedCommit } from '../ledger/heads.js';
 import { readable } from '../ledger/ledger.js';
-import { DroverError, UnavailableError } from '../model/errors.js';
+import { describeError, DroverError, UnavailableError } from '../model/errors.js';
+import { shortSha } from '../model/identity.js';
+import type { Progress } from '../model/report.js';
+import { redact } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Reconciler } from '../reconcile/reconciler.js';
 import { atMost } from '../timing/timers.js';
 import type { Fetched } from './fetcher.js';
 
 const HEAD_PATIENCE = 2000;
+const LONGEST_HEAD_START = 250;
 
 export type Attempt =
   | { readonly is: 'done'; readonly looked: true }
@@ -37,6 +41,7 @@ export async function attemptPass(
   { fresh }: { fresh: boolean },
 ): Promise<Attempt> {
   try {
+    if (!fresh && (await reconciler.startEdits(fetched.snapshot))) await headStart(reconciler);
     await reconciler.pass({ snapshot: fetched.snapshot, fresh });
     return { is: 'done', looked: true };
   } catch (error) {
@@ -52,6 +57,24 @@ export async function attemptPass(
         : { is: 'cut off', looked: false, error: second };
     }
   }
+}
+
+export function troubleOf(attempt: Attempt, { snapshot: { commit } }: Fetched): string | null {
+  if (attempt.is === 'done') return null;
+  const what =
+    commit && attempt.is === 'refused' ? `commit ${shortSha(commit.sha)} cannot be deployed` : 'the pass failed';
+  return `${what}: ${redact(describeError(attempt.error), [])}`;
+}
+
+/** A pass keeps the process busy, so it waits a moment for the first job to be registered. */
+async function headStart(reconciler: Reconciler): Promise<void> {
+  let over = (): void => undefined;
+  const isOver = new Promise<void>((resolve) => (over = resolve));
+  const moved = (_: string, { phase }: Progress): void =>
+    void (phase === 'queued' || phase === 'registering' || over());
+  reconciler.on('progress', moved).on('result', over);
+  await atMost(LONGEST_HEAD_START, isOver);
+  reconciler.off('progress', moved).off('result', over);
 }
 
 function isMistake(error: unknown): boolean {

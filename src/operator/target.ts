@@ -7,7 +7,7 @@ import { readable } from '../ledger/ledger.js';
 import { CONTROL_PATH } from '../ledger/paths.js';
 import type { DesiredJob } from '../model/desired.js';
 import { describeError, DroverError } from '../model/errors.js';
-import { type JobKey, keyText, shortSha } from '../model/identity.js';
+import { type JobKey, keyText } from '../model/identity.js';
 import type { DriftReport } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { PassStatus, ResourceStatus, Role } from '../model/status.js';
@@ -21,7 +21,7 @@ import { forgeFor } from '../wiring/forge.js';
 import { createSurveyor, reconcileOptions } from '../wiring/pass.js';
 import { signersOf } from '../wiring/signers.js';
 import type { Source } from '../wiring/source.js';
-import { agreesWithLedger, type Attempt, attemptPass } from './attempt.js';
+import { agreesWithLedger, type Attempt, attemptPass, troubleOf } from './attempt.js';
 import { type Fetched, Fetcher } from './fetcher.js';
 import { Freshness, QUIET_MS } from '../decide/freshness.js';
 import { Journal, type SourceMetrics } from './journal.js';
@@ -275,10 +275,7 @@ export class Target {
     if (attempt.is === 'done') publisher?.accept({ fresh });
     if (attempt.is === 'refused') publisher?.refuse(fetched.snapshot, attempt.error);
     if (attempt.is === 'refused') this.journal?.refused(fetched.snapshot.commit, attempt.error);
-    const { commit } = fetched.snapshot;
-    const what =
-      commit && attempt.is === 'refused' ? `commit ${shortSha(commit.sha)} cannot be deployed` : 'the pass failed';
-    this.trouble.set(attempt.is === 'done' ? null : `${what}: ${redact(describeError(attempt.error), [])}`);
+    this.trouble.set(troubleOf(attempt, fetched));
     // Pages answer from memory. What cannot be read now is tried again after the next pass.
     void Promise.allSettled(cluster.knownLedgers().map((ledger) => new CommitStore(ledger, fetched.owner).catchUp()));
     return attempt;

@@ -60,7 +60,7 @@ export async function claimPass(
 }
 
 /** Throws if no region's ledger can be written. Where only some cannot, nothing is registered in those. */
-async function claimHeads(cluster: Cluster, survey: Survey, { force }: { force: boolean }): Promise<Claimed> {
+export async function claimHeads(cluster: Cluster, survey: Survey, { force }: { force: boolean }): Promise<Claimed> {
   const { owner, snapshot, reachable, partial } = survey;
   const keys = [
     ...survey.assessments.map(({ desired }) => desired.key),

@@ -7,28 +7,27 @@ import type { Cluster } from '../cluster/cluster.js';
 import { driftReport } from '../decide/drift.js';
 import { activeOf, awaitsLook, type Entry, isWaiting, resultOf } from '../decide/entry.js';
 import { findingOf, findingOfResource, type FullFinding, withFall } from '../decide/findings.js';
-import { failureAction, plainResult, problemResult } from '../decide/results.js';
+import { problemResult } from '../decide/results.js';
 import { asReported, isUnfinished } from '../decide/status.js';
 import type { Survey } from '../decide/survey.js';
-import { type Ending, type EntryEffect, type EntryEvent, newEntry, next } from '../decide/transitions.js';
-import type { Turn, Work } from '../kinds/kind.js';
+import { type EntryEffect, type EntryEvent, newEntry, next } from '../decide/transitions.js';
+import type { Turn } from '../kinds/kind.js';
 import type { Home } from '../ledger/heads.js';
-import type { DesiredJob } from '../model/desired.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import type { DriftReport, JobResult, Progress } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
 import { Pacer } from '../timing/pacer.js';
 import { Backlog } from '../decide/backlog.js';
-import { claimPass } from './claim.js';
+import { type Claimed, claimHeads, claimPass } from './claim.js';
+import { surveyEdits } from './early-survey.js';
 import { Gatekeeper } from './gatekeeper.js';
 import { HeadGuard } from './head-guard.js';
 import type { ReconcileOptions } from './options.js';
-import { StatusBuilder } from './pass-status.js';
+import { type Pass, passOf, withEdits } from './pass.js';
 import { RolloutQueue } from './queue.js';
-import { Recheck } from './recheck.js';
 import type { Surveyor, SurveyRequest } from './survey.js';
-import { Upkeep } from './upkeep.js';
-import { workFor } from './work.js';
+import { runWork } from './work.js';
 
 const SHOW_PROGRESS = 200;
 /** An advance goes over every entry, and what it starts would only join the queue. */
@@ -47,17 +46,6 @@ interface Events {
   notice: [text: string];
   /** `status()` would now give something else. These are spaced out. */
   changed: [];
-}
-
-/** The last pass that got as far as deciding. */
-interface Pass {
-  readonly survey: Survey;
-  readonly home: Home;
-  readonly wanted: ReadonlyMap<string, DesiredJob>;
-  readonly statuses: StatusBuilder;
-  readonly recheck: Recheck;
-  /** Null if the pass may not write. */
-  readonly upkeep: Upkeep | null;
 }
 
 export class Reconciler extends EventEmitter<Events> {
@@ -101,7 +89,7 @@ export class Reconciler extends EventEmitter<Events> {
 
   /** Undefined before the first pass that worked. It is the same value until something has changed. */
   status(): PassStatus | undefined {
-    return (this.known ??= this.latest?.statuses.build(this.entries, this.guard.overtakenBy));
+    return (this.known ??= this.latest?.statuses?.build(this.entries, this.guard.overtakenBy));
   }
 
   driftReport(): DriftReport | undefined {
@@ -119,6 +107,39 @@ export class Reconciler extends EventEmitter<Events> {
     const passing = this.surveyAndClaim(request);
     if (request.snapshot.commit?.sha !== this.survey?.snapshot.commit?.sha) this.guard.pauseFor(passing);
     return passing;
+  }
+
+  /**
+   * Starts the jobs that a new commit edits, if that is all it does, and says whether it has. A `pass` must follow. Until
+   * then there is no status, since only that pass rereads the other jobs and their records. Never rejects.
+   */
+  async startEdits(snapshot: Snapshot): Promise<boolean> {
+    const { latest, guard } = this;
+    if (!latest?.upkeep || guard.overtakenBy || snapshot.commit?.sha === latest.survey.snapshot.commit?.sha)
+      return false;
+    const tick = ++this.ticks;
+    const start = async (): Promise<boolean> => {
+      const edits = await surveyEdits(this.surveyor, latest.survey, snapshot);
+      if (!edits || this.closed) return false;
+      const claim = claimHeads(this.cluster, edits, this.surveyor.options);
+      const installed = claim.then((claimed) => this.installEdits(latest, claimed, tick));
+      guard.expect(installed);
+      return installed;
+    };
+    const started = start().catch(() => false);
+    guard.pauseFor(started);
+    return started;
+  }
+
+  private installEdits(before: Pass, { survey, regions }: Claimed, tick: number): boolean {
+    if (survey.overtaken !== null || survey.place.precedence !== 'ahead') return false;
+    this.latest = withEdits(before, survey);
+    this.guard.install(survey, regions);
+    for (const one of survey.assessments) {
+      this.send(keyText(one.desired.key), { type: 'surveyed', finding: findingOf(one, survey, 'leader'), tick });
+    }
+    this.advance();
+    return true;
   }
 
   private async surveyAndClaim(request: SurveyRequest): Promise<void> {
@@ -169,16 +190,10 @@ export class Reconciler extends EventEmitter<Events> {
 
   private install(survey: Survey, claimed: readonly string[], tick: number): void {
     if (this.closed) return;
-    const { cluster, entries, options } = this;
-    const ledgersOf = (regions: readonly string[]): Home['ledgers'] => regions.map((name) => cluster.ledger(name));
-    const home = { owner: survey.owner, ledgers: ledgersOf(survey.reachable), claimed: ledgersOf(claimed) };
-    const wanted = new Map(survey.assessments.map(({ desired }) => [keyText(desired.key), desired]));
-    const upkeep = claimed.length > 0 ? new Upkeep(cluster, survey, this.guard) : null;
+    const { entries, options } = this;
     const before = this.survey?.snapshot.commit?.sha === survey.snapshot.commit?.sha ? this.status() : undefined;
     this.latest?.upkeep?.close();
-    const statuses = new StatusBuilder(survey, home, options.role);
-    const recheck = new Recheck(this.surveyor, survey, options.role);
-    this.latest = { survey, home, wanted, upkeep, statuses, recheck };
+    const { upkeep } = (this.latest = passOf({ survey, regions: claimed }, this.surveyor, this.guard, options.role));
     this.guard.install(survey, claimed);
     const { concurrency, regionConcurrency: perRegion } = survey.project;
     this.queue.setLimits({ overall: options.concurrency ?? concurrency, perRegion });
@@ -233,7 +248,7 @@ export class Reconciler extends EventEmitter<Events> {
       if (this.relapses < MOST_RELAPSES && !this.isEvidenceFresh(latest)) return;
       if (isSettled && this.chores.size === 0) for (const resolve of this.waiters.splice(0)) resolve();
     }
-    this.emit('changed');
+    if (latest.statuses) this.emit('changed');
   }
 
   /** If it is not, it is read again, and another advance follows. */
@@ -286,32 +301,12 @@ export class Reconciler extends EventEmitter<Events> {
     { run, outdated }: Extract<EntryEffect, { do: 'start' }>,
     turn: Turn,
   ): Promise<void> {
-    const { key, assessment } = entry.finding;
+    const name = keyText(entry.finding.key);
+    const verb = this.options.role === 'standby' ? 'watch' : 'apply';
     const permit = this.gatekeeper.permit(entry, run);
-    let ending: Ending;
-    try {
-      turn.signal.throwIfAborted();
-      const verb = this.options.role === 'standby' ? 'watch' : 'apply';
-      ending = await this.relay(key, run, workFor(this.surveyor, entry.finding, { verb, outdated, turn, permit }));
-    } catch (error) {
-      const { outcome, summary } = failureAction(error, assessment?.desired ?? { secrets: [] });
-      ending = { ended: 'setback', result: plainResult(entry.finding, outcome, summary) };
-    }
-    if (turn.signal.aborted) return;
-    this.send(keyText(key), { type: 'ended', run, ending, jitter: Math.random(), tick: ++this.ticks });
-  }
-
-  /** Sends the entry all that its work says, with times by this machine's clock. */
-  private async relay(key: JobKey, run: number, work: Work): Promise<Ending> {
-    for (;;) {
-      const { done, value } = await work.next();
-      if (done) return value;
-      const skew = this.cluster.nomad.now(key.region) - Date.now();
-      const local = value.type === 'progress' && {
-        progress: { ...value.progress, startedAt: value.progress.startedAt - skew },
-      };
-      if (value.type === 'restarted') await Promise.all(value.jobs.map((name) => this.look(name)));
-      else this.send(keyText(key), { ...value, ...local, run, tick: ++this.ticks });
+    for await (const news of runWork(this.surveyor, entry.finding, { verb, outdated, turn, permit })) {
+      if (news.type === 'restarted') await Promise.all(news.jobs.map((job) => this.look(job)));
+      else this.send(name, { ...news, run, tick: ++this.ticks });
     }
   }
 

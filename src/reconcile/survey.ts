@@ -16,7 +16,7 @@ import type { Project, Selectable } from '../model/project.js';
 import { type JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { withheldAmong } from '../model/withheld.js';
-import type { Renderer } from '../render/renderer.js';
+import type { Renderer, RenderRequest } from '../render/renderer.js';
 import type { JobKind, Scope } from '../kinds/kind.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { syncedCommit } from '../ledger/heads.js';
@@ -113,19 +113,8 @@ export class Surveyor {
     if (other) return this.survey({ snapshot: other, fresh });
     const placing = placeOf(ledgers, owner, snapshot, options);
     const own = records.filter((record) => claimOn(record, owner) === 'ours');
-    const request = {
-      snapshot,
-      project,
-      known: own,
-      fresh: fresh || options.force,
-      defaults: { region, namespace: cluster.settings.namespace },
-      regions: [...new Set([...cluster.knownRegions(), ...remembered])],
-      selects: this.selects,
-    };
-    const rendered = await (snapshot.source.preview === undefined
-      ? this.renderer.render(request)
-      : (await import('./preview.js')).renderPreview(this.renderer, request, state));
-    const rendering = await withoutPathSlips(confinedJobs(rendered, options.namespaces), { snapshot, project, own });
+    const request = { snapshot, project, known: own, fresh: fresh || options.force };
+    const rendering = await this.render(request, { defaultRegion: region, unseen: remembered }, state);
     if (fresh) this.previous.clear();
     const resources = await this.surveyResources({ owner, snapshot, project }, { ...state, fresh });
     const scope = { owner, snapshot, project, catalog: resources.catalog };
@@ -133,6 +122,21 @@ export class Surveyor {
     if (!options.adopt && survey.overtaken === null) refuseLostSettings(project, owner, records);
     refuseEmpty(survey, rendering, options);
     return survey;
+  }
+
+  /** `unseen` are regions that exist, whether or not Nomad lists them now. A preview needs the `state`. */
+  async render(
+    files: Omit<RenderRequest, 'defaults' | 'regions' | 'selects' | 'known'> & { readonly known: readonly JobRecord[] },
+    { defaultRegion: region, unseen }: Pick<Survey, 'defaultRegion' | 'unseen'>,
+    state?: ClusterState,
+  ): Promise<Rendering> {
+    const { cluster, renderer, selects } = this;
+    const regions = [...new Set([...cluster.knownRegions(), ...unseen])];
+    const request = { ...files, defaults: { region, namespace: cluster.settings.namespace }, regions, selects };
+    const rendered = await (state && files.snapshot.source.preview !== undefined
+      ? (await import('./preview.js')).renderPreview(renderer, request, state)
+      : renderer.render(request));
+    return withoutPathSlips(confinedJobs(rendered, this.options.namespaces), { ...files, own: files.known });
   }
 
   /** Looks at one job again, record and all. */

@@ -1,4 +1,6 @@
 import { asOutdated, type FullFinding } from '../decide/findings.js';
+import { failureAction, plainResult } from '../decide/results.js';
+import type { Ending, Restarted, Update } from '../decide/transitions.js';
 import type { Permit, Turn, Work } from '../kinds/kind.js';
 import type { Surveyor } from './survey.js';
 
@@ -10,12 +12,33 @@ interface Request {
   readonly permit: Permit;
 }
 
+type News = Update | Restarted | { readonly type: 'ended'; readonly ending: Ending; readonly jitter: number };
+
+/** All that the work on a finding says, with times by this machine's clock. An aborted run has no end. Never throws. */
+export async function* runWork(surveyor: Surveyor, finding: FullFinding, request: Request): AsyncGenerator<News> {
+  const { signal } = request.turn;
+  let ending: Ending;
+  try {
+    signal.throwIfAborted();
+    const work = workFor(surveyor, finding, request);
+    let step = await work.next();
+    for (; !step.done; step = await work.next()) {
+      const { value } = step;
+      const skew = surveyor.cluster.nomad.now(finding.key.region) - Date.now();
+      yield value.type === 'progress'
+        ? { ...value, progress: { ...value.progress, startedAt: value.progress.startedAt - skew } }
+        : value;
+    }
+    ending = step.value;
+  } catch (error) {
+    const { outcome, summary } = failureAction(error, finding.assessment?.desired ?? { secrets: [] });
+    ending = { ended: 'setback', result: plainResult(finding, outcome, summary) };
+  }
+  if (!signal.aborted) yield { type: 'ended', ending, jitter: Math.random() };
+}
+
 /** Hands a finding to its kind. */
-export function workFor(
-  { kind, resources }: Surveyor,
-  finding: FullFinding,
-  { verb, outdated, turn, permit }: Request,
-): Work {
+function workFor({ kind, resources }: Surveyor, finding: FullFinding, { verb, outdated, turn, permit }: Request): Work {
   const { assessment, orphan, resource } = finding;
   if (orphan) return kind.remove(orphan.record, turn, permit);
   if (assessment) return kind[verb](outdated ? asOutdated(assessment) : assessment, turn, permit);

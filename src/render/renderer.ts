@@ -25,6 +25,8 @@ const CONCURRENCY = 32;
 const NO_PACKS: PackResults = { results: [], packs: [], uncommitted: [] };
 
 export interface RenderRequest extends Scene {
+  /** The project has only some of its files, so what is remembered of the others stays. */
+  readonly isPart?: boolean;
   readonly project: Project;
   /** From the ledger. */
   readonly known: readonly KnownRender[];
@@ -66,8 +68,10 @@ export class Renderer {
     const found = [...results.filter((result) => result !== undefined), ...packed.results];
     const unused = new UnusedVariables(world, project, variables, this.mentions);
     const { errors, warnings, withheld } = await unused.find(found);
-    for (const carried of [memory, digests, folders, this.varFiles, this.mentions]) carried.endPass();
-    checkVarsUsed(given, found, request.selects);
+    if (!request.isPart) {
+      for (const carried of [memory, digests, folders, this.varFiles, this.mentions]) carried.endPass();
+      checkVarsUsed(given, found, request.selects);
+    }
     const reads = readsOf(found);
     const wasRead = (file: string): boolean => reads.has(`text:${file}`) || reads.has(`file:${file}`);
     const jobFiles = [...found.map(({ file }) => file), ...pass.known.keys()];

@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import test from 'ava';
 import { nomadSettings } from '../../src/config/settings.ts';
 import { Store } from '../../src/ledger/store.ts';
@@ -13,6 +14,16 @@ async function open(t) {
   t.teardown(() => nomad.close());
   return { proxy, nomad, store: new Store(nomad, 'eu', w.namespace) };
 }
+
+test('hundreds of reads use no more connections than may be in flight', async (t) => {
+  const { store } = await open(t);
+  const sockets = new Set();
+  const note = ({ request, socket }) => request.path.includes('/many/') && sockets.add(socket);
+  subscribe('undici:client:sendHeaders', note);
+  t.teardown(() => void unsubscribe('undici:client:sendHeaders', note));
+  await Promise.all(Array.from({ length: 300 }, (_, n) => store.read(`drover/many/${n}`, TEXT)));
+  t.is(sockets.size, 24);
+});
 
 test('a read that set out before a delete does not bring the document back', async (t) => {
   const { proxy, store } = await open(t);
