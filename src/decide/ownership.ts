@@ -1,4 +1,4 @@
-import { sameRepository, sameSource, type SourceId } from '../model/identity.js';
+import { sameRepository, sameSource, type SourceId, storedSource } from '../model/identity.js';
 import { isPruned, type Managed } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
 
@@ -32,10 +32,9 @@ function claimByName(record: Managed, { name, source }: Owner): Claim {
   return record.owner !== null && record.owner !== name ? 'foreign' : 'moved';
 }
 
-/** A shallow clone does not know the root commit, and must not make the record forget it. */
 export function sourceToRecord({ source }: Owner, previous: Managed | null): SourceId {
-  const known = previous && sameSource(previous.source, source) ? previous.source : null;
-  return { ...source, root: source.root ?? known?.root ?? null, origin: known?.origin ?? source.origin };
+  const known = previous && sameSource(previous.source, source) ? previous.source : undefined;
+  return storedSource({ ...source, origin: known?.origin ?? source.origin }, known);
 }
 
 /** Whether the record's folder is another one of this repository that still deploys jobs, and so has not moved here. */

@@ -1,6 +1,13 @@
 import { type Control, NO_CONTROL } from '../model/control.js';
 import type { Head } from '../model/head.js';
-import { isResourceKey, type JobKey, type ResourceKey, sameSource, type SourceId } from '../model/identity.js';
+import {
+  isResourceKey,
+  type JobKey,
+  type ResourceKey,
+  sameSource,
+  type SourceId,
+  storedSource,
+} from '../model/identity.js';
 import { type Happening, isUnreadable, type JobRecord, type Unreadable, withHistory } from '../model/record.js';
 import type { AnyRecord, ResourceRecord } from '../model/resource.js';
 import type { NomadClient } from '../nomad/client.js';
@@ -140,7 +147,7 @@ export class Ledger {
   }
 
   updateHead(holder: Holder, change: (head: Head) => Head): Promise<void> {
-    const { name: owner, source } = holder;
+    const [owner, source] = [holder.name, storedSource(holder.source)];
     const blank: Head = { owner, source, commit: null, regions: [], statuses: [], standing: { at: 0, results: [] } };
     return this.store.update(this.headPathOf(holder), HEAD, (head) => {
       const next = change(head ?? blank);

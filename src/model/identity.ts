@@ -61,7 +61,7 @@ export interface SourceId {
   readonly origin: string | null;
   /** Relative to the repository, with forward slashes; empty for its top. */
   readonly path: string;
-  /** With neither `root` nor `origin`: a hash of the folder's real path. A record of format 1 may have none, and is then any such folder's. */
+  /** A hash of the real path of a folder or checkout. It is stored only where there is no `root` and no `origin`. */
   readonly folder?: string;
   /** Set for a review app, which is a source of its own. */
   readonly preview?: string;
@@ -76,8 +76,16 @@ export function sameSource(a: SourceId, b: SourceId): boolean {
 }
 
 export function sameRepository(a: SourceId, b: SourceId): boolean {
-  if (isOutsideGit(a) && isOutsideGit(b)) return (a.folder ?? b.folder) === (b.folder ?? a.folder);
+  // What format 1 stored has no `folder`, and is any such folder's.
+  if (isOutsideGit(a) && isOutsideGit(b) && !(a.folder && b.folder)) return true;
+  if (isOutsideGit(a) || isOutsideGit(b)) return a.folder !== undefined && a.folder === b.folder;
   return (a.root !== null && a.root === b.root) || (a.origin !== null && a.origin === b.origin);
+}
+
+/** A checkout can be anywhere. A shallow clone does not know the root commit, and must not make the ledger forget it. */
+export function storedSource({ folder, ...source }: SourceId, known?: SourceId): SourceId {
+  const [root, origin] = [source.root ?? known?.root ?? null, source.origin ?? known?.origin ?? null];
+  return { ...source, root, origin, ...(root === null && origin === null && folder && { folder }) };
 }
 
 /** What tells a repository from others in a ledger path. */

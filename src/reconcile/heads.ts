@@ -5,6 +5,7 @@ import { syncedCommit } from '../ledger/heads.js';
 import type { Holder, Ledger } from '../ledger/ledger.js';
 import type { SyncedCommit } from '../model/head.js';
 import type { Ancestry } from '../model/history.js';
+import { storedSource } from '../model/identity.js';
 import type { JobRecord } from '../model/record.js';
 import type { Snapshot, History } from '../model/snapshot.js';
 
@@ -105,7 +106,7 @@ export async function moveHead(ledger: Ledger, holder: Holder, move: HeadMove): 
     const kept = next && next.sha !== head.commit?.sha ? next : head.commit;
     return {
       ...head,
-      source: { ...source, root: source.root ?? head.source.root, origin: source.origin ?? head.source.origin },
+      source: storedSource(source, head.source),
       commit: kept && commit ? withDoubts(kept, place, { unpushed }) : kept,
       regions: partial ? [...new Set([...head.regions, ...regions])].sort() : regions,
     };

@@ -13,7 +13,7 @@ import { callDeadline, waitingMark } from '../decide/settle.js';
 import { cleanCommit, pruneContext, type Survey, type SurveyedOrphan } from '../decide/survey.js';
 import { isSameClaim } from '../kinds/job/stop.js';
 import { describeError } from '../model/errors.js';
-import { keyText } from '../model/identity.js';
+import { isOutsideGit, keyText } from '../model/identity.js';
 import { isPruned, type JobRecord, type Managed } from '../model/record.js';
 import { isNomadError } from '../nomad/errors.js';
 import type { HeadGuard } from './head-guard.js';
@@ -182,6 +182,6 @@ function isBehind(record: JobRecord, assessment: Assessment, { owner }: Survey):
     record.owner !== owner.name ||
     record.source.path !== owner.source.path ||
     record.source.root !== owner.source.root ||
-    record.source.folder !== owner.source.folder
+    (isOutsideGit(record.source) && record.source.folder !== owner.source.folder)
   );
 }

@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import { isOutsideGit } from '../model/identity.js';
 import { outsideGit, type Snapshot } from '../model/snapshot.js';
 import { Disk } from './disk.js';
 import { locateFolder } from './locate.js';
@@ -9,7 +8,6 @@ export async function openFolder(dir: string): Promise<Snapshot> {
   const { top, path, inGit } = locateFolder(dir);
   const disk = new Disk(top);
   const snapshot = inGit ? await (await import('./checkout.js')).openCheckout(disk, path) : plainFolder(disk, path);
-  if (!isOutsideGit(snapshot.source)) return snapshot;
   return { ...snapshot, source: { ...snapshot.source, folder: hash('sha256', top).slice(0, 16) } };
 }
 

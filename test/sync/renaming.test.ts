@@ -109,7 +109,7 @@ for (const settings of ['', 'name = "prod"']) {
     expectOutcome(t, await w.sync(), 'a', 'conflict');
     writeFiles(copy, { 'a.nomad.hcl': idle('a', { version: 2 }) });
     expectOutcome(t, await w.sync(copy), 'a', 'conflict');
-    await Repo.init(copy);
+    const repo = await Repo.init(copy);
     expectOutcome(t, await w.sync(copy), 'a', 'conflict');
     t.is((await w.drover(['status', copy, '--exit-code'])).code, 1);
     symlinkSync(first, link);
@@ -117,6 +117,9 @@ for (const settings of ['', 'name = "prod"']) {
     t.is((await w.eu.job('a')).Version, 0);
 
     expectOutcome(t, await w.sync(copy, '--adopt'), 'a', 'deployed');
+    await repo.commit();
+    expectOutcome(t, await w.sync(copy), 'a', 'unchanged');
+    expectOutcome(t, await w.sync(await repo.clone(join(w.tmp, 'clone')).then(({ dir }) => dir)), 'a', 'unchanged');
     expectOutcome(t, await w.sync(first), 'a', 'conflict');
   });
 }
