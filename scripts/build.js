@@ -45,7 +45,7 @@ const { metafile, outputFiles } = await build({
   legalComments: 'none',
   define: {
     DROVER_VERSION: JSON.stringify(version),
-    DROVER_WORDING: JSON.stringify(ownWording()),
+    DROVER_WORDING: JSON.stringify(ownWording('src')),
     DASHBOARD_ASSETS: JSON.stringify(JSON.stringify(assets)),
   },
   logLevel: 'warning',

@@ -1,7 +1,6 @@
 // Collects Drover's own wording for src/render/wording.ts. It is read from the source at each build, so it is never stale.
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { join, sep } from 'node:path';
 
 /** Those whose errors can end a render. */
 const FOLDERS = ['render', 'gotemplate', 'levant', 'pack', 'glob', 'source', 'model'];
@@ -18,11 +17,10 @@ function literalsIn(code) {
   );
 }
 
-export function ownWording() {
-  const texts = FOLDERS.map((name) => fileURLToPath(new URL(`../src/${name}`, import.meta.url)))
-    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((path) => join(folder, path)))
-    .filter((path) => path.endsWith('.ts'))
-    .flatMap((path) => literalsIn(readFileSync(path, 'utf8').replace(COMMENT, '')))
+export function ownWording(src) {
+  const texts = readdirSync(src, { recursive: true })
+    .filter((path) => path.endsWith('.ts') && FOLDERS.includes(path.split(sep)[0]))
+    .flatMap((path) => literalsIn(readFileSync(join(src, path), 'utf8').replace(COMMENT, '')))
     .map((text) => text.replace(/\\(['"`\\$])/g, '$1'));
   return [...new Set(texts.filter((text) => /[a-z]/i.test(text) && !text.includes('\\n')))].sort().join('\n');
 }

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { ownWording } from '../../scripts/wording.js';
 import { loadProject } from '../../src/config/project.ts';
 import { createConsulReader } from '../../src/levant/consul.ts';
@@ -6,10 +7,10 @@ import { NomadClient } from '../../src/nomad/client.ts';
 import { createParser } from '../../src/nomad/parse.ts';
 import { Renderer, type RendererOptions, type RenderRequest } from '../../src/render/renderer.ts';
 import { openFolder } from '../../src/source/folder.ts';
-import { type Files, type Owner, sharedNomad, tempDir, writeFiles } from '../support/index.ts';
+import { type Files, type Owner, ROOT, sharedNomad, tempDir, writeFiles } from '../support/index.ts';
 
 // The build puts it into the bundle, and these tests run the source.
-Object.assign(globalThis, { DROVER_WORDING: ownWording() });
+Object.assign(globalThis, { DROVER_WORDING: ownWording(join(ROOT, 'src')) });
 
 export interface Result extends Rendering {
   /** How many times Nomad's parser was called. */
