@@ -1,22 +1,18 @@
 import type { Blank, Inputs, RenderedJob } from '../model/desired.js';
-import { describeError, FileError, positionText, UnavailableError } from '../model/errors.js';
+import { describeError, FileError, positionText } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import type { Job } from '../model/job.js';
 import { packName, withoutMark } from '../model/pack.js';
 import type { JobParser } from '../model/parse.js';
 import { PublicText, textsIn } from '../model/public-text.js';
-import { redact, type Redacted, shortened, SHOW_SECRETS } from '../model/secrets.js';
-import type { KeyPart } from '../model/withheld.js';
-import { NoJob } from './draft.js';
+import { redact, type Redacted, shortened } from '../model/secrets.js';
+import { type Draft, NoJob } from './draft.js';
 import { openJobFile } from './formats/index.js';
 import { digest, specText } from './hash.js';
 import { Trace, type Unit } from './inputs.js';
 import { place } from './placement.js';
-import { provenMessage } from './proven-message.js';
-import { namedValues, secretIn } from './secret-names.js';
-import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
-import { PROJECT_FILE } from './variables.js';
-import { splitRead, type World } from './world.js';
+import { isComputed, isPublic, type Mask, privacyOf, secretParts, withheldOf } from './privacy.js';
+import type { World } from './world.js';
 
 const LONGEST_SUMMARY = 1500;
 
@@ -67,44 +63,7 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
       const inputs = { reads, hash, outside: [] };
       return { verdict: { kind: 'elsewhere', region: placed.elsewhere, inputs }, lasting: true };
     }
-    const { outside, repeatable, ...rendered } = placed.draft;
-    const spec = specText(rendered.job);
-    // Nomad's functions can make much of little.
-    await trace.share.raiseTo(spec.length);
-    const overridden = Object.fromEntries(outside.map((name) => [name, rendered.gitDigest(name)]));
-    const { mask, isPrivate } = await privacyOf(trace, text, reads);
-    const publicText = publicTextOf(trace.texts, isPrivate ? null : rendered.job);
-    const withheld = isPrivate && withheldOf(trace, placed.key, publicText);
-    const [secret] = withheld ? await secretParts(trace, text, placed.key, withheld) : [];
-    if (secret) {
-      const problem = `the job's ${secret.part} holds a value from "${secret.name}" that looks secret, and would publish it`;
-      const hint = 'Build it from another value. If this one is no secret, rename it or put it into Git.';
-      throw new FileError({ file: withoutMark(unit.file) }, problem, hint);
-    }
-    const inputs = {
-      reads,
-      hash,
-      outside,
-      ...(outside.length > 0 && { overridden }),
-      ...withheld,
-      ...packInputs(trace),
-    };
-    const { flagValues } = world.outside;
-    const privateReads = isPrivate ? reads.filter((read) => isComputed(read, trace, publicText)) : undefined;
-    return {
-      verdict: {
-        kind: 'job',
-        key: placed.key,
-        specHash: digest(spec),
-        inputs,
-        asked: trace.packReads?.asked,
-        privateReads,
-      },
-      lasting: trace.complete,
-      rendered: { ...rendered, publicText, flagValues, warnings: rendered.warnings.map((one) => mask(one)) },
-      repeatable,
-      included: trace.included,
-    };
+    return await jobResult(trace, text, placed, { reads, hash });
   } catch (error) {
     const { reads, hash } = trace.inputs();
     if (error instanceof NoJob && !trace.outage) {
@@ -125,15 +84,51 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   }
 }
 
-/** Whether a template gave the read a name that is neither a file's, nor written in the job's files. */
-function isComputed(read: string, { world }: Trace, publicText: PublicText): boolean {
-  const [kind, name] = splitRead(read);
-  if (kind === 'env' || kind === 'consul') return !publicText.has(name);
-  if (!['file', 'text', 'exists', 'glob', 'files'].includes(kind)) return false;
-  const isKnown = (step: string, at: number, steps: string[]): boolean =>
-    publicText.has(step) ||
-    world.scene.snapshot.files.some((file) => file.startsWith(`${steps.slice(0, at + 1).join('/')}/`));
-  return world.scene.snapshot.stamp(name) === undefined && !name.split('/').every(isKnown);
+async function jobResult(
+  trace: Trace,
+  text: string,
+  placed: { readonly key: JobKey; readonly draft: Draft },
+  { reads, hash }: Pick<Inputs, 'reads' | 'hash'>,
+): Promise<UnitResult> {
+  const { world, unit } = trace;
+  const { outside, repeatable, ...rendered } = placed.draft;
+  const spec = specText(rendered.job);
+  // Nomad's functions can make much of little.
+  await trace.share.raiseTo(spec.length);
+  const overridden = Object.fromEntries(outside.map((name) => [name, rendered.gitDigest(name)]));
+  const { mask, isPrivate } = await privacyOf(trace, text, reads);
+  const publicText = publicTextOf(trace.texts, isPrivate ? null : rendered.job);
+  const withheld = isPrivate && withheldOf(trace, placed.key, publicText);
+  const [secret] = withheld ? await secretParts(trace, text, placed.key, withheld) : [];
+  if (secret) {
+    const problem = `the job's ${secret.part} holds a value from "${secret.name}" that looks secret, and would publish it`;
+    const hint = 'Build it from another value. If this one is no secret, rename it or put it into Git.';
+    throw new FileError({ file: withoutMark(unit.file) }, problem, hint);
+  }
+  const inputs = {
+    reads,
+    hash,
+    outside,
+    ...(outside.length > 0 && { overridden }),
+    ...withheld,
+    ...packInputs(trace),
+  };
+  const { flagValues } = world.outside;
+  const privateReads = isPrivate ? reads.filter((read) => isComputed(read, trace, publicText)) : undefined;
+  return {
+    verdict: {
+      kind: 'job',
+      key: placed.key,
+      specHash: digest(spec),
+      inputs,
+      asked: trace.packReads?.asked,
+      privateReads,
+    },
+    lasting: trace.complete,
+    rendered: { ...rendered, publicText, flagValues, warnings: rendered.warnings.map((one) => mask(one)) },
+    repeatable,
+    included: trace.included,
+  };
 }
 
 function packInputs({ unit, packReads }: Trace): Pick<Inputs, 'pack' | 'registry' | 'undeclared'> {
@@ -149,62 +144,6 @@ function packInputs({ unit, packReads }: Trace): Pick<Inputs, 'pack' | 'registry
 /** `job` is given if all of it comes from Git. */
 function publicTextOf(files: readonly (readonly string[])[], job: Job | null): PublicText {
   return new PublicText(() => [...files.flat(), ...textsIn(job)]);
-}
-
-/** Whoever can read the repository may still have no right to read a registry. */
-function isPublic(world: World, { file, pack }: Unit): boolean {
-  return !pack?.entry.registry && !isOutsideGit(world, pack?.path ?? file);
-}
-
-type Mask = (message: string, cause?: unknown) => Redacted;
-
-interface Privacy {
-  readonly mask: Mask;
-  /** The render took something from outside Git, and could have made anything of it. */
-  readonly isPrivate: boolean;
-}
-
-async function privacyOf(trace: Trace, text: string, reads: readonly string[]): Promise<Privacy> {
-  const { world, unit } = trace;
-  const values = await outsideValues(world, unit.settings, reads);
-  const isIgnored = !isPublic(world, unit);
-  const stated = statedIn(isIgnored ? '' : text, values);
-  const secrets = values.filter((value) => !stated.has(value));
-  const isPrivate = isIgnored || secrets.length > 0;
-  if (world.options.showSecrets) return { mask: (message) => redact(message, SHOW_SECRETS), isPrivate };
-  if (secrets.length === 0) return { mask: (message) => redact(message, []), isPrivate };
-  const own = isOutsideGit(world, unit.pack?.path ?? unit.file) ? [] : [text];
-  const names = [...world.scene.regions, ...Object.keys(world.options.vars), ...world.outside.strong.keys()];
-  const publicText = new PublicText(() => [...own, ...trace.texts.flat(), ...names]);
-  const givers = reads.flatMap((read) => world.outsideValue(read)?.position.file ?? []);
-  const files = [unit.file, withoutMark(unit.file), PROJECT_FILE, ...trace.found, ...givers];
-  // An outage quotes nothing of the job but the Consul key that was asked for.
-  const mask: Mask = (message, cause) =>
-    cause instanceof UnavailableError
-      ? redact(message, [...secrets, ...[...trace.consulKeys].filter((key) => !publicText.has(key))])
-      : provenMessage(message, { secrets, publicText, files });
-  return { mask, isPrivate };
-}
-
-function withheldOf({ world, unit }: Trace, key: Partial<JobKey>, publicText: PublicText): Pick<Inputs, 'withheld'> {
-  const names = [unit.settings.namespace ?? '', world.scene.defaults.namespace, 'default', unit.file];
-  const known = publicText.with(names);
-  const isKnown = (text = ''): boolean => names.includes(text) || known.has(text);
-  const withheld = (['id', 'namespace'] as const).filter((part) => !isKnown(key[part]));
-  return withheld.length > 0 ? { withheld } : {};
-}
-
-async function secretParts(
-  trace: Trace,
-  text: string,
-  key: Partial<JobKey>,
-  { withheld = [] }: Pick<Inputs, 'withheld'>,
-): Promise<{ part: KeyPart; name: string }[]> {
-  const values = withheld.length > 0 ? await namedValues(trace.world, trace.inputs().reads) : [];
-  return withheld.flatMap((part) => {
-    const name = secretIn(key[part] ?? '', values, text);
-    return name === undefined ? [] : { part, name };
-  });
 }
 
 export function withoutMessage(file: string, error: unknown): string {
