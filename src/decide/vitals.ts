@@ -1,8 +1,9 @@
 /** Whether a service or a system job serves right now, by its allocations of any version. */
 import type { LiveJob, TaskGroup } from '../model/job.js';
-import type { Allocation, TaskState } from '../model/live.js';
+import type { Allocation } from '../model/live.js';
 import { isLive, type Scheduling } from './allocations.js';
 import type { CheckReading } from './checks.js';
+import { hasCrashed } from './crashes.js';
 import { explained } from './evidence.js';
 import { nanosToMs } from '../model/duration.js';
 import { CHECKS_GRACE, healthyDeadline, LEAVE_CHECKS_OUT, minHealthyTime, runningSince } from './health.js';
@@ -25,18 +26,6 @@ export function runsSteadily(allocation: Allocation, group: TaskGroup, now: numb
   const rescheduled = Boolean(allocation.RescheduleTracker?.Events?.length);
   const since = runningSince(allocation, group);
   return since < Infinity && (!(rescheduled || hasCrashed(allocation)) || since + minHealthyTime(group) <= now);
-}
-
-function hasCrashed({ TaskStates }: Allocation): boolean {
-  return Object.values(TaskStates ?? {}).some((task) => task.Failed || restartedUnasked(task));
-}
-
-/** A template or a person may ask for a restart. So does `check_restart`, but that one is a failure. */
-export function restartedUnasked({ Events }: TaskState): boolean {
-  const upToRestart = (Events ?? []).slice(0, (Events ?? []).findLastIndex(({ Type }) => Type === 'Restarting') + 1);
-  const lastRun = upToRestart.slice(upToRestart.findLastIndex(({ Type }) => Type === 'Started') + 1);
-  const asked = lastRun.some((one) => one.Type === 'Restart Signaled' && !one.DisplayMessage.includes('healthcheck'));
-  return lastRun.length > 0 && !asked;
 }
 
 export interface GroupEvidence {

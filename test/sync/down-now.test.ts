@@ -50,10 +50,10 @@ test('a service that has died is failed and keeps its dependants back, until it 
 test('a task in a crash loop is down, also when a sync catches it running', async (t) => {
   const w = await createWorld(t);
   const script = `[ -e '${w.tmp}/broken' ] && { sleep 4; exit 3; }; ${fragileScript(w)}`;
-  const job = good('db', { script, update: { min_healthy_time: '6s' } });
+  const job = good('db', { script });
   await w.deploy({ 'db.nomad.hcl': job.replace('attempts = 0', 'attempts = 1000\ndelay = "1s"\ninterval = "24h"') });
   await kill(w);
-  await eventually(async () => (await w.eu.running('db')).length === 1);
+  await eventually(async () => (await w.eu.running('db'))[0]?.TaskStates.main.Restarts >= 2);
   t.regex(explanation(expectOutcome(t, await w.sync(), 'db', 'failed')), /down.*exit code 3/s);
 });
 

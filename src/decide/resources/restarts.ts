@@ -5,13 +5,11 @@ import { groupsOf, keepsRunning, kindOf, type LiveJob, type TaskGroup } from '..
 import type { Allocation, TaskEvent, TaskState } from '../../model/live.js';
 import { isLive } from '../allocations.js';
 import type { CheckReading } from '../checks.js';
+import { hasLasted, isInCrashLoop, LASTING_RUN } from '../crashes.js';
 import { healthyDeadline, minHealthyTime, runningSince } from '../health.js';
 import { taskFailures } from '../reasons.js';
-import { restartedUnasked } from '../vitals.js';
 import { mayRead, names, templatesOf, usesAny } from './readers.js';
 
-/** A task that reads a bad value often runs for some seconds first, whatever `min_healthy_time` says. */
-const SHORTEST_SETTLE = 10_000;
 /** For the node to report what it has done. */
 const MARGIN = 4000;
 
@@ -86,31 +84,13 @@ export function baselineOf(key: JobKey, { job, allocations, checks }: Reading, c
 }
 
 export function settleTime(groups: readonly TaskGroup[]): number {
-  return Math.max(SHORTEST_SETTLE, ...groups.map(minHealthyTime));
+  return Math.max(LASTING_RUN, ...groups.map(minHealthyTime));
 }
 
 /** Its tasks wait to be restarted, and one of their last two runs lasted. A crash loop is no fault of the next value. */
 function isBetweenRuns(allocation: Allocation): boolean {
   const waiting = Object.values(allocation.TaskStates ?? {}).filter(({ State }) => State === 'pending');
   return isLive(allocation) && waiting.length > 0 && waiting.every(hasLasted);
-}
-
-/** It runs at this instant, but has only just started, after runs that crashed as soon. */
-function isInCrashLoop(allocation: Allocation, all: readonly Allocation[], now: number): boolean {
-  const replaced = all.find(({ NextAllocation }) => NextAllocation === allocation.ID);
-  return Object.entries(allocation.TaskStates ?? {}).some(([name, task]) => {
-    const before = task.Restarts > 0 ? task : replaced?.TaskStates?.[name];
-    const isYoung = task.State === 'running' && Date.parse(task.StartedAt ?? '') + SHORTEST_SETTLE > now;
-    return isYoung && before !== undefined && (before.Failed || restartedUnasked(before)) && !hasLasted(before);
-  });
-}
-
-function hasLasted({ Events }: TaskState): boolean {
-  const times = (type: string): number[] => (Events ?? []).flatMap(({ Type, Time }) => (Type === type ? Time : []));
-  const ends = times('Terminated');
-  return times('Started')
-    .slice(-2)
-    .some((start) => nanosToMs((ends.find((end) => end > start) ?? start) - start) >= SHORTEST_SETTLE);
 }
 
 function eventsAfter({ Events }: TaskState, since: number): TaskEvent[] {

@@ -1,6 +1,7 @@
 /** Reads whether a job serves right now. Every pass asks, so a job that is well costs as few calls as can be. */
 import { isLive, schedulingOf } from '../../decide/allocations.js';
 import type { CheckReading } from '../../decide/checks.js';
+import { isInCrashLoop } from '../../decide/crashes.js';
 import { type Condition, conditionOf, runsSteadily, UP, type Vitals, vitalsOf } from '../../decide/vitals.js';
 import type { JobKey } from '../../model/identity.js';
 import { groupsOf, keepsRunning, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
@@ -46,7 +47,9 @@ interface Subject {
 /** Newest version first. An allocation is held to the tasks and checks of the version that it runs. */
 async function readUntilPassing(subject: Subject, allocations: readonly Allocation[]): Promise<CheckReading[]> {
   const { cluster, key, live, now } = subject;
-  const running = allocations.filter((one) => isLive(one) && one.ClientStatus === 'running');
+  const running = allocations.filter(
+    (one) => isLive(one) && one.ClientStatus === 'running' && !isInCrashLoop(one, allocations, now),
+  );
   const onePerVersion = new Map(running.map((one) => [one.JobVersion, one]));
   const readings: CheckReading[] = [];
   for (const [version, sample] of [...onePerVersion].sort(([a], [b]) => b - a)) {
