@@ -53,7 +53,8 @@ test('a task in a crash loop is down, also when a sync catches it running', asyn
   const job = good('db', { script });
   await w.deploy({ 'db.nomad.hcl': job.replace('attempts = 0', 'attempts = 1000\ndelay = "1s"\ninterval = "24h"') });
   await kill(w);
-  await eventually(async () => (await w.eu.running('db'))[0]?.TaskStates.main.Restarts >= 2);
+  const runsAgain = ({ ClientStatus, TaskStates }) => ClientStatus === 'running' && TaskStates.main.Restarts >= 2;
+  await eventually(async () => (await w.eu.allocations('db')).some(runsAgain));
   t.regex(explanation(expectOutcome(t, await w.sync(), 'db', 'failed')), /down.*exit code 3/s);
 });
 

@@ -1,5 +1,4 @@
 /** Judges what a changed Variable does to the tasks that read it. Nomad makes no deployment of that, and no verdict. */
-import { nanosToMs } from '../../model/duration.js';
 import { type JobKey, keyText } from '../../model/identity.js';
 import { groupsOf, keepsRunning, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
 import type { Allocation, TaskEvent, TaskState } from '../../model/live.js';
