@@ -6,7 +6,11 @@ import type { Allocation, TaskState } from '../model/live.js';
 export const LASTING_RUN = 10_000;
 
 export function hasCrashed({ TaskStates }: Allocation): boolean {
-  return Object.values(TaskStates ?? {}).some((task) => task.Failed || restartedUnasked(task));
+  return Object.values(TaskStates ?? {}).some(crashed);
+}
+
+function crashed(task: TaskState): boolean {
+  return task.Failed || restartedUnasked(task);
 }
 
 /** A template or a person may ask for a restart. So does `check_restart`, but that one is a failure. */
@@ -23,7 +27,7 @@ export function isInCrashLoop(allocation: Allocation, all: readonly Allocation[]
   return Object.entries(allocation.TaskStates ?? {}).some(([name, task]) => {
     const before = task.Restarts > 0 ? task : replaced?.TaskStates?.[name];
     const isYoung = task.State === 'running' && Date.parse(task.StartedAt ?? '') + LASTING_RUN > now;
-    return isYoung && before !== undefined && (before.Failed || restartedUnasked(before)) && !hasLasted(before);
+    return isYoung && before !== undefined && crashed(before) && !hasLasted(before);
   });
 }
 

@@ -31,7 +31,8 @@ import { runWork } from './work.js';
 
 const SHOW_PROGRESS = 200;
 /** An advance goes over every entry, and what it starts would only join the queue. */
-const [LONG_QUEUE, BEHIND_LONG_QUEUE] = [100, 1000];
+const LONG_QUEUE = 100;
+const BEHIND_LONG_QUEUE = 1000;
 /** A sync heals what it finds at its end, and then looks again. That must not go on for ever. */
 const MOST_RELAPSES = 8;
 
@@ -272,9 +273,11 @@ export class Reconciler extends EventEmitter<Events> {
     if (!before || this.closed) return;
     const { entry, effects } = next(before, event, this.cluster.nomad.now());
     this.entries.set(name, entry);
-    if (entry !== before) this.known = undefined;
-    const delay = this.queue.waiting > LONG_QUEUE ? BEHIND_LONG_QUEUE : event.type === 'progress' ? SHOW_PROGRESS : 0;
-    if (entry !== before) this.advances.within(delay);
+    if (entry !== before) {
+      const delay = event.type === 'progress' ? SHOW_PROGRESS : 0;
+      this.known = undefined;
+      this.advances.within(this.queue.waiting > LONG_QUEUE ? BEHIND_LONG_QUEUE : delay);
+    }
     for (const effect of effects) this.perform(name, entry, effect);
   }
 
