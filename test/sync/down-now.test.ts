@@ -56,6 +56,9 @@ test('a task in a crash loop is down, also when a sync catches it running', asyn
   const runsAgain = ({ ClientStatus, TaskStates }) => ClientStatus === 'running' && TaskStates.main.Restarts >= 2;
   await eventually(async () => (await w.eu.allocations('db')).some(runsAgain));
   t.regex(explanation(expectOutcome(t, await w.sync(), 'db', 'failed')), /down.*exit code 3/s);
+  await w.commit(DEPENDANT);
+  await eventually(async () => (await w.eu.allocations('db')).some(runsAgain));
+  t.deepEqual(byId(await w.sync(), 'outcome'), { app: 'skipped', db: 'failed' });
 });
 
 test('a sync that finds a deployment which succeeded while nobody was looking asks whether it is still up', async (t) => {
