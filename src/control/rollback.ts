@@ -1,6 +1,6 @@
 /** `drover rollback`. The record says so first, so that an operator neither heals the job nor loses the thread. */
 import { isSameRollout, withUndo } from '../decide/records.js';
-import { earlierGoodVersions, lastGoodVersion, nameOfGood, restorable, withoutAutoRevert } from '../decide/rollback.js';
+import { goodVersionsOf, lastGoodVersion, nameOfVersion, restorable, withoutAutoRevert } from '../decide/rollback.js';
 import { followUndo, keptVersion, loadGood, type Recall } from '../kinds/job/restore.js';
 import { changesAgainst, pinOf } from '../kinds/job/submit.js';
 import type { Work } from '../kinds/kind.js';
@@ -9,7 +9,7 @@ import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { type LiveJob, runsToCompletion } from '../model/job.js';
 import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
-import type { GoodVersion, JobRecord, Undo } from '../model/record.js';
+import type { EarlierVersion, JobRecord, Undo } from '../model/record.js';
 import { readVersions } from '../nomad/jobs.js';
 import { type Actor, managedRecord, poke, requireSeen, SEE_STATUS, type Seen } from './actor.js';
 
@@ -45,7 +45,7 @@ export async function beginRollback(
     const further = lastGoodVersion(record);
     throw new DroverError(
       `${name} has already been rolled back`,
-      further ? `To go further back, add --to ${nameOfGood(further)}.` : SEE_STATUS,
+      further ? `To go further back, add --to ${nameOfVersion(further)}.` : SEE_STATUS,
     );
   }
 
@@ -62,7 +62,7 @@ export async function beginRollback(
   const forms = job ? [job, withoutAutoRevert(job)].map((one) => restorable(one, live, record.keepCount)) : [];
   const changes = await Promise.all(forms.map((one) => changesAgainst(cluster.nomad, key, one, live)));
   if (changes.some((one) => one?.length === 0)) {
-    throw new DroverError(`${name} already runs as ${nameOfGood(to)} has it`, SEE_STATUS);
+    throw new DroverError(`${name} already runs as ${nameOfVersion(to)} has it`, SEE_STATUS);
   }
   const { jobModifyIndex, fingerprint } = pinOf(live, record.keepCount);
   const why = ` by ${asker.by}${asker.reason === null ? '' : `: ${asker.reason}`}`;
@@ -88,8 +88,8 @@ async function named(
   { to = '', resolve }: RollbackRequest,
   record: JobRecord,
   versions: readonly LiveJob[],
-): Promise<GoodVersion> {
-  const good = earlierGoodVersions(record);
+): Promise<EarlierVersion> {
+  const good = goodVersionsOf(record);
   if (/^v\d{1,9}$/i.test(to)) {
     const version = Number(to.slice(1));
     const kept = versions.find(({ Version }) => Version === version);

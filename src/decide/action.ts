@@ -7,7 +7,7 @@ import { isGood, type Outcome } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
 import {
   type Cause,
-  type GoodVersion,
+  type EarlierVersion,
   isHeld,
   isIntent,
   isPruned,
@@ -27,8 +27,8 @@ export interface Comparison {
   readonly differs: boolean;
   /** It differs only in that it is stopped. */
   readonly onlyStopped?: boolean;
-  /** The good version whose commit gives the live job, or null if none does. Left out until that matters. */
-  readonly byCommit?: GoodVersion | null;
+  /** The earlier version whose commit gives the live job, or null if none does. Left out until that matters. */
+  readonly byCommit?: EarlierVersion | null;
   /** Why Nomad will not take Git's job. */
   readonly refusal: string | null;
 }
@@ -60,7 +60,7 @@ export type Action =
   | { readonly do: 'resume' }
   /** The live version matches Git and has no verdict on record. */
   /** With `reverted`, it is that earlier version, which a person has put back. */
-  | { readonly do: 'follow'; readonly reverted?: GoodVersion }
+  | { readonly do: 'follow'; readonly reverted?: EarlierVersion }
   | { readonly do: 'apply'; readonly cause: Exclude<Cause, 'found'> }
   | {
       readonly do: 'report';

@@ -1,7 +1,7 @@
 import type { DesiredJob } from '../model/desired.js';
 import type { Job } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
-import type { GoodVersion, JobRecord, Verdict } from '../model/record.js';
+import type { EarlierVersion, JobRecord, Verdict } from '../model/record.js';
 import type { Change, Effect } from '../model/report.js';
 import type { Redacted } from '../model/secrets.js';
 import type { Action, Comparison } from './action.js';
@@ -42,7 +42,7 @@ export interface Assessment {
   /** `record` is what the ledger will have once it is settled, which must come before anything is done or said. */
   readonly unsettled?: boolean;
   /** For a record that has no list of good versions: the one that it is to gain. */
-  readonly goodVersions?: readonly GoodVersion[];
+  readonly earlierVersions?: readonly EarlierVersion[];
   /** How the version is doing that a change is to replace. Left out where the job list says enough. */
   readonly outgoing?: 'up' | 'starting' | 'down' | 'unknown';
   /** Undefined where the job list showed that all is running, and there are no checks to read. */

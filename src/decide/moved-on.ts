@@ -3,7 +3,7 @@ import { kindOf, type LiveJob, runsToCompletion } from '../model/job.js';
 import { holds, isHeld, type JobRecord, type Pin, type Verdict } from '../model/record.js';
 import type { JobResult } from '../model/report.js';
 import type { Assessment } from './assessment.js';
-import { earlierGoodVersions } from './rollback.js';
+import { goodVersionsOf } from './rollback.js';
 
 /** What has become of the job since its verdict; null if that still describes it. */
 export function sinceVerdict({ record, action, inspection }: Assessment): string | null {
@@ -14,7 +14,7 @@ export function sinceVerdict({ record, action, inspection }: Assessment): string
   if (live.jobModifyIndex === (undo?.pin ?? pin)?.jobModifyIndex) return null;
   if (live.stopped) return 'it is stopped now';
   if (isAsLeft(record, live)) return null;
-  const good = earlierGoodVersions(record).findLast(({ fingerprint }) => fingerprint === live.fingerprint);
+  const good = goodVersionsOf(record).findLast(({ fingerprint }) => fingerprint === live.fingerprint);
   return `v${live.version} is live now, ${good ? `with the spec of v${good.version}` : 'with no verdict of its own'}`;
 }
 
@@ -37,7 +37,7 @@ function isAsLeft(record: JobRecord, live: Pin): boolean {
   if (verdict?.outcome !== 'rolled-back' && verdict?.outcome !== 'rollback-failed')
     return live.fingerprint === pin?.fingerprint;
   // Nomad's own rollback is the next version, and its fingerprint is known only if the record has what it restored.
-  const good = earlierGoodVersions(record);
+  const good = goodVersionsOf(record);
   const restored = good.findLast(({ version }) => version === verdict.rolledBackTo) ?? good.at(-1);
   return (
     (live.createIndex === pin?.createIndex && live.version === pin.version + 1) ||

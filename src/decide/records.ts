@@ -24,7 +24,7 @@ import type { Assessment } from './assessment.js';
 import { quotedNames } from './lack.js';
 import { hasLaterStage } from './order.js';
 import { type Owner, sourceToRecord } from './ownership.js';
-import { goodVersionsAfter, nameOfGood, withNoted } from './rollback.js';
+import { earlierVersionsAfter, nameOfVersion, withNoted } from './rollback.js';
 import { replacedBy, withoutRemoval } from './settle.js';
 
 export interface Attribution {
@@ -84,7 +84,7 @@ export interface Opening {
 
 /** The record for a new rollout: an intent, or with a pin, a version that was found running. */
 export function openRollout(
-  assessment: Pick<Assessment, 'desired' | 'record' | 'goodVersions'>,
+  assessment: Pick<Assessment, 'desired' | 'record' | 'earlierVersions'>,
   opening: Opening,
   { owner, commit, now }: Attribution,
 ): JobRecord {
@@ -98,13 +98,14 @@ export function openRollout(
     continues && record.rollout.soaks && !(record.rollout.verdict && isGood(record.rollout.verdict.outcome));
   const soaks =
     hasLaterStage(desired) && desired.settings.soak > 0 && (cause === 'git' || cause === 'retry' || owesSoak);
-  const goodVersions = record && !record.released ? goodVersionsAfter(record) : [];
+  const earlierVersions = record && !record.released ? earlierVersionsAfter(record) : [];
   // Running a change by hand before committing it is no way round the checks either.
   const isUntried =
     record !== null &&
     !continues &&
-    goodVersions.every(
-      ({ spec, fingerprint }) => fingerprint !== pin?.fingerprint && spec?.specHash !== desired.specHash,
+    earlierVersions.every(
+      ({ spec, fingerprint, failed }) =>
+        failed || (fingerprint !== pin?.fingerprint && spec?.specHash !== desired.specHash),
     );
   const verification = verificationFor({ desired, record: continues ? record : null }, { ...opening, isUntried }, now);
   const rollout: Rollout = {
@@ -126,7 +127,7 @@ export function openRollout(
     ...(commit === null && desired.checkedOut !== undefined && { checkedOut: desired.checkedOut }),
     kind,
     rollout,
-    ...((goodVersions.length > 0 || record?.goodVersions) && { goodVersions }),
+    ...((earlierVersions.length > 0 || record?.earlierVersions) && { earlierVersions }),
     retry: null,
     history: record ? closeUnfinished(record, now).history : [],
   };
@@ -217,9 +218,9 @@ export function withUndo(
   asker: Partial<Pick<HistoryEntry, 'by' | 'reason'>> = {},
 ): JobRecord {
   const summary = {
-    check: truncate(`going back to ${nameOfGood(undo.to)}${undo.why}`, 300),
-    person: `going back to ${nameOfGood(undo.to)}`,
-    revert: `reverted to ${nameOfGood(undo.to)} in Nomad`,
+    check: truncate(`going back to ${nameOfVersion(undo.to)}${undo.why}`, 300),
+    person: `going back to ${nameOfVersion(undo.to)}`,
+    revert: `reverted to ${nameOfVersion(undo.to)} in Nomad`,
   }[undo.by];
   const undone = { ...record, retry: null, rollout: { ...record.rollout, undo, verdict: null } };
   return withHistory(undone, { at: undo.startedAt, event: 'rollback', summary, ...asker });

@@ -3,7 +3,7 @@ import { shortSha } from '../model/identity.js';
 import { groupsOf, type Job, keepsRunning, type LiveJob, runsToCompletion } from '../model/job.js';
 import { isGood } from '../model/outcome.js';
 import {
-  type GoodVersion,
+  type EarlierVersion,
   isPruned,
   type JobRecord,
   type Pin,
@@ -14,85 +14,107 @@ import {
 import { stableJson } from '../model/stable-json.js';
 import { essenceOf, isKept, withLiveCounts, withoutBookkeeping } from './counts.js';
 
-const MOST_GOOD_VERSIONS = 6;
+/** Of the good ones, and as many again of the others. */
+const MOST_VERSIONS = 6;
 
 /** Oldest first, and without the rollout's own. A record that has no list has its history. */
-export function earlierGoodVersions(record: JobRecord): readonly GoodVersion[] {
-  return record.goodVersions ?? notedGoodVersions(record, []);
+function earlierVersionsOf(record: JobRecord): readonly EarlierVersion[] {
+  return record.earlierVersions ?? notedEarlierVersions(record, []);
+}
+
+export function goodVersionsOf(record: JobRecord): EarlierVersion[] {
+  return earlierVersionsOf(record).filter(({ failed }) => !failed);
+}
+
+function latestOf(versions: readonly EarlierVersion[]): EarlierVersion[] {
+  return versions.filter(
+    (one, at) => versions.slice(at).filter(({ failed }) => !failed === !one.failed).length <= MOST_VERSIONS,
+  );
 }
 
 /** Whether it is a record from before there was such a list, and its history has something to put in one. */
-export function lacksGoodVersions(record: JobRecord): boolean {
-  if (record.goodVersions || runsToCompletion(record.kind) || isPruned(record) || record.released) return false;
+export function lacksEarlierVersions(record: JobRecord): boolean {
+  if (record.earlierVersions || runsToCompletion(record.kind) || isPruned(record) || record.released) return false;
   return deployedBefore(record).length > 0;
 }
 
 /** The list that the history gives, with the fingerprints of those versions that Nomad has `kept`. */
-export function notedGoodVersions(record: JobRecord, kept: readonly Pin[]): GoodVersion[] {
+export function notedEarlierVersions(record: JobRecord, kept: readonly Pin[]): EarlierVersion[] {
   const { pin } = record.rollout;
-  const noted = deployedBefore(record).flatMap(({ version, commit, isOfEarlierJob }): GoodVersion[] => {
-    const same = kept.find((one) => one.version === version && one.createIndex === (pin ?? one).createIndex);
+  const noted = deployedBefore(record).flatMap(({ isOfEarlierJob, ...ended }): EarlierVersion[] => {
+    const same = kept.find((one) => one.version === ended.version && one.createIndex === (pin ?? one).createIndex);
     const fingerprint = same && !isOfEarlierJob ? same.fingerprint : null;
-    const isOther = fingerprint ? fingerprint !== pin?.fingerprint : commit !== null && commit !== record.commit;
-    return isOther ? [{ version, commit, fingerprint, spec: null }] : [];
+    const isOther = fingerprint ? fingerprint !== pin?.fingerprint : ![null, record.commit].includes(ended.commit);
+    return isOther ? [{ ...ended, fingerprint, spec: null }] : [];
   });
-  return noted.slice(-MOST_GOOD_VERSIONS);
+  return latestOf(noted);
 }
 
+type Ended = Pick<EarlierVersion, 'version' | 'commit' | 'failed'>;
+
 /** A job that is purged counts from 0 again, so a number from before that stands for another version now. */
-function deployedBefore({
-  history,
-  rollout,
-}: JobRecord): { version: number; commit: string | null; isOfEarlierJob: boolean }[] {
-  const deployed = history.flatMap(({ event, version, commit }) =>
-    event === 'deployed' && version !== null ? [{ version, commit }] : [],
+function deployedBefore({ history, rollout }: JobRecord): (Ended & { readonly isOfEarlierJob: boolean })[] {
+  const deployed = history.flatMap(({ event, version, commit }): Ended[] =>
+    /^(deployed|failed|rolled-back|rollback-failed|superseded)$/.test(event) && version !== null
+      ? [{ version, commit, ...(event !== 'deployed' && { failed: true }) }]
+      : [],
   );
-  const earlier = deployed.filter(({ version }) => version !== rollout.pin?.version);
-  return earlier.map((one) => ({
-    ...one,
-    isOfEarlierJob:
-      one.version > (rollout.pin?.version ?? Infinity) ||
-      deployed.slice(deployed.indexOf(one) + 1).some(({ version }) => version <= one.version),
-  }));
+  // A version's last verdict is the one that counts.
+  const ended = deployed.filter(({ version, commit }, at) => {
+    const next = deployed[at + 1];
+    return next?.version !== version || next.commit !== commit;
+  });
+  return ended
+    .filter(({ version }) => version !== rollout.pin?.version)
+    .map((one) => ({
+      ...one,
+      isOfEarlierJob:
+        one.version > (rollout.pin?.version ?? Infinity) ||
+        ended.slice(ended.indexOf(one) + 1).some(({ version }) => version <= one.version),
+    }));
 }
 
 /** `record` with the list that a pass has noted for it, unless it has gained one since. */
-export function withNoted(record: JobRecord, { goodVersions }: Pick<JobRecord, 'goodVersions'>): JobRecord {
-  return goodVersions && !record.goodVersions ? { ...record, goodVersions } : record;
+export function withNoted(record: JobRecord, { earlierVersions }: Pick<JobRecord, 'earlierVersions'>): JobRecord {
+  return earlierVersions && !record.earlierVersions ? { ...record, earlierVersions } : record;
 }
 
-export function knownByCommitAlone(record: JobRecord): (GoodVersion & { readonly commit: string })[] {
-  return earlierGoodVersions(record).flatMap(({ commit, ...one }) =>
+export function knownByCommitAlone(record: JobRecord): (EarlierVersion & { readonly commit: string })[] {
+  return earlierVersionsOf(record).flatMap(({ commit, ...one }) =>
     one.fingerprint === null && commit !== null ? [{ ...one, commit }] : [],
   );
 }
 
 /** What the record that follows this one is to remember. */
-export function goodVersionsAfter(record: JobRecord): readonly GoodVersion[] {
+export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion[] {
   const { pin, verdict, undo } = record.rollout;
   if (runsToCompletion(record.kind) || isPruned(record)) return [];
   const spec = { specHash: record.specHash, inputs: { hash: record.inputs.hash } };
-  const good = verdict &&
-    isGood(verdict.outcome) &&
-    pin && { version: pin.version, commit: record.commit, fingerprint: pin.fingerprint, spec };
+  const failed = !verdict || !isGood(verdict.outcome);
+  const own = pin && { version: pin.version, commit: record.commit, fingerprint: pin.fingerprint, spec };
   const restored = verdict?.outcome === 'rolled-back' &&
     undo?.pin && { ...undo.to, version: undo.pin.version, fingerprint: undo.pin.fingerprint };
-  const last = good || restored;
+  const added: EarlierVersion[] = [
+    ...(own ? [{ ...own, ...(failed && { failed }) }] : []),
+    ...(restored ? [restored] : []),
+  ];
+  const isReplaced = (one: EarlierVersion): boolean =>
+    added.some(({ fingerprint, failed }) => fingerprint === one.fingerprint && (!failed || one.failed));
   // A spec that was rolled back is good no longer, however well it once did.
-  const kept = earlierGoodVersions(record).filter(
-    (one) => !(last && one.fingerprint === last.fingerprint) && !(undo && one.spec?.specHash === record.specHash),
+  const kept = earlierVersionsOf(record).filter(
+    (one) => !isReplaced(one) && !(undo && one.spec?.specHash === record.specHash),
   );
-  return (last ? [...kept, last] : kept).slice(-MOST_GOOD_VERSIONS);
+  return latestOf([...kept, ...added]);
 }
 
 /** The last good version that has another spec than the one that runs. Null if there is none. */
-export function lastGoodVersion(record: JobRecord): GoodVersion | null {
+export function lastGoodVersion(record: JobRecord): EarlierVersion | null {
   const { undo, verdict } = record.rollout;
-  const all = earlierGoodVersions(record);
-  const isOwn = ({ spec }: GoodVersion): boolean => spec?.specHash === record.specHash;
+  const all = goodVersionsOf(record);
+  const isOwn = ({ spec }: EarlierVersion): boolean => spec?.specHash === record.specHash;
   // After a rollback, by Drover or by Nomad, another one goes further back.
   const running = verdict?.outcome !== 'rolled-back' ? undefined : (undo?.to ?? all.findLast((one) => !isOwn(one)));
-  const isRunning = (one: GoodVersion): boolean =>
+  const isRunning = (one: EarlierVersion): boolean =>
     one.spec ? one.spec.specHash === running?.spec?.specHash : one.commit === running?.commit;
   const end = all.findIndex(isRunning);
   const older = end >= 0 ? all.slice(0, end) : all.filter(({ version }) => !running || version < running.version);
@@ -103,12 +125,12 @@ export function lastGoodVersion(record: JobRecord): GoodVersion | null {
  * The version that Drover deployed earlier and that someone has put back, if the live one is such. `byCommit` is the
  * one whose commit gives the live job, for those that have no fingerprint.
  */
-export function revertedTo(record: JobRecord, live: Pin, byCommit?: GoodVersion | null): GoodVersion | undefined {
+export function revertedTo(record: JobRecord, live: Pin, byCommit?: EarlierVersion | null): EarlierVersion | undefined {
   if (!isChangedSincePin(record, live)) return undefined;
-  const found =
-    earlierGoodVersions(record).findLast(
-      ({ fingerprint, spec }) => fingerprint === live.fingerprint && spec?.specHash !== record.specHash,
-    ) ?? byCommit;
+  const same = earlierVersionsOf(record).filter(
+    ({ fingerprint, spec }) => fingerprint === live.fingerprint && spec?.specHash !== record.specHash,
+  );
+  const found = same.findLast(({ failed }) => !failed) ?? same.at(-1) ?? byCommit;
   return found ? { ...found, fingerprint: live.fingerprint } : undefined;
 }
 
@@ -141,7 +163,7 @@ export function withoutAutoRevert(job: Job): Job {
   return { ...off(job), TaskGroups: groupsOf(job).map(off) };
 }
 
-export function nameOfGood({ version, commit }: GoodVersion): string {
+export function nameOfVersion({ version, commit }: EarlierVersion): string {
   return version >= 0 || commit === null ? `v${version}` : `commit ${shortSha(commit)}`;
 }
 
@@ -152,7 +174,7 @@ export function undoVerdict(
   kind: JobRecord['kind'],
 ): Verdict<string> | null {
   if (!restored) return null;
-  const [to, isAsked] = [nameOfGood(undo.to), undo.by !== 'check'];
+  const [to, isAsked] = [nameOfVersion(undo.to), undo.by !== 'check'];
   const reasons = [...undo.reasons, ...restored.reasons.map((reason) => `rollback: ${reason}`)];
   if (isGood(restored.outcome) || (restored.outcome === 'superseded' && !keepsRunning(kind))) {
     const rolledBackTo = undo.to.version >= 0 ? undo.to.version : null;

@@ -83,7 +83,8 @@ const verification = z.looseObject({
   ),
 });
 
-const goodVersion = z.looseObject({
+const earlierVersion = z.looseObject({
+  failed: z.optional(flag),
   version: number,
   commit: maybeText,
   fingerprint: maybeText,
@@ -94,7 +95,7 @@ const undo = z.looseObject({
   why: text,
   reasons,
   by: z.enum(['check', 'person', 'revert']),
-  to: goodVersion,
+  to: earlierVersion,
   base: z.looseObject({ jobModifyIndex: number, fingerprint: text }),
   pin,
   startedAt: number,
@@ -152,7 +153,7 @@ const record = z.looseObject({
   rollout: z.extend(rollout, { intent: z.optional(intent) }),
   released: z.optional(flag),
   retry: z.nullable(z.enum(['register', 'restart'])),
-  goodVersions: z.optional(z.array(goodVersion)),
+  earlierVersions: z.optional(z.array(earlierVersion)),
   hadPrivate: z.optional(flag),
   flagMarks: z.optional(texts),
   checkedOut: z.optional(text),

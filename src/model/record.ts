@@ -67,8 +67,10 @@ export interface Removal {
   readonly mass?: boolean;
 }
 
-/** A version that was deployed, and can be gone back to. */
-export interface GoodVersion {
+/** A version that Drover deployed. */
+export interface EarlierVersion {
+  /** It did not end well, or was rolled back, so Drover never chooses to go back to it. */
+  readonly failed?: boolean;
   readonly version: number;
   readonly commit: string | null;
   /** Null for one that is known only from the history, or only by its commit. */
@@ -84,7 +86,7 @@ export interface Undo {
   /** `check`: a failed verification. `person`: `drover rollback`. `revert`: `nomad job revert`. */
   readonly by: 'check' | 'person' | 'revert';
   /** Its version is -1 for a commit that was never deployed. */
-  readonly to: GoodVersion;
+  readonly to: EarlierVersion;
   /** The live version that is replaced. The register call enforces its index. */
   readonly base: Pick<Pin, 'jobModifyIndex' | 'fingerprint'>;
   /** The version that was made. Null until then. */
@@ -157,7 +159,7 @@ export interface JobRecord extends KnownRender, Managed {
   /** Set by `drover retry`, and cleared by the pass that acts on it. */
   readonly retry: 'register' | 'restart' | null;
   /** Those before the rollout's own, oldest first. */
-  readonly goodVersions?: readonly GoodVersion[];
+  readonly earlierVersions?: readonly EarlierVersion[];
 }
 
 /** A record that is damaged, or of a newer format. Its job is left alone. */

@@ -169,10 +169,10 @@ function refresh(record: JobRecord, assessment: Assessment, owner: Owner): JobRe
 
 /** A quick test that spares the usual, unchanged job a deep comparison. */
 function isBehind(record: JobRecord, assessment: Assessment, { owner }: Survey): boolean {
-  const { desired, inspection, presence, goodVersions } = assessment;
+  const { desired, inspection, presence, earlierVersions } = assessment;
   return (
     inspection !== null ||
-    goodVersions !== undefined ||
+    earlierVersions !== undefined ||
     record.removal !== undefined ||
     (presence?.checked !== undefined && presence.checked !== record.rollout.pin?.checked) ||
     record.inputs.hash !== desired.inputs.hash ||

@@ -10,7 +10,7 @@ import { prune } from '../control/prune.js';
 import { recheck } from '../control/recheck.js';
 import { release } from '../control/release.js';
 import { beginRollback } from '../control/rollback.js';
-import { nameOfGood } from '../decide/rollback.js';
+import { nameOfVersion } from '../decide/rollback.js';
 import { retry } from '../control/retry.js';
 import { resume, suspend } from '../control/suspend.js';
 import type { JobAction } from './dashboard/buttons.js';
@@ -56,7 +56,7 @@ const ACTIONS: Record<JobAction | 'release', (actor: Actor, key: JobKey, request
   },
   rollback: async (actor, key, request) => {
     const { undo } = (await beginRollback(actor, key, request)).rollout;
-    return undo ? `rolling back to ${nameOfGood(undo.to)}` : 'a new rollout has taken the place of the rollback';
+    return undo ? `rolling back to ${nameOfVersion(undo.to)}` : 'a new rollout has taken the place of the rollback';
   },
   suspend: (actor, key, request) => suspend(actor, key.region, { job: key }, request.for ?? null),
   resume: (actor, key) => resume(actor, key.region, { job: key }, { all: false }),

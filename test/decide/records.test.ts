@@ -1,7 +1,7 @@
 import test from 'ava';
 import { essenceOf, withLiveCounts } from '../../src/decide/counts.ts';
 import { advanceRollout, isSameRollout, openRollout, refreshed } from '../../src/decide/records.ts';
-import { notedGoodVersions } from '../../src/decide/rollback.ts';
+import { notedEarlierVersions } from '../../src/decide/rollback.ts';
 import { desired, group, NOW, OWNER, PIN, record, SOURCE, version } from './samples.ts';
 
 const open = (git, known, cause, owner = OWNER) =>
@@ -32,7 +32,7 @@ test('a number in the history names a version that Nomad has only if the job was
   const noted = (versions: number[]) => {
     const history = versions.map((number, at) => ({ event: 'deployed', version: number, commit: `old${at}` }));
     const known = record('deployed', { history, rollout: { pin: kept[2] } });
-    return notedGoodVersions(known, kept).map(({ commit, fingerprint }) => `${commit} ${fingerprint}`);
+    return notedEarlierVersions(known, kept).map(({ commit, fingerprint }) => `${commit} ${fingerprint}`);
   };
   t.deepEqual(noted([0, 1, 2]), ['old0 f0', 'old1 f1']);
   t.deepEqual(noted([1, 5, 0, 2]), ['old0 null', 'old1 null', 'old2 f0']);

@@ -70,11 +70,11 @@ test('nomad job revert counts as a rollback, and retry undoes it', async (t) => 
 const revert = (w: World, JobVersion: number) => w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion });
 const idleWeb = (version: number) => ({ 'web.nomad.hcl': idle('web', { version }) });
 
-/** Leaves the record as Drover wrote it before it kept a list of good versions. */
-async function forgetGoodVersions(w: World): Promise<void> {
+/** Leaves the record as Drover wrote it before it kept a list of earlier versions. */
+async function forgetEarlierVersions(w: World): Promise<void> {
   const { Path } = (await w.eu.variables()).find((one) => one.Path.startsWith('drover/jobs/'))!;
   const { Items } = await w.eu.get(`/v1/var/${Path}`);
-  const json = JSON.stringify({ ...JSON.parse(Items.json), goodVersions: undefined });
+  const json = JSON.stringify({ ...JSON.parse(Items.json), earlierVersions: undefined });
   await w.eu.put(`/v1/var/${Path}`, { Items: { ...Items, json } });
 }
 
@@ -90,7 +90,7 @@ async function revertAndDrop(w: World): Promise<number> {
 test('a revert counts by its commit if the record has the version only in its history, and Nomad has dropped it', async (t) => {
   const w = await createWorld(t);
   for (const version of [1, 2]) await w.deploy(idleWeb(version));
-  await forgetGoodVersions(w);
+  await forgetEarlierVersions(w);
   const version = await revertAndDrop(w);
   for (const held of [false, true])
     t.like((await w.sync()).job('web'), { outcome: 'rolled-back', held, rolledBackTo: 0 });
@@ -113,7 +113,7 @@ for (const [pass, tag] of [
     });
     const sync = (value: number) => w.sync('--var', `tag=${value}`);
     for (const value of [1, 2]) await sync(value);
-    await forgetGoodVersions(w);
+    await forgetEarlierVersions(w);
     await sync(tag);
     t.is((await w.eu.job('web')).Version, tag - 1);
     const proxy = await w.proxy();
@@ -123,6 +123,27 @@ for (const [pass, tag] of [
     const version = await revertAndDrop(w);
     t.like((await sync(tag)).job('web'), { outcome: 'rolled-back', rolledBackTo: 0 });
     t.is((await w.eu.job('web')).Version, version);
+  });
+}
+
+for (const isUpgraded of [false, true]) {
+  test(`a revert to a version that had failed is left alone and red${isUpgraded ? ', after an upgrade too' : ''}`, async (t) => {
+    const w = await createWorld(t);
+    const remote = await w.publish();
+    await w.deploy(web(1));
+    await w.commit(web(2, { bad: true }));
+    await w.sync();
+    const sha = await w.commit(web(3));
+    await w.sync();
+    if (isUpgraded) await forgetEarlierVersions(w);
+    await revert(w, 1);
+    t.like((await w.sync()).job('web'), { outcome: 'rollback-failed' });
+    t.like((await w.sync()).job('web'), { outcome: 'rollback-failed', held: true });
+    t.is((await w.eu.job('web')).Version, 3);
+    t.regex((await remote.status(sha))!.description, /the rollback to v1 failed/);
+    t.is((await remote.status(sha))?.state, 'failure');
+    t.is((await w.drover('rollback web')).code, 0);
+    t.is(await liveVersion(w), 1);
   });
 }
 

@@ -21,7 +21,7 @@ import { FilePattern } from '../../render/glob.js';
 import type { CompareOptions, Scope, Subject } from '../kind.js';
 import { deployedTexts } from './deployed-text.js';
 import { type Audience, inspectJob } from './inspect.js';
-import { findByCommit, noteGoodVersions } from './old-versions.js';
+import { findByCommit, noteEarlierVersions } from './old-versions.js';
 import { lookAtService, needsLook, withOutgoing } from './presence.js';
 import type { Recall } from './restore.js';
 
@@ -50,8 +50,8 @@ export async function assessJob(
       record && announcesOtherSpec(record, desired) ? await readStub(cluster.nomad, desired.key) : known.stub;
     const settled = record && settledRecord(record, desired, stub?.JobModifyIndex ?? 0, scope.owner);
     const isNotable = record && stub && !settled && claimOn(record, scope.owner) !== 'foreign';
-    const goodVersions = isNotable ? await noteGoodVersions(cluster.nomad, record) : undefined;
-    const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub, goodVersions };
+    const earlierVersions = isNotable ? await noteEarlierVersions(cluster.nomad, record) : undefined;
+    const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub, earlierVersions };
     const decided = await decide(cluster, scope, options, { facts, previous: subject.previous });
     const assessment = await withOutgoing(cluster, decided);
     const isVerified =

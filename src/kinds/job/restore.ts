@@ -8,7 +8,7 @@ import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout } from '../../decide/records.js';
 import { redactorFor } from '../../decide/redactor.js';
 import { recordedResult } from '../../decide/results.js';
-import { nameOfGood, restorable, undoVerdict, withoutAutoRevert } from '../../decide/rollback.js';
+import { nameOfVersion, restorable, undoVerdict, withoutAutoRevert } from '../../decide/rollback.js';
 import type { FollowPolicy } from '../../decide/step.js';
 import type { Update } from '../../decide/transitions.js';
 import { readable } from '../../ledger/ledger.js';
@@ -17,7 +17,7 @@ import { describeError, DroverError, UnavailableError } from '../../model/errors
 import { type JobKey, shortSha } from '../../model/identity.js';
 import type { Job, LiveJob, Submission } from '../../model/job.js';
 import {
-  type GoodVersion,
+  type EarlierVersion,
   type JobRecord,
   type Pin,
   tookOutsideValues,
@@ -49,7 +49,7 @@ export interface Restorable {
 }
 
 export function keptVersion(
-  { fingerprint, version }: GoodVersion,
+  { fingerprint, version }: EarlierVersion,
   versions: readonly LiveJob[],
   keepCount: JobRecord['keepCount'],
 ): LiveJob | undefined {
@@ -62,13 +62,16 @@ export function keptVersion(
 export async function loadGood(
   { cluster: { nomad }, recall }: Pick<Restoring, 'cluster' | 'recall'>,
   { key, keepCount, inputs, specHash }: JobRecord,
-  { good, versions }: { good: GoodVersion; versions: readonly LiveJob[] },
+  { good, versions }: { good: EarlierVersion; versions: readonly LiveJob[] },
 ): Promise<Restorable> {
   const { commit, spec } = good;
   const kept = keptVersion(good, versions, keepCount);
   if (kept) return { job: kept, submission: await readSubmission(nomad, key, kept.Version) };
   if (commit === null)
-    throw new DroverError(`Nomad no longer has ${nameOfGood(good)}, and no commit has it`, 'Name a commit with --to.');
+    throw new DroverError(
+      `Nomad no longer has ${nameOfVersion(good)}, and no commit has it`,
+      'Name a commit with --to.',
+    );
   const desired = await recall(commit, key);
   // One that was noted from a history differed from the record's spec, as by another `--var` on the same commit.
   const isOwnSpec = good.fingerprint !== null && desired.specHash === specHash;
@@ -79,7 +82,7 @@ export async function loadGood(
     const { job, submission } = await desired.load();
     return { job: withPackMeta(job, versions[0] ?? null, desired.inputs), submission };
   }
-  const problem = `Nomad no longer has ${nameOfGood(good)}, and commit ${shortSha(commit)} does not give the job as it ran`;
+  const problem = `Nomad no longer has ${nameOfVersion(good)}, and commit ${shortSha(commit)} does not give the job as it ran`;
   throw new DroverError(problem, 'Give the values from outside Git that it was deployed with.');
 }
 

@@ -5,7 +5,7 @@ import { openRollout, withUndo } from '../../decide/records.js';
 import { withNoted } from '../../decide/rollback.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
 import type { Job, LiveJob } from '../../model/job.js';
-import { type GoodVersion, type JobRecord, verdictOf } from '../../model/record.js';
+import { type EarlierVersion, type JobRecord, verdictOf } from '../../model/record.js';
 import { isNomadError } from '../../nomad/errors.js';
 import { readJob } from '../../nomad/jobs.js';
 import { applyJob } from './apply.js';
@@ -45,7 +45,7 @@ async function* takeAsFound(context: RolloutContext): Work {
 }
 
 /** `nomad job revert` to a version that Drover deployed is what people type in an incident, so it counts as a rollback. */
-async function* noteRevert(context: RolloutContext, record: JobRecord, to: GoodVersion): Work {
+async function* noteRevert(context: RolloutContext, record: JobRecord, to: EarlierVersion): Work {
   const { cluster, assessment, permit } = context;
   const { inspection, recordIndex } = assessment;
   if (!inspection?.live || !record.rollout.pin || !(await permit.isCurrent('exact'))) return STALE;

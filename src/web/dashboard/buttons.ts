@@ -1,10 +1,10 @@
 /** Buttons, and the one dialog that confirms them. browser/actions.ts reads their `data-` attributes. */
 import { html } from 'hono/html';
-import { lastGoodVersion, nameOfGood } from '../../decide/rollback.js';
+import { lastGoodVersion, nameOfVersion } from '../../decide/rollback.js';
 import { keyText } from '../../model/identity.js';
 import { runsToCompletion } from '../../model/job.js';
 import { isBad } from '../../model/outcome.js';
-import type { GoodVersion } from '../../model/record.js';
+import type { EarlierVersion } from '../../model/record.js';
 import type { Phase } from '../../model/report.js';
 import { isResourceRecord } from '../../model/resource.js';
 import { oneLine } from '../../model/text.js';
@@ -59,7 +59,7 @@ const RESOURCE_EFFECTS: Partial<Record<JobAction, string>> = {
 const DEPLOYING: readonly Phase[] = ['waiting for capacity', 'rolling out', 'canaries', 'paused'];
 
 /** What a rollback would restore. */
-function wayBack({ record }: JobDetails): GoodVersion | null {
+function wayBack({ record }: JobDetails): EarlierVersion | null {
   if (!record || isResourceRecord(record) || runsToCompletion(record.kind)) return null;
   const { pin, undo, verdict } = record.rollout;
   return pin && !undo && verdict?.outcome !== 'rolled-back' ? lastGoodVersion(record) : null;
@@ -92,7 +92,7 @@ export function jobButtons(links: Links, details: JobDetails): Markup[] {
     const { label, style } = WORDS[action];
     const back = action === 'rollback' && wayBack(details);
     const usual = (details.key.kind && RESOURCE_EFFECTS[action]) ?? WORDS[action].effect;
-    const effect = back ? `Drover restores ${nameOfGood(back)}. ${usual}` : usual;
+    const effect = back ? `Drover restores ${nameOfVersion(back)}. ${usual}` : usual;
     const judged = ['promote', 'abort', 'retry'].includes(action)
       ? (details.job.progress?.version ?? details.job.version)
       : null;
