@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join, sep } from 'node:path';
 
 /** Those whose errors can end a render. */
-const FOLDERS = ['render', 'gotemplate', 'levant', 'pack', 'glob', 'source', 'model'];
+const FOLDERS = ['render', 'gotemplate', 'levant', 'pack', 'glob', 'source', 'model', 'consul', join('cli', 'levant')];
 const COMMENT = /^\s*(\/\/|\/?\*|import |\} from ).*/gm;
 const LITERAL = /'((?:[^'\\\n]|\\.)*)'|"((?:[^"\\\n]|\\.)*)"|`((?:\$\{(?:[^{}]|\{[^{}]*\})*\}|[^`\\\n]|\\.)*)`/g;
 const GAP = /(?<!\\)\$\{(?:[^{}]|\{[^{}]*\})*\}/g;
@@ -19,7 +19,7 @@ function literalsIn(code) {
 
 export function ownWording(src) {
   const texts = readdirSync(src, { recursive: true })
-    .filter((path) => path.endsWith('.ts') && FOLDERS.includes(path.split(sep)[0]))
+    .filter((path) => path.endsWith('.ts') && FOLDERS.some((folder) => path.startsWith(folder + sep)))
     .flatMap((path) => literalsIn(readFileSync(join(src, path), 'utf8').replace(COMMENT, '')))
     .map((text) => text.replace(/\\(['"`\\$])/g, '$1'));
   return [...new Set(texts.filter((text) => /[a-z]/i.test(text) && !text.includes('\\n')))].sort().join('\n');

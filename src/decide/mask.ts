@@ -23,13 +23,18 @@ export interface Masking {
 /** A short number, a boolean or a duration. A longer number could be a PIN or an account. */
 const PLAIN = /^(-?\d{1,6}(\.\d{1,3})?|true|false|(\d{1,6}(h|m|s|ms|ns)){1,5})$/;
 
-/** Too little to hide a secret, in a field of Nomad's own. */
-const SLIGHT = /^(.{1,3}|true|false|.*[hms])$/;
+/** Three digits are too few to hide a secret, in a field of Nomad's own. */
+const SLIGHT = /^\D*(\d\D*){0,3}$/;
 
 /** Fields that say where and how a job runs. */
 const HARMLESS = new Set(['driver', 'datacenters', 'node_pool', 'constraint', 'affinity']);
 /** Fields for which Nomad takes one of a few words, and fills in a default that no file states. */
 const CHOICE = /^(type|(address_|change_)?mode|health_check|delay_function|on_update|provider|hook)$/;
+const CHOICES = new Set(
+  `service batch system sysbatch http tcp grpc script host csi bridge none auto alloc alloc_ipv6 driver restart noop signal
+  fail delay checks task_states manual constant exponential fibonacci require_healthy ignore ignore_warnings consul nomad
+  prestart poststart poststop any file dir horizontal node controller monolith local remote`.split(/\s+/),
+);
 /** A registry, a name, a tag and a digest. Credentials would need an `@` before the name. */
 const IMAGE = /^[\w./:-]+(@sha256:[\da-f]{64})?$/;
 /** The usual keys of a driver's `config`, which are no words of the user's. */
@@ -98,8 +103,8 @@ function shownValue(change: RawChange, side: Side, value: string, rules: Rules):
   if (!PLAIN.test(value) && !isHarmless(steps, value)) {
     return value.includes('\n') ? shownLines(change, side, value, rules) : isPublic(value, rules) ? value : MASK;
   }
-  // Where Git's side holds a secret, the live side may hold the one before it.
-  const isInDoubt = side === 'old' && (rules.privateLive !== undefined || holdsAny(change.new ?? '', rules.strict));
+  // A template can make anything of a secret, and the live side may hold what it made of the one before.
+  const isInDoubt = rules.strict.length > 0 || (side === 'old' && rules.privateLive !== undefined);
   if (!holdsAny(value, rules.strict) && (!isInDoubt || isNomadsWord(steps, value))) return value;
   const isFlag = (text: string): boolean =>
     rules.flagValues.includes(text) || (side === 'old' && (rules.privateLive?.wasFlag(text) ?? false));
@@ -127,7 +132,7 @@ function isHarmless(path: Path, value: string): boolean {
 }
 
 function isChoice(path: Path, value: string): boolean {
-  return !isFreeForm(path) && CHOICE.test(path.at(-1)?.word ?? '') && /^[a-z_-]{1,24}$/.test(value);
+  return !isFreeForm(path) && CHOICE.test(path.at(-1)?.word ?? '') && CHOICES.has(value);
 }
 
 /** It need stand in no file. */

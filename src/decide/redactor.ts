@@ -15,6 +15,9 @@ const QUOTED = /^(Name|User|GetterSource|RelativeDest|EmbeddedTmpl|SourcePath|De
 const SEPARATORS = /[\s"',;=:@/&?]+/;
 /** It bounds the work. With more values than this, more is masked. */
 const MOST_TRIED = 20;
+/** A value can be joined to a public text, as in `-pSECRET`, and be printed without it. */
+const SHORTEST_PIECE = 6;
+const MOST_PIECES = 2000;
 const NAME = /[\p{L}\p{N}_-]+/gu;
 
 /** `name=value`, as in a command line. */
@@ -52,7 +55,26 @@ export function textsByHand(live: Job, publicText: PublicText): string[] {
 export function piecesByHand(live: Job, publicText: PublicText): string[] {
   const texts = textsByHand(live, publicText);
   const words = texts.flatMap((text) => [...text.split(/[\s"']+/), ...text.split(SEPARATORS)]);
-  return [...texts, ...[...new Set(words)].filter((word) => !publicText.has(word))];
+  const hidden = [...new Set(words)].filter((word) => !publicText.has(word));
+  return [...texts, ...hidden, ...piecesOf(hidden, publicText)];
+}
+
+function piecesOf(words: readonly string[], publicText: PublicText): string[] {
+  const pieces = words
+    .filter(({ length }) => length <= 200)
+    .slice(0, MOST_PIECES)
+    .flatMap((word) => [...word.slice(SHORTEST_PIECE - 1)].map((_, at) => word.slice(at, at + SHORTEST_PIECE)));
+  return [...new Set(pieces)].slice(0, MOST_PIECES).filter((piece) => !publicText.includes(piece));
+}
+
+/** Nomad's API has durations in nanoseconds, and its messages print them as Go does. */
+function asDuration(text: string): string[] {
+  if (!/^\d{7,19}$/.test(text)) return [];
+  const seconds = Number(text) / 1e9;
+  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  const rest = `${Number(BigInt(text) % 60_000_000_000n) / 1e9}s`;
+  const spelt = `${hours ? `${hours}h` : ''}${hours || minutes ? `${minutes}m` : ''}${rest}`;
+  return /(?:[1-9].*){4}/.test(spelt) ? [spelt] : [];
 }
 
 /**
@@ -81,7 +103,10 @@ export function madeFromOutside(
   const pieces = lines.flatMap((line) => [...line.split(SEPARATORS), ...(line.match(NAME) ?? [])]);
   const words = [...new Set(pieces)].filter((word) => !known.has(word) && !isKnown(word));
   // With its quotes even a short text is found, and an image that stands bare keeps its public parts.
-  return [...lines.filter((line) => !isKnown(line)).map((line) => (line.includes(' ') ? line : `"${line}"`)), ...words];
+  const whole = lines.filter((line) => !isKnown(line)).map((line) => (line.includes(' ') ? line : `"${line}"`));
+  // A number of nanoseconds has nothing but zeros in most of its pieces.
+  const worded = words.filter((word) => !/^\d+000000$/.test(word));
+  return [...whole, ...words, ...piecesOf(worded, known), ...lines.flatMap(asDuration)];
 }
 
 /** With `AUTH_METHOD = "drover"`, the name of the task "drover" has not become a secret. */

@@ -62,7 +62,7 @@ export interface RenderedJob {
   readonly warnings: readonly Redacted[];
   /** The files of the repository that the render read, and the job itself if it was made of nothing else. */
   readonly publicText: PublicText;
-  /** The values of each `--var` whose name does not look secret. */
+  /** The values of each `--var` that looks secret neither by its name nor by its value. */
   readonly flagValues: readonly string[];
   /**
    * A short digest of what Git alone gives this variable: its value from variable files or `drover.toml`, else its

@@ -50,6 +50,11 @@ export class PublicText {
     return (line.match(SIGNS) ?? []).every((run) => JOINER.test(run) || signs.includes(run));
   }
 
+  /** Whether the characters stand in a row anywhere, be it inside a word. */
+  includes(piece: string): boolean {
+    return this.texts.some((text) => text.includes(piece));
+  }
+
   private isQuoted(line: string): boolean {
     const quoted = `"${line}"`;
     return this.texts.some((text) => text.includes(quoted));

@@ -3,6 +3,7 @@ import { decodeFile } from '../model/encoding.js';
 import type { Environment } from '../model/environment.js';
 import { DroverError, FileError, OutsideFileError, type Position } from '../model/errors.js';
 import type { Value } from '../model/project.js';
+import { holdsSecret } from '../model/secret-shapes.js';
 import { looksSecret } from '../model/secrets.js';
 import { stableJson } from '../model/stable-json.js';
 import type { Given } from './hcl/assign.js';
@@ -44,7 +45,7 @@ export interface Outside {
   readonly strong: ReadonlyMap<string, OutsideValue>;
   /** The names that the `--var-file`s set. */
   readonly inFiles: readonly { readonly name: string; readonly position: Position }[];
-  /** The values of each `--var` whose name does not look secret. */
+  /** The values of each `--var` that looks secret neither by its name nor by its value. */
   readonly flagValues: readonly string[];
   /** Set if a `--var-file` is written as only Nomad Pack allows. */
   readonly unlessPack: FileError | undefined;
@@ -67,7 +68,9 @@ export async function readOutside({ env, vars, varFiles }: OutsideOptions): Prom
   const inFiles = [...strong].map(([name, { position }]) => ({ name, position }));
   const flagValues: string[] = [];
   for (const [name, value] of Object.entries(nestVariables(Object.entries(vars)))) {
-    const secret = Object.keys(vars).some((given) => given.split('.')[0] === name && looksSecret(given));
+    const secret = Object.entries(vars).some(
+      ([given, text]) => given.split('.')[0] === name && (looksSecret(given) || holdsSecret(text)),
+    );
     strong.set(name, describe({ value, untyped: typeof value === 'string', position: { file: '--var' } }));
     if (!secret) flagValues.push(...(strong.get(name)?.secrets ?? []));
   }

@@ -8,7 +8,7 @@ import { redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
 import type { KeyPart } from '../model/withheld.js';
 import type { Trace, Unit } from './inputs.js';
 import { provenMessage } from './proven-message.js';
-import { namedValues, secretIn } from './secret-names.js';
+import { isOrdinary, namedValues, withOtherSecrets } from './secret-names.js';
 import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
 import { PROJECT_FILE } from './variables.js';
 import { splitRead, type World } from './world.js';
@@ -60,17 +60,26 @@ export function withheldOf(
   return withheld.length > 0 ? { withheld } : {};
 }
 
-export async function secretParts(
+export interface Doubt {
+  readonly part: KeyPart;
+  /** Of the secrets that it may have been made of. */
+  readonly names: readonly string[];
+}
+
+/** The withheld parts of the key for which there is no proof that they hold no secret. `keyIn` renders the job anew. */
+export async function partsInDoubt(
   trace: Trace,
-  text: string,
   key: Partial<JobKey>,
   { withheld = [] }: Pick<Inputs, 'withheld'>,
-): Promise<{ part: KeyPart; name: string }[]> {
-  const values = withheld.length > 0 ? await namedValues(trace.world, trace.inputs().reads) : [];
-  return withheld.flatMap((part) => {
-    const name = secretIn(key[part] ?? '', values, text);
-    return name === undefined ? [] : { part, name };
-  });
+  keyIn?: (world: World) => Promise<JobKey | undefined>,
+): Promise<Doubt[]> {
+  const [{ reads }, publicText] = [trace.inputs(), new PublicText(trace.texts.flat())];
+  const values = withheld.length > 0 ? await namedValues(trace.world, reads) : [];
+  const parts = withheld.filter((part) => !isOrdinary(key[part] ?? '', values, publicText));
+  const other = parts.length > 0 && keyIn && (await withOtherSecrets(trace.world, reads, publicText));
+  const otherKey = other ? await keyIn(other) : undefined;
+  const names = [...new Set(values.flatMap(({ name, isSecret }) => (isSecret ? name : [])))];
+  return parts.flatMap((part) => (otherKey?.[part] === key[part] ? [] : { part, names }));
 }
 
 /** Whether a template gave the read a name that is neither a file's, nor written in the job's files. */

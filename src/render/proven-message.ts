@@ -14,6 +14,8 @@ export interface Evidence {
   readonly publicText: PublicText;
   /** The names that a position may have. */
   readonly files: readonly string[];
+  /** How to see what is masked, if not with `drover render`. */
+  readonly hint?: string;
 }
 
 /** It bounds the work, and leaves room in a summary for the hint. */
@@ -46,7 +48,7 @@ export function provenMessage(whole: string, evidence: Evidence): Redacted {
   for (const [start, end] of findSecrets(message, evidence.secrets)) hidden.fill(true, start, end);
   if (!hidden.includes(true)) return redact(message, []);
   const kept = hidden.map((isHidden, at) => (isHidden ? (hidden[at - 1] ? '' : MASK) : message[at])).join('');
-  return redact(`${kept}${/[.?]$/.test(kept) ? '' : '.'} ${HINT}`, []);
+  return redact(`${kept}${/[.?]$/.test(kept) ? '' : '.'} ${evidence.hint ?? HINT}`, []);
 }
 
 /** A term may stand on either side of what is quoted, as in "Duplicate update block" and "from vars.hcl:4:1". */

@@ -1,15 +1,17 @@
-/** Finds a secret in a job's id or namespace. Those are in every output and in the ledger, so they cannot be masked. */
-import { findSecrets } from '../model/secret-search.js';
+/** A job's id and namespace are in every output and in the ledger, so they need proof that no secret went into them. */
+import type { PublicText } from '../model/public-text.js';
 import { holdsSecret } from '../model/secret-shapes.js';
 import { looksSecret } from '../model/secrets.js';
+import { decodeText } from '../model/text.js';
+import { Carried } from './memory.js';
+import { readOutside } from './outside.js';
 import { valuesIn } from './parts.js';
 import { isOutsideGit } from './secrets.js';
-import { splitRead, type World } from './world.js';
+import { splitRead, World } from './world.js';
 
 /** A name and its value, in JSON, YAML, HCL or dotenv. */
 const PAIR = /(?<![\w.-])([\w.-]{1,80})["']?[ \t]{0,40}[=:][ \t]{0,40}["']?([^\s"',{}[\]]{1,500})/g;
-/** So many letters and digits of a secret in a row count as the secret, however it was cut or respelt. */
-const SHORTEST_PIECE = 8;
+const WORD = /[a-z\d]{2,}/gi;
 const LONGEST_SEARCHED = 64 * 1024;
 
 export interface Named {
@@ -28,33 +30,68 @@ export async function namedValues(world: World, reads: readonly string[]): Promi
     const parts = loaded ? valuesIn(loaded.text) : world.secretsOf([read]);
     const { value, hcl } = world.outsideValue(read) ?? {};
     const text = loaded?.text ?? (typeof value === 'object' ? JSON.stringify(value) : (hcl ?? parts[0] ?? ''));
-    if (looksSecret(name)) return parts.map((part) => ({ name, value: part, isSecret: true }));
-    const pairs = [...text.slice(0, LONGEST_SEARCHED).matchAll(PAIR)].filter(([, , one = '']) => !one.startsWith('//'));
-    const found = pairs.map(([, key = '', one = '']) => ({
-      name,
-      value: one,
-      isSecret: looksSecret(key) || holdsSecret(one),
-    }));
-    return found.length > 0 || text === '' ? found : [{ name, value: text, isSecret: holdsSecret(text) }];
+    return looksSecret(name) ? parts.map((part) => ({ name, value: part, isSecret: true })) : namedIn(name, text);
   });
   return (await Promise.all(lists)).flat();
 }
 
-/** The name of a secret that `text` holds. What the job's own file or an ordinary value has too does not count. */
-export function secretIn(text: string, values: readonly Named[], jobText: string): string | undefined {
-  const bare = (some: string): string =>
-    some
-      .slice(0, LONGEST_SEARCHED)
-      .toLowerCase()
-      .replace(/[^a-z\d]/g, '');
-  const ordinary = [jobText, ...values.flatMap(({ value, isSecret }) => (isSecret ? [] : value))].map(bare);
-  const isOrdinary = (piece: string): boolean => ordinary.some((one) => one.includes(piece));
-  const letters = bare(text).slice(0, 256);
-  const pieces = [...letters.slice(SHORTEST_PIECE - 1)]
-    .map((_, at) => letters.slice(at, at + SHORTEST_PIECE))
-    .filter((piece) => !isOrdinary(piece));
-  const isHeld = (value: string): boolean =>
-    (!isOrdinary(bare(value)) && findSecrets(text, [value]).length > 0) ||
-    pieces.some((piece) => bare(value).includes(piece));
-  return values.find(({ value, isSecret }) => isSecret && isHeld(value))?.name;
+export function namedIn(name: string, text: string): Named[] {
+  const pairs = [...text.slice(0, LONGEST_SEARCHED).matchAll(PAIR)].filter(([, , one = '']) => !one.startsWith('//'));
+  const found = pairs.map(([, key = '', value = '']) => ({
+    name,
+    value,
+    isSecret: looksSecret(name) || looksSecret(key) || holdsSecret(value),
+  }));
+  if (found.length > 0 && !/^\w+:\/\//.test(text)) return found;
+  return text === '' ? [] : [{ name, value: text, isSecret: looksSecret(name) || holdsSecret(text) }];
+}
+
+/** The first proof: the text is made of the job's files and ordinary values, as they are or as a slug. */
+export function isOrdinary(text: string, values: readonly Named[], publicText: PublicText): boolean {
+  const ordinary = values.flatMap(({ value, isSecret }) => (isSecret ? [] : value));
+  const slugs = ordinary.map((value) => value.toLowerCase().replace(/[^a-z\d]+/g, '-'));
+  return ordinary.length === values.length || publicText.with([...ordinary, ...slugs]).has(text);
+}
+
+/**
+ * For the second proof, which is that a render gives the same text with other secrets: a world that has such secrets.
+ * Undefined if they could not all be changed.
+ */
+export async function withOtherSecrets(
+  world: World,
+  reads: readonly string[],
+  publicText: PublicText,
+): Promise<World | undefined> {
+  const values = await namedValues(world, reads);
+  const wordsIn = (named: readonly Named[]): string[] => named.flatMap(({ value }) => value.match(WORD) ?? []);
+  const ordinary = new Set(wordsIn(values.filter(({ isSecret }) => !isSecret)));
+  const words = new Set(wordsIn(values).filter((word) => !ordinary.has(word) && !publicText.has(word)));
+  const swap = (text: string): string => text.replace(WORD, (word) => (words.has(word) ? shifted(word) : word));
+  const swapBytes = (bytes: Uint8Array): Uint8Array => Buffer.from(swap(decodeText(bytes)));
+  const swapAll = (all: Readonly<Record<string, string | undefined>>): Record<string, string> =>
+    Object.fromEntries(Object.entries(all).flatMap(([name, text]) => (text === undefined ? [] : [[name, swap(text)]])));
+  const { scene, options } = world;
+  const swapped = {
+    ...options,
+    env: swapAll(options.env),
+    vars: swapAll(options.vars),
+    varFiles: options.varFiles.map(({ path, bytes }) => ({ path, bytes: swapBytes(bytes) })),
+    consul: (key: string) => world.consul(key).then((text) => text && swap(text)),
+  };
+  const read = async (path: string): Promise<Uint8Array | undefined> => {
+    const bytes = await scene.snapshot.read(path);
+    return bytes && isOutsideGit(world, path) ? swapBytes(bytes) : bytes;
+  };
+  const snapshot = Object.assign(Object.create(scene.snapshot) as typeof scene.snapshot, { read });
+  const outside = await readOutside(swapped);
+  const other = new World({ ...scene, snapshot }, swapped, outside, () => Promise.resolve(outside), new Carried());
+  for (const [kind, name] of reads.map(splitRead)) if (kind === 'consul') await other.consul(name);
+  const left = wordsIn(await namedValues(other, reads));
+  return left.some((word) => words.has(word) && !words.has(shifted(word))) ? undefined : other;
+}
+
+/** Every character changes, and a number or a hexadecimal text stays one. */
+function shifted(word: string): string {
+  const rings = '01234567891 abcdefa ghijklmnopqrstuvwxyzg ABCDEFA GHIJKLMNOPQRSTUVWXYZG';
+  return word.replace(/./g, (character) => rings.charAt(rings.indexOf(character) + 1));
 }

@@ -1,5 +1,5 @@
 import type { Blank, Inputs, RenderedJob } from '../model/desired.js';
-import { describeError, FileError, positionText } from '../model/errors.js';
+import { describeError, FileError, positionText, UnavailableError } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
 import type { Job } from '../model/job.js';
 import { packName, withoutMark } from '../model/pack.js';
@@ -11,7 +11,7 @@ import { openJobFile } from './formats/index.js';
 import { digest, specText } from './hash.js';
 import { Trace, type Unit } from './inputs.js';
 import { place } from './placement.js';
-import { isComputed, isPublic, type Mask, privacyOf, secretParts, withheldOf } from './privacy.js';
+import { type Doubt, isComputed, isPublic, type Mask, partsInDoubt, privacyOf, withheldOf } from './privacy.js';
 import type { World } from './world.js';
 
 const LONGEST_SUMMARY = 1500;
@@ -63,7 +63,13 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
       const inputs = { reads, hash, outside: [] };
       return { verdict: { kind: 'elsewhere', region: placed.elsewhere, inputs }, lasting: true };
     }
-    return await jobResult(trace, text, placed, { reads, hash });
+    const result = await jobResult(trace, text, placed, { reads, hash });
+    const { inputs } = result.verdict;
+    const [doubt] = inputs.withheld
+      ? await partsInDoubt(trace, placed.key, inputs, (other) => keyIn(other, unit, text, parse))
+      : [];
+    if (doubt) throw mayHoldSecret(unit, doubt);
+    return result;
   } catch (error) {
     const { reads, hash } = trace.inputs();
     if (error instanceof NoJob && !trace.outage) {
@@ -76,9 +82,30 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
     const failed = failure(unit.file, trace.outage ?? error, mask);
     const hidden = isPrivate && !trace.outage && { publicSummary: withoutMessage(unit.file, error) };
     const guess = { ...trace.guess };
-    for (const { part } of withheld ? await secretParts(trace, text, guess, withheld) : []) guess[part] = undefined;
+    for (const { part } of withheld ? await partsInDoubt(trace, guess, withheld) : []) guess[part] = undefined;
     const verdict = { ...failed, ...hidden, guess, inputs: { reads, hash, outside: [], ...withheld } };
     return { verdict, lasting: trace.complete && !trace.share.refused && failed.outcome === 'invalid' };
+  } finally {
+    await trace.share.end();
+  }
+}
+
+function mayHoldSecret({ file }: Unit, doubt: Doubt): FileError {
+  const names = doubt.names.map((name) => `"${name}"`).join(' or ');
+  const problem = `the job's ${doubt.part} may be made of a value from ${names} that looks secret, and would publish it`;
+  const hint = 'Build it from another value. If this one is no secret, rename it or put it into Git.';
+  return new FileError({ file: withoutMark(file) }, problem, hint);
+}
+
+/** Undefined if the file gives no job in that world. */
+async function keyIn(world: World, unit: Unit, text: string, parse: JobParser): Promise<JobKey | undefined> {
+  const trace = new Trace(world, unit);
+  try {
+    const placed = await place(trace, await openJobFile({ trace, text, parse }));
+    return 'key' in placed ? placed.key : undefined;
+  } catch (error) {
+    if (error instanceof UnavailableError) throw error;
+    return undefined;
   } finally {
     await trace.share.end();
   }
@@ -99,12 +126,6 @@ async function jobResult(
   const { mask, isPrivate } = await privacyOf(trace, text, reads);
   const publicText = publicTextOf(trace.texts, isPrivate ? null : rendered.job);
   const withheld = isPrivate && withheldOf(trace, placed.key, publicText);
-  const [secret] = withheld ? await secretParts(trace, text, placed.key, withheld) : [];
-  if (secret) {
-    const problem = `the job's ${secret.part} holds a value from "${secret.name}" that looks secret, and would publish it`;
-    const hint = 'Build it from another value. If this one is no secret, rename it or put it into Git.';
-    throw new FileError({ file: withoutMark(unit.file) }, problem, hint);
-  }
   const inputs = {
     reads,
     hash,

@@ -143,3 +143,69 @@ test('what Nomad says of a job later does not show a transformed value', async (
   const records = await Promise.all((await w.eu.variables()).map(({ Path }) => w.eu.get(`/v1/var/${Path}`)));
   t.notRegex(plan.output + sync.output + JSON.stringify(records), /orchid/i);
 });
+
+test('no harmless field of a diff, and no refusal, shows what was made of a secret', async (t) => {
+  const job = (rule: string, seconds: string, port: string) =>
+    `variable "token" {}\nlocals { n = split("-", var.token)[3] }\n` +
+    idle('web', {
+      inJob: `constraint {\nattribute = "\${meta.rack}"\nvalue = ${rule}\n}\nmeta { port = ${port} }`,
+      inGroup: `shutdown_delay = ${seconds}`,
+    }).replace(/meta \{[^}]*version[^}]*\}/, '');
+  const w = await createWorld(t);
+  w.env.NOMAD_VAR_token = VALUE;
+  await w.deploy({ 'web.nomad': job('"a"', '"5s"', '"1"') });
+  const slow = 'update {\nmin_healthy_time = "${split("-", var.token)[3]}s"\n}';
+  await w.commit({
+    'web.nomad': job('substr(var.token, 1, 9)', '"${local.n}s"', '"7${local.n}"'),
+    'slow.nomad': `variable "token" {}\njob "slow" {\ngroup "g" {\n${slow}\ntask "t" {\ndriver = "raw_exec"\n}\n}\n}`,
+  });
+  const [masked, shown] = await Promise.all([w.drover('plan --json'), w.drover('plan --json --show-secrets')]);
+  for (const made of [/ebra-orch/, /1h20m21s/, /74821/]) {
+    t.regex(shown.output, made);
+    t.notRegex(masked.output, made);
+  }
+  t.regex(masked.job('slow').summary, /healthy time must be less than healthy deadline: \(masked\)/);
+  t.regex(masked.output, /\$\{meta\.rack\} = \(masked\)/);
+});
+
+test('an id is refused if anything was made of a secret in it, and is taken if it only has a hash of another value', async (t) => {
+  const named = (n: number, action: string) => showing(`j${n}-[[ ${action} ]]`, '"[[ .token ]] [[ .branch ]]"');
+  const bad = ['.token | trunc 4', '.token | sha1sum | trunc 6', '.token | splitList "" | reverse | join ""'];
+  const good = ['.branch | sha1sum | trunc 6', '.branch | lower | replace "/" "-"', '.branch | trunc 3'];
+  const files = Object.fromEntries([...bad, ...good].map((action, n) => [`j${n}.nomad`, named(n, action)]));
+  const bytes = Buffer.from(`token: ${VALUE}\nbranch: Feature/Login\n`);
+  for (const given of [
+    { vars: { token: VALUE, branch: 'Feature/Login' } },
+    { varFiles: [{ path: 'a.yaml', bytes }] },
+  ]) {
+    const { jobs, problems } = await renderOnce(t, files, given);
+    t.deepEqual(
+      jobs.map(({ file }) => file),
+      ['j3.nomad', 'j4.nomad', 'j5.nomad'],
+    );
+    t.is(problems.length, 3);
+    for (const { id, summary } of problems) {
+      t.is(id, null);
+      t.regex(summary, /id may be made of a value from "token" that looks secret/);
+    }
+  }
+});
+
+test('drover levant masks a transformed value in its errors, its diff and the id', async (t) => {
+  const made = '[[ .token | splitList "-" | rest | join "" | trunc 9 | swapcase ]]';
+  const files = {
+    'template.nomad': showing('a', '1', '', made.replace(' ]]', ' | fail ]]')),
+    'included.nomad': showing('a', made.replace(' ]]', ' | fileContents ]]')),
+    'parser.nomad': showing('a', '1', '', `update { stagger = "${made}" }\n`),
+    'refused.nomad': idle('refused', { type: 'service' }).replace('"service"', `"${made}"`),
+    'id.nomad': idle('ID').replace('"ID"', `"web-${made}"`),
+  };
+  const w = await createWorld(t, { files });
+  for (const file of Object.keys(files)) {
+    const run = (...flags: string[]) => w.drover(['levant', 'plan', '-var', `token=${VALUE}`, ...flags, file]);
+    const [masked, shown] = await Promise.all([run(), run('-show-secrets')]);
+    t.regex(shown.output, /ORCHIDWAL/);
+    t.regex(masked.output, /\(masked\)/);
+    t.notRegex(masked.output, /orchid/i);
+  }
+});

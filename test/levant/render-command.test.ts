@@ -63,7 +63,10 @@ test('-out writes the file, and a failed render leaves it alone', async (t) => {
 test('an error is a JSON line when asked, with secrets masked', async (t) => {
   const { levant } = folder(t, { 'a.nomad': '[[ fail .password ]]' });
   const result = await levant(['render', '-log-format=JSON', '-var', 'password=hunter22']);
-  t.like(JSON.parse(result.stderr), { level: 'error', message: 'a.nomad:1:4: fail: (masked)' });
+  t.like(JSON.parse(result.stderr), {
+    level: 'error',
+    message: 'a.nomad:1:4: fail: (masked). Add -show-secrets to see what is masked.',
+  });
 });
 
 test('-help lists the flags of a command', async (t) => {

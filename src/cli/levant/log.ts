@@ -1,5 +1,5 @@
 import { DroverError } from '../../model/errors.js';
-import { redact } from '../../model/secrets.js';
+import { MASK, redact } from '../../model/secrets.js';
 import { oneLine } from '../../model/text.js';
 import type { Flags } from './flags.js';
 
@@ -10,10 +10,14 @@ type Level = (typeof LEVELS)[number];
 export class Log {
   /** Values from outside the user's files. They are masked in every line. */
   readonly secrets = new Set<string>();
+  /** What the job holds that a template may have made of those. */
+  made: readonly string[] = [];
+  /** Says whether the job's id may be shown. */
+  isOpen: (id: string) => boolean = () => true;
   jobId: string | undefined;
   private least: Level = 'info';
   private json = false;
-  private masks = true;
+  masks = true;
 
   configure(flags: Flags): void {
     this.json = choice(flags, 'log-format', ['human', 'json']) === 'json';
@@ -24,11 +28,13 @@ export class Log {
   /** `fields` are for programs, and show only in JSON. */
   write(level: Level, text: string, fields: Readonly<Record<string, unknown>> = {}): void {
     if (LEVELS.indexOf(level) < LEVELS.indexOf(this.least)) return;
-    const message = oneLine(this.masks ? redact(text, [...this.secrets]) : text);
+    const isHidden = this.masks && this.jobId !== undefined && !this.isOpen(this.jobId);
+    const [id, hidden] = isHidden ? [MASK, [this.jobId ?? '']] : [this.jobId, []];
+    const message = oneLine(this.masks ? redact(text, [...this.secrets, ...this.made, ...hidden]) : text);
     const time = new Date().toISOString().replace(/\.\d+/, '');
-    const job = this.jobId === undefined ? '' : `${oneLine(this.jobId)}: `;
+    const job = id === undefined ? '' : `${oneLine(id)}: `;
     const line = this.json
-      ? JSON.stringify({ level, time, job_id: this.jobId, ...fields, message })
+      ? JSON.stringify({ level, time, job_id: id, ...fields, message })
       : `${time} ${level.toUpperCase().padEnd(5)} ${job}${message}`;
     process.stderr.write(`${line}\n`);
   }

@@ -67,7 +67,7 @@ const COMMANDS = new Map<string, LevantCommand>(
       operands: '[TEMPLATE]',
       summary: 'Print a rendered template',
       example: '-var image=web:1.4 -out=web.nomad.hcl web.nomad',
-      flags: [...RENDERING, 'out', ...LOGGING],
+      flags: [...RENDERING, 'out', 'show-secrets', ...LOGGING],
       run: async (flags, log) => (await import('./render.js')).render(flags, log),
     },
     dispatch: {

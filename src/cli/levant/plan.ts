@@ -2,11 +2,12 @@ import { describeChanges } from '../../decide/changes.js';
 import { withLiveCounts } from '../../decide/counts.js';
 import { maskChanges } from '../../decide/mask.js';
 import { unplaceableIn } from '../../decide/placement.js';
-import { UnavailableError } from '../../model/errors.js';
+import { madeFromOutside } from '../../decide/redactor.js';
+import { FileError, UnavailableError } from '../../model/errors.js';
 import type { JobKey } from '../../model/identity.js';
 import { groupsOf, type Job, type LiveJob } from '../../model/job.js';
 import type { Plan } from '../../model/live.js';
-import { PublicText, textsIn } from '../../model/public-text.js';
+import { textsIn } from '../../model/public-text.js';
 import { splitWarnings } from '../../nomad/errors.js';
 import { planJob, readJob } from '../../nomad/jobs.js';
 import { createParser } from '../../nomad/parse.js';
@@ -15,7 +16,7 @@ import { diffLines } from '../../report/formats/diff-lines.js';
 import { type Invocation, keyOf, warnIfManaged, withNomad } from './connect.js';
 import type { Flags } from './flags.js';
 import type { Log } from './log.js';
-import { type Rendered, renderFromFlags } from './render.js';
+import { provenError, type Rendered, renderFromFlags } from './render.js';
 
 const PLAN_TRIES = 5;
 
@@ -44,16 +45,20 @@ export function acceptsNoChanges({ flags, log }: Invocation): boolean {
   return accepted;
 }
 
-export function parseRendered({ cluster }: Invocation, { text, file, sourcePosition }: Rendered): Promise<Job> {
+export async function parseRendered({ cluster, log }: Invocation, rendered: Rendered): Promise<Job> {
   const { nomad, settings } = cluster;
-  return parseJobText({
+  const { text, file, sourcePosition, publicText } = rendered;
+  const job = await parseJobText({
     text,
     file,
     locate: sourcePosition,
     parse: createParser(nomad),
     namespace: settings.namespace,
     folder: '.',
-  });
+  }).catch((error: unknown) => Promise.reject(error instanceof FileError ? provenError(error, rendered, log) : error));
+  const key = log.isOpen(job.ID) ? {} : { ID: '' };
+  if (log.secrets.size > 0) log.made = madeFromOutside({ job: { ...job, ...key }, publicText }, [...log.secrets]);
+  return job;
 }
 
 /** Compares the job with the live one, and logs what registering it would do. */
@@ -72,7 +77,7 @@ export async function planRendered(invocation: Invocation, rendered: Rendered, p
   });
   const changes = maskChanges(describeChanges(dryRun.Diff, job, live), {
     secrets: [...log.secrets],
-    publicText: new PublicText([...rendered.texts, ...(log.secrets.size === 0 ? textsIn(parsed) : [])]),
+    publicText: rendered.publicText.with(log.secrets.size === 0 ? textsIn(parsed) : []),
     flagValues: [],
     // These commands keep no ledger, and take over any job that they are given.
     showsLive: true,

@@ -5,11 +5,15 @@ import { createConsulReader } from '../../levant/consul.js';
 import { nestVariables } from '../../levant/nest.js';
 import { renderTemplate, type RenderedTemplate, type TemplateHost } from '../../levant/template.js';
 import { decodeFile } from '../../model/encoding.js';
-import { DroverError, positionText } from '../../model/errors.js';
+import { describeError, DroverError, positionText } from '../../model/errors.js';
 import { lineAndColumn } from '../../model/position.js';
 import type { Variables } from '../../model/project.js';
+import { PublicText } from '../../model/public-text.js';
+import { MASK } from '../../model/secrets.js';
 import { LIMITS } from '../../render/limits.js';
 import { withParts } from '../../render/parts.js';
+import { provenMessage } from '../../render/proven-message.js';
+import { isOrdinary, type Named, namedIn } from '../../render/secret-names.js';
 import { readVarText, valuesOf } from '../../render/var-files.js';
 import { fileProblem, readBytes } from './files.js';
 import type { Flags } from './flags.js';
@@ -18,7 +22,8 @@ import type { Log } from './log.js';
 export interface Rendered extends RenderedTemplate {
   readonly file: string;
   /** The text of every file that was read. */
-  readonly texts: readonly string[];
+  readonly publicText: PublicText;
+  readonly files: readonly string[];
 }
 
 export async function render(flags: Flags, log: Log): Promise<boolean> {
@@ -31,24 +36,27 @@ export async function render(flags: Flags, log: Log): Promise<boolean> {
 
 /** Renders the template that the command line names. It may read any file, environment variable and Consul key. */
 export async function renderFromFlags(flags: Flags, log: Log): Promise<Rendered> {
-  const texts: string[] = [];
+  const [texts, files, named]: [string[], string[], Named[]] = [[], [], []];
   const readFile = async (path: string): Promise<string> => {
     const text = decodeFile(path, await readBytes(path, LIMITS.fileBytes));
     texts.push(text);
+    files.push(path);
     log.write('debug', `read ${path}`);
     return text;
   };
-  const secret = (value: string | undefined): string | undefined => {
+  const secret = (name: string, value: string | undefined): string | undefined => {
     if (value?.trim()) for (const part of withParts(value.trim())) log.secrets.add(part);
+    named.push(...namedIn(name, value ?? ''));
     return value;
   };
   const consul = createConsulReader(process.env, flags.text('consul-address'));
   const host: TemplateHost = {
     readFile,
-    env: (name) => secret(Object.hasOwn(process.env, name) ? process.env[name] : undefined),
+    env: (name) => secret(name, Object.hasOwn(process.env, name) ? process.env[name] : undefined),
     async consulKey(key) {
-      const value = secret(await consul(key));
-      log.write('debug', `the Consul key ${key} is ${value === undefined ? 'not set' : 'set'}`);
+      const value = secret(key, await consul(key));
+      const shown = log.masks && named.length > 1 && !new PublicText(texts).has(key) ? MASK : key;
+      log.write('debug', `the Consul key ${shown} is ${value === undefined ? 'not set' : 'set'}`);
       return value;
     },
   };
@@ -59,11 +67,22 @@ export async function renderFromFlags(flags: Flags, log: Log): Promise<Rendered>
   for (const path of varFilesOf(flags))
     variables = { ...variables, ...valuesOf((await readVarText(path, await readFile(path))).settings) };
   const pairs = flags.pairs('var');
-  for (const [, value] of pairs) secret(value);
+  for (const [name, value] of pairs) secret(name, value);
   const given = nestVariables(pairs);
-  const rendered = await renderTemplate({ source, file, variables: { ...variables, ...given }, host });
+  const publicText = new PublicText(() => [...texts, ...pairs.map(([name]) => name)]);
+  const rendered = await renderTemplate({ source, file, variables: { ...variables, ...given }, host }).catch(
+    (error: unknown) => Promise.reject(provenError(error, { publicText, files }, log)),
+  );
+  log.isOpen = (id) => isOrdinary(id, named, publicText);
   warnOfBlank(rendered, log);
-  return { ...rendered, file, texts };
+  return { ...rendered, file, publicText, files };
+}
+
+/** A template can make anything of a value, and an error can quote that. */
+export function provenError(error: unknown, known: Pick<Rendered, 'publicText' | 'files'>, log: Log): unknown {
+  if (!(error instanceof DroverError) || !log.masks || log.secrets.size === 0) return error;
+  const evidence = { ...known, secrets: [...log.secrets], hint: 'Add -show-secrets to see what is masked.' };
+  return new DroverError(provenMessage(describeError(error), evidence));
 }
 
 function warnOfBlank({ text, sourcePosition }: RenderedTemplate, log: Log): void {

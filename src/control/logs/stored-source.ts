@@ -8,10 +8,6 @@ import { readSubmission } from '../../nomad/jobs.js';
 import type { LogQuery } from './choose.js';
 import type { Masking } from './reader.js';
 
-/** A value can be joined to a public text, as in `-pSECRET`, and be printed without it. */
-const SHORTEST_PIECE = 6;
-const MOST_PIECES = 2000;
-
 /** `included` gives the files that the job read from Git, as far as they can be had here. */
 export function maskingByStoredSource(
   nomad: NomadClient,
@@ -30,19 +26,9 @@ export function maskingByStoredSource(
     if (!own && !ours && !hasOutside) return [];
     const files = record ? await included(record) : [];
     const texts = [own?.Source, ours?.Source, ours?.Variables, ...files].map((text) => text ?? '');
-    const pieces = piecesByHand(job, new PublicText(texts));
-    const isPublic = (piece: string): boolean => texts.some((text) => text.includes(piece));
-    const inner = [...new Set(pieces.filter((one) => /^\S{1,200}$/.test(one)).flatMap(windowsOf))].slice(
-      0,
-      MOST_PIECES,
-    );
-    return [...pieces, ...inner.filter((one) => !isPublic(one))];
+    return piecesByHand(job, new PublicText(texts));
   };
   return { privateIn, withholds: '--show-secrets shows it' };
-}
-
-function windowsOf(word: string): string[] {
-  return [...word.slice(SHORTEST_PIECE - 1)].map((_, at) => word.slice(at, at + SHORTEST_PIECE));
 }
 
 function submittedVersions({ history, rollout: { pin, cause } }: JobRecord): number[] {
