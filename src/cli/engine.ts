@@ -18,7 +18,7 @@ const TUNINGS: readonly Tuning[] = [
   // Most of what a short command would optimize is done with by the time that the optimizer is.
   { flag: '--interrupt-budget=600000', for: 'short', upTo: 20 },
   // Left alone, V8 lets the heap of a busy process grow to four times what it holds.
-  { flag: '--heap-growing-percent=30', for: 'long', upTo: NEWEST_NODE },
+  { flag: '--heap-growing-percent=20', for: 'long', upTo: NEWEST_NODE },
   { flag: '--semi-space-growth-factor=1', for: 'long', upTo: NEWEST_NODE },
   // Machine code, and the optimizer's own memory, keep growing for hours, to save time that nobody waits for.
   { flag: '--no-sparkplug', for: 'long', upTo: NEWEST_NODE },

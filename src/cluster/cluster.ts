@@ -3,8 +3,8 @@ import { Ledger } from '../ledger/ledger.js';
 import type { ConsulSettings } from '../model/consul.js';
 import type { NomadSettings } from '../model/endpoint.js';
 import { DroverError } from '../model/errors.js';
-import { keyText } from '../model/identity.js';
-import type { JobStub } from '../model/live.js';
+import { spellKey } from '../model/identity.js';
+import { isSameStub, type JobStub } from '../model/live.js';
 import type { PrometheusSettings } from '../model/prometheus.js';
 import { nearest } from '../model/text.js';
 import { NomadClient } from '../nomad/client.js';
@@ -57,11 +57,20 @@ export class Cluster {
     return this.knownRegions().map((region) => this.ledger(region));
   }
 
-  /** A region's jobs by key as text, from a read that began after the call. Targets that ask together share one. */
+  /**
+   * A region's jobs by key as text, from a read that began after the call. Targets that ask together share one.
+   * A job that has not changed is the same object as before.
+   */
   listJobs(region: string): Promise<ReadonlyMap<string, JobStub>> {
+    let last = new Map<string, JobStub>();
     const read = async (): Promise<ReadonlyMap<string, JobStub>> => {
-      const { value } = await listJobs(this.nomad, region, '*');
-      return new Map(value.map((stub) => [keyText({ region, namespace: stub.Namespace, id: stub.ID }), stub]));
+      const stubs = new Map<string, JobStub>();
+      for (const stub of (await listJobs(this.nomad, region, '*')).value) {
+        const name = spellKey({ region, namespace: stub.Namespace, id: stub.ID });
+        const before = last.get(name);
+        stubs.set(name, before && isSameStub(before, stub) ? before : stub);
+      }
+      return (last = stubs);
     };
     const reads = this.jobLists.get(region) ?? new Pacer(read);
     this.jobLists.set(region, reads);

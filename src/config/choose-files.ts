@@ -71,7 +71,8 @@ export class FileChooser {
 
   private pathsFor(file: string): readonly number[] {
     if (this.paths.length === 0) return [];
-    const found = this.matches.get(file) ?? this.entries.matching(file);
+    // A copy has no room to grow, and there is one for each file.
+    const found = this.matches.get(file) ?? this.entries.matching(file).slice();
     this.matches.set(file, found);
     return found;
   }

@@ -39,14 +39,28 @@ const loaded = new WeakMap<Snapshot, Project>();
 
 /**
  * Reads the `drover.toml` in the snapshot's folder. Without one, every file in the folder may be a job. Each snapshot's
- * is read once, unless `fresh`.
+ * is read once, unless `fresh`, and not at all if it would be the same as that of the snapshot `before`.
  */
-export async function loadProject(snapshot: Snapshot, { fresh = false } = {}): Promise<Project> {
+export async function loadProject(
+  snapshot: Snapshot,
+  { fresh = false, before }: { fresh?: boolean; before?: Snapshot | undefined } = {},
+): Promise<Project> {
   const project =
-    (!fresh && loaded.get(snapshot)) ||
+    (!fresh && (loaded.get(snapshot) ?? (before && projectIfSame(before, snapshot)))) ||
     forSource((await readOwnFile(snapshot)) ?? (await projectWithoutFile(snapshot)), snapshot.source);
   loaded.set(snapshot, project);
   return project;
+}
+
+/** A project is made of `drover.toml` and the names of the files. */
+function projectIfSame(before: Snapshot, now: Snapshot): Project | undefined {
+  const project = loaded.get(before);
+  if (!project?.file || !before.isTip || !now.isTip || now.missingSubmodules?.length) return undefined;
+  const hasSameFiles =
+    before.files.length === now.files.length && now.files.every((one, at) => one === before.files[at]);
+  const isSame =
+    hasSameFiles && !before.missingSubmodules?.length && before.stamp(project.file) === now.stamp(project.file);
+  return isSame ? project : undefined;
 }
 
 /** For one file that a person has named, which leaves no doubt about the folder that was meant. */

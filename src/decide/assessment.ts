@@ -51,3 +51,8 @@ export interface Assessment {
   readonly needs?: readonly Prerequisite[];
   readonly action: Exclude<Action, { do: 'compare' }>;
 }
+
+/** It follows from the job's inputs, its record and the job list alone, and so holds for as long as those are the same. */
+export function isQuiet({ action, inspection, presence, earlierVersions, unsettled }: Assessment): boolean {
+  return action.do === 'keep' && !inspection && !presence && !earlierVersions && !unsettled;
+}

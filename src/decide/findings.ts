@@ -3,7 +3,7 @@ import { isPruned, type JobRecord } from '../model/record.js';
 import type { JobResult } from '../model/report.js';
 import type { Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
-import type { Assessment } from './assessment.js';
+import { type Assessment, isQuiet } from './assessment.js';
 import type { Finding } from './entry.js';
 import { claimOn } from './ownership.js';
 import { plainResult, recordedResult, settledResult } from './results.js';
@@ -23,7 +23,10 @@ export type FullFinding = Finding &
     [One in keyof Subjects]: Pick<Subjects, One> & { readonly [Other in Exclude<keyof Subjects, One>]?: undefined };
   }[keyof Subjects];
 
-export function findingOf(assessment: Assessment, survey: Survey, role: Role): FullFinding {
+/** Gives `before` again if nothing has changed. */
+export function findingOf(assessment: Assessment, survey: Survey, role: Role, before?: FullFinding): FullFinding {
+  const isAsBefore = before?.assessment === assessment && before.result?.outcome !== 'superseded';
+  if (isAsBefore && isQuiet(assessment) && survey.overtaken === null) return before;
   const { desired, record, action, unsettled } = assessment;
   const work = workOf(assessment);
   const same = record !== null && isSameSpec(record, desired);

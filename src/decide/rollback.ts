@@ -4,6 +4,7 @@ import { groupsOf, type Job, keepsRunning, type LiveJob, runsToCompletion } from
 import { isGood } from '../model/outcome.js';
 import {
   type EarlierVersion,
+  type HistoryEntry,
   isPruned,
   type JobRecord,
   type Pin,
@@ -35,7 +36,8 @@ function latestOf(versions: readonly EarlierVersion[]): EarlierVersion[] {
 /** Whether it is a record from before there was such a list, and its history has something to put in one. */
 export function lacksEarlierVersions(record: JobRecord): boolean {
   if (record.earlierVersions || runsToCompletion(record.kind) || isPruned(record) || record.released) return false;
-  return deployedBefore(record).length > 0;
+  const isOther = ({ version }: HistoryEntry): boolean => version !== null && version !== record.rollout.pin?.version;
+  return record.history.some(isOther) && deployedBefore(record).length > 0;
 }
 
 /** The list that the history gives, with the fingerprints of those versions that Nomad has `kept`. */

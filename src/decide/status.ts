@@ -5,7 +5,7 @@ import type { JobRecord, Managed } from '../model/record.js';
 import { type DriftEntry, entryLabel, type JobEntry, type JobResult, locate, type Located } from '../model/report.js';
 import type { CommitPart, PassStatus, ResourceStatus, Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
-import type { Assessment } from './assessment.js';
+import { type Assessment, isQuiet } from './assessment.js';
 import { driftOf, driftOfOrphan, GONE, unknownDrift } from './drift.js';
 import { activeOf, type Entry, shownResult } from './entry.js';
 import type { FullFinding } from './findings.js';
@@ -35,6 +35,18 @@ export function statusOf(entry: Entry<FullFinding>, context: StatusContext): Res
   const result = leadersResult(entry, context) ?? shownResult(entry);
   if (resource) return statusOfResource(entry, resource, result, context);
   return assessment ? statusOfJob(entry, assessment, result, context) : statusOfOrphan(entry, orphan, result, context);
+}
+
+/** Whether the status that was made of an earlier entry, in an earlier pass, is this entry's too. */
+export function isStillTrue(
+  before: { readonly entry: Entry<FullFinding>; readonly status: ResourceStatus },
+  { finding, state, outdated }: Entry<FullFinding>,
+  { survey }: StatusContext,
+): boolean {
+  const { assessment } = finding;
+  const isAtRest = state.is === 'settled' && before.entry.state.is === 'settled' && !outdated && !before.entry.outdated;
+  if (!isAtRest || finding !== before.entry.finding || !assessment || !isQuiet(assessment)) return false;
+  return before.status.part?.changed === (assessment.record?.commit === cleanCommit(survey));
 }
 
 /** One pass calls `unchanged` what an earlier one deployed. The operator is all one pass. */

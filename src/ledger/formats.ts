@@ -10,6 +10,7 @@ import type { ResourceRecord } from '../model/resource.js';
 import type { Redacted } from '../model/secrets.js';
 import { type LoggedStatus, mergeStatusLogs } from '../model/status-log.js';
 import type { Codec } from './codec.js';
+import { withSharedParts } from './shared-parts.js';
 
 const text = z.string();
 const number = z.number();
@@ -257,7 +258,8 @@ export const RECORD: Codec<JobRecord> = {
   format: 1,
   noun: 'ledger record',
   repair: '"drover release REGION/NAMESPACE/ID" discards it and leaves the job running.',
-  parse: (data) => record.parse(data),
+  // The checked copy takes more memory than what was parsed, and is no different.
+  parse: (data) => (record.parse(data) satisfies JobRecord) && withSharedParts(data as JobRecord),
 };
 
 export const RESOURCE: Codec<ResourceRecord> = {

@@ -68,12 +68,14 @@ export class Ledger {
   }
 
   records(): JobRecord[] {
-    return this.all(JOBS, RECORD).filter((value): value is JobRecord => !isUnreadable(value) && !value.released);
+    return this.store
+      .values(JOBS, RECORD)
+      .filter((value): value is JobRecord => !isUnreadable(value) && !value.released);
   }
 
   /** A message for each record that cannot be read. */
   damage(): string[] {
-    const all = [...this.all(JOBS, RECORD), ...this.all(RESOURCES, RESOURCE)];
+    const all = [...this.store.values(JOBS, RECORD), ...this.store.values(RESOURCES, RESOURCE)];
     return all.flatMap((value) => (isUnreadable(value) ? [value.unreadable] : []));
   }
 
@@ -98,7 +100,7 @@ export class Ledger {
   }
 
   resources(): ResourceRecord[] {
-    return this.all(RESOURCES, RESOURCE).filter((value): value is ResourceRecord => !isUnreadable(value));
+    return this.store.values(RESOURCES, RESOURCE).filter((value): value is ResourceRecord => !isUnreadable(value));
   }
 
   /** As `writeRecord`. */
@@ -143,7 +145,7 @@ export class Ledger {
   }
 
   heads(): Head[] {
-    return this.all(HEADS, HEAD).filter((value): value is Head => !isUnreadable(value));
+    return this.store.values(HEADS, HEAD).filter((value): value is Head => !isUnreadable(value));
   }
 
   updateHead(holder: Holder, change: (head: Head) => Head): Promise<void> {
@@ -171,10 +173,6 @@ export class Ledger {
 
   updateControl(change: (control: Control) => Control): Promise<void> {
     return this.store.update(CONTROL_PATH, CONTROL, (control) => change(control ?? NO_CONTROL));
-  }
-
-  private all<T>(prefix: string, codec: Codec<T>): (T | Unreadable)[] {
-    return this.store.paths(prefix).flatMap((path) => this.store.peek(path, codec).value ?? []);
   }
 
   headPathOf({ name, source }: Holder): string {

@@ -52,6 +52,8 @@ export class Store {
   private readonly listed = new Map<string, number>();
   /** By prefix. Each is worked out again once a document has come or gone below it. */
   private readonly pathsBelow = new Map<string, string[]>();
+  /** By prefix. Each is worked out again once a document below it has changed. */
+  private readonly valuesBelow = new Map<string, unknown[]>();
   private readonly index: RecordIndex;
   private tick = 0;
 
@@ -80,6 +82,14 @@ export class Store {
     for (const [path, { index }] of this.entries) if (index > 0 && path.startsWith(prefix)) paths.push(path);
     this.pathsBelow.set(prefix, paths);
     return paths;
+  }
+
+  /** Every document below `prefix`, as last read or written. */
+  values<T>(prefix: string, codec: Codec<T>): readonly (T | Damage)[] {
+    const values =
+      this.valuesBelow.get(prefix) ?? this.paths(prefix).flatMap((path) => this.peek(path, codec).value ?? []);
+    this.valuesBelow.set(prefix, values);
+    return values as (T | Damage)[];
   }
 
   /** The paths that the last list had, least recently written first. */
@@ -215,6 +225,7 @@ export class Store {
     if (!this.entries.get(path)?.index || cached.index === 0) {
       for (const prefix of this.pathsBelow.keys()) if (path.startsWith(prefix)) this.pathsBelow.delete(prefix);
     }
+    for (const prefix of this.valuesBelow.keys()) if (path.startsWith(prefix)) this.valuesBelow.delete(prefix);
     this.entries.set(path, cached);
   }
 

@@ -34,8 +34,18 @@ export function isResourceKey(key: JobKey): key is ResourceKey {
   return key.kind !== undefined;
 }
 
+/** A pass looks each job up in a dozen maps, and a text that is made anew has to be hashed anew. */
+const keyTexts = new WeakMap<JobKey, string>();
+
 /** `region/namespace/id`, after the kind if it is not a job. Only the id can hold a slash, so the text is unique. */
-export function keyText({ kind, region, namespace, id }: JobKey): string {
+export function keyText(key: JobKey): string {
+  let text = keyTexts.get(key);
+  if (text === undefined) keyTexts.set(key, (text = spellKey(key)));
+  return text;
+}
+
+/** As `keyText`, for a key that is made only to be spelt. */
+export function spellKey({ kind, region, namespace, id }: JobKey): string {
   if (kind === undefined) return `${region}/${namespace}/${id}`;
   return namespace === '' ? `${kind}/${region}/${id}` : `${kind}/${region}/${namespace}/${id}`;
 }

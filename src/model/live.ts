@@ -23,6 +23,12 @@ export interface JobStub {
   readonly hasIdleGroup: boolean;
 }
 
+export function isSameStub(a: JobStub, b: JobStub): boolean {
+  for (const name in a) if (name !== 'counts' && a[name as keyof JobStub] !== b[name as keyof JobStub]) return false;
+  for (const name in a.counts) if (a.counts[name as 'running'] !== b.counts[name as 'running']) return false;
+  return true;
+}
+
 export interface AllocationCounts {
   readonly queued: number;
   readonly starting: number;

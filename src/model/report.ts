@@ -1,5 +1,5 @@
 /** What commands and the operator say about jobs. These shapes are the public JSON: add fields, never change one. */
-import { type JobKey, keyText, type KindName } from './identity.js';
+import { type JobKey, spellKey, type KindName } from './identity.js';
 import type { Outcome, StatusState } from './outcome.js';
 import type { Redacted } from './secrets.js';
 import { plural } from './text.js';
@@ -175,7 +175,7 @@ export function keyOfEntry({ kind, region, namespace, id }: Located): JobKey | n
 /** The key as text, or the file where there is no identity. */
 export function entryLabel({ kind, region, namespace, id, file }: Located): string {
   if (id === null) return region === null ? file : `${file} (${region})`;
-  if (region !== null && namespace !== null) return keyText({ kind, region, namespace, id });
+  if (region !== null && namespace !== null) return spellKey({ kind, region, namespace, id });
   return [kind, region, namespace, id].filter(Boolean).join('/');
 }
 

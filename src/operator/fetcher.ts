@@ -104,7 +104,7 @@ export class Fetcher {
     // Nor may an unsigned commit rename the source, which would end the healing of its jobs.
     const snapshot = this.signers ? await this.signers.lastSigned(fetched).catch(() => null) : fetched;
     if (!snapshot) return this.latest ? this.latest.owner.name : peekOwnerName(fetched);
-    const project = await loadProject(snapshot).catch(() => null);
+    const project = await loadProject(snapshot, { before: this.latest?.snapshot }).catch(() => null);
     if (project && (project.file !== null || project.candidates.length > 0)) return project.name;
     return this.latest ? this.latest.owner.name : peekOwnerName(snapshot);
   }

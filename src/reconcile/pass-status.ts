@@ -4,7 +4,7 @@ import type { Entry } from '../decide/entry.js';
 import type { FullFinding } from '../decide/findings.js';
 import { withCure } from '../decide/resources/cure.js';
 import { problemResult } from '../decide/results.js';
-import { type StatusContext, statusOf, statusOfConfirmed, statusOfProblem } from '../decide/status.js';
+import { isStillTrue, type StatusContext, statusOf, statusOfConfirmed, statusOfProblem } from '../decide/status.js';
 import { cleanCommit, type Survey } from '../decide/survey.js';
 import { type Home, isStandingCurrent } from '../ledger/heads.js';
 import { readable } from '../ledger/ledger.js';
@@ -12,9 +12,11 @@ import { keyText } from '../model/identity.js';
 import { entryLabel } from '../model/report.js';
 import type { PassStatus, ResourceStatus, Role } from '../model/status.js';
 
+/** The last status of each entry, and what it was made from. It outlasts a survey. */
+export type Built = Map<string, { entry: Entry<FullFinding>; context: StatusContext; readonly status: ResourceStatus }>;
+
 /** For one survey. */
 export class StatusBuilder {
-  private readonly known = new WeakMap<Entry, ResourceStatus>();
   private readonly context: StatusContext;
 
   constructor(survey: Survey, home: Home, role: Role) {
@@ -30,16 +32,20 @@ export class StatusBuilder {
     };
   }
 
-  build(entries: ReadonlyMap<string, Entry<FullFinding>>, overtakenBy: string | null): PassStatus {
-    const { survey } = this.context;
+  build(entries: ReadonlyMap<string, Entry<FullFinding>>, overtakenBy: string | null, built: Built): PassStatus {
+    const { context } = this;
+    const { survey } = context;
     const { snapshot, partial, overtaken } = survey;
     const commit = cleanCommit(survey);
     const resources: ResourceStatus[] = [];
-    for (const entry of entries.values()) {
-      const status = this.known.get(entry) ?? statusOf(entry, this.context);
-      this.known.set(entry, status);
-      resources.push(withCure(status, entry, entries));
-    }
+    entries.forEach((entry, name) => {
+      let last = built.get(name);
+      const isSame = last?.entry === entry && last.context === context;
+      if (last && (isSame || isStillTrue(last, entry, context))) [last.entry, last.context] = [entry, context];
+      else built.set(name, (last = { entry, context, status: statusOf(entry, context) }));
+      resources.push(withCure(last.status, entry, entries));
+    });
+    if (built.size > entries.size) for (const name of built.keys()) if (!entries.has(name)) built.delete(name);
     for (const problem of survey.problems) resources.push(statusOfProblem(problemResult(problem), this.context));
     for (const { record, revived } of partial || overtaken !== null ? [] : survey.pruned) {
       const isNews = record.removal?.confirmed && record.commit === commit && !entries.has(keyText(record.key));

@@ -25,6 +25,7 @@ import { Gatekeeper } from './gatekeeper.js';
 import { HeadGuard } from './head-guard.js';
 import type { ReconcileOptions } from './options.js';
 import { type Pass, passOf, withEdits } from './pass.js';
+import type { Built } from './pass-status.js';
 import { RolloutQueue } from './queue.js';
 import type { Surveyor, SurveyRequest } from './survey.js';
 import { runWork } from './work.js';
@@ -53,6 +54,7 @@ export class Reconciler extends EventEmitter<Events> {
   readonly queue = new RolloutQueue();
   private readonly cluster: Cluster;
   private readonly entries = new Map<string, Entry<FullFinding>>();
+  private readonly built: Built = new Map();
   private readonly guard: HeadGuard;
   private readonly gatekeeper: Gatekeeper;
   private readonly advances = new Pacer(() => this.advance(), { rests: true });
@@ -90,7 +92,7 @@ export class Reconciler extends EventEmitter<Events> {
 
   /** Undefined before the first pass that worked. It is the same value until something has changed. */
   status(): PassStatus | undefined {
-    return (this.known ??= this.latest?.statuses?.build(this.entries, this.guard.overtakenBy));
+    return (this.known ??= this.latest?.statuses?.build(this.entries, this.guard.overtakenBy, this.built));
   }
 
   driftReport(): DriftReport | undefined {
@@ -202,7 +204,9 @@ export class Reconciler extends EventEmitter<Events> {
     this.gatekeeper.review(survey);
     const findings = [
       ...survey.resources.flatMap((one) => findingOfResource(one, survey) ?? []),
-      ...survey.assessments.map((one) => findingOf(one, survey, options.role)),
+      ...survey.assessments.map((one) =>
+        findingOf(one, survey, options.role, entries.get(keyText(one.desired.key))?.finding),
+      ),
       ...this.gatekeeper.removals(survey),
     ];
     const found = new Map(findings.map((finding) => [keyText(finding.key), finding]));
@@ -227,7 +231,9 @@ export class Reconciler extends EventEmitter<Events> {
     gatekeeper.review(latest.survey);
     // Rollouts that Nomad is already running take their slots before new ones ask.
     const starts = ({ finding }: Entry): number => Number(finding.work !== 'resume' && finding.work !== 'record');
-    const waiting = [...entries].filter(([, entry]) => isWaiting(entry)).sort(([, a], [, b]) => starts(a) - starts(b));
+    const waiting: [string, Entry<FullFinding>][] = [];
+    entries.forEach((entry, name) => isWaiting(entry) && waiting.push([name, entry]));
+    waiting.sort(([, a], [, b]) => starts(a) - starts(b));
     const backlog = (this.backlog = new Backlog(entries.values()));
     let isSettled = true;
     for (const [name, entry] of waiting) {
@@ -315,7 +321,7 @@ export class Reconciler extends EventEmitter<Events> {
 
   private async look(name: string): Promise<void> {
     const tick = ++this.ticks;
-    const desired = this.latest?.wanted.get(name);
+    const [pass, desired] = [this.latest, this.latest?.wanted.get(name)];
     if (!this.latest || this.closed) return;
     if (this.entries.get(name)?.finding.resource) return this.lookAtResource(name, this.latest.survey, tick);
     if (!desired) {
@@ -330,7 +336,7 @@ export class Reconciler extends EventEmitter<Events> {
       if (this.guard.overtakenBy !== null) return;
     }
     // A pass has brought other files meanwhile, but may have read the job before we did.
-    if (this.latest.wanted.get(name) !== desired) return this.look(name);
+    if (this.latest !== pass) return this.look(name);
     const finding = findingOf(assessment, this.latest.survey, this.options.role);
     this.send(name, {
       type: 'looked',

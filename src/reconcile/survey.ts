@@ -276,8 +276,7 @@ export class Surveyor {
         scope,
       );
     });
-    const telling = assessments.filter((one) => one.inspection ?? one.presence?.trouble);
-    this.previous = new Map(telling.map((one) => [keyText(one.desired.key), one]));
+    this.previous = new Map(assessments.map((one) => [keyText(one.desired.key), one]));
     return assessments;
   }
 

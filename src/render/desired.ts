@@ -3,7 +3,7 @@ import { DroverError, UnavailableError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import { MASK } from '../model/secrets.js';
 import { givenValues } from './flag-marks.js';
-import { retakeHash, type Unit } from './inputs.js';
+import { Rereader, type Unit } from './inputs.js';
 import { renderUnit, type Verdict } from './unit.js';
 import { splitRead, type World } from './world.js';
 
@@ -12,13 +12,18 @@ const MOST_READS_BYTES = 8 * 1024;
 
 type JobVerdict = Extract<Verdict, { kind: 'job' }>;
 
+export interface Movable extends DesiredJob {
+  /** Makes it the job of a later pass, which must have the same inputs. Returns false if it holds a render of its own. */
+  moveTo(world: World): boolean;
+}
+
 /** Without `rendered`, the job is rendered when it is first asked for. */
 export function desiredJob(
   world: World,
   unit: Omit<Unit, 'digest'>,
   verdict: JobVerdict,
   { rendered, secrets }: { rendered: RenderedJob | undefined; secrets: readonly string[] },
-): DesiredJob {
+): Movable {
   let loading = rendered && Promise.resolve(rendered);
   let isJustRendered = rendered !== undefined;
   const load = async (): Promise<RenderedJob> => {
@@ -33,7 +38,11 @@ export function desiredJob(
       throw error;
     }));
   };
-  return {
+  const moveTo = (next: World): boolean => {
+    if (!loading) [world, job.checkedOut] = [next, next.scene.snapshot.commit?.sha];
+    return !loading;
+  };
+  const job = {
     key: verdict.key,
     file: unit.file,
     inputs: storable(verdict),
@@ -46,7 +55,9 @@ export function desiredJob(
     checkedOut: world.scene.snapshot.commit?.sha,
     load,
     unload: () => (loading = undefined),
+    moveTo,
   };
+  return job;
 }
 
 /**
@@ -73,7 +84,8 @@ async function renderAgain(world: World, unit: Omit<Unit, 'digest'>, expected: J
   if (
     same &&
     rendered &&
-    (await retakeHash(world, { ...unit, digest }, expected.inputs.reads)) === expected.inputs.hash
+    (await new Rereader(world, unit.settings).hashOf({ ...unit, digest }, expected.inputs.reads)) ===
+      expected.inputs.hash
   ) {
     return rendered;
   }

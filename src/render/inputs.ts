@@ -9,6 +9,7 @@ import { Share } from './allowance.js';
 import { digest } from './hash.js';
 import type { JobFiles } from './hcl/file-calls.js';
 import { counted, inMib, LIMITS } from './limits.js';
+import { memoize } from './memory.js';
 import type { PackUnit } from './pack-unit.js';
 import { isOutsideGit } from './secrets.js';
 import { listDigest, type LoadedText, type Read, type World } from './world.js';
@@ -40,37 +41,52 @@ function settingsDigest(settings: JobSettings): string {
   return known;
 }
 
-function inputsHash(world: World, unit: Unit, reads: readonly string[], values: readonly string[]): string {
-  const folder = world.scene.snapshot.source.path;
-  const head = `${RENDER_VERSION}\0${folder}\0${unit.digest}\0${settingsDigest(unit.settings)}\0${unit.region ?? ''}`;
-  // No value holds a NUL: each is a digest, a name or JSON.
-  return digest(`${head}\0${reads.length}\0${values.join('\0')}\0${reads.join('\0')}`);
+/** The reads, and what they stand for. No value holds a NUL: each is a digest, a name or JSON. */
+function readsText(reads: readonly string[], values: readonly string[]): string {
+  return `${reads.length}\0${values.join('\0')}\0${reads.join('\0')}`;
 }
 
-/**
- * The hash that a render would have now if it read the same things; undefined if one of them cannot be read.
- * Units with the same settings may share `seen`, and then look up what they have in common only once.
- */
-export async function retakeHash(
-  world: World,
-  unit: Unit,
-  reads: readonly string[],
-  seen = new Map<string, string>(),
-): Promise<string | undefined> {
-  try {
-    const values: string[] = [];
-    for (const read of reads) {
-      let value = seen.get(read);
-      if (value === undefined) {
-        const found = world.valueOf(read, unit.settings);
-        seen.set(read, (value = typeof found === 'string' ? found : await found));
+function inputsHash(world: World, unit: Unit, read: string): string {
+  const folder = world.scene.snapshot.source.path;
+  const head = `${RENDER_VERSION}\0${folder}\0${unit.digest}\0${settingsDigest(unit.settings)}\0${unit.region ?? ''}`;
+  return digest(`${head}\0${read}`);
+}
+
+/** Looks up again what earlier renders read. Units with the same settings share one, and most have the same reads. */
+export class Rereader {
+  private readonly values = new Map<string, string>();
+  private readonly texts = new Map<readonly string[], string | undefined>();
+
+  constructor(
+    private readonly world: World,
+    private readonly settings: JobSettings,
+  ) {}
+
+  /** The hash that a render would have now if it read the same things; undefined if one of them cannot be read. */
+  async hashOf(unit: Unit, reads: readonly string[]): Promise<string | undefined> {
+    const text = await this.textOf(reads);
+    return text === undefined ? undefined : inputsHash(this.world, unit, text);
+  }
+
+  /** All that goes into that hash from `reads`. */
+  textOf(reads: readonly string[]): string | undefined | Promise<string | undefined> {
+    return this.texts.has(reads) ? this.texts.get(reads) : this.lookUp(reads);
+  }
+
+  private async lookUp(reads: readonly string[]): Promise<string | undefined> {
+    try {
+      const values: string[] = [];
+      for (const read of reads) {
+        const found = this.values.get(read) ?? this.world.valueOf(read, this.settings);
+        const value = typeof found === 'string' ? found : await found;
+        this.values.set(read, value);
+        values.push(value);
       }
-      values.push(value);
+      return memoize(this.texts, reads, () => readsText(reads, values));
+    } catch {
+      // The render that follows reports it, if it still needs that thing.
+      return undefined;
     }
-    return inputsHash(world, unit, reads, values);
-  } catch {
-    // The render that follows reports it, if it still needs that thing.
-    return undefined;
   }
 }
 
@@ -212,15 +228,8 @@ export class Trace {
       values.set(`files:${pattern}`, listDigest(paths, digests));
     }
     const reads = [...values.keys()].sort();
-    return {
-      reads,
-      hash: inputsHash(
-        this.world,
-        this.unit,
-        reads,
-        reads.map((read) => values.get(read) ?? ''),
-      ),
-    };
+    const found = reads.map((read) => values.get(read) ?? '');
+    return { reads, hash: inputsHash(this.world, this.unit, readsText(reads, found)) };
   }
 }
 

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { DesiredJob, Inputs, KnownRender, RenderProblem } from '../model/desired.js';
+import type { Inputs, KnownRender, RenderProblem } from '../model/desired.js';
 import { FileError, MissingContentError, RegistryPartError } from '../model/errors.js';
 import { isUnvetted } from '../model/withheld.js';
 import { keyText } from '../model/identity.js';
@@ -7,12 +7,13 @@ import { type PackEntry, packFile, packName } from '../model/pack.js';
 import type { JobParser } from '../model/parse.js';
 import type { JobSettings, Project } from '../model/project.js';
 import { decodeText } from '../model/text.js';
-import { desiredJob } from './desired.js';
+import { desiredJob, type Movable } from './desired.js';
 import { declaresOtherResource, hasJobLikeName, isBinary, isNamedAsJob, isNeverJob } from './discover.js';
 import { holdsJob } from './formats/index.js';
 import type { GitVariables } from './git-variables.js';
-import { retakeHash, type Unit } from './inputs.js';
+import { Rereader, type Unit } from './inputs.js';
 import { checkKey } from './job-rules.js';
+import { Keeper, type Kept } from './kept.js';
 import { Breaker, type Carried, memoize } from './memory.js';
 import type { PackUnit } from './pack-unit.js';
 import { wanders } from './placement.js';
@@ -29,12 +30,13 @@ export interface FileMemory {
   /** What `statedIn` said, by the hash of the inputs. */
   stated?: ReadonlyMap<string, ReadonlySet<string>>;
   verdicts: readonly Verdict[];
+  kept: Kept<FileResult> | undefined;
 }
 
 export interface FileResult {
   readonly file: string;
   /** With all their reads, which a job's own inputs may be too small for. */
-  readonly jobs: { readonly job: DesiredJob; readonly reads: readonly string[] }[];
+  readonly jobs: { readonly job: Movable; readonly reads: readonly string[] }[];
   readonly problems: RenderProblem[];
   readonly verdicts: readonly Verdict[];
 }
@@ -62,7 +64,9 @@ interface Candidate {
 export class Pass {
   readonly known = new Map<string, KnownRender[]>();
   private readonly breakers = new Map<string, Breaker>();
-  private readonly seen = new Map<JobSettings, Map<string, string>>();
+  private readonly rereaders = new Map<JobSettings, Rereader>();
+  /** Only a fetched commit has no ignored files, and a pass after this one. */
+  private readonly keeper: Keeper | undefined;
   private readonly knownByKey: Map<string, KnownRender>;
   /** The files of `known` that belong to a pack's entry, by its settings. */
   private readonly knownPacks = new Map<JobSettings, string[]>();
@@ -75,7 +79,12 @@ export class Pass {
         memoize(this.knownPacks, options.project.settingsFor(file), () => []).push(file);
     }
     this.knownByKey = new Map(options.known.map((render) => [keyText(render.key), render]));
+    const { world, fresh } = options;
+    this.keeper = world.scene.snapshot.ignores || fresh ? undefined : new Keeper(world, this.rereaderOf);
   }
+
+  private readonly rereaderOf = (settings: JobSettings): Rereader =>
+    memoize(this.rereaders, settings, () => new Rereader(this.options.world, settings));
 
   /** A region can have an address of its own, and be down alone. */
   private readonly parse: JobParser = (request) =>
@@ -85,14 +94,20 @@ export class Pass {
 
   /** Undefined if the file is no job. */
   async renderFile(file: string, pack?: PackUnit): Promise<FileResult | undefined> {
-    const { world } = this.options;
+    const { world, variables } = this.options;
     const known = this.known.get(file) ?? [];
     if (known.length === 0 && isNeverJob(file)) return undefined;
-    const memory = this.options.memory.get(file) ?? this.options.memory.set(file, { verdicts: [] });
+    const memory = this.options.memory.get(file) ?? this.options.memory.set(file, { verdicts: [], kept: undefined });
     let loading: Promise<LoadedText> | undefined;
     const load = (): Promise<LoadedText> => (loading ??= pack?.load() ?? world.loadCandidate(file));
     const candidate = { file, settings: this.settingsFor(file), known, memory, pack, load };
+    const { kept } = memory;
+    memory.kept = undefined;
     try {
+      if (kept && (await this.keeper?.take(kept, candidate))) {
+        for (const { job, reads } of kept.result.jobs) await variables.of({ file, region: job.key.region, reads });
+        return (memory.kept = kept).result;
+      }
       const isNamed = !pack && known.length === 0 && isNamedAsJob(file) && !this.isVarFile(file);
       const expected = pack || known.length > 0 || (isNamed && !declaresOtherResource((await load()).text));
       if (!expected && !(await this.sniff(candidate))) return undefined;
@@ -103,10 +118,18 @@ export class Pass {
         results.push(await this.review(candidate, unit, await this.renderUnit(candidate, unit)));
       }
       memory.verdicts = results.filter(({ lasting }) => lasting).map(({ verdict }) => verdict);
-      return await this.collect(candidate, results);
+      const result = await this.collect(candidate, results);
+      if (this.keeper && this.isAtRest(candidate, result)) memory.kept = await this.keeper.keep(candidate, result);
+      return result;
     } catch (error) {
       return { file, jobs: [], problems: this.problems(candidate, null, failure(file, error)), verdicts: [] };
     }
+  }
+
+  private isAtRest({ known, pack }: Candidate, { jobs, verdicts }: FileResult): boolean {
+    const isRecorded = ({ job }: FileResult['jobs'][number]): boolean =>
+      job.secrets.length === 0 && known.some(({ inputs, key }) => key === job.key && inputs === job.inputs);
+    return !pack && jobs.length === verdicts.length && jobs.every(isRecorded);
   }
 
   /** For an entry whose templates are not known: a problem for each job that it had, or else one for the entry. */
@@ -156,10 +179,9 @@ export class Pass {
     const earlier = [...known.filter((one) => !isUnvetted(one)).map(asVerdict), ...memory.verdicts].filter(
       (verdict) => verdict.kind !== 'job' || unit.region === null || verdict.key.region === unit.region,
     );
-    const seen = memoize(this.seen, unit.settings, () => new Map<string, string>());
     for (const verdict of fresh ? [] : earlier) {
       const { reads, hash } = verdict.inputs;
-      if ((await retakeHash(world, unit, reads, seen)) === hash) return { verdict, lasting: true };
+      if ((await this.rereaderOf(unit.settings).hashOf(unit, reads)) === hash) return { verdict, lasting: true };
     }
     const { text, digest, garbled } = await load();
     if (garbled) throw garbled;
@@ -237,7 +259,8 @@ export class Pass {
         collected.problems.push(...this.problems(candidate, region, failure(file, wanders(file, verdict.region))));
       }
     }
-    return collected;
+    // It may be kept, and an array that was pushed to has room for many more.
+    return { file, jobs: collected.jobs.slice(), problems: collected.problems, verdicts: collected.verdicts };
   }
 
   /** One for each job that the file held in `region` (null: anywhere), or else one for the job it seems to hold. */

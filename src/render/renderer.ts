@@ -36,7 +36,7 @@ export interface RenderRequest extends Scene {
   readonly selects: (job: Selectable) => boolean;
 }
 
-/** Takes snapshots of one source to jobs. Between calls it keeps hashes, and no text and no job. */
+/** Takes snapshots of one source to jobs. Between calls it keeps hashes, and no text and no parsed job. */
 export class Renderer {
   private outside: { readonly given: GivenVariables; readonly read: Promise<Outside> } | undefined;
   private readonly files = new Carried<FileMemory>();
@@ -127,7 +127,8 @@ function checkVarsUsed(
 
 function withheldIn({ file, verdicts }: FileResult): [string, string][] {
   return verdicts.flatMap((verdict): [string, string][] => {
-    if (verdict.kind !== 'failure') return verdict.kind === 'job' ? withheldKey({ ...verdict, file }) : [];
+    if (verdict.kind !== 'failure')
+      return verdict.kind === 'job' ? withheldKey({ key: verdict.key, inputs: verdict.inputs, file }) : [];
     const { guess: key, inputs, summary, publicSummary } = verdict;
     const names = withheldKey({ key, file, inputs });
     return publicSummary === undefined ? names : [...names, [summary, publicSummary]];
@@ -135,9 +136,10 @@ function withheldIn({ file, verdicts }: FileResult): [string, string][] {
 }
 
 function readsOf(results: readonly FileResult[]): Set<string> {
+  const lists = new Set<readonly string[]>();
+  for (const { verdicts } of results) for (const { inputs } of verdicts) lists.add(inputs.reads);
   const reads = new Set<string>();
-  for (const { verdicts } of results)
-    for (const { inputs } of verdicts) for (const read of inputs.reads) reads.add(read);
+  for (const list of lists) for (const read of list) reads.add(read);
   return reads;
 }
 

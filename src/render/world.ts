@@ -273,6 +273,7 @@ export class World {
   /** True for a file that is on disk, and that Git ignores: what it holds comes from outside Git. */
   isIgnored(path: string): boolean {
     const { snapshot } = this.scene;
+    if (snapshot.isTip) return false;
     // The list grows when a submodule is fetched.
     if (this.listed.size !== snapshot.files.length) this.listed = new Set(snapshot.files);
     const { listed } = this;

@@ -31,7 +31,8 @@ export class Disk {
   ) {}
 
   resolve(path: string): string {
-    return resolveInside(path, (step) => this.#entry(step).link);
+    // A file that has been looked at was reached by a path with no link in it, and a pass asks about each many times.
+    return this.#entries.get(path)?.file ? path : resolveInside(path, (step) => this.#entry(step).link);
   }
 
   stamp(path: string): string | undefined {

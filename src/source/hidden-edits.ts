@@ -2,7 +2,7 @@
  * Compares files on disk with what Git recorded. `git status` can be kept from seeing an edit: by assume-unchanged,
  * skip-worktree, a clean filter, or a size and time that look as before. The bytes cannot.
  */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { FileError } from '../model/errors.js';
@@ -65,6 +65,7 @@ function isContentOf(id: string, bytes: Uint8Array): boolean {
 }
 
 function isBlob(id: string, bytes: Uint8Array): boolean {
-  const hash = createHash(id.length === 40 ? 'sha1' : 'sha256');
-  return hash.update(`blob ${bytes.length}\0`).update(bytes).digest('hex') === id;
+  return (
+    hash(id.length === 40 ? 'sha1' : 'sha256', Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes])) === id
+  );
 }

@@ -1,6 +1,6 @@
 import { losesVariables } from '../../config/moves.js';
 import { type Action, decideAction, isSameSpec, mayBeRevert } from '../../decide/action.js';
-import type { Assessment, Inspection } from '../../decide/assessment.js';
+import { type Assessment, type Inspection, isQuiet } from '../../decide/assessment.js';
 import { type Lack, lackAfterMove, lackOfDeclarations, lackOfOutsideValues, withheldNames } from '../../decide/lack.js';
 import { claimOn, isNeighbours } from '../../decide/ownership.js';
 import { asPrerequisites } from '../../decide/resources/needs.js';
@@ -40,6 +40,9 @@ export async function assessJob(
   const { desired } = subject;
   const stored = cluster.ledger(desired.key.region).remembered(desired.key);
   const record = readable(stored);
+  const { previous } = subject;
+  const isAsBefore = previous?.desired === desired && previous.stub === subject.stub && previous.record === record;
+  if (isAsBefore && isQuiet(previous) && claimOn(record, scope.owner) === 'ours') return previous;
   const known = { desired, record, recordIndex: stored.index, stub: subject.stub, inspection: null };
   if (isUnreadable(stored.value)) {
     return { ...known, action: { do: 'report', outcome: 'unknown', summary: stored.value.unreadable } };
@@ -52,7 +55,7 @@ export async function assessJob(
     const isNotable = record && stub && !settled && claimOn(record, scope.owner) !== 'foreign';
     const earlierVersions = isNotable ? await noteEarlierVersions(cluster.nomad, record) : undefined;
     const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub, earlierVersions };
-    const decided = await decide(cluster, scope, options, { facts, previous: subject.previous });
+    const decided = await decide(cluster, scope, options, { facts, previous });
     const assessment = await withOutgoing(cluster, decided);
     const isVerified =
       assessment.action.do === 'apply' && assessment.action.cause !== 'heal' && holdTime(desired.settings) !== null;
@@ -60,7 +63,7 @@ export async function assessJob(
     if (problem)
       return { ...assessment, action: { do: 'report', outcome: 'invalid', summary: `${desired.file}: ${problem}` } };
     if (assessment.action.do === 'apply' && !scope.catalog.isEmpty) return await withNeeds(assessment, scope);
-    return needsLook(assessment, { wasDown: Boolean(subject.previous?.presence?.trouble) })
+    return needsLook(assessment, { wasDown: Boolean(previous?.presence?.trouble) })
       ? { ...assessment, presence: await lookAtService(cluster, assessment, scope.catalog) }
       : assessment;
   } catch (error) {

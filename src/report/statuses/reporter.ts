@@ -1,4 +1,5 @@
 /** Keeps a commit's statuses equal to how its pass stands, with the ledger as their log. */
+import { isDeepStrictEqual } from 'node:util';
 import { agreedCommit, type Home, loggedStatuses, saveStatuses } from '../../ledger/heads.js';
 import { describeError, UnavailableError } from '../../model/errors.js';
 import { keyPath, shortSha } from '../../model/identity.js';
@@ -52,7 +53,7 @@ export class StatusReporter {
 
   update(status: PassStatus, home: Home): void {
     const { commit, clean, branch, partial, overtaken, resources, withheld } = status;
-    if (withheld !== this.status?.withheld) this.published = new WeakMap();
+    if (!isDeepStrictEqual(withheld, this.status?.withheld)) this.published = new WeakMap();
     const publish = (part: CommitPart): CommitPart => {
       const known = this.published.get(part) ?? withhold(part, withheld);
       this.published.set(part, known);

@@ -70,11 +70,15 @@ export function unloggedCorrections(
   });
 }
 
+/** Nearly all of a commit's parts are the same objects from one view to the next. */
+const labels = new WeakMap<CommitPart, string>();
+
 /** Two files can claim one identity, and GitHub ignores the case of a context. The worst speaks for all. */
 function jobsByLabel(jobs: readonly CommitPart[]): Map<string, CommitPart> {
   const byLabel = new Map<string, CommitPart>();
   for (const job of jobs) {
-    const label = entryLabel(job.entry).toLowerCase();
+    let label = labels.get(job);
+    if (label === undefined) labels.set(job, (label = entryLabel(job.entry).toLowerCase()));
     const rival = byLabel.get(label);
     if (!rival) byLabel.set(label, job);
     else byLabel.set(label, { ...(worstFirst(job, rival) < 0 ? job : rival), changed: job.changed || rival.changed });

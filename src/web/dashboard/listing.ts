@@ -35,8 +35,6 @@ interface Listed {
   readonly job: JobView;
   readonly standing: Standing;
   readonly label: string;
-  /** What a search looks through, in lower case. */
-  readonly text: string;
 }
 
 export interface Listing {
@@ -81,13 +79,12 @@ function indexOf(jobs: readonly JobView[]): readonly Listed[] {
 }
 
 function listed(job: JobView): Listed {
-  const label = entryLabel(job);
-  return {
-    job,
-    label,
-    standing: standingOf(job),
-    text: `${label} ${job.file} ${job.summary} ${job.commit ?? ''}`.toLowerCase(),
-  };
+  return { job, label: entryLabel(job), standing: standingOf(job) };
+}
+
+function hasWords({ job, label }: Listed, words: readonly string[]): boolean {
+  const text = words.length > 0 ? `${label} ${job.file} ${job.summary} ${job.commit ?? ''}`.toLowerCase() : '';
+  return words.every((word) => text.includes(word));
 }
 
 function worstFirst(a: Listed, b: Listed): number {
@@ -108,13 +105,9 @@ export function listJobs(
   const words = query.q?.toLowerCase().match(/\S+/g) ?? [];
   const filters = FILTERS.filter((name) => query[name] !== undefined);
   const [jobs, tally, byRegion] = [[] as JobView[], emptyTally(), new Map<string | null, Tally>()];
-  for (const { job, standing, text } of indexOf(all)) {
-    if (
-      !among(job) ||
-      !filters.every((name) => valueOf(job, name) === query[name]) ||
-      !words.every((word) => text.includes(word))
-    )
-      continue;
+  for (const one of indexOf(all)) {
+    const { job, standing } = one;
+    if (!among(job) || !filters.every((name) => valueOf(job, name) === query[name]) || !hasWords(one, words)) continue;
     tally[standing]++;
     if (query.standing !== undefined && query.standing !== standing) continue;
     jobs.push(job);
