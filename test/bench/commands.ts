@@ -83,6 +83,12 @@ export async function measureUnchanged(scope: Scope, stage: Stage, nomad: Nomad,
     stage.note('floor drift', await floor(stage, 'drift', nomad.address));
     stage.note('cli plan', await cli(scope, stage, nomad, ['plan', '-no-color'], /^Job: "/));
   }
+  const proxy = await startProxy(scope, nomad.address);
+  await drift(scope, stage, proxy.url);
+  stage.note('drift requests', proxy.count(ANY));
+  proxy.reset();
+  stage.expectAll((await stage.drover(scope, proxy.url, 'sync --json'))[1], 'outcome', 'unchanged');
+  stage.note('sync requests', proxy.count(ANY));
   assert.deepEqual(await indexes(nomad.api), before);
 }
 

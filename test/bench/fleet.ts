@@ -21,12 +21,12 @@ const TEAMS = ['billing', 'search', 'identity', 'checkout', 'catalog', 'mail', '
 export const VAR_FILE = 'vars/common.hcl';
 export const COMMON_VARS = 'registry = "registry.example.com"\nlog_level = "info"\n';
 
-const PROJECT = `name = "bench"
+const project = (name: string, teams: string[]) => `name = "${name}"
 prune = true
 
 [defaults]
 var_files = ["${VAR_FILE}"]
-${TEAMS.map((team) => `\n[[jobs]]\npath = "${team}/**/*.nomad.hcl"\nvars = { team = "${team}" }\n`).join('')}`;
+${teams.map((team) => `\n[[jobs]]\npath = "${team}/**/*.nomad.hcl"\nvars = { team = "${team}" }\n`).join('')}`;
 
 const VARIABLES = ['registry', 'log_level', 'team']
   .map((name) => `variable "${name}" {\n  type = string\n}\n`)
@@ -121,7 +121,7 @@ function body(id: string, n: number, included: string): string {
 }
 
 export function makeFleet(size: number): Fleet {
-  const fleet: Fleet = { jobs: [], files: { 'drover.toml': PROJECT, [VAR_FILE]: COMMON_VARS } };
+  const fleet: Fleet = { jobs: [], files: { 'drover.toml': project('bench', TEAMS), [VAR_FILE]: COMMON_VARS } };
   for (let n = 0; n < size; n++) {
     const team = TEAMS[n % TEAMS.length];
     const id = `${team}-${String(n).padStart(5, '0')}`;
@@ -134,6 +134,17 @@ export function makeFleet(size: number): Fleet {
     fleet.jobs.push({ id, file, whole, vars: { team } });
   }
   return fleet;
+}
+
+/** Every `among`th job from the `n`th on, as a repository with an owner of its own. */
+export function shareOf(fleet: Fleet, n: number, among: number): Fleet {
+  const jobs = fleet.jobs.filter((_, at) => at % among === n);
+  const own = jobs
+    .flatMap(({ file }) => [file, file.replace('.nomad.hcl', '.conf')])
+    .filter((file) => file in fleet.files);
+  const settings = project(`bench-${n}`, [...new Set(jobs.map(({ vars }) => vars.team))]);
+  const files = Object.fromEntries(own.map((file) => [file, fleet.files[file]]));
+  return { jobs, files: { ...files, 'drover.toml': settings, [VAR_FILE]: COMMON_VARS } };
 }
 
 /** The job's file with another release in it. */

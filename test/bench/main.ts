@@ -5,6 +5,7 @@ import { findProgram, type Nomad, nomadVersion, startGitea } from '../support/in
 import * as commands from './commands.ts';
 import { Scene } from './latency.ts';
 import { Figures, Scope } from './measure.ts';
+import { measureSources } from './sources.ts';
 import { emptyNomad, Stage } from './stage.ts';
 import { report, targetsOf, verdictOn } from './targets.ts';
 import { measureCommits, measureFirstDeploy, measureIdle } from './upkeep.ts';
@@ -21,11 +22,12 @@ const PARTS = [
   'idle',
   'commits',
   'variables',
+  'sources',
 ] as const;
 type Part = (typeof PARTS)[number];
 
 const USAGE = `Usage: npm run bench -- [--sizes 100,1000,10000] [--only ${PARTS.join(',')}]`;
-const LARGEST = 20_000;
+const LARGEST = 100_000;
 
 /** The size at which each of these has its target. They run at no other, unless asked for by name. */
 const ONLY_AT: Partial<Record<Part, number[]>> = {
@@ -33,6 +35,7 @@ const ONLY_AT: Partial<Record<Part, number[]>> = {
   takeover: [1000],
   commits: [1000],
   variables: [1000],
+  sources: [1000],
   deploy: [1000, 10_000],
   latency: [1000, 10_000],
   idle: [1000, 10_000],
@@ -90,10 +93,11 @@ async function measureSize(scope: Scope, size: number, plan: Plan, figures: Figu
   const stage = await Stage.build(scope, size, figures);
   await part(['first'], (inner) => commands.measureFirstSync(inner, stage, large ? 1 : 3));
   await part(['deploy'], (inner) => measureFirstDeploy(inner, stage));
-  if (!PARTS.some((name) => !['help', 'deploy', 'variables'].includes(name) && wants(name))) return;
+  await part(['sources'], (inner) => measureSources(inner, stage));
+  if (!PARTS.some((name) => !['help', 'deploy', 'variables', 'sources'].includes(name) && wants(name))) return;
   const nomad = await emptyNomad(scope);
   const first = await commands.firstSync(scope, stage, nomad);
-  if (wants('first')) stage.note('first sync', first);
+  stage.note('first sync', first);
   await part(['unchanged'], (inner) => commands.measureUnchanged(inner, stage, nomad, large ? 3 : 5));
   await part(['slow'], (inner) => commands.measureSlowNetwork(inner, stage, nomad, 3));
   if (wants('unchanged') || wants('slow')) await commands.checkDriftIsSeen(scope, stage, nomad);

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Owner } from '../support/index.ts';
 
-/** The longest that a command may run. */
-export const PATIENCE = 300_000;
+/** The longest that a command may run, which is for the first sync of 100,000 jobs. */
+export const PATIENCE = 1_800_000;
 
 /** What has been measured: for each name and number of jobs, every run. */
 export class Figures {
@@ -19,6 +19,10 @@ export class Figures {
   /** NaN if it was not measured. */
   median(name: string, size: number): number {
     return median(this.all(name, size));
+  }
+
+  most(name: string, size: number): number {
+    return this.all(name, size).toSorted((a, b) => b - a)[0] ?? NaN;
   }
 }
 
