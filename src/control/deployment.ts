@@ -4,6 +4,7 @@ import { awaitsPromotion, deploymentOf, isActive, isRollback } from '../decide/j
 import { maskedVerdict } from '../decide/reasons.js';
 import { advanceRollout, isSameRollout } from '../decide/records.js';
 import { redactorFor } from '../decide/redactor.js';
+import { isGoingBack } from '../decide/rollback.js';
 import { recordedResult } from '../decide/results.js';
 import { followRollout } from '../kinds/job/follow.js';
 import { describeError, DroverError } from '../model/errors.js';
@@ -81,7 +82,8 @@ async function activeDeployment(
   { verb, seen }: { verb: 'promote' | 'abort'; seen: Seen },
 ): Promise<{ live: LiveJob; deployment: Deployment }> {
   const { nomad } = cluster;
-  const [{ rollout, commit }, live] = await Promise.all([managedRecord(cluster, key), readJob(nomad, key)]);
+  const [record, live] = await Promise.all([managedRecord(cluster, key), readJob(nomad, key)]);
+  const { rollout, commit } = record;
   // Read after the job, so that the failure which made this version is among them.
   const deployments = await readDeployments(nomad, key);
   const deployment = live && deploymentOf(live, { deployments });
@@ -91,10 +93,10 @@ async function activeDeployment(
       'Aborting the rollback would leave the failed version running, so nothing was done.',
     );
   }
-  if (verb === 'abort' && rollout.undo && !rollout.verdict?.final) {
+  if (verb === 'abort' && isGoingBack(record)) {
     throw new DroverError(
       `${keyText(key)} is being rolled back`,
-      'Aborting that would leave the bad version running, so nothing was done.',
+      `Aborting that would leave the bad version running, so nothing was done. "drover retry ${keyText(key)}" puts Git's version back.`,
     );
   }
   requireSeen(seen, { version: live?.Version, commit });

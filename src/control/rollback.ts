@@ -1,6 +1,13 @@
 /** `drover rollback`. The record says so first, so that an operator neither heals the job nor loses the thread. */
 import { isSameRollout, withUndo } from '../decide/records.js';
-import { goodVersionsOf, lastGoodVersion, nameOfVersion, restorable, withoutAutoRevert } from '../decide/rollback.js';
+import {
+  goodVersionsOf,
+  isGoingBack,
+  lastGoodVersion,
+  nameOfVersion,
+  restorable,
+  withoutAutoRevert,
+} from '../decide/rollback.js';
 import { followUndo, keptVersion, loadGood, type Recall } from '../kinds/job/restore.js';
 import { changesAgainst, pinOf } from '../kinds/job/submit.js';
 import type { Work } from '../kinds/kind.js';
@@ -31,7 +38,7 @@ export async function beginRollback(
   const [live, name] = [versions[0], keyText(key)];
   const { pin, undo: earlier, verdict } = record.rollout;
   // Asking twice must not go back twice.
-  if (earlier && !verdict?.final && request.to === undefined) return record;
+  if (isGoingBack(record) && request.to === undefined) return record;
   if (runsToCompletion(record.kind))
     throw new DroverError(
       `${name} is a batch job, and going back would run it again`,
@@ -53,7 +60,7 @@ export async function beginRollback(
   if (!to)
     throw new DroverError(
       `${name} has no earlier good version with another spec`,
-      'Name a version or a commit with --to.',
+      `Name a version or a commit with --to${earlier ? `, or put Git's version back with "drover retry ${name}"` : ''}.`,
     );
   const { recall } = request;
   const job = recall

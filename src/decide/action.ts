@@ -27,6 +27,8 @@ export interface Comparison {
   readonly differs: boolean;
   /** It differs only in that it is stopped. */
   readonly onlyStopped?: boolean;
+  /** It differs only in counts, and Nomad says that it was scaled. That is no revert, whatever version it equals. */
+  readonly wasScaled?: boolean;
   /** The earlier version whose commit gives the live job, or null if none does. Left out until that matters. */
   readonly byCommit?: EarlierVersion | null;
   /** Why Nomad will not take Git's job. */
@@ -207,7 +209,7 @@ function decideCompared(
     return live && again && !unmoved && !live.hasIdleGroup ? { do: 'follow' } : KEEP;
   }
   if (live && !differs) return { do: 'follow' };
-  const reverted = live && !live.stopped && revertedTo(record, live, comparison.byCommit);
+  const reverted = live && !live.stopped && !comparison.wasScaled && revertedTo(record, live, comparison.byCommit);
   if (reverted) return { do: 'follow', reverted };
   if (unmoved) return applyUnlessRefused(comparison, 'git');
   if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');

@@ -11,6 +11,7 @@ import type { Prerequisite } from './order.js';
 export interface Inspection extends Comparison {
   readonly refusal: Redacted | null;
   readonly changes: readonly Change[];
+  readonly onlyCounts?: boolean;
   readonly effect: Effect | null;
   /** What the scheduler could not place, a sentence for each group. */
   readonly unplaceable: readonly Redacted[];

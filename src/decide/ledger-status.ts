@@ -32,7 +32,9 @@ export interface StatusEntry extends JobResult {
 function resultOfJob(record: JobRecord): JobResult {
   const { pin, clock, undo, verification } = record.rollout;
   const soak = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
-  const phase = undo ? 'is being rolled back' : verification?.window ? 'is being verified' : soak;
+  const doubtful = verification?.queries.find(({ note }) => note !== null);
+  const verified = `is being verified${doubtful ? ` (check "${doubtful.name}": ${doubtful.note})` : ''}`;
+  const phase = undo ? 'is being rolled back' : verification?.window ? verified : soak;
   const open = `${pin ? `v${pin.version} ${phase}` : 'it is being registered'}; ${WHO_RECORDS}`;
   return recordedResult(record) ?? { ...plainResult(record, 'waiting', open), version: pin?.version ?? null };
 }

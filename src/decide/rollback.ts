@@ -94,13 +94,15 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   const spec = { specHash: record.specHash, inputs: { hash: record.inputs.hash } };
   const failed = !verdict || !isGood(verdict.outcome);
   const own = pin && { version: pin.version, commit: record.commit, fingerprint: pin.fingerprint, spec };
-  const restored = verdict?.outcome === 'rolled-back' &&
+  const isRestoredBad = verdict?.outcome === 'rollback-failed' || undo?.to.failed === true;
+  const restored = (verdict?.outcome === 'rolled-back' || isRestoredBad) &&
     undo?.pin && { ...undo.to, version: undo.pin.version, fingerprint: undo.pin.fingerprint };
   const added: EarlierVersion[] = [
     ...(own ? [{ ...own, ...(failed && { failed }) }] : []),
-    ...(restored ? [restored] : []),
+    ...(restored ? [{ ...restored, ...(isRestoredBad && { failed: true }) }] : []),
   ];
   const isReplaced = (one: EarlierVersion): boolean =>
+    hasFailedSince(one, record) ||
     added.some(({ fingerprint, failed }) => fingerprint === one.fingerprint && (!failed || one.failed));
   // A spec that was rolled back is good no longer, however well it once did.
   const kept = earlierVersionsOf(record).filter(
@@ -109,10 +111,21 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   return latestOf([...kept, ...added]);
 }
 
+/** Whether the rollback to it has failed. */
+function hasFailedSince(one: EarlierVersion, { rollout: { undo, verdict } }: JobRecord): boolean {
+  if (verdict?.outcome !== 'rollback-failed' || !undo) return false;
+  return one.version === undo.to.version || (one.fingerprint !== null && one.fingerprint === undo.to.fingerprint);
+}
+
+/** Whether a good version is on its way back, which nothing may interrupt. */
+export function isGoingBack({ rollout: { undo, verdict } }: JobRecord): boolean {
+  return undo !== undefined && !undo.to.failed && !verdict?.final;
+}
+
 /** The last good version that has another spec than the one that runs. Null if there is none. */
 export function lastGoodVersion(record: JobRecord): EarlierVersion | null {
   const { undo, verdict } = record.rollout;
-  const all = goodVersionsOf(record);
+  const all = goodVersionsOf(record).filter((one) => !hasFailedSince(one, record));
   const isOwn = ({ spec }: EarlierVersion): boolean => spec?.specHash === record.specHash;
   // After a rollback, by Drover or by Nomad, another one goes further back.
   const running = verdict?.outcome !== 'rolled-back' ? undefined : (undo?.to ?? all.findLast((one) => !isOwn(one)));
@@ -178,6 +191,9 @@ export function undoVerdict(
   if (!restored) return null;
   const [to, isAsked] = [nameOfVersion(undo.to), undo.by !== 'check'];
   const reasons = [...undo.reasons, ...restored.reasons.map((reason) => `rollback: ${reason}`)];
+  // Nomad's health says nothing of the checks that it may have failed.
+  if (undo.to.failed && isGood(restored.outcome))
+    return verdictOf('failed', `reverted to ${to}, which is no good version,${undo.why}`, { reasons });
   if (isGood(restored.outcome) || (restored.outcome === 'superseded' && !keepsRunning(kind))) {
     const rolledBackTo = undo.to.version >= 0 ? undo.to.version : null;
     return verdictOf('rolled-back', `${isAsked ? '' : 'failed but '}rolled back to ${to}${undo.why}`, {

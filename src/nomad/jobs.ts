@@ -1,4 +1,5 @@
 /** Reading and writing jobs. Every call names the region and the namespace, which silently beat the job's own. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { JobKey } from '../model/identity.js';
 import { groupsOf, type Job, type LiveJob, type Submission } from '../model/job.js';
 import type { JobStub, Plan } from '../model/live.js';
@@ -41,6 +42,25 @@ export async function listJobs(
 
 export async function readStub(nomad: NomadClient, { region, namespace, id }: JobKey): Promise<JobStub | null> {
   return (await listJobs(nomad, region, namespace, id)).value.find((stub) => stub.ID === id) ?? null;
+}
+
+interface ScaleStatus {
+  readonly TaskGroups: Readonly<
+    Record<
+      string,
+      { readonly Events: readonly { readonly Count: number | null; readonly CreateIndex: number }[] | null }
+    >
+  > | null;
+}
+
+/** Whether the version at `jobModifyIndex` was made by scaling. Nomad notes that just after it has made the version. */
+export async function wasScaledTo(nomad: NomadClient, key: JobKey, jobModifyIndex: number): Promise<boolean> {
+  const isNoted = async (): Promise<boolean> => {
+    const status = await nomad.optional<ScaleStatus>(jobCall(key, '/scale', 'read the scaling events of'));
+    const events = Object.values(status?.TaskGroups ?? {}).flatMap(({ Events }) => Events ?? []);
+    return events.some(({ Count, CreateIndex }) => Count !== null && CreateIndex > jobModifyIndex);
+  };
+  return (await isNoted()) || sleep(500).then(isNoted);
 }
 
 function slimStub(wire: WireStub): JobStub {

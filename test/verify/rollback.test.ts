@@ -147,6 +147,44 @@ for (const isUpgraded of [false, true]) {
   });
 }
 
+test('scaling to the count of an earlier version is healed, and a revert to that version is not', async (t) => {
+  const w = await createWorld(t);
+  for (const count of [0, 1]) await w.deploy(web(1, { count }));
+  await scale(w, 0);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+  t.is(await count(w), 1);
+  await revert(w, 0);
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  t.is(await count(w), 0);
+});
+
+test('a version that failed when it was restored is not chosen again', async (t) => {
+  const w = await createWorld(t);
+  const flag = join(w.repo.dir, '..', 'broken');
+  await w.deploy(web(1));
+  await w.deploy(web(2, { script: `test -e ${flag} && exit 1; ${FOREVER}` }));
+  await w.deploy(web(3));
+  writeFileSync(flag, '');
+  await revert(w, 1);
+  t.is((await w.sync()).job('web').outcome, 'rollback-failed');
+  await w.deploy(web(4));
+  t.is((await w.drover('rollback web')).code, 0);
+  t.is(await liveVersion(w), 1);
+});
+
+test('a revert to a version that was rolled back is failed though it is healthy, and rollback leads out of it', async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy(idleWeb(version));
+  await w.drover('rollback web');
+  await w.deploy(idleWeb(3));
+  await revert(w, 1);
+  const { outcome, summary } = (await w.sync()).job('web');
+  t.is(outcome, 'failed');
+  t.regex(summary, /^reverted to v1, which is no good version/);
+  t.is((await w.drover('rollback web')).code, 0);
+  t.is(await liveVersion(w), 1);
+});
+
 test('the status of a held job says what is live after a revert to a version that had failed', async (t) => {
   const w = await createWorld(t);
   const remote = await w.publish();

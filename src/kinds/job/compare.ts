@@ -14,7 +14,7 @@ import type { JobKey } from '../../model/identity.js';
 import { holdTime } from '../../model/project.js';
 import { isUnreadable, type JobRecord, mayHoldPrivate } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { readStub } from '../../nomad/jobs.js';
+import { readStub, wasScaledTo } from '../../nomad/jobs.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { flagMark } from '../../render/flag-marks.js';
 import { FilePattern } from '../../render/glob.js';
@@ -100,7 +100,14 @@ async function decide(
     const byCommit = await findByCommit({ nomad: cluster.nomad, recall }, record, inspection.live.jobModifyIndex);
     inspection = { ...inspection, byCommit };
   }
-  const action = actionGiven(inspection);
+  let action = actionGiven(inspection);
+  if (action.do === 'follow' && action.reverted && inspection.onlyCounts && inspection.live) {
+    inspection = {
+      ...inspection,
+      wasScaled: await wasScaledTo(cluster.nomad, desired.key, inspection.live.jobModifyIndex),
+    };
+    action = actionGiven(inspection);
+  }
   if (action.do === 'compare') throw new Error('a job that was compared cannot need comparing');
   return { ...facts, inspection, action };
 }

@@ -105,6 +105,7 @@ async function planAgainst(
     const redact = redactorFor(isQuoting ? await withMadeSecrets(desired, job) : [], job, audience.showSecrets);
     return {
       differs: changes.length > 0,
+      onlyCounts: changes.every(({ keys }) => keys.join() === 'group,count'),
       onlyStopped: changes.length === 1 && live?.Stop === true && !job.Stop,
       refusal: refused === null ? null : redact(`${desired.file}: ${refused}`),
       changes: await shownChanges(changes, { ...rendered, ...audience, secrets: desired.secrets }),

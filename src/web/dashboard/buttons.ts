@@ -62,7 +62,11 @@ const DEPLOYING: readonly Phase[] = ['waiting for capacity', 'rolling out', 'can
 function wayBack({ record }: JobDetails): EarlierVersion | null {
   if (!record || isResourceRecord(record) || runsToCompletion(record.kind)) return null;
   const { pin, undo, verdict } = record.rollout;
-  return pin && !undo && verdict?.outcome !== 'rolled-back' ? lastGoodVersion(record) : null;
+  return pin &&
+    (!undo || undo.to.failed || verdict?.outcome === 'rollback-failed') &&
+    verdict?.outcome !== 'rolled-back'
+    ? lastGoodVersion(record)
+    : null;
 }
 
 /** The actions that make sense now. */
