@@ -37,8 +37,12 @@ export interface Place {
 
 /** One region's job list, or why it could not be had. */
 export type Observation =
-  | { readonly error: null; /** By key as text. */ readonly stubs: ReadonlyMap<string, JobStub> }
-  | { readonly error: unknown; readonly stubs?: undefined };
+  | {
+      readonly error: null;
+      /** By key as text. */ readonly stubs: ReadonlyMap<string, JobStub>;
+      readonly learnt: number;
+    }
+  | { readonly error: unknown; readonly stubs?: undefined; readonly learnt?: undefined };
 
 /** Everything that one look at Git, Nomad and the ledger found. */
 export interface Survey {
@@ -50,6 +54,8 @@ export interface Survey {
   readonly overtaken: string | null;
   readonly place: Place;
   readonly reachable: readonly string[];
+  /** Each region's `recordsLearnt` when its records were read. */
+  readonly learnt: ReadonlyMap<string, number | undefined>;
   /** The regions that this source has had jobs in, and that did not answer. */
   readonly unseen: readonly string[];
   readonly defaultRegion: string;

@@ -13,7 +13,7 @@ import type { AnyRecord, ResourceRecord } from '../model/resource.js';
 import type { NomadClient } from '../nomad/client.js';
 import type { Codec } from './codec.js';
 import { CONTROL, HEAD, RECORD, RESOURCE } from './formats.js';
-import { CONTROL_PATH, headPath, headPrefix, HEADS, JOBS, recordPath, RESOURCES, ROOT } from './paths.js';
+import { CONTROL_PATH, headPath, headPrefix, HEADS, JOBS, recordPath, RESOURCES } from './paths.js';
 import { type Depth, Store, type Stored } from './store.js';
 
 export interface Holder {
@@ -36,12 +36,12 @@ export class Ledger {
     await (holder ? this.readHead(holder) : this.readControl());
     const codecFor = (path: string): Codec<unknown> | undefined =>
       recordCodec(path) ?? (path.startsWith(heads) ? HEAD : path === CONTROL_PATH ? CONTROL : undefined);
-    await this.store.refresh(ROOT, codecFor, depth);
+    await this.store.refresh(codecFor, depth);
   }
 
-  /** Reads the records that have changed, and returns whether any had. */
-  refreshRecords(): Promise<boolean> {
-    return this.store.refresh(ROOT, recordCodec, 'changed');
+  /** Reads the records that have changed. */
+  refreshRecords(): Promise<void> {
+    return this.store.refresh(recordCodec, 'changed');
   }
 
   /** Never rejects. */

@@ -13,8 +13,9 @@ import {
   type VariableStub,
   writeVariable,
 } from '../nomad/variables.js';
+import { Pacer } from '../timing/pacer.js';
 import { type Codec, type Damage, decode, encode } from './codec.js';
-import { INDEX, isRecordPath } from './paths.js';
+import { INDEX, isRecordPath, ROOT } from './paths.js';
 import { type Copy, FEWEST_RECORDS, RecordIndex } from './record-index.js';
 
 const MOST_CONFLICTS = 8;
@@ -42,10 +43,21 @@ interface Cached extends Stored<unknown> {
   readonly deletedAt?: number;
 }
 
+/** One list, which began after its callers asked. They share what is read for it. */
+interface Listing {
+  readonly stubs: readonly VariableStub[];
+  readonly started: number;
+  readonly reads: Map<string, Promise<unknown>>;
+  copies?: Promise<void>;
+}
+
 /** JSON documents in one region's Nomad Variables, written by compare-and-set, and cached by their index. */
 export class Store {
   /** The index of this process's latest write. */
   lastWritten = 0;
+  /** Grows whenever a read finds that another process has changed a record. */
+  recordsLearnt = 0;
+  private readonly lists = new Pacer(() => this.list());
   private readonly entries = new Map<string, Cached>();
   private readonly updates = new Map<string, Promise<unknown>>();
   /** The index of everything that the last list had, read or not. */
@@ -109,28 +121,17 @@ export class Store {
     const variable = await readVariable(this.nomad, this.address(path));
     const isOutrun = this.changedSince(path, started);
     const { index } = this.peek(path, codec);
-    if (!variable && !isOutrun && index > 0) this.keep(path, ABSENT);
+    if (!variable && !isOutrun && index > 0) this.learn(path, ABSENT);
     if (variable && (!isOutrun || variable.ModifyIndex >= (index || this.deletedAt(path) + 1))) {
-      this.keep(path, { index: variable.ModifyIndex, value: decode(codec, variable) });
+      this.learn(path, { index: variable.ModifyIndex, value: decode(codec, variable) });
     }
     return this.peek(path, codec);
   }
 
-  /**
-   * Lists `prefix`, and reads what has changed among the paths that `codecFor` knows. Returns
-   * whether there was anything to read or to forget.
-   */
-  async refresh(
-    prefix: string,
-    codecFor: (path: string) => Codec<unknown> | undefined,
-    depth: Depth,
-  ): Promise<boolean> {
-    const started = this.tick;
-    const { stubs } = await listVariables(this.nomad, this.address(prefix));
-    for (const path of this.listed.keys()) if (path.startsWith(prefix)) this.listed.delete(path);
-    for (const { Path, ModifyIndex } of stubs) this.listed.set(Path, ModifyIndex);
-    const gone = this.paths(prefix).filter((path) => !this.listed.has(path) && !this.changedSince(path, started));
-    for (const path of gone) this.keep(path, ABSENT);
+  /** Lists the ledger, and reads what has changed among the paths that `codecFor` knows. */
+  async refresh(codecFor: (path: string) => Codec<unknown> | undefined, depth: Depth): Promise<void> {
+    const listing = await this.lists.run();
+    const { stubs, started, reads } = listing;
     const isDue = ({ Path, ModifyIndex }: VariableStub): boolean => {
       const known = this.entries.get(Path)?.index ?? 0;
       const isKnown = known === ModifyIndex || (known > ModifyIndex && this.changedSince(Path, started));
@@ -138,9 +139,13 @@ export class Store {
     };
     const due = stubs.filter(isDue);
     if (depth === 'changed' && due.length >= Math.max(FEWEST_RECORDS, stubs.length / 4))
-      await this.takeCopies(codecFor, started);
-    await Promise.all(due.filter(isDue).map(({ Path }) => this.read(Path, codecFor(Path) as Codec<unknown>)));
-    return gone.length + due.length > 0;
+      await (listing.copies ??= this.takeCopies(codecFor, started));
+    const read = ({ Path }: VariableStub): Promise<unknown> => {
+      const reading = reads.get(Path) ?? this.read(Path, codecFor(Path) as Codec<unknown>);
+      reads.set(Path, reading);
+      return reading;
+    };
+    await Promise.all(due.filter(isDue).map(read));
   }
 
   /** Brings the copies of the records up to date, if enough of them have changed. Never rejects. */
@@ -180,11 +185,28 @@ export class Store {
     return queued;
   }
 
+  private async list(): Promise<Listing> {
+    const started = this.tick;
+    const { stubs } = await listVariables(this.nomad, this.address(ROOT));
+    this.listed.clear();
+    for (const { Path, ModifyIndex } of stubs) this.listed.set(Path, ModifyIndex);
+    const gone = this.paths(ROOT).filter((path) => !this.listed.has(path) && !this.changedSince(path, started));
+    for (const path of gone) this.learn(path, ABSENT);
+    return { stubs, started, reads: new Map() };
+  }
+
+  private learn(path: string, stored: Stored<unknown>): void {
+    if (isRecordPath(path) && stored.index !== (this.entries.get(path)?.index ?? 0)) this.recordsLearnt++;
+    this.keep(path, stored);
+  }
+
   private async takeCopies(codecFor: (path: string) => Codec<unknown> | undefined, started: number): Promise<void> {
     const take = ([path, index, format, data]: Copy): void => {
       const codec = this.listed.get(path) === index && !this.changedSince(path, started) ? codecFor(path) : undefined;
       try {
-        if (codec?.format === format) this.put(path, { index, value: codec.parse(data), tick: ++this.tick });
+        if (codec?.format !== format || this.entries.get(path)?.index === index) return;
+        this.put(path, { index, value: codec.parse(data), tick: ++this.tick });
+        this.recordsLearnt++;
       } catch {
         // The record itself is read instead.
       }

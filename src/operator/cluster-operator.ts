@@ -25,7 +25,7 @@ import { openSource } from '../wiring/source.js';
 import { activityOf } from './activity.js';
 import { auditTo, LedgerAudit } from './audit.js';
 import { ClusterWatch } from './cluster-watch.js';
-import type { StoredCommit, StoredJob } from './facade.js';
+import type { Push, StoredCommit, StoredJob } from './facade.js';
 import { Identities } from '../cluster/identities.js';
 import { type Log, Trouble } from './log.js';
 import type { Metrics } from './metrics.js';
@@ -42,6 +42,9 @@ export interface Process {
   readonly log: Log;
   readonly gauges: Metrics;
 }
+
+/** How long the sources that a push names have the machine to themselves. */
+const NAMED_FIRST = 2000;
 
 export class ClusterOperator {
   readonly targets = sparingly(() => this.all.map((target) => target.status()));
@@ -180,16 +183,24 @@ export class ClusterOperator {
   }
 
   syncNow(): void {
-    for (const target of this.all) target.relay({ fetch: true, fresh: true });
+    for (const target of this.all) void target.relay({ fetch: true, fresh: true });
   }
 
-  pushed(branches: readonly string[]): void {
-    for (const target of this.all) {
+  /** A source may follow a mirror of the repository that the push names, so the others are fetched too, but later. */
+  async pushed({ branches, repository }: Push): Promise<void> {
+    const due = this.all.filter((target) => {
       const { branch, commit } = target.status().source;
       const { ref = 'HEAD' } = target.settings.settings.options;
-      if (!commit || !branch || branches.length === 0 || branches.includes(branch) || branches.includes(ref))
-        target.relay({ fetch: 'news' });
-    }
+      return !commit || !branch || branches.length === 0 || branches.includes(branch) || branches.includes(ref);
+    });
+    const path = (url = ''): string =>
+      url
+        .toLowerCase()
+        .replace(/(\.git)?\/?$/, '')
+        .replaceAll(':', '/');
+    const named = due.filter(({ settings }) => path(settings.settings.options.repo).endsWith(`/${path(repository)}`));
+    await atMost(NAMED_FIRST, Promise.all(named.map((target) => target.relay({ fetch: 'news' }))));
+    for (const target of due) if (!named.includes(target)) void target.relay({ fetch: 'news' });
   }
 
   /** An address, a certificate or a token that is wrong will not come right by waiting, but must not end the other clusters. */

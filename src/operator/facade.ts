@@ -81,6 +81,12 @@ export interface Facade {
   /** Has the leader fetch and make a pass that trusts no cache. Returns at once. */
   syncNow(): void;
   /** Has the leader fetch the sources that follow one of these branches; all of them for none. Returns at once. */
-  pushed(branches: readonly string[]): void;
+  pushed(push: Push): void;
   metrics(): Promise<{ readonly contentType: string; readonly text: string }>;
+}
+
+export interface Push {
+  readonly branches: readonly string[];
+  /** `owner/name`, as the forge has it. */
+  readonly repository?: string;
 }

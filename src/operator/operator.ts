@@ -13,7 +13,7 @@ import { openCluster } from '../wiring/pass.js';
 import { type Audit, auditTo } from './audit.js';
 import { ClusterOperator } from './cluster-operator.js';
 import type { Identities } from '../cluster/identities.js';
-import type { Activity, Door, Facade, OperatorState, StoredCommit, StoredJob } from './facade.js';
+import type { Activity, Door, Facade, OperatorState, Push, StoredCommit, StoredJob } from './facade.js';
 import { createLog, type Log } from './log.js';
 import { LiveImages } from './live-images.js';
 import { Metrics } from './metrics.js';
@@ -122,8 +122,8 @@ export class Operator implements Facade, Door {
     for (const part of this.parts) part.syncNow();
   }
 
-  pushed(branches: readonly string[]): void {
-    for (const part of this.parts) part.pushed(branches);
+  pushed(push: Push): void {
+    for (const part of this.parts) void part.pushed(push);
   }
 
   metrics(): Promise<{ contentType: string; text: string }> {

@@ -153,9 +153,9 @@ export class Target {
   }
 
   /** A request from outside, which may have landed on a standby. */
-  relay(request: PassRequest): void {
+  relay(request: PassRequest): Promise<void> {
     if (this.role === 'standby') void this.leadership?.prompt(request.fresh ? 'sync' : 'fetch');
-    void this.request(request);
+    return this.request(request);
   }
 
   jobChanged(event: JobEvent): void {

@@ -45,8 +45,10 @@ export async function claimPass(
     survey.place.heads.get(region) === sha && (earlier.rechecked ?? sha) === sha;
   const moved =
     sha === undefined || claimed.survey.overtaken !== null ? [] : claimed.regions.filter((one) => !isSettled(one));
-  const changed = await Promise.all(moved.map((region) => cluster.ledger(region).refreshRecords()));
-  if (changed.includes(true)) claimed = await claimAgain();
+  await Promise.all(moved.map((region) => cluster.ledger(region).refreshRecords()));
+  // Another source's pass shares the ledger, and may have been the one that read the change.
+  if (moved.some((region) => cluster.ledger(region).store.recordsLearnt !== survey.learnt.get(region)))
+    claimed = await claimAgain();
 
   // An older pass may be about to create a job that this commit does not have.
   const unborn = claimed.survey.orphans.filter(({ live, record }) => {

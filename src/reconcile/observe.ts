@@ -49,7 +49,7 @@ export class Observer extends EventEmitter<{ back: [] }> {
       const head = ledger.head(holder).value;
       if (isUnreadable(head) && head.newer) throw new DroverError(head.unreadable);
       this.failures.delete(region);
-      return { error: null, stubs };
+      return { error: null, stubs, learnt: ledger.store.recordsLearnt };
     } catch (error) {
       const failure = { error };
       this.failures.set(region, failure);

@@ -231,6 +231,7 @@ export class Surveyor {
       overtaken: overtakerOf(place),
       place,
       reachable,
+      learnt: new Map(reachable.map((name) => [name, observed.get(name)?.learnt])),
       unseen: [...new Set(remembered)].filter((name) => !reachable.includes(name)),
       defaultRegion: region,
       partial: options.only.length > 0,

@@ -75,7 +75,7 @@ function scoped(operator: Facade, person: Person, { sight, unsure }: { sight: Si
     images: (key, version) => operator.images(key, version),
     actor: (asker, key) => operator.actor(asker, key),
     syncNow: () => operator.syncNow(),
-    pushed: (branches) => operator.pushed(branches),
+    pushed: (push) => operator.pushed(push),
     metrics: () => operator.metrics(),
   };
 }

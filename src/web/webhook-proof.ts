@@ -1,4 +1,5 @@
 import { createHmac } from 'node:crypto';
+import type { Push } from '../operator/facade.js';
 import { isSameSecret } from './same-secret.js';
 
 /** The most that GitHub sends. The server should stop reading a body at this size. */
@@ -11,7 +12,7 @@ const EVENT_HEADERS = ['x-forgejo-event', 'x-gitea-event', 'x-gitlab-event', 'x-
 const PUSH_EVENTS = ['push', 'delete', 'Push Hook', 'repo:push'];
 
 export type Webhook =
-  | { readonly kind: 'push'; readonly branches: string[] }
+  | ({ readonly kind: 'push' } & Push)
   /** Authentic, but no branch moved. Answer 2xx: GitLab turns off a hook that keeps failing. */
   | { readonly kind: 'ignored' }
   | { readonly kind: 'refused'; readonly status: 400 | 401; readonly reason: string };
@@ -32,7 +33,10 @@ export function readWebhook(headers: Headers, body: Uint8Array, secret: string):
     return refused(400, "The body is not JSON. Set the hook's content type to application/json.");
   const branches = event === 'repo:push' ? bitbucketBranches(payload) : refBranches(payload, event);
   if (!branches) return refused(400, 'The push names no ref.');
-  return branches.length > 0 ? { kind: 'push', branches: [...new Set(branches)] } : { kind: 'ignored' };
+  if (branches.length === 0) return { kind: 'ignored' };
+  const name =
+    field(field(payload, 'project'), 'path_with_namespace') ?? field(field(payload, 'repository'), 'full_name');
+  return { kind: 'push', branches: [...new Set(branches)], ...(typeof name === 'string' && { repository: name }) };
 }
 
 function refused(status: 400 | 401, reason: string): Webhook {

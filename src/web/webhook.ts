@@ -10,7 +10,7 @@ const MOST_BYTES_HELD = 2 * MAX_WEBHOOK_BYTES;
 /** A body this small is always read, so that a few large ones cannot shut ordinary pushes out. */
 const SMALL_BODY = 64 * 1024;
 
-/** A delivery is only a prompt to fetch: nothing in it is trusted but the names of branches. */
+/** A delivery is only a prompt to fetch: its names of branches and of a repository say only what to fetch first. */
 export function webhookHandler(facade: Facade, webhookSecret: Secret): Handler<Env> {
   let held = 0;
   return async (c) => {
@@ -26,7 +26,7 @@ export function webhookHandler(facade: Facade, webhookSecret: Secret): Handler<E
     const webhook = readWebhook(c.req.raw.headers, body, secret);
     if (webhook.kind === 'refused') throw new Refusal(webhook.status, webhook.reason);
     if (webhook.kind === 'ignored') return c.json({ summary: 'no branch moved' });
-    facade.pushed(webhook.branches);
+    facade.pushed(webhook);
     return c.json({ summary: 'fetching' }, 202);
   };
 }

@@ -38,8 +38,8 @@ export class Replica extends RunningOperator {
   }
 
   /** Sends a signed push webhook, and returns the moment just before. */
-  async pushed(): Promise<number> {
-    const body = JSON.stringify({ ref: 'refs/heads/main' });
+  async pushed(full_name?: string): Promise<number> {
+    const body = JSON.stringify({ ref: 'refs/heads/main', repository: { full_name } });
     const signature = createHmac('sha256', SECRET).update(body).digest('hex');
     const headers = { 'content-type': 'application/json', 'x-gitea-event': 'push', 'x-gitea-signature': signature };
     const at = performance.now();

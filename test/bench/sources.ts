@@ -1,7 +1,7 @@
 // One operator with many sources: the same jobs, dealt out to as many repositories.
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Repo, startProxy, tempDir } from '../support/index.ts';
 import { type Fleet, type FleetJob, released, shareOf } from './fleet.ts';
@@ -13,7 +13,7 @@ import { Witness } from './witness.ts';
 export const SOURCES = 50;
 const PUSHES = 5;
 /** Lets the fetches and passes that one webhook caused end before the next. */
-const PAUSE = 4000;
+const PAUSE = 6000;
 
 async function dealOut(dir: string, fleet: Fleet): Promise<{ repo: Repo; jobs: FleetJob[] }[]> {
   const sources = [];
@@ -48,11 +48,13 @@ export async function measureSources(scope: Scope, stage: Stage): Promise<void> 
   for (let push = 0; push < PUSHES; push++) {
     const { repo, jobs } = sources[(push * 12) % SOURCES];
     const witness = await Witness.open(scope, nomad.address, jobs[0].id);
-    await repo.commit(released(stage.fleet, jobs[0], 'second'));
     await sleep(PAUSE);
+    await repo.commit(released(stage.fleet, jobs[0], 'second'));
     proxy.reset();
-    const pushed = await operator.pushed();
-    stage.note('sources webhook', (await witness.registered(1)) - pushed);
+    const pushed = await operator.pushed(basename(repo.dir));
+    const registered = await witness.registered(1);
+    assert.ok(registered > pushed, 'something other than the webhook made it fetch');
+    stage.note('sources webhook', registered - pushed);
   }
   await sleep(PAUSE);
   stage.note(
