@@ -4,11 +4,14 @@ import { redact } from '../model/secrets.js';
 import { oneLine } from '../model/text.js';
 import { COMMANDS } from './catalog.js';
 import { runProgram } from './program.js';
+import { secretsAmong } from './typed-secrets.js';
 
 function complain(error: unknown): number {
   const advice = error instanceof DroverError ? error.hint : 'This is a bug in Drover. DROVER_DEBUG=1 shows where.';
   const message = error instanceof DroverError ? error.message : describeError(error);
-  const lines = [`drover: ${message}`, ...(advice ? [advice] : [])].map((line) => oneLine(redact(line, [])));
+  const lines = [`drover: ${message}`, ...(advice ? [advice] : [])].map((line) =>
+    oneLine(redact(line, secretsAmong(process.argv))),
+  );
   if (process.env['DROVER_DEBUG'] && error instanceof Error) lines.push(error.stack ?? '');
   process.stderr.write(`${lines.join('\n')}\n`);
   return 1;

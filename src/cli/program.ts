@@ -1,9 +1,11 @@
 import { Command, Option } from 'commander';
 import { type Flag, type FlagName, FLAGS, type Options } from '../config/flags.js';
 import { DroverError } from '../model/errors.js';
+import { redact } from '../model/secrets.js';
 import { COMMANDS, LEVANT } from './catalog.js';
 import type { CommandSpec } from './command-spec.js';
 import { notTaken, refuseIgnoredFlags } from './ignored-flags.js';
+import { secretsAmong } from './typed-secrets.js';
 
 declare const DROVER_VERSION: string;
 
@@ -34,7 +36,9 @@ export async function runProgram(args: readonly string[], readLicenses: () => st
     .version(DROVER_VERSION)
     .helpCommand(false)
     .addHelpText('after', OVERVIEW)
-    .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'drover:')) })
+    .configureOutput({
+      outputError: (text, write) => write(redact(text.replace(/^error:/, 'drover:'), secretsAmong(args))),
+    })
     .showHelpAfterError('Add --help for usage.');
   for (const spec of COMMANDS) {
     const command = program.command(spec.usage).description(spec.summary).helpGroup(spec.group);

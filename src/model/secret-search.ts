@@ -49,7 +49,7 @@ export function findSecrets(text: string, secrets: readonly string[]): Span[] {
 
 function spellingsOf(secret: string): string[] {
   const lines = secret.includes('\n') ? secret.split('\n').map((line) => line.trim()) : [];
-  const plain = [secret, secret.toUpperCase(), secret.toLowerCase(), ...lines];
+  const plain = [secret, secret.toUpperCase(), secret.toLowerCase(), ...lines, ...decoded(secret)];
   if (secret.length < SHORTEST_SECRET) return [];
   const bytes = Buffer.from(secret);
   const base64 = [bytes.toString('base64').replace(/=+$/, ''), ...[0, 1, 2].map((shift) => inBase64(bytes, shift))];
@@ -62,6 +62,22 @@ function spellingsOf(secret: string): string[] {
     ...plain.filter(({ length }) => length >= SHORTEST_SECRET),
     ...encoded.filter(({ length }) => length >= SHORTEST_ENCODED),
   ].map(fold);
+}
+
+/** What a task makes of a password from a URL, or of a value in base64. */
+function decoded(secret: string): string[] {
+  if (secret.includes('%')) return [secret.replace(ESCAPE, meaningOf)];
+  return (
+    textInBase64(secret)
+      ?.split('\n')
+      .filter(({ length }) => length >= SHORTEST_ENCODED) ?? []
+  );
+}
+
+/** Undefined unless the value is the base64 of a readable text. */
+export function textInBase64(value: string): string | undefined {
+  const text = /^[\w+/-]{8,}={0,2}$/.test(value) ? Buffer.from(value, 'base64').toString() : '';
+  return /^[\t\n\r -~]+$/.test(text) ? text : undefined;
 }
 
 /** The characters that `bytes` alone decide, when they start `shift` bytes into a longer text such as `user:password`. */

@@ -10,6 +10,10 @@ const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^]*?(-----END [A-Z 
 const TOKEN =
   /(?<![\w-])(?:(?:[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hv[sb]\.)[\w-]{8,}|npm_[A-Za-z\d]{36}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{35}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)/g;
 
+/** The password in an address for Go's MySQL driver, and the key at the end of a chat's webhook. */
+const IN_ADDRESS =
+  /(?<=\w:)[^\s:@"']{1,200}(?=@(?:tcp|unix)\()|(?<=hooks\.slack\.com\/services\/|discord(?:app)?\.com\/api\/webhooks\/)[\w/-]{8,200}/g;
+
 /** True if part of the text looks like a secret: `password = x`, a private key, a token, a URL with a password. */
 export function holdsSecret(text: string): boolean {
   return redact(scrub(text), []) !== text;
@@ -17,7 +21,8 @@ export function holdsSecret(text: string): boolean {
 
 /** Masks the secret-looking parts of a text that is otherwise shown. */
 export function scrub(text: string): string {
-  const rest = text.replace(PRIVATE_KEY, MASK).replace(TOKEN, MASK);
+  let rest = text.replace(PRIVATE_KEY, MASK).replace(TOKEN, MASK);
+  if (/@(tcp|unix)\(|hooks/.test(rest)) rest = rest.replace(IN_ADDRESS, MASK);
   return looksSecret(rest) ? rest.split('\n').map(scrubLine).join('\n') : rest;
 }
 

@@ -1,5 +1,6 @@
 /** A job's id and namespace are in every output and in the ledger, so they need proof that no secret went into them. */
 import type { PublicText } from '../model/public-text.js';
+import { textInBase64 } from '../model/secret-search.js';
 import { holdsSecret } from '../model/secret-shapes.js';
 import { looksSecret } from '../model/secrets.js';
 import { decodeText } from '../model/text.js';
@@ -11,7 +12,12 @@ import { splitRead, World } from './world.js';
 
 /** A name and its value, in JSON, YAML, HCL or dotenv. */
 const PAIR = /(?<![\w.-])([\w.-]{1,80})["']?[ \t]{0,40}[=:][ \t]{0,40}["']?([^\s"',{}[\]]{1,500})/g;
-const WORD = /[a-z\d]{2,}/gi;
+/** A word does not begin with the letter of an escape such as `\n`. */
+const WORD = /(?<!\\)[a-z\d]{2,}/gi;
+const LITERAL = /^(true|false|null)$/;
+const BASE64 = /(?<!\\)[a-z\d+/]{8,}={0,2}/;
+/** A shorter start of a value could be anything's. */
+const SHORTEST_START = 3;
 const LONGEST_SEARCHED = 64 * 1024;
 
 export interface Named {
@@ -32,7 +38,7 @@ export async function namedValues(world: World, reads: readonly string[]): Promi
     const text = loaded?.text ?? (typeof value === 'object' ? JSON.stringify(value) : (hcl ?? parts[0] ?? ''));
     return looksSecret(name) ? parts.map((part) => ({ name, value: part, isSecret: true })) : namedIn(name, text);
   });
-  return (await Promise.all(lists)).flat();
+  return (await Promise.all(lists)).flat().filter(({ value }) => !LITERAL.test(value));
 }
 
 export function namedIn(name: string, text: string): Named[] {
@@ -42,15 +48,21 @@ export function namedIn(name: string, text: string): Named[] {
     value,
     isSecret: looksSecret(name) || looksSecret(key) || holdsSecret(value),
   }));
-  if (found.length > 0 && !/^\w+:\/\//.test(text)) return found;
+  const isAddress = /^\w+:\/\//.test(text) || (!found.some(({ isSecret }) => isSecret) && holdsSecret(text));
+  if (found.length > 0 && !isAddress) return found;
   return text === '' ? [] : [{ name, value: text, isSecret: looksSecret(name) || holdsSecret(text) }];
 }
 
-/** The first proof: the text is made of the job's files and ordinary values, as they are or as a slug. */
+/** The first proof: the text is made of the job's files and ordinary values, as they are or as a slug, or their starts. */
 export function isOrdinary(text: string, values: readonly Named[], publicText: PublicText): boolean {
   const ordinary = values.flatMap(({ value, isSecret }) => (isSecret ? [] : value));
-  const slugs = ordinary.map((value) => value.toLowerCase().replace(/[^a-z\d]+/g, '-'));
-  return ordinary.length === values.length || publicText.with([...ordinary, ...slugs]).has(text);
+  const forms = ordinary.flatMap((value) => [value, value.toLowerCase().replace(/[^a-z\d]+/g, '-')]);
+  const startOf = (form: string): string => {
+    let length = Math.min(form.length, text.length);
+    while (length >= SHORTEST_START && !text.includes(form.slice(0, length))) length--;
+    return length >= SHORTEST_START ? form.slice(0, length) : form;
+  };
+  return ordinary.length === values.length || publicText.with(forms.map(startOf)).has(text);
 }
 
 /**
@@ -65,13 +77,15 @@ export async function withOtherSecrets(
   const values = await namedValues(world, reads);
   const wordsIn = (named: readonly Named[]): string[] => named.flatMap(({ value }) => value.match(WORD) ?? []);
   const ordinary = new Set(wordsIn(values.filter(({ isSecret }) => !isSecret)));
-  const words = new Set(wordsIn(values).filter((word) => !ordinary.has(word) && !publicText.has(word)));
-  const swap = (text: string): string => text.replace(WORD, (word) => (words.has(word) ? shifted(word) : word));
+  const words = new Set(
+    wordsIn(values).filter((word) => !ordinary.has(word) && !LITERAL.test(word) && !publicText.has(word)),
+  );
+  const swap = (text: string): string => swapped(text, words, publicText);
   const swapBytes = (bytes: Uint8Array): Uint8Array => Buffer.from(swap(decodeText(bytes)));
   const swapAll = (all: Readonly<Record<string, string | undefined>>): Record<string, string> =>
     Object.fromEntries(Object.entries(all).flatMap(([name, text]) => (text === undefined ? [] : [[name, swap(text)]])));
   const { scene, options } = world;
-  const swapped = {
+  const given = {
     ...options,
     env: swapAll(options.env),
     vars: swapAll(options.vars),
@@ -83,15 +97,28 @@ export async function withOtherSecrets(
     return bytes && isOutsideGit(world, path) ? swapBytes(bytes) : bytes;
   };
   const snapshot = Object.assign(Object.create(scene.snapshot) as typeof scene.snapshot, { read });
-  const outside = await readOutside(swapped);
-  const other = new World({ ...scene, snapshot }, swapped, outside, () => Promise.resolve(outside), new Carried());
+  const outside = await readOutside(given);
+  const other = new World({ ...scene, snapshot }, given, outside, () => Promise.resolve(outside), new Carried());
   for (const [kind, name] of reads.map(splitRead)) if (kind === 'consul') await other.consul(name);
   const left = wordsIn(await namedValues(other, reads));
   return left.some((word) => words.has(word) && !words.has(shifted(word))) ? undefined : other;
 }
 
-/** Every character changes, and a number or a hexadecimal text stays one. */
+/** What is in base64 is changed inside, so that the job can still decode it. */
+function swapped(text: string, words: ReadonlySet<string>, publicText: PublicText): string {
+  const shift = (some: string, isSecret: (word: string) => boolean): string =>
+    some.replace(WORD, (word) => (isSecret(word) ? shifted(word) : word));
+  const isListed = (word: string): boolean => words.has(word);
+  return text.replace(new RegExp(`${BASE64.source}|${WORD.source}`, 'gi'), (part) => {
+    const inner = shift(part, isListed) === part ? undefined : textInBase64(part);
+    if (inner === undefined) return shift(part, isListed);
+    return Buffer.from(shift(inner, (word) => !LITERAL.test(word) && !publicText.has(word))).toString('base64');
+  });
+}
+
+/** A number, a duration or a hexadecimal text stays one. */
 function shifted(word: string): string {
   const rings = '01234567891 abcdefa ghijklmnopqrstuvwxyzg ABCDEFA GHIJKLMNOPQRSTUVWXYZG';
-  return word.replace(/./g, (character) => rings.charAt(rings.indexOf(character) + 1));
+  const changing = /^(\d+(ms|s|m|h))+$/.test(word) ? /\d/g : /./g;
+  return word.replace(changing, (character) => rings.charAt(rings.indexOf(character) + 1));
 }

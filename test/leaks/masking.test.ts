@@ -212,3 +212,8 @@ test("a withheld namespace masks neither a public one, nor another owner's prose
     summary: `eu/default/big, eu/shop/c, eu/${MASK}/b, eu/${MASK}/d: no value`,
   });
 });
+
+test('a secret is found in the plain form of how it was given', (t) => {
+  t.is(redact('pass Kx7@z9/Lp', ['Kx7%40z9%2FLp']), `pass ${MASK}`);
+  t.is(redact('pass zebra-orchid', [Buffer.from('zebra-orchid').toString('base64')]), `pass ${MASK}`);
+});

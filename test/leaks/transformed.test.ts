@@ -209,3 +209,68 @@ test('drover levant masks a transformed value in its errors, its diff and the id
     t.notRegex(masked.output, /orchid/i);
   }
 });
+
+test('an id with a hash in it is taken whatever form the secrets beside it have', async (t) => {
+  const uses: Record<string, [value: string, use: string]> = {
+    auth_enabled: ['true', 'var.auth_enabled ? 1 : 0'],
+    tls_key_b64: [
+      Buffer.from('-----BEGIN KEY-----\nzebra?>orchid\n').toString('base64'),
+      'base64decode(var.tls_key_b64)',
+    ],
+    db_credentials: [
+      JSON.stringify({ user: 'u\nzebra', tls: true, port: 5432 }),
+      'jsondecode(var.db_credentials).user',
+    ],
+    token_ttl: ['20s', 'timeadd("2020-01-01T00:00:00Z", var.token_ttl)'],
+  };
+  const job = (name: string, id: string, use = '1') =>
+    showing('x', use, `variable "${name}" {}\nvariable "branch" {}\n`, `id = "${name}-\${${id}}"\n`);
+  const shapes = {
+    mysql: 'app:zebraorchid@tcp(db:3306)/shop',
+    chat: 'https://hooks.slack.com/services/T1/B2/zebraorchid',
+  };
+  const files = Object.fromEntries([
+    ...Object.entries(uses).map(([name, [, use]]) => [
+      `${name}.nomad`,
+      job(name, 'substr(md5(var.branch), 0, 8)', use),
+    ]),
+    ...Object.keys(shapes).map((name) => [`${name}.nomad`, job(name, `md5(var.${name})`)]),
+    ['decoded.nomad', job('tls_key_b64', 'substr(base64decode(var.tls_key_b64), 20, 5)')],
+  ]);
+  const vars = {
+    branch: 'main',
+    ...shapes,
+    ...Object.fromEntries(Object.entries(uses).map(([name, [value]]) => [name, value])),
+  };
+  const { jobs, problems } = await renderOnce(t, files, { vars });
+  t.is(jobs.length, 4, JSON.stringify(problems));
+  t.deepEqual(
+    problems.map(({ file, summary }) => [file, summary.includes('looks secret')]),
+    ['chat', 'decoded', 'mysql'].map((name) => [`${name}.nomad`, true]),
+  );
+});
+
+test('drover levant masks a variable file that Git ignores or that is elsewhere, and shows one from Git', async (t) => {
+  const w = await createWorld(t);
+  const template = idle('web', { version: 'V' }).replace('"V"', '"[[ .word ]]"');
+  await w.commit({ '.gitignore': '*.local.yaml\n', 'web.nomad': template, 'open.yaml': 'word: aspen' });
+  w.repo.write({ 'a.local.yaml': `word: ${VALUE}`, '../elsewhere.yaml': `word: ${VALUE}` });
+  await w.drover('levant deploy -var word=first web.nomad');
+  t.regex((await w.drover('levant plan -var-file open.yaml web.nomad')).output, /aspen/);
+  for (const file of ['a.local.yaml', '../elsewhere.yaml']) {
+    const { output } = await w.drover(['levant', 'plan', '-var-file', file, 'web.nomad']);
+    t.regex(output, /→ \(masked\)/);
+    t.notRegex(output, /zebra/);
+  }
+});
+
+test('a slip on the command line does not echo a secret', async (t) => {
+  const w = await createWorld(t, { files: { 'web.nomad': idle('web') } });
+  const slips = ['plan -var=db_password=X', 'plan --var a=b db_password=X', 'plan --var db_password X'];
+  for (const slip of [...slips, 'plan --var-file db_password=X', 'levant plan db_password=X']) {
+    const { code, output } = await w.drover(slip.replace('X', VALUE));
+    t.is(code, 1);
+    t.regex(output, /\(masked\)/, slip);
+    t.notRegex(output, /zebra/, slip);
+  }
+});

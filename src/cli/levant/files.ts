@@ -1,6 +1,8 @@
 import { createReadStream } from 'node:fs';
+import { isAbsolute, relative } from 'node:path';
 import type { Readable } from 'node:stream';
 import { DroverError } from '../../model/errors.js';
+import { runGit } from '../../source/git.js';
 
 const CAUSES: Readonly<Record<string, string>> = {
   ENOENT: 'there is no such file or folder',
@@ -33,4 +35,17 @@ export async function readBytes(
     throw fileProblem(`read ${path}`, error);
   }
   return Buffer.concat(chunks);
+}
+
+/** Whether Git ignores the file, or it is outside the repository. Where there is none, the working directory stands for it. */
+export async function isOutsideGit(path: string): Promise<boolean> {
+  if (/^\/(dev|proc)\//.test(path)) return true;
+  const asked = await runGit(['check-ignore', '--verbose', '--non-matching', '--', path], { cwd: '.' }).catch(
+    () => null,
+  );
+  const rule = asked?.stdout.toString() ?? '';
+  // A rule reads `source:line:pattern`, and one that starts with "!" takes an earlier one back.
+  if (rule !== '') return !/^(::\t|.*?:\d+:!)/.test(rule);
+  const way = relative('.', path);
+  return way.startsWith('..') || isAbsolute(way);
 }

@@ -8,7 +8,7 @@ type Level = (typeof LEVELS)[number];
 
 /** Lines on stderr, for people or as JSON with Levant's field names. */
 export class Log {
-  /** Values from outside the user's files. They are masked in every line. */
+  /** Values from outside Git. They are masked in every line. */
   readonly secrets = new Set<string>();
   /** What the job holds that a template may have made of those. */
   made: readonly string[] = [];

@@ -1,5 +1,7 @@
 import { DroverError, describeError } from '../../model/errors.js';
+import { redact } from '../../model/secrets.js';
 import { nearest } from '../../model/text.js';
+import { secretsAmong } from '../typed-secrets.js';
 import { FLAGS, Flags, type FlagName, type FlagSpec } from './flags.js';
 import { Log } from './log.js';
 
@@ -110,7 +112,7 @@ export async function runLevant([name = '', ...args]: string[]): Promise<number>
     return (await command.run(flags, log)) ? 0 : 1;
   } catch (error) {
     if (!(error instanceof DroverError)) throw error;
-    log.write('error', describeError(error));
+    log.write('error', log.masks ? redact(describeError(error), secretsAmong(args)) : describeError(error));
     return 1;
   }
 }

@@ -11,17 +11,17 @@ import type { Variables } from '../../model/project.js';
 import { PublicText } from '../../model/public-text.js';
 import { MASK } from '../../model/secrets.js';
 import { LIMITS } from '../../render/limits.js';
-import { withParts } from '../../render/parts.js';
+import { valuesIn, withParts } from '../../render/parts.js';
 import { provenMessage } from '../../render/proven-message.js';
 import { isOrdinary, type Named, namedIn } from '../../render/secret-names.js';
 import { readVarText, valuesOf } from '../../render/var-files.js';
-import { fileProblem, readBytes } from './files.js';
+import { fileProblem, isOutsideGit, readBytes } from './files.js';
 import type { Flags } from './flags.js';
 import type { Log } from './log.js';
 
 export interface Rendered extends RenderedTemplate {
   readonly file: string;
-  /** The text of every file that was read. */
+  /** The template, and every file that it read from Git. */
   readonly publicText: PublicText;
   readonly files: readonly string[];
 }
@@ -37,9 +37,14 @@ export async function render(flags: Flags, log: Log): Promise<boolean> {
 /** Renders the template that the command line names. It may read any file, environment variable and Consul key. */
 export async function renderFromFlags(flags: Flags, log: Log): Promise<Rendered> {
   const [texts, files, named]: [string[], string[], Named[]] = [[], [], []];
+  const file = await templateOf(flags);
   const readFile = async (path: string): Promise<string> => {
     const text = decodeFile(path, await readBytes(path, LIMITS.fileBytes));
-    texts.push(text);
+    if (path === file || !(await isOutsideGit(path))) texts.push(text);
+    else {
+      for (const value of valuesIn(text)) log.secrets.add(value);
+      named.push(...namedIn(path, text));
+    }
     files.push(path);
     log.write('debug', `read ${path}`);
     return text;
@@ -61,7 +66,6 @@ export async function renderFromFlags(flags: Flags, log: Log): Promise<Rendered>
     },
   };
 
-  const file = await templateOf(flags);
   const source = await readFile(file);
   let variables: Variables = {};
   for (const path of varFilesOf(flags))
