@@ -104,6 +104,11 @@ export function resultOf({ state, finding, setback }: Entry): JobResult | null {
   }
 }
 
+export function isWell(entry: Entry): boolean {
+  const result = resultOf(entry);
+  return result !== null && isGood(result.outcome) && result.outcome !== 'drifted' && !awaitsLook(entry);
+}
+
 /** A wait that would end by itself is news once the service is down. */
 function whileDown(result: JobResult | null, { isDown }: Finding): JobResult | null {
   if (!isDown || result?.outcome !== 'waiting') return result;

@@ -1,4 +1,5 @@
 /** Turns what a survey found into what entries go by. */
+import { isGood } from '../model/outcome.js';
 import { isPruned, type JobRecord } from '../model/record.js';
 import type { JobResult } from '../model/report.js';
 import type { Role } from '../model/status.js';
@@ -58,6 +59,14 @@ export function withFall(
 ): FullFinding {
   if (!before || !finding.assessment?.presence?.trouble) return finding;
   return before.fell || (!before.assessment?.presence?.trouble && unfinished()) ? { ...finding, fell: true } : finding;
+}
+
+/** For a job that was well: its new finding, marked, if it no longer is. */
+export function asFallen(finding: FullFinding): FullFinding | null {
+  const { work, result, assessment } = finding;
+  const isDrifted = result?.outcome === 'drifted' && assessment?.record?.rollout.diverges.length === 0;
+  const hasFallen = work === 'heal' || (work === 'none' && result !== null && (!isGood(result.outcome) || isDrifted));
+  return hasFallen ? { ...finding, fell: true } : null;
 }
 
 /** `latest` is the orphan's record as it is now. */

@@ -6,6 +6,7 @@ import { clientForLeases } from '../ledger/lease.js';
 import { backoff } from '../model/backoff.js';
 import { DroverError, describeError } from '../model/errors.js';
 import type { JobKey } from '../model/identity.js';
+import { concerns, type Push } from '../model/push.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -25,7 +26,7 @@ import { openSource } from '../wiring/source.js';
 import { activityOf } from './activity.js';
 import { auditTo, LedgerAudit } from './audit.js';
 import { ClusterWatch } from './cluster-watch.js';
-import type { Push, StoredCommit, StoredJob } from './facade.js';
+import type { StoredCommit, StoredJob } from './facade.js';
 import { Identities } from '../cluster/identities.js';
 import { type Log, Trouble } from './log.js';
 import type { Metrics } from './metrics.js';
@@ -35,6 +36,8 @@ import { Target } from './target.js';
 
 /** How often to look whether a pass has found a region that has just joined. */
 const COVER_INTERVAL = 1000;
+/** How long the sources that a push names have the machine to themselves. */
+const NAMED_FIRST = 2000;
 
 /** What the clusters of one operator share. */
 export interface Process {
@@ -42,9 +45,6 @@ export interface Process {
   readonly log: Log;
   readonly gauges: Metrics;
 }
-
-/** How long the sources that a push names have the machine to themselves. */
-const NAMED_FIRST = 2000;
 
 export class ClusterOperator {
   readonly targets = sparingly(() => this.all.map((target) => target.status()));
@@ -186,21 +186,11 @@ export class ClusterOperator {
     for (const target of this.all) void target.relay({ fetch: true, fresh: true });
   }
 
-  /** A source may follow a mirror of the repository that the push names, so the others are fetched too, but later. */
-  async pushed({ branches, repository }: Push): Promise<void> {
-    const due = this.all.filter((target) => {
-      const { branch, commit } = target.status().source;
-      const { ref = 'HEAD' } = target.settings.settings.options;
-      return !commit || !branch || branches.length === 0 || branches.includes(branch) || branches.includes(ref);
-    });
-    const path = (url = ''): string =>
-      url
-        .toLowerCase()
-        .replace(/(\.git)?\/?$/, '')
-        .replaceAll(':', '/');
-    const named = due.filter(({ settings }) => path(settings.settings.options.repo).endsWith(`/${path(repository)}`));
-    await atMost(NAMED_FIRST, Promise.all(named.map((target) => target.relay({ fetch: 'news' }))));
-    for (const target of due) if (!named.includes(target)) void target.relay({ fetch: 'news' });
+  async pushed(push: Push): Promise<void> {
+    const fetch = (answer: ReturnType<typeof concerns>): Promise<void>[] =>
+      this.all.filter(({ follows }) => concerns(push, follows) === answer).map((one) => one.relay({ fetch: 'news' }));
+    await atMost(NAMED_FIRST, Promise.all(fetch('yes')));
+    await Promise.all(fetch('maybe'));
   }
 
   /** An address, a certificate or a token that is wrong will not come right by waiting, but must not end the other clusters. */

@@ -3,6 +3,7 @@ import type { Actor, Asker } from '../control/actor.js';
 import type { FailedOutput } from '../control/logs/failed.js';
 import type { CommitResults, Trail } from '../model/commit-results.js';
 import type { ClusterKey } from '../model/identity.js';
+import type { Push } from '../model/push.js';
 import type { HistoryEntry } from '../model/record.js';
 import type { AnyRecord } from '../model/resource.js';
 import type { LoggedStatus } from '../model/status-log.js';
@@ -80,13 +81,7 @@ export interface Facade {
   images(key: ClusterKey, version: number): Promise<readonly string[]>;
   /** Has the leader fetch and make a pass that trusts no cache. Returns at once. */
   syncNow(): void;
-  /** Has the leader fetch the sources that follow one of these branches; all of them for none. Returns at once. */
+  /** Has the leader fetch the sources that follow one of its branches. Returns at once. */
   pushed(push: Push): void;
   metrics(): Promise<{ readonly contentType: string; readonly text: string }>;
-}
-
-export interface Push {
-  readonly branches: readonly string[];
-  /** `owner/name`, as the forge has it. */
-  readonly repository?: string;
 }

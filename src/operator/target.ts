@@ -8,6 +8,7 @@ import { CONTROL_PATH } from '../ledger/paths.js';
 import type { DesiredJob } from '../model/desired.js';
 import { describeError, DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
+import type { Follower } from '../model/push.js';
 import type { DriftReport } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { PassStatus, ResourceStatus, Role } from '../model/status.js';
@@ -108,6 +109,11 @@ export class Target {
 
   get role(): Role {
     return this.shared.candidate ? (this.leadership?.leading ? 'leader' : 'standby') : 'dry-run';
+  }
+
+  get follows(): Follower {
+    const { repo: url, ref } = this.settings.settings.options;
+    return { url, ref, branch: this.fetcher.latest?.snapshot.branch };
   }
 
   start(): void {

@@ -29,7 +29,7 @@ export function passOf({ survey, regions }: Claimed, surveyor: Surveyor, guard: 
   return {
     survey,
     home,
-    wanted: new Map(wantedIn(survey)),
+    wanted: wantedIn(survey),
     statuses: new StatusBuilder(survey, home, role),
     recheck: new Recheck(surveyor, survey, role),
     upkeep: regions.length > 0 ? new Upkeep(cluster, survey, guard) : null,
@@ -37,9 +37,10 @@ export function passOf({ survey, regions }: Claimed, surveyor: Surveyor, guard: 
 }
 
 export function withEdits(before: Pass, edits: Survey): Pass {
-  return { ...before, survey: edits, wanted: new Map([...before.wanted, ...wantedIn(edits)]), statuses: null };
+  return { ...before, survey: edits, wanted: wantedIn(edits, new Map(before.wanted)), statuses: null };
 }
 
-function wantedIn({ assessments }: Survey): [string, DesiredJob][] {
-  return assessments.map(({ desired }) => [keyText(desired.key), desired]);
+function wantedIn({ assessments }: Survey, wanted = new Map<string, DesiredJob>()): Map<string, DesiredJob> {
+  for (const { desired } of assessments) wanted.set(keyText(desired.key), desired);
+  return wanted;
 }

@@ -1,8 +1,7 @@
 /** A good result ages. Before anything is built on it, the jobs that have one are looked at again. */
-import { awaitsLook, type Entry, resultOf } from '../decide/entry.js';
-import { findingOf, type FullFinding } from '../decide/findings.js';
+import { type Entry, isWell } from '../decide/entry.js';
+import { asFallen, findingOf, type FullFinding } from '../decide/findings.js';
 import type { Survey } from '../decide/survey.js';
-import { isGood } from '../model/outcome.js';
 import type { Role } from '../model/status.js';
 import type { Surveyor } from './survey.js';
 
@@ -25,22 +24,12 @@ export class Recheck {
 
   /** Gives a finding for each job that was well, and no longer is. */
   async findFallen(entries: Iterable<Entry<FullFinding>>): Promise<FullFinding[]> {
-    const well = [...entries].filter((entry) => {
-      const result = resultOf(entry);
-      return result !== null && isGood(result.outcome) && result.outcome !== 'drifted' && !awaitsLook(entry);
-    });
+    const well = [...entries].filter(isWell);
     const assessments = await this.surveyor.recheck(
       well.flatMap(({ finding }) => finding.assessment?.desired ?? []),
       this.survey,
     );
     this.readAt = performance.now();
-    return assessments.flatMap((assessment) => {
-      const finding = findingOf(assessment, this.survey, this.role);
-      const { work, result } = finding;
-      const isDrifted = result?.outcome === 'drifted' && assessment.record?.rollout.diverges.length === 0;
-      const hasFallen =
-        work === 'heal' || (work === 'none' && result !== null && (!isGood(result.outcome) || isDrifted));
-      return hasFallen ? [{ ...finding, fell: true }] : [];
-    });
+    return assessments.flatMap((assessment) => asFallen(findingOf(assessment, this.survey, this.role)) ?? []);
   }
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { join, posix } from 'node:path';
 import { DroverError, UnavailableError } from '../model/errors.js';
-import type { Commit, Snapshot } from '../model/snapshot.js';
+import type { Commit, FileTree, Snapshot } from '../model/snapshot.js';
 import { Attempts } from './attempts.js';
 import { BareRepository, TIP } from './bare.js';
 import { BlobReader } from './blobs.js';
@@ -32,6 +32,7 @@ export class Clone {
   /** Fetches and upkeep take turns. It never rejects. */
   #turn: Promise<void> = Promise.resolve();
   #latest: Snapshot | undefined;
+  #files: FileTree | undefined;
   #damaged = false;
 
   constructor(options: CloneOptions) {
@@ -149,7 +150,11 @@ export class Clone {
     const commit = await readCommit(options, TIP);
     if (!commit) throw new UnavailableError(`${ref} of ${url} is not a commit`, 'Name a branch with --ref.');
     if (this.#latest && this.#isLatest(commit.sha, ref)) return this.#latest;
-    const [files, root] = await Promise.all([this.#filesOf(commit), isShallow ? null : readRoot(options, commit.sha)]);
+    const [files, root] = await Promise.all([
+      this.#filesOf(commit, this.#files),
+      isShallow ? null : readRoot(options, commit.sha),
+    ]);
+    this.#files = files;
     const tip: Snapshot = {
       ...files,
       source: { root, origin, path: this.#path },
@@ -173,10 +178,10 @@ export class Clone {
     return { ...tip, ...files, commit, isTip: false };
   }
 
-  #filesOf({ sha }: Commit): ReturnType<typeof readTree> {
+  #filesOf({ sha }: Commit, before?: FileTree): Promise<FileTree> {
     const readBlob = (id: string, file: string): Promise<Uint8Array> => this.#reader.read(id, file);
     const store = { remote: this.#upstream.remote, git: this.#repository.options, readBlob };
-    return readTree(store, sha, this.#suppliers);
+    return readTree(store, sha, this.#suppliers, before);
   }
 
   #isLatest(sha: string | undefined, ref: string): boolean {

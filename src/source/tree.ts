@@ -39,11 +39,21 @@ interface Unfetched {
   failure?: DroverError;
 }
 
-/** A submodule is fetched when a path in it is read, or when `fetchSubmodules` asks for it. */
-export async function readTree(store: ObjectStore, sha: string, suppliers: Suppliers): Promise<FileTree> {
-  const tree = new Tree(sha, suppliers);
-  await tree.add(store, sha, '');
-  return {
+const trees = new WeakMap<FileTree, Tree>();
+
+/**
+ * A submodule is fetched when a path in it is read, or when `fetchSubmodules` asks for it. With the tree of an earlier
+ * commit, only what has changed since is listed.
+ */
+export async function readTree(
+  store: ObjectStore,
+  sha: string,
+  suppliers: Suppliers,
+  before?: FileTree,
+): Promise<FileTree> {
+  const [tree, earlier] = [new Tree(sha, suppliers), before && trees.get(before)];
+  if (!earlier || !(await tree.follow(store, earlier))) await tree.add(store, sha, '');
+  const files: FileTree = {
     files: tree.files,
     uncommitted: new Set(),
     missingSubmodules: tree.missing,
@@ -53,6 +63,8 @@ export async function readTree(store: ObjectStore, sha: string, suppliers: Suppl
     read: (file) => tree.read(file),
     realPath: (path) => tree.realPath(path),
   };
+  trees.set(files, tree);
+  return files;
 }
 
 class Tree {
@@ -94,6 +106,28 @@ class Tree {
     this.files.sort();
     this.missing.length = 0;
     for (const path of this.#unfetched.keys()) this.missing.push(path);
+  }
+
+  /** Returns false, with nothing done, if either commit has a link or a submodule, or Git no longer has the earlier one. */
+  async follow(store: ObjectStore, earlier: Tree): Promise<boolean> {
+    if (earlier.#links.size + earlier.#unfetched.size > 0 || earlier.#parts.length > 1) return false;
+    const { code, stdout } = await runGit(
+      ['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', earlier.sha, this.sha],
+      store.git,
+    );
+    // Each change is `:MODE MODE ID ID STATUS`, and then its path.
+    const fields = records(stdout);
+    const changes = fields.flatMap((field, at) => (at % 2 === 0 ? [[fields[at + 1] ?? '', ...field.split(' ')]] : []));
+    if (code !== 0 || changes.some(([, , mode]) => mode === LINK || mode === SUBMODULE)) return false;
+    for (const [path, id] of earlier.#blobs) this.#blobs.set(path, id);
+    for (const [path = '', , , , id = '', status] of changes) {
+      if (status === 'D') this.#blobs.delete(path);
+      else this.#blobs.set(path, id);
+    }
+    for (const path of this.#blobs.keys()) this.files.push(path);
+    this.files.sort();
+    this.#parts.push(this.#part(store, ''));
+    return true;
   }
 
   stamp(file: string): string | undefined {

@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import type { Push } from '../operator/facade.js';
+import type { Push } from '../model/push.js';
 import { isSameSecret } from './same-secret.js';
 
 /** The most that GitHub sends. The server should stop reading a body at this size. */

@@ -24,6 +24,31 @@ test('a clone gives what a checkout gives, and the same snapshot until the branc
   t.is(second.stamp('jobs.b'), await repo.git('rev-parse', 'HEAD:jobs.b'));
 });
 
+test('a clone that lists only what has changed agrees with a new one', async (t) => {
+  const repo = await repoWith(t, { a: '1', 'dir/b': '1', 'dir/c': '1' });
+  const clone = cloneOf(t, repo.dir);
+  const seen = ({ files, stamp, missingSubmodules }) => [files.map((file) => [file, stamp(file)]), missingSubmodules];
+  const add = (mode: string, id: string, path: string) =>
+    repo.git('update-index', '--add', '--cacheinfo', `${mode},${id},${path}`);
+  const blob = await repo.git('rev-parse', 'HEAD:a');
+  const steps = [
+    () => repo.git('mv', 'dir/b', '1'),
+    () => repo.git('rm', '-q', 'a').then(() => add('100755', blob, 'a/inner')),
+    () => Promise.resolve(),
+    () => add('120000', blob, 'link'),
+    () => repo.git('rm', '-q', '--cached', 'link'),
+    async () => add('160000', await repo.head(), 'module'),
+    () => repo.git('rm', '-q', '--cached', 'module'),
+    () => repo.git('reset', '-q', 'HEAD~7'),
+  ];
+  await clone.fetch();
+  for (const step of steps) {
+    await step();
+    await repo.git('commit', '-q', '--allow-empty', '-m', 'Next');
+    t.deepEqual(seen(await clone.fetch()), seen(await cloneOf(t, repo.dir).fetch()), String(step));
+  }
+});
+
 test("with no ref it follows the remote's default branch, also when that changes", async (t) => {
   const repo = await Repo.init(tempDir(t));
   const clone = cloneOf(t, repo.dir, { ref: null });
