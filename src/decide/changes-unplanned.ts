@@ -103,6 +103,7 @@ function block(value: unknown): Block {
 }
 
 function compare(path: Path, live: Block, desired: Block): RawChange[] {
+  if (JSON.stringify(live) === JSON.stringify(desired)) return [];
   return differences(leavesOf(live, path), leavesOf(desired, path));
 }
 

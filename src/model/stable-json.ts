@@ -1,14 +1,15 @@
 /** JSON that does not depend on the order of keys. Nomad returns a job's maps in another order each time. */
 export function stableJson(value: unknown, nulls: 'keep' | 'drop' = 'keep'): string {
   if (typeof value !== 'object' || value === null) return JSON.stringify(value ?? null);
-  if (Array.isArray(value)) return `[${joined(value.map((item) => stableJson(item, nulls)))}]`;
-  const object = value as Record<string, unknown>;
-  const keys = Object.keys(object).filter((key) => nulls === 'keep' || object[key] != null);
-  const fields = keys.sort().map((key) => `${JSON.stringify(key)}:${stableJson(object[key], nulls)}`);
-  return `{${joined(fields)}}`;
-}
-
-/** `join` would copy a long value once for each level around it. */
-function joined(parts: readonly string[]): string {
-  return parts.reduce((all, part, index) => (index === 0 ? part : `${all},${part}`), '');
+  // `join` would copy a long value once for each level around it.
+  let text = '';
+  if (Array.isArray(value)) {
+    for (const item of value) text += `${text && ','}${stableJson(item, nulls)}`;
+    return `[${text}]`;
+  }
+  for (const key of Object.keys(value).sort()) {
+    const field = (value as Record<string, unknown>)[key];
+    if (nulls === 'keep' || field != null) text += `${text && ','}${JSON.stringify(key)}:${stableJson(field, nulls)}`;
+  }
+  return `{${text}}`;
 }
