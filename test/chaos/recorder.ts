@@ -2,33 +2,28 @@
 import http from 'node:http';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-
-export interface NomadEvent {
-  Topic: string;
-  Type: string;
-  Index: number;
-  Payload: any;
-  /** When it arrived. */
-  at: number;
-}
+import { type NomadEvent, shorten } from './events.ts';
 
 /** Nomad sends a heartbeat every ten seconds. */
 const SILENCE = 25_000;
 /** Servers that may lack the last event, one after the other, before it counts as lost. */
 const MOST_MISSES = 9;
+const TOPICS = 'topic=Job&topic=Deployment&topic=Allocation&namespace=*';
 
 /**
- * Records Nomad's job and deployment events, moving from server to server as they die. A new stream must begin by
- * repeating the last event of the old one: that is the proof that nothing lies between them.
+ * Records the events of one region, moving from server to server as they die. A new stream must begin by repeating the
+ * last event of the old one: that is the proof that nothing lies between them.
  */
 export class Recorder {
   readonly events: NomadEvent[] = [];
-  readonly gaps: number[] = [];
-  private index = 0;
+  readonly gaps: string[] = [];
+  /** The Raft index that it has got to. */
+  index = 0;
   private misses = 0;
   private readonly stopping = new AbortController();
 
   constructor(
+    readonly region: string,
     private readonly addresses: string[],
     private readonly token: string,
   ) {
@@ -47,7 +42,7 @@ export class Recorder {
   }
 
   private async listen(address: string): Promise<void> {
-    const url = `${address}/v1/event/stream?topic=Job&topic=Deployment&index=${this.index || 1}`;
+    const url = `${address}/v1/event/stream?${TOPICS}&index=${this.index || 1}`;
     const options = { headers: { 'X-Nomad-Token': this.token }, agent: false, signal: this.stopping.signal };
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
       const request = http.get(url, options, resolve).on('error', reject);
@@ -60,12 +55,12 @@ export class Recorder {
         if (!Events) continue;
         if (!joined && Index > this.index) {
           if (++this.misses < MOST_MISSES) return;
-          this.gaps.push(this.index);
+          this.gaps.push(`in ${this.region}, after Raft index ${this.index}`);
         }
         [joined, this.misses] = [true, 0];
         if (Index <= this.index) continue;
         this.index = Index;
-        this.events.push(...Events.map((event) => ({ ...event, at: Date.now() })));
+        this.events.push(...Events.flatMap((event: any) => shorten(this.region, event, Date.now()) ?? []));
       }
     } finally {
       response.destroy();

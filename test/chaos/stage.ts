@@ -1,144 +1,211 @@
-// The servers, the repository and the operators of one campaign.
-import { renameSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import PQueue from 'p-queue';
-import { eventually, idle, type Owner, type OwnNomad, Repo, runDrover, startNomad, tempDir } from '../support/index.ts';
-import { Actor } from './actor.ts';
-import type { Commit, Evidence, Revisions } from './evidence.ts';
+// The servers, the repository and the Drover processes of one campaign.
+import { createHmac } from 'node:crypto';
+import { symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { Endpoint } from '../support/forges/stand-in.ts';
+import * as support from '../support/index.ts';
+import { Actor, replaceFile } from './actor.ts';
+import { UNMANAGED_POLICY } from './cast.ts';
+import { Cluster } from './cluster.ts';
+import type { Dice } from './dice.ts';
+import type { Commit, Evidence, Output, Press, Sync } from './evidence.ts';
+import { FOLDER, jobFile, type Props } from './files.ts';
 import { Forge } from './forge.ts';
-import { Recorder } from './recorder.ts';
-import { filesFor, jobFile, type Story } from './story.ts';
+import { Observer } from './observer.ts';
+import type { Options } from './options.ts';
+import { Origin } from './origin.ts';
+import type { Outputs } from './outputs.ts';
+import { PLANTED } from './secrets.ts';
+import { Story } from './story.ts';
 import type { Note } from './timeline.ts';
-import { readMarks, runningRevisions, versionsIn } from './witness.ts';
 
-export const LEASE = 4000;
+const { AGE_KEY, startProxy, tempDir } = support;
 
-const AGENT = `
-limits { http_max_conns_per_client = 0 }
-autopilot { cleanup_dead_servers = false }`;
+export const LEASE = 3000;
 
+const JOBS = 'capabilities = ["list-jobs", "read-job", "submit-job", "dispatch-job", "read-logs"]';
 const POLICY = `
 namespace "default" {
-  capabilities = ["list-jobs", "read-job", "submit-job", "read-logs"]
+  ${JOBS}
   variables {
-    path "drover/*" { capabilities = ["list", "read", "write", "destroy"] }
+    path "*" { capabilities = ["list", "read", "write", "destroy"] }
   }
 }
-namespace "*" { capabilities = ["read-job"] }
+namespace "*" { ${JOBS} }
+node_pool "*" { policy = "write" }
 node { policy = "read" }`;
 
-export function refusedToStart({ stderr }: { stderr: string }): boolean {
+function refusedToStart({ stderr }: support.Result): boolean {
   return /^drover: .*(Permission denied|ACL token)/m.test(stderr) && !/"(leading|standing by)"/.test(stderr);
 }
 
 export class Stage {
-  readonly commits: Commit[] = [];
   readonly notes: Note[] = [];
-  nomad!: OwnNomad;
-  recorder!: Recorder;
+  readonly presses: Press[] = [];
+  readonly syncs: Sync[] = [];
+  readonly crashes: Output[] = [];
+  readonly secrets: Record<string, string> = { ...PLANTED, 'the age key': AGE_KEY };
+  readonly story: Story;
+  readonly cluster: Cluster;
+  readonly origin: Origin;
+  readonly forge = new Forge();
+  observer!: Observer;
   operators!: Actor[];
   /** Where `drover sync` runs. */
-  ci!: Actor;
-  repo!: Repo;
+  runners!: Actor[];
+  /** Where the commands run that only look. */
+  onlooker!: Actor;
+  chat!: support.FaultProxy;
+  prometheus?: support.FaultProxy;
   /** It does not expire. */
   token!: string;
   policy!: string;
-  private forge!: Forge;
-  private readonly marks: string;
-  private readonly tokenFile: string;
-  private readonly committing = new PQueue({ concurrency: 1 });
-  private barriers = 0;
+  private readonly props: Props;
+  private readonly home: string;
 
   constructor(
-    readonly t: Owner,
-    readonly story: Story,
+    readonly t: support.Owner,
+    private readonly options: Options,
+    readonly outputs: Outputs,
+    private readonly dice: Dice,
   ) {
-    this.marks = tempDir(t);
-    this.tokenFile = join(tempDir(t), 'token');
+    this.home = tempDir(t);
+    this.props = { marks: tempDir(t), answers: tempDir(t), nowhere: '' };
+    this.story = new Story(dice.fork('story'), options.without);
+    this.cluster = new Cluster(t);
+    this.origin = new Origin(this.props, dice.fork('dates'));
   }
 
+  /** Those that deploy. */
   get actors(): Actor[] {
-    return [...this.operators, this.ci];
+    return [...this.operators, ...this.runners];
   }
 
   async open(): Promise<void> {
-    const { t } = this;
-    const nomad = (this.nomad = await startNomad({ servers: 3, acl: true, config: AGENT }));
-    t.teardown(() => nomad.stop());
-    const addresses = nomad.agents.map(({ address }) => address);
-    // It starts on a server that gets killed, so that moving on is part of every campaign.
-    this.recorder = new Recorder(addresses.toReversed(), nomad.api.access.token!);
-    t.teardown(() => this.recorder.stop());
-    this.policy = await nomad.policy(POLICY);
-    this.token = await nomad.token(POLICY);
+    const { t, cluster, origin, outputs } = this;
+    this.props.nowhere = await support.deadAddress();
+    const [env] = await Promise.all([this.openServices(), cluster.open(), origin.open(t)]);
+    // An event stream covers only the namespaces that there were when it began. So Drover takes this one over.
+    await cluster.api().post('/v1/namespace/shop', { Name: 'shop', Description: '1' });
+    this.observer = new Observer(t, cluster, this.props.marks);
+    this.policy = await cluster.nomad.policy(POLICY);
+    this.token = await cluster.nomad.token(POLICY);
+    Object.assign(this.secrets, { 'the Nomad token': this.token, 'the management token': cluster.token });
     this.useToken(this.token);
-    this.forge = await new Forge().listen(t);
-    this.repo = await Repo.init(join(tempDir(t), 'jobs'));
-    await this.commit(() => this.story.opening());
+    await origin.push(() => this.story.opening());
+    origin.settle();
 
-    const env = { ...this.forge.env, NOMAD_TOKEN_FILE: this.tokenFile, DROVER_NOMAD_TIMEOUT: '5s' };
+    const setting = { forge: this.forge.url, env, outputs, program: this.options.program };
     const actor = (name: string, server: number) =>
-      Actor.create(t, name, { nomad: addresses[server], forge: this.forge.url, env });
+      new Actor(t, name, { ...setting, nomad: cluster.eu[server].address }).open();
     this.operators = [await actor('a', 0), await actor('b', 1)];
-    this.ci = await actor('ci', 2);
-    await this.seatBystanders();
+    this.runners = [await actor('ci-1', 2), await actor('ci-2', 0)];
+    this.onlooker = await actor('onlooker', 0);
     for (const operator of this.operators) this.startOperator(operator);
+    origin.on('push', (commit) => this.dice.chance(70) && this.sendWebhook(commit));
+    await this.seatBystanders();
   }
 
   /** One that starts with an expired token rightly gives up, and is started again as a service manager would. */
   startOperator(operator: Actor): void {
-    if (operator.runs.length > 0 && operator.alive) return;
-    const pace = ['--interval', '1s', '--lease-time', `${LEASE / 1000}s`];
-    operator.start(['run', '--repo', `file://${this.repo.dir}`, '--listen', '127.0.0.1:0', ...pace]);
-    void operator.process.done.then((result) => refusedToStart(result) && this.startOperator(operator));
+    if (operator.alive) return;
+    const source = ['--repo', this.origin.url, '--path', FOLDER, '--config', join(this.home, 'operator.toml')];
+    const pace = ['--interval', '2s', '--lease-time', `${LEASE / 1000}s`];
+    void operator.start(['run', ...source, '--listen', '127.0.0.1:0', ...pace]).done.then((result) => {
+      if (result.code === null) return;
+      if (!refusedToStart(result)) this.crashes.push({ where: operator.name, text: result.stderr.slice(-2000) });
+      this.startOperator(operator);
+    });
+  }
+
+  /** Runs a command until it ends, or kills it after `ms`. */
+  async run(actor: Actor, args: string[], cwd: string, ms: number): Promise<support.Result> {
+    const running = actor.start(args, cwd);
+    const timer = setTimeout(() => running.child.kill('SIGKILL'), ms);
+    const result = await running.done.finally(() => clearTimeout(timer));
+    if (/This is a bug in Drover|^Node\.js v\d/m.test(result.stderr)) {
+      this.crashes.push({ where: `drover ${args[0]}`, text: result.stderr.slice(-2000) });
+    }
+    return result;
   }
 
   /** Whether the forge shows anything but pending for the newest commit. */
   get tipHasVerdict(): boolean {
-    const state = this.forge.status(this.commits.at(-1)!.sha, 'drover/chaos')?.state;
-    return state !== undefined && state !== 'pending';
+    return (this.forge.summaryOf(this.origin.tip.sha) ?? 'pending') !== 'pending';
   }
 
   useToken(secret: string): void {
-    writeFileSync(`${this.tokenFile}.new`, secret);
-    renameSync(`${this.tokenFile}.new`, this.tokenFile);
+    replaceFile(join(this.home, 'token'), secret);
   }
 
   note(text: string): void {
     this.notes.push({ at: Date.now(), text: `fault  ${text}` });
   }
 
-  commit(next: () => Revisions): Promise<void> {
-    return this.committing.add(async () => {
-      const [at, jobs] = [Date.now(), next()];
-      const sha = await this.repo.commit(filesFor(jobs, this.commits.at(-1)?.jobs ?? {}, this.marks));
-      this.commits.push({ sha, at, jobs });
-    });
-  }
-
   /** The statuses are taken first, so that the record of Nomad reaches past the last of them. */
   async evidence(): Promise<Evidence> {
+    const { outputs, presses, syncs, secrets, crashes } = this;
     const statuses = [...this.forge.record];
-    const starts = readMarks(this.marks, 'start');
-    const running = await eventually(() => runningRevisions(this.nomad.api), 'Nomad to list what runs');
-    await this.catchUp();
-    const { events, gaps } = this.recorder;
-    const versions = versionsIn(events, readMarks(this.marks, 'done')).filter(({ job }) => job !== 'barrier');
-    return { commits: [...this.commits], versions, starts, statuses, running, gaps };
+    const observed = await this.observer.observe(this.story.residents);
+    for (const { name, nomad, forge } of [...this.actors, this.onlooker]) {
+      outputs.addNomadCalls(`${name}.nomad`, nomad);
+      outputs.addRequests(`${name}.forge`, 'a request to the forge', forge);
+    }
+    outputs.addRequests('chat', 'a notification', this.chat, PLANTED["the path of the chat's URL"]);
+    outputs.addRequests('git', 'a request to the Git server', this.origin.proxy);
+    if (this.prometheus) outputs.addRequests('prometheus', 'a request to Prometheus', this.prometheus);
+    const commits = [...this.origin.commits];
+    return { ...observed, commits, statuses, presses, syncs, secrets, crashes, outputs: outputs.take() };
   }
 
-  /** Makes an event, and waits for the recorder to get it. */
-  private async catchUp(): Promise<void> {
-    const register = () => this.nomad.api.run(idle('barrier', { version: ++this.barriers }));
-    const { JobModifyIndex } = await eventually(register, 'Nomad to take a job');
-    await eventually(() => this.recorder.events.at(-1)!.Index >= JobModifyIndex, 'the recorder to catch up');
+  /** Starts all but Nomad and Git, and gives the environment that tells Drover of it. */
+  private async openServices(): Promise<Record<string, string>> {
+    const { t, home } = this;
+    await this.forge.listen(t);
+    this.chat = await startProxy(t, (await new Endpoint().listen(t)).url);
+    const target = (kind: string) => `[[notifications]]\nkind = "${kind}"\nurl_env = "CHAT_URL"\n`;
+    writeFileSync(join(home, 'operator.toml'), target('slack') + target('webhook'));
+    const env: Record<string, string> = {
+      ...this.forge.env,
+      NOMAD_TOKEN_FILE: join(home, 'token'),
+      NOMAD_VAR_dsn: PLANTED['a job variable from outside Git'],
+      DROVER_NOMAD_TIMEOUT: '5s',
+      DROVER_GIT_TOKEN: PLANTED['the Git token'],
+      DROVER_API_TOKEN: PLANTED['the API token'],
+      DROVER_WEBHOOK_SECRET: PLANTED["the webhook's secret"],
+      CHAT_URL: `${this.chat.url}/${PLANTED["the path of the chat's URL"]}`,
+    };
+    if (!this.options.without.includes('resources')) {
+      symlinkSync(await support.findProgram('sops'), join(home, 'sops'));
+      Object.assign(env, { PATH: home + delimiter + process.env.PATH, SOPS_AGE_KEY: AGE_KEY });
+      Object.assign(env, { DROVER_ALLOW_ACL: 'true', DROVER_ADMIN_TOKEN: this.cluster.token });
+    }
+    if (!this.options.without.includes('verification')) {
+      const prometheus = (this.props.prometheus = await support.startPrometheus());
+      t.teardown(() => prometheus.stop());
+      this.prometheus = await startProxy(t, prometheus.address);
+      env.DROVER_PROMETHEUS_URL = this.prometheus.url;
+    }
+    return env;
+  }
+
+  private sendWebhook({ sha }: Commit): void {
+    const repository = { full_name: this.forge.fullName, clone_url: this.origin.url, default_branch: 'main' };
+    const body = JSON.stringify({ ref: 'refs/heads/main', after: sha, repository });
+    const signature = createHmac('sha256', PLANTED["the webhook's secret"]).update(body).digest('hex');
+    const proof = { 'x-github-event': 'push', 'x-hub-signature-256': `sha256=${signature}` };
+    const headers = { ...proof, 'content-type': 'application/json' };
+    void this.dice.pick(this.operators).ask('/webhook', { method: 'POST', body, headers });
   }
 
   private async seatBystanders(): Promise<void> {
-    await this.nomad.api.run(jobFile('unmanaged', '1', this.marks));
-    const other = await Repo.init(join(tempDir(this.t), 'other'));
-    await other.commit({ 'drover.toml': 'name = "other"', 'foreign.nomad.hcl': jobFile('foreign', '1', this.marks) });
-    const { code, output } = await runDrover(this.t, 'sync', { cwd: other.dir, env: this.nomad.env });
+    const api = this.cluster.api();
+    await api.run(jobFile('unmanaged', '1', this.props));
+    const name = UNMANAGED_POLICY.split('/')[1];
+    await api.post(`/v1/acl/policy/${name}`, { Name: name, Description: '1', Rules: 'node { policy = "read" }' });
+    const other = await support.Repo.init(join(tempDir(this.t), 'other'));
+    await other.commit({ 'drover.toml': 'name = "other"', 'foreign.nomad.hcl': jobFile('foreign', '1', this.props) });
+    const { code, output } = await this.run(this.onlooker, ['sync'], other.dir, 120_000);
     if (code !== 0) throw new Error(`The other owner's sync failed:\n${output}`);
   }
 }

@@ -1,99 +1,140 @@
-// The seeded stream of commits. A revision is a number; with "-bad" its task fails, and with "-broken" it does not parse.
-import { batch, type Files, good, idle } from '../support/index.ts';
+// The seeded stream of commits. Each method takes the draft of one commit, and gives that of the next.
+import * as cast from './cast.ts';
 import type { Dice } from './dice.ts';
-import { DEPENDANT, isGood, MIGRATION, type Revisions, SERVICES } from './evidence.ts';
 
-const CHEAP = ['cheap-1', 'cheap-2', 'cheap-3'];
-/** They come and go, and so are pruned. */
-const GUESTS = ['guest-1', 'guest-2'];
-const RESIDENTS = [...SERVICES, MIGRATION, ...CHEAP];
+const { CHEAP, isGood, isGuest, isResource, MIGRATION, PASSWORD, VERIFIED } = cast;
 
-const SETTINGS = `name = "chaos"
-prune = true
-
-[[jobs]]
-path = "canary.nomad.hcl"
-promote_after = "1s"
-
-[[jobs]]
-path = "${DEPENDANT}.nomad.hcl"
-depends_on = ["${MIGRATION}"]
-`;
-
-const UPDATES = { reverting: { auto_revert: true }, canary: { canary: 1, auto_revert: true } };
-
-/** Its task leaves a line in `marks` when it starts, and a migration another when it has done its work. */
-export function jobFile(id: string, revision: string, marks: string): string {
-  if (revision.endsWith('-broken')) return `job "${id}" {\n  # ${revision}\n`;
-  const mark = (what: string) => `echo >> "${marks}/${id}.$VERSION.$NOMAD_ALLOC_ID.${what}"`;
-  const bad = !isGood(revision);
-  const work = id === MIGRATION ? `sleep 1; ${mark('done')}` : 'exec sleep 7200';
-  const script = `${mark('start')}; ${bad ? 'exit 1' : work}`;
-  if (id === MIGRATION) return batch(id, script, { version: revision });
-  if (CHEAP.includes(id) || GUESTS.includes(id)) return idle(id, { version: revision });
-  return good(id, { version: revision, script, bad, logs: false, update: UPDATES[id] });
+/** A mistake in the files. It has a typo, a folder that the file of `id` has strayed into, or both. */
+export interface Slip {
+  name: string;
+  id?: string;
+  typo?: 'job' | 'path' | 'key';
+  folder?: string;
 }
 
-export function filesFor(jobs: Revisions, before: Revisions, marks: string): Files {
-  const ids = Object.keys({ ...before, ...jobs });
-  const files = ids.map((id) => [`${id}.nomad.hcl`, id in jobs ? jobFile(id, jobs[id], marks) : null]);
-  return { 'drover.toml': SETTINGS, ...Object.fromEntries(files) };
+export interface Draft {
+  /** Id -> revision. */
+  revisions: Record<string, string>;
+  lastGood: Record<string, string>;
+  /** Id -> the folder that its file has been moved to. */
+  folders: Record<string, string>;
+  slip?: Slip;
 }
+
+/** Parts of the scene that an older build lacks. */
+export const PARTS = {
+  resources: [...cast.RESOURCES, PASSWORD, 'reader', cast.TENANT],
+  verification: [...VERIFIED, cast.SMOKE_TEST],
+};
+
+/** More prunes at once would need a person. */
+const MOST_LEAVING = { jobs: 4, policies: 2 };
+const MOST_GUESTS = 8;
 
 export class Story {
-  private count = 0;
-  private jobs: Revisions = {};
-  private readonly lastGood: Revisions = {};
+  /** Everything that is always in Git. */
+  readonly residents: string[];
+  /** What may rightly be held since the last mending, and since the round began, though Git has it right. */
+  private readonly upset = { lately: new Set<string>(), inRound: new Set<string>() };
+  private count = 1;
 
-  constructor(private readonly dice: Dice) {}
-
-  opening(): Revisions {
-    return this.tell((fresh) => Object.fromEntries([...RESIDENTS, GUESTS[0]].map((id) => [id, fresh])));
+  constructor(
+    private readonly dice: Dice,
+    without: string[],
+  ) {
+    const all = [...Object.keys(cast.SERVICES), MIGRATION, ...CHEAP, cast.PARKED, ...Object.values(PARTS).flat()];
+    this.residents = [...new Set(all)].filter((id) => !without.some((part) => PARTS[part]?.includes(id)));
   }
 
-  /** It always changes a cheap job, so that there is a register call to aim at. */
-  next(): Revisions {
+  /** Those of them that are in the scene. */
+  among(ids: string[]): string[] {
+    return ids.filter((id) => this.residents.includes(id));
+  }
+
+  /** A fault calls this when it may leave a hold that only a new revision lifts. */
+  upsets(...ids: string[]): void {
+    for (const set of Object.values(this.upset)) for (const id of this.among(ids)) set.add(id);
+  }
+
+  opening(): Draft {
+    const revisions = Object.fromEntries([...this.residents, 'guest-1'].map((id) => [id, '1']));
+    return { revisions, lastGood: revisions, folders: {} };
+  }
+
+  /** Gives these a new revision, and corrects any slip. */
+  change(draft: Draft, ids: string[], flaw = ''): Draft {
+    return this.tell(draft, (revisions, fresh) => ids.forEach((id) => (revisions[id] = fresh + flaw)));
+  }
+
+  /** A commit that is soon through. It always changes a job, so that there is a register call to aim at. */
+  smooth(draft: Draft, live: Set<string>): Draft {
     const { dice } = this;
-    return this.tell((fresh) => {
-      const jobs = { ...this.jobs, [dice.pick(CHEAP)]: fresh };
-      for (const id of this.unwell()) if (dice.chance(60)) jobs[id] = this.repair(id, fresh);
-      if (dice.chance(25)) {
-        const guest = dice.pick(GUESTS);
-        if (guest in jobs) delete jobs[guest];
-        else jobs[guest] = fresh;
+    return this.tell(draft, (revisions, fresh) => {
+      revisions[dice.pick(this.among([...CHEAP, cast.TENANT]))] = fresh;
+      if (dice.chance(30)) for (const id of dice.shuffled(this.among(cast.RESOURCES)).slice(0, 1)) revisions[id] = fresh;
+      if (dice.chance(50)) this.dismiss(revisions, live, 1);
+      if (dice.chance(75) && Object.keys(revisions).filter(isGuest).length < MOST_GUESTS) {
+        const isPolicy = dice.chance(20) && this.residents.includes('acl-policy/team');
+        revisions[`${isPolicy ? 'acl-policy/team' : 'guest'}-${fresh}`] = fresh;
       }
-      if (dice.chance(90)) {
-        const id = dice.pick([...SERVICES, 'reverting', MIGRATION, MIGRATION]);
-        jobs[id] = fresh + (dice.chance(55) ? '' : dice.chance(85) ? '-bad' : '-broken');
-        if (id === MIGRATION && dice.chance(60)) jobs[DEPENDANT] = fresh;
-      }
-      return jobs;
+    });
+  }
+
+  /** The same, with a change to something that runs. That change often fails. */
+  rough(draft: Draft, live: Set<string>): Draft {
+    const { dice } = this;
+    return this.tell(this.smooth(draft, live), (revisions, fresh) => {
+      // A repair that came at once would overtake most rollbacks.
+      for (const id of unwell(draft)) if (id !== PASSWORD && dice.chance(25)) revisions[id] = this.repair(draft, id, fresh);
+      const id = dice.pick(this.among(['reverting', 'staged', 'canary', 'api', MIGRATION, ...VERIFIED]));
+      revisions[id] = fresh + (dice.chance(50) ? '' : VERIFIED.includes(id) ? '-sick' : '-bad');
+      if (id === MIGRATION && dice.chance(60)) revisions.api = fresh;
+    });
+  }
+
+  /** A commit after which all can be well again, so that the prunes that wait go ahead. */
+  mending(draft: Draft, live: Set<string>, upset = this.upset.lately): Draft {
+    return this.tell(draft, (revisions, fresh) => {
+      for (const id of unwell(draft)) revisions[id] = this.repair(draft, id, fresh);
+      for (const id of upset) revisions[id] = fresh;
+      this.upset.lately.clear();
+      this.dismiss(revisions, live, MOST_GUESTS);
     });
   }
 
   /**
-   * A commit that must turn green. It leaves sound jobs alone, so that one that is stuck shows. The migration is new,
-   * since one that Nomad collected before anybody saw its result is rightly held.
+   * A commit that must turn green. It leaves sound jobs alone, so that one that is stuck shows. It takes in the guests
+   * that only a dropped commit had, since no history shows their removal, and their prune rightly waits for a person.
    */
-  ending(): Revisions {
-    return this.tell((fresh) => {
-      const repairs = this.unwell().map((id) => [id, this.repair(id, fresh)]);
-      return { ...this.jobs, ...Object.fromEntries(repairs), [MIGRATION]: fresh };
-    });
+  ending(draft: Draft, live: Set<string>, stranded: string[]): Draft {
+    const ending = this.change(this.mending(draft, live, this.upset.inRound), stranded);
+    this.upset.inRound.clear();
+    return ending;
   }
 
-  private unwell(): string[] {
-    return Object.keys(this.jobs).filter((id) => !isGood(this.jobs[id]));
+  /** Removes guests that Nomad has, but never so many that the guard against a mass prune would hold them. */
+  private dismiss(revisions: Draft['revisions'], live: Set<string>, most: number): void {
+    const guests = Object.keys(revisions).filter((id) => isGuest(id) && live.has(id));
+    for (const id of guests.slice(0, most)) {
+      const leaving = [...live].filter((one) => isGuest(one) && isResource(one) === isResource(id) && !revisions[one]);
+      const limit = isResource(id) ? MOST_LEAVING.policies : MOST_LEAVING.jobs;
+      if ([...leaving, id].flatMap(cast.subjectsOf).length <= limit) delete revisions[id];
+    }
   }
 
-  /** By a revert or by a fix. Nobody reverts to an old migration. */
-  private repair(id: string, fresh: string): string {
-    return id !== MIGRATION && this.dice.chance(50) ? this.lastGood[id] : fresh;
+  /** By a revert or by a fix. Nobody reverts to an old migration, and a new password would take a rollout of its own. */
+  private repair({ lastGood }: Draft, id: string, fresh: string): string {
+    return id === PASSWORD || (id !== MIGRATION && this.dice.chance(50)) ? lastGood[id] : fresh;
   }
 
-  private tell(change: (fresh: string) => Revisions): Revisions {
-    this.jobs = change(String(++this.count));
-    for (const [id, revision] of Object.entries(this.jobs)) if (isGood(revision)) this.lastGood[id] = revision;
-    return this.jobs;
+  private tell(draft: Draft, change: (revisions: Draft['revisions'], fresh: string) => void): Draft {
+    const revisions = { ...draft.revisions };
+    change(revisions, String(++this.count));
+    const good = Object.entries(revisions).filter(([id, revision]) => isGood(revision) && !isGuest(id));
+    return { revisions, lastGood: { ...draft.lastGood, ...Object.fromEntries(good) }, folders: draft.folders };
   }
+}
+
+function unwell({ revisions }: Draft): string[] {
+  return Object.keys(revisions).filter((id) => !isGood(revisions[id]));
 }

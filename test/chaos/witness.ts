@@ -1,57 +1,99 @@
-// Turns Nomad's events, and the marks that tasks left on disk, into evidence.
-import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import type { NomadApi } from '../support/index.ts';
-import { BYSTANDERS, SERVICES, type Start, type Version } from './evidence.ts';
-import type { NomadEvent } from './recorder.ts';
+// Turns Nomad's events, the sightings of resources, and the marks that tasks left on disk into evidence. Pure.
+import { AUTO_REVERTING, idOf, isGood, PASSWORD, SMOKE_TEST, subjectOf } from './cast.ts';
+import type { JobEvent, NomadEvent } from './events.ts';
+import type { Allocation, Smoke, Start, Version } from './evidence.ts';
+import type { Mark } from './marks.ts';
 
-const revisionOf = (job): string => job.TaskGroups[0].Tasks[0].Env.VERSION;
-const ms = (nanoseconds: number) => Math.floor(nanoseconds / 1e6);
+/** A change of a resource. The revision is undefined once it is deleted. */
+export type Sighting = Pick<Version, 'subject' | 'revision' | 'since' | 'at'>;
 
-/** Each mark is one byte of the file JOB.REVISION.ALLOCATION.WHAT. */
-export function readMarks(folder: string, what: 'start' | 'done'): Start[] {
-  const marks = readdirSync(folder)
-    .filter((name) => name.endsWith(`.${what}`))
-    .flatMap((name) => {
-      const [job, revision] = name.split('.');
-      const { size, mtimeMs } = statSync(join(folder, name));
-      return Array.from({ length: size }, () => ({ job, revision, at: Math.floor(mtimeMs) }));
-    });
-  return marks.sort((a, b) => a.at - b.at);
+/** The version that a person's call to Nomad made, if it made one: the call enforced the version before it. */
+export type HandMade = Pick<JobEvent, 'subject' | 'created' | 'number' | 'revision' | 'stopped'>;
+
+const nameOf = (one: Pick<JobEvent, 'subject' | 'created' | 'number'>) => `${one.subject} ${one.created} ${one.number}`;
+
+function makerOf(event: JobEvent, byHand: HandMade[]): Version['made'] {
+  if (event.deleted) return 'purge';
+  const isThis = (one: HandMade) =>
+    nameOf(one) === nameOf(event) && one.revision === event.revision && one.stopped === event.stopped;
+  if (event.type === 'JobRegistered' && byHand.some(isThis)) return 'hand';
+  if (event.stopped) return 'stop';
+  if (event.type !== 'JobRegistered') return 'revert';
+  return AUTO_REVERTING.includes(idOf(event.subject)) && !event.autoRevert ? 'restore' : 'register';
 }
 
-export function versionsIn(events: NomadEvent[], done: Start[]): Version[] {
+function versionOf(event: JobEvent, marks: Mark[], byHand: HandMade[]): Version {
+  const { subject, number, revision, kind, submittedAt, at } = event;
+  const made = makerOf(event, byHand);
+  // Nomad's own revert keeps the time of the version that it copies.
+  const version = { subject, number, made, since: made === 'revert' ? at : submittedAt, at };
+  if (event.stopped || event.deleted) return { ...version, revision: undefined };
+  if (kind === 'service') return { ...version, revision };
+  if (kind === 'parameterized') return { ...version, revision, healthyAt: submittedAt };
+  const isDone = (one: Mark) => one.what === 'done' && one.id === idOf(subject) && one.revision === revision;
+  return { ...version, revision, healthyAt: marks.find((one) => isDone(one) && one.at >= submittedAt)?.at };
+}
+
+export function jobVersions(events: NomadEvent[], marks: Mark[], byHand: HandMade[]): Version[] {
   const versions = new Map<string, Version>();
   const movedAt = new Map<string, number>();
-  for (const { Type, Payload, at } of events) {
-    const { Job: job, Deployment: deployment, Deleted } = Payload;
+  for (const event of events) {
+    if (event.topic === 'job') {
+      const name = nameOf(event) + (event.deleted ? ' purged' : '');
+      const isCollected = event.deleted && (event.kind === 'batch' || event.stopped);
+      if (!isCollected && !versions.has(name)) versions.set(name, versionOf(event, marks, byHand));
+    }
+    const version = event.topic === 'deployment' && versions.get(nameOf(event));
+    if (!version) continue;
     // The event of success carries no time, so that of the deployment's last step stands for it.
-    if (deployment?.ModifyTime) movedAt.set(deployment.ID, ms(deployment.ModifyTime));
-    if (deployment?.Status === 'successful') {
-      const version = versions.get(`${deployment.JobID} ${deployment.JobCreateIndex} ${deployment.JobVersion}`);
-      if (version) version.healthyAt ??= movedAt.get(deployment.ID) ?? at;
-    }
-    if (!job) continue;
-    const revision = revisionOf(job);
-    const isBatch = job.Type === 'batch' && !job.ParameterizedJob;
-    const key = `${job.ID} ${job.CreateIndex} ${Deleted ? 'purged' : job.Version}`;
-    const collected = Deleted && (isBatch || job.Stop);
-    if (collected || versions.has(key)) continue;
-    const made = Deleted ? 'purge' : job.Stop ? 'stop' : Type === 'JobRegistered' ? 'register' : 'revert';
-    const version: Version = { job: job.ID, revision, made, at };
-    if (made === 'register' && job.ParameterizedJob) version.healthyAt = ms(job.SubmitTime);
-    if (made === 'register' && isBatch) {
-      version.healthyAt = done.find((mark) => mark.job === job.ID && mark.revision === revision)?.at;
-    }
-    versions.set(key, version);
+    if (event.movedAt) movedAt.set(nameOf(event), event.movedAt);
+    if (event.status === 'successful') version.healthyAt ??= movedAt.get(nameOf(event)) ?? event.at;
+    if (event.promoted) version.promoted = true;
+    if (event.description.startsWith('Deployment marked as failed')) version.aborted = true;
   }
   return [...versions.values()];
 }
 
-export async function runningRevisions(api: NomadApi): Promise<Record<string, string[]>> {
-  const running = async (id: string) => {
-    const allocations = await Promise.all((await api.running(id)).map((one) => api.get(`/v1/allocation/${one}`)));
-    return [id, allocations.map(({ Job }) => revisionOf(Job))];
-  };
-  return Object.fromEntries(await Promise.all([...SERVICES, ...BYSTANDERS].map(running)));
+export function resourceVersions(sightings: Sighting[], marks: Mark[]): Version[] {
+  const values = sightings.filter(({ subject }) => subject === subjectOf(PASSWORD));
+  return sightings.map((sighting) => {
+    const { revision, since } = sighting;
+    if (revision === undefined) return { ...sighting, made: 'stop' };
+    if (revision.startsWith('hand')) return { ...sighting, made: 'hand' };
+    // The first value is written before there is a reader.
+    const place = values.indexOf(sighting);
+    if (place < 1) return { ...sighting, made: 'register', healthyAt: since };
+    const isUndo = !isGood(values[place - 1].revision ?? '') && revision === values[place - 2]?.revision;
+    const read = marks.find((one) => one.what === 'read' && one.revision === revision && one.at >= since);
+    return { ...sighting, made: isUndo ? 'restore' : 'register', healthyAt: read?.at };
+  });
+}
+
+export function allocationsIn(events: NomadEvent[]): Allocation[] {
+  const allocations = new Map<string, Allocation>();
+  for (const event of events) {
+    if (event.topic !== 'allocation') continue;
+    const { id, subject, status, migrates, createdAt, at } = event;
+    const allocation = allocations.get(id) ?? { subject, at: createdAt };
+    allocations.set(id, allocation);
+    if (status !== 'pending' && status !== 'running') allocation.endedAt ??= at;
+    if (migrates || status === 'lost' || status === 'failed') allocation.cutAt ??= at;
+  }
+  return [...allocations.values()];
+}
+
+export function startsIn(marks: Mark[]): Start[] {
+  const starts = marks.filter(({ id, what }) => what === 'start' && id !== SMOKE_TEST);
+  return starts.map(({ id, region, revision, at }) => ({ subject: subjectOf(id, region), revision, at }));
+}
+
+/** In place of a revision, the smoke test writes down the number of the version that it was told to test. */
+export function smokesIn(marks: Mark[]): Smoke[] {
+  const own = marks.filter(({ id }) => id === SMOKE_TEST);
+  return own
+    .filter(({ what }) => what === 'start')
+    .map(({ revision, allocation, at }) => {
+      const passed = own.find((one) => one.what === 'done' && one.allocation === allocation);
+      return { number: Number(revision), at, passedAt: passed?.at };
+    });
 }

@@ -26,12 +26,15 @@ export interface AgentOptions {
   peers?: number;
   /** False for a server that runs no tasks. */
   client?: boolean;
+  /** Makes it a node and no server. This is the `rpc` address of its server. */
+  server?: string;
 }
 
 export interface Agent extends Daemon {
   region: string;
   address: string;
   serf: string;
+  rpc: string;
   /** Without a token. */
   api: NomadApi;
 }
@@ -47,7 +50,7 @@ region               = "${options.region}"
 bind_addr            = "127.0.0.1"
 disable_update_check = true
 log_level            = "INFO"
-${options.peers ? `data_dir = "${folder}/data"` : ''}
+${options.peers || options.server ? `data_dir = "${folder}/data"` : ''}
 ports {
   http = ${ports.http}
   rpc  = ${ports.rpc}
@@ -59,7 +62,7 @@ advertise {
   serf = "127.0.0.1"
 }
 server {
-  enabled = true
+  enabled = ${!options.server}
   ${options.peers ? `bootstrap_expect = ${options.peers}` : ''}
   ${options.authority ? `authoritative_region = "${options.authority.region}"\n  start_join = ["${options.authority.serf}"]` : ''}
   # A node that is short of CPU must not be declared lost.
@@ -68,6 +71,7 @@ server {
 }
 client {
   enabled           = ${options.client ?? true}
+  ${options.server ? `servers = ["${options.server}"]` : ''}
   alloc_dir         = "${folder}/a"
   network_interface = "${process.platform === 'darwin' ? 'lo0' : 'lo'}"
   cpu_total_compute = ${options.cpu ?? 200_000}
@@ -141,10 +145,11 @@ export async function startAgent(options: AgentOptions = {}): Promise<Agent> {
   const tls = options.tls ? await makeCertificates(nomad, folder, region) : undefined;
   const file = join(folder, 'agent.hcl');
   writeFileSync(file, configuration(folder, ports, { ...options, region }));
-  const daemon = startDaemon(folder, nomad, ['agent', ...(options.peers ? [] : ['-dev']), '-config', file]);
+  const isDev = !options.peers && !options.server;
+  const daemon = startDaemon(folder, nomad, ['agent', ...(isDev ? ['-dev'] : []), '-config', file]);
   const address = `${tls ? 'https' : 'http'}://127.0.0.1:${ports.http}`;
   const api = new NomadApi({ address, tls });
   // The health check waits for a leader, and a node that finds none at first takes 20 s to try again.
-  await daemon.ready(() => api.request('GET', options.peers ? '/v1/' : '/v1/agent/health'));
-  return { ...daemon, region, address, serf: `127.0.0.1:${ports.serf}`, api };
+  await daemon.ready(() => api.request('GET', isDev ? '/v1/agent/health' : '/v1/'));
+  return { ...daemon, region, address, serf: `127.0.0.1:${ports.serf}`, rpc: `127.0.0.1:${ports.rpc}`, api };
 }

@@ -71,7 +71,7 @@ export class OwnNomad extends Nomad {
   }
 }
 
-export interface NomadOptions extends Omit<AgentOptions, 'region' | 'peers' | 'authority'> {
+export interface NomadOptions extends Omit<AgentOptions, 'region' | 'peers' | 'authority' | 'server'> {
   /** Federated. Default: only `eu`. `tls` needs a single region. With `acl`, the first is the authoritative one. */
   regions?: string[];
   /** Servers in each region, with Raft on disk; the first also runs tasks. Slow to start. Default: one dev agent. */
