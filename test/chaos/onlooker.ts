@@ -33,7 +33,7 @@ export async function browse(stage: Stage, dice: Dice, isOver: () => boolean): P
     const logs = `/api/v1/logs/${subjectOf(dice.pick(stage.story.among(['api', 'reader'])))}`;
     void dice.pick(stage.operators).ask(dice.pick([...OVERVIEWS, `/commits/${sha}`, `/api/v1/commits/${sha}`, logs, logs]));
     void lookAt(stage, dice.chance(50) ? holder : dice.pick(Object.keys(wants)), dice);
-    await sleep(1500);
+    await sleep(2000);
   }
 }
 
@@ -44,6 +44,6 @@ export async function runCommands(stage: Stage, dice: Dice, isOver: () => boolea
     await stage.origin.checkOut(folder, stage.origin.tip.sha, { shallow: false });
     await stage.run(stage.onlooker, dice.pick(COMMANDS), join(folder, FOLDER), 8000);
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
-    next = Date.now() + 8000;
+    next = Date.now() + 15_000;
   }
 }

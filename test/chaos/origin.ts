@@ -1,21 +1,29 @@
 // The repository: its branch, all that was ever pushed to it, and the checkouts that CI makes of it.
 import { EventEmitter } from 'node:events';
-import { join } from 'node:path';
+import { posix } from 'node:path';
 import PQueue from 'p-queue';
-import { type FaultProxy, type Files, type Owner, Repo, startProxy, tempDir } from '../support/index.ts';
+import { exec, type FaultProxy, type Files, type Owner, PLAIN_GIT, startProxy, tempDir } from '../support/index.ts';
 import { isGuest, subjectsOf } from './cast.ts';
 import type { Dice } from './dice.ts';
 import type { Commit } from './evidence.ts';
 import { filesOf, type Props } from './files.ts';
-import { serveGit } from './git-server.ts';
+import { GitServer } from './git-server.ts';
 import type { Draft } from './story.ts';
 
 interface Step extends Commit {
   draft: Draft;
-  files: Files;
 }
 
-const DAY = 86_400_000;
+const DAY = 86_400;
+
+const data = (text: string) => `data ${Buffer.byteLength(text)}\n${text}\n`;
+
+/** In the language of `git fast-import`, which prints the commit's id. */
+function commitOf(files: Files, parent: string | undefined, message: string, date: number): string {
+  const head = `commit refs/heads/main\nmark :1\ncommitter Test <test@example.com> ${date} +0000\n${data(message)}`;
+  const tree = Object.entries(files).map(([path, text]) => `M 644 inline ${posix.normalize(path)}\n${data(`${text}`)}`);
+  return `${head}${parent ? `from ${parent}\n` : ''}deleteall\n${tree.join('')}\nget-mark :1\n`;
+}
 
 export class Origin extends EventEmitter<{ push: [Commit] }> {
   /** Every move of the branch. */
@@ -25,8 +33,7 @@ export class Origin extends EventEmitter<{ push: [Commit] }> {
   proxy!: FaultProxy;
   /** When the server was down. */
   readonly outages: { at: number; until: number }[] = [];
-  private work!: Repo;
-  private bare!: string;
+  private server!: GitServer;
   /** How much of the line belongs to rounds that are over, and is not rewritten. */
   private settled = 0;
   private readonly pushing = new PQueue({ concurrency: 1 });
@@ -39,13 +46,9 @@ export class Origin extends EventEmitter<{ push: [Commit] }> {
   }
 
   async open(t: Owner): Promise<void> {
-    this.work = await Repo.init(join(tempDir(t), 'jobs'));
-    this.bare = join(tempDir(t), 'jobs.git');
-    await this.work.git('init', '-q', '--bare', '-b', 'main', this.bare);
-    await this.work.git('-C', this.bare, 'config', 'receive.autogc', 'false');
-    await this.work.git('config', 'gc.auto', '0');
-    await this.work.setOrigin(this.bare);
-    this.proxy = await startProxy(t, await serveGit(t, this.bare));
+    this.server = new GitServer(tempDir(t));
+    await this.server.open(t);
+    this.proxy = await startProxy(t, this.server.url);
   }
 
   get url(): string {
@@ -81,45 +84,40 @@ export class Origin extends EventEmitter<{ push: [Commit] }> {
   /** Pushes a commit, in place of the last `replacing` ones. Its date is often wrong, as its author's clock may be. */
   push(next: (draft: Draft) => Draft, replacing = 0): Promise<Commit> {
     return this.pushing.add(async () => {
-      const line = await this.rewind(replacing);
+      const line = this.lineWithout(replacing);
       const parent = line.at(-1);
       const draft = next(parent?.draft as Draft);
       const files = await filesOf(draft, this.props);
-      const changed = Object.keys({ ...parent?.files, ...files }).filter((one) => files[one] !== parent?.files[one]);
-      const wrongBy = this.dice.chance(30) ? this.dice.between(-DAY, DAY) : 0;
-      this.work.date = new Date(Date.now() + wrongBy).toISOString();
       const at = Date.now();
-      const changes = Object.fromEntries(changed.map((path) => [path, files[path] ?? null]));
-      const sha = await this.work.commit(changes, `Change ${this.commits.length + 1}`);
+      const date = Math.floor(at / 1000) + (this.dice.chance(30) ? this.dice.between(-DAY, DAY) : 0);
+      const sha = await this.server.write(commitOf(files, parent?.sha, `Change ${this.commits.length + 1}`, date));
       const wants = Object.entries(draft.revisions).flatMap(([id, is]) => subjectsOf(id).map((one) => [one, is]));
       const step = { sha, parent: parent?.sha, at, wants: Object.fromEntries(wants), slip: draft.slip?.name };
-      return this.moveTo([...line, { ...step, draft, files }]);
+      return this.moveTo([...line, { ...step, draft }]);
     });
   }
 
   /** Force-pushes the branch back. Undefined if this round has no commit to drop. */
   reset(count: number): Promise<Commit | undefined> {
     return this.pushing.add(async () => {
-      const [line, at] = [await this.rewind(count), Date.now()];
+      const [line, at] = [this.lineWithout(count), Date.now()];
       if (line.length === this.line.length) return undefined;
-      await this.work.push();
+      await this.server.write(`reset refs/heads/main\nfrom ${line.at(-1)!.sha}\n`);
       return this.moveTo(line, { ...line.at(-1)!, at });
     });
   }
 
   /** A checkout with a detached head, as a CI runner makes it. */
   async checkOut(folder: string, sha: string, { shallow }: { shallow: boolean }): Promise<void> {
-    if (!shallow) await this.work.git('clone', '-q', '--shared', '--no-checkout', this.bare, folder);
-    const repo = shallow ? await Repo.init(folder) : new Repo(folder);
-    if (shallow) await repo.git('fetch', '-q', '--depth=1', `file://${this.bare}`, sha);
-    await repo.git('remote', shallow ? 'add' : 'set-url', 'origin', this.url);
-    await repo.git('checkout', '-q', '--detach', sha);
+    const fetch = shallow
+      ? 'git init -q "$1"; git -C "$1" fetch -q --depth=1 "file://$2" "$3"; git -C "$1" remote add origin "$4"'
+      : 'git clone -q --shared --no-checkout "$2" "$1"; git -C "$1" remote set-url origin "$4"';
+    const args = ['-ec', `${fetch}; git -C "$1" checkout -q --detach "$3"`, 'sh', folder, this.server.folder, sha, this.url];
+    await exec('sh', args, { env: { PATH: process.env.PATH, ...PLAIN_GIT } });
   }
 
-  private async rewind(count: number): Promise<Step[]> {
-    const line = this.line.slice(0, Math.max(this.settled, this.line.length - count));
-    if (line.length < this.line.length) await this.work.git('reset', '-q', '--hard', line.at(-1)!.sha);
-    return line;
+  private lineWithout(count: number): Step[] {
+    return this.line.slice(0, Math.max(this.settled, this.line.length - count));
   }
 
   private moveTo(line: Step[], move = line.at(-1)!): Commit {

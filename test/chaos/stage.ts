@@ -2,6 +2,8 @@
 import { createHmac } from 'node:crypto';
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
 import { Endpoint } from '../support/forges/stand-in.ts';
 import * as support from '../support/index.ts';
 import { Actor, replaceFile } from './actor.ts';
@@ -62,6 +64,7 @@ export class Stage {
   policy!: string;
   private readonly props: Props;
   private readonly home: string;
+  private readonly turns = new PQueue({ concurrency: 1 });
 
   constructor(
     readonly t: support.Owner,
@@ -85,6 +88,8 @@ export class Stage {
     const { t, cluster, origin, outputs } = this;
     this.props.nowhere = await support.deadAddress();
     const [env] = await Promise.all([this.openServices(), cluster.open(), origin.open(t)]);
+    await origin.push(() => this.story.opening());
+    origin.settle();
     // An event stream covers only the namespaces that there were when it began. So Drover takes this one over.
     await cluster.api().post('/v1/namespace/shop', { Name: 'shop', Description: '1' });
     this.observer = new Observer(t, cluster, this.props.marks);
@@ -92,8 +97,6 @@ export class Stage {
     this.token = await cluster.nomad.token(POLICY);
     Object.assign(this.secrets, { 'the Nomad token': this.token, 'the management token': cluster.token });
     this.useToken(this.token);
-    await origin.push(() => this.story.opening());
-    origin.settle();
 
     const setting = { forge: this.forge.url, env, outputs, program: this.options.program };
     const actor = (name: string, server: number) =>
@@ -102,7 +105,7 @@ export class Stage {
     this.runners = [await actor('ci-1', 2), await actor('ci-2', 0)];
     this.onlooker = await actor('onlooker', 0);
     for (const operator of this.operators) this.startOperator(operator);
-    origin.on('push', (commit) => this.dice.chance(70) && this.sendWebhook(commit));
+    origin.on('push', (commit) => this.dice.chance(85) && this.sendWebhook(commit));
     await this.seatBystanders();
   }
 
@@ -110,7 +113,7 @@ export class Stage {
   startOperator(operator: Actor): void {
     if (operator.alive) return;
     const source = ['--repo', this.origin.url, '--path', FOLDER, '--config', join(this.home, 'operator.toml')];
-    const pace = ['--interval', '2s', '--lease-time', `${LEASE / 1000}s`];
+    const pace = ['--interval', '3s', '--lease-time', `${LEASE / 1000}s`];
     void operator.start(['run', ...source, '--listen', '127.0.0.1:0', ...pace]).done.then((result) => {
       if (result.code === null) return;
       if (!refusedToStart(result)) this.crashes.push({ where: operator.name, text: result.stderr.slice(-2000) });
@@ -132,6 +135,25 @@ export class Stage {
   /** Whether the forge shows anything but pending for the newest commit. */
   get tipHasVerdict(): boolean {
     return (this.forge.summaryOf(this.origin.tip.sha) ?? 'pending') !== 'pending';
+  }
+
+  /** Whether a Drover process has acted on this move of the branch, going by what it has sent. */
+  hasTakenUp({ sha, at }: Commit): boolean {
+    const proxies = this.actors.flatMap(({ nomad, forge }) => [nomad, forge]);
+    return proxies.some(({ requests }) => {
+      const since = requests.slice(requests.findLastIndex((request) => request.at < at) + 1);
+      return since.some(({ method, path, body }) => method !== 'GET' && (path.includes(sha) || body.includes(sha)));
+    });
+  }
+
+  /** Pushes once Drover has taken up the tip, or has had its chance. So a slow machine gets fewer commits, and does not drown. */
+  inTurn<T>(push: () => Promise<T>): Promise<T> {
+    return this.turns.add(async () => {
+      const tip = this.origin.commits.at(-1)!;
+      while (Date.now() < tip.at + 5000 && !this.hasTakenUp(tip)) await sleep(100);
+      await sleep(Math.max(0, tip.at + this.dice.between(500, 2000) - Date.now()));
+      return push();
+    });
   }
 
   useToken(secret: string): void {
@@ -195,7 +217,8 @@ export class Stage {
     const signature = createHmac('sha256', PLANTED["the webhook's secret"]).update(body).digest('hex');
     const proof = { 'x-github-event': 'push', 'x-hub-signature-256': `sha256=${signature}` };
     const headers = { ...proof, 'content-type': 'application/json' };
-    void this.dice.pick(this.operators).ask('/webhook', { method: 'POST', body, headers });
+    const leader = this.dice.chance(70) && this.operators.find(({ leading }) => leading);
+    void (leader || this.dice.pick(this.operators)).ask('/webhook', { method: 'POST', body, headers });
   }
 
   private async seatBystanders(): Promise<void> {

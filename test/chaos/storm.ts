@@ -8,7 +8,7 @@ import { browse, runCommands } from './onlooker.ts';
 import type { Stage } from './stage.ts';
 
 /** In a rough spell, commits often fail. A smooth one begins with a commit that mends all, and ends early at a green one. */
-const SPELL = { rough: 30_000, smooth: 12_000 };
+const SPELL = { rough: 35_000, smooth: 12_000 };
 /** The last commit of a round is made with this many faults still to come, so that it has to get through them. */
 const TAIL = 8;
 
@@ -45,11 +45,13 @@ export class Storm {
     while (!isClosing()) {
       this.enter('rough');
       // A change of the password takes most of a spell to reach its verdict.
-      const password = dice.chance(70) ? story.among([PASSWORD]) : [];
-      await origin.push((draft) => story.change(draft, password, dice.chance(50) ? '-bad' : ''));
+      const password = goal - this.total > 40 && dice.chance(70) ? story.among([PASSWORD]) : [];
+      const flaw = dice.chance(50) ? '-bad' : '';
+      await origin.push((draft) => story.change(story.rough(draft, observer.live), password, flaw));
       await this.commitFor(SPELL.rough, dice, isClosing);
       if (isClosing()) break;
       this.enter('smooth');
+      await this.until(() => ![...this.active].some(({ is }) => is === 'rough'));
       const { at } = await origin.push((draft) => story.mending(draft, observer.live));
       const wasGreen = () => forge.record.some((one) => one.at > at && !one.subject && one.state === 'success');
       await this.commitFor(SPELL.smooth, dice, () => isClosing() || wasGreen());
@@ -68,7 +70,7 @@ export class Storm {
   private async commitFor(ms: number, dice: Dice, isDone: () => boolean): Promise<void> {
     const end = Date.now() + ms;
     for (let last = Date.now(); ; last = Date.now()) {
-      const patience = this.phase === 'rough' ? dice.between(1500, 4500) : 6000;
+      const patience = this.phase === 'rough' ? dice.between(1000, 3000) : 6000;
       await this.until(() => isDone() || Date.now() >= Math.min(end, last + patience));
       if (isDone() || Date.now() >= end) return;
       await this.provoke();
@@ -77,17 +79,18 @@ export class Storm {
 
   private async provoke(): Promise<unknown> {
     const { origin, story, observer } = this.stage;
-    const { phase } = this;
-    return phase === 'rough' || phase === 'smooth' ? origin.push((draft) => story[phase](draft, observer.live)) : null;
+    return this.stage.inTurn(async () => {
+      const { phase } = this;
+      if (phase === 'rough' || phase === 'smooth') await origin.push((draft) => story[phase](draft, observer.live));
+    });
   }
 
   private async play(deck: Deck): Promise<void> {
-    const mayCome = ({ is }: Kind) => !is || this.phase === 'rough' || (is === 'commits' && this.phase === 'smooth');
     for (let pause = deck.pause() / 2; ; ) {
       const due = Date.now() + pause;
       await this.until(() => Date.now() >= due);
       if (this.phase === 'over') return;
-      const card = deck.draw(mayCome);
+      const card = deck.draw((kind) => this.allows(kind));
       const struck = card && (await this.inflict(...card));
       if (struck) deck.count(card[0]);
       pause = struck ? deck.pause() : 500;
@@ -96,7 +99,7 @@ export class Storm {
 
   private async inflict(name: string, kind: Kind): Promise<boolean> {
     const { stage } = this;
-    const isLate = () => this.phase === 'over' || (this.phase === 'closing' && kind.is !== undefined);
+    const isLate = () => this.phase === 'over' || !this.allows(kind);
     const aim = async (ms: number, check: () => unknown) => {
       for (const end = Date.now() + ms; ; await sleep(100)) {
         if (await (async () => check())().catch(() => false)) return true;
@@ -110,6 +113,10 @@ export class Storm {
     stage.note(`${name}: ${struck ? 'ends' : 'missed'}`);
     if (struck) this.total++;
     return struck;
+  }
+
+  private allows({ is }: Kind): boolean {
+    return !is || this.phase === 'rough' || (is === 'commits' && this.phase === 'smooth');
   }
 
   private enter(phase: Storm['phase']): void {

@@ -57,7 +57,7 @@ export class Story {
   }
 
   opening(): Draft {
-    const revisions = Object.fromEntries([...this.residents, 'guest-1'].map((id) => [id, '1']));
+    const revisions = Object.fromEntries([...this.residents, 'guest-0', 'guest-1'].map((id) => [id, '1']));
     return { revisions, lastGood: revisions, folders: {} };
   }
 
@@ -86,8 +86,8 @@ export class Story {
     return this.tell(this.smooth(draft, live), (revisions, fresh) => {
       // A repair that came at once would overtake most rollbacks.
       for (const id of unwell(draft)) if (id !== PASSWORD && dice.chance(25)) revisions[id] = this.repair(draft, id, fresh);
-      const id = dice.pick(this.among(['reverting', 'staged', 'canary', 'api', MIGRATION, ...VERIFIED]));
-      revisions[id] = fresh + (dice.chance(50) ? '' : VERIFIED.includes(id) ? '-sick' : '-bad');
+      const id = dice.pick(this.among(['reverting', 'reverting', 'staged', 'canary', 'api', MIGRATION, ...VERIFIED]));
+      revisions[id] = fresh + (dice.chance(40) ? '' : VERIFIED.includes(id) ? '-sick' : '-bad');
       if (id === MIGRATION && dice.chance(60)) revisions.api = fresh;
     });
   }

@@ -38,7 +38,7 @@ async function pressTwice(scene: Scene, button: Button, id: string, version?: nu
 /** Changes the job, and presses while that rolls out. */
 async function duringRollout(scene: Scene, button: Button, id: string, wait: number): Promise<boolean> {
   const { origin, story, observer } = scene.stage;
-  const { wants } = await origin.push((draft) => story.change(draft, [id]));
+  const { wants } = await scene.stage.inTurn(() => origin.push((draft) => story.change(draft, [id])));
   const subject = subjectOf(id);
   if (!(await scene.aim(6000, () => observer.latest('job', subject)?.revision === wants[subject]))) return false;
   const { number } = observer.latest('job', subject)!;
@@ -70,7 +70,7 @@ async function syncNow(scene: Scene): Promise<boolean> {
 }
 
 export const BUTTONS: Lane = {
-  pause: 2000,
+  pause: 1500,
   kinds: {
     '"abort" pressed twice': {
       is: 'rough',

@@ -27,13 +27,13 @@ type Change = (live: any, api: NomadApi, scene: Scene) => Promise<{ next: any; s
 function onJob(is: Kind['is'], change: Change): Kind {
   const strike = async (scene: Scene) => {
     const { stage, dice } = scene;
-    const id = dice.pick(is === 'rough' && dice.chance(50) ? ['api', 'staged', 'reverting'] : CHEAP);
+    const id = dice.pick(is === 'rough' && dice.chance(25) ? ['api', 'staged', 'reverting'] : CHEAP);
     const region = dice.pick(regionsOf(id));
     const [api, subject] = [stage.cluster.api(region), subjectOf(id, region)];
     const live = await api.job(id).catch(() => undefined);
-    if (!live || live.Stop || !takeTurn(subject, revisionOf(live))) return false;
+    if (!live || live.Stop) return false;
     const call = await change(live, api, scene).catch(() => undefined);
-    if (!call) return false;
+    if (!call || !takeTurn(subject, revisionOf(live))) return false;
     const [revision, stopped] = [revisionOf(call.next), call.next.Stop];
     const made = { subject, created: live.CreateIndex, number: live.Version + 1, revision, stopped };
     stage.observer.byHand.push(made);
@@ -99,9 +99,9 @@ async function editResource({ stage, dice }: Scene): Promise<boolean> {
 }
 
 export const HANDS: Lane = {
-  pause: 2500,
+  pause: 1800,
   kinds: {
-    'idle job edited by hand': { ...onJob(undefined, hotfix), cards: 2 },
+    'idle job edited by hand': onJob(undefined, hotfix),
     'job edited by hand': onJob('rough', hotfix),
     'job stopped by hand': onJob('rough', stop),
     'job reverted by hand': { ...onJob('rough', revert), cards: 2 },

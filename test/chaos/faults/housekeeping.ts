@@ -8,16 +8,8 @@ import type { Kind, Lane, Scene } from './scene.ts';
 function pushing(is: Kind['is'], push: (scene: Scene) => Promise<Commit | undefined>): Kind {
   const strike = async (scene: Scene) => {
     const { stage, aim } = scene;
-    const commit = await push(scene);
-    if (!commit) return false;
-    const wasSeen = async () => {
-      if (stage.forge.record.findLast(({ sha, at }) => sha === commit.sha && at >= commit.at)) return true;
-      // A commit that is the tip for a second time may keep the statuses that it has.
-      const isRepeat = stage.origin.commits.find(({ sha }) => sha === commit.sha) !== commit;
-      const answer = isRepeat && (await stage.operators.find(({ leading }) => leading)?.ask('/api/v1/sources'));
-      return answer && answer.text.includes(commit.sha);
-    };
-    return aim(4000, wasSeen);
+    const commit = await stage.inTurn(() => push(scene));
+    return commit !== undefined && aim(5000, () => stage.hasTakenUp(commit));
   };
   return { is, strike };
 }
@@ -43,7 +35,7 @@ function rewrite({ stage, dice }: Scene): Promise<Commit | undefined> {
 }
 
 export const HOUSEKEEPING: Lane = {
-  pause: 2000,
+  pause: 1500,
   kinds: {
     'force-push that rewrites commits': { ...pushing('rough', rewrite), cards: 2 },
     'force-push back to an earlier commit': pushing('rough', ({ stage, dice }) => stage.origin.reset(dice.between(1, 3))),

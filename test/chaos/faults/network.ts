@@ -9,14 +9,19 @@ const CALL: Match = ({ path, query }) => path !== '/v1/event/stream' && !query.h
 const DEED: Match = (request) => typeof WRITE === 'function' && WRITE(request) && !request.path.includes('/leases/');
 const TO_US: Match = ({ query }) => query.get('region') === 'us';
 
+const RECORD: Match = /^PUT \/v1\/var\/drover\/(jobs|resources)\//;
+
+/** Writes are aimed at more often than their share, since most can go wrong there. */
+const anyOf = (dice: Dice) => dice.pick([CALL, DEED, DEED, RECORD, REGISTER]);
+
 type Trouble = (proxy: FaultProxy, dice: Dice) => Fault;
 
-/** Lasts for a second or two from the first request that it catches. */
+/** Lasts for about a second from the first request that it catches. */
 function onTheWire(proxies: (stage: Stage) => FaultProxy[], trouble: Trouble, rest: Partial<Kind> = {}): Kind {
   const strike = async ({ stage, dice, aim }: Scene) => {
     const faults = proxies(stage).map((proxy) => trouble(proxy, dice));
     const hasStruck = () => faults.some(({ hits }) => hits > 0);
-    if (await aim(8000, hasStruck)) await sleep(dice.between(300, 2500));
+    if (await aim(6000, hasStruck)) await sleep(dice.between(200, 1500));
     for (const fault of faults) fault.lift();
     return hasStruck();
   };
@@ -41,13 +46,13 @@ async function gitOutage(scene: Scene): Promise<boolean> {
 }
 
 export const REQUESTS: Lane = {
-  pause: 3000,
+  pause: 2000,
   kinds: {
-    'dropped requests': onTheWire(toNomad, (proxy, dice) => proxy.drop(CALL, dice.between(1, 6)), { cards: 3 }),
+    'dropped requests': onTheWire(toNomad, (proxy, dice) => proxy.drop(anyOf(dice), dice.between(1, 3)), { cards: 8 }),
     'delayed requests': onTheWire(
       toNomad,
-      (proxy, dice) => proxy.delay(dice.pick([DEED, CALL]), dice.between(200, 4000), dice.between(1, 3)),
-      { cards: 3 },
+      (proxy, dice) => proxy.delay(anyOf(dice), dice.between(200, dice.pick([1000, 1000, 4000])), 1),
+      { cards: 6 },
     ),
     'Nomad out of reach': onTheWire(toNomad, (proxy) => proxy.outage()),
     'one region out of reach': onTheWire(toNomad, (proxy) => proxy.answer(TO_US, 500, 'No path to region')),
@@ -55,19 +60,19 @@ export const REQUESTS: Lane = {
 };
 
 export const REPLIES: Lane = {
-  pause: 3000,
+  pause: 2000,
   kinds: {
     'dropped replies': onTheWire(
       toNomad,
-      (proxy, dice) => proxy.loseReply(dice.pick([DEED, REGISTER, CALL]), dice.between(1, 4)),
-      { cards: 2 },
+      (proxy, dice) => proxy.loseReply(anyOf(dice), dice.between(1, 2)),
+      { cards: 3 },
     ),
-    'delayed replies': onTheWire(toNomad, (proxy, dice) => proxy.holdReply(dice.pick([DEED, CALL]), dice.between(1, 3))),
+    'delayed replies': onTheWire(toNomad, (proxy, dice) => proxy.holdReply(anyOf(dice), 1)),
   },
 };
 
 export const SERVICES: Lane = {
-  pause: 2500,
+  pause: 4000,
   kinds: {
     'forge outage': onTheWire(toForge, outage, { cards: 3 }),
     'chat outage': onTheWire(({ chat }) => [chat], outage),
@@ -75,4 +80,4 @@ export const SERVICES: Lane = {
   },
 };
 
-export const GIT: Lane = { pause: 13_000, kinds: { 'Git outage': { strike: gitOutage } } };
+export const GIT: Lane = { pause: 18_000, kinds: { 'Git outage': { strike: gitOutage } } };

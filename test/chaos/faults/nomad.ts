@@ -41,7 +41,7 @@ async function busyNode({ stage: { cluster }, aim }: Scene): Promise<string | un
     const allocations = node ? await cluster.api('us').get(`/v1/node/${node}/allocations`) : [];
     return allocations.some((one) => one.ClientStatus === 'running' && one.DesiredStatus === 'run');
   };
-  return (await aim(5000, isBusy)) ? node : undefined;
+  return (await aim(3000, isBusy)) ? node : undefined;
 }
 
 async function drain(scene: Scene): Promise<boolean> {
@@ -115,7 +115,7 @@ async function collect({ stage: { cluster, story }, aim }: Scene): Promise<boole
 }
 
 export const SERVERS: Lane = {
-  pause: 22_000,
+  pause: 28_000,
   kinds: {
     "loss of Nomad's leader": { strike: loseLeader },
     'frozen region': { strike: freezeRegion },
@@ -123,7 +123,7 @@ export const SERVERS: Lane = {
 };
 
 export const NODES: Lane = {
-  pause: 4000,
+  pause: 7000,
   kinds: {
     'node drained': { is: 'rough', strike: drain },
     'node dead': { is: 'rough', strike: killNode },
@@ -131,5 +131,5 @@ export const NODES: Lane = {
   },
 };
 
-export const TOKENS: Lane = { pause: 25_000, kinds: { 'expired token': { strike: expireToken } } };
+export const TOKENS: Lane = { pause: 40_000, kinds: { 'expired token': { strike: expireToken } } };
 export const COLLECTION: Lane = { pause: 9000, kinds: { 'garbage collection': { is: 'rough', strike: collect } } };

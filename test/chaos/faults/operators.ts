@@ -72,7 +72,7 @@ async function setClock(scene: Scene): Promise<boolean> {
 }
 
 export const OPERATORS: Lane = {
-  pause: 7000,
+  pause: 12_000,
   kinds: {
     'kill at any point': { strike: (scene) => killAndRestart(scene, victim(scene)) },
     'kill between intent and register': killAt('nomad', REGISTER, 'before'),
@@ -84,4 +84,4 @@ export const OPERATORS: Lane = {
   },
 };
 
-export const CLOCKS: Lane = { pause: 7000, kinds: { "operator's clock set wrong": { strike: setClock } } };
+export const CLOCKS: Lane = { pause: 5000, kinds: { "operator's clock set wrong": { strike: setClock } } };

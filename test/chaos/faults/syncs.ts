@@ -25,7 +25,7 @@ async function sync({ stage, dice }: Scene, ...runs: Run[]): Promise<boolean> {
     const name = `${shallow ? 'shallow ' : ''}sync of ${sha.slice(0, 7)} on ${runner.name}`;
     stage.note(name);
     runner.setClock(wrongBy);
-    const { code } = await stage.run(runner, ['sync'], join(folder, `${index}`, FOLDER), dice.between(2500, 8000));
+    const { code } = await stage.run(runner, ['sync'], join(folder, `${index}`, FOLDER), dice.between(3000, 9000));
     stage.note(`${name} ${code === null ? 'was killed' : `exited with ${code}`}`);
     stage.syncs.push({ sha, at, until: Date.now(), code, blind: origin.outages.some(({ until }) => until >= at) });
     return runner.nomad.requests.length > before;
@@ -59,13 +59,13 @@ async function ofDropped(scene: Scene): Promise<boolean> {
 /** Two commits change the same jobs, a moment apart. */
 async function race(scene: Scene): Promise<boolean> {
   const { origin, story } = scene.stage;
-  const ids = scene.dice.shuffled(CHEAP).slice(0, 4);
-  const commits = await Promise.all([1, 2].map(() => origin.push((draft) => story.change(draft, ids))));
+  const ids = scene.dice.shuffled(CHEAP).slice(0, 3);
+  const commits = await scene.stage.inTurn(() => Promise.all([1, 2].map(() => origin.push((draft) => story.change(draft, ids)))));
   return sync(scene, ...commits.map(({ sha }) => ({ sha, shallow: scene.dice.chance(50) })));
 }
 
 export const SYNCS: Lane = {
-  pause: 3500,
+  pause: 5000,
   kinds: {
     'sync of the tip': ofTip(() => ({ shallow: false })),
     'shallow sync of the tip': ofTip(() => ({ shallow: true })),
@@ -73,6 +73,6 @@ export const SYNCS: Lane = {
     'sync of an older commit': ofOlder(false),
     'shallow sync of an older commit': ofOlder(true),
     'sync of a commit that a force-push dropped': { strike: ofDropped },
-    'two racing syncs': { is: 'commits', cards: 2, strike: race },
+    'two racing syncs': { is: 'commits', strike: race },
   },
 };
