@@ -67,7 +67,7 @@ export class Actor {
       ...{ NODE_OPTIONS: `--import=${WRONG_CLOCK}`, CHAOS_CLOCK_FILE: join(this.home, 'clock') },
     };
     const [command, ...first] = /\.[cm]?js$/.test(program) ? [process.execPath, program] : [program];
-    const running = spawnDrover(this.t, [...first, ...args], { cwd, env, program: command });
+    const running = spawnDrover(this.t, [...first, ...args], { cwd, env, program: command, detached: true });
     [this.process, this.url, this.leads] = [running, undefined, false];
     outputs.log(this.name, `$ drover ${args.join(' ')}`);
     for (const input of [running.child.stdout!, running.child.stderr!]) {

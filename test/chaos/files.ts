@@ -133,7 +133,7 @@ function settingsFile(draft: Draft): string {
   const resources = [...kinds].map((kind) => `[[resources]]\nkind = "${kind}"\npath = "${kind}"`);
   const wide = `[[resources]]\nkind = "variable"\npath = "${cast.UNREAD_VARIABLES[0]}.yaml"\nregions = ["eu", "us"]`;
   return [
-    `name = "chaos"\n${draft.slip?.typo === 'key' ? 'prnue' : 'prune'} = true\nexclude = ["attic"]`,
+    `name = "chaos"\n${draft.slip?.typo === 'key' ? 'prnue' : 'prune'} = true\nconcurrency = 16\nexclude = ["attic"]`,
     '[defaults]\nheal_after = "1s"',
     `[[jobs]]\npath = "${draft.slip?.typo === 'path' ? '../shard' : '../shared'}"`,
     ...jobs,

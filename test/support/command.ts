@@ -18,6 +18,8 @@ export interface RunOptions {
   input?: string;
   /** An installed `drover`, in place of the built one. */
   program?: string;
+  /** In a session of its own, to which Linux gives its own share of a busy machine. */
+  detached?: boolean;
 }
 
 export class Result {
@@ -101,12 +103,14 @@ export class Running {
 const nowhere = await deadAddress();
 
 /** Starts the built command in a clean environment, where Nomad and Consul point at a closed port unless given. */
-export function spawnDrover(t: Owner, args: Args, { cwd, env, input, program }: RunOptions = {}): Running {
+export function spawnDrover(t: Owner, args: Args, options: RunOptions = {}): Running {
+  const { cwd, env, input, program, detached } = options;
   const home = env?.HOME ?? tempDir(t);
   const clean = { PATH: process.env.PATH, HOME: home, TMPDIR: process.env.TMPDIR, TZ: 'UTC', ...PLAIN_GIT };
   const [command, ...first] = program ? [program] : [process.execPath, DROVER];
   const child = spawn(command, [...first, ...(typeof args === 'string' ? args.split(' ') : args)], {
     cwd: cwd ?? home,
+    detached,
     env: { ...clean, NOMAD_ADDR: nowhere, CONSUL_HTTP_ADDR: nowhere, ...env },
   });
   // A command that exits without reading its input is no error of the test's.

@@ -1,6 +1,6 @@
 // People who press a button twice, on the same operator or on both.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isGuest, isResource, pathOf, subjectOf } from '../cast.ts';
+import { AUTO_REVERTING, idOf, isGuest, isResource, pathOf, subjectOf } from '../cast.ts';
 import type { Button } from '../evidence.ts';
 import type { Lane, Scene } from './scene.ts';
 
@@ -38,17 +38,21 @@ async function pressTwice(scene: Scene, button: Button, id: string, version?: nu
 /** Changes the job, and presses while that rolls out. */
 async function duringRollout(scene: Scene, button: Button, id: string, wait: number): Promise<boolean> {
   const { origin, story, observer } = scene.stage;
-  const { wants } = await scene.stage.inTurn(() => origin.push((draft) => story.change(draft, [id])));
+  const { wants } = await origin.push((draft) => story.change(draft, [id]));
   const subject = subjectOf(id);
-  if (!(await scene.aim(6000, () => observer.latest('job', subject)?.revision === wants[subject]))) return false;
+  if (!(await scene.aim(8000, () => observer.latest('job', subject)?.revision === wants[subject]))) return false;
   const { number } = observer.latest('job', subject)!;
   await sleep(wait);
   return pressTwice(scene, button, id, number);
 }
 
 async function rollBack(scene: Scene): Promise<boolean> {
-  const id = scene.dice.pick(scene.stage.story.among(['reverting', 'measured', 'smoked']));
-  return pressTwice(scene, 'rollback', id, scene.stage.observer.latest('job', subjectOf(id))?.number);
+  const { stage, dice } = scene;
+  const live = stage.story.among(AUTO_REVERTING).map((id) => stage.observer.latest('job', subjectOf(id))!);
+  const deployed = live.filter((one) => one.number > 0 && one.autoRevert);
+  if (deployed.length === 0) return false;
+  const { subject, number } = dice.pick(deployed);
+  return pressTwice(scene, 'rollback', idOf(subject), number);
 }
 
 async function retry(scene: Scene): Promise<boolean> {
