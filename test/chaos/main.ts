@@ -11,7 +11,7 @@ import { Stage } from './stage.ts';
 import { tally } from './summary.ts';
 import { timeline } from './timeline.ts';
 
-const ROUND = 150;
+const ROUND = 125;
 const LINES_SHOWN = 60;
 
 const seconds = (since: number) => Math.round((performance.now() - since) / 1000);

@@ -8,7 +8,7 @@ import { browse, runCommands } from './onlooker.ts';
 import type { Stage } from './stage.ts';
 
 /** In a rough spell, commits often fail. A smooth one begins with a commit that mends all, and ends early at a green one. */
-const SPELL = { rough: 35_000, smooth: 12_000 };
+const SPELL = { rough: 40_000, smooth: 16_000 };
 /** The last commit of a round is made with this many faults still to come, so that it has to get through them. */
 const TAIL = 8;
 

@@ -28,14 +28,16 @@ export const PARTS = {
 };
 
 /** More prunes at once would need a person. */
-const MOST_LEAVING = { jobs: 4, policies: 2 };
-const MOST_GUESTS = 8;
+const MOST_LEAVING = { jobs: 6, policies: 2 };
+const MOST_GUESTS = 9;
 
 export class Story {
   /** Everything that is always in Git. */
   readonly residents: string[];
   /** What may rightly be held since the last mending, and since the round began, though Git has it right. */
   private readonly upset = { lately: new Set<string>(), inRound: new Set<string>() };
+  /** Every commit has it, for as long as it is set. */
+  slip?: Slip;
   private count = 1;
 
   constructor(
@@ -61,7 +63,7 @@ export class Story {
     return { revisions, lastGood: revisions, folders: {} };
   }
 
-  /** Gives these a new revision, and corrects any slip. */
+  /** Gives these a new revision. */
   change(draft: Draft, ids: string[], flaw = ''): Draft {
     return this.tell(draft, (revisions, fresh) => ids.forEach((id) => (revisions[id] = fresh + flaw)));
   }
@@ -73,22 +75,23 @@ export class Story {
       revisions[dice.pick(this.among([...CHEAP, cast.TENANT]))] = fresh;
       if (dice.chance(30)) for (const id of dice.shuffled(this.among(cast.RESOURCES)).slice(0, 1)) revisions[id] = fresh;
       if (dice.chance(50)) this.dismiss(revisions, live, 1);
-      if (dice.chance(75) && Object.keys(revisions).filter(isGuest).length < MOST_GUESTS) {
+      if (Object.keys(revisions).filter(isGuest).length < MOST_GUESTS) {
         const isPolicy = dice.chance(20) && this.residents.includes('acl-policy/team');
         revisions[`${isPolicy ? 'acl-policy/team' : 'guest'}-${fresh}`] = fresh;
       }
     });
   }
 
-  /** The same, with a change to something that runs. That change often fails. */
+  /** The same, with changes to things that run. Those often fail. */
   rough(draft: Draft, live: Set<string>): Draft {
     const { dice } = this;
     return this.tell(this.smooth(draft, live), (revisions, fresh) => {
       // A repair that came at once would overtake most rollbacks.
       for (const id of unwell(draft)) if (id !== PASSWORD && dice.chance(25)) revisions[id] = this.repair(draft, id, fresh);
-      const id = dice.pick(this.among(['reverting', 'reverting', 'staged', 'canary', 'api', MIGRATION, ...VERIFIED]));
-      revisions[id] = fresh + (dice.chance(40) ? '' : VERIFIED.includes(id) ? '-sick' : '-bad');
-      if (id === MIGRATION && dice.chance(60)) revisions.api = fresh;
+      const ids = [dice.pick(this.among(cast.AUTO_REVERTING))];
+      if (dice.chance(70)) ids.push(dice.pick(this.among(['staged', 'api', MIGRATION, 'reverting', ...VERIFIED])));
+      for (const id of ids) revisions[id] = fresh + (dice.chance(35) ? '' : VERIFIED.includes(id) ? '-sick' : '-bad');
+      if (ids.includes(MIGRATION) && dice.chance(60)) revisions.api = fresh;
     });
   }
 
@@ -131,7 +134,8 @@ export class Story {
     const revisions = { ...draft.revisions };
     change(revisions, String(++this.count));
     const good = Object.entries(revisions).filter(([id, revision]) => isGood(revision) && !isGuest(id));
-    return { revisions, lastGood: { ...draft.lastGood, ...Object.fromEntries(good) }, folders: draft.folders };
+    const lastGood = { ...draft.lastGood, ...Object.fromEntries(good) };
+    return { revisions, lastGood, folders: draft.folders, slip: this.slip };
   }
 }
 

@@ -1,28 +1,52 @@
 // What people do to a repository: force-pushes, moves and typos.
 import { LOCAL, MIGRATION, PARKED, SERVICES, WIDE } from '../cast.ts';
 import type { Commit } from '../evidence.ts';
-import type { Draft, Slip } from '../story.ts';
+import type { Slip } from '../story.ts';
 import type { Kind, Lane, Scene } from './scene.ts';
 
-/** It strikes if Drover takes the commit up before the next one comes. */
-function pushing(is: Kind['is'], push: (scene: Scene) => Promise<Commit | undefined>): Kind {
+type Push = (scene: Scene) => Promise<Commit | undefined>;
+
+/** It strikes if Drover takes the commit up, or a later one that is built on it. */
+async function isNoticed(scene: Scene, push: Push): Promise<boolean> {
+  const { stage, aim } = scene;
+  const commit = await stage.inTurn(() => push(scene));
+  if (!commit) return false;
+  return aim(8000, () => stage.origin.commits.some((one) => one.at >= commit.at && stage.hasTakenUp(one)));
+}
+
+/** Drover must also have known a commit that it drops. */
+function forcing(push: Push): Kind {
   const strike = async (scene: Scene) => {
-    const { stage, aim } = scene;
-    const commit = await stage.inTurn(() => push(scene));
-    return commit !== undefined && aim(5000, () => stage.hasTakenUp(commit));
+    const { stage } = scene;
+    const before = new Set(stage.origin.dropped);
+    if (!(await isNoticed(scene, push))) return false;
+    return stage.origin.dropped.some((commit) => !before.has(commit) && stage.hasTakenUp(commit));
   };
-  return { is, strike };
+  return { is: 'rough', strike };
 }
 
+/** The mistake stays in the files until Drover has come upon it. The next commit then corrects it. */
 function slipping(slip: (scene: Scene) => Slip): Kind {
-  return pushing('rough', (scene) => scene.stage.origin.push((draft) => ({ ...draft, slip: slip(scene) })));
+  const strike = async (scene: Scene) => {
+    const { origin, story } = scene.stage;
+    const struck = await isNoticed(scene, () => {
+      story.slip = slip(scene);
+      return origin.push((draft) => story.change(draft, []));
+    });
+    story.slip = undefined;
+    return struck;
+  };
+  return { is: 'rough', strike };
 }
 
-function moving(id: string, folders: string[], { stage, dice }: Scene): Promise<Commit> {
-  return stage.origin.push(({ slip: _corrected, ...draft }: Draft) => {
-    const folder = dice.pick(folders.filter((one) => one !== (draft.folders[id] ?? 'jobs')));
-    return { ...draft, folders: { ...draft.folders, [id]: folder } };
-  });
+function moving(choose: (scene: Scene) => string, folders: string[]): Kind {
+  const push: Push = (scene) =>
+    scene.stage.origin.push((draft) => {
+      const id = choose(scene);
+      const folder = scene.dice.pick(folders.filter((one) => one !== (draft.folders[id] ?? 'jobs')));
+      return { ...draft, slip: undefined, folders: { ...draft.folders, [id]: folder } };
+    });
+  return { is: 'commits', strike: (scene) => isNoticed(scene, push) };
 }
 
 const movable = ({ stage, dice }: Scene) =>
@@ -31,16 +55,16 @@ const movable = ({ stage, dice }: Scene) =>
 function rewrite({ stage, dice }: Scene): Promise<Commit | undefined> {
   const { origin, story, observer } = stage;
   if (!origin.isRewritable) return Promise.resolve(undefined);
-  return origin.push((draft) => story.smooth(draft, observer.live), dice.between(1, 3));
+  return origin.push((draft) => story.rough(draft, observer.live), dice.between(1, 3));
 }
 
 export const HOUSEKEEPING: Lane = {
-  pause: 1500,
+  pause: 1000,
   kinds: {
-    'force-push that rewrites commits': { ...pushing('rough', rewrite), cards: 2 },
-    'force-push back to an earlier commit': pushing('rough', ({ stage, dice }) => stage.origin.reset(dice.between(1, 3))),
-    'file moved': pushing('commits', (scene) => moving(movable(scene), ['jobs', 'apps', 'apps/web'], scene)),
-    'file moved into or out of an excluded folder': pushing('commits', (scene) => moving(PARKED, ['jobs', 'attic'], scene)),
+    'force-push that rewrites commits': { ...forcing(rewrite), cards: 2 },
+    'force-push back to an earlier commit': forcing(({ stage, dice }) => stage.origin.reset(dice.between(1, 3))),
+    'file moved': moving(movable, ['jobs', 'apps', 'apps/web']),
+    'file moved into or out of an excluded folder': moving(() => PARKED, ['jobs', 'attic']),
     'file moved out of the source': slipping(({ dice }) => ({
       name: 'a file that was moved out of the source',
       id: dice.pick(LOCAL),

@@ -48,11 +48,11 @@ async function gitOutage(scene: Scene): Promise<boolean> {
 export const REQUESTS: Lane = {
   pause: 2000,
   kinds: {
-    'dropped requests': onTheWire(toNomad, (proxy, dice) => proxy.drop(anyOf(dice), dice.between(1, 3)), { cards: 8 }),
+    'dropped requests': onTheWire(toNomad, (proxy, dice) => proxy.drop(anyOf(dice), dice.between(1, 3)), { cards: 13 }),
     'delayed requests': onTheWire(
       toNomad,
       (proxy, dice) => proxy.delay(anyOf(dice), dice.between(200, dice.pick([1000, 1000, 4000])), 1),
-      { cards: 6 },
+      { cards: 11 },
     ),
     'Nomad out of reach': onTheWire(toNomad, (proxy) => proxy.outage()),
     'one region out of reach': onTheWire(toNomad, (proxy) => proxy.answer(TO_US, 500, 'No path to region')),
@@ -80,4 +80,4 @@ export const SERVICES: Lane = {
   },
 };
 
-export const GIT: Lane = { pause: 18_000, kinds: { 'Git outage': { strike: gitOutage } } };
+export const GIT: Lane = { pause: 24_000, kinds: { 'Git outage': { strike: gitOutage } } };

@@ -115,7 +115,7 @@ async function collect({ stage: { cluster, story }, aim }: Scene): Promise<boole
 }
 
 export const SERVERS: Lane = {
-  pause: 28_000,
+  pause: 42_000,
   kinds: {
     "loss of Nomad's leader": { strike: loseLeader },
     'frozen region': { strike: freezeRegion },
@@ -131,5 +131,5 @@ export const NODES: Lane = {
   },
 };
 
-export const TOKENS: Lane = { pause: 40_000, kinds: { 'expired token': { strike: expireToken } } };
+export const TOKENS: Lane = { pause: 60_000, kinds: { 'expired token': { strike: expireToken } } };
 export const COLLECTION: Lane = { pause: 9000, kinds: { 'garbage collection': { is: 'rough', strike: collect } } };

@@ -72,7 +72,7 @@ async function setClock(scene: Scene): Promise<boolean> {
 }
 
 export const OPERATORS: Lane = {
-  pause: 12_000,
+  pause: 16_000,
   kinds: {
     'kill at any point': { strike: (scene) => killAndRestart(scene, victim(scene)) },
     'kill between intent and register': killAt('nomad', REGISTER, 'before'),
