@@ -11,7 +11,8 @@ import { Stage } from './stage.ts';
 import { tally } from './summary.ts';
 import { timeline } from './timeline.ts';
 
-const ROUND = 125;
+/** The faults before the last commit of a round. */
+const ROUND = 70;
 const LINES_SHOWN = 60;
 
 const seconds = (since: number) => Math.round((performance.now() - since) / 1000);
@@ -44,8 +45,7 @@ async function play(options: Options, stage: Stage, campaign: Campaign): Promise
   let ruling = await campaign.calm();
   console.error(`Ready after ${seconds(0)} s`);
   while (ruling.violations.length === 0 && campaign.total < options.faults) {
-    const left = options.faults - campaign.total;
-    await campaign.storm(left < ROUND * 1.3 ? left : ROUND);
+    await campaign.storm(Math.min(ROUND, options.faults - campaign.total));
     const ended = performance.now();
     ruling = await campaign.calm();
     console.error(`${campaign.total} faults after ${seconds(0)} s; judged ${seconds(ended)} s after the last`);

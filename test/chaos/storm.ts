@@ -7,14 +7,12 @@ import type { Kind } from './faults/scene.ts';
 import { browse, runCommands } from './onlooker.ts';
 import type { Stage } from './stage.ts';
 
-/** In a rough spell, commits often fail. A smooth one begins with a commit that mends all, and ends early at a green one. */
-const SPELL = { rough: 40_000, smooth: 16_000 };
-/** The last commit of a round is made with this many faults still to come, so that it has to get through them. */
-const TAIL = 8;
+/** The faults go on until the last commit of the round is green, or for this long. */
+const TAIL = 20_000;
 
 export class Storm {
-  /** While a round is `closing`, the faults that must come before its last commit run out. */
-  private phase: 'rough' | 'smooth' | 'closing' | 'tail' | 'over' = 'rough';
+  /** While a round is `closing`, the rough faults run out. Its `tail` begins with its last commit. */
+  private phase: 'rough' | 'closing' | 'tail' | 'over' = 'rough';
   private readonly active = new Set<Kind>();
   private total = 0;
   private drawn = 0;
@@ -25,7 +23,7 @@ export class Storm {
     private readonly dice: Dice,
   ) {}
 
-  /** Goes on until at least `goal` faults have struck. */
+  /** Makes the round's last commit once `goal` faults have struck, and lets more strike while that rolls out. */
   async blow(goal: number): Promise<void> {
     const { stage, dice } = this;
     const isOver = () => this.phase === 'over';
@@ -41,48 +39,28 @@ export class Storm {
   private async tell(goal: number): Promise<void> {
     const { origin, story, observer, forge } = this.stage;
     const dice = this.dice.fork('pace');
-    const isClosing = () => this.total >= goal - TAIL;
-    while (!isClosing()) {
-      this.enter('rough');
-      // A change of the password takes most of a spell to reach its verdict.
-      const password = goal - this.total > 40 && dice.chance(70) ? story.among([PASSWORD]) : [];
-      const flaw = dice.chance(50) ? '-bad' : '';
-      await origin.push((draft) => story.change(story.rough(draft, observer.live), password, flaw));
-      await this.commitFor(SPELL.rough, dice, isClosing);
-      if (isClosing()) break;
-      this.enter('smooth');
-      await this.until(() => ![...this.active].some(({ is }) => is === 'rough'));
-      const { at } = await origin.push((draft) => story.mending(draft, observer.live));
-      const wasGreen = () => forge.record.some((one) => one.at > at && !one.subject && one.state === 'success');
-      await this.commitFor(SPELL.smooth, dice, () => isClosing() || wasGreen());
+    this.enter('rough');
+    // A change of the password takes up to half a minute to reach its verdict, which a short round does not have.
+    const password = goal >= 40 && dice.chance(80) ? story.among([PASSWORD]) : [];
+    const flaw = dice.chance(50) ? '-bad' : '';
+    await origin.push((draft) => story.change(story.next(draft, observer.live), password, flaw));
+    while (this.total < goal && this.phase === 'rough') {
+      const due = Date.now() + dice.between(1000, 3000);
+      await this.until(() => this.total >= goal || Date.now() >= due);
+      if (this.total < goal) await this.provoke();
     }
     this.enter('closing');
-    await this.until(() => ![...this.active].some(({ is }) => is));
-    await origin.push((draft) => story.ending(draft, observer.live, origin.stranded));
+    await this.until(() => ![...this.active].some(({ rough }) => rough));
+    const { sha, at } = await origin.push((draft) => story.ending(draft, observer.live, origin.stranded));
     origin.settle();
     this.enter('tail');
-    const [least, enough] = [Date.now() + 2000, () => this.total >= goal];
-    await this.until(() => enough() && Date.now() >= least);
+    await this.until(() => forge.summaryOf(sha) === 'success' || Date.now() >= at + TAIL);
     this.enter('over');
   }
 
-  /** Most commits get the time to reach a verdict, and some are overtaken. */
-  private async commitFor(ms: number, dice: Dice, isDone: () => boolean): Promise<void> {
-    const end = Date.now() + ms;
-    for (let last = Date.now(); ; last = Date.now()) {
-      const patience = this.phase === 'rough' ? dice.between(1000, 3000) : 6000;
-      await this.until(() => isDone() || Date.now() >= Math.min(end, last + patience));
-      if (isDone() || Date.now() >= end) return;
-      await this.provoke();
-    }
-  }
-
-  private async provoke(): Promise<unknown> {
+  private provoke(): Promise<unknown> {
     const { origin, story, observer } = this.stage;
-    return this.stage.inTurn(async () => {
-      const { phase } = this;
-      if (phase === 'rough' || phase === 'smooth') await origin.push((draft) => story[phase](draft, observer.live));
-    });
+    return this.stage.inTurn(async () => this.phase === 'rough' && origin.push((draft) => story.next(draft, observer.live)));
   }
 
   private async play(deck: Deck): Promise<void> {
@@ -115,8 +93,8 @@ export class Storm {
     return struck;
   }
 
-  private allows({ is }: Kind): boolean {
-    return !is || this.phase === 'rough' || (is === 'commits' && this.phase === 'smooth');
+  private allows({ rough }: Kind): boolean {
+    return !rough || this.phase === 'rough';
   }
 
   private enter(phase: Storm['phase']): void {

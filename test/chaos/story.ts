@@ -34,8 +34,8 @@ const MOST_GUESTS = 9;
 export class Story {
   /** Everything that is always in Git. */
   readonly residents: string[];
-  /** What may rightly be held since the last mending, and since the round began, though Git has it right. */
-  private readonly upset = { lately: new Set<string>(), inRound: new Set<string>() };
+  /** What a fault of this round may rightly have left held, though Git has it right. */
+  private readonly upset = new Set<string>();
   /** Every commit has it, for as long as it is set. */
   slip?: Slip;
   private count = 1;
@@ -55,7 +55,7 @@ export class Story {
 
   /** A fault calls this when it may leave a hold that only a new revision lifts. */
   upsets(...ids: string[]): void {
-    for (const set of Object.values(this.upset)) for (const id of this.among(ids)) set.add(id);
+    for (const id of this.among(ids)) this.upset.add(id);
   }
 
   opening(): Draft {
@@ -68,24 +68,16 @@ export class Story {
     return this.tell(draft, (revisions, fresh) => ids.forEach((id) => (revisions[id] = fresh + flaw)));
   }
 
-  /** A commit that is soon through. It always changes a job, so that there is a register call to aim at. */
-  smooth(draft: Draft, live: Set<string>): Draft {
+  /** It changes things that run, which often fails, and always an idle job, so that there is a register call to aim at. */
+  next(draft: Draft, live: Set<string>): Draft {
     const { dice } = this;
     return this.tell(draft, (revisions, fresh) => {
       revisions[dice.pick(this.among([...CHEAP, cast.TENANT]))] = fresh;
-      if (dice.chance(30)) for (const id of dice.shuffled(this.among(cast.RESOURCES)).slice(0, 1)) revisions[id] = fresh;
+      if (dice.chance(35)) for (const id of dice.shuffled(this.among(cast.RESOURCES)).slice(0, 1)) revisions[id] = fresh;
       if (dice.chance(50)) this.dismiss(revisions, live, 1);
-      if (Object.keys(revisions).filter(isGuest).length < MOST_GUESTS) {
-        const isPolicy = dice.chance(20) && this.residents.includes('acl-policy/team');
-        revisions[`${isPolicy ? 'acl-policy/team' : 'guest'}-${fresh}`] = fresh;
-      }
-    });
-  }
-
-  /** The same, with changes to things that run. Those often fail. */
-  rough(draft: Draft, live: Set<string>): Draft {
-    const { dice } = this;
-    return this.tell(this.smooth(draft, live), (revisions, fresh) => {
+      const isPolicy = dice.chance(20) && this.residents.includes('acl-policy/team');
+      const hasRoom = Object.keys(revisions).filter(isGuest).length < MOST_GUESTS;
+      if (hasRoom) revisions[`${isPolicy ? 'acl-policy/team' : 'guest'}-${fresh}`] = fresh;
       // A repair that came at once would overtake most rollbacks.
       for (const id of unwell(draft)) if (id !== PASSWORD && dice.chance(25)) revisions[id] = this.repair(draft, id, fresh);
       const ids = [dice.pick(this.among(cast.AUTO_REVERTING))];
@@ -95,24 +87,17 @@ export class Story {
     });
   }
 
-  /** A commit after which all can be well again, so that the prunes that wait go ahead. */
-  mending(draft: Draft, live: Set<string>, upset = this.upset.lately): Draft {
-    return this.tell(draft, (revisions, fresh) => {
-      for (const id of unwell(draft)) revisions[id] = this.repair(draft, id, fresh);
-      for (const id of upset) revisions[id] = fresh;
-      this.upset.lately.clear();
-      this.dismiss(revisions, live, MOST_GUESTS);
-    });
-  }
-
   /**
    * A commit that must turn green. It leaves sound jobs alone, so that one that is stuck shows. It takes in the guests
    * that only a dropped commit had, since no history shows their removal, and their prune rightly waits for a person.
    */
   ending(draft: Draft, live: Set<string>, stranded: string[]): Draft {
-    const ending = this.change(this.mending(draft, live, this.upset.inRound), stranded);
-    this.upset.inRound.clear();
-    return ending;
+    return this.tell(draft, (revisions, fresh) => {
+      for (const id of unwell(draft)) revisions[id] = this.repair(draft, id, fresh);
+      for (const id of [...this.upset, ...stranded]) revisions[id] = fresh;
+      this.upset.clear();
+      this.dismiss(revisions, new Set([...live].filter((id) => !stranded.includes(id))), MOST_GUESTS);
+    });
   }
 
   /** Removes guests that Nomad has, but never so many that the guard against a mass prune would hold them. */

@@ -77,14 +77,14 @@ export const BUTTONS: Lane = {
   pause: 1500,
   kinds: {
     '"abort" pressed twice': {
-      is: 'rough',
+      rough: true,
       cards: 2,
       strike: (scene) => duringRollout(scene, 'abort', scene.dice.pick(['reverting', 'canary']), 400),
     },
-    '"promote" pressed twice': { is: 'rough', strike: (scene) => duringRollout(scene, 'promote', 'canary', 1500) },
-    '"roll back" pressed twice': { is: 'rough', cards: 2, strike: rollBack },
-    '"retry" pressed twice': { is: 'rough', cards: 2, strike: retry },
-    '"prune" pressed twice': { is: 'commits', strike: prune },
+    '"promote" pressed twice': { rough: true, strike: (scene) => duringRollout(scene, 'promote', 'canary', 1500) },
+    '"roll back" pressed twice': { rough: true, cards: 2, strike: rollBack },
+    '"retry" pressed twice': { rough: true, cards: 2, strike: retry },
+    '"prune" pressed twice': { rough: true, strike: prune },
     '"sync now" pressed twice': { strike: syncNow },
   },
 };

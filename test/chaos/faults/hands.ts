@@ -24,10 +24,10 @@ function takeTurn(subject: string, revision: string): boolean {
 /** A call that makes `next` the job's next version, and is refused if another version has come since `live`. */
 type Change = (live: any, api: NomadApi, scene: Scene) => Promise<{ next: any; send(): Promise<unknown> } | undefined>;
 
-function onJob(is: Kind['is'], change: Change): Kind {
+function onJob(change: Change, { rough }: { rough: boolean }): Kind {
   const strike = async (scene: Scene) => {
     const { stage, dice } = scene;
-    const id = dice.pick(is === 'rough' && dice.chance(25) ? ['api', 'staged', 'reverting'] : CHEAP);
+    const id = dice.pick(rough && dice.chance(25) ? ['api', 'staged', 'reverting'] : CHEAP);
     const region = dice.pick(regionsOf(id));
     const [api, subject] = [stage.cluster.api(region), subjectOf(id, region)];
     const live = await api.job(id).catch(() => undefined);
@@ -45,7 +45,7 @@ function onJob(is: Kind['is'], change: Change): Kind {
     void lookAt(stage, subject, dice);
     return !failure;
   };
-  return { is, strike };
+  return { rough, strike };
 }
 
 function registering(edit: (job: any) => void): Change {
@@ -101,10 +101,10 @@ async function editResource({ stage, dice }: Scene): Promise<boolean> {
 export const HANDS: Lane = {
   pause: 1800,
   kinds: {
-    'idle job edited by hand': onJob(undefined, hotfix),
-    'job edited by hand': onJob('rough', hotfix),
-    'job stopped by hand': onJob('rough', stop),
-    'job reverted by hand': { ...onJob('rough', revert), cards: 2 },
-    'resource edited by hand': { is: 'rough', needs: 'resources', cards: 2, strike: editResource },
+    'idle job edited by hand': onJob(hotfix, { rough: false }),
+    'job edited by hand': onJob(hotfix, { rough: true }),
+    'job stopped by hand': onJob(stop, { rough: true }),
+    'job reverted by hand': { ...onJob(revert, { rough: true }), cards: 2 },
+    'resource edited by hand': { rough: true, needs: 'resources', cards: 2, strike: editResource },
   },
 };

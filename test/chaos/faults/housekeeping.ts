@@ -22,7 +22,7 @@ function forcing(push: Push): Kind {
     if (!(await isNoticed(scene, push))) return false;
     return stage.origin.dropped.some((commit) => !before.has(commit) && stage.hasTakenUp(commit));
   };
-  return { is: 'rough', strike };
+  return { rough: true, strike };
 }
 
 /** The mistake stays in the files until Drover has come upon it. The next commit then corrects it. */
@@ -36,7 +36,7 @@ function slipping(slip: (scene: Scene) => Slip): Kind {
     story.slip = undefined;
     return struck;
   };
-  return { is: 'rough', strike };
+  return { rough: true, strike };
 }
 
 function moving(choose: (scene: Scene) => string, folders: string[]): Kind {
@@ -46,7 +46,7 @@ function moving(choose: (scene: Scene) => string, folders: string[]): Kind {
       const folder = scene.dice.pick(folders.filter((one) => one !== (draft.folders[id] ?? 'jobs')));
       return { ...draft, slip: undefined, folders: { ...draft.folders, [id]: folder } };
     });
-  return { is: 'commits', strike: (scene) => isNoticed(scene, push) };
+  return { rough: true, strike: (scene) => isNoticed(scene, push) };
 }
 
 const movable = ({ stage, dice }: Scene) =>
@@ -55,7 +55,7 @@ const movable = ({ stage, dice }: Scene) =>
 function rewrite({ stage, dice }: Scene): Promise<Commit | undefined> {
   const { origin, story, observer } = stage;
   if (!origin.isRewritable) return Promise.resolve(undefined);
-  return origin.push((draft) => story.rough(draft, observer.live), dice.between(1, 3));
+  return origin.push((draft) => story.next(draft, observer.live), dice.between(1, 3));
 }
 
 export const HOUSEKEEPING: Lane = {

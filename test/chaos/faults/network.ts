@@ -76,7 +76,7 @@ export const SERVICES: Lane = {
   kinds: {
     'forge outage': onTheWire(toForge, outage, { cards: 3 }),
     'chat outage': onTheWire(({ chat }) => [chat], outage),
-    'Prometheus outage': onTheWire(({ prometheus }) => [prometheus!], outage, { needs: 'verification', is: 'rough' }),
+    'Prometheus outage': onTheWire(({ prometheus }) => [prometheus!], outage, { needs: 'verification', rough: true }),
   },
 };
 

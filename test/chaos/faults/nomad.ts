@@ -125,11 +125,11 @@ export const SERVERS: Lane = {
 export const NODES: Lane = {
   pause: 7000,
   kinds: {
-    'node drained': { is: 'rough', strike: drain },
-    'node dead': { is: 'rough', strike: killNode },
-    'task killed': { is: 'rough', strike: killTask },
+    'node drained': { rough: true, strike: drain },
+    'node dead': { rough: true, strike: killNode },
+    'task killed': { rough: true, strike: killTask },
   },
 };
 
 export const TOKENS: Lane = { pause: 60_000, kinds: { 'expired token': { strike: expireToken } } };
-export const COLLECTION: Lane = { pause: 9000, kinds: { 'garbage collection': { is: 'rough', strike: collect } } };
+export const COLLECTION: Lane = { pause: 9000, kinds: { 'garbage collection': { rough: true, strike: collect } } };

@@ -14,11 +14,8 @@ export interface Scene {
 export interface Kind {
   /** How many of it there are in each shuffle of its lane's deck. Default: one. */
   cards?: number;
-  /**
-   * A `rough` fault may rightly leave a job held or a commit red, so it is kept to the rough spells, which a commit then
-   * mends. One that `commits` needs only to come before the last commit of its round.
-   */
-  is?: 'rough' | 'commits';
+  /** It makes a commit, or may rightly leave a job held. So it must come before the commit that ends its round. */
+  rough?: boolean;
   /** The part of the scene that it needs. */
   needs?: 'resources' | 'verification';
   strike(scene: Scene): Promise<boolean>;

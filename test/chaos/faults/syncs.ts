@@ -73,6 +73,6 @@ export const SYNCS: Lane = {
     'sync of an older commit': ofOlder(false),
     'shallow sync of an older commit': ofOlder(true),
     'sync of a commit that a force-push dropped': { strike: ofDropped },
-    'two racing syncs': { is: 'commits', strike: race },
+    'two racing syncs': { rough: true, strike: race },
   },
 };
