@@ -150,8 +150,8 @@ export class Stage {
   inTurn<T>(push: () => Promise<T>): Promise<T> {
     return this.turns.add(async () => {
       const tip = this.origin.commits.at(-1)!;
-      while (Date.now() < tip.at + 4000 && !this.hasTakenUp(tip)) await sleep(100);
-      await sleep(Math.max(0, tip.at + this.dice.between(300, 1500) - Date.now()));
+      while (Date.now() < tip.at + 5000 && !this.hasTakenUp(tip)) await sleep(100);
+      await sleep(this.dice.between(400, 1600));
       return push();
     });
   }

@@ -37,11 +37,15 @@ function versionOf(event: JobEvent, marks: Mark[], byHand: HandMade[]): Version 
 export function jobVersions(events: NomadEvent[], marks: Mark[], byHand: HandMade[]): Version[] {
   const versions = new Map<string, Version>();
   const movedAt = new Map<string, number>();
+  const stopped = new Set<string>();
   for (const event of events) {
     if (event.topic === 'job') {
       const name = nameOf(event) + (event.deleted ? ' purged' : '');
       const isCollected = event.deleted && (event.kind === 'batch' || event.stopped);
-      if (!isCollected && !versions.has(name)) versions.set(name, versionOf(event, marks, byHand));
+      // Nomad cannot make a stop conditional, so two passes on one commit may both send it. The second stops nothing.
+      const isStoppedAgain = event.stopped && stopped.has(nameOf({ ...event, number: event.number - 1 }));
+      if (event.type === 'JobDeregistered') stopped.add(name);
+      if (!isCollected && !isStoppedAgain && !versions.has(name)) versions.set(name, versionOf(event, marks, byHand));
     }
     const version = event.topic === 'deployment' && versions.get(nameOf(event));
     if (!version) continue;

@@ -30,7 +30,8 @@ test("events give each version once, and tell Drover's doings from Nomad's and a
     job('JobRegistered', 4, '3'),
     job('JobRegistered', 5, '1', { AutoRevert: false }),
     job('JobDeregistered', 6, '1', { Stop: true }),
-    job('JobBatchDeregistered', 6, '1', { Stop: true, Deleted: true }),
+    job('JobDeregistered', 7, '1', { Stop: true }),
+    job('JobBatchDeregistered', 7, '1', { Stop: true, Deleted: true }),
   ]);
   // The second call lost its race for version 4, and never heard so.
   const byHand = [3, 4].map((number) => {

@@ -59,7 +59,7 @@ function rewrite({ stage, dice }: Scene): Promise<Commit | undefined> {
 }
 
 export const HOUSEKEEPING: Lane = {
-  pause: 1000,
+  pause: 1500,
   kinds: {
     'force-push that rewrites commits': { ...forcing(rewrite), cards: 2 },
     'force-push back to an earlier commit': forcing(({ stage, dice }) => stage.origin.reset(dice.between(1, 3))),
