@@ -1,7 +1,15 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { DROVER, type FaultProxy, type Owner, type Running, spawnDrover, startProxy, tempDir } from '../support/index.ts';
+import {
+  DROVER,
+  type FaultProxy,
+  type Owner,
+  type Running,
+  spawnDrover,
+  startProxy,
+  tempDir,
+} from '../support/index.ts';
 import type { Outputs } from './outputs.ts';
 import { PLANTED } from './secrets.ts';
 
@@ -83,7 +91,10 @@ export class Actor {
       const reply = await fetch(this.url + path, { ...init, headers, signal: AbortSignal.timeout(35_000) });
       const text = await reply.text();
       this.setting.outputs.add(path.startsWith('/api/') ? 'an answer of the API' : 'a page', text);
-      this.setting.outputs.log(this.name, `> ${init.method ?? 'GET'} ${path}: ${reply.status} ${init.body ? text : ''}`);
+      this.setting.outputs.log(
+        this.name,
+        `> ${init.method ?? 'GET'} ${path}: ${reply.status} ${init.body ? text : ''}`,
+      );
       return { status: reply.status, text };
     } catch {
       return { status: 0, text: '' };

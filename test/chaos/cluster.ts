@@ -40,7 +40,10 @@ export class Cluster {
     // Variables and nodes are refused until the leader has made its keyring.
     await ready(() => api.with({ token }).put('/v1/var/ready', { Items: { ready: 'yes' } }));
     const authority = { region: 'eu', serf, token };
-    const [first, us] = await Promise.all([this.start({ peers: 2, authority }), this.start({ region: 'us', authority })]);
+    const [first, us] = await Promise.all([
+      this.start({ peers: 2, authority }),
+      this.start({ region: 'us', authority }),
+    ]);
     [this.eu, this.us] = [[first, ...pair], us];
     this.nomad = new OwnNomad(this.api().access, [...this.eu, us]);
     await us.ready(() => this.api('us').put('/v1/var/ready', { Items: { ready: 'yes' } }));

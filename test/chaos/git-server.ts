@@ -46,7 +46,11 @@ export class GitServer {
     const env = { PATH: process.env.PATH, ...PLAIN_GIT, GIT_PROTOCOL: 'version=2' };
     const git = spawn('git', args, { cwd: this.folder, env });
     git.stdin.on('error', () => undefined).end(input);
-    const [printed, complaint, [code]] = await Promise.all([buffer(git.stdout), buffer(git.stderr), once(git, 'close')]);
+    const [printed, complaint, [code]] = await Promise.all([
+      buffer(git.stdout),
+      buffer(git.stderr),
+      once(git, 'close'),
+    ]);
     if (code !== 0) throw new Error(`git ${args[0]} failed: ${complaint}`);
     return printed;
   }

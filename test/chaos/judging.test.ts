@@ -26,7 +26,10 @@ const adding =
 const altering =
   (id: string, changes: Partial<Version>): Spoil =>
   (e) =>
-    Object.assign(e.versions.findLast(({ subject }) => subject === at(id))!, changes);
+    Object.assign(
+      e.versions.findLast(({ subject }) => subject === at(id))!,
+      changes,
+    );
 const green =
   (sha: string, time: number, id?: string): Spoil =>
   (e) =>
@@ -101,11 +104,7 @@ const SPOILT: [string, Spoil, string[]][] = [
     (e) => (e.allocations.find(({ subject }) => subject === at('reader'))!.endedAt = 29),
     [FALSE],
   ],
-  [
-    'green while a change by hand stood',
-    all(edited, pushing('d', 'c', 42, C), green('d', 43), retried(45)),
-    [FALSE],
-  ],
+  ['green while a change by hand stood', all(edited, pushing('d', 'c', 42, C), green('d', 43), retried(45)), [FALSE]],
   ['exit code 0 for a commit that was rolled back', syncing('b', { code: 0 }), [FALSE]],
   [
     'promoted canaries that fail their checks',
@@ -115,10 +114,20 @@ const SPOILT: [string, Spoil, string[]][] = [
   ['a change registered twice', adding('api', '3', 40), [TWICE]],
   ['an older commit over a newer one', adding('api', '1', 40), [TWICE, UNCONVERGED]],
   ['an older commit from a sync that could ask the origin', all(syncing('a', {}), backAndForth(40)), [TWICE]],
-  ['an older commit long after a sync that could not', all(syncing('a', { blind: true }), backAndForth(20_000)), [TWICE]],
+  [
+    'an older commit long after a sync that could not',
+    all(syncing('a', { blind: true }), backAndForth(20_000)),
+    [TWICE],
+  ],
   [
     'a dropped commit that comes back after a later one was synced',
-    all(reset, pushing('e', 'c', 50, C), (e) => e.statuses.push(status('e', 'pending', 51)), green('e', 52), droppedComesBack(20_000)),
+    all(
+      reset,
+      pushing('e', 'c', 50, C),
+      (e) => e.statuses.push(status('e', 'pending', 51)),
+      green('e', 52),
+      droppedComesBack(20_000),
+    ),
     [TWICE],
   ],
   ['two heals of one change by hand', all(edited, retried(42), retried(44)), [TWICE]],
@@ -131,7 +140,11 @@ const SPOILT: [string, Spoil, string[]][] = [
   ['a migration that ran twice', starting('migrate', '3'), [TWICE]],
   ['a smoke test that ran twice', (e) => e.smokes.push({ number: 0, at: 40 }), [TWICE]],
   ['a service that started twice', starting('api', '3'), [RESTART]],
-  ['two restarts for one lost allocation', all(cutting('api', 39), starting('api', '3'), starting('api', '3')), [RESTART]],
+  [
+    'two restarts for one lost allocation',
+    all(cutting('api', 39), starting('api', '3'), starting('api', '3')),
+    [RESTART],
+  ],
   ['more restarts of a reader than new values', all(...[1, 2, 3].map(() => starting('reader', '1'))), [RESTART]],
   ['a rollback that nobody asked for', rolledBack, [ROLLBACK, UNCONVERGED]],
   ['a rollback of a version that passes its checks', undone, [ROLLBACK]],
@@ -140,7 +153,11 @@ const SPOILT: [string, Spoil, string[]][] = [
     all(pressing('rollback', 'local-1', 40), pressing('rollback', 'local-1', 41), rolledBack, rolledBack),
     [ROLLBACK, UNCONVERGED],
   ],
-  ['a rollback to a version that was never good', all(pressing('rollback', 'local-1', 40), adding('local-1', '2', 42, { made: 'restore' })), [ROLLBACK, UNCONVERGED]],
+  [
+    'a rollback to a version that was never good',
+    all(pressing('rollback', 'local-1', 40), adding('local-1', '2', 42, { made: 'restore' })),
+    [ROLLBACK, UNCONVERGED],
+  ],
   ['a rollback that a second press aborted', altering('reverting', { aborted: true }), [STOP]],
   ['a stop of a job in Git', adding('api', undefined, 40), [STOP, UNCONVERGED]],
   ['the deletion of a resource in Git', adding(PASSWORD, undefined, 40), [STOP, UNCONVERGED]],

@@ -19,11 +19,15 @@ const seconds = (since: number) => Math.round((performance.now() - since) / 1000
 
 /** These are for finding a cause. Drover's logs and requests are in the folder already. */
 function keepRecords(stage: Stage, { evidence }: Ruling): void {
-  const write = (name: string, lines: string[]) => writeFileSync(join(stage.outputs.folder, name), `${lines.join('\n')}\n`);
+  const write = (name: string, lines: string[]) =>
+    writeFileSync(join(stage.outputs.folder, name), `${lines.join('\n')}\n`);
   const commits = evidence.commits.map(({ sha, parent, at, wants, slip }) => ({ sha, parent, at, wants, slip }));
   write('timeline.txt', timeline(evidence, stage.notes));
   write('evidence.json', [JSON.stringify({ ...evidence, commits, outputs: [] })]);
-  write('events.jsonl', stage.observer.events.map((event) => JSON.stringify(event)));
+  write(
+    'events.jsonl',
+    stage.observer.events.map((event) => JSON.stringify(event)),
+  );
 }
 
 function report({ seed }: Options, stage: Stage, campaign: Campaign, { evidence, violations }: Ruling): void {

@@ -72,7 +72,9 @@ export class Observer {
       return [subjectOf(id, region), allocations.map(({ Job }) => revisionOf(Job))];
     };
     const services = [...ids.filter((id) => id in SERVICES), ...BYSTANDERS];
-    return Object.fromEntries(await Promise.all(services.flatMap((id) => regionsOf(id).map((at) => runningIn(id, at)))));
+    return Object.fromEntries(
+      await Promise.all(services.flatMap((id) => regionsOf(id).map((at) => runningIn(id, at)))),
+    );
   }
 
   /** Makes an event, and waits for the recorder to get it. */

@@ -8,7 +8,15 @@ import type { Dice } from './dice.ts';
 import { FOLDER } from './files.ts';
 import type { Stage } from './stage.ts';
 
-const OVERVIEWS = ['/', '/activity', '/environments', '/metrics', '/api/v1/jobs', '/api/v1/activity', '/api/v1/sources'];
+const OVERVIEWS = [
+  '/',
+  '/activity',
+  '/environments',
+  '/metrics',
+  '/api/v1/jobs',
+  '/api/v1/activity',
+  '/api/v1/sources',
+];
 
 const COMMANDS = [
   ['plan', '--comment', '1'],
@@ -31,7 +39,9 @@ export async function browse(stage: Stage, dice: Dice, isOver: () => boolean): P
     const { sha, wants } = stage.origin.tip;
     const holder = subjectOf(dice.pick(stage.story.among(['api', 'reader', PASSWORD])));
     const logs = `/api/v1/logs/${subjectOf(dice.pick(stage.story.among(['api', 'reader'])))}`;
-    void dice.pick(stage.operators).ask(dice.pick([...OVERVIEWS, `/commits/${sha}`, `/api/v1/commits/${sha}`, logs, logs]));
+    void dice
+      .pick(stage.operators)
+      .ask(dice.pick([...OVERVIEWS, `/commits/${sha}`, `/api/v1/commits/${sha}`, logs, logs]));
     void lookAt(stage, dice.chance(50) ? holder : dice.pick(Object.keys(wants)), dice);
     await sleep(2000);
   }

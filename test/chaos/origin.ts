@@ -112,7 +112,15 @@ export class Origin extends EventEmitter<{ push: [Commit] }> {
     const fetch = shallow
       ? 'git init -q "$1"; git -C "$1" fetch -q --depth=1 "file://$2" "$3"; git -C "$1" remote add origin "$4"'
       : 'git clone -q --shared --no-checkout "$2" "$1"; git -C "$1" remote set-url origin "$4"';
-    const args = ['-ec', `${fetch}; git -C "$1" checkout -q --detach "$3"`, 'sh', folder, this.server.folder, sha, this.url];
+    const args = [
+      '-ec',
+      `${fetch}; git -C "$1" checkout -q --detach "$3"`,
+      'sh',
+      folder,
+      this.server.folder,
+      sha,
+      this.url,
+    ];
     await exec('sh', args, { env: { PATH: process.env.PATH, ...PLAIN_GIT } });
   }
 

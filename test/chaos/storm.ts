@@ -60,11 +60,13 @@ export class Storm {
 
   private provoke(): Promise<unknown> {
     const { origin, story, observer } = this.stage;
-    return this.stage.inTurn(async () => this.phase === 'rough' && origin.push((draft) => story.next(draft, observer.live)));
+    return this.stage.inTurn(
+      async () => this.phase === 'rough' && origin.push((draft) => story.next(draft, observer.live)),
+    );
   }
 
   private async play(deck: Deck): Promise<void> {
-    for (let pause = deck.pause() / 2; ; ) {
+    for (let pause = deck.pause() / 2; ;) {
       const due = Date.now() + pause;
       await this.until(() => Date.now() >= due);
       if (this.phase === 'over') return;

@@ -73,13 +73,15 @@ export class Story {
     const { dice } = this;
     return this.tell(draft, (revisions, fresh) => {
       revisions[dice.pick(this.among([...CHEAP, cast.TENANT]))] = fresh;
-      if (dice.chance(35)) for (const id of dice.shuffled(this.among(cast.RESOURCES)).slice(0, 1)) revisions[id] = fresh;
+      if (dice.chance(35))
+        for (const id of dice.shuffled(this.among(cast.RESOURCES)).slice(0, 1)) revisions[id] = fresh;
       if (dice.chance(50)) this.dismiss(revisions, live, 1);
       const isPolicy = dice.chance(20) && this.residents.includes('acl-policy/team');
       const hasRoom = Object.keys(revisions).filter(isGuest).length < MOST_GUESTS;
       if (hasRoom) revisions[`${isPolicy ? 'acl-policy/team' : 'guest'}-${fresh}`] = fresh;
       // A repair that came at once would overtake most rollbacks.
-      for (const id of unwell(draft)) if (id !== PASSWORD && dice.chance(25)) revisions[id] = this.repair(draft, id, fresh);
+      for (const id of unwell(draft))
+        if (id !== PASSWORD && dice.chance(25)) revisions[id] = this.repair(draft, id, fresh);
       const ids = [dice.pick(this.among(cast.AUTO_REVERTING))];
       if (dice.chance(70)) ids.push(dice.pick(this.among(['staged', 'api', MIGRATION, 'reverting', ...VERIFIED])));
       for (const id of ids) revisions[id] = fresh + (dice.chance(35) ? '' : VERIFIED.includes(id) ? '-sick' : '-bad');

@@ -5,7 +5,11 @@ import type { Evidence, Version } from './evidence.ts';
 export function tally({ commits, versions, statuses, smokes }: Evidence): string[] {
   const count = (made: Version['made'], of: 'jobs' | 'resources') =>
     versions.filter((one) => one.made === made && isResource(idOf(one.subject)) === (of === 'resources')).length;
-  const [byNomad, byDrover, ofValues] = [count('revert', 'jobs'), count('restore', 'jobs'), count('restore', 'resources')];
+  const [byNomad, byDrover, ofValues] = [
+    count('revert', 'jobs'),
+    count('restore', 'jobs'),
+    count('restore', 'resources'),
+  ];
   const [jobs, resources] = [count('stop', 'jobs'), count('stop', 'resources')];
   const green = statuses.filter(({ state }) => state === 'success');
   return [

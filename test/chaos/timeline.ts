@@ -23,11 +23,19 @@ export function timeline(evidence: Evidence, notes: Note[], about?: Violation): 
     ...versions.flatMap(({ subject, revision = 'gone', number, made, at, healthyAt }) => {
       const name = `nomad  ${subject} ${revision}${number === undefined ? '' : ` (v${number})`}`;
       const healthy = healthyAt !== undefined && healthyAt > at;
-      return [{ at, subject, text: `${name}: ${made}` }, ...(healthy ? [{ at: healthyAt, subject, text: `${name}: healthy` }] : [])];
+      return [
+        { at, subject, text: `${name}: ${made}` },
+        ...(healthy ? [{ at: healthyAt, subject, text: `${name}: healthy` }] : []),
+      ];
     }),
-    ...allocations.flatMap(({ subject, cutAt: at }) => (at ? { at, subject, text: `nomad  ${subject}: lost a task` } : [])),
+    ...allocations.flatMap(({ subject, cutAt: at }) =>
+      at ? { at, subject, text: `nomad  ${subject}: lost a task` } : [],
+    ),
     ...starts.map(({ subject, revision, at }) => ({ at, subject, text: `task   ${subject} ${revision}: started` })),
-    ...smokes.map(({ number, at, passedAt }) => ({ at, text: `task   smoke test of v${number}: passed ${!!passedAt}` })),
+    ...smokes.map(({ number, at, passedAt }) => ({
+      at,
+      text: `task   smoke test of v${number}: passed ${!!passedAt}`,
+    })),
     ...statuses.map(({ sha, subject, state, description, at }) => {
       return { at, subject, sha, text: `forge  ${sha.slice(0, 7)} ${subject ?? 'summary'}: ${state}, ${description}` };
     }),

@@ -50,7 +50,7 @@ export class Watcher {
   /** Each query is short. A change came after the last query that lacked it was sent, and so gets a close time. */
   private async watch(url: string, read: Reading): Promise<void> {
     this.askedAt.set(url, Date.now());
-    for (let known: Record<string, string> = {}, index = '0'; !this.stopped; ) {
+    for (let known: Record<string, string> = {}, index = '0'; !this.stopped;) {
       const asked = Date.now();
       try {
         const init = { headers: { 'X-Nomad-Token': this.token }, signal: AbortSignal.timeout(30_000) };

@@ -6,7 +6,12 @@ import { allocationsIn, jobVersions, resourceVersions } from './witness.ts';
 
 const heard = (events: object[]) => events.map((event, index) => shorten('us', event, index)!);
 
-function job(Type: string, Version: number, VERSION: string, { AutoRevert = true, Stop = false, Deleted = false } = {}) {
+function job(
+  Type: string,
+  Version: number,
+  VERSION: string,
+  { AutoRevert = true, Stop = false, Deleted = false } = {},
+) {
   const TaskGroups = [{ Update: { AutoRevert }, Tasks: [{ Env: { VERSION } }] }];
   const Job = { Namespace: 'default', ID: 'reverting', Type: 'service', CreateIndex: 5, Version, Stop, TaskGroups };
   return { Type, Payload: { Job, Deleted } };
@@ -38,7 +43,11 @@ test("events give each version once, and tell Drover's doings from Nomad's and a
     return { subject: subjectOf('reverting'), created: 5, number, revision: `hand-${number - 2}`, stopped: false };
   });
   t.deepEqual(
-    jobVersions(events, [], byHand).map(({ revision, made, healthyAt, aborted }) => [revision, made, healthyAt ?? aborted]),
+    jobVersions(events, [], byHand).map(({ revision, made, healthyAt, aborted }) => [
+      revision,
+      made,
+      healthyAt ?? aborted,
+    ]),
     [
       ['1', 'register', 7],
       ['2', 'register', true],
@@ -70,7 +79,9 @@ test('a value is healthy once its reader has started on it, and only the return 
 
 test('an allocation is cut when it fails, is lost or must migrate, and not when a new version replaces it', (t) => {
   const allocation = (ID: string, ClientStatus: string, Migrate = false) => ({
-    Payload: { Allocation: { ID, Namespace: 'default', JobID: 'staged', ClientStatus, DesiredTransition: { Migrate } } },
+    Payload: {
+      Allocation: { ID, Namespace: 'default', JobID: 'staged', ClientStatus, DesiredTransition: { Migrate } },
+    },
   });
   const events = heard([
     allocation('a', 'complete'),

@@ -8,7 +8,10 @@ import type { Lane, Scene } from './scene.ts';
 const DOUBT = 30_000;
 
 /** Gives the status of each answer. */
-function twice({ stage, dice }: Scene, press: (ask: (path: string, body: object) => Promise<number>) => Promise<number>) {
+function twice(
+  { stage, dice }: Scene,
+  press: (ask: (path: string, body: object) => Promise<number>) => Promise<number>,
+) {
   const ask = async (path: string, body: object) => {
     const operator = dice.pick(stage.operators.filter(({ alive, url }) => alive && url).concat(stage.operators[0]));
     const init = { method: 'POST', body: JSON.stringify(body), headers: { 'content-type': 'application/json' } };

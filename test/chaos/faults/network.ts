@@ -62,11 +62,9 @@ export const REQUESTS: Lane = {
 export const REPLIES: Lane = {
   pause: 2000,
   kinds: {
-    'dropped replies': onTheWire(
-      toNomad,
-      (proxy, dice) => proxy.loseReply(anyOf(dice), dice.between(1, 2)),
-      { cards: 3 },
-    ),
+    'dropped replies': onTheWire(toNomad, (proxy, dice) => proxy.loseReply(anyOf(dice), dice.between(1, 2)), {
+      cards: 3,
+    }),
     'delayed replies': onTheWire(toNomad, (proxy, dice) => proxy.holdReply(anyOf(dice), 1)),
   },
 };

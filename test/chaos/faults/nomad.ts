@@ -105,7 +105,16 @@ async function collect({ stage: { cluster, story }, aim }: Scene): Promise<boole
     return lists.flat().map(({ ID }) => ID);
   };
   const before = await eventually(evaluations);
-  await Promise.all(['eu', 'us'].map((at) => eventually(() => cluster.api(at).put('/v1/system/gc').then(() => true))));
+  await Promise.all(
+    ['eu', 'us'].map((at) =>
+      eventually(() =>
+        cluster
+          .api(at)
+          .put('/v1/system/gc')
+          .then(() => true),
+      ),
+    ),
+  );
   const struck = await aim(2000, async () => {
     const left = new Set(await evaluations());
     return before.some((id) => !left.has(id));

@@ -60,7 +60,9 @@ async function ofDropped(scene: Scene): Promise<boolean> {
 async function race(scene: Scene): Promise<boolean> {
   const { origin, story } = scene.stage;
   const ids = scene.dice.shuffled(CHEAP).slice(0, 3);
-  const commits = await scene.stage.inTurn(() => Promise.all([1, 2].map(() => origin.push((draft) => story.change(draft, ids)))));
+  const commits = await scene.stage.inTurn(() =>
+    Promise.all([1, 2].map(() => origin.push((draft) => story.change(draft, ids)))),
+  );
   return sync(scene, ...commits.map(({ sha }) => ({ sha, shallow: scene.dice.chance(50) })));
 }
 

@@ -24,7 +24,8 @@ export function* unconverged(history: History): Generator<Violation> {
     yield { invariant, message: `${subject} should be ${wants[subject] ?? 'stopped'}, and ${state}`, subject, sha };
   }
   const shown = shownStatuses(history).filter((status) => status.sha === sha);
-  if (!shown.some(({ subject }) => subject === null)) yield { invariant, message: 'the last commit has no summary', sha };
+  if (!shown.some(({ subject }) => subject === null))
+    yield { invariant, message: 'the last commit has no summary', sha };
   for (const { subject, state, description } of shown.filter(({ state }) => !['success', 'pending'].includes(state))) {
     yield { invariant, message: `${subject ?? 'the summary'} of the last commit is ${state}: ${description}`, sha };
   }

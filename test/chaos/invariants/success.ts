@@ -19,7 +19,8 @@ function lackOf(subject: string, commit: Commit, until: number, history: History
     allocations.some((one) => one.subject === subject && one.at <= until && (one.endedAt ?? Infinity) >= commit.at);
   if (id in SERVICES && !wasUp()) return `${revision} was down`;
   const numbers = versions.filter((one) => one.revision === revision).map(({ number }) => number);
-  const hadPassed = () => smokes.some(({ number, passedAt = Infinity }) => numbers.includes(number) && passedAt <= until);
+  const hadPassed = () =>
+    smokes.some(({ number, passedAt = Infinity }) => numbers.includes(number) && passedAt <= until);
   return id === 'smoked' && !hadPassed() ? `${revision} had not passed its smoke test` : undefined;
 }
 
