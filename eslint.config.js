@@ -19,7 +19,7 @@ const MAY_IMPORT = {
   pack: ['model', 'gotemplate'],
   nomad: ['model', 'http'],
   render: ['model', 'timing', 'toml', 'glob', 'levant', 'pack'],
-  ledger: ['model', 'nomad'],
+  ledger: ['model', 'timing', 'nomad'],
   decide: ['model'],
   cluster: ['model', 'timing', 'nomad', 'consul', 'prometheus', 'ledger'],
   kinds: ['model', 'config', 'render', 'nomad', 'consul', 'prometheus', 'ledger', 'decide', 'cluster'],
@@ -61,6 +61,19 @@ const NO_CLOCK_OR_CHANCE = [
     message: 'The time is an argument here.',
   },
   { selector: "MemberExpression[object.name='Math'][property.name='random']", message: 'This code is pure.' },
+];
+
+/** These files deal in dates: what people read, files' times, and what other machines have signed. */
+const READS_THE_DATE = [
+  'cli/{commands/advance,commands/drift,remote/look,terminal/progress}',
+  'cluster/identities',
+  'gotemplate/template',
+  'nomad/{clock,login}',
+  'operator/fetcher',
+  'reconcile/{reconciler,work}',
+  'report/{forges/github-app,forges/notes,forges/transport,notify/notifier,notify/post,statuses/reporter}',
+  'source/{cache-slot,checkout,disk,lfs,registries}',
+  'web/{people,sessions,webhook-proof,dashboard/browser/times}',
 ];
 
 function forbiddenImports(folder) {
@@ -129,6 +142,16 @@ export default tseslint.config(
       '@typescript-eslint/no-unsafe-assignment': 'error',
       '@typescript-eslint/no-unsafe-member-access': 'error',
       '@typescript-eslint/no-unsafe-return': 'error',
+    },
+  },
+  {
+    files: ['src/**/*.ts'],
+    ignores: READS_THE_DATE.map((files) => `src/${files}.ts`),
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now', message: 'A clock can be set. Use performance.now() or nomad.now().' },
+      ],
     },
   },
   ...Object.keys(MAY_IMPORT).map(folderRules),

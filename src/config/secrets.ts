@@ -30,10 +30,10 @@ export function secretFile(path: string): Secret {
     if (error instanceof DroverError) throw error;
     throw new DroverError(`cannot read a secret: ${describeError(error)}`, 'Check the path, and who may read it.');
   }
-  let readAt = Date.now();
+  let readAt = performance.now();
   return () => {
-    if (Date.now() - readAt < REREAD_AFTER) return value || undefined;
-    readAt = Date.now();
+    if (performance.now() - readAt < REREAD_AFTER) return value || undefined;
+    readAt = performance.now();
     try {
       value = read() || value;
     } catch {

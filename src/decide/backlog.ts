@@ -1,8 +1,16 @@
 /** Keeps a commit of thousands of changes from starting a run for each at once, since a queued run takes much memory. */
-import { activeOf, type Entry } from './entry.js';
+import { activeOf, type Entry, isWaiting } from './entry.js';
 
 /** For each region. It is more than the queue works off between two advances. */
 const MOST_QUEUED = 200;
+
+/** The entries that wait, by name. Rollouts that Nomad is already running take their slots before new ones ask. */
+export function inTurn<One extends Entry>(entries: ReadonlyMap<string, One>): [string, One][] {
+  const starts = ({ finding }: Entry): number => Number(finding.work !== 'resume' && finding.work !== 'record');
+  const waiting: [string, One][] = [];
+  entries.forEach((entry, name) => isWaiting(entry) && waiting.push([name, entry]));
+  return waiting.sort(([, a], [, b]) => starts(a) - starts(b));
+}
 
 /** For one advance. */
 export class Backlog {

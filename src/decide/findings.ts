@@ -1,11 +1,12 @@
 /** Turns what a survey found into what entries go by. */
+import { keyText } from '../model/identity.js';
 import { isGood } from '../model/outcome.js';
 import { isPruned, type JobRecord } from '../model/record.js';
 import type { JobResult } from '../model/report.js';
 import type { Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
 import { type Assessment, isQuiet } from './assessment.js';
-import type { Finding } from './entry.js';
+import type { Entry, Finding } from './entry.js';
 import { claimOn } from './ownership.js';
 import { plainResult, recordedResult, settledResult } from './results.js';
 import type { ResourceAssessment } from './resources/assessment.js';
@@ -23,6 +24,18 @@ export type FullFinding = Finding &
   {
     [One in keyof Subjects]: Pick<Subjects, One> & { readonly [Other in Exclude<keyof Subjects, One>]?: undefined };
   }[keyof Subjects];
+
+/** Of all that Git has. `entries` are those of the last pass. */
+export function findingsOf(
+  survey: Survey,
+  role: Role,
+  entries: ReadonlyMap<string, Entry<FullFinding>>,
+): FullFinding[] {
+  return [
+    ...survey.resources.flatMap((one) => findingOfResource(one, survey) ?? []),
+    ...survey.assessments.map((one) => findingOf(one, survey, role, entries.get(keyText(one.desired.key))?.finding)),
+  ];
+}
 
 /** Gives `before` again if nothing has changed. */
 export function findingOf(assessment: Assessment, survey: Survey, role: Role, before?: FullFinding): FullFinding {

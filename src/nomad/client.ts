@@ -106,8 +106,8 @@ export class NomadClient {
     let firstSent: number | undefined;
     let unsent: NomadError | undefined;
     const attempt = (): Promise<RawReply> => {
-      if (lane.outage && lane.outage.until > Date.now()) throw (unsent = notSent(call, lane.outage.error));
-      firstSent ??= Date.now();
+      if (lane.outage && lane.outage.until > performance.now()) throw (unsent = notSent(call, lane.outage.error));
+      firstSent ??= performance.now();
       return this.exchange(call, accept);
     };
     for (let tries = 0; ; tries++) {
@@ -118,8 +118,8 @@ export class NomadClient {
         return await lane.queue.add(() => attempt().finally(() => setImmediate()));
       } catch (error) {
         if (!isNomadError(error, 'transient') || error === unsent || this.closing.signal.aborted) throw error;
-        if (Date.now() - (firstSent ?? 0) >= retryFor) {
-          if (call.retryFor === undefined) lane.outage = { error, until: Date.now() + FAIL_FAST_FOR };
+        if (performance.now() - (firstSent ?? 0) >= retryFor) {
+          if (call.retryFor === undefined) lane.outage = { error, until: performance.now() + FAIL_FAST_FOR };
           throw error;
         }
         await sleep(backoff(tries, 100, 1000, Math.random()), undefined, { signal: call.signal });
@@ -138,7 +138,7 @@ export class NomadClient {
   }
 
   private async exchange(call: Call, accept: readonly number[]): Promise<RawReply> {
-    const started = Date.now();
+    const started = performance.now();
     let status = 0;
     try {
       const reply = await this.connectionTo(call.region).send({
@@ -157,7 +157,7 @@ export class NomadClient {
       if (status >= 300 && !accept.includes(status)) throw errorFromReply(status, reply.text, call);
       return reply;
     } finally {
-      if (!call.wait) this.onRequest?.({ region: call.region ?? '', status, ms: Date.now() - started });
+      if (!call.wait) this.onRequest?.({ region: call.region ?? '', status, ms: performance.now() - started });
     }
   }
 

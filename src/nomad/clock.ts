@@ -1,6 +1,6 @@
-/** An agent's clock, going by the Date headers of its replies. */
+/** An agent's clock, going by the Date headers of its replies. Setting this machine's clock does not move it. */
 export class AgentClock {
-  /** The agent's clock is ahead of ours by at least `least` and at most `most` milliseconds. */
+  /** The agent's clock is ahead of `performance.now()` by at least `least` and at most `most` milliseconds. */
   private least = -Infinity;
   private most = Infinity;
 
@@ -8,8 +8,8 @@ export class AgentClock {
   hear(header: string, sentAt: number): void {
     const date = Date.parse(header);
     if (Number.isNaN(date)) return;
-    const [least, most] = [date - Date.now(), date + 1000 - sentAt];
-    // Bounds that contradict the earlier ones mean that one of the clocks has been set.
+    const [least, most] = [date - performance.now(), date + 1000 - sentAt];
+    // Bounds that contradict the earlier ones mean that the agent's clock has been set, or that this machine has slept.
     const agrees = least <= this.most && most >= this.least;
     this.least = agrees ? Math.max(least, this.least) : least;
     this.most = agrees ? Math.min(most, this.most) : most;
@@ -17,6 +17,7 @@ export class AgentClock {
 
   /** Our own time, moved no further than the headers demand. */
   now(): number {
-    return Date.now() + Math.min(Math.max(0, this.least), this.most);
+    const uptime = performance.now();
+    return Math.min(Math.max(Date.now(), Math.floor(uptime + this.least)), Math.ceil(uptime + this.most));
   }
 }

@@ -48,11 +48,11 @@ export async function streamEvents(
   signal: AbortSignal,
 ): Promise<void> {
   for (let failures = 0; !signal.aborted; failures++) {
-    const started = Date.now();
+    const started = performance.now();
     await readStream(nomad, region, listener, signal).catch((error: unknown) => {
       if (!signal.aborted) listener.failed?.(region, error);
     });
-    if (Date.now() - started > SILENCE) failures = 0;
+    if (performance.now() - started > SILENCE) failures = 0;
     await sleep(backoff(failures, 250, 30_000, Math.random()), undefined, { signal }).catch(() => undefined);
   }
 }

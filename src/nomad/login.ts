@@ -8,7 +8,8 @@ const LIFETIME = 3_600_000;
 
 interface Session {
   readonly secret: string;
-  /** By our own clock. */
+  /** Milliseconds since the login. The two times below are ages. */
+  readonly age: () => number;
   readonly expiresAt: number;
   renewAt: number;
 }
@@ -27,9 +28,9 @@ export class Login {
   /** Renews in the background from a third of the token's life on, and waits only once it has run out. */
   async token(): Promise<string> {
     const { session } = this;
-    if (!session || Date.now() >= session.expiresAt) return (await this.renew()).secret;
-    if (Date.now() >= session.renewAt) {
-      session.renewAt = Date.now() + RETRY_AFTER;
+    if (!session || session.age() >= session.expiresAt) return (await this.renew()).secret;
+    if (session.age() >= session.renewAt) {
+      session.renewAt = session.age() + RETRY_AFTER;
       this.renew().catch(() => undefined);
     }
     return session.secret;
@@ -40,7 +41,9 @@ export class Login {
   }
 
   private async logIn(): Promise<Session> {
-    const started = Date.now();
+    const [date, uptime] = [Date.now(), performance.now()];
+    // The first clock can be set back, and the second stands still while the machine sleeps.
+    const age = (): number => Math.max(Date.now() - date, performance.now() - uptime);
     const { status, text } = await this.post(JSON.stringify({ AuthMethodName: this.method, LoginToken: this.jwt() }));
     if (status !== 200) {
       const error = errorFromReply(status, text, { doing: `log in with the auth method "${this.method}"` });
@@ -50,6 +53,6 @@ export class Login {
     }
     const token = JSON.parse(text) as { SecretID: string; CreateTime: string; ExpirationTime: string | null };
     const life = Date.parse(token.ExpirationTime ?? '') - Date.parse(token.CreateTime) || LIFETIME;
-    return (this.session = { secret: token.SecretID, renewAt: started + life / 3, expiresAt: started + life });
+    return (this.session = { secret: token.SecretID, age, renewAt: life / 3, expiresAt: life });
   }
 }

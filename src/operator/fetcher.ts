@@ -21,6 +21,8 @@ export interface Fetched {
   readonly owner: Owner;
   /** When the fetch began; null for what an earlier process left in the clone. */
   readonly at: number | null;
+  /** The same by `performance.now()`, or 0. */
+  readonly uptime: number;
 }
 
 export class Fetcher {
@@ -59,7 +61,7 @@ export class Fetcher {
   }
 
   private async fetchNow(): Promise<void> {
-    const at = Date.now();
+    const began = { at: Date.now(), uptime: performance.now() };
     let isOver = false;
     const fetching = this.source.snapshot(this.expected).finally(() => (isOver = true));
     this.expected = undefined;
@@ -70,7 +72,7 @@ export class Fetcher {
         if (this.trouble.text === null)
           this.trouble.set(`the fetch has had no answer for ${PATIENCE / 1000} s${this.staying()}`);
       }
-      await this.take(await fetching, at);
+      await this.take(await fetching, began);
       this.trouble.set(null);
     } catch (error) {
       if (this.closed) return;
@@ -83,7 +85,7 @@ export class Fetcher {
   /** With Git down at a restart, the clone still has the commit that was last fetched. */
   private async fallBack(): Promise<void> {
     const cached = this.latest ? null : await this.source.cached().catch(() => null);
-    if (cached) await this.take(cached, null);
+    if (cached) await this.take(cached, { at: null, uptime: 0 });
   }
 
   private staying(): string {
@@ -91,12 +93,12 @@ export class Fetcher {
     return kept ? `, staying at commit ${shortSha(kept.sha)}` : '';
   }
 
-  private async take(snapshot: Snapshot, at: number | null): Promise<void> {
+  private async take(snapshot: Snapshot, began: Pick<Fetched, 'at' | 'uptime'>): Promise<void> {
     const { latest } = this;
     const name = snapshot === latest?.snapshot ? latest.owner.name : await this.ownerName(snapshot);
     const sha = snapshot.commit?.sha;
     if (sha && sha !== latest?.snapshot.commit?.sha) this.log.info({ commit: sha }, `at commit ${shortSha(sha)}`);
-    this.latest = { snapshot, owner: { name, source: snapshot.source }, at };
+    this.latest = { snapshot, owner: { name, source: snapshot.source }, ...began };
   }
 
   /** A commit that breaks drover.toml, or empties the folder, is still the same owner's, and turns that status red. */

@@ -2,6 +2,7 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { ownersFor } from '../cluster/lookup.js';
 import { blindSpots, driftOfOrphan, driftOfRevived } from '../decide/drift.js';
+import { asOutOfSight, type Freshness } from '../decide/freshness.js';
 import { describeSuspension } from '../decide/gate.js';
 import { statusEntries } from '../decide/ledger-status.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
@@ -14,7 +15,6 @@ import { keyText } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';
 import { type DriftEntry, entryLabel, keyOfEntry } from '../model/report.js';
 import type { ResourceStatus } from '../model/status.js';
-import type { Freshness } from '../decide/freshness.js';
 
 /**
  * What the ledger has of an owner's jobs beyond those that are `covered`: pruned ones, and those that Git no longer has.
@@ -64,27 +64,11 @@ export function asOfNow(
   freshness: Freshness,
   owner: Owner | undefined,
 ): ResourceStatus {
-  const { region, drift } = status;
+  const { region } = status;
   const [suspension, lastSeen] = [suspensionOver(status, cluster, owner), freshness.lostSince(region)];
-  if (region === null || (!suspension && lastSeen === null)) return status;
-  // A finding that is already unknown says why.
-  const summary = drift.drift === 'unknown' ? drift.summary : `region ${region} has not been read lately`;
-  const unseen = {
-    ...drift,
-    drift: 'unknown',
-    moved: null,
-    since: null,
-    health: 'unknown',
-    changes: [],
-    summary,
-  } as const;
-  return {
-    ...status,
-    ...(suspension && {
-      suspension: { text: describeSuspension(suspension, { region }), of: scopeName(suspension) },
-    }),
-    ...(lastSeen !== null && { lastSeen, drift: unseen, liveVersion: null }),
-  };
+  const seen = lastSeen === null ? status : asOutOfSight(status, lastSeen);
+  if (region === null || !suspension) return seen;
+  return { ...seen, suspension: { text: describeSuspension(suspension, { region }), of: scopeName(suspension) } };
 }
 
 function suspensionOver(status: ResourceStatus, cluster: Cluster, owner: Owner | undefined): Suspension | undefined {

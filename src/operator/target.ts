@@ -1,6 +1,7 @@
 /** One source on one cluster. Every trigger comes down to `request`, and requests that pile up make one pass. */
 import type { Cluster } from '../cluster/cluster.js';
 import type { OperatorSettings, SourceSettings } from '../config/settings-operator.js';
+import { Freshness, QUIET_MS } from '../decide/freshness.js';
 import type { Owner } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
 import { readable } from '../ledger/ledger.js';
@@ -24,7 +25,6 @@ import { signersOf } from '../wiring/signers.js';
 import type { Source } from '../wiring/source.js';
 import { agreesWithLedger, type Attempt, attemptPass, troubleOf } from './attempt.js';
 import { type Fetched, Fetcher } from './fetcher.js';
-import { Freshness, QUIET_MS } from '../decide/freshness.js';
 import { Journal, type SourceMetrics } from './journal.js';
 import { type Candidate, Leadership, leaseNameOf } from './leadership.js';
 import { type Log, Trouble } from './log.js';
@@ -75,11 +75,8 @@ export class Target {
   private shown: PassStatus | undefined;
   private recorded: readonly ResourceStatus[] = [];
   private resources: readonly ResourceStatus[] | undefined;
-  private last: { attempt: Attempt | null; triedAt: number; passedAt: number | null } = {
-    attempt: null,
-    triedAt: 0,
-    passedAt: null,
-  };
+  private last: { attempt: Attempt | null; triedAt: number } = { attempt: null, triedAt: -Infinity };
+  private passedAt: number | null = null;
   private fresh = false;
   private state: 'new' | 'running' | 'closed' = 'new';
 
@@ -123,17 +120,11 @@ export class Target {
   }
 
   status(): TargetStatus {
-    const { fetcher, leadership, shown, last, freshness } = this;
+    const { fetcher, leadership, shown, last, passedAt, freshness } = this;
     const passError = this.trouble.text ?? leadership?.trouble.text ?? null;
     const undelivered = this.publisher?.undelivered ?? { statuses: 0, notifications: 0 };
     return {
-      source: sourceStatus(this.settings, fetcher, {
-        pass: shown,
-        leadership,
-        passedAt: last.passedAt,
-        passError,
-        undelivered,
-      }),
+      source: sourceStatus(this.settings, fetcher, { pass: shown, leadership, passedAt, passError, undelivered }),
       owner: this.owner,
       namespaces: this.settings.settings.options.namespaces,
       resources: this.present(),
@@ -183,7 +174,7 @@ export class Target {
 
   /** A reconciler follows events only once it has made a pass. */
   regionAnswered(region: string): void {
-    if (this.reconciler?.survey) this.freshness.heard(region, Date.now());
+    if (this.reconciler?.survey) this.freshness.heard(region, this.cluster.nomad.now());
   }
 
   /** Makes a pass, and tells the notification targets of its drift. Throws if it could not look. */
@@ -222,11 +213,11 @@ export class Target {
   /** Reads can hang for long, so this waits for none of them. */
   private checkFreshness(): void {
     const { freshness, last } = this;
-    const now = Date.now();
+    const now = this.cluster.nomad.now();
     // A suspension can run out with no pass to see it.
     if (freshness.expire(now) || this.resources?.some(({ suspension }) => suspension)) this.resources = undefined;
     const isDue = freshness.needsPass(now) || (this.fetcher.latest !== undefined && last.attempt === null);
-    if (isDue && !this.passes.busy && now - last.triedAt >= QUIET_MS) void this.request({ fetch: false });
+    if (isDue && !this.passes.busy && performance.now() - last.triedAt >= QUIET_MS) void this.request({ fetch: false });
   }
 
   private async pass(): Promise<void> {
@@ -237,8 +228,9 @@ export class Target {
     const attempt = fetched && (await this.prepare(fetched)) ? await this.attempt(fetched) : null;
     if (this.state !== 'running') return;
     const { survey } = this.reconciler ?? {};
-    const now = Date.now();
-    this.last = { attempt, triedAt: now, passedAt: attempt?.looked ? now : this.last.passedAt };
+    const now = this.cluster.nomad.now();
+    this.last = { attempt, triedAt: performance.now() };
+    if (attempt?.looked) this.passedAt = now;
     this.freshness.passed((attempt?.looked && survey?.reachable) || [], now);
     this.show({ afresh: true });
     this.journal?.keepOnly(this.shown?.resources ?? []);
@@ -252,7 +244,7 @@ export class Target {
 
   /** Returns whether a pass may go by what was fetched. Under another name in drover.toml, it is another owner's source. */
   private async prepare(fetched: Fetched): Promise<boolean> {
-    const { owner, snapshot, at } = fetched;
+    const { owner, snapshot, uptime } = fetched;
     try {
       await this.openForge(snapshot);
       this.mistake = undefined;
@@ -262,8 +254,7 @@ export class Target {
       return false;
     }
     if (!this.owner || leaseNameOf(this.owner) !== leaseNameOf(owner)) await this.actFor(owner);
-    const isUnchecked =
-      this.role === 'leader' && !this.reconciler?.survey && snapshot.isTip && (at ?? 0) < this.roleSince;
+    const isUnchecked = this.role === 'leader' && !this.reconciler?.survey && snapshot.isTip && uptime < this.roleSince;
     const { reconciler } = this;
     // The lease can change hands during any wait.
     return (!isUnchecked || (await agreesWithLedger(this.cluster, fetched))) && reconciler === this.reconciler;
@@ -306,7 +297,7 @@ export class Target {
     const { cluster, role, log, leadership: standbys, forge = null, notify } = this;
     void this.reconciler?.close();
     void this.publisher?.close(0);
-    this.roleSince = Date.now();
+    this.roleSince = performance.now();
     const audience = standbys?.leading && {
       forge,
       notify,

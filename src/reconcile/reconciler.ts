@@ -4,9 +4,10 @@
  */
 import { EventEmitter } from 'node:events';
 import type { Cluster } from '../cluster/cluster.js';
+import { Backlog, inTurn } from '../decide/backlog.js';
 import { driftReport } from '../decide/drift.js';
-import { activeOf, awaitsLook, type Entry, isWaiting, resultOf } from '../decide/entry.js';
-import { findingOf, findingOfResource, type FullFinding, withFall } from '../decide/findings.js';
+import { activeOf, awaitsLook, type Entry, resultOf } from '../decide/entry.js';
+import { findingOf, findingOfResource, findingsOf, type FullFinding, withFall } from '../decide/findings.js';
 import { problemResult } from '../decide/results.js';
 import { asReported, isUnfinished } from '../decide/status.js';
 import type { Survey } from '../decide/survey.js';
@@ -18,7 +19,6 @@ import type { DriftReport, JobResult, Progress } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
 import { Pacer } from '../timing/pacer.js';
-import { Backlog } from '../decide/backlog.js';
 import { type Claimed, claimHeads, claimPass } from './claim.js';
 import { surveyEdits } from './early-survey.js';
 import { Gatekeeper } from './gatekeeper.js';
@@ -202,13 +202,7 @@ export class Reconciler extends EventEmitter<Events> {
     this.queue.setLimits({ overall: options.concurrency ?? concurrency, perRegion });
 
     this.gatekeeper.review(survey);
-    const findings = [
-      ...survey.resources.flatMap((one) => findingOfResource(one, survey) ?? []),
-      ...survey.assessments.map((one) =>
-        findingOf(one, survey, options.role, entries.get(keyText(one.desired.key))?.finding),
-      ),
-      ...this.gatekeeper.removals(survey),
-    ];
+    const findings = [...findingsOf(survey, options.role, entries), ...this.gatekeeper.removals(survey)];
     const found = new Map(findings.map((finding) => [keyText(finding.key), finding]));
     for (const [name, { state, finding }] of entries) {
       // A prune that has begun stays until its result is in.
@@ -229,14 +223,9 @@ export class Reconciler extends EventEmitter<Events> {
     const { latest, entries, gatekeeper } = this;
     if (!latest || this.closed) return;
     gatekeeper.review(latest.survey);
-    // Rollouts that Nomad is already running take their slots before new ones ask.
-    const starts = ({ finding }: Entry): number => Number(finding.work !== 'resume' && finding.work !== 'record');
-    const waiting: [string, Entry<FullFinding>][] = [];
-    entries.forEach((entry, name) => isWaiting(entry) && waiting.push([name, entry]));
-    waiting.sort(([, a], [, b]) => starts(a) - starts(b));
     const backlog = (this.backlog = new Backlog(entries.values()));
     let isSettled = true;
-    for (const [name, entry] of waiting) {
+    for (const [name, entry] of inTurn(entries)) {
       if (backlog.defers(entry)) continue;
       const block = gatekeeper.blockOf(entry);
       const relies = !block && (entry.finding.work === 'remove' || latest.survey.order.get(name)?.length);

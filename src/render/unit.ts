@@ -117,7 +117,7 @@ async function jobResult(
   placed: { readonly key: JobKey; readonly draft: Draft },
   { reads, hash }: Pick<Inputs, 'reads' | 'hash'>,
 ): Promise<UnitResult> {
-  const { world, unit } = trace;
+  const { world } = trace;
   const { outside, repeatable, ...rendered } = placed.draft;
   const spec = specText(rendered.job);
   // Nomad's functions can make much of little.

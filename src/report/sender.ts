@@ -44,7 +44,7 @@ export class Sender<Item extends object> {
 
   /** The other end has asked to be left alone for now. */
   get isThrottled(): boolean {
-    return this.quietUntil > Date.now();
+    return this.quietUntil > performance.now();
   }
 
   /** Call when something new is owed. It cuts a pause short, unless the other end asked for that pause. */
@@ -56,7 +56,7 @@ export class Sender<Item extends object> {
     queueMicrotask(() => void this.work());
   }
 
-  /** Resolves when nothing is owed, at `deadline`, or as soon as waiting is plainly of no use. */
+  /** Resolves when nothing is owed, at `deadline` (by `performance.now()`), or as soon as waiting is plainly of no use. */
   async drain(deadline: number): Promise<void> {
     if (this.quietUntil > deadline) return;
     let done = (): void => undefined;
@@ -66,7 +66,7 @@ export class Sender<Item extends object> {
     };
     this.watchers.add(watcher);
     this.wake();
-    await atMost(deadline - Date.now(), finished, this.signal);
+    await atMost(deadline - performance.now(), finished, this.signal);
     this.watchers.delete(watcher);
   }
 
@@ -76,7 +76,7 @@ export class Sender<Item extends object> {
   }
 
   private async work(): Promise<void> {
-    let pause = this.quietUntil - Date.now();
+    let pause = this.quietUntil - performance.now();
     while (pause <= 0 && !this.signal.aborted) {
       const item = this.next();
       if (!item) break;
@@ -98,7 +98,7 @@ export class Sender<Item extends object> {
 
   /** Returns how long to pause. */
   private async attempt(item: Item): Promise<number> {
-    const started = Date.now();
+    const started = performance.now();
     try {
       await this.route.send(item, this.signal);
     } catch (thrown) {
@@ -108,7 +108,7 @@ export class Sender<Item extends object> {
       this.tries.set(item, tries);
       if (error.kind === 'refused') return this.refused(item, error, ++tries.refused);
       tries.failed++;
-      return this.failed(error, Date.now() - started);
+      return this.failed(error, performance.now() - started);
     }
     [this.failures, this.down, this.outage, this.refusing] = [0, false, null, false];
     this.route.settle(item, null);
@@ -128,7 +128,7 @@ export class Sender<Item extends object> {
     const denied = error.kind === 'access';
     this.failures++;
     this.down = denied || this.failures >= DOWN_AFTER_FAILURES || tookMs >= DOWN_AFTER_MS;
-    if (retryAfterMs !== undefined) this.quietUntil = Date.now() + retryAfterMs;
+    if (retryAfterMs !== undefined) this.quietUntil = performance.now() + retryAfterMs;
     if ((this.down || (retryAfterMs ?? 0) >= DOWN_AFTER_MS) && this.outage !== error.kind) {
       this.outage = error.kind;
       this.route.delayed(error);

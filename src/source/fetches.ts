@@ -6,7 +6,7 @@ import { UnavailableError } from '../model/errors.js';
 const LONGEST_PAUSE = 5000;
 
 export class Fetch<T = unknown> {
-  readonly startedAt = Date.now();
+  readonly startedAt = performance.now();
   /** Who has gone on without it, and is called when it is worth asking again. */
   readonly sleepers = new Set<() => void>();
   /** It never rejects. */
@@ -32,12 +32,15 @@ export class Fetch<T = unknown> {
 
   /** True once a failure has stood for its time. */
   get isDueAgain(): boolean {
-    return this.#failure !== undefined && Date.now() >= this.#failure.retryAt;
+    return this.#failure !== undefined && performance.now() >= this.#failure.retryAt;
   }
 
   async #follow(): Promise<void> {
     await this.result.catch((error: unknown) => {
-      this.#failure = { error, retryAt: Date.now() + Math.min(Date.now() - this.startedAt, LONGEST_PAUSE) };
+      this.#failure = {
+        error,
+        retryAt: performance.now() + Math.min(performance.now() - this.startedAt, LONGEST_PAUSE),
+      };
     });
     this.#hasEnded = true;
   }

@@ -86,7 +86,7 @@ async function call(first: Call): Promise<Buffer> {
 /** Stops reading once the reply is past `maxBytes`. */
 async function exchange(call: Call): Promise<{ status: number; location: unknown; bytes: Buffer }> {
   const { url, login, body, maxBytes, signal } = call;
-  const ends = Date.now() + DEADLINE;
+  const ends = performance.now() + DEADLINE;
   try {
     const response = await request(url, {
       method: body === undefined ? 'GET' : 'POST',
@@ -102,7 +102,7 @@ async function exchange(call: Call): Promise<{ status: number; location: unknown
     for await (const chunk of response.body as AsyncIterable<Buffer>) {
       chunks.push(chunk);
       if ((size += chunk.length) > maxBytes) break;
-      if (Date.now() > ends) throw new Error('it is too slow');
+      if (performance.now() > ends) throw new Error('it is too slow');
     }
     return { status: response.statusCode, location: response.headers['location'], bytes: Buffer.concat(chunks) };
   } catch (error) {

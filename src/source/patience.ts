@@ -17,12 +17,12 @@ export class Patience {
   /** Throws an `UnavailableError` if the fetch is still under way when its time is up. */
   async waitFor(fetch: Fetch): Promise<void> {
     if (!this.wake || fetch.hasEnded) return fetch.ended;
-    const usedUpAt = Date.now() + this.#left;
-    const time = Math.min(usedUpAt, fetch.startedAt + PATIENCE) - Date.now();
+    const usedUpAt = performance.now() + this.#left;
+    const time = Math.min(usedUpAt, fetch.startedAt + PATIENCE) - performance.now();
     const timeUp = sleep(Math.max(0, time), false, { ref: false });
     const hasEnded = await Promise.race([fetch.ended.then(() => true), timeUp]);
     // Waits that overlap count once.
-    this.#left = Math.min(this.#left, usedUpAt - Date.now());
+    this.#left = Math.min(this.#left, usedUpAt - performance.now());
     if (hasEnded) return;
     fetch.sleepers.add(this.wake);
     throw new UnavailableError(`the registry ${this.url} is slow to answer`, 'Drover goes on fetching it.');

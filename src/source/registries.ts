@@ -69,7 +69,7 @@ export class Registries {
     // It becomes a folder's name and an argument of Git's.
     if (!/^[\da-f]{40}$/.test(ref)) throw new DroverError("a registry's ref must be a whole commit id");
     const dir = join(this.#slotOf(remote).dir, ref);
-    const now = Date.now();
+    const now = performance.now();
     for (const [key, { usedAt, tree }] of this.#opened) {
       if (tree.isDueAgain || now - usedAt > IN_MEMORY_FOR) this.#opened.delete(key);
     }
@@ -111,7 +111,7 @@ export class Registries {
     const tree = this.#fetch(remote, ref, dir, shared).catch((error: unknown) => {
       throw new UnavailableError(error instanceof DroverError ? error.message : describeError(error), NEXT_STEP);
     });
-    const opened = { ...shared, tree: new Fetch(tree), usedAt: Date.now() };
+    const opened = { ...shared, tree: new Fetch(tree), usedAt: performance.now() };
     this.#opened.set(dir, opened);
     return opened;
   }

@@ -74,14 +74,14 @@ export class Access {
   /** An address that has guessed too often is not told that a short token is right. */
   async prove(c: Call, given: string, { via, cluster }: { via: Via; cluster: string | undefined }): Promise<Principal> {
     const address = addressOf(c);
-    const wait = this.throttle.wait(address, Date.now());
+    const wait = this.throttle.wait(address, performance.now());
     const principal = wait > 0 && given.length < UNGUESSABLE ? null : await this.holderOf(given, via, cluster);
     if (principal) return principal;
     if (wait > 0) {
       c.header('Retry-After', String(wait));
       throw new Refusal(429, `Too many wrong tokens. Try again in ${wait} s.`);
     }
-    this.throttle.fail(address, Date.now());
+    this.throttle.fail(address, performance.now());
     throw new Refusal(401, `That is not ${this.wanted}.`);
   }
 

@@ -81,8 +81,8 @@ export class Guard {
   /** `error` is undefined for what was done. */
   audit(c: Call, event: Omit<AuditEvent, 'result'>, error?: unknown): void {
     const address = addressOf(c);
-    if (event.by === null && this.strangers.wait(address, Date.now()) > 0) return;
-    if (event.by === null) this.strangers.fail(address, Date.now());
+    if (event.by === null && this.strangers.wait(address, performance.now()) > 0) return;
+    if (event.by === null) this.strangers.fail(address, performance.now());
     const refusal = asRefusal(error, 400);
     const result = error === undefined ? 'done' : refusal && refusal.status < 500 ? 'refused' : 'failed';
     this.operator.audit({ ...event, address, result, summary: refusal?.message ?? event.summary });

@@ -22,7 +22,7 @@ export interface Setting {
   program?: string;
 }
 
-const WRONG_CLOCK = new URL('wrong-clock.js', import.meta.url);
+const WRONG_CLOCK = new URL('../support/wrong-clock.js', import.meta.url);
 
 /** Changes a file in one step, since another process reads it. */
 export function replaceFile(path: string, text: string): void {
@@ -72,7 +72,7 @@ export class Actor {
     const { program = DROVER, outputs } = this.setting;
     const env = {
       ...{ ...this.setting.env, HOME: this.home, NOMAD_ADDR: this.nomad.url, DROVER_FORGE_URL: this.forge.url },
-      ...{ NODE_OPTIONS: `--import=${WRONG_CLOCK}`, CHAOS_CLOCK_FILE: join(this.home, 'clock') },
+      ...{ NODE_OPTIONS: `--import=${WRONG_CLOCK}`, DROVER_TEST_CLOCK_FILE: join(this.home, 'clock') },
     };
     const [command, ...first] = /\.[cm]?js$/.test(program) ? [process.execPath, program] : [program];
     const running = spawnDrover(this.t, [...first, ...args], { cwd, env, program: command, detached: true });

@@ -29,6 +29,7 @@ async function setUp(t: ExecutionContext) {
       store: { save },
       link,
       warn: (text) => warnings.push(text),
+      now: Date.now,
       ...options,
     });
     t.teardown(() => board.close());
@@ -319,7 +320,7 @@ test('a forge that never answers keeps no process alive after close', async (t) 
     import { StatusBoard } from './src/report/statuses/board.ts';
     import { A, forgeOf, job, view } from './test/forges/helpers.ts';
     const store = { save: () => Promise.reject(new Error('down')) };
-    const board = new StatusBoard({ forge: await forgeOf(process.env), name: 'x', store, link: () => null, warn() {} });
+    const board = new StatusBoard({ forge: await forgeOf(process.env), name: 'x', store, link: () => null, warn() {}, now: Date.now });
     board.update(view(A, [job('web', null)]));
     await board.flush(200);
     board.close();

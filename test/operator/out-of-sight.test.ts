@@ -95,3 +95,9 @@ test('a region that was lost is found again only by a pass', (t) => {
   freshness.passed(['us'], 23_000);
   t.deepEqual([freshness.lostSince('eu'), freshness.lostSince('us')], [21_000, null]);
 });
+
+test('a sighting in the future is not a recent one', (t) => {
+  const freshness = new Freshness();
+  freshness.passed(['eu'], 3_600_000);
+  t.deepEqual([freshness.needsPass(0), freshness.expire(0), freshness.lostSince('eu')], [true, true, 3_600_000]);
+});

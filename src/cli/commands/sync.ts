@@ -132,11 +132,11 @@ function interruption(): Promise<number> {
 
 /** The forge is read last, to catch what landed on top of this run's own statuses too. One that is down is not read. */
 async function deliver(reporter: StatusReporter): Promise<void> {
-  const deadline = Date.now() + FLUSH;
+  const deadline = performance.now() + FLUSH;
   await reporter.flush(FLUSH);
   if (reporter.undelivered > 0) return;
-  await atMost(Math.min(READ_BACK, deadline - Date.now()), reporter.repairer.checkAll());
-  await reporter.flush(deadline - Date.now());
+  await atMost(Math.min(READ_BACK, deadline - performance.now()), reporter.repairer.checkAll());
+  await reporter.flush(deadline - performance.now());
 }
 
 async function conclude(settings: Settings, reconciler: Reconciler, reporter: StatusReporter | null): Promise<number> {

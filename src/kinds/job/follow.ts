@@ -100,12 +100,12 @@ function pollInterval({ streaming, reported }: Record<'streaming' | 'reported', 
 }
 
 export async function throughOutage<T>(read: () => Promise<T>, signal: AbortSignal): Promise<T> {
-  const deadline = Date.now() + OUTAGE;
+  const deadline = performance.now() + OUTAGE;
   for (;;) {
     try {
       return await read();
     } catch (error) {
-      if (!isNomadError(error, 'transient', 'no-region') || Date.now() > deadline) throw error;
+      if (!isNomadError(error, 'transient', 'no-region') || performance.now() > deadline) throw error;
       await sleep(500, undefined, { signal });
     }
   }

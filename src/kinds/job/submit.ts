@@ -44,7 +44,7 @@ export async function submitJob(
   precautions?: Precautions,
 ): Promise<Submitted> {
   const { job, baseIndex } = registration;
-  const deadline = Date.now() + RETRY_FOR;
+  const deadline = performance.now() + RETRY_FOR;
   let inDoubt = false;
   for (let tries = 0; ; tries++) {
     if (precautions && !(await precautions.maySend())) return { result: 'withheld' };
@@ -59,7 +59,7 @@ export async function submitJob(
       inDoubt ||= error.kind === 'transient';
       if (inDoubt && (await precautions?.cameAndWent())) return { result: 'vanished' };
       if (found !== 'untouched') return found;
-      if (Date.now() > deadline) throw error;
+      if (performance.now() > deadline) throw error;
       continue;
     }
     const live = await readJob(nomad, key);
@@ -124,7 +124,11 @@ export function pinOf(live: LiveJob, keepCount: JobSettings['keepCount']): Pin {
 /** Stops a job and waits for the scheduler to act on that, or it would see only the version that follows. */
 export async function stopAndSettle(nomad: NomadClient, key: JobKey, signal: AbortSignal): Promise<void> {
   await stopJob(nomad, key);
-  for (const deadline = Date.now() + STOP_PATIENCE; Date.now() < deadline; await sleep(100, undefined, { signal })) {
+  for (
+    const deadline = performance.now() + STOP_PATIENCE;
+    performance.now() < deadline;
+    await sleep(100, undefined, { signal })
+  ) {
     const pending = (await readEvaluations(nomad, key)).some((one) => one.Status === 'pending');
     if (!pending && !(await readAllocations(nomad, key)).some(isLive)) return;
   }

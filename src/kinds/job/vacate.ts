@@ -48,7 +48,11 @@ export async function awaitScheduler(
   key: JobKey,
   { after, signal }: { after: number; signal: AbortSignal },
 ): Promise<void> {
-  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(100, undefined, { signal })) {
+  for (
+    const deadline = performance.now() + PATIENCE;
+    performance.now() < deadline;
+    await sleep(100, undefined, { signal })
+  ) {
     const evaluations = await readEvaluations(nomad, key);
     if (!evaluations.some((one) => one.Status === 'pending' && one.CreateIndex > after)) return;
   }

@@ -77,14 +77,14 @@ export class GitHubApp {
   }
 
   async token(signal?: AbortSignal): Promise<string> {
-    if (this.current && Date.now() < this.current.until) return this.current.token;
+    if (this.current && performance.now() < this.current.until) return this.current.token;
     const installation = `/repos/${repoPath(this.repo)}/installation`;
     const { id } = await this.api.json<{ id?: number }>('GET', installation, undefined, signal);
     const scope = { repositories: this.repo.split('/').slice(1), permissions: this.permissions };
     const path = `/app/installations/${Number(id)}/access_tokens`;
     const { token } = await this.api.json<{ token?: string }>('POST', path, scope, signal);
     if (typeof token !== 'string') throw new ForgeError('GitHub gave the App no installation token', 'transient');
-    this.current = { token, until: Date.now() + TOKEN_USE_MS };
+    this.current = { token, until: performance.now() + TOKEN_USE_MS };
     return token;
   }
 

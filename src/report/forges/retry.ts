@@ -9,14 +9,14 @@ export function pauseAfter(failures: number, ceiling = 30_000): number {
 
 /** For one-off calls to a forge, such as a plan's comment: up to four tries, unless it asks for a long wait. */
 export async function retrying<T>(attempt: () => Promise<T>): Promise<T> {
-  const deadline = Date.now() + 15_000;
+  const deadline = performance.now() + 15_000;
   for (let failures = 1; ; failures++) {
     try {
       return await attempt();
     } catch (error) {
       if (!(error instanceof ForgeError) || error.kind !== 'transient' || failures === 4) throw error;
       const wait = error.details.retryAfterMs ?? pauseAfter(failures);
-      if (Date.now() + wait > deadline) throw error;
+      if (performance.now() + wait > deadline) throw error;
       await sleep(wait);
     }
   }

@@ -107,7 +107,7 @@ export class Notifier {
    * asked for it, and null for a heal. Unlike `update`, each call is news.
    */
   announce(commit: string | null, result: JobResult): void {
-    this.announcements.add(commit, result, Date.now());
+    this.announcements.add(commit, result, performance.now());
     this.lookIn(LOOK_EVERY_MS);
   }
 
@@ -127,10 +127,10 @@ export class Notifier {
 
   /** Sends what is being gathered and waits for delivery, for at most `withinMs`. Never rejects. */
   async flush(withinMs: number): Promise<void> {
-    const deadline = Date.now() + withinMs;
+    const deadline = performance.now() + withinMs;
     this.look({ gather: false });
     await Promise.all(this.routes.map(({ sender }) => sender.drain(deadline)));
-    await atMost(deadline - Date.now(), this.saver.save());
+    await atMost(deadline - performance.now(), this.saver.save());
   }
 
   close(): void {
@@ -141,9 +141,9 @@ export class Notifier {
   }
 
   private lookIn(ms: number): void {
-    if (this.closed || this.timerDue <= Date.now() + ms) return;
+    if (this.closed || this.timerDue <= performance.now() + ms) return;
     clearTimeout(this.timer);
-    this.timerDue = Date.now() + ms;
+    this.timerDue = performance.now() + ms;
     this.timer = setTimeout(() => this.look({ gather: true }), ms).unref();
   }
 
@@ -157,8 +157,8 @@ export class Notifier {
     const news = findNews(this.memory.told, situation);
     this.catchUpSilently(news, situation);
     for (const event of EVENTS) {
-      const since = this.since.get(event) ?? Date.now();
-      const wait = gather ? since + this.gatherTime(event, situation) - Date.now() : 0;
+      const since = this.since.get(event) ?? performance.now();
+      const wait = gather ? since + this.gatherTime(event, situation) - performance.now() : 0;
       this.since.delete(event);
       if (news[event].length === 0) continue;
       if (wait > 0) {
@@ -175,7 +175,7 @@ export class Notifier {
   private sendAnnouncements({ gather }: { gather: boolean }): void {
     const { settled, first } = { ...GATHER_MS, ...this.options.gatherMs };
     const wait = this.situation?.unfinished ? first : settled;
-    for (const { event, commit, results } of this.announcements.take(gather ? Date.now() - wait : Infinity)) {
+    for (const { event, commit, results } of this.announcements.take(gather ? performance.now() - wait : Infinity)) {
       if (this.recipients(event).length > 0) this.enqueue(event, commit, results);
     }
     if (!this.announcements.isEmpty) this.lookIn(LOOK_EVERY_MS);

@@ -23,6 +23,8 @@ export interface BoardOptions {
   readonly store: { save(log: readonly LoggedStatus[]): Promise<void> };
   readonly link: (sha: string, job: JobEntry | null) => string | null;
   readonly warn: (message: string) => void;
+  /** Statuses are ordered by their dates, so every process must take them from the same clock. */
+  readonly now: () => number;
 }
 
 /** A pending status is posted only this soon after the store was last seen to have nothing that replaces it. */
@@ -47,7 +49,7 @@ export class StatusBoard {
   private deferred: CommitView | undefined;
   private timer: NodeJS.Timeout | undefined;
   private restUntil = 0;
-  /** The last save that worked: what it held, and when it began and ended. */
+  /** The last save that worked: what it held, the date when it began, and the uptime when it ended. */
   private saved = { log: this.log, began: 0, ended: 0 };
   /** The store does not answer, so pending statuses wait. */
   private withholding = false;
@@ -139,19 +141,19 @@ export class StatusBoard {
         (wanted.job
           ? sameWords(wanted, old)
           : old.state === 'failure' && !outdated.some((one) => isLedBy(old, job, one)));
-      return stands ? [] : this.entryFor(view, wanted, Math.max(Date.now(), (old?.at ?? 0) + 2));
+      return stands ? [] : this.entryFor(view, wanted, Math.max(this.options.now(), (old?.at ?? 0) + 2));
     });
     this.record(changes);
   }
 
   /** Waits until all is delivered and saved, for at most `withinMs`, and less if the forge is down. Never rejects. */
   async flush(withinMs: number): Promise<void> {
-    const deadline = Date.now() + withinMs;
+    const deadline = performance.now() + withinMs;
     this.catchUp();
     void this.saver.save();
     // The last of the time is for recording what was delivered.
     await this.sender.drain(deadline - Math.min(500, withinMs / 5));
-    await atMost(deadline - Date.now(), this.saver.save(), this.sender.signal);
+    await atMost(deadline - performance.now(), this.saver.save(), this.sender.signal);
   }
 
   close(): void {
@@ -177,7 +179,12 @@ export class StatusBoard {
     this.newestView = view.newest ? view : undefined;
     const arrived = view.newest && this.head?.sha !== sha;
     if (arrived) {
-      this.head = { sha, since: Date.now(), older: new Set(this.log.map((status) => status.sha)), said: new Map() };
+      this.head = {
+        sha,
+        since: this.options.now(),
+        older: new Set(this.log.map((status) => status.sha)),
+        said: new Map(),
+      };
     }
     const said = view.newest && !view.problem ? this.head?.said : undefined;
     const logged = this.loggedOn(sha);
@@ -188,7 +195,7 @@ export class StatusBoard {
       const tryAgain = old?.refused && !this.refusedCommits.has(sha);
       if (old && !tryAgain && !replaces(wanted, old, { arrived, ours: said?.get(context) === old.at })) continue;
       // Two steps, since one step after a pending status is the place of whatever closes it.
-      const at = Math.max(Date.now(), (old?.at ?? 0) + 2);
+      const at = Math.max(this.options.now(), (old?.at ?? 0) + 2);
       said?.set(context, at);
       changes.push(this.entryFor(view, wanted, at));
     }
@@ -242,7 +249,7 @@ export class StatusBoard {
   }
 
   private async reload(): Promise<boolean> {
-    const asked = Date.now();
+    const asked = this.options.now();
     this.saver.touch();
     await this.saver.save();
     this.catchUp();
@@ -271,15 +278,18 @@ export class StatusBoard {
   }
 
   private async save(): Promise<void> {
-    const [log, began] = [this.log, Date.now()];
+    const [log, began] = [this.log, this.options.now()];
     await this.options.store.save(log);
-    this.saved = { log, began, ended: Date.now() };
+    this.saved = { log, began, ended: performance.now() };
     if (this.withholding) this.sender.wake();
     this.withholding = false;
   }
 
   private isSaved(status: LoggedStatus): boolean {
-    return this.saved.log.includes(status) && (status.state !== 'pending' || Date.now() - this.saved.ended <= FRESH_MS);
+    return (
+      this.saved.log.includes(status) &&
+      (status.state !== 'pending' || performance.now() - this.saved.ended <= FRESH_MS)
+    );
   }
 
   /**
@@ -298,8 +308,12 @@ export class StatusBoard {
     if (this.passedOver) return;
     try {
       await this.options.forge.postStatus({ sha, context, state, description, targetUrl, branch }, signal);
+    } catch (error) {
+      // The next try asks the store first whether the status still stands.
+      this.saved = { ...this.saved, ended: -Infinity };
+      throw error;
     } finally {
-      this.postedAt.set(status, Date.now());
+      this.postedAt.set(status, this.options.now());
       const current = this.log.find((other) => statusKey(other) === statusKey(status));
       if (current) this.repairIfOverwritten(current, status);
     }

@@ -63,7 +63,7 @@ export class Repairer {
   }
 
   private mayRead(): boolean {
-    return Date.now() >= this.quietUntil && !this.board.isThrottled();
+    return performance.now() >= this.quietUntil && !this.board.isThrottled();
   }
 
   /** The first read goes alone: it may have to get a token, or may meet a rate limit. */
@@ -116,7 +116,7 @@ export class Repairer {
   /** An earlier commit can be gone for good, after a force-push or in a shallow clone, which is worth no warning. */
   private failed({ current }: RecentCommit, error: unknown): void {
     const wait = error instanceof ForgeError ? error.details.retryAfterMs : undefined;
-    if (wait !== undefined) this.quietUntil = Math.max(this.quietUntil, Date.now() + wait);
+    if (wait !== undefined) this.quietUntil = Math.max(this.quietUntil, performance.now() + wait);
     if (!current || this.failing || this.options.signal.aborted) return;
     this.failing = true;
     this.options.warn(`Commit statuses could not be read back, so a wrong one may remain: ${describeError(error)}`);

@@ -44,6 +44,7 @@ export class StatusReporter {
       store,
       link: (sha, job) => this.link(sha, job),
       warn,
+      now: () => this.home?.ledgers[0]?.store.now() ?? Date.now(),
     });
   }
 

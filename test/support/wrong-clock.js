@@ -1,7 +1,7 @@
-// Preloaded into each Drover process. It shifts Date by as many milliseconds as the file CHAOS_CLOCK_FILE says.
+// Preloaded into each Drover process. It shifts Date by as many milliseconds as the file DROVER_TEST_CLOCK_FILE says.
 import { readFileSync } from 'node:fs';
 
-const read = () => Number(readFileSync(process.env.CHAOS_CLOCK_FILE, 'utf8'));
+const read = () => Number(readFileSync(process.env.DROVER_TEST_CLOCK_FILE, 'utf8'));
 let shift = read();
 setInterval(() => (shift = read()), 250).unref();
 
