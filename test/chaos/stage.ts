@@ -92,6 +92,9 @@ export class Stage {
     origin.settle();
     // An event stream covers only the namespaces that there were when it began. So Drover takes this one over.
     await cluster.api().post('/v1/namespace/shop', { Name: 'shop', Description: '1' });
+    for (const { address } of cluster.eu) {
+      await support.eventually(() => cluster.api().with({ address }).get('/v1/namespace/shop?stale'), 'the namespace');
+    }
     this.observer = new Observer(t, cluster, this.props.marks);
     this.policy = await cluster.nomad.policy(POLICY);
     this.token = await cluster.nomad.token(POLICY);
