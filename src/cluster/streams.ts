@@ -1,6 +1,6 @@
 import { type JobKey, keyText } from '../model/identity.js';
 import type { NomadClient } from '../nomad/client.js';
-import { streamEvents, type StreamListener } from '../nomad/events.js';
+import { listNamespaces, streamEvents, type StreamListener } from '../nomad/events.js';
 
 export interface Watch {
   /** Resolves after `ms`, or as soon as something has happened to the job since the last wait. */
@@ -14,18 +14,24 @@ interface Watcher {
   wake?: () => void;
 }
 
+interface Stream {
+  /** Nomad sends the events of only those namespaces that there were when the stream began. These are known to be such. */
+  readonly namespaces: Set<string>;
+  readonly replaced: AbortController;
+  state: 'listing' | 'connecting' | 'connected';
+}
+
 /** One event stream for each region, opened when first needed and shared by all who wait on a job there. */
 export class EventStreams {
   private readonly watchers = new Map<string, Set<Watcher>>();
   private readonly listeners = new Set<StreamListener>();
-  /** Whether each region's stream is up. */
-  private readonly streams = new Map<string, boolean>();
+  private readonly streams = new Map<string, Stream>();
   private readonly closing = new AbortController();
 
   constructor(private readonly nomad: NomadClient) {}
 
   isConnected(region: string): boolean {
-    return this.streams.get(region) === true;
+    return this.streams.get(region)?.state === 'connected';
   }
 
   /** Hears the events of every open stream. Returns the way to stop. */
@@ -35,21 +41,17 @@ export class EventStreams {
   }
 
   open(region: string): void {
-    if (this.streams.has(region)) return;
-    this.streams.set(region, false);
-    const listener: StreamListener = {
-      event: (event) => {
-        this.watchers.get(keyText(event.key))?.forEach(rouse);
-        for (const one of this.listeners) one.event(event);
-      },
-      failed: (_, error) => this.listeners.forEach((one) => one.failed?.(region, error)),
-      changed: (_, connected) => {
-        this.streams.set(region, connected);
-        for (const set of this.watchers.values()) for (const one of set) if (one.region === region) rouse(one);
-        for (const one of this.listeners) one.changed(region, connected);
-      },
-    };
-    void streamEvents(this.nomad, region, listener, this.closing.signal);
+    if (!this.streams.has(region)) void this.follow(region, []);
+  }
+
+  /** Makes an open stream cover a namespace that has been seen to exist. */
+  cover(region: string, namespace: string): void {
+    const stream = this.streams.get(region);
+    if (!stream || stream.namespaces.has(namespace)) return;
+    stream.namespaces.add(namespace);
+    if (stream.state === 'listing') return;
+    stream.replaced.abort();
+    void this.follow(region, stream.namespaces);
   }
 
   /** Start watching before reading, so that nothing falls between the read and the wait. */
@@ -61,6 +63,7 @@ export class EventStreams {
     return {
       wait: async (ms, signal) => {
         this.open(key.region);
+        this.cover(key.region, key.namespace);
         if (!watcher.dirty && !signal.aborted) await doze(watcher, ms, signal);
         watcher.dirty = false;
         signal.throwIfAborted();
@@ -74,6 +77,28 @@ export class EventStreams {
 
   close(): void {
     this.closing.abort();
+  }
+
+  private async follow(region: string, known: Iterable<string>): Promise<void> {
+    const stream: Stream = { namespaces: new Set(known), replaced: new AbortController(), state: 'listing' };
+    this.streams.set(region, stream);
+    const signal = AbortSignal.any([this.closing.signal, stream.replaced.signal]);
+    for (const name of await listNamespaces(this.nomad, region, signal).catch(() => [])) stream.namespaces.add(name);
+    stream.state = 'connecting';
+    const listener: StreamListener = {
+      event: (event) => {
+        this.watchers.get(keyText(event.key))?.forEach(rouse);
+        for (const one of this.listeners) one.event(event);
+      },
+      failed: (_, error) => this.listeners.forEach((one) => one.failed?.(region, error)),
+      changed: (_, connected) => {
+        if (stream.replaced.signal.aborted) return;
+        stream.state = connected ? 'connected' : 'connecting';
+        for (const set of this.watchers.values()) for (const one of set) if (one.region === region) rouse(one);
+        for (const one of this.listeners) one.changed(region, connected);
+      },
+    };
+    await streamEvents(this.nomad, region, listener, signal);
   }
 }
 

@@ -40,6 +40,19 @@ interface WireEvent {
   readonly Payload?: Readonly<Record<string, { readonly JobID?: string; readonly Namespace?: string } | undefined>>;
 }
 
+/** As the server that would send the events has them. */
+export async function listNamespaces(nomad: NomadClient, region: string, signal: AbortSignal): Promise<string[]> {
+  const call = {
+    path: '/v1/namespaces',
+    region,
+    query: { stale: true },
+    doing: 'list namespaces',
+    retryFor: 0,
+    signal,
+  };
+  return (await nomad.json<{ Name: string }[]>(call)).map(({ Name }) => Name);
+}
+
 /** Follows a region's event stream until `signal` aborts, reconnecting when it ends, is refused or falls silent. */
 export async function streamEvents(
   nomad: NomadClient,

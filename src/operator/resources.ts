@@ -57,6 +57,13 @@ export function recordedResources(
   ];
 }
 
+/** A job that is live shows that its namespace exists. */
+export function followNamespaces({ streams }: Cluster, resources: readonly ResourceStatus[]): void {
+  for (const { kind, region, namespace, liveVersion } of resources) {
+    if (!kind && region && namespace && liveVersion !== null) streams.cover(region, namespace);
+  }
+}
+
 /** `status` with any suspension, and with nothing taken for known in a region that is out of sight. */
 export function asOfNow(
   status: ResourceStatus,

@@ -30,7 +30,7 @@ import { type Candidate, Leadership, leaseNameOf } from './leadership.js';
 import { type Log, Trouble } from './log.js';
 import { targetsOf } from './notices.js';
 import { Publisher } from './publisher.js';
-import { asOfNow, recordedResources } from './resources.js';
+import { asOfNow, followNamespaces, recordedResources } from './resources.js';
 import { sourceStatus, type TargetStatus } from './target-status.js';
 import { Triggers } from './triggers.js';
 
@@ -331,6 +331,7 @@ export class Target {
         drifts,
       });
     }
+    followNamespaces(this.cluster, resources);
     if (!status || !reconciler?.home) return;
     this.publisher?.update({ ...status, resources: this.present() }, reconciler.home);
     for (const warning of status.warnings) if (!before?.warnings.includes(warning)) this.log.warn(warning);

@@ -124,6 +124,22 @@ test('a failed job is held until retry', async (t) => {
   await operator.job('migrate', { outcome: 'completed', held: false });
 });
 
+test('leader and standby hear of a job in a namespace that was made after they started', async (t) => {
+  const w = await createWorld(t, { files: { ...rpc(), ...defaults('heal_after = "1h"') } });
+  const replicas = [await startOperator(w), await startOperator(w)];
+  const isFollowing = async (operator) => (await operator.metric('drover_event_stream_up')) > 0;
+  for (const operator of replicas) await operator.until(() => isFollowing(operator));
+
+  const namespace = await w.addNamespace();
+  await w.commit({ 'late.nomad.hcl': idle('late', { namespace }) });
+  for (const operator of replicas) {
+    await operator.job('late', { outcome: 'deployed', drift: 'in-sync' });
+    await operator.until(() => isFollowing(operator));
+  }
+  await w.eu.with({ namespace }).stop('late');
+  for (const operator of replicas) t.like(await operator.job('late', { drift: 'stopped' }), { namespace });
+});
+
 test('a dry run shows drift and writes nothing', async (t) => {
   const w = await createWorld(t);
   await w.deploy({ ...rpc(), ...defaults('heal_after = "0"') });
