@@ -3,7 +3,7 @@ import { EventEmitter } from 'node:events';
 import { posix } from 'node:path';
 import PQueue from 'p-queue';
 import { exec, type FaultProxy, type Files, type Owner, PLAIN_GIT, startProxy, tempDir } from '../support/index.ts';
-import { isGuest, subjectsOf } from './cast.ts';
+import { isGuest, PARKED, subjectsOf } from './cast.ts';
 import type { Dice } from './dice.ts';
 import type { Commit } from './evidence.ts';
 import { filesOf, type Props } from './files.ts';
@@ -65,11 +65,12 @@ export class Origin extends EventEmitter<{ push: [Commit] }> {
     return this.commits.filter(({ sha, at }) => !kept.has(sha) && at > (this.line[this.settled - 1]?.at ?? 0));
   }
 
-  /** The guests that only those commits had. */
+  /** The guests that only those commits had, and the parked job if one of them took it out of its folder. */
   get stranded(): string[] {
     const guestsIn = (steps: Step[]) => steps.flatMap(({ draft }) => Object.keys(draft.revisions).filter(isGuest));
     const known = new Set(guestsIn(this.line));
-    return [...new Set(guestsIn(this.dropped))].filter((id) => !known.has(id));
+    const wasUnparked = this.dropped.some(({ draft }) => draft.folders[PARKED] === 'jobs');
+    return [...new Set(guestsIn(this.dropped))].filter((id) => !known.has(id)).concat(wasUnparked ? PARKED : []);
   }
 
   /** Whether this round has a commit that a force-push could drop. */

@@ -90,13 +90,14 @@ export class Story {
   }
 
   /**
-   * A commit that must turn green. It leaves sound jobs alone, so that one that is stuck shows. It takes in the guests
+   * A commit that must turn green. It leaves sound jobs alone, so that one that is stuck shows. It takes in the jobs
    * that only a dropped commit had, since no history shows their removal, and their prune rightly waits for a person.
    */
   ending(draft: Draft, live: Set<string>, stranded: string[]): Draft {
-    return this.tell(draft, (revisions, fresh) => {
+    const folders = { ...draft.folders, ...(stranded.includes(cast.PARKED) && { [cast.PARKED]: 'jobs' }) };
+    return this.tell({ ...draft, folders }, (revisions, fresh) => {
       for (const id of unwell(draft)) revisions[id] = this.repair(draft, id, fresh);
-      for (const id of [...this.upset, ...stranded]) revisions[id] = fresh;
+      for (const id of [...this.upset, ...stranded.filter(isGuest)]) revisions[id] = fresh;
       this.upset.clear();
       this.dismiss(revisions, new Set([...live].filter((id) => !stranded.includes(id))), MOST_GUESTS);
     });
