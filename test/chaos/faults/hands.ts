@@ -89,11 +89,12 @@ async function editResource({ stage, dice }: Scene): Promise<boolean> {
   const edit = `hand-${++edits}`;
   const body = live.Items ? { Items: { revision: edit, password: SECRET } } : { ...live, Description: edit };
   const failure = await api.put(path, body).then(() => '', String);
-  // A resource that is changed before its rollout has a verdict is rightly held.
+  // A resource that is changed before its rollout has a verdict is rightly held. No status shows the verdict of a heal.
+  const mayBeHealing = changes.get(`${subject} ${revision}`)! > 1;
   const { commits, tip } = stage.origin;
   const verdict = stage.forge.record.findLast((one) => one.state === 'success' && (one.subject ?? subject) === subject);
   const judged = commits.find(({ sha }) => sha === verdict?.sha)?.wants[subject];
-  if (judged !== revision || tip.wants[subject] !== revision) stage.story.upsets(id);
+  if (mayBeHealing || judged !== revision || tip.wants[subject] !== revision) stage.story.upsets(id);
   void lookAt(stage, subject, dice);
   return !failure;
 }
