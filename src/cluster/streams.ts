@@ -1,6 +1,7 @@
 import { type JobKey, keyText } from '../model/identity.js';
 import type { NomadClient } from '../nomad/client.js';
 import { listNamespaces, streamEvents, type StreamListener } from '../nomad/events.js';
+import { Pacer } from '../timing/pacer.js';
 
 export interface Watch {
   /** Resolves after `ms`, or as soon as something has happened to the job since the last wait. */
@@ -15,10 +16,12 @@ interface Watcher {
 }
 
 interface Stream {
-  /** Nomad sends the events of only those namespaces that there were when the stream began. These are known to be such. */
-  readonly namespaces: Set<string>;
-  readonly replaced: AbortController;
-  state: 'listing' | 'connecting' | 'connected';
+  connected: boolean;
+  /** Nomad sends the events of only those namespaces that there were when the stream connected. */
+  namespaces: ReadonlySet<string>;
+  /** Others that have been asked for since the last `recheck`. */
+  readonly wanted: Set<string>;
+  readonly recheck: Pacer;
 }
 
 /** One event stream for each region, opened when first needed and shared by all who wait on a job there. */
@@ -31,7 +34,7 @@ export class EventStreams {
   constructor(private readonly nomad: NomadClient) {}
 
   isConnected(region: string): boolean {
-    return this.streams.get(region)?.state === 'connected';
+    return this.streams.get(region)?.connected === true;
   }
 
   /** Hears the events of every open stream. Returns the way to stop. */
@@ -41,17 +44,15 @@ export class EventStreams {
   }
 
   open(region: string): void {
-    if (!this.streams.has(region)) void this.follow(region, []);
+    if (!this.streams.has(region)) this.follow(region);
   }
 
-  /** Makes an open stream cover a namespace that has been seen to exist. */
+  /** Opens the stream again if the namespace is newer than it. Listeners hear of that, as of any new connection. */
   cover(region: string, namespace: string): void {
     const stream = this.streams.get(region);
-    if (!stream || stream.namespaces.has(namespace)) return;
-    stream.namespaces.add(namespace);
-    if (stream.state === 'listing') return;
-    stream.replaced.abort();
-    void this.follow(region, stream.namespaces);
+    if (!stream?.connected || stream.namespaces.has(namespace)) return;
+    stream.wanted.add(namespace);
+    void stream.recheck.run();
   }
 
   /** Start watching before reading, so that nothing falls between the read and the wait. */
@@ -79,26 +80,34 @@ export class EventStreams {
     this.closing.abort();
   }
 
-  private async follow(region: string, known: Iterable<string>): Promise<void> {
-    const stream: Stream = { namespaces: new Set(known), replaced: new AbortController(), state: 'listing' };
+  private follow(region: string): void {
+    const replaced = new AbortController();
+    const signal = AbortSignal.any([this.closing.signal, replaced.signal]);
+    const list = (): Promise<string[]> => listNamespaces(this.nomad, region, signal).catch(() => []);
+    const recheck = new Pacer(async () => {
+      const wanted = [...stream.wanted];
+      stream.wanted.clear();
+      if (!(await list()).some((name) => wanted.includes(name)) || signal.aborted) return;
+      replaced.abort();
+      this.follow(region);
+    });
+    const stream: Stream = { connected: false, namespaces: new Set(), wanted: new Set(), recheck };
     this.streams.set(region, stream);
-    const signal = AbortSignal.any([this.closing.signal, stream.replaced.signal]);
-    for (const name of await listNamespaces(this.nomad, region, signal).catch(() => [])) stream.namespaces.add(name);
-    stream.state = 'connecting';
     const listener: StreamListener = {
+      connecting: async () => void (stream.namespaces = new Set(await list())),
       event: (event) => {
         this.watchers.get(keyText(event.key))?.forEach(rouse);
         for (const one of this.listeners) one.event(event);
       },
       failed: (_, error) => this.listeners.forEach((one) => one.failed?.(region, error)),
       changed: (_, connected) => {
-        if (stream.replaced.signal.aborted) return;
-        stream.state = connected ? 'connected' : 'connecting';
+        if (replaced.signal.aborted) return;
+        stream.connected = connected;
         for (const set of this.watchers.values()) for (const one of set) if (one.region === region) rouse(one);
         for (const one of this.listeners) one.changed(region, connected);
       },
     };
-    await streamEvents(this.nomad, region, listener, signal);
+    void streamEvents(this.nomad, region, listener, signal);
   }
 }
 

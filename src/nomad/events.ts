@@ -24,6 +24,8 @@ export interface JobEvent {
 }
 
 export interface StreamListener {
+  /** Each try waits for this. It must not reject. */
+  connecting?(): Promise<void>;
   event(event: JobEvent): void;
   /** The stream came up or went down. Either way, events may have been missed. */
   changed(region: string, connected: boolean): void;
@@ -61,6 +63,7 @@ export async function streamEvents(
   signal: AbortSignal,
 ): Promise<void> {
   for (let failures = 0; !signal.aborted; failures++) {
+    await listener.connecting?.();
     const started = performance.now();
     await readStream(nomad, region, listener, signal).catch((error: unknown) => {
       if (!signal.aborted) listener.failed?.(region, error);

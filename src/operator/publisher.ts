@@ -144,9 +144,10 @@ export class Publisher {
     if (!home) return;
     await this.recorder.save(home, status);
     for (const failure of this.recorder.takeLateFailures()) this.tellOf(failure, home);
-    const stored = String(home.claimed.map(({ store }) => store.lastWritten));
-    if (stored !== this.announced) this.audience.standbys.announce(status?.commit?.sha);
-    this.announced = stored;
+    const commit = this.refused?.commit ?? status?.commit?.sha;
+    const news = String([commit, ...home.claimed.map(({ store }) => store.lastWritten)]);
+    if (news !== this.announced) this.audience.standbys.announce(commit);
+    this.announced = news;
   }
 
   /** A commit that was superseded is still to blame for its rollout. */

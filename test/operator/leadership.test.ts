@@ -53,6 +53,26 @@ test('a standby writes nothing but a prompt for each push, and takes over at onc
   t.is((await w.eu.job('rpc')).Version, 2);
 });
 
+test('a standby learns of a commit that cannot be deployed at all, and of its fix', async (t) => {
+  const w = await createWorld(t, { files: rpc() });
+  const remote = await w.publish();
+  const args = ['--repo', remote.cloneUrl, '--lease-time', '3s'];
+  const leader = await startOperator(w, args, { env: WEBHOOK });
+  await leader.job('rpc', { outcome: 'deployed' });
+  const standby = await startOperator(w, args);
+  await standby.job('rpc', { outcome: 'deployed' });
+  await addWebhook(remote, leader);
+
+  for (const [toml, failing] of [
+    ['prnue = true\n', 1],
+    ['prune = false\n', 0],
+  ] as const) {
+    const sha = await w.commit({ 'drover.toml': toml });
+    await standby.logged(new RegExp(`^at commit ${sha.slice(0, 7)}`));
+    t.true(await standby.until(async () => (await standby.metric('drover_source_failing')) === failing));
+  }
+});
+
 test('a leader that cannot renew its lease stops acting, and goes on once it can', async (t) => {
   const w = await createWorld(t, { files: rpc() });
   const nomad = await w.proxy();

@@ -9,6 +9,7 @@ import {
   gated,
   good,
   idle,
+  REGISTER,
   service,
   startOperator,
   WRITE,
@@ -138,6 +139,32 @@ test('leader and standby hear of a job in a namespace that was made after they s
   }
   await w.eu.with({ namespace }).stop('late');
   for (const operator of replicas) t.like(await operator.job('late', { drift: 'stopped' }), { namespace });
+});
+
+test('a namespace that was gone when the stream came back is followed once it is made again', async (t) => {
+  const w = await createWorld(t);
+  const [nomad, namespace] = [await w.proxy(), await w.addNamespace()];
+  const api = w.eu.with({ namespace });
+  await w.commit({ 'late.nomad.hcl': idle('late', { namespace }), ...defaults('heal_after = "1h"') });
+  const operator = await startOperator(w);
+  const following = (is: number) =>
+    operator.until(async () => (await operator.metric('drover_event_stream_up', { region: 'eu' })) === is);
+  await operator.job('late', { outcome: 'deployed' });
+  await following(1);
+
+  const outage = nomad.outage();
+  await following(0);
+  await api.purge('late');
+  await api.delete(`/v1/namespace/${namespace}`);
+  outage.lift();
+  await following(1);
+  await api.post(`/v1/namespace/${namespace}`, { Name: namespace });
+  await w.commit({ 'late.nomad.hcl': idle('late', { namespace, version: 2 }) });
+  await operator.until(async () => (await api.job('late'))?.Version === 0);
+  await operator.job('late', { outcome: 'deployed', drift: 'in-sync' });
+  await operator.until(() => nomad.seen(EVENT_STREAM).at(-1)!.at > nomad.seen(REGISTER).at(-1)!.at);
+  await api.stop('late');
+  t.like(await operator.job('late', { drift: 'stopped' }), { namespace });
 });
 
 test('a dry run shows drift and writes nothing', async (t) => {
