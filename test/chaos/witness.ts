@@ -13,7 +13,8 @@ export type HandMade = Pick<JobEvent, 'subject' | 'created' | 'number' | 'revisi
 const nameOf = (one: Pick<JobEvent, 'subject' | 'created' | 'number'>) => `${one.subject} ${one.created} ${one.number}`;
 
 function makerOf(event: JobEvent, byHand: HandMade[]): Version['made'] {
-  if (event.deleted) return 'purge';
+  // Only garbage collection deletes in batches. It can pick a stopped job, and delete it just after it was started again.
+  if (event.deleted) return event.type === 'JobBatchDeregistered' ? 'hand' : 'purge';
   const isThis = (one: HandMade) =>
     nameOf(one) === nameOf(event) && one.revision === event.revision && one.stopped === event.stopped;
   if (event.type === 'JobRegistered' && byHand.some(isThis)) return 'hand';
