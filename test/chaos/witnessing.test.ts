@@ -60,6 +60,11 @@ test("events give each version once, and tell Drover's doings from Nomad's and a
   );
 });
 
+test('a running job that is deleted was purged, unless garbage collection took it', (t) => {
+  const makerOf = (type: string) => jobVersions(heard([job(type, 0, '1', { Deleted: true })]), [], [])[0].made;
+  t.deepEqual(['JobDeregistered', 'JobBatchDeregistered'].map(makerOf), ['purge', 'hand']);
+});
+
 test('a value is healthy once its reader has started on it, and only the return from a bad one is a rollback', (t) => {
   const sightings = ['1', '2-bad', '1', '3', '1'].map((revision, index) => {
     return { subject: subjectOf(PASSWORD), revision, since: index * 10, at: index * 10 + 1 };
