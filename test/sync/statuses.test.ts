@@ -90,6 +90,15 @@ test('a pass with --only posts no summary', async (t) => {
   t.is((await remote.status(commit, `drover/default/eu/${w.namespace}/rpc`))?.state, 'success');
 });
 
+test("a note is written though Git's output is read long after it has exited, as on a busy machine", async (t) => {
+  const w = await createWorld(t);
+  const late = 'case "$*" in *objecttype*) out=$(git "$@"); (sleep 0.3; echo "$out") & ;; *) exec git "$@" ;; esac';
+  writeFileSync(join(w.tmp, 'git'), `#!/bin/sh\nPATH='${process.env.PATH}'\n${late}\n`, { mode: 0o755 });
+  w.env.PATH = `${w.tmp}:${process.env.PATH}`;
+  const { commit } = (await w.deploy(rpc(), '--forge', 'notes')).json;
+  t.regex(await w.repo.git('notes', '--ref', 'drover', 'show', commit), /^drover\/default: success/);
+});
+
 test('--forge notes writes each outcome as a Git note', async (t) => {
   const w = await createWorld(t);
   const note = (sha: string) => w.repo.git('notes', '--ref', 'drover', 'show', sha);

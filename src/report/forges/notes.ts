@@ -47,6 +47,8 @@ function gitIn(baseDir: string, abort?: AbortSignal): Git {
         baseDir,
         abort,
         timeout: { block: 10_000 },
+        // The default gives up on unread output 50 ms after the exit.
+        completion: { onClose: true, onExit: false },
         input: () => input,
         // simple-git takes a silent failure for success.
         errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : new Error(`exit code ${exitCode}`)),
