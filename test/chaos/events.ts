@@ -13,6 +13,8 @@ export interface JobEvent extends Heard {
   /** `CreateIndex` and `Version`, which name one version even after the job was collected and made anew. */
   created: number;
   number: number;
+  /** `JobModifyIndex`. */
+  index: number;
   revision: string;
   kind: 'service' | 'batch' | 'parameterized';
   autoRevert: boolean;
@@ -57,6 +59,7 @@ export function shorten(region: string, { Type, Payload }: any, at: number): Nom
   if (job) {
     return {
       ...{ topic: 'job', ...heard, type: Type, created: job.CreateIndex, number: job.Version },
+      index: job.JobModifyIndex,
       revision: revisionOf(job),
       kind: job.ParameterizedJob ? 'parameterized' : job.Type,
       autoRevert: Boolean(job.TaskGroups[0].Update?.AutoRevert),

@@ -7,16 +7,22 @@ import type { Mark } from './marks.ts';
 /** A change of a resource. The revision is undefined once it is deleted. */
 export type Sighting = Pick<Version, 'subject' | 'revision' | 'since' | 'at'>;
 
-/** The version that a person's call to Nomad made, if it made one: the call enforced the version before it. */
-export type HandMade = Pick<JobEvent, 'subject' | 'created' | 'number' | 'revision' | 'stopped'>;
+/**
+ * The version that a person's call to Nomad made, if it made one: the call enforced the version before it. Two calls at
+ * the same moment can both pass that check, and then only the `index` in the reply tells which version it was.
+ */
+export type HandMade = Pick<JobEvent, 'subject' | 'created' | 'number' | 'revision' | 'stopped'> & { index?: number };
 
 const nameOf = (one: Pick<JobEvent, 'subject' | 'created' | 'number'>) => `${one.subject} ${one.created} ${one.number}`;
 
 function makerOf(event: JobEvent, byHand: HandMade[]): Version['made'] {
   // Only garbage collection deletes in batches. It can pick a stopped job, and delete it just after it was started again.
   if (event.deleted) return event.type === 'JobBatchDeregistered' ? 'hand' : 'purge';
+  const isAtIndex = ({ subject, index }: HandMade) => index && subject === event.subject && index === event.index;
   const isThis = (one: HandMade) =>
-    nameOf(one) === nameOf(event) && one.revision === event.revision && one.stopped === event.stopped;
+    (nameOf(one) === nameOf(event) || isAtIndex(one)) &&
+    one.revision === event.revision &&
+    one.stopped === event.stopped;
   if (event.type === 'JobRegistered' && byHand.some(isThis)) return 'hand';
   if (event.stopped) return 'stop';
   if (event.type !== 'JobRegistered') return 'revert';

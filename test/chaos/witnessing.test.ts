@@ -14,7 +14,7 @@ function job(
 ) {
   const TaskGroups = [{ Update: { AutoRevert }, Tasks: [{ Env: { VERSION } }] }];
   const Job = { Namespace: 'default', ID: 'reverting', Type: 'service', CreateIndex: 5, Version, Stop, TaskGroups };
-  return { Type, Payload: { Job, Deleted } };
+  return { Type, Payload: { Job: { ...Job, JobModifyIndex: 100 + Version }, Deleted } };
 }
 
 function deployment(JobVersion: number, Status: string, { ModifyTime = 0, StatusDescription = '' } = {}) {
@@ -58,6 +58,14 @@ test("events give each version once, and tell Drover's doings from Nomad's and a
       [undefined, 'stop', undefined],
     ],
   );
+});
+
+test("a person's call that raced with Drover's is known by its reply", (t) => {
+  const events = heard([job('JobRegistered', 1, '2'), job('JobRegistered', 2, '1')]);
+  const revert = { subject: subjectOf('reverting'), created: 5, number: 1, revision: '1', stopped: false };
+  const makers = (index?: number) => jobVersions(events, [], [{ ...revert, index }]).map(({ made }) => made);
+  t.deepEqual(makers(102), ['register', 'hand']);
+  t.deepEqual(makers(), ['register', 'register']);
 });
 
 test('a running job that is deleted was purged, unless garbage collection took it', (t) => {

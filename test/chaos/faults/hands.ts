@@ -6,6 +6,7 @@ import { CHEAP, isGood, regionsOf, RESOURCES, subjectOf } from '../cast.ts';
 import { revisionOf } from '../events.ts';
 import { lookAt } from '../onlooker.ts';
 import { PLANTED } from '../secrets.ts';
+import type { HandMade } from '../witness.ts';
 import type { Kind, Lane, Scene } from './scene.ts';
 
 const SECRET = PLANTED['a value that was put in by hand'];
@@ -22,7 +23,7 @@ function takeTurn(subject: string, revision: string): boolean {
 }
 
 /** A call that makes `next` the job's next version, and is refused if another version has come since `live`. */
-type Change = (live: any, api: NomadApi, scene: Scene) => Promise<{ next: any; send(): Promise<unknown> } | undefined>;
+type Change = (live: any, api: NomadApi, scene: Scene) => Promise<{ next: any; send(): Promise<any> } | undefined>;
 
 function onJob(change: Change, { rough }: { rough: boolean }): Kind {
   const strike = async (scene: Scene) => {
@@ -35,10 +36,10 @@ function onJob(change: Change, { rough }: { rough: boolean }): Kind {
     const call = await change(live, api, scene).catch(() => undefined);
     if (!call || !takeTurn(subject, revisionOf(live))) return false;
     const [revision, stopped] = [revisionOf(call.next), call.next.Stop];
-    const made = { subject, created: live.CreateIndex, number: live.Version + 1, revision, stopped };
+    const made: HandMade = { subject, created: live.CreateIndex, number: live.Version + 1, revision, stopped };
     stage.observer.byHand.push(made);
-    const failure = await call.send().then(() => '', String);
-    if (/enforcing/i.test(failure)) stage.observer.byHand.splice(stage.observer.byHand.indexOf(made), 1);
+    const failure = await call.send().then(({ JobModifyIndex }) => void (made.index = JobModifyIndex), String);
+    if (/enforcing/i.test(failure ?? '')) stage.observer.byHand.splice(stage.observer.byHand.indexOf(made), 1);
     // Nomad may go back to a version that was made by hand, and a revert is a rollback, which holds the job.
     if (change === revert || id === 'reverting') stage.story.upsets(id);
     await sleep(300);
