@@ -18,13 +18,15 @@ import { nanosToMs } from '../model/duration.js';
 import { checkReasons, judgeChecks } from './health.js';
 import { placementReasons, taskFailures } from './reasons.js';
 
-type Subject = Pick<Pin, 'createIndex' | 'version'>;
+type Subject = Pick<Pin, 'createIndex' | 'version'> & Partial<Pick<Pin, 'jobModifyIndex'>>;
 
 export function judge(subject: Subject, kind: JobType, evidence: Evidence): Judgement {
   const [live] = evidence.versions;
   if (live?.CreateIndex !== subject.createIndex) return judgeGone(subject, kind);
   const job = evidence.versions.find((one) => one.Version === subject.version);
-  if (!job) return superseded(subject.version, live);
+  // Nomad gives the number of a version that it has undone to the next.
+  if (!job || job.JobModifyIndex !== (subject.jobModifyIndex ?? job.JobModifyIndex))
+    return superseded(subject.version, live);
   const judgement = judgeVersion(job, evidence);
   const target = deploymentOf(job, evidence)?.revertsTo ?? collectedRevert(job, evidence);
   return target === null ? judgement : judgeRollback(job, target, evidence);

@@ -97,10 +97,21 @@ export function readJob(nomad: NomadClient, key: JobKey): Promise<LiveJob | null
   return nomad.optional<LiveJob>(jobCall(key, '', 'read job'));
 }
 
-/** Newest first. Nomad keeps six. */
+/** The live one, then the older ones, newest first. Nomad keeps six. */
 export async function readVersions(nomad: NomadClient, key: JobKey): Promise<LiveJob[]> {
+  return (await readHistory(nomad, key)).versions;
+}
+
+/**
+ * Marking a version stable also makes it the live one. So a deployment that succeeds just as the next version is
+ * registered undoes that register, and the list of versions still shows it.
+ */
+export async function readHistory(nomad: NomadClient, key: JobKey): Promise<Record<'versions' | 'undone', LiveJob[]>> {
   const reply = await nomad.optional<{ Versions: LiveJob[] }>(jobCall(key, '/versions', 'read the versions of job'));
-  return reply?.Versions ?? [];
+  const all = reply?.Versions ?? [];
+  const live = all.length > 1 ? await readJob(nomad, key) : null;
+  const undone = all.filter((one) => one.CreateIndex === live?.CreateIndex && one.Version > live.Version);
+  return { versions: all.slice(undone.length), undone };
 }
 
 export function readSubmission(nomad: NomadClient, key: JobKey, version: number): Promise<Submission | null> {

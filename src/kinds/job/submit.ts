@@ -13,7 +13,15 @@ import type { Pin } from '../../model/record.js';
 import { stableJson } from '../../model/stable-json.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError } from '../../nomad/errors.js';
-import { planJob, readJob, readVersions, registerJob, type Registration, stopJob } from '../../nomad/jobs.js';
+import {
+  planJob,
+  readHistory,
+  readJob,
+  readVersions,
+  registerJob,
+  type Registration,
+  stopJob,
+} from '../../nomad/jobs.js';
 import { readAllocations, readEvaluations } from '../../nomad/rollouts.js';
 
 const RETRY_FOR = 15_000;
@@ -22,7 +30,7 @@ const STOP_PATIENCE = 30_000;
 export type Submitted =
   /** `version` has the spec. It is the old one if Nomad saw nothing to change. `live` is the newest. */
   | { readonly result: 'registered'; readonly version: LiveJob; readonly live: LiveJob }
-  /** Someone else changed the job first, and nothing was registered. */
+  /** Nothing was registered, because someone else changed the job first, or Nomad has undone the call. */
   | { readonly result: 'overtaken' }
   /** It was not to be sent after all, and no try is known to have landed. */
   | { readonly result: 'withheld' }
@@ -63,7 +71,9 @@ export async function submitJob(
       continue;
     }
     const live = await readJob(nomad, key);
-    const versions = live && [index, baseIndex].includes(live.JobModifyIndex) ? [live] : await readVersions(nomad, key);
+    if (live?.JobModifyIndex === index) return { result: 'registered', version: live, live };
+    const { versions, undone } = await readHistory(nomad, key);
+    if (undone.some((one) => one.JobModifyIndex === index)) return { result: 'overtaken' };
     const at = (wanted: number): LiveJob | undefined => versions.find((one) => one.JobModifyIndex === wanted);
     const version = at(index) ?? at(baseIndex);
     return version ? { result: 'registered', version, live: versions[0] ?? version } : { result: 'vanished' };

@@ -7,6 +7,7 @@ import {
   EVENT_STREAM,
   gated,
   good,
+  idle,
   type JobOptions,
   type NomadApi,
   REGISTER,
@@ -114,5 +115,42 @@ for (const stream of ['refused', 'silent']) {
     await sync.until(() => fault.hits);
     open();
     expectOutcome(t, await sync.done, 'web', 'deployed');
+  });
+}
+
+/** A deployment that succeeds changes the same mark, and can do so just after the next register. */
+async function undoRegister(api: NomadApi): Promise<void> {
+  const { Stable } = (await api.get('/v1/job/web/versions')).Versions.at(-1);
+  await api.post('/v1/job/web/stable', { JobID: 'web', JobVersion: 0, Stable: !Stable });
+}
+const liveRevision = async (api: NomadApi) => (await api.job('web')).TaskGroups[0].Tasks[0].Env.VERSION;
+
+test('a register that Nomad undoes at once is made again, and the old version does not pass for it', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'web.nomad.hcl': idle('web', { version: 'old' }) });
+  await w.commit({ 'web.nomad.hcl': idle('web', { version: 'new' }) });
+  const reply = (await w.proxy()).holdReply(REGISTER, 1);
+  const sync = w.spawn('sync --json');
+  await sync.until(async () => (await liveRevision(w.eu)) === 'new');
+  await undoRegister(w.eu);
+  t.is(await liveRevision(w.eu), 'old');
+  reply.lift();
+  expectOutcome(t, await sync.done, 'web', 'deployed');
+  t.is(await liveRevision(w.eu), 'new');
+});
+
+for (const next of ['nothing follows', 'another version takes its number']) {
+  test(`a version that Nomad undoes during its rollout is superseded, if ${next}`, async (t) => {
+    const w = await createWorld(t);
+    await w.deploy({ 'web.nomad.hcl': good('web') });
+    await w.commit({ 'web.nomad.hcl': good('web', gated(join(w.tmp, 'never'))) });
+    const sync = w.spawn('sync --json');
+    await sync.waitFor(/healthy/);
+    sync.child.kill('SIGSTOP');
+    await undoRegister(w.eu);
+    if (next !== 'nothing follows') await w.eu.run(good('web', { version: 'by hand' }));
+    t.is((await w.eu.job('web')).Version, next === 'nothing follows' ? 0 : 1);
+    sync.child.kill('SIGCONT');
+    expectOutcome(t, await sync.done, 'web', 'superseded');
   });
 }
