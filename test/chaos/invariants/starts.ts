@@ -16,8 +16,9 @@ export function* extraStarts(history: History): Generator<Violation> {
     counts.set(name, count);
     const versions = history.versionsOf(subject).filter((one) => one.revision === revision);
     if (count <= versions.length) continue;
+    // One that was lost just before the version came is replaced by that version.
     const cut = allocations.filter(
-      ({ subject: of, cutAt = -1 }) => of === subject && cutAt >= versions[0]?.since && cutAt <= at + LAG,
+      ({ subject: of, cutAt = -Infinity }) => of === subject && cutAt >= versions[0]?.since - LAG && cutAt <= at + LAG,
     );
     const newValues = id === 'reader' ? history.versionsOf(subjectOf(PASSWORD)).slice(1) : [];
     if (id !== MIGRATION && count <= versions.length + cut.length + newValues.length) continue;
