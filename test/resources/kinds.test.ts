@@ -114,6 +114,18 @@ for (const [title, [change, outcome]] of Object.entries(HOUSEKEEPING)) {
   });
 }
 
+test('a prune whose process is killed just after the delete is still reported as one', async (t) => {
+  const { w, name } = await withNamespace(t);
+  t.is((await w.sync()).code, 0);
+  await w.commit({ 'ns/team.hcl': null });
+  (await w.proxy()).holdReply(/^DELETE \/v1\/namespace\//, 1);
+  const first = w.spawn('sync --nomad-timeout 3s');
+  await first.until(async () => (await w.eu.get(`/v1/namespace/${name}`)) === undefined);
+  await first.kill('SIGKILL');
+  const second = await w.sync();
+  t.deepEqual([second.code, second.resource(`namespace/${name}`).outcome], [0, 'pruned'], second.output);
+});
+
 test('a volume is not made twice or moved, and a namespace is not deleted from under one', async (t) => {
   const { w, name } = await withNamespace(t);
   const volume = (more = '') => `type = "host"\nname = "data"\nnamespace = "${name}"\nplugin_id = "mkdir"\n${more}`;

@@ -1,7 +1,9 @@
 /** Takes up a write, a rollout or a removal that the ledger has, and that this process did not begin. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isOpen } from '../../decide/resources/action.js';
+import { prunedRecord } from '../../decide/resources/records.js';
 import { withoutRemoval } from '../../decide/settle.js';
+import type { Ending } from '../../decide/transitions.js';
 import { readable } from '../../ledger/ledger.js';
 import { verdictOf } from '../../model/record.js';
 import type { ResourceRecord } from '../../model/resource.js';
@@ -32,18 +34,32 @@ async function outlast(
   }
 }
 
+/** The process that announced the delete may have died after making it. */
+async function resumeRemoval(
+  context: ResourceContext,
+  record: ResourceRecord,
+  { commit, until }: { commit: string; until: number },
+): Promise<Ending> {
+  const [{ cluster }, { key }] = [context, record];
+  if ((await outlast(context, { until })) === 'moved') return STALE;
+  const isGone = (await readLive(cluster, { key, record }).catch(() => undefined)) === null;
+  if (isGone && key.kind === 'variable') await discardUndo(cluster.nomad, key);
+  const pruning = { commit, now: cluster.nomad.now(key.region), summary: 'removed from Git, and from Nomad' };
+  const settled = (latest: ResourceRecord): ResourceRecord =>
+    isGone ? prunedRecord(latest, pruning) : withoutRemoval(latest);
+  await cluster
+    .ledger(key.region)
+    .updateResource(key, (latest) => (latest.removal?.until === until ? settled(latest) : undefined));
+  return STALE;
+}
+
 export async function* resumeResource(context: ResourceContext, record: ResourceRecord): Work {
   const { cluster, assessment, permit } = context;
   const { key, removal, specHash } = record;
   const { intent, watched, startedAt } = record.rollout;
-  yield entering(watched ? 'restarting' : 'writing', permit);
-  if (removal?.until !== undefined) {
-    if ((await outlast(context, { until: removal.until })) === 'moved') return STALE;
-    await cluster
-      .ledger(key.region)
-      .updateResource(key, (latest) => (latest.removal?.until === removal.until ? withoutRemoval(latest) : undefined));
-    return STALE;
-  }
+  const until = removal?.until;
+  yield entering(until !== undefined ? 'stopping' : watched ? 'restarting' : 'writing', permit);
+  if (removal && until !== undefined) return resumeRemoval(context, record, { commit: removal.commit, until });
 
   const rollout = new Rollout(context, record);
   const desired = assessment.desired?.specHash === specHash ? assessment.desired : null;
