@@ -1,4 +1,3 @@
-import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import {
@@ -10,6 +9,7 @@ import {
   startProxy,
   tempDir,
 } from '../support/index.ts';
+import { replaceFile } from '../support/replace-file.ts';
 import type { Outputs } from './outputs.ts';
 import { PLANTED } from './secrets.ts';
 
@@ -23,12 +23,6 @@ export interface Setting {
 }
 
 const WRONG_CLOCK = new URL('../support/wrong-clock.js', import.meta.url);
-
-/** Changes a file in one step, since another process reads it. */
-export function replaceFile(path: string, text: string): void {
-  writeFileSync(`${path}.new`, text);
-  renameSync(`${path}.new`, path);
-}
 
 /** A place where `drover` runs: its own home and clock, and its own ways to Nomad and the forge, so that faults can be aimed. */
 export class Actor {

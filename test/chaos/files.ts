@@ -117,7 +117,7 @@ every = "1s"`,
 
 /** Relative to drover.toml. */
 function placeOf(id: string, { folders, slip }: Draft): string {
-  const folder = (slip?.id === id && slip.folder) || folders[id] || (cast.SHARED.includes(id) ? '../shared' : 'jobs');
+  const folder = (slip?.id === id && slip.folder) || folders[id] || (cast.SHARED.includes(id) ? '../common' : 'jobs');
   return `${folder}/${id}.nomad.hcl`;
 }
 
@@ -135,7 +135,7 @@ function settingsFile(draft: Draft): string {
   return [
     `name = "chaos"\n${draft.slip?.typo === 'key' ? 'prnue' : 'prune'} = true\nconcurrency = 16\nexclude = ["attic"]`,
     '[defaults]\nheal_after = "1s"',
-    `[[jobs]]\npath = "${draft.slip?.typo === 'path' ? '../shard' : '../shared'}"`,
+    `[[jobs]]\npath = "${draft.slip?.typo === 'path' ? '../comon' : '../common'}"`,
     ...jobs,
     ...resources,
     ...(kinds.has('variable') ? [wide] : []),

@@ -1,7 +1,7 @@
-import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { createWorld, gated, good, idle, startOperator, type World } from '../support/index.ts';
+import { replaceFile } from '../support/replace-file.ts';
 import { defaults, expectOutcome } from './expect.ts';
 
 const HOUR = 3_600_000;
@@ -9,8 +9,7 @@ const HOUR = 3_600_000;
 /** Sets the clock of every later command wrong by `ms`, and of those that were started since the first call. */
 function skew(w: World, ms: number): void {
   const file = join(w.tmp, 'clock');
-  writeFileSync(`${file}.new`, String(ms));
-  renameSync(`${file}.new`, file);
+  replaceFile(file, String(ms));
   w.env.DROVER_TEST_CLOCK_FILE = file;
   w.env.NODE_OPTIONS = `--import=${new URL('../support/wrong-clock.js', import.meta.url)}`;
 }

@@ -57,9 +57,11 @@ export async function* resumeResource(context: ResourceContext, record: Resource
   const { cluster, assessment, permit } = context;
   const { key, removal, specHash } = record;
   const { intent, watched, startedAt } = record.rollout;
-  const until = removal?.until;
-  yield entering(until !== undefined ? 'stopping' : watched ? 'restarting' : 'writing', permit);
-  if (removal && until !== undefined) return resumeRemoval(context, record, { commit: removal.commit, until });
+  if (removal?.until !== undefined) {
+    yield entering('stopping', permit);
+    return resumeRemoval(context, record, { commit: removal.commit, until: removal.until });
+  }
+  yield entering(watched ? 'restarting' : 'writing', permit);
 
   const rollout = new Rollout(context, record);
   const desired = assessment.desired?.specHash === specHash ? assessment.desired : null;
