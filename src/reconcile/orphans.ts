@@ -16,17 +16,24 @@ export interface OrphanSearch extends Omit<FateSearch, 'jobs' | 'packs' | 'openR
   readonly observed: ReadonlyMap<string, Observation>;
 }
 
+const IN_BROKEN_FILE = 'its file now gives another job, which is invalid. It is left as it is until that is fixed';
+
+function unknown({ key, file }: JobRecord, summary: string): RenderProblem {
+  return { ...key, file, outcome: 'unknown', summary: redact(summary, []) };
+}
+
 /** A job whose file is broken has not been removed, and one that the list leaves out may only be hidden. */
 export async function findOrphans(
   nomad: NomadClient,
   { own, rendering, observed, ...search }: OrphanSearch,
 ): Promise<{ orphans: SurveyedOrphan[]; problems: RenderProblem[] }> {
   const wanted = new Set(rendering.jobs.map(({ key }) => keyText(key)));
-  const broken = new Set(rendering.problems.flatMap((one) => [one.file, `${one.region}/${one.namespace}/${one.id}`]));
-  const gone = own.filter(
-    ({ key, file }) => !wanted.has(keyText(key)) && !broken.has(file) && !broken.has(keyText(key)),
-  );
-  if (gone.length === 0) return { orphans: [], problems: [] };
+  const named = new Set(rendering.problems.map((one) => `${one.region}/${one.namespace}/${one.id}`));
+  const broken = new Set(rendering.problems.map(({ file }) => file));
+  const missing = own.filter(({ key }) => !wanted.has(keyText(key)) && !named.has(keyText(key)));
+  const gone = missing.filter(({ file }) => !broken.has(file));
+  const problems = missing.filter(({ file }) => broken.has(file)).map((record) => unknown(record, IN_BROKEN_FILE));
+  if (gone.length === 0) return { orphans: [], problems };
 
   const finder = new (await import('./fate.js')).FateFinder({
     ...search,
@@ -34,7 +41,6 @@ export async function findOrphans(
     packs: rendering.packs,
     openRegistry: rendering.openRegistry,
   });
-  const problems: RenderProblem[] = [];
   const orphans = await Promise.all(
     gone.map(async (record): Promise<SurveyedOrphan[]> => {
       const stub = observed.get(record.key.region)?.stubs?.get(keyText(record.key)) ?? null;
@@ -48,12 +54,7 @@ export async function findOrphans(
         };
         return [{ record, stub, live, fate: await finder.fateOf(record) }];
       } catch (error) {
-        problems.push({
-          ...record.key,
-          file: record.file,
-          outcome: 'unknown',
-          summary: redact(describeError(error), []),
-        });
+        problems.push(unknown(record, describeError(error)));
         return [];
       }
     }),

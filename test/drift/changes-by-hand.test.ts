@@ -1,6 +1,6 @@
 import test from 'ava';
 import { createWorld, eventually, good, idle, REGISTER, WRITE } from '../support/index.ts';
-import { byId, idleFiles } from './scenes.ts';
+import { byId, idleFiles, PRUNING } from './scenes.ts';
 
 test('each kind of change by hand is told apart, and sync undoes it', async (t) => {
   const w = await createWorld(t);
@@ -145,4 +145,14 @@ test('a job that still differs once applied is reported, and not applied again',
   const drift = await w.drover('drift --json');
   t.is(drift.code, 2, drift.output);
   t.like(drift.job('j').changes, [{ path: 'meta > (masked)', kind: 'removed' }]);
+});
+
+test("a job whose file now declares another file's job keeps its row, and is left running", async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'drover.toml': PRUNING, 'a.nomad.hcl': idle('a'), 'b.nomad.hcl': idle('b') });
+  await w.commit({ 'a.nomad.hcl': idle('b') });
+  const drift = await w.drover('drift --json');
+  t.like(drift.job('a'), { drift: 'unknown', file: 'a.nomad.hcl' }, drift.output);
+  t.like((await w.sync()).job('a'), { outcome: 'unknown' });
+  t.false((await w.eu.job('a')).Stop);
 });
