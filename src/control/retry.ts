@@ -1,4 +1,5 @@
 import { gate } from '../decide/gate.js';
+import { isUnproved } from '../decide/old-records.js';
 import { isSameRollout } from '../decide/records.js';
 import { readVitals } from '../kinds/job/vitals.js';
 import { DroverError } from '../model/errors.js';
@@ -29,7 +30,7 @@ export async function retry(
   const [record, live] = await Promise.all([managedRecord(cluster, key), readJob(cluster.nomad, key)]);
   const { verdict, pin } = record.rollout;
   requireSeen(seen, { version: pin?.version, commit: record.commit });
-  const unmoved = live !== null && live.JobModifyIndex === pin?.jobModifyIndex;
+  const unmoved = live !== null && live.JobModifyIndex === pin?.jobModifyIndex && !isUnproved(record);
   if (
     !verdict ||
     isPending(verdict.outcome) ||

@@ -17,6 +17,7 @@ import {
   type Verdict,
 } from '../model/record.js';
 import type { Lack } from './lack.js';
+import { isUnproved, lostVersion } from './old-records.js';
 import { claimOn, describeManager, type Owner } from './ownership.js';
 import { isChangedSincePin, revertedTo } from './rollback.js';
 
@@ -74,6 +75,7 @@ export type Action =
 
 const COMPARE = { do: 'compare' } as const;
 const KEEP = { do: 'keep' } as const;
+const RETRY = '"drover retry" deploys what Git has';
 
 function report(outcome: Outcome, summary: string): Action {
   return { do: 'report', outcome, summary };
@@ -168,7 +170,7 @@ function decideSameSpec(situation: Situation, record: JobRecord, { force }: Over
   const unmoved = liveIndex(situation) === pin?.jobModifyIndex;
   const asRecorded = unmoved && record.specHash === desired.specHash && keepsSameCounts(situation);
   // A version that is still the live one was not superseded, whatever a bad read once said.
-  if (asRecorded && verdict.outcome !== 'superseded') return standing(record.rollout, verdict);
+  if (asRecorded && verdict.outcome !== 'superseded' && !isUnproved(record)) return standing(record.rollout, verdict);
   return comparison ? decideCompared(desired, record, verdict, comparison) : COMPARE;
 }
 
@@ -199,6 +201,8 @@ function decideCompared(
       ? report('drifted', 'changed by hand after it completed, and not run again')
       : KEEP;
   }
+  if (differs && live?.fingerprint === pin?.fingerprint && isUnproved(record))
+    return report('unknown', `an earlier Drover took it for deployed, but it differs from Git; ${RETRY}`);
   const unmoved = live?.jobModifyIndex === pin?.jobModifyIndex && live !== null;
   if (unmoved && verdict.outcome === 'superseded') return { do: 'follow' };
   if (unmoved && (!differs || diverges.length > 0)) return standing(record.rollout, verdict);
@@ -212,6 +216,8 @@ function decideCompared(
   const reverted = live && !live.stopped && !comparison.wasScaled && revertedTo(record, live, comparison.byCommit);
   if (reverted) return { do: 'follow', reverted };
   if (unmoved) return applyUnlessRefused(comparison, 'git');
+  const lost = live && comparison.byCommit === null && !comparison.wasScaled && lostVersion(record, live);
+  if (lost) return report('unknown', `changed by hand, perhaps by a revert to v${lost.version}, and left so; ${RETRY}`);
   if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');
   const what = !live ? 'purged' : live.stopped ? 'stopped' : 'changed';
   return isGood(verdict.outcome) ? report('drifted', `${what} by hand, and left so by on_drift = "report"`) : KEEP;

@@ -22,6 +22,7 @@ import { newVerification, type Verification } from '../model/verification.js';
 import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
 import { quotedNames } from './lack.js';
+import { isUnproved } from './old-records.js';
 import { hasLaterStage } from './order.js';
 import { type Owner, sourceToRecord } from './ownership.js';
 import { earlierVersionsAfter, nameOfVersion, withNoted } from './rollback.js';
@@ -115,6 +116,7 @@ export function openRollout(
     clock: { startedAt: now, healthyAt: null },
     soaks,
     ...(verification && { verification }),
+    ...(cause === 'found' && { planned: true }),
     verdict: null,
     diverges: [],
     ...(until !== undefined && { intent: { until, ...(replaced && { replaced }) } }),
@@ -238,7 +240,12 @@ export function refreshed(stored: JobRecord, assessment: Assessment, owner: Owne
   const wishes = wishesOf(desired, owner, record);
   // The fingerprint depends on which counts are kept, so the two change together.
   if (!seen) return { ...record, ...wishes, keepCount: record.keepCount, rollout: { ...record.rollout, pin } };
-  return { ...record, ...wishes, rollout: { ...record.rollout, pin: { ...pin, fingerprint: live.fingerprint } } };
+  const proof = isUnproved(record) && inspection?.differs === false && { planned: true };
+  return {
+    ...record,
+    ...wishes,
+    rollout: { ...record.rollout, ...proof, pin: { ...pin, fingerprint: live.fingerprint } },
+  };
 }
 
 /** `asker` is the person who confirmed the prune, if one did. */

@@ -19,12 +19,14 @@ import { essenceOf, isKept, withLiveCounts, withoutBookkeeping } from './counts.
 const MOST_VERSIONS = 6;
 
 /** Oldest first, and without the rollout's own. A record that has no list has its history. */
-function earlierVersionsOf(record: JobRecord): readonly EarlierVersion[] {
+export function earlierVersionsOf(record: JobRecord): readonly EarlierVersion[] {
   return record.earlierVersions ?? notedEarlierVersions(record, []);
 }
 
 export function goodVersionsOf(record: JobRecord): EarlierVersion[] {
-  return earlierVersionsOf(record).filter(({ failed }) => !failed);
+  return earlierVersionsOf(record).filter(
+    ({ failed, fingerprint, commit }) => !failed && (fingerprint ?? commit) !== null,
+  );
 }
 
 function latestOf(versions: readonly EarlierVersion[]): EarlierVersion[] {
@@ -46,8 +48,9 @@ export function notedEarlierVersions(record: JobRecord, kept: readonly Pin[]): E
   const noted = deployedBefore(record).flatMap(({ isOfEarlierJob, ...ended }): EarlierVersion[] => {
     const same = kept.find((one) => one.version === ended.version && one.createIndex === (pin ?? one).createIndex);
     const fingerprint = same && !isOfEarlierJob ? same.fingerprint : null;
-    const isOther = fingerprint ? fingerprint !== pin?.fingerprint : ![null, record.commit].includes(ended.commit);
-    return isOther ? [{ ...ended, fingerprint, spec: null }] : [];
+    if (fingerprint) return fingerprint === pin?.fingerprint ? [] : [{ ...ended, fingerprint, spec: null }];
+    // The record's own commit gives its own spec now, whatever other values made of it then.
+    return [{ ...ended, commit: ended.commit === record.commit ? null : ended.commit, fingerprint, spec: null }];
   });
   return latestOf(noted);
 }

@@ -126,6 +126,24 @@ for (const [pass, tag] of [
   });
 }
 
+test('a change from before the first pass that may be a revert to a dropped version is left alone until a retry', async (t) => {
+  const w = await createWorld(t);
+  await w.commit({ 'web.nomad.hcl': `variable "tag" {}\n${idle('web', { version: 'V' }).replace('"V"', 'var.tag')}` });
+  const sync = (value: number) => w.sync('--var', `tag=${value}`);
+  for (const value of [1, 2]) await sync(value);
+  await forgetEarlierVersions(w);
+  const version = await revertAndDrop(w);
+  for (let pass = 0; pass < 2; pass++) {
+    const result = await sync(2);
+    t.is(result.job('web').outcome, 'unknown', result.output);
+    t.regex(result.job('web').summary, /perhaps by a revert to v0/);
+  }
+  t.is((await w.eu.job('web')).Version, version);
+  t.is((await w.drover('retry web')).code, 0);
+  t.is((await sync(2)).job('web').outcome, 'deployed');
+  t.is(await liveVersion(w), 2);
+});
+
 for (const isUpgraded of [false, true]) {
   test(`a revert to a version that had failed is left alone and red${isUpgraded ? ', after an upgrade too' : ''}`, async (t) => {
     const w = await createWorld(t);

@@ -183,6 +183,7 @@ async function* followSubmitted(
   const rollout = {
     ...intent.rollout,
     cause: 'found',
+    planned: true,
     pin,
     soaks: before?.soaks === true && !verdict,
     verdict,

@@ -101,7 +101,8 @@ async function decide(
     inspection = { ...inspection, byCommit };
   }
   let action = actionGiven(inspection);
-  if (action.do === 'follow' && action.reverted && inspection.onlyCounts && inspection.live) {
+  const isSpared = action.do === 'follow' ? action.reverted : action.do === 'report' && inspection.byCommit === null;
+  if (isSpared && inspection.onlyCounts && inspection.live) {
     inspection = {
       ...inspection,
       wasScaled: await wasScaledTo(cluster.nomad, desired.key, inspection.live.jobModifyIndex),

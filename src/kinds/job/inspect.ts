@@ -4,6 +4,7 @@ import { describeChanges, type RawChange } from '../../decide/changes.js';
 import { withLiveCounts } from '../../decide/counts.js';
 import { isRollback } from '../../decide/judge.js';
 import { hidesLiveText, maskChanges, type Masking } from '../../decide/mask.js';
+import { isUnproved } from '../../decide/old-records.js';
 import { packMetaOf, withPackMeta } from '../../decide/pack-meta.js';
 import { unplaceableIn } from '../../decide/placement.js';
 import { tidyReasons } from '../../decide/reasons.js';
@@ -20,6 +21,7 @@ import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError, type NomadError, splitWarnings, tidy } from '../../nomad/errors.js';
 import { planJob, readJob } from '../../nomad/jobs.js';
 import { readDeployments } from '../../nomad/rollouts.js';
+import { digest, specText } from '../../render/hash.js';
 import { planBeforeItsPlace } from './early-plan.js';
 import { withMadeSecrets } from './made-secrets.js';
 import { plannedEffect } from './planned-effect.js';
@@ -53,7 +55,8 @@ export async function inspectJob(
       record?.specHash === desired.specHash &&
       pin &&
       pin.fingerprint === seen.live?.fingerprint &&
-      !diverges?.length
+      !diverges?.length &&
+      !(isUnproved(record) && (await rendersAsRecorded(desired)))
     ) {
       return { ...NOTHING, ...seen };
     }
@@ -61,6 +64,11 @@ export async function inspectJob(
     if (planned) return { ...planned, ...seen };
   }
   throw new UnavailableError('it keeps changing while it is compared with Git', 'Try again.');
+}
+
+/** A job that renders the time does not, and a plan proves nothing about it. */
+async function rendersAsRecorded(desired: DesiredJob): Promise<boolean> {
+  return digest(specText((await desired.load()).job)) === desired.specHash;
 }
 
 /** Once the rollback is over, the record's verdict says so. */
