@@ -95,6 +95,7 @@ function reportOn(allocation: string, found: readonly WireCheck[], region: strin
     name: Name,
     status: Status === 'passing' || Status === 'warning' ? Status : 'critical',
     output: Output,
+    httpStatus: Number(/^HTTP \w+ \S+: (\d{3}) /.exec(Output)?.[1]) || undefined,
   }));
   return { results, ifMissing: howToSeeChecks(region) };
 }

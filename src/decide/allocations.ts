@@ -99,7 +99,7 @@ function tally(job: LiveJob, group: TaskGroup, current: readonly Allocation[], e
 }
 
 export function failedVerdict(job: LiveJob, failed: readonly Allocation[], headline = `v${job.Version} failed`): Ended {
-  const { reasons, culprit } = taskFailures(failed);
+  const { reasons, culprit } = taskFailures(job, failed);
   return { verdict: verdictOf('failed', explained(headline, reasons), { reasons }), culprit };
 }
 
@@ -131,7 +131,10 @@ export function judgeAllocations(job: LiveJob, groups: readonly TaskGroup[], evi
 
   const runs = (group: string): boolean => current.some((one) => one.TaskGroup === group);
   const short = placementReasons(isPerNode(job) ? systemShortfall(scheduling.failures, runs) : scheduling.failures);
-  const causes = [...taskFailures(allocationsOf(job, evidence)).reasons, ...checkReasons(awaited, evidence, 'failing')];
+  const causes = [
+    ...taskFailures(job, allocationsOf(job, evidence)).reasons,
+    ...checkReasons(awaited, evidence, 'failing'),
+  ];
   const underway = { healthy, desired, reasons: [...short, ...causes] };
   const lacking = healthy < desired || isPerNode(job);
   if (lacking && short.length > 0 && scheduling.blocked) return { ...underway, phase: 'waiting for capacity' };

@@ -41,6 +41,17 @@ export function readingOf(
   return { allocation, state, reasons: reasons.map((reason) => `group "${group.Name}"${reason}`) };
 }
 
+const TROUBLE = /connection re(?:fused|set)|deadline exceeded|timeout|no such host/;
+
+/** With only the kind of each failure left, and nothing of what the task answered. */
+export function withoutOutput(report: CheckReport): CheckReport {
+  if ('unreadable' in report) return report;
+  const kindOf = ({ httpStatus, output, status }: CheckResult): string =>
+    httpStatus ? `HTTP ${httpStatus}` : (TROUBLE.exec(output)?.[0] ?? status);
+  const note = 'its output is withheld, as the job holds secrets';
+  return { ...report, results: report.results.map((one) => ({ ...one, output: `${kindOf(one)} (${note})` })) };
+}
+
 function findingsIn(report: CheckReport, declared: readonly DeclaredCheck[]): CheckOutcome[] {
   if ('unreadable' in report) return [{ state: 'unreadable', reasons: [`: ${report.unreadable}`] }];
   const missing = declared.filter((check) => {

@@ -106,7 +106,7 @@ function judgeVersion(job: LiveJob, evidence: Evidence): Judgement {
 }
 
 function deploymentFailure(job: LiveJob, deployment: Deployment | undefined, evidence: Evidence): Ended {
-  const { reasons: tasks, culprit } = taskFailures(allocationsOf(job, evidence));
+  const { reasons: tasks, culprit } = taskFailures(job, allocationsOf(job, evidence));
   const next = evidence.versions.find((one) => one.Version === job.Version + 1)?.JobModifyIndex ?? Infinity;
   const evaluations = evidence.evaluations.filter((one) => one.ModifyIndex < next);
   const short = placementReasons(schedulingOf(job, { ...evidence, evaluations }).failures);
@@ -128,7 +128,7 @@ function judgeActive(job: LiveJob, deployment: Deployment, evidence: Evidence): 
   const state = {
     healthy: Math.max(0, counted - died.length),
     desired: wanted.reduce((sum, count) => sum + count, 0),
-    reasons: [...short, ...taskFailures(allocationsOf(job, evidence)).reasons],
+    reasons: [...short, ...taskFailures(job, allocationsOf(job, evidence)).reasons],
   };
   if (deployment.Status === 'paused') return { ...state, phase: 'paused' };
   if (short.length > 0) return { ...state, phase: 'waiting for capacity' };

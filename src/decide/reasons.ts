@@ -1,9 +1,11 @@
 /** Why tasks failed and why groups do not fit, in sentences. */
+import type { Job } from '../model/job.js';
 import type { Allocation, PlacementFailures, PlacementMetric, TaskEvent, TaskState } from '../model/live.js';
 import type { Verdict } from '../model/record.js';
 import { type Redacted, shortened } from '../model/secrets.js';
 import { compareText, plural } from '../model/text.js';
 import type { Culprit } from './evidence.js';
+import { setupMessage, templateMessage } from './node-secrets.js';
 import type { Redactor } from './redactor.js';
 
 const MOST_REASONS = 10;
@@ -29,7 +31,7 @@ const SETUP_FAILURES = [
 ];
 
 /** What brought a task down. An exit that follows a kill is only the kill's echo. */
-function causeOfFailure(state: TaskState): string | undefined {
+function causeOfFailure(state: TaskState, job: Job): string | undefined {
   let cause: string | undefined;
   let killed = false;
   for (const event of state.Events ?? []) {
@@ -38,9 +40,9 @@ function causeOfFailure(state: TaskState): string | undefined {
     if (event.Type === 'Terminated') {
       if (!killed && (state.Failed || state.Restarts > 0)) cause = describeExit(event);
     } else if (SETUP_FAILURES.includes(event.Type)) {
-      cause = `${event.Type.toLowerCase()}: ${event.DisplayMessage}`;
+      cause = `${event.Type.toLowerCase()}: ${setupMessage(event.DisplayMessage, job)}`;
     } else if ((event.FailsTask && event.Type !== 'Not Restarting') || event.Type === 'Restart Signaled') {
-      cause = event.DisplayMessage;
+      cause = templateMessage(event.DisplayMessage, job);
     }
   }
   return cause;
@@ -83,7 +85,7 @@ function ownCause(allocation: Allocation): Failure[] {
 }
 
 /** Newest allocation first. A task that was only taken down with a failing neighbour is left out. */
-export function taskFailures(allocations: readonly Allocation[]): { reasons: string[]; culprit?: Culprit } {
+export function taskFailures(job: Job, allocations: readonly Allocation[]): { reasons: string[]; culprit?: Culprit } {
   const found = allocations
     .toSorted((a, b) => b.CreateIndex - a.CreateIndex || compareText(a.Name, b.Name))
     .flatMap((allocation) => {
@@ -94,7 +96,7 @@ export function taskFailures(allocations: readonly Allocation[]): { reasons: str
           const reason = `group "${allocation.TaskGroup}", task "${task}": ${cause}`;
           return cause === undefined ? [] : [{ reason, culprit: { allocation: allocation.ID, task } }];
         });
-      const causes = explain(causeOfFailure);
+      const causes = explain((state) => causeOfFailure(state, job));
       if (ranTooLong(allocation)) return [...ownCause(allocation), ...causes];
       return [causes, explain(unhealthiness)].find((some) => some.length > 0) ?? ownCause(allocation);
     });

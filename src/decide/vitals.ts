@@ -29,6 +29,7 @@ export function runsSteadily(allocation: Allocation, group: TaskGroup, now: numb
 }
 
 export interface GroupEvidence {
+  readonly job: LiveJob;
   readonly group: TaskGroup;
   /** The group's own, of every version. */
   readonly allocations: readonly Allocation[];
@@ -40,7 +41,7 @@ export interface GroupEvidence {
 
 /** How a group stands that has no allocation which is known to serve. */
 export function conditionOf(evidence: GroupEvidence): Condition {
-  const { group, allocations, readings, scheduling, now } = evidence;
+  const { job, group, allocations, readings, scheduling, now } = evidence;
   const label = `group "${group.Name}"`;
   const isNew = ({ allocation }: CheckReading): boolean => runningSince(allocation, group) + CHECKS_GRACE > now;
   const unread = readings.filter((one) => one.state === 'unreadable' && !(isNew(one) && isUntried(one.allocation)));
@@ -52,7 +53,7 @@ export function conditionOf(evidence: GroupEvidence): Condition {
 
   const live = allocations.filter(isLive);
   const newest = allocations.toSorted((a, b) => b.CreateIndex - a.CreateIndex).slice(0, Math.max(1, group.Count ?? 1));
-  const failures = taskFailures([...new Set([...live, ...newest])]).reasons;
+  const failures = taskFailures(job, [...new Set([...live, ...newest])]).reasons;
   const beingPlaced = live.length === 0 && failures.length === 0 && scheduling.pending && !scheduling.blocked;
   if (beingPlaced || live.some((one) => isStarting(one, evidence))) {
     return { state: 'starting', reasons: [`${label} has an allocation on its way`] };

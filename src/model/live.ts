@@ -107,6 +107,8 @@ export interface CheckResult {
   readonly name: string;
   readonly status: 'passing' | 'warning' | 'critical' | 'pending';
   readonly output: string;
+  /** Of an HTTP check that got an answer. */
+  readonly httpStatus?: number;
 }
 
 /** What one provider has on one allocation's checks, or why it could not be asked. */

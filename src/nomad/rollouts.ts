@@ -6,7 +6,7 @@ import type { NomadClient } from './client.js';
 import { isNomadError, revertTarget, tidy } from './errors.js';
 import { jobCall } from './jobs.js';
 
-type WireCheck = Readonly<Record<'Service' | 'Check' | 'Mode' | 'Status' | 'Output', string>>;
+type WireCheck = Readonly<Record<'Service' | 'Check' | 'Mode' | 'Status' | 'Output', string> & { StatusCode?: number }>;
 
 const STATUSES: Readonly<Record<string, CheckResult['status']>> = { success: 'passing', failure: 'critical' };
 
@@ -33,7 +33,7 @@ export async function readAllocations(
 export async function readAllocationJob(
   nomad: NomadClient,
   { region, namespace }: JobKey,
-  { ID }: Allocation,
+  { ID }: Pick<Allocation, 'ID'>,
 ): Promise<LiveJob | null> {
   const call = { path: `/v1/allocation/${ID}`, region, namespace, doing: 'read an allocation', needs: 'read-job' };
   return (await nomad.optional<{ Job: LiveJob }>(call))?.Job ?? null;
@@ -50,11 +50,12 @@ export async function readNomadChecks(
   try {
     const results = Object.values((await nomad.json<Record<string, WireCheck> | null>(call)) ?? {})
       .filter(({ Mode }) => Mode !== 'readiness')
-      .map(({ Service, Check, Status, Output }) => ({
+      .map(({ Service, Check, Status, Output, StatusCode }) => ({
         service: Service,
         name: Check,
         status: STATUSES[Status] ?? 'pending',
         output: Output,
+        httpStatus: StatusCode,
       }));
     return { results, ifMissing: `Look at the log of Nomad on ${node}.` };
   } catch (error) {

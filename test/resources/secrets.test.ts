@@ -169,7 +169,7 @@ test('a new value is not green while the job that was waiting for it has only ju
   t.is((await w.sync()).resource(NAME).outcome, 'unknown');
 });
 
-test('a secret that a failing task prints is masked', async (t) => {
+test('what a failing task makes of its secret is not printed unasked', async (t) => {
   const w = await createWorld(t);
   await withSops(w);
   await w.commit({
@@ -178,8 +178,9 @@ test('a secret that a failing task prints is masked', async (t) => {
     ...(await secret(BAD)),
   });
   const result = await w.drover('sync');
-  t.regex(result.stderr, /cannot log in with \(masked\)/);
-  t.false(result.output.includes(BAD));
+  t.regex(result.stderr, /withheld.*drover logs \S+\/web --failed/);
+  t.notRegex(result.output, /cannot log in/);
+  t.regex((await w.drover('logs web --failed')).stdout, /cannot log in with \(masked\)/);
 });
 
 test('a secret goes by the stages of its reader, so a bad one never reaches the second region', async (t) => {
@@ -215,7 +216,7 @@ test('a reader that is between two runs is followed too, and a deleted value is 
   t.is(await live(w), OLD);
 });
 
-test('a check that quotes a value which the Variable no longer has is not quoted', async (t) => {
+test('the check of a job that reads a Variable gives its status, and nothing of its answer', async (t) => {
   let answer = { status: 200, body: 'ok' };
   const server = createServer((_, response) => response.writeHead(answer.status).end(answer.body));
   const port = await freePort();
@@ -224,10 +225,8 @@ test('a check that quotes a value which the Variable no longer has is not quoted
   const inGroup = service('web', 'nomad', `http://127.0.0.1:${port}/`);
   const inTask = reads('web', 'change_mode = "noop"');
   const w = await running(t, reader('web', { inGroup, inTask, update: { health_check: 'checks' } }));
-  answer = { status: 500, body: `dsn ${OLD}` };
-  await eventually(async () => /dsn \(masked\)/.test((await w.sync()).output));
-  await w.eu.put(`/v1/var/${PATH}`, { Items: { password: NEW } });
-  const { output } = await w.sync('--only', 'web');
-  t.regex(output, /its output is withheld/);
-  t.false(output.includes(OLD));
+  answer = { status: 500, body: 'dsn made-of-the-secret' };
+  const { output } = await eventually(() => w.sync().then((result) => result.code === 3 && result));
+  t.regex(output, /HTTP 500 \(its output is withheld/);
+  t.notRegex(output, /made-of/);
 });

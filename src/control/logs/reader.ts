@@ -1,6 +1,8 @@
 /** Reads tasks' output, and gives it out only masked. */
 import { setMaxListeners } from 'node:events';
+import { unseenSource } from '../../decide/node-secrets.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
+import { templatesOf, variableAt } from '../../decide/resources/readers.js';
 import { LineReader, shownLine } from '../../decide/task-output.js';
 import { variablesReadBy } from '../../kinds/job/variable-values.js';
 import { describeError, DroverError } from '../../model/errors.js';
@@ -139,18 +141,17 @@ export class LogReader {
   }
 
   /** Throws again what is not about this one task. */
-  explain(error: unknown, { allocation, task }: Source): NoOutput {
+  explain(error: unknown, source: Source): NoOutput {
     if (error instanceof NoOutput) return error;
     if (isNomadError(error, 'forbidden') || !(isNomadError(error) || this.signal.aborted)) throw error;
     const why = isNomadError(error) ? whyNoLog(error) : null;
-    const hasStarted = allocation.TaskStates?.[task]?.StartedAt?.startsWith('0001') === false;
-    if (why === 'not-started' || (why && !hasStarted)) return new NoOutput('not-started', 'it has not started');
+    if (why === 'not-started' || (why && !hasStarted(source))) return new NoOutput('not-started', 'it has not started');
     if (why === 'collected') return new NoOutput(why, COLLECTED);
     const detail = isNomadError(error) ? truncate(oneLine(tidy(error.detail)), 200) : 'no answer in time';
     const hint = "Check that the node is up, and that Nomad's servers can reach it";
     return new NoOutput(
       'unreachable',
-      `node ${allocation.NodeID.slice(0, 8)} did not give its output (${detail}). ${hint}`,
+      `node ${source.allocation.NodeID.slice(0, 8)} did not give its output (${detail}). ${hint}`,
     );
   }
 
@@ -191,12 +192,22 @@ export class LogReader {
 }
 
 /** A value that crashed a task is soon taken back, and is then in its output and nowhere else. */
-function doubtsOf({ forbidden, changed }: Version, { allocation }: Source): string[] {
+function doubtsOf({ job, forbidden, changed }: Version, source: Source): string[] {
+  const { key, allocation } = source;
   const since = [...changed].filter(([, at]) => at > allocation.CreateTime);
+  const named = templatesOf(job).flatMap(({ paths }) => paths.map((path) => variableAt(path, key).id));
+  const gone = named.filter((path) => hasStarted(source) && !changed.has(path) && !forbidden.has(path));
+  const unseen = hasStarted(source) && unseenSource(job);
   return [
+    ...(unseen ? [`the job reads ${unseen}`] : []),
     ...[...forbidden].map((path) => `Drover's token may not read the Variable ${path}`),
     ...since.map(([path]) => `the Variable ${path} has changed while the allocation was there`),
+    ...gone.map((path) => `the Variable ${path} is not there now`),
   ];
+}
+
+function hasStarted({ allocation, task }: Source): boolean {
+  return allocation.TaskStates?.[task]?.StartedAt?.startsWith('0001') === false;
 }
 
 export function addressOf({ key: { region, namespace }, allocation, task }: Source, stream: Stream): LogAddress {

@@ -160,7 +160,7 @@ export function standingAfterChange(baseline: Baseline, reading: Reading): Stand
   const isGone = counts && baseline.lasts && wanted.length === 0 && job?.Version === baseline.version && !job.Stop;
   return {
     ...health,
-    failures: crashed.length === 0 ? [] : reasonsFor(crashed, 'a task ended'),
+    failures: crashed.length === 0 ? [] : reasonsFor(job, crashed, 'a task ended'),
     ailments: isGone ? ['none of its allocations is running'] : health.ailments,
     silent: [...new Set(silent)],
     reacted,
@@ -190,8 +190,8 @@ export function standingAfterUndo(baseline: Baseline, reading: Reading): Standin
   };
 }
 
-function reasonsFor(allocations: readonly Allocation[], otherwise: string): string[] {
-  const { reasons } = taskFailures(allocations);
+function reasonsFor(job: LiveJob | null, allocations: readonly Allocation[], otherwise: string): string[] {
+  const reasons = job ? taskFailures(job, allocations).reasons : [];
   return reasons.length > 0 ? reasons : [otherwise];
 }
 

@@ -6,7 +6,6 @@ import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
 import { asUnchanged, recordedResult, rolloutResult } from '../../decide/results.js';
 import { lastGoodVersion } from '../../decide/rollback.js';
-import { scrub } from '../../model/secret-shapes.js';
 import type { FollowPolicy } from '../../decide/step.js';
 import type { Ending, Update } from '../../decide/transitions.js';
 import { type Ledger, readable } from '../../ledger/ledger.js';
@@ -16,7 +15,7 @@ import { keepsRunning, type LiveJob } from '../../model/job.js';
 import { isBad } from '../../model/outcome.js';
 import { type JobRecord, type Pin, type Rollout, type Verdict, withHistory } from '../../model/record.js';
 import { redact, type Redacted } from '../../model/secrets.js';
-import { readStderrTail } from '../../nomad/rollouts.js';
+import { lastWords } from './last-words.js';
 import { withMadeSecrets } from './made-secrets.js';
 import { valuesReadBy } from './variable-values.js';
 import { followRollout, type FollowRequest, type Look } from './follow.js';
@@ -81,7 +80,7 @@ export class Tracker {
   }
 
   private async *followToEnd(start: Pinned, { late, justRead }: Arrival): Work {
-    const { cluster, wantsLogs } = this.context;
+    const { cluster } = this.context;
     let told: Verdict | null | undefined;
     for await (const look of maskedLooks(this.context, this.record, {
       start,
@@ -89,7 +88,7 @@ export class Tracker {
       mayPromote: () => this.mayPromote(),
       verifier: start.verification && new Verifier(cluster, this.record.key),
     })) {
-      const { verdict, redact, verification } = look;
+      const { verdict, verification } = look;
       const rollout = { ...start, clock: look.clock, verdict, ...(verification && { verification }) };
       const scaled = verification && verdict?.outcome === 'superseded' && (await this.movedByScaling(start, look.live));
       if (scaled) return yield* this.followToEnd({ ...rollout, pin: scaled, verdict: null }, { late: false });
@@ -105,9 +104,7 @@ export class Tracker {
       if (wasOver && (isPastVerdict(verdict, start.pin, look.live) || (await this.isDownSince(verdict)))) return STALE;
       if (isDeepStrictEqual(verdict, told)) continue;
       const newlyBad = verdict !== null && isBad(verdict.outcome) && verdict.outcome !== told?.outcome;
-      const logs =
-        newlyBad && look.culprit && wantsLogs ? await readStderrTail(cluster.nomad, this.record.key, look.culprit) : [];
-      const stderrTail = logs.map((line) => redact(scrub(redact(line))));
+      const stderrTail = newlyBad ? await lastWords(this.context, look) : [];
       yield verdictOn(this.desired, rollout, { isNews: !wasOver || start.cause !== 'found', stderrTail });
       told = verdict;
     }

@@ -31,7 +31,7 @@ export async function readVitals(cluster: Cluster, key: JobKey): Promise<Vitals 
     if (readings.some(({ state }) => state === 'passing')) return UP;
     evaluations ??= readEvaluations(nomad, key);
     const scheduling = schedulingOf(live, { evaluations: await evaluations });
-    return conditionOf({ group, allocations, readings, scheduling, now });
+    return conditionOf({ job: live, group, allocations, readings, scheduling, now });
   });
   return vitalsOf(live, await Promise.all(conditions));
 }

@@ -1,0 +1,65 @@
+/** The secrets that a node hands to a job's tasks. They are not in the job, so no search for them is enough. */
+import { groupsOf, type Job, type Task } from '../model/job.js';
+import { templatesOf } from './resources/readers.js';
+
+interface WireTemplate {
+  readonly EmbeddedTmpl?: string | null;
+  readonly LeftDelim?: string | null;
+  readonly RightDelim?: string | null;
+}
+
+const READS_VAULT = /(?<![\w.$])(?:secrets?|pkiCert)\b/;
+const READS_CONSUL = /(?<![\w.$])(?:key|keyOrDefault|ls|safeLs|tree|safeTree|caLeaf)\b/;
+const READS_NODE = /(?<![\w.$])(?:file|plugin)\b/;
+const STRING = /"[^"\n]*"|`[^`]*`/g;
+/** A setting that the node fills in from the task's environment or a `secret` block. */
+const FILLED_IN = /\$\{(?!NOMAD_(?!TOKEN)|attr\.|meta\.|node\.)/;
+/** What follows the place in a template's error may quote the value that it was working on. */
+const TEMPLATE_ERROR = /(?<=executing "[^"]{0,200}" at <.{0,200}?>): .*/s;
+
+function tasksOf(job: Job): Task[] {
+  return groupsOf(job).flatMap(({ Tasks }) => Tasks ?? []);
+}
+
+/** The actions of its templates, without their strings. */
+function codeOf(task: Task): string {
+  return ((task['Templates'] ?? []) as WireTemplate[])
+    .flatMap(({ EmbeddedTmpl, LeftDelim, RightDelim }) =>
+      (EmbeddedTmpl ?? '')
+        .split(LeftDelim || '{{')
+        .slice(1)
+        .map((action) => action.replace(STRING, '').split(RightDelim || '}}', 1)[0]),
+    )
+    .join('\n');
+}
+
+/** Where its tasks get values that Drover cannot look up, to complete "it reads …". Null if they get none. */
+export function unseenSource(job: Job): string | null {
+  const tasks = tasksOf(job);
+  const code = tasks.map(codeOf).join('\n');
+  if (tasks.some((task) => task['Vault']) || READS_VAULT.test(code)) return 'Vault';
+  if (tasks.some((task) => (task['Secrets'] as unknown[] | null | undefined)?.length)) return 'a "secret" block';
+  if (READS_CONSUL.test(code)) return 'Consul';
+  const templates = templatesOf(job);
+  if (READS_NODE.test(code) || templates.some(({ text }) => text === '')) return 'a file on its node';
+  return templates.some(({ isOpaque, prefixes }) => isOpaque || prefixes.length > 0)
+    ? 'Variables that it does not name'
+    : null;
+}
+
+export function isHandedSecrets(job: Job): boolean {
+  return templatesOf(job).length > 0 || unseenSource(job) !== null;
+}
+
+/** A node's account of why a task of `job` could not start, less what may be made of a secret. */
+export function setupMessage(message: string, job: Job): string {
+  if (!isHandedSecrets(job)) return message;
+  const settings = JSON.stringify(groupsOf(job), (key, value: unknown) => (key === 'EmbeddedTmpl' ? '' : value));
+  return FILLED_IN.test(settings)
+    ? 'withheld, as it may quote a secret; "nomad alloc status" shows it'
+    : templateMessage(message, job);
+}
+
+export function templateMessage(message: string, job: Job): string {
+  return TEMPLATE_ERROR.test(message) && isHandedSecrets(job) ? message.replace(TEMPLATE_ERROR, ': (masked)') : message;
+}

@@ -1,0 +1,74 @@
+import test from 'ava';
+import { isHandedSecrets, unseenSource } from '../../src/decide/node-secrets.ts';
+import { otherVariables } from '../resources/support.ts';
+import { bad, createWorld } from '../support/index.ts';
+
+const SECRET = 'Zq81kTmw-horse';
+const template = (data: string) =>
+  `template {\ndata = ${JSON.stringify(data)}\ndestination = "local/env"\nenv = true\n}`;
+const computed = (use: string) =>
+  template(`{{ with nomadVar (printf "nomad/jobs/%s" (env "NOMAD_JOB_NAME")) }}DB={{ ${use} }}{{ end }}`);
+
+test('what a node or a task makes of a secret that Drover cannot look up is in no output', async (t) => {
+  const w = await createWorld(t);
+  const changed = '.db.Value | replaceAll "1" "2" | replaceAll "-" "_"';
+  const files = {
+    'prints.nomad': bad('prints', { script: 'echo "with $DB" >&2; sleep 1; exit 3', inTask: computed(changed) }),
+    'parses.nomad': bad('parses', { inTask: computed(`${changed} | parseInt`) }),
+    'runs.nomad': bad('runs', { inTask: computed(changed) }).replace('"/bin/sh"', '"/no/$${DB}"'),
+  };
+  for (const id of ['prints', 'parses', 'runs']) await w.eu.put(`/v1/var/nomad/jobs/${id}`, { Items: { db: SECRET } });
+  await w.commit(files);
+  const sync = await w.drover('sync');
+  t.regex(sync.output, /prints: failed.*exit code 3/);
+  t.regex(sync.output, /parses: failed.*at <parseInt>: \(masked\)/);
+  t.regex(sync.output, /runs: failed.*driver failure: withheld/);
+  const logs = await w.drover('logs prints --failed');
+  t.regex(logs.output, /cannot be masked, since the job reads Variables that it does not name/);
+  const stored = await otherVariables(w.eu, 'nomad/jobs/prints', 'nomad/jobs/parses', 'nomad/jobs/runs');
+  t.notRegex(sync.output + logs.output + stored, /Zq82/);
+  t.regex((await w.drover('logs prints --failed --show-secrets')).stdout, /with Zq82kTmw_horse/);
+});
+
+test('the output of a task whose Variable has been deleted is withheld', async (t) => {
+  const w = await createWorld(t);
+  await w.eu.put('/v1/var/nomad/jobs/web', { Items: { db: SECRET } });
+  const inTask = template('{{ with nomadVar "nomad/jobs/web" }}DB={{ .db }}{{ end }}');
+  await w.commit({ 'web.nomad': bad('web', { script: 'echo "with $DB" >&2; sleep 1; exit 3', inTask }) });
+  await w.sync();
+  await w.eu.request('DELETE', '/v1/var/nomad/jobs/web');
+  const { output } = await w.drover('logs web --failed');
+  t.regex(output, /the Variable nomad\/jobs\/web is not there now/);
+  t.false(output.includes(SECRET));
+});
+
+test('sync prints the stderr of a job with an ordinary --var, and not of one with a private value', async (t) => {
+  const w = await createWorld(t);
+  const script = 'echo "with $(echo $VERSION | tr a-y b-z)" >&2; sleep 1; exit 3';
+  const taking = (id: string, name: string) =>
+    `variable "${name}" {}\n${bad(id, { script, version: 'V' }).replace('"V"', `var.${name}`)}`;
+  await w.commit({ 'a.nomad.hcl': taking('a', 'tag'), 'b.nomad.hcl': taking('b', 'dsn') });
+  const { output } = await w.drover('sync --var tag=abc', { env: { NOMAD_VAR_dsn: 'klmnopq' } });
+  t.regex(output, /stderr │ with bcd/);
+  t.notRegex(output, /lmnopqr/);
+});
+
+const text = (EmbeddedTmpl: string, more = {}) => ({ Templates: [{ EmbeddedTmpl, ...more }] });
+for (const [task, source, isHanded = source !== null] of [
+  [{}, null],
+  [{ Vault: {} }, 'Vault'],
+  [{ Secrets: [{}] }, 'a "secret" block'],
+  [text('{{ with secret "kv/db" }}{{ .Data.x }}{{ end }}'), 'Vault'],
+  [text('[[ key "db" ]]', { LeftDelim: '[[', RightDelim: ']]' }), 'Consul'],
+  [text('{{ "}}" }}{{- range tree "db" }}{{ end }}'), 'Consul'],
+  [text('{{ file "/etc/db" }}'), 'a file on its node'],
+  [text('', { SourcePath: 'local/a.tpl' }), 'a file on its node'],
+  [text('{{ range nomadVarList "db" }}{{ end }}'), 'Variables that it does not name'],
+  [text('{{ with nomadVar "db" }}{{ .key }}{{ $secret := .secret }}{{ end }}'), null, true],
+  [text('key file secret {{ env "key" }} {{ range nomadService "tree" }}{{ end }}'), null],
+] as [object, string | null, boolean?][]) {
+  test(`${JSON.stringify(task)} reads ${source ?? 'nothing unseen'}`, (t) => {
+    const job = { ID: 'web', TaskGroups: [{ Name: 'app', Tasks: [{ Name: 'main', ...task }] }] };
+    t.deepEqual([unseenSource(job), isHandedSecrets(job)], [source, isHanded]);
+  });
+}
