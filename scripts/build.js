@@ -29,7 +29,7 @@ const browser = await build({
 const assets = Object.fromEntries(browser.outputFiles.map(({ path, text }) => [basename(path), text]));
 
 rmSync('dist', { recursive: true, force: true });
-const { metafile, outputFiles } = await build({
+const options = {
   entryPoints: ['src/cli/main.ts'],
   write: false,
   bundle: true,
@@ -50,7 +50,14 @@ const { metafile, outputFiles } = await build({
   },
   logLevel: 'warning',
   metafile: true,
-});
+};
+const { metafile, outputFiles } = await build(options);
+// The same program with none of its commands, which is enough for help and a twentieth of the size.
+const withoutCommands = {
+  name: 'without-commands',
+  setup: ({ onResolve }) => onResolve({ filter: /^\./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : null)),
+};
+const help = await build({ ...options, plugins: [withoutCommands] });
 // Before anything is written, so that a refusal leaves nothing to ship.
 const libraries = bundledLibraries([metafile, browser.metafile]);
 mkdirSync('dist/cli', { recursive: true });
@@ -60,7 +67,8 @@ const code = outputFiles[0].text.replace(/[\x80-\uffff]/g, escape);
 writeFileSync('dist/cli/bundle.js', `(function (module, require) {${code}\n})`);
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 copyFileSync('scripts/load-bundle.cjs', 'dist/cli/load-bundle.js');
-writeFileSync('dist/cli/main.js', "#!/usr/bin/env node\nrequire('./load-bundle.js').main();\n");
+writeFileSync('dist/cli/help.js', help.outputFiles[0].text);
+copyFileSync('scripts/start.cjs', 'dist/cli/main.js');
 chmodSync('dist/cli/main.js', 0o755);
 const drover = { name, version, spdx: license, text: readFileSync('LICENSE', 'utf8') };
 writeFileSync('dist/LICENSE.txt', notices([drover]));
