@@ -113,7 +113,7 @@ export class Reconciler extends EventEmitter<Events> {
   }
 
   /**
-   * Starts the jobs that a new commit edits, if that is all it does, and says whether it has. A `pass` must follow. Until
+   * Starts the jobs that a new commit edits or adds, if that is all it does, and says whether it has. A `pass` must follow. Until
    * then there is no status, since only that pass rereads the other jobs and their records. Never rejects.
    */
   async startEdits(snapshot: Snapshot): Promise<boolean> {
@@ -138,9 +138,7 @@ export class Reconciler extends EventEmitter<Events> {
     if (survey.overtaken !== null || survey.place.precedence !== 'ahead') return false;
     this.latest = withEdits(before, survey);
     this.guard.install(survey, regions);
-    for (const one of survey.assessments) {
-      this.send(keyText(one.desired.key), { type: 'surveyed', finding: findingOf(one, survey, 'leader'), tick });
-    }
+    for (const one of survey.assessments) this.surveyed(findingOf(one, survey, 'leader'), tick);
     this.advance();
     return true;
   }
@@ -210,12 +208,20 @@ export class Reconciler extends EventEmitter<Events> {
     }
     for (const [name, finding] of found) {
       const earlier = before && entries.get(name)?.finding;
-      if (!entries.has(name)) entries.set(name, newEntry(finding, { once: options.role === 'sync' }));
-      this.send(name, { type: 'surveyed', finding: withFall(finding, earlier, () => isUnfinished(before)), tick });
+      this.surveyed(
+        withFall(finding, earlier, () => isUnfinished(before)),
+        tick,
+      );
     }
     for (const problem of survey.problems) this.emit('result', problemResult(problem), []);
     if (upkeep) this.track(upkeep.tidy());
     this.advance();
+  }
+
+  private surveyed(finding: FullFinding, tick: number): void {
+    const name = keyText(finding.key);
+    if (!this.entries.has(name)) this.entries.set(name, newEntry(finding, { once: this.options.role === 'sync' }));
+    this.send(name, { type: 'surveyed', finding, tick });
   }
 
   /** Starts whatever can start, and tells who is listening. */
