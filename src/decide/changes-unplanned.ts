@@ -103,8 +103,15 @@ function block(value: unknown): Block {
 }
 
 function compare(path: Path, live: Block, desired: Block): RawChange[] {
-  if (JSON.stringify(live) === JSON.stringify(desired)) return [];
+  if (isPlainlySame(live, desired)) return [];
   return differences(leavesOf(live, path), leavesOf(desired, path));
+}
+
+/** Spares the usual job the search for paths. */
+function isPlainlySame(a: unknown, b: unknown): boolean {
+  if (typeof (a ?? {}) !== 'object' || typeof (b ?? {}) !== 'object') return a === b;
+  const [one, other] = [block(a), block(b)];
+  return [...Object.keys(one), ...Object.keys(other)].every((key) => isPlainlySame(one[key], other[key]));
 }
 
 function differences(before: Leaves, after: Leaves): RawChange[] {

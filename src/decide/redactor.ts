@@ -117,11 +117,13 @@ function namedSecrets(job: Job | null): string[] {
   return underSecretKeys(job, false).filter((value) => !names.includes(value));
 }
 
-function underSecretKeys(value: unknown, inUserMap: boolean): string[] {
-  return entriesOf(value).flatMap(([key, inner]) => {
-    if (typeof inner !== 'string') return underSecretKeys(inner, inUserMap || USER_MAPS.has(key));
-    return inUserMap && looksSecret(key) ? [inner] : [];
-  });
+function underSecretKeys(value: object, inUserMap: boolean, found: string[] = []): string[] {
+  for (const key in value) {
+    const inner: unknown = value[key as keyof object];
+    if (typeof inner === 'object' && inner) underSecretKeys(inner, inUserMap || USER_MAPS.has(key), found);
+    else if (inUserMap && typeof inner === 'string' && looksSecret(key)) found.push(inner);
+  }
+  return found;
 }
 
 function entriesOf(value: unknown): [string, unknown][] {

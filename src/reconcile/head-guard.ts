@@ -6,6 +6,8 @@ import { syncedCommit } from '../ledger/heads.js';
 import { Pacer } from '../timing/pacer.js';
 
 const RECENT = 250;
+/** Nothing orders a suspension against a call, so an answer this old is as good as one that took this long to come. */
+const RECENT_CONTROL = 50;
 
 export class HeadGuard {
   /** A newer commit that the ledger has, found by the survey or since. */
@@ -14,6 +16,7 @@ export class HeadGuard {
   isDestroyed = false;
   private readonly reads = new Map<string, Pacer>();
   private readonly readAt = new Map<string, number>();
+  private readonly controlAskedAt = new Map<string, number>();
   private latest: Survey | undefined;
   private claimed: readonly string[] = [];
   private claiming: Promise<unknown> | undefined;
@@ -66,7 +69,10 @@ export class HeadGuard {
 
   private async read(region: string): Promise<void> {
     const ledger = this.cluster.ledger(region);
-    await Promise.all([this.latest && ledger.readHead(this.latest.owner), ledger.readControl()]);
+    const asked = performance.now();
+    const isDue = asked - (this.controlAskedAt.get(region) ?? -Infinity) >= RECENT_CONTROL;
+    await Promise.all([this.latest && ledger.readHead(this.latest.owner), isDue && ledger.readControl()]);
+    if (isDue) this.controlAskedAt.set(region, asked);
     this.readAt.set(region, performance.now());
   }
 }

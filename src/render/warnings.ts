@@ -45,8 +45,8 @@ function leftovers({ job, source, declared }: Rendered): { name: string; offset:
   const fromTemplates = tasks.some(hasEnvTemplate);
   const names = new Set<string>();
   const visit = (value: unknown, key: string): void => {
-    if (typeof value === 'object') for (const [field, item] of Object.entries(value ?? {})) visit(item, field);
-    if (typeof value !== 'string') return;
+    if (typeof value === 'object') for (const field in value) visit(value[field as keyof object], field);
+    if (typeof value !== 'string' || !value.includes('${')) return;
     for (const [, name = ''] of value.matchAll(/\$\{([A-Za-z_][\w.-]{0,200})\}/g)) {
       const known = AT_RUN_TIME.test(name) || (defined.has(name) && key !== name) || SCRIPTS.has(key);
       if ((declared.has(name) && !defined.has(name)) || !(known || (fromTemplates && !/[a-z]/.test(name))))

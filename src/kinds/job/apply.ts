@@ -3,6 +3,7 @@ import { isSameSpec } from '../../decide/action.js';
 import { withLiveCounts } from '../../decide/counts.js';
 import { withPackMeta } from '../../decide/pack-meta.js';
 import { explained } from '../../decide/evidence.js';
+import { isSelfEvident } from '../../decide/judge.js';
 import { maskChanges } from '../../decide/mask.js';
 import { unplaceableIn } from '../../decide/placement.js';
 import { tidyReasons } from '../../decide/reasons.js';
@@ -170,6 +171,7 @@ async function* followSubmitted(
   const { desired, record } = context.assessment;
   const tracker = new Tracker(context, intent);
   const pin = pinOf(version, desired.settings.keepCount);
+  if (isSelfEvident(version)) context.turn.release();
   if (pin.jobModifyIndex !== intent.rollout.baseIndex) {
     const left = (await changesAgainst(context.cluster.nomad, desired.key, job, version).catch(() => null)) ?? [];
     const masking = { publicText, secrets: desired.secrets, flagValues: [], showsLive: false, showSecrets: false };

@@ -1,5 +1,5 @@
 /** Registers a job at most once, and finds out which version that became. */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { isLive } from '../../decide/allocations.js';
@@ -122,10 +122,7 @@ export function pinOf(live: LiveJob, keepCount: JobSettings['keepCount']): Pin {
     createIndex: live.CreateIndex,
     version: live.Version,
     jobModifyIndex: live.JobModifyIndex,
-    fingerprint: createHash('sha256')
-      .update(stableJson(essenceOf(live, keepCount), 'drop'))
-      .digest('hex')
-      .slice(0, 32),
+    fingerprint: hash('sha256', stableJson(essenceOf(live, keepCount), 'drop')).slice(0, 32),
     size: sizeOf(live),
     checked: mayAilWhileRunning(live),
   };

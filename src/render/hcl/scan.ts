@@ -41,7 +41,7 @@ const NAME = /[\p{ID_Start}_][\p{ID_Continue}-]*/uy;
 const NUMBER = /\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const SYMBOL = /[=!<>]=|=>|[^]/y;
 const INVISIBLE = /[\p{Z}\p{Cc}\p{Cf}]/uy;
-const BLANK = /[ \t\r]+|(?:#|\/\/)[^\n]*/y;
+const COMMENT = /(?:#|\/\/)[^\n]*/y;
 const HEREDOC = /<<-?([\p{ID_Start}_][\p{ID_Continue}-]*)\n/uy;
 const IN_QUOTES = /\\[^\n]|\$\$\{|%%\{|[$%]\{|["\n]/g;
 const IN_HEREDOC = /\$\$\{|%%\{|[$%]\{|\n/g;
@@ -69,10 +69,12 @@ class Scanner {
   /** Stops in front of `closer`, or at the end of the text. */
   readUntil(closer: string | null): void {
     for (let char; (char = this.source[this.at]) !== undefined && char !== closer;) {
-      const blank = this.match(BLANK);
-      if (blank) this.at += blank[0].length;
+      const comment = (char === '#' || char === '/') && this.match(COMMENT);
+      if (char === ' ' || char === '\t' || char === '\r') this.at++;
+      else if (comment) this.at += comment[0].length;
       else if (char === '\n') this.push('newline', char);
       else if (char === '"') this.readString(1, null);
+      else if (char === '=' && this.source[this.at + 1] === ' ') this.push('symbol', char);
       else if (char in CLOSERS) this.readBrackets(char);
       else if (')]}'.includes(char)) throw new HclError(this.at, `this ${char} closes nothing`);
       else if (this.source.startsWith('/*', this.at)) this.skipComment();
