@@ -1,14 +1,20 @@
 /** All that `wait` needs of the ledger. It is plain data, so that an operator can hand it to someone who cannot read that. */
 import type { Cluster } from '../cluster/cluster.js';
+import { awaitsPromotion } from '../decide/judge.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
 import { CommitStore, mostDecided } from '../ledger/commits.js';
 import { isStandingCurrent, syncedCommit } from '../ledger/heads.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import { leasePrefix } from '../ledger/paths.js';
-import type { Trail } from '../model/commit-results.js';
+import type { CommitJob, Trail } from '../model/commit-results.js';
+import { keyText } from '../model/identity.js';
+import type { Deployment } from '../model/live.js';
 import { isGood } from '../model/outcome.js';
-import { locate } from '../model/report.js';
+import { keyOfEntry, locate } from '../model/report.js';
 import { isResourceRecord } from '../model/resource.js';
+import type { NomadClient } from '../nomad/client.js';
+import { isNomadError } from '../nomad/errors.js';
+import { readDeployments } from '../nomad/rollouts.js';
 import { listVariables } from '../nomad/variables.js';
 
 /** `mark` changes whenever an operator of this owner renews its lease. One region that answers is enough. */
@@ -24,11 +30,34 @@ export async function readTrail(cluster: Cluster, owner: Owner): Promise<{ trail
   const found = settled.flatMap((one) => (one.status === 'fulfilled' ? one.value : []));
   if (found.length === 0) await Promise.all(tries);
   const ledgers = found.map(({ ledger }) => ledger);
-  return { trail: trailIn(ledgers, owner), mark: found.map(({ mark }) => mark).join('') };
+  return { trail: await trailIn(cluster.nomad, ledgers, owner), mark: found.map(({ mark }) => mark).join('') };
 }
 
-/** From the ledgers as they were last read. */
-export function trailIn(ledgers: readonly Ledger[], owner: Owner): Trail {
+/** From the ledgers as they were last read. Canaries that someone has just promoted or aborted have no verdict. */
+export async function trailIn(nomad: NomadClient, ledgers: readonly Ledger[], owner: Owner): Promise<Trail> {
+  const trail = storedTrail(ledgers, owner);
+  const read = new Map<string, Promise<Deployment[]>>();
+  const present = async <Job extends CommitJob>(job: Job): Promise<Job> => {
+    const key = job.outcome === 'awaiting-promotion' && keyOfEntry(job);
+    if (!key) return job;
+    const deployments = read.get(keyText(key)) ?? readDeployments(nomad, key).catch(noneIfForbidden);
+    read.set(keyText(key), deployments);
+    const [newest] = (await deployments).toSorted((a, b) => b.CreateIndex - a.CreateIndex);
+    const isDecided = newest?.JobVersion === job.version && (!awaitsPromotion(newest) || newest.Status === 'failed');
+    return isDecided ? { ...job, outcome: null, summary: 'it has no verdict yet' } : job;
+  };
+  const commits = trail.commits.map(async (one) => ({ ...one, jobs: await Promise.all(one.jobs.map(present)) }));
+  const [results, troubles] = await Promise.all([Promise.all(commits), Promise.all(trail.troubles.map(present))]);
+  return { ...trail, commits: results, troubles };
+}
+
+/** A token that may read only the ledger has to go by that. */
+function noneIfForbidden(error: unknown): [] {
+  if (isNomadError(error, 'forbidden')) return [];
+  throw error;
+}
+
+function storedTrail(ledgers: readonly Ledger[], owner: Owner): Trail {
   const [head] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
   const records = ledgers.flatMap((ledger) => ledger.allRecords()).filter((record) => isWrittenBy(record, owner));
   const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []).filter(isStandingCurrent);

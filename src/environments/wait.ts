@@ -18,8 +18,6 @@ const PAUSE = 700;
 const SILENCE = 20_000;
 /** The origin's default branch may have changed, and an operator that follows it sees that within this. */
 const NEXT_POLL = 75_000;
-/** By this many marks, the operator has had a whole turn of its lease to see a promotion from just before the wait. */
-const CAUGHT_UP = 3;
 
 /** `mark` changes for as long as an operator of the owner is at work. An `UnavailableError` is worth another try. */
 export type TrailReader = (owner: Owner) => Promise<{ trail: Trail; mark: string }>;
@@ -41,7 +39,7 @@ export async function* followCommit(
   const owner = { name: await peekOwnerName(await history.filesAt(sha, snapshot)), source: snapshot.source };
   const changes = new CommitChanges(snapshot, history, sha);
   const started = performance.now();
-  const heard = { mark: '', at: started, times: 0 };
+  const heard = { mark: '', at: started };
   for (; ; await sleep(PAUSE)) {
     const isSilent = performance.now() - heard.at > SILENCE;
     try {
@@ -50,9 +48,8 @@ export async function* followCommit(
       const jobs = found && (await isForcedBack(request, trail)) ? null : found;
       yield jobs;
       const isHeard = mark !== heard.mark;
-      if (isHeard) Object.assign(heard, { mark, at: performance.now(), times: heard.times + 1 });
-      const mayLag = mark !== '' && heard.times < CAUGHT_UP && (isHeard || !isSilent);
-      if (jobs?.every(({ outcome }) => outcome !== null && !(mayLag && outcome === 'awaiting-promotion'))) return;
+      if (isHeard) Object.assign(heard, { mark, at: performance.now() });
+      if (jobs?.every(({ outcome }) => outcome !== null)) return;
       if (isSilent && !isHeard) throw noOperator(request, owner);
       if (!jobs) await refuseOtherBranch(request, trail.branch, performance.now() - started);
     } catch (error) {

@@ -172,9 +172,9 @@ export class ClusterOperator {
     });
   }
 
-  trail(name: string): Trail | null {
+  trail(name: string): Promise<Trail> | null {
     const owner = this.targets().find(({ source }) => source.name === name)?.owner;
-    return owner ? trailIn(this.cluster.knownLedgers(), owner) : null;
+    return owner ? trailIn(this.cluster.nomad, this.cluster.knownLedgers(), owner) : null;
   }
 
   actor(asker: Asker): Actor {

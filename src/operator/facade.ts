@@ -74,7 +74,7 @@ export interface Facade {
   /** The newest lines of history of this operator's sources, newest first. */
   activity(most: number, shows?: (line: Activity) => boolean): readonly Activity[];
   /** Null before the source has been fetched. */
-  trail(source: string): Trail | null;
+  trail(source: string): Promise<Trail> | null;
   /** Controls work on a standby too. Throws a `DroverError` in a dry run. */
   actor(asker: Asker, on: ClusterKey): Actor;
   /** Those of the live job, which is at this version. */

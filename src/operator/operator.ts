@@ -111,7 +111,7 @@ export class Operator implements Facade, Door {
       .slice(0, most);
   }
 
-  trail(source: string): Trail | null {
+  trail(source: string): Promise<Trail> | null {
     return this.parts.flatMap((part) => part.trail(source) ?? [])[0] ?? null;
   }
 

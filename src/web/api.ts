@@ -84,8 +84,8 @@ function operatorRoutes(): Hono<Env> {
     const { facade } = c.var;
     return c.json({ schema: 1, sources: facade.targets().map(({ source }) => source), operator: facade.state() });
   });
-  app.get('/sources/:name/trail', (c) => {
-    const trail = c.var.facade.trail(c.req.param('name'));
+  app.get('/sources/:name/trail', async (c) => {
+    const trail = await c.var.facade.trail(c.req.param('name'));
     if (!trail) throw new Refusal(404, 'Drover has no such source, or has not fetched it yet.');
     return c.json({ schema: 1, trail });
   });

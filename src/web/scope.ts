@@ -63,8 +63,8 @@ function scoped(operator: Facade, person: Person, { sight, unsure }: { sight: Si
     commits: (start) =>
       operator.commits(start).flatMap((one) => sighted(one.source).map((target) => sight.commit(one, target))),
     trail: (name) => {
-      const [[target], trail] = [sighted(name), operator.trail(name)];
-      return target && trail ? sight.trail(trail, target) : null;
+      const [target] = sighted(name);
+      return (target && operator.trail(name)?.then((trail) => sight.trail(trail, target))) ?? null;
     },
     activity: (most, shows = () => true) =>
       sight.cleared(

@@ -228,6 +228,6 @@ test('wait after a promotion gives what came of it, though the operator has yet 
 
   operator.process.child.kill('SIGSTOP');
   const waiting = await w.drover('promote app').then(() => w.spawn('wait --json'));
-  await waiting.waitFor(/awaiting-promotion/).finally(() => operator.process.child.kill('SIGCONT'));
+  await waiting.waitFor(/app: rolling out/).finally(() => operator.process.child.kill('SIGCONT'));
   t.like((await waiting.done).job('app'), { outcome: 'deployed', version: 1 });
 });
