@@ -26,7 +26,7 @@ const MAY_IMPORT = {
   reconcile: ['model', 'timing', 'config', 'render', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
   control: ['model', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
   environments: ['model', 'config', 'toml', 'source', 'levant', 'render', 'nomad', 'ledger', 'decide', 'cluster'],
-  report: ['model', 'timing', 'http', 'decide', 'ledger'],
+  report: ['model', 'timing', 'http', 'source', 'decide', 'ledger'],
   wiring: ['model', 'config', 'source', 'levant', 'render', 'nomad', 'cluster', 'kinds', 'reconcile', 'report'],
   operator: [
     'model',

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { simpleGit } from 'simple-git';
 import { describeError } from '../../model/errors.js';
 import { shortSha } from '../../model/identity.js';
 import type { StatusState } from '../../model/outcome.js';
 import type { CommitStatus } from '../../model/report.js';
-import { compareText, oneLine, truncate } from '../../model/text.js';
+import { compareText } from '../../model/text.js';
+import { gitOutput } from '../../source/git.js';
 import { ForgeError, type Forge, type ShownStatus } from './forge.js';
 import { fitStatus } from './limits.js';
 
@@ -40,22 +40,13 @@ export function openNotes(gitDir: string): Forge {
   };
 }
 
-function gitIn(baseDir: string, abort?: AbortSignal): Git {
+function gitIn(cwd: string, signal?: AbortSignal): Git {
   return async (args, input) => {
     try {
-      return await simpleGit({
-        baseDir,
-        abort,
-        timeout: { block: 10_000 },
-        // The default gives up on unread output 50 ms after the exit.
-        completion: { onClose: true, onExit: false },
-        input: () => input,
-        // simple-git takes a silent failure for success.
-        errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : new Error(`exit code ${exitCode}`)),
-      }).raw(args);
+      return (await gitOutput(args, { cwd, input, signal, timeout: 10_000 })).toString();
     } catch (error) {
-      throw new ForgeError(`git ${args[0]} failed: ${truncate(oneLine(describeError(error)), 300)}`, 'transient', {
-        hint: `Check that ${baseDir} is a Git repository that this user may write to.`,
+      throw new ForgeError(describeError(error), 'transient', {
+        hint: `Check that ${cwd} is a Git repository that this user may write to.`,
       });
     }
   };
