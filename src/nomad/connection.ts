@@ -15,7 +15,7 @@ import { redact } from '../model/secrets.js';
 import { AgentClock } from './clock.js';
 import { errorFromNetwork } from './errors.js';
 import { gather } from './gather.js';
-import { Login } from './login.js';
+import { isRefusal, Login } from './login.js';
 import { mendStatusLine } from './status-line.js';
 import type { RawReply } from './reply.js';
 
@@ -31,7 +31,7 @@ export interface Exchange {
   readonly gzip?: boolean;
   /** It needs a management token. */
   readonly admin?: boolean;
-  /** A person's token, in place of Drover's own. Empty for a call that needs none. */
+  /** A person's token, in place of Drover's own. */
   readonly token?: string;
   /** How long Nomad may hold the request on purpose, on top of the deadline. */
   readonly wait?: number;
@@ -84,13 +84,20 @@ export class Connection {
     );
     const post = (body: string): Promise<RawReply> =>
       this.sendAs(endpoint.token(), { method: 'POST', path: '/v1/acl/login', body });
-    this.login = endpoint.authMethod === undefined ? undefined : new Login(endpoint.authMethod, endpoint.token, post);
+    const self = (token: string): Promise<RawReply> =>
+      this.sendAs(token, { method: 'GET', path: '/v1/acl/token/self' });
+    this.login =
+      endpoint.authMethod === undefined ? undefined : new Login(endpoint.authMethod, endpoint.token, { post, self });
   }
 
   async send(exchange: Exchange): Promise<RawReply> {
     if (exchange.token !== undefined) return this.sendAs(exchange.token, exchange);
     const admin = exchange.admin ? this.endpoint.adminToken?.() : undefined;
-    return this.sendAs(admin ?? (this.login ? await this.login.token() : this.endpoint.token()), exchange);
+    if (admin !== undefined || !this.login) return this.sendAs(admin ?? this.endpoint.token(), exchange);
+    const token = await this.login.token();
+    const reply = await this.sendAs(token, exchange);
+    const isStale = isRefusal(reply) && (await this.login.isGone(token));
+    return isStale ? this.sendAs(await this.login.token(), exchange) : reply;
   }
 
   private async sendAs(

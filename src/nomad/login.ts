@@ -12,6 +12,13 @@ interface Session {
   readonly age: () => number;
   readonly expiresAt: number;
   renewAt: number;
+  /** The last time that Nomad was asked whether it knows the token. */
+  checked?: { readonly at: number; readonly isGone: Promise<boolean> };
+}
+
+/** The task API answers 401 where the agent answers 403. */
+export function isRefusal({ status }: RawReply): boolean {
+  return status === 401 || status === 403;
 }
 
 export class Login {
@@ -21,8 +28,11 @@ export class Login {
   constructor(
     private readonly method: string,
     private readonly jwt: () => string | undefined,
-    /** Posts to `/v1/acl/login`. The task API wants the JWT as the token of that call too. */
-    private readonly post: (body: string) => Promise<RawReply>,
+    private readonly calls: {
+      /** Posts to `/v1/acl/login`. The task API wants the JWT as the token of that call too. */
+      post(body: string): Promise<RawReply>;
+      self(token: string): Promise<RawReply>;
+    },
   ) {}
 
   /** Renews in the background from a third of the token's life on, and waits only once it has run out. */
@@ -36,6 +46,22 @@ export class Login {
     return session.secret;
   }
 
+  /** After a refusal: whether Nomad has lost `secret`, as it does when a snapshot is restored. `token` then logs in again. */
+  async isGone(secret: string): Promise<boolean> {
+    const { session } = this;
+    if (session?.secret !== secret) return true;
+    if (!session.checked || session.age() - session.checked.at >= RETRY_AFTER) {
+      const isGone = this.calls.self(secret).then(
+        (reply) => isRefusal(reply) || reply.status === 404,
+        () => false,
+      );
+      session.checked = { at: session.age(), isGone };
+    }
+    const isGone = await session.checked.isGone;
+    if (isGone && this.session === session) this.session = undefined;
+    return isGone;
+  }
+
   private renew(): Promise<Session> {
     return (this.pending ??= this.logIn().finally(() => (this.pending = undefined)));
   }
@@ -44,7 +70,9 @@ export class Login {
     const [date, uptime] = [Date.now(), performance.now()];
     // The first clock can be set back, and the second stands still while the machine sleeps.
     const age = (): number => Math.max(Date.now() - date, performance.now() - uptime);
-    const { status, text } = await this.post(JSON.stringify({ AuthMethodName: this.method, LoginToken: this.jwt() }));
+    const { status, text } = await this.calls.post(
+      JSON.stringify({ AuthMethodName: this.method, LoginToken: this.jwt() }),
+    );
     if (status !== 200) {
       const error = errorFromReply(status, text, { doing: `log in with the auth method "${this.method}"` });
       const hint =

@@ -1,4 +1,4 @@
-/** Nomad's half of an OIDC sign-in. Neither call needs a token. */
+/** Nomad's half of an OIDC sign-in. Neither call needs a token, except through the task API, so both have Drover's. */
 import type { NomadClient } from './client.js';
 
 export interface OidcFlow {
@@ -26,7 +26,6 @@ function post<T>(nomad: NomadClient, step: string, { method, redirectUri, nonce 
   return nomad.json<T>({
     path: `/v1/acl/oidc/${step}`,
     method: 'POST',
-    token: '',
     body,
     doing: 'sign in',
     retryFor: 0,
