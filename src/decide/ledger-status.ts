@@ -2,7 +2,7 @@
 import { type Control, isInForce, scopeText, suspensionOf } from '../model/control.js';
 import { formatTime, isoTime } from '../model/duration.js';
 import type { Head } from '../model/head.js';
-import { keyText, type SourceId } from '../model/identity.js';
+import { keyText, sameSource, type SourceId } from '../model/identity.js';
 import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
 import { entryLabel, type JobResult, keyOfEntry } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
@@ -50,6 +50,23 @@ function entryOf(record: AnyRecord): Omit<StatusEntry, 'suspended'> {
   });
 }
 
+/** Without those of a name that a later commit has taken from the folder, since no pass will ever correct them. */
+export function presentHeads(regions: readonly RegionState[]): Head[] {
+  const heads = regions.flatMap((region) => region.heads);
+  const follows = ({ commit }: Head, { commit: earlier }: Head): boolean =>
+    commit !== null &&
+    earlier !== null &&
+    commit.seenAt > earlier.seenAt &&
+    commit.branch === earlier.branch &&
+    (commit.branch !== undefined || (commit.ancestors ?? []).some((start) => earlier.sha.startsWith(start)));
+  return heads.filter(
+    (head) =>
+      !heads.some(
+        (other) => other.owner !== head.owner && sameSource(other.source, head.source) && follows(other, head),
+      ),
+  );
+}
+
 export function statusEntries(
   regions: readonly RegionState[],
   isWanted: (source: SourceId) => boolean,
@@ -62,7 +79,7 @@ export function statusEntries(
       .map((one) => [keyText(one.key), one]),
   );
   const entries = new Map([...records].map(([name, record]) => [name, entryOf(record)]));
-  const heads = regions.flatMap((region) => region.heads).filter(({ source }) => isWanted(source));
+  const heads = presentHeads(regions).filter(({ source }) => isWanted(source));
   for (const { owner, commit, standing } of heads.sort((a, b) => a.standing.at - b.standing.at)) {
     for (const { since, ...result } of standing.results) {
       const record = records.get(entryLabel(result));

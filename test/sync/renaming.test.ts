@@ -123,3 +123,14 @@ for (const settings of ['', 'name = "prod"']) {
     expectOutcome(t, await w.sync(first), 'a', 'conflict');
   });
 }
+
+test('status forgets what a mistyped name came to, once a later commit has put it right', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'drover.toml': 'name = "prod"\n', 'web.nomad.hcl': idle('web') });
+  await w.commit({ 'drover.toml': 'name = "prdo"\n' });
+  t.is((await w.sync()).job('web').outcome, 'conflict');
+  t.is((await w.drover('status --exit-code')).code, 1);
+  await w.deploy({ 'drover.toml': 'name = "prod"\n' });
+  const status = await w.drover('status --exit-code');
+  t.is(status.code, 0, status.output);
+});

@@ -1,6 +1,12 @@
 import { jobMatcher } from '../../config/select.js';
 import type { Settings } from '../../config/settings.js';
-import { type RegionState, statusEntries, type StatusEntry, suspensionLines } from '../../decide/ledger-status.js';
+import {
+  presentHeads,
+  type RegionState,
+  statusEntries,
+  type StatusEntry,
+  suspensionLines,
+} from '../../decide/ledger-status.js';
 import { formatDuration } from '../../model/duration.js';
 import { sameSource, shortSha, type SourceId } from '../../model/identity.js';
 import { exitCodeOf, isGood } from '../../model/outcome.js';
@@ -62,9 +68,9 @@ function isKnown(regions: readonly RegionState[], isWanted: (source: SourceId) =
 }
 
 function refusalsIn(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): string[] {
-  const refused = regions
-    .flatMap(({ heads }) => heads)
-    .flatMap(({ source, refused }) => (refused && isWanted(source) ? [refused] : []));
+  const refused = presentHeads(regions).flatMap(({ source, refused }) =>
+    refused && isWanted(source) ? [refused] : [],
+  );
   return [...new Set(refused.map(({ sha, problem }) => `commit ${shortSha(sha)} cannot be deployed: ${problem}`))];
 }
 
