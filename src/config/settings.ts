@@ -122,6 +122,10 @@ function taskFile(env: Environment, name: string): string | undefined {
 export function requiredSecret(env: Environment, name: string): Secret {
   const secret = secretFrom(env, name);
   if (secret() !== undefined) return secret;
+  if (!/^[A-Z_][A-Z\d_]{0,63}$/.test(name)) {
+    const hint = 'Such a key takes the name of an environment variable that is set, and never the secret itself.';
+    throw new DroverError('a key of the settings that ends in _env names no variable', hint);
+  }
   throw new DroverError(`the settings name the variable ${name}, which is not set`, `Set ${name} or ${name}_FILE.`);
 }
 

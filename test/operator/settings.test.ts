@@ -126,6 +126,7 @@ const MISTAKES: [args: string, toml: string, message: RegExp][] = [
   ['', '[[sources]]\nname = "a"\n', /needs either repo or dir/],
   ['', `${SOURCE}forge_ulr = "x"`, /Did you mean "forge_url"/],
   ['', `${SOURCE}git_token_env = "UNSET"`, /UNSET, which is not set/],
+  ['', `${SOURCE}git_token_env = "ghp_pasted"`, /^(?![^]*pasted)[^]*_env names no variable/],
   ['', `report_schedule = "0 8 * * *"\nreport_file = "r.md"\n${SOURCE}${SOURCE.replace('"a"', '"b"')}`, /\{source\}/],
   ['', '[[notifications]]\nkind = "slack"\nurl_env = "PATH"', /URL of notifications\[1\] is not a URL/],
   ['', '[[notifications]]\nkind = "slack"\nurl_env = "NOMAD_ADDR"\nevents = ["failur"]', /Did you mean failure/],
