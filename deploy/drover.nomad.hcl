@@ -43,6 +43,12 @@ variable "port" {
   default     = 4747
 }
 
+variable "tls" {
+  description = "Serve HTTPS, with the items cert and key of the Variable nomad/jobs/drover/operator"
+  type        = bool
+  default     = false
+}
+
 variable "tags" {
   description = "Tags of the service, for a proxy that finds it in Nomad"
   type        = list(string)
@@ -137,19 +143,25 @@ job "drover" {
         interval = "5s"
         timeout  = "3s"
 
+        protocol        = var.tls ? "https" : "http"
+        tls_skip_verify = var.tls
+
         check_restart {
           limit = 6
           grace = "30s"
         }
       }
 
-      # Holds back an upgrade that cannot do its work. It restarts nothing, since a restart would not bring Git back.
+      # Holds back an upgrade that cannot deploy every source. It restarts nothing, since a restart would not bring Git back.
       check {
         name     = "ready"
         type     = "http"
-        path     = "/readyz"
+        path     = "/readyz?sources=all"
         interval = "5s"
         timeout  = "3s"
+
+        protocol        = var.tls ? "https" : "http"
+        tls_skip_verify = var.tls
       }
     }
 
@@ -199,6 +211,8 @@ job "drover" {
         DROVER_CACHE_DIR   = "${NOMAD_TASK_DIR}/clones"
         DROVER_LISTEN      = local.docker ? "0.0.0.0:${NOMAD_PORT_http}" : "${NOMAD_ADDR_http}"
         DROVER_PATH        = var.path
+        DROVER_TLS_CERT    = var.tls ? "${NOMAD_SECRETS_DIR}/cert.pem" : ""
+        DROVER_TLS_KEY     = var.tls ? "${NOMAD_SECRETS_DIR}/key.pem" : ""
 
         # "Invalid index" here means that the job needs var.repo or var.settings.
         DROVER_REPO = var.settings == "" ? compact([var.repo])[0] : var.repo
@@ -213,6 +227,16 @@ job "drover" {
           # The file is copied as it is, also where it has "{{".
           left_delimiter  = "<no-template>"
           right_delimiter = "</no-template>"
+        }
+      }
+
+      # The operator takes up a new certificate by itself.
+      dynamic "template" {
+        for_each = var.tls ? ["cert", "key"] : []
+        content {
+          destination = "secrets/${template.value}.pem"
+          change_mode = "noop"
+          data        = "{{ with nomadVar \"nomad/jobs/drover/operator\" }}{{ .${template.value} }}{{ end }}"
         }
       }
 

@@ -37,6 +37,10 @@ const REMOTE_TROUBLE: readonly (readonly [RegExp, string])[] = [
   ],
   [/Permission denied \(/, 'Give Drover an SSH key, without a passphrase, that may read the repository.'],
   [NEEDS_LOGIN, SET_TOKEN],
+  [
+    /certificate (problem|verification failed)/,
+    'For a private certificate authority, name its file in GIT_SSL_CAINFO.',
+  ],
   [REDIRECTED, 'The server redirects, and credentials are not sent on. Use the URL that it redirects to.'],
   [
     /unable to access|unable to connect|unable to look up|Could not read from remote|repository '.*' not found/,

@@ -48,7 +48,10 @@ export function createApp(facade: Facade & Door, options: AppOptions): Hono<Env>
   });
 
   app.get('/healthz', (c) => c.text('ok\n'));
-  app.get('/readyz', (c) => (facade.state().ready ? c.text('ok\n') : c.text('not ready\n', 503)));
+  app.get('/readyz', (c) => {
+    const lacksSource = c.req.query('sources') === 'all' && facade.targets().some(({ source }) => !source.passedAt);
+    return facade.state().ready && !lacksSource ? c.text('ok\n') : c.text('not ready\n', 503);
+  });
   app.post('/webhook', webhookHandler(facade, options.webhookSecret));
   app.get('/assets/:name', (c) => {
     const name = c.req.param('name');

@@ -19,7 +19,10 @@ const varFile = (vars: object) =>
     .join('');
 
 /** Follows deploy/README.md as far as `nomad job run`. The operators will find only Git on their PATH. */
-async function prepareCluster(t: ExecutionContext, { selfUpdate }: { selfUpdate: boolean }) {
+async function prepareCluster(
+  t: ExecutionContext,
+  { selfUpdate, ttl = TOKEN_TTL }: { selfUpdate: boolean; ttl?: string },
+) {
   const { sha256 } = await support.builtExecutable();
   const nomad = await privateNomad(t, { acl: true });
   const [jobs, own] = [nomad.api.with({ namespace: 'default' }), nomad.api.with({ namespace: 'drover' })];
@@ -47,7 +50,7 @@ async function prepareCluster(t: ExecutionContext, { selfUpdate }: { selfUpdate:
   await cli('namespace', 'apply', 'drover');
   await cli(
     ...['acl', 'auth-method', 'create', '-name=drover', '-type=JWT', '-token-locality=local'],
-    ...[`-max-token-ttl=${TOKEN_TTL}`, '-config=@method.json'],
+    ...[`-max-token-ttl=${ttl}`, '-config=@method.json'],
   );
   const policies = { drover: 'operator', ...(selfUpdate && { 'drover-self-update': 'self-update' }) };
   for (const [name, file] of Object.entries(policies)) {
@@ -84,7 +87,7 @@ test('the job runs two operators that deploy, follow and prune with workload ide
   support.writeFiles(folder, {
     'drover.nomad.hcl': JOB,
     'drover.vars.hcl': varFile({ ...vars, repo: remote.cloneUrl, settings: 'operator.toml', distinct_hosts: false }),
-    'operator.toml': 'interval = "1s"\n',
+    'operator.toml': 'interval = "1s"\nsign_in = "nomad"\noidc_method = "none"\npublic_url = "http://127.0.0.1"\n',
   });
   await run(folder);
 
@@ -109,6 +112,10 @@ test('the job runs two operators that deploy, follow and prune with workload ide
   await Promise.all(old.map(({ AccessorID }) => nomad.api.delete(`/v1/acl/token/${AccessorID}`)));
   await green(await repo.commit({ 'report.nomad.hcl': idle('report', { version: 2 }) }));
 
+  // The method is not there, but only a call that the task API has let through can find that out.
+  const signIn = await fetch(`http://${replicas[0].Address}:${replicas[0].Port}/sign-in/oidc`);
+  t.regex(await signIn.text(), /not found/);
+
   await own.post(`/v1/allocation/${leaders[0].AllocID}/stop`);
   const events = await until(async () => {
     const { State, Events } = (await own.get(`/v1/allocation/${leaders[0].AllocID}`)).TaskStates.drover;
@@ -125,7 +132,7 @@ test('the job runs two operators that deploy, follow and prune with workload ide
 });
 
 test('an operator at a fixed address deploys its own job, and reports a good and a bad update truly', async (t) => {
-  const { nomad, own, remote, repo, vars, run, until } = await prepareCluster(t, { selfUpdate: true });
+  const { nomad, own, remote, repo, vars, run, until } = await prepareCluster(t, { selfUpdate: true, ttl: '1h' });
   const [[{ Name }], port] = [await nomad.api.get('/v1/nodes'), await support.freePort()];
   const pinned = { ...vars, settings: 'operator.toml', nodes: [Name], port };
   // It polls only once an hour, so a webhook starts each update.
@@ -156,6 +163,10 @@ test('an operator at a fixed address deploys its own job, and reports a good and
   await until(async () => (await own.deployment('drover')).Status === 'successful');
   t.is((await own.allocations('drover')).length, 1, 'Taking over its own job restarts nothing.');
 
+  // A restored snapshot has none of the tokens that came after it.
+  const tokens = (await nomad.api.get('/v1/acl/tokens')).filter(({ Type }) => Type === 'client');
+  await Promise.all(tokens.map(({ AccessorID }) => nomad.api.delete(`/v1/acl/token/${AccessorID}`)));
+
   // The only replica is stopped by its own register call, so the verdict has to come from its successor.
   const updated = await push({ 'operator.toml': settings('https://new.example.com') });
   t.like(updated, { state: 'success' });
@@ -168,6 +179,41 @@ test('an operator at a fixed address deploys its own job, and reports a good and
   t.regex(JSON.stringify(await remote.statuses(await repo.head())), /rolled back to v1/);
   t.like(await own.deployment('drover'), { JobVersion: 3, Status: 'successful' });
   t.regex(JSON.stringify(await own.allocations('drover')), /Checksums did not match/);
+});
+
+test('with tls the job serves HTTPS, and it is not healthy while one of its sources cannot be fetched', async (t) => {
+  const { own, remote, repo, vars, run, until } = await prepareCluster(t, { selfUpdate: false });
+  const folder = tempDir(t);
+  const program = await findProgram('nomad');
+  for (const args of ['ca create', 'cert create -server'])
+    await exec(program, ['tls', ...args.split(' ')], { cwd: folder });
+  const [cert, key] = ['', '-key'].map((end) => readFileSync(join(folder, `global-server-nomad${end}.pem`), 'utf8'));
+  await own.put('/v1/var/nomad/jobs/drover/operator', { Items: { cert, key } });
+  await repo.commit({ 'report.nomad.hcl': idle('report') });
+  const source = (name: string, more = '') => `[[sources]]\nname = "${name}"\nrepo = "${remote.cloneUrl}"\n${more}\n`;
+  support.writeFiles(folder, {
+    'drover.nomad.hcl': JOB,
+    'drover.vars.hcl': varFile({ ...vars, settings: 'operator.toml', distinct_hosts: false, tls: true }),
+    'operator.toml': `interval = "1s"\n${source('a')}${source('b', 'ref = "later"')}`,
+  });
+  await run(folder);
+  const [{ Address, Port, AllocID }] = await until(async () => {
+    const found = await own.get('/v1/service/drover');
+    return found?.length > 0 && found;
+  });
+  const env = { DROVER_API_TOKEN: API_TOKEN, NODE_EXTRA_CA_CERTS: join(folder, 'nomad-agent-ca.pem') };
+  const status = () => support.runDrover(t, `status --exit-code --operator https://${Address}:${Port}`, { env });
+  const broken = await until(() => status().then((result) => /report +deployed/.test(result.stdout) && result));
+  t.is(broken.code, 1);
+  t.regex(broken.stderr, /b: .*later/);
+  const checks = async () => Object.values<any>(await own.get(`/v1/client/allocation/${AllocID}/checks`));
+  const stateOf = async (name: string) => (await checks()).find(({ Check }) => Check === name);
+  await until(async () => (await stateOf('alive')).Status === 'success');
+  t.like(await until(() => stateOf('ready').then((one) => one.StatusCode && one)), { StatusCode: 503 });
+
+  await repo.git('checkout', '-q', '--orphan', 'later');
+  await repo.commit({ 'report.nomad.hcl': null, 'other.nomad.hcl': idle('other'), 'drover.toml': 'name = "b"\n' });
+  await until(async () => (await stateOf('ready')).Status === 'success');
 });
 
 async function parse(vars: object) {

@@ -51,7 +51,10 @@ export async function status(settings: Settings, dir?: string): Promise<number> 
     .filter(jobMatcher(options.only ?? []));
   const holes = [
     listing.operator.notReady ?? [],
-    ...sources.map(({ name, passError }) => (passError === null ? [] : `${name}: ${passError}`)),
+    ...sources.flatMap(({ name, passError, fetchError, passedAt }) => {
+      const why = passError ?? fetchError ?? (passedAt === null ? 'it has not been looked at yet' : null);
+      return why === null ? [] : `${name}: ${why}`;
+    }),
     ...new Set(jobs.flatMap(({ region, lastSeen }) => (lastSeen ? `region ${region} has not been read lately` : []))),
   ].flat();
   holes.forEach(warn);
