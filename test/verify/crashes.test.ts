@@ -28,14 +28,16 @@ async function killAt(w: World, call: RegExp): Promise<void> {
 
 test('a smoke test that fails rolls back, and two syncs at once run it once', async (t) => {
   const w = await verifiedWorld(t, settings(SMOKE));
-  await w.deploy(smoke(w, 7));
+  // The second is another version of the test's job, which its runs then have too.
+  for (const code of [0, 7]) await w.deploy(smoke(w, code));
   await w.commit(await web(2, 0));
   const results = await Promise.all([w.sync(), w.sync()]);
   for (const result of results) t.is(result.job('web').outcome, 'rolled-back', result.output);
   t.regex(results[0].job('web').summary, /check "smoke": smoke\/dispatch-\S+ failed.*exit code 7/);
   t.deepEqual(runs(w), ['v1']);
-  t.is((await w.eu.job('web')).Version, 2);
-  t.is(await liveVersion(w), 1);
+  // Nomad can let two registers of the same instant through on one index, so the way back may be two equal versions.
+  const { Versions } = await w.eu.get('/v1/job/web/versions');
+  t.regex(Versions.map((one) => one.TaskGroups[0].Tasks[0].Env.VERSION).join(''), /^11?21$/);
 });
 
 test('a smoke test is not run again when Drover is killed as it dispatches, or its check is renamed', async (t) => {

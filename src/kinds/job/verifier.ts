@@ -23,7 +23,7 @@ import {
 } from '../../model/verification.js';
 import { countChildren, dispatchJob } from '../../nomad/children.js';
 import { isNomadError } from '../../nomad/errors.js';
-import { listJobs, readJob } from '../../nomad/jobs.js';
+import { listJobs, readJob, readVersions } from '../../nomad/jobs.js';
 import { digest } from '../../render/hash.js';
 import { gatherEvidence } from './evidence.js';
 import { valuesReadBy } from './variable-values.js';
@@ -146,9 +146,10 @@ export class Verifier {
 
   private async judgeChild(key: JobKey): Promise<Pick<SmokeState, 'result' | 'note'> | null> {
     const { nomad } = this.cluster;
-    const evidence = await gatherEvidence(nomad, key, 0);
-    const [job] = evidence.versions;
-    const judgement = job && judge({ createIndex: job.CreateIndex, version: 0 }, 'batch', evidence);
+    // A child starts at its parent's version.
+    const job = (await readVersions(nomad, key)).at(-1);
+    const pin = job && { createIndex: job.CreateIndex, version: job.Version };
+    const judgement = pin && judge(pin, 'batch', await gatherEvidence(nomad, key, pin.version));
     if (judgement && !(hasEnded(judgement) && judgement.verdict.final)) return null;
     const { outcome, reasons = [] } = judgement && hasEnded(judgement) ? judgement.verdict : {};
     if (outcome === 'completed') return { result: 'passed', note: null };
