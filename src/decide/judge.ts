@@ -110,7 +110,8 @@ function deploymentFailure(job: LiveJob, deployment: Deployment | undefined, evi
   const next = evidence.versions.find((one) => one.Version === job.Version + 1)?.JobModifyIndex ?? Infinity;
   const evaluations = evidence.evaluations.filter((one) => one.ModifyIndex < next);
   const short = placementReasons(schedulingOf(job, { ...evidence, evaluations }).failures);
-  const reasons = [...tasks, ...short, ...(deployment ? [`Nomad: ${deployment.StatusDescription}`] : [])];
+  const checks = checkReasons(allocationsOf(job, evidence), evidence, 'failing');
+  const reasons = [...checks, ...tasks, ...short, ...(deployment ? [`Nomad: ${deployment.StatusDescription}`] : [])];
   return { verdict: verdictOf('failed', explained(`v${job.Version} failed`, reasons), { reasons }), culprit };
 }
 

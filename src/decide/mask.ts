@@ -100,6 +100,8 @@ function shownValue(change: RawChange, side: Side, value: string, rules: Rules):
   const isOwnNumber = PLAIN.test(value) && !isFreeForm(steps.slice(0, -1));
   if (isOwnNumber && SLIGHT.test(value) && findSecrets(value, rules.strict).length === 0) return value;
   if (!isOwnNumber && change.keys.some(looksSecret)) return MASK;
+  // Under a key that nobody has put into Git, even a short number may be a PIN.
+  if (PLAIN.test(value) && !isOwnNumber && shownPath(steps, rules).at(-1)?.word === MASK) return MASK;
   if (!PLAIN.test(value) && !isHarmless(steps, value)) {
     return value.includes('\n') ? shownLines(change, side, value, rules) : isPublic(value, rules) ? value : MASK;
   }
@@ -118,9 +120,13 @@ function shownLines(change: RawChange, side: Side, value: string, rules: Rules):
   return value
     .split('\n')
     .map((line, index) => {
-      if (!secretLines.has(index) && rules.publicText.has(line)) return line;
-      if (other === null || !rules.showsLive) return MASK;
-      return (others ??= new Set(other.split('\n'))).has(line) ? MASK : CHANGED_LINE[side];
+      const isOpen = !secretLines.has(index) && rules.publicText.has(line);
+      const isSame = other === null || !rules.showsLive || (others ??= new Set(other.split('\n'))).has(line);
+      if (!isOpen) return isSame ? MASK : CHANGED_LINE[side];
+      // The lines of a key are known only by its first one, so that stays for the whole text to be searched.
+      return isSame || line.includes('PRIVATE KEY')
+        ? line
+        : redact(scrub(line), []).replaceAll(MASK, CHANGED_LINE[side]);
     })
     .join('\n');
 }

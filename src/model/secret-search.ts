@@ -8,7 +8,7 @@ const SHORTEST_ENCODED = 6;
 const MOST_ESCAPINGS = 2;
 
 const ESCAPE =
-  /%[c-f][\da-f](?:%[89ab][\da-f]){1,3}|%[0-7][\da-f]|\\u[\da-f]{4}|\\[nrt"'\\/]|&#\d{2,3};|&[a-z]{2,4};/gi;
+  /%[c-f][\da-f](?:%[89ab][\da-f]){1,3}|%[0-7][\da-f]|(?:\\x[\da-f]{2}){1,64}|(?:\\[0-3][0-7]{2}){1,64}|\\u[\da-f]{4}|'\\''|'"'"'|\\[nrt -/:-@[-`{-~]|&#\d{2,3};|&[a-z]{2,4};/gi;
 const NAMED: Readonly<Record<string, string>> = {
   '\\n': '\n',
   '\\r': '\r',
@@ -17,6 +17,9 @@ const NAMED: Readonly<Record<string, string>> = {
   '&lt;': '<',
   '&gt;': '>',
   '&quot;': '"',
+  // An apostrophe inside a shell's quotes.
+  "'\\''": "'",
+  [`'"'"'`]: "'",
 };
 
 export type Span = readonly [start: number, end: number];
@@ -112,6 +115,14 @@ function unescaped(outer: View): View {
 
 function meaningOf(escape: string): string {
   if (escape.startsWith('%')) return Buffer.from(escape.replaceAll('%', ''), 'hex').toString();
+  if (/^\\x/i.test(escape)) return Buffer.from(escape.replace(/\\x/gi, ''), 'hex').toString();
+  if (/^\\\d/.test(escape))
+    return Buffer.from(
+      escape
+        .split('\\')
+        .slice(1)
+        .map((byte) => parseInt(byte, 8)),
+    ).toString();
   if (/^\\u/i.test(escape)) return String.fromCharCode(parseInt(escape.slice(2), 16));
   if (escape.startsWith('&#')) return String.fromCharCode(parseInt(escape.slice(2), 10));
   return NAMED[escape.toLowerCase()] ?? escape.replace(/^\\/, '');

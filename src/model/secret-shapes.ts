@@ -14,6 +14,9 @@ const TOKEN =
 const IN_ADDRESS =
   /(?<=\w:)[^\s:@"']{1,200}(?=@(?:tcp|unix)\()|(?<=hooks\.slack\.com\/services\/|discord(?:app)?\.com\/api\/webhooks\/)[\w/-]{8,200}/g;
 
+/** What a diff has already put in the place of a value that changed. */
+const CHANGED = /^\(masked, (old|new)\)$/;
+
 /** True if part of the text looks like a secret: `password = x`, a private key, a token, a URL with a password. */
 export function holdsSecret(text: string): boolean {
   return redact(scrub(text), []) !== text;
@@ -33,6 +36,7 @@ function scrubLine(line: string): string {
     // A reference, which Nomad fills in on the client, is no secret. Nor is the port of a host called "auth".
     const isReference = /^(["']?(\{\{|\$\{)|$)/.test(line.slice(end, end + 3));
     const isAddress = match[2] === ':' && /^(\/\/|v?\d)/.test(line.slice(end, end + 2));
+    if (CHANGED.test(line.slice(end, end + 20))) return line;
     if (!isReference && !isAddress && looksSecret(match[1] ?? match[3] ?? '')) return line.slice(0, end) + MASK;
   }
   return line;

@@ -169,7 +169,9 @@ export class Pass {
     } catch (error) {
       if (!(error instanceof FileError)) throw error;
       if (!hasJobLikeName(file) && !(error instanceof MissingContentError)) return false;
-      const hint = `${error.hint ?? ''} If it holds no job, exclude it in drover.toml.`.trim();
+      const hint = error.hint?.includes('exclude')
+        ? error.hint
+        : `${error.hint ?? ''} If it holds no job, exclude it in drover.toml.`.trim();
       throw new FileError(error.position, error.problem, hint);
     }
   }

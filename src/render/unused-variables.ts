@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import type { DesiredJob } from '../model/desired.js';
 import { FileError, type Position, positionText } from '../model/errors.js';
 import type { Project } from '../model/project.js';
+import { MASK } from '../model/secrets.js';
 import { isTurnOver, nextTurn } from '../timing/turns.js';
 import { hasJobLikeName } from './discover.js';
 import { mentionedVariables } from './formats/index.js';
@@ -234,7 +235,8 @@ function slip({ name, position }: Offer, meant: string): FileError {
 }
 
 function warningFor(file: string, names: readonly string[]): string {
-  const quoted = names.slice(0, MOST_NAMED).map((name) => `"${name}"`);
+  // A slip such as {a:b} makes a value part of a name.
+  const quoted = names.slice(0, MOST_NAMED).map((name) => `"${name.replace(/(?<=[:=\s]).+/s, MASK)}"`);
   const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '';
   const noun = names.length > 1 ? 'variables' : 'variable';
   return `${positionText({ file })}: no job uses the ${noun} ${quoted.join(', ')}${more}`;

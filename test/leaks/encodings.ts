@@ -8,6 +8,10 @@ export const ENCODINGS: Record<string, (text: string) => string> = {
   'a query': (text) => new URLSearchParams({ a: text }).toString().slice(2),
   'a path': (text) => encodeURI(text),
   'a URL in a URL': (text) => encodeURIComponent(encodeURIComponent(text)),
+  "a shell's quotes": (text) => text.replaceAll("'", "'\\''"),
+  "a shell's escapes": (text) => text.replace(/[ -/:-@]/g, '\\$&'),
+  "Python's bytes": (text) =>
+    text.replace(/[^ -~]+/g, (run) => Buffer.from(run).toString('hex').replace(/../g, '\\x$&')),
   hex: (text) => Buffer.from(text).toString('hex'),
   base64: (text) => Buffer.from(text).toString('base64').replace(/=+$/, ''),
   base64url: (text) => Buffer.from(text).toString('base64url'),

@@ -72,6 +72,14 @@ const CASES: [string, string, (string | null)[], object, (string | null)[]][] = 
     SECRETS,
     [`x = 1\n(masked, old)\n${MASK}`, `y = {{ key "t" }}\n(masked, new)\n${MASK}`],
   ],
+  ['a number under a key from nowhere', 'env PIN', ['333444', null], {}, [MASK, null]],
+  [
+    'lines in Git that look secret',
+    'template data',
+    ['AUTH_URL=a\npg://u:a@db\ntoken=a', 'AUTH_URL=b\npg://u:b@db\ntoken=a'],
+    { publicText: new PublicText(['AUTH_URL=a\npg://u:a@db\ntoken=a\nAUTH_URL=b\npg://u:b@db']) },
+    ['old', 'new'].map((side) => `AUTH_URL=(masked, ${side})\npg://u:(masked, ${side})@db\ntoken=${MASK}`),
+  ],
   ["another source's job", 'count', ['3', '4'], { showsLive: false }, [MASK, '4']],
   [
     '--show-secrets',

@@ -1,7 +1,7 @@
 import test from 'ava';
 import { isHandedSecrets, unseenSource } from '../../src/decide/node-secrets.ts';
 import { otherVariables } from '../resources/support.ts';
-import { bad, createWorld } from '../support/index.ts';
+import { bad, createWorld, idle, writeFiles } from '../support/index.ts';
 
 const SECRET = 'Zq81kTmw-horse';
 const template = (data: string) =>
@@ -51,6 +51,28 @@ test('sync prints the stderr of a job with an ordinary --var, and not of one wit
   const { output } = await w.drover('sync --var tag=abc', { env: { NOMAD_VAR_dsn: 'klmnopq' } });
   t.regex(output, /stderr │ with bcd/);
   t.notRegex(output, /lmnopqr/);
+});
+
+test('logs masks a Variable that a shell has quoted or a task has cut short, and levant prints no output', async (t) => {
+  const w = await createWorld(t);
+  await w.eu.put('/v1/var/nomad/jobs/web', { Items: { db: "Zq81'kTmwGrün24" } });
+  const inTask = template('{{ with nomadVar "nomad/jobs/web" }}DB={{ .db.Value | toJSON }}{{ end }}');
+  const script = `bash -xc 'true "$DB"'; echo "starts with $DB" | cut -c -21 >&2; sleep 1; exit 3`;
+  await w.commit({ 'web.nomad': bad('web', { script, inTask }) });
+  const levant = await w.drover('levant deploy web.nomad');
+  t.regex(levant.output, /nomad alloc logs/);
+  await w.sync();
+  const { stdout } = await w.drover('logs web --failed');
+  t.regex(stdout, /true \$?'\(masked\)'\nstarts with \(masked\)\n/);
+  t.notRegex(levant.output + stdout, /Zq81/);
+});
+
+test('a slip in a --var-file that makes a value part of a name does not print it', async (t) => {
+  const w = await createWorld(t, { files: { 'web.nomad': idle('web') } });
+  writeFiles(w.tmp, { 'values.yaml': `{db:${SECRET}}` });
+  const { output } = await w.drover(['plan', '--var-file', `${w.tmp}/values.yaml`]);
+  t.regex(output, /"db:\(masked\)"/);
+  t.false(output.includes(SECRET));
 });
 
 const text = (EmbeddedTmpl: string, more = {}) => ({ Templates: [{ EmbeddedTmpl, ...more }] });

@@ -49,7 +49,7 @@ async function includedFiles({ commit, checkedOut, inputs }: JobRecord): Promise
     gitOutput(['cat-file', 'blob', `${sha}:${path}`], { cwd: '.' }).then(decodeText, () => null);
   const texts = isSha(sha) ? await Promise.all(paths.map(read)) : [];
   if (paths.length > 0 && texts.every((text) => text === null))
-    warn('the words of the files that the job includes are masked too, since this is no checkout of its repository');
+    warn('the words of the files that the job includes are masked too, since Git here has none of them');
   return texts.filter((text) => text !== null);
 }
 

@@ -23,7 +23,7 @@ export const FLAGS = {
   meta: { value: 'KEY=VALUE', help: 'metadata for this run; may be repeated' },
   out: { value: 'FILE', help: 'write to FILE instead of stdout' },
   percent: { value: 'N', help: 'change each count by N percent of itself, to the nearest whole number' },
-  'show-secrets': { help: 'do not mask values from -var, the environment and Consul' },
+  'show-secrets': { help: "show values from -var, the environment and Consul, and a failed task's output" },
   'task-group': { value: 'NAME', help: 'scale only this group' },
   timeout: { value: 'DURATION', help: 'give up if there is no verdict by then (default: 1h)' },
   var: { value: 'KEY=VALUE', help: 'a variable, stronger than any file; may be repeated' },

@@ -76,7 +76,7 @@ const COMMANDS = new Map<string, LevantCommand>(
       operands: 'JOB [PAYLOAD-FILE | -]',
       summary: 'Run a parameterized job, and wait for its result',
       example: '-meta day=monday report input.json',
-      flags: ['meta', 'address', 'timeout', ...LOGGING],
+      flags: ['meta', 'address', 'timeout', 'show-secrets', ...LOGGING],
       run: async (flags, log) => (await import('./dispatch.js')).dispatch(flags, log),
     },
     'scale-in': scaling('in'),

@@ -69,6 +69,7 @@ export async function follow(
     key,
     start,
     policy: () => policy,
+    withholds: log.masks,
     signal: new AbortController().signal,
   })) {
     const { progress, verdict } = look;
@@ -92,7 +93,10 @@ async function conclude(
   redact: (text: string) => string,
 ): Promise<boolean> {
   const good = isGood(verdict.outcome);
-  const tail = culprit && !good ? await readStderrTail(cluster.nomad, key, culprit) : [];
+  // These commands keep no ledger, so they cannot tell which secrets a job holds.
+  if (culprit && !good && log.masks)
+    log.write('info', `"nomad alloc logs -stderr ${culprit.allocation}" has the task's output`);
+  const tail = culprit && !good && !log.masks ? await readStderrTail(cluster.nomad, key, culprit) : [];
   for (const line of tail) log.write('warn', `stderr of task "${culprit?.task}": ${redact(line)}`);
   log.write(good ? 'info' : 'error', redact(verdict.summary), { outcome: verdict.outcome });
   return good;

@@ -16,6 +16,7 @@ import { readAllocationJob } from '../../nomad/rollouts.js';
 import type { Source } from './choose.js';
 
 const TAIL_LINES = 50;
+const [SHORTEST_START, LONGEST_START] = [8, 40];
 const TAIL_BYTES = 64 * 1024;
 
 /** Why a task's output is not shown. With `disabled` and `not-started` there is none to miss. */
@@ -184,11 +185,17 @@ export class LogReader {
       return null;
     };
     for (const { Path, Items, CreateTime, ModifyTime = 0 } of await variablesReadBy(this.nomad, key, job, unread)) {
-      for (const value of Object.values(Items ?? {})) values.add(value);
+      for (const value of Object.values(Items ?? {}).flatMap(withStarts)) values.add(value);
       if (!version.changed.has(Path)) version.changed.set(Path, ModifyTime === CreateTime ? 0 : ModifyTime);
     }
     if (values.size > before) version.mask = redactorFor([...values], job);
   }
+}
+
+/** A task that means well prints only the start of a secret. */
+function withStarts(value: string): string[] {
+  const starts = Array.from({ length: Math.min(value.length, LONGEST_START) }, (_, end) => value.slice(0, end));
+  return [value, ...(/\s|:\/\//.test(value) ? [] : starts.slice(SHORTEST_START))];
 }
 
 /** A value that crashed a task is soon taken back, and is then in its output and nowhere else. */

@@ -15,13 +15,14 @@ export interface CheckRequest {
   readonly group: TaskGroup;
   readonly allocations: readonly Allocation[];
   readonly without?: CheckProvider;
+  readonly withholds?: boolean;
 }
 
 /** A reading for each allocation. With no check that counts, that takes no call, and each is passing. */
 export async function readChecks(
   readers: CheckReaders,
   key: JobKey,
-  { job, group, allocations, without }: CheckRequest,
+  { job, group, allocations, without, withholds }: CheckRequest,
 ): Promise<CheckReading[]> {
   const { nomad, consul } = readers;
   const counts = (provider: CheckProvider): boolean =>
@@ -36,7 +37,7 @@ export async function readChecks(
       if (fromConsul) reports.push(['consul', fromConsul]);
       if (inNomad) reports.push(['nomad', await readNomadChecks(nomad, key, allocation)]);
       const reading = readingOf(allocation, group, reports);
-      if (reading.state !== 'failing' || !mayPrintSecrets(readers, key, job)) return reading;
+      if (reading.state !== 'failing' || !(withholds || mayPrintSecrets(readers, key, job))) return reading;
       return readingOf(
         allocation,
         group,

@@ -1,13 +1,13 @@
 /** Reads what there is to judge one version of a job by. */
 import { randomUUID } from 'node:crypto';
 import { allocationsOf, outdated } from '../../decide/allocations.js';
-import { type CheckHistory, extendHistory } from '../../decide/checks.js';
+import { type CheckHistory, type CheckReading, extendHistory } from '../../decide/checks.js';
 import { earlierRuns, standingRuns, trialOn } from '../../decide/earlier-runs.js';
 import type { Evidence } from '../../decide/evidence.js';
 import { runningSince } from '../../decide/health.js';
-import { isSelfEvident, unwatchedGroups } from '../../decide/judge.js';
+import { deploymentOf, isSelfEvident, unwatchedGroups } from '../../decide/judge.js';
 import type { JobKey } from '../../model/identity.js';
-import { groupsOf, kindOf, type LiveJob } from '../../model/job.js';
+import { groupsOf, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
 import type { Allocation } from '../../model/live.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { planJob, readJob, readVersions } from '../../nomad/jobs.js';
@@ -54,21 +54,35 @@ async function findStandingRuns(
   return standingRuns(await planJob(nomad, key, job), trials);
 }
 
-/** Checks make no events, so they are read at each look. `before` is what the last look found. */
+interface CheckLook {
+  /** The one that is followed. */
+  readonly version: number;
+  readonly soaking: boolean;
+  /** What the last look found. */
+  readonly before: CheckHistory | undefined;
+  readonly withholds?: boolean;
+}
+
+/** Checks make no events, so they are read at each look. A failed deployment does not say which of them failed it. */
 export async function withChecks(
   readers: CheckReaders,
   key: JobKey,
   evidence: Evidence,
-  { soaking, before }: { readonly soaking: boolean; readonly before: CheckHistory | undefined },
+  { version, soaking, before, withholds }: CheckLook,
 ): Promise<Evidence> {
-  const [job] = evidence.versions;
-  if (!job || job.Stop) return evidence;
-  const groups = soaking ? groupsOf(job) : unwatchedGroups(job, evidence);
-  const readings = await Promise.all(
+  const [live] = evidence.versions;
+  if (!live || live.Stop) return evidence;
+  const read = (job: LiveJob, groups: readonly TaskGroup[]): Promise<CheckReading[]>[] =>
     groups.map((group) => {
-      const started = allocationsOf(job, evidence).filter((one) => runningSince(one, group) < Infinity);
-      return readChecks(readers, key, { job, group, allocations: started });
-    }),
+      const allocations = allocationsOf(job, evidence).filter((one) => runningSince(one, group) < Infinity);
+      return readChecks(readers, key, { job, group, allocations, withholds });
+    });
+  const failed = evidence.versions.find(
+    (job) => job.Version === version && deploymentOf(job, evidence)?.Status === 'failed',
   );
+  const readings = await Promise.all([
+    ...read(live, soaking ? groupsOf(live) : unwatchedGroups(live, evidence)),
+    ...(failed ? read(failed, groupsOf(failed)) : []),
+  ]);
   return { ...evidence, checks: extendHistory(before, readings.flat(), evidence.now) };
 }

@@ -46,6 +46,7 @@ export function valueDiff(change: Change): DiffLine[] {
   // A final newline counts as a line only where it is all that differs.
   const sides = before === after ? [change.old, change.new] : [before, after];
   const lines = matchLines(sides[0]?.split('\n') ?? [], sides[1]?.split('\n') ?? []);
+  if (lines.every(({ sign }) => sign === ' ')) return [{ sign: '~', text: 'the change is in text that is masked' }];
   const isNear = (index: number): boolean =>
     lines.slice(Math.max(0, index - CONTEXT), index + CONTEXT + 1).some(({ sign }) => sign !== ' ');
   return lines.flatMap(({ sign, text }, index): DiffLine[] => {

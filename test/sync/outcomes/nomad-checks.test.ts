@@ -78,3 +78,11 @@ test('a running version with no deployment left is not green while its check fai
   target.status = 200;
   await eventually(async () => (await w.sync()).code === 0);
 });
+
+test('a deployment that a check has failed names the check', async (t) => {
+  const w = await createWorld(t);
+  const { url } = await checkTarget(t, 500);
+  const update = { health_check: 'checks', progress_deadline: '0s', ...SOON };
+  await w.commit({ 'web.nomad': good('web', { inGroup: service('web', 'nomad', url), update }) });
+  t.regex(expectOutcome(t, await w.sync(), 'web', 'failed').summary, /check "alive"/);
+});
