@@ -2,6 +2,7 @@ import type { DesiredJob, KnownRender, Rendering, RenderProblem } from '../model
 import { DroverError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { Project, Selectable } from '../model/project.js';
+import { keyOfEntry } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import { nearest } from '../model/text.js';
 import { withheldKey } from '../model/withheld.js';
@@ -75,7 +76,7 @@ export class Renderer {
     const reads = readsOf(found);
     const wasRead = (file: string): boolean => reads.has(`text:${file}`) || reads.has(`file:${file}`);
     const jobFiles = [...found.map(({ file }) => file), ...pass.known.keys()];
-    const { jobs, problems } = withoutDuplicates(found);
+    const { jobs, problems } = withoutDuplicates(found, request.known);
     const mistyped = jobs.flatMap((job): RenderProblem[] => {
       const error = errors.get(job);
       return error
@@ -143,23 +144,36 @@ function readsOf(results: readonly FileResult[]): Set<string> {
   return reads;
 }
 
-function withoutDuplicates(results: readonly FileResult[]): { jobs: DesiredJob[]; problems: RenderProblem[] } {
+function withoutDuplicates(
+  results: readonly FileResult[],
+  known: readonly KnownRender[],
+): { jobs: DesiredJob[]; problems: RenderProblem[] } {
   const byKey = new Map<string, DesiredJob[]>();
   for (const result of results) for (const { job } of result.jobs) memoize(byKey, keyText(job.key), () => []).push(job);
   const jobs: DesiredJob[] = [];
-  // A broken file may no longer hold the job that it seems to, so it does not speak for one that another file gives.
   const problems = results
     .flatMap((result) => result.problems)
-    .map((problem) => {
-      const { region, namespace, id } = problem;
-      if (region === null || namespace === null || id === null) return problem;
-      return byKey.has(keyText({ region, namespace, id })) ? { ...problem, id: null } : problem;
+    .flatMap((problem): RenderProblem[] => {
+      const key = keyOfEntry(problem);
+      const name = key && keyText(key);
+      const rivals = name === null ? undefined : byKey.get(name);
+      if (name === null || !rivals) return [problem];
+      // A broken file may no longer hold the job that it seems to. But if it has deployed that job, it may well.
+      if (!known.some((one) => one.file === problem.file && keyText(one.key) === name))
+        return [{ ...problem, id: null }];
+      byKey.delete(name);
+      return [problem, ...rivals.map((job) => rivalOfBroken(job, problem.file))];
     });
   for (const [name, same] of byKey) {
     if (same.length === 1) jobs.push(...same);
     else problems.push(...same.map((job) => duplicate(name, job, same)));
   }
   return { jobs, problems };
+}
+
+function rivalOfBroken({ key, file }: DesiredJob, broken: string): RenderProblem {
+  const summary = `${file}: the job ${keyText(key)} may also be in ${broken}, which does not render. Repair that file, or remove it.`;
+  return { outcome: 'invalid', file, ...key, summary: redact(summary, []) };
 }
 
 function duplicate(name: string, { key, file }: DesiredJob, same: readonly DesiredJob[]): RenderProblem {

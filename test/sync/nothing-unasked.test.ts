@@ -97,3 +97,12 @@ test('drift cannot tell while a region that had jobs does not answer', async (t)
     { drift: 'unknown', id: null },
   );
 });
+
+test('a second file does not replace the job of a file that is broken for now', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'a.nomad.hcl': idle('web') });
+  await w.commit({ 'a.nomad.hcl': `${idle('web')}}}`, 'b.nomad.hcl': idle('web', { version: 2 }) });
+  t.regex((await w.sync()).output, /may also be in a\.nomad\.hcl/);
+  t.is((await w.eu.job('web')).Version, 0);
+  t.is((await w.deploy({ 'a.nomad.hcl': null })).job('web').outcome, 'deployed');
+});
