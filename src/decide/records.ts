@@ -102,7 +102,6 @@ export function openRollout(
   const earlierVersions = record && !record.released ? earlierVersionsAfter(record) : [];
   // Running a change by hand before committing it is no way round the checks either.
   const isUntried =
-    record !== null &&
     !continues &&
     earlierVersions.every(
       ({ spec, fingerprint, failed }) =>

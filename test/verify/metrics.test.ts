@@ -2,7 +2,16 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { ANY, deadAddress, filePrometheus, FOREVER, good, startOperator, startProxy } from '../support/index.ts';
+import {
+  ANY,
+  createWorld,
+  deadAddress,
+  filePrometheus,
+  FOREVER,
+  good,
+  startOperator,
+  startProxy,
+} from '../support/index.ts';
 import { ERRORS, liveVersion, settings, SMOKE, verifiedWorld, web } from './support.ts';
 
 const CANARY = { count: 2, update: { canary: 1 } };
@@ -138,4 +147,15 @@ test('plan and doctor try each query, and sync starts no version that could neve
   await w.commit(await web(2, 0, { update: { canary: 1, auto_promote: true } }));
   t.regex((await w.sync()).job('web').summary, /Take auto_promote out/);
   t.is((await w.eu.job('web')).Version, 0);
+});
+
+test('a running job that is taken over has to pass its checks, and is not undone if it fails them', async (t) => {
+  const w = await createWorld(t);
+  w.env.DROVER_PROMETHEUS_URL = (await filePrometheus()).address;
+  const files = await web(1, 5);
+  await w.eu.run(files['web.nomad.hcl']);
+  await w.commit({ ...files, ...settings() });
+  const result = await w.sync();
+  t.is(result.job('web').outcome, 'failed', result.output);
+  t.like(await w.eu.job('web'), { Version: 0, Stop: false });
 });
