@@ -1,6 +1,7 @@
 /** How an entry changes. `next` gives the new entry, and what the reconciler has to do about it. */
 import { backoff } from '../model/backoff.js';
 import type { Spec } from '../model/desired.js';
+import type { Outcome } from '../model/outcome.js';
 import type { JobResult, Progress } from '../model/report.js';
 import type { Redacted } from '../model/secrets.js';
 import { isSameSpec } from './action.js';
@@ -55,6 +56,7 @@ export interface Transition<F extends Finding> {
 type EventOf<T> = Extract<EntryEvent<Finding>, { type: T }>;
 
 const MOST_STALE_RUNS = 8;
+const LINGERING: readonly Outcome[] = ['timed-out', 'unplaceable', 'awaiting-promotion'];
 const SETTLED = { is: 'settled' } as const;
 const DUE = { is: 'due' } as const;
 
@@ -81,7 +83,14 @@ export function next<F extends Finding>(entry: Entry<F>, event: EntryEvent<F>, n
   const [result, { reported }] = [resultOf(step.entry), step.entry];
   if (!result || (result.outcome === reported?.outcome && result.summary === reported.summary)) return step;
   const report = { do: 'report', result, stderrTail: event.type === 'verdict' ? event.stderrTail : [] } as const;
-  return { entry: { ...step.entry, reported: result }, effects: [...step.effects, report] };
+  // Its run may go on for hours, and the finding still has the job as it was before.
+  const lingers = event.type === 'verdict' && !entry.once && LINGERING.includes(result.outcome);
+  return only(
+    { ...step.entry, reported: result },
+    ...step.effects,
+    report,
+    ...(lingers ? [{ do: 'look' } as const] : []),
+  );
 }
 
 function transition<F extends Finding>(entry: Entry<F>, event: EntryEvent<F>, now: number): Transition<F> {

@@ -18,7 +18,12 @@ export interface RolloutContext {
 }
 
 /** Progress for a phase in which Nomad has nothing to count yet. */
-export function entering(phase: Phase, permit: Permit, reasons: readonly Redacted[] = []): Update {
+export function entering(
+  phase: Phase,
+  permit: Permit,
+  reasons: readonly Redacted[] = [],
+  version: number | null = null,
+): Update {
   const startedAt = permit.attribution().now;
-  return { type: 'progress', progress: { phase, healthy: 0, desired: 0, version: null, startedAt, reasons } };
+  return { type: 'progress', progress: { phase, healthy: 0, desired: 0, version, startedAt, reasons } };
 }

@@ -18,6 +18,7 @@ export async function* watchRecord({ cluster, assessment, turn, permit }: Rollou
       undo ? 'rolling back' : verification?.window ? 'verifying' : 'rolling out',
       permit,
       undo?.reasons ?? notes,
+      record.rollout.pin?.version,
     );
     yield { type: 'verdict', result: recordedResult(record, assessment.desired), stderrTail: [] };
     await sleep(1000, undefined, { signal: turn.signal });
