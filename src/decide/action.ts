@@ -17,7 +17,7 @@ import {
   type Verdict,
 } from '../model/record.js';
 import type { Lack } from './lack.js';
-import { isUnproved, lostVersion } from './old-records.js';
+import { hasLostVersion, isUnproved } from './old-records.js';
 import { claimOn, describeManager, type Owner } from './ownership.js';
 import { isChangedSincePin, revertedTo } from './rollback.js';
 
@@ -32,6 +32,8 @@ export interface Comparison {
   readonly wasScaled?: boolean;
   /** The earlier version whose commit gives the live job, or null if none does. Left out until that matters. */
   readonly byCommit?: EarlierVersion | null;
+  /** The earlier version that was put back, and then changed by hand into the live one. */
+  readonly buriedRevert?: EarlierVersion;
   /** Why Nomad will not take Git's job. */
   readonly refusal: string | null;
 }
@@ -213,21 +215,22 @@ function decideCompared(
     return live && again && !unmoved && !live.hasIdleGroup ? { do: 'follow' } : KEEP;
   }
   if (live && !differs) return { do: 'follow' };
-  const reverted = live && !live.stopped && !comparison.wasScaled && revertedTo(record, live, comparison.byCommit);
+  const mayBeReverted = live && !live.stopped && !comparison.wasScaled;
+  const reverted = (mayBeReverted && revertedTo(record, live, comparison.byCommit)) || comparison.buriedRevert;
   if (reverted) return { do: 'follow', reverted };
   if (unmoved) return applyUnlessRefused(comparison, 'git');
-  const lost = live && comparison.byCommit === null && !comparison.wasScaled && lostVersion(record, live);
-  if (lost) return report('unknown', `changed by hand, perhaps by a revert to v${lost.version}, and left so; ${RETRY}`);
+  if (mayBeReverted && comparison.byCommit === null && hasLostVersion(record, live))
+    return report('unknown', `changed by hand, perhaps by a revert to a version that Nomad has dropped; ${RETRY}`);
   if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');
   const what = !live ? 'purged' : live.stopped ? 'stopped' : 'changed';
   return isGood(verdict.outcome) ? report('drifted', `${what} by hand, and left so by on_drift = "report"`) : KEEP;
 }
 
-/** Whether `action` takes the live job for a change by hand, which earlier commits may yet show to be a revert. */
+/** Whether `action` takes the live job for a change by hand, which earlier versions or commits may yet show to be a revert. */
 export function mayBeRevert(action: Action, record: JobRecord, { live, byCommit }: Comparison): boolean {
   const isDrift =
     action.do === 'apply' ? action.cause === 'heal' : action.do === 'report' && action.outcome === 'drifted';
-  return isDrift && byCommit === undefined && live !== null && !live.stopped && isChangedSincePin(record, live);
+  return isDrift && byCommit === undefined && live !== null && isChangedSincePin(record, live);
 }
 
 function applyUnlessRefused({ refusal }: Comparison, cause: Exclude<Cause, 'found'>): Action {

@@ -1,6 +1,6 @@
 /** What a record that an earlier Drover wrote leaves in doubt. A doubt is reported, and restarts nothing. */
 import { isGood } from '../model/outcome.js';
-import type { EarlierVersion, JobRecord, Pin } from '../model/record.js';
+import type { JobRecord, Pin } from '../model/record.js';
 import { earlierVersionsOf } from './rollback.js';
 
 const VERSIONS_NOMAD_KEEPS = 6;
@@ -16,10 +16,10 @@ export function isUnproved({ rollout: { cause, planned, pin, verdict }, history 
   );
 }
 
-/** A version that was there to revert to when the job was last seen, and that Nomad dropped before Drover could note it. */
-export function lostVersion(record: JobRecord, live: Pin): EarlierVersion | undefined {
+/** Whether a version was there to revert to when the job was last seen, and Nomad dropped it before it could be noted. */
+export function hasLostVersion(record: JobRecord, live: Pin): boolean {
   const seen = record.rollout.pin?.version ?? Infinity;
-  return earlierVersionsOf(record).findLast(
+  return earlierVersionsOf(record).some(
     ({ version, fingerprint }) =>
       fingerprint === null && version > seen - VERSIONS_NOMAD_KEEPS && version <= live.version - VERSIONS_NOMAD_KEEPS,
   );

@@ -98,7 +98,10 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   const failed = !verdict || !isGood(verdict.outcome);
   const own = pin && { version: pin.version, commit: record.commit, fingerprint: pin.fingerprint, spec };
   const isRestoredBad = verdict?.outcome === 'rollback-failed' || undo?.to.failed === true;
+  // What someone made of a version after reverting to it is no version of Drover's.
+  const isAsItWas = undo?.by !== 'revert' || undo.pin?.fingerprint === undo.to.fingerprint;
   const restored = (verdict?.outcome === 'rolled-back' || isRestoredBad) &&
+    isAsItWas &&
     undo?.pin && { ...undo.to, version: undo.pin.version, fingerprint: undo.pin.fingerprint };
   const added: EarlierVersion[] = [
     ...(own ? [{ ...own, ...(failed && { failed }) }] : []),

@@ -53,12 +53,19 @@ interface ScaleStatus {
   > | null;
 }
 
-/** Whether the version at `jobModifyIndex` was made by scaling. Nomad notes that just after it has made the version. */
-export async function wasScaledTo(nomad: NomadClient, key: JobKey, jobModifyIndex: number): Promise<boolean> {
+/** Whether the version at `jobModifyIndex` was made by scaling. Nomad notes that just after it has made the version, and before the `next`. */
+export async function wasScaledTo(
+  nomad: NomadClient,
+  key: JobKey,
+  jobModifyIndex: number,
+  next = Infinity,
+): Promise<boolean> {
   const isNoted = async (): Promise<boolean> => {
     const status = await nomad.optional<ScaleStatus>(jobCall(key, '/scale', 'read the scaling events of'));
     const events = Object.values(status?.TaskGroups ?? {}).flatMap(({ Events }) => Events ?? []);
-    return events.some(({ Count, CreateIndex }) => Count !== null && CreateIndex > jobModifyIndex);
+    return events.some(
+      ({ Count, CreateIndex }) => Count !== null && CreateIndex > jobModifyIndex && CreateIndex < next,
+    );
   };
   return (await isNoted()) || sleep(500).then(isNoted);
 }

@@ -136,13 +136,36 @@ test('a change from before the first pass that may be a revert to a dropped vers
   for (let pass = 0; pass < 2; pass++) {
     const result = await sync(2);
     t.is(result.job('web').outcome, 'unknown', result.output);
-    t.regex(result.job('web').summary, /perhaps by a revert to v0/);
+    t.regex(result.job('web').summary, /perhaps by a revert/);
   }
   t.is((await w.eu.job('web')).Version, version);
   t.is((await w.drover('retry web')).code, 0);
   t.is((await sync(2)).job('web').outcome, 'deployed');
   t.is(await liveVersion(w), 2);
 });
+
+for (const [then, change] of Object.entries({
+  scaled: (w: World) => w.eu.post('/v1/job/web/scale', { Count: 2, Target: { Group: 'app' } }),
+  stopped: (w: World) => w.eu.delete('/v1/job/web'),
+  edited: async (w: World) => w.eu.post('/v1/jobs', { Job: { ...(await w.eu.job('web')), Meta: { by: 'hand' } } }),
+})) {
+  test(`a revert counts though the job was ${then} before any pass saw it`, async (t) => {
+    const w = await createWorld(t);
+    for (const version of [1, 2]) await w.deploy(web(version));
+    await revert(w, 0);
+    await eventually(() => w.eu.deployment('web').then((one) => one.JobVersion === 2 && one.Status === 'successful'));
+    await change(w);
+    const { Version } = await w.eu.job('web');
+    for (let pass = 0; pass < 2; pass++)
+      t.like((await w.sync()).job('web'), { outcome: 'rolled-back', rolledBackTo: 0 });
+    t.is((await w.eu.job('web')).Version, Version);
+
+    await w.deploy(web(3));
+    t.is((await w.drover('rollback web')).code, 0);
+    t.like(await w.eu.job('web'), { Stop: false, Meta: null });
+    t.is(await liveVersion(w), 1);
+  });
+}
 
 for (const isUpgraded of [false, true]) {
   test(`a revert to a version that had failed is left alone and red${isUpgraded ? ', after an upgrade too' : ''}`, async (t) => {

@@ -1,5 +1,5 @@
 import { losesVariables } from '../../config/moves.js';
-import { type Action, decideAction, isSameSpec, mayBeRevert } from '../../decide/action.js';
+import { type Action, decideAction, isSameSpec } from '../../decide/action.js';
 import { type Assessment, type Inspection, isQuiet } from '../../decide/assessment.js';
 import { type Lack, lackAfterMove, lackOfDeclarations, lackOfOutsideValues, withheldNames } from '../../decide/lack.js';
 import { claimOn, isNeighbours } from '../../decide/ownership.js';
@@ -14,16 +14,17 @@ import type { JobKey } from '../../model/identity.js';
 import { holdTime } from '../../model/project.js';
 import { isUnreadable, type JobRecord, mayHoldPrivate } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { readStub, wasScaledTo } from '../../nomad/jobs.js';
+import { readStub } from '../../nomad/jobs.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { flagMark } from '../../render/flag-marks.js';
 import { FilePattern } from '../../render/glob.js';
 import type { CompareOptions, Scope, Subject } from '../kind.js';
 import { deployedTexts } from './deployed-text.js';
 import { type Audience, inspectJob } from './inspect.js';
-import { findByCommit, noteEarlierVersions } from './old-versions.js';
+import { noteEarlierVersions } from './old-versions.js';
 import { lookAtService, needsLook, withOutgoing } from './presence.js';
 import type { Recall } from './restore.js';
+import { withReverts } from './reverts.js';
 
 export interface AssessOptions extends CompareOptions {
   /** Renders a job as an earlier commit of the snapshot's repository has it. */
@@ -95,20 +96,11 @@ async function decide(
   let inspection =
     stillTrue(previous, facts) ??
     (await inspectJob(cluster.nomad, desired, record, audienceOf(record, scope, options), scope.catalog));
-  if (record && inspection.live && mayBeRevert(actionGiven(inspection), record, inspection)) {
+  if (record && inspection.live) {
     const recall: Recall = (commit, key) => options.recall(scope.snapshot, commit, key);
-    const byCommit = await findByCommit({ nomad: cluster.nomad, recall }, record, inspection.live.jobModifyIndex);
-    inspection = { ...inspection, byCommit };
+    inspection = await withReverts({ nomad: cluster.nomad, recall }, record, inspection, actionGiven);
   }
-  let action = actionGiven(inspection);
-  const isSpared = action.do === 'follow' ? action.reverted : action.do === 'report' && inspection.byCommit === null;
-  if (isSpared && inspection.onlyCounts && inspection.live) {
-    inspection = {
-      ...inspection,
-      wasScaled: await wasScaledTo(cluster.nomad, desired.key, inspection.live.jobModifyIndex),
-    };
-    action = actionGiven(inspection);
-  }
+  const action = actionGiven(inspection);
   if (action.do === 'compare') throw new Error('a job that was compared cannot need comparing');
   return { ...facts, inspection, action };
 }
