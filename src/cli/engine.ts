@@ -15,6 +15,8 @@ const BUSY = { share: 0.97, ms: 2500 };
 const TUNINGS: readonly Tuning[] = [
   // undici's HTTP parser is never the limit, so optimizing it is wasted.
   { flag: '--liftoff-only', for: 'all', upTo: NEWEST_NODE },
+  // Inlining costs the optimizer more time and memory than it saves.
+  { flag: '--no-turbo-inlining', for: 'all', upTo: NEWEST_NODE },
   // Most of what a short command would optimize is done with by the time that the optimizer is.
   { flag: '--interrupt-budget=600000', for: 'short', upTo: 20 },
   // A short command that allocates at all soon needs the largest young generation, and each step there is a collection.
@@ -24,7 +26,6 @@ const TUNINGS: readonly Tuning[] = [
   { flag: '--semi-space-growth-factor=1', for: 'long', upTo: NEWEST_NODE },
   // Machine code, and the optimizer's own memory, keep growing for hours, to save time that nobody waits for.
   { flag: '--no-sparkplug', for: 'long', upTo: NEWEST_NODE },
-  { flag: '--no-turbo-inlining', for: 'long', upTo: NEWEST_NODE },
   { flag: '--no-opt', for: 'long', upTo: NEWEST_NODE },
 ];
 

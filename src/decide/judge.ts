@@ -1,5 +1,13 @@
 /** What became of one version of a job. `Status`, `Stable` and the summary counters all lie, and are never read. */
-import { groupsOf, type JobType, kindOf, type LiveJob, runsToCompletion, type TaskGroup } from '../model/job.js';
+import {
+  groupsOf,
+  type Job,
+  type JobType,
+  kindOf,
+  type LiveJob,
+  runsToCompletion,
+  type TaskGroup,
+} from '../model/job.js';
 import type { Deployment } from '../model/live.js';
 import { type Pin, verdictOf } from '../model/record.js';
 import {
@@ -68,9 +76,12 @@ export function awaitsPromotion({ TaskGroups }: Deployment): boolean {
 
 /** Whether the job by itself is the whole answer, so that nothing else needs reading. */
 export function isSelfEvident(job: LiveJob): boolean {
+  return startsNothing(job, { isNew: job.Version === 0 });
+}
+
+export function startsNothing(job: Job, { isNew }: { isNew: boolean }): boolean {
   const kind = kindOf(job);
-  const empty = job.Version === 0 && groupsOf(job).every((group) => group.Count === 0);
-  return kind === 'periodic' || kind === 'parameterized' || empty;
+  return kind === 'periodic' || kind === 'parameterized' || (isNew && groupsOf(job).every(({ Count }) => Count === 0));
 }
 
 /** The groups whose health Drover has to judge itself. */

@@ -35,8 +35,15 @@ export function headPrefix(owner: string | null, source: SourceId): string {
   return `${HEADS}${segment(owner ?? 'default', owner, source.path)}/`;
 }
 
+/** Every register call asks for it several times. */
+const headPaths = new WeakMap<SourceId, { readonly owner: string | null; readonly path: string }>();
+
 export function headPath(owner: string | null, source: SourceId): string {
-  return headPrefix(owner, source) + segment('repo', repositoryName(source));
+  const known = headPaths.get(source);
+  if (known?.owner === owner) return known.path;
+  const path = headPrefix(owner, source) + segment('repo', repositoryName(source));
+  headPaths.set(source, { owner, path });
+  return path;
 }
 
 /** Where the results of a source's commits are, given the path of its head. */

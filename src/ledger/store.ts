@@ -122,7 +122,9 @@ export class Store {
     const isOutrun = this.changedSince(path, started);
     const { index } = this.peek(path, codec);
     if (!variable && !isOutrun && index > 0) this.learn(path, ABSENT);
-    if (variable && (!isOutrun || variable.ModifyIndex >= (index || this.deletedAt(path) + 1))) {
+    // Only a record can have been taken from a copy.
+    const isKnown = variable?.ModifyIndex === index && !isRecordPath(path);
+    if (variable && !isKnown && (!isOutrun || variable.ModifyIndex >= (index || this.deletedAt(path) + 1))) {
       this.learn(path, { index: variable.ModifyIndex, value: decode(codec, variable) });
     }
     return this.peek(path, codec);

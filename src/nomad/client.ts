@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { backoff } from '../model/backoff.js';
 import type { NomadSettings, Submitter } from '../model/endpoint.js';
@@ -115,7 +115,7 @@ export class NomadClient {
         // A blocking query idles for long, and must not hold a place in the queue meanwhile.
         if (call.wait) return await attempt();
         // undici frees a connection one turn after its reply, and would open another for a call that came sooner.
-        return await lane.queue.add(() => attempt().finally(() => setImmediate()));
+        return await lane.queue.add(() => attempt().finally(() => new Promise(setImmediate)));
       } catch (error) {
         if (!isNomadError(error, 'transient') || error === unsent || this.closing.signal.aborted) throw error;
         if (performance.now() - (firstSent ?? 0) >= retryFor) {
@@ -173,13 +173,15 @@ export class NomadClient {
 }
 
 function pathOf({ path, region, namespace, query }: Call): string {
-  const parameters: string[] = [];
-  for (const [name, value] of Object.entries({ region, namespace, ...query })) {
-    if (value === undefined) continue;
-    for (const one of typeof value === 'object' ? value : [value])
-      parameters.push(`${name}=${encodeURIComponent(one)}`);
-  }
-  return parameters.length === 0 ? path : `${path}?${parameters.join('&')}`;
+  let parameters = '';
+  const add = (name: string, value: NonNullable<Call['query']>[string]): void => {
+    if (typeof value === 'object') for (const one of value) add(name, one);
+    else if (value !== undefined) parameters += `${parameters ? '&' : '?'}${name}=${encodeURIComponent(value)}`;
+  };
+  add('region', region);
+  add('namespace', namespace);
+  for (const name in query) add(name, query[name]);
+  return path + parameters;
 }
 
 /** An earlier call's error names that call and its job, so only its cause is passed on. */

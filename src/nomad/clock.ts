@@ -3,10 +3,12 @@ export class AgentClock {
   /** The agent's clock is ahead of `performance.now()` by at least `least` and at most `most` milliseconds. */
   private least = -Infinity;
   private most = Infinity;
+  private last = { header: '', date: NaN };
 
   /** The header has whole seconds, and was written at some moment between `sentAt` and now. */
   hear(header: string, sentAt: number): void {
-    const date = Date.parse(header);
+    if (header !== this.last.header) this.last = { header, date: Date.parse(header) };
+    const { date } = this.last;
     if (Number.isNaN(date)) return;
     const [least, most] = [date - performance.now(), date + 1000 - sentAt];
     // Bounds that contradict the earlier ones mean that the agent's clock has been set, or that this machine has slept.

@@ -207,11 +207,8 @@ export class Reconciler extends EventEmitter<Events> {
       if (!found.has(name) && !(state.is === 'running' && finding.work === 'remove')) entries.delete(name);
     }
     for (const [name, finding] of found) {
-      const earlier = before && entries.get(name)?.finding;
-      this.surveyed(
-        withFall(finding, earlier, () => isUnfinished(before)),
-        tick,
-      );
+      const fallen = withFall(finding, before && entries.get(name)?.finding, () => isUnfinished(before));
+      this.surveyed(fallen, tick);
     }
     for (const problem of survey.problems) this.emit('result', problemResult(problem), []);
     if (upkeep) this.track(upkeep.tidy());

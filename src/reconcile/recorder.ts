@@ -59,8 +59,8 @@ export class Recorder {
     // Nothing reads a preview's commits, and their results would outlive a `destroy` that ran meanwhile.
     if (status && home.claimed.length > 0 && home.owner.source.preview === undefined) this.note(status);
     const unsaved = [...this.unsaved];
-    const saves = await Promise.allSettled(home.claimed.map((ledger) => this.saveIn(ledger, home, status)));
-    await Promise.all(home.claimed.map((ledger) => ledger.saveIndex()));
+    const saving = Promise.allSettled(home.claimed.map((ledger) => this.saveIn(ledger, home, status)));
+    const [saves] = await Promise.all([saving, ...home.claimed.map((ledger) => ledger.saveIndex())]);
     const failure = saves.find((one) => one.status === 'rejected');
     if (saves.some((one) => one.status === 'fulfilled')) {
       for (const [sha, noted] of unsaved) if (this.unsaved.get(sha) === noted) this.unsaved.delete(sha);

@@ -36,7 +36,7 @@ export function warningsFor(rendered: Rendered): string[] {
 
 /** Where the source has a `${name}` that Nomad's parser let through, and that no node will know. */
 function leftovers({ job, source, declared }: Rendered): { name: string; offset: number; hint: string }[] {
-  if (!source.includes('${')) return [];
+  if (!/\$\{(?!(?:var|local|node|attr|meta)\.|NOMAD_)/.test(source)) return [];
   const groups = groupsOf(job);
   const tasks = groups.flatMap(({ Tasks }) => Tasks ?? []);
   const defined = new Set(tasks.flatMap(({ Env }) => Object.keys(Env ?? {})));

@@ -206,7 +206,8 @@ test('with tls the job serves HTTPS, and it is not healthy while one of its sour
   const broken = await until(() => status().then((result) => /report +deployed/.test(result.stdout) && result));
   t.is(broken.code, 1);
   t.regex(broken.stderr, /b: .*later/);
-  const checks = async () => Object.values<any>(await own.get(`/v1/client/allocation/${AllocID}/checks`));
+  const checks = async () =>
+    Object.values<{ Check; Status; StatusCode }>(await own.get(`/v1/client/allocation/${AllocID}/checks`));
   const stateOf = async (name: string) => (await checks()).find(({ Check }) => Check === name);
   await until(async () => (await stateOf('alive')).Status === 'success');
   t.like(await until(() => stateOf('ready').then((one) => one.StatusCode && one)), { StatusCode: 503 });

@@ -3,7 +3,7 @@ import { isSameSpec } from '../../decide/action.js';
 import { withLiveCounts } from '../../decide/counts.js';
 import { withPackMeta } from '../../decide/pack-meta.js';
 import { explained } from '../../decide/evidence.js';
-import { isSelfEvident } from '../../decide/judge.js';
+import { startsNothing } from '../../decide/judge.js';
 import { maskChanges } from '../../decide/mask.js';
 import { unplaceableIn } from '../../decide/placement.js';
 import { tidyReasons } from '../../decide/reasons.js';
@@ -140,7 +140,8 @@ async function* register(
 
   let submitted: Submitted;
   try {
-    submitted = await submitJob(cluster.nomad, desired.key, registration, open);
+    const onLanded = (): void => void (startsNothing(job, { isNew: baseIndex === 0 }) && context.turn.release());
+    submitted = await submitJob(cluster.nomad, desired.key, registration, { precautions: open, onLanded });
   } catch (error) {
     if (!open.wasSent || (isNomadError(error) && error.unapplied)) await open.withdraw();
     if (!isNomadError(error, 'refused') || !error.unapplied) throw error;
@@ -171,7 +172,6 @@ async function* followSubmitted(
   const { desired, record } = context.assessment;
   const tracker = new Tracker(context, intent);
   const pin = pinOf(version, desired.settings.keepCount);
-  if (isSelfEvident(version)) context.turn.release();
   if (pin.jobModifyIndex !== intent.rollout.baseIndex) {
     const left = (await changesAgainst(context.cluster.nomad, desired.key, job, version).catch(() => null)) ?? [];
     const masking = { publicText, secrets: desired.secrets, flagValues: [], showsLive: false, showSecrets: false };

@@ -71,7 +71,7 @@ export async function withChecks(
   { version, soaking, before, withholds }: CheckLook,
 ): Promise<Evidence> {
   const [live] = evidence.versions;
-  if (!live || live.Stop) return evidence;
+  if (!live || live.Stop || evidence.allocations.length === 0) return evidence;
   const read = (job: LiveJob, groups: readonly TaskGroup[]): Promise<CheckReading[]>[] =>
     groups.map((group) => {
       const allocations = allocationsOf(job, evidence).filter((one) => runningSince(one, group) < Infinity);

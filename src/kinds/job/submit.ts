@@ -49,7 +49,7 @@ export async function submitJob(
   nomad: NomadClient,
   key: JobKey,
   registration: Registration,
-  precautions?: Precautions,
+  { precautions, onLanded }: { precautions?: Precautions; onLanded?: () => void } = {},
 ): Promise<Submitted> {
   const { job, baseIndex } = registration;
   const deadline = performance.now() + RETRY_FOR;
@@ -70,6 +70,7 @@ export async function submitJob(
       if (performance.now() > deadline) throw error;
       continue;
     }
+    onLanded?.();
     const live = await readJob(nomad, key);
     if (live?.JobModifyIndex === index) return { result: 'registered', version: live, live };
     const { versions, undone } = await readHistory(nomad, key);

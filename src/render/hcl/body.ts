@@ -41,16 +41,16 @@ function readItem(scan: Scan, index: number, limit: number): Item | undefined {
   const { tokens } = scan;
   const first = tokens[index];
   if (first?.kind !== 'name') return undefined;
-  const head = { name: first.text, offset: first.start };
+  const { text: name, start: offset } = first;
   let next = index + 1;
   if (tokens[next]?.text === '=') {
     const from = ++next;
     for (let token; next < limit && (token = tokens[next]) && token.kind !== 'newline';) next = token.last + 1;
-    return next > from ? { ...head, kind: 'attribute', labels: [], span: { from, to: next } } : undefined;
+    return next > from ? { name, offset, kind: 'attribute', labels: [], span: { from, to: next } } : undefined;
   }
   const labels: string[] = [];
   for (let token; (token = tokens[next]) && next < limit; next = token.last + 1) {
-    if (token.text === '{') return { ...head, kind: 'block', labels, span: { from: next + 1, to: token.last } };
+    if (token.text === '{') return { name, offset, kind: 'block', labels, span: { from: next + 1, to: token.last } };
     if (token.kind !== 'name' && token.text !== '"') break;
     labels.push(token.kind === 'name' ? token.text : token.kind === 'text' ? textOf(scan.source, token) : '');
   }
