@@ -150,7 +150,12 @@ test('a slip that takes an entry, drover.toml or levant.yaml away from a job sta
   await w.deploy({ 'drover.toml': toml('web2.nomad'), ...jobs, 'levant.yaml': 'tag: a\n' });
 
   await w.commit({ 'drover.toml': toml('web1.nomad') });
-  t.regex((await w.sync('--only', 'two')).job('two').summary, /"web1.nomad" may be a slip for "web2.nomad"/);
+  const slipped = await w.sync('--only', 'two');
+  t.regex(slipped.output, /two: invalid: .*"web1.nomad" may be a slip for "web2.nomad"/);
+  t.like(
+    slipped.json.jobs.find(({ namespace }) => namespace === other.namespace),
+    { outcome: 'unknown' },
+  );
   await w.commit({ 'drover.toml': null, 'drover.tml': toml('web2.nomad') });
   t.regex((await w.drover('sync')).stderr, /has no drover.toml, but it has drover.tml/);
   await w.commit({ 'drover.tml': null });
