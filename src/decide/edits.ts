@@ -1,4 +1,4 @@
-/** Whether a commit does no more than edit or add a few jobs that nothing else bears on, so that they can start ahead of its pass. */
+/** Whether a commit only edits or adds a few jobs that nothing else bears on, so that they can start ahead of its pass. */
 import type { DesiredJob } from '../model/desired.js';
 import { keyText } from '../model/identity.js';
 import type { Snapshot } from '../model/snapshot.js';

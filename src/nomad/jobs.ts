@@ -53,7 +53,7 @@ interface ScaleStatus {
   > | null;
 }
 
-/** Whether the version at `jobModifyIndex` was made by scaling. Nomad notes that just after it has made the version, and before the `next`. */
+/** Whether the version at `jobModifyIndex` was made by scaling. Nomad notes that between it and the `next` one. */
 export async function wasScaledTo(
   nomad: NomadClient,
   key: JobKey,
