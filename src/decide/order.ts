@@ -54,11 +54,18 @@ export function resolveOrder(jobs: readonly Orderable[], broken: readonly Broken
       keyText(job.key),
       [
         ...namesBefore(job).flatMap((name) => dependencies(job, name, byName, broken)),
-        ...smokeTests(job, byName),
         ...earlierStages(job, byFile.get(job.file) ?? [], broken),
-      ].sort((a, b) => compareText(a.name, b.name)),
+      ],
     ]),
   );
+  for (const job of ordered) {
+    const name = keyText(job.key);
+    const tests = smokeTests(job, byName, broken).filter((test) => !waitsFor(order, test.name, name));
+    order.set(
+      name,
+      [...(order.get(name) ?? []), ...tests].sort((a, b) => compareText(a.name, b.name)),
+    );
+  }
   refuseCycles(order, new Map(ordered.map(({ key, file }) => [keyText(key), file])));
   return order;
 }
@@ -69,12 +76,26 @@ function namesBefore({ key, settings: { dependsOn, pack } }: Orderable): readonl
   return own < 0 ? dependsOn : dependsOn.slice(0, own);
 }
 
-/** A smoke test is registered before the job that it tests, unless it waits for something itself. */
-function smokeTests({ key, settings }: Orderable, byName: ReadonlyMap<string, Orderable[]>): Prerequisite[] {
-  return (settings.verify ?? [])
-    .flatMap((check) => (isQuery(check) ? [] : (byName.get(`${key.namespace}/${check.job}`) ?? [])))
-    .filter((test) => test.key.region === key.region && test.key.id !== key.id && test.settings.dependsOn.length === 0)
-    .map((test) => ({ name: keyText(test.key), relation: 'dependency' }));
+/** Git's smoke test comes before the job that it tests, or an older one would give the verdict. */
+function smokeTests(
+  { key, settings }: Orderable,
+  byName: ReadonlyMap<string, Orderable[]>,
+  broken: readonly Broken[],
+): Prerequisite[] {
+  return (settings.verify ?? []).flatMap((check): Prerequisite[] => {
+    if (isQuery(check)) return [];
+    const name = keyText({ ...key, id: check.job });
+    if (byName.get(`${key.namespace}/${check.job}`)?.some((test) => test.key.region === key.region))
+      return [{ name, relation: 'dependency' }];
+    const suspect = broken.find((one) => one.id === null || `${one.region}/${one.namespace}/${one.id}` === name);
+    return suspect ? [{ name: check.job, relation: 'dependency', outcome: suspect.outcome }] : [];
+  });
+}
+
+function waitsFor(order: Order, job: string, other: string): boolean {
+  const reached = new Set([job]);
+  for (const name of reached) for (const one of order.get(name) ?? []) reached.add(one.name);
+  return reached.has(other);
 }
 
 /** The job of that name in the same region; if it does not run there, everywhere that it does. */

@@ -17,11 +17,23 @@ function job(name: string, dependsOn: string[] = [], stages: string[][] | null =
 const broken = (file: string, more = {}) =>
   ({ file, region: null, namespace: null, id: null, outcome: 'invalid', ...more }) as const;
 const web = job('eu/a/web', ['db']);
+const tested = { ...job('eu/a/web'), settings: { dependsOn: [], stages: null, verify: [{ name: 'a', job: 'smoke' }] } };
 const staged = (stages: string[][], ...regions: string[]) => regions.map((r) => job(`${r}/a/web`, [], stages));
 
 // The jobs, the files that gave none, and what the first job waits for.
 const CASES: Record<string, [ReturnType<typeof job>[], ReturnType<typeof broken>[], string[]]> = {
   'a dependency is the one in the same region': [[web, job('us/a/db'), job('eu/a/db')], [], ['eu/a/db']],
+  'a smoke test comes first, though it waits itself': [
+    [tested, job('eu/a/smoke', ['db']), job('eu/a/db')],
+    [],
+    ['eu/a/smoke'],
+  ],
+  'unless it waits for the job that it tests': [[tested, job('eu/a/smoke', ['db']), job('eu/a/db', ['web'])], [], []],
+  'a smoke test whose file is broken keeps the job back': [
+    [tested],
+    [broken('smoke.nomad', { region: 'eu', namespace: 'a', id: 'smoke' })],
+    ['smoke invalid'],
+  ],
   'or all of them, if it runs only elsewhere': [[web, job('us/a/db'), job('ap/a/db')], [], ['ap/a/db', 'us/a/db']],
   'the same namespace comes first': [[web, job('eu/b/db'), job('eu/a/db')], [], ['eu/a/db']],
   'unless another is named': [[job('eu/a/web', ['b/db']), job('eu/b/db'), job('eu/a/db')], [], ['eu/b/db']],

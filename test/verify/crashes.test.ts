@@ -74,3 +74,12 @@ test('verify_for alone rolls back a version that crashes after Nomad has called 
   t.is(result.job('web').outcome, 'rolled-back', result.output);
   t.is(await liveVersion(w), 1);
 });
+
+test('a job is not verified by the old smoke test while the file of the new one is broken', async (t) => {
+  const w = await verifiedWorld(t, settings(SMOKE));
+  await w.deploy(smoke(w, 0));
+  await w.commit({ ...(await web(2, 0)), 'smoke.nomad.hcl': `${smoke(w, 7)['smoke.nomad.hcl']}junk {` });
+  t.is((await w.sync()).job('web').outcome, 'skipped');
+  await w.commit(smoke(w, 7));
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+});
