@@ -1,10 +1,11 @@
 /** Waits for an operator's verdict on a commit. It only reads. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { peekOwnerName } from '../config/owner-name.js';
+import { loadProject } from '../config/project.js';
 import type { Owner } from '../decide/ownership.js';
 import type { CommitJob, Trail } from '../model/commit-results.js';
 import { formatDuration } from '../model/duration.js';
-import { DroverError, UnavailableError } from '../model/errors.js';
+import { DroverError, FileError, UnavailableError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
 import type { Selectable } from '../model/project.js';
 import type { History, Snapshot } from '../model/snapshot.js';
@@ -36,7 +37,9 @@ export async function* followCommit(
   request: WaitRequest,
 ): AsyncGenerator<readonly CommitJob[] | null> {
   const { snapshot, history, sha, selects, timeout } = request;
-  const owner = { name: await peekOwnerName(await history.filesAt(sha, snapshot)), source: snapshot.source };
+  const files = await history.filesAt(sha, snapshot);
+  const owner = { name: await peekOwnerName(files), source: snapshot.source };
+  if (owner.name === null) await refuseBrokenSettings(files, sha);
   const changes = new CommitChanges(snapshot, history, sha);
   const started = performance.now();
   const heard = { mark: '', at: started };
@@ -62,6 +65,14 @@ export async function* followCommit(
       );
     }
   }
+}
+
+/** With a slip in its `name`, the commit does not say whose verdict to wait for. */
+async function refuseBrokenSettings(files: Snapshot, sha: string): Promise<void> {
+  await loadProject(files).catch((error: unknown) => {
+    if (error instanceof FileError && /\bname\b/.test(`${error.message} ${error.hint}`))
+      throw new DroverError(`commit ${shortSha(sha)} cannot be deployed: ${error.message}`, error.hint);
+  });
 }
 
 /** The branch has been forced back to the commit, and what is stored is about the time before. */

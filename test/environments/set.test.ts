@@ -231,3 +231,11 @@ test('wait after a promotion gives what came of it, though the operator has yet 
   await waiting.waitFor(/app: rolling out/).finally(() => operator.process.child.kill('SIGCONT'));
   t.like((await waiting.done).job('app'), { outcome: 'deployed', version: 1 });
 });
+
+test('wait says at once that a commit has a slip in its name', async (t) => {
+  const w = await createWorld(t);
+  for (const line of ['name = "a b"', 'nmae = "a"']) {
+    await w.commit({ 'drover.toml': line, 'app.nomad.hcl': good('app') });
+    t.regex((await w.drover('wait')).output, /cannot be deployed: drover\.toml:1/);
+  }
+});
