@@ -55,7 +55,8 @@ const { metafile, outputFiles } = await build(options);
 // The same program with none of its commands, which is enough for help and a twentieth of the size.
 const withoutCommands = {
   name: 'without-commands',
-  setup: ({ onResolve }) => onResolve({ filter: /^\./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : null)),
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : null)),
 };
 const help = await build({ ...options, plugins: [withoutCommands] });
 // Before anything is written, so that a refusal leaves nothing to ship.

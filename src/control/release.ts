@@ -26,5 +26,5 @@ export async function release(actor: Actor, key: JobKey): Promise<string> {
     ...happeningOf(actor, 'release', `released ${keyText(key)}`),
     glob: keyText(key).slice(0, LONGEST_GLOB),
   });
-  return `released, and left ${key.kind ? 'as it is' : 'running'}; remove or exclude its file, or the next pass takes it over again`;
+  return `released, and left ${key.kind ? 'as it is' : 'running'}; remove or exclude its file, or the next pass takes it over again if it matches Git`;
 }

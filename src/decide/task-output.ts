@@ -35,7 +35,7 @@ export class LineReader {
 
   private withoutKey(line: string): string {
     const isBody = this.isInKey && /(^|\s)[A-Za-z\d+/=]+\s?$|^\s*$|^(Proc-Type|DEK-Info):/.test(line.slice(-200));
-    this.isInKey = isBody || /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----\s?$/.test(line);
+    this.isInKey = isBody || /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----\s?$/.test(line);
     return isBody ? MASK : line;
   }
 }

@@ -4,7 +4,7 @@ import { looksSecret, MASK, redact } from './secrets.js';
 /** `name = value`, `name: value` or `--name value`, as in a configuration file or a command line. */
 const ASSIGNMENT = /(?<![\w.-])(?:([\w.-]{1,80})(["']?[ \t]{0,40}[=:][ \t]{0,40})|(-[\w-]{1,80})([ \t]{1,40})(?!-))/g;
 
-const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^]*?(-----END [A-Z ]*-----|$)/g;
+const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----[^]*?(-----END [A-Z ]*-----|$)/g;
 
 /** The prefixes of Stripe, GitHub, GitLab, Slack, Vault, npm, AWS and Google, and a JSON Web Token. */
 const TOKEN =
@@ -13,6 +13,10 @@ const TOKEN =
 /** The password in an address for Go's MySQL driver, and the key at the end of a chat's webhook. */
 const IN_ADDRESS =
   /(?<=\w:)[^\s:@"']{1,200}(?=@(?:tcp|unix)\()|(?<=hooks\.slack\.com\/services\/|discord(?:app)?\.com\/api\/webhooks\/)[\w/-]{8,200}/g;
+
+/** A header's credential, an XML element, and Redis's settings. */
+const AFTER_WORD =
+  /(?<=\bauthorization["']?: {0,3}["']?(?:bearer|basic) |<(?:password|secret|token)>|^(?:requirepass|masterauth) )(?![{$(])[^\s<"']{1,2000}/gim;
 
 /** What a diff has already put in the place of a value that changed. */
 const CHANGED = /^\(masked, (old|new)\)$/;
@@ -26,6 +30,7 @@ export function holdsSecret(text: string): boolean {
 export function scrub(text: string): string {
   let rest = text.replace(PRIVATE_KEY, MASK).replace(TOKEN, MASK);
   if (/@(tcp|unix)\(|hooks/.test(rest)) rest = rest.replace(IN_ADDRESS, MASK);
+  if (/authorization|<(pass|secret|token)|requirepass|masterauth/i.test(rest)) rest = rest.replace(AFTER_WORD, MASK);
   return looksSecret(rest) ? rest.split('\n').map(scrubLine).join('\n') : rest;
 }
 

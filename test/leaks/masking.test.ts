@@ -5,6 +5,7 @@ import { describeChanges } from '../../src/decide/changes.ts';
 import { maskChanges } from '../../src/decide/mask.ts';
 import { redactorFor, textsByHand } from '../../src/decide/redactor.ts';
 import { PublicText } from '../../src/model/public-text.ts';
+import { scrub } from '../../src/model/secret-shapes.ts';
 import { MASK, redact } from '../../src/model/secrets.ts';
 import { withheldAmong, withhold } from '../../src/model/withheld.ts';
 import { valuesIn, withParts } from '../../src/render/parts.ts';
@@ -96,6 +97,16 @@ for (const [what, words, [old, next], masking, expected] of CASES) {
     t.deepEqual([masked.old, masked.new], expected);
     t.deepEqual(Object.keys(masked), ['path', 'kind', 'old', 'new']);
   });
+}
+
+for (const [text, expected] of [
+  ['a\n-----BEGIN PGP PRIVATE KEY BLOCK-----\n\nlQdG\n-----END PGP PRIVATE KEY BLOCK-----\nb', `a\n${MASK}\nb`],
+  ['Authorization: Bearer abc.def', `Authorization: Bearer ${MASK}`],
+  ['<password>abc</password>', `<password>${MASK}</password>`],
+  ['port 1\nrequirepass abc', `port 1\nrequirepass ${MASK}`],
+  ['requirepass {{ .db }}', 'requirepass {{ .db }}'],
+]) {
+  test(`what looks secret in ${JSON.stringify(text)} is masked`, (t) => t.is(scrub(text), expected));
 }
 
 test('labels and keys are masked as values are', (t) => {
