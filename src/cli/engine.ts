@@ -19,8 +19,11 @@ const TUNINGS: readonly Tuning[] = [
   { flag: '--no-turbo-inlining', for: 'all', upTo: NEWEST_NODE },
   // Most of what a short command would optimize is done with by the time that the optimizer is.
   { flag: '--interrupt-budget=600000', for: 'short', upTo: 20 },
+  // A short command that allocates at all soon needs the largest young generation, and each step there is a collection.
+  { flag: '--semi-space-growth-factor=16', for: 'short', upTo: NEWEST_NODE },
   // Left alone, V8 lets the heap of a busy process grow to four times what it holds.
   { flag: '--heap-growing-percent=20', for: 'long', upTo: NEWEST_NODE },
+  { flag: '--heap-growing-percent=100', for: 'short', upTo: NEWEST_NODE },
   { flag: '--semi-space-growth-factor=1', for: 'long', upTo: NEWEST_NODE },
   // Machine code, and the optimizer's own memory, keep growing for hours, to save time that nobody waits for.
   { flag: '--no-sparkplug', for: 'long', upTo: NEWEST_NODE },
