@@ -54,18 +54,11 @@ export function resolveOrder(jobs: readonly Orderable[], broken: readonly Broken
       keyText(job.key),
       [
         ...namesBefore(job).flatMap((name) => dependencies(job, name, byName, broken)),
+        ...smokeTests(job, byName, broken),
         ...earlierStages(job, byFile.get(job.file) ?? [], broken),
-      ],
+      ].sort((a, b) => compareText(a.name, b.name)),
     ]),
   );
-  for (const job of ordered) {
-    const name = keyText(job.key);
-    const tests = smokeTests(job, byName, broken).filter((test) => !waitsFor(order, test.name, name));
-    order.set(
-      name,
-      [...(order.get(name) ?? []), ...tests].sort((a, b) => compareText(a.name, b.name)),
-    );
-  }
   refuseCycles(order, new Map(ordered.map(({ key, file }) => [keyText(key), file])));
   return order;
 }
@@ -82,20 +75,16 @@ function smokeTests(
   byName: ReadonlyMap<string, Orderable[]>,
   broken: readonly Broken[],
 ): Prerequisite[] {
-  return (settings.verify ?? []).flatMap((check): Prerequisite[] => {
-    if (isQuery(check)) return [];
+  const tests = (settings.verify ?? []).flatMap((check) => (isQuery(check) ? [] : check));
+  // A glob can give the tests their own entry's checks.
+  if (tests.some(({ job }) => job === key.id)) return [];
+  return tests.flatMap((check): Prerequisite[] => {
     const name = keyText({ ...key, id: check.job });
     if (byName.get(`${key.namespace}/${check.job}`)?.some((test) => test.key.region === key.region))
       return [{ name, relation: 'dependency' }];
     const suspect = broken.find((one) => one.id === null || `${one.region}/${one.namespace}/${one.id}` === name);
     return suspect ? [{ name: check.job, relation: 'dependency', outcome: suspect.outcome }] : [];
   });
-}
-
-function waitsFor(order: Order, job: string, other: string): boolean {
-  const reached = new Set([job]);
-  for (const name of reached) for (const one of order.get(name) ?? []) reached.add(one.name);
-  return reached.has(other);
 }
 
 /** The job of that name in the same region; if it does not run there, everywhere that it does. */

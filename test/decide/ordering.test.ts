@@ -28,7 +28,6 @@ const CASES: Record<string, [ReturnType<typeof job>[], ReturnType<typeof broken>
     [],
     ['eu/a/smoke'],
   ],
-  'unless it waits for the job that it tests': [[tested, job('eu/a/smoke', ['db']), job('eu/a/db', ['web'])], [], []],
   'a smoke test whose file is broken keeps the job back': [
     [tested],
     [broken('smoke.nomad', { region: 'eu', namespace: 'a', id: 'smoke' })],
@@ -209,4 +208,20 @@ test('no job starts before its dependencies or past a limit, and every job comes
     if (faults.length > 0) throw new Error(faults.join('; '));
   });
   await t.notThrowsAsync(fc.assert(property, SEEDED));
+});
+
+test('a smoke test that waits for the job that it tests is a cycle', (t) => {
+  t.throws(() => resolveOrder([tested, job('eu/a/smoke', ['web'])], []), { message: /smoke/ });
+});
+
+test('smoke tests that a glob gives the same checks wait neither for themselves nor for each other', (t) => {
+  const settings = { ...tested.settings, verify: ['one', 'two'].map((name) => ({ name, job: name })) };
+  const order = resolveOrder(
+    ['web', 'one', 'two'].map((id) => ({ ...job(`eu/a/${id}`), settings })),
+    [],
+  );
+  t.deepEqual(
+    [...order.values()].map(({ length }) => length),
+    [2, 0, 0],
+  );
 });
