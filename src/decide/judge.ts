@@ -117,11 +117,12 @@ function judgeVersion(job: LiveJob, evidence: Evidence): Judgement {
 }
 
 function deploymentFailure(job: LiveJob, deployment: Deployment | undefined, evidence: Evidence): Ended {
-  const { reasons: tasks, culprit } = taskFailures(job, allocationsOf(job, evidence));
+  const allocations = allocationsOf(job, evidence);
+  const { reasons: tasks, culprit } = taskFailures(job, allocations);
   const next = evidence.versions.find((one) => one.Version === job.Version + 1)?.JobModifyIndex ?? Infinity;
   const evaluations = evidence.evaluations.filter((one) => one.ModifyIndex < next);
   const short = placementReasons(schedulingOf(job, { ...evidence, evaluations }).failures);
-  const checks = checkReasons(allocationsOf(job, evidence), evidence, 'failing');
+  const checks = checkReasons(allocations, evidence, 'failing');
   const reasons = [...checks, ...tasks, ...short, ...(deployment ? [`Nomad: ${deployment.StatusDescription}`] : [])];
   return { verdict: verdictOf('failed', explained(`v${job.Version} failed`, reasons), { reasons }), culprit };
 }

@@ -1,12 +1,7 @@
 /** The secrets that a node hands to a job's tasks. They are not in the job, so no search for them is enough. */
 import { groupsOf, type Job, type Task } from '../model/job.js';
-import { templatesOf } from './resources/readers.js';
-
-interface WireTemplate {
-  readonly EmbeddedTmpl?: string | null;
-  readonly LeftDelim?: string | null;
-  readonly RightDelim?: string | null;
-}
+import { MASK } from '../model/secrets.js';
+import { templatesOf, type WireTemplate } from './resources/readers.js';
 
 const READS_VAULT = /(?<![\w.$])(?:secrets?|pkiCert)\b/;
 const READS_CONSUL = /(?<![\w.$])(?:key|keyOrDefault|ls|safeLs|tree|safeTree|caLeaf)\b/;
@@ -61,5 +56,5 @@ export function setupMessage(message: string, job: Job): string {
 }
 
 export function templateMessage(message: string, job: Job): string {
-  return TEMPLATE_ERROR.test(message) && isHandedSecrets(job) ? message.replace(TEMPLATE_ERROR, ': (masked)') : message;
+  return TEMPLATE_ERROR.test(message) && isHandedSecrets(job) ? message.replace(TEMPLATE_ERROR, `: ${MASK}`) : message;
 }

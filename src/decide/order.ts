@@ -3,7 +3,7 @@ import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { isGood, isPending, type Outcome } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
-import type { JobEntry } from '../model/report.js';
+import { entryLabel, type JobEntry } from '../model/report.js';
 import { compareText, nearest } from '../model/text.js';
 import { isQuery } from '../model/verification.js';
 
@@ -82,7 +82,7 @@ function smokeTests(
     const name = keyText({ ...key, id: check.job });
     if (byName.get(`${key.namespace}/${check.job}`)?.some((test) => test.key.region === key.region))
       return [{ name, relation: 'dependency' }];
-    const suspect = broken.find((one) => one.id === null || `${one.region}/${one.namespace}/${one.id}` === name);
+    const suspect = broken.find((one) => one.id === null || entryLabel(one) === name);
     return suspect ? [{ name: check.job, relation: 'dependency', outcome: suspect.outcome }] : [];
   });
 }

@@ -4,6 +4,7 @@ import type { Rendering, RenderProblem } from '../model/desired.js';
 import { describeError } from '../model/errors.js';
 import { keyText } from '../model/identity.js';
 import type { JobRecord } from '../model/record.js';
+import { entryLabel } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { NomadClient } from '../nomad/client.js';
 import { readJob } from '../nomad/jobs.js';
@@ -28,7 +29,7 @@ export async function findOrphans(
   { own, rendering, observed, ...search }: OrphanSearch,
 ): Promise<{ orphans: SurveyedOrphan[]; problems: RenderProblem[] }> {
   const wanted = new Set(rendering.jobs.map(({ key }) => keyText(key)));
-  const named = new Set(rendering.problems.map((one) => `${one.region}/${one.namespace}/${one.id}`));
+  const named = new Set(rendering.problems.map(entryLabel));
   const broken = new Set(rendering.problems.map(({ file }) => file));
   const missing = own.filter(({ key }) => !wanted.has(keyText(key)) && !named.has(keyText(key)));
   const gone = missing.filter(({ file }) => !broken.has(file));

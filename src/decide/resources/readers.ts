@@ -8,8 +8,10 @@ const USUAL_WAIT = 5000;
 const CALL = /\b(nomadVar(?:Exists|ListSafe|List)?)\b\s*(?:"([^"\\\n]*)"|`([^`]*)`)?/g;
 const USES_EVERY_ITEM = /\brange\b|\.(Tuples|Keys|Values)\b|\bto(Unescaped)?(JSON|YAML|TOML)|\bsprig_to/;
 
-interface WireTemplate {
+export interface WireTemplate {
   readonly EmbeddedTmpl?: string | null;
+  readonly LeftDelim?: string | null;
+  readonly RightDelim?: string | null;
   readonly SourcePath?: string | null;
   readonly ChangeMode?: string | null;
   readonly Once?: boolean | null;
