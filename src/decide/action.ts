@@ -34,6 +34,8 @@ export interface Comparison {
   readonly byCommit?: EarlierVersion | null;
   /** The earlier version that was put back, and then changed by hand into the live one. */
   readonly buriedRevert?: EarlierVersion;
+  /** Nomad has dropped or purged versions that were made by hand, and one of them may have been a revert. */
+  readonly hasUnseenVersions?: boolean;
   /** Why Nomad will not take Git's job. */
   readonly refusal: string | null;
 }
@@ -221,6 +223,11 @@ function decideCompared(
   if (unmoved) return applyUnlessRefused(comparison, 'git');
   if (mayBeReverted && comparison.byCommit === null && hasLostVersion(record, live))
     return report('unknown', `changed by hand, perhaps by a revert to a version that Nomad has dropped; ${RETRY}`);
+  if (comparison.hasUnseenVersions)
+    return report(
+      'unknown',
+      `changed by hand, perhaps by a revert, and then ${live ? 'too often for Nomad to remember' : 'purged'}; ${RETRY}`,
+    );
   if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');
   const what = !live ? 'purged' : live.stopped ? 'stopped' : 'changed';
   return isGood(verdict.outcome) ? report('drifted', `${what} by hand, and left so by on_drift = "report"`) : KEEP;
@@ -230,7 +237,7 @@ function decideCompared(
 export function mayBeRevert(action: Action, record: JobRecord, { live, byCommit }: Comparison): boolean {
   const isDrift =
     action.do === 'apply' ? action.cause === 'heal' : action.do === 'report' && action.outcome === 'drifted';
-  return isDrift && byCommit === undefined && live !== null && isChangedSincePin(record, live);
+  return isDrift && byCommit === undefined && (live === null || isChangedSincePin(record, live));
 }
 
 function applyUnlessRefused({ refusal }: Comparison, cause: Exclude<Cause, 'found'>): Action {

@@ -11,7 +11,7 @@ import type { Commit } from '../model/snapshot.js';
 import { compareText, plural } from '../model/text.js';
 import { isCollectable, isSameSpec, notConverging } from './action.js';
 import type { Assessment, Inspection } from './assessment.js';
-import { sinceVerdict } from './moved-on.js';
+import { healthSinceFailure, isFailing, sinceVerdict } from './moved-on.js';
 import { claimOn, type Owner } from './ownership.js';
 import { driftOfResource } from './resources/status.js';
 import { inReportOrder } from './results.js';
@@ -31,7 +31,8 @@ export function healthOf(stub: JobStub | null, size: number | null, record: JobR
   }
   if (verdict === null) return 'progressing';
   const wanted = stub.Type === 'system' || size === null ? Math.max(1, running + starting + queued) : size;
-  if (running >= wanted) return verdict && holds(verdict) ? 'degraded' : 'healthy';
+  if (running >= wanted)
+    return verdict ? (holds(verdict) ? 'degraded' : 'healthy') : isFailing(record) ? 'unknown' : 'healthy';
   return starting > 0 ? 'progressing' : running > 0 ? 'degraded' : 'down';
 }
 
@@ -113,12 +114,13 @@ function findDrift(assessment: Assessment, owner: Owner): Difference {
 }
 
 /** A look at the allocations and their checks knows more than the counters do. */
-function healthNow({ stub, record, presence, outgoing }: Assessment, size: number | null): Health {
+function healthNow({ stub, record, presence, outgoing, inspection }: Assessment, size: number | null): Health {
   if (outgoing === 'down' || outgoing === 'unknown') return outgoing;
   const outcome = presence?.trouble?.outcome;
   const isPurged = !stub && record?.rollout.pin?.size && keepsRunning(record.kind) && !isPruned(record);
-  if (outcome === undefined) return isPurged ? 'down' : healthOf(stub, size, record);
-  return outcome === 'failed' ? 'down' : outcome === 'waiting' ? 'progressing' : 'unknown';
+  if (outcome !== undefined) return outcome === 'failed' ? 'down' : outcome === 'waiting' ? 'progressing' : 'unknown';
+  const health = isPurged ? 'down' : healthOf(stub, size, record);
+  return health === 'unknown' && isFailing(record) && inspection ? healthSinceFailure(record, inspection) : health;
 }
 
 export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | null): DriftEntry {

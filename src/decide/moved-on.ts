@@ -1,8 +1,8 @@
 /** A held job is left alone whatever is done to it in Nomad, so its verdict can come to be about what no longer runs. */
 import { kindOf, type LiveJob, runsToCompletion } from '../model/job.js';
-import { holds, isHeld, type JobRecord, type Pin, type Verdict } from '../model/record.js';
-import type { JobResult } from '../model/report.js';
-import type { Assessment } from './assessment.js';
+import { holds, isHeld, type JobRecord, type Pin, type Verdict, verdictOf } from '../model/record.js';
+import type { Health, JobResult } from '../model/report.js';
+import type { Assessment, Inspection } from './assessment.js';
 import { goodVersionsOf } from './rollback.js';
 
 /** What has become of the job since its verdict; null if that still describes it. */
@@ -16,6 +16,20 @@ export function sinceVerdict({ record, action, inspection }: Assessment): string
   if (isAsLeft(record, live)) return null;
   const good = goodVersionsOf(record).findLast(({ fingerprint }) => fingerprint === live.fingerprint);
   return `v${live.version} is live now, ${good ? `with the spec of v${good.version}` : 'with no verdict of its own'}`;
+}
+
+/** Whether a service's verdict holds it, and has not put a good version in its place. Running is then no proof of health. */
+export function isFailing(record: JobRecord | null): record is JobRecord {
+  const verdict = record?.rollout.verdict ?? null;
+  return record !== null && !runsToCompletion(record.kind) && holds(verdict) && verdict?.outcome !== 'rolled-back';
+}
+
+/** For a failing job whose allocations all run, at a version that someone has made since. */
+export function healthSinceFailure(record: JobRecord, { live, onlyCounts }: Inspection): Health {
+  if (!live) return 'unknown';
+  if (isAsLeft(record, live)) return 'degraded';
+  if (goodVersionsOf(record).some(({ fingerprint }) => fingerprint === live.fingerprint)) return 'healthy';
+  return onlyCounts ? 'degraded' : 'unknown';
 }
 
 /** Whether the job has a later version than those that a verdict which holds it speaks of. */
@@ -43,4 +57,13 @@ function isAsLeft(record: JobRecord, live: Pin): boolean {
     (live.createIndex === pin?.createIndex && live.version === pin.version + 1) ||
     live.fingerprint === restored?.fingerprint
   );
+}
+
+/** A standby can reach a verdict before its leader has written that one down. */
+export function withSaid(assessment: Assessment, said: JobResult | null | undefined): Assessment {
+  const { record } = assessment;
+  if (!said || !record?.rollout.pin || record.rollout.verdict || said.version !== record.rollout.pin.version)
+    return assessment;
+  const verdict = verdictOf(said.outcome, said.summary, { final: false });
+  return { ...assessment, record: { ...record, rollout: { ...record.rollout, verdict } } };
 }

@@ -14,6 +14,7 @@ import { explained } from './evidence.js';
 import { blockedResult, type Conditions, describeSuspension, gate, type Proposal } from './gate.js';
 import { obstacleFinder, withNeeds } from './order.js';
 import { decidePrunes, type PruneContext } from './prune.js';
+import { verificationFor } from './records.js';
 import type { Fate } from './removal.js';
 import type { ResourceAssessment } from './resources/assessment.js';
 import { byGitAlone, ownResourceResult, resourceEntry } from './resources/plan.js';
@@ -127,7 +128,18 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
       : record
         ? 'matches Git'
         : 'matches Git, and would be taken over as it runs';
-  return { ...base, action: 'none', summary };
+  const checks = checksOfFound(assessment);
+  if (checks === null) return { ...base, action: 'none', summary };
+  return { ...base, action: 'none', summary: `${summary}; ${checks}`, warnings: [...base.warnings, checks] };
+}
+
+/** A version that already runs still has to pass its checks, which can start a smoke test and fail the commit. */
+function checksOfFound({ desired, record, action, inspection }: Assessment): string | null {
+  const [pin, hold] = [inspection?.live, holdTime(desired.settings)];
+  if (action.do !== 'follow' || !pin || hold === null) return null;
+  return verificationFor({ desired, record }, { cause: 'found', kind: pin.kind, pin }, 0)
+    ? `nothing is restarted, but the live version is verified for ${formatDuration(hold)}, and can fail`
+    : null;
 }
 
 function blocked(result: JobResult): PlanEntry {

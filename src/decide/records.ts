@@ -100,14 +100,7 @@ export function openRollout(
   const soaks =
     hasLaterStage(desired) && desired.settings.soak > 0 && (cause === 'git' || cause === 'retry' || owesSoak);
   const earlierVersions = record && !record.released ? earlierVersionsAfter(record) : [];
-  // Running a change by hand before committing it is no way round the checks either.
-  const isUntried =
-    !continues &&
-    earlierVersions.every(
-      ({ spec, fingerprint, failed }) =>
-        failed || (fingerprint !== pin?.fingerprint && spec?.specHash !== desired.specHash),
-    );
-  const verification = verificationFor({ desired, record: continues ? record : null }, { ...opening, isUntried }, now);
+  const verification = verificationFor({ desired, record }, opening, now);
   const rollout: Rollout = {
     cause,
     baseIndex,
@@ -145,14 +138,22 @@ export function openRollout(
   });
 }
 
-/** `record` is of the same spec. A change by hand is no way round the checks, and makes no smoke test run again. */
-function verificationFor(
+/** A change by hand is no way round the checks, and makes no smoke test run again. */
+export function verificationFor(
   { desired, record }: Pick<Assessment, 'desired' | 'record'>,
-  { cause, kind, isUntried }: Opening & { readonly isUntried: boolean },
+  { cause, kind, pin }: Pick<Opening, 'cause' | 'kind' | 'pin'>,
   now: number,
 ): Verification | undefined {
   if (holdTime(desired.settings) === null || !keepsRunning(kind)) return undefined;
-  const { verification, verdict, undo } = record?.rollout ?? {};
+  const continued = record !== null && isSameSpec(record, desired) && !isPruned(record) ? record : null;
+  // Nor is running a change by hand before committing it.
+  const isUntried =
+    !continued &&
+    (record && !record.released ? earlierVersionsAfter(record) : []).every(
+      ({ spec, fingerprint, failed }) =>
+        failed || (fingerprint !== pin?.fingerprint && spec?.specHash !== desired.specHash),
+    );
+  const { verification, verdict, undo } = continued?.rollout ?? {};
   const isOwed = verification && !(verdict && isGood(verdict.outcome));
   if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))
     return { ...verification, window: null, canariesPassed: false };

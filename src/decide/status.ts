@@ -10,7 +10,7 @@ import { driftOf, driftOfOrphan, GONE, unknownDrift } from './drift.js';
 import { activeOf, type Entry, shownResult } from './entry.js';
 import type { FullFinding } from './findings.js';
 import type { StatusEntry } from './ledger-status.js';
-import { sinceVerdict } from './moved-on.js';
+import { sinceVerdict, withSaid } from './moved-on.js';
 import { recordOfSpec } from './resources/action.js';
 import type { ResourceAssessment } from './resources/assessment.js';
 import { driftOfResource } from './resources/status.js';
@@ -163,7 +163,7 @@ function statusOfJob(
         ? entry.outdated.run.progress
         : null,
     liveVersion: inspection ? (inspection.live?.version ?? null) : isAtPin ? pin.version : null,
-    drift: driftOf(assessment, context.survey.owner, context.survey.snapshot.commit),
+    drift: driftOf(withSaid(assessment, run?.said?.result), context.survey.owner, context.survey.snapshot.commit),
     commit: own && shown?.outcome !== 'conflict' ? own.commit : commitSince(where, token, context),
     updatedAt: record?.history.at(-1)?.at ?? null,
     part: partOf(entry, assessment, { entry: where, result: shown, fell, healing }, cleanCommit(context.survey)),

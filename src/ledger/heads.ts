@@ -3,7 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Holder, type Ledger, readable } from './ledger.js';
 import type { Head, SyncedCommit, UnrecordedResult } from '../model/head.js';
 import { severityRank } from '../model/outcome.js';
+import type { JobRecord } from '../model/record.js';
 import { entryLabel } from '../model/report.js';
+import type { Snapshot } from '../model/snapshot.js';
 import { type LoggedStatus, mergeStatusLogs } from '../model/status-log.js';
 import { compareText, truncate } from '../model/text.js';
 
@@ -64,4 +66,20 @@ export function withStanding(head: Head, all: readonly UnrecordedResult[], now: 
 /** Whether the head's results are about the commit that it names. */
 export function isStandingCurrent({ standing, commit }: Head): boolean {
   return standing.at >= (commit?.seenAt ?? 0);
+}
+
+/** Those of `records` whose name was last synced from the snapshot's own branch, at an earlier commit. No pass is theirs now. */
+export async function ofFormerNames(
+  records: readonly JobRecord[],
+  ledgerOf: (region: string) => Ledger,
+  { branch, history }: Snapshot,
+): Promise<JobRecord[]> {
+  const holderOf = ({ key, owner }: JobRecord): string => `${key.region} ${owner}`;
+  const former = new Set<string>();
+  for (const [holder, { key, owner: name, source }] of new Map(records.map((one) => [holderOf(one), one]))) {
+    const synced = readable(await ledgerOf(key.region).readHead({ name, source }))?.commit;
+    const isOfBranch = synced && (synced.branch ?? null) === branch;
+    if (isOfBranch && (await history?.compareWith(synced.sha)) === 'newer') former.add(holder);
+  }
+  return records.filter((one) => former.has(holderOf(one)));
 }

@@ -1,4 +1,4 @@
-import { type Control, NO_CONTROL } from '../model/control.js';
+import { afterRestore, type Control, NO_CONTROL } from '../model/control.js';
 import type { Head } from '../model/head.js';
 import {
   isResourceKey,
@@ -162,8 +162,25 @@ export class Ledger {
     return this.store.update(this.headPathOf(holder), HEAD, () => null);
   }
 
+  /** A ledger that has gone back counts as suspended from that moment, whether or not that has been written yet. */
   control(): Control | Unreadable {
-    return this.store.peek(CONTROL_PATH, CONTROL).value ?? NO_CONTROL;
+    const control = this.store.peek(CONTROL_PATH, CONTROL).value ?? NO_CONTROL;
+    const { lostSince } = this.store;
+    return lostSince === null || isUnreadable(control) ? control : afterRestore(control, lostSince, this.store.now());
+  }
+
+  /** Writes the suspension of a ledger that has gone back. Gives whether this call did, and no other process before it. */
+  async noteRestore(): Promise<boolean> {
+    const { lostSince } = this.store;
+    if (lostSince === null || isUnreadable(await this.readControl())) return false;
+    let isFirst = false;
+    await this.updateControl((control) => {
+      const next = afterRestore(control, lostSince, this.store.now());
+      isFirst = next !== control;
+      return next;
+    });
+    if (this.store.lostSince === lostSince) this.store.lostSince = null;
+    return isFirst;
   }
 
   async readControl(): Promise<Control | Unreadable> {

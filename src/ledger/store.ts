@@ -39,6 +39,8 @@ const ABSENT = { index: 0, value: null } as const;
 interface Cached extends Stored<unknown> {
   /** When this process last learnt of it, on the store's own count. */
   readonly tick: number;
+  /** The same, by Nomad's clock. */
+  readonly at: number;
   /** For an absent one: the index that it had. */
   readonly deletedAt?: number;
 }
@@ -57,6 +59,8 @@ export class Store {
   lastWritten = 0;
   /** Grows whenever a read finds that another process has changed a record. */
   recordsLearnt = 0;
+  /** Set once a document has turned out older than it was known to be: when it was last known in its newer state. */
+  lostSince: number | null = null;
   private readonly lists = new Pacer(() => this.list());
   private readonly entries = new Map<string, Cached>();
   private readonly updates = new Map<string, Promise<unknown>>();
@@ -198,7 +202,9 @@ export class Store {
   }
 
   private learn(path: string, stored: Stored<unknown>): void {
-    if (isRecordPath(path) && stored.index !== (this.entries.get(path)?.index ?? 0)) this.recordsLearnt++;
+    const { index = 0, at = 0 } = this.entries.get(path) ?? {};
+    if (isRecordPath(path) && stored.index !== index) this.recordsLearnt++;
+    if (stored.index > 0 && stored.index < index) this.lostSince = Math.max(this.lostSince ?? 0, at);
     this.keep(path, stored);
   }
 
@@ -207,7 +213,7 @@ export class Store {
       const codec = this.listed.get(path) === index && !this.changedSince(path, started) ? codecFor(path) : undefined;
       try {
         if (codec?.format !== format || this.entries.get(path)?.index === index) return;
-        this.put(path, { index, value: codec.parse(data), tick: ++this.tick });
+        this.put(path, { index, value: codec.parse(data), tick: ++this.tick, at: this.now() });
         this.recordsLearnt++;
       } catch {
         // The record itself is read instead.
@@ -239,7 +245,7 @@ export class Store {
 
   private keep(path: string, { index, value }: Stored<unknown>, had = this.entries.get(path)?.index): void {
     if (index > 0 && index !== had && isRecordPath(path)) this.index.outdated.add(path);
-    this.put(path, { index, value, tick: ++this.tick, deletedAt: index === 0 ? had : undefined });
+    this.put(path, { index, value, tick: ++this.tick, at: this.now(), deletedAt: index === 0 ? had : undefined });
     if (index > 0) return;
     const { tick } = this;
     setTimeout(() => this.entries.get(path)?.tick === tick && this.entries.delete(path), LONGEST_READ).unref();

@@ -1,6 +1,6 @@
 import { GlobSet } from '../glob/glob-set.js';
 import { type JobKey, keyText, spellings } from './identity.js';
-import { type HistoryEntry, isPruned, type Managed } from './record.js';
+import { type HistoryEntry, isPruned, type Managed, remember } from './record.js';
 
 /** Part of a region, whatever is in it now or later. With neither field, it is the whole region. */
 export interface Group {
@@ -42,6 +42,33 @@ export const LONGEST_GLOB = 200;
 
 export function isInForce(suspension: Suspension, now: number): boolean {
   return suspension.until === null || suspension.until > now;
+}
+
+export const RESTORED = 'the ledger has gone back to an earlier state, as after restoring a snapshot';
+
+/**
+ * The ledger has forgotten what ran and what was rolled back, so a person has to say what is deployed again. Gives
+ * `control` itself if it already tells of a restore since then.
+ */
+export function afterRestore(control: Control, lostSince: number, at: number): Control {
+  if (control.history.some((line) => line.event === 'restore' && line.at >= lostSince)) return control;
+  const region = { job: null };
+  const isLasting = control.suspensions.some((one) => isSameScope(one, region) && one.until === null);
+  const suspension = { ...region, at, until: null, by: 'Drover', reason: RESTORED };
+  return {
+    ...control,
+    suspensions: isLasting
+      ? control.suspensions
+      : [...control.suspensions.filter((one) => !isSameScope(one, region)), suspension],
+    history: remember(control.history, {
+      at,
+      event: 'restore',
+      summary: 'suspended the region',
+      by: 'Drover',
+      reason: RESTORED,
+    }),
+    pokedAt: at,
+  };
 }
 
 export function suspensionOf(control: Control, key: JobKey, now: number, owners: Owners): Suspension | undefined {

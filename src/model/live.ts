@@ -123,6 +123,9 @@ export type CheckReport =
 export interface Evaluation {
   readonly ID: string;
   readonly Status: string;
+  readonly TriggeredBy?: string;
+  /** Of the version whose registration made it. */
+  readonly JobModifyIndex?: number;
   readonly FailedTGAllocs: PlacementFailures | null;
   /** When a delayed reschedule is due. */
   readonly WaitUntil?: string | null;

@@ -24,6 +24,7 @@ import { atMost } from '../timing/timers.js';
 import { signersOf } from '../wiring/signers.js';
 import { openSource } from '../wiring/source.js';
 import { activityOf } from './activity.js';
+import { suspendRestored } from '../control/restores.js';
 import { auditTo, LedgerAudit } from './audit.js';
 import { ClusterWatch } from './cluster-watch.js';
 import type { StoredCommit, StoredJob } from './facade.js';
@@ -109,6 +110,7 @@ export class ClusterOperator {
     const audit = new LedgerAudit(auditTo(this.log));
     while (this.phase === 'running') {
       void this.watch.cover();
+      void suspendRestored(this.cluster, this.options).then((notices) => notices.forEach((one) => this.log.error(one)));
       audit.look(this.cluster.knownLedgers(), { now: this.cluster.nomad.now(), leads: this.leads });
       const mistakes = this.all.map(({ mistake }) => mistake);
       if (isAlone && mistakes.every((mistake) => mistake !== undefined)) throw mistakes[0];

@@ -19,7 +19,7 @@ import { withheldAmong } from '../model/withheld.js';
 import type { Renderer, RenderRequest } from '../render/renderer.js';
 import type { JobKind, Scope } from '../kinds/kind.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { syncedCommit } from '../ledger/heads.js';
+import { ofFormerNames, syncedCommit } from '../ledger/heads.js';
 import { overtakerOf, placeAmongNames, placeOf } from './heads.js';
 import { mapInLanes } from '../timing/lanes.js';
 import {
@@ -215,9 +215,11 @@ export class Surveyor {
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
     const renamed = underOtherNames(options.force ? [] : records, owner, rendering);
     const within = own.filter(({ key }) => isWithin(key, options.namespaces));
-    const [assessed, place, { orphans, problems }] = await Promise.all([
+    const ledgerOf = cluster.ledger.bind(cluster);
+    const [left, assessed, place, { orphans, problems }] = await Promise.all([
+      options.adopt && renamed.taken.length > 0 ? renamed.left : ofFormerNames(renamed.left, ledgerOf, snapshot),
       this.assessAll(relevant, scope, observed),
-      placing.then((own) => placeAmongNames(own, (name) => cluster.ledger(name), renamed.taken, snapshot)),
+      placing.then((own) => placeAmongNames(own, ledgerOf, renamed.taken, snapshot)),
       findOrphans(cluster.nomad, { ...scope, own: within, records, rendering, observed }),
     ]);
     const pruned = prunedJobs(observed, records, owner);
@@ -255,7 +257,7 @@ export class Surveyor {
         rendering.warnings,
         warningsAbout(cluster, observed),
         leftOutside(own, options.namespaces),
-        options.adopt && renamed.taken.length > 0 ? renamed.left.map(leftBehind) : [],
+        left.map(leftBehind),
       ),
       withheld: withheldAmong({ rendering, own, records, known: ['default', cluster.settings.namespace] }),
       unmanaged: () => unmanagedJobs(observed, records, rendering),

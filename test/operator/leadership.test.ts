@@ -53,6 +53,20 @@ test('a standby writes nothing but a prompt for each push, and takes over at onc
   t.is((await w.eu.job('rpc')).Version, 2);
 });
 
+test('a leader and its standby show the same version and health while a rollout lingers', async (t) => {
+  const w = await createWorld(t);
+  const web = (version: number) => ({ 'web.nomad.hcl': good('web', { version, update: { canary: 1 } }) });
+  await w.deploy(web(1));
+  const leader = await startOperator(w);
+  await leader.job('web', { outcome: 'deployed' });
+  const standby = await startOperator(w);
+  await standby.logged(/^standing by/);
+  await w.commit(web(2));
+  const shown = { outcome: 'awaiting-promotion', version: 1, liveVersion: 1, drift: 'in-sync' };
+  const [first, second] = await Promise.all([leader, standby].map((one) => one.job('web', shown)));
+  t.is(first.health, second.health);
+});
+
 test('a standby learns of a commit that cannot be deployed at all, and of its fix', async (t) => {
   const w = await createWorld(t, { files: rpc() });
   const remote = await w.publish();

@@ -127,10 +127,25 @@ for (const settings of ['', 'name = "prod"']) {
 test('status forgets what a mistyped name came to, once a later commit has put it right', async (t) => {
   const w = await createWorld(t);
   await w.deploy({ 'drover.toml': 'name = "prod"\n', 'web.nomad.hcl': idle('web') });
-  await w.commit({ 'drover.toml': 'name = "prdo"\n' });
+  await w.commit({ 'drover.toml': 'name = "prdo"\n', 'new.nomad.hcl': idle('new') });
   t.is((await w.sync()).job('web').outcome, 'conflict');
-  t.is((await w.drover('status --exit-code')).code, 1);
-  await w.deploy({ 'drover.toml': 'name = "prod"\n' });
+  const contested = await w.drover('status --exit-code');
+  t.is(contested.code, 1);
+  t.regex(contested.stdout, /web \(prod\) +deployed.*\n.*web \(prdo\) +conflict/);
+  const corrected = await w.deploy({ 'drover.toml': 'name = "prod"\n', 'new.nomad.hcl': null });
+  t.regex(corrected.stderr, /does not have eu\/\S+\/new, so it stays with "prdo" and keeps running/);
   const status = await w.drover('status --exit-code');
   t.is(status.code, 0, status.output);
+});
+
+test("another branch's jobs are not left behind, though its commits are merged", async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'drover.toml': 'name = "staging"\n', 'trial.nomad.hcl': idle('trial') });
+  await w.repo.git('checkout', '-q', '-b', 'prod');
+  const result = await w.deploy({
+    'drover.toml': 'name = "prod"\n',
+    'trial.nomad.hcl': null,
+    'web.nomad.hcl': idle('web'),
+  });
+  t.notRegex(result.stderr, /stays with/);
 });

@@ -12,7 +12,7 @@ import {
   startOperator,
   startProxy,
 } from '../support/index.ts';
-import { ERRORS, liveVersion, settings, SMOKE, verifiedWorld, web } from './support.ts';
+import { ERRORS, hasSucceeded, liveVersion, settings, SMOKE, verifiedWorld, web } from './support.ts';
 
 const CANARY = { count: 2, update: { canary: 1 } };
 
@@ -155,7 +155,18 @@ test('a running job that is taken over has to pass its checks, and is not undone
   const files = await web(1, 5);
   await w.eu.run(files['web.nomad.hcl']);
   await w.commit({ ...files, ...settings() });
+  t.regex((await w.drover('plan')).stdout, /nothing is restarted, but the live version is verified for 1s/);
   const result = await w.sync();
   t.is(result.job('web').outcome, 'failed', result.output);
   t.like(await w.eu.job('web'), { Version: 0, Stop: false });
+
+  const healthOnceAllRun = async (version: number) => {
+    await hasSucceeded(w, version);
+    return (await w.drover('drift --json')).job('web').health;
+  };
+  t.is(await healthOnceAllRun(0), 'degraded');
+  await w.eu.scale('web', 'app', 2);
+  t.is(await healthOnceAllRun(1), 'degraded');
+  await w.eu.run((await web(2, 5))['web.nomad.hcl']);
+  t.is(await healthOnceAllRun(2), 'unknown');
 });

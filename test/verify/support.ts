@@ -1,4 +1,12 @@
-import { createWorld, filePrometheus, FOREVER, good, type JobOptions, type World } from '../support/index.ts';
+import {
+  createWorld,
+  eventually,
+  filePrometheus,
+  FOREVER,
+  good,
+  type JobOptions,
+  type World,
+} from '../support/index.ts';
 
 export const ERRORS = `[[jobs.verify]]
 name = "errors"
@@ -31,4 +39,20 @@ export async function verifiedWorld(t, toml = settings(), options: JobOptions = 
 /** The VERSION of the job as Nomad has it. */
 export async function liveVersion(w: World): Promise<number> {
   return Number((await w.eu.job('web')).TaskGroups[0].Tasks[0].Env.VERSION);
+}
+
+export async function hasSucceeded(w: World, version: number): Promise<void> {
+  await eventually(() =>
+    w.eu.deployment('web').then((one) => one.JobVersion === version && one.Status === 'successful'),
+  );
+}
+
+/** A version that publishes no metric. */
+export const plainWeb = (version: number, options = {}) => ({ 'web.nomad.hcl': good('web', { version, ...options }) });
+
+export const count = async (w: World) => (await w.eu.job('web')).TaskGroups[0].Count;
+
+export async function scale(w: World, to: number): Promise<void> {
+  // Nomad refuses while a deployment is under way.
+  await eventually(() => w.eu.scale('web', 'app', to));
 }

@@ -7,6 +7,7 @@ import {
   type StatusEntry,
   suspensionLines,
 } from '../../decide/ledger-status.js';
+import { UNNAMED_OWNER } from '../../model/control.js';
 import { formatDuration } from '../../model/duration.js';
 import { sameSource, shortSha, type SourceId } from '../../model/identity.js';
 import { exitCodeOf, isGood } from '../../model/outcome.js';
@@ -32,7 +33,7 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const entries = statusEntries(regions, isWanted, now).filter(jobMatcher(options.only ?? []));
     const holes = [...failures, ...[...byRegion.values()].flatMap(damageIn)];
     const refusals = refusalsIn(regions, isWanted);
-    [...holes, ...refusals].forEach(warn);
+    [...holes, ...refusals, ...unfinishedIn(regions, isWanted)].forEach(warn);
     if (options.json) printJson(newestCommit(regions, isWanted), entries);
     else
       print(
@@ -74,6 +75,16 @@ function refusalsIn(regions: readonly RegionState[], isWanted: (source: SourceId
   return [...new Set(refused.map(({ sha, problem }) => `commit ${shortSha(sha)} cannot be deployed: ${problem}`))];
 }
 
+/** The ledger hears of a change only when its turn comes. */
+function unfinishedIn(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): string[] {
+  const open = presentHeads(regions).flatMap(({ source, commit, results }) =>
+    commit && isWanted(source) && results?.open.includes(commit.sha) ? [shortSha(commit.sha)] : [],
+  );
+  return [...new Set(open)].map(
+    (sha) => `commit ${sha} is not finished, and a job whose change or prune is still queued shows how it stood before`,
+  );
+}
+
 function newestCommit(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): string | null {
   const seen = regions
     .flatMap(({ heads }) => heads)
@@ -82,8 +93,10 @@ function newestCommit(regions: readonly RegionState[], isWanted: (source: Source
 }
 
 export function statusTable(settings: Settings, entries: readonly StatusEntry[], now: number): string {
-  const rows = entries.map((entry) => [
-    entryLabel(entry),
+  const labels = entries.map(entryLabel);
+  const isContested = (at: number): boolean => labels[at] === labels[at - 1] || labels[at] === labels[at + 1];
+  const rows = entries.map((entry, at) => [
+    `${labels[at]}${isContested(at) && entry.id !== null ? ` (${entry.owner ?? UNNAMED_OWNER})` : ''}`,
     { text: `${entry.outcome}${entry.held ? ' (held)' : ''}`, style: outcomeStyle(entry.outcome) },
     entry.commit === null ? '-' : shortSha(entry.commit),
     entry.updatedAt === null ? '-' : `${formatDuration(Math.max(1000, now - Date.parse(entry.updatedAt)))} ago`,

@@ -96,7 +96,7 @@ async function decide(
   let inspection =
     stillTrue(previous, facts) ??
     (await inspectJob(cluster.nomad, desired, record, audienceOf(record, scope, options), scope.catalog));
-  if (record && inspection.live) {
+  if (record) {
     const recall: Recall = (commit, key) => options.recall(scope.snapshot, commit, key);
     inspection = await withReverts({ nomad: cluster.nomad, recall }, record, inspection, actionGiven);
   }

@@ -1,13 +1,16 @@
 /** Tells a revert from any other change by hand. */
-import { type Action, mayBeRevert } from '../../decide/action.js';
+import { type Action, type Comparison, mayBeRevert } from '../../decide/action.js';
 import type { Inspection } from '../../decide/assessment.js';
-import { revertedTo } from '../../decide/rollback.js';
-import type { EarlierVersion, JobRecord } from '../../model/record.js';
+import { earlierVersionsOf, revertedTo } from '../../decide/rollback.js';
+import type { JobRecord } from '../../model/record.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { readVersions, wasScaledTo } from '../../nomad/jobs.js';
+import { readEvaluations } from '../../nomad/rollouts.js';
 import { findByCommit } from './old-versions.js';
 import type { Recall } from './restore.js';
 import { pinOf } from './submit.js';
+
+type Traces = Pick<Comparison, 'buriedRevert' | 'hasUnseenVersions'>;
 
 /** `found` with what further calls show. Each is made only while it could change the action. */
 export async function withReverts(
@@ -17,9 +20,9 @@ export async function withReverts(
   actionGiven: (inspection: Inspection) => Action,
 ): Promise<Inspection> {
   const { live } = found;
-  if (!live) return found;
-  let inspection = found;
   const isTakenForEdit = mayBeRevert(actionGiven(found), record, found);
+  if (!live) return isTakenForEdit ? { ...found, ...(await tracesInEvaluations(nomad, record)) } : found;
+  let inspection = found;
   if (isTakenForEdit) {
     const byCommit = live.stopped ? null : await findByCommit({ nomad, recall }, record, live.jobModifyIndex);
     inspection = { ...inspection, byCommit };
@@ -29,18 +32,34 @@ export async function withReverts(
   if (isSpared && inspection.onlyCounts)
     inspection = { ...inspection, wasScaled: await wasScaledTo(nomad, record.key, live.jobModifyIndex) };
   const mayBeBuried = (isTakenForEdit || inspection.wasScaled) && live.version > (record.rollout.pin?.version ?? 0) + 1;
-  return mayBeBuried ? { ...inspection, buriedRevert: await findBuriedRevert(nomad, record) } : inspection;
+  if (!mayBeBuried) return inspection;
+  const traces = await tracesInVersions(nomad, record);
+  // Whatever came before, the job has Git's spec now, and the last word on its count was a scale.
+  const isPlain = inspection.onlyCounts || inspection.onlyStopped;
+  return { ...inspection, ...traces, ...(isPlain && { hasUnseenVersions: false }) };
 }
 
-/** The version that someone reverted to, if they then went on to scale, edit or stop the job before a pass had seen that. */
-async function findBuriedRevert(nomad: NomadClient, record: JobRecord): Promise<EarlierVersion | undefined> {
+/** For a job that someone went on to scale, edit or stop before a pass had seen a revert. */
+async function tracesInVersions(nomad: NomadClient, record: JobRecord): Promise<Traces> {
   const { key, keepCount, rollout } = record;
   const versions = (await readVersions(nomad, key)).map((one) => pinOf(one, keepCount));
-  for (const [at, next] of versions.entries()) {
-    const version = versions[at + 1];
-    if (!version || version.fingerprint === rollout.pin?.fingerprint) break;
-    const to = version.jobModifyIndex > (rollout.pin?.jobModifyIndex ?? Infinity) && revertedTo(record, version);
-    if (to && !(await wasScaledTo(nomad, key, version.jobModifyIndex, next.jobModifyIndex))) return to;
+  for (const [at, pin] of versions.entries()) {
+    if (pin.fingerprint === rollout.pin?.fingerprint || pin.jobModifyIndex <= (rollout.pin?.jobModifyIndex ?? Infinity))
+      return {};
+    const next = versions[at - 1];
+    const to = next && revertedTo(record, pin);
+    if (to && !(await wasScaledTo(nomad, key, pin.jobModifyIndex, next.jobModifyIndex))) return { buriedRevert: to };
   }
-  return undefined;
+  const hasGap = (versions.at(-1)?.version ?? 0) > (rollout.pin?.version ?? Infinity) + 1;
+  return { hasUnseenVersions: hasGap && earlierVersionsOf(record).length > 0 };
+}
+
+/** A purge takes a job's versions and allocations with it. Its evaluations still show that someone had registered it. */
+async function tracesInEvaluations(nomad: NomadClient, record: JobRecord): Promise<Traces> {
+  const { pin } = record.rollout;
+  if (!pin || earlierVersionsOf(record).length === 0) return {};
+  const hasUnseenVersions = (await readEvaluations(nomad, record.key)).some(
+    ({ TriggeredBy, JobModifyIndex = 0 }) => TriggeredBy === 'job-register' && JobModifyIndex > pin.jobModifyIndex,
+  );
+  return { hasUnseenVersions };
 }

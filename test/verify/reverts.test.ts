@@ -1,0 +1,253 @@
+// `nomad job revert`, which counts as a rollback.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import { createWorld, FOREVER, good, idle, startOperator, type World } from '../support/index.ts';
+import { count, hasSucceeded, liveVersion, plainWeb as web, scale } from './support.ts';
+
+test('nomad job revert counts as a rollback, and retry undoes it', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  await w.deploy(web(1));
+  const sha = await w.commit(web(2));
+  const operator = await startOperator(w, '--interval 1s');
+  await operator.job('web', { outcome: 'deployed', version: 1 });
+  await w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion: 0 });
+  await operator.job('web', { outcome: 'rolled-back', held: true });
+  await operator.passes(2);
+  t.is((await w.eu.job('web')).Version, 2);
+  await operator.until(async () => (await remote.status(sha))?.state === 'failure');
+  t.is((await w.drover('retry web')).code, 0);
+  await operator.job('web', { outcome: 'deployed' });
+  t.is(await liveVersion(w), 2);
+});
+
+const revert = (w: World, JobVersion: number) => w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion });
+const idleWeb = (version: number) => ({ 'web.nomad.hcl': idle('web', { version }) });
+
+/** Leaves the record as Drover wrote it before it kept a list of earlier versions. */
+async function forgetEarlierVersions(w: World): Promise<void> {
+  const { Path } = (await w.eu.variables()).find((one) => one.Path.startsWith('drover/jobs/'))!;
+  const { Items } = await w.eu.get(`/v1/var/${Path}`);
+  const json = JSON.stringify({ ...JSON.parse(Items.json), earlierVersions: undefined });
+  await w.eu.put(`/v1/var/${Path}`, { Items: { ...Items, json } });
+}
+
+/** Reverts to v0, and goes to and fro until Nomad has dropped that version. Gives the live version. */
+async function revertAndDrop(w: World): Promise<number> {
+  for (let version = (await w.eu.job('web')).Version, to = 0; ; to = version++) {
+    await revert(w, to);
+    const { Versions } = await w.eu.get('/v1/job/web/versions');
+    if (Versions.at(-1).Version > 0 && (await liveVersion(w)) === 1) return Versions[0].Version;
+  }
+}
+
+test('a revert counts by its commit if the record has the version only in its history, and Nomad has dropped it', async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy(idleWeb(version));
+  await forgetEarlierVersions(w);
+  const version = await revertAndDrop(w);
+  for (const held of [false, true])
+    t.like((await w.sync()).job('web'), { outcome: 'rolled-back', held, rolledBackTo: 0 });
+  t.is((await w.eu.job('web')).Version, version);
+
+  await w.deploy(idleWeb(3));
+  await w.eu.run(idle('web', { version: 9 }));
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+  t.is(await liveVersion(w), 3);
+});
+
+for (const [pass, tag] of [
+  ['changes nothing', 2],
+  ['changes the job', 3],
+] as const) {
+  test(`a first pass that ${pass} notes the versions in a record's history, so a revert counts with no commit to go by`, async (t) => {
+    const w = await createWorld(t);
+    await w.commit({
+      'web.nomad.hcl': `variable "tag" {}\n${idle('web', { version: 'V' }).replace('"V"', 'var.tag')}`,
+    });
+    const sync = (value: number) => w.sync('--var', `tag=${value}`);
+    for (const value of [1, 2]) await sync(value);
+    await forgetEarlierVersions(w);
+    await sync(tag);
+    t.is((await w.eu.job('web')).Version, tag - 1);
+    const proxy = await w.proxy();
+    t.is((await sync(tag)).job('web').outcome, 'unchanged');
+    t.deepEqual(proxy.seen(/\/v1\/job\//), []);
+
+    const version = await revertAndDrop(w);
+    t.like((await sync(tag)).job('web'), { outcome: 'rolled-back', rolledBackTo: 0 });
+    t.is((await w.eu.job('web')).Version, version);
+  });
+}
+
+test('a change from before the first pass that may be a revert to a dropped version is left alone until a retry', async (t) => {
+  const w = await createWorld(t);
+  await w.commit({ 'web.nomad.hcl': `variable "tag" {}\n${idle('web', { version: 'V' }).replace('"V"', 'var.tag')}` });
+  const sync = (value: number) => w.sync('--var', `tag=${value}`);
+  for (const value of [1, 2]) await sync(value);
+  await forgetEarlierVersions(w);
+  const version = await revertAndDrop(w);
+  for (let pass = 0; pass < 2; pass++) {
+    const result = await sync(2);
+    t.is(result.job('web').outcome, 'unknown', result.output);
+    t.regex(result.job('web').summary, /perhaps by a revert/);
+  }
+  t.is((await w.eu.job('web')).Version, version);
+  t.is((await w.drover('retry web')).code, 0);
+  t.is((await sync(2)).job('web').outcome, 'deployed');
+  t.is(await liveVersion(w), 2);
+});
+
+for (const [then, change] of Object.entries({
+  scaled: (w: World) => w.eu.post('/v1/job/web/scale', { Count: 2, Target: { Group: 'app' } }),
+  stopped: (w: World) => w.eu.delete('/v1/job/web'),
+  edited: async (w: World) => w.eu.post('/v1/jobs', { Job: { ...(await w.eu.job('web')), Meta: { by: 'hand' } } }),
+})) {
+  test(`a revert counts though the job was ${then} before any pass saw it`, async (t) => {
+    const w = await createWorld(t);
+    for (const version of [1, 2]) await w.deploy(web(version));
+    await revert(w, 0);
+    await hasSucceeded(w, 2);
+    await change(w);
+    const { Version } = await w.eu.job('web');
+    for (let pass = 0; pass < 2; pass++)
+      t.like((await w.sync()).job('web'), { outcome: 'rolled-back', rolledBackTo: 0 });
+    t.is((await w.eu.job('web')).Version, Version);
+
+    await w.deploy(web(3));
+    t.is((await w.drover('rollback web')).code, 0);
+    t.like(await w.eu.job('web'), { Stop: false, Meta: null });
+    t.is(await liveVersion(w), 1);
+  });
+}
+
+test('a purge may hide a revert that no pass saw, and hides none after a mere scale', async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy(web(version));
+  await revert(w, 0);
+  await hasSucceeded(w, 2);
+  await w.eu.purge('web');
+  const result = await w.sync();
+  t.is(result.job('web').outcome, 'unknown', result.output);
+  t.regex(result.job('web').summary, /perhaps by a revert, and then purged/);
+  t.falsy(await w.eu.job('web'));
+  t.is((await w.drover('retry web')).code, 0);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+
+  await scale(w, 2);
+  await hasSucceeded(w, 1);
+  await w.eu.purge('web');
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+  t.is(await liveVersion(w), 2);
+});
+
+test('more changes by hand than Nomad remembers may hide a revert, unless they left only the count changed', async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy(idleWeb(version));
+  const edit = async (change: (job, round: number) => void) => {
+    for (let round = 2; round < 9; round++) {
+      const Job = await w.eu.job('web');
+      change(Job, round);
+      await w.eu.post('/v1/jobs', { Job });
+    }
+  };
+  await edit((job, round) => (job.TaskGroups[0].Count = round));
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+  await w.eu.run(idle('web', { version: 1 }));
+  await edit((job, round) => (job.Meta = { round: String(round) }));
+  const result = await w.sync();
+  t.is(result.job('web').outcome, 'unknown', result.output);
+  t.regex(result.job('web').summary, /too often for Nomad to remember.*drover retry/);
+  t.is(await liveVersion(w), 1);
+  await w.drover('retry web');
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+  t.is(await liveVersion(w), 2);
+});
+
+for (const isUpgraded of [false, true]) {
+  test(`a revert to a version that had failed is left alone and red${isUpgraded ? ', after an upgrade too' : ''}`, async (t) => {
+    const w = await createWorld(t);
+    const remote = await w.publish();
+    await w.deploy(web(1));
+    await w.commit(web(2, { bad: true }));
+    await w.sync();
+    const sha = await w.commit(web(3));
+    await w.sync();
+    if (isUpgraded) await forgetEarlierVersions(w);
+    await revert(w, 1);
+    t.like((await w.sync()).job('web'), { outcome: 'rollback-failed' });
+    t.like((await w.sync()).job('web'), { outcome: 'rollback-failed', held: true });
+    t.is((await w.eu.job('web')).Version, 3);
+    t.regex((await remote.status(sha))!.description, /the rollback to v1 failed/);
+    t.is((await remote.status(sha))?.state, 'failure');
+    t.is((await w.drover('rollback web')).code, 0);
+    t.is(await liveVersion(w), 1);
+  });
+}
+
+test('scaling to the count of an earlier version is healed, and a revert to that version is not', async (t) => {
+  const w = await createWorld(t);
+  for (const count of [0, 1]) await w.deploy(web(1, { count }));
+  await scale(w, 0);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+  t.is(await count(w), 1);
+  await revert(w, 0);
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  t.is(await count(w), 0);
+});
+
+test('a version that failed when it was restored is not chosen again', async (t) => {
+  const w = await createWorld(t);
+  const flag = join(w.repo.dir, '..', 'broken');
+  await w.deploy(web(1));
+  await w.deploy(web(2, { script: `test -e ${flag} && exit 1; ${FOREVER}` }));
+  await w.deploy(web(3));
+  writeFileSync(flag, '');
+  await revert(w, 1);
+  t.is((await w.sync()).job('web').outcome, 'rollback-failed');
+  await w.deploy(web(4));
+  t.is((await w.drover('rollback web')).code, 0);
+  t.is(await liveVersion(w), 1);
+});
+
+test('a revert to a version that was rolled back is failed though it is healthy, and rollback leads out of it', async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy(idleWeb(version));
+  await w.drover('rollback web');
+  await w.deploy(idleWeb(3));
+  await revert(w, 1);
+  const { outcome, summary } = (await w.sync()).job('web');
+  t.is(outcome, 'failed');
+  t.regex(summary, /^reverted to v1, which is no good version/);
+  t.is((await w.drover('rollback web')).code, 0);
+  t.is(await liveVersion(w), 1);
+});
+
+test('the status of a held job says what is live after a revert to a version that had failed', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  await w.deploy(web(1));
+  await w.commit(web(2, { bad: true }));
+  await w.sync();
+  const sha = await w.commit(web(3, { bad: true }));
+  await w.sync();
+  const expectStatus = async (outcome: string, text: RegExp) => {
+    const result = await w.sync();
+    t.like(result.job('web'), { outcome, held: true }, result.output);
+    t.like(await remote.status(sha), { state: 'failure' });
+    t.regex((await remote.status(sha))!.description, text);
+    t.like((await w.drover('status --json')).job('web'), { outcome, summary: result.job('web').summary });
+  };
+  await revert(w, 1);
+  await expectStatus('failed', /^web: v3 is live now, .*before that: v2 failed/);
+  t.like((await w.drover('drift --json')).job('web'), { drift: 'modified', moved: 'live' });
+  t.is((await w.drover('rollback web')).code, 0);
+  t.regex((await remote.status(sha))!.description, /^web: rolled back to v0/);
+  // The commit that was undone is kept true also once it is no longer the newest.
+  await w.commit({ 'README.md': 'Jobs.' });
+  await expectStatus('rolled-back', /^web: rolled back to v0/);
+  await revert(w, 1);
+  await expectStatus('failed', /^web: v5 is live now, .*before that: rolled back to v0/);
+  t.is((await w.eu.job('web')).Version, 5);
+});
