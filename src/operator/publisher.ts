@@ -1,6 +1,7 @@
 /** What a leader tells others of its target's status: the ledger, the forge and the notification targets. */
 import type { Cluster } from '../cluster/cluster.js';
 import type { Owner } from '../decide/ownership.js';
+import { prunedSince, resultWithCommit } from '../decide/told.js';
 import type { Home } from '../ledger/heads.js';
 import { describeError } from '../model/errors.js';
 import { type DriftReport, entryLabel, type JobResult, locate } from '../model/report.js';
@@ -180,7 +181,7 @@ export class Publisher {
       this.notifier.announce(healing ? null : commit, this.published(result));
     }
     const own = resources.filter(({ part }) => part !== null);
-    const results = own.flatMap(({ result }) => result ?? []);
+    const results = own.flatMap((one) => resultWithCommit(one) ?? []);
     this.notifier.update(
       this.published({
         commit: refused ? refused.commit : (status?.commit?.sha ?? null),
@@ -196,16 +197,4 @@ export class Publisher {
   private published<T>(news: T): T {
     return withhold(news, this.latest?.status.withheld ?? new Map());
   }
-}
-
-/** A person may have confirmed a prune, in which case this process had no part in it. */
-function prunedSince(before: PassStatus | undefined, now: PassStatus): JobResult[] {
-  const leaving = new Set(
-    before?.resources.filter(({ drift, part }) => part && drift.drift === 'orphaned').map(entryLabel),
-  );
-  return leaving.size === 0
-    ? []
-    : now.resources.flatMap(({ result }) =>
-        result?.outcome === 'pruned' && leaving.has(entryLabel(result)) ? [result] : [],
-      );
 }

@@ -68,6 +68,21 @@ const STORIES: Record<string, [Situation, ...string[]][]> = {
     [{ commit: B, results: web('deployed') }, '1 job recovered at bbbbbbb'],
     [{ commit: C, results: web('superseded') }],
   ],
+  'news names the commit that it is about, and not the newest': [
+    [
+      { commit: C, results: [{ ...result('web', 'failed'), commit: A }, result('db', 'failed')] },
+      '1 job failed at aaaaaaa',
+      '1 job failed at ccccccc',
+    ],
+    [
+      { commit: C, results: [{ ...result('web', 'deployed'), commit: B }, result('db', 'failed')] },
+      '1 job recovered at bbbbbbb',
+    ],
+    [
+      { commit: C, results: [...'1234'].map((id) => ({ ...result(id, 'failed'), commit: id.repeat(40) })) },
+      '4 jobs failed',
+    ],
+  ],
   'a file that is mended recovers under the identity of its job': [
     [{ commit: A, results: web('invalid', UNPARSED) }, '1 job failed at aaaaaaa'],
     [{ commit: B, results: web('invalid', UNPARSED) }],

@@ -7,8 +7,8 @@ import { WHOLE_COMMIT, type Subject } from './message.js';
 /** How one source stands now. */
 export interface Situation {
   readonly commit: string | null;
-  /** Every job that has an outcome at this commit. */
-  readonly results: readonly JobResult[];
+  /** Every job that has an outcome at this commit, each with the earlier `commit` that it is about, if it is about one. */
+  readonly results: readonly (JobResult & { readonly commit?: string })[];
   /** Jobs that have been pruned. They soon leave `results`, and never enter it if another process pruned them. */
   readonly pruned?: readonly Omit<JobEntry, 'summary'>[];
   /** How many more are queued or rolling out. News is gathered while there are any. */
@@ -158,4 +158,19 @@ function allBut(told: ReadonlyMap<string, string>, entries: readonly JobEntry[])
   if (told.size === 0) return [];
   const keys = new Set(entries.map(keyOf));
   return [...told.keys()].filter((key) => !keys.has(key));
+}
+
+const MOST_COMMITS = 3;
+
+/** One message for each commit that the news is about, or a single one about none if they are many. */
+export function byCommit(items: readonly Item[], { commit: newest }: Situation): Map<string | null, Subject[]> {
+  const subjects = [...new Set(items.map(({ subject }) => subject))];
+  const groups = new Map<string | null, Subject[]>();
+  for (const subject of subjects) {
+    const commit = 'commit' in subject ? String(subject.commit) : newest;
+    const group = groups.get(commit) ?? [];
+    group.push(subject);
+    groups.set(commit, group);
+  }
+  return groups.size > MOST_COMMITS ? new Map([[null, subjects]]) : groups;
 }

@@ -7,7 +7,7 @@ import { Sender } from '../sender.js';
 import { Saver, STORE_PATIENCE_MS } from '../../timing/saver.js';
 import { Announcements } from './announcements.js';
 import { composeMessage, type NotifyEvent, type Subject, USUAL_EVENTS } from './message.js';
-import { findNews, TOPICS, type Item, type News, type Situation } from './news.js';
+import { byCommit, findNews, TOPICS, type Item, type News, type Situation } from './news.js';
 import { postMessage, type NotifyTarget } from './post.js';
 import { emptyMemory, packMemory, unpackMemory, type Letter, type NotifierState } from './state.js';
 
@@ -167,7 +167,7 @@ export class Notifier {
       } else {
         this.remember(event, news[event]);
         this.lastSent.set(event, situation.commit);
-        this.enqueue(event, situation.commit, [...new Set(news[event].map(({ subject }) => subject))]);
+        for (const [commit, subjects] of byCommit(news[event], situation)) this.enqueue(event, commit, subjects);
       }
     }
   }
