@@ -30,7 +30,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'sync [DIR]',
     group: DEPLOY,
     summary: 'apply what Git says, follow each rollout, and record its outcome',
-    flags: [...OVERRIDES, 'wait-for-promotion', 'actor', 'preview', ...SIGNERS, ...APPLY],
+    flags: [...OVERRIDES, 'wait-for-promotion', 'show-output', 'actor', 'preview', ...SIGNERS, ...APPLY],
     examples: [
       ['drover sync jobs', 'deploy the jobs in a folder of this checkout'],
       ['drover sync --only web --var image=web:1.4', 'deploy one job with a tag from CI'],

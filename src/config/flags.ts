@@ -74,6 +74,7 @@ export const FLAGS = {
   'reset-vars': { help: 'go on without variables that the last rollout took from outside Git' },
   'allow-mass-prune': { help: 'prune even all of the jobs, or more than 3 and a quarter of them' },
   'ignore-windows': { help: 'deploy in spite of freeze and allow windows; the history records it' },
+  'show-output': { help: "print the end of a failed task's stderr, unless its job holds secrets" },
   'wait-for-promotion': { help: 'wait for a person to promote canaries, up to the timeout' },
 
   forge: { value: 'KIND', inFile: true, help: 'where statuses go: github, gitlab, gitea, bitbucket or notes' },

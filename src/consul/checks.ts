@@ -1,4 +1,5 @@
 /** Finds the checks that Nomad has registered in Consul for its allocations. */
+import { troubleIn } from '../model/check-trouble.js';
 import type { ConsulAccess, ConsulSettings } from '../model/consul.js';
 import { describeError, UnavailableError } from '../model/errors.js';
 import type { TaskGroup } from '../model/job.js';
@@ -94,8 +95,7 @@ function reportOn(allocation: string, found: readonly WireCheck[], region: strin
     service: ServiceName,
     name: Name,
     status: Status === 'passing' || Status === 'warning' ? Status : 'critical',
-    output: Output,
-    httpStatus: Number(/^HTTP \w+ \S+: (\d{3}) /.exec(Output)?.[1]) || undefined,
+    trouble: troubleIn(Output, Number(/^HTTP \w+ \S+: (\d{3}) /.exec(Output)?.[1])),
   }));
   return { results, ifMissing: howToSeeChecks(region) };
 }

@@ -41,17 +41,6 @@ export function readingOf(
   return { allocation, state, reasons: reasons.map((reason) => `group "${group.Name}"${reason}`) };
 }
 
-const TROUBLE = /connection re(?:fused|set)|deadline exceeded|timeout|no such host/;
-
-/** With only the kind of each failure left, and nothing of what the task answered. */
-export function withoutOutput(report: CheckReport): CheckReport {
-  if ('unreadable' in report) return report;
-  const kindOf = ({ httpStatus, output, status }: CheckResult): string =>
-    httpStatus ? `HTTP ${httpStatus}` : (TROUBLE.exec(output)?.[0] ?? status);
-  const note = 'its output is withheld, as the job holds secrets';
-  return { ...report, results: report.results.map((one) => ({ ...one, output: `${kindOf(one)} (${note})` })) };
-}
-
 function findingsIn(report: CheckReport, declared: readonly DeclaredCheck[]): CheckOutcome[] {
   if ('unreadable' in report) return [{ state: 'unreadable', reasons: [`: ${report.unreadable}`] }];
   const missing = declared.filter((check) => {
@@ -68,7 +57,7 @@ function findingsIn(report: CheckReport, declared: readonly DeclaredCheck[]): Ch
 }
 
 function judgeResult(result: CheckResult, declared: readonly DeclaredCheck[]): CheckOutcome[] {
-  const { name, status, output } = result;
+  const { name, status, trouble } = result;
   const candidates = declared.filter((check) => isResultOf(result, check));
   const objecting = candidates.filter((check) => !tolerates(check, status));
   if (objecting.length === 0) return [];
@@ -77,7 +66,7 @@ function judgeResult(result: CheckResult, declared: readonly DeclaredCheck[]): C
     return [about(name, 'unreadable', problem)];
   }
   if (status === 'pending') return [about(name, 'pending', 'it has no result yet')];
-  return [about(name, 'failing', output.trim() || status)];
+  return [about(name, 'failing', trouble ?? status)];
 }
 
 function about(check: string, state: CheckState, text: string): CheckOutcome {

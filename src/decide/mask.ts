@@ -5,7 +5,7 @@ import { findSecrets } from '../model/secret-search.js';
 import { looksSecret, MASK, redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
 import { isFreeForm, type Path, pathText, type RawChange } from './changes-words.js';
 import { provenPieces } from './mask-pieces.js';
-import { scrub } from '../model/secret-shapes.js';
+import { continuedSecrets, scrub } from '../model/secret-shapes.js';
 
 export interface Masking {
   readonly publicText: PublicText;
@@ -115,18 +115,15 @@ function shownValue(change: RawChange, side: Side, value: string, rules: Rules):
 
 function shownLines(change: RawChange, side: Side, value: string, rules: Rules): string {
   const other = side === 'old' ? change.new : change.old;
-  const secretLines = linesWithSecrets(value, rules.secrets);
+  const lines = value.split('\n');
+  const secretLines = new Set([...linesWithSecrets(value, rules.secrets), ...continuedSecrets(lines)]);
   let others: ReadonlySet<string> | undefined;
-  return value
-    .split('\n')
+  return lines
     .map((line, index) => {
       const isOpen = !secretLines.has(index) && rules.publicText.has(line);
       const isSame = other === null || !rules.showsLive || (others ??= new Set(other.split('\n'))).has(line);
       if (!isOpen) return isSame ? MASK : CHANGED_LINE[side];
-      // The lines of a key are known only by its first one, so that stays for the whole text to be searched.
-      return isSame || line.includes('PRIVATE KEY')
-        ? line
-        : redact(scrub(line), []).replaceAll(MASK, CHANGED_LINE[side]);
+      return isSame ? line : redact(scrub(line), []).replaceAll(MASK, CHANGED_LINE[side]);
     })
     .join('\n');
 }

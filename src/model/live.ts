@@ -106,9 +106,8 @@ export interface CheckResult {
   readonly service: string;
   readonly name: string;
   readonly status: 'passing' | 'warning' | 'critical' | 'pending';
-  readonly output: string;
-  /** Of an HTTP check that got an answer. */
-  readonly httpStatus?: number;
+  /** The kind of failure, if it is a known one. */
+  readonly trouble?: string;
 }
 
 /** What one provider has on one allocation's checks, or why it could not be asked. */

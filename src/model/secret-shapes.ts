@@ -46,3 +46,43 @@ function scrubLine(line: string): string {
   }
   return line;
 }
+
+/** `password: |`, `tokens = [`, `secret = """` and the like, with the name captured. */
+const OPENS_VALUE = /([\w.-]{1,80})["']?[ \t]{0,40}[=:][ \t]{0,40}(?:[|>][+-]?|\[|"""|'''|\\)?\s?$/;
+/** `name: DB_PASSWORD`, whose `value` is on the next line. */
+const NAMES_VALUE = /\b(?:name|key)["']?[ \t]{0,40}[=:][ \t]{0,40}["']?([\w.-]{1,80})["']?,?\s?$/;
+const VALUE = /^[\s"']*value["']?[ \t]{0,40}[=:]/;
+const SETTING = /^[\s"'-]*[\w.-]{1,80}["']?(?::\s|:$|[ \t]{1,40}=)/;
+
+/** The lines that show no sign of a secret themselves, and hold one by what stands above them. */
+export function continuedSecrets(lines: readonly string[]): Set<number> {
+  const found = new Set<number>();
+  const depthOf = (line: string): number => line.search(/\S|$/);
+  let isValue: ((line: string) => boolean) | undefined;
+  let isInKey = false;
+  for (const [at, line] of lines.entries()) {
+    const end = line.slice(-200);
+    const isKey: boolean = isInKey || /-----BEGIN [A-Z ]{0,30}PRIVATE KEY/.test(line);
+    isInKey = isKey && !line.includes('-----END ');
+    if (isKey || isValue?.(line)) {
+      if (isKey || !/^[\s"'-]*(\{\{|\$\{|$)/.test(line)) found.add(at);
+      continue;
+    }
+    const quotes = /"""\s?$|'''\s?$/.exec(end)?.[0].trim();
+    const isBare = /[=:]\s*$/.test(end);
+    if (looksSecret(NAMES_VALUE.exec(end)?.[1] ?? '')) isValue = (next) => VALUE.test(next);
+    else if (!looksSecret(OPENS_VALUE.exec(end)?.[1] ?? '')) isValue = undefined;
+    else if (quotes) isValue = untilClosed(quotes);
+    else isValue = (next) => depthOf(next) > depthOf(line) && !(isBare && SETTING.test(next));
+  }
+  return found;
+}
+
+function untilClosed(quotes: string): (line: string) => boolean {
+  let isOpen = true;
+  return (line) => {
+    const wasOpen = isOpen;
+    isOpen &&= !line.includes(quotes);
+    return wasOpen;
+  };
+}

@@ -1,4 +1,5 @@
 /** What became of a job's versions: evaluations, deployments and allocations. */
+import { troubleIn } from '../model/check-trouble.js';
 import type { JobKey } from '../model/identity.js';
 import type { LiveJob } from '../model/job.js';
 import type { Allocation, CheckReport, CheckResult, Deployment, Evaluation } from '../model/live.js';
@@ -54,8 +55,7 @@ export async function readNomadChecks(
         service: Service,
         name: Check,
         status: STATUSES[Status] ?? 'pending',
-        output: Output,
-        httpStatus: StatusCode,
+        trouble: troubleIn(Output, StatusCode),
       }));
     return { results, ifMissing: `Look at the log of Nomad on ${node}.` };
   } catch (error) {

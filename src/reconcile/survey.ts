@@ -87,6 +87,8 @@ export class Surveyor {
   /** Undefined until a survey has met a resource that is not a job. */
   resources: ResourceSurveyor | undefined;
   private readonly selects: (job: Selectable) => boolean;
+  private readonly selected = ({ key, file }: Pick<DesiredJob, 'key' | 'file'>): boolean =>
+    this.options.only.length === 0 || this.selects({ ...key, file });
   private succession: Succession | undefined;
   private previous = new Map<string, Assessment>();
 
@@ -206,12 +208,10 @@ export class Surveyor {
     { observed, reachable, region, remembered, records }: ClusterState,
     { rendering, resources, own, placing }: Found,
   ): Promise<Survey> {
-    const { cluster, options } = this;
+    const { cluster, options, selected } = this;
     const { owner, snapshot, project } = scope;
     const order = resolveOrder(rendering.jobs, rendering.problems);
     const needed = new Set([...order.values()].flat().map(({ name }) => name));
-    const selected = ({ key, file }: Pick<DesiredJob, 'key' | 'file'>): boolean =>
-      options.only.length === 0 || this.selects({ ...key, file });
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
     const renamed = underOtherNames(options.force ? [] : records, owner, rendering);
     const within = own.filter(({ key }) => isWithin(key, options.namespaces));

@@ -76,7 +76,11 @@ export function createSurveyor(
     namespaces: options.namespaces ?? null,
     signers: signersOf(settings),
   };
-  const kind = jobKind(cluster, { ...surveying, wantsLogs: !explain, recall: recaller(settings, cluster) });
+  const kind = jobKind(cluster, {
+    ...surveying,
+    wantsLogs: options['show-output'] ?? false,
+    recall: recaller(settings, cluster),
+  });
   return new Surveyor(cluster, kind, createRenderer(settings, cluster, wake), surveying);
 }
 

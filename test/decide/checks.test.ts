@@ -11,7 +11,7 @@ const { allocation, crashed, deployment, HOUR, MINUTE, NOW, SECOND, version } = 
 
 const services = (...Checks: object[]) => ({ Services: [{ Name: 'web', Checks }] });
 const alive = services({ Name: 'alive' });
-const result = (status: string, name = 'alive') => ({ service: 'web', name, status, output: '' });
+const result = (status: string, name = 'alive') => ({ service: 'web', name, status });
 
 test('which jobs have checks that count', (t) => {
   const counts = (group: object, job = {}) => mayAilWhileRunning(version(1, { TaskGroups: [s.group(group)], ...job }));

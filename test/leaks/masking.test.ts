@@ -99,6 +99,27 @@ for (const [what, words, [old, next], masking, expected] of CASES) {
   });
 }
 
+for (const text of [
+  'password: |\n  VALUE\nport: 1',
+  'db:\n  api_token:\n    VALUE\n  port: 1',
+  'tokens = [\n  "VALUE",\n]\nport: 1',
+  'secret = """\nVALUE\n"""\nport: 1',
+  '- name: DB_PASSWORD\n  value: VALUE\n- port: 1',
+  '-----BEGIN PRIVATE KEY-----\nVALUE\n-----END PRIVATE KEY-----\nport: 1',
+  'auth:\n  port: 1\n  password: VALUE',
+]) {
+  test(`a committed secret that changes in ${JSON.stringify(text)} is masked, and shows as changed`, (t) => {
+    const [old, next] = ['Old1', 'New2'].map((value, at) =>
+      text.replace('VALUE', value).replace('port: 1', `port: ${at}`),
+    );
+    const publicText = new PublicText([old, next]);
+    const [masked] = maskChanges([change('template data', old, next)], { ...MASKING, publicText });
+    t.notRegex(`${masked.old}${masked.new}`, /Old1|New2/);
+    t.regex(masked.new!, /\(masked, new\)/);
+    t.regex(masked.new!, /port: 1/);
+  });
+}
+
 for (const [text, expected] of [
   ['a\n-----BEGIN PGP PRIVATE KEY BLOCK-----\n\nlQdG\n-----END PGP PRIVATE KEY BLOCK-----\nb', `a\n${MASK}\nb`],
   ['Authorization: Bearer abc.def', `Authorization: Bearer ${MASK}`],

@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import test from 'ava';
 import { isHandedSecrets, unseenSource } from '../../src/decide/node-secrets.ts';
 import { otherVariables } from '../resources/support.ts';
@@ -42,13 +44,22 @@ test('the output of a task whose Variable has been deleted is withheld', async (
   t.false(output.includes(SECRET));
 });
 
-test('sync prints the stderr of a job with an ordinary --var, and not of one with a private value', async (t) => {
+test('sync prints nothing of a task unasked, since it may have fetched a secret by itself', async (t) => {
+  const w = await createWorld(t);
+  writeFileSync(join(w.tmp, 'fetched'), SECRET);
+  await w.commit({ 'web.nomad.hcl': bad('web', { script: `cat ${w.tmp}/fetched >&2; sleep 1; exit 3` }) });
+  const { output } = await w.drover('sync');
+  t.regex(output, /to read it: drover logs \S+\/web --failed/);
+  t.false(output.includes(SECRET));
+});
+
+test('sync --show-output prints the stderr of a job with an ordinary --var, and not of one with a private value', async (t) => {
   const w = await createWorld(t);
   const script = 'echo "with $(echo $VERSION | tr a-y b-z)" >&2; sleep 1; exit 3';
   const taking = (id: string, name: string) =>
     `variable "${name}" {}\n${bad(id, { script, version: 'V' }).replace('"V"', `var.${name}`)}`;
   await w.commit({ 'a.nomad.hcl': taking('a', 'tag'), 'b.nomad.hcl': taking('b', 'dsn') });
-  const { output } = await w.drover('sync --var tag=abc', { env: { NOMAD_VAR_dsn: 'klmnopq' } });
+  const { output } = await w.drover('sync --show-output --var tag=abc', { env: { NOMAD_VAR_dsn: 'klmnopq' } });
   t.regex(output, /stderr │ with bcd/);
   t.notRegex(output, /lmnopqr/);
 });

@@ -177,7 +177,7 @@ test('what a failing task makes of its secret is not printed unasked', async (t)
     'web.nomad.hcl': reader('web', { bad: true }),
     ...(await secret(BAD)),
   });
-  const result = await w.drover('sync');
+  const result = await w.drover('sync --show-output');
   t.regex(result.stderr, /withheld.*drover logs \S+\/web --failed/);
   t.notRegex(result.output, /cannot log in/);
   t.regex((await w.drover('logs web --failed')).stdout, /cannot log in with \(masked\)/);
@@ -227,6 +227,6 @@ test('the check of a job that reads a Variable gives its status, and nothing of 
   const w = await running(t, reader('web', { inGroup, inTask, update: { health_check: 'checks' } }));
   answer = { status: 500, body: 'dsn made-of-the-secret' };
   const { output } = await eventually(() => w.sync().then((result) => result.code === 3 && result));
-  t.regex(output, /HTTP 500 \(its output is withheld/);
+  t.regex(output, /HTTP 500/);
   t.notRegex(output, /made-of/);
 });

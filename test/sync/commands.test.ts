@@ -32,10 +32,10 @@ test('the job is registered as written, and the ledger holds none of its content
   }
 });
 
-test("off a terminal, sync prints plain lines, a closing table and the failed task's stderr", async (t) => {
+test("off a terminal, sync prints plain lines, a closing table and, if asked, the failed task's stderr", async (t) => {
   const script = 'printf "no %s\\n" database >&2; sleep 1; exit 1';
   const w = await createWorld(t, { files: { ...rpc(), 'web.nomad.hcl': bad('web', { script }) } });
-  const result = await w.drover('sync');
+  const result = await w.drover('sync --show-output');
   t.is(result.code, 3, result.output);
   t.regex(result.stdout, /rpc.*deployed|deployed.*rpc/);
   t.regex(result.stdout, /web.*failed|failed.*web/);

@@ -112,7 +112,7 @@ test('values under secret-looking names reach neither the output nor the ledger'
     }),
     'b.nomad.hcl': batch('b', script, { logs: true, inTask: 'meta {\napi_token = "InMeta222"\n}' }),
   });
-  const { output } = await w.drover('sync');
+  const { output } = await w.drover('sync --show-output');
   t.regex(output, /app\.tgz\?\(masked\)/);
   t.regex(output, /using \(masked\)/);
   const stored = await Promise.all((await w.eu.variables()).map(({ Path }) => w.eu.get(`/v1/var/${Path}`)));

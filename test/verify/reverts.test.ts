@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { createWorld, FOREVER, good, idle, startOperator, type World } from '../support/index.ts';
+import { createWorld, FOREVER, idle, startOperator, type World } from '../support/index.ts';
 import { count, hasSucceeded, liveVersion, plainWeb as web, scale } from './support.ts';
 
 test('nomad job revert counts as a rollback, and retry undoes it', async (t) => {

@@ -69,7 +69,6 @@ export async function follow(
     key,
     start,
     policy: () => policy,
-    withholds: log.masks,
     signal: new AbortController().signal,
   })) {
     const { progress, verdict } = look;

@@ -1,13 +1,12 @@
 /** Asks Nomad and Consul how the counted checks of some allocations stand. */
 import type { Cluster } from '../../cluster/cluster.js';
-import { type CheckReading, readingOf, withoutOutput } from '../../decide/checks.js';
+import { type CheckReading, readingOf } from '../../decide/checks.js';
 import type { JobKey } from '../../model/identity.js';
 import { type CheckProvider, countedChecks, type Job, type TaskGroup } from '../../model/job.js';
 import type { Allocation, CheckReport } from '../../model/live.js';
 import { readNomadChecks } from '../../nomad/rollouts.js';
-import { mayPrintSecrets } from './may-print.js';
 
-export type CheckReaders = Pick<Cluster, 'nomad' | 'consul' | 'ledger'>;
+export type CheckReaders = Pick<Cluster, 'nomad' | 'consul'>;
 
 export interface CheckRequest {
   /** The version that the allocations run. */
@@ -15,16 +14,14 @@ export interface CheckRequest {
   readonly group: TaskGroup;
   readonly allocations: readonly Allocation[];
   readonly without?: CheckProvider;
-  readonly withholds?: boolean;
 }
 
 /** A reading for each allocation. With no check that counts, that takes no call, and each is passing. */
 export async function readChecks(
-  readers: CheckReaders,
+  { nomad, consul }: CheckReaders,
   key: JobKey,
-  { job, group, allocations, without, withholds }: CheckRequest,
+  { job, group, allocations, without }: CheckRequest,
 ): Promise<CheckReading[]> {
-  const { nomad, consul } = readers;
   const counts = (provider: CheckProvider): boolean =>
     provider !== without && countedChecks(job, group).some((check) => check.provider === provider);
   const ids = allocations.map(({ ID }) => ID);
@@ -36,13 +33,7 @@ export async function readChecks(
       const fromConsul = inConsul?.get(allocation.ID);
       if (fromConsul) reports.push(['consul', fromConsul]);
       if (inNomad) reports.push(['nomad', await readNomadChecks(nomad, key, allocation)]);
-      const reading = readingOf(allocation, group, reports);
-      if (reading.state !== 'failing' || !(withholds || mayPrintSecrets(readers, key, job))) return reading;
-      return readingOf(
-        allocation,
-        group,
-        reports.map(([provider, report]) => [provider, withoutOutput(report)]),
-      );
+      return readingOf(allocation, group, reports);
     }),
   );
 }

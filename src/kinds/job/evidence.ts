@@ -60,7 +60,6 @@ interface CheckLook {
   readonly soaking: boolean;
   /** What the last look found. */
   readonly before: CheckHistory | undefined;
-  readonly withholds?: boolean;
 }
 
 /** Checks make no events, so they are read at each look. A failed deployment does not say which of them failed it. */
@@ -68,14 +67,14 @@ export async function withChecks(
   readers: CheckReaders,
   key: JobKey,
   evidence: Evidence,
-  { version, soaking, before, withholds }: CheckLook,
+  { version, soaking, before }: CheckLook,
 ): Promise<Evidence> {
   const [live] = evidence.versions;
   if (!live || live.Stop || evidence.allocations.length === 0) return evidence;
   const read = (job: LiveJob, groups: readonly TaskGroup[]): Promise<CheckReading[]>[] =>
     groups.map((group) => {
       const allocations = allocationsOf(job, evidence).filter((one) => runningSince(one, group) < Infinity);
-      return readChecks(readers, key, { job, group, allocations, withholds });
+      return readChecks(readers, key, { job, group, allocations });
     });
   const failed = evidence.versions.find(
     (job) => job.Version === version && deploymentOf(job, evidence)?.Status === 'failed',

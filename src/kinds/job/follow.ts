@@ -32,8 +32,6 @@ export interface FollowRequest {
   /** The job as it was read just now, which saves reading it again. */
   readonly justRead?: LiveJob;
   readonly verifier?: Verifier;
-  /** Leaves out what checks answer, also where the job is not known to hold secrets. */
-  readonly withholds?: boolean;
 }
 
 export interface Look<Text = string> extends VerifiedStep<Text> {
@@ -46,7 +44,7 @@ export interface Look<Text = string> extends VerifiedStep<Text> {
 /** Yields after every look, and ends after a final verdict. One that is not final may be corrected by a later look. */
 export async function* followRollout(
   cluster: CheckReaders & { readonly streams: EventStreams },
-  { key, start, policy, signal, mayPromote, justRead, verifier, withholds }: FollowRequest,
+  { key, start, policy, signal, mayPromote, justRead, verifier }: FollowRequest,
 ): AsyncGenerator<Look> {
   const { nomad, streams } = cluster;
   const watch = streams.watch(key);
@@ -58,12 +56,7 @@ export async function* followRollout(
     const gathered = await gatherEvidence(nomad, key, following.pin.version, known);
     const soaking = following.clock.healthyAt !== null || Boolean(following.verification?.window);
     const seen = following.rechecks ? withoutOldVerdicts(gathered) : gathered;
-    const evidence = await withChecks(cluster, key, seen, {
-      version: following.pin.version,
-      soaking,
-      before: checks,
-      withholds,
-    });
+    const evidence = await withChecks(cluster, key, seen, { version: following.pin.version, soaking, before: checks });
     const live = evidence.versions[0] ?? null;
     [checks, known] = [evidence.checks, undefined];
     if (verifier && following.verification?.window && live?.Version === following.pin.version) {

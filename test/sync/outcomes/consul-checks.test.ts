@@ -49,7 +49,7 @@ test('a Consul check that turns critical during a soak fails the stage', async (
   await untilSoaking(w);
   target.status = 500;
   const result = await sync.done;
-  t.regex(result.job('web', 'eu').summary, /during its soak: group "app", check "alive": .*out of sorts/);
+  t.regex(result.job('web', 'eu').summary, /during its soak: group "app", check "alive": HTTP 500$/);
   t.is(result.job('web', 'us').outcome, 'skipped');
 });
 

@@ -5,7 +5,7 @@ import { expectOutcome, explanation } from '../expect.ts';
 
 const SOON = { healthy_deadline: '5s' };
 
-test('a group that no deployment watches fails when its check never passes, and the output is masked', async (t) => {
+test('a group that no deployment watches fails when its check never passes, and its answer is left out', async (t) => {
   const w = await createWorld(t);
   const target = await checkTarget(t, 500);
   target.body = 'cannot log in with hunter2-hunter2';
@@ -13,8 +13,8 @@ test('a group that no deployment watches fails when its check never passes, and 
   await w.commit({ 'web.nomad': good('web', { ...options, update: { ...UNWATCHED, ...SOON } }) });
   const result = await w.sync();
   t.regex(expectOutcome(t, result, 'web', 'failed').summary, /healthy_deadline of 5s.*check "alive"/);
-  t.regex(explanation(result.job('web')), /cannot log in with \(masked\)/);
-  t.notRegex(result.output, /hunter2/);
+  t.regex(explanation(result.job('web')), /check "alive": HTTP 500/);
+  t.notRegex(result.output, /hunter2|cannot log in/);
   t.like(expectOutcome(t, await w.sync(), 'web', 'failed'), { held: true });
 });
 
