@@ -91,7 +91,6 @@ function override(earlier: JobSettings, entry: JobEntry, folder: string): JobSet
   const { varFiles, vars } = addVariables(earlier, entry, folder);
   const pack = packSourceOf(entry, folder);
   return {
-    ...(pack && { pack }),
     varFiles,
     vars,
     format: pack ? null : (entry.format ?? earlier.format),
@@ -112,6 +111,8 @@ function override(earlier: JobSettings, entry: JobEntry, folder: string): JobSet
     protect: entry.protect ?? earlier.protect,
     verify: entry.verify?.map(readCheck) ?? earlier.verify,
     verifyFor: entry.verify_for ?? earlier.verifyFor,
+    // Last, because V8 is slow to add to an object that starts as a copy.
+    ...(pack && { pack }),
   };
 }
 

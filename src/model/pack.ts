@@ -73,16 +73,21 @@ export function isInRegistry(file: string): boolean {
 export function entryFinder(entries: readonly PackEntry[]): (file: string) => PackEntry | undefined {
   const byName = new Map(entries.map((entry) => [`${entry.ordinal} ${packName(entry)}`, entry]));
   if (byName.size === 0) return () => undefined;
+  const patterns: RegExp[] = [];
   return (file) => {
     const path = withoutMark(file);
     if (!path.endsWith(JOB_TEMPLATE_ENDING) && !path.endsWith(PACK_METADATA)) return undefined;
     const marks = MARK.exec(file)?.[1]?.split('.') ?? [];
     const ordinal = /^\d/.test(marks[0] ?? '') ? marks.shift() : 1;
-    const below = new RegExp(`^(?:deps/[^/]+/){${marks.length}}(?:templates/.*\\.tpl|metadata\\.hcl)$`, 's');
-    const ends = [...path.matchAll(/\//g)].map(({ index }) => index).reverse();
-    return [...ends, -1]
-      .filter((end) => below.test(path.slice(end + 1)))
-      .map((end) => byName.get(`${ordinal} ${path.slice(0, Math.max(0, end))}`))
-      .find((entry) => entry !== undefined);
+    const below = (patterns[marks.length] ??= new RegExp(
+      `^(?:deps/[^/]+/){${marks.length}}(?:templates/.*\\.tpl|metadata\\.hcl)$`,
+      's',
+    ));
+    for (let end = path.length; end >= 0;) {
+      end = end === 0 ? -1 : path.lastIndexOf('/', end - 1);
+      const entry = below.test(path.slice(end + 1)) && byName.get(`${ordinal} ${path.slice(0, Math.max(0, end))}`);
+      if (entry) return entry;
+    }
+    return undefined;
   };
 }

@@ -72,10 +72,10 @@ export function readingFunctions(host: PackHost, topPath: string): FunctionTable
     return text;
   };
   return {
-    ...environmentFunctions((name) => host.env(name)),
     packPath: fn([], () => topPath),
     fileContents: fn(['string'], read),
     fileRelative: fn(['string', 'ref'], (path, context) => read(`${packIn(context).pack.path}/${path}`)),
+    ...environmentFunctions((name) => host.env(name)),
   };
 }
 

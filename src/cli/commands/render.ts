@@ -68,11 +68,10 @@ function problemEntry({
 
 /** A single job has no heading, so that it can be piped whatever its format. */
 function printSources(jobs: readonly Loaded[], problems: readonly RenderProblem[]): void {
-  const sources = jobs.map(({ desired: { key, file }, rendered: { text } }) => {
-    const heading = jobs.length > 1 ? `# ${oneLine(`${keyText(key)}, from ${file}`)}\n` : '';
-    return `${heading}${text.trimEnd()}\n`;
-  });
-  print(sources.join('\n'));
+  for (const [index, { desired, rendered }] of jobs.entries()) {
+    const heading = jobs.length > 1 ? `# ${oneLine(`${keyText(desired.key)}, from ${desired.file}`)}\n` : '';
+    print(`${index > 0 ? '\n' : ''}${heading}${rendered.text.trimEnd()}\n`);
+  }
   for (const line of new Set(problems.map(({ outcome, summary }) => `${outcome}: ${summary}\n`))) {
     process.stderr.write(line);
   }
