@@ -6,7 +6,7 @@ import { listOf, plain, typeName, weigh, type Dict, type GoValue, type ItemType 
 
 /** What the functions of one render share. */
 export interface Context {
-  readonly functions: ReadonlyMap<string, TemplateFunction>;
+  readonly functions: Pick<ReadonlyMap<string, TemplateFunction>, 'get'>;
   readonly budget: Budget;
   readonly now: number;
   readonly unrepeatable: Set<string>;

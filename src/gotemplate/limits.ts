@@ -24,10 +24,20 @@ export const LIMITS = {
  * if the function looks at them one by one, or `word` if it looks for words. `npm run bench:inputs -- functions` finds
  * the calls that are charged too little.
  */
-export const COST = { step: 100, element: 20, character: 10, word: 50, exactFloat: 2000, zone: 2000 } as const;
+export const COST = {
+  step: 100,
+  element: 20,
+  character: 10,
+  word: 50,
+  token: 40,
+  exactFloat: 2000,
+  zone: 2000,
+} as const;
 
 /** After this much work, a render pauses. */
 const WORK_PER_TURN = 500_000;
+const WORK_PER_CHARGE = 20_000;
+const WORK_PER_MICROSECOND = 50;
 
 /** A mistake in a template, found by code that does not know where in the file it stands. */
 export class Mistake extends Error {}
@@ -65,15 +75,23 @@ export function joinWithin<T>(items: readonly T[], write: (item: T) => string, s
   return parts.join(separator);
 }
 
+/** How a render's work is counted together with that of others. */
+export interface Meter {
+  /** Is told of work in small portions, and of a costly call before it runs. It may throw to end the render. */
+  charge(work: number): void;
+  /** Is awaited now and then during a long render. */
+  pause(): Promise<void>;
+}
+
 /** What one render has used so far. */
 export class Budget {
   private work = 0;
   private workAtPause = 0;
+  private uncharged = 0;
   private iterations = 0;
   private searchMicroseconds = 0;
 
-  /** `onPause` is told of the work since the last pause. */
-  constructor(private readonly onPause?: (work: number) => Promise<void>) {}
+  constructor(private readonly meter?: Meter) {}
 
   get needsPause(): boolean {
     return this.work - this.workAtPause > WORK_PER_TURN;
@@ -81,15 +99,27 @@ export class Budget {
 
   /** Gives timers and sockets a turn, so that a heavy template does not stall an operator. */
   async pause(): Promise<void> {
-    const work = this.work - this.workAtPause;
     this.workAtPause = this.work;
-    await this.onPause?.(work);
+    this.report();
+    await this.meter?.pause();
     await nextTurn();
   }
 
   spend(units: number): void {
     this.work += units;
     if (this.work > LIMITS.work) throw new Mistake('the work that this template takes is past the limit');
+    this.charge(units);
+  }
+
+  /** For work that has a limit of its own within one render. */
+  charge(units: number): void {
+    if ((this.uncharged += units) >= WORK_PER_CHARGE) this.report();
+  }
+
+  private report(): void {
+    const work = this.uncharged;
+    this.uncharged = 0;
+    this.meter?.charge(work);
   }
 
   iterate(): void {
@@ -107,7 +137,9 @@ export class Budget {
     const result = search();
     // On a busy machine the clock runs on without the process, and the process has other threads. Neither counts.
     const { user, system } = process.cpuUsage(cpu);
-    this.searchMicroseconds += Math.min(user + system, (performance.now() - start) * 1000);
+    const microseconds = Math.min(user + system, (performance.now() - start) * 1000);
+    this.searchMicroseconds += microseconds;
+    this.charge(microseconds * WORK_PER_MICROSECOND);
     if (this.searchMicroseconds > LIMITS.searchMilliseconds * 1000) {
       throw pastLimit('the time in regular expressions, in milliseconds,', LIMITS.searchMilliseconds);
     }

@@ -1,7 +1,7 @@
 import type { Position } from '../model/errors.js';
 import { lineAndColumn } from '../model/position.js';
 import { type Token, tokenize } from './lexer.js';
-import { LIMITS, pastLimit } from './limits.js';
+import { type Budget, COST, LIMITS, pastLimit } from './limits.js';
 import { isBlank, parseTemplate } from './parser.js';
 import { type Node, type Template, TemplateError } from './syntax.js';
 
@@ -22,12 +22,15 @@ export class Sources {
   private length = 0;
   private tokens = 0;
 
-  constructor(private readonly checkFunction: CheckFunction) {}
+  constructor(
+    private readonly checkFunction: CheckFunction,
+    private readonly budget: Budget,
+  ) {}
 
   /** Its definitions replace those of earlier files. */
   add(file: TemplateSource): Template {
     const start = this.length + this.files.length;
-    this.files.push({ ...file, start });
+    this.files.push({ file: file.file, source: file.source, start });
     if ((this.length += file.source.length) > LIMITS.sourceLength) {
       throw new TemplateError(start, pastLimit('the length of the template', LIMITS.sourceLength).message);
     }
@@ -56,7 +59,10 @@ export class Sources {
         throw new TemplateError(0, pastLimit('the number of tokens', LIMITS.tokens).message);
       }
       this.tokens += tokens.length;
-      return start === 0 ? tokens : tokens.map((token) => ({ ...token, at: token.at + start }));
+      this.budget.charge(tokens.length * COST.token);
+      return start === 0
+        ? tokens
+        : tokens.map(({ kind, text, at, spaced }) => ({ kind, text, at: at + start, spaced }));
     } catch (error) {
       throw error instanceof TemplateError ? new TemplateError(error.at + start, error.message, error.hint) : error;
     }

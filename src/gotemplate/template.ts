@@ -5,7 +5,7 @@ import { locate } from './evaluate.js';
 import { execute } from './execute.js';
 import type { Context, FunctionTable, TemplateFunction } from './functions.js';
 import { tokenize } from './lexer.js';
-import { Budget, checkNesting, COST } from './limits.js';
+import { Budget, checkNesting, COST, type Meter } from './limits.js';
 import { parseTemplate } from './parser.js';
 import { Sources, type TemplateSource } from './sources.js';
 import { TemplateError } from './syntax.js';
@@ -26,8 +26,7 @@ export interface GoTemplate extends TemplateSource {
   readonly functions: readonly FunctionTable[];
   /** What to tell someone who calls a function that is not among the `known` ones. */
   hintFor(name: string, known: readonly string[]): string;
-  /** Is awaited now and then during a long render, with the work since the last time. It may throw to end the render. */
-  readonly pause?: (work: number) => Promise<void>;
+  readonly meter?: Meter;
 }
 
 export interface TemplateOutput {
@@ -35,12 +34,12 @@ export interface TemplateOutput {
   /** The functions that ran and that give another result each time, such as `now` and `uuidv4`. */
   readonly unrepeatable: string[];
   /** The place in the template that gave this place in `text`. */
-  sourcePosition(line: number, column: number): Position;
+  readonly sourcePosition: (line: number, column: number) => Position;
 }
 
 /** The names that a template with these functions can call. */
 export function functionNames(tables: readonly FunctionTable[]): string[] {
-  return [...SHORT_CIRCUITS, ...byName(tables).keys()];
+  return [...SHORT_CIRCUITS, ...new Set([BUILTINS, ...tables].flatMap((table) => Object.keys(table)))];
 }
 
 /**
@@ -51,21 +50,22 @@ export async function runTemplate(template: GoTemplate): Promise<TemplateOutput>
   const called = new Set<string>();
   const checkFunction = (name: string, at: number): void => {
     called.add(name);
-    if (context.functions.has(name) || SHORT_CIRCUITS.includes(name)) return;
+    if (context.functions.get(name) || SHORT_CIRCUITS.includes(name)) return;
     const hint = template.hintFor(name, functionNames(template.functions));
     throw new TemplateError(at, `the function "${truncate(name, 60)}" is not supported`, hint);
   };
-  const sources = new Sources(checkFunction);
+  const budget = new Budget(template.meter);
+  const sources = new Sources(checkFunction, budget);
   let depth = 0;
   const context: Context = {
     functions: byName(template.functions),
-    budget: new Budget(template.pause),
+    budget,
     now: Date.now(),
     unrepeatable: new Set(),
     patterns: new Map(),
     async expand(text, dot) {
       checkNesting(++depth);
-      context.budget.spend(text.length * COST.word + sources.definitions.size * COST.element);
+      budget.spend(text.length * COST.word + sources.definitions.size * COST.element);
       try {
         const { body, definitions } = parseTemplate(tokenize(text), checkFunction);
         const inner = { body, definitions: new Map([...sources.definitions, ...definitions]) };
@@ -92,6 +92,13 @@ export async function runTemplate(template: GoTemplate): Promise<TemplateOutput>
   }
 }
 
-function byName(tables: readonly FunctionTable[]): Map<string, TemplateFunction> {
-  return new Map([BUILTINS, ...tables].flatMap((table) => Object.entries(table)));
+/** To merge the tables would take longer than most templates take to run. */
+function byName(tables: readonly FunctionTable[]): Context['functions'] {
+  const found = new Map<string, TemplateFunction | undefined>();
+  return {
+    get(name) {
+      if (!found.has(name)) found.set(name, [BUILTINS, ...tables].findLast((one) => Object.hasOwn(one, name))?.[name]);
+      return found.get(name);
+    },
+  };
 }

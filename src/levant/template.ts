@@ -11,7 +11,7 @@ import { readingFunctions, type TemplateHost } from './reads.js';
 
 export type { TemplateHost };
 
-export interface TemplateInput extends Pick<GoTemplate, 'source' | 'file' | 'pause'> {
+export interface TemplateInput extends Pick<GoTemplate, 'source' | 'file' | 'meter'> {
   readonly variables: Variables;
   readonly host: TemplateHost;
   /** Is told which variables could have had a part in a failure, before that is thrown. */

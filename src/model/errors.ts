@@ -48,3 +48,14 @@ export function describeError(error: unknown): string {
   if (error instanceof DroverError && error.hint) return `${error.message.replace(/\.$/, '')}. ${error.hint}`;
   return error instanceof Error ? error.message : String(error);
 }
+
+/** For errors that come by the thousand, and are never shown with a stack trace. */
+export function withoutStackTraces<T>(work: () => T): T {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return work();
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}

@@ -9,7 +9,7 @@ import { CONTEXT_FUNCTIONS, PACK, type PackHost, readingFunctions, withoutBlanks
 
 export type { PackData, PackHost, TemplateSource };
 
-export interface PackTemplateInput extends Pick<GoTemplate, 'source' | 'file' | 'helpers' | 'pause'> {
+export interface PackTemplateInput extends Pick<GoTemplate, 'source' | 'file' | 'helpers' | 'meter'> {
   /** The pack that has the template. */
   readonly pack: PackData;
   /** The one that is deployed: the same, or one that depends on it. */
@@ -26,7 +26,7 @@ export interface RenderedPackTemplate extends TemplateOutput {
 
 /** Renders one template of a pack. It throws as `runTemplate` does. */
 export async function renderPackTemplate(input: PackTemplateInput): Promise<RenderedPackTemplate> {
-  const { pack, top, host, ...template } = input;
+  const { pack, top, host } = input;
   let context: PackContext | undefined;
   const data = (called: ReadonlySet<string>): GoValue => {
     context = new PackContext(pack);
@@ -34,10 +34,11 @@ export async function renderPackTemplate(input: PackTemplateInput): Promise<Rend
     return isPresentKind ? context : context.asOlder({ isTop: pack === top });
   };
   const functions = [SPEW, SPRIG, CONTEXT_FUNCTIONS, PACK, readingFunctions(host, top.path)];
-  const output = await runTemplate({ ...template, data, functions, hintFor });
+  const output = await runTemplate({ data, functions, hintFor, ...input });
   return {
-    ...output,
     text: withoutBlanks(output.text),
+    unrepeatable: output.unrepeatable,
+    sourcePosition: output.sourcePosition,
     usedVariables: context?.used() ?? [],
     missing: context?.missing() ?? [],
   };

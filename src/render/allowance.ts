@@ -3,7 +3,7 @@ import { nextTurn } from '../timing/turns.js';
 import { inMib, LIMITS } from './limits.js';
 
 /** The template engine's units of work that count as one character of a large render. */
-const WORK_PER_CHARACTER = 10;
+const WORK_PER_CHARACTER = 2;
 
 /**
  * Keeps a pass within bounds, however many costly files the repository has. Small renders run side by side and are not
@@ -11,6 +11,9 @@ const WORK_PER_CHARACTER = 10;
  */
 export class Allowance {
   private used = 0;
+  private refusedForWork = 0;
+  /** Renders draw work before they run alone, and could all run short. So later draws do not count against the first. */
+  private first: { readonly file: string; used: number } | undefined;
   private inLine = 0;
   private lastInLine: Promise<void> = Promise.resolve();
 
@@ -35,14 +38,42 @@ export class Allowance {
     };
   }
 
+  /** The work that a render may take uncounted. It drops because each render that is refused has wasted that much. */
+  get freeWork(): number {
+    return this.refusedForWork < LIMITS.refusedRenders ? LIMITS.largeWork : LIMITS.strainedWork;
+  }
+
+  /** As `draw`, for units of work. */
+  drawWork(file: string, work: number): void {
+    const characters = work / WORK_PER_CHARACTER;
+    this.first ??= { file, used: this.used };
+    try {
+      this.draw(file, characters);
+    } catch (error) {
+      // Some work is charged once it is done, so what is left would let every later render do that much.
+      this.used = Math.max(this.used, LIMITS.passCharacters);
+      this.refusedForWork++;
+      throw error;
+    }
+  }
+
   /** Throws if the pass cannot take `characters` more. */
   draw(file: string, characters: number): void {
     if (characters <= 0) return;
-    if (this.used + characters <= LIMITS.passCharacters) return void (this.used += characters);
-    throw new FileError(
+    const refusal = this.refusalOf(file, characters);
+    if (refusal) throw refusal;
+    this.used += characters;
+    if (file === this.first?.file) this.first.used += characters;
+  }
+
+  /** Undefined if the pass can take `characters` more. */
+  refusalOf(file: string, characters: number): FileError | undefined {
+    const used = file === this.first?.file ? this.first.used : this.used;
+    if (used + characters <= LIMITS.passCharacters) return undefined;
+    return new FileError(
       { file },
       `the large jobs and variable files of this pass are past the limit of ${inMib(LIMITS.passCharacters)} together`,
-      'Sync again, since a job that is deployed no longer counts, or have the jobs fetch large content as artifacts.',
+      'Sync again, since a job that is deployed no longer counts, or make the jobs smaller: fetch large content as artifacts, and move work out of loops.',
     );
   }
 }
@@ -52,6 +83,7 @@ export class Share {
   /** True if the allowance ran out, which says nothing of this render's inputs. */
   refused = false;
   private characters = 0;
+  private work = 0;
   private leave: Promise<() => void> | undefined;
 
   constructor(
@@ -65,17 +97,19 @@ export class Share {
     const excess = Math.min(characters, this.characters - LIMITS.largeRender);
     if (excess <= 0) return;
     await this.runAlone();
-    try {
-      this.allowance.draw(this.file, excess);
-    } catch (error) {
-      this.refused = true;
-      throw error;
-    }
+    this.notingRefusal(() => this.allowance.draw(this.file, excess));
   }
 
-  /** For what a template has done since it last paused. */
-  addWork(work: number): Promise<void> {
-    return this.add(Math.floor(work / WORK_PER_CHARACTER));
+  /** For units of work, as the template engine counts them. One is some 20 ns. */
+  charge(work: number): void {
+    this.work += work;
+    const excess = Math.min(work, this.work - this.allowance.freeWork);
+    if (excess > 0) this.notingRefusal(() => this.allowance.drawWork(this.file, excess));
+  }
+
+  /** A template that has become large goes on alone. */
+  async pause(): Promise<void> {
+    if (this.work > LIMITS.largeWork) await this.runAlone();
   }
 
   /** For what has come of the characters that were added so far. */
@@ -90,5 +124,14 @@ export class Share {
 
   async end(): Promise<void> {
     (await this.leave)?.();
+  }
+
+  private notingRefusal(draw: () => void): void {
+    try {
+      draw();
+    } catch (error) {
+      this.refused = true;
+      throw error;
+    }
   }
 }

@@ -6,8 +6,11 @@ import type { Trace } from './inputs.js';
 export interface Format {
   /** Whether a file is in this format, where drover.toml names none. */
   recognises(file: string, text: string): boolean;
-  /** Whether the text is a job in this format, or plainly an attempt at one. */
-  holdsJob(file: string, text: string): boolean;
+  /**
+   * Whether the text is a job in this format, or plainly an attempt at one. Where a quick look cannot tell, it calls
+   * `beforeScan`, which may throw.
+   */
+  holdsJob(file: string, text: string, beforeScan: () => void): boolean;
   /** The variables that the text may ask for, as far as can be told without rendering it. */
   mentions(text: string): Iterable<string>;
   open(source: JobSource): JobFile;

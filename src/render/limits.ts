@@ -37,14 +37,22 @@ export const LIMITS = {
   packDependencies: 100,
   packDepth: 10,
   /** Job templates, each counted for every entry and alias. */
-  packJobs: 20_000,
+  packJobs: 5000,
   /** One file of a `[[resources]]` entry, and all of them that one pass reads. */
   resourceFileBytes: 256 * 1024,
   resourceBytes: 16 * MIB,
   /** A render that handles more characters than this is large: see `Allowance`. */
   largeRender: 64 * 1024,
+  /** So is one that takes more of the template engine's units of work than this. */
+  largeWork: 1_000_000,
+  /** Once the pass has refused so many renders for their work, the others may take only `strainedWork` uncounted. */
+  refusedRenders: 10,
+  strainedWork: 200_000,
   /** What the renders of one pass may handle beyond that, together. */
   passCharacters: 24 * MIB,
+  /** Large files that one pass scans for a job in vain, and how many `[[` in one count as a further file. */
+  vainScans: 10,
+  bracketsPerScan: 50_000,
 } as const;
 
 export function inMib(size: number): string {
@@ -56,8 +64,11 @@ export function counted(count: number, things: string): string {
 }
 
 export function checkSize(file: string, content: string | Uint8Array): void {
-  if (Buffer.byteLength(content) <= LIMITS.fileBytes) return;
-  throw new FileError(
+  if (Buffer.byteLength(content) > LIMITS.fileBytes) throw tooLarge(file);
+}
+
+export function tooLarge(file: string): FileError {
+  return new FileError(
     { file },
     `the file is larger than the limit of ${inMib(LIMITS.fileBytes)}`,
     'Have the job fetch large content with an artifact block.',

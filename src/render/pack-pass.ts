@@ -30,6 +30,7 @@ export interface PackPassOptions {
 export async function renderPacks(pass: Pass, options: PackPassOptions): Promise<PackResults> {
   const { world, project, folders, concurrency } = options;
   const finder = new PackUnits(world, project, folders);
+  await eachInTurn(project.packs, ENTRIES_AT_ONCE, (entry) => finder.count(entry));
   const found = await eachInTurn(project.packs, ENTRIES_AT_ONCE, (entry) =>
     finder.of(entry).then(
       (units) => ({ units, failed: [] }),

@@ -9,18 +9,19 @@ import type { JobSettings, Project } from '../model/project.js';
 import { decodeText } from '../model/text.js';
 import { desiredJob, type Movable } from './desired.js';
 import { declaresOtherResource, hasJobLikeName, isBinary, isNamedAsJob, isNeverJob } from './discover.js';
-import { holdsJob } from './formats/index.js';
 import type { GitVariables } from './git-variables.js';
 import { Rereader, type Unit } from './inputs.js';
 import { checkKey } from './job-rules.js';
 import { Keeper, type Kept } from './kept.js';
+import { tooLarge } from './limits.js';
 import { Breaker, type Carried, memoize } from './memory.js';
 import type { PackUnit } from './pack-unit.js';
 import { wanders } from './placement.js';
+import { JobSearch, NotSearched } from './search.js';
 import { isOutsideGit, outsideValues, statedIn } from './secrets.js';
 import { failure, type Failure, renderUnit, type UnitResult, type Verdict, withoutMessage } from './unit.js';
 import { mayBeUnrepeatable, usedHash } from './used-inputs.js';
-import type { LoadedText, World } from './world.js';
+import type { CandidateText, LoadedText, World } from './world.js';
 
 export interface FileMemory {
   /** Whether the file held a job, and its stamp and format when that was found. */
@@ -57,6 +58,8 @@ interface Candidate {
   readonly known: readonly KnownRender[];
   readonly memory: FileMemory;
   readonly pack: PackUnit | undefined;
+  /** Enough of the text to tell whether it holds a job. */
+  start(): Promise<string>;
   load(): Promise<LoadedText>;
 }
 
@@ -70,6 +73,7 @@ export class Pass {
   private readonly knownByKey: Map<string, KnownRender>;
   /** The files of `known` that belong to a pack's entry, by its settings. */
   private readonly knownPacks = new Map<JobSettings, string[]>();
+  private readonly search: JobSearch;
   private varFiles: Set<string> | undefined;
 
   constructor(private readonly options: PassOptions) {
@@ -80,6 +84,7 @@ export class Pass {
     }
     this.knownByKey = new Map(options.known.map((render) => [keyText(render.key), render]));
     const { world, fresh } = options;
+    this.search = new JobSearch(world.allowance);
     this.keeper = world.scene.snapshot.ignores || fresh ? undefined : new Keeper(world, this.rereaderOf);
   }
 
@@ -98,9 +103,8 @@ export class Pass {
     const known = this.known.get(file) ?? [];
     if (known.length === 0 && isNeverJob(file)) return undefined;
     const memory = this.options.memory.get(file) ?? this.options.memory.set(file, { verdicts: [], kept: undefined });
-    let loading: Promise<LoadedText> | undefined;
-    const load = (): Promise<LoadedText> => (loading ??= pack?.load() ?? world.loadCandidate(file));
-    const candidate = { file, settings: this.settingsFor(file), known, memory, pack, load };
+    const { start, load } = readerOf(world, file, pack);
+    const candidate = { file, settings: this.settingsFor(file), known, memory, pack, start, load };
     const { kept } = memory;
     memory.kept = undefined;
     try {
@@ -109,7 +113,7 @@ export class Pass {
         return (memory.kept = kept).result;
       }
       const isNamed = !pack && known.length === 0 && isNamedAsJob(file) && !this.isVarFile(file);
-      const expected = pack || known.length > 0 || (isNamed && !declaresOtherResource((await load()).text));
+      const expected = pack || known.length > 0 || (isNamed && !declaresOtherResource(await start()));
       if (!expected && !(await this.sniff(candidate))) return undefined;
       const digest = pack ? await pack.digest() : (world.knownDigest('text', file) ?? (await load()).digest);
       const results: UnitResult[] = [];
@@ -157,17 +161,17 @@ export class Pass {
     return unset ? { ...settings, regions: null, stages: null } : settings;
   }
 
-  private async sniff({ file, settings, memory, load }: Candidate): Promise<boolean> {
+  private async sniff({ file, settings, memory, start }: Candidate): Promise<boolean> {
     const { snapshot } = this.options.world.scene;
     const when = `${settings.format} ${snapshot.stamp(file)}`;
     if (!this.options.fresh && memory.sniffed?.when === when) return memory.sniffed.holdsJob;
     try {
-      const start = snapshot.peek?.(file);
-      const binary = start !== undefined && isBinary(decodeText(start));
-      memory.sniffed = { when, holdsJob: !binary && holdsJob(file, (await load()).text, settings.format) };
+      const peeked = snapshot.peek?.(file);
+      const binary = peeked !== undefined && isBinary(decodeText(peeked));
+      memory.sniffed = { when, holdsJob: !binary && this.search.holdsJob(file, await start(), settings.format) };
       return memory.sniffed.holdsJob;
     } catch (error) {
-      if (!(error instanceof FileError)) throw error;
+      if (!(error instanceof FileError) || error instanceof NotSearched) throw error;
       if (!hasJobLikeName(file) && !(error instanceof MissingContentError)) return false;
       const hint = error.hint?.includes('exclude')
         ? error.hint
@@ -293,6 +297,19 @@ export class Pass {
     const given = world.options.varFiles.some(({ path }) => path.split(/[/\\]/).at(-1) === name);
     return given || this.varFiles.has(file) || /\.nomad.*vars(\.|$)/i.test(name);
   }
+}
+
+function readerOf(world: World, file: string, pack: PackUnit | undefined): Pick<Candidate, 'start' | 'load'> {
+  let loading: Promise<CandidateText> | undefined;
+  const read = (): Promise<CandidateText> => (loading ??= pack?.load() ?? world.loadCandidate(file));
+  return {
+    start: async () => (await read()).text,
+    async load() {
+      const loaded = await read();
+      if ('digest' in loaded) return loaded;
+      throw tooLarge(file);
+    },
+  };
 }
 
 function asVerdict({ key, inputs, specHash }: KnownRender): Verdict {

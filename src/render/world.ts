@@ -22,6 +22,7 @@ import {
   type OutsideOptions,
   type OutsideValue,
 } from './outside.js';
+import { startOfOversized } from './oversized.js';
 import { withParts } from './parts.js';
 import { type OpenRegistry, RegistryTrees } from './registries.js';
 import type { Size, VarFile } from './setting.js';
@@ -87,6 +88,9 @@ export interface LoadedText {
   readonly text: string;
   readonly digest: string;
 }
+
+/** Of a file that is too large to be a job, only the start is decoded, and there is no digest. */
+export type CandidateText = LoadedText | Pick<LoadedText, 'text'>;
 
 export interface Stamped {
   readonly stamp: string | undefined;
@@ -186,15 +190,21 @@ export class World {
     return this.readText(path);
   }
 
-  /** As `loadText`, for a file whose render has not started, and so can wait for the large ones that have. */
-  async loadCandidate(path: string): Promise<LoadedText> {
+  /** For a file whose render has not started, and so can wait for the large ones that have. */
+  async loadCandidate(path: string): Promise<CandidateText> {
     await this.allowance.nextIdleTurn();
-    return this.readText(path);
+    const stamp = this.scene.snapshot.stamp(path);
+    const bytes = await this.scene.snapshot.read(path);
+    const start = startOfOversized(bytes);
+    return start === undefined ? this.decode(path, stamp, bytes) : { text: start };
   }
 
   private async readText(path: string): Promise<LoadedText> {
     const stamp = this.scene.snapshot.stamp(path);
-    const bytes = await this.scene.snapshot.read(path);
+    return this.decode(path, stamp, await this.scene.snapshot.read(path));
+  }
+
+  private decode(path: string, stamp: string | undefined, bytes: Uint8Array | undefined): LoadedText {
     const text = bytes ? decodeText(bytes) : '';
     const garbled = bytes && encodingError(path, bytes, text);
     return { text, garbled, digest: this.remember(`text:${path}`, stamp, bytes && text) };

@@ -13,7 +13,7 @@ import {
   Parser,
   type Scalar,
 } from 'yaml';
-import { FileError, type Position } from '../model/errors.js';
+import { FileError, type Position, withoutStackTraces } from '../model/errors.js';
 import { lineAndColumnFinder } from '../model/position.js';
 import { counted, inMib, LIMITS } from './limits.js';
 import type { Size } from './setting.js';
@@ -36,6 +36,7 @@ export function parseYaml(file: string, text: string, onValue: (scalar: Scalar) 
   const find = lineAndColumnFinder(text);
   const at = (offset: number): Position => ({ file, ...find(offset) });
   const written = { tokens: 0 };
+  // The library goes on after a mistake, and a stack trace for each would take most of the time.
   const [document, another] = withoutStackTraces(() => {
     const [first, second] = new Composer(OPTIONS).compose(syntaxOf(text, written, at), true, text.length);
     return [first, second];
@@ -59,17 +60,6 @@ export function parseYaml(file: string, text: string, onValue: (scalar: Scalar) 
     entries,
     size: { tokens: Math.max(written.tokens, expanded.tokens), characters: expanded.characters },
   };
-}
-
-/** The library goes on after a mistake, and a stack trace for each would take most of the time. */
-function withoutStackTraces<T>(work: () => T): T {
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 0;
-  try {
-    return work();
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
-  }
 }
 
 function* syntaxOf(text: string, written: { tokens: number }, at: (offset: number) => Position): Iterable<CST.Token> {

@@ -31,7 +31,7 @@ async function measure(scope: Scope, nomad: Nomad, name: string, input: Input): 
   ]);
   const { cpu = Infinity, stall = Infinity, bytes = Infinity } = JSON.parse(usage || '{}');
   const isRight = input.refusal ? code === 1 && input.refusal.test(said) : code === 0;
-  const isWithin = (input.many ? stall : cpu) < TARGET.cpu && bytes < TARGET.bytes;
+  const isWithin = cpu < TARGET.cpu && bytes < TARGET.bytes;
   const figures = [`${(cpu / 1000).toFixed(2)} s`, `${(stall / 1000).toFixed(2)} s`, `${Math.round(bytes / 1e6)} MB`];
   const verdict = !isRight ? 'WRONG' : !isWithin ? 'MISSED' : input.refusal ? 'refused' : 'rendered';
   console.log(`${figures.map((figure) => figure.padStart(9)).join('')}  ${verdict.padEnd(8)}  ${name}`);

@@ -49,12 +49,14 @@ function loopOf(name: string, args: string[]): string {
 async function priceOf(source: string): Promise<number> {
   const before = process.cpuUsage();
   let work = 0;
-  const pause = async (more: number) => {
-    const { user } = process.cpuUsage(before);
-    if ((work += more) > TRIAL_WORK || user > 40_000) throw new RangeError('enough');
+  const meter = {
+    charge: (more: number) => void (work += more),
+    async pause() {
+      if (work > TRIAL_WORK || process.cpuUsage(before).user > 40_000) throw new RangeError('enough');
+    },
   };
   try {
-    await renderTemplate({ source, file: 'trial', variables: {}, host: HOST, pause });
+    await renderTemplate({ source, file: 'trial', variables: {}, host: HOST, meter });
   } catch (error) {
     if (error instanceof FileError) return 0;
     if ((error as Error).message !== 'enough') throw error;
@@ -64,8 +66,10 @@ async function priceOf(source: string): Promise<number> {
 
 export async function costliestCalls(): Promise<[string, Input][]> {
   const functions = Object.entries(Object.assign({}, BUILTINS, ...levantFunctions(HOST)) as typeof BUILTINS);
+  // The command refuses a read of Consul or the environment that no flag allows.
   const distinct = functions.filter(
-    ([, callee], index) => functions.findIndex(([, other]) => other === callee) === index,
+    ([name, callee], index) =>
+      !/^(consul|env$|expandenv$)/.test(name) && functions.findIndex(([, other]) => other === callee) === index,
   );
   console.error(`Trying ${distinct.length} template functions`);
   const worst: { name: string; args: string[]; price: number }[] = [];

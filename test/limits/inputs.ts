@@ -8,8 +8,6 @@ export interface Input {
   refusal?: RegExp;
   /** It takes so little time that the tests try it too. */
   cheap?: true;
-  /** It is many inputs at once, so only its memory has a target. */
-  many?: true;
 }
 
 const MIB = 2 ** 20;
@@ -384,6 +382,13 @@ const TEMPLATES: Record<string, Input> = {
   },
 };
 
+const manyJobs = (count: number, head: string) =>
+  manyFiles(
+    count,
+    (n) => `${n}.nomad`,
+    (n) => job('1', head, `j${n}`),
+  );
+
 const COUNTS: Record<string, Input> = {
   '199,000 files outside Git': {
     files: () =>
@@ -400,7 +405,79 @@ const COUNTS: Record<string, Input> = {
         (n) => job('1', SPIN, `j${n}`),
       ),
     refusal: /this pass are past the limit/,
-    many: true,
+  },
+  '200 templates with one costly call': {
+    files: () => manyJobs(200, '[[ $_ := camelcase (repeat 290000 "a_") ]]'),
+    refusal: /this pass are past the limit/,
+  },
+  '200 templates with many costly calls': {
+    files: () => manyJobs(200, '[[ range 999 ]][[ $_ := printf (repeat 9999 "%[1]e") 5e-324 ]][[ end ]]'),
+    refusal: /this pass are past the limit/,
+  },
+  '200 templates with the slowest function': {
+    files: () => manyJobs(200, '[[ $a := repeat 2000 "É€" ]][[ range 199999 ]][[ $_ := toUpper $a ]][[ end ]]'),
+    refusal: /this pass are past the limit/,
+  },
+  '200 templates with a slow search': {
+    files: () => manyJobs(200, '[[ $_ := regexFindAll "a*b|a" (repeat 9000 "a") -1 ]]'),
+    refusal: /this pass are past the limit/,
+  },
+  '200 templates with tokens at the limit': {
+    files: () => manyJobs(200, '[[ $a := 1 ]]'.repeat(39_000)),
+    refusal: /this pass are past the limit/,
+  },
+  '200 jobs with tokens at the limit': {
+    files: () => manyJobs(200, `locals { a = [${'1,'.repeat(99_000)}] }`),
+    refusal: /this pass are past the limit/,
+  },
+  '11 texts that look like jobs': {
+    files: () =>
+      hcl(
+        '1',
+        '',
+        manyFiles(
+          11,
+          (n) => `${n}.txt`,
+          () => `group "g" {}\n#${'x'.repeat(70_000)}`,
+        ),
+      ),
+    refusal: /^invalid: \d+\.txt: it may hold a job/,
+    cheap: true,
+  },
+  '40 JSON jobs at the limit': {
+    files: () =>
+      manyFiles(
+        40,
+        (n) => `${n}.json`,
+        (n) => `{"ID": "j${n}", "TaskGroups": [${times(66_000, (g) => `{"Name": "g${g}"}`, ',')}]}`,
+      ),
+    refusal: /this pass are past the limit/,
+  },
+  '200 texts that look like jobs': {
+    files: () =>
+      hcl(
+        '1',
+        '',
+        manyFiles(
+          200,
+          (n) => `${n}.txt`,
+          () => `a = [${'1,'.repeat(99_000)}]\ngroup "g" {}\n`,
+        ),
+      ),
+    refusal: /\.txt: it may hold a job, but this pass has reached the limit of 10 large files/,
+  },
+  '40 texts of 4 MiB of brackets': {
+    files: () =>
+      hcl(
+        '1',
+        '',
+        manyFiles(
+          40,
+          (n) => `${n}.txt`,
+          () => `job ${fill('[[a]]')}`,
+        ),
+      ),
+    refusal: /it may hold a job/,
   },
   '200 templates with the longest output': {
     files: () =>
@@ -410,7 +487,6 @@ const COUNTS: Record<string, Input> = {
         (n) => job('"[[ repeat 4790000 "x" ]]"', '', `j${n}`),
       ),
     refusal: /this pass are past the limit/,
-    many: true,
   },
   '40 job files of 4 MiB': {
     files: () =>
@@ -420,7 +496,6 @@ const COUNTS: Record<string, Input> = {
         (n) => job(`"${fill('x')}"`, '', `j${n}`),
       ),
     refusal: /this pass are past the limit/,
-    many: true,
   },
   '40 texts of 15 MB': {
     files: () =>
@@ -433,7 +508,6 @@ const COUNTS: Record<string, Input> = {
           () => `job ""${fill('[] ', 15e6)}`,
         ),
       ),
-    many: true,
   },
   '100 jobs, each with YAML at the limit': {
     files: () => ({
@@ -450,7 +524,6 @@ const COUNTS: Record<string, Input> = {
       'drover.toml': times(100, (n) => `[[jobs]]\npath = "${n}.nomad"\nvar_files = ["${n}.yaml"]\n`),
     }),
     refusal: /this pass are past the limit/,
-    many: true,
   },
 };
 
@@ -492,12 +565,23 @@ const PACKS: Record<string, Input> = {
   '1,000 templates, each with 1,000 helpers': {
     files: () => packed({ ...blanks(999), ...manyFiles(1000, (n) => `p/templates/_${n}.tpl`) }),
     refusal: /this pass are past the limit/,
-    many: true,
+  },
+  '50 entries of 100 templates': {
+    files: () => packed({ ...blanks(99), 'p/templates/j.nomad.tpl': '', 'j.nomad': job() }, 50),
+  },
+  '5,000 entries of one template': { files: () => packed({ 'p/templates/j.nomad.tpl': '', 'j.nomad': job() }, 5000) },
+  '51 entries of 100 templates': {
+    files: () => packed(blanks(99), 51),
+    refusal: /limit of 5,000 job templates/,
+    cheap: true,
+  },
+  '200 entries of 5,000 variables': {
+    files: () => packed({ 'p/variables.hcl': times(5000, (n) => `variable "v${n}" { default = 1 }\n`) }, 200),
+    refusal: /this pass are past the limit/,
   },
   '10,000 entries of 100 templates': {
     files: () => packed(blanks(99), 10_000),
-    refusal: /limit of 20,000 job templates/,
-    many: true,
+    refusal: /limit of 5,000 job templates/,
   },
 };
 

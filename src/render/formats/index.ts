@@ -15,11 +15,18 @@ function detect(file: string, text: string): Format {
 }
 
 /** A job that is not in the format that drover.toml `named` still counts, so that it is refused and not passed over. */
-export function holdsJob(file: string, whole: string, named: JobFormat | null): boolean {
+export function holdsJob(
+  file: string,
+  whole: string,
+  named: JobFormat | null,
+  beforeScan = (): void => undefined,
+): boolean {
   if (isBinary(whole)) return false;
   const text = startOf(whole);
   const detected = detect(file, text);
-  return [...new Set([named ? FORMATS[named] : detected, detected])].some((format) => format.holdsJob(file, text));
+  return [...new Set([named ? FORMATS[named] : detected, detected])].some((format) =>
+    format.holdsJob(file, text, beforeScan),
+  );
 }
 
 /** A longer file can only be refused, and its start shows whether it should be. */

@@ -3,26 +3,38 @@ import type { Job } from '../../model/job.js';
 import { assembleDraft, type Expanded, type Parsed, unexpanded } from '../draft.js';
 import { inFile, type Locate } from '../edits.js';
 import type { Format } from '../format.js';
+import type { Trace } from '../inputs.js';
 import { isObject, readJson, startsAsJsonObject } from '../json.js';
 import { isTypoOf } from '../typos.js';
 import { JobVariables } from '../variables.js';
 
+const WORK_PER_TOKEN = 80;
+
+/** What `jobIn` needs, or a letter that is written as an escape. A dashboard that only says "job" has none of them. */
+const KEY_OF_JOB = /"[Tt][Aa][Ss][Kk][Gg][Rr][Oo][Uu][Pp][Ss]"|"Job"\s*:\s*\{|\\u00[4-7]/;
+
 /** A job in the shape of Nomad's API. */
 export const json: Format = {
   recognises: (file, text) => startsAsJsonObject(text) || (/\.json$/i.test(file) && !/^job\s/m.test(text)),
-  holdsJob: (file, text) => json.recognises(file, text) && /job|taskgroups/i.test(text) && holdsJsonJob(file, text),
+  holdsJob(file, text, beforeScan) {
+    if (!json.recognises(file, text) || !/job|taskgroups/i.test(text) || !KEY_OF_JOB.test(text)) return false;
+    beforeScan();
+    return holdsJsonJob(file, text);
+  },
   mentions: () => [],
   open: ({ trace, text }) => ({
     async draft(region) {
       const variables = await JobVariables.gather(trace, region);
       const expanded = unexpanded(trace.unit.file, text);
-      return assembleDraft({ trace, text, variables, expanded, parsed: parseJsonJob(trace.unit.file, expanded) });
+      return assembleDraft({ trace, text, variables, expanded, parsed: parseJsonJob(trace, expanded) });
     },
   }),
 };
 
-export function parseJsonJob(file: string, { source, locate }: Expanded): Parsed {
-  const job = readJsonJob(source, file, locate);
+export function parseJsonJob({ unit, share }: Trace, { source, locate }: Expanded): Parsed {
+  const { data, tokens } = readJson(source, locate);
+  share.charge(tokens * WORK_PER_TOKEN);
+  const job = asJob(data, unit.file);
   return { job, text: source, syntax: 'json', storableVariables: '', declared: [], unrepeatable: [], outside: [] };
 }
 
@@ -85,7 +97,11 @@ function jobIn(document: unknown): Record<string, unknown> | undefined {
 }
 
 export function readJsonJob(text: string, file: string, locate: Locate): Job {
-  const found = jobIn(readJson(text, locate).data);
+  return asJob(readJson(text, locate).data, file);
+}
+
+function asJob(document: unknown, file: string): Job {
+  const found = jobIn(document);
   if (!found) {
     const hint = 'A JSON job has "ID" and "TaskGroups", as "nomad job run -output" prints it.';
     throw new FileError({ file }, 'this JSON is not a Nomad job', hint);

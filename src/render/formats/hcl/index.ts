@@ -10,6 +10,10 @@ import { json } from '../json.js';
 import { GROUP_OR_TASK, holdsMistypedJob } from './mistyped-job.js';
 import { outlineJob, parseHclJob } from './parse-job.js';
 
+/** `job`, a label and a brace. A comment, a heredoc, an escape or an interpolation on the way is left to the scanner. */
+const MAY_OPEN_JOB =
+  /\bjob(?=[\s"])[ \t\r]*(?:\/\*|<<|"[^"\n\\$%]*[\\$%]|(?:"[^"\n\\$%]*"|[^\s"{/]+)[ \t\r]*(?:\{|\/\*))/;
+
 /** A job in HCL2, which Nomad parses. */
 export const hcl: Format = {
   recognises: () => true,
@@ -35,12 +39,14 @@ function open(source: JobSource): JobFile {
   };
 }
 
-function holdsJob(file: string, text: string): boolean {
-  if (!/\bjob[\s"]/.test(text) && !GROUP_OR_TASK.test(text)) return false;
+function holdsJob(file: string, text: string, beforeScan: () => void): boolean {
+  const isJobLike = hasJobLikeEnding(file);
+  const hasJobLine = isJobLike && /^job[ \t]+"/m.test(text);
+  if (!hasJobLine && !MAY_OPEN_JOB.test(text) && !GROUP_OR_TASK.test(text)) return false;
+  beforeScan();
   const scanned = scan(text);
   const body = readBody(scanned);
   if (blocks(body.items, 'job').some(({ labels }) => labels.length === 1)) return true;
-  const isJobLike = hasJobLikeEnding(file);
-  if (body.error !== null && isJobLike && /^job[ \t]+"/m.test(text)) return true;
+  if (body.error !== null && hasJobLine) return true;
   return holdsMistypedJob(scanned, body, { isJobLike });
 }

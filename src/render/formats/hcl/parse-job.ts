@@ -15,6 +15,8 @@ import type { JobVariables } from '../../variables.js';
 /** HCL's functions that give another result each time. */
 const UNREPEATABLE_CALLS = new Set(['uuidv4', 'bcrypt']);
 
+const WORK_PER_TOKEN = 40;
+
 /** Also tells `trace` which job the text seems to be, in case it does not parse. */
 export function outlineJob(trace: Trace, source: string): Outline {
   const outline = outlineOf(source);
@@ -24,6 +26,7 @@ export function outlineJob(trace: Trace, source: string): Outline {
     namespace: plainAttribute(outline, 'namespace'),
     region: plainAttribute(outline, 'region'),
   };
+  trace.share.charge(outline.scan.tokens.length * WORK_PER_TOKEN);
   return outline;
 }
 

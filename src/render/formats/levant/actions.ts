@@ -1,5 +1,7 @@
 /** What can be told of a template's actions without the template engine, which takes a while to load. */
 const ACTION = /\[\[((?:(?!\[\[|\]\])[^]){1,4000})\]\]/g;
+/** V8 looks for plain text more slowly than for this, where single brackets are many. */
+const OPENER = /\[{2}/;
 const PRINTS_NOTHING = /^(?:(?:if|else|end|range|with|define|block|break|continue)\b|\/\*|\$\w+\s*:?=\s)/;
 /** How template actions start, and shell tests, TOML tables and HCL lists do not. */
 const GO_ACTIONS = [
@@ -18,7 +20,7 @@ function bodyOf(action: string): string {
 
 export function isLevantTemplate(text: string): boolean {
   // A job that gives these delimiters to its own templates keeps them for Nomad.
-  if (!text.includes('[[') || /left_?delim(iter)?"?\s*[=:]\s*"\[\["/i.test(text)) return false;
+  if (!OPENER.test(text) || /left_?delim(iter)?"?\s*[=:]\s*"\[\["/i.test(text)) return false;
   for (const [, action = ''] of text.matchAll(ACTION)) {
     const body = bodyOf(action);
     if (GO_ACTIONS.some((pattern) => pattern.test(body))) return true;

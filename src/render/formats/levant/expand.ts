@@ -22,8 +22,8 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
   let suspects: Iterable<string> = all.keys();
   const blame = (names: readonly string[]): void => void (suspects = names);
   try {
-    const pause = (work: number): Promise<void> => trace.share.addWork(work);
-    const result = await renderTemplate({ source, file, variables: valuesOf(all), host, pause, blame });
+    const meter = trace.share;
+    const result = await renderTemplate({ source, file, variables: valuesOf(all), host, meter, blame });
     await trace.share.raiseTo(result.text.length);
     if (result.usesAll) trace.noteNow('outside:');
     for (const name of result.usedVariables) variables.use(name);

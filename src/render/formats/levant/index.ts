@@ -12,9 +12,9 @@ import { isLevantTemplate, namesInActions, withoutActions } from './actions.js';
 /** A Levant template, whose output is a job in HCL or JSON. */
 export const levant: Format = {
   recognises: (_file, text) => isLevantTemplate(text),
-  holdsJob(file, text) {
+  holdsJob(file, text, beforeScan) {
     const output = withoutActions(text);
-    return (json.recognises(file, output) ? json : hcl).holdsJob(file, output);
+    return (json.recognises(file, output) ? json : hcl).holdsJob(file, output, beforeScan);
   },
   mentions: namesInActions,
   open: (source) => ({ draft: (region) => draft(source, region) }),
@@ -26,7 +26,7 @@ async function draft(source: JobSource, region: string): Promise<Draft> {
   const expanded = await (await import('./expand.js')).expandTemplate(trace, text, variables);
   const { source: output, locate } = expanded;
   const parsed = startsAsJsonObject(output)
-    ? parseJsonJob(trace.unit.file, expanded)
+    ? parseJsonJob(trace, expanded)
     : await parseHclJob(source, { outline: outlineJob(trace, output), locate, variables, region });
   return assembleDraft({ trace, text, variables, expanded, parsed });
 }

@@ -1,6 +1,6 @@
 /** Renders one job template of a pack, recording all that it reads. */
 import { posix } from 'node:path';
-import { FileError } from '../../../model/errors.js';
+import { FileError, withoutStackTraces } from '../../../model/errors.js';
 import { inFolder, PACK_METADATA, PACK_VARIABLES } from '../../../model/pack.js';
 import type { Value } from '../../../model/project.js';
 import { type PackData, type PackTemplateInput, renderPackTemplate } from '../../../pack/template.js';
@@ -26,9 +26,18 @@ const NO_VARIABLES = { use: () => undefined, isOutside: () => false };
 
 /** What it costs to convert one part of a value, and to copy it for the template. */
 const CHARACTERS_PER_PART = 10;
+/** What it costs each job to find one variable's value, and to record that. */
+const WORK_PER_VARIABLE = 600;
 
 /** By a file's name and text. The jobs of a pack, and its entries, share them. */
 const parsed = new WeakMap<World, Map<string, Declaration[]>>();
+
+const named = new WeakMap<PackLayout, HelperNames>();
+
+interface HelperNames {
+  readonly paths: readonly string[];
+  readonly names: ReadonlyMap<string, string>;
+}
 
 type Declared = ReadonlyMap<PackLayout, readonly Declaration[]>;
 
@@ -53,12 +62,13 @@ export async function draftPackJob(source: JobSource, region: string): Promise<D
 
   const [template, helpers] = [{ source: text, file: files.shown(unit.path) }, await helpersOf(unit, { host, files })];
   const result = await renderPackTemplate({
-    ...template,
+    source: template.source,
+    file: template.file,
     helpers,
     pack: data.own,
     top: data.top,
     host,
-    pause: (work) => trace.share.addWork(work),
+    meter: trace.share,
   });
   await trace.share.raiseTo(result.text.length);
   const prefix = addressOf(unit.pack, '');
@@ -70,7 +80,7 @@ export async function draftPackJob(source: JobSource, region: string): Promise<D
   const asked = result.usedVariables.map((name) => prefix + name).filter((one) => declarations.has(one));
   const outside = asked.filter((one) => values.outside.has(one));
   trace.packReads = { asked, undeclared: names };
-  if (result.text.trim() === '') throw new NoJob(unit.file, region, [...outside, ...result.unrepeatable]);
+  if (result.text.trim() === '') throw noJob(unit.file, region, [...outside, ...result.unrepeatable]);
   const expanded = {
     source: result.text,
     locate: result.sourcePosition,
@@ -87,6 +97,11 @@ export async function draftPackJob(source: JobSource, region: string): Promise<D
   };
 }
 
+/** As a closure of `draftPackJob`, it would keep each job's parsed templates in memory. */
+function noJob(file: string, region: string, outside: readonly string[]): NoJob {
+  return withoutStackTraces(() => new NoJob(file, region, outside));
+}
+
 interface Readers {
   readonly host: Host;
   readonly files: PackFiles;
@@ -96,7 +111,7 @@ function addressOf({ aliases }: PackLayout, name: string): string {
   return [...aliases, name].join('.');
 }
 
-async function declarationsOf({ world }: Trace, { top }: PackUnit, { host, files }: Readers): Promise<Declared> {
+async function declarationsOf({ world, share }: Trace, { top }: PackUnit, { host, files }: Readers): Promise<Declared> {
   const known = parsed.get(world) ?? new Map<string, Declaration[]>();
   parsed.set(world, known);
   const declared = new Map<PackLayout, Declaration[]>();
@@ -112,6 +127,7 @@ async function declarationsOf({ world }: Trace, { top }: PackUnit, { host, files
       const problem = `the pack declares more than the limit of ${counted(LIMITS.variableNames, 'variables')}`;
       throw new FileError({ file }, problem, 'Split the pack.');
     }
+    share.charge(declarations.length * WORK_PER_VARIABLE);
     declared.set(pack, declarations);
   }
   return declared;
@@ -144,10 +160,7 @@ async function dataOf(
 }
 
 /** All the packs share one set of names. Where two define the same, the template's own pack comes last, and so wins. */
-async function helpersOf(
-  { top, pack: own, path: self }: PackUnit,
-  { host, files }: Readers,
-): Promise<NonNullable<PackTemplateInput['helpers']>> {
+function helperNames({ top, pack: own }: PackUnit): HelperNames {
   const packs = [
     ...packsIn(top)
       .reverse()
@@ -159,9 +172,17 @@ async function helpersOf(
       helpers.map((path) => [path, `${name}/${path.slice(inFolder(folder, '').length)}`] as const),
     ),
   );
-  names.delete(self);
-  const helpers = [];
-  for (const [path, name] of names)
-    helpers.push({ name, file: files.shown(path), source: (await host.own(path)) ?? '' });
-  return helpers;
+  return { paths: [...names.keys()], names };
+}
+
+async function helpersOf(unit: PackUnit, { host, files }: Readers): Promise<NonNullable<PackTemplateInput['helpers']>> {
+  const all = named.get(unit.pack) ?? helperNames(unit);
+  named.set(unit.pack, all);
+  const paths = all.paths.filter((path) => path !== unit.path);
+  const texts = await host.ownAll(paths);
+  return paths.map((path, at) => ({
+    name: all.names.get(path) ?? path,
+    file: files.shown(path),
+    source: texts[at] ?? '',
+  }));
 }

@@ -8,6 +8,7 @@ import { decodeText } from '../../../model/text.js';
 import { digest } from '../../hash.js';
 import { checkSize, counted, LIMITS } from '../../limits.js';
 import { ABSENT, type LoadedText, type World } from '../../world.js';
+import { sharedTexts } from './shared-texts.js';
 
 export class PackFiles {
   /** Where the files and folders that were looked at really are. */
@@ -46,7 +47,12 @@ export class PackFiles {
   }
 
   async load(path: string): Promise<LoadedText> {
-    if (!this.source.registry) return this.world.loadText(path);
+    const { registry } = this.source;
+    if (!registry) return loadOwn(this.world, path);
+    return sharedTexts(this.world).get(`${registry.url}\0${registry.ref}\0${path}`, () => this.read(path));
+  }
+
+  private async read(path: string): Promise<LoadedText> {
     const bytes = await this.bytes(path);
     const text = bytes ? decodeText(bytes) : '';
     return { text, garbled: bytes && encodingError(this.shown(path), bytes, text), digest: this.stampOf(path) };
@@ -97,6 +103,11 @@ export class PackFiles {
   private named(path: string, error: unknown): unknown {
     return error instanceof FileError ? new FileError({ file: this.shown(path) }, error.problem, error.hint) : error;
   }
+}
+
+/** A file of the repository itself. */
+export function loadOwn(world: World, path: string): Promise<LoadedText> {
+  return sharedTexts(world).get(path, () => world.loadText(path));
 }
 
 /** Undefined if there is no such file. */

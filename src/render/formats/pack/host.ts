@@ -6,7 +6,7 @@ import type { JobFiles } from '../../hcl/file-calls.js';
 import { inRepository, type Trace } from '../../inputs.js';
 import type { PackUnit } from '../../pack-unit.js';
 import type { LoadedText } from '../../world.js';
-import { type PackFiles, textIn } from './files.js';
+import { loadOwn, type PackFiles, textIn } from './files.js';
 
 /** What a template is told is the pack's folder. It is the same on every machine, and when the pack moves. */
 export const PACK_PATH = '/pack';
@@ -40,6 +40,15 @@ export class Host implements PackHost {
   /** A file of the pack itself. Undefined if there is none. */
   own(path: string): Promise<string | undefined> {
     return this.text({ path, inRegistry: this.unit.entry.registry !== null });
+  }
+
+  /** As `own`, for many. They are paid for first, so that a job that the pass cannot take reads none of them. */
+  async ownAll(paths: readonly string[]): Promise<(string | undefined)[]> {
+    await this.trace.share.add(paths.length * CHARACTERS_PER_FILE);
+    const inRegistry = this.unit.entry.registry !== null;
+    const texts = [];
+    for (const path of paths) texts.push(await this.text({ path, inRegistry }, 0));
+    return texts;
   }
 
   async readFile(path: string): Promise<string> {
@@ -91,15 +100,15 @@ export class Host implements PackHost {
     return staysIn(folder) && (registry || folder !== home) ? [...near, inPack(path)] : near;
   }
 
-  private async text(place: Place): Promise<string | undefined> {
+  private async text(place: Place, fee = CHARACTERS_PER_FILE): Promise<string | undefined> {
     const { trace, files } = this;
     const { path } = place;
     const loaded: LoadedText = await (place.inRegistry
       ? this.fromRegistry(path, () => files.load(path))
-      : trace.text(path, () => trace.world.loadText(path)));
+      : trace.text(path, () => loadOwn(trace.world, path)));
     const text = textIn(place.inRegistry ? files.shown(path) : path, loaded);
     if (place.inRegistry && text) trace.found.add(files.shown(path));
-    await trace.share.add(CHARACTERS_PER_FILE + (text?.length ?? 0));
+    await trace.share.add(fee + (text?.length ?? 0));
     return text;
   }
 

@@ -24,7 +24,8 @@ export class PackUnits {
   private readonly opened = new Map<string, Promise<Opened>>();
   /** A digest of each pack's aliases, and of its helpers' names. */
   private readonly shapes = new Map<PackLayout, string>();
-  private count = 0;
+  private templates = 0;
+  private tooMany: FileError | undefined;
 
   constructor(
     private readonly world: World,
@@ -32,16 +33,19 @@ export class PackUnits {
     private readonly folders: Carried<PackFolder>,
   ) {}
 
+  /** Call it for every entry before `of`, so that too many templates are refused before any is rendered. */
+  async count(entry: PackEntry): Promise<void> {
+    const top = (await this.open(entry).catch(() => undefined))?.top;
+    for (const { jobTemplates } of top ? packsIn(top) : []) this.templates += jobTemplates.length;
+  }
+
   /** Throws a `FileError` if the entry or its pack is at fault, and an `UnavailableError` if its registry is down. */
   async of(entry: PackEntry): Promise<PackUnit[]> {
     const { project } = this;
     const { files, top } = await this.open(entry);
     if (!top) throw noPack(entry, files);
+    if (this.templates > LIMITS.packJobs) throw (this.tooMany ??= tooMany(entry, this.templates));
     const packs = packsIn(top);
-    if ((this.count += packs.reduce((sum, { jobTemplates }) => sum + jobTemplates.length, 0)) > LIMITS.packJobs) {
-      const problem = `the packs together have more than the limit of ${counted(LIMITS.packJobs, 'job templates')}`;
-      throw new FileError(entry.position, problem, 'Spread the entries over several folders.');
-    }
     const below = (path: string): string => posix.relative(`/${entry.folder}`, `/${path}`);
     const shape = memoize(this.shapes, top, () =>
       digest(JSON.stringify(packs.map(({ aliases, helpers }) => [aliases, helpers.map(below)]))),
@@ -87,6 +91,12 @@ export class PackUnits {
       },
     );
   }
+}
+
+function tooMany({ position: { file } }: PackEntry, templates: number): FileError {
+  const limit = counted(LIMITS.packJobs, 'job templates');
+  const problem = `its packs have more than the limit of ${limit}: ${counted(templates, 'in all their entries')}`;
+  return new FileError({ file }, problem, 'Spread the entries over several folders.');
 }
 
 function noPack({ position, folder, registry }: PackEntry, { tree }: PackFiles): FileError {

@@ -1,0 +1,40 @@
+import test from 'ava';
+import { renderTemplate } from '../../src/levant/template.ts';
+import { Allowance, Share } from '../../src/render/allowance.ts';
+import { LIMITS } from '../../src/render/limits.ts';
+
+const PAST = { message: /this pass are past the limit/ };
+const host = { env: () => undefined, consulKey: async () => undefined, readFile: async () => '' };
+
+function spent(): Allowance {
+  const allowance = new Allowance();
+  new Share(allowance, 'first').charge(LIMITS.largeWork + 2 * LIMITS.passCharacters);
+  return allowance;
+}
+
+test('a costly call is refused once the allowance is spent, and the refusal is not the fault of its inputs', async (t) => {
+  const meter = new Share(spent(), 'j');
+  const source = '[[ camelcase (repeat 100000 "a") ]]';
+  await t.throwsAsync(renderTemplate({ source, file: 'j', variables: {}, host, meter }), PAST);
+  t.true(meter.refused);
+});
+
+test('after many renders were refused for their work, only those that take little go on', (t) => {
+  const allowance = spent();
+  const charge = (work: number) => () => new Share(allowance, 'j').charge(work);
+  for (let refused = 0; refused < LIMITS.refusedRenders; refused++) {
+    t.notThrows(charge(LIMITS.largeWork));
+    t.throws(charge(LIMITS.largeWork + 1), PAST);
+  }
+  t.throws(charge(LIMITS.strainedWork + 1), PAST);
+  t.notThrows(charge(LIMITS.strainedWork));
+});
+
+test('of renders that draw side by side, the first can finish', (t) => {
+  const allowance = new Allowance();
+  const [first, second] = [new Share(allowance, 'first'), new Share(allowance, 'second')];
+  first.charge(2 * LIMITS.largeWork);
+  t.throws(() => second.charge(3 * LIMITS.passCharacters), PAST);
+  t.notThrows(() => first.charge(LIMITS.passCharacters));
+  t.throws(() => first.charge(LIMITS.passCharacters), PAST);
+});
