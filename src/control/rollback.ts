@@ -1,6 +1,7 @@
 /** `drover rollback`. The record says so first, so that an operator neither heals the job nor loses the thread. */
 import { isSameRollout, withUndo } from '../decide/records.js';
 import {
+  earlierVersionsAfter,
   goodVersionsOf,
   isGoingBack,
   lastGoodVersion,
@@ -96,12 +97,16 @@ async function named(
   record: JobRecord,
   versions: readonly LiveJob[],
 ): Promise<EarlierVersion> {
+  // A version that has failed can be asked for, and is no better for that.
   const good = goodVersionsOf(record);
+  const failed = earlierVersionsAfter(record).filter((one) => one.failed);
+  const find = (test: (one: EarlierVersion) => boolean): EarlierVersion | undefined =>
+    good.findLast(test) ?? failed.findLast(test);
   if (/^v\d{1,9}$/i.test(to)) {
     const version = Number(to.slice(1));
     const kept = versions.find(({ Version }) => Version === version);
     const fingerprint = kept ? pinOf(kept, record.keepCount).fingerprint : null;
-    const known = good.findLast((one) => one.version === version || (kept && one.fingerprint === fingerprint));
+    const known = find((one) => one.version === version || (kept !== undefined && one.fingerprint === fingerprint));
     const commit =
       record.history.findLast((one) => one.version === version && one.event === 'deployed')?.commit ?? null;
     if (!known && !kept && commit === null)
@@ -116,7 +121,7 @@ async function named(
       '--to is neither a version nor a commit',
       'Write it as v3, or as at least 7 characters of a commit id.',
     );
-  const known = good.findLast(({ commit }) => commit?.startsWith(to.toLowerCase()));
+  const known = find(({ commit }) => commit?.startsWith(to.toLowerCase()) ?? false);
   const commit = known ? null : await resolve?.(to);
   if (known) return known;
   if (!commit)

@@ -109,7 +109,9 @@ export function decideAction(situation: Situation, owner: Owner, overrides: Over
         ? `to move it here, take it out of that source first, and then run "drover release ${keyText(desired.key)}"`
         : 'if that source has moved here, "drover sync --adopt" takes it over';
     const copy = 'To run a second copy, give this one another namespace or id';
-    return report('conflict', `it is managed by ${describeManager(record)}. ${copy}; ${how}`);
+    const isOpen = claim === 'moved' && !record.rollout.verdict?.final;
+    const open = isOpen ? ', whose rollout of it has no verdict yet and is not followed from here' : '';
+    return report('conflict', `it is managed by ${describeManager(record)}${open}. ${copy}; ${how}`);
   }
   // What is known about this very spec still holds when its job changes hands.
   const inherits = record !== null && !isPruned(record) && isSameSpec(record, desired);

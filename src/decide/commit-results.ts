@@ -27,6 +27,10 @@ export function jobsOfCommit(resources: readonly ResourceStatus[], pruned: reado
   return [...jobs.values()];
 }
 
+export function awaitsEarlier(resources: readonly ResourceStatus[]): boolean {
+  return resources.some(({ part, healing }) => part && !part.changed && !part.result && !healing);
+}
+
 /** What of `jobs` matters to `withJobs`: once a job has gone well, nothing that is said of it later does. */
 export function essenceOfJobs(jobs: readonly CommitJob[]): string {
   const lines = jobs.map((job) => (hasGoneWell(job) ? nameOf(job) : `${nameOf(job)} ${job.outcome} ${job.summary}`));

@@ -11,7 +11,7 @@ import type { Commit } from '../model/snapshot.js';
 import { compareText, plural } from '../model/text.js';
 import { isCollectable, isSameSpec, notConverging } from './action.js';
 import type { Assessment, Inspection } from './assessment.js';
-import { healthSinceFailure, isFailing, sinceVerdict } from './moved-on.js';
+import { healthSinceFailure, isFailing, runsFailedVersion, sinceVerdict } from './moved-on.js';
 import { claimOn, type Owner } from './ownership.js';
 import { driftOfResource } from './resources/status.js';
 import { inReportOrder } from './results.js';
@@ -62,12 +62,8 @@ function findDrift(assessment: Assessment, owner: Owner): Difference {
     return difference('unknown', null, obstacle.summary);
   const gitMoved = !record || !isSameSpec(record, desired);
   const { pin, verdict, diverges = [] } = record?.rollout ?? {};
-  if (!inspection)
-    return difference(
-      'in-sync',
-      null,
-      verdict && holds(verdict) ? `matches Git, and ${verdict.summary}` : 'matches Git',
-    );
+  const caveat = verdict && holds(verdict) ? `, and ${verdict.summary}` : '';
+  if (!inspection) return difference('in-sync', null, `matches Git${caveat}`);
 
   const { live, changes } = inspection;
   const hasRun = !gitMoved && verdict?.outcome === 'completed';
@@ -81,7 +77,8 @@ function findDrift(assessment: Assessment, owner: Owner): Difference {
     if (!pin) return difference('missing', 'git', obstacle?.summary ?? 'it is in Git, and has not been deployed');
     return difference('missing', gitMoved ? 'both' : 'live', 'it was deployed, and is no longer in Nomad');
   }
-  const reverted = record !== null && isOwnRollback(record, inspection) && sinceVerdict(assessment) === null;
+  const isAsLeft = inspection.undoesOurs || sinceVerdict(assessment) === null;
+  const reverted = record !== null && isOwnRollback(record, inspection) && isAsLeft;
   if (reverted && verdict && !gitMoved && action.do === 'keep') return difference('git-ahead', 'git', verdict.summary);
   if (reverted && !gitMoved && differs && action.do === 'resume')
     return difference(
@@ -120,7 +117,9 @@ function healthNow({ stub, record, presence, outgoing, inspection }: Assessment,
   const isPurged = !stub && record?.rollout.pin?.size && keepsRunning(record.kind) && !isPruned(record);
   if (outcome !== undefined) return outcome === 'failed' ? 'down' : outcome === 'waiting' ? 'progressing' : 'unknown';
   const health = isPurged ? 'down' : healthOf(stub, size, record);
-  return health === 'unknown' && isFailing(record) && inspection ? healthSinceFailure(record, inspection) : health;
+  if (!record || !inspection) return health;
+  if ((health === 'healthy' || health === 'unknown') && runsFailedVersion(record, inspection)) return 'degraded';
+  return health === 'unknown' && isFailing(record) ? healthSinceFailure(record, inspection) : health;
 }
 
 export function driftOf(assessment: Assessment, owner: Owner, commit: Commit | null): DriftEntry {

@@ -1,9 +1,11 @@
 /** A held job is left alone whatever is done to it in Nomad, so its verdict can come to be about what no longer runs. */
 import { kindOf, type LiveJob, runsToCompletion } from '../model/job.js';
-import { holds, isHeld, type JobRecord, type Pin, type Verdict, verdictOf } from '../model/record.js';
+import { holds, isHeld, type JobRecord, type Pin, type Undo, type Verdict, verdictOf } from '../model/record.js';
 import type { Health, JobResult } from '../model/report.js';
 import type { Assessment, Inspection } from './assessment.js';
-import { goodVersionsOf } from './rollback.js';
+import { earlierVersionsOf, goodVersionsOf } from './rollback.js';
+
+const STOPPED = 'it is stopped now';
 
 /** What has become of the job since its verdict; null if that still describes it. */
 export function sinceVerdict({ record, action, inspection }: Assessment): string | null {
@@ -12,10 +14,17 @@ export function sinceVerdict({ record, action, inspection }: Assessment): string
   if (!live) return 'it is no longer in Nomad';
   const { pin, undo } = record.rollout;
   if (live.jobModifyIndex === (undo?.pin ?? pin)?.jobModifyIndex) return null;
-  if (live.stopped) return 'it is stopped now';
+  if (live.stopped) return STOPPED;
   if (isAsLeft(record, live)) return null;
+  if (inspection.undoesOurs) return `Nomad's auto_revert has made v${live.version} of an earlier version`;
   const good = goodVersionsOf(record).findLast(({ fingerprint }) => fingerprint === live.fingerprint);
   return `v${live.version} is live now, ${good ? `with the spec of v${good.version}` : 'with no verdict of its own'}`;
+}
+
+/** What someone has made of the version that they reverted to, before a pass saw the revert; null if nothing. */
+export function sinceRevert({ by, pin, to }: Undo, live: LiveJob | null): string | null {
+  if (by !== 'revert' || !pin || pin.fingerprint === to.fingerprint) return null;
+  return live?.Stop ? STOPPED : `v${pin.version} is live now, and was changed by hand`;
 }
 
 /** Whether a service's verdict holds it, and has not put a good version in its place. Running is then no proof of health. */
@@ -32,6 +41,12 @@ export function healthSinceFailure(record: JobRecord, { live, onlyCounts }: Insp
   return onlyCounts ? 'degraded' : 'unknown';
 }
 
+/** Nomad's `auto_revert` goes back to any version that was healthy, also one that went on to fail its checks. */
+export function runsFailedVersion(record: JobRecord, { live }: Inspection): boolean {
+  const same = earlierVersionsOf(record).filter(({ fingerprint }) => fingerprint === live?.fingerprint);
+  return holds(record.rollout.verdict) && same.length > 0 && same.every(({ failed }) => failed);
+}
+
 /** Whether the job has a later version than those that a verdict which holds it speaks of. */
 export function isPastVerdict(verdict: Verdict, pin: Pin, live: LiveJob | null): boolean {
   if (!holds(verdict) || !live || runsToCompletion(kindOf(live))) return false;
@@ -39,7 +54,7 @@ export function isPastVerdict(verdict: Verdict, pin: Pin, live: LiveJob | null):
 }
 
 /** `rolled-back` would say that a restored version runs and is healthy, so the outcome is `failed`. */
-export function withPresent(result: JobResult, present: string | null): JobResult {
+export function withPresent<T extends JobResult | Verdict<string>>(result: T, present: string | null): T {
   if (present === null) return result;
   return { ...result, outcome: 'failed', rolledBackTo: null, summary: `${present}; before that: ${result.summary}` };
 }

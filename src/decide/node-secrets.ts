@@ -1,5 +1,6 @@
 /** The secrets that a node hands to a job's tasks. They are not in the job, so no search for them is enough. */
 import { groupsOf, type Job, type Task } from '../model/job.js';
+import { textsIn } from '../model/public-text.js';
 import { MASK } from '../model/secrets.js';
 import { templatesOf, type WireTemplate } from './resources/readers.js';
 
@@ -11,6 +12,15 @@ const STRING = /"[^"\n]*"|`[^`]*`/g;
 const FILLED_IN = /\$\{(?!NOMAD_(?!TOKEN)|attr\.|meta\.|node\.)/;
 /** What follows the place in a template's error may quote the value that it was working on. */
 const TEMPLATE_ERROR = /(?<=executing "[^"]{0,200}" at <.{0,200}?>): .*/s;
+const QUOTED = /"(?:[^"\\]|\\.)*"/gs;
+/** The names of a node's hooks, and of a template that has none. */
+const NOMADS_WORD =
+  /^"(|template|artifacts|logmon|volumes|network|csi_hook|group_services|task_services|consul|vault|identity|secrets|validate|task_dir)"$/;
+const ARTIFACT = /^.{0,80}?failed to download artifact "(?:[^"\\]|\\.)*"/s;
+/** The rest of such a message may have the address cut at any sign, or the one that a redirect led to. */
+const DOWNLOAD_TROUBLE =
+  /bad response code: \d{3}|connection re(?:fused|set)|no such host|no route to host|deadline exceeded|i\/o timeout|checksums did not match|certificate (?:has expired|signed by unknown authority)|invalid (?:port|userinfo|URL escape|checksum)|download not supported for scheme|not in gzip format|not a valid zip file|permission denied|no space left on device|git exited with \d{1,3}/i;
+const SEE_ALLOCATION = '"nomad alloc status" shows the reason';
 
 function tasksOf(job: Job): Task[] {
   return groupsOf(job).flatMap(({ Tasks }) => Tasks ?? []);
@@ -48,13 +58,25 @@ export function isHandedSecrets(job: Job): boolean {
 
 /** A node's account of why a task of `job` could not start, less what may be made of a secret. */
 export function setupMessage(message: string, job: Job): string {
-  if (!isHandedSecrets(job)) return message;
   const settings = JSON.stringify(groupsOf(job), (key, value: unknown) => (key === 'EmbeddedTmpl' ? '' : value));
-  return FILLED_IN.test(settings)
-    ? 'withheld, as it may quote a secret; "nomad alloc status" shows it'
-    : templateMessage(message, job);
+  if (isHandedSecrets(job) && FILLED_IN.test(settings)) return `withheld, as it may quote a secret; ${SEE_ALLOCATION}`;
+  const source = ARTIFACT.exec(message)?.[0];
+  if (source === undefined) return nodeMessage(message, job);
+  const trouble = DOWNLOAD_TROUBLE.exec(message.slice(source.length))?.[0];
+  return `${nodeMessage(source, job)}: ${trouble ?? SEE_ALLOCATION}`;
 }
 
-export function templateMessage(message: string, job: Job): string {
-  return TEMPLATE_ERROR.test(message) && isHandedSecrets(job) ? message.replace(TEMPLATE_ERROR, `: ${MASK}`) : message;
+/**
+ * A node quotes pieces of settings, and of what it has fetched, and no search for a secret knows a piece of one. So only
+ * whole settings of the job stay, which the job's redactor can tell from public ones.
+ */
+export function nodeMessage(message: string, job: Job): string {
+  const plain =
+    TEMPLATE_ERROR.test(message) && isHandedSecrets(job) ? message.replace(TEMPLATE_ERROR, `: ${MASK}`) : message;
+  let settings: ReadonlySet<string> | undefined;
+  return plain.replace(QUOTED, (quoted) =>
+    (settings ??= new Set(textsIn(job).map((text) => JSON.stringify(text)))).has(quoted) || NOMADS_WORD.test(quoted)
+      ? quoted
+      : `"${MASK}"`,
+  );
 }

@@ -5,7 +5,7 @@ import { formatDuration } from '../model/duration.js';
 import { keepsRunning, runsToCompletion } from '../model/job.js';
 import { holdTime } from '../model/project.js';
 import { isGood, type Outcome } from '../model/outcome.js';
-import { isPruned, isUnreadable } from '../model/record.js';
+import { isPruned, isUnreadable, type JobRecord } from '../model/record.js';
 import { entryLabel, type JobResult, locate, type PlanEntry, type PlanReport } from '../model/report.js';
 import type { Assessment, Inspection } from './assessment.js';
 import { isOwnRollback, uncommittedWarning } from './drift.js';
@@ -47,10 +47,15 @@ function gated(proposal: Exclude<Proposal, { do: 'follow' }>, options: PlanOptio
   return block && blockedResult(proposal, block, proposal.do);
 }
 
+/** A sync asks the checks anew, as this commit has them, so what they last came to says nothing of it. */
+function awaitsChecks({ rollout: { verification, verdict } }: JobRecord): boolean {
+  return Boolean(verification?.window) && verdict?.outcome === 'timed-out';
+}
+
 /** What stops the job by itself, whatever it waits for. Null if nothing does. */
 function ownResult(assessment: Assessment, options: PlanOptions): JobResult | null {
   const { desired, record, action, inspection } = assessment;
-  if (action.do === 'resume') return record && recordedResult(record, desired);
+  if (action.do === 'resume') return record && !awaitsChecks(record) ? recordedResult(record, desired) : null;
   if (action.do === 'follow' && action.reverted) {
     return { ...plainResult(desired, 'rolled-back', `reverted to v${action.reverted.version} in Nomad`), held: true };
   }
@@ -128,13 +133,14 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
       : record
         ? 'matches Git'
         : 'matches Git, and would be taken over as it runs';
-  const checks = checksOfFound(assessment);
-  if (checks === null) return { ...base, action: 'none', summary };
-  return { ...base, action: 'none', summary: `${summary}; ${checks}`, warnings: [...base.warnings, checks] };
+  const checks = checksToCome(assessment);
+  return { ...base, action: 'none', summary, warnings: checks === null ? base.warnings : [...base.warnings, checks] };
 }
 
 /** A version that already runs still has to pass its checks, which can start a smoke test and fail the commit. */
-function checksOfFound({ desired, record, action, inspection }: Assessment): string | null {
+function checksToCome({ desired, record, action, inspection }: Assessment): string | null {
+  if (action.do === 'resume' && record && awaitsChecks(record))
+    return 'its verification has timed out so far, and is taken up again with the checks as they are now';
   const [pin, hold] = [inspection?.live, holdTime(desired.settings)];
   if (action.do !== 'follow' || !pin || hold === null) return null;
   return verificationFor({ desired, record }, { cause: 'found', kind: pin.kind, pin }, 0)

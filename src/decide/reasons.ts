@@ -5,7 +5,7 @@ import type { Verdict } from '../model/record.js';
 import { type Redacted, shortened } from '../model/secrets.js';
 import { compareText, plural } from '../model/text.js';
 import type { Culprit } from './evidence.js';
-import { setupMessage, templateMessage } from './node-secrets.js';
+import { nodeMessage, setupMessage } from './node-secrets.js';
 import type { Redactor } from './redactor.js';
 
 const MOST_REASONS = 10;
@@ -42,7 +42,7 @@ function causeOfFailure(state: TaskState, job: Job): string | undefined {
     } else if (SETUP_FAILURES.includes(event.Type)) {
       cause = `${event.Type.toLowerCase()}: ${setupMessage(event.DisplayMessage, job)}`;
     } else if ((event.FailsTask && event.Type !== 'Not Restarting') || event.Type === 'Restart Signaled') {
-      cause = templateMessage(event.DisplayMessage, job);
+      cause = nodeMessage(event.DisplayMessage, job);
     }
   }
   return cause;

@@ -102,7 +102,9 @@ async function outcomeOf(
   const [first] = chain;
   const isOwn = first?.commit.sha === changes.sha;
   const isListed = isOwn && listedIn(first) !== undefined;
-  if (isOwn && isWhole(first) && !isListed && record?.hasVerdict !== false) return null;
+  const isAwaitedBy = ({ awaitsEarlier }: CommitResults): boolean =>
+    awaitsEarlier === true && record?.verdict !== 'good';
+  if (isOwn && isWhole(first) && !isListed && record?.verdict !== null && !isAwaitedBy(first)) return null;
 
   for (const results of chain) {
     const [{ sha }, job] = [results.commit, listedIn(results)];
@@ -112,6 +114,8 @@ async function outcomeOf(
       // What a job without a record reads is not known.
       if (!change && !isListed && record) {
         const isChangedLater = sha !== changes.sha && (await changes.against(sha, reader)) !== null;
+        // An earlier commit's rollout is still under way, and would turn this one red if it failed.
+        if (!isChangedLater && !job && isAwaitedBy(results)) continue;
         const standing = isChangedLater ? base && listedIn(base) : job;
         return standing && (standing.outcome === null || !isGood(standing.outcome)) ? standing : null;
       }
@@ -124,7 +128,7 @@ async function outcomeOf(
       return sha === changes.sha ? job : { ...job, summary: `${job.summary} (with commit ${shortSha(sha)})` };
     if (job || !isWhole(results)) continue;
     if (!record) return null;
-    if (!record.hasVerdict) break;
+    if (record.verdict === null || isAwaitedBy(results)) break;
     return saying('unchanged', `commit ${shortSha(sha)} has the change, and found the job well`);
   }
   return saying(null, 'it has no verdict yet');

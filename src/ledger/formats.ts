@@ -235,6 +235,7 @@ const commitResults = z.looseObject({
   ),
   omitted: number,
   whole: z.optional(flag),
+  awaitsEarlier: z.optional(flag),
   seenAt: z.optional(number),
 });
 

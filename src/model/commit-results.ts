@@ -23,6 +23,8 @@ export interface CommitResults {
   readonly omitted: number;
   /** A pass without `--only` has been made, so a job that is not listed was well. */
   readonly whole?: boolean;
+  /** A rollout of an earlier commit is still under way, and is listed here if it fails. */
+  readonly awaitsEarlier?: boolean;
   /** The head's, while this commit was the newest. A force-push can make it that again, and it then starts afresh. */
   readonly seenAt?: number;
 }
@@ -34,7 +36,10 @@ export interface Trail {
   readonly branch: string | null;
   readonly commits: readonly CommitResults[];
   /** What has a record. `reads` are the inputs of its render. */
-  readonly managed: readonly (Located & { readonly reads: readonly string[]; readonly hasVerdict: boolean })[];
+  readonly managed: readonly (Located & {
+    readonly reads: readonly string[];
+    readonly verdict: 'good' | 'bad' | null;
+  })[];
   /** What is not well now, while `commit` is the newest. */
   readonly troubles: readonly (CommitJob & { readonly commit: string | null })[];
 }

@@ -76,3 +76,10 @@ export interface PassStatus {
   /** What commit statuses and notifications must leave out. */
   readonly withheld: Withheld;
 }
+
+export interface ToldResult extends JobResult {
+  /** The commit that last changed the job. */
+  readonly commit?: string;
+  /** It says how the job stands now, and is no verdict on that commit. */
+  readonly isPresent?: boolean;
+}

@@ -39,8 +39,8 @@ export class Publisher {
   private readonly unannounced: JobResult[] = [];
   private notifier: Notifier | undefined;
   private latest: { readonly status: PassStatus; readonly home: Home } | undefined;
-  /** The newest commit, while it cannot be deployed at all. */
-  private refused: { readonly commit: string | null; readonly problem: string; readonly home: Home } | null = null;
+  /** The newest commit, while it cannot be deployed at all, and the first that had this problem. */
+  private refused: { commit: string | null; since: string | null; problem: string; home: Home } | null = null;
   /** What standbys were last told of. */
   private announced = '';
   private closed = false;
@@ -98,7 +98,8 @@ export class Publisher {
     const commit = snapshot.uncommitted.size === 0 ? snapshot.commit : null;
     const problem = redact(describeError(error), []);
     const home = this.latest?.home ?? this.homeBeforeAnyPass();
-    this.refused = { commit: commit?.sha ?? null, problem, home };
+    const since = this.refused?.problem === problem ? this.refused.since : (commit?.sha ?? null);
+    this.refused = { commit: commit?.sha ?? null, since, problem, home };
     // The commit that the jobs are at has its status from them.
     const { status } = this.latest ?? {};
     if (commit && !(status?.clean && status.commit?.sha === commit.sha)) {
@@ -184,7 +185,7 @@ export class Publisher {
     const results = own.flatMap((one) => resultWithCommit(one) ?? []);
     this.notifier.update(
       this.published({
-        commit: refused ? refused.commit : (status?.commit?.sha ?? null),
+        commit: refused ? refused.since : (status?.commit?.sha ?? null),
         results,
         pruned: resources.flatMap(({ result }) => (result?.outcome === 'pruned' ? [result] : [])),
         unfinished: own.length - results.length,

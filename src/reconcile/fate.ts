@@ -95,8 +95,7 @@ export class FateFinder {
     const template = withoutMark(record.file);
     const exists = snapshot.stamp(template) !== undefined;
     if (exists && project.excludes(template)) return DROPPED;
-    if (exists && (await this.textOf(template))?.trim() === '')
-      return unproved(`${template} is still there, and is empty`);
+    if (exists && !(await this.textOf(template))?.trim()) return unproved(`${template} is still there, and is empty`);
     return doubtAboutPackJob(record, packs, owner) ?? doubtAboutRegistry(record, project.packs, this.search);
   }
 
@@ -204,13 +203,14 @@ export class FateFinder {
     return memoize(this.arrivals, changes, () => this.search.snapshot.files.filter((path) => isAmong(path, changes)));
   }
 
-  /** Null if it cannot be read. A binary file has no text. */
+  /** Null if it cannot be read. One that is binary or empty counts as that if it is named like a job. */
   private textOf(path: string): Promise<string | null> {
     const { snapshot } = this.search;
-    const read = async (): Promise<string> => {
+    const read = async (): Promise<string | null> => {
       if (isNeverJob(path) && !/\.(md|rst|adoc)$/i.test(path)) return '';
       const text = decodeText((await snapshot.read(path)) ?? new Uint8Array());
-      return isBinary(text) ? '' : text;
+      if (!isBinary(text) && text !== '') return text;
+      return hasJobLikeName(path) ? null : '';
     };
     return memoize(this.texts, path, () => read().catch(() => null));
   }

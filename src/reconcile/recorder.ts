@@ -1,6 +1,7 @@
 /** Stores what no job's record holds: each commit's results, and in the head, the results of jobs that did not roll out. */
 import { hash } from 'node:crypto';
 import {
+  awaitsEarlier,
   essenceOfJobs,
   fitted,
   jobsOfCommit,
@@ -86,8 +87,11 @@ export class Recorder {
         continue;
       }
       const jobs = jobsOfCommit(word.resources, prunedBy(commit.sha, home));
-      const turn = newest?.sha === commit.sha ? { seenAt: newest.seenAt } : {};
-      const mark = hash('sha256', `${commit.sha} ${turn.seenAt} ${word.partial}\n${essenceOfJobs(jobs)}`).slice(0, 16);
+      const turn = {
+        ...(newest?.sha === commit.sha && { seenAt: newest.seenAt }),
+        ...(!word.partial && { awaitsEarlier: awaitsEarlier(word.resources) }),
+      };
+      const mark = hash('sha256', `${commit.sha} ${JSON.stringify(turn)}\n${essenceOfJobs(jobs)}`).slice(0, 16);
       if (mark === digest) continue;
       const merged = (stored: CommitResults | null): CommitResults =>
         fitted({ ...withJobs(stored && !isFromEarlierTurn(stored, newest) ? stored : blank, jobs, word), ...turn });

@@ -40,7 +40,7 @@ export class Allowance {
 
   /** The work that a render may take uncounted. It drops because each render that is refused has wasted that much. */
   get freeWork(): number {
-    return this.refusedForWork < LIMITS.refusedRenders ? LIMITS.largeWork : LIMITS.strainedWork;
+    return this.refusedForWork < LIMITS.refusedRenders ? LIMITS.freeWork : LIMITS.strainedWork;
   }
 
   /** As `draw`, for units of work. */
@@ -88,7 +88,7 @@ export class Share {
 
   constructor(
     private readonly allowance: Allowance,
-    private readonly file: string,
+    private readonly unit: { readonly file: string; readonly isAdmitted?: boolean },
   ) {}
 
   /** Call it before the work that `characters` more will take. */
@@ -97,14 +97,14 @@ export class Share {
     const excess = Math.min(characters, this.characters - LIMITS.largeRender);
     if (excess <= 0) return;
     await this.runAlone();
-    this.notingRefusal(() => this.allowance.draw(this.file, excess));
+    this.notingRefusal(() => this.allowance.draw(this.unit.file, excess));
   }
 
   /** For units of work, as the template engine counts them. One is some 20 ns. */
   charge(work: number): void {
     this.work += work;
     const excess = Math.min(work, this.work - this.allowance.freeWork);
-    if (excess > 0) this.notingRefusal(() => this.allowance.drawWork(this.file, excess));
+    if (excess > 0) this.notingRefusal(() => this.allowance.drawWork(this.unit.file, excess));
   }
 
   /** A template that has become large goes on alone. */
@@ -128,7 +128,7 @@ export class Share {
 
   private notingRefusal(draw: () => void): void {
     try {
-      draw();
+      if (!this.unit.isAdmitted) draw();
     } catch (error) {
       this.refused = true;
       throw error;

@@ -75,7 +75,12 @@ function storable({ inputs, privateReads = [] }: JobVerdict): Inputs {
 
 async function renderAgain(world: World, unit: Omit<Unit, 'digest'>, expected: JobVerdict): Promise<RenderedJob> {
   const { text, digest } = await (unit.pack?.load() ?? world.loadText(unit.file));
-  const { verdict, rendered } = await renderUnit(world, { ...unit, digest }, text, world.options.parse);
+  const { verdict, rendered } = await renderUnit(
+    world,
+    { ...unit, digest, isAdmitted: true },
+    text,
+    world.options.parse,
+  );
   if (verdict.kind === 'failure') {
     throw verdict.outcome === 'invalid' ? new DroverError(verdict.summary) : new UnavailableError(verdict.summary);
   }

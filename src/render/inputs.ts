@@ -29,6 +29,8 @@ export interface Unit {
   readonly pack?: PackUnit | undefined;
   /** Of the file's text. */
   readonly digest: string;
+  /** It has rendered before from these very inputs, so its cost is known, and is not counted against the pass. */
+  readonly isAdmitted?: boolean;
 }
 
 const settingsDigests = new WeakMap<JobSettings, string>();
@@ -121,7 +123,7 @@ export class Trace {
     readonly world: World,
     readonly unit: Unit,
   ) {
-    this.share = new Share(world.allowance, unit.file);
+    this.share = new Share(world.allowance, unit);
   }
 
   async note(read: Read): Promise<string> {

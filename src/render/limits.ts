@@ -45,8 +45,10 @@ export const LIMITS = {
   largeRender: 64 * 1024,
   /** So is one that takes more of the template engine's units of work than this. */
   largeWork: 1_000_000,
+  /** What any render may take of those units uncounted. */
+  freeWork: 5_000_000,
   /** Once the pass has refused so many renders for their work, the others may take only `strainedWork` uncounted. */
-  refusedRenders: 10,
+  refusedRenders: 2,
   strainedWork: 200_000,
   /** What the renders of one pass may handle beyond that, together. */
   passCharacters: 24 * MIB,

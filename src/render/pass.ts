@@ -167,7 +167,7 @@ export class Pass {
     if (!this.options.fresh && memory.sniffed?.when === when) return memory.sniffed.holdsJob;
     try {
       const peeked = snapshot.peek?.(file);
-      const binary = peeked !== undefined && isBinary(decodeText(peeked));
+      const binary = peeked !== undefined && !hasJobLikeName(file) && isBinary(decodeText(peeked));
       memory.sniffed = { when, holdsJob: !binary && this.search.holdsJob(file, await start(), settings.format) };
       return memory.sniffed.holdsJob;
     } catch (error) {
@@ -185,13 +185,16 @@ export class Pass {
     const earlier = [...known.filter((one) => !isUnvetted(one)).map(asVerdict), ...memory.verdicts].filter(
       (verdict) => verdict.kind !== 'job' || unit.region === null || verdict.key.region === unit.region,
     );
-    for (const verdict of fresh ? [] : earlier) {
+    let isAdmitted = false;
+    for (const verdict of earlier) {
       const { reads, hash } = verdict.inputs;
-      if ((await this.rereaderOf(unit.settings).hashOf(unit, reads)) === hash) return { verdict, lasting: true };
+      if ((await this.rereaderOf(unit.settings).hashOf(unit, reads)) !== hash) continue;
+      if (!fresh) return { verdict, lasting: true };
+      isAdmitted ||= verdict.kind === 'job';
     }
     const { text, digest, garbled } = await load();
     if (garbled) throw garbled;
-    return renderUnit(world, { ...unit, digest }, text, this.parse);
+    return renderUnit(world, { ...unit, digest, isAdmitted }, text, this.parse);
   }
 
   /** Applies what holds for every job, whether it was parsed now or recognised by its inputs. */

@@ -2,7 +2,7 @@
 import { FileError } from '../model/errors.js';
 import type { JobFormat } from '../model/project.js';
 import type { Allowance } from './allowance.js';
-import { isBinary } from './discover.js';
+import { hasJobLikeName, isBinary } from './discover.js';
 import { holdsJob } from './formats/index.js';
 import { LIMITS } from './limits.js';
 
@@ -17,7 +17,8 @@ export class JobSearch {
   constructor(private readonly allowance: Allowance) {}
 
   holdsJob(file: string, text: string, format: JobFormat | null): boolean {
-    if (text.length <= LIMITS.largeRender || isBinary(text)) return holdsJob(file, text, format);
+    if (text.length <= LIMITS.largeRender || (isBinary(text) && !hasJobLikeName(file)))
+      return holdsJob(file, text, format);
     let scans = 0;
     const beforeScan = (): void => {
       if (this.vainScans >= LIMITS.vainScans) throw notSearched(file, this.example);

@@ -232,6 +232,19 @@ test('wait after a promotion gives what came of it, though the operator has yet 
   t.like((await waiting.done).job('app'), { outcome: 'deployed', version: 1 });
 });
 
+test("wait on a commit that changes no job waits for an earlier commit's rollout, as its status does", async (t) => {
+  const w = await createWorld(t);
+  await w.commit({ 'app.nomad.hcl': good('app', gated(join(w.tmp, 'gate'))), 'rpc.nomad.hcl': idle('rpc') });
+  const operator = await startOperator(w);
+  await operator.until(() => w.eu.deployment('app'));
+  await w.commit({ 'README.md': 'Jobs.' });
+  t.is((await w.drover('wait --only rpc')).code, 0);
+  const waiting = w.spawn('wait --json');
+  await waiting.waitFor(/app: rolling out/);
+  await w.eu.post(`/v1/deployment/fail/${(await w.eu.deployment('app')).ID}`);
+  t.is((await waiting.done).job('app').outcome, 'failed');
+});
+
 test('wait says at once that a commit has a slip in its name', async (t) => {
   const w = await createWorld(t);
   for (const line of ['name = "a b"', 'nmae = "a"']) {

@@ -68,21 +68,6 @@ const STORIES: Record<string, [Situation, ...string[]][]> = {
     [{ commit: B, results: web('deployed') }, '1 job recovered at bbbbbbb'],
     [{ commit: C, results: web('superseded') }],
   ],
-  'news names the commit that it is about, and not the newest': [
-    [
-      { commit: C, results: [{ ...result('web', 'failed'), commit: A }, result('db', 'failed')] },
-      '1 job failed at aaaaaaa',
-      '1 job failed at ccccccc',
-    ],
-    [
-      { commit: C, results: [{ ...result('web', 'deployed'), commit: B }, result('db', 'failed')] },
-      '1 job recovered at bbbbbbb',
-    ],
-    [
-      { commit: C, results: [...'1234'].map((id) => ({ ...result(id, 'failed'), commit: id.repeat(40) })) },
-      '4 jobs failed',
-    ],
-  ],
   'a file that is mended recovers under the identity of its job': [
     [{ commit: A, results: web('invalid', UNPARSED) }, '1 job failed at aaaaaaa'],
     [{ commit: B, results: web('invalid', UNPARSED) }],
@@ -326,4 +311,27 @@ test('damaged state is reported, and notifications go on', async (t) => {
   stored.json = '{"format":1,"outbox":7}';
   t.is((await tell({ commit: A, results: web('failed') })).length, 1);
   t.regex(warnings[0], /cannot be read/);
+});
+
+test('news names the commit that caused it, and otherwise the newest', async (t) => {
+  const { receiver, start } = await setUp(t);
+  const notifier = start();
+  const titles = async (...results: Situation['results']) => {
+    const before = receiver.calls.length;
+    notifier.update({ commit: C, results });
+    await notifier.flush(FOR_EVER);
+    return receiver.calls.slice(before).map(({ body }) => body.title);
+  };
+  const down = { ...result('db', 'failed'), commit: A, isPresent: true };
+  t.deepEqual(await titles({ ...result('web', 'failed'), commit: A }, down), [
+    '1 job failed at aaaaaaa',
+    '1 job failed at ccccccc',
+  ]);
+  t.deepEqual(await titles({ ...result('web', 'deployed'), commit: B }, { ...result('db', 'deployed'), commit: A }), [
+    '1 job recovered at bbbbbbb',
+    '1 job recovered at ccccccc',
+  ]);
+  t.deepEqual(await titles(...[...'1234'].map((id) => ({ ...result(id, 'failed'), commit: id.repeat(40) }))), [
+    '4 jobs failed',
+  ]);
 });

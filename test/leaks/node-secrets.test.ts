@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { isHandedSecrets, unseenSource } from '../../src/decide/node-secrets.ts';
 import { otherVariables } from '../resources/support.ts';
-import { bad, createWorld, idle, writeFiles } from '../support/index.ts';
+import { bad, batch, createWorld, idle, startProxy, writeFiles } from '../support/index.ts';
 
 const SECRET = 'Zq81kTmw-horse';
 const template = (data: string) =>
@@ -30,6 +30,25 @@ test('what a node or a task makes of a secret that Drover cannot look up is in n
   const stored = await otherVariables(w.eu, 'nomad/jobs/prints', 'nomad/jobs/parses', 'nomad/jobs/runs');
   t.notRegex(sync.output + logs.output + stored, /Zq82/);
   t.regex((await w.drover('logs prints --failed --show-secrets')).stdout, /with Zq82kTmw_horse/);
+});
+
+test('a node that quotes a piece of a secret, or of what it fetched, publishes neither', async (t) => {
+  const w = await createWorld(t);
+  const server = await startProxy(t, w.nomad.address);
+  server.answer(/app\.tpl/, 200, 'password = a{{ZqFetched}}b');
+  const fetching = (source: string) => `artifact {\nsource = "${source}"\nmode = "file"\ndestination = "local/a"\n}`;
+  const { host } = new URL(server.url);
+  await w.commit({
+    'cut.nomad': `variable "pw" {}\n${batch('cut', 'true', { inTask: fetching(`http://ci:\${var.pw}@${host}/a`) })}`,
+    'raw.nomad': batch('raw', 'true', { inTask: fetching(`http://ci:ZqRaw/x@${host}/a`) }),
+    'tpl.nomad': batch('tpl', 'true', {
+      inTask: `${fetching(`${server.url}/app.tpl`)}\ntemplate {\nsource = "local/a"\ndestination = "local/b"\n}`,
+    }),
+  });
+  const { output } = await w.drover('sync', { env: { NOMAD_VAR_pw: 'ZqC#ut-and-more' } });
+  for (const id of ['cut', 'raw']) t.regex(output, new RegExp(`${id}: failed.*artifact.*: invalid port`));
+  t.regex(output, /tpl: failed.*function "\(masked\)" not defined/);
+  t.notRegex(output + (await otherVariables(w.eu)), /Zq(C|Raw|Fetched)/);
 });
 
 test('the output of a task whose Variable has been deleted is withheld', async (t) => {

@@ -8,12 +8,12 @@ const host = { env: () => undefined, consulKey: async () => undefined, readFile:
 
 function spent(): Allowance {
   const allowance = new Allowance();
-  new Share(allowance, 'first').charge(LIMITS.largeWork + 2 * LIMITS.passCharacters);
+  new Share(allowance, { file: 'first' }).charge(LIMITS.freeWork + 2 * LIMITS.passCharacters);
   return allowance;
 }
 
 test('a costly call is refused once the allowance is spent, and the refusal is not the fault of its inputs', async (t) => {
-  const meter = new Share(spent(), 'j');
+  const meter = new Share(spent(), { file: 'j' });
   const source = '[[ camelcase (repeat 100000 "a") ]]';
   await t.throwsAsync(renderTemplate({ source, file: 'j', variables: {}, host, meter }), PAST);
   t.true(meter.refused);
@@ -21,10 +21,10 @@ test('a costly call is refused once the allowance is spent, and the refusal is n
 
 test('after many renders were refused for their work, only those that take little go on', (t) => {
   const allowance = spent();
-  const charge = (work: number) => () => new Share(allowance, 'j').charge(work);
+  const charge = (work: number) => () => new Share(allowance, { file: 'j' }).charge(work);
   for (let refused = 0; refused < LIMITS.refusedRenders; refused++) {
-    t.notThrows(charge(LIMITS.largeWork));
-    t.throws(charge(LIMITS.largeWork + 1), PAST);
+    t.notThrows(charge(LIMITS.freeWork));
+    t.throws(charge(LIMITS.freeWork + 1), PAST);
   }
   t.throws(charge(LIMITS.strainedWork + 1), PAST);
   t.notThrows(charge(LIMITS.strainedWork));
@@ -32,8 +32,8 @@ test('after many renders were refused for their work, only those that take littl
 
 test('of renders that draw side by side, the first can finish', (t) => {
   const allowance = new Allowance();
-  const [first, second] = [new Share(allowance, 'first'), new Share(allowance, 'second')];
-  first.charge(2 * LIMITS.largeWork);
+  const [first, second] = [new Share(allowance, { file: 'first' }), new Share(allowance, { file: 'second' })];
+  first.charge(2 * LIMITS.freeWork);
   t.throws(() => second.charge(3 * LIMITS.passCharacters), PAST);
   t.notThrows(() => first.charge(LIMITS.passCharacters));
   t.throws(() => first.charge(LIMITS.passCharacters), PAST);

@@ -35,4 +35,14 @@ test('large jobs past the allowance of a pass are refused, small ones are not, a
   const second = await folder.render({ known: first.jobs });
   t.deepEqual(second.problems, []);
   t.is(second.parses, first.problems.length);
+  t.deepEqual((await folder.render({ known: second.jobs, fresh: true })).problems, []);
+});
+
+test('hundreds of templates with ordinary loops fit into one pass', async (t) => {
+  const looping = (id: string) => showing(id, '"[[ range 5000 ]][[ $_ := add 1 1 ]][[ end ]]"');
+  const ids = Array.from({ length: 120 }, (_, index) => `loop-${index}`);
+  const { jobs, problems } = await (
+    await bench(t, Object.fromEntries(ids.map((id) => [`${id}.nomad`, looping(id)])))
+  ).render();
+  t.deepEqual([jobs.length, problems], [120, []]);
 });

@@ -6,6 +6,7 @@ import {
   ANY,
   createWorld,
   deadAddress,
+  eventually,
   filePrometheus,
   FOREVER,
   good,
@@ -169,4 +170,51 @@ test('a running job that is taken over has to pass its checks, and is not undone
   t.is(await healthOnceAllRun(1), 'degraded');
   await w.eu.run((await web(2, 5))['web.nomad.hcl']);
   t.is(await healthOnceAllRun(2), 'unknown');
+});
+
+test('a version that failed its check is no better for being asked for, and is not chosen later', async (t) => {
+  const w = await verifiedWorld(t);
+  await w.commit(await web(2, 0.5));
+  t.like((await w.sync()).job('web'), { outcome: 'rolled-back', version: 1 });
+  const asked = await w.drover('rollback web --to v1 --json');
+  t.is(asked.code, 3, asked.output);
+  t.regex(asked.job('web').summary, /v1, which is no good version/);
+  t.is((await w.drover('drift --json')).job('web').health, 'degraded');
+  await w.commit(await web(3, 0.5));
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  t.is(await liveVersion(w), 1);
+});
+
+test("Nomad's own rollback to a version that failed its check is not called healthy", async (t) => {
+  const w = await createWorld(t);
+  w.env.DROVER_PROMETHEUS_URL = (await filePrometheus()).address;
+  const update = { auto_revert: true };
+  await w.commit({ ...settings(), ...(await web(1, 0.5, { update })) });
+  t.is((await w.sync()).job('web').outcome, 'failed');
+  await w.commit({ 'web.nomad.hcl': good('web', { version: 2, bad: true, update }) });
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  t.is((await w.drover('drift --json')).job('web').health, 'degraded');
+});
+
+test("Nomad's revert of canaries that Drover aborted is no change by hand", async (t) => {
+  const w = await createWorld(t);
+  w.env.DROVER_PROMETHEUS_URL = (await filePrometheus()).address;
+  const options = { update: { canary: 1, auto_revert: true } };
+  await w.commit({ ...settings(), ...(await web(1, 0.5, options)) });
+  await w.sync();
+  await w.commit(await web(2, 0.5, options));
+  t.regex((await w.sync()).job('web').summary, /no good version to go back to/);
+  await hasSucceeded(w, 2);
+  t.regex((await w.sync()).job('web').summary, /^Nomad's auto_revert has made v2/);
+  t.like((await w.drover('drift --json')).job('web'), { drift: 'git-ahead', health: 'degraded' });
+});
+
+test('a plan that mends a check which timed out is not blocked by it', async (t) => {
+  const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio', 'eror_ratio'), 'timeout = "6s"'));
+  await w.commit(await web(2, 0));
+  await eventually(async () => /not verified/.test((await w.sync()).job('web').summary));
+  await w.commit(settings());
+  const plan = await w.drover('plan --json');
+  t.like(plan.job('web'), { action: 'none' }, plan.output);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
 });

@@ -111,8 +111,11 @@ for (const [then, change] of Object.entries({
     await hasSucceeded(w, 2);
     await change(w);
     const { Version } = await w.eu.job('web');
-    for (let pass = 0; pass < 2; pass++)
-      t.like((await w.sync()).job('web'), { outcome: 'rolled-back', rolledBackTo: 0 });
+    for (let pass = 0; pass < 2; pass++) {
+      const { outcome, summary } = (await w.sync()).job('web');
+      t.is(outcome, 'failed');
+      t.regex(summary, /^(it is stopped now|v3 is live now, and was changed by hand); before that: rolled back to v0/);
+    }
     t.is((await w.eu.job('web')).Version, Version);
 
     await w.deploy(web(3));

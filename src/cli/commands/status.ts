@@ -81,7 +81,8 @@ function unfinishedIn(regions: readonly RegionState[], isWanted: (source: Source
     commit && isWanted(source) && results?.open.includes(commit.sha) ? [shortSha(commit.sha)] : [],
   );
   return [...new Set(open)].map(
-    (sha) => `commit ${sha} is not finished, and a job whose change or prune is still queued shows how it stood before`,
+    (sha) =>
+      `commit ${sha} still awaits a verdict. A job whose change or prune is only queued shows how it stood before`,
   );
 }
 

@@ -47,7 +47,7 @@ export async function inspectJob(
 ): Promise<Inspection> {
   for (let tries = 0; tries < 5; tries++) {
     const live = await readJob(nomad, desired.key);
-    const undoesOurs = live !== null && (await isRollbackUnderWay(nomad, record, live));
+    const undoesOurs = live !== null && (await isUnrecordedRollback(nomad, record, live));
     const seen = { undoesOurs, live: live && describeLive(live, desired), counts: live && countsOf(live) };
     // Scaled, or put back as it was. No plan is needed, which would find a difference in a job that renders the time.
     const { pin, diverges } = record?.rollout ?? {};
@@ -71,9 +71,10 @@ async function rendersAsRecorded(desired: DesiredJob): Promise<boolean> {
   return digest(specText((await desired.load()).job)) === desired.specHash;
 }
 
-/** Once the rollback is over, the record's verdict says so. */
-async function isRollbackUnderWay(nomad: NomadClient, record: JobRecord | null, live: LiveJob): Promise<boolean> {
-  if (!record || record.rollout.verdict?.final || record.rollout.pin?.version !== live.Version - 1) return false;
+/** A verdict that has followed the rollback says so itself. One on canaries that Drover aborted has not. */
+async function isUnrecordedRollback(nomad: NomadClient, record: JobRecord | null, live: LiveJob): Promise<boolean> {
+  const { pin, verdict } = record?.rollout ?? {};
+  if (!record || (verdict?.final && verdict.outcome !== 'failed') || pin?.version !== live.Version - 1) return false;
   return isRollback(live, { deployments: await readDeployments(nomad, record.key) });
 }
 

@@ -2,10 +2,10 @@
 import type { Culprit } from '../../decide/evidence.js';
 import { isHandedSecrets } from '../../decide/node-secrets.js';
 import type { Redactor } from '../../decide/redactor.js';
+import { shownLine } from '../../decide/task-output.js';
 import { readable } from '../../ledger/ledger.js';
 import { keyText } from '../../model/identity.js';
 import { mayHoldPrivate } from '../../model/record.js';
-import { scrub } from '../../model/secret-shapes.js';
 import type { Redacted } from '../../model/secrets.js';
 import { readAllocationJob, readStderrTail } from '../../nomad/rollouts.js';
 import type { RolloutContext } from './context.js';
@@ -26,5 +26,5 @@ export async function lastWords(
   const record = readable(cluster.ledger(key.region).remembered(key));
   const holdsSecrets = !job || isHandedSecrets(job) || (record !== null && mayHoldPrivate(record));
   if (holdsSecrets) return [redact(`(withheld, as it may show a secret. To read it: ${command})`)];
-  return lines.map((line) => redact(scrub(redact(line))));
+  return lines.map((line) => shownLine(line, redact));
 }

@@ -4,6 +4,7 @@ import type { Cluster } from '../../cluster/cluster.js';
 import { isSameSpec } from '../../decide/action.js';
 import { withPackMeta } from '../../decide/pack-meta.js';
 import { deploymentOf, isActive } from '../../decide/judge.js';
+import { sinceRevert, withPresent } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout } from '../../decide/records.js';
 import { redactorFor } from '../../decide/redactor.js';
@@ -138,7 +139,8 @@ class Undoing {
       const quoted = look.verdict && (tookOutsideValues(this.record) ? { ...look.verdict, reasons: [] } : look.verdict);
       const values = quoted?.reasons.length ? await valuesReadBy(cluster.nomad, key, look.live) : [];
       const redact = redactorFor(values, look.live);
-      const verdict = undoVerdict(this.undo, quoted, kind);
+      const undone = undoVerdict(this.undo, quoted, kind);
+      const verdict = undone?.final ? withPresent(undone, sinceRevert(this.undo, look.live)) : undone;
       if (look.progress) yield this.progress({ ...look.progress, reasons: tidyReasons(this.undo.reasons, redact) });
       if (!(await this.save(verdict && maskedVerdict(verdict, redact)))) return STALE;
       yield this.told();

@@ -1,5 +1,5 @@
 import type { JobFormat } from '../../model/project.js';
-import { isBinary } from '../discover.js';
+import { hasJobLikeName, isBinary } from '../discover.js';
 import type { Format, JobFile, JobSource } from '../format.js';
 import { checkSize, LIMITS } from '../limits.js';
 import { hcl } from './hcl/index.js';
@@ -21,8 +21,9 @@ export function holdsJob(
   named: JobFormat | null,
   beforeScan = (): void => undefined,
 ): boolean {
-  if (isBinary(whole)) return false;
-  const text = startOf(whole);
+  if (isBinary(whole) && !hasJobLikeName(file)) return false;
+  // UTF-16 without its mark reads so, and is to be refused as well.
+  const text = startOf(whole).replaceAll('\0', '');
   const detected = detect(file, text);
   return [...new Set([named ? FORMATS[named] : detected, detected])].some((format) =>
     format.holdsJob(file, text, beforeScan),

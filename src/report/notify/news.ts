@@ -2,13 +2,14 @@
 import { createHash } from 'node:crypto';
 import { isBad, isGood } from '../../model/outcome.js';
 import { entryLabel, type DriftEntry, type JobEntry, type JobResult } from '../../model/report.js';
+import type { ToldResult } from '../../model/status.js';
 import { WHOLE_COMMIT, type Subject } from './message.js';
 
 /** How one source stands now. */
 export interface Situation {
   readonly commit: string | null;
-  /** Every job that has an outcome at this commit, each with the earlier `commit` that it is about, if it is about one. */
-  readonly results: readonly (JobResult & { readonly commit?: string })[];
+  /** Every job that has an outcome at this commit. */
+  readonly results: readonly ToldResult[];
   /** Jobs that have been pruned. They soon leave `results`, and never enter it if another process pruned them. */
   readonly pruned?: readonly Omit<JobEntry, 'summary'>[];
   /** How many more are queued or rolling out. News is gathered while there are any. */
@@ -162,15 +163,24 @@ function allBut(told: ReadonlyMap<string, string>, entries: readonly JobEntry[])
 
 const MOST_COMMITS = 3;
 
-/** One message for each commit that the news is about, or a single one about none if they are many. */
-export function byCommit(items: readonly Item[], { commit: newest }: Situation): Map<string | null, Subject[]> {
-  const subjects = [...new Set(items.map(({ subject }) => subject))];
+/**
+ * One message for each commit that the news is about, or a single one about none if they are many. `failedAt` has each
+ * job's commit when it failed: only a later one is what a job has recovered by.
+ */
+export function byCommit(
+  items: readonly Item[],
+  { commit: newest }: Situation,
+  failedAt?: ReadonlyMap<string, string | undefined>,
+): Map<string | null, Subject[]> {
+  const keys = new Map(items.map(({ subject, key }) => [subject, key]));
   const groups = new Map<string | null, Subject[]>();
-  for (const subject of subjects) {
-    const commit = 'commit' in subject ? String(subject.commit) : newest;
+  for (const [subject, key] of keys) {
+    const { commit: own, isPresent } = subject as Partial<ToldResult>;
+    const isOwn = !isPresent && (!failedAt || (failedAt.has(key) && failedAt.get(key) !== own));
+    const commit = (isOwn && own) || newest;
     const group = groups.get(commit) ?? [];
     group.push(subject);
     groups.set(commit, group);
   }
-  return groups.size > MOST_COMMITS ? new Map([[null, subjects]]) : groups;
+  return groups.size > MOST_COMMITS ? new Map([[null, [...keys.keys()]]]) : groups;
 }

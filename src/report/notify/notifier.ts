@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describeError } from '../../model/errors.js';
 import type { DriftReport, JobResult } from '../../model/report.js';
+import type { ToldResult } from '../../model/status.js';
 import { atMost } from '../../timing/timers.js';
 import { fitUrl } from '../forges/limits.js';
 import { Sender } from '../sender.js';
@@ -61,6 +62,8 @@ export class Notifier {
   private readonly since = new Map<Event, number>();
   /** The commit of the last message of each kind. */
   private readonly lastSent = new Map<Event, string | null>();
+  /** The commit that each job had when this process told of its failure. */
+  private readonly failedAt = new Map<string, string | undefined>();
   private readonly announcements = new Announcements();
   private readonly saver: Saver;
   private readonly routes: { readonly id: string; readonly target: NotifyTarget; readonly sender: Sender<Letter> }[];
@@ -165,9 +168,10 @@ export class Notifier {
         this.since.set(event, since);
         this.lookIn(wait);
       } else {
+        const messages = byCommit(news[event], situation, event === 'recovery' ? this.failedAt : undefined);
         this.remember(event, news[event]);
         this.lastSent.set(event, situation.commit);
-        for (const [commit, subjects] of byCommit(news[event], situation)) this.enqueue(event, commit, subjects);
+        for (const [commit, subjects] of messages) this.enqueue(event, commit, subjects);
       }
     }
   }
@@ -199,7 +203,8 @@ export class Notifier {
   }
 
   private remember(event: Event, items: readonly Item[]): void {
-    for (const { key, print } of items) {
+    for (const { key, print, subject } of items) {
+      if (event === 'failure') this.failedAt.set(key, (subject as ToldResult).commit);
       if (event === 'recovery') this.memory.told.failure.delete(key);
       else this.memory.told[event].set(key, print);
     }
