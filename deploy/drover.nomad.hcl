@@ -73,6 +73,12 @@ variable "user" {
   default     = "drover"
 }
 
+variable "uid" {
+  description = "raw_exec: that user's number, from `id -u`. Required with var.tls, so that nobody else may read the key"
+  type        = string
+  default     = ""
+}
+
 variable "auth_method" {
   description = "Exchanges the workload identity for a token. If empty, put NOMAD_TOKEN or NOMAD_ADDR in the Variable"
   type        = string
@@ -200,12 +206,21 @@ job "drover" {
       }
 
       # Nomad's plan endpoint refuses a workload identity, so Drover logs in with it and gets a token.
-      identity {
-        file = var.auth_method != ""
+      # The task's default identity has no expiry, and a login refuses such a one once it is a few minutes old.
+      dynamic "identity" {
+        for_each = compact([var.auth_method])
+        content {
+          name        = "login"
+          aud         = ["nomadproject.io"]
+          ttl         = "1h"
+          file        = true
+          change_mode = "noop"
+        }
       }
 
       env {
         NOMAD_ADDR         = "unix://${NOMAD_SECRETS_DIR}/api.sock"
+        NOMAD_TOKEN_FILE   = var.auth_method != "" ? "${NOMAD_SECRETS_DIR}/nomad_login.jwt" : ""
         DROVER_AUTH_METHOD = var.auth_method
         HOME               = "${NOMAD_TASK_DIR}"
         DROVER_CACHE_DIR   = "${NOMAD_TASK_DIR}/clones"
@@ -236,7 +251,11 @@ job "drover" {
         content {
           destination = "secrets/${template.value}.pem"
           change_mode = "noop"
+          perms       = "0600"
           data        = "{{ with nomadVar \"nomad/jobs/drover/operator\" }}{{ .${template.value} }}{{ end }}"
+
+          # "Invalid index" here means that the job needs var.uid.
+          uid = local.docker ? 1000 : compact([var.uid])[0]
         }
       }
 
@@ -244,6 +263,7 @@ job "drover" {
       template {
         destination = "secrets/drover.env"
         env         = true
+        perms       = "0600"
         splay       = "30s"
         data        = <<-EOT
           {{ with nomadVar "nomad/jobs/drover" }}{{ range .Tuples }}

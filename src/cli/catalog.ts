@@ -190,7 +190,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'suspend [JOB]',
     group: STEER,
     summary: 'start nothing for a job, a glob of jobs, an owner, a region or everything; drift is still reported',
-    flags: ['for', 'all', 'owner', ...CONTROL],
+    flags: ['for', 'all', 'owner', 'restored', ...CONTROL],
     flagHelp: { region: 'without JOB, suspend this region', all: 'every region, as with neither JOB nor --region' },
     examples: [
       ['drover suspend web --for 2h --reason "debugging"', 'one job'],

@@ -43,6 +43,12 @@ const RULES: readonly Rule[] = [
     holds: ({ settings }) => settings.options.all === true,
   },
   {
+    flags: ['restored'],
+    when: 'for less than a region',
+    hint: 'Give it with --region or --all.',
+    holds: ({ argument, settings }) => argument !== undefined || settings.options.owner !== undefined,
+  },
+  {
     flags: ['address'],
     when: 'with --cluster',
     hint: 'Give one of the two.',

@@ -126,6 +126,7 @@ export const FLAGS = {
   all: { help: 'everything, whoever owns it' },
   owner: { value: 'NAME', help: 'every job and resource of the drover.toml that has this name' },
   reason: { value: 'TEXT', help: 'why, for the history' },
+  restored: { help: "a snapshot was restored: also have the nodes confirm every service's allocations" },
   for: { value: 'DURATION', help: 'resume by itself after this long' },
   'job-version': { value: 'N', help: 'refuse unless the job is still at this version, the one that you looked at' },
   restart: { help: 'stop the job first, where registering it again would do nothing' },

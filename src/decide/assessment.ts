@@ -28,6 +28,8 @@ export interface Presence {
   readonly trouble: Pick<Verdict, 'outcome' | 'summary' | 'reasons'> | null;
   /** As `checked` of a pin. Undefined if the job could not be read. */
   readonly checked?: boolean;
+  /** For the record, once its allocations have been confirmed after a restore. */
+  readonly confirmedAt?: number;
   /** While it is in trouble: the Variables in Git that it may read, by key as text. */
   readonly reads?: readonly string[];
 }

@@ -1,5 +1,5 @@
 /** Whether a change that is due may start now. `plan`, `sync`, the operator and `drover prune` all ask `gate`. */
-import { type Control, type Owners, resumeCommand, type Suspension, suspensionOf } from '../model/control.js';
+import { type Control, type Owners, RESTORED, resumeCommand, type Suspension, suspensionOf } from '../model/control.js';
 import { formatTime } from '../model/duration.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import type { Window } from '../model/project.js';
@@ -122,7 +122,9 @@ function ownBlock(proposal: Proposal, conditions: Conditions): Block | null {
 function byPeople({ key, file }: Subject, { control, owners, windows, now }: Conditions): Block | null {
   if (isUnreadable(control)) return waiting('unreadable-suspensions', control.unreadable);
   const suspension = suspensionOf(control, key, now, owners);
-  if (suspension) return waiting('suspension', describeSuspension(suspension, key), suspension.until);
+  const isUnasked = suspension?.reason === RESTORED && { needsPerson: true };
+  if (suspension)
+    return { ...waiting('suspension', describeSuspension(suspension, key), suspension.until), ...isUnasked };
   const closed = windows.length === 0 ? null : closedBy(windows, { ...key, file }, now);
   if (!closed) return null;
   const { window, opensAt } = closed;

@@ -231,7 +231,8 @@ export function withUndo(
 /** The record brought up to date with settings and inputs that changed while the job did not. */
 export function refreshed(stored: JobRecord, assessment: Assessment, owner: Owner): JobRecord {
   const { desired, inspection, presence } = assessment;
-  const record = withNoted(withoutRemoval(stored), assessment);
+  const confirmed = presence?.confirmedAt !== undefined && { confirmedAt: presence.confirmedAt };
+  const record = { ...withNoted(withoutRemoval(stored), assessment), ...confirmed };
   if (!isSameSpec(record, desired)) return { ...record, protect: desired.settings.protect };
   const checked = presence?.checked;
   const pin = record.rollout.pin && { ...record.rollout.pin, ...(checked !== undefined && { checked }) };

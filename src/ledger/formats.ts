@@ -159,6 +159,7 @@ const record = z.looseObject({
   hadPrivate: z.optional(flag),
   flagMarks: z.optional(texts),
   checkedOut: z.optional(text),
+  confirmedAt: z.optional(number),
 });
 
 const resourceSpec = { commit: maybeText, inputs: z.looseObject({ hash: text }), specHash: text, retry: flag };
@@ -254,6 +255,7 @@ const control = z.looseObject({
   ),
   history: z.array(z.extend(happening, group)),
   pokedAt: number,
+  restoredAt: z.optional(number),
 });
 
 export const RECORD: Codec<JobRecord> = {

@@ -165,21 +165,22 @@ export class Ledger {
   /** A ledger that has gone back counts as suspended from that moment, whether or not that has been written yet. */
   control(): Control | Unreadable {
     const control = this.store.peek(CONTROL_PATH, CONTROL).value ?? NO_CONTROL;
-    const { lostSince } = this.store;
-    return lostSince === null || isUnreadable(control) ? control : afterRestore(control, lostSince, this.store.now());
+    const { lost } = this.store;
+    return lost === null || isUnreadable(control) ? control : afterRestore(control, lost.since, this.store.now());
   }
 
   /** Writes the suspension of a ledger that has gone back. Gives whether this call did, and no other process before it. */
   async noteRestore(): Promise<boolean> {
-    const { lostSince } = this.store;
-    if (lostSince === null || isUnreadable(await this.readControl())) return false;
+    if (this.store.lost) await this.refreshRecords();
+    const { lost } = this.store;
+    if (lost === null || isUnreadable(await this.readControl())) return false;
     let isFirst = false;
     await this.updateControl((control) => {
-      const next = afterRestore(control, lostSince, this.store.now());
+      const next = afterRestore(control, lost.since, this.store.now());
       isFirst = next !== control;
       return next;
     });
-    if (this.store.lostSince === lostSince) this.store.lostSince = null;
+    if (this.store.lost === lost) this.store.lost = null;
     return isFirst;
   }
 

@@ -59,8 +59,8 @@ export class Store {
   lastWritten = 0;
   /** Grows whenever a read finds that another process has changed a record. */
   recordsLearnt = 0;
-  /** Set once a document has turned out older than it was known to be: when it was last known in its newer state. */
-  lostSince: number | null = null;
+  /** Set once a document has turned out older than it was known to be. `since` is when it was last known at `index`. */
+  lost: { readonly path: string; readonly index: number; readonly since: number } | null = null;
   private readonly lists = new Pacer(() => this.list());
   private readonly entries = new Map<string, Cached>();
   private readonly updates = new Map<string, Promise<unknown>>();
@@ -196,6 +196,7 @@ export class Store {
     const { stubs } = await listVariables(this.nomad, this.address(ROOT));
     this.listed.clear();
     for (const { Path, ModifyIndex } of stubs) this.listed.set(Path, ModifyIndex);
+    if (this.lost) this.forgiveStaleRead(this.lost.path, this.listed.get(this.lost.path));
     const gone = this.paths(ROOT).filter((path) => !this.listed.has(path) && !this.changedSince(path, started));
     for (const path of gone) this.learn(path, ABSENT);
     return { stubs, started, reads: new Map() };
@@ -204,8 +205,15 @@ export class Store {
   private learn(path: string, stored: Stored<unknown>): void {
     const { index = 0, at = 0 } = this.entries.get(path) ?? {};
     if (isRecordPath(path) && stored.index !== index) this.recordsLearnt++;
-    if (stored.index > 0 && stored.index < index) this.lostSince = Math.max(this.lostSince ?? 0, at);
+    if (stored.index > 0 && stored.index < index && at >= (this.lost?.since ?? 0))
+      this.lost = { path, index, since: at };
+    this.forgiveStaleRead(path, stored.index);
     this.keep(path, stored);
+  }
+
+  /** A leader that has just been deposed can give an old answer. After a restore, the lost index never comes back. */
+  private forgiveStaleRead(path: string, index: number | undefined): void {
+    if (this.lost?.path === path && this.lost.index === index) this.lost = null;
   }
 
   private async takeCopies(codecFor: (path: string) => Codec<unknown> | undefined, started: number): Promise<void> {

@@ -29,6 +29,8 @@ export interface Control {
   readonly history: readonly (HistoryEntry & Group)[];
   /** Moves with every command, so that an operator wakes and rereads the records. */
   readonly pokedAt: number;
+  /** When the region was last known to have been restored from a snapshot. */
+  readonly restoredAt?: number;
 }
 
 /** The names of those who own a resource, or are about to. It is asked only while an owner is suspended. */
@@ -51,7 +53,7 @@ export const RESTORED = 'the ledger has gone back to an earlier state, as after 
  * `control` itself if it already tells of a restore since then.
  */
 export function afterRestore(control: Control, lostSince: number, at: number): Control {
-  if (control.history.some((line) => line.event === 'restore' && line.at >= lostSince)) return control;
+  if ((control.restoredAt ?? -1) >= lostSince) return control;
   const region = { job: null };
   const isLasting = control.suspensions.some((one) => isSameScope(one, region) && one.until === null);
   const suspension = { ...region, at, until: null, by: 'Drover', reason: RESTORED };
@@ -68,6 +70,7 @@ export function afterRestore(control: Control, lostSince: number, at: number): C
       reason: RESTORED,
     }),
     pokedAt: at,
+    restoredAt: at,
   };
 }
 

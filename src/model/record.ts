@@ -157,6 +157,8 @@ export interface JobRecord extends KnownRender, Managed {
   readonly flagMarks?: readonly string[];
   /** Where `commit` is null: the commit that the uncommitted files lay on. */
   readonly checkedOut?: string;
+  /** After a restore: when the nodes showed that they run the allocations which Nomad lists. */
+  readonly confirmedAt?: number;
   readonly rollout: Rollout;
   /** Set by `drover retry`, and cleared by the pass that acts on it. */
   readonly retry: 'register' | 'restart' | null;

@@ -1,6 +1,6 @@
 /** Before 2.0.4, Nomad's plan endpoint refuses a workload identity, so a JWT is exchanged for an ordinary token that expires. */
 import type { RawReply } from './reply.js';
-import { errorFromReply, NomadError } from './errors.js';
+import { errorFromReply, isNomadError, NomadError } from './errors.js';
 
 const RETRY_AFTER = 5000;
 /** For an auth method whose tokens have no end. */
@@ -63,7 +63,15 @@ export class Login {
   }
 
   private renew(): Promise<Session> {
-    return (this.pending ??= this.logIn().finally(() => (this.pending = undefined)));
+    const forget = (): void => void (this.pending = undefined);
+    if (!this.pending) {
+      this.pending = this.logIn();
+      // Each try has the server fetch its keys, so a refusal stands for a while.
+      this.pending.then(forget, (error: unknown) =>
+        isNomadError(error, 'forbidden') ? setTimeout(forget, RETRY_AFTER).unref() : forget(),
+      );
+    }
+    return this.pending;
   }
 
   private async logIn(): Promise<Session> {

@@ -1,10 +1,11 @@
 /** What became of a job's versions: evaluations, deployments and allocations. */
 import { troubleIn } from '../model/check-trouble.js';
+import { nanosToMs } from '../model/duration.js';
 import type { JobKey } from '../model/identity.js';
 import type { LiveJob } from '../model/job.js';
 import type { Allocation, CheckReport, CheckResult, Deployment, Evaluation } from '../model/live.js';
 import type { NomadClient } from './client.js';
-import { isNomadError, revertTarget, tidy } from './errors.js';
+import { isNomadError, revertTarget, tidy, whyNoLog } from './errors.js';
 import { jobCall } from './jobs.js';
 
 type WireCheck = Readonly<Record<'Service' | 'Check' | 'Mode' | 'Status' | 'Output', string> & { StatusCode?: number }>;
@@ -65,6 +66,23 @@ export async function readNomadChecks(
       : "Check that the node is up, and that Nomad's servers can reach it.";
     return { unreadable: `${node} did not give its checks (${tidy(error.detail)}). ${hint}` };
   }
+}
+
+/**
+ * When the allocation's node last measured a task that runs, in epoch milliseconds. It is 0 if the node knows that none
+ * does, and null if it measures nothing, as from Nomad 1.10.2 without `publish_allocation_metrics`.
+ */
+export async function readLastSignOfLife(
+  nomad: NomadClient,
+  { region, namespace }: JobKey,
+  { ID }: Allocation,
+): Promise<number | null> {
+  const call = { path: `/v1/client/allocation/${ID}/stats`, region, namespace, doing: 'ask a node', retryFor: 0 };
+  const usage = await nomad.optional<{ Timestamp: number; Tasks: object | null }>(call).catch((error: unknown) => {
+    if (isNomadError(error) && whyNoLog(error) === 'collected') return null;
+    throw error;
+  });
+  return usage && Object.keys(usage.Tasks ?? {}).length === 0 ? null : nanosToMs(usage?.Timestamp ?? 0);
 }
 
 /** The nodes that are marked ineligible. Empty if the token lacks `node:read`. */

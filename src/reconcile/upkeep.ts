@@ -172,7 +172,7 @@ function isBehind(record: JobRecord, assessment: Assessment, { owner }: Survey):
   const { desired, inspection, presence, earlierVersions } = assessment;
   return (
     inspection !== null ||
-    earlierVersions !== undefined ||
+    (earlierVersions ?? presence?.confirmedAt) !== undefined ||
     record.removal !== undefined ||
     (presence?.checked !== undefined && presence.checked !== record.rollout.pin?.checked) ||
     record.inputs.hash !== desired.inputs.hash ||

@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import * as support from '../support/index.ts';
@@ -45,7 +45,12 @@ async function prepareCluster(
   const method = readFileSync(example('auth-method.json'), 'utf8');
   support.writeFiles(files, {
     'secrets.json': JSON.stringify({ Items }),
-    'method.json': method.replace('https://nomad.example.com:4646', nomad.address),
+    // With Nomad's own leeways, an identity that states no expiry is taken for its first 210 s.
+    'method.json': JSON.stringify({
+      ...JSON.parse(method.replace('https://nomad.example.com:4646', nomad.address)),
+      ExpirationLeeway: '1s',
+      ClockSkewLeeway: '2s',
+    }),
   });
   await cli('namespace', 'apply', 'drover');
   await cli(
@@ -181,6 +186,12 @@ test('an operator at a fixed address deploys its own job, and reports a good and
   t.regex(JSON.stringify(await own.allocations('drover')), /Checksums did not match/);
 });
 
+/** Nomad's API hides a task's secrets folder, so this looks on the disk. */
+async function othersMayRead(own: support.NomadApi, allocation: string): Promise<string[]> {
+  const secrets = join((await own.get('/v1/agent/self')).config.Client.AllocDir, allocation, 'drover/secrets');
+  return ['drover.env', 'key.pem', 'nomad_login.jwt'].filter((name) => statSync(join(secrets, name)).mode & 0o077);
+}
+
 test('with tls the job serves HTTPS, and it is not healthy while one of its sources cannot be fetched', async (t) => {
   const { own, remote, repo, vars, run, until } = await prepareCluster(t, { selfUpdate: false });
   const folder = tempDir(t);
@@ -193,7 +204,13 @@ test('with tls the job serves HTTPS, and it is not healthy while one of its sour
   const source = (name: string, more = '') => `[[sources]]\nname = "${name}"\nrepo = "${remote.cloneUrl}"\n${more}\n`;
   support.writeFiles(folder, {
     'drover.nomad.hcl': JOB,
-    'drover.vars.hcl': varFile({ ...vars, settings: 'operator.toml', distinct_hosts: false, tls: true }),
+    'drover.vars.hcl': varFile({
+      ...vars,
+      settings: 'operator.toml',
+      distinct_hosts: false,
+      tls: true,
+      uid: process.getuid!() || 1,
+    }),
     'operator.toml': `interval = "1s"\n${source('a')}${source('b', 'ref = "later"')}`,
   });
   await run(folder);
@@ -206,6 +223,7 @@ test('with tls the job serves HTTPS, and it is not healthy while one of its sour
   const broken = await until(() => status().then((result) => /report +deployed/.test(result.stdout) && result));
   t.is(broken.code, 1);
   t.regex(broken.stderr, /b: .*later/);
+  t.deepEqual(await othersMayRead(own, AllocID), []);
   const checks = async () =>
     Object.values<{ Check; Status; StatusCode }>(await own.get(`/v1/client/allocation/${AllocID}/checks`));
   const stateOf = async (name: string) => (await checks()).find(({ Check }) => Check === name);

@@ -1,7 +1,26 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { batch, createWorld, idle, privateNomad, startOperator } from '../support/index.ts';
+import {
+  batch,
+  createWorld,
+  eventually,
+  good,
+  idle,
+  type Nomad,
+  privateNomad,
+  startOperator,
+} from '../support/index.ts';
+
+/** Gives the way back to this moment. */
+async function snapshotOf({ address }: Nomad): Promise<() => Promise<void>> {
+  const url = `${address}/v1/operator/snapshot`;
+  const body = await (await fetch(url, { headers: { 'accept-encoding': 'identity' } })).arrayBuffer();
+  return async () => {
+    const reply = await fetch(url, { method: 'PUT', body });
+    if (!reply.ok) throw new Error(await reply.text());
+  };
+}
 
 test('operators that see a snapshot restored suspend the region once, and run no batch job again unasked', async (t) => {
   const nomad = await privateNomad(t, { servers: 1 });
@@ -17,14 +36,12 @@ test('operators that see a snapshot restored suspend the region once, and run no
   const allShow = (id: string, fields: Record<string, unknown>) =>
     Promise.all(operators.map((one) => one.job(id, fields)));
   await allShow('migrate', { outcome: 'completed' });
-  const url = `${nomad.address}/v1/operator/snapshot`;
-  const body = await (await fetch(url, { headers: { 'accept-encoding': 'identity' } })).arrayBuffer();
+  const restore = await snapshotOf(nomad);
   await w.commit(files(2));
   await allShow('migrate', { outcome: 'completed', version: 1 });
   await allShow('rpc', { outcome: 'deployed', version: 1 });
 
-  const restored = await fetch(url, { method: 'PUT', body });
-  t.true(restored.ok, await restored.text());
+  await restore();
   for (const id of ['migrate', 'rpc']) await allShow(id, { outcome: 'waiting', summary: /ledger has gone back/ });
   const notices = () => operators.flatMap(({ logs }) => logs).filter(({ msg }) => /^region eu is suspended/.test(msg));
   await operators[0].until(() => notices().length);
@@ -37,4 +54,47 @@ test('operators that see a snapshot restored suspend the region once, and run no
   await Promise.all(operators.map((one) => one.passes(2)));
   t.is(notices().length, 1);
   t.is(readFileSync(runs, 'utf8'), '1\n2\n');
+});
+
+for (const measures of [true, false]) {
+  test(`after a restore, an allocation is not taken to run that its node ${measures ? 'has stopped' : 'does not measure'}`, async (t) => {
+    const nomad = await privateNomad(t, { servers: 1, measures });
+    const w = await createWorld(t, { nomad });
+    const web = (version: number) => ({ 'web.nomad.hcl': good('web', { version }) });
+    await w.deploy({ ...web(1), 'db.nomad.hcl': good('db') });
+    const [[phantom], [survivor]] = [await w.eu.running('web'), await w.eu.running('db')];
+    const restore = await snapshotOf(nomad);
+    await w.deploy(web(2));
+    await restore();
+    await w.commit(web(1));
+    await eventually(async () => (await w.drover('suspend --all --restored')).code === 0);
+    await w.drover('resume');
+
+    const ofDb = measures ? 'unchanged' : 'unknown';
+    const result = await eventually(() => w.sync().then((one) => one.job('db').outcome === ofDb && one));
+    t.is(result.job('web').outcome, measures ? 'failed' : 'unknown', result.output);
+    t.regex(result.job('web').summary, new RegExp(`restored snapshot.*nomad alloc stop .* ${phantom.slice(0, 8)}`));
+    for (const id of measures ? [phantom] : [phantom, survivor]) await w.eu.post(`/v1/allocation/${id}/stop`);
+    await eventually(async () => (await w.sync()).code === 0);
+    const proxy = await w.proxy();
+    t.is((await w.sync()).code, 0);
+    t.is(proxy.count(/\/stats/), 0);
+  });
+}
+
+test('one stale answer is not taken for a restore', async (t) => {
+  const w = await createWorld(t, { files: { 'rpc.nomad.hcl': idle('rpc') } });
+  const proxy = await w.proxy();
+  const operator = await startOperator(w, '--interval 1s');
+  await operator.job('rpc', { outcome: 'deployed' });
+  const { Path } = (await w.eu.variables()).find((one) => one.Path.startsWith('drover/heads/'))!;
+  const old = JSON.stringify(await w.eu.get(`/v1/var/${Path}`));
+  await w.commit({ 'rpc.nomad.hcl': idle('rpc', { version: 2 }) });
+  await operator.job('rpc', { outcome: 'deployed', version: 1 });
+  await operator.passes(2);
+  const fault = proxy.answer(/GET \/v1\/var\/drover\/heads\//, 200, old, 1);
+  await operator.passes(4);
+  t.is(fault.hits, 1);
+  await w.commit({ 'rpc.nomad.hcl': idle('rpc', { version: 3 }) });
+  await operator.job('rpc', { outcome: 'deployed', version: 2 });
 });

@@ -20,6 +20,8 @@ export interface AgentOptions {
    * Two nodes cannot share an agent, since each removes the services that it does not know.
    */
   consul?: Record<string, { address: string; token?: string; demandsToken?: boolean }>;
+  /** Its node measures the tasks every second. */
+  measures?: boolean;
   /** More agent configuration, in HCL. */
   config?: string;
   /** Makes it one of this many servers with Raft on disk, instead of a dev agent. */
@@ -87,7 +89,8 @@ client {
 }
 # Each second, it would otherwise publish metrics for every job, and have every task's executor look through all processes.
 telemetry {
-  collection_interval = "10m"
+  collection_interval = "${options.measures ? '1s' : '10m'}"
+  ${options.measures ? 'publish_allocation_metrics = true' : ''}
 }
 plugin "raw_exec" {
   config {

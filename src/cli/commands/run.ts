@@ -5,6 +5,8 @@ import { startServer } from '../../web/server.js';
 import { Operator } from '../../operator/operator.js';
 import { atMost } from '../../timing/timers.js';
 
+declare const DROVER_VERSION: string;
+
 /** Nomad's default `kill_timeout` is 5 s. */
 const STOP_WITHIN = 4500;
 
@@ -20,7 +22,7 @@ export async function run(settings: Settings, dir?: string): Promise<number> {
     const server = await startServer(operator, { ...options, onError });
     closeServer = () => server.close();
     const { instance, dryRun } = operator.state();
-    operator.log.info({ url: server.url, instance, dryRun }, `listening on ${server.url}`);
+    operator.log.info({ url: server.url, version: DROVER_VERSION, instance, dryRun }, `listening on ${server.url}`);
     const failure = operator.start().then(() => signalled);
     operator.log.info(`stopping on ${await Promise.race([signalled, failure])}`);
     return 0;

@@ -18,6 +18,8 @@ import { withCluster, withSnapshot } from '../context.js';
 import { print, printJson, stdoutStyle, warn } from '../output.js';
 import { outcomeStyle, table } from '../terminal/index.js';
 
+const EVERY_SOURCE = (): boolean => true;
+
 export function status(settings: Settings, dir?: string): Promise<number> {
   return withCluster(settings, async (cluster) => {
     const { options } = settings;
@@ -32,7 +34,7 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const now = cluster.nomad.now();
     const entries = statusEntries(regions, isWanted, now).filter(jobMatcher(options.only ?? []));
     const holes = [...failures, ...[...byRegion.values()].flatMap(damageIn)];
-    const refusals = refusalsIn(regions, isWanted);
+    const refusals = refusalsIn(regions, isWanted, { isOneSource: isWanted !== EVERY_SOURCE });
     [...holes, ...refusals, ...unfinishedIn(regions, isWanted)].forEach(warn);
     if (options.json) printJson(newestCommit(regions, isWanted), entries);
     else
@@ -57,20 +59,25 @@ async function sourceFilter(
   regions: readonly RegionState[],
 ): Promise<(source: SourceId) => boolean> {
   const named = dir !== undefined || (settings.options.repo ?? settings.source) !== undefined;
-  if (settings.options.all) return () => true;
+  if (settings.options.all) return EVERY_SOURCE;
   const opening = withSnapshot(settings, dir, ({ source }) => Promise.resolve(source));
   const here = await (named ? opening : opening.catch(() => null));
   const isHere = (source: SourceId): boolean => here !== null && sameSource(source, here);
-  return named || isKnown(regions, isHere) ? isHere : () => true;
+  return named || isKnown(regions, isHere) ? isHere : EVERY_SOURCE;
 }
 
 function isKnown(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): boolean {
   return regions.some(({ records, heads }) => [...heads, ...records].some(({ source }) => isWanted(source)));
 }
 
-function refusalsIn(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): string[] {
-  const refused = presentHeads(regions).flatMap(({ source, refused }) =>
-    refused && isWanted(source) ? [refused] : [],
+/** A source that has never deployed anything may be a slip in a `path`, long since corrected, so it has to be asked for. */
+function refusalsIn(
+  regions: readonly RegionState[],
+  isWanted: (source: SourceId) => boolean,
+  { isOneSource }: { isOneSource: boolean },
+): string[] {
+  const refused = presentHeads(regions).flatMap(({ source, refused, commit }) =>
+    refused && isWanted(source) && (isOneSource || commit) ? [refused] : [],
   );
   return [...new Set(refused.map(({ sha, problem }) => `commit ${shortSha(sha)} cannot be deployed: ${problem}`))];
 }

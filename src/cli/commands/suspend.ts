@@ -3,6 +3,7 @@ import { type Ledgers, readLedgers } from '../../cluster/lookup.js';
 import { checkGlob } from '../../config/glob.js';
 import { durationOption, type Settings } from '../../config/settings.js';
 import type { Actor } from '../../control/actor.js';
+import { markRestored } from '../../control/restores.js';
 import * as suspensions from '../../control/suspend.js';
 import { isGlob } from '../../glob/syntax.js';
 import type { Ledger } from '../../ledger/ledger.js';
@@ -20,9 +21,11 @@ type Act = (actor: Actor, region: string, scope: Scope) => Promise<string>;
 
 export function suspend(settings: Settings, text?: string): Promise<number> {
   const duration = durationOption('for', settings.options.for) ?? null;
-  return onScope(settings, text, { isNew: true }, (actor, region, scope) =>
-    suspensions.suspend(actor, region, scope, duration),
-  );
+  return onScope(settings, text, { isNew: true }, async (actor, region, scope) => {
+    const summary = await suspensions.suspend(actor, region, scope, duration);
+    if (settings.options.restored) await markRestored(actor, region);
+    return summary;
+  });
 }
 
 export function resume(settings: Settings, text?: string): Promise<number> {

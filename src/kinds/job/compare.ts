@@ -22,6 +22,7 @@ import type { CompareOptions, Scope, Subject } from '../kind.js';
 import { deployedTexts } from './deployed-text.js';
 import { type Audience, inspectJob } from './inspect.js';
 import { noteEarlierVersions } from './old-versions.js';
+import { unconfirmedRestore } from './phantoms.js';
 import { lookAtService, needsLook, withOutgoing } from './presence.js';
 import type { Recall } from './restore.js';
 import { withReverts } from './reverts.js';
@@ -43,7 +44,8 @@ export async function assessJob(
   const record = readable(stored);
   const { previous } = subject;
   const isAsBefore = previous?.desired === desired && previous.stub === subject.stub && previous.record === record;
-  if (isAsBefore && isQuiet(previous) && claimOn(record, scope.owner) === 'ours') return previous;
+  const isInDoubt = unconfirmedRestore(cluster, record) !== null;
+  if (isAsBefore && !isInDoubt && isQuiet(previous) && claimOn(record, scope.owner) === 'ours') return previous;
   const known = { desired, record, recordIndex: stored.index, stub: subject.stub, inspection: null };
   if (isUnreadable(stored.value)) {
     return { ...known, action: { do: 'report', outcome: 'unknown', summary: stored.value.unreadable } };
@@ -64,7 +66,7 @@ export async function assessJob(
     if (problem)
       return { ...assessment, action: { do: 'report', outcome: 'invalid', summary: `${desired.file}: ${problem}` } };
     if (assessment.action.do === 'apply' && !scope.catalog.isEmpty) return await withNeeds(assessment, scope);
-    return needsLook(assessment, { wasDown: Boolean(previous?.presence?.trouble) })
+    return needsLook(assessment, { wasDown: isInDoubt || Boolean(previous?.presence?.trouble) })
       ? { ...assessment, presence: await lookAtService(cluster, assessment, scope.catalog) }
       : assessment;
   } catch (error) {

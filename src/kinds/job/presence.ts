@@ -11,6 +11,7 @@ import { mayAilWhileRunning, keepsRunning } from '../../model/job.js';
 import { mayHoldPrivate, verdictOf } from '../../model/record.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { withMadeSecrets } from './made-secrets.js';
+import { unconfirmedRestore } from './phantoms.js';
 import { pinOf } from './submit.js';
 import { valuesReadBy } from './variable-values.js';
 import { readVitals } from './vitals.js';
@@ -21,7 +22,7 @@ const OUTCOME_OF = { down: 'failed', starting: 'waiting', unknown: 'unknown' } a
 /** A change is often the repair, and must not wait for a node or a Consul that does not answer. */
 const PATIENCE = 2000;
 
-/** `wasDown`: this process last found it in trouble. */
+/** `wasDown`: this process last found it in trouble, or has another reason not to trust the job list. */
 export function needsLook(assessment: Assessment, { wasDown }: { wasDown: boolean }): boolean {
   const { record, action } = assessment;
   const isLeft = action.do === 'keep' || (action.do === 'report' && action.outcome === 'drifted');
@@ -58,6 +59,9 @@ export async function lookAtService(
   catalog: Catalog,
 ): Promise<Presence> {
   try {
+    const confirms = unconfirmedRestore(cluster, record) !== null && {
+      confirmedAt: cluster.nomad.now(desired.key.region),
+    };
     const vitals = await readVitals(cluster, desired.key);
     if (!vitals) return { trouble: { outcome: 'unknown', summary: 'it was purged just now', reasons: [] } };
     const { live, state, summary, reasons } = vitals;
@@ -78,7 +82,7 @@ export async function lookAtService(
     const trouble = verdict && maskedVerdict(verdict, redactorFor([...secrets, ...byHand, ...values], live));
     const used = trouble ? catalog.usedByJob(desired.key, live) : [];
     const reads = used.flatMap(({ key }) => (key.kind === 'variable' ? keyText(key) : []));
-    return { trouble, reads, ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
+    return { trouble, reads, ...(!trouble && confirms), ...(isRecorded && { checked: mayAilWhileRunning(live) }) };
   } catch (error) {
     const summary = redactorFor(desired.secrets, null)(describeError(error));
     return { trouble: { outcome: 'unknown', summary, reasons: [] } };

@@ -4,11 +4,13 @@ import type { CheckReading } from '../../decide/checks.js';
 import { isInCrashLoop } from '../../decide/crashes.js';
 import { type Condition, conditionOf, runsSteadily, UP, type Vitals, vitalsOf } from '../../decide/vitals.js';
 import type { JobKey } from '../../model/identity.js';
-import { groupsOf, keepsRunning, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
+import { countedChecks, groupsOf, keepsRunning, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
 import type { Allocation, Evaluation } from '../../model/live.js';
 import { readJob } from '../../nomad/jobs.js';
 import { readAllocationJob, readAllocations, readEvaluations } from '../../nomad/rollouts.js';
 import { readChecks } from './checks.js';
+import { findPhantoms, unconfirmedRestore } from './phantoms.js';
+import { readable } from '../../ledger/ledger.js';
 import type { Cluster } from '../../cluster/cluster.js';
 
 export type { Vitals };
@@ -24,9 +26,14 @@ export async function readVitals(cluster: Cluster, key: JobKey): Promise<Vitals 
 
   const now = nomad.now(key.region);
   const all = await readAllocations(nomad, key);
+  const restoredAt = unconfirmedRestore(cluster, readable(cluster.ledger(key.region).record(key)));
   let evaluations: Promise<Evaluation[]> | undefined;
   const conditions = groups.map(async (group): Promise<Condition> => {
     const allocations = all.filter((one) => one.TaskGroup === group.Name);
+    // A service check is a sign of life already.
+    const isInDoubt = restoredAt !== null && countedChecks(live, group).length === 0;
+    const phantoms = isInDoubt && (await findPhantoms(cluster, key, allocations, restoredAt));
+    if (phantoms) return phantoms;
     const readings = await readUntilPassing({ cluster, key, live, group, now }, allocations);
     if (readings.some(({ state }) => state === 'passing')) return UP;
     evaluations ??= readEvaluations(nomad, key);
