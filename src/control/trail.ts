@@ -69,7 +69,6 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner): Trail {
       ...record.key,
       file: record.file,
       reads: isResourceRecord(record) ? [] : record.inputs.reads,
-      verdict: record.rollout.verdict && (isGood(record.rollout.verdict.outcome) ? 'good' : 'bad'),
     })),
     troubles: heads.flatMap(({ commit, standing }) =>
       standing.results

@@ -12,6 +12,7 @@ import { recordedResult } from './results.js';
 
 /** A variable holds 64 KiB. */
 const MOST_BYTES = 56 * 1024;
+const MOST_AWAITED_CHARACTERS = 1500;
 
 /** The jobs that the commit changed or that keep it from being green. `pruned` are the records that it pruned. */
 export function jobsOfCommit(resources: readonly ResourceStatus[], pruned: readonly JobRecord[]): CommitJob[] {
@@ -27,8 +28,11 @@ export function jobsOfCommit(resources: readonly ResourceStatus[], pruned: reado
   return [...jobs.values()];
 }
 
-export function awaitsEarlier(resources: readonly ResourceStatus[]): boolean {
-  return resources.some(({ part, healing }) => part && !part.changed && !part.result && !healing);
+export function awaitedIn(resources: readonly ResourceStatus[]): CommitResults['awaited'] {
+  const labels = resources.flatMap(({ part, healing }) =>
+    part && !part.changed && !part.result && !healing ? entryLabel(part.entry) : [],
+  );
+  return labels.join().length > MOST_AWAITED_CHARACTERS ? 'all' : labels.sort();
 }
 
 /** What of `jobs` matters to `withJobs`: once a job has gone well, nothing that is said of it later does. */

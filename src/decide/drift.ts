@@ -11,7 +11,7 @@ import type { Commit } from '../model/snapshot.js';
 import { compareText, plural } from '../model/text.js';
 import { isCollectable, isSameSpec, notConverging } from './action.js';
 import type { Assessment, Inspection } from './assessment.js';
-import { healthSinceFailure, isFailing, runsFailedVersion, sinceVerdict } from './moved-on.js';
+import { healthSinceFailure, isFailedVersion, isFailing, sinceVerdict } from './moved-on.js';
 import { claimOn, type Owner } from './ownership.js';
 import { driftOfResource } from './resources/status.js';
 import { inReportOrder } from './results.js';
@@ -29,7 +29,8 @@ export function healthOf(stub: JobStub | null, size: number | null, record: JobR
     if (verdict) return verdict.outcome === 'completed' ? 'healthy' : holds(verdict) ? 'down' : 'unknown';
     return stub.counts.failed === 0 && complete > 0 ? 'healthy' : 'unknown';
   }
-  if (verdict === null) return 'progressing';
+  const isUnverified = verdict?.outcome === 'timed-out' && Boolean(record?.rollout.verification?.window);
+  if (verdict === null || (isUnverified && running > 0)) return 'progressing';
   const wanted = stub.Type === 'system' || size === null ? Math.max(1, running + starting + queued) : size;
   if (running >= wanted)
     return verdict ? (holds(verdict) ? 'degraded' : 'healthy') : isFailing(record) ? 'unknown' : 'healthy';
@@ -118,7 +119,8 @@ function healthNow({ stub, record, presence, outgoing, inspection }: Assessment,
   if (outcome !== undefined) return outcome === 'failed' ? 'down' : outcome === 'waiting' ? 'progressing' : 'unknown';
   const health = isPurged ? 'down' : healthOf(stub, size, record);
   if (!record || !inspection) return health;
-  if ((health === 'healthy' || health === 'unknown') && runsFailedVersion(record, inspection)) return 'degraded';
+  const isUp = (health === 'healthy' || health === 'unknown') && holds(record.rollout.verdict);
+  if (isUp && isFailedVersion(record, inspection.live?.fingerprint)) return 'degraded';
   return health === 'unknown' && isFailing(record) ? healthSinceFailure(record, inspection) : health;
 }
 

@@ -42,9 +42,24 @@ export function healthSinceFailure(record: JobRecord, { live, onlyCounts }: Insp
 }
 
 /** Nomad's `auto_revert` goes back to any version that was healthy, also one that went on to fail its checks. */
-export function runsFailedVersion(record: JobRecord, { live }: Inspection): boolean {
-  const same = earlierVersionsOf(record).filter(({ fingerprint }) => fingerprint === live?.fingerprint);
-  return holds(record.rollout.verdict) && same.length > 0 && same.every(({ failed }) => failed);
+export function isFailedVersion(record: JobRecord, fingerprint: string | undefined): boolean {
+  const same = earlierVersionsOf(record).filter((one) => one.fingerprint === fingerprint);
+  // One that was replaced before its verdict is not known to be bad.
+  const hasBadVerdict = record.history.some(
+    ({ event, version }) => /^(failed|rolled-back)$/.test(event) && same.some((one) => one.version === version),
+  );
+  return hasBadVerdict && same.every(({ failed }) => failed);
+}
+
+/** `verdict`, unless it calls the way back to such a version a rollback. */
+export function withoutFalseRollback(
+  verdict: Verdict<string>,
+  record: JobRecord,
+  live: () => Pin | null,
+): Verdict<string> {
+  if (verdict.outcome !== 'rolled-back' || !isFailedVersion(record, live()?.fingerprint)) return verdict;
+  const summary = `Nomad went back to v${verdict.rolledBackTo}, which had failed too; before that: ${verdict.summary}`;
+  return { ...verdict, outcome: 'failed', rolledBackTo: null, summary };
 }
 
 /** Whether the job has a later version than those that a verdict which holds it speaks of. */

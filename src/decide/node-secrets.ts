@@ -10,9 +10,11 @@ const READS_NODE = /(?<![\w.$])(?:file|plugin)\b/;
 const STRING = /"[^"\n]*"|`[^`]*`/g;
 /** A setting that the node fills in from the task's environment or a `secret` block. */
 const FILLED_IN = /\$\{(?!NOMAD_(?!TOKEN)|attr\.|meta\.|node\.)/;
-/** What follows the place in a template's error may quote the value that it was working on. */
-const TEMPLATE_ERROR = /(?<=executing "[^"]{0,200}" at <.{0,200}?>): .*/s;
-const QUOTED = /"(?:[^"\\]|\\.)*"/gs;
+/** What follows the place in a template's error quotes its code, or the value that it was working on. */
+const TEMPLATE_ERROR = /(?<=template: \S{0,200}?:\d+(?::\d+)?: ).*/s;
+const TEMPLATE_TROUBLE =
+  /^function(?= "\w+" not defined)|^(?:unclosed action|unexpected EOF|unterminated quoted string|undefined variable|missing value)|can't evaluate field|nil pointer|wrong (?:type for value|number of args)|error calling \w+/;
+const QUOTED = /"(?:[^"\\]|\\.)*"|`[^`]*`/gs;
 /** The names of a node's hooks, and of a template that has none. */
 const NOMADS_WORD =
   /^"(|template|artifacts|logmon|volumes|network|csi_hook|group_services|task_services|consul|vault|identity|secrets|validate|task_dir)"$/;
@@ -71,12 +73,13 @@ export function setupMessage(message: string, job: Job): string {
  * whole settings of the job stay, which the job's redactor can tell from public ones.
  */
 export function nodeMessage(message: string, job: Job): string {
-  const plain =
-    TEMPLATE_ERROR.test(message) && isHandedSecrets(job) ? message.replace(TEMPLATE_ERROR, `: ${MASK}`) : message;
+  const plain = message.replace(TEMPLATE_ERROR, (rest) => {
+    const trouble = TEMPLATE_TROUBLE.exec(rest.replace(/^executing "[^"]*" at <.*?>: /s, ''))?.[0];
+    return trouble === undefined ? MASK : `${trouble === 'function' ? 'no such function' : trouble} ${MASK}`;
+  });
   let settings: ReadonlySet<string> | undefined;
-  return plain.replace(QUOTED, (quoted) =>
-    (settings ??= new Set(textsIn(job).map((text) => JSON.stringify(text)))).has(quoted) || NOMADS_WORD.test(quoted)
-      ? quoted
-      : `"${MASK}"`,
-  );
+  return plain.replace(QUOTED, (quoted) => {
+    settings ??= new Set(textsIn(job).flatMap((text) => [JSON.stringify(text), `\`${text}\``]));
+    return settings.has(quoted) || NOMADS_WORD.test(quoted) ? quoted : `"${MASK}"`;
+  });
 }

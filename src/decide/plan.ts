@@ -129,7 +129,7 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
     return { ...base, action: 'none', changes: inspection?.changes ?? [], summary: result.summary };
   const summary =
     action.do === 'resume'
-      ? `its ${record?.rollout.clock.healthyAt === null ? 'rollout' : 'soak'} is under way`
+      ? `its ${record?.rollout.verification?.window ? 'verification' : record?.rollout.clock.healthyAt === null ? 'rollout' : 'soak'} is under way`
       : record
         ? 'matches Git'
         : 'matches Git, and would be taken over as it runs';

@@ -102,12 +102,14 @@ async function outcomeOf(
   const [first] = chain;
   const isOwn = first?.commit.sha === changes.sha;
   const isListed = isOwn && listedIn(first) !== undefined;
-  const isAwaitedBy = ({ awaitsEarlier }: CommitResults): boolean =>
-    awaitsEarlier === true && record?.verdict !== 'good';
-  if (isOwn && isWhole(first) && !isListed && record?.verdict !== null && !isAwaitedBy(first)) return null;
+  const isAwaitedBy = ({ awaited }: CommitResults): boolean =>
+    awaited === 'all' || (awaited?.includes(entryLabel(entry)) ?? false);
+  const wasAwaited = isOwn && isAwaitedBy(first);
+  if (isOwn && isWhole(first) && !isListed && !wasAwaited) return null;
 
   for (const results of chain) {
     const [{ sha }, job] = [results.commit, listedIn(results)];
+    const replaced = saying('superseded', `commit ${shortSha(sha)} replaced the change before it had a verdict`);
     if (sha !== changes.sha || !job) {
       // Commits that no pass came to are this one's to answer for.
       const change = (await changes.of(reader)) ?? (await changes.against(base?.commit.sha, reader));
@@ -117,18 +119,17 @@ async function outcomeOf(
         // An earlier commit's rollout is still under way, and would turn this one red if it failed.
         if (!isChangedLater && !job && isAwaitedBy(results)) continue;
         const standing = isChangedLater ? base && listedIn(base) : job;
+        if (isChangedLater && !standing && (wasAwaited || (base && isAwaitedBy(base)))) return replaced;
         return standing && (standing.outcome === null || !isGood(standing.outcome)) ? standing : null;
       }
-      if (change && sha !== changes.sha && !(await changes.isKeptBy(sha, reader, change)))
-        return saying('superseded', `commit ${shortSha(sha)} replaced the change before it had a verdict`);
+      if (change && sha !== changes.sha && !(await changes.isKeptBy(sha, reader, change))) return replaced;
     }
     const isPassedOn =
       results !== chain.at(-1) && job?.outcome != null && ['superseded', 'waiting', 'unknown'].includes(job.outcome);
     if (job && !isPassedOn)
       return sha === changes.sha ? job : { ...job, summary: `${job.summary} (with commit ${shortSha(sha)})` };
-    if (job || !isWhole(results)) continue;
+    if (job || !isWhole(results) || isAwaitedBy(results)) continue;
     if (!record) return null;
-    if (record.verdict === null || isAwaitedBy(results)) break;
     return saying('unchanged', `commit ${shortSha(sha)} has the change, and found the job well`);
   }
   return saying(null, 'it has no verdict yet');

@@ -236,7 +236,7 @@ const commitResults = z.looseObject({
   ),
   omitted: number,
   whole: z.optional(flag),
-  awaitsEarlier: z.optional(flag),
+  awaited: z.optional(z.union([z.array(text), z.literal('all')])),
   seenAt: z.optional(number),
 });
 

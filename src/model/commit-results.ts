@@ -23,8 +23,8 @@ export interface CommitResults {
   readonly omitted: number;
   /** A pass without `--only` has been made, so a job that is not listed was well. */
   readonly whole?: boolean;
-  /** A rollout of an earlier commit is still under way, and is listed here if it fails. */
-  readonly awaitsEarlier?: boolean;
+  /** The jobs, by label, whose rollout from an earlier commit was still under way. `all` where they are too many to name. */
+  readonly awaited?: readonly string[] | 'all';
   /** The head's, while this commit was the newest. A force-push can make it that again, and it then starts afresh. */
   readonly seenAt?: number;
 }
@@ -36,10 +36,7 @@ export interface Trail {
   readonly branch: string | null;
   readonly commits: readonly CommitResults[];
   /** What has a record. `reads` are the inputs of its render. */
-  readonly managed: readonly (Located & {
-    readonly reads: readonly string[];
-    readonly verdict: 'good' | 'bad' | null;
-  })[];
+  readonly managed: readonly (Located & { readonly reads: readonly string[] })[];
   /** What is not well now, while `commit` is the newest. */
   readonly troubles: readonly (CommitJob & { readonly commit: string | null })[];
 }

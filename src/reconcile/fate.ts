@@ -203,14 +203,13 @@ export class FateFinder {
     return memoize(this.arrivals, changes, () => this.search.snapshot.files.filter((path) => isAmong(path, changes)));
   }
 
-  /** Null if it cannot be read. One that is binary or empty counts as that if it is named like a job. */
+  /** Null if it cannot be read. One that is binary or empty counts as that if it is named like a job. Zero bytes may be UTF-16's. */
   private textOf(path: string): Promise<string | null> {
     const { snapshot } = this.search;
     const read = async (): Promise<string | null> => {
       if (isNeverJob(path) && !/\.(md|rst|adoc)$/i.test(path)) return '';
       const text = decodeText((await snapshot.read(path)) ?? new Uint8Array());
-      if (!isBinary(text) && text !== '') return text;
-      return hasJobLikeName(path) ? null : '';
+      return (isBinary(text) || text === '') && hasJobLikeName(path) ? null : text.replaceAll('\0', '');
     };
     return memoize(this.texts, path, () => read().catch(() => null));
   }

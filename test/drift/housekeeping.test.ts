@@ -22,6 +22,7 @@ const MOVES: Record<string, (w: World) => Promise<unknown>> = {
   'moves out of the folder and is rewritten': (w) => moveA(w, 'other/x.hcl', 'job "a" {\n}\n'),
   'moves and gains a typo in its first line': (w) => moveA(w, 'jobs/sub/a.txt', idle('a').replace('job "a"', 'jb a"')),
   'moves and is saved as UTF-16 without its mark': (w) => moveA(w, 'jobs/y.hcl', [...idle('a')].join('\0')),
+  'moves to another ending, and is saved so': (w) => moveA(w, 'jobs/y.txt', [...idle('a')].join('\0')),
   'moves and is left empty': (w) => moveA(w, 'jobs/y.hcl', ''),
   'is copied in one commit and deleted in the next': async (w) => {
     await w.commit({ 'other/a.nomad.hcl': idle('a') });

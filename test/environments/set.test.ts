@@ -245,6 +245,24 @@ test("wait on a commit that changes no job waits for an earlier commit's rollout
   t.is((await waiting.done).job('app').outcome, 'failed');
 });
 
+test('wait takes no later commit that only waited for a rollout as proof that it went well', async (t) => {
+  const w = await createWorld(t);
+  const app = (options: object) => ({ 'app.nomad.hcl': good('app', options) });
+  await w.deploy(app({}));
+  const operator = await startOperator(w);
+  const seen = async (files: Record<string, string>) => {
+    const sha = await w.commit(files);
+    await operator.until(async () => (await w.eu.variables()).some(({ Path }) => Path.endsWith(`/${sha}`)));
+    return sha;
+  };
+  const commits = [await seen(app(gated(join(w.tmp, 'gate'))))];
+  await operator.until(async () => (await w.eu.job('app')).Version === 1);
+  commits.push(await seen({ 'README.md': 'One.' }), await seen({ 'README.md': 'Two.' }));
+  await w.commit(app({ version: 3 }));
+  t.is((await w.drover('wait')).code, 0);
+  for (const sha of commits) t.is((await w.drover(`wait --json --commit ${sha}`)).job('app').outcome, 'superseded');
+});
+
 test('wait says at once that a commit has a slip in its name', async (t) => {
   const w = await createWorld(t);
   for (const line of ['name = "a b"', 'nmae = "a"']) {

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { isHandedSecrets, unseenSource } from '../../src/decide/node-secrets.ts';
+import { isHandedSecrets, nodeMessage, unseenSource } from '../../src/decide/node-secrets.ts';
 import { otherVariables } from '../resources/support.ts';
 import { bad, batch, createWorld, idle, startProxy, writeFiles } from '../support/index.ts';
 
@@ -23,7 +23,7 @@ test('what a node or a task makes of a secret that Drover cannot look up is in n
   await w.commit(files);
   const sync = await w.drover('sync');
   t.regex(sync.output, /prints: failed.*exit code 3/);
-  t.regex(sync.output, /parses: failed.*at <parseInt>: \(masked\)/);
+  t.regex(sync.output, /parses: failed.*error calling parseInt \(masked\)/);
   t.regex(sync.output, /runs: failed.*driver failure: withheld/);
   const logs = await w.drover('logs prints --failed');
   t.regex(logs.output, /cannot be masked, since the job reads Variables that it does not name/);
@@ -47,7 +47,7 @@ test('a node that quotes a piece of a secret, or of what it fetched, publishes n
   });
   const { output } = await w.drover('sync', { env: { NOMAD_VAR_pw: 'ZqC#ut-and-more' } });
   for (const id of ['cut', 'raw']) t.regex(output, new RegExp(`${id}: failed.*artifact.*: invalid port`));
-  t.regex(output, /tpl: failed.*function "\(masked\)" not defined/);
+  t.regex(output, /tpl: failed.*:1: no such function/);
   t.notRegex(output + (await otherVariables(w.eu)), /Zq(C|Raw|Fetched)/);
 });
 
@@ -122,5 +122,19 @@ for (const [task, source, isHanded = source !== null] of [
   test(`${JSON.stringify(task)} reads ${source ?? 'nothing unseen'}`, (t) => {
     const job = { ID: 'web', TaskGroups: [{ Name: 'app', Tasks: [{ Name: 'main', ...task }] }] };
     t.deepEqual([unseenSource(job), isHandedSecrets(job)], [source, isHanded]);
+  });
+}
+
+for (const [said, shown] of [
+  ['1:3: executing "" at <index 1 `Zq`>: error calling index: no', '1:3: error calling index (masked)'],
+  [`1:15: executing "" at <.Zq>: can't evaluate field Zq in type int`, "1:15: can't evaluate field (masked)"],
+  ['2: unexpected 48151623 in operand', '2: (masked)'],
+  ['2: unclosed action', '2: unclosed action (masked)'],
+]) {
+  test(`of a template's error "${said}", only the place and the kind are kept`, (t) => {
+    t.is(
+      nodeMessage(`Template failed: execute: template: :${said}`, { ID: 'j' }),
+      `Template failed: execute: template: :${shown}`,
+    );
   });
 }

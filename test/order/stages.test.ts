@@ -109,9 +109,6 @@ test('a check that starts failing during the soak fails the stage, though no tas
   await soakStart(w);
   writeFileSync(flag, '');
   const result = await sync.done;
-  t.regex(
-    result.job('web', 'eu').summary,
-    /turned unhealthy during its soak: group "app", check "alive": .*out of sorts/,
-  );
+  t.regex(result.job('web', 'eu').summary, /turned unhealthy during its soak: group "app", check "alive": HTTP 503/);
   t.is(result.job('web', 'us').outcome, 'skipped');
 });

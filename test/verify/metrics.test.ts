@@ -192,7 +192,9 @@ test("Nomad's own rollback to a version that failed its check is not called heal
   await w.commit({ ...settings(), ...(await web(1, 0.5, { update })) });
   t.is((await w.sync()).job('web').outcome, 'failed');
   await w.commit({ 'web.nomad.hcl': good('web', { version: 2, bad: true, update }) });
-  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  const { outcome, summary } = (await w.sync()).job('web');
+  t.is(outcome, 'failed');
+  t.regex(summary, /^Nomad went back to v0, which had failed too/);
   t.is((await w.drover('drift --json')).job('web').health, 'degraded');
 });
 

@@ -1,6 +1,6 @@
 /** Follows a rollout, writing what it finds to the job's record before telling anyone. */
 import { isDeepStrictEqual } from 'node:util';
-import { isPastVerdict } from '../../decide/moved-on.js';
+import { isPastVerdict, withoutFalseRollback } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
@@ -228,9 +228,10 @@ export async function* watchRollout(context: RolloutContext): Work {
 /** Each look at the rollout, with its secrets masked. The job holds a slot for as long as Nomad is at work on it. */
 async function* maskedLooks(
   { cluster, assessment: { desired }, turn, permit }: RolloutContext,
-  { key, kind }: JobRecord,
+  record: JobRecord,
   { start, ...request }: Pick<FollowRequest, 'justRead' | 'mayPromote' | 'verifier'> & { readonly start: Pinned },
 ): AsyncGenerator<Look<Redacted> & { readonly redact: Redactor }> {
+  const { key, kind } = record;
   const policy = (): FollowPolicy => (start.soaks ? permit.policy() : { ...permit.policy(), soak: 0 });
   let read: Promise<string[]> | undefined;
   let made: Promise<string[]> | undefined;
@@ -248,10 +249,11 @@ async function* maskedLooks(
     const redact = redactorFor([...secrets, ...values], look.live);
     if (look.busy) turn.claim();
     else turn.release();
+    const livePin = (): Pin | null => look.live && pinOf(look.live, record.keepCount);
     yield {
       ...look,
       redact,
-      verdict: verdict && maskedVerdict(verdict, redact),
+      verdict: verdict && maskedVerdict(withoutFalseRollback(verdict, record, livePin), redact),
       progress: progress && { ...progress, reasons: tidyReasons(progress.reasons, redact) },
     };
   }
