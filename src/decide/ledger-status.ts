@@ -8,6 +8,7 @@ import { entryLabel, type JobResult, keyOfEntry } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
 import { describeSuspension } from './gate.js';
 import { resourceResult } from './resources/status.js';
+import { unconfirmedSince } from './restores.js';
 import { inReportOrder, plainResult, recordedResult } from './results.js';
 
 const WHO_RECORDS = 'a running operator or the next sync records its verdict';
@@ -29,7 +30,13 @@ export interface StatusEntry extends JobResult {
   readonly suspended: string | null;
 }
 
-function resultOfJob(record: JobRecord): JobResult {
+function resultOfJob(record: JobRecord, control: Control | Unreadable | undefined): JobResult {
+  if (record.rollout.verdict?.outcome === 'deployed' && unconfirmedSince(control, record) !== null)
+    return plainResult(
+      record,
+      'unknown',
+      'no pass has confirmed its allocations since the restore; "drover plan" looks at them',
+    );
   const { pin, clock, undo, verification } = record.rollout;
   const soak = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
   const doubtful = verification?.queries.find(({ note }) => note !== null);
@@ -39,10 +46,10 @@ function resultOfJob(record: JobRecord): JobResult {
   return recordedResult(record) ?? { ...plainResult(record, 'waiting', open), version: pin?.version ?? null };
 }
 
-function entryOf(record: AnyRecord): Omit<StatusEntry, 'suspended'> {
+function entryOf(record: AnyRecord, control: Control | Unreadable | undefined): Omit<StatusEntry, 'suspended'> {
   const result = isResourceRecord(record)
     ? (resourceResult(record) ?? plainResult(record, 'waiting', `a change to it is under way; ${WHO_RECORDS}`))
-    : resultOfJob(record);
+    : resultOfJob(record, control);
   return Object.assign({}, result, {
     owner: record.owner,
     commit: record.commit,
@@ -78,7 +85,8 @@ export function statusEntries(
       .filter(({ source }) => isWanted(source))
       .map((one) => [keyText(one.key), one]),
   );
-  const entries = new Map([...records].map(([name, record]) => [name, entryOf(record)]));
+  const controls = new Map(regions.map(({ region, control }) => [region, control]));
+  const entries = new Map([...records].map(([name, one]) => [name, entryOf(one, controls.get(one.key.region))]));
   const heads = presentHeads(regions).filter(({ source }) => isWanted(source));
   for (const { owner, commit, standing } of heads.sort((a, b) => a.standing.at - b.standing.at)) {
     for (const { since, ...result } of standing.results) {
@@ -96,7 +104,6 @@ export function statusEntries(
       });
     }
   }
-  const controls = new Map(regions.map(({ region, control }) => [region, control]));
   return inReportOrder([...entries.values()]).map((entry) => withSuspension(entry, controls, now));
 }
 

@@ -69,6 +69,7 @@ for (const measures of [true, false]) {
     await w.commit(web(1));
     await eventually(async () => (await w.drover('suspend --all --restored')).code === 0);
     await w.drover('resume');
+    t.like((await w.drover('status --json')).job('web'), { outcome: 'unknown' });
 
     const ofDb = measures ? 'unchanged' : 'unknown';
     const result = await eventually(() => w.sync().then((one) => one.job('db').outcome === ofDb && one));
@@ -81,6 +82,28 @@ for (const measures of [true, false]) {
     t.is(proxy.count(/\/stats/), 0);
   });
 }
+
+test('a change in place to an allocation that has no process since a restore is not deployed', async (t) => {
+  const nomad = await privateNomad(t, { servers: 1 });
+  const w = await createWorld(t, { nomad });
+  const web = (options: object) => ({ 'web.nomad.hcl': good('web', { update: { max_parallel: 0 }, ...options }) });
+  await w.deploy(web({}));
+  const [phantom] = await w.eu.running('web');
+  const restore = await snapshotOf(nomad);
+  await w.deploy(web({ version: 2 }));
+  await restore();
+  await eventually(async () => (await w.drover('suspend --all --restored')).code === 0);
+  await w.drover('resume');
+  await w.commit(web({ inJob: 'priority = 60' }));
+  for (let pass = 0; pass < 2; pass++) {
+    const result = await w.sync();
+    t.is(result.job('web').outcome, 'unknown', result.output);
+    t.regex(result.job('web').summary, /restored snapshot/);
+  }
+  await w.eu.post(`/v1/allocation/${phantom}/stop`);
+  await eventually(async () => (await w.sync()).code === 0);
+  t.is((await w.eu.job('web')).Version, 1);
+});
 
 test('one stale answer is not taken for a restore', async (t) => {
   const w = await createWorld(t, { files: { 'rpc.nomad.hcl': idle('rpc') } });

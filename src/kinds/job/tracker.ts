@@ -4,7 +4,7 @@ import { isPastVerdict, withoutFalseRollback } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
-import { asUnchanged, recordedResult, rolloutResult } from '../../decide/results.js';
+import { asUnchanged, plainResult, recordedResult, rolloutResult } from '../../decide/results.js';
 import { lastGoodVersion } from '../../decide/rollback.js';
 import type { FollowPolicy } from '../../decide/step.js';
 import type { Ending, Update } from '../../decide/transitions.js';
@@ -25,6 +25,7 @@ import { abortCanaries, followUndo } from './restore.js';
 import { pinOf } from './submit.js';
 import { Verifier } from './verifier.js';
 import { watchRecord } from './watch-record.js';
+import { unconfirmedRestore } from './phantoms.js';
 import { readVitals } from './vitals.js';
 
 type Pinned = Rollout & { readonly pin: Pin };
@@ -79,6 +80,15 @@ export class Tracker {
     this.saved = rollout;
   }
 
+  /** Nomad updates an allocation in place, and calls that done, whether or not it has a process. */
+  private async doubtAfterRestore(redact: Redactor): Promise<Ending | null> {
+    const { cluster } = this.context;
+    const vitals = unconfirmedRestore(cluster, this.record) !== null && (await readVitals(cluster, this.record.key));
+    if (!vitals || vitals.state === 'up') return null;
+    const reasons = tidyReasons(vitals.reasons, redact);
+    return { ended: 'setback', result: plainResult(this.desired, 'unknown', redact(vitals.summary), reasons) };
+  }
+
   private async *followToEnd(start: Pinned, { late, justRead }: Arrival): Work {
     const { cluster } = this.context;
     let told: Verdict | null | undefined;
@@ -94,7 +104,8 @@ export class Tracker {
       if (scaled) return yield* this.followToEnd({ ...rollout, pin: scaled, verdict: null }, { late: false });
       if (verdict && look.restores) return yield* this.goBack(rollout, verdict, look.live);
       if (look.progress) yield { type: 'progress', progress: look.progress };
-      const setback = await this.writeDown(rollout, look);
+      const doubt = verdict?.outcome === 'deployed' ? await this.doubtAfterRestore(look.redact) : null;
+      const setback = (await this.writeDown(doubt ? { ...rollout, verdict: null } : rollout, look)) ?? doubt;
       if (setback) return setback;
       if (this.isTakenOver(rollout)) return STALE;
 

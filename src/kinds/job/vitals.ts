@@ -30,12 +30,13 @@ export async function readVitals(cluster: Cluster, key: JobKey): Promise<Vitals 
   let evaluations: Promise<Evaluation[]> | undefined;
   const conditions = groups.map(async (group): Promise<Condition> => {
     const allocations = all.filter((one) => one.TaskGroup === group.Name);
-    // A service check is a sign of life already.
-    const isInDoubt = restoredAt !== null && countedChecks(live, group).length === 0;
-    const phantoms = isInDoubt && (await findPhantoms(cluster, key, allocations, restoredAt));
-    if (phantoms) return phantoms;
     const readings = await readUntilPassing({ cluster, key, live, group, now }, allocations);
-    if (readings.some(({ state }) => state === 'passing')) return UP;
+    const isPassing = readings.some(({ state }) => state === 'passing');
+    // A service check that passes is a sign of life already.
+    const isInDoubt = restoredAt !== null && !(isPassing && countedChecks(live, group).length > 0);
+    const isSystem = kindOf(live) === 'system';
+    const phantoms = isInDoubt && (await findPhantoms(cluster, key, allocations, { restoredAt, isSystem }));
+    if (phantoms || isPassing) return phantoms || UP;
     evaluations ??= readEvaluations(nomad, key);
     const scheduling = schedulingOf(live, { evaluations: await evaluations });
     return conditionOf({ job: live, group, allocations, readings, scheduling, now });

@@ -1,0 +1,11 @@
+/** A snapshot brings back Nomad's list of allocations, and not their processes. Nomad never finds that out by itself. */
+import type { Control } from '../model/control.js';
+import { keepsRunning } from '../model/job.js';
+import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
+
+/** The time of a restore that the service's allocations have yet to be confirmed after; otherwise null. */
+export function unconfirmedSince(control: Control | Unreadable | undefined, record: JobRecord): number | null {
+  if (!control || isUnreadable(control) || control.restoredAt === undefined) return null;
+  const knownAt = record.confirmedAt ?? record.history[0]?.at ?? 0;
+  return keepsRunning(record.kind) && knownAt < control.restoredAt ? control.restoredAt : null;
+}
