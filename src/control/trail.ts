@@ -1,6 +1,7 @@
 /** All that `wait` needs of the ledger. It is plain data, so that an operator can hand it to someone who cannot read that. */
 import type { Cluster } from '../cluster/cluster.js';
 import { awaitsPromotion } from '../decide/judge.js';
+import { healTrouble } from '../decide/commit-results.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
 import { CommitStore, mostDecided } from '../ledger/commits.js';
 import { isStandingCurrent, syncedCommit } from '../ledger/heads.js';
@@ -61,22 +62,31 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner): Trail {
   const [head] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
   const records = ledgers.flatMap((ledger) => ledger.allRecords()).filter((record) => isWrittenBy(record, owner));
   const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []).filter(isStandingCurrent);
+  const commits = mostDecided(ledgers.map((ledger) => new CommitStore(ledger, owner)));
+  const healing = head && commits.get(head.sha)?.healing;
+  const heals = records.flatMap((record) => {
+    const trouble = healTrouble(record, healing);
+    return trouble ? { ...trouble, commit: head?.sha ?? null } : [];
+  });
   return {
     line: head ? [head.sha, ...(head.ancestors ?? [])] : [],
     branch: head?.branch ?? null,
-    commits: [...mostDecided(ledgers.map((ledger) => new CommitStore(ledger, owner))).values()],
+    commits: [...commits.values()],
     managed: records.map((record) => ({
       ...record.key,
       file: record.file,
       reads: isResourceRecord(record) ? [] : record.inputs.reads,
     })),
-    troubles: heads.flatMap(({ commit, standing }) =>
-      standing.results
-        .filter(({ outcome }) => !isGood(outcome))
-        .map((result) => {
-          const { outcome, summary, version, reasons } = result;
-          return { ...locate(result), outcome, summary, version, reasons, open: false, commit: commit?.sha ?? null };
-        }),
-    ),
+    troubles: [
+      ...heals,
+      ...heads.flatMap(({ commit, standing }) =>
+        standing.results
+          .filter(({ outcome }) => !isGood(outcome))
+          .map((result) => {
+            const { outcome, summary, version, reasons } = result;
+            return { ...locate(result), outcome, summary, version, reasons, open: false, commit: commit?.sha ?? null };
+          }),
+      ),
+    ],
   };
 }

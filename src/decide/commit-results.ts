@@ -12,7 +12,7 @@ import { recordedResult } from './results.js';
 
 /** A variable holds 64 KiB. */
 const MOST_BYTES = 56 * 1024;
-const MOST_AWAITED_CHARACTERS = 1500;
+const MOST_LABEL_CHARACTERS = 1500;
 
 /** The jobs that the commit changed or that keep it from being green. `pruned` are the records that it pruned. */
 export function jobsOfCommit(resources: readonly ResourceStatus[], pruned: readonly JobRecord[]): CommitJob[] {
@@ -28,11 +28,25 @@ export function jobsOfCommit(resources: readonly ResourceStatus[], pruned: reado
   return [...jobs.values()];
 }
 
-export function awaitedIn(resources: readonly ResourceStatus[]): CommitResults['awaited'] {
-  const labels = resources.flatMap(({ part, healing }) =>
-    part && !part.changed && !part.result && !healing ? entryLabel(part.entry) : [],
-  );
-  return labels.join().length > MOST_AWAITED_CHARACTERS ? 'all' : labels.sort();
+/** The jobs that are no part of the commit, and that `wait` must not take to be well. */
+export function othersIn(resources: readonly ResourceStatus[]): Pick<CommitResults, 'awaited' | 'healing'> {
+  const labelsOf = (test: (status: ResourceStatus) => boolean): CommitResults['awaited'] => {
+    const labels = resources.filter(test).map(entryLabel);
+    return labels.join().length > MOST_LABEL_CHARACTERS ? 'all' : labels.sort();
+  };
+  return {
+    awaited: labelsOf(({ part, healing }) => part !== null && !part.changed && !part.result && !healing),
+    healing: labelsOf(({ result, healing }) => healing && !(result && isGood(result.outcome))),
+  };
+}
+
+/** How a job's heal stands, if `healing` counts it. One that is named has no verdict until a pass has seen it go well. */
+export function healTrouble(record: AnyRecord, healing: CommitResults['healing']): CommitJob | null {
+  const where = { ...record.key, file: record.file };
+  const result = isResourceRecord(record) ? resourceResult(record) : recordedResult(record);
+  const isTroubled = record.rollout.cause === 'heal' && !(result && isGood(result.outcome));
+  const isCounted = healing === 'all' ? isTroubled : healing?.includes(entryLabel(where));
+  return isCounted ? commitJob(where, isTroubled ? result : null, { open: false }) : null;
 }
 
 /** What of `jobs` matters to `withJobs`: once a job has gone well, nothing that is said of it later does. */

@@ -218,6 +218,8 @@ const head = z.looseObject({
   results: z.optional(z.looseObject({ digest: text, open: texts })),
 });
 
+const labels = z.optional(z.union([z.array(text), z.literal('all')]));
+
 const commitResults = z.looseObject({
   commit: z.looseObject({ sha: text, time: number, subject: text, author: text }),
   problem: maybeText,
@@ -236,7 +238,8 @@ const commitResults = z.looseObject({
   ),
   omitted: number,
   whole: z.optional(flag),
-  awaited: z.optional(z.union([z.array(text), z.literal('all')])),
+  awaited: labels,
+  healing: labels,
   seenAt: z.optional(number),
 });
 

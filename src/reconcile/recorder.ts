@@ -1,7 +1,7 @@
 /** Stores what no job's record holds: each commit's results, and in the head, the results of jobs that did not roll out. */
 import { hash } from 'node:crypto';
 import {
-  awaitedIn,
+  othersIn,
   essenceOfJobs,
   fitted,
   jobsOfCommit,
@@ -89,7 +89,7 @@ export class Recorder {
       const jobs = jobsOfCommit(word.resources, prunedBy(commit.sha, home));
       const turn = {
         ...(newest?.sha === commit.sha && { seenAt: newest.seenAt }),
-        ...(!word.partial && { awaited: awaitedIn(word.resources) }),
+        ...(!word.partial && othersIn(word.resources)),
       };
       const mark = hash('sha256', `${commit.sha} ${JSON.stringify(turn)}\n${essenceOfJobs(jobs)}`).slice(0, 16);
       if (mark === digest) continue;

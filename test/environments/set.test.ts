@@ -1,5 +1,5 @@
 // `set`, `wait` and `advance` on one cluster.
-import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { batch, createWorld, eventually, gated, good, idle, startOperator, type World } from '../support/index.ts';
@@ -261,6 +261,30 @@ test('wait takes no later commit that only waited for a rollout as proof that it
   await w.commit(app({ version: 3 }));
   t.is((await w.drover('wait')).code, 0);
   for (const sha of commits) t.is((await w.drover(`wait --json --commit ${sha}`)).job('app').outcome, 'superseded');
+});
+
+test('wait follows a heal, and is not green after one that failed', async (t) => {
+  const w = await createWorld(t);
+  const gate = join(w.tmp, 'gate');
+  writeFileSync(gate, '');
+  await w.deploy({ 'drover.toml': '[defaults]\nheal_after = "1s"', 'app.nomad.hcl': good('app', gated(gate)) });
+  await w.commit({ 'README.md': 'Jobs.' });
+  const operator = await startOperator(w);
+  t.is((await w.drover('wait')).code, 0);
+  rmSync(gate);
+  await w.eu.stop('app');
+  await operator.until(async () => (await w.eu.deployment('app')).JobVersion === 2);
+  const waiting = await eventually(async () => {
+    const one = w.spawn('wait --json');
+    return one.waitFor(/app: rolling out/).then(
+      () => one,
+      () => null,
+    );
+  });
+  await w.eu.post(`/v1/deployment/fail/${(await w.eu.deployment('app')).ID}`);
+  t.is((await waiting.done).job('app').outcome, 'failed');
+  await w.commit({ 'README.md': 'More jobs.' });
+  t.is((await w.drover('wait')).code, 3);
 });
 
 test('wait says at once that a commit has a slip in its name', async (t) => {

@@ -91,6 +91,14 @@ test('a partial pass posts no summary and leaves other jobs alone', (t) => {
   ]);
 });
 
+test('a prune that ended before its status was posted is still told', (t) => {
+  const pruned = view(A, [old('x', 'deployed')], { isPruned: (label: string) => label.endsWith('/a') });
+  t.deepEqual(posts(of(job('a', null)), pruned)[1], [
+    '* success: 1 job up to date',
+    'a success: removed from Git, and stopped',
+  ]);
+});
+
 test('a context whose job is gone is neither left pending nor left red', (t) => {
   t.deepEqual(posts(of(job('a', null), BROKEN), of(old('x', 'deployed')))[1], [
     '* success: 1 job up to date',

@@ -46,7 +46,8 @@ function mayBeDown({ record, recordIndex, stub }: Assessment, { wasDown = false 
 export async function withOutgoing(cluster: Cluster, assessment: Assessment): Promise<Assessment> {
   const { action, desired } = assessment;
   const isToChange = action.do === 'apply' || (action.do === 'report' && action.waitsFor !== undefined);
-  if (!isToChange || !mayBeDown(assessment)) return assessment;
+  const wasDown = unconfirmedRestore(cluster, assessment.record) !== null;
+  if (!isToChange || !mayBeDown(assessment, { wasDown })) return assessment;
   const reading = readVitals(cluster, desired.key).catch(() => null);
   const vitals = await Promise.race([reading, sleep(PATIENCE, null, { ref: false })]);
   return { ...assessment, outgoing: vitals?.state ?? 'unknown' };

@@ -2,7 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { agreedCommit, type Home, loggedStatuses, saveStatuses } from '../../ledger/heads.js';
 import { describeError, UnavailableError } from '../../model/errors.js';
-import { keyPath, shortSha } from '../../model/identity.js';
+import { keyPath, keyText, shortSha } from '../../model/identity.js';
+import { isPruned } from '../../model/record.js';
 import { type JobEntry, keyOfEntry } from '../../model/report.js';
 import { MASK, redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -73,6 +74,12 @@ export class StatusReporter {
       partial,
       problem: overtaken?.atOnce ? { state: 'cancelled', summary: `superseded by ${shortSha(overtaken.by)}` } : null,
       jobs: overtaken?.atOnce ? [] : resources.flatMap(({ part }) => (part ? publish(part) : [])),
+      isPruned: (label) =>
+        home.ledgers.some((ledger) =>
+          ledger
+            .allRecords()
+            .some((one) => one.commit === commit.sha && isPruned(one) && keyText(one.key).toLowerCase() === label),
+        ),
     });
   }
 

@@ -14,6 +14,8 @@ export interface CommitView {
   readonly problem: { readonly state: StatusState; readonly summary: string } | null;
   /** Every job, unless `partial`: none at all, with no `problem`, is a success. */
   readonly jobs: readonly CommitPart[];
+  /** By label, in lower case. Such a job leaves `jobs` at the next pass, perhaps before its status was posted. */
+  readonly isPruned?: (label: string) => boolean;
 }
 
 /** Worst first, and a cause before what follows from it. Null is a job without a verdict. */

@@ -7,6 +7,7 @@ import type { CommitPart } from '../../model/status.js';
 import { hasFailed, isOpen, worstFirst, type CommitView } from './view.js';
 
 const MAX_JOB_STATUSES = 20;
+const PRUNED: Words = { state: 'success', description: 'removed from Git, and stopped' };
 
 export interface WantedStatus extends ShownStatus {
   /** Null for the summary, and for a job that is gone. */
@@ -36,7 +37,12 @@ export function wantedStatuses(view: CommitView, name: string, logged: readonly 
     const label = shown.context.slice(prefix.length).toLowerCase();
     const job = jobs.get(label) ?? null;
     jobs.delete(label);
-    const words = job ? jobWords(job, view, shown) : summary && absentWords(view, summary, shown);
+    const isOwedPrune = !job && shown.state !== 'success' && view.isPruned?.(label);
+    const words = job
+      ? jobWords(job, view, shown)
+      : isOwedPrune
+        ? PRUNED
+        : summary && absentWords(view, summary, shown);
     if (words) wanted.push({ context: shown.context, ...words, job });
   }
   const changed = [...jobs.values()].filter((job) => job.changed);
