@@ -9,6 +9,7 @@ interface Invocation {
   readonly settings: Settings;
   /** The first argument: DIR or JOB. */
   readonly argument: string | undefined;
+  readonly namesFolder: boolean;
 }
 
 /** Flags that a command takes, and that do nothing beside some others. */
@@ -24,10 +25,10 @@ const RULES: readonly Rule[] = [
     flags: ['cache-dir', 'ssh-key', 'known-hosts'],
     when: 'without --repo',
     hint: 'Add --repo URL, or leave the flag out.',
-    holds: ({ settings: { options, file, source }, argument }) =>
+    holds: ({ settings: { options, file, source }, namesFolder }) =>
       !options['allow-registry'] &&
       !file.sources?.some((one) => 'allow_registry' in one) &&
-      (argument !== undefined ||
+      (namesFolder ||
         (options.repo === undefined && (source !== undefined || !file.sources?.some(({ dir }) => dir === undefined)))),
   },
   {
@@ -128,7 +129,8 @@ export function notTaken(spec: CommandSpec, flag: FlagName): DroverError {
 }
 
 export function refuseIgnoredFlags(spec: CommandSpec, settings: Settings, argument: string | undefined): void {
-  const invocation = { command: nameOf(spec), settings, argument };
+  const namesFolder = argument !== undefined && !spec.usage.includes('JOB');
+  const invocation = { command: nameOf(spec), settings, argument, namesFolder };
   for (const rule of RULES) {
     const flag = rule.flags.find((name) => settings.flags[name] !== undefined);
     if (flag && rule.holds(invocation)) {

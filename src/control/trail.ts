@@ -1,7 +1,8 @@
 /** All that `wait` needs of the ledger. It is plain data, so that an operator can hand it to someone who cannot read that. */
 import type { Cluster } from '../cluster/cluster.js';
 import { awaitsPromotion } from '../decide/judge.js';
-import { healTrouble } from '../decide/commit-results.js';
+import { healTrouble, restoreTrouble } from '../decide/commit-results.js';
+import { unconfirmedSince } from '../decide/restores.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
 import { CommitStore, mostDecided } from '../ledger/commits.js';
 import { isStandingCurrent, syncedCommit } from '../ledger/heads.js';
@@ -68,6 +69,15 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner): Trail {
     const trouble = healTrouble(record, healing);
     return trouble ? { ...trouble, commit: head?.sha ?? null } : [];
   });
+  const unconfirmed = ledgers.flatMap((ledger) =>
+    ledger.records().flatMap((record) => {
+      const isInDoubt =
+        head && isWrittenBy(record, owner) && head.seenAt < (unconfirmedSince(ledger.control(), record) ?? 0);
+      return isInDoubt && record.rollout.verdict?.outcome === 'deployed'
+        ? { ...restoreTrouble(record), commit: head.sha }
+        : [];
+    }),
+  );
   return {
     line: head ? [head.sha, ...(head.ancestors ?? [])] : [],
     branch: head?.branch ?? null,
@@ -78,6 +88,7 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner): Trail {
       reads: isResourceRecord(record) ? [] : record.inputs.reads,
     })),
     troubles: [
+      ...unconfirmed,
       ...heals,
       ...heads.flatMap(({ commit, standing }) =>
         standing.results

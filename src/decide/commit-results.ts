@@ -8,7 +8,8 @@ import { redact } from '../model/secrets.js';
 import type { CommitPart, ResourceStatus } from '../model/status.js';
 import { compareText, truncate } from '../model/text.js';
 import { resourceResult } from './resources/status.js';
-import { recordedResult } from './results.js';
+import { UNCONFIRMED } from './restores.js';
+import { plainResult, recordedResult } from './results.js';
 
 /** A variable holds 64 KiB. */
 const MOST_BYTES = 56 * 1024;
@@ -47,6 +48,12 @@ export function healTrouble(record: AnyRecord, healing: CommitResults['healing']
   const isTroubled = record.rollout.cause === 'heal' && !(result && isGood(result.outcome));
   const isCounted = healing === 'all' ? isTroubled : healing?.includes(entryLabel(where));
   return isCounted ? commitJob(where, isTroubled ? result : null, { open: false }) : null;
+}
+
+/** For a service whose commit's results are from before a restore. */
+export function restoreTrouble(record: JobRecord): CommitJob {
+  const where = { ...record.key, file: record.file };
+  return commitJob(where, plainResult(record, 'unknown', UNCONFIRMED), { open: false });
 }
 
 /** What of `jobs` matters to `withJobs`: once a job has gone well, nothing that is said of it later does. */

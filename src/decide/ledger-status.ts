@@ -8,7 +8,7 @@ import { entryLabel, type JobResult, keyOfEntry } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
 import { describeSuspension } from './gate.js';
 import { resourceResult } from './resources/status.js';
-import { unconfirmedSince } from './restores.js';
+import { UNCONFIRMED, unconfirmedSince } from './restores.js';
 import { inReportOrder, plainResult, recordedResult } from './results.js';
 
 const WHO_RECORDS = 'a running operator or the next sync records its verdict';
@@ -32,11 +32,8 @@ export interface StatusEntry extends JobResult {
 
 function resultOfJob(record: JobRecord, control: Control | Unreadable | undefined): JobResult {
   if (record.rollout.verdict?.outcome === 'deployed' && unconfirmedSince(control, record) !== null)
-    return plainResult(
-      record,
-      'unknown',
-      'no pass has confirmed its allocations since the restore; "drover plan" looks at them',
-    );
+    return plainResult(record, 'unknown', UNCONFIRMED);
+
   const { pin, clock, undo, verification } = record.rollout;
   const soak = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
   const doubtful = verification?.queries.find(({ note }) => note !== null);

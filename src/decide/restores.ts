@@ -3,6 +3,8 @@ import type { Control } from '../model/control.js';
 import { keepsRunning } from '../model/job.js';
 import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
 
+export const UNCONFIRMED = 'no pass has confirmed its allocations since the restore; "drover plan" looks at them';
+
 /** The time of a restore that the service's allocations have yet to be confirmed after; otherwise null. */
 export function unconfirmedSince(control: Control | Unreadable | undefined, record: JobRecord): number | null {
   if (!control || isUnreadable(control) || control.restoredAt === undefined) return null;

@@ -43,7 +43,9 @@ export async function jobsOf(
   const jobs = wanted.map(async (one) => {
     const job = await outcomeOf(changes, { chain: deployable, base }, one);
     const isWell = job === null || (job.outcome !== null && isGood(job.outcome));
-    return (isWell && troubles.get(entryLabel(one.entry))) || job;
+    const isHealing = job?.outcome === null && names(deployable.at(-1)?.healing, one.entry);
+    const trouble = isHealing ? trail.troubles.findLast((other) => entryLabel(other) === entryLabel(one.entry)) : null;
+    return trouble || (isWell && troubles.get(entryLabel(one.entry))) || job;
   });
   return (await Promise.all(jobs)).filter((job) => job !== null);
 }
@@ -78,6 +80,10 @@ function isWhole({ whole, omitted, jobs }: CommitResults): boolean {
   return whole === true && (omitted === 0 || isGood(jobs.at(-1)?.outcome ?? 'waiting'));
 }
 
+function names(labels: CommitResults['healing'], entry: Located): boolean {
+  return labels !== 'all' && (labels?.includes(entryLabel(entry)) ?? false);
+}
+
 /** Null for a job that the commit has nothing to do with. */
 async function outcomeOf(
   changes: CommitChanges,
@@ -102,8 +108,8 @@ async function outcomeOf(
   const [first] = chain;
   const isOwn = first?.commit.sha === changes.sha;
   const isListed = isOwn && listedIn(first) !== undefined;
-  const isAwaitedBy = ({ awaited }: CommitResults): boolean =>
-    awaited === 'all' || (awaited?.includes(entryLabel(entry)) ?? false);
+  const isAwaitedBy = (results: CommitResults): boolean =>
+    results.awaited === 'all' || names(results.awaited, entry) || names(results.healing, entry);
   const wasAwaited = isOwn && isAwaitedBy(first);
   if (isOwn && isWhole(first) && !isListed && !wasAwaited) return null;
 

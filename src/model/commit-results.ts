@@ -25,7 +25,7 @@ export interface CommitResults {
   readonly whole?: boolean;
   /** The jobs, by label, whose rollout from an earlier commit was still under way. `all` where they are too many to name. */
   readonly awaited?: readonly string[] | 'all';
-  /** Likewise, those whose heal was under way or had failed. They count only while this commit is the newest. */
+  /** Likewise, those whose heal was under way or had failed. */
   readonly healing?: readonly string[] | 'all';
   /** The head's, while this commit was the newest. A force-push can make it that again, and it then starts afresh. */
   readonly seenAt?: number;

@@ -51,3 +51,10 @@ test('the variables of a pipeline do not disturb the commands that have no use f
   const env = { DROVER_FORGE: 'notes', DROVER_CONCURRENCY: '2', DROVER_CACHE_DIR: w.tmp, DROVER_ONLY: 'web' };
   for (const line of ['plan', 'history web', 'suspend web']) t.is((await w.drover(line, { env })).code, 0, line);
 });
+
+test("a job's name is not taken for a folder that makes the flags of --repo useless", async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy({ 'web.nomad': idle('web', { version }) });
+  const result = await w.drover(['rollback', 'web', '--repo', `file://${w.dir}`, '--cache-dir', join(w.tmp, 'cache')]);
+  t.is(result.code, 0, result.output);
+});

@@ -217,11 +217,14 @@ test('after a force-push back to a commit, wait gives the verdict on its second 
   t.like((await waiting.done).job('job'), { outcome: 'failed', version: 2 });
 });
 
+/** One that watched the folder could deploy a file before it is committed, and so as no commit's change. */
+const startOnCommits = (w: World) => startOperator(w, ['--repo', `file://${w.dir}`, '--interval', '1s']);
+
 test('wait after a promotion gives what came of it, though the operator has yet to see it', async (t) => {
   const w = await createWorld(t);
   const app = (version: number) => ({ 'app.nomad.hcl': good('app', { version, update: { canary: 1 } }) });
   await w.commit(app(1));
-  const operator = await startOperator(w);
+  const operator = await startOnCommits(w);
   await operator.job('app', { outcome: 'deployed' });
   await w.commit(app(2));
   t.is((await w.drover('wait')).code, 4);
@@ -235,7 +238,7 @@ test('wait after a promotion gives what came of it, though the operator has yet 
 test("wait on a commit that changes no job waits for an earlier commit's rollout, as its status does", async (t) => {
   const w = await createWorld(t);
   await w.commit({ 'app.nomad.hcl': good('app', gated(join(w.tmp, 'gate'))), 'rpc.nomad.hcl': idle('rpc') });
-  const operator = await startOperator(w);
+  const operator = await startOnCommits(w);
   await operator.until(() => w.eu.deployment('app'));
   await w.commit({ 'README.md': 'Jobs.' });
   t.is((await w.drover('wait --only rpc')).code, 0);
@@ -249,7 +252,7 @@ test('wait takes no later commit that only waited for a rollout as proof that it
   const w = await createWorld(t);
   const app = (options: object) => ({ 'app.nomad.hcl': good('app', options) });
   await w.deploy(app({}));
-  const operator = await startOperator(w);
+  const operator = await startOnCommits(w);
   const seen = async (files: Record<string, string>) => {
     const sha = await w.commit(files);
     await operator.until(async () => (await w.eu.variables()).some(({ Path }) => Path.endsWith(`/${sha}`)));
@@ -269,7 +272,7 @@ test('wait follows a heal, and is not green after one that failed', async (t) =>
   writeFileSync(gate, '');
   await w.deploy({ 'drover.toml': '[defaults]\nheal_after = "1s"', 'app.nomad.hcl': good('app', gated(gate)) });
   await w.commit({ 'README.md': 'Jobs.' });
-  const operator = await startOperator(w);
+  const operator = await startOnCommits(w);
   t.is((await w.drover('wait')).code, 0);
   rmSync(gate);
   await w.eu.stop('app');
@@ -281,10 +284,13 @@ test('wait follows a heal, and is not green after one that failed', async (t) =>
       () => null,
     );
   });
+  const overtaken = await w.repo.head();
+  const later = await w.commit({ 'README.md': 'More jobs.' });
+  await operator.until(async () => (await w.eu.variables()).some(({ Path }) => Path.endsWith(`/${later}`)));
   await w.eu.post(`/v1/deployment/fail/${(await w.eu.deployment('app')).ID}`);
   t.is((await waiting.done).job('app').outcome, 'failed');
-  await w.commit({ 'README.md': 'More jobs.' });
-  t.is((await w.drover('wait')).code, 3);
+  await w.commit({ 'README.md': 'Many jobs.' });
+  for (const flags of ['', ` --commit ${overtaken}`]) t.is((await w.drover(`wait${flags}`)).code, 3);
 });
 
 test('wait says at once that a commit has a slip in its name', async (t) => {

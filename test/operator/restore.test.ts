@@ -63,13 +63,14 @@ for (const measures of [true, false]) {
     const web = (version: number) => ({ 'web.nomad.hcl': good('web', { version }) });
     await w.deploy({ ...web(1), 'db.nomad.hcl': good('db') });
     const [[phantom], [survivor]] = [await w.eu.running('web'), await w.eu.running('db')];
-    const restore = await snapshotOf(nomad);
+    const [restore, sha] = [await snapshotOf(nomad), await w.repo.head()];
     await w.deploy(web(2));
     await restore();
     await w.commit(web(1));
     await eventually(async () => (await w.drover('suspend --all --restored')).code === 0);
     await w.drover('resume');
     t.like((await w.drover('status --json')).job('web'), { outcome: 'unknown' });
+    t.like((await w.drover(`wait --json --commit ${sha}`)).job('web'), { outcome: 'unknown' });
 
     const ofDb = measures ? 'unchanged' : 'unknown';
     const result = await eventually(() => w.sync().then((one) => one.job('db').outcome === ofDb && one));
