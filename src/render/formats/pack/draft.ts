@@ -27,7 +27,7 @@ const NO_VARIABLES = { use: () => undefined, isOutside: () => false };
 /** What it costs to convert one part of a value, and to copy it for the template. */
 const CHARACTERS_PER_PART = 10;
 /** What it costs each job to find one variable's value, and to record that. */
-const WORK_PER_VARIABLE = 600;
+const WORK_PER_VARIABLE = 1500;
 
 /** By a file's name and text. The jobs of a pack, and its entries, share them. */
 const parsed = new WeakMap<World, Map<string, Declaration[]>>();
