@@ -6,7 +6,7 @@ import type { JobEvent } from '../nomad/events.js';
 import { Pacer } from '../timing/pacer.js';
 
 /** A change to a job may be drift. Anything else can only change its health, or is our own rollout at work. */
-const DELAYS = { urgent: 100, lazy: 1000 };
+const DELAYS = { urgent: 50, lazy: 1000 };
 /** After a batch so large that it took a pass. In a mass rollout, a pass each second would take most of the time. */
 const CROWDED_DELAYS = { urgent: 500, lazy: 10_000 };
 /** For more jobs than this, one pass is cheaper than two calls for each. */
