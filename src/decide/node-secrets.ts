@@ -58,10 +58,13 @@ export function isHandedSecrets(job: Job): boolean {
   return templatesOf(job).length > 0 || unseenSource(job) !== null;
 }
 
+function fillsInSettings(job: Job): boolean {
+  return FILLED_IN.test(JSON.stringify(groupsOf(job), (key, value: unknown) => (key === 'EmbeddedTmpl' ? '' : value)));
+}
+
 /** A node's account of why a task of `job` could not start, less what may be made of a secret. */
 export function setupMessage(message: string, job: Job): string {
-  const settings = JSON.stringify(groupsOf(job), (key, value: unknown) => (key === 'EmbeddedTmpl' ? '' : value));
-  if (isHandedSecrets(job) && FILLED_IN.test(settings)) return `withheld, as it may quote a secret; ${SEE_ALLOCATION}`;
+  if (isHandedSecrets(job) && fillsInSettings(job)) return `withheld, as it may quote a secret; ${SEE_ALLOCATION}`;
   const source = ARTIFACT.exec(message)?.[0];
   if (source === undefined) return nodeMessage(message, job);
   const trouble = DOWNLOAD_TROUBLE.exec(message.slice(source.length))?.[0];

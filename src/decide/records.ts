@@ -5,6 +5,7 @@ import { isGood } from '../model/outcome.js';
 import { holdTime } from '../model/project.js';
 import {
   type Cause,
+  type EarlierVersion,
   type HistoryEntry,
   holds,
   isIntent,
@@ -83,6 +84,14 @@ export interface Opening {
   readonly until?: number;
 }
 
+function isContinuedBy(record: JobRecord, desired: DesiredJob): boolean {
+  return isSameSpec(record, desired) && !isPruned(record);
+}
+
+function inheritedVersions(record: JobRecord | null): readonly EarlierVersion[] {
+  return record && !record.released ? earlierVersionsAfter(record) : [];
+}
+
 /** The record for a new rollout: an intent, or with a pin, a version that was found running. */
 export function openRollout(
   assessment: Pick<Assessment, 'desired' | 'record' | 'earlierVersions'>,
@@ -93,13 +102,13 @@ export function openRollout(
   const record = assessment.record && withNoted(assessment.record, assessment);
   const { cause, kind, baseIndex, pin, until } = opening;
   const replaced = record && replacedBy(record, baseIndex);
-  const continues = record !== null && isSameSpec(record, desired) && !isPruned(record);
+  const continues = record !== null && isContinuedBy(record, desired);
   // Scaling a job during its soak makes a new version, which must not be a way round the soak.
   const owesSoak =
     continues && record.rollout.soaks && !(record.rollout.verdict && isGood(record.rollout.verdict.outcome));
   const soaks =
     hasLaterStage(desired) && desired.settings.soak > 0 && (cause === 'git' || cause === 'retry' || owesSoak);
-  const earlierVersions = record && !record.released ? earlierVersionsAfter(record) : [];
+  const earlierVersions = inheritedVersions(record);
   const verification = verificationFor({ desired, record }, opening, now);
   const rollout: Rollout = {
     cause,
@@ -145,11 +154,11 @@ export function verificationFor(
   now: number,
 ): Verification | undefined {
   if (holdTime(desired.settings) === null || !keepsRunning(kind)) return undefined;
-  const continued = record !== null && isSameSpec(record, desired) && !isPruned(record) ? record : null;
+  const continued = record && isContinuedBy(record, desired) ? record : null;
   // Nor is running a change by hand before committing it.
   const isUntried =
     !continued &&
-    (record && !record.released ? earlierVersionsAfter(record) : []).every(
+    inheritedVersions(record).every(
       ({ spec, fingerprint, failed }) =>
         failed || (fingerprint !== pin?.fingerprint && spec?.specHash !== desired.specHash),
     );
