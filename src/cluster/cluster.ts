@@ -1,4 +1,5 @@
 import { ConsulChecks } from '../consul/checks.js';
+import { Bookmarks } from '../ledger/bookmarks.js';
 import { Ledger } from '../ledger/ledger.js';
 import type { ConsulSettings } from '../model/consul.js';
 import type { NomadSettings } from '../model/endpoint.js';
@@ -20,6 +21,8 @@ export interface ClusterSettings {
   readonly consul: ConsulSettings;
   readonly prometheus?: PrometheusSettings;
   readonly ledgerNamespace: string;
+  /** Where this machine keeps its `Bookmarks`. */
+  readonly bookmarks?: string;
   /** Where jobs go that say nothing else. Null: the agent's own region. */
   readonly region: string | null;
   readonly namespace: string;
@@ -47,7 +50,12 @@ export class Cluster {
   }
 
   ledger(region: string): Ledger {
-    const ledger = this.ledgers.get(region) ?? new Ledger(this.nomad, region, this.settings.ledgerNamespace);
+    const known = this.ledgers.get(region);
+    if (known) return known;
+    const { nomad, ledgerNamespace, bookmarks: folder } = this.settings;
+    const { address } = nomad.byRegion[region] ?? nomad.endpoint;
+    const bookmarks = folder === undefined ? undefined : new Bookmarks(folder, [address, region, ledgerNamespace]);
+    const ledger = new Ledger(this.nomad, region, ledgerNamespace, bookmarks);
     this.ledgers.set(region, ledger);
     return ledger;
   }
@@ -55,6 +63,12 @@ export class Cluster {
   /** The ledger of every region that is known, whether it answers or not. */
   knownLedgers(): Ledger[] {
     return this.knownRegions().map((region) => this.ledger(region));
+  }
+
+  /** The same, once Nomad has been asked for its regions. */
+  async allLedgers(): Promise<Ledger[]> {
+    await this.regions();
+    return this.knownLedgers();
   }
 
   /**

@@ -14,7 +14,8 @@ export async function suspendRestored(cluster: Cluster, { dryRun }: { dryRun: bo
   const notices = cluster.knownLedgers().map(async (ledger) => {
     const { region } = ledger.store;
     if (dryRun) ledger.store.lost = null;
-    if (!(await ledger.noteRestore().catch(() => false))) return [];
+    await ledger.noteRestore().catch(() => undefined);
+    if (!ledger.takeRestoreNews()) return [];
     const next = `See what "drover plan" would deploy again, and then run ${resumeCommand({ job: null }, region)}`;
     return [`region ${region} is suspended: ${RESTORED}. ${next}`];
   });

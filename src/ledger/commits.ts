@@ -33,6 +33,11 @@ export class CommitStore {
     return syncedCommit(this.ledger, this.holder);
   }
 
+  /** Whether the ledger's last refresh listed results of the commit. */
+  lists(sha: string): boolean {
+    return this.store.listedPaths(this.prefix + sha.slice(0, ID_LENGTH)).length > 0;
+  }
+
   /** Reads those that the ledger's last refresh showed to have changed. */
   async catchUp(): Promise<void> {
     await Promise.all(this.store.listedPaths(this.prefix).map((path) => this.store.catchUp(path, COMMIT_RESULTS)));

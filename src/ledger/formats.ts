@@ -215,6 +215,7 @@ const head = z.looseObject({
   statuses: z.array(z.unknown()),
   standing: z.looseObject({ at: number, results: z.array(result) }),
   refused: z.optional(z.looseObject({ sha: text, problem: text })),
+  reportsAlone: z.optional(z.boolean()),
   results: z.optional(z.looseObject({ digest: text, open: texts })),
 });
 

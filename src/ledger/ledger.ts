@@ -11,6 +11,7 @@ import {
 import { type Happening, isUnreadable, type JobRecord, type Unreadable, withHistory } from '../model/record.js';
 import type { AnyRecord, ResourceRecord } from '../model/resource.js';
 import type { NomadClient } from '../nomad/client.js';
+import type { Bookmarks } from './bookmarks.js';
 import type { Codec } from './codec.js';
 import { CONTROL, HEAD, RECORD, RESOURCE } from './formats.js';
 import { CONTROL_PATH, headPath, headPrefix, HEADS, JOBS, recordPath, RESOURCES } from './paths.js';
@@ -24,9 +25,10 @@ export interface Holder {
 /** Drover's memory in one region. Methods that return no promise answer from what was last read or written. */
 export class Ledger {
   readonly store: Store;
+  private hasNews = false;
 
-  constructor(nomad: NomadClient, region: string, namespace: string) {
-    this.store = new Store(nomad, region, namespace);
+  constructor(nomad: NomadClient, region: string, namespace: string, bookmarks?: Bookmarks) {
+    this.store = new Store(nomad, region, namespace, bookmarks);
   }
 
   /** Reads what has changed. With no `holder`, that includes every head. */
@@ -148,7 +150,9 @@ export class Ledger {
     return this.store.values(HEADS, HEAD).filter((value): value is Head => !isUnreadable(value));
   }
 
-  updateHead(holder: Holder, change: (head: Head) => Head): Promise<void> {
+  async updateHead(holder: Holder, change: (head: Head) => Head): Promise<void> {
+    // This write may wipe out the only sign of it.
+    if (this.store.lost) await this.noteRestore();
     const [owner, source] = [holder.name, storedSource(holder.source)];
     const blank: Head = { owner, source, commit: null, regions: [], statuses: [], standing: { at: 0, results: [] } };
     return this.store.update(this.headPathOf(holder), HEAD, (head) => {
@@ -169,19 +173,24 @@ export class Ledger {
     return lost === null || isUnreadable(control) ? control : afterRestore(control, lost.since, this.store.now());
   }
 
-  /** Writes the suspension of a ledger that has gone back. Gives whether this call did, and no other process before it. */
-  async noteRestore(): Promise<boolean> {
+  /** Writes the suspension of a ledger that has gone back. */
+  async noteRestore(): Promise<void> {
     if (this.store.lost) await this.refreshRecords();
     const { lost } = this.store;
-    if (lost === null || isUnreadable(await this.readControl())) return false;
-    let isFirst = false;
-    await this.updateControl((control) => {
-      const next = afterRestore(control, lost.since, this.store.now());
-      isFirst = next !== control;
+    if (lost === null || isUnreadable(await this.readControl())) return;
+    await this.store.update(CONTROL_PATH, CONTROL, (control) => {
+      const next = afterRestore(control ?? NO_CONTROL, lost.since, this.store.now());
+      this.hasNews ||= next !== control;
       return next;
     });
     if (this.store.lost === lost) this.store.lost = null;
-    return isFirst;
+  }
+
+  /** Whether this process was the one to write that suspension, since it was last asked. */
+  takeRestoreNews(): boolean {
+    const { hasNews } = this;
+    this.hasNews = false;
+    return hasNews;
   }
 
   async readControl(): Promise<Control | Unreadable> {
@@ -189,7 +198,8 @@ export class Ledger {
     return this.control();
   }
 
-  updateControl(change: (control: Control) => Control): Promise<void> {
+  async updateControl(change: (control: Control) => Control): Promise<void> {
+    if (this.store.lost) await this.noteRestore();
     return this.store.update(CONTROL_PATH, CONTROL, (control) => change(control ?? NO_CONTROL));
   }
 

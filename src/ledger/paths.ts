@@ -7,10 +7,16 @@ export const JOBS = `${ROOT}jobs/`;
 export const RESOURCES = `${ROOT}resources/`;
 export const INDEX = `${ROOT}index/`;
 export const HEADS = `${ROOT}heads/`;
+const LEASES = `${ROOT}leases/`;
 export const CONTROL_PATH = `${ROOT}control`;
 
 export function isRecordPath(path: string): boolean {
   return path.startsWith(JOBS) || path.startsWith(RESOURCES);
+}
+
+/** Between them, these few move with every commit, every command and every turn of an operator. */
+export function isBookmarked(path: string): boolean {
+  return path.startsWith(HEADS) || path.startsWith(LEASES) || path === CONTROL_PATH;
 }
 
 /** A readable start for people, and a hash that makes it unique. */
@@ -53,5 +59,5 @@ export function commitsPrefix(owner: string | null, head: string): string {
 
 /** What the leases of every source with this owner start with. */
 export function leasePrefix(owner: string | null): string {
-  return `${ROOT}leases/${segment(owner ?? 'default').replace(/~.*/, '~')}`;
+  return `${LEASES}${segment(owner ?? 'default').replace(/~.*/, '~')}`;
 }

@@ -64,11 +64,11 @@ export class RecordIndex {
     ) {
       if ((count *= 2) > copies.length) return;
     }
-    const write = async ([path, data]: [string, string]): Promise<unknown> =>
-      parts.set(
-        path,
-        await writeVariable(this.nomad, { ...this.place, path }, { format: FORMAT, data }, parts.get(path) ?? 0),
-      );
+    const write = async ([path, data]: [string, string]): Promise<void> => {
+      const address = { ...this.place, path };
+      const stored = await writeVariable(this.nomad, address, { format: FORMAT, data }, parts.get(path) ?? 0);
+      parts.set(path, stored.ModifyIndex);
+    };
     const remove = (path: string): Promise<unknown> =>
       deleteVariable(this.nomad, { ...this.place, path }, parts.get(path) ?? 0).then(() => parts.delete(path));
     const others = existing.filter((path) => !path.endsWith(`-of-${count}`));

@@ -14,8 +14,9 @@ import {
   writeVariable,
 } from '../nomad/variables.js';
 import { Pacer } from '../timing/pacer.js';
+import type { Bookmark, Bookmarks } from './bookmarks.js';
 import { type Codec, type Damage, decode, encode } from './codec.js';
-import { INDEX, isRecordPath, ROOT } from './paths.js';
+import { INDEX, isBookmarked, isRecordPath, ROOT } from './paths.js';
 import { type Copy, FEWEST_RECORDS, RecordIndex } from './record-index.js';
 
 const MOST_CONFLICTS = 8;
@@ -77,6 +78,7 @@ export class Store {
     private readonly nomad: NomadClient,
     readonly region: string,
     private readonly namespace: string,
+    private readonly bookmarks?: Bookmarks,
   ) {
     this.index = new RecordIndex(nomad, { region, namespace });
   }
@@ -122,6 +124,7 @@ export class Store {
 
   async read<T>(path: string, codec: Codec<T>): Promise<Stored<T>> {
     const started = this.tick;
+    const bookmarkOf = isBookmarked(path) && !this.entries.has(path) ? this.bookmarks?.find(path) : undefined;
     const variable = await readVariable(this.nomad, this.address(path));
     const isOutrun = this.changedSince(path, started);
     const { index } = this.peek(path, codec);
@@ -129,7 +132,7 @@ export class Store {
     // Only a record can have been taken from a copy.
     const isKnown = variable?.ModifyIndex === index && !isRecordPath(path);
     if (variable && !isKnown && (!isOutrun || variable.ModifyIndex >= (index || this.deletedAt(path) + 1))) {
-      this.learn(path, { index: variable.ModifyIndex, value: decode(codec, variable) });
+      this.learn(path, { index: variable.ModifyIndex, value: decode(codec, variable) }, bookmarkOf?.(variable));
     }
     return this.peek(path, codec);
   }
@@ -172,7 +175,9 @@ export class Store {
       this.listed.delete(path);
       return ABSENT;
     }
-    const stored = { index: await writeVariable(this.nomad, this.address(path), encode(codec, value), index), value };
+    const variable = await writeVariable(this.nomad, this.address(path), encode(codec, value), index);
+    const stored = { index: variable.ModifyIndex, value };
+    if (isBookmarked(path) && !this.lost) this.bookmarks?.keep(path, variable, this.now());
     this.keep(path, stored);
     this.lastWritten = stored.index;
     return stored;
@@ -202,8 +207,8 @@ export class Store {
     return { stubs, started, reads: new Map() };
   }
 
-  private learn(path: string, stored: Stored<unknown>): void {
-    const { index = 0, at = 0 } = this.entries.get(path) ?? {};
+  private learn(path: string, stored: Stored<unknown>, bookmark?: Bookmark): void {
+    const { index = 0, at = 0 } = this.entries.get(path) ?? bookmark ?? {};
     if (isRecordPath(path) && stored.index !== index) this.recordsLearnt++;
     if (stored.index > 0 && stored.index < index && at >= (this.lost?.since ?? 0))
       this.lost = { path, index, since: at };

@@ -1,6 +1,6 @@
 import { GlobSet } from '../glob/glob-set.js';
 import { type JobKey, keyText, spellings } from './identity.js';
-import { type HistoryEntry, isPruned, type Managed, remember } from './record.js';
+import { type HistoryEntry, isPruned, isUnreadable, type Managed, remember, type Unreadable } from './record.js';
 
 /** Part of a region, whatever is in it now or later. With neither field, it is the whole region. */
 export interface Group {
@@ -48,12 +48,16 @@ export function isInForce(suspension: Suspension, now: number): boolean {
 
 export const RESTORED = 'the ledger has gone back to an earlier state, as after restoring a snapshot';
 
+export function isRestoredSince(control: Control | Unreadable, time: number): boolean {
+  return !isUnreadable(control) && (control.restoredAt ?? -1) >= time;
+}
+
 /**
  * The ledger has forgotten what ran and what was rolled back, so a person has to say what is deployed again. Gives
  * `control` itself if it already tells of a restore since then.
  */
 export function afterRestore(control: Control, lostSince: number, at: number): Control {
-  if ((control.restoredAt ?? -1) >= lostSince) return control;
+  if (isRestoredSince(control, lostSince)) return control;
   const region = { job: null };
   const isLasting = control.suspensions.some((one) => isSameScope(one, region) && one.until === null);
   const suspension = { ...region, at, until: null, by: 'Drover', reason: RESTORED };

@@ -59,18 +59,18 @@ export async function readVariable(nomad: NomadClient, address: VariableAddress)
   return nomad.optional<Variable>(variableCall(address, 'read'));
 }
 
-/** Writes if the variable's index is still `cas` (0: if there is none), and returns its new index. */
+/** Writes if the variable's index is still `cas` (0: if there is none), and returns it as stored. */
 export async function writeVariable(
   nomad: NomadClient,
   address: VariableAddress,
   items: Variable['Items'],
   cas: number,
-): Promise<number> {
+): Promise<Variable> {
   const call: Call = { ...variableCall(address, 'write'), method: 'PUT', query: { cas }, body: { Items: items } };
   const { status, text } = await nomad.send(call, [409]);
   const stored = parseVariable(text);
   // A retry after a lost reply conflicts with its own first try.
-  if (stored && (status !== 409 || isDeepStrictEqual(stored.Items, items))) return stored.ModifyIndex;
+  if (stored && (status !== 409 || isDeepStrictEqual(stored.Items, items))) return stored;
   throw lostRace(address);
 }
 

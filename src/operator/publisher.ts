@@ -13,6 +13,7 @@ import { type LateFailure, Recorder } from '../reconcile/recorder.js';
 import type { Forge } from '../report/forges/forge.js';
 import type { Notifier, NotifyTarget } from '../report/notify/notifier.js';
 import { StatusReporter } from '../report/statuses/reporter.js';
+import { ForgeWitness } from '../report/statuses/witness.js';
 import { Pacer } from '../timing/pacer.js';
 import { Saver } from '../timing/saver.js';
 import { atMost } from '../timing/timers.js';
@@ -31,6 +32,7 @@ export interface Audience {
 }
 
 export class Publisher {
+  readonly witness: ForgeWitness | undefined;
   private readonly recorder = new Recorder();
   private readonly reporter: StatusReporter | undefined;
   private readonly saver: Saver;
@@ -59,6 +61,7 @@ export class Publisher {
         warn(`results could not be stored, so standbys and "drover status" are behind: ${describeError(error)}`),
     );
     if (!forge) return;
+    this.witness = new ForgeWitness(forge, cluster);
     this.reporter = new StatusReporter({
       forge,
       name: owner.name,

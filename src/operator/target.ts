@@ -265,7 +265,8 @@ export class Target {
     if (!reconciler || this.state !== 'running') return null;
     this.fresh = false;
     const started = performance.now();
-    const attempt = await attemptPass(cluster, reconciler, fetched, { fresh });
+    const pass = (): Promise<Attempt> => attemptPass(cluster, reconciler, fetched, { fresh });
+    const attempt = await (publisher?.witness?.around(fetched.owner, fetched.snapshot, pass) ?? pass());
     if (this.state !== 'running') return null;
     this.metrics.passed(attempt.is === 'done' ? 'ok' : 'error', (performance.now() - started) / 1000);
     if (!attempt.looked) this.fresh ||= fresh;

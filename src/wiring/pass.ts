@@ -1,4 +1,5 @@
 /** Makes the parts of a pass from the settings. */
+import { join } from 'node:path';
 import { onCluster, requireChoice } from '../config/settings-clusters.js';
 import { consulSettings } from '../config/settings-consul.js';
 import { prometheusSettings } from '../config/settings-prometheus.js';
@@ -13,6 +14,7 @@ import { Renderer } from '../render/renderer.js';
 import { GivenVariablesReader } from './given-variables.js';
 import { recallJob } from './recall.js';
 import { signersOf } from './signers.js';
+import { cacheDirOf } from './source.js';
 import { withSubmitters } from './submitter.js';
 
 export function openCluster(given: Settings): Cluster {
@@ -23,6 +25,7 @@ export function openCluster(given: Settings): Cluster {
     nomad: withSubmitters(nomadSettings(settings), consul, settings),
     consul,
     prometheus: prometheusSettings(settings),
+    bookmarks: join(cacheDirOf(settings), 'ledgers'),
     ...placementDefaults(settings),
   });
 }

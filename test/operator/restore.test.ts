@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
+import { startGitHub } from '../support/forges/index.ts';
 import {
   batch,
   createWorld,
@@ -54,6 +55,62 @@ test('operators that see a snapshot restored suspend the region once, and run no
   await Promise.all(operators.map((one) => one.passes(2)));
   t.is(notices().length, 1);
   t.is(readFileSync(runs, 'utf8'), '1\n2\n');
+});
+
+for (const [witness, later] of [
+  ['its cache', 'sync'],
+  ['its cache', 'run'],
+  ['the forge', 'sync'],
+  ['the forge', 'run'],
+]) {
+  test(`"${later}" that starts after a restore learns of it from ${witness}, and runs no batch job again`, async (t) => {
+    const nomad = await privateNomad(t, { servers: 1 });
+    const w = await createWorld(t, { nomad });
+    if (witness === 'the forge') Object.assign(w.env, (await startGitHub(t)).env);
+    const runs = join(w.tmp, 'runs');
+    const migrate = (version: number) => ({ 'migrate.nomad.hcl': batch('migrate', `echo ${version} >> ${runs}`) });
+    await w.deploy(migrate(1));
+    const restore = await snapshotOf(nomad);
+    await w.deploy(migrate(2));
+    await restore();
+    await w.commit({ 'README.md': 'A commit that no process has seen.' });
+    if (witness === 'the forge') w.env.XDG_CACHE_HOME = join(w.tmp, 'another machine');
+    await eventually(async () => (await w.eu.job('migrate')).Version === 0);
+
+    const waiting = { outcome: 'waiting', summary: /ledger has gone back/ };
+    if (later === 'run') {
+      const operator = await startOperator(w, '--interval 1s');
+      await operator.job('migrate', waiting);
+      await operator.stop();
+    } else {
+      t.regex((await w.sync()).stderr, /region eu is suspended/);
+    }
+    w.env.XDG_CACHE_HOME = join(w.tmp, 'a third machine');
+    t.regex((await w.sync()).job('migrate').summary, waiting.summary);
+    t.is(readFileSync(runs, 'utf8'), '1\n2\n');
+    await w.drover('resume');
+    delete w.env.XDG_CACHE_HOME;
+    t.is((await w.sync()).job('migrate').outcome, 'completed');
+  });
+}
+
+test('neither another cluster that reports under the same name nor a force-push is taken for a restore', async (t) => {
+  const w = await createWorld(t);
+  const other = await createWorld(t);
+  Object.assign(w.env, (await startGitHub(t)).env);
+  const { NOMAD_NAMESPACE, DROVER_LEDGER_NAMESPACE } = other.env;
+  const shas = [];
+  for (const version of [1, 2, 3]) {
+    await w.deploy({ 'rpc.nomad.hcl': idle('rpc', { version }) });
+    shas.push(await w.repo.head());
+    const second = await w.drover('sync', { env: { NOMAD_NAMESPACE, DROVER_LEDGER_NAMESPACE } });
+    t.is(second.code, 0, second.output);
+  }
+  for (const sha of [shas[0], shas[2]]) {
+    await w.repo.git('reset', '--hard', sha);
+    const result = await w.drover('sync --force');
+    t.is(result.code, 0, result.output);
+  }
 });
 
 for (const measures of [true, false]) {

@@ -1,5 +1,6 @@
 import { peekOwnerName } from '../../config/owner-name.js';
 import { type Settings, urlOption } from '../../config/settings.js';
+import { suspendRestored } from '../../control/restores.js';
 import { uncommittedWarning } from '../../decide/drift.js';
 import { inReportOrder } from '../../decide/results.js';
 import { lastResult } from '../../decide/status.js';
@@ -12,7 +13,9 @@ import { plural } from '../../model/text.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { Reconciler } from '../../reconcile/reconciler.js';
 import { Recorder } from '../../reconcile/recorder.js';
+import type { Forge } from '../../report/forges/forge.js';
 import type { StatusReporter } from '../../report/statuses/reporter.js';
+import { ForgeWitness } from '../../report/statuses/witness.js';
 import { atMost } from '../../timing/timers.js';
 import { forgeFor } from '../../wiring/forge.js';
 import { createSurveyor, reconcileOptions } from '../../wiring/pass.js';
@@ -35,13 +38,17 @@ async function syncSnapshot(settings: Settings, cluster: Cluster, snapshot: Snap
   const view = new ProgressView(process.stderr, settings.env);
   const warn = (text: string): void => view.notice(`warning: ${text}`);
   const reconciler = new Reconciler(createSurveyor(settings, cluster, { explain: false }), reconcileOptions(settings));
-  const reporter = await openReporter(settings, snapshot, warn);
+  const owner = { name: await peekOwnerName(snapshot), source: snapshot.source };
+  const forge = await forgeFor(settings, snapshot, warn);
+  const reporter = forge && (await openReporter(settings, forge, owner.name, warn));
   reconciler.on('progress', (label, progress) => view.progress(label, progress));
   reconciler.on('result', (result, stderrTail) => view.finished(result, stderrTail));
   reconciler.on('notice', warn);
   reconciler.on('changed', () => reporter && report(reconciler, reporter));
   const work = async (): Promise<null> => {
-    await reconciler.pass({ snapshot });
+    const pass = (): Promise<void> => reconciler.pass({ snapshot });
+    await (forge ? new ForgeWitness(forge, cluster).around(owner, snapshot, pass) : pass());
+    (await suspendRestored(cluster, { dryRun: false })).forEach(warn);
     if (reconciler.survey) warningsOf(reconciler.survey).forEach(warn);
     await reconciler.settled();
     return null;
@@ -80,12 +87,10 @@ async function record(reconciler: Reconciler): Promise<void> {
 
 async function openReporter(
   settings: Settings,
-  snapshot: Snapshot,
+  forge: Forge,
+  name: string | null,
   warn: (text: string) => void,
-): Promise<StatusReporter | null> {
-  const publicUrl = urlOption('public-url', settings.options['public-url']) ?? null;
-  const forge = await forgeFor(settings, snapshot, warn);
-  if (!forge) return null;
+): Promise<StatusReporter> {
   const [{ StatusReporter }, { detectCi }] = await Promise.all([
     import('../../report/statuses/reporter.js'),
     import('../../report/forges/detect.js'),
@@ -93,8 +98,8 @@ async function openReporter(
   const { runUrl, branch } = detectCi(settings.env);
   return new StatusReporter({
     forge,
-    name: await peekOwnerName(snapshot),
-    publicUrl,
+    name,
+    publicUrl: urlOption('public-url', settings.options['public-url']) ?? null,
     cluster: settings.options.cluster,
     runUrl,
     branch,

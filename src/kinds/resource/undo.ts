@@ -84,7 +84,7 @@ export class Undo {
     await discardUndo(nomad, key);
     for (let part = 0; part * PART < sealed.length; part++) {
       const items = { ...head, sealed: sealed.slice(part * PART, (part + 1) * PART) };
-      this.indexes.push(await writeVariable(nomad, addressOf(key, part), items, 0));
+      this.indexes.push((await writeVariable(nomad, addressOf(key, part), items, 0)).ModifyIndex);
     }
   }
 
