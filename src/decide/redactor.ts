@@ -26,8 +26,8 @@ const PARAMETER = /(?<![\w.-])([\w.-]{1,80})=(?!\(masked\))([^\s&"';,]+)/g;
 const QUERY = /(?<=[\w/.~%)-])\?[^\s"]*[^\s"':,;.\\]/g;
 /** A token in place of a URL's user. */
 const LONE_USER = /(?<=https?:\/\/)[^\s/:@]{1,500}@/g;
-/** A password with signs that should have been escaped, in a quoted URL. */
-const RAW_PASSWORD = /(?<="[\w:]{1,20}:\/\/[^\s/:@"]{1,200}:)(?!\d+\/)[^"]{1,500}@/g;
+/** A password with signs that should have been escaped, in a quoted URL. A port and a path with an `@` look the same. */
+const RAW_PASSWORD = /(?<="[\w:]{1,20}:\/\/[^\s/:@"]{1,200}:)[^"]{1,500}@/g;
 
 /** Hides values from outside Git, the job's values under secret-looking names, URL queries and `secret_name=value`. */
 export function redactorFor(secrets: readonly string[], job: Job | null, showSecrets = false): Redactor {

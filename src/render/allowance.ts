@@ -38,9 +38,10 @@ export class Allowance {
     };
   }
 
-  /** The work that a render may take uncounted. It drops because each render that is refused has wasted that much. */
-  get freeWork(): number {
-    return this.refusedForWork < LIMITS.refusedRenders ? LIMITS.freeWork : LIMITS.strainedWork;
+  /** What a render that has read `characters` may take uncounted. It drops because each refused one has wasted that much. */
+  freeWork(characters: number): number {
+    const most = this.refusedForWork < LIMITS.refusedRenders ? LIMITS.freeWork : LIMITS.strainedWork;
+    return Math.min(LIMITS.leastFreeWork + characters * LIMITS.freeWorkPerCharacter, most);
   }
 
   /** As `draw`, for units of work. */
@@ -82,6 +83,8 @@ export class Allowance {
 export class Share {
   /** True if the allowance ran out, which says nothing of this render's inputs. */
   refused = false;
+  /** The size of the variables that a template is given, which the pass has paid for once. */
+  given = 0;
   private characters = 0;
   private work = 0;
   private leave: Promise<() => void> | undefined;
@@ -103,7 +106,7 @@ export class Share {
   /** For units of work, as the template engine counts them. One is some 20 ns. */
   charge(work: number): void {
     this.work += work;
-    const excess = Math.min(work, this.work - this.allowance.freeWork);
+    const excess = Math.min(work, this.work - this.allowance.freeWork(this.characters + this.given));
     if (excess > 0) this.notingRefusal(() => this.allowance.drawWork(this.unit.file, excess));
   }
 

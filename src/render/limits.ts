@@ -45,9 +45,11 @@ export const LIMITS = {
   largeRender: 64 * 1024,
   /** So is one that takes more of the template engine's units of work than this. */
   largeWork: 1_000_000,
-  /** What any render may take of those units uncounted. */
+  /** Uncounted, a render may take `leastFreeWork` of those units, and more for each character that it reads, up to `freeWork`. */
+  leastFreeWork: 20_000,
+  freeWorkPerCharacter: 1000,
   freeWork: 5_000_000,
-  /** Once the pass has refused so many renders for their work, the others may take only `strainedWork` uncounted. */
+  /** Once the pass has refused so many renders for their work, the others may take at most `strainedWork`. */
   refusedRenders: 2,
   strainedWork: 200_000,
   /** What the renders of one pass may handle beyond that, together. */

@@ -175,6 +175,7 @@ const JOB = {
 for (const [said, shown] of [
   ['get "http://h/a.tgz?sig=a%2Fb&x=1": 404', `get "http://h/a.tgz?${MASK}": 404`],
   ['fetch h/repo?sshkey=LS0t: refused', `fetch h/repo?${MASK}: refused`],
+  ['get "http://ci:123/pw@h/a": refused', `get "http://ci:${MASK}@h/a": refused`],
   ['clone https://t0k3n@h/repo', `clone https://${MASK}@h/repo`],
   ['Did you mean "eu"? Check it.', 'Did you mean "eu"? Check it.'],
   ['task "drover": bad abcd', `task "drover": bad ${MASK}`],

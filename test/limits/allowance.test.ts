@@ -8,7 +8,7 @@ const host = { env: () => undefined, consulKey: async () => undefined, readFile:
 
 function spent(): Allowance {
   const allowance = new Allowance();
-  new Share(allowance, { file: 'first' }).charge(LIMITS.freeWork + 2 * LIMITS.passCharacters);
+  new Share(allowance, { file: 'first' }).charge(LIMITS.leastFreeWork + 2 * LIMITS.passCharacters);
   return allowance;
 }
 
@@ -21,7 +21,8 @@ test('a costly call is refused once the allowance is spent, and the refusal is n
 
 test('after many renders were refused for their work, only those that take little go on', (t) => {
   const allowance = spent();
-  const charge = (work: number) => () => new Share(allowance, { file: 'j' }).charge(work);
+  const charge = (work: number) => () =>
+    Object.assign(new Share(allowance, { file: 'j' }), { given: 10_000 }).charge(work);
   for (let refused = 0; refused < LIMITS.refusedRenders; refused++) {
     t.notThrows(charge(LIMITS.freeWork));
     t.throws(charge(LIMITS.freeWork + 1), PAST);
@@ -37,4 +38,11 @@ test('of renders that draw side by side, the first can finish', (t) => {
   t.throws(() => second.charge(3 * LIMITS.passCharacters), PAST);
   t.notThrows(() => first.charge(LIMITS.passCharacters));
   t.throws(() => first.charge(LIMITS.passCharacters), PAST);
+});
+
+test('the work that a render may take uncounted grows with what it reads', async (t) => {
+  const share = new Share(spent(), { file: 'j' });
+  await share.add(100);
+  t.notThrows(() => share.charge(LIMITS.leastFreeWork + 100 * LIMITS.freeWorkPerCharacter));
+  t.throws(() => share.charge(1), PAST);
 });

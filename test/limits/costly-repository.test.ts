@@ -39,7 +39,8 @@ test('large jobs past the allowance of a pass are refused, small ones are not, a
 });
 
 test('hundreds of templates with ordinary loops fit into one pass', async (t) => {
-  const looping = (id: string) => showing(id, '"[[ range 5000 ]][[ $_ := add 1 1 ]][[ end ]]"');
+  const looping = (id: string) =>
+    `# ${'The rest of an ordinary job. '.repeat(70)}\n${showing(id, '"[[ range 4000 ]][[ $_ := add 1 1 ]][[ end ]]"')}`;
   const ids = Array.from({ length: 120 }, (_, index) => `loop-${index}`);
   const { jobs, problems } = await (
     await bench(t, Object.fromEntries(ids.map((id) => [`${id}.nomad`, looping(id)])))

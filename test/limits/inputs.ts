@@ -406,6 +406,13 @@ const COUNTS: Record<string, Input> = {
       ),
     refusal: /this pass are past the limit/,
   },
+  '1,000 small templates that work a tenth of the limit': {
+    files: () => manyJobs(1000, '[[ range 2500 ]][[ $_ := add 1 (add 1 (add 1 1)) ]][[ end ]]'),
+    refusal: /this pass are past the limit/,
+  },
+  '100 KB of templates that work all that is not counted': {
+    files: () => manyJobs(25, `# ${'x'.repeat(3900)}\n[[ range 3600 ]][[ $_ := add 1 (add 1 (add 1 1)) ]][[ end ]]`),
+  },
   '200 templates with one costly call': {
     files: () => manyJobs(200, '[[ $_ := camelcase (repeat 290000 "a_") ]]'),
     refusal: /this pass are past the limit/,

@@ -116,6 +116,8 @@ export const STRINGS: FunctionTable = {
 
 /** Go changes case a character at a time, so "ß" stays and a final "Σ" is like any other. */
 function changeCase(text: string, change: (text: string) => string): string {
+  const whole = change(text);
+  if (whole.length === text.length && !text.includes('Σ')) return whole;
   return text.replace(/[ -~]+|[^]/gu, (part) => (change(part).length === part.length ? change(part) : part));
 }
 

@@ -17,6 +17,7 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
   const { file } = trace.unit;
   // The template gets a copy of them.
   if (variables.weight > LIMITS.largeRender) await trace.share.runAlone();
+  trace.share.given = variables.weight;
   const all = variables.all();
   const host = new Host(trace);
   let suspects: Iterable<string> = all.keys();
