@@ -2,6 +2,7 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { awaitsPromotion } from '../decide/judge.js';
 import { healTrouble, restoreTrouble } from '../decide/commit-results.js';
+import { isResumed } from '../decide/ledger-status.js';
 import { unconfirmedSince } from '../decide/restores.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
 import { CommitStore, mostDecided } from '../ledger/commits.js';
@@ -12,7 +13,7 @@ import type { CommitJob, Trail } from '../model/commit-results.js';
 import { keyText } from '../model/identity.js';
 import type { Deployment } from '../model/live.js';
 import { isGood } from '../model/outcome.js';
-import { keyOfEntry, locate } from '../model/report.js';
+import { entryLabel, keyOfEntry, locate } from '../model/report.js';
 import { isResourceRecord } from '../model/resource.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
@@ -35,22 +36,31 @@ export async function readTrail(cluster: Cluster, owner: Owner): Promise<{ trail
   return { trail: await trailIn(cluster.nomad, ledgers, owner), mark: found.map(({ mark }) => mark).join('') };
 }
 
-/** From the ledgers as they were last read. Canaries that someone has just promoted or aborted have no verdict. */
+/** From the ledgers as they were last read. What someone has just resumed, promoted or aborted has no verdict. */
 export async function trailIn(nomad: NomadClient, ledgers: readonly Ledger[], owner: Owner): Promise<Trail> {
   const trail = storedTrail(ledgers, owner);
   const read = new Map<string, Promise<Deployment[]>>();
+  const resumed = new Set(ledgers.flatMap((ledger) => resumedIn(ledger, owner)));
   const present = async <Job extends CommitJob>(job: Job): Promise<Job> => {
+    const open = { ...job, outcome: null, summary: 'it has no verdict yet' };
+    if (job.outcome === 'waiting' && resumed.has(`${entryLabel(job)} ${job.summary}`)) return open;
     const key = job.outcome === 'awaiting-promotion' && keyOfEntry(job);
     if (!key) return job;
     const deployments = read.get(keyText(key)) ?? readDeployments(nomad, key).catch(noneIfForbidden);
     read.set(keyText(key), deployments);
     const [newest] = (await deployments).toSorted((a, b) => b.CreateIndex - a.CreateIndex);
     const isDecided = newest?.JobVersion === job.version && (!awaitsPromotion(newest) || newest.Status === 'failed');
-    return isDecided ? { ...job, outcome: null, summary: 'it has no verdict yet' } : job;
+    return isDecided ? open : job;
   };
   const commits = trail.commits.map(async (one) => ({ ...one, jobs: await Promise.all(one.jobs.map(present)) }));
   const [results, troubles] = await Promise.all([Promise.all(commits), Promise.all(trail.troubles.map(present))]);
   return { ...trail, commits: results, troubles };
+}
+
+function resumedIn(ledger: Ledger, owner: Owner): string[] {
+  return (readable(ledger.head(owner))?.standing.results ?? [])
+    .filter((result) => isResumed(result, owner.name, ledger.control(), ledger.store.now()))
+    .map((result) => `${entryLabel(result)} ${result.summary}`);
 }
 
 /** A token that may read only the ledger has to go by that. */

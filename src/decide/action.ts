@@ -110,7 +110,7 @@ export function decideAction(situation: Situation, owner: Owner, overrides: Over
         : 'if that source has moved here, "drover sync --adopt" takes it over';
     const copy = 'To run a second copy, give this one another namespace or id';
     const isOpen = claim === 'moved' && !record.rollout.verdict?.final;
-    const open = isOpen ? ', whose rollout of it has no verdict yet and is not followed from here' : '';
+    const open = isOpen ? ', whose rollout of it has no verdict yet' : '';
     return report('conflict', `it is managed by ${describeManager(record)}${open}. ${copy}; ${how}`);
   }
   // What is known about this very spec still holds when its job changes hands.

@@ -1,6 +1,6 @@
 /** How a commit's stored results change. Only a rollback takes a good result back, and a heal has no part in them. */
 import type { CommitJob, CommitResults } from '../model/commit-results.js';
-import { isBad, isGood, type Outcome, OUTCOMES, severityRank } from '../model/outcome.js';
+import { isGood, type Outcome, OUTCOMES, severityRank } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
 import { entryLabel, type JobResult, locate, type Located } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
@@ -101,15 +101,6 @@ export function withLateVerdicts(
     return record === undefined ? job : lateVerdict(job, record, stored.commit.sha);
   });
   return { ...stored, jobs: problemsFirst(jobs) };
-}
-
-/** The jobs that have a bad verdict in `after`, and had another or none. Being superseded is no verdict. */
-export function newFailures(before: CommitResults, after: CommitResults): JobResult[] {
-  const earlier = new Map(before.jobs.map((job) => [nameOf(job), job.outcome]));
-  const isNew = (job: CommitJob): boolean => job.outcome !== earlier.get(nameOf(job));
-  return after.jobs
-    .filter((job) => job.outcome !== null && job.outcome !== 'superseded' && isBad(job.outcome) && isNew(job))
-    .map(storedResult);
 }
 
 export function storedResult(job: CommitJob): JobResult {

@@ -44,7 +44,9 @@ export function findingOf(assessment: Assessment, survey: Survey, role: Role, be
   const { desired, record, action, unsettled } = assessment;
   const work = workOf(assessment);
   const same = record !== null && isSameSpec(record, desired);
-  const isFollowed = role === 'leader' && !same && !unsettled && claimOn(record, survey.owner) === 'ours';
+  const isOutdated = !same && !unsettled && claimOn(record, survey.owner) === 'ours';
+  const isFollowed =
+    role === 'leader' && (isOutdated || (work === 'none' && survey.abandoned.has(keyText(desired.key))));
   const isReverted = action.do === 'follow' && action.reverted !== undefined;
   const lastWord = same && !unsettled && !isReverted && action.do !== 'apply' && work !== 'none';
   return {

@@ -87,18 +87,20 @@ export function unmanagedJobs(
   );
 }
 
-/** The records that this source has under another `name`: those of jobs that Git wants, and the rest. */
+/** The records that this source has under another `name`: those of jobs that Git wants, their open rollouts, and the rest. */
 export function underOtherNames(
   records: readonly JobRecord[],
   owner: Owner,
   { jobs }: Rendering,
-): Record<'taken' | 'left', JobRecord[]> {
+): Record<'taken' | 'open' | 'left', JobRecord[]> {
   const others = records.filter(
     (one) => one.owner !== owner.name && claimOn(one, owner) === 'moved' && sameSource(one.source, owner.source),
   );
   const wanted = new Set(others.length === 0 ? [] : jobs.map(({ key }) => keyText(key)));
   const isWanted = ({ key }: JobRecord): boolean => wanted.has(keyText(key));
-  return { taken: others.filter(isWanted), left: others.filter((one) => !isWanted(one)) };
+  const taken = others.filter(isWanted);
+  const open = taken.filter(({ rollout }) => !rollout.verdict?.final);
+  return { taken, open, left: others.filter((one) => !isWanted(one)) };
 }
 
 export function leftBehind({ key, owner }: JobRecord): string {

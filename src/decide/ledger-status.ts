@@ -1,4 +1,5 @@
 /** How each job stands, going by the ledger alone. */
+import type { CommitResults } from '../model/commit-results.js';
 import { type Control, isInForce, scopeText, suspensionOf } from '../model/control.js';
 import { formatTime, isoTime } from '../model/duration.js';
 import type { Head } from '../model/head.js';
@@ -6,6 +7,7 @@ import { keyText, sameSource, type SourceId } from '../model/identity.js';
 import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
 import { entryLabel, type JobResult, keyOfEntry } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
+import { storedResult } from './commit-results.js';
 import { describeSuspension } from './gate.js';
 import { resourceResult } from './resources/status.js';
 import { UNCONFIRMED, unconfirmedSince } from './restores.js';
@@ -18,6 +20,8 @@ export interface RegionState {
   readonly records: readonly AnyRecord[];
   readonly heads: readonly Head[];
   readonly control: Control | Unreadable;
+  /** The results of each head's commit, while some are open. */
+  readonly underWay?: readonly { readonly head: Head; readonly results: CommitResults }[];
 }
 
 export interface StatusEntry extends JobResult {
@@ -97,8 +101,18 @@ export function statusEntries(
         ...result,
         owner,
         commit: since?.commit ?? commit?.sha ?? null,
-        updatedAt: isoTime(standing.at),
+        updatedAt: isoTime(record?.history.at(-1)?.at ?? standing.at),
       });
+    }
+  }
+  for (const { head, results } of regions.flatMap(({ underWay = [] }) => underWay)) {
+    for (const job of heads.includes(head) ? results.jobs.filter(({ outcome }) => outcome === null) : []) {
+      const [record, commit] = [records.get(entryLabel(job)), results.commit.sha];
+      // The record hears of a change or a prune only when its turn comes.
+      if (record && (record.owner !== head.owner || record.commit === commit || !record.rollout.verdict)) continue;
+      const updatedAt = isoTime(record?.history.at(-1)?.at);
+      const queued = { ...storedResult(job), outcome: 'waiting', summary: 'queued' } as const;
+      entries.set(entryLabel(job), { ...queued, owner: head.owner, commit, updatedAt });
     }
   }
   return inReportOrder([...entries.values()]).map((entry) => withSuspension(entry, controls, now));
@@ -115,10 +129,25 @@ function withSuspension(
   if (!key || !control || isUnreadable(control)) return { ...entry, suspended: null };
   const suspension = suspensionOf(control, key, now, () => [entry.owner]);
   const suspended = suspension ? describeSuspension(suspension, key) : null;
+  if (entry.blockedBy !== 'suspension') return { ...entry, suspended };
+  const summary = isResumed(entry, entry.owner, control, now)
+    ? 'no longer suspended; it goes with the next pass'
+    : suspended;
+  return { ...entry, suspended, summary: summary ?? entry.summary };
+}
+
+/** Whether the last pass left it waiting for a suspension that is over. */
+export function isResumed(
+  result: JobResult,
+  owner: string | null,
+  control: Control | Unreadable | undefined,
+  now: number,
+): boolean {
+  const key = result.blockedBy === 'suspension' && keyOfEntry(result);
+  if (!key || !control || isUnreadable(control)) return false;
   // A Variable also waits while a job that reads it is suspended.
-  const mayBeReaders = key.kind === 'variable' && !suspension && control.suspensions.some((one) => isInForce(one, now));
-  if (entry.blockedBy !== 'suspension' || mayBeReaders) return { ...entry, suspended };
-  return { ...entry, suspended, summary: suspended ?? 'no longer suspended; it goes with the next pass' };
+  if (key.kind === 'variable') return !control.suspensions.some((one) => isInForce(one, now));
+  return !suspensionOf(control, key, now, () => [owner]);
 }
 
 /** A line for each suspension in force, be it of a job that has never been deployed. */

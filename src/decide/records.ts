@@ -248,8 +248,10 @@ export function refreshed(stored: JobRecord, assessment: Assessment, owner: Owne
   const live = inspection?.live;
   const seen = pin && live?.jobModifyIndex === pin.jobModifyIndex;
   const wishes = wishesOf(desired, owner, record);
+  const doubt = inspection?.hasUnseenVersions && { mayBeReverted: true };
   // The fingerprint depends on which counts are kept, so the two change together.
-  if (!seen) return { ...record, ...wishes, keepCount: record.keepCount, rollout: { ...record.rollout, pin } };
+  if (!seen)
+    return { ...record, ...wishes, keepCount: record.keepCount, rollout: { ...record.rollout, ...doubt, pin } };
   const proof = isUnproved(record) && inspection?.differs === false && { planned: true };
   return {
     ...record,

@@ -73,6 +73,8 @@ export interface Survey {
   readonly catalog: Catalog;
   readonly problems: readonly RenderProblem[];
   readonly orphans: readonly SurveyedOrphan[];
+  /** By key as text: jobs whose rollout began under a `name` that this branch no longer has, so no other operator follows it. */
+  readonly abandoned: ReadonlySet<string>;
   /** How many jobs the ledger has for this owner. */
   readonly managed: number;
   /** Records kept for their history, until Nomad has collected the job. */

@@ -122,7 +122,9 @@ function adopt<F extends Finding>(entry: Entry<F>, look: { finding: F; tick: num
   const same = isSame(entry.finding.spec, finding.spec);
   const before = activeOf(entry) ?? entry.outdated;
   const active = before?.is === 'ended' && tick > entry.staleUntil ? null : before;
-  const current = active && isSame(active.run.spec, finding.spec) ? active : null;
+  // The rollout of a former name has no say under this one, even with the same spec.
+  const isAnothers = entry.outdated !== null && finding.result?.outcome === 'conflict';
+  const current = active && !isAnothers && isSame(active.run.spec, finding.spec) ? active : null;
   const said = current?.run.said;
   // It was only waiting for a late verdict, and the ledger has moved on: a retry, say.
   const obsolete = said?.result != null && said.tick < tick && finding.work !== 'resume';

@@ -38,6 +38,11 @@ export class CommitStore {
     return this.store.listedPaths(this.prefix + sha.slice(0, ID_LENGTH)).length > 0;
   }
 
+  /** As the ledger's last refresh showed them. */
+  async read(sha: string): Promise<CommitResults | null> {
+    return readable(await this.store.catchUp(this.prefix + sha.slice(0, ID_LENGTH), COMMIT_RESULTS));
+  }
+
   /** Reads those that the ledger's last refresh showed to have changed. */
   async catchUp(): Promise<void> {
     await Promise.all(this.store.listedPaths(this.prefix).map((path) => this.store.catchUp(path, COMMIT_RESULTS)));

@@ -109,6 +109,7 @@ const rollout = z.looseObject({
   verification: z.optional(verification),
   undo: z.optional(undo),
   rechecks: z.optional(flag),
+  mayBeReverted: z.optional(flag),
   planned: z.optional(flag),
   clock: z.looseObject({ startedAt: number, healthyAt: maybeNumber }),
   soaks: flag,

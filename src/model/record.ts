@@ -107,6 +107,8 @@ export interface Rollout {
   readonly undo?: Undo;
   /** `drover retry --recheck` asked for a verdict that leaves aside what Nomad once said of this version. */
   readonly rechecks?: boolean;
+  /** Nomad once showed that a revert may have come after this version. That outlasts what Nomad remembers. */
+  readonly mayBeReverted?: boolean;
   /** For a version that was `found`: it was shown to match Git. */
   readonly planned?: boolean;
   readonly verdict: Verdict | null;

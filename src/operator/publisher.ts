@@ -1,15 +1,16 @@
 /** What a leader tells others of its target's status: the ledger, the forge and the notification targets. */
 import type { Cluster } from '../cluster/cluster.js';
+import type { LateVerdicts } from '../decide/late-verdicts.js';
 import type { Owner } from '../decide/ownership.js';
-import { prunedSince, resultWithCommit } from '../decide/told.js';
+import { prunedSince, resultWithCommit, untoldFailures } from '../decide/told.js';
 import type { Home } from '../ledger/heads.js';
 import { describeError } from '../model/errors.js';
-import { type DriftReport, entryLabel, type JobResult, locate } from '../model/report.js';
+import { type DriftReport, entryLabel, type JobResult } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
 import { withhold } from '../model/withheld.js';
-import { type LateFailure, Recorder } from '../reconcile/recorder.js';
+import { Recorder } from '../reconcile/recorder.js';
 import type { Forge } from '../report/forges/forge.js';
 import type { Notifier, NotifyTarget } from '../report/notify/notifier.js';
 import { StatusReporter } from '../report/statuses/reporter.js';
@@ -148,20 +149,18 @@ export class Publisher {
     const { status, home = this.refused?.home } = this.latest ?? {};
     if (!home) return;
     await this.recorder.save(home, status);
-    for (const failure of this.recorder.takeLateFailures()) this.tellOf(failure, home);
+    this.tellOf(this.recorder.takeLateVerdicts(), home);
     const commit = this.refused?.commit ?? status?.commit?.sha;
     const news = String([commit, ...home.claimed.map(({ store }) => store.lastWritten)]);
     if (news !== this.announced) this.audience.standbys.announce(commit);
     this.announced = news;
   }
 
-  /** A commit that was superseded is still to blame for its rollout. */
-  private tellOf({ sha, result: failure }: LateFailure, home: Home): void {
-    const result = this.published(failure);
-    this.reporter?.undo(sha, { entry: locate(result), result, changed: true, headline: result.summary }, home);
-    const present = this.latest?.status.resources.find((one) => entryLabel(one) === entryLabel(failure))?.result;
-    const isToldAnyway = present?.outcome === failure.outcome && present.version === failure.version;
-    if (!isToldAnyway) this.notifier?.sendFailure(sha, result);
+  /** A commit that was superseded still answers for its rollouts. */
+  private tellOf(verdicts: readonly LateVerdicts[], home: Home): void {
+    for (const late of verdicts) this.reporter?.conclude(this.published(late), home);
+    for (const { sha, failure } of untoldFailures(verdicts, this.latest?.status))
+      this.notifier?.sendFailure(sha, this.published(failure));
   }
 
   private async notify(): Promise<void> {

@@ -5,11 +5,11 @@ import {
   essenceOfJobs,
   fitted,
   jobsOfCommit,
-  newFailures,
   withJobs,
   withLateVerdicts,
   withUndone,
 } from '../decide/commit-results.js';
+import { isOpen, lateVerdicts, type LateVerdicts } from '../decide/late-verdicts.js';
 import { isWrittenBy } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
 import { type Home, withStanding } from '../ledger/heads.js';
@@ -17,7 +17,7 @@ import { type Ledger, readable } from '../ledger/ledger.js';
 import { type CommitResults, isFromEarlierTurn } from '../model/commit-results.js';
 import type { Head, UnrecordedResult } from '../model/head.js';
 import { isPruned, type JobRecord } from '../model/record.js';
-import { entryLabel, type JobResult, keyOfEntry, type Located } from '../model/report.js';
+import { keyOfEntry, type Located } from '../model/report.js';
 import type { AnyRecord } from '../model/resource.js';
 import type { Commit } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
@@ -25,24 +25,16 @@ import { truncate } from '../model/text.js';
 
 const MOST_OPEN = 20;
 
-export interface LateFailure {
-  readonly sha: string;
-  readonly result: JobResult;
-}
-
 export class Recorder {
   /** The newest commit, while it cannot be deployed at all. */
   refused: Head['refused'];
   /** The last word on each commit that has yet to be stored, oldest first. A string is why it cannot be deployed. */
   private readonly unsaved = new Map<string, { readonly commit: Commit; readonly word: PassStatus | string }>();
+  private readonly late: LateVerdicts[] = [];
 
-  private readonly lateFailures = new Map<string, LateFailure>();
-
-  /** The rollouts that have failed since a newer commit came, each once. */
-  takeLateFailures(): LateFailure[] {
-    const failures = [...this.lateFailures.values()];
-    this.lateFailures.clear();
-    return failures;
+  /** What has become of earlier commits since the last call. Each region gives its own account. */
+  takeLateVerdicts(): LateVerdicts[] {
+    return this.late.splice(0);
   }
 
   /** Call it before a pass gives way to the next, so that a commit that was the newest only briefly has its results too. */
@@ -74,8 +66,6 @@ export class Recorder {
     const sha = status?.commit?.sha;
     const store = new CommitStore(ledger, home.owner);
     const open = new Set(before?.open);
-    const track = (id: string, results: CommitResults | null): unknown =>
-      results?.jobs.some((job) => job.open) ? open.add(id) : open.delete(id);
     let digest = before?.digest ?? '';
 
     for (const { commit, word } of [...this.unsaved.values()]) {
@@ -95,17 +85,19 @@ export class Recorder {
       if (mark === digest) continue;
       const merged = (stored: CommitResults | null): CommitResults =>
         fitted({ ...withJobs(stored && !isFromEarlierTurn(stored, newest) ? stored : blank, jobs, word), ...turn });
-      track(commit.sha, await store.update(commit.sha, merged));
+      const stored = await store.update(commit.sha, merged);
+      open[stored && isOpen(stored) ? 'add' : 'delete'](commit.sha);
       digest = mark;
     }
     for (const id of [...open].filter((one) => one !== sha)) {
-      const concluded = (stored: CommitResults): CommitResults => {
-        const next = fitted(withLateVerdicts(stored, (job) => recordOf(job, home)));
-        for (const result of newFailures(stored, next))
-          this.lateFailures.set(`${id} ${entryLabel(result)}`, { sha: id, result });
+      let late: LateVerdicts | undefined;
+      await store.update(id, (stored) => {
+        const next = stored ? fitted(withLateVerdicts(stored, (job) => recordOf(job, home))) : undefined;
+        if (stored && next) late = lateVerdicts(stored, next, { newest, resources: status?.resources ?? [] });
         return next;
-      };
-      track(id, await store.update(id, (stored) => (stored ? concluded(stored) : undefined)));
+      });
+      if (late) this.late.push(late);
+      if (late?.whole !== null) open.delete(id);
     }
 
     for (const { part } of status?.resources ?? []) {

@@ -215,8 +215,10 @@ export class Surveyor {
     const relevant = rendering.jobs.filter((job) => selected(job) || needed.has(keyText(job.key)));
     const renamed = underOtherNames(options.force ? [] : records, owner, rendering);
     const within = own.filter(({ key }) => isWithin(key, options.namespaces));
+    const edited = uncommittedSettings(snapshot, project, [...own, ...resources.assessments]);
     const ledgerOf = cluster.ledger.bind(cluster);
-    const [left, assessed, place, { orphans, problems }] = await Promise.all([
+    const [abandoned, left, assessed, place, { orphans, problems }] = await Promise.all([
+      ofFormerNames(renamed.open, ledgerOf, snapshot),
       options.adopt && renamed.taken.length > 0 ? renamed.left : ofFormerNames(renamed.left, ledgerOf, snapshot),
       this.assessAll(relevant, scope, observed),
       placing.then((own) => placeAmongNames(own, ledgerOf, renamed.taken, snapshot)),
@@ -237,12 +239,7 @@ export class Surveyor {
       unseen: [...new Set(remembered)].filter((name) => !reachable.includes(name)),
       defaultRegion: region,
       partial: options.only.length > 0,
-      uncommitted: [
-        ...new Set([
-          ...rendering.uncommitted,
-          ...uncommittedSettings(snapshot, project, [...own, ...resources.assessments]),
-        ]),
-      ],
+      uncommitted: [...new Set([...rendering.uncommitted, ...edited])],
       assessments: assessments.filter(({ desired }) => selected(desired)),
       unselected: assessments.filter(({ desired }) => !selected(desired)),
       resources: resources.assessments.filter(selected),
@@ -250,6 +247,7 @@ export class Surveyor {
       reassessResource: resources.reassess,
       problems: [...rendering.problems, ...resources.problems, ...problems].filter(this.selects),
       orphans: orphans.filter(({ record }) => selected(record)),
+      abandoned: new Set(abandoned.map(({ key }) => keyText(key))),
       managed: own.length,
       pruned,
       passedOver: rendering.passedOver,

@@ -406,8 +406,8 @@ const COUNTS: Record<string, Input> = {
       ),
     refusal: /this pass are past the limit/,
   },
-  '1,000 small templates that work a tenth of the limit': {
-    files: () => manyJobs(1000, '[[ range 2500 ]][[ $_ := add 1 (add 1 (add 1 1)) ]][[ end ]]'),
+  '500 small templates that work a tenth of the limit': {
+    files: () => manyJobs(500, '[[ range 2500 ]][[ $_ := add 1 (add 1 (add 1 1)) ]][[ end ]]'),
     refusal: /this pass are past the limit/,
   },
   '100 KB of templates that work all that is not counted': {

@@ -38,6 +38,64 @@ test('a fix takes over from a rollout that would never end, and supersedes its c
   t.is((await w.eu.job('web')).Version, 1);
 });
 
+test('commits turn green whose rollout ends well after newer ones have come, unless one replaced what they waited for', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const [first, second] = [join(w.tmp, 'first'), join(w.tmp, 'second')];
+  const own = await w.commit({ 'web.nomad.hcl': good('web', gated(first)) });
+  const operator = await startOperator(w, ['--repo', remote.cloneUrl, '--interval', '500ms']);
+  const pending = async (files) => {
+    const sha = await w.commit(files);
+    await statusIs(operator, remote, sha, 'pending');
+    return sha;
+  };
+  await statusIs(operator, remote, own, 'pending');
+  const behind = await pending({ 'README.md': 'It waits for web.' });
+  const replaced = await pending({ 'db.nomad.hcl': good('db', gated(second)) });
+  const behindReplaced = await pending({ 'README.md': 'It waits for both.' });
+  const newest = await pending({ 'db.nomad.hcl': good('db') });
+  for (const sha of [own, behind]) await statusIs(operator, remote, sha, 'error');
+
+  writeFileSync(first, '');
+  for (const sha of [own, behind, newest]) await statusIs(operator, remote, sha, 'success');
+  await statusIs(operator, remote, own, 'success', `drover/default/eu/${w.namespace}/web`);
+  await operator.passes(2);
+  for (const sha of [replaced, behindReplaced]) t.regex((await remote.status(sha))!.description, /superseded/);
+});
+
+test('status shows a change and a prune that are only queued, as the operator does', async (t) => {
+  const toml = 'name = "shop"\nprune = true\nconcurrency = 1\n';
+  const w = await createWorld(t);
+  await w.deploy({ 'drover.toml': toml, 'a.nomad.hcl': good('a'), 'b.nomad.hcl': idle('b'), 'c.nomad.hcl': idle('c') });
+  const operator = await startOperator(w, '--interval 1s');
+  await w.commit({
+    'a.nomad.hcl': good('a', gated(join(w.tmp, 'never'))),
+    'b.nomad.hcl': idle('b', { version: 2 }),
+    'c.nomad.hcl': null,
+  });
+  const rows = async (flags = '') =>
+    (await w.drover(`status --json ${flags}`.trim())).json.jobs
+      .map(({ id, outcome, commit, updatedAt }) => ({ id, outcome, commit, updatedAt }))
+      .sort((a, b) => a.id.localeCompare(b.id));
+  await operator.until(async () => (await rows()).every(({ outcome }) => outcome === 'waiting'));
+  t.deepEqual(await rows(), await rows(`--operator ${operator.url}`));
+  t.not((await w.drover('status --exit-code --only c')).code, 0);
+});
+
+test('wait does not report a suspension that was lifted before the next pass', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'rpc.nomad.hcl': idle('rpc') });
+  await w.drover('suspend rpc');
+  await w.commit({ 'rpc.nomad.hcl': idle('rpc', { version: 2 }) });
+  await w.sync();
+  t.is((await w.drover('wait --json')).job('rpc').outcome, 'waiting');
+  await w.drover('resume rpc');
+  const wait = w.spawn('wait --json');
+  await wait.until(() => /rpc: rolling out/.test(wait.stderr));
+  await startOperator(w);
+  t.is((await wait.done).job('rpc').outcome, 'deployed');
+});
+
 test('a rollout that fails after a newer commit has come is blamed on its own, and notified', async (t) => {
   const w = await createWorld(t);
   const remote = await w.publish();

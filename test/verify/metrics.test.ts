@@ -125,6 +125,24 @@ test('the operator plots the readings, and goes on once Prometheus is back', asy
   t.false(operator.process.stderr.includes('prom-Hs81kqPz'));
 });
 
+test('a mistyped name does not keep the operator from rolling back the version that it was verifying', async (t) => {
+  const named = (name: string) => ({
+    'drover.toml': `name = "${name}"\n${settings(ERRORS, 'timeout = "5m"')['drover.toml']}`,
+  });
+  const w = await verifiedWorld(t, named('shop'));
+  const proxy = await startProxy(t, (await filePrometheus()).address);
+  const outage = proxy.outage();
+  await w.commit(await web(2, 0.5));
+  const operator = await startOperator(w, '--interval 1s', { env: { DROVER_PROMETHEUS_URL: proxy.url } });
+  await operator.job('web', { summary: 'verifying' });
+  await w.commit(named('shpo'));
+  await operator.job('web', { outcome: 'conflict' });
+  outage.lift();
+  await operator.until(async () => (await liveVersion(w)) === 1);
+  await w.commit(named('shop'));
+  t.regex((await operator.job('web', { outcome: 'rolled-back' })).summary, /it read 0.5/);
+});
+
 test('plan and doctor try each query, and sync starts no version that could never pass', async (t) => {
   const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio', 'eror_ratio')));
   for (const command of ['plan', 'doctor'])

@@ -134,6 +134,10 @@ test('a purge may hide a revert that no pass saw, and hides none after a mere sc
   const result = await w.sync();
   t.is(result.job('web').outcome, 'unknown', result.output);
   t.regex(result.job('web').summary, /perhaps by a revert, and then purged/);
+  // As once Nomad has collected them.
+  const fault = (await w.proxy()).answer(/GET \/v1\/job\/web\/evaluations/, 200, '[]');
+  t.is((await w.sync()).job('web').outcome, 'unknown');
+  fault.lift();
   t.falsy(await w.eu.job('web'));
   t.is((await w.drover('retry web')).code, 0);
   t.is((await w.sync()).job('web').outcome, 'deployed');

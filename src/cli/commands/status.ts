@@ -7,6 +7,9 @@ import {
   type StatusEntry,
   suspensionLines,
 } from '../../decide/ledger-status.js';
+import { CommitStore } from '../../ledger/commits.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { isFromEarlierTurn } from '../../model/commit-results.js';
 import { UNNAMED_OWNER } from '../../model/control.js';
 import { formatDuration } from '../../model/duration.js';
 import { sameSource, shortSha, type SourceId } from '../../model/identity.js';
@@ -24,12 +27,7 @@ export function status(settings: Settings, dir?: string): Promise<number> {
   return withCluster(settings, async (cluster) => {
     const { options } = settings;
     const { byRegion, failures } = await readLedgers(cluster);
-    const regions = [...byRegion].map(([region, ledger]) => ({
-      region,
-      records: ledger.allRecords(),
-      heads: ledger.heads(),
-      control: ledger.control(),
-    }));
+    const regions = await Promise.all([...byRegion.values()].map(stateOf));
     const isWanted = await sourceFilter(settings, dir, regions);
     const now = cluster.nomad.now();
     const entries = statusEntries(regions, isWanted, now).filter(jobMatcher(options.only ?? []));
@@ -50,6 +48,18 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     if (isStranger) warn('the ledger has nothing of this source; if it has moved, sync it once with --adopt');
     return exitCodeOf(holes.length > 0 || isStranger ? [...outcomes, 'unknown'] : outcomes);
   });
+}
+
+async function stateOf(ledger: Ledger): Promise<RegionState> {
+  const heads = ledger.heads();
+  const underWay = heads.map(async (head) => {
+    const { owner: name, source, commit } = head;
+    const isOpen = commit && head.results?.open.includes(commit.sha);
+    const results = isOpen && (await new CommitStore(ledger, { name, source }).read(commit.sha));
+    return results && !isFromEarlierTurn(results, commit) ? [{ head, results }] : [];
+  });
+  const [{ region }, records, control] = [ledger.store, ledger.allRecords(), ledger.control()];
+  return { region, records, heads, control, underWay: (await Promise.all(underWay)).flat() };
 }
 
 /** The source that was named; else the one that we are standing in, if the ledger knows it; else all. */
@@ -82,14 +92,13 @@ function refusalsIn(
   return [...new Set(refused.map(({ sha, problem }) => `commit ${shortSha(sha)} cannot be deployed: ${problem}`))];
 }
 
-/** The ledger hears of a change only when its turn comes. */
 function unfinishedIn(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): string[] {
-  const open = presentHeads(regions).flatMap(({ source, commit, results }) =>
-    commit && isWanted(source) && results?.open.includes(commit.sha) ? [shortSha(commit.sha)] : [],
-  );
-  return [...new Set(open)].map(
-    (sha) =>
-      `commit ${sha} still awaits a verdict. A job whose change or prune is only queued shows how it stood before`,
+  const present = presentHeads(regions);
+  const open = regions
+    .flatMap(({ underWay = [] }) => underWay)
+    .filter(({ head, results }) => present.includes(head) && isWanted(head.source) && results.omitted > 0);
+  return [...new Set(open.map(({ results }) => shortSha(results.commit.sha)))].map(
+    (sha) => `commit ${sha} has more queued jobs than the ledger names, and the others show how they stood before`,
   );
 }
 

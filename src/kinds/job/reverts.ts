@@ -56,7 +56,8 @@ async function tracesInVersions(nomad: NomadClient, record: JobRecord): Promise<
 
 /** A purge takes a job's versions and allocations with it. Its evaluations still show that someone had registered it. */
 async function tracesInEvaluations(nomad: NomadClient, record: JobRecord): Promise<Traces> {
-  const { pin } = record.rollout;
+  const { pin, mayBeReverted } = record.rollout;
+  if (mayBeReverted) return { hasUnseenVersions: true };
   if (!pin || earlierVersionsOf(record).length === 0) return {};
   const hasUnseenVersions = (await readEvaluations(nomad, record.key)).some(
     ({ TriggeredBy, JobModifyIndex = 0 }) => TriggeredBy === 'job-register' && JobModifyIndex > pin.jobModifyIndex,

@@ -146,6 +146,16 @@ export class StatusBoard {
     this.record(changes);
   }
 
+  /** Turns those of these contexts green that were left without a verdict. */
+  succeed(sha: string, descriptions: ReadonlyMap<string, string>): void {
+    const changes = this.loggedOn(sha).flatMap(({ closed, ...old }): LoggedStatus | [] => {
+      const description = closed || old.state === 'pending' ? descriptions.get(old.context) : undefined;
+      const at = Math.max(this.options.now(), old.at + 2);
+      return description === undefined ? [] : { ...old, state: 'success', description, at, delivered: false };
+    });
+    this.record(changes);
+  }
+
   /** Waits until all is delivered and saved, for at most `withinMs`, and less if the forge is down. Never rejects. */
   async flush(withinMs: number): Promise<void> {
     const deadline = performance.now() + withinMs;

@@ -1,10 +1,12 @@
 /** Keeps a commit's statuses equal to how its pass stands, with the ledger as their log. */
 import { isDeepStrictEqual } from 'node:util';
+import type { LateVerdicts } from '../../decide/late-verdicts.js';
 import { agreedCommit, type Home, loggedStatuses, saveStatuses } from '../../ledger/heads.js';
 import { describeError, UnavailableError } from '../../model/errors.js';
 import { keyPath, keyText, shortSha } from '../../model/identity.js';
+import { isBad } from '../../model/outcome.js';
 import { isPruned } from '../../model/record.js';
-import { type JobEntry, keyOfEntry } from '../../model/report.js';
+import { type JobEntry, keyOfEntry, locate } from '../../model/report.js';
 import { MASK, redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { LoggedStatus } from '../../model/status-log.js';
@@ -13,7 +15,7 @@ import { withhold } from '../../model/withheld.js';
 import type { Forge } from '../forges/forge.js';
 import { StatusBoard } from './board.js';
 import type { Repairer } from './repairer.js';
-import { summaryContext } from './wanted.js';
+import { lateSuccesses, summaryContext } from './wanted.js';
 
 export interface ReporterOptions {
   readonly forge: Forge;
@@ -87,6 +89,14 @@ export class StatusReporter {
   undo(sha: string, part: CommitPart, home: Home): void {
     this.moveTo(home);
     this.board.undo({ sha, branch: this.status?.branch ?? this.options.branch }, part);
+  }
+
+  /** Nor must `late`. */
+  conclude(late: LateVerdicts, home: Home): void {
+    this.moveTo(home);
+    for (const result of late.results.filter(({ outcome }) => isBad(outcome)))
+      this.undo(late.sha, { entry: locate(result), result, changed: true, headline: result.summary }, home);
+    this.board.succeed(late.sha, lateSuccesses(late, this.options.name ?? 'default'));
   }
 
   /** For a commit whose pass could not even begin. `home` must have been read. */

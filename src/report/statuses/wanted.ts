@@ -1,3 +1,5 @@
+import type { LateVerdicts } from '../../decide/late-verdicts.js';
+import { isGood } from '../../model/outcome.js';
 import { entryLabel } from '../../model/report.js';
 import type { ShownStatus } from '../forges/forge.js';
 import { fitDescription } from '../forges/limits.js';
@@ -74,6 +76,14 @@ export function unloggedCorrections(
     // A pending one must be in the log even if it is right for now, or nothing would ever end it.
     return wanted.state === 'pending' || differs(wanted, actual) ? [wanted] : [];
   });
+}
+
+/** The words for what has gone well since a newer commit came, by context. */
+export function lateSuccesses({ results, whole }: LateVerdicts, name: string): Map<string, string> {
+  const context = summaryContext(name);
+  const good = results.filter(({ outcome }) => isGood(outcome));
+  const words = new Map(good.map((one) => [`${context}/${entryLabel(one)}`, fitDescription(one.summary)]));
+  return whole === 'good' ? words.set(context, 'Deployed, and since followed by a newer commit') : words;
 }
 
 /** Nearly all of a commit's parts are the same objects from one view to the next. */
