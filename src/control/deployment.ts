@@ -13,7 +13,7 @@ import type { LiveJob } from '../model/job.js';
 import type { Deployment } from '../model/live.js';
 import { isGood } from '../model/outcome.js';
 import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
-import { holds, type JobRecord, type Verdict } from '../model/record.js';
+import { holds, type JobRecord, type Verdict, tookOutsideValues } from '../model/record.js';
 import type { JobResult, Progress } from '../model/report.js';
 import { isNomadError } from '../nomad/errors.js';
 import { readJob } from '../nomad/jobs.js';
@@ -151,7 +151,7 @@ function reopened(record: JobRecord, now: number): JobRecord {
 }
 
 /** With no render at hand, the job's secrets are not known, so if it has any, nothing that its tasks said is kept. */
-function maskedBlind(verdict: Verdict<string>, { hadSecrets }: JobRecord, live: LiveJob | null): Verdict {
-  if (hadSecrets) return { ...verdict, summary: verdict.summary.replace(/: .*/s, ''), reasons: [] };
+function maskedBlind(verdict: Verdict<string>, record: JobRecord, live: LiveJob | null): Verdict {
+  if (tookOutsideValues(record)) return { ...verdict, summary: verdict.summary.replace(/: .*/s, ''), reasons: [] };
   return maskedVerdict(verdict, redactorFor([], live));
 }

@@ -8,7 +8,10 @@ import { newVerification } from '../model/verification.js';
 import { readJob } from '../nomad/jobs.js';
 import { type Actor, happeningOf, managedRecord, note, requireSeen, SEE_STATUS, type Seen } from './actor.js';
 
-/** Asks the next pass to judge the live version again, as it is now. That registers, promotes and restores nothing. */
+/**
+ * Asks the next pass to judge the live version again, as it is now. That registers nothing, and promotes or restores
+ * only as a verification that is still open would have.
+ */
 export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<string> {
   const { cluster } = actor;
   const [record, live] = await Promise.all([managedRecord(cluster, key), readJob(cluster.nomad, key)]);
@@ -20,7 +23,9 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
       `${name} is not a service, so its verdict cannot change`,
       `"drover retry --restart ${name}" runs it again.`,
     );
-  if (!verdict || isPending(verdict.outcome)) throw new DroverError(`${name} has no verdict yet`, SEE_STATUS);
+  const isStuck = record.rollout.verification?.smokes.some(({ result }) => result === 'lost');
+  if (!isStuck && (!verdict || isPending(verdict.outcome)))
+    throw new DroverError(`${name} has no verdict yet`, SEE_STATUS);
   if (!pin || pin.fingerprint !== judged?.fingerprint) {
     throw new DroverError(
       `the version of ${name} that was judged no longer runs`,
@@ -31,7 +36,8 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
   await note(cluster, key, happeningOf(actor, 'retry', `asked for v${pin.version} to be judged again`), (latest) => {
     if (!isSameRollout(latest, record)) throw new DroverError(`a new rollout of ${name} has just begun`, SEE_STATUS);
     const { undo, ...rollout } = latest.rollout;
-    const verification = newVerification(now, { restores: false });
+    const isOpen = !undo && !rollout.verdict?.final;
+    const verification = newVerification(now, { restores: isOpen && rollout.verification?.restores === true });
     return {
       ...latest,
       retry: null,

@@ -95,8 +95,17 @@ export function withUndone(stored: CommitResults, { entry, result }: CommitPart)
 export function withLateVerdicts(
   stored: CommitResults,
   recordOf: (job: Located) => AnyRecord | null | undefined,
+  present: readonly ResourceStatus[],
 ): CommitResults {
+  // As for the newest commit, a service that goes down before the other rollouts are over takes its verdict with it.
+  const isFallen = ({ commit, result, unrecorded, healing }: ResourceStatus): boolean =>
+    commit === stored.commit.sha && result?.outcome === 'failed' && unrecorded !== null && !healing;
+  const fallen = new Map(
+    stored.jobs.some(({ open }) => open) ? present.filter(isFallen).map((one) => [entryLabel(one), one.result]) : [],
+  );
   const jobs = stored.jobs.map((job) => {
+    const fall = fallen.get(entryLabel(job));
+    if (fall) return commitJob(job, fall, { open: false });
     const record = job.open ? recordOf(job) : undefined;
     return record === undefined ? job : lateVerdict(job, record, stored.commit.sha);
   });

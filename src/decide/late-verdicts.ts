@@ -43,11 +43,10 @@ function wholeOf(results: CommitResults, { newest, resources }: Present): LateVe
   if (!jobs.every(({ outcome }) => outcome !== null && isGood(outcome))) return 'not good';
   const line = newest ? [newest.sha, ...(newest.ancestors ?? [])] : [];
   const ageOf = (sha: string): number => line.findIndex((start) => sha.startsWith(start)) + 1 || Infinity;
-  const others = [...awaited, ...healing].map((label): LateVerdicts['whole'] => {
-    const status = resources.find((one) => entryLabel(one) === label);
-    const isAsItWas = status?.commit && ageOf(commit.sha) < Infinity && ageOf(status.commit) >= ageOf(commit.sha);
-    if (!isAsItWas || (status.result && isBad(status.result.outcome))) return 'not good';
-    return status.result && isGood(status.result.outcome) ? 'good' : null;
-  });
-  return others.includes('not good') ? 'not good' : others.includes(null) ? null : 'good';
+  if (ageOf(commit.sha) === Infinity) return 'not good';
+  const kept = resources.filter((one) => one.commit !== null && ageOf(one.commit) >= ageOf(commit.sha));
+  if (kept.some(({ result }) => result && isBad(result.outcome))) return 'not good';
+  const others = [...awaited, ...healing].map((label) => kept.find((one) => entryLabel(one) === label));
+  if (others.includes(undefined)) return 'not good';
+  return others.every((one) => one?.result && isGood(one.result.outcome)) ? 'good' : null;
 }

@@ -40,7 +40,9 @@ function resultOfJob(record: JobRecord, control: Control | Unreadable | undefine
 
   const { pin, clock, undo, verification } = record.rollout;
   const soak = clock.healthyAt === null ? 'is rolling out' : `has been soaking since ${formatTime(clock.healthyAt)}`;
-  const doubtful = verification?.queries.find(({ note }) => note !== null);
+  const doubtful = [...(verification?.queries ?? []), ...(verification?.smokes ?? [])].find(
+    ({ note }) => note !== null,
+  );
   const verified = `is being verified${doubtful ? ` (check "${doubtful.name}": ${doubtful.note})` : ''}`;
   const phase = undo ? 'is being rolled back' : verification?.window ? verified : soak;
   const open = `${pin ? `v${pin.version} ${phase}` : 'it is being registered'}; ${WHO_RECORDS}`;

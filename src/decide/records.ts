@@ -163,9 +163,9 @@ export function verificationFor(
         failed || (fingerprint !== pin?.fingerprint && spec?.specHash !== desired.specHash),
     );
   const { verification, verdict, undo } = continued?.rollout ?? {};
-  const isOwed = verification && !(verdict && isGood(verdict.outcome));
+  const isOwed = verification && (verification.postponed || !(verdict && isGood(verdict.outcome)));
   if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))
-    return { ...verification, window: null, canariesPassed: false };
+    return { ...verification, window: null, canariesPassed: false, postponed: false };
   // What a person has put back by hand is judged, and is not taken from them.
   return cause === 'git' || cause === 'retry' || isOwed || isUntried || undo
     ? newVerification(now, { restores: cause !== 'found' })

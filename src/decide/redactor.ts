@@ -28,6 +28,8 @@ const QUERY = /(?<=[\w/.~%)-])\?[^\s"]*[^\s"':,;.\\]/g;
 const LONE_USER = /(?<=https?:\/\/)[^\s/:@]{1,500}@/g;
 /** A password with signs that should have been escaped, in a quoted URL. A port and a path with an `@` look the same. */
 const RAW_PASSWORD = /(?<="[\w:]{1,20}:\/\/[^\s/:@"]{1,200}:)[^"]{1,500}@/g;
+/** Go's decoders name the first sign that they cannot read. */
+const ONE_SIGN = /\bU\+[\dA-F]{4,6}(?: '.')?/gu;
 
 /** Hides values from outside Git, the job's values under secret-looking names, URL queries and `secret_name=value`. */
 export function redactorFor(secrets: readonly string[], job: Job | null, showSecrets = false): Redactor {
@@ -38,6 +40,7 @@ export function redactorFor(secrets: readonly string[], job: Job | null, showSec
     known ??= [...secrets, ...namedSecrets(job)];
     // Known values go first: one with a space in it would be cut in two by the patterns.
     const rest = redact(text, known)
+      .replace(ONE_SIGN, (sign) => (secrets.length > 0 ? MASK : sign))
       .replace(QUERY, `?${MASK}`)
       .replace(LONE_USER, `${MASK}@`)
       .replace(RAW_PASSWORD, `${MASK}@`);

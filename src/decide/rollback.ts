@@ -95,7 +95,7 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   const { pin, verdict, undo } = record.rollout;
   if (runsToCompletion(record.kind) || isPruned(record)) return [];
   const spec = { specHash: record.specHash, inputs: { hash: record.inputs.hash } };
-  const failed = !verdict || !isGood(verdict.outcome);
+  const failed = !verdict || !isGood(verdict.outcome) || record.rollout.verification?.postponed === true;
   const own = pin && { version: pin.version, commit: record.commit, fingerprint: pin.fingerprint, spec };
   const isRestoredBad = verdict?.outcome === 'rollback-failed' || undo?.to.failed === true;
   // What someone made of a version after reverting to it is no version of Drover's.

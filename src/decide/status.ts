@@ -189,13 +189,14 @@ function partOf(
   const found = run ? run.found || result?.outcome === 'unchanged' : own?.rollout.cause === 'found';
   // A found version's number moves with an autoscaler, and is no news about the commit.
   const plain = result !== null && found && isGood(result.outcome) && result.outcome !== 'drifted';
+  const isUndone = result !== null && isBad(result.outcome) && result.outcome !== 'conflict';
   const headline = plain ? 'matches Git' : (result?.summary ?? 'deploying');
   return {
     entry: shown.entry,
     result,
     changed,
     headline,
-    ...(own?.rollout.undo && own.commit && result && isBad(result.outcome) && { undid: own.commit }),
+    ...(own?.rollout.undo && own.commit && isUndone && { undid: own.commit }),
     reopened: result === null && run?.said != null && entry.reported !== null,
   };
 }

@@ -37,7 +37,8 @@ export function verifiedStep(following: Following, policy: FollowPolicy, evidenc
   const holdFor = holdTime(policy);
   const job = evidence.versions.find(({ Version }) => Version === pin.version);
   const isIdle = job && (job.Stop || groupsOf(job).every(({ Count }) => Count === 0));
-  if (!verification || holdFor === null || isIdle) return { ...nextStep(following, policy, evidence), verification };
+  if (!verification || holdFor === null) return { ...nextStep(following, policy, evidence), verification };
+  if (isIdle) return whileIdle(nextStep(following, policy, evidence), verification, pin.version);
 
   const judgement = judge(pin, following.kind, evidence);
   const deployment = job && deploymentOf(job, evidence);
@@ -66,6 +67,23 @@ export function verifiedStep(following: Following, policy: FollowPolicy, evidenc
     verdict,
     verification: passed,
     changesIn: Math.min(step.changesIn, watching.changesIn, RESUMED_WITHIN),
+  };
+}
+
+/** With no allocation there is nothing to check, and that is no pass. */
+function whileIdle(step: Step, verification: Verification, version: number): VerifiedStep {
+  const { verdict, clock } = step;
+  if (verdict?.outcome !== 'deployed') return { ...step, verification };
+  if (verification.queries.length + verification.smokes.length === 0) {
+    const summary = `${verdict.summary}; it is verified once it runs`;
+    return { ...step, verdict: { ...verdict, summary }, verification: { ...verification, postponed: true } };
+  }
+  const summary = `v${version} was scaled to 0 before it was verified; its checks go on once it runs`;
+  return {
+    ...step,
+    verdict: verdictOf('timed-out', summary, { final: false }),
+    clock: { ...clock, healthyAt: null },
+    verification: { ...verification, window: null },
   };
 }
 

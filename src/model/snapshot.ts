@@ -94,6 +94,8 @@ export interface History {
   at(sha: string): History;
   /** The paths that were added, edited or deleted since an ancestor. A submodule is one path. */
   changesSince(sha: string): Promise<ReadonlySet<string>>;
+  /** The commits that lead from `sha` to this one, oldest first and without `sha`. None if it is no ancestor. */
+  commitsSince(sha: string): Promise<readonly string[]>;
   /** The last commit that changed `file`, and its first parent; null if there is no such pair. */
   lastChangeTo(file: string): Promise<{ readonly sha: string; readonly parent: string } | null>;
   /** Undefined if that commit has no such file. */

@@ -73,6 +73,8 @@ export interface Verification {
   readonly canariesPassed: boolean;
   /** Whether a failure restores the last good version. */
   readonly restores: boolean;
+  /** The version was deployed with no allocation, so its checks are still owed. */
+  readonly postponed?: boolean;
   readonly queries: readonly QueryState[];
   readonly smokes: readonly SmokeState[];
 }

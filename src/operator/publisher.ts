@@ -62,7 +62,7 @@ export class Publisher {
         warn(`results could not be stored, so standbys and "drover status" are behind: ${describeError(error)}`),
     );
     if (!forge) return;
-    this.witness = new ForgeWitness(forge, cluster);
+    this.witness = new ForgeWitness(forge, cluster, warn);
     this.reporter = new StatusReporter({
       forge,
       name: owner.name,

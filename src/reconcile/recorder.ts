@@ -63,7 +63,7 @@ export class Recorder {
 
   private async saveIn(ledger: Ledger, home: Home, status: PassStatus | undefined): Promise<void> {
     const { results: before, commit: newest } = readable(ledger.head(home.owner)) ?? {};
-    const sha = status?.commit?.sha;
+    const [sha, resources] = [status?.commit?.sha, status?.resources ?? []];
     const store = new CommitStore(ledger, home.owner);
     const open = new Set(before?.open);
     let digest = before?.digest ?? '';
@@ -92,15 +92,15 @@ export class Recorder {
     for (const id of [...open].filter((one) => one !== sha)) {
       let late: LateVerdicts | undefined;
       await store.update(id, (stored) => {
-        const next = stored ? fitted(withLateVerdicts(stored, (job) => recordOf(job, home))) : undefined;
-        if (stored && next) late = lateVerdicts(stored, next, { newest, resources: status?.resources ?? [] });
+        const next = stored ? fitted(withLateVerdicts(stored, (job) => recordOf(job, home), resources)) : undefined;
+        if (stored && next) late = lateVerdicts(stored, next, { newest, resources });
         return next;
       });
       if (late) this.late.push(late);
       if (late?.whole !== null) open.delete(id);
     }
 
-    for (const { part } of status?.resources ?? []) {
+    for (const { part } of resources) {
       if (part?.undid) await store.update(part.undid, (stored) => (stored ? withUndone(stored, part) : undefined));
     }
 

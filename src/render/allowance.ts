@@ -86,6 +86,7 @@ export class Share {
   /** The size of the variables that a template is given, which the pass has paid for once. */
   given = 0;
   private characters = 0;
+  private freeIncluded = 0;
   private work = 0;
   private leave: Promise<() => void> | undefined;
 
@@ -97,10 +98,16 @@ export class Share {
   /** Call it before the work that `characters` more will take. */
   async add(characters: number): Promise<void> {
     this.characters += characters;
-    const excess = Math.min(characters, this.characters - LIMITS.largeRender);
-    if (excess <= 0) return;
+    if (characters <= 0 || this.characters <= LIMITS.largeRender) return;
+    const excess = Math.min(characters, this.characters - LIMITS.largeRender - this.freeIncluded);
     await this.runAlone();
     this.notingRefusal(() => this.allowance.draw(this.unit.file, excess));
+  }
+
+  /** As `add`, for a file that the job includes. Hundreds of jobs may share one, such as a bundle of certificates. */
+  include(characters: number): Promise<void> {
+    this.freeIncluded = Math.min(this.freeIncluded + characters, LIMITS.freeIncluded);
+    return this.add(characters);
   }
 
   /** For units of work, as the template engine counts them. One is some 20 ns. */

@@ -166,7 +166,7 @@ export class Trace {
     this.countRead(path);
     // A longer one is about to be refused.
     if (bytes.length > LIMITS.fileBytes) return bytes;
-    await this.share.add(bytes.length);
+    await this.share.include(bytes.length);
     this.witness(path, Buffer.from(bytes).toString());
     return bytes;
   }

@@ -43,7 +43,9 @@ export const LIMITS = {
   resourceBytes: 16 * MIB,
   /** A render that handles more characters than this is large: see `Allowance`. */
   largeRender: 64 * 1024,
-  /** So is one that takes more of the template engine's units of work than this. */
+  /** What a render may include uncounted, beyond that. */
+  freeIncluded: 256 * 1024,
+  /** A render is also large if it takes more of the template engine's units of work than this. */
   largeWork: 1_000_000,
   /** Uncounted, a render may take `leastFreeWork` of those units, and more for each character that it reads, up to `freeWork`. */
   leastFreeWork: 20_000,

@@ -118,6 +118,13 @@ export class GitHistory implements History {
     return this.#once(`changes ${sha}`, async () => new Set(records(await this.#ask(args))));
   }
 
+  async commitsSince(sha: string): Promise<readonly string[]> {
+    if ((await this.ancestors())[0] === sha) return [this.sha];
+    if ((await this.compareWith(sha)) !== 'newer') return [];
+    const args = ['rev-list', '--reverse', '--ancestry-path', `${sha}..${this.sha}`, '--'];
+    return (await gitOutput(args, await this.#whole())).toString().split('\n').filter(isSha);
+  }
+
   lastChangeTo(file: string): ReturnType<History['lastChangeTo']> {
     return this.#once(`change ${file}`, async () => {
       const repository = await this.#whole();

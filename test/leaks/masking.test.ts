@@ -172,6 +172,10 @@ const JOB = {
   TaskGroups: [{ Name: 'g', Tasks: [{ Name: 'drover', Env: { AUTH_METHOD: 'drover', TOKEN: 'abcd' } }] }],
 };
 
+test('a decoder does not give away a sign of a value from outside Git', (t) => {
+  t.is(redactorFor(['Zq81kT'], null)("invalid byte: U+005A 'Z'") as string, `invalid byte: ${MASK}`);
+});
+
 for (const [said, shown] of [
   ['get "http://h/a.tgz?sig=a%2Fb&x=1": 404', `get "http://h/a.tgz?${MASK}": 404`],
   ['fetch h/repo?sshkey=LS0t: refused', `fetch h/repo?${MASK}: refused`],

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { isHandedSecrets, nodeMessage, unseenSource } from '../../src/decide/node-secrets.ts';
 import { otherVariables } from '../resources/support.ts';
-import { bad, batch, createWorld, idle, startProxy, writeFiles } from '../support/index.ts';
+import { bad, batch, createWorld, good, idle, startOperator, startProxy, writeFiles } from '../support/index.ts';
 
 const SECRET = 'Zq81kTmw-horse';
 const template = (data: string) =>
@@ -49,6 +49,26 @@ test('a node that quotes a piece of a secret, or of what it fetched, publishes n
   for (const id of ['cut', 'raw']) t.regex(output, new RegExp(`${id}: failed.*artifact.*: invalid port`));
   t.regex(output, /tpl: failed.*:1: no such function/);
   t.notRegex(output + (await otherVariables(w.eu)), /Zq(C|Raw|Fetched)/);
+});
+
+test('a rollout that is taken up after Git has dropped its variable does not show the value', async (t) => {
+  const w = await createWorld(t);
+  const server = await startProxy(t, w.nomad.address);
+  const held = server.holdReply(/\/dl\//);
+  const inTask = `artifact {\nsource = "${server.url}/v1/dl/\${var.token}/f"\n}`;
+  await w.commit({ 'web.nomad': `variable "token" {}\n${good('web', { inTask })}` });
+  const sync = w.spawn('sync', { env: { NOMAD_VAR_token: SECRET } });
+  await sync.until(() => held.hits > 0);
+  await sync.kill('SIGKILL');
+  await w.drover('suspend web');
+  await w.commit({ 'web.nomad': good('web') });
+  const operator = await startOperator(w);
+  held.lift();
+  const history = await operator.until(async () => {
+    const { output } = await w.drover('history web');
+    return /failed to download/.test(output) && output;
+  });
+  t.notRegex(history + (await otherVariables(w.eu)), /Zq81/);
 });
 
 test('the output of a task whose Variable has been deleted is withheld', async (t) => {

@@ -47,3 +47,12 @@ test('hundreds of templates with ordinary loops fit into one pass', async (t) =>
   ).render();
   t.deepEqual([jobs.length, problems], [120, []]);
 });
+
+test('hundreds of jobs that include one bundle of certificates fit into one pass', async (t) => {
+  const ids = Array.from({ length: 200 }, (_, index) => `tls-${index}`);
+  const files = Object.fromEntries(ids.map((id) => [`${id}.nomad`, showing(id, 'file("ca.pem")')]));
+  const { jobs, problems } = await (
+    await bench(t, { ...files, 'ca.pem': `${'A'.repeat(64)}\n`.repeat(3400) })
+  ).render();
+  t.deepEqual([jobs.length, problems], [200, []]);
+});

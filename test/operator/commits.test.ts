@@ -63,6 +63,26 @@ test('commits turn green whose rollout ends well after newer ones have come, unl
   for (const sha of [replaced, behindReplaced]) t.regex((await remote.status(sha))!.description, /superseded/);
 });
 
+test('a superseded commit fails if one of its services dies before its other rollouts are over', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const [crash, gate] = [join(w.tmp, 'crash'), join(w.tmp, 'gate')];
+  const db = good('db', { script: `until [ -e ${crash} ]; do sleep 0.2; done; exit 1` });
+  const sha = await w.commit({ 'db.nomad.hcl': db, 'slow.nomad.hcl': good('slow', gated(gate)) });
+  const operator = await startOperator(w, ['--repo', remote.cloneUrl, '--interval', '500ms']);
+  await operator.job('db', { outcome: 'deployed' });
+  await w.commit({ 'README.md': 'A newer commit.' });
+  await statusIs(operator, remote, sha, 'error');
+  writeFileSync(crash, '');
+  await statusIs(operator, remote, sha, 'failure');
+  writeFileSync(gate, '');
+  const waited = await w.drover(`wait --json --commit ${sha}`);
+  t.like(waited.job('db'), { outcome: 'failed' });
+  t.like(waited.job('slow'), { outcome: 'deployed' });
+  await operator.passes(2);
+  t.is((await remote.status(sha))?.state, 'failure');
+});
+
 test('status shows a change and a prune that are only queued, as the operator does', async (t) => {
   const toml = 'name = "shop"\nprune = true\nconcurrency = 1\n';
   const w = await createWorld(t);

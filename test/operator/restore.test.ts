@@ -94,6 +94,30 @@ for (const [witness, later] of [
   });
 }
 
+for (const when of ['a shallow clone, many commits later', 'a commit that was still waiting']) {
+  test(`the forge shows a restore to ${when}`, async (t) => {
+    const nomad = await privateNomad(t, { servers: 1 });
+    const w = await createWorld(t, { nomad });
+    Object.assign(w.env, (await startGitHub(t)).env);
+    const runs = join(w.tmp, 'runs');
+    const migrate = (version: number) => ({ 'migrate.nomad.hcl': batch('migrate', `echo ${version} >> ${runs}`) });
+    await w.repo.git('remote', 'add', 'origin', `file://${w.dir}`);
+    await w.deploy(migrate(1));
+    await w.commit(migrate(2));
+    const waits = when.endsWith('waiting');
+    for (const command of waits ? ['suspend migrate', 'sync', 'resume migrate'] : []) await w.drover(command);
+    const restore = await snapshotOf(nomad);
+    await w.sync();
+    await restore();
+    await eventually(async () => (await w.eu.job('migrate')).Version === 0);
+    for (let commit = 0; commit < (waits ? 0 : 12); commit++) await w.commit({ 'README.md': String(commit) });
+    const { dir: cwd } = await w.repo.clone(join(w.tmp, 'runner'), '--depth=1');
+    const result = await w.drover('sync', { cwd, env: { XDG_CACHE_HOME: join(w.tmp, 'another machine') } });
+    t.regex(result.stderr, /forge has a verdict on commit[^]*region eu is suspended/);
+    t.is(readFileSync(runs, 'utf8'), '1\n2\n');
+  });
+}
+
 test('neither another cluster that reports under the same name nor a force-push is taken for a restore', async (t) => {
   const w = await createWorld(t);
   const other = await createWorld(t);

@@ -13,7 +13,7 @@ import {
   startOperator,
   startProxy,
 } from '../support/index.ts';
-import { ERRORS, hasSucceeded, liveVersion, settings, SMOKE, verifiedWorld, web } from './support.ts';
+import { ERRORS, hasSucceeded, liveVersion, scale, settings, SMOKE, verifiedWorld, web } from './support.ts';
 
 const CANARY = { count: 2, update: { canary: 1 } };
 
@@ -123,6 +123,36 @@ test('the operator plots the readings, and goes on once Prometheus is back', asy
   t.regex(page, new RegExp(`class="axis".*>${times[0]}</text>.*>${times.at(-1)}</text>`));
   t.is(proxy.seen().at(-1)!.headers.authorization, 'Bearer prom-Hs81kqPz');
   t.false(operator.process.stderr.includes('prom-Hs81kqPz'));
+});
+
+const SCALES = { count: 1, inGroup: 'scaling {\nmin = 0\nmax = 5\n}' };
+
+test('a version that arrives at a count of 0 is verified once it runs, and is until then none to go back to', async (t) => {
+  const w = await verifiedWorld(t, settings(), SCALES);
+  await scale(w, 0);
+  t.regex((await w.deploy(await web(2, 0.5, SCALES))).job('web').summary, /verified once it runs/);
+  await w.deploy(await web(3, 0.5, SCALES));
+  await scale(w, 1);
+  const result = await w.sync();
+  t.is(result.job('web').outcome, 'rolled-back', result.output);
+  t.is(await liveVersion(w), 1);
+});
+
+test('scaling to 0 is no way past checks that have begun, and a recheck of them still rolls back', async (t) => {
+  const w = await verifiedWorld(t, settings(ERRORS, 'timeout = "5m"'), SCALES);
+  const proxy = await startProxy(t, (await filePrometheus()).address);
+  const outage = proxy.outage();
+  w.env.DROVER_PROMETHEUS_URL = proxy.url;
+  await w.commit(await web(2, 0.5, SCALES));
+  const sync = w.spawn('sync --json');
+  await sync.until(async () => /check "errors"/.test((await w.drover('status')).output));
+  await scale(w, 0);
+  t.like((await sync.done).job('web'), { outcome: 'timed-out' });
+  t.is((await w.drover('retry web --recheck')).code, 0);
+  await scale(w, 1);
+  outage.lift();
+  const result = await w.sync();
+  t.is(result.job('web').outcome, 'rolled-back', result.output);
 });
 
 test('a mistyped name does not keep the operator from rolling back the version that it was verifying', async (t) => {

@@ -125,6 +125,15 @@ for (const [then, change] of Object.entries({
   });
 }
 
+test('a pass that adopts a job and is the first to see its revert does both', async (t) => {
+  const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
+  for (const version of [1, 2]) await w.deploy(web(version));
+  await revert(w, 0);
+  await w.commit({ 'drover.toml': 'name = "new"' });
+  t.is((await w.drover('sync --adopt --json')).job('web').outcome, 'rolled-back');
+  t.is((await w.deploy(web(3))).job('web').outcome, 'deployed');
+});
+
 test('a purge may hide a revert that no pass saw, and hides none after a mere scale', async (t) => {
   const w = await createWorld(t);
   for (const version of [1, 2]) await w.deploy(web(version));

@@ -47,7 +47,7 @@ async function syncSnapshot(settings: Settings, cluster: Cluster, snapshot: Snap
   reconciler.on('changed', () => reporter && report(reconciler, reporter));
   const work = async (): Promise<null> => {
     const pass = (): Promise<void> => reconciler.pass({ snapshot });
-    await (forge ? new ForgeWitness(forge, cluster).around(owner, snapshot, pass) : pass());
+    await (forge ? new ForgeWitness(forge, cluster, warn).around(owner, snapshot, pass) : pass());
     (await suspendRestored(cluster, { dryRun: false })).forEach(warn);
     if (reconciler.survey) warningsOf(reconciler.survey).forEach(warn);
     await reconciler.settled();

@@ -16,6 +16,7 @@ import { withBoth, withSnapshot } from '../context.js';
 import { print, printJson, stdoutStyle, warn } from '../output.js';
 import { resultsTable } from '../terminal/index.js';
 
+const ROLLING = 'rolling out';
 const USUAL_TIMEOUT = 60 * 60_000;
 
 export async function wait(given: Settings, dir?: string): Promise<number> {
@@ -60,7 +61,7 @@ export async function awaitVerdict(
   const said = new Set<string>();
   let last: readonly CommitJob[] = [];
   for await (const jobs of followCommit(read, { ...request, timeout: timeoutOf(settings) })) {
-    const lines = jobs?.map((job) => `${entryLabel(job)}: ${job.outcome ?? 'rolling out'}`);
+    const lines = jobs?.map((job) => `${entryLabel(job)}: ${job.outcome ?? ROLLING}`);
     for (const line of lines ?? [`waiting for the operator to come to commit ${shortSha(request.sha)}`]) {
       if (!said.has(line)) process.stderr.write(`${oneLine(line)}\n`);
       said.add(line);
@@ -68,12 +69,15 @@ export async function awaitVerdict(
     last = jobs ?? [];
   }
   const results = last.map(storedResult);
+  const others = [...said].some((line) => line.endsWith(ROLLING))
+    ? ', and the rollouts that it waited for have ended well'
+    : '';
   if (settings.options.json) printJson(request.sha, results, more);
   else
     print(
       results.length > 0
         ? resultsTable(results, stdoutStyle(settings))
-        : `Commit ${shortSha(request.sha)} changes no ${settings.options.only ? 'selected ' : ''}job${settings.options.operator ? ' that you may see' : ''}.`,
+        : `Commit ${shortSha(request.sha)} changes no ${settings.options.only ? 'selected ' : ''}job${settings.options.operator ? ' that you may see' : ''}${others}.`,
     );
   return exitCodeOf(results.map(({ outcome }) => outcome));
 }

@@ -83,7 +83,7 @@ export class LogReader {
 
   /** Rejects only if the token may not read it, which is then true of every task. */
   async output(source: Source): Promise<TaskOutput> {
-    const { key, allocation, task } = source;
+    const { key, allocation } = source;
     let problem: TaskOutput['problem'] = null;
     const read = async (stream: Stream): Promise<Redacted[]> => {
       try {
@@ -97,6 +97,8 @@ export class LogReader {
     };
     const [stdout, stderr] = await Promise.all([read('stdout'), read('stderr')]);
     const { ID, JobVersion, ClientStatus } = allocation;
+    const version = await this.versions.get(`${key.id} ${JobVersion}`)?.catch(() => undefined);
+    const task = version?.mask(source.task) ?? source.task;
     return { job: key.id, allocation: ID, version: JobVersion, status: ClientStatus, task, stdout, stderr, problem };
   }
 

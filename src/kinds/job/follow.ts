@@ -37,6 +37,8 @@ export interface FollowRequest {
 export interface Look<Text = string> extends VerifiedStep<Text> {
   /** The newest version at this look. */
   readonly live: LiveJob | null;
+  /** That one, and the others that the look read. */
+  readonly versions: readonly LiveJob[];
   /** The canaries were promoted at this look. */
   readonly promoted: boolean;
 }
@@ -62,7 +64,7 @@ export async function* followRollout(
     if (verifier && following.verification?.window && live?.Version === following.pin.version) {
       following = { ...following, verification: await verifier.probe(following.verification, policy(), evidence) };
     }
-    return { ...verifiedStep(following, policy(), evidence), live, promoted: false };
+    return { ...verifiedStep(following, policy(), evidence), live, versions: evidence.versions, promoted: false };
   };
   try {
     for (;;) {

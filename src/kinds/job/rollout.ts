@@ -1,8 +1,7 @@
 /** One job's rollout, from the intent to the verdict, with every step in the ledger so that another process can finish it. */
 import { withLiveCounts } from '../../decide/counts.js';
 import { withPackMeta } from '../../decide/pack-meta.js';
-import { openRollout, withUndo } from '../../decide/records.js';
-import { withNoted } from '../../decide/rollback.js';
+import { openRollout, refreshed, withUndo } from '../../decide/records.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
 import type { Job, LiveJob } from '../../model/job.js';
 import { type EarlierVersion, type JobRecord, verdictOf } from '../../model/record.js';
@@ -52,7 +51,8 @@ async function* noteRevert(context: RolloutContext, record: JobRecord, to: Earli
   const { kind, stopped, hasIdleGroup, ...pin } = inspection.live;
   const { jobModifyIndex, fingerprint } = record.rollout.pin;
   const why = ' by someone in Nomad, as with "nomad job revert"';
-  const undone = withUndo(withNoted(record, assessment), {
+  // With --adopt, this may be the first that the record hears of its new owner.
+  const undone = withUndo(refreshed(record, assessment, permit.attribution().owner), {
     why,
     reasons: [],
     by: 'revert',

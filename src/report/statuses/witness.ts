@@ -1,18 +1,21 @@
 /** The forge remembers verdicts that a restored ledger has forgotten. That is all that a new process on a new machine has. */
-import { CommitStore } from '../../ledger/commits.js';
+import PQueue from 'p-queue';
 import { syncedCommit } from '../../ledger/heads.js';
 import { type Holder, type Ledger, readable } from '../../ledger/ledger.js';
 import { isRestoredSince } from '../../model/control.js';
+import { describeError } from '../../model/errors.js';
 import type { Head, SyncedCommit } from '../../model/head.js';
+import { shortSha } from '../../model/identity.js';
 import type { History, Snapshot } from '../../model/snapshot.js';
 import { atMost } from '../../timing/timers.js';
-import type { Forge, ShownStatus } from '../forges/forge.js';
-import { summaryContext } from './wanted.js';
+import type { Forge } from '../forges/forge.js';
+import { isVerdict, knowsCommit, lacksRollout } from './forgotten.js';
 
-const MOST_COMMITS = 10;
+/** The first push after the snapshot ends within so many commits, unless it was a very large one. */
+const MOST_COMMITS = 100;
 const PATIENCE = 3000;
 
-/** Asks the forge about one new commit only, since a process that is running sees a ledger go back for itself. */
+/** Asks the forge before one pass only, since a process that is running sees a ledger go back for itself. */
 export class ForgeWitness {
   private isAsked = false;
   private lastSha: string | undefined;
@@ -20,39 +23,58 @@ export class ForgeWitness {
   constructor(
     private readonly forge: Forge,
     private readonly cluster: { allLedgers(): Promise<readonly Ledger[]> },
+    private readonly warn: (text: string) => void,
   ) {}
 
-  /** Makes a pass, after suspending the source's regions if their ledgers have lost a commit that was deployed. */
+  /** Makes a pass, after suspending the source's regions if their ledgers have lost something that was deployed. */
   async around<T>(owner: Holder, { history, source }: Snapshot, pass: () => Promise<T>): Promise<T> {
     if (!history || this.isAsked || history.sha === this.lastSha || source.preview !== undefined) return pass();
-    let ledgers: readonly Ledger[] = [];
-    let isAlone: boolean | undefined;
-    const ask = async (): Promise<void> => {
-      ledgers = await this.cluster.allLedgers();
-      this.lastSha = history.sha;
-      this.isAsked = true;
-      isAlone = await this.ask(ledgers, owner, history);
-    };
-    await atMost(PATIENCE, Promise.allSettled([ask()]));
+    const ledgers = await this.withHeads(owner, history);
+    const isAlone = await this.ask(ledgers, owner, history).catch((error: unknown) => {
+      if (ledgers.some((ledger) => readable(ledger.head(owner))?.reportsAlone))
+        this.warn(`the forge could not be asked whether a snapshot has been restored: ${describeError(error)}`);
+    });
     const result = await pass();
+    if (isAlone === undefined) return result;
     const claimed = ledgers.filter((ledger) => syncedCommit(ledger, owner)?.sha === history.sha);
     const learn = (head: Head): Head => ({ ...head, reportsAlone: head.reportsAlone ?? isAlone });
-    if (isAlone !== undefined) await Promise.allSettled(claimed.map((ledger) => ledger.updateHead(owner, learn)));
+    await Promise.allSettled(claimed.map((ledger) => ledger.updateHead(owner, learn)));
     return result;
+  }
+
+  /** None unless all answer, since any one of them may be the only one to know a commit. */
+  private async withHeads(owner: Holder, { sha }: History): Promise<readonly Ledger[]> {
+    let answering: readonly Ledger[] = [];
+    const read = async (): Promise<void> => {
+      const ledgers = await this.cluster.allLedgers();
+      [this.lastSha, this.isAsked] = [sha, true];
+      await Promise.all(ledgers.map((ledger) => ledger.readHead(owner)));
+      answering = ledgers;
+    };
+    await atMost(PATIENCE, Promise.allSettled([read()]));
+    return answering;
   }
 
   /** Gives what the head should say as `reportsAlone`, if the forge has shown that. */
   private async ask(ledgers: readonly Ledger[], owner: Holder, history: History): Promise<boolean | undefined> {
-    const stored = await Promise.all(ledgers.map((ledger) => ledger.readHead(owner)));
-    const heads = stored.flatMap((one) => readable(one) ?? []);
+    const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []);
     const [synced] = heads.flatMap(({ commit }) => commit ?? []).sort((a, b) => b.seenAt - a.seenAt);
     const known = heads.flatMap(({ reportsAlone }) => reportsAlone ?? []);
-    if (synced?.sha === history.sha) this.isAsked = known.length > 0;
-    if (synced?.sha === history.sha || known.includes(false)) return undefined;
-    if (!(await this.showsUnknownVerdict(ledgers, owner, history, synced))) return true;
+    if (ledgers.length === 0 || known.includes(false)) return undefined;
+    const isOpen = heads.some(({ statuses }) =>
+      statuses.some((one) => one.sha === synced?.sha && one.state === 'pending'),
+    );
+    const later = !synced ? [history.sha] : synced.sha === history.sha ? [] : await history.commitsSince(synced.sha);
+    if (later.length === 0 && known.length === 0) this.isAsked = false;
+    const asked = [...(synced && isOpen ? [synced.sha] : []), ...later.slice(0, MOST_COMMITS - 1), ...later.slice(-1)];
+    const forgotten = await this.findForgotten(ledgers, owner, { asked: [...new Set(asked)], synced });
+    if (forgotten === undefined) return later.length > 0 || undefined;
     if (synced && ledgers.some((ledger) => isRestoredSince(ledger.control(), synced.seenAt))) return undefined;
     // Two clusters that deploy one repository under one name show each other's verdicts from the start.
     if (!synced || known.length === 0) return false;
+    this.warn(
+      `the forge has a verdict on commit ${shortSha(forgotten)} that the ledger lacks. Either a snapshot was restored, or another cluster reports under this name, and needs one of its own`,
+    );
     for (const ledger of ledgers.filter((one) => one.head(owner).index > 0)) {
       ledger.store.lost = { path: ledger.headPathOf(owner), index: Infinity, since: synced.seenAt };
       // If another cluster was the cause after all, the next commit shows that.
@@ -61,48 +83,27 @@ export class ForgeWitness {
     return undefined;
   }
 
-  private async showsUnknownVerdict(
+  private async findForgotten(
     ledgers: readonly Ledger[],
     owner: Holder,
-    history: History,
-    synced: SyncedCommit | undefined,
-  ): Promise<boolean> {
-    const line = [history.sha, ...(synced ? await history.ancestors() : [])];
-    const since = line.slice(0, synced && line.includes(synced.sha) ? line.indexOf(synced.sha) : undefined);
-    const signal = AbortSignal.timeout(PATIENCE);
-    const asked = since.slice(0, MOST_COMMITS);
-    const answers = await Promise.allSettled(asked.map((sha) => this.forge.readStatuses(sha, signal)));
-    const judged = asked.filter((_, at) => {
-      const answer = answers[at];
-      return answer?.status === 'fulfilled' && answer.value.some((status) => isVerdict(status, owner));
+    { asked, synced }: { asked: readonly string[]; synced: SyncedCommit | undefined },
+  ): Promise<string | undefined> {
+    const [signal, queue] = [AbortSignal.timeout(PATIENCE), new PQueue({ concurrency: 8 })];
+    const read = async (sha: string): Promise<Parameters<typeof lacksRollout>[2]> => ({
+      sha,
+      verdicts: (await this.forge.readStatuses(sha, signal)).filter((status) => isVerdict(status, owner)),
     });
-    const failure = answers.find((answer) => answer.status === 'rejected');
-    if (judged.length === 0 && failure) throw failure.reason;
-    if (judged.length === 0) return false;
-    // A verdict is posted after its commit was claimed, so the ledger is read after the forge.
-    await Promise.all(ledgers.map((ledger) => ledger.refresh(null)));
-    for (const sha of judged.filter((one) => !ledgers.some((ledger) => knows(ledger, owner, one))))
-      if (!synced || (await history.at(sha).compareWith(synced.sha)) === 'newer') return true;
-    return false;
-  }
-}
-
-/** One that only a pass posts which has written to the ledger. A red summary may be of a pass that could not begin. */
-function isVerdict({ context, state }: ShownStatus, { name }: Holder): boolean {
-  const summary = summaryContext(name ?? 'default');
-  if (context === summary) return state === 'success';
-  return context.startsWith(`${summary}/`) && context !== `${summary}/plan` && ['success', 'failure'].includes(state);
-}
-
-/** Folders without a name all report as `default`. */
-function knows(ledger: Ledger, { name }: Holder, sha: string): boolean {
-  return ledger
-    .heads()
-    .filter(({ owner }) => (owner ?? 'default') === (name ?? 'default'))
-    .some(
-      ({ owner, source, commit, statuses }) =>
-        commit?.sha === sha ||
-        statuses.some((status) => status.sha === sha) ||
-        new CommitStore(ledger, { name: owner, source }).lists(sha),
+    const answers = await Promise.allSettled(asked.map((sha) => queue.add(() => read(sha))));
+    const judged = answers.flatMap((one) =>
+      one.status === 'fulfilled' && one.value?.verdicts.length ? one.value : [],
     );
+    // A verdict is posted after the ledger has heard of it, so the ledger is read after the forge.
+    if (judged.length > 0) await Promise.all(ledgers.map((ledger) => ledger.refresh(null)));
+    for (const one of judged) {
+      const isKnown = ledgers.some((ledger) => knowsCommit(ledger, owner, one.sha));
+      if (one.sha === synced?.sha ? await lacksRollout(ledgers, owner, one) : !isKnown) return one.sha;
+    }
+    for (const answer of answers) if (answer.status === 'rejected') throw answer.reason;
+    return undefined;
+  }
 }

@@ -88,7 +88,7 @@ class Host implements TemplateHost {
       // The template's position will be put in front, so the message has to carry this file's own.
       if (garbled) throw new FileError({ file: place }, garbled.message, garbled.hint);
       checkSize(place, text);
-      await trace.share.add(text.length);
+      await trace.share.include(text.length);
       if (digest !== ABSENT) return text;
     }
     throw new FileError({ file: path }, `there is no such file (looked for ${places.join(', ')})`);
