@@ -32,11 +32,13 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
       `"drover retry ${name}" submits it again.`,
     );
   }
+  if (pin.size === 0)
+    throw new DroverError(`${name} has a count of 0, so there is nothing to judge`, 'Scale it up first.');
   const now = cluster.nomad.now(key.region);
   await note(cluster, key, happeningOf(actor, 'retry', `asked for v${pin.version} to be judged again`), (latest) => {
     if (!isSameRollout(latest, record)) throw new DroverError(`a new rollout of ${name} has just begun`, SEE_STATUS);
     const { undo, ...rollout } = latest.rollout;
-    const isOpen = !undo && !rollout.verdict?.final;
+    const isOpen = !undo && (!rollout.verdict?.final || rollout.verification?.postponed !== undefined);
     const verification = newVerification(now, { restores: isOpen && rollout.verification?.restores === true });
     return {
       ...latest,

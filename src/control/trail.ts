@@ -1,7 +1,7 @@
 /** All that `wait` needs of the ledger. It is plain data, so that an operator can hand it to someone who cannot read that. */
 import type { Cluster } from '../cluster/cluster.js';
 import { awaitsPromotion } from '../decide/judge.js';
-import { healTrouble, restoreTrouble } from '../decide/commit-results.js';
+import { healTrouble, restoreTrouble, undoTrouble } from '../decide/commit-results.js';
 import { isResumed } from '../decide/ledger-status.js';
 import { unconfirmedSince } from '../decide/restores.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
@@ -88,6 +88,10 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner): Trail {
         : [];
     }),
   );
+  const undoing = records.flatMap((record) => {
+    const trouble = !isResourceRecord(record) && undoTrouble(record);
+    return trouble ? [record.commit, head?.sha ?? null].map((commit) => ({ ...trouble, commit })) : [];
+  });
   return {
     line: head ? [head.sha, ...(head.ancestors ?? [])] : [],
     branch: head?.branch ?? null,
@@ -100,6 +104,7 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner): Trail {
     troubles: [
       ...unconfirmed,
       ...heals,
+      ...undoing,
       ...heads.flatMap(({ commit, standing }) =>
         standing.results
           .filter(({ outcome }) => !isGood(outcome))

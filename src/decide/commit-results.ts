@@ -50,6 +50,13 @@ export function healTrouble(record: AnyRecord, healing: CommitResults['healing']
   return isCounted ? commitJob(where, isTroubled ? result : null, { open: false }) : null;
 }
 
+/** For a job whose rollback has no verdict. The stored results of its commit may still be good. */
+export function undoTrouble(record: JobRecord): CommitJob | null {
+  const { undo, verdict } = record.rollout;
+  const where = { ...record.key, file: record.file };
+  return undo && !verdict?.final ? commitJob(where, recordedResult(record), { open: true }) : null;
+}
+
 /** For a service whose commit's results are from before a restore. */
 export function restoreTrouble(record: JobRecord): CommitJob {
   const where = { ...record.key, file: record.file };

@@ -57,8 +57,13 @@ export function withoutFalseRollback(
   record: JobRecord,
   live: () => Pin | null,
 ): Verdict<string> {
-  if (verdict.outcome !== 'rolled-back' || !isFailedVersion(record, live()?.fingerprint)) return verdict;
-  const summary = `Nomad went back to v${verdict.rolledBackTo}, which had failed too; before that: ${verdict.summary}`;
+  if (verdict.outcome !== 'rolled-back') return verdict;
+  const fingerprint = live()?.fingerprint;
+  const same = earlierVersionsOf(record).filter((one) => one.fingerprint === fingerprint);
+  const isUnverified = record.rollout.verification && same.length > 0 && same.every(({ failed }) => failed);
+  const flaw = isFailedVersion(record, fingerprint) ? 'had failed too' : isUnverified && 'was never verified';
+  if (!flaw) return verdict;
+  const summary = `Nomad went back to v${verdict.rolledBackTo}, which ${flaw}; before that: ${verdict.summary}`;
   return { ...verdict, outcome: 'failed', rolledBackTo: null, summary };
 }
 

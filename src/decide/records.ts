@@ -165,7 +165,7 @@ export function verificationFor(
   const { verification, verdict, undo } = continued?.rollout ?? {};
   const isOwed = verification && (verification.postponed || !(verdict && isGood(verdict.outcome)));
   if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))
-    return { ...verification, window: null, canariesPassed: false, postponed: false };
+    return { ...verification, window: null, canariesPassed: false };
   // What a person has put back by hand is judged, and is not taken from them.
   return cause === 'git' || cause === 'retry' || isOwed || isUntried || undo
     ? newVerification(now, { restores: cause !== 'found' })

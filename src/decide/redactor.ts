@@ -59,6 +59,21 @@ export function textsByHand(live: Job, publicText: PublicText): string[] {
   );
 }
 
+/** Nomad takes only its own words for these, or fills them in itself. */
+const CHOSEN =
+  /^(\w*(Mode|Type|Delim|Cluster|ID)|Status\w*|Region|Namespace|DelayFunction|HealthCheck|Operand|Provider|OnUpdate|Hook|Protocol|Reconcile|Perms)$/;
+const NOMADS_VALUE = /^(true|false|default|\*|\$\{attr\.[\w.-]+\}|>= [\d.]+)$/;
+
+/** As `textsByHand`, for all that the scheduler can quote too, such as a constraint or a volume's source. */
+export function unprovenSettings(live: Job, publicText: PublicText): string[] {
+  const settings = (value: unknown): string[] =>
+    entriesOf(value).flatMap(([key, inner]) =>
+      CHOSEN.test(key) ? [] : USER_MAPS.has(key) || typeof inner === 'string' ? textsIn(inner) : settings(inner),
+    );
+  const lines = settings(live).flatMap((text) => text.split('\n'));
+  return lines.filter((line) => line !== live.ID && !NOMADS_VALUE.test(line) && !publicText.has(line));
+}
+
 /** As `textsByHand`, with their words: a task may print a part of a setting, and which part is the secret is not known. */
 export function piecesByHand(live: Job, publicText: PublicText): string[] {
   const texts = textsByHand(live, publicText);

@@ -95,7 +95,8 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   const { pin, verdict, undo } = record.rollout;
   if (runsToCompletion(record.kind) || isPruned(record)) return [];
   const spec = { specHash: record.specHash, inputs: { hash: record.inputs.hash } };
-  const failed = !verdict || !isGood(verdict.outcome) || record.rollout.verification?.postponed === true;
+  const failed =
+    !verdict || !isGood(verdict.outcome) || (pin?.size === 0 && record.rollout.verification?.postponed !== undefined);
   const own = pin && { version: pin.version, commit: record.commit, fingerprint: pin.fingerprint, spec };
   const isRestoredBad = verdict?.outcome === 'rollback-failed' || undo?.to.failed === true;
   // What someone made of a version after reverting to it is no version of Drover's.
@@ -215,12 +216,14 @@ export function undoVerdict(
       : 'failed too'
     : restored.outcome === 'awaiting-promotion'
       ? 'awaits promotion'
-      : restored.final
-        ? 'did not finish'
-        : 'has not finished';
+      : restored.outcome === 'unplaceable'
+        ? 'cannot be placed'
+        : restored.final
+          ? 'did not finish'
+          : 'has not finished';
   return verdictOf(
     hasFailed ? 'rollback-failed' : 'failed',
-    `${start} ${state}${isAsked ? ', as asked' : ''}${undo.why}`,
+    `${start} ${state}${isAsked ? '; it was asked for' : ''}${undo.why}`,
     { reasons, final: restored.final },
   );
 }

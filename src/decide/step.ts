@@ -14,6 +14,7 @@ export interface FollowPolicy extends Pick<
   JobSettings,
   'onUnplaceable' | 'placementTimeout' | 'promoteAfter' | 'timeout' | 'soak' | 'verify' | 'verifyFor'
 > {
+  readonly keepCount?: JobSettings['keepCount'];
   /** Give no verdict for canaries that need a person until `timeout`. */
   readonly waitForPromotion: boolean;
   /** Nothing is promoted, dispatched or restored meanwhile. */

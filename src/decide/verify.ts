@@ -5,6 +5,7 @@ import { holdTime, type JobSettings } from '../model/project.js';
 import { type Verdict, verdictOf } from '../model/record.js';
 import { isQuery, type Verification } from '../model/verification.js';
 import { allocationsOf, isLive } from './allocations.js';
+import { isKept } from './counts.js';
 import { type Evidence, explained, hasEnded } from './evidence.js';
 import { awaitsPromotion, deploymentOf, isActive, judge, judgeSoak } from './judge.js';
 import { dueAt, standingOf } from './readings.js';
@@ -33,13 +34,33 @@ export function verificationProblem(job: Job, settings: JobSettings): string | n
 }
 
 export function verifiedStep(following: Following, policy: FollowPolicy, evidence: Evidence): VerifiedStep {
-  const { verification, pin } = following;
-  const holdFor = holdTime(policy);
+  const [{ verification: stored, pin }, holdFor] = [following, holdTime(policy)];
   const job = evidence.versions.find(({ Version }) => Version === pin.version);
-  const isIdle = job && (job.Stop || groupsOf(job).every(({ Count }) => Count === 0));
-  if (!verification || holdFor === null) return { ...nextStep(following, policy, evidence), verification };
-  if (isIdle) return whileIdle(nextStep(following, policy, evidence), verification, pin.version);
+  const groups = job ? groupsOf(job) : [];
+  const idle = groups.filter(({ Count }) => Count === 0);
+  const isStillIdle = stored?.postponed?.every((name) => idle.some(({ Name }) => Name === name));
+  if (!stored || holdFor === null || job?.Stop || isStillIdle)
+    return { ...nextStep(following, policy, evidence), verification: stored };
 
+  const { postponed: _, ...verification } = stored;
+  const runs = !job || idle.length < groups.length;
+  const step = runs
+    ? stepOnVersion({ ...following, verification }, policy, evidence, holdFor)
+    : whileIdle(nextStep(following, policy, evidence), verification, pin.version);
+  // Only Git raises a count that is not kept, and that is verified anyway.
+  const postponed = idle.filter((group) => !runs || isKept(group, policy.keepCount ?? null)).map(({ Name }) => Name);
+  if (step.verdict?.outcome !== 'deployed' || postponed.length === 0) return step;
+  const summary = `${step.verdict.summary}; ${runs ? 'a group with a count of 0' : 'it'} is verified once it runs`;
+  return {
+    ...step,
+    verdict: { ...step.verdict, summary },
+    verification: { ...(step.verification ?? verification), postponed },
+  };
+}
+
+function stepOnVersion(following: Verifying, policy: FollowPolicy, evidence: Evidence, holdFor: number): VerifiedStep {
+  const { verification, pin } = following;
+  const job = evidence.versions.find(({ Version }) => Version === pin.version);
   const judgement = judge(pin, following.kind, evidence);
   const deployment = job && deploymentOf(job, evidence);
   const areReady = !hasEnded(judgement) && !judgement.failure && judgement.canaries !== undefined;
@@ -73,11 +94,8 @@ export function verifiedStep(following: Following, policy: FollowPolicy, evidenc
 /** With no allocation there is nothing to check, and that is no pass. */
 function whileIdle(step: Step, verification: Verification, version: number): VerifiedStep {
   const { verdict, clock } = step;
-  if (verdict?.outcome !== 'deployed') return { ...step, verification };
-  if (verification.queries.length + verification.smokes.length === 0) {
-    const summary = `${verdict.summary}; it is verified once it runs`;
-    return { ...step, verdict: { ...verdict, summary }, verification: { ...verification, postponed: true } };
-  }
+  const hasBegun = verification.queries.length + verification.smokes.length > 0;
+  if (verdict?.outcome !== 'deployed' || !hasBegun) return { ...step, verification };
   const summary = `v${version} was scaled to 0 before it was verified; its checks go on once it runs`;
   return {
     ...step,

@@ -35,7 +35,7 @@ export interface Head {
   readonly standing: { readonly at: number; readonly results: readonly UnrecordedResult[] };
   /** A later commit of which an operator could deploy nothing, and why. */
   readonly refused?: { readonly sha: string; readonly problem: string };
-  /** Whether the forge has shown only this ledger's verdicts under the owner's name. Once false, it stays so. */
+  /** Whether the forge has shown only this ledger's statuses under the owner's name. Once false, it stays so. */
   readonly reportsAlone?: boolean;
   /** A hash of the newest commit's stored results, and the commits whose results still await a verdict. */
   readonly results?: { readonly digest: string; readonly open: readonly string[] };

@@ -73,8 +73,8 @@ export interface Verification {
   readonly canariesPassed: boolean;
   /** Whether a failure restores the last good version. */
   readonly restores: boolean;
-  /** The version was deployed with no allocation, so its checks are still owed. */
-  readonly postponed?: boolean;
+  /** The groups that had a count of 0 when the version was deployed. Its checks are owed again once one of them runs. */
+  readonly postponed?: readonly string[];
   readonly queries: readonly QueryState[];
   readonly smokes: readonly SmokeState[];
 }

@@ -3,7 +3,17 @@ import { join } from 'node:path';
 import test from 'ava';
 import { isHandedSecrets, nodeMessage, unseenSource } from '../../src/decide/node-secrets.ts';
 import { otherVariables } from '../resources/support.ts';
-import { bad, batch, createWorld, good, idle, startOperator, startProxy, writeFiles } from '../support/index.ts';
+import {
+  bad,
+  batch,
+  createWorld,
+  eventually,
+  good,
+  idle,
+  startOperator,
+  startProxy,
+  writeFiles,
+} from '../support/index.ts';
 
 const SECRET = 'Zq81kTmw-horse';
 const template = (data: string) =>
@@ -69,6 +79,29 @@ test('a rollout that is taken up after Git has dropped its variable does not sho
     return /failed to download/.test(output) && output;
   });
   t.notRegex(history + (await otherVariables(w.eu)), /Zq81/);
+});
+
+test('an earlier version that Nomad goes back to and cannot place does not show its value', async (t) => {
+  const w = await createWorld(t);
+  const [{ ID: NodeID }] = await w.eu.get('/v1/nodes');
+  const name = w.namespace.replace('-', '_');
+  const label = (value: string | null) => w.eu.post(`/v1/client/metadata`, { NodeID, Meta: { [name]: value } });
+  const isLabelled = async () => name in (await w.eu.get(`/v1/node/${NodeID}`)).Meta;
+  await label(SECRET);
+  await eventually(isLabelled);
+  const update = { auto_revert: true };
+  const inTask = `constraint {\nattribute = "\${meta.${name}}"\nvalue = var.token\n}`;
+  await w.commit({
+    'web.nomad': `variable "token" {}\n${good('web', { inTask, update })}`,
+    'drover.toml': '[defaults]\nplacement_timeout = "2s"',
+  });
+  t.is((await w.drover('sync', { env: { NOMAD_VAR_token: SECRET } })).code, 0);
+  await label(null);
+  await eventually(async () => !(await isLabelled()));
+  await w.commit({ 'web.nomad': bad('web', { update }) });
+  const { output } = await w.drover('sync --reset-vars');
+  t.regex(output, /cannot place.*\(masked\)/);
+  t.notRegex(output + (await otherVariables(w.eu)), /Zq81/);
 });
 
 test('the output of a task whose Variable has been deleted is withheld', async (t) => {

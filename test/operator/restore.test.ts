@@ -113,7 +113,12 @@ for (const when of ['a shallow clone, many commits later', 'a commit that was st
     for (let commit = 0; commit < (waits ? 0 : 12); commit++) await w.commit({ 'README.md': String(commit) });
     const { dir: cwd } = await w.repo.clone(join(w.tmp, 'runner'), '--depth=1');
     const result = await w.drover('sync', { cwd, env: { XDG_CACHE_HOME: join(w.tmp, 'another machine') } });
-    t.regex(result.stderr, /forge has a verdict on commit[^]*region eu is suspended/);
+    if (!waits) {
+      await restore();
+      await eventually(async () => !(await w.eu.variables()).some(({ Path }) => Path === 'drover/control'));
+      await w.drover('sync', { cwd, env: { XDG_CACHE_HOME: join(w.tmp, 'a third machine') } });
+    }
+    t.regex(result.stderr, /forge has a status of commit[^]*region eu is suspended/);
     t.is(readFileSync(runs, 'utf8'), '1\n2\n');
   });
 }

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import {
+  bad,
   ANY,
   createWorld,
   deadAddress,
@@ -138,6 +139,38 @@ test('a version that arrives at a count of 0 is verified once it runs, and is un
   t.is(await liveVersion(w), 1);
 });
 
+test('an autoscaled group that is at 0 while the others are verified is verified once it runs', async (t) => {
+  const w = await verifiedWorld(t);
+  const withWorker = async (version: number, ratio: number) => {
+    const [main, worker] = [await web(version, 0, SCALES), await web(version, ratio, { ...SCALES, count: 0 })];
+    const group = /group "app"[^]*(?=\})/.exec(worker['web.nomad.hcl'])![0].replace('"app"', '"worker"');
+    return { 'web.nomad.hcl': main['web.nomad.hcl'].replace(/\}\s*$/, () => `${group}}`) };
+  };
+  await w.deploy(await withWorker(2, 0));
+  t.regex((await w.deploy(await withWorker(3, 0.5))).job('web').summary, /count of 0 is verified once it runs/);
+  await scale(w, 2);
+  t.notRegex((await w.sync()).output, /verifying/);
+  await eventually(() => w.eu.scale('web', 'worker', 1));
+  const result = await w.sync();
+  t.is(result.job('web').outcome, 'rolled-back', result.output);
+  t.is(await liveVersion(w), 2);
+});
+
+test('auto_revert to a version that was never verified is no rollback, and "rollback" goes past it', async (t) => {
+  const options = { ...SCALES, update: { auto_revert: true } };
+  const w = await verifiedWorld(t, settings(), options);
+  await scale(w, 0);
+  await w.deploy(await web(2, 0.5, options));
+  await scale(w, 1);
+  await eventually(async () => (await w.eu.job('web')).Stable && (await w.eu.running('web')).length === 1);
+  await w.commit({ 'web.nomad.hcl': bad('web', { version: 3, ...options }) });
+  const job = (await w.sync()).job('web');
+  t.is(job.outcome, 'failed');
+  t.regex(job.summary, /never verified/);
+  t.is((await w.drover('rollback web')).code, 0);
+  t.is(await liveVersion(w), 1);
+});
+
 test('scaling to 0 is no way past checks that have begun, and a recheck of them still rolls back', async (t) => {
   const w = await verifiedWorld(t, settings(ERRORS, 'timeout = "5m"'), SCALES);
   const proxy = await startProxy(t, (await filePrometheus()).address);
@@ -148,8 +181,9 @@ test('scaling to 0 is no way past checks that have begun, and a recheck of them 
   await sync.until(async () => /check "errors"/.test((await w.drover('status')).output));
   await scale(w, 0);
   t.like((await sync.done).job('web'), { outcome: 'timed-out' });
-  t.is((await w.drover('retry web --recheck')).code, 0);
+  t.regex((await w.drover('retry web --recheck')).stderr, /count of 0/);
   await scale(w, 1);
+  t.is((await w.drover('retry web --recheck')).code, 0);
   outage.lift();
   const result = await w.sync();
   t.is(result.job('web').outcome, 'rolled-back', result.output);

@@ -1,5 +1,5 @@
 // `drover rollback` and `retry --recheck`.
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { batch, createWorld, eventually, FOREVER, gated, startOperator } from '../support/index.ts';
@@ -79,6 +79,19 @@ test('a rollback that fails says so, and auto_revert does not bring back the ver
   t.is(result.code, 3, result.output);
   t.is(result.job('web').outcome, 'rollback-failed');
   t.is(await liveVersion(w), 1);
+});
+
+test('wait has no verdict while a rollback has none', async (t) => {
+  const w = await createWorld(t);
+  const gate = join(w.tmp, 'gate');
+  writeFileSync(gate, '');
+  await w.deploy(web(1, gated(gate)));
+  await w.deploy(web(2));
+  rmSync(gate);
+  const rollback = w.spawn('rollback web');
+  await rollback.until(async () => (await w.eu.job('web')).Version === 2);
+  await rollback.kill('SIGKILL');
+  t.regex((await w.drover('wait --timeout 1s')).stderr, /has no verdict after/);
 });
 
 test('rollback refuses what it cannot do, and changes nothing', async (t) => {

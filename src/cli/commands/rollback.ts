@@ -114,7 +114,7 @@ async function tellCommit(
   if (!ledgers.some((ledger) => readable(ledger.head(owner))?.statuses.length)) return;
 
   const forge = await forgeFor(settings, await checkout.open(), warn);
-  if (!forge) throw new DroverError('there is no forge token here');
+  if (!forge) throw new DroverError('no forge is set up here, which takes its token and perhaps --forge');
   const { StatusReporter } = await import('../../report/statuses/reporter.js');
   const publicUrl = urlOption('public-url', settings.options['public-url']) ?? null;
   const reporter = new StatusReporter({

@@ -1,4 +1,4 @@
-import { madeFromOutside, textsByHand } from '../../decide/redactor.js';
+import { madeFromOutside, unprovenSettings } from '../../decide/redactor.js';
 import type { DesiredJob } from '../../model/desired.js';
 import type { Job } from '../../model/job.js';
 import { PublicText, textsIn } from '../../model/public-text.js';
@@ -27,5 +27,5 @@ export async function heldByOthers(
   const rendered = await desired.load().catch(() => null);
   const own = new Set(textsIn(rendered?.job).flatMap((text) => text.split('\n')));
   const publicText = rendered?.publicText ?? new PublicText([]);
-  return versions.flatMap((job) => textsByHand(job, publicText)).filter((line) => !own.has(line));
+  return versions.flatMap((job) => unprovenSettings(job, publicText)).filter((line) => !own.has(line));
 }

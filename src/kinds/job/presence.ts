@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Assessment, Presence } from '../../decide/assessment.js';
 import { explained } from '../../decide/evidence.js';
 import { maskedVerdict } from '../../decide/reasons.js';
-import { redactorFor, textsByHand } from '../../decide/redactor.js';
+import { redactorFor, unprovenSettings } from '../../decide/redactor.js';
 import type { Catalog } from '../../decide/resources/needs.js';
 import { describeError } from '../../model/errors.js';
 import { keyText } from '../../model/identity.js';
@@ -77,7 +77,7 @@ export async function lookAtService(
     // This pass may lack the values that the live version was given, or have newer ones.
     const hasOtherValues = verdict && record && mayHoldPrivate(record) && record.specHash !== desired.specHash;
     const isStrange = (isEdited && !isRecorded) || hasOtherValues;
-    const byHand = isStrange ? textsByHand(live, (await desired.load()).publicText) : [];
+    const byHand = isStrange ? unprovenSettings(live, (await desired.load()).publicText) : [];
     const values = verdict ? await valuesReadBy(cluster.nomad, desired.key, live) : [];
     const secrets = verdict ? await withMadeSecrets(desired, live) : [];
     const trouble = verdict && maskedVerdict(verdict, redactorFor([...secrets, ...byHand, ...values], live));

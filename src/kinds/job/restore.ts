@@ -34,6 +34,8 @@ import { followRollout, throughOutage } from './follow.js';
 import { findSubmitted, pinOf, submitJob } from './submit.js';
 import { valuesReadBy } from './variable-values.js';
 
+const NO_PLACE = 'the restored version cannot be placed; "nomad job status" shows why';
+
 /** Gives the job as a commit has it. */
 export type Recall = (commit: string, key: JobKey) => Promise<DesiredJob>;
 
@@ -141,7 +143,10 @@ class Undoing {
       const redact = redactorFor(values, look.live);
       const undone = undoVerdict(this.undo, quoted, kind);
       const verdict = undone?.final ? withPresent(undone, sinceRevert(this.undo, look.live)) : undone;
-      if (look.progress) yield this.progress({ ...look.progress, reasons: tidyReasons(this.undo.reasons, redact) });
+      const isShort = look.progress?.phase === 'waiting for capacity';
+      const short = !isShort ? [] : tookOutsideValues(this.record) ? [NO_PLACE] : (look.progress?.reasons ?? []);
+      const reasons = tidyReasons([...short, ...this.undo.reasons], redact);
+      if (look.progress) yield this.progress({ ...look.progress, reasons });
       if (!(await this.save(verdict && maskedVerdict(verdict, redact)))) return STALE;
       yield this.told();
     }

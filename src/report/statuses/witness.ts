@@ -9,7 +9,7 @@ import { shortSha } from '../../model/identity.js';
 import type { History, Snapshot } from '../../model/snapshot.js';
 import { atMost } from '../../timing/timers.js';
 import type { Forge } from '../forges/forge.js';
-import { isVerdict, knowsCommit, lacksRollout } from './forgotten.js';
+import { isOfPass, knowsCommit, lacksRollout, type Shown } from './forgotten.js';
 
 /** The first push after the snapshot ends within so many commits, unless it was a very large one. */
 const MOST_COMMITS = 100;
@@ -60,7 +60,9 @@ export class ForgeWitness {
     const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []);
     const [synced] = heads.flatMap(({ commit }) => commit ?? []).sort((a, b) => b.seenAt - a.seenAt);
     const known = heads.flatMap(({ reportsAlone }) => reportsAlone ?? []);
-    if (ledgers.length === 0 || known.includes(false)) return undefined;
+    const answers = (region: string): boolean => ledgers.some(({ store }) => store.region === region);
+    if (ledgers.length === 0 || known.includes(false) || !heads.every(({ regions }) => regions.every(answers)))
+      return undefined;
     const isOpen = heads.some(({ statuses }) =>
       statuses.some((one) => one.sha === synced?.sha && one.state === 'pending'),
     );
@@ -73,7 +75,7 @@ export class ForgeWitness {
     // Two clusters that deploy one repository under one name show each other's verdicts from the start.
     if (!synced || known.length === 0) return false;
     this.warn(
-      `the forge has a verdict on commit ${shortSha(forgotten)} that the ledger lacks. Either a snapshot was restored, or another cluster reports under this name, and needs one of its own`,
+      `the forge has a status of commit ${shortSha(forgotten)} that the ledger lacks. Either a snapshot was restored, or another cluster reports under this name, and needs one of its own`,
     );
     for (const ledger of ledgers.filter((one) => one.head(owner).index > 0)) {
       ledger.store.lost = { path: ledger.headPathOf(owner), index: Infinity, since: synced.seenAt };
@@ -89,19 +91,22 @@ export class ForgeWitness {
     { asked, synced }: { asked: readonly string[]; synced: SyncedCommit | undefined },
   ): Promise<string | undefined> {
     const [signal, queue] = [AbortSignal.timeout(PATIENCE), new PQueue({ concurrency: 8 })];
-    const read = async (sha: string): Promise<Parameters<typeof lacksRollout>[2]> => ({
+    const read = async (sha: string): Promise<Shown> => ({
       sha,
-      verdicts: (await this.forge.readStatuses(sha, signal)).filter((status) => isVerdict(status, owner)),
+      shown: (await this.forge.readStatuses(sha, signal)).filter((status) => isOfPass(status, owner)),
     });
     const answers = await Promise.allSettled(asked.map((sha) => queue.add(() => read(sha))));
-    const judged = answers.flatMap((one) =>
-      one.status === 'fulfilled' && one.value?.verdicts.length ? one.value : [],
-    );
-    // A verdict is posted after the ledger has heard of it, so the ledger is read after the forge.
-    if (judged.length > 0) await Promise.all(ledgers.map((ledger) => ledger.refresh(null)));
-    for (const one of judged) {
-      const isKnown = ledgers.some((ledger) => knowsCommit(ledger, owner, one.sha));
-      if (one.sha === synced?.sha ? await lacksRollout(ledgers, owner, one) : !isKnown) return one.sha;
+    const told = answers.flatMap((one) => (one.status === 'fulfilled' && one.value?.shown.length ? one.value : []));
+    // A status is posted after the ledger has heard of it, so the ledger is read after the forge.
+    if (told.length > 0) await Promise.all(ledgers.map((ledger) => ledger.refresh(null)));
+    // A pass that has moved the head meanwhile has asked for itself, and its statuses may not be in the log yet.
+    const hasMoved = ledgers.some((ledger) => (syncedCommit(ledger, owner)?.seenAt ?? 0) > (synced?.seenAt ?? 0));
+    for (const one of hasMoved ? [] : told) {
+      const isLost =
+        one.sha === synced?.sha
+          ? (await Promise.all(ledgers.map((ledger) => lacksRollout(ledger, owner, one)))).includes(true)
+          : !ledgers.some((ledger) => knowsCommit(ledger, owner, one.sha));
+      if (isLost) return one.sha;
     }
     for (const answer of answers) if (answer.status === 'rejected') throw answer.reason;
     return undefined;
