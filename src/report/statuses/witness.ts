@@ -71,9 +71,10 @@ export class ForgeWitness {
     const asked = [...(synced && isOpen ? [synced.sha] : []), ...later.slice(0, MOST_COMMITS - 1), ...later.slice(-1)];
     const forgotten = await this.findForgotten(ledgers, owner, { asked: [...new Set(asked)], synced });
     if (forgotten === undefined) return later.length > 0 || undefined;
-    if (synced && ledgers.some((ledger) => isRestoredSince(ledger.control(), synced.seenAt))) return undefined;
-    // Two clusters that deploy one repository under one name show each other's verdicts from the start.
-    if (!synced || known.length === 0) return false;
+    // With no head, they may be those of the cluster that this one replaces.
+    if (!synced || ledgers.some((ledger) => isRestoredSince(ledger.control(), synced.seenAt))) return undefined;
+    // Two clusters that deploy one repository under one name show each other's statuses from the start.
+    if (known.length === 0) return false;
     this.warn(
       `the forge has a status of commit ${shortSha(forgotten)} that the ledger lacks. Either a snapshot was restored, or another cluster reports under this name, and needs one of its own`,
     );
