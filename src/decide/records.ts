@@ -156,12 +156,14 @@ export function verificationFor(
   if (holdTime(desired.settings) === null || !keepsRunning(kind)) return undefined;
   const continued = record && isContinuedBy(record, desired) ? record : null;
   // Nor is running a change by hand before committing it.
-  const isUntried =
-    !continued &&
-    inheritedVersions(record).every(
-      ({ spec, fingerprint, failed }) =>
-        failed || (fingerprint !== pin?.fingerprint && spec?.specHash !== desired.specHash),
-    );
+  const tried = inheritedVersions(record).findLast(
+    ({ spec, fingerprint, failed }) =>
+      !failed && (fingerprint === pin?.fingerprint || spec?.specHash === desired.specHash),
+  );
+  const isUntried = !continued && !tried;
+  // Git is back at a version that Drover or Nomad has restored, and that still owes some checks.
+  if (!continued && cause === 'found' && tried?.postponed)
+    return { ...newVerification(now, { restores: true }), postponed: tried.postponed };
   const { verification, verdict, undo } = continued?.rollout ?? {};
   const isOwed = verification && (verification.postponed || !(verdict && isGood(verdict.outcome)));
   if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))

@@ -95,8 +95,8 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   const { pin, verdict, undo } = record.rollout;
   if (runsToCompletion(record.kind) || isPruned(record)) return [];
   const spec = { specHash: record.specHash, inputs: { hash: record.inputs.hash } };
-  const failed =
-    !verdict || !isGood(verdict.outcome) || (pin?.size === 0 && record.rollout.verification?.postponed !== undefined);
+  const postponed = record.rollout.verification?.postponed;
+  const failed = !verdict || !isGood(verdict.outcome) || (pin?.size === 0 && postponed !== undefined);
   const own = pin && { version: pin.version, commit: record.commit, fingerprint: pin.fingerprint, spec };
   const isRestoredBad = verdict?.outcome === 'rollback-failed' || undo?.to.failed === true;
   // What someone made of a version after reverting to it is no version of Drover's.
@@ -105,7 +105,7 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
     isAsItWas &&
     undo?.pin && { ...undo.to, version: undo.pin.version, fingerprint: undo.pin.fingerprint };
   const added: EarlierVersion[] = [
-    ...(own ? [{ ...own, ...(failed && { failed }) }] : []),
+    ...(own ? [{ ...own, ...(failed ? { failed } : postponed && { postponed }) }] : []),
     ...(restored ? [{ ...restored, ...(isRestoredBad && { failed: true }) }] : []),
   ];
   const isReplaced = (one: EarlierVersion): boolean =>

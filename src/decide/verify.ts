@@ -1,5 +1,5 @@
 /** Holds a new version to its checks: before its canaries are promoted, or else once it is healthy. A soak is part of that. */
-import { formatDuration } from '../model/duration.js';
+import { formatDuration, nanosToMs } from '../model/duration.js';
 import { groupsOf, type Job, keepsRunning, kindOf } from '../model/job.js';
 import { holdTime, type JobSettings } from '../model/project.js';
 import { type Verdict, verdictOf } from '../model/record.js';
@@ -39,8 +39,11 @@ export function verifiedStep(following: Following, policy: FollowPolicy, evidenc
   const groups = job ? groupsOf(job) : [];
   const idle = groups.filter(({ Count }) => Count === 0);
   const isStillIdle = stored?.postponed?.every((name) => idle.some(({ Name }) => Name === name));
-  if (!stored || holdFor === null || job?.Stop || isStillIdle)
-    return { ...nextStep(following, policy, evidence), verification: stored };
+  if (!stored || holdFor === null || job?.Stop || isStillIdle) {
+    const plain = nextStep(following, policy, evidence);
+    const isInDoubt = stored && isStillIdle && hasFled(stored, evidence);
+    return isInDoubt ? whileIdle(plain, stored, pin.version) : { ...plain, verification: stored };
+  }
 
   const { postponed: _, ...verification } = stored;
   const runs = !job || idle.length < groups.length;
@@ -50,12 +53,16 @@ export function verifiedStep(following: Following, policy: FollowPolicy, evidenc
   // Only Git raises a count that is not kept, and that is verified anyway.
   const postponed = idle.filter((group) => !runs || isKept(group, policy.keepCount ?? null)).map(({ Name }) => Name);
   if (step.verdict?.outcome !== 'deployed' || postponed.length === 0) return step;
+  const owing = { ...(step.verification ?? verification), postponed };
+  if (hasFled(owing, evidence)) return whileIdle(step, owing, pin.version);
   const summary = `${step.verdict.summary}; ${runs ? 'a group with a count of 0' : 'it'} is verified once it runs`;
-  return {
-    ...step,
-    verdict: { ...step.verdict, summary },
-    verification: { ...(step.verification ?? verification), postponed },
-  };
+  return { ...step, verdict: { ...step.verdict, summary }, verification: owing };
+}
+
+/** Whether a group that is at 0 ran during this verification, and so may be the cause of a bad reading. */
+function hasFled({ id, postponed = [], queries }: Verification, { allocations }: Evidence): boolean {
+  const wasBad = queries.some(({ readings }) => readings.some(([, , state]) => state === 'bad'));
+  return wasBad && allocations.some((one) => postponed.includes(one.TaskGroup) && nanosToMs(one.CreateTime) >= id);
 }
 
 function stepOnVersion(following: Verifying, policy: FollowPolicy, evidence: Evidence, holdFor: number): VerifiedStep {
@@ -96,7 +103,7 @@ function whileIdle(step: Step, verification: Verification, version: number): Ver
   const { verdict, clock } = step;
   const hasBegun = verification.queries.length + verification.smokes.length > 0;
   if (verdict?.outcome !== 'deployed' || !hasBegun) return { ...step, verification };
-  const summary = `v${version} was scaled to 0 before it was verified; its checks go on once it runs`;
+  const summary = `v${version} had a group scaled to 0 before it was verified; its checks go on once that runs`;
   return {
     ...step,
     verdict: verdictOf('timed-out', summary, { final: false }),

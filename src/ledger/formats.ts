@@ -87,6 +87,7 @@ const verification = z.looseObject({
 
 const earlierVersion = z.looseObject({
   failed: z.optional(flag),
+  postponed: z.optional(z.array(text)),
   version: number,
   commit: maybeText,
   fingerprint: maybeText,

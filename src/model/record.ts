@@ -71,6 +71,8 @@ export interface Removal {
 export interface EarlierVersion {
   /** It did not end well, or was rolled back, so Drover never chooses to go back to it. */
   readonly failed?: boolean;
+  /** The groups that were at 0 when it was verified. */
+  readonly postponed?: readonly string[];
   readonly version: number;
   readonly commit: string | null;
   /** Null for one that is known only from the history, or only by its commit. */

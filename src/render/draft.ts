@@ -45,7 +45,12 @@ export interface Expanded extends Step {
 }
 
 /** What a parser made of an `Expanded`. */
+/** The `gitDigest` of a variable that the job has stopped using, which is a change in Git like any other. */
+const UNUSED = 'unused';
+
 export interface Parsed extends Step {
+  /** Variables that it declares, and never refers to. */
+  readonly unused?: readonly string[];
   readonly job: Job;
   /** With its variables and included files filled in. */
   readonly text: string;
@@ -73,6 +78,9 @@ export interface DraftParts {
 export function assembleDraft({ trace, text, variables, expanded, parsed }: DraftParts): Draft {
   const { job, declared, storableVariables } = parsed;
   const unrepeatable = [...new Set([...expanded.unrepeatable, ...parsed.unrepeatable])];
+  const digestOf = gitDigester(variables.tracked, declared, text);
+  // A template may still read a variable that the HCL does not.
+  const unused = new Set(expanded.source === text ? parsed.unused : []);
   return {
     job,
     text: parsed.text,
@@ -90,7 +98,7 @@ export function assembleDraft({ trace, text, variables, expanded, parsed }: Draf
       unrepeatable,
       ofTemplate: expanded.warnings,
     }),
-    gitDigest: gitDigester(variables.tracked, declared, text),
+    gitDigest: (name) => (unused.has(name) ? UNUSED : digestOf(name)),
     outside: [...new Set([...expanded.outside, ...parsed.outside])].sort(),
     repeatable: unrepeatable.length === 0,
   };

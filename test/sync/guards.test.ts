@@ -23,6 +23,16 @@ test('after commits A, B, A, a late pipeline for B is superseded and writes noth
   t.is(await liveVersion(w.eu), 'B');
 });
 
+test('a job does not wait for a value that Git has stopped using', async (t) => {
+  const w = await createWorld(t);
+  const declaring = (version: string) => ({ 'rpc.nomad.hcl': `variable "tag" {}\n${idle('rpc', { version })}` });
+  w.env.NOMAD_VAR_tag = 'one';
+  await w.commit({ 'rpc.nomad.hcl': declaring('TAG')['rpc.nomad.hcl'].replace('"TAG"', 'var.tag') });
+  expectOutcome(t, await w.sync(), 'rpc', 'deployed');
+  await w.commit(declaring('two'));
+  expectOutcome(t, await w.sync(), 'rpc', 'deployed');
+});
+
 test('a value from --var is not undone by a pass without it, until --reset-vars', async (t) => {
   const job = `variable "image" { default = "old" }\n${idle('rpc', { version: 'IMAGE' }).replace('"IMAGE"', 'var.image')}`;
   const w = await createWorld(t);

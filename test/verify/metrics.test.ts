@@ -128,6 +128,36 @@ test('the operator plots the readings, and goes on once Prometheus is back', asy
 
 const SCALES = { count: 1, inGroup: 'scaling {\nmin = 0\nmax = 5\n}' };
 
+/** `ratio` is that of a second group, and `own` that of the first. */
+async function withWorker(version: number, ratio: number, own = 0, count = 0) {
+  const [main, worker] = [await web(version, own, SCALES), await web(version, ratio, { ...SCALES, count })];
+  const group = /group "app"[^]*(?=\})/.exec(worker['web.nomad.hcl'])![0].replace('"app"', '"worker"');
+  return { 'web.nomad.hcl': main['web.nomad.hcl'].replace(/\}\s*$/, () => `${group}}`) };
+}
+
+test('a group that is scaled to 0 after a bad reading keeps its version from passing until it runs again', async (t) => {
+  const w = await verifiedWorld(t, settings(ERRORS, 'timeout = "5m"'));
+  const proxy = await startProxy(t, (await filePrometheus()).address);
+  const reading = { status: 'success', data: { resultType: 'vector', result: [{ metric: {}, value: [0, '0.5'] }] } };
+  await w.commit(await withWorker(2, 0, 0, 1));
+  let [asked, isUp] = [0, false];
+  const fault = proxy.add(/query/, async ({ response }) => {
+    const isFirst = isUp && asked++ === 0;
+    response.writeHead(isFirst ? 200 : 503).end(isFirst ? JSON.stringify(reading) : '');
+  });
+  w.env.DROVER_PROMETHEUS_URL = proxy.url;
+  const sync = w.spawn('sync --json');
+  await sync.until(async () => /check "errors"/.test((await w.drover('status')).output));
+  isUp = true;
+  await sync.until(() => asked > 1);
+  await eventually(() => w.eu.scale('web', 'worker', 0));
+  fault.lift();
+  t.is((await sync.done).job('web').outcome, 'timed-out');
+  t.is((await w.sync()).job('web').outcome, 'timed-out');
+  await eventually(() => w.eu.scale('web', 'worker', 1));
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+});
+
 test('a version that arrives at a count of 0 is verified once it runs, and is until then none to go back to', async (t) => {
   const w = await verifiedWorld(t, settings(), SCALES);
   await scale(w, 0);
@@ -141,13 +171,11 @@ test('a version that arrives at a count of 0 is verified once it runs, and is un
 
 test('an autoscaled group that is at 0 while the others are verified is verified once it runs', async (t) => {
   const w = await verifiedWorld(t);
-  const withWorker = async (version: number, ratio: number) => {
-    const [main, worker] = [await web(version, 0, SCALES), await web(version, ratio, { ...SCALES, count: 0 })];
-    const group = /group "app"[^]*(?=\})/.exec(worker['web.nomad.hcl'])![0].replace('"app"', '"worker"');
-    return { 'web.nomad.hcl': main['web.nomad.hcl'].replace(/\}\s*$/, () => `${group}}`) };
-  };
   await w.deploy(await withWorker(2, 0));
   t.regex((await w.deploy(await withWorker(3, 0.5))).job('web').summary, /count of 0 is verified once it runs/);
+  await w.commit(await withWorker(4, 0.5, 0.5));
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  await w.deploy(await withWorker(3, 0.5));
   await scale(w, 2);
   t.notRegex((await w.sync()).output, /verifying/);
   await eventually(() => w.eu.scale('web', 'worker', 1));

@@ -68,6 +68,7 @@ export async function parseHclJob(
       default: span && { value: literalOf(outline.scan, span), hcl: sourceOf(outline.scan, span) },
     })),
     unrepeatable: outline.calls.map(({ name }) => name).filter((name) => UNREPEATABLE_CALLS.has(name)),
+    unused: outline.variables.map(({ name }) => name).filter((name) => !outline.refersTo(name)),
     outside: assigned.filter((name) => outline.refersTo(name) && variables.isOutside(name)),
   };
 }
