@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { isGood, OUTCOMES, type Outcome } from '../../src/model/outcome.ts';
 import type { CommitPart } from '../../src/model/status.ts';
 import type { CommitView } from '../../src/report/statuses/view.ts';
-import { wantedStatuses, type Shown } from '../../src/report/statuses/wanted.ts';
+import { unloggedCorrections, wantedStatuses, type Shown } from '../../src/report/statuses/wanted.ts';
 import { A, job, result, times, view } from './helpers.ts';
 
 /** What is posted for each of the views in turn, without the common start of the contexts. */
@@ -150,4 +150,17 @@ test('whatever happens: no false success, at most 20 job statuses, none left pen
     }
   });
   fc.assert(property, { seed: 1, numRuns: 60 });
+});
+
+test('a prune that is over corrects what a run said of it that could not log that', (t) => {
+  const shown = ['gone', 'other'].map((id) => ({
+    context: `drover/x/eu/default/${id}`,
+    state: 'error',
+    description: 'not pruned',
+  }));
+  const view = { sha: 'a', branch: null, newest: true, partial: false, problem: null, jobs: [] };
+  const isPruned = (label: string) => label.endsWith('/gone');
+  t.deepEqual(unloggedCorrections({ ...view, isPruned }, 'x', [], shown), [
+    { context: shown[0].context, state: 'success', description: 'removed from Git, and stopped', job: null },
+  ]);
 });

@@ -56,7 +56,7 @@ export function wantedStatuses(view: CommitView, name: string, logged: readonly 
 
 /**
  * Corrections for statuses that the forge shows and the log lacks, as after a run that could not record its verdict.
- * Only a context that names one of the commit's jobs is certain to be ours.
+ * Only a context that names one of the commit's jobs or prunes is certain to be ours.
  */
 export function unloggedCorrections(
   view: CommitView,
@@ -68,7 +68,12 @@ export function unloggedCorrections(
   const known = new Set(logged.map(({ context }) => context.toLowerCase()));
   const unlogged = shown.filter(({ context }) => context.startsWith(prefix) && !known.has(context.toLowerCase()));
   if (unlogged.length === 0) return [];
-  return [...jobsByLabel(view.jobs).values()].flatMap((job) => {
+  const jobs = jobsByLabel(view.jobs);
+  const pruned = unlogged.filter(({ context, state }) => {
+    const label = context.slice(prefix.length).toLowerCase();
+    return state !== 'success' && !jobs.has(label) && view.isPruned?.(label);
+  });
+  const corrections = [...jobs.values()].flatMap((job) => {
     const context = prefix + entryLabel(job.entry);
     const actual = job.entry.id === null || known.has(context.toLowerCase()) ? undefined : shownFor(context, unlogged);
     if (!actual) return [];
@@ -76,6 +81,7 @@ export function unloggedCorrections(
     // A pending one must be in the log even if it is right for now, or nothing would ever end it.
     return wanted.state === 'pending' || differs(wanted, actual) ? [wanted] : [];
   });
+  return [...corrections, ...pruned.map(({ context }) => ({ context, ...PRUNED, job: null }))];
 }
 
 /** The words for what has gone well since a newer commit came, by context. */
