@@ -44,10 +44,10 @@ export interface Expanded extends Step {
   readonly storable: string;
 }
 
-/** What a parser made of an `Expanded`. */
 /** The `gitDigest` of a variable that the job has stopped using, which is a change in Git like any other. */
 const UNUSED = 'unused';
 
+/** What a parser made of an `Expanded`. */
 export interface Parsed extends Step {
   /** Variables that it declares, and never refers to. */
   readonly unused?: readonly string[];
