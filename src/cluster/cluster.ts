@@ -52,8 +52,8 @@ export class Cluster {
   ledger(region: string): Ledger {
     const known = this.ledgers.get(region);
     if (known) return known;
-    const { nomad, ledgerNamespace, bookmarks: folder } = this.settings;
-    const { address } = nomad.byRegion[region] ?? nomad.endpoint;
+    const { ledgerNamespace, bookmarks: folder } = this.settings;
+    const address = this.nomad.addressOf(region);
     const bookmarks = folder === undefined ? undefined : new Bookmarks(folder, [address, region, ledgerNamespace]);
     const ledger = new Ledger(this.nomad, region, ledgerNamespace, bookmarks);
     this.ledgers.set(region, ledger);
