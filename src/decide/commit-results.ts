@@ -169,7 +169,7 @@ function hasGoneWell({ outcome }: CommitJob): boolean {
 }
 
 /** Two files can claim one identity. */
-function nameOf(job: Located): string {
+export function nameOf(job: Located): string {
   return `${entryLabel(job)} ${job.file}`;
 }
 

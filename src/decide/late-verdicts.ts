@@ -4,7 +4,7 @@ import type { SyncedCommit } from '../model/head.js';
 import { isBad, isGood } from '../model/outcome.js';
 import { entryLabel, type JobResult } from '../model/report.js';
 import type { ResourceStatus } from '../model/status.js';
-import { storedResult } from './commit-results.js';
+import { nameOf, storedResult } from './commit-results.js';
 
 export interface LateVerdicts {
   readonly sha: string;
@@ -20,11 +20,9 @@ interface Present {
 }
 
 export function lateVerdicts(before: CommitResults, after: CommitResults, present: Present): LateVerdicts {
-  const earlier = new Map(before.jobs.map((job) => [entryLabel(job), job.outcome]));
+  const earlier = new Map(before.jobs.map((job) => [nameOf(job), job.outcome]));
   const results = after.jobs
-    .filter(
-      (job) => job.outcome !== null && job.outcome !== 'superseded' && job.outcome !== earlier.get(entryLabel(job)),
-    )
+    .filter((job) => job.outcome !== null && job.outcome !== 'superseded' && job.outcome !== earlier.get(nameOf(job)))
     .map(storedResult)
     .filter(({ outcome }) => isBad(outcome) || isGood(outcome));
   return { sha: after.commit.sha, results, whole: wholeOf(after, present) };
