@@ -1,18 +1,9 @@
 /** What every control needs: who is asking, the job's record, and a way to say what was done. */
 import type { Cluster } from '../cluster/cluster.js';
 import type { Stored } from '../ledger/store.js';
-import type { Group } from '../model/control.js';
 import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText, type ResourceKey, shortSha } from '../model/identity.js';
-import {
-  type Happening,
-  isPruned,
-  isUnreadable,
-  type JobRecord,
-  type Managed,
-  remember,
-  withHistory,
-} from '../model/record.js';
+import { type Happening, isPruned, isUnreadable, type JobRecord, type Managed, withHistory } from '../model/record.js';
 import type { ResourceRecord } from '../model/resource.js';
 import { oneLine, truncate } from '../model/text.js';
 
@@ -83,16 +74,5 @@ export async function note(
   change: (record: JobRecord) => JobRecord,
 ): Promise<void> {
   await cluster.ledger(key.region).updateRecord(key, (record) => withHistory(change(record), happening));
-  await poke(cluster, key.region);
-}
-
-/** Writing a variable makes no event, so an operator watches this one. */
-export async function poke(cluster: Cluster, region: string, line?: Happening & Group): Promise<void> {
-  const ledger = cluster.ledger(region);
-  if (isUnreadable(await ledger.readControl())) return;
-  await ledger.updateControl((control) => ({
-    ...control,
-    history: line ? remember(control.history, line) : control.history,
-    pokedAt: Math.max(cluster.nomad.now(), control.pokedAt + 1),
-  }));
+  await cluster.ledger(key.region).poke();
 }

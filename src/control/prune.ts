@@ -6,7 +6,7 @@ import { isResourceKey, type JobKey, keyText, shortSha } from '../model/identity
 import { isResourceRecord } from '../model/resource.js';
 import { syncedCommit } from '../ledger/heads.js';
 import { hasTasksLeft, stopRemoved } from '../kinds/job/stop.js';
-import { type Actor, managedRecord, managedResource, poke } from './actor.js';
+import { type Actor, managedRecord, managedResource } from './actor.js';
 
 /** The job that takes its place can start as soon as its tasks have ended, so the command waits this long for that. */
 const PATIENCE = 20_000;
@@ -47,14 +47,15 @@ export async function prune({ cluster, asker }: Actor, key: JobKey): Promise<str
     : stopRemoved(cluster, record, request));
   if (typeof pruned === 'string') throw new DroverError(`${name} was not ${done}: ${pruned}`);
   if (key.kind)
-    return poke(cluster, key.region).then(
-      () => pruned.rollout.verdict?.summary.replace(' by "drover prune"', '') ?? done,
-    );
+    return cluster
+      .ledger(key.region)
+      .poke()
+      .then(() => pruned.rollout.verdict?.summary.replace(' by "drover prune"', '') ?? done);
 
   let isOver = false;
   for (const deadline = performance.now() + PATIENCE; performance.now() < deadline; await sleep(200)) {
     if ((isOver = !(await hasTasksLeft(cluster.nomad, key).catch(() => true)))) break;
   }
-  await poke(cluster, key.region);
+  await cluster.ledger(key.region).poke();
   return isOver ? 'stopped' : 'stopped, and its tasks are still shutting down';
 }

@@ -4,7 +4,7 @@ import { DroverError } from '../model/errors.js';
 import { isResourceKey, type JobKey, keyText } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';
 import { isResourceRecord } from '../model/resource.js';
-import { type Actor, happeningOf, notManaged, poke } from './actor.js';
+import { type Actor, happeningOf, notManaged } from './actor.js';
 
 export async function release(actor: Actor, key: JobKey): Promise<string> {
   const { cluster } = actor;
@@ -22,7 +22,7 @@ export async function release(actor: Actor, key: JobKey): Promise<string> {
   if (isResourceKey(key)) await ledger.writeResource(key, null, index);
   else await ledger.writeRecord(key, record && !isResourceRecord(record) ? releasedRecord(record) : null, index);
   // Its record is gone, so the region's history says who let go of it.
-  await poke(cluster, key.region, {
+  await cluster.ledger(key.region).poke({
     ...happeningOf(actor, 'release', `released ${keyText(key)}`),
     glob: keyText(key).slice(0, LONGEST_GLOB),
   });

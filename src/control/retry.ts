@@ -13,7 +13,6 @@ import {
   managedRecord,
   managedResource,
   note,
-  poke,
   requireSeen,
   SEE_STATUS,
   type Seen,
@@ -82,6 +81,6 @@ async function retryResource(
       return withHistory({ ...latest, retry: true }, happeningOf(actor, 'retry', 'lifted the hold'));
     throw new DroverError(`a new change to ${keyText(key)} has just begun`, SEE_STATUS);
   });
-  await poke(cluster, key.region);
+  await cluster.ledger(key.region).poke();
   return 'lifted the hold; a running operator tries it again now, or else the next sync';
 }

@@ -19,7 +19,7 @@ import { type LiveJob, runsToCompletion } from '../model/job.js';
 import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
 import type { EarlierVersion, JobRecord, Undo } from '../model/record.js';
 import { readVersions } from '../nomad/jobs.js';
-import { type Actor, managedRecord, poke, requireSeen, SEE_STATUS, type Seen } from './actor.js';
+import { type Actor, managedRecord, requireSeen, SEE_STATUS, type Seen } from './actor.js';
 
 export interface RollbackRequest extends Seen {
   /** `vN`, or a commit or its start. */
@@ -88,7 +88,7 @@ export async function beginRollback(
     if (!isSameRollout(latest, record)) throw new DroverError(`a new rollout of ${name} has just begun`, SEE_STATUS);
     return latest.rollout.undo?.startedAt === earlier?.startedAt ? withUndo(latest, undo, asker) : undefined;
   });
-  await poke(cluster, key.region);
+  await cluster.ledger(key.region).poke();
   return readable(ledger.record(key)) ?? record;
 }
 

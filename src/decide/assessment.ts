@@ -50,6 +50,8 @@ export interface Assessment {
   readonly outgoing?: 'up' | 'starting' | 'down' | 'unknown';
   /** Undefined where the job list showed that all is running, and there are no checks to read. */
   readonly presence?: Presence;
+  /** Set only while the head has an open question: the change is Git's, and to a batch job. */
+  readonly runsOnce?: boolean;
   /** The resources that its change waits for. */
   readonly needs?: readonly Prerequisite[];
   readonly action: Exclude<Action, { do: 'compare' }>;

@@ -42,6 +42,8 @@ export type Proposal = Subject &
         readonly do: 'apply';
         readonly obstacle: Obstacle | null;
         readonly healing?: Healing;
+        /** It is a changed batch job, and the forge has yet to say that the ledger has forgotten no run. */
+        readonly mayHaveRun?: boolean;
         readonly readers?: readonly Subject[];
       }
     /** `doubt.final` is false while other jobs are rolling out, and may yet end it. */
@@ -93,6 +95,9 @@ const DRY_RUN = {
   remove: 'this is a dry run',
 };
 
+const MAY_HAVE_RUN =
+  'waits for the forge to show that it has not run before a snapshot was restored; "drover sync --force" runs it now';
+
 function waiting(reason: BlockReason, summary: string, until: number | null = null): Block {
   return { reason, outcome: 'waiting', summary, until };
 }
@@ -114,6 +119,7 @@ function ownBlock(proposal: Proposal, conditions: Conditions): Block | null {
   return (
     byPeople(proposal, conditions) ??
     throughReader ??
+    (proposal.mayHaveRun ? waiting('forge', MAY_HAVE_RUN) : null) ??
     behind ??
     (healing ? byHealing(key, healing, conditions.now) : null)
   );

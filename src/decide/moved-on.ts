@@ -1,9 +1,18 @@
 /** A held job is left alone whatever is done to it in Nomad, so its verdict can come to be about what no longer runs. */
-import { kindOf, type LiveJob, runsToCompletion } from '../model/job.js';
-import { holds, isHeld, type JobRecord, type Pin, type Undo, type Verdict, verdictOf } from '../model/record.js';
+import { groupsOf, kindOf, type LiveJob, runsToCompletion } from '../model/job.js';
+import {
+  type EarlierVersion,
+  holds,
+  isHeld,
+  type JobRecord,
+  type Pin,
+  type Undo,
+  type Verdict,
+  verdictOf,
+} from '../model/record.js';
 import type { Health, JobResult } from '../model/report.js';
 import type { Assessment, Inspection } from './assessment.js';
-import { earlierVersionsOf, goodVersionsOf } from './rollback.js';
+import { earlierVersionsOf, goodVersionsOf, nameOfVersion } from './rollback.js';
 
 const STOPPED = 'it is stopped now';
 
@@ -51,20 +60,40 @@ export function isFailedVersion(record: JobRecord, fingerprint: string | undefin
   return hasBadVerdict && same.every(({ failed }) => failed);
 }
 
-/** `verdict`, unless it calls the way back to such a version a rollback. */
+/** `verdict`, unless it calls the way back to such a version a rollback, or to one that owes checks. */
 export function withoutFalseRollback(
   verdict: Verdict<string>,
   record: JobRecord,
-  live: () => Pin | null,
+  live: () => { readonly job: LiveJob; readonly pin: Pin } | null,
 ): Verdict<string> {
-  if (verdict.outcome !== 'rolled-back') return verdict;
-  const fingerprint = live()?.fingerprint;
-  const same = earlierVersionsOf(record).filter((one) => one.fingerprint === fingerprint);
+  const { job, pin } = (verdict.outcome === 'rolled-back' && live()) || {};
+  if (!job || !pin) return verdict;
+  const same = earlierVersionsOf(record).filter((one) => one.fingerprint === pin.fingerprint);
   const isUnverified = record.rollout.verification && same.length > 0 && same.every(({ failed }) => failed);
-  const flaw = isFailedVersion(record, fingerprint) ? 'had failed too' : isUnverified && 'was never verified';
-  if (!flaw) return verdict;
-  const summary = `Nomad went back to v${verdict.rolledBackTo}, which ${flaw}; before that: ${verdict.summary}`;
-  return { ...verdict, outcome: 'failed', rolledBackTo: null, summary };
+  const flaw = isFailedVersion(record, pin.fingerprint)
+    ? 'had failed too'
+    : isUnverified
+      ? 'was never verified'
+      : unverifiedGroup(
+          same.findLast(({ failed }) => !failed),
+          job,
+        );
+  return withFlaw(verdict, `Nomad went back to v${verdict.rolledBackTo}`, flaw);
+}
+
+/** The same for a rollback by Drover or by a person. Counts stay as they are, so a group can run that `to` never ran. */
+export function withoutFalseUndo(verdict: Verdict<string>, { to }: Undo, live: LiveJob | null): Verdict<string> {
+  if (verdict.outcome !== 'rolled-back' || !live) return verdict;
+  return withFlaw(verdict, `it is back at ${nameOfVersion(to)}`, unverifiedGroup(to, live));
+}
+
+function unverifiedGroup(version: EarlierVersion | undefined, live: LiveJob): string | null {
+  const runs = groupsOf(live).some(({ Name, Count }) => Count !== 0 && version?.postponed?.includes(Name));
+  return runs ? 'was never verified with a group that runs now' : null;
+}
+
+function withFlaw(verdict: Verdict<string>, present: string, flaw: string | null): Verdict<string> {
+  return withPresent(verdict, flaw && `${present}, which ${flaw}`);
 }
 
 /** Whether the job has a later version than those that a verdict which holds it speaks of. */

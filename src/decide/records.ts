@@ -6,6 +6,7 @@ import { holdTime } from '../model/project.js';
 import {
   type Cause,
   type EarlierVersion,
+  formerOwnerOf,
   type HistoryEntry,
   holds,
   isIntent,
@@ -26,7 +27,7 @@ import { quotedNames } from './lack.js';
 import { isUnproved } from './old-records.js';
 import { hasLaterStage } from './order.js';
 import { type Owner, sourceToRecord } from './ownership.js';
-import { earlierVersionsAfter, nameOfVersion, withNoted } from './rollback.js';
+import { earlierVersionsAfter, earlierVersionsOf, nameOfVersion, withNoted } from './rollback.js';
 import { replacedBy, withoutRemoval } from './settle.js';
 
 export interface Attribution {
@@ -41,6 +42,7 @@ type Wishes = Omit<JobRecord, 'commit' | 'kind' | 'rollout' | 'retry' | 'history
 function wishesOf(desired: DesiredJob, owner: Owner, previous: JobRecord | null): Wishes {
   const { key, file, inputs, specHash, settings, secrets } = desired;
   const { name, defaults } = owner;
+  const formerOwner = previous && formerOwnerOf(previous, name);
   return {
     key,
     owner: name,
@@ -53,6 +55,7 @@ function wishesOf(desired: DesiredJob, owner: Owner, previous: JobRecord | null)
     keepCount: settings.keepCount,
     hadSecrets: secrets.length > 0,
     ...privacyOf(desired, previous),
+    ...(formerOwner && { formerOwner }),
   };
 }
 
@@ -150,7 +153,7 @@ export function openRollout(
 /** A change by hand is no way round the checks, and makes no smoke test run again. */
 export function verificationFor(
   { desired, record }: Pick<Assessment, 'desired' | 'record'>,
-  { cause, kind, pin }: Pick<Opening, 'cause' | 'kind' | 'pin'>,
+  { cause, kind, pin, baseIndex }: Pick<Opening, 'cause' | 'kind' | 'pin'> & Partial<Opening>,
   now: number,
 ): Verification | undefined {
   if (holdTime(desired.settings) === null || !keepsRunning(kind)) return undefined;
@@ -168,8 +171,10 @@ export function verificationFor(
   const isOwed = verification && (verification.postponed || !(verdict && isGood(verdict.outcome)));
   if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))
     return { ...verification, window: null, canariesPassed: false };
+  // A job that has vanished has taken with it any sign that someone had fled from this version.
+  const wasGone = cause === 'heal' && baseIndex === 0 && continued !== null && earlierVersionsOf(continued).length > 0;
   // What a person has put back by hand is judged, and is not taken from them.
-  return cause === 'git' || cause === 'retry' || isOwed || isUntried || undo
+  return cause === 'git' || cause === 'retry' || wasGone || isOwed || isUntried || undo
     ? newVerification(now, { restores: cause !== 'found' })
     : undefined;
 }

@@ -1,7 +1,7 @@
 /** The one place that says how a resource stands: from its entry, or else from the ledger. */
 import type { UnrecordedResult } from '../model/head.js';
 import { isBad, isGood, OUTCOMES } from '../model/outcome.js';
-import type { JobRecord, Managed } from '../model/record.js';
+import { formerOwnerOf, type JobRecord, type Managed } from '../model/record.js';
 import { type DriftEntry, entryLabel, type JobEntry, type JobResult, locate, type Located } from '../model/report.js';
 import type { CommitPart, PassStatus, ResourceStatus, Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
@@ -166,7 +166,7 @@ function statusOfJob(
     drift: driftOf(withSaid(assessment, run?.said?.result), context.survey.owner, context.survey.snapshot.commit),
     commit: own && shown?.outcome !== 'conflict' ? own.commit : commitSince(where, token, context),
     updatedAt: record?.history.at(-1)?.at ?? null,
-    part: partOf(entry, assessment, { entry: where, result: shown, fell, healing }, cleanCommit(context.survey)),
+    part: partOf(entry, assessment, { entry: where, result: shown, fell, healing }, context.survey),
     healing,
     unrecorded: isUnrecorded ? { token, ...(fell && { fell }) } : null,
   };
@@ -174,11 +174,11 @@ function statusOfJob(
 
 function partOf(
   entry: Entry,
-  { desired, record, presence }: Assessment,
+  { desired, record, presence, action }: Assessment,
   shown: Pick<CommitPart, 'entry' | 'result'> & Record<'fell' | 'healing', boolean>,
-  commit: string | null,
+  survey: Survey,
 ): CommitPart {
-  const run = activeOf(entry)?.run;
+  const [run, commit] = [activeOf(entry)?.run, cleanCommit(survey)];
   const own = record && isSameSpec(record, desired) ? record : null;
   const isDown = !run && Boolean(presence?.trouble);
   const changed = !own || own.commit === commit || isDown;
@@ -189,14 +189,23 @@ function partOf(
   const found = run ? run.found || result?.outcome === 'unchanged' : own?.rollout.cause === 'found';
   // A found version's number moves with an autoscaler, and is no news about the commit.
   const plain = result !== null && found && isGood(result.outcome) && result.outcome !== 'drifted';
-  const isUndone = result !== null && isBad(result.outcome) && result.outcome !== 'conflict';
+  const isOurs = shown.result?.outcome !== 'conflict';
+  const former = record && isOurs ? formerOwnerOf(record, survey.owner.name) : undefined;
+  // In a sync, the record is still the one from before the run.
+  const isUndone =
+    own?.rollout.undo !== undefined ||
+    (action.do === 'follow' && action.reverted !== undefined) ||
+    (result?.held === true &&
+      own?.rollout.cause === 'git' &&
+      (action.do === 'resume' || former?.commit === own.commit));
   const headline = plain ? 'matches Git' : (result?.summary ?? 'deploying');
   return {
     entry: shown.entry,
     result,
     changed,
     headline,
-    ...(own?.rollout.undo && own.commit && isUndone && { undid: own.commit }),
+    ...(own?.commit && isOurs && isUndone && result && isBad(result.outcome) && { undid: own.commit }),
+    ...(former && { former }),
     reopened: result === null && run?.said != null && entry.reported !== null,
   };
 }

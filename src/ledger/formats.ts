@@ -162,6 +162,7 @@ const record = z.looseObject({
   hadPrivate: z.optional(flag),
   flagMarks: z.optional(texts),
   checkedOut: z.optional(text),
+  formerOwner: z.optional(z.looseObject({ name: maybeText, commit: text })),
   confirmedAt: z.optional(number),
 });
 
@@ -219,6 +220,7 @@ const head = z.looseObject({
   standing: z.looseObject({ at: number, results: z.array(result) }),
   refused: z.optional(z.looseObject({ sha: text, problem: text })),
   reportsAlone: z.optional(z.boolean()),
+  question: z.optional(z.looseObject({ sha: text, seenAt: number, commits: texts })),
   results: z.optional(z.looseObject({ digest: text, open: texts })),
 });
 

@@ -1,7 +1,7 @@
 /** A source's head records: its newest commit, the log of commit statuses, and outcomes that no job's record holds. */
 import { isDeepStrictEqual } from 'node:util';
 import { type Holder, type Ledger, readable } from './ledger.js';
-import type { Head, SyncedCommit, UnrecordedResult } from '../model/head.js';
+import type { Head, Question, SyncedCommit, UnrecordedResult } from '../model/head.js';
 import { severityRank } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
 import { entryLabel } from '../model/report.js';
@@ -82,4 +82,14 @@ export async function ofFormerNames(
     if (isOfBranch && (await history?.compareWith(synced.sha)) === 'newer') former.add(holder);
   }
   return records.filter((one) => former.has(holderOf(one)));
+}
+
+export function openQuestion(ledger: Ledger, holder: Holder): Question | undefined {
+  return readable(ledger.head(holder))?.question;
+}
+
+/** It wakes the operator, which may have jobs that wait for this. */
+export async function dropQuestion(ledger: Ledger, holder: Holder): Promise<void> {
+  await ledger.updateHead(holder, ({ question: _, ...head }) => head);
+  await ledger.poke();
 }

@@ -1,4 +1,4 @@
-import { afterRestore, type Control, NO_CONTROL } from '../model/control.js';
+import { afterRestore, type Control, type Group, NO_CONTROL } from '../model/control.js';
 import type { Head } from '../model/head.js';
 import {
   isResourceKey,
@@ -8,7 +8,14 @@ import {
   type SourceId,
   storedSource,
 } from '../model/identity.js';
-import { type Happening, isUnreadable, type JobRecord, type Unreadable, withHistory } from '../model/record.js';
+import {
+  type Happening,
+  isUnreadable,
+  type JobRecord,
+  remember,
+  type Unreadable,
+  withHistory,
+} from '../model/record.js';
 import type { AnyRecord, ResourceRecord } from '../model/resource.js';
 import type { NomadClient } from '../nomad/client.js';
 import type { Bookmarks } from './bookmarks.js';
@@ -201,6 +208,16 @@ export class Ledger {
   async updateControl(change: (control: Control) => Control): Promise<void> {
     if (this.store.lost) await this.noteRestore();
     return this.store.update(CONTROL_PATH, CONTROL, (control) => change(control ?? NO_CONTROL));
+  }
+
+  /** Writing a variable makes no event, so an operator watches this one. */
+  async poke(line?: Happening & Group): Promise<void> {
+    if (isUnreadable(await this.readControl())) return;
+    await this.updateControl((control) => ({
+      ...control,
+      history: line ? remember(control.history, line) : control.history,
+      pokedAt: Math.max(this.store.now(), control.pokedAt + 1),
+    }));
   }
 
   headPathOf({ name, source }: Holder): string {

@@ -23,6 +23,12 @@ export interface UnrecordedResult extends JobResult {
   readonly since?: Unrecorded & { readonly commit: string | null };
 }
 
+/** What a new process could not ask the forge: whether the ledger, with its head at this commit, had lost a deployment. */
+export interface Question extends Pick<SyncedCommit, 'sha' | 'seenAt'> {
+  /** Those whose statuses would show it. */
+  readonly commits: readonly string[];
+}
+
 /** What one owner and source has come to, as one region remembers it. A stored format: see docs/ledger.md. */
 export interface Head {
   readonly owner: string | null;
@@ -37,6 +43,8 @@ export interface Head {
   readonly refused?: { readonly sha: string; readonly problem: string };
   /** Whether the forge has shown only this ledger's statuses under the owner's name. Once false, it stays so. */
   readonly reportsAlone?: boolean;
+  /** While it stands, no changed batch job runs and no status is posted, which could cover the answer. */
+  readonly question?: Question;
   /** A hash of the newest commit's stored results, and the commits whose results still await a verdict. */
   readonly results?: { readonly digest: string; readonly open: readonly string[] };
 }

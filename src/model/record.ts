@@ -130,6 +130,12 @@ export interface HistoryEntry {
   readonly reason: string | null;
 }
 
+/** The owner that deployed a commit, and under whose name that commit has its statuses. */
+export interface FormerOwner {
+  readonly name: string | null;
+  readonly commit: string;
+}
+
 /** What the records of every kind have. */
 export interface Managed {
   readonly key: JobKey;
@@ -161,6 +167,8 @@ export interface JobRecord extends KnownRender, Managed {
   readonly flagMarks?: readonly string[];
   /** Where `commit` is null: the commit that the uncommitted files lay on. */
   readonly checkedOut?: string;
+  /** Set when the owner's name changes. */
+  readonly formerOwner?: FormerOwner;
   /** After a restore: when the nodes showed that they run the allocations which Nomad lists. */
   readonly confirmedAt?: number;
   readonly rollout: Rollout;
@@ -204,6 +212,14 @@ export function mayHoldPrivate({ hadPrivate, hadSecrets }: JobRecord): boolean {
 /** This version or an earlier one. `hadPrivate` is there, if only as false, while the job has an ordinary `--var`. */
 export function tookOutsideValues({ hadSecrets, hadPrivate }: JobRecord): boolean {
   return hadSecrets || hadPrivate !== undefined;
+}
+
+/** As the record is to have it once it belongs to `name`. After several changes of name, it is the one that deployed the commit. */
+export function formerOwnerOf(record: JobRecord, name = record.owner): FormerOwner | undefined {
+  const { formerOwner, owner, commit, released } = record;
+  return owner === name || commit === null || released || formerOwner?.commit === commit
+    ? formerOwner
+    : { name: owner, commit };
 }
 
 export function isPruned(record: Managed): boolean {

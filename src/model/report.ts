@@ -47,6 +47,7 @@ export type BlockReason =
   | 'suspension'
   | 'unreadable-suspensions'
   | 'window'
+  | 'forge'
   | 'prerequisite'
   | 'heal-delay'
   | 'heal-limit'

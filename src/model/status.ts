@@ -1,5 +1,6 @@
 /** How things stand. The API, pages, metrics, commit statuses and notifications all read these values, and nothing else. */
 import type { ScopeName } from './control.js';
+import type { FormerOwner } from './record.js';
 import type { DriftEntry, JobResult, Located, Progress } from './report.js';
 import type { Commit } from './snapshot.js';
 import type { Withheld } from './withheld.js';
@@ -23,6 +24,8 @@ export interface CommitPart {
   readonly reopened?: boolean;
   /** The commit whose version has been rolled back, which turns red though it may be an earlier one. */
   readonly undid?: string;
+  /** An earlier commit of it has its statuses under that name. */
+  readonly former?: FormerOwner;
   /** Words for its commit status that stay the same on later passes: "deployed v3". */
   readonly headline: string;
 }

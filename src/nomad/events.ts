@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff } from '../model/backoff.js';
 import type { JobKey } from '../model/identity.js';
+import type { Evaluation } from '../model/live.js';
 import type { NomadClient } from './client.js';
 import { errorFromReply, NomadError } from './errors.js';
 
@@ -41,6 +42,9 @@ interface WireEvent {
   readonly Key: string;
   readonly Payload?: Readonly<Record<string, { readonly JobID?: string; readonly Namespace?: string } | undefined>>;
 }
+
+/** Of an event's payload, only an evaluation is small enough to keep. */
+type Remembered = Omit<WireEvent, 'Payload'> & { readonly evaluation?: Evaluation & { readonly JobID?: string } };
 
 /** As the server that would send the events has them. */
 export async function listNamespaces(nomad: NomadClient, region: string, signal: AbortSignal): Promise<string[]> {
@@ -112,13 +116,19 @@ async function readStream(
 export async function provesNoRegisterAfter(nomad: NomadClient, key: JobKey, index: number): Promise<boolean> {
   // Every namespace has more events to reach back with, but a token may be refused them.
   const events = (await replay(nomad, key.region, '*')) ?? (await replay(nomad, key.region, key.namespace)) ?? [];
-  const isOfJob = (one: WireEvent): boolean =>
+  const isOfJob = (one: Remembered): boolean =>
     one.Topic === 'Job' && one.Key === key.id && one.Namespace === key.namespace;
   return events.some((one) => one.Index <= index) && !events.some((one) => one.Index > index && isOfJob(one));
 }
 
+/** Those of the job that are among the server's remembered events, which outlast Nomad's collection. */
+export async function rememberedEvaluations(nomad: NomadClient, key: JobKey): Promise<Evaluation[]> {
+  const events = (await replay(nomad, key.region, key.namespace)) ?? [];
+  return events.flatMap(({ evaluation }) => (evaluation?.JobID === key.id ? evaluation : []));
+}
+
 /** The events that the server remembers; null if the stream is refused, or ends before they have all come. */
-async function replay(nomad: NomadClient, region: string, namespace: string): Promise<WireEvent[] | null> {
+async function replay(nomad: NomadClient, region: string, namespace: string): Promise<Remembered[] | null> {
   const call = {
     path: '/v1/event/stream',
     region,
@@ -128,7 +138,7 @@ async function replay(nomad: NomadClient, region: string, namespace: string): Pr
   };
   const { status, body } = await nomad.openStream(call, SILENCE, AbortSignal.timeout(SILENCE));
   const lines = linesOf(body);
-  const events: WireEvent[] = [];
+  const events: Remembered[] = [];
   const started = performance.now();
   let isWhole = false;
   const end = (): void => {
@@ -140,7 +150,12 @@ async function replay(nomad: NomadClient, region: string, namespace: string): Pr
     if (status !== 200) return null;
     for await (const line of lines) {
       const { Events = [] } = JSON.parse(line) as { Events?: WireEvent[] };
-      events.push(...Events.map(({ Payload, ...rest }) => rest));
+      events.push(
+        ...Events.map(({ Payload, ...rest }) => ({
+          ...rest,
+          evaluation: Payload?.Evaluation as Remembered['evaluation'],
+        })),
+      );
       // A busy cluster is never quiet, and by now its events are new ones.
       if (performance.now() - started > LONGEST_REPLAY) end();
       else quiet.refresh();

@@ -95,6 +95,7 @@ export class Publisher {
   accept({ fresh }: { fresh: boolean }): void {
     [this.refused, this.recorder.refused] = [null, undefined];
     if (fresh) this.reporter?.repairer.hurry();
+    this.reporter?.answerQuestion(AbortSignal.timeout(30_000)).catch(() => undefined);
   }
 
   /** Nothing of this commit can be deployed. The ledgers must have been read. */

@@ -3,6 +3,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { ownersFor } from '../cluster/lookup.js';
 import { awaitsLook, type Entry, resultOf } from '../decide/entry.js';
 import { findingOfOrphan, type FullFinding, supersededSummary } from '../decide/findings.js';
+import { openQuestion } from '../ledger/heads.js';
 import { readable } from '../ledger/ledger.js';
 import { type Block, type Conditions, gate, type Proposal } from '../decide/gate.js';
 import { type Obstacle, obstacleFinder, type Prerequisite, withNeeds } from '../decide/order.js';
@@ -143,7 +144,10 @@ export class Gatekeeper {
     const { healAfter } = desired.settings;
     const lingers = driftSince !== null && this.options.role !== 'sync' && record?.rollout.verdict;
     const healing = lingers ? { history: record.history, since: driftSince, healAfter } : undefined;
-    return { do: 'apply', key, file, obstacle: this.obstacleOf(keyText(key)), healing, readers: resource?.readers };
+    const mayHaveRun =
+      assessment?.runsOnce && Boolean(openQuestion(this.cluster.ledger(key.region), this.survey.owner));
+    const obstacle = this.obstacleOf(keyText(key));
+    return { do: 'apply', key, file, obstacle, healing, mayHaveRun, readers: resource?.readers };
   }
 
   private conditions(region: string): Conditions {

@@ -101,7 +101,10 @@ export class Recorder {
     }
 
     for (const { part } of resources) {
-      if (part?.undid) await store.update(part.undid, (stored) => (stored ? withUndone(stored, part) : undefined));
+      if (!part?.undid) continue;
+      const { name } = part.former?.commit === part.undid ? part.former : home.owner;
+      const deployer = name === home.owner.name ? store : new CommitStore(ledger, { ...home.owner, name });
+      await deployer.update(part.undid, (stored) => (stored ? withUndone(stored, part) : undefined));
     }
 
     await ledger.updateHead(home.owner, ({ refused, ...rest }) => {

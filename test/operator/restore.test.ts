@@ -123,6 +123,45 @@ for (const when of ['a shallow clone, many commits later', 'a commit that was st
   });
 }
 
+for (const [past, later] of [
+  ['a restore', 'sync'],
+  ['a restore', 'run'],
+  ['no restore', 'sync'],
+  ['no restore', 'run'],
+  ['no restore', 'sync --force'],
+]) {
+  test(`after ${past}, a changed batch job waits for a forge that is down, and then "${later}" goes on`, async (t) => {
+    const nomad = await privateNomad(t, { servers: 1 });
+    const w = await createWorld(t, { nomad });
+    const github = await startGitHub(t);
+    Object.assign(w.env, github.env);
+    const runs = join(w.tmp, 'runs');
+    const migrate = (version: number) => ({ 'migrate.nomad.hcl': batch('migrate', `echo ${version} >> ${runs}`) });
+    await w.deploy(migrate(1));
+    await w.commit({ ...migrate(2), 'rpc.nomad.hcl': idle('rpc') });
+    if (past === 'a restore') {
+      const restore = await snapshotOf(nomad);
+      await w.sync();
+      await restore();
+      await eventually(async () => (await w.eu.job('migrate')).Version === 0);
+    }
+    const before = readFileSync(runs, 'utf8');
+    w.env.XDG_CACHE_HOME = join(w.tmp, 'another machine');
+    github.fail();
+    const operator = later === 'run' ? await startOperator(w, '--interval 1h') : undefined;
+    const held = await (operator?.job('migrate', { outcome: 'waiting' }) ?? w.sync().then((one) => one.job('migrate')));
+    t.like(held, { outcome: 'waiting', blockedBy: 'forge' });
+    await eventually(() => w.eu.job('rpc'));
+    t.is(readFileSync(runs, 'utf8'), before);
+
+    if (later !== 'sync --force') github.recover();
+    const wanted = past === 'a restore' ? /ledger has gone back/ : /^completed/;
+    if (operator) await operator.job('migrate', { summary: wanted });
+    else t.regex((await w.drover(`${later} --json`)).job('migrate').summary, wanted);
+    t.is(readFileSync(runs, 'utf8'), '1\n2\n');
+  });
+}
+
 test('neither another cluster that reports under the same name nor a force-push is taken for a restore', async (t) => {
   const w = await createWorld(t);
   const other = await createWorld(t);

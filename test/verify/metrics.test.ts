@@ -180,8 +180,18 @@ test('an autoscaled group that is at 0 while the others are verified is verified
   t.notRegex((await w.sync()).output, /verifying/);
   await eventually(() => w.eu.scale('web', 'worker', 1));
   const result = await w.sync();
-  t.is(result.job('web').outcome, 'rolled-back', result.output);
+  // Version 2 had that group at 0 too.
+  t.is(result.job('web').outcome, 'failed', result.output);
+  t.regex(result.job('web').summary, /^it is back at v\d, which was never verified with a group that runs now/);
   t.is(await liveVersion(w), 2);
+  t.regex((await w.deploy(await withWorker(2, 0))).job('web').summary, /verified/);
+});
+
+test('a job that has vanished is verified again as it is healed', async (t) => {
+  const w = await verifiedWorld(t);
+  await w.deploy(await web(2, 0));
+  await w.eu.purge('web');
+  t.regex((await w.sync()).job('web').summary, /and verified/);
 });
 
 test('auto_revert to a version that was never verified is no rollback, and "rollback" goes past it', async (t) => {

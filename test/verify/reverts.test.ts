@@ -2,7 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { createWorld, FOREVER, idle, startOperator, type World } from '../support/index.ts';
+import { startGitHub } from '../support/forges/index.ts';
+import { createWorld, eventually, FOREVER, idle, privateNomad, startOperator, type World } from '../support/index.ts';
 import { count, hasSucceeded, liveVersion, plainWeb as web, scale } from './support.ts';
 
 test('nomad job revert counts as a rollback, and retry undoes it', async (t) => {
@@ -156,6 +157,74 @@ test('a purge may hide a revert that no pass saw, and hides none after a mere sc
   await w.eu.purge('web');
   t.is((await w.sync()).job('web').outcome, 'deployed');
   t.is(await liveVersion(w), 2);
+});
+
+test('a revert that was stopped and collected before any pass still shows in the events', async (t) => {
+  const w = await createWorld(t, { nomad: await privateNomad(t) });
+  const vanish = () =>
+    eventually(async () => {
+      await w.eu.put('/v1/system/gc');
+      return (await w.eu.get('/v1/evaluations')).length === 0;
+    });
+  for (const version of [1, 2]) await w.deploy(web(version));
+  await revert(w, 0);
+  await hasSucceeded(w, 2);
+  await w.eu.stop('web');
+  await vanish();
+  t.regex((await w.sync()).job('web').summary, /perhaps by a revert/);
+  t.falsy(await w.eu.job('web'));
+  await w.drover('retry web');
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+  await w.eu.stop('web');
+  await vanish();
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+});
+
+test('the sync that is the first to see a revert turns the commit red, however old that is', async (t) => {
+  const w = await createWorld(t);
+  const github = await startGitHub(t);
+  Object.assign(w.env, github.env);
+  for (const version of [1, 2]) await w.deploy(web(version));
+  const sha = await w.repo.head();
+  await w.deploy({ 'README.md': 'A later commit.' });
+  await revert(w, 0);
+  await w.sync();
+  t.is(github.status(sha)?.state, 'failure');
+  t.is((await w.drover(`wait --commit ${sha}`)).code, 3);
+});
+
+for (const way of ['nomad job revert', 'drover rollback']) {
+  test(`"${way}" after a change of name turns the commit red under the name that deployed it`, async (t) => {
+    const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
+    const github = await startGitHub(t);
+    Object.assign(w.env, github.env);
+    for (const version of [1, 2]) await w.deploy(web(version));
+    const sha = await w.repo.head();
+    for (const name of ['second', 'third']) {
+      await w.commit({ 'drover.toml': `name = "${name}"` });
+      t.is((await w.drover('sync --adopt')).code, 0);
+    }
+    t.is(github.status(sha, 'drover/old')?.state, 'success');
+    await (way === 'drover rollback' ? w.drover('rollback web') : revert(w, 0).then(() => w.sync()));
+    t.like(github.status(sha, 'drover/old'), { state: 'failure' });
+    t.is(github.status(sha, `drover/old/eu/${w.namespace}/web`)?.state, 'failure');
+  });
+}
+
+test('a change of name during a rollout leaves nothing pending under the old one', async (t) => {
+  const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
+  const github = await startGitHub(t);
+  Object.assign(w.env, github.env);
+  await w.deploy(web(1, { update: { canary: 1 } }));
+  const sha = await w.commit(web(2, { update: { canary: 1 } }));
+  t.is((await w.sync()).job('web').outcome, 'awaiting-promotion');
+  t.is(github.status(sha, 'drover/old')?.state, 'pending');
+  await w.commit({ 'drover.toml': 'name = "new"' });
+  await w.drover('sync --adopt');
+  t.regex(github.status(sha, 'drover/old')!.description, /^superseded by/);
+  await w.drover('abort web');
+  await w.sync();
+  t.is(github.status(sha, 'drover/old')?.state, 'failure');
 });
 
 test('more changes by hand than Nomad remembers may hide a revert, unless they left only the count changed', async (t) => {

@@ -9,7 +9,7 @@ import { syncedCommit } from '../../ledger/heads.js';
 import { readable } from '../../ledger/ledger.js';
 import { describeError, DroverError } from '../../model/errors.js';
 import { type JobKey, keyText, sameRepository } from '../../model/identity.js';
-import type { JobRecord } from '../../model/record.js';
+import { formerOwnerOf, type JobRecord } from '../../model/record.js';
 import { type JobResult, locate } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { oneLine } from '../../model/text.js';
@@ -105,7 +105,13 @@ async function tellCommit(
   if (commit === null) return;
   const owner = { name: record.owner, source: record.source };
   const ledgers = cluster.knownLedgers().filter((ledger) => ledger.head(owner).index > 0);
-  const part = { entry: locate(result), result, changed: true, headline: result.summary };
+  const part = {
+    entry: locate(result),
+    result,
+    changed: true,
+    headline: result.summary,
+    former: formerOwnerOf(record),
+  };
   await Promise.all(
     ledgers.map((ledger) =>
       new CommitStore(ledger, owner).update(commit, (stored) => (stored ? withUndone(stored, part) : undefined)),

@@ -15,7 +15,7 @@ import { Reconciler } from '../../reconcile/reconciler.js';
 import { Recorder } from '../../reconcile/recorder.js';
 import type { Forge } from '../../report/forges/forge.js';
 import type { StatusReporter } from '../../report/statuses/reporter.js';
-import { ForgeWitness } from '../../report/statuses/witness.js';
+import { ForgeWitness, overruleQuestion } from '../../report/statuses/witness.js';
 import { atMost } from '../../timing/timers.js';
 import { forgeFor } from '../../wiring/forge.js';
 import { createSurveyor, reconcileOptions } from '../../wiring/pass.js';
@@ -46,7 +46,10 @@ async function syncSnapshot(settings: Settings, cluster: Cluster, snapshot: Snap
   reconciler.on('notice', warn);
   reconciler.on('changed', () => reporter && report(reconciler, reporter));
   const work = async (): Promise<null> => {
-    const pass = (): Promise<void> => reconciler.pass({ snapshot });
+    const pass = async (): Promise<void> => {
+      if (settings.options.force) await overruleQuestion(cluster, owner);
+      await reconciler.pass({ snapshot });
+    };
     await (forge ? new ForgeWitness(forge, cluster, warn).around(owner, snapshot, pass) : pass());
     (await suspendRestored(cluster, { dryRun: false })).forEach(warn);
     if (reconciler.survey) warningsOf(reconciler.survey).forEach(warn);

@@ -8,9 +8,11 @@ import { failureAction } from '../../decide/results.js';
 import { withNoted } from '../../decide/rollback.js';
 import { announcesOtherSpec, settledRecord } from '../../decide/settle.js';
 import { verificationProblem } from '../../decide/verify.js';
+import { openQuestion } from '../../ledger/heads.js';
 import { readable } from '../../ledger/ledger.js';
 import type { DesiredJob, KnownRender } from '../../model/desired.js';
 import type { JobKey } from '../../model/identity.js';
+import { kindOf, runsToCompletion } from '../../model/job.js';
 import { holdTime } from '../../model/project.js';
 import { isUnreadable, type JobRecord, mayHoldPrivate } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -59,7 +61,7 @@ export async function assessJob(
     const earlierVersions = isNotable ? await noteEarlierVersions(cluster.nomad, record) : undefined;
     const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub, earlierVersions };
     const decided = await decide(cluster, scope, options, { facts, previous });
-    const assessment = await withOutgoing(cluster, decided);
+    const assessment = await withOutgoing(cluster, await withRunsOnce(cluster, decided, scope));
     const isVerified =
       assessment.action.do === 'apply' && assessment.action.cause !== 'heal' && holdTime(desired.settings) !== null;
     const problem = isVerified ? verificationProblem((await desired.load()).job, desired.settings) : null;
@@ -105,6 +107,13 @@ async function decide(
   const action = actionGiven(inspection);
   if (action.do === 'compare') throw new Error('a job that was compared cannot need comparing');
   return { ...facts, inspection, action };
+}
+
+async function withRunsOnce(cluster: Cluster, assessment: Assessment, { owner }: Scope): Promise<Assessment> {
+  const { desired, action } = assessment;
+  if (action.do !== 'apply' || action.cause !== 'git' || !openQuestion(cluster.ledger(desired.key.region), owner))
+    return assessment;
+  return { ...assessment, runsOnce: runsToCompletion(kindOf((await desired.load()).job)) };
 }
 
 async function withNeeds(assessment: Assessment, { catalog }: Scope): Promise<Assessment> {

@@ -4,7 +4,7 @@ import type { Cluster } from '../../cluster/cluster.js';
 import { isSameSpec } from '../../decide/action.js';
 import { withPackMeta } from '../../decide/pack-meta.js';
 import { deploymentOf, isActive } from '../../decide/judge.js';
-import { sinceRevert, withPresent } from '../../decide/moved-on.js';
+import { sinceRevert, withoutFalseUndo, withPresent } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout } from '../../decide/records.js';
 import { redactorFor } from '../../decide/redactor.js';
@@ -141,7 +141,8 @@ class Undoing {
       const quoted = look.verdict && (tookOutsideValues(this.record) ? { ...look.verdict, reasons: [] } : look.verdict);
       const values = quoted?.reasons.length ? await valuesReadBy(cluster.nomad, key, look.live) : [];
       const redact = redactorFor(values, look.live);
-      const undone = undoVerdict(this.undo, quoted, kind);
+      const told = undoVerdict(this.undo, quoted, kind);
+      const undone = told && withoutFalseUndo(told, this.undo, look.live);
       const verdict = undone?.final ? withPresent(undone, sinceRevert(this.undo, look.live)) : undone;
       const isShort = look.progress?.phase === 'waiting for capacity';
       const short = !isShort ? [] : tookOutsideValues(this.record) ? [NO_PLACE] : (look.progress?.reasons ?? []);

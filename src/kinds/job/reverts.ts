@@ -4,6 +4,7 @@ import type { Inspection } from '../../decide/assessment.js';
 import { earlierVersionsOf, revertedTo } from '../../decide/rollback.js';
 import type { JobRecord } from '../../model/record.js';
 import type { NomadClient } from '../../nomad/client.js';
+import { rememberedEvaluations } from '../../nomad/events.js';
 import { readVersions, wasScaledTo } from '../../nomad/jobs.js';
 import { readEvaluations } from '../../nomad/rollouts.js';
 import { findByCommit } from './old-versions.js';
@@ -21,7 +22,7 @@ export async function withReverts(
 ): Promise<Inspection> {
   const { live } = found;
   const isTakenForEdit = mayBeRevert(actionGiven(found), record, found);
-  if (!live) return isTakenForEdit ? { ...found, ...(await tracesInEvaluations(nomad, record)) } : found;
+  if (!live) return isTakenForEdit ? { ...found, ...(await tracesInEvaluations(nomad, record, found)) } : found;
   let inspection = found;
   if (isTakenForEdit) {
     const byCommit = live.stopped ? null : await findByCommit({ nomad, recall }, record, live.jobModifyIndex);
@@ -55,11 +56,19 @@ async function tracesInVersions(nomad: NomadClient, record: JobRecord): Promise<
 }
 
 /** A purge takes a job's versions and allocations with it. Its evaluations still show that someone had registered it. */
-async function tracesInEvaluations(nomad: NomadClient, record: JobRecord): Promise<Traces> {
+async function tracesInEvaluations(nomad: NomadClient, record: JobRecord, before: Traces): Promise<Traces> {
   const { pin, mayBeReverted } = record.rollout;
-  if (mayBeReverted) return { hasUnseenVersions: true };
+  if (mayBeReverted || before.hasUnseenVersions) return { hasUnseenVersions: true };
   if (!pin || earlierVersionsOf(record).length === 0) return {};
-  const hasUnseenVersions = (await readEvaluations(nomad, record.key)).some(
+  const kept = await readEvaluations(nomad, record.key);
+  // Nomad collects the oldest first.
+  const isWhole = kept.some(({ JobModifyIndex }) => JobModifyIndex === pin.jobModifyIndex);
+  // A replay takes a second, so an operator makes it once.
+  const all =
+    isWhole || before.hasUnseenVersions === false
+      ? kept
+      : [...kept, ...(await rememberedEvaluations(nomad, record.key))];
+  const hasUnseenVersions = all.some(
     ({ TriggeredBy, JobModifyIndex = 0 }) => TriggeredBy === 'job-register' && JobModifyIndex > pin.jobModifyIndex,
   );
   return { hasUnseenVersions };

@@ -262,11 +262,12 @@ async function* maskedLooks(
     const redact = redactorFor([...secrets, ...others, ...values], look.live);
     if (look.busy) turn.claim();
     else turn.release();
-    const livePin = (): Pin | null => look.live && pinOf(look.live, record.keepCount);
+    const live = (): { job: LiveJob; pin: Pin } | null =>
+      look.live && { job: look.live, pin: pinOf(look.live, record.keepCount) };
     yield {
       ...look,
       redact,
-      verdict: verdict && maskedVerdict(withoutFalseRollback(verdict, record, livePin), redact),
+      verdict: verdict && maskedVerdict(withoutFalseRollback(verdict, record, live), redact),
       progress: progress && { ...progress, reasons: tidyReasons(progress.reasons, redact) },
     };
   }

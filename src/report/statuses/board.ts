@@ -18,6 +18,8 @@ export type { CommitView } from './view.js';
 
 export interface BoardOptions {
   readonly forge: Forge;
+  /** While it throws, nothing is posted. */
+  readonly beforePost?: (signal: AbortSignal) => Promise<void>;
   readonly name: string;
   /** Is given the whole log, to merge with what it has (`mergeStatusLogs`). */
   readonly store: { save(log: readonly LoggedStatus[]): Promise<void> };
@@ -116,7 +118,7 @@ export class StatusBoard {
   }
 
   /** Turns a commit red whose job has failed or been rolled back since, whatever else the commit did. */
-  undo(commit: Pick<CommitView, 'sha' | 'branch'>, job: CommitPart): void {
+  undo(commit: Pick<CommitView, 'sha' | 'branch'>, job: CommitPart, name = this.options.name): void {
     const logged = this.loggedOn(commit.sha);
     const view = {
       ...commit,
@@ -126,7 +128,7 @@ export class StatusBoard {
       problem: null,
       jobs: [{ ...job, changed: true }],
     };
-    const all = wantedStatuses(view, this.options.name, []);
+    const all = wantedStatuses(view, name, []);
     const oldOf = (wanted: WantedStatus): LoggedStatus | undefined =>
       logged.find(({ context }) => context === wanted.context);
     // A red summary may be about another job. One that quotes what this job no longer says must go.
@@ -313,6 +315,7 @@ export class StatusBoard {
       await atMost(STORE_PATIENCE_MS, this.saver.save(), signal);
       this.withholding = this.log.includes(status) && !this.isSaved(status);
     }
+    await this.options.beforePost?.(signal);
     signal.throwIfAborted();
     this.passedOver = !this.log.includes(status) || (this.withholding && state === 'pending');
     if (this.passedOver) return;

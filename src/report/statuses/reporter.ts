@@ -5,7 +5,7 @@ import { agreedCommit, type Home, loggedStatuses, saveStatuses } from '../../led
 import { describeError, UnavailableError } from '../../model/errors.js';
 import { keyPath, keyText, shortSha } from '../../model/identity.js';
 import { isBad } from '../../model/outcome.js';
-import { isPruned } from '../../model/record.js';
+import { type FormerOwner, isPruned } from '../../model/record.js';
 import { type JobEntry, keyOfEntry, locate } from '../../model/report.js';
 import { MASK, redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -14,6 +14,7 @@ import type { CommitPart, PassStatus } from '../../model/status.js';
 import { withhold } from '../../model/withheld.js';
 import type { Forge } from '../forges/forge.js';
 import { StatusBoard } from './board.js';
+import { answerQuestion } from './question.js';
 import type { Repairer } from './repairer.js';
 import { lateSuccesses, summaryContext } from './wanted.js';
 
@@ -34,6 +35,7 @@ export interface ReporterOptions {
 export class StatusReporter {
   private readonly board: StatusBoard;
   private home: Home | undefined;
+  private readonly closedFormer = new Set<string>();
   private status: PassStatus | undefined;
   /** Most parts are the same objects at each update. */
   private published = new WeakMap<CommitPart, CommitPart>();
@@ -43,6 +45,7 @@ export class StatusReporter {
     const store = { save: (log: readonly LoggedStatus[]) => this.save(log) };
     this.board = new StatusBoard({
       forge,
+      beforePost: (signal) => this.answerQuestion(signal),
       name: name ?? 'default',
       store,
       link: (sha, job) => this.link(sha, job),
@@ -66,6 +69,7 @@ export class StatusReporter {
     this.status = status;
     this.moveTo(home);
     for (const { part } of overtaken ? [] : resources) {
+      if (part?.former) this.closeFormer(part.former, home);
       if (part?.undid && !(clean && part.undid === commit?.sha)) this.undo(part.undid, publish(part), home);
     }
     if (!commit || !clean) return;
@@ -88,7 +92,9 @@ export class StatusReporter {
   /** `part` must have nothing in it that is to be withheld. */
   undo(sha: string, part: CommitPart, home: Home): void {
     this.moveTo(home);
-    this.board.undo({ sha, branch: this.status?.branch ?? this.options.branch }, part);
+    const names = [this.options.name, ...(part.former?.commit === sha ? [part.former.name] : [])];
+    for (const name of new Set(names))
+      this.board.undo({ sha, branch: this.status?.branch ?? this.options.branch }, part, name ?? 'default');
   }
 
   /** Nor must `late`. */
@@ -123,6 +129,10 @@ export class StatusReporter {
     return shown.some(({ context, state }) => context === summaryContext(name ?? 'default') && state !== 'pending');
   }
 
+  async answerQuestion(signal: AbortSignal): Promise<void> {
+    if (this.home) await answerQuestion({ ...this.options, ...this.home }, signal);
+  }
+
   /** Reads the statuses back from the forge. What it finds wrong is owed again, for `flush` to wait for. */
   get repairer(): Repairer {
     return this.board.repairer;
@@ -134,6 +144,18 @@ export class StatusReporter {
 
   close(): void {
     this.board.close();
+  }
+
+  /** No pass under that name will end what it left pending. In this log, the newer commit closes it. */
+  private closeFormer({ name, commit }: FormerOwner, { ledgers, owner }: Home): void {
+    if (this.closedFormer.has(commit)) return;
+    this.closedFormer.add(commit);
+    const former = { ...owner, name };
+    void Promise.allSettled(ledgers.map((ledger) => ledger.readHead(former))).then(() =>
+      this.board.restore(
+        loggedStatuses(ledgers, former).filter((one) => one.sha === commit && one.state === 'pending'),
+      ),
+    );
   }
 
   private moveTo(home: Home): void {

@@ -1,19 +1,22 @@
 /** The forge remembers verdicts that a restored ledger has forgotten. That is all that a new process on a new machine has. */
-import PQueue from 'p-queue';
-import { syncedCommit } from '../../ledger/heads.js';
+import { dropQuestion, syncedCommit } from '../../ledger/heads.js';
 import { type Holder, type Ledger, readable } from '../../ledger/ledger.js';
 import { isRestoredSince } from '../../model/control.js';
 import { describeError } from '../../model/errors.js';
 import type { Head, SyncedCommit } from '../../model/head.js';
-import { shortSha } from '../../model/identity.js';
 import type { History, Snapshot } from '../../model/snapshot.js';
 import { atMost } from '../../timing/timers.js';
 import type { Forge } from '../forges/forge.js';
-import { isOfPass, knowsCommit, lacksRollout, type Shown } from './forgotten.js';
+import { knowsCommit } from './forgotten.js';
+import { answerQuestion, type Asker, lacksAnyRollout, leaveQuestion, noteLoss, readShown } from './question.js';
 
 /** The first push after the snapshot ends within so many commits, unless it was a very large one. */
 const MOST_COMMITS = 100;
 const PATIENCE = 3000;
+
+interface Regions {
+  allLedgers(): Promise<readonly Ledger[]>;
+}
 
 /** Asks the forge before one pass only, since a process that is running sees a ledger go back for itself. */
 export class ForgeWitness {
@@ -22,7 +25,7 @@ export class ForgeWitness {
 
   constructor(
     private readonly forge: Forge,
-    private readonly cluster: { allLedgers(): Promise<readonly Ledger[]> },
+    private readonly cluster: Regions,
     private readonly warn: (text: string) => void,
   ) {}
 
@@ -30,10 +33,12 @@ export class ForgeWitness {
   async around<T>(owner: Holder, { history, source }: Snapshot, pass: () => Promise<T>): Promise<T> {
     if (!history || this.isAsked || history.sha === this.lastSha || source.preview !== undefined) return pass();
     const ledgers = await this.withHeads(owner, history);
-    const isAlone = await this.ask(ledgers, owner, history).catch((error: unknown) => {
-      if (ledgers.some((ledger) => readable(ledger.head(owner))?.reportsAlone))
-        this.warn(`the forge could not be asked whether a snapshot has been restored: ${describeError(error)}`);
-    });
+    const isAlone = await this.ask({ forge: this.forge, warn: this.warn, ledgers, owner }, history).catch(
+      (error: unknown) => {
+        if (ledgers.some((ledger) => readable(ledger.head(owner))?.reportsAlone))
+          this.warn(`the forge could not be asked whether a snapshot has been restored: ${describeError(error)}`);
+      },
+    );
     const result = await pass();
     if (isAlone === undefined) return result;
     const claimed = ledgers.filter((ledger) => syncedCommit(ledger, owner)?.sha === history.sha);
@@ -56,7 +61,8 @@ export class ForgeWitness {
   }
 
   /** Gives what the head should say as `reportsAlone`, if the forge has shown that. */
-  private async ask(ledgers: readonly Ledger[], owner: Holder, history: History): Promise<boolean | undefined> {
+  private async ask(asker: Asker, history: History): Promise<boolean | undefined> {
+    const { ledgers, owner } = asker;
     const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []);
     const [synced] = heads.flatMap(({ commit }) => commit ?? []).sort((a, b) => b.seenAt - a.seenAt);
     const known = heads.flatMap(({ reportsAlone }) => reportsAlone ?? []);
@@ -69,47 +75,49 @@ export class ForgeWitness {
     const later = !synced ? [history.sha] : synced.sha === history.sha ? [] : await history.commitsSince(synced.sha);
     if (later.length === 0 && known.length === 0) this.isAsked = false;
     const asked = [...(synced && isOpen ? [synced.sha] : []), ...later.slice(0, MOST_COMMITS - 1), ...later.slice(-1)];
-    const forgotten = await this.findForgotten(ledgers, owner, { asked: [...new Set(asked)], synced });
+    const commits = [...new Set(asked)];
+    const forgotten = await findForgotten(asker, commits, synced).catch(async (error: unknown) => {
+      if (synced && known.length > 0) await leaveQuestion(asker, { ...synced, commits });
+      throw error;
+    });
     if (forgotten === undefined) return later.length > 0 || undefined;
     // With no head, they may be those of the cluster that this one replaces.
     if (!synced || ledgers.some((ledger) => isRestoredSince(ledger.control(), synced.seenAt))) return undefined;
     // Two clusters that deploy one repository under one name show each other's statuses from the start.
     if (known.length === 0) return false;
-    this.warn(
-      `the forge has a status of commit ${shortSha(forgotten)} that the ledger lacks. Either a snapshot was restored, or another cluster reports under this name, and needs one of its own`,
-    );
-    for (const ledger of ledgers.filter((one) => one.head(owner).index > 0)) {
-      ledger.store.lost = { path: ledger.headPathOf(owner), index: Infinity, since: synced.seenAt };
-      // If another cluster was the cause after all, the next commit shows that.
-      await ledger.updateHead(owner, ({ reportsAlone: _, ...head }) => head);
-    }
+    await noteLoss(asker, forgotten, synced);
     return undefined;
   }
+}
 
-  private async findForgotten(
-    ledgers: readonly Ledger[],
-    owner: Holder,
-    { asked, synced }: { asked: readonly string[]; synced: SyncedCommit | undefined },
-  ): Promise<string | undefined> {
-    const [signal, queue] = [AbortSignal.timeout(PATIENCE), new PQueue({ concurrency: 8 })];
-    const read = async (sha: string): Promise<Shown> => ({
-      sha,
-      shown: (await this.forge.readStatuses(sha, signal)).filter((status) => isOfPass(status, owner)),
-    });
-    const answers = await Promise.allSettled(asked.map((sha) => queue.add(() => read(sha))));
-    const told = answers.flatMap((one) => (one.status === 'fulfilled' && one.value?.shown.length ? one.value : []));
-    // A status is posted after the ledger has heard of it, so the ledger is read after the forge.
-    if (told.length > 0) await Promise.all(ledgers.map((ledger) => ledger.refresh(null)));
-    // A pass that has moved the head meanwhile has asked for itself, and its statuses may not be in the log yet.
-    const hasMoved = ledgers.some((ledger) => (syncedCommit(ledger, owner)?.seenAt ?? 0) > (synced?.seenAt ?? 0));
-    for (const one of hasMoved ? [] : told) {
-      const isLost =
-        one.sha === synced?.sha
-          ? (await Promise.all(ledgers.map((ledger) => lacksRollout(ledger, owner, one)))).includes(true)
-          : !ledgers.some((ledger) => knowsCommit(ledger, owner, one.sha));
-      if (isLost) return one.sha;
-    }
-    for (const answer of answers) if (answer.status === 'rejected') throw answer.reason;
-    return undefined;
+/** A person vouches that there was no restore, where the forge could not. The pass reports a region that does not answer. */
+export async function overruleQuestion(cluster: Regions, owner: Holder): Promise<void> {
+  const drop = async (ledger: Ledger): Promise<void> => {
+    if (readable(await ledger.readHead(owner))?.question) await dropQuestion(ledger, owner);
+  };
+  const ledgers = await cluster.allLedgers();
+  await atMost(PATIENCE, Promise.allSettled(ledgers.map(drop)));
+}
+
+async function findForgotten(
+  asker: Asker,
+  commits: readonly string[],
+  synced: SyncedCommit | undefined,
+): Promise<string | undefined> {
+  const { ledgers, owner } = asker;
+  await answerQuestion(asker, AbortSignal.timeout(PATIENCE));
+  const { told, failure } = await readShown(asker, commits, AbortSignal.timeout(PATIENCE));
+  // A status is posted after the ledger has heard of it, so the ledger is read after the forge.
+  if (told.length > 0) await Promise.all(ledgers.map((ledger) => ledger.refresh(null)));
+  // A pass that has moved the head meanwhile has asked for itself, and its statuses may not be in the log yet.
+  const hasMoved = ledgers.some((ledger) => (syncedCommit(ledger, owner)?.seenAt ?? 0) > (synced?.seenAt ?? 0));
+  for (const one of hasMoved ? [] : told) {
+    const isLost =
+      one.sha === synced?.sha
+        ? await lacksAnyRollout(asker, one)
+        : !ledgers.some((ledger) => knowsCommit(ledger, owner, one.sha));
+    if (isLost) return one.sha;
   }
+  if (failure) throw failure;
+  return undefined;
 }
