@@ -19,7 +19,7 @@ const MAY_IMPORT = {
   pack: ['model', 'gotemplate'],
   nomad: ['model', 'http'],
   render: ['model', 'timing', 'toml', 'glob', 'levant', 'pack'],
-  ledger: ['model', 'timing', 'nomad'],
+  ledger: ['model', 'timing', 'nomad', 'decide'],
   decide: ['model'],
   cluster: ['model', 'timing', 'nomad', 'consul', 'prometheus', 'ledger'],
   kinds: ['model', 'config', 'render', 'nomad', 'consul', 'prometheus', 'ledger', 'decide', 'cluster'],

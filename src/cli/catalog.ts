@@ -97,7 +97,7 @@ export const COMMANDS: readonly CommandSpec[] = [
     usage: 'render [DIR|FILE]',
     group: LOOK,
     summary: 'print each job with its templates, variables and included files filled in',
-    flags: ['preview', ...RENDER, ...SOURCE, ...PLACE, ...NOMAD],
+    flags: ['preview', ...RENDER, ...SOURCE, ...PLACE, 'ledger-namespace', ...NOMAD],
     flagHelp: { json: "print the parsed jobs, in Nomad's JSON", 'show-secrets': 'do not mask values in errors' },
     examples: [
       ['drover render web.nomad.hcl --var image=web:1.4', 'one file'],
@@ -167,6 +167,7 @@ export const COMMANDS: readonly CommandSpec[] = [
       'var-file',
       'allow-env',
       'allow-consul',
+      'render-allowance',
       'allow-registry',
       ...FORGE,
       'public-url',

@@ -27,7 +27,15 @@ export const PLACE = ['region', 'namespace'] as const;
 export const FETCH = ['cache-dir', 'ssh-key', 'known-hosts'] as const;
 export const SOURCE = ['source', 'repo', 'ref', 'path', ...FETCH] as const;
 /** All that bears on what a job renders to. */
-export const INPUTS = ['only', 'var', 'var-file', 'allow-env', 'allow-consul', 'allow-registry'] as const;
+export const INPUTS = [
+  'only',
+  'var',
+  'var-file',
+  'allow-env',
+  'allow-consul',
+  'allow-registry',
+  'render-allowance',
+] as const;
 export const RENDER = [...INPUTS, 'show-secrets'] as const;
 export const FORGE = ['forge', 'forge-url', 'forge-repo'] as const;
 export const OVERRIDES = ['force', 'adopt', 'reset-vars', 'allow-mass-prune', 'ignore-windows'] as const;

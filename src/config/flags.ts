@@ -56,6 +56,7 @@ export const FLAGS = {
   'allow-env': { value: 'GLOB', list: ',', inFile: true, help: 'let templates read these environment variables' },
   'allow-consul': { value: 'PREFIX', list: ',', inFile: true, help: 'let templates read these Consul keys' },
   'allow-registry': { value: 'GLOB', list: ',', inFile: true, help: 'let packs come from these Git addresses' },
+  'render-allowance': { value: 'N', inFile: true, help: 'let one pass render N times as much of new and large jobs' },
   'allow-acl': { inFile: true, help: 'let the repository manage ACL policies, roles and binding rules' },
   'allow-sops': {
     value: 'KIND',

@@ -19,6 +19,7 @@ const SOURCE_FLAGS: readonly FlagName[] = [
   ...(['repo', 'ref', 'path', 'ssh-key', 'known-hosts', 'forge', 'forge-url', 'forge-repo'] as const),
   ...(['var-file', 'allow-env', 'allow-consul', 'allow-acl', 'allow-sops', 'concurrency', 'interval'] as const),
   'allow-registry',
+  'render-allowance',
   ...(['namespaces', 'allowed-signers', 'revoked-signers', 'gpg-keys'] as const),
   ...(['sync-schedule', 'report-schedule', 'report-file', 'timezone'] as const),
 ];

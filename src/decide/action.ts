@@ -32,7 +32,7 @@ export interface Comparison {
   readonly wasScaled?: boolean;
   /** The earlier version whose commit gives the live job, or null if none does. Left out until that matters. */
   readonly byCommit?: EarlierVersion | null;
-  /** The earlier version that was put back, and then changed by hand into the live one. */
+  /** The earlier version that was put back, and then changed by hand into the live one, or by Git. */
   readonly buriedRevert?: EarlierVersion;
   /** Nomad has dropped or purged versions that were made by hand, and one of them may have been a revert. */
   readonly hasUnseenVersions?: boolean;
@@ -107,7 +107,7 @@ export function decideAction(situation: Situation, owner: Owner, overrides: Over
     const how =
       claim === 'foreign' || situation.neighbours
         ? `to move it here, take it out of that source first, and then run "drover release ${keyText(desired.key)}"`
-        : 'if that source has moved here, "drover sync --adopt" takes it over';
+        : `if that source has ${record.owner === owner.name || record.owner === null ? 'moved here' : 'only changed its name'}, "drover sync --adopt" takes it over`;
     const copy = 'To run a second copy, give this one another namespace or id';
     const isOpen = claim === 'moved' && !record.rollout.verdict?.final;
     const open = isOpen ? ', whose rollout of it has no verdict yet' : '';

@@ -1,5 +1,7 @@
 /** A job must not be restarted with a variable's default only because this pass lacks the value that it runs with. */
-import type { DesiredJob, KnownRender, RenderedJob } from '../model/desired.js';
+import type { DesiredJob, Inputs, KnownRender, RenderedJob } from '../model/desired.js';
+import { isGood } from '../model/outcome.js';
+import type { JobRecord } from '../model/record.js';
 
 export interface Lack {
   readonly of: 'outside value' | 'moved file' | 'undeclared variable';
@@ -13,6 +15,22 @@ export function quotedNames(names: readonly string[]): string {
 /** The variables that a job was deployed with from outside Git, and that this render of it was not given. */
 export function withheldNames(record: Pick<KnownRender, 'inputs'>, desired: Pick<DesiredJob, 'inputs'>): string[] {
   return record.inputs.outside.filter((name) => !desired.inputs.outside.includes(name));
+}
+
+/** Those values that the job may be running with: the record's, and until that has gone well, those of the spec before. */
+export function outsideValuesOf({ inputs, outsideBefore, rollout }: JobRecord): Pick<Inputs, 'outside' | 'overridden'> {
+  if (!outsideBefore || isGood(rollout.verdict?.outcome ?? 'unknown')) return inputs;
+  return {
+    outside: [...new Set([...outsideBefore.outside, ...inputs.outside])],
+    overridden: { ...outsideBefore.overridden, ...inputs.overridden },
+  };
+}
+
+/** For the record of a new spec. Undefined if that takes all of them. */
+export function outsideBefore(record: JobRecord, desired: Pick<DesiredJob, 'inputs'>): JobRecord['outsideBefore'] {
+  const { outside, overridden } = outsideValuesOf(record);
+  const left = outside.filter((name) => !desired.inputs.outside.includes(name));
+  return left.length > 0 ? { outside: left, ...(overridden && { overridden }) } : undefined;
 }
 
 /** A variable that Git has changed since it was overridden is not lacking: the later word wins. */

@@ -6,7 +6,6 @@ import { holdTime } from '../model/project.js';
 import {
   type Cause,
   type EarlierVersion,
-  formerOwnerOf,
   type HistoryEntry,
   holds,
   isIntent,
@@ -23,12 +22,13 @@ import { truncate } from '../model/text.js';
 import { newVerification, type Verification } from '../model/verification.js';
 import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
-import { quotedNames } from './lack.js';
+import { outsideBefore, quotedNames } from './lack.js';
 import { isUnproved } from './old-records.js';
 import { hasLaterStage } from './order.js';
 import { type Owner, sourceToRecord } from './ownership.js';
-import { earlierVersionsAfter, earlierVersionsOf, nameOfVersion, withNoted } from './rollback.js';
+import { earlierVersionsAfter, nameOfVersion, withNoted } from './rollback.js';
 import { replacedBy, withoutRemoval } from './settle.js';
+import { beforeReplacement, formerOwnersOf, withoutUndone, withUndoneCommits } from './undone.js';
 
 export interface Attribution {
   readonly owner: Owner;
@@ -42,7 +42,7 @@ type Wishes = Omit<JobRecord, 'commit' | 'kind' | 'rollout' | 'retry' | 'history
 function wishesOf(desired: DesiredJob, owner: Owner, previous: JobRecord | null): Wishes {
   const { key, file, inputs, specHash, settings, secrets } = desired;
   const { name, defaults } = owner;
-  const formerOwner = previous && formerOwnerOf(previous, name);
+  const formerOwners = previous && formerOwnersOf(previous, name);
   return {
     key,
     owner: name,
@@ -55,7 +55,7 @@ function wishesOf(desired: DesiredJob, owner: Owner, previous: JobRecord | null)
     keepCount: settings.keepCount,
     hadSecrets: secrets.length > 0,
     ...privacyOf(desired, previous),
-    ...(formerOwner && { formerOwner }),
+    ...(formerOwners && { formerOwners }),
   };
 }
 
@@ -97,7 +97,7 @@ function inheritedVersions(record: JobRecord | null): readonly EarlierVersion[] 
 
 /** The record for a new rollout: an intent, or with a pin, a version that was found running. */
 export function openRollout(
-  assessment: Pick<Assessment, 'desired' | 'record' | 'earlierVersions'>,
+  assessment: Pick<Assessment, 'desired' | 'record' | 'earlierVersions'> & Partial<Pick<Assessment, 'inspection'>>,
   opening: Opening,
   { owner, commit, now }: Attribution,
 ): JobRecord {
@@ -125,7 +125,7 @@ export function openRollout(
     diverges: [],
     ...(until !== undefined && { intent: { until, ...(replaced && { replaced }) } }),
   };
-  const { released, removal, ...before }: Partial<JobRecord> = record ?? {};
+  const before = record && carriedOver(record, assessment, continues ? record.commit : commit);
   const opened: JobRecord = {
     ...before,
     ...wishesOf(desired, owner, record),
@@ -150,6 +150,19 @@ export function openRollout(
   });
 }
 
+/** What a new rollout, for `commit`, keeps of the record. That commit is judged anew. */
+function carriedOver(
+  record: JobRecord,
+  { desired, inspection }: Pick<Assessment, 'desired'> & Partial<Pick<Assessment, 'inspection'>>,
+  commit: string | null,
+): JobRecord {
+  const isNewSpec = !isContinuedBy(record, desired);
+  const closed = isNewSpec ? beforeReplacement(record, inspection?.buriedRevert) : record;
+  const { released, removal, outsideBefore: kept, ...rest } = withoutUndone(closed, (one) => one.commit === commit);
+  const outside = !isNewSpec ? kept : isPruned(record) || released ? undefined : outsideBefore(record, desired);
+  return { ...rest, ...(outside && { outsideBefore: outside }) };
+}
+
 /** A change by hand is no way round the checks, and makes no smoke test run again. */
 export function verificationFor(
   { desired, record }: Pick<Assessment, 'desired' | 'record'>,
@@ -168,13 +181,14 @@ export function verificationFor(
   if (!continued && cause === 'found' && tried?.postponed)
     return { ...newVerification(now, { restores: true }), postponed: tried.postponed };
   const { verification, verdict, undo } = continued?.rollout ?? {};
-  const isOwed = verification && (verification.postponed || !(verdict && isGood(verdict.outcome)));
+  const wentWell = verdict && isGood(verdict.outcome);
+  // A job that has vanished has taken with it any sign that someone had fled from this version.
+  if (cause === 'heal' && baseIndex === 0 && wentWell) return newVerification(now, { restores: true });
+  const isOwed = verification && (verification.postponed || !wentWell);
   if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))
     return { ...verification, window: null, canariesPassed: false };
-  // A job that has vanished has taken with it any sign that someone had fled from this version.
-  const wasGone = cause === 'heal' && baseIndex === 0 && continued !== null && earlierVersionsOf(continued).length > 0;
   // What a person has put back by hand is judged, and is not taken from them.
-  return cause === 'git' || cause === 'retry' || wasGone || isOwed || isUntried || undo
+  return cause === 'git' || cause === 'retry' || isOwed || isUntried || undo
     ? newVerification(now, { restores: cause !== 'found' })
     : undefined;
 }
@@ -216,8 +230,9 @@ export function advanceRollout(record: JobRecord, rollout: Rollout, now: number)
     ? { ...rest, verification: { ...rest.verification, smokes: stored?.smokes ?? [] } }
     : rest;
   // A call of which nothing is known may never have landed, so what it was to replace still counts.
-  const next = { ...record, rollout: rollout.pin === null ? rollout : begun };
+  const moved = { ...record, rollout: rollout.pin === null ? rollout : begun };
   const { verdict } = rollout;
+  const next = verdict?.summary === before?.summary ? moved : withUndoneCommits(moved);
   if (!verdict || verdict.outcome === before?.outcome) return next;
   // An autoscaler makes versions all day, and they would push everything else out of the history.
   if (cause === 'found' && isGood(verdict.outcome) && record.history.at(-1)?.event === verdict.outcome) return next;

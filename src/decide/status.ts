@@ -1,7 +1,8 @@
 /** The one place that says how a resource stands: from its entry, or else from the ledger. */
 import type { UnrecordedResult } from '../model/head.js';
-import { isBad, isGood, OUTCOMES } from '../model/outcome.js';
-import { formerOwnerOf, type JobRecord, type Managed } from '../model/record.js';
+import { isGood, OUTCOMES } from '../model/outcome.js';
+import { holdTime } from '../model/project.js';
+import { isHolding, type JobRecord, type Managed } from '../model/record.js';
 import { type DriftEntry, entryLabel, type JobEntry, type JobResult, locate, type Located } from '../model/report.js';
 import type { CommitPart, PassStatus, ResourceStatus, Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
@@ -16,6 +17,7 @@ import type { ResourceAssessment } from './resources/assessment.js';
 import { driftOfResource } from './resources/status.js';
 import { asUnchanged, plainResult, recordedResult } from './results.js';
 import { cleanCommit, type Survey, type SurveyedOrphan } from './survey.js';
+import { formerOwnersOf } from './undone.js';
 
 export interface StatusContext {
   readonly survey: Survey;
@@ -143,8 +145,11 @@ function statusOfJob(
   const isUnrecorded = shown !== null && (shown === entry.setback?.result || (!run && isOfNow));
   const token = desired.inputs.hash.slice(0, 12);
   const fell = Boolean(presence?.trouble) && (entry.finding.fell ?? hasFallen(where, context));
+  // A version that fails its checks is its commit's failure, however it came to be judged.
+  const isCondemned = holdTime(desired.settings) !== null && !presence?.trouble && isHolding(shown?.outcome);
   const healing =
-    entry.finding.work === 'heal' || (own?.rollout.cause === 'heal' && !own.rollout.undo && !presence?.trouble);
+    !isCondemned &&
+    (entry.finding.work === 'heal' || (own?.rollout.cause === 'heal' && !own.rollout.undo && !presence?.trouble));
   const pin = record?.rollout.pin;
   const isAtPin = pin && pin.jobModifyIndex === stub?.JobModifyIndex;
   const isOver = /^(deployed|completed|unchanged)$/.test(run?.said?.result?.outcome ?? '');
@@ -174,7 +179,7 @@ function statusOfJob(
 
 function partOf(
   entry: Entry,
-  { desired, record, presence, action }: Assessment,
+  { desired, record, presence }: Assessment,
   shown: Pick<CommitPart, 'entry' | 'result'> & Record<'fell' | 'healing', boolean>,
   survey: Survey,
 ): CommitPart {
@@ -189,23 +194,14 @@ function partOf(
   const found = run ? run.found || result?.outcome === 'unchanged' : own?.rollout.cause === 'found';
   // A found version's number moves with an autoscaler, and is no news about the commit.
   const plain = result !== null && found && isGood(result.outcome) && result.outcome !== 'drifted';
-  const isOurs = shown.result?.outcome !== 'conflict';
-  const former = record && isOurs ? formerOwnerOf(record, survey.owner.name) : undefined;
-  // In a sync, the record is still the one from before the run.
-  const isUndone =
-    own?.rollout.undo !== undefined ||
-    (action.do === 'follow' && action.reverted !== undefined) ||
-    (result?.held === true &&
-      own?.rollout.cause === 'git' &&
-      (action.do === 'resume' || former?.commit === own.commit));
+  const formerNames = record && shown.result?.outcome !== 'conflict' && formerOwnersOf(record, survey.owner.name);
   const headline = plain ? 'matches Git' : (result?.summary ?? 'deploying');
   return {
     entry: shown.entry,
     result,
     changed,
     headline,
-    ...(own?.commit && isOurs && isUndone && result && isBad(result.outcome) && { undid: own.commit }),
-    ...(former && { former }),
+    ...(formerNames && { formerOwners: formerNames }),
     reopened: result === null && run?.said != null && entry.reported !== null,
   };
 }

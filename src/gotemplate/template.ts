@@ -7,7 +7,7 @@ import type { Context, FunctionTable, TemplateFunction } from './functions.js';
 import { tokenize } from './lexer.js';
 import { Budget, checkNesting, COST, type Meter } from './limits.js';
 import { parseTemplate } from './parser.js';
-import { Sources, type TemplateSource } from './sources.js';
+import { type ParsedFiles, Sources, type TemplateSource } from './sources.js';
 import { TemplateError } from './syntax.js';
 import type { GoValue } from './values.js';
 
@@ -27,6 +27,7 @@ export interface GoTemplate extends TemplateSource {
   /** What to tell someone who calls a function that is not among the `known` ones. */
   hintFor(name: string, known: readonly string[]): string;
   readonly meter?: Meter;
+  readonly parsed?: ParsedFiles;
 }
 
 export interface TemplateOutput {
@@ -55,7 +56,7 @@ export async function runTemplate(template: GoTemplate): Promise<TemplateOutput>
     throw new TemplateError(at, `the function "${truncate(name, 60)}" is not supported`, hint);
   };
   const budget = new Budget(template.meter);
-  const sources = new Sources(checkFunction, budget);
+  const sources = new Sources(checkFunction, budget, template.parsed);
   let depth = 0;
   const context: Context = {
     functions: byName(template.functions),

@@ -162,7 +162,11 @@ const record = z.looseObject({
   hadPrivate: z.optional(flag),
   flagMarks: z.optional(texts),
   checkedOut: z.optional(text),
-  formerOwner: z.optional(z.looseObject({ name: maybeText, commit: text })),
+  formerOwners: z.optional(z.array(z.looseObject({ name: maybeText, commit: maybeText, version: maybeNumber }))),
+  undoneCommits: z.optional(
+    z.array(z.looseObject({ commit: text, name: maybeText, version: maybeNumber, outcome, summary: text, reasons })),
+  ),
+  outsideBefore: z.optional(z.looseObject({ outside: texts })),
   confirmedAt: z.optional(number),
 });
 
@@ -220,7 +224,7 @@ const head = z.looseObject({
   standing: z.looseObject({ at: number, results: z.array(result) }),
   refused: z.optional(z.looseObject({ sha: text, problem: text })),
   reportsAlone: z.optional(z.boolean()),
-  question: z.optional(z.looseObject({ sha: text, seenAt: number, commits: texts })),
+  question: z.optional(z.looseObject({ sha: text, seenAt: number, commits: texts, formerName: z.optional(maybeText) })),
   results: z.optional(z.looseObject({ digest: text, open: texts })),
 });
 

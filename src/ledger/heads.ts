@@ -52,6 +52,17 @@ export async function saveStatuses(
   if (first?.status === 'rejected' && saves.every(({ status }) => status === 'rejected')) throw first.reason;
 }
 
+/** For statuses that another head's log has taken over. */
+export async function forgetStatuses(
+  ledgers: readonly Ledger[],
+  holder: Holder,
+  taken: readonly LoggedStatus[],
+): Promise<void> {
+  const isTaken = (one: LoggedStatus): boolean => taken.some((other) => isDeepStrictEqual(one, other));
+  for (const ledger of ledgers.filter((one) => one.head(holder).index > 0))
+    await ledger.updateHead(holder, (head) => ({ ...head, statuses: head.statuses.filter((one) => !isTaken(one)) }));
+}
+
 /** `head` with the worst of `all`, as many as fit. It is the same object if nothing would change. */
 export function withStanding(head: Head, all: readonly UnrecordedResult[], now: number): Head {
   let room = STANDING_BYTES;

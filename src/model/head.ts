@@ -27,6 +27,8 @@ export interface UnrecordedResult extends JobResult {
 export interface Question extends Pick<SyncedCommit, 'sha' | 'seenAt'> {
   /** Those whose statuses would show it. */
   readonly commits: readonly string[];
+  /** The owner's name at that commit, if it has changed since. */
+  readonly formerName?: string | null;
 }
 
 /** What one owner and source has come to, as one region remembers it. A stored format: see docs/ledger.md. */

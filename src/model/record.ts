@@ -1,5 +1,5 @@
 /** What Drover remembers about a job. This is a stored format: see docs/ledger.md before changing it. */
-import type { KnownRender, Spec } from './desired.js';
+import type { Inputs, KnownRender, Spec } from './desired.js';
 import type { JobKey, SourceId } from './identity.js';
 import { type JobType, runsToCompletion } from './job.js';
 import type { Outcome } from './outcome.js';
@@ -130,10 +130,19 @@ export interface HistoryEntry {
   readonly reason: string | null;
 }
 
-/** The owner that deployed a commit, and under whose name that commit has its statuses. */
+/** A name that the job's owner has had, with the job's commit and version when it changed. */
 export interface FormerOwner {
   readonly name: string | null;
+  readonly commit: string | null;
+  readonly version: number | null;
+}
+
+/** A commit whose version was undone, or failed its checks, and whose statuses may have yet to hear of it. */
+export interface UndoneCommit extends Pick<Verdict, 'outcome' | 'summary' | 'reasons'> {
   readonly commit: string;
+  /** The owner's name under which it has its statuses. */
+  readonly name: string | null;
+  readonly version: number | null;
 }
 
 /** What the records of every kind have. */
@@ -167,8 +176,12 @@ export interface JobRecord extends KnownRender, Managed {
   readonly flagMarks?: readonly string[];
   /** Where `commit` is null: the commit that the uncommitted files lay on. */
   readonly checkedOut?: string;
-  /** Set when the owner's name changes. */
-  readonly formerOwner?: FormerOwner;
+  /** Oldest first. */
+  readonly formerOwners?: readonly FormerOwner[];
+  /** Each stays, whatever becomes of the job, until a process with a forge has logged its red statuses. */
+  readonly undoneCommits?: readonly UndoneCommit[];
+  /** The values from outside Git of the last spec that went well, where the record's own spec takes fewer. */
+  readonly outsideBefore?: Pick<Inputs, 'outside' | 'overridden'>;
   /** After a restore: when the nodes showed that they run the allocations which Nomad lists. */
   readonly confirmedAt?: number;
   readonly rollout: Rollout;
@@ -189,9 +202,13 @@ export function isUnreadable(value: object | null): value is Unreadable {
 
 const HOLDS: readonly Outcome[] = ['failed', 'rolled-back', 'rollback-failed'];
 
+export function isHolding(outcome: Outcome | undefined): boolean {
+  return outcome !== undefined && HOLDS.includes(outcome);
+}
+
 /** A final `unknown` is a batch job whose evidence is gone: it may have run, so it must not run again unasked. */
 export function holds(verdict: Verdict<string> | null): boolean {
-  return verdict !== null && (HOLDS.includes(verdict.outcome) || (verdict.outcome === 'unknown' && verdict.final));
+  return verdict !== null && (isHolding(verdict.outcome) || (verdict.outcome === 'unknown' && verdict.final));
 }
 
 /** Whether the spec is not submitted again unasked. So is a batch job that was stopped or replaced while it ran. */
@@ -212,14 +229,6 @@ export function mayHoldPrivate({ hadPrivate, hadSecrets }: JobRecord): boolean {
 /** This version or an earlier one. `hadPrivate` is there, if only as false, while the job has an ordinary `--var`. */
 export function tookOutsideValues({ hadSecrets, hadPrivate }: JobRecord): boolean {
   return hadSecrets || hadPrivate !== undefined;
-}
-
-/** As the record is to have it once it belongs to `name`. After several changes of name, it is the one that deployed the commit. */
-export function formerOwnerOf(record: JobRecord, name = record.owner): FormerOwner | undefined {
-  const { formerOwner, owner, commit, released } = record;
-  return owner === name || commit === null || released || formerOwner?.commit === commit
-    ? formerOwner
-    : { name: owner, commit };
 }
 
 export function isPruned(record: Managed): boolean {

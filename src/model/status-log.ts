@@ -24,6 +24,11 @@ export function isOwed(status: LoggedStatus): boolean {
   return !status.delivered && !status.refused;
 }
 
+/** A delivered pending status is unfinished business too: forgetting it would leave it pending for ever. */
+export function isUnfinished(status: LoggedStatus): boolean {
+  return isOwed(status) || (status.state === 'pending' && !status.refused);
+}
+
 /**
  * The newest status of each commit and context, oldest first, whatever the order of the logs. Damaged entries are left
  * out. Past `STATUS_LOG_BYTES` of JSON it forgets finished statuses first, and never those of the latest commit.
@@ -57,9 +62,7 @@ function bounded(log: LoggedStatus[]): LoggedStatus[] {
 
   const lastChange = new Map(log.map(({ sha, at }) => [sha, at]));
   const age = (a: LoggedStatus, b: LoggedStatus): number => (lastChange.get(a.sha) ?? 0) - (lastChange.get(b.sha) ?? 0);
-  // A delivered pending status is unfinished business too: forgetting it would leave it pending for ever.
-  const worth = (status: LoggedStatus): number =>
-    Number(isOwed(status) || (status.state === 'pending' && !status.refused));
+  const worth = (status: LoggedStatus): number => Number(isUnfinished(status));
   const latest = log.at(-1)?.sha;
   const forgotten = new Set<LoggedStatus>();
   for (const status of log.filter(({ sha }) => sha !== latest).sort((a, b) => worth(a) - worth(b) || age(a, b))) {

@@ -22,10 +22,8 @@ export interface CommitPart {
   readonly changed: boolean;
   /** What was last said of its rollout, such as that its canaries are healthy, no longer holds. */
   readonly reopened?: boolean;
-  /** The commit whose version has been rolled back, which turns red though it may be an earlier one. */
-  readonly undid?: string;
-  /** An earlier commit of it has its statuses under that name. */
-  readonly former?: FormerOwner;
+  /** Earlier commits have their statuses under those names. */
+  readonly formerOwners?: readonly FormerOwner[];
   /** Words for its commit status that stay the same on later passes: "deployed v3". */
   readonly headline: string;
 }

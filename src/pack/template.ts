@@ -7,9 +7,10 @@ import { nearest } from '../model/text.js';
 import { PackContext, type PackData } from './context.js';
 import { CONTEXT_FUNCTIONS, PACK, type PackHost, readingFunctions, withoutBlanks } from './functions.js';
 
+export { ParsedFiles } from '../gotemplate/sources.js';
 export type { PackData, PackHost, TemplateSource };
 
-export interface PackTemplateInput extends Pick<GoTemplate, 'source' | 'file' | 'helpers' | 'meter'> {
+export interface PackTemplateInput extends Pick<GoTemplate, 'source' | 'file' | 'helpers' | 'meter' | 'parsed'> {
   /** The pack that has the template. */
   readonly pack: PackData;
   /** The one that is deployed: the same, or one that depends on it. */

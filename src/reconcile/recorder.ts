@@ -1,14 +1,7 @@
 /** Stores what no job's record holds: each commit's results, and in the head, the results of jobs that did not roll out. */
 import { hash } from 'node:crypto';
-import {
-  othersIn,
-  essenceOfJobs,
-  fitted,
-  jobsOfCommit,
-  withJobs,
-  withLateVerdicts,
-  withUndone,
-} from '../decide/commit-results.js';
+import { storeUndone, undoneIn } from '../ledger/undone.js';
+import { othersIn, essenceOfJobs, fitted, jobsOfCommit, withJobs, withLateVerdicts } from '../decide/commit-results.js';
 import { isOpen, lateVerdicts, type LateVerdicts } from '../decide/late-verdicts.js';
 import { isWrittenBy } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
@@ -100,12 +93,7 @@ export class Recorder {
       if (late?.whole !== null) open.delete(id);
     }
 
-    for (const { part } of resources) {
-      if (!part?.undid) continue;
-      const { name } = part.former?.commit === part.undid ? part.former : home.owner;
-      const deployer = name === home.owner.name ? store : new CommitStore(ledger, { ...home.owner, name });
-      await deployer.update(part.undid, (stored) => (stored ? withUndone(stored, part) : undefined));
-    }
+    await storeUndone(ledger, home, undoneIn(home));
 
     await ledger.updateHead(home.owner, ({ refused, ...rest }) => {
       const head = { ...rest, ...(this.refused && { refused: this.refused }) };

@@ -1,6 +1,7 @@
-import { FileError } from '../model/errors.js';
+import { FileError, withoutStackTraces } from '../model/errors.js';
 import { nextTurn } from '../timing/turns.js';
 import { inMib, LIMITS } from './limits.js';
+import { memoize } from './memory.js';
 
 /** The template engine's units of work that count as one character of a large render. */
 const WORK_PER_CHARACTER = 2;
@@ -10,12 +11,26 @@ const WORK_PER_CHARACTER = 2;
  * counted. Large ones run one at a time, and draw on one allowance.
  */
 export class Allowance {
+  /** The files whose renders it has refused. */
+  readonly refused = new Set<string>();
+  /** How many renders of deployed jobs it has refused for their work. */
+  refusedDeployed = 0;
+  private readonly size: number;
   private used = 0;
-  private refusedForWork = 0;
   /** Renders draw work before they run alone, and could all run short. So later draws do not count against the first. */
   private first: { readonly file: string; used: number } | undefined;
+  private readonly firstReaders = new Map<string, string>();
   private inLine = 0;
   private lastInLine: Promise<void> = Promise.resolve();
+
+  /** `times` is `--render-allowance`. */
+  constructor(times = 1) {
+    this.size = LIMITS.passCharacters * times;
+  }
+
+  get isSpent(): boolean {
+    return this.refused.size > 0 && this.used >= this.size;
+  }
 
   /** Waits for a turn in which no large render runs, so that large texts do not pile up behind one. */
   async nextIdleTurn(): Promise<void> {
@@ -38,10 +53,9 @@ export class Allowance {
     };
   }
 
-  /** What a render that has read `characters` may take uncounted. It drops because each refused one has wasted that much. */
-  freeWork(characters: number): number {
-    const most = this.refusedForWork < LIMITS.refusedRenders ? LIMITS.freeWork : LIMITS.strainedWork;
-    return Math.min(LIMITS.leastFreeWork + characters * LIMITS.freeWorkPerCharacter, most);
+  /** Whether no other job file of the pass has read `what` before `file`. */
+  isFirstReader(what: string, file: string): boolean {
+    return memoize(this.firstReaders, what, () => file) === file;
   }
 
   /** As `draw`, for units of work. */
@@ -52,8 +66,7 @@ export class Allowance {
       this.draw(file, characters);
     } catch (error) {
       // Some work is charged once it is done, so what is left would let every later render do that much.
-      this.used = Math.max(this.used, LIMITS.passCharacters);
-      this.refusedForWork++;
+      this.used = Math.max(this.used, this.size);
       throw error;
     }
   }
@@ -62,6 +75,7 @@ export class Allowance {
   draw(file: string, characters: number): void {
     if (characters <= 0) return;
     const refusal = this.refusalOf(file, characters);
+    if (refusal) this.refused.add(file);
     if (refusal) throw refusal;
     this.used += characters;
     if (file === this.first?.file) this.first.used += characters;
@@ -70,21 +84,35 @@ export class Allowance {
   /** Undefined if the pass can take `characters` more. */
   refusalOf(file: string, characters: number): FileError | undefined {
     const used = file === this.first?.file ? this.first.used : this.used;
-    if (used + characters <= LIMITS.passCharacters) return undefined;
-    return new FileError(
-      { file },
-      `the large jobs and variable files of this pass are past the limit of ${inMib(LIMITS.passCharacters)} together`,
-      'Sync again, since a job that is deployed no longer counts, or make the jobs smaller: fetch large content as artifacts, and move work out of loops.',
+    if (used + characters <= this.size) return undefined;
+    return withoutStackTraces(
+      () =>
+        new FileError(
+          { file },
+          `the new and large jobs of this pass are past the limit of what it may render, ${inMib(this.size)} together`,
+          'Sync again, since a job that is deployed no longer counts, or raise the limit, as with --render-allowance 10.',
+        ),
     );
   }
 }
 
-/** One render's use of the allowance. */
+export interface Sharer {
+  readonly file: string;
+  readonly pack?: object | undefined;
+  readonly isAdmitted?: boolean;
+  readonly isDeployed?: boolean;
+}
+
+/**
+ * One render's use of the allowance. What it may take uncounted grows with all that it reads if its job is deployed, since
+ * no pull request can add to those. For a new job only its own file counts, or many small files could multiply a large one.
+ */
 export class Share {
   /** True if the allowance ran out, which says nothing of this render's inputs. */
   refused = false;
   /** The size of the variables that a template is given, which the pass has paid for once. */
   given = 0;
+  private own = 0;
   private characters = 0;
   private freeIncluded = 0;
   private work = 0;
@@ -92,29 +120,50 @@ export class Share {
 
   constructor(
     private readonly allowance: Allowance,
-    private readonly unit: { readonly file: string; readonly isAdmitted?: boolean },
+    private readonly unit: Sharer,
   ) {}
+
+  /** Call it first, with the length of the job's file. A pack's template is not its job's own, so all of a new one counts. */
+  open(characters: number): Promise<void> {
+    this.own = characters;
+    if (this.isNewOfPack) this.charge(LIMITS.packJobWork);
+    return this.add(characters);
+  }
 
   /** Call it before the work that `characters` more will take. */
   async add(characters: number): Promise<void> {
     this.characters += characters;
-    if (characters <= 0 || this.characters <= LIMITS.largeRender) return;
-    const excess = Math.min(characters, this.characters - LIMITS.largeRender - this.freeIncluded);
-    await this.runAlone();
-    this.notingRefusal(() => this.allowance.draw(this.unit.file, excess));
+    if (characters <= 0) return;
+    const excess = Math.min(characters, this.characters - this.freeCharacters());
+    if (this.characters > LIMITS.largeRender) await this.runAlone();
+    if (excess > 0) this.notingRefusal(() => this.allowance.draw(this.unit.file, excess));
   }
 
   /** As `add`, for a file that the job includes. Hundreds of jobs may share one, such as a bundle of certificates. */
-  include(characters: number): Promise<void> {
-    this.freeIncluded = Math.min(this.freeIncluded + characters, LIMITS.freeIncluded);
+  include(path: string, characters: number): Promise<void> {
+    if (this.allowance.isFirstReader(path, this.unit.file) || this.unit.isDeployed)
+      this.freeIncluded = Math.min(this.freeIncluded + characters, LIMITS.freeIncluded);
     return this.add(characters);
   }
 
   /** For units of work, as the template engine counts them. One is some 20 ns. */
   charge(work: number): void {
     this.work += work;
-    const excess = Math.min(work, this.work - this.allowance.freeWork(this.characters + this.given));
-    if (excess > 0) this.notingRefusal(() => this.allowance.drawWork(this.unit.file, excess));
+    const excess = Math.min(work, this.work - this.freeWork());
+    if (excess <= 0) return;
+    try {
+      this.notingRefusal(() => this.allowance.drawWork(this.unit.file, excess));
+    } catch (error) {
+      if (this.unit.isDeployed) this.allowance.refusedDeployed++;
+      throw error;
+    }
+  }
+
+  /** Call it before work that is counted only once it is done. Each refusal has wasted some, so in the end none is begun. */
+  beforeRisk(): void {
+    const { allowance, unit } = this;
+    if (!unit.isDeployed && allowance.refused.size >= LIMITS.refusedNewRenders)
+      this.notingRefusal(() => allowance.draw(unit.file, Infinity));
   }
 
   /** A template that has become large goes on alone. */
@@ -134,6 +183,27 @@ export class Share {
 
   async end(): Promise<void> {
     (await this.leave)?.();
+  }
+
+  private get isNewOfPack(): boolean {
+    return this.unit.pack !== undefined && !this.unit.isDeployed;
+  }
+
+  private freeCharacters(): number {
+    if (this.isNewOfPack) return 0;
+    const earned = this.unit.isDeployed ? Infinity : LIMITS.leastFreeCharacters + this.own * LIMITS.freeGrowth;
+    return Math.min(earned, LIMITS.largeRender) + this.freeIncluded;
+  }
+
+  /** It drops once renders are refused, because each of those has wasted that much. */
+  private freeWork(): number {
+    const { allowance, own } = this;
+    if (this.isNewOfPack) return 0;
+    const isStrained = this.unit.isDeployed ? allowance.refusedDeployed >= LIMITS.refusedRenders : allowance.isSpent;
+    const earned = this.unit.isDeployed
+      ? (this.characters + this.given) * LIMITS.freeWorkPerCharacter
+      : own * (isStrained ? LIMITS.strainedWorkPerCharacter : LIMITS.newWorkPerCharacter);
+    return Math.min(LIMITS.leastFreeWork + earned, isStrained ? LIMITS.strainedWork : LIMITS.freeWork);
   }
 
   private notingRefusal(draw: () => void): void {

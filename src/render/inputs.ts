@@ -19,6 +19,9 @@ const RENDER_VERSION = 1;
 
 /** What it costs to hand a job one path that a pattern has matched. */
 const STEPS_PER_MATCH = 100;
+/** In the allowance's units: a step of matching, and a look at the disk for one name in a path. */
+const WORK_PER_STEP = 2;
+const WORK_PER_NAME = 500;
 
 /** A job file, and one of its `regions`; null if it has none. */
 export interface Unit {
@@ -31,6 +34,8 @@ export interface Unit {
   readonly digest: string;
   /** It has rendered before from these very inputs, so its cost is known, and is not counted against the pass. */
   readonly isAdmitted?: boolean;
+  /** The ledger has a job of this file. */
+  readonly isDeployed?: boolean;
 }
 
 const settingsDigests = new WeakMap<JobSettings, string>();
@@ -159,14 +164,25 @@ export class Trace {
     return loaded;
   }
 
+  /** For a file that the job includes, so that one which the pass cannot take is not read again. Gives the size that is paid for. */
+  async payAhead(kind: 'file' | 'text', path: string): Promise<number> {
+    // Or all the jobs that start together would each hold a copy, before its size is known.
+    if (!this.world.allowance.isFirstReader(path, this.unit.file))
+      await Promise.allSettled([this.world.valueOf(`${kind}:${path}`, this.unit.settings)]);
+    const size = this.world.knownDigest(kind, path) ? Math.min(this.world.knownSize(path, kind), LIMITS.fileBytes) : 0;
+    await this.share.include(path, size);
+    return size;
+  }
+
   private async bytes(path: string): Promise<Uint8Array | undefined> {
+    const paid = await this.payAhead('file', path);
     const { bytes, digest } = await this.guard(`file:${path}`, () => this.world.loadBytes(path));
     this.keep(`file:${path}`, digest);
     if (!bytes) return undefined;
     this.countRead(path);
     // A longer one is about to be refused.
     if (bytes.length > LIMITS.fileBytes) return bytes;
-    await this.share.include(bytes.length);
+    await this.share.include(path, bytes.length - paid);
     this.witness(path, Buffer.from(bytes).toString());
     return bytes;
   }
@@ -180,7 +196,9 @@ export class Trace {
 
   /** Each name is a look at the disk, since any may be a symbolic link. */
   private countNames(path: string): string {
-    if ((this.pathNames += path.split('/').length) <= LIMITS.allPathNames) return path;
+    const names = path.split('/').length;
+    this.share.charge(names * WORK_PER_NAME);
+    if ((this.pathNames += names) <= LIMITS.allPathNames) return path;
     const problem = `the job's paths together pass the limit of ${counted(LIMITS.allPathNames, 'names')}`;
     throw new FileError({ file: path }, problem, 'Include fewer files, or keep them in fewer folders.');
   }
@@ -192,8 +210,11 @@ export class Trace {
   }
 
   private async glob(pattern: string): Promise<readonly string[]> {
+    const isNew = !this.listed.has(pattern) && this.world.allowance.isFirstReader(`glob:${pattern}`, this.unit.file);
+    if (isNew) this.share.charge(this.world.scene.snapshot.files.length * WORK_PER_STEP);
     await this.note(`glob:${pattern}`);
     const { paths, steps } = await this.world.glob(pattern);
+    if (isNew) this.share.charge(steps * WORK_PER_STEP);
     this.patternSteps += this.listed.has(pattern) ? 0 : steps;
     this.listed.set(pattern, paths);
     if ((this.patternSteps += paths.length * STEPS_PER_MATCH) <= LIMITS.patternSteps) return paths;

@@ -37,7 +37,7 @@ export const LIMITS = {
   packDependencies: 100,
   packDepth: 10,
   /** Job templates, each counted for every entry and alias. */
-  packJobs: 5000,
+  packJobs: 2000,
   /** One file of a `[[resources]]` entry, and all of them that one pass reads. */
   resourceFileBytes: 256 * 1024,
   resourceBytes: 16 * MIB,
@@ -47,13 +47,24 @@ export const LIMITS = {
   freeIncluded: 256 * 1024,
   /** A render is also large if it takes more of the template engine's units of work than this. */
   largeWork: 1_000_000,
-  /** Uncounted, a render may take `leastFreeWork` of those units, and more for each character that it reads, up to `freeWork`. */
+  /** A new job may handle so many characters uncounted, and `freeGrowth` more for each of its own, up to `largeRender`. */
+  leastFreeCharacters: 8 * 1024,
+  freeGrowth: 10,
+  /** Uncounted, a render may take `leastFreeWork` of those units, and more for each character, up to `freeWork`: see `Share`. */
   leastFreeWork: 20_000,
   freeWorkPerCharacter: 1000,
+  newWorkPerCharacter: 300,
   freeWork: 5_000_000,
+  /** What it costs to have a pack's job parsed and recorded, however small it is. */
+  packJobWork: 50_000,
+  /** So many templates of an entry that has a deployed job count as deployed. One that prints nothing has no record. */
+  blankTemplates: 10,
   /** Once the pass has refused so many renders for their work, the others may take at most `strainedWork`. */
   refusedRenders: 2,
   strainedWork: 200_000,
+  strainedWorkPerCharacter: 100,
+  /** Once it has refused so many, it takes no more new jobs that are templates or have large variable files. */
+  refusedNewRenders: 10,
   /** What the renders of one pass may handle beyond that, together. */
   passCharacters: 24 * MIB,
   /** Large files that one pass scans for a job in vain, and how many `[[` in one count as a further file. */

@@ -7,6 +7,7 @@ import { type PackEntry, packFile, packName } from '../model/pack.js';
 import type { JobParser } from '../model/parse.js';
 import type { JobSettings, Project } from '../model/project.js';
 import { decodeText } from '../model/text.js';
+import { DeployedFiles } from './deployed.js';
 import { desiredJob, type Movable } from './desired.js';
 import { declaresOtherResource, hasJobLikeName, isBinary, isNamedAsJob, isNeverJob } from './discover.js';
 import type { GitVariables } from './git-variables.js';
@@ -46,6 +47,8 @@ export interface PassOptions {
   readonly world: World;
   readonly project: Project;
   readonly known: readonly KnownRender[];
+  /** Default: `known`. */
+  readonly deployed?: readonly KnownRender[] | undefined;
   readonly fresh: boolean;
   readonly memory: Carried<FileMemory>;
   readonly variables: GitVariables;
@@ -74,6 +77,7 @@ export class Pass {
   /** The files of `known` that belong to a pack's entry, by its settings. */
   private readonly knownPacks = new Map<JobSettings, string[]>();
   private readonly search: JobSearch;
+  private deployed: DeployedFiles | undefined;
   private varFiles: Set<string> | undefined;
 
   constructor(private readonly options: PassOptions) {
@@ -194,7 +198,13 @@ export class Pass {
     }
     const { text, digest, garbled } = await load();
     if (garbled) throw garbled;
-    return renderUnit(world, { ...unit, digest, isAdmitted }, text, this.parse);
+    const isDeployed = known.length > 0 || this.isDeployed(unit.file);
+    return renderUnit(world, { ...unit, digest, isAdmitted, isDeployed }, text, this.parse);
+  }
+
+  private isDeployed(file: string): boolean {
+    const { known, deployed = known, project } = this.options;
+    return (this.deployed ??= new DeployedFiles(deployed, project)).admit(file);
   }
 
   /** Applies what holds for every job, whether it was parsed now or recognised by its inputs. */

@@ -49,7 +49,7 @@ export class Renderer {
   constructor(private readonly options: RendererOptions) {}
 
   /** What is wrong with a file is a problem of that file. Throws only for a bad `--var` or `--var-file`. */
-  async render(request: RenderRequest): Promise<Rendering> {
+  async render(request: RenderRequest, deployed?: readonly KnownRender[]): Promise<Rendering> {
     const { snapshot, project, known, fresh, defaults, regions } = request;
     const { given, read } = await this.readOutside();
     if (fresh) [this.digests, this.packFolders] = [new Carried(), new Carried()];
@@ -57,7 +57,7 @@ export class Renderer {
     const options = { ...this.options, ...given };
     const world = new World({ snapshot, defaults, regions }, options, await read, this.outsideNow, digests);
     const variables = new GitVariables(world, project, this.varFiles);
-    const pass = new Pass({ world, project, known, fresh, memory, variables });
+    const pass = new Pass({ world, project, known, deployed, fresh, memory, variables });
 
     const hasPacks = project.packs.length > 0;
     if (world.outside.unlessPack && !hasPacks) asOutsideError(world.outside.unlessPack);
@@ -65,6 +65,10 @@ export class Renderer {
     const packed = hasPacks
       ? await (await import('./pack-pass.js')).renderPacks(pass, { world, project, folders, concurrency: CONCURRENCY })
       : NO_PACKS;
+
+    const { refused } = world.allowance;
+    const all = refused.size > 0 && known.length === 0 && !deployed ? await options.deployed?.() : undefined;
+    if (all?.some(({ file }) => refused.has(file))) return this.render(request, all);
 
     const found = [...results.filter((result) => result !== undefined), ...packed.results];
     const unused = new UnusedVariables(world, project, variables, this.mentions);

@@ -15,6 +15,7 @@ import { type Doubt, isComputed, isPublic, type Mask, partsInDoubt, privacyOf, w
 import type { World } from './world.js';
 
 const LONGEST_SUMMARY = 1500;
+const WORK_PER_CALL = 20_000;
 
 export interface Failure {
   readonly kind: 'failure';
@@ -56,7 +57,7 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   if (isPublic(world, unit)) trace.texts.push([text]);
   else if (unit.pack) trace.texts.push([unit.file]);
   try {
-    const placed = await place(trace, await openJobFile({ trace, text, parse }));
+    const placed = await place(trace, await openJobFile({ trace, text, parse: charging(trace, parse) }));
     if (trace.outage) throw trace.outage;
     const { reads, hash } = trace.inputs();
     if ('elsewhere' in placed) {
@@ -88,6 +89,15 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   } finally {
     await trace.share.end();
   }
+}
+
+/** The first call to Nomad's parser is paid for with the job's text. */
+function charging({ share }: Trace, parse: JobParser): JobParser {
+  let calls = 0;
+  return async (request) => {
+    if (calls++ > 0) share.charge(WORK_PER_CALL + request.hcl.length);
+    return parse(request);
+  };
 }
 
 function mayHoldSecret({ file }: Unit, doubt: Doubt): FileError {

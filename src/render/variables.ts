@@ -7,6 +7,7 @@ import type { Trace } from './inputs.js';
 import { PACK_PREFIX } from './outside.js';
 import { hasIgnoredSettings } from './secrets.js';
 import type { Setting, Settings, VarFile } from './setting.js';
+import { LIMITS } from './limits.js';
 import { settingsOf, weightOf } from './var-files.js';
 import { VariableTotal } from './variable-total.js';
 
@@ -42,6 +43,7 @@ export class JobVariables {
       for (const path of varFiles) await variables.addFile(path);
       variables.addWritten(vars);
     }
+    if (variables.weight > LIMITS.largeRender) trace.share.beforeRisk();
     variables.checkRequired();
     return variables;
   }

@@ -1,3 +1,4 @@
+import type { KnownRender } from '../model/desired.js';
 import { posix } from 'node:path';
 import { LEVANT_FILES } from '../levant/autoload.js';
 import { encodingError } from '../model/encoding.js';
@@ -34,6 +35,10 @@ export interface RendererOptions extends OutsideOptions {
   readonly consul: (key: string) => Promise<string | undefined>;
   readonly openRegistry?: OpenRegistry;
   readonly showSecrets: boolean;
+  /** `--render-allowance`. */
+  readonly allowance?: number | undefined;
+  /** Every job in the ledger. A render that was given none asks only once its allowance has run out. Never rejects. */
+  readonly deployed?: () => Promise<readonly KnownRender[]>;
   /** `vars` and `varFiles` as they are now. It gives the same object for as long as they are unchanged. */
   readonly reread?: () => Promise<GivenVariables>;
 }
@@ -106,7 +111,7 @@ export interface Matches {
 
 /** Everything that the renders of one pass can read. Each thing is looked up once. */
 export class World {
-  readonly allowance = new Allowance();
+  readonly allowance: Allowance;
   readonly registries: RegistryTrees;
   private readonly values = new Map<string, Promise<string>>();
   private readonly matches = new Map<string, Promise<Matches>>();
@@ -123,6 +128,7 @@ export class World {
     private readonly outsideNow: () => Promise<Outside>,
     private readonly digests: Carried<Stamped>,
   ) {
+    this.allowance = new Allowance(options.allowance);
     this.registries = new RegistryTrees(options.openRegistry);
   }
 
@@ -174,9 +180,9 @@ export class World {
     return known && known.stamp === this.scene.snapshot.stamp(path) ? known.digest : undefined;
   }
 
-  /** The size of a file that has been read as bytes. */
-  knownSize(path: string): number {
-    return this.digests.get(`file:${path}`)?.size ?? 0;
+  /** The size of a file that has been read in that way. */
+  knownSize(path: string, kind: 'file' | 'text' = 'file'): number {
+    return this.digests.get(`${kind}:${path}`)?.size ?? 0;
   }
 
   private async fileDigest(kind: 'file' | 'text', path: string): Promise<string> {

@@ -1,4 +1,5 @@
 /** Makes the parts of a pass from the settings. */
+import { readLedgers } from '../cluster/lookup.js';
 import { join } from 'node:path';
 import { onCluster, requireChoice } from '../config/settings-clusters.js';
 import { consulSettings } from '../config/settings-consul.js';
@@ -45,6 +46,12 @@ export function createRenderer(settings: Settings, cluster: Cluster, wake?: () =
     allowEnv: options['allow-env'] ?? [],
     allowConsul: options['allow-consul'] ?? [],
     showSecrets: options['show-secrets'] ?? false,
+    allowance: countOption('render-allowance', options['render-allowance']),
+    deployed: () =>
+      readLedgers(cluster).then(
+        ({ byRegion }) => [...byRegion.values()].flatMap((ledger) => ledger.records()),
+        () => [],
+      ),
   });
 }
 

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { type Input, INPUTS } from '../limits/inputs.ts';
+import { type Input, INPUTS, multiplied } from '../limits/inputs.ts';
 import { DROVER, type Nomad, startNomad, tempDir, writeFiles } from '../support/index.ts';
 import { Scope } from './measure.ts';
 import { costliestCalls } from './template-calls.ts';
@@ -30,10 +30,14 @@ async function measure(scope: Scope, nomad: Nomad, name: string, input: Input): 
     once(child, 'close'),
   ]);
   const { cpu = Infinity, stall = Infinity, bytes = Infinity } = JSON.parse(usage || '{}');
-  const isRight = input.refusal ? code === 1 && input.refusal.test(said) : code === 0;
+  const isRight = input.either
+    ? code === 0 || (code === 1 && !/^\s+at /m.test(said))
+    : input.refusal
+      ? code === 1 && input.refusal.test(said)
+      : code === 0;
   const isWithin = cpu < TARGET.cpu && bytes < TARGET.bytes;
   const figures = [`${(cpu / 1000).toFixed(2)} s`, `${(stall / 1000).toFixed(2)} s`, `${Math.round(bytes / 1e6)} MB`];
-  const verdict = !isRight ? 'WRONG' : !isWithin ? 'MISSED' : input.refusal ? 'refused' : 'rendered';
+  const verdict = !isRight ? 'WRONG' : !isWithin ? 'MISSED' : code === 1 ? 'refused' : 'rendered';
   console.log(`${figures.map((figure) => figure.padStart(9)).join('')}  ${verdict.padEnd(8)}  ${name}`);
   if (!isRight) console.log(`    exit code ${code}: ${said.slice(0, 300).trim()}`);
   return isRight && isWithin;
@@ -44,6 +48,7 @@ export async function runInputs(words: string[]): Promise<number> {
   const isWanted = (name: string) => words.length === 0 || words.some((word) => name.includes(word));
   const inputs = [
     ...INPUTS.filter(([name]) => isWanted(name)),
+    ...(isWanted('300 times') ? multiplied() : []),
     ...(isWanted('functions') ? await costliestCalls() : []),
   ];
   if (inputs.length === 0) {

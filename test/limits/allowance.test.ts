@@ -22,7 +22,7 @@ test('a costly call is refused once the allowance is spent, and the refusal is n
 test('after many renders were refused for their work, only those that take little go on', (t) => {
   const allowance = spent();
   const charge = (work: number) => () =>
-    Object.assign(new Share(allowance, { file: 'j' }), { given: 10_000 }).charge(work);
+    Object.assign(new Share(allowance, { file: 'j', isDeployed: true }), { given: 10_000 }).charge(work);
   for (let refused = 0; refused < LIMITS.refusedRenders; refused++) {
     t.notThrows(charge(LIMITS.freeWork));
     t.throws(charge(LIMITS.freeWork + 1), PAST);
@@ -40,8 +40,17 @@ test('of renders that draw side by side, the first can finish', (t) => {
   t.throws(() => first.charge(LIMITS.passCharacters), PAST);
 });
 
-test('the work that a render may take uncounted grows with what it reads', async (t) => {
-  const share = new Share(spent(), { file: 'j' });
+test('only its own file earns a new job uncounted work, and a new job of a pack has none', async (t) => {
+  const share = Object.assign(new Share(spent(), { file: 'j' }), { given: 10_000 });
+  await share.open(100);
+  await share.include('shared', 10_000);
+  t.notThrows(() => share.charge(LIMITS.leastFreeWork + 100 * LIMITS.newWorkPerCharacter));
+  t.throws(() => share.charge(1), PAST);
+  t.throws(() => new Share(spent(), { file: 'j', pack: {} }).charge(1), PAST);
+});
+
+test('the work that a deployed job may take uncounted grows with all that it reads', async (t) => {
+  const share = new Share(spent(), { file: 'j', isDeployed: true });
   await share.add(100);
   t.notThrows(() => share.charge(LIMITS.leastFreeWork + 100 * LIMITS.freeWorkPerCharacter));
   t.throws(() => share.charge(1), PAST);

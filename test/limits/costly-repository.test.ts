@@ -29,7 +29,7 @@ test('large jobs past the allowance of a pass are refused, small ones are not, a
   t.true(keys(first).includes('eu/default/small'));
   t.true(first.problems.length > 0 && first.problems.length < ids.length);
   for (const { summary } of first.problems)
-    t.regex(summary, /this pass are past the limit of \d+ MiB together\. Sync again/);
+    t.regex(summary, /this pass are past the limit of what it may render, \d+ MiB together\. Sync again/);
 
   folder.restart();
   const second = await folder.render({ known: first.jobs });
@@ -38,21 +38,39 @@ test('large jobs past the allowance of a pass are refused, small ones are not, a
   t.deepEqual((await folder.render({ known: second.jobs, fresh: true })).problems, []);
 });
 
-test('hundreds of templates with ordinary loops fit into one pass', async (t) => {
-  const looping = (id: string) =>
-    `# ${'The rest of an ordinary job. '.repeat(70)}\n${showing(id, '"[[ range 4000 ]][[ $_ := add 1 1 ]][[ end ]]"')}`;
-  const ids = Array.from({ length: 120 }, (_, index) => `loop-${index}`);
-  const { jobs, problems } = await (
-    await bench(t, Object.fromEntries(ids.map((id) => [`${id}.nomad`, looping(id)])))
-  ).render();
-  t.deepEqual([jobs.length, problems], [120, []]);
-});
+const LOOP = '[[ range 4000 ]][[ $_ := add 1 1 ]][[ end ]]';
+const ids = Array.from({ length: 120 }, (_, index) => `j${index}`);
+const filesOf = (make: (id: string) => string) => Object.fromEntries(ids.map((id) => [`${id}.nomad`, make(id)]));
 
-test('hundreds of jobs that include one bundle of certificates fit into one pass', async (t) => {
-  const ids = Array.from({ length: 200 }, (_, index) => `tls-${index}`);
-  const files = Object.fromEntries(ids.map((id) => [`${id}.nomad`, showing(id, 'file("ca.pem")')]));
-  const { jobs, problems } = await (
-    await bench(t, { ...files, 'ca.pem': `${'A'.repeat(64)}\n`.repeat(3400) })
-  ).render();
-  t.deepEqual([jobs.length, problems], [200, []]);
-});
+const SHARING = {
+  'a loop': (version: number) => filesOf((id) => `${LOOP}\n${idle(id, { version })}`),
+  'a bundle of certificates': (version: number) => ({
+    ...filesOf((id) => idle(id).replace('{', '{\nmeta { ca = md5(file("ca.pem")) }')),
+    'ca.pem': `${String(version).repeat(64)}\n`.repeat(3900),
+  }),
+  'a pack': (version: number) => ({
+    'drover.toml': ids.map((id) => `[[jobs]]\npack = "p"\nvars = { id = "${id}" }\n`).join(''),
+    'p/metadata.hcl': 'pack { name = "p" }',
+    'p/variables.hcl': 'variable "id" {}',
+    'p/templates/j.nomad.tpl': `${LOOP.replace('4000', '1000')}\n${idle('ID', { version }).replace('ID', '[[ var "id" . ]]')}`,
+    'p/templates/unused.nomad.tpl': LOOP.replace('4000', '1000'),
+  }),
+};
+
+for (const [what, files] of Object.entries(SHARING)) {
+  test.serial(
+    `many jobs that share ${what} need a larger allowance while they are new, and none once deployed`,
+    async (t) => {
+      const w = await createWorld(t, { files: files(1) });
+      const refused = await w.drover('render');
+      t.is(refused.code, 1);
+      t.regex(refused.stderr, /past the limit .* --render-allowance/);
+      const synced = await w.drover('sync --render-allowance 10');
+      t.is(synced.code, 0, synced.output);
+      await w.commit(files(2));
+      t.is((await w.drover('render')).code, 0);
+      const plan = await w.drover('plan --json');
+      t.deepEqual([...new Set(plan.json.jobs.map(({ action }) => action))], ['update']);
+    },
+  );
+}

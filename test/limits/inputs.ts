@@ -6,6 +6,8 @@ export interface Input {
   files(): Files;
   /** What `drover render` says of it. Without this, it must render. */
   refusal?: RegExp;
+  /** It may be rendered or refused. */
+  either?: true;
   /** It takes so little time that the tests try it too. */
   cheap?: true;
 }
@@ -406,12 +408,25 @@ const COUNTS: Record<string, Input> = {
       ),
     refusal: /this pass are past the limit/,
   },
-  '500 small templates that work a tenth of the limit': {
-    files: () => manyJobs(500, '[[ range 2500 ]][[ $_ := add 1 (add 1 (add 1 1)) ]][[ end ]]'),
+  '1,000 small templates that work a tenth of the limit': {
+    files: () => manyJobs(1000, '[[ range 2500 ]][[ $_ := add 1 (add 1 (add 1 1)) ]][[ end ]]'),
     refusal: /this pass are past the limit/,
   },
-  '100 KB of templates that work all that is not counted': {
+  '100 KB of templates that work all that is not counted, and then the allowance': {
     files: () => manyJobs(25, `# ${'x'.repeat(3900)}\n[[ range 3600 ]][[ $_ := add 1 (add 1 (add 1 1)) ]][[ end ]]`),
+    refusal: /this pass are past the limit/,
+  },
+  '1,000 small templates that share large variables': {
+    files: () => ({
+      ...manyJobs(1000, '[[ range 3000 ]][[ $_ := add 1 (add 1 (add 1 1)) ]][[ end ]]'),
+      'drover.toml': '[defaults]\nvar_files = ["v.json"]',
+      'v.json': `{"a":[${times(19_000, () => '{}', ',')}]}`,
+    }),
+    refusal: /this pass are past the limit/,
+  },
+  '1,000 small jobs that share an included file': {
+    files: () => ({ ...manyJobs(1000, 'locals { a = file("a") }'), a: fill('a\n', 250_000) }),
+    refusal: /this pass are past the limit/,
   },
   '200 templates with one costly call': {
     files: () => manyJobs(200, '[[ $_ := camelcase (repeat 290000 "a_") ]]'),
@@ -541,6 +556,12 @@ const packed = (files: Files, entries = 1): Files => ({
   'p/templates/j.nomad.tpl': job(),
   ...files,
 });
+const namedEntries = (count: number, head: string) =>
+  packed({
+    'drover.toml': times(count, (n) => `[[jobs]]\npack = "p"\nvars = { id = "j${n}" }\n`),
+    'p/variables.hcl': 'variable "id" {}',
+    'p/templates/j.nomad.tpl': job('1', head, '[[ var "id" . ]]'),
+  });
 const blanks = (count: number) => manyFiles(count, (n) => `p/templates/${n}.nomad.tpl`);
 const aliases = (count: number) =>
   `pack { name = "p" }\n${times(count, (n) => `dependency "d" { alias = "d${n}" }\n`)}`;
@@ -573,13 +594,26 @@ const PACKS: Record<string, Input> = {
     files: () => packed({ ...blanks(999), ...manyFiles(1000, (n) => `p/templates/_${n}.tpl`) }),
     refusal: /this pass are past the limit/,
   },
-  '50 entries of 100 templates': {
-    files: () => packed({ ...blanks(99), 'p/templates/j.nomad.tpl': '', 'j.nomad': job() }, 50),
+  '20 entries of 100 templates': {
+    files: () => packed({ ...blanks(99), 'p/templates/j.nomad.tpl': '', 'j.nomad': job() }, 20),
+    refusal: /this pass are past the limit/,
   },
-  '5,000 entries of one template': { files: () => packed({ 'p/templates/j.nomad.tpl': '', 'j.nomad': job() }, 5000) },
-  '51 entries of 100 templates': {
-    files: () => packed(blanks(99), 51),
-    refusal: /limit of 5,000 job templates/,
+  '2,000 entries of a plain job': { files: () => namedEntries(2000, ''), refusal: /this pass are past the limit/ },
+  '2,000 entries of a job that works to the limit': {
+    files: () => namedEntries(2000, SPIN),
+    refusal: /this pass are past the limit/,
+  },
+  '2,000 entries of a job with the slowest function': {
+    files: () => namedEntries(2000, '[[ $a := repeat 2000 "É€" ]][[ range 99 ]][[ $_ := toUpper $a ]][[ end ]]'),
+    refusal: /this pass are past the limit/,
+  },
+  '2,000 entries of a job with a long text': {
+    files: () => namedEntries(2000, `locals { a = "${'a'.repeat(60_000)}" }`),
+    refusal: /this pass are past the limit/,
+  },
+  '21 entries of 100 templates': {
+    files: () => packed(blanks(99), 21),
+    refusal: /limit of 2,000 job templates/,
     cheap: true,
   },
   '200 entries of 5,000 variables': {
@@ -588,7 +622,7 @@ const PACKS: Record<string, Input> = {
   },
   '10,000 entries of 100 templates': {
     files: () => packed(blanks(99), 10_000),
-    refusal: /limit of 5,000 job templates/,
+    refusal: /limit of 2,000 job templates/,
   },
 };
 
@@ -606,6 +640,20 @@ const KINDS = {
 export const INPUTS: [name: string, input: Input][] = Object.entries(KINDS).flatMap(([kind, inputs]) =>
   Object.entries(inputs).map(([name, input]): [string, Input] => [`${kind}: ${name}`, input]),
 );
+
+/** Each input whose job file is small, with 300 jobs like that one. They share all else, and so could multiply its cost. */
+export function multiplied(): [name: string, input: Input][] {
+  return Object.entries({ ...GLOBS, ...YAML, ...HCL, ...TOML, ...TEMPLATES }).flatMap(([name, input]) => {
+    const text = input.files()['j.nomad'];
+    if (typeof text !== 'string' || text.length > 2000) return [];
+    const copies = manyFiles(
+      300,
+      (n) => `j${n}.nomad`,
+      (n) => text.replace('job "j"', `job "j${n}"`),
+    );
+    return [[`300 times: ${name}`, { files: () => ({ ...input.files(), ...copies }), either: true }]];
+  });
+}
 
 /** A template that uses up its work. */
 export const spinningJob = (id: string) => job('1', SPIN, id);

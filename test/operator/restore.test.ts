@@ -162,6 +162,44 @@ for (const [past, later] of [
   });
 }
 
+for (const forge of ['up', 'down at first']) {
+  test(`a restore shows across a change of name, with the forge ${forge}`, async (t) => {
+    const nomad = await privateNomad(t, { servers: 1 });
+    const w = await createWorld(t, { nomad });
+    const github = await startGitHub(t);
+    Object.assign(w.env, github.env);
+    const runs = join(w.tmp, 'runs');
+    const migrate = (version: number) => ({ 'migrate.nomad.hcl': batch('migrate', `echo ${version} >> ${runs}`) });
+    await w.deploy(migrate(1));
+    const restore = await snapshotOf(nomad);
+    await w.deploy(migrate(2));
+    await w.deploy({ 'drover.toml': 'name = "shop"' });
+    await restore();
+    await eventually(async () => (await w.eu.job('migrate')).Version === 0);
+    w.env.XDG_CACHE_HOME = join(w.tmp, 'another machine');
+    if (forge !== 'up') {
+      github.fail();
+      t.is((await w.sync()).job('migrate').blockedBy, 'forge');
+      github.recover();
+    }
+    t.regex((await w.sync()).job('migrate').summary, /ledger has gone back/);
+    t.is(readFileSync(runs, 'utf8'), '1\n2\n');
+  });
+}
+
+test('a forge that misses the first question lets the batch job run in the same sync', async (t) => {
+  const w = await createWorld(t);
+  const github = await startGitHub(t);
+  Object.assign(w.env, github.env);
+  await w.deploy({ 'migrate.nomad.hcl': batch('migrate', 'echo 1') });
+  await w.commit({ 'migrate.nomad.hcl': batch('migrate', 'echo 2') });
+  let calls = 0;
+  github.fail(() => (calls++ === 0 ? { status: 503, body: {} } : undefined));
+  const result = await w.sync();
+  t.regex(result.stderr, /could not be asked/);
+  t.is(result.job('migrate').outcome, 'completed');
+});
+
 test('neither another cluster that reports under the same name nor a force-push is taken for a restore', async (t) => {
   const w = await createWorld(t);
   const other = await createWorld(t);

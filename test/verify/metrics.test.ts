@@ -187,11 +187,21 @@ test('an autoscaled group that is at 0 while the others are verified is verified
   t.regex((await w.deploy(await withWorker(2, 0))).job('web').summary, /verified/);
 });
 
-test('a job that has vanished is verified again as it is healed', async (t) => {
+test('a job that has vanished is verified again as it is healed, and its commit fails with its checks', async (t) => {
   const w = await verifiedWorld(t);
-  await w.deploy(await web(2, 0));
+  const remote = await w.publish();
+  const sha = await w.commit(await withWorker(2, 0));
+  await w.sync();
   await w.eu.purge('web');
   t.regex((await w.sync()).job('web').summary, /and verified/);
+  await w.eu.purge('web');
+  const proxy = await startProxy(t, (await filePrometheus()).address);
+  const reading = { status: 'success', data: { resultType: 'vector', result: [{ metric: {}, value: [0, '0.5'] }] } };
+  proxy.answer(/query/, 200, JSON.stringify(reading));
+  w.env.DROVER_PROMETHEUS_URL = proxy.url;
+  t.is((await w.sync()).code, 3);
+  t.like(await remote.status(sha), { state: 'failure' });
+  t.regex((await remote.status(sha))!.description, /it read 0.5/);
 });
 
 test('auto_revert to a version that was never verified is no rollback, and "rollback" goes past it', async (t) => {

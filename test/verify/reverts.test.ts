@@ -193,6 +193,60 @@ test('the sync that is the first to see a revert turns the commit red, however o
   t.is((await w.drover(`wait --commit ${sha}`)).code, 3);
 });
 
+for (const [way, name] of [
+  ['nomad job revert', 'old'],
+  ['nomad job revert', 'new'],
+  ['a rollback with no forge', 'old'],
+  ['a rollback while the forge is down', 'new'],
+]) {
+  test(`after ${way}, the sync of a fix under the ${name} name turns each undone commit red`, async (t) => {
+    const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
+    const github = await startGitHub(t);
+    Object.assign(w.env, github.env);
+    const shas: string[] = [];
+    for (const version of [1, 2, 3]) shas.push(await w.deploy(web(version)).then(() => w.repo.head()));
+    if (way.endsWith('down')) github.fail();
+    if (way === 'nomad job revert') await revert(w, 0);
+    else await w.drover('rollback web --to v0', { env: way.endsWith('down') ? {} : { DROVER_FORGE_TOKEN: '' } });
+    github.recover();
+    const fix = await w.commit({ ...web(4), 'drover.toml': `name = "${name}"` });
+    t.is((await w.drover('sync --adopt')).code, 0);
+    t.deepEqual(
+      shas.map((sha) => github.status(sha, 'drover/old')?.state),
+      ['success', 'failure', 'failure'],
+    );
+    t.is(github.status(fix, `drover/${name}`)?.state, 'success');
+    t.is((await w.drover(`wait --commit ${shas[2]}`)).code, 3);
+    const { Path } = (await w.eu.variables()).find((one) => one.Path.startsWith('drover/jobs/'))!;
+    t.falsy(JSON.parse((await w.eu.get(`/v1/var/${Path}`)).Items.json).undoneCommits);
+  });
+}
+
+test('a scale to the count of an earlier version turns no commit red when Git changes the job next', async (t) => {
+  const w = await createWorld(t);
+  const github = await startGitHub(t);
+  Object.assign(w.env, github.env);
+  for (const count of [1, 2]) await w.deploy(web(1, { count }));
+  const sha = await w.repo.head();
+  await scale(w, 1);
+  await w.deploy(web(2));
+  t.is(github.status(sha)?.state, 'success');
+});
+
+test('a value from outside Git that a rollback has brought back is not dropped by reverting the commit', async (t) => {
+  const w = await createWorld(t);
+  const tagged = (tag: string) => ({
+    'web.nomad.hcl': `variable "tag" { default = "none" }\n${idle('web').replace('{', `{\nmeta { tag = ${tag} }`)}`,
+  });
+  await w.commit(tagged('var.tag'));
+  t.is((await w.drover('sync --var tag=cli')).code, 0);
+  await w.deploy(tagged('"fixed"'));
+  t.is((await w.drover('rollback web')).code, 0);
+  await w.commit(tagged('var.tag'));
+  t.regex((await w.sync()).job('web').summary, /deployed with "tag" from outside Git/);
+  t.is((await w.eu.job('web')).Meta.tag, 'cli');
+});
+
 for (const way of ['nomad job revert', 'drover rollback']) {
   test(`"${way}" after a change of name turns the commit red under the name that deployed it`, async (t) => {
     const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
@@ -219,8 +273,11 @@ test('a change of name during a rollout leaves nothing pending under the old one
   const sha = await w.commit(web(2, { update: { canary: 1 } }));
   t.is((await w.sync()).job('web').outcome, 'awaiting-promotion');
   t.is(github.status(sha, 'drover/old')?.state, 'pending');
+  const middle = await w.commit({ 'drover.toml': 'name = "middle"' });
+  await w.drover('sync --adopt');
   await w.commit({ 'drover.toml': 'name = "new"' });
   await w.drover('sync --adopt');
+  t.regex(github.status(middle, 'drover/middle')!.description, /^superseded by/);
   t.regex(github.status(sha, 'drover/old')!.description, /^superseded by/);
   await w.drover('abort web');
   await w.sync();

@@ -2,14 +2,13 @@ import type { Cluster } from '../../cluster/cluster.js';
 import { findJob, readLedgers } from '../../cluster/lookup.js';
 import { type Settings, urlOption } from '../../config/settings.js';
 import { beginRollback, followRollback } from '../../control/rollback.js';
-import { withUndone } from '../../decide/commit-results.js';
 import { recordedResult } from '../../decide/results.js';
-import { CommitStore } from '../../ledger/commits.js';
 import { syncedCommit } from '../../ledger/heads.js';
 import { readable } from '../../ledger/ledger.js';
+import { storeUndone, undoneIn } from '../../ledger/undone.js';
 import { describeError, DroverError } from '../../model/errors.js';
 import { type JobKey, keyText, sameRepository } from '../../model/identity.js';
-import { formerOwnerOf, type JobRecord } from '../../model/record.js';
+import type { JobRecord } from '../../model/record.js';
 import { type JobResult, locate } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { oneLine } from '../../model/text.js';
@@ -105,18 +104,8 @@ async function tellCommit(
   if (commit === null) return;
   const owner = { name: record.owner, source: record.source };
   const ledgers = cluster.knownLedgers().filter((ledger) => ledger.head(owner).index > 0);
-  const part = {
-    entry: locate(result),
-    result,
-    changed: true,
-    headline: result.summary,
-    former: formerOwnerOf(record),
-  };
-  await Promise.all(
-    ledgers.map((ledger) =>
-      new CommitStore(ledger, owner).update(commit, (stored) => (stored ? withUndone(stored, part) : undefined)),
-    ),
-  );
+  const home = { owner, ledgers, claimed: ledgers };
+  await Promise.all(ledgers.map((ledger) => storeUndone(ledger, home, undoneIn(home))));
   if (!ledgers.some((ledger) => readable(ledger.head(owner))?.statuses.length)) return;
 
   const forge = await forgeFor(settings, await checkout.open(), warn);
@@ -132,9 +121,9 @@ async function tellCommit(
     branch: null,
     warn,
   });
-  const home = { owner, ledgers, claimed: ledgers };
-  for (const sha of new Set([commit, syncedCommit(cluster.ledger(key.region), owner)?.sha ?? commit])) {
-    reporter.undo(sha, withhold(part, new Map(withheldKey(record))), home);
-  }
+  const part = { entry: locate(result), result, changed: true, headline: result.summary };
+  const newest = syncedCommit(cluster.ledger(key.region), owner)?.sha;
+  reporter.turnRed(home, newest);
+  if (newest !== undefined) reporter.undo(newest, withhold(part, new Map(withheldKey(record))));
   await reporter.flush(FLUSH).finally(() => reporter.close());
 }

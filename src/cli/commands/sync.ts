@@ -54,6 +54,7 @@ async function syncSnapshot(settings: Settings, cluster: Cluster, snapshot: Snap
     (await suspendRestored(cluster, { dryRun: false })).forEach(warn);
     if (reconciler.survey) warningsOf(reconciler.survey).forEach(warn);
     await reconciler.settled();
+    if (reporter) await awaitForge(reconciler, reporter);
     return null;
   };
   try {
@@ -74,6 +75,13 @@ async function syncSnapshot(settings: Settings, cluster: Cluster, snapshot: Snap
   } finally {
     reporter?.close();
   }
+}
+
+/** A forge that was too slow before the pass may yet answer for the batch jobs that wait for it. */
+async function awaitForge(reconciler: Reconciler, reporter: StatusReporter): Promise<void> {
+  if (!reconciler.status()?.resources.some(({ result }) => result?.blockedBy === 'forge')) return;
+  await reporter.answerQuestion(AbortSignal.timeout(FLUSH)).catch(() => undefined);
+  await reconciler.settled();
 }
 
 function report(reconciler: Reconciler, reporter: StatusReporter): void {

@@ -1,7 +1,14 @@
 import { losesVariables } from '../../config/moves.js';
 import { type Action, decideAction, isSameSpec } from '../../decide/action.js';
 import { type Assessment, type Inspection, isQuiet } from '../../decide/assessment.js';
-import { type Lack, lackAfterMove, lackOfDeclarations, lackOfOutsideValues, withheldNames } from '../../decide/lack.js';
+import {
+  type Lack,
+  lackAfterMove,
+  lackOfDeclarations,
+  lackOfOutsideValues,
+  outsideValuesOf,
+  withheldNames,
+} from '../../decide/lack.js';
 import { claimOn, isNeighbours } from '../../decide/ownership.js';
 import { asPrerequisites } from '../../decide/resources/needs.js';
 import { failureAction } from '../../decide/results.js';
@@ -27,7 +34,7 @@ import { noteEarlierVersions } from './old-versions.js';
 import { unconfirmedRestore } from './phantoms.js';
 import { lookAtService, needsLook, withOutgoing } from './presence.js';
 import type { Recall } from './restore.js';
-import { withReverts } from './reverts.js';
+import { withReverts, withUnseenRevert } from './reverts.js';
 
 export interface AssessOptions extends CompareOptions {
   /** Renders a job as an earlier commit of the snapshot's repository has it. */
@@ -102,7 +109,9 @@ async function decide(
     (await inspectJob(cluster.nomad, desired, record, audienceOf(record, scope, options), scope.catalog));
   if (record) {
     const recall: Recall = (commit, key) => options.recall(scope.snapshot, commit, key);
-    inspection = await withReverts({ nomad: cluster.nomad, recall }, record, inspection, actionGiven);
+    inspection = isNewSpec
+      ? await withUnseenRevert(cluster.nomad, record, inspection)
+      : await withReverts({ nomad: cluster.nomad, recall }, record, inspection, actionGiven);
   }
   const action = actionGiven(inspection);
   if (action.do === 'compare') throw new Error('a job that was compared cannot need comparing');
@@ -146,8 +155,9 @@ function audienceOf(record: JobRecord | null, { owner, snapshot }: Scope, option
 }
 
 async function lackOf(record: JobRecord, desired: DesiredJob, { project, snapshot }: Scope): Promise<Lack | null> {
+  const running = { inputs: { ...record.inputs, ...outsideValuesOf(record) } };
   const outside =
-    withheldNames(record, desired).length > 0 && lackOfOutsideValues(record, desired, await desired.load());
+    withheldNames(running, desired).length > 0 && lackOfOutsideValues(running, desired, await desired.load());
   const leftEntry = losesVariables(project, snapshot.source.path, { from: record.file, to: desired.file });
   return (
     outside ||

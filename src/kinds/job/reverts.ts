@@ -1,8 +1,8 @@
 /** Tells a revert from any other change by hand. */
 import { type Action, type Comparison, mayBeRevert } from '../../decide/action.js';
 import type { Inspection } from '../../decide/assessment.js';
-import { earlierVersionsOf, revertedTo } from '../../decide/rollback.js';
-import type { JobRecord } from '../../model/record.js';
+import { earlierVersionsOf, isChangedSincePin, revertedTo } from '../../decide/rollback.js';
+import { holds, type JobRecord } from '../../model/record.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { rememberedEvaluations } from '../../nomad/events.js';
 import { readVersions, wasScaledTo } from '../../nomad/jobs.js';
@@ -38,6 +38,16 @@ export async function withReverts(
   // Whatever came before, the job has Git's spec now, and the last word on its count was a scale.
   const isPlain = inspection.onlyCounts || inspection.onlyStopped;
   return { ...inspection, ...traces, ...(isPlain && { hasUnseenVersions: false }) };
+}
+
+/** For a job that Git changes before any pass has seen a revert. That decides nothing, but the commit that it undid turns red. */
+export async function withUnseenRevert(nomad: NomadClient, record: JobRecord, found: Inspection): Promise<Inspection> {
+  const [{ live }, { pin, undo, verdict }] = [found, record.rollout];
+  if (!live || !pin || undo || holds(verdict) || !isChangedSincePin(record, live)) return found;
+  if (earlierVersionsOf(record).length === 0 || found.undoesOurs || found.buriedRevert) return found;
+  const to = revertedTo(record, live);
+  const isRevert = to && !live.stopped && !(await wasScaledTo(nomad, record.key, live.jobModifyIndex));
+  return { ...found, buriedRevert: isRevert ? to : (await tracesInVersions(nomad, record)).buriedRevert };
 }
 
 /** For a job that someone went on to scale, edit or stop before a pass had seen a revert. */

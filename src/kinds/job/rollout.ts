@@ -3,6 +3,7 @@ import { withLiveCounts } from '../../decide/counts.js';
 import { withPackMeta } from '../../decide/pack-meta.js';
 import { openRollout, refreshed, withUndo } from '../../decide/records.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
+import { REVERTED } from '../../decide/undone.js';
 import type { Job, LiveJob } from '../../model/job.js';
 import { type EarlierVersion, type JobRecord, verdictOf } from '../../model/record.js';
 import { isNomadError } from '../../nomad/errors.js';
@@ -50,10 +51,9 @@ async function* noteRevert(context: RolloutContext, record: JobRecord, to: Earli
   if (!inspection?.live || !record.rollout.pin || !(await permit.isCurrent('exact'))) return STALE;
   const { kind, stopped, hasIdleGroup, ...pin } = inspection.live;
   const { jobModifyIndex, fingerprint } = record.rollout.pin;
-  const why = ' by someone in Nomad, as with "nomad job revert"';
   // With --adopt, this may be the first that the record hears of its new owner.
   const undone = withUndo(refreshed(record, assessment, permit.attribution().owner), {
-    why,
+    why: REVERTED,
     reasons: [],
     by: 'revert',
     to,

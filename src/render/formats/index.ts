@@ -39,7 +39,7 @@ export async function openJobFile(source: JobSource): Promise<JobFile> {
   const { trace, text } = source;
   const { file, settings } = trace.unit;
   checkSize(file, text);
-  await trace.share.add(text.length);
+  await trace.share.open(text.length);
   const named = settings.pack ? 'pack' : settings.format;
   return (named ? FORMATS[named] : detect(file, text)).open(source);
 }

@@ -1,4 +1,5 @@
 import { FileError } from '../../model/errors.js';
+import type { Value } from '../../model/project.js';
 import type { Edit } from '../edits.js';
 import type { Setting } from '../setting.js';
 import { extent } from './body.js';
@@ -28,7 +29,7 @@ function expressionFor({ name, type }: Declaration, setting: Given): string {
   const { value = null, hcl, spelling, untyped } = setting;
   if (hcl !== undefined) return hcl;
   if (type === 'string' && spelling !== undefined) return toHcl(spelling);
-  if (!untyped || typeof value !== 'string') return toHcl(value);
+  if (!untyped || typeof value !== 'string') return writtenOnce(setting, value);
   if (type === 'number' && /^\d+$/.test(value)) return value;
   if (type !== 'expression') return toHcl(value);
   const { tokens, error } = scan(`${value}\n`);
@@ -37,6 +38,15 @@ function expressionFor({ name, type }: Declaration, setting: Given): string {
     throw new FileError(setting.position, `the value of "${name}" is not an expression`, hint);
   }
   return tokens[0]?.last === tokens.length - 2 ? value.trim() : `(\n${value}\n)`;
+}
+
+/** Many jobs may be given one large value. */
+const written = new WeakMap<Given, string>();
+
+function writtenOnce(setting: Given, value: Value): string {
+  const hcl = written.get(setting) ?? toHcl(value);
+  written.set(setting, hcl);
+  return hcl;
 }
 
 export function variablesText(assignments: readonly Assignment[]): string {

@@ -101,10 +101,14 @@ export function toHcl(value: Value): string {
   return `{${fields.join(', ')}}`;
 }
 
+/** JSON's escapes that HCL lacks. A doubled backslash is listed so that the letter after it is not taken for one. */
+const FROM_JSON: Readonly<Record<string, string>> = { '\\b': '\\u0008', '\\f': '\\u000c', '\\\\': '\\\\' };
+
 function quoted(text: string): string {
-  // The backslash comes first, since the others add more of them.
-  const short = [...'\\"nrt'].reduce((rest, letter) => rest.replaceAll(ESCAPED[letter] ?? letter, `\\${letter}`), text);
-  return `"${short.replace(/[\p{Cc}\ufeff]|(?<![$%])[$%]\{|[$%](?=\{)/gu, escape)}"`;
+  // HCL has no way to write half a surrogate pair.
+  const json = JSON.stringify(Buffer.from(text).toString());
+  const plain = /[\b\f]/.test(text) ? json.replace(/\\[bf\\]/g, (one) => FROM_JSON[one] ?? one) : json;
+  return plain.replace(/[\x7f-\x9f\ufeff]|(?<![$%])[$%]\{|[$%](?=\{)/g, escape);
 }
 
 /** HCL misreads a doubled sign that follows another sign, so there the sign is written by its number. */

@@ -268,7 +268,7 @@ export class StatusBoard {
     return this.saved.began >= asked;
   }
 
-  private loggedOn(sha: string): LoggedStatus[] {
+  loggedOn(sha: string): LoggedStatus[] {
     return this.log.filter((status) => status.sha === sha);
   }
 

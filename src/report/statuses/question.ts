@@ -1,7 +1,7 @@
 /** The question whether a snapshot has been restored, which stays in the head for as long as the forge cannot be asked. */
 import PQueue from 'p-queue';
 import { dropQuestion, type Home, openQuestion, syncedCommit } from '../../ledger/heads.js';
-import { readable } from '../../ledger/ledger.js';
+import { type Holder, readable } from '../../ledger/ledger.js';
 import { isRestoredSince } from '../../model/control.js';
 import type { Question } from '../../model/head.js';
 import { shortSha } from '../../model/identity.js';
@@ -11,7 +11,12 @@ import { isOfPass, knowsCommit, lacksRollout, type Shown } from './forgotten.js'
 /** The head has room for so many beside its other parts. */
 const MOST_COMMITS = 50;
 
-export type Asker = Pick<Home, 'owner' | 'ledgers'> & { readonly forge: Forge; readonly warn: (text: string) => void };
+export interface Asker extends Pick<Home, 'owner' | 'ledgers'> {
+  readonly forge: Forge;
+  readonly warn: (text: string) => void;
+  /** The same source under another name, whose statuses count too. */
+  readonly alias?: Holder;
+}
 
 export interface Answers {
   /** The commits that have a pass's statuses. */
@@ -21,7 +26,7 @@ export interface Answers {
 }
 
 export async function readShown(
-  { forge, owner }: Asker,
+  { forge, owner, alias = owner }: Asker,
   commits: readonly string[],
   signal: AbortSignal,
 ): Promise<Answers> {
@@ -34,12 +39,13 @@ export async function readShown(
       await (reachable ??= forge.check());
       return [];
     });
-    return { sha, shown: statuses.filter((status) => isOfPass(status, owner)) };
+    return { sha, shown: statuses.filter((status) => isOfPass(status, owner) || isOfPass(status, alias)) };
   };
   const answers = await Promise.allSettled(commits.map((sha) => queue.add(() => read(sha))));
+  const failure = answers.find((one) => one.status === 'rejected')?.reason as Error | undefined;
   return {
     told: answers.flatMap((one) => (one.status === 'fulfilled' && one.value?.shown.length ? one.value : [])),
-    failure: answers.find((one) => one.status === 'rejected')?.reason as Error | undefined,
+    failure: failure && signal.aborted ? new ForgeError(`${forge.label} was too slow`, 'transient') : failure,
   };
 }
 
@@ -64,17 +70,23 @@ export async function noteLoss(
   }
 }
 
-/** Not once another pass has moved the head, since that one may be posting statuses. */
-export async function leaveQuestion({ ledgers, owner }: Asker, { sha, seenAt, commits }: Question): Promise<void> {
+/** It goes to the head of `alias`, which is then the new name. Not once another pass has moved the head, since that one may be posting statuses. */
+export async function leaveQuestion(
+  { ledgers, owner, alias }: Asker,
+  { sha, seenAt, commits }: Question,
+): Promise<void> {
   await Promise.all(ledgers.map((ledger) => ledger.refresh(null)));
   const unknown = commits.filter((one) => one === sha || !ledgers.some((ledger) => knowsCommit(ledger, owner, one)));
   if (unknown.length === 0) return;
   for (const ledger of ledgers.filter((one) => syncedCommit(one, owner))) {
-    await ledger.updateHead(owner, (head) => {
+    await ledger.updateHead(alias ?? owner, (head) => {
       if (!head.question && (head.commit?.seenAt ?? 0) > seenAt) return head;
       const all = [...(head.question?.commits ?? []), ...unknown];
       const kept = [...new Set([...all.slice(0, MOST_COMMITS - 1), ...all.slice(-1)])];
-      return { ...head, question: { sha, seenAt, ...head.question, commits: kept } };
+      return {
+        ...head,
+        question: { sha, seenAt, ...(alias && { formerName: owner.name }), ...head.question, commits: kept },
+      };
     });
   }
 }
@@ -84,7 +96,8 @@ export async function answerQuestion(asker: Asker, signal: AbortSignal): Promise
   const { ledgers, owner } = asker;
   const [question] = ledgers.flatMap((ledger) => openQuestion(ledger, owner) ?? []);
   if (!question) return;
-  const { told, failure } = await readShown(asker, question.commits, signal);
+  const { formerName: name = owner.name } = question;
+  const { told, failure } = await readShown({ ...asker, alias: { ...owner, name } }, question.commits, signal);
   if (failure) throw failure;
   // Whoever answers first goes on to post statuses, so the ledger is read after the forge.
   await Promise.all(ledgers.map((ledger) => ledger.refresh(null)));

@@ -1,17 +1,28 @@
 /** Keeps a commit's statuses equal to how its pass stands, with the ledger as their log. */
 import { isDeepStrictEqual } from 'node:util';
+import { forgetUndone, type Undone, undoneIn } from '../../ledger/undone.js';
 import type { LateVerdicts } from '../../decide/late-verdicts.js';
-import { agreedCommit, type Home, loggedStatuses, saveStatuses } from '../../ledger/heads.js';
+import { partOfUndone } from '../../decide/undone.js';
+import {
+  agreedCommit,
+  forgetStatuses,
+  type Home,
+  loggedStatuses,
+  saveStatuses,
+  syncedCommit,
+} from '../../ledger/heads.js';
+import type { Holder, Ledger } from '../../ledger/ledger.js';
 import { describeError, UnavailableError } from '../../model/errors.js';
 import { keyPath, keyText, shortSha } from '../../model/identity.js';
 import { isBad } from '../../model/outcome.js';
-import { type FormerOwner, isPruned } from '../../model/record.js';
-import { type JobEntry, keyOfEntry, locate } from '../../model/report.js';
+import { isPruned } from '../../model/record.js';
+import { entryLabel, type JobEntry, keyOfEntry, locate } from '../../model/report.js';
 import { MASK, redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { LoggedStatus } from '../../model/status-log.js';
+import { isUnfinished, type LoggedStatus } from '../../model/status-log.js';
 import type { CommitPart, PassStatus } from '../../model/status.js';
-import { withhold } from '../../model/withheld.js';
+import { withheldKey, withhold } from '../../model/withheld.js';
+import { atMost } from '../../timing/timers.js';
 import type { Forge } from '../forges/forge.js';
 import { StatusBoard } from './board.js';
 import { answerQuestion } from './question.js';
@@ -35,7 +46,11 @@ export interface ReporterOptions {
 export class StatusReporter {
   private readonly board: StatusBoard;
   private home: Home | undefined;
-  private readonly closedFormer = new Set<string>();
+  private readonly formerNames = new Map<string | null, Promise<void>>();
+  private readonly told = new Set<string>();
+  /** What the board has taken on, and the records and the former heads may forget once its log is saved. */
+  private readonly reddened = new Map<string, Undone>();
+  private readonly takenOver: { readonly former: Holder; readonly left: readonly LoggedStatus[] }[] = [];
   private status: PassStatus | undefined;
   /** Most parts are the same objects at each update. */
   private published = new WeakMap<CommitPart, CommitPart>();
@@ -68,9 +83,12 @@ export class StatusReporter {
     };
     this.status = status;
     this.moveTo(home);
-    for (const { part } of overtaken ? [] : resources) {
-      if (part?.former) this.closeFormer(part.former, home);
-      if (part?.undid && !(clean && part.undid === commit?.sha)) this.undo(part.undid, publish(part), home);
+    if (!overtaken) this.turnRed(home, clean ? commit?.sha : undefined);
+    for (const { part, commit: own } of overtaken ? [] : resources) {
+      // What has become of a held job is told on its own commit too.
+      if (part?.result?.held && own !== null && own !== commit?.sha && this.isRed(own, publish(part)))
+        this.undo(own, publish(part));
+      for (const { name } of part?.formerOwners ?? []) this.takeOver(name, home);
     }
     if (!commit || !clean) return;
     this.board.update({
@@ -89,19 +107,30 @@ export class StatusReporter {
     });
   }
 
-  /** `part` must have nothing in it that is to be withheld. */
-  undo(sha: string, part: CommitPart, home: Home): void {
+  /** Turns red the commits that the records call undone. `newest` has its statuses from the pass. */
+  turnRed(home: Home, newest?: string): void {
     this.moveTo(home);
-    const names = [this.options.name, ...(part.former?.commit === sha ? [part.former.name] : [])];
-    for (const name of new Set(names))
-      this.board.undo({ sha, branch: this.status?.branch ?? this.options.branch }, part, name ?? 'default');
+    for (const one of undoneIn(home).filter(({ commit }) => commit !== newest)) {
+      const id = `${keyText(one.record.key)} ${one.commit} ${one.version} ${one.summary}`;
+      if (!this.told.has(id)) {
+        const withheld = new Map([...withheldKey(one.record), ...(this.status?.withheld ?? [])]);
+        this.undo(one.commit, withhold(partOfUndone(one.record, one), withheld), one.name);
+      }
+      this.told.add(id);
+      this.reddened.set(id, one);
+    }
+  }
+
+  /** `part` must have nothing in it that is to be withheld. */
+  undo(sha: string, part: CommitPart, name = this.options.name): void {
+    this.board.undo({ sha, branch: this.status?.branch ?? this.options.branch }, part, name ?? 'default');
   }
 
   /** Nor must `late`. */
   conclude(late: LateVerdicts, home: Home): void {
     this.moveTo(home);
     for (const result of late.results.filter(({ outcome }) => isBad(outcome)))
-      this.undo(late.sha, { entry: locate(result), result, changed: true, headline: result.summary }, home);
+      this.undo(late.sha, { entry: locate(result), result, changed: true, headline: result.summary });
     this.board.succeed(late.sha, lateSuccesses(late, this.options.name ?? 'default'));
   }
 
@@ -138,24 +167,34 @@ export class StatusReporter {
     return this.board.repairer;
   }
 
-  flush(withinMs: number): Promise<void> {
-    return this.board.flush(withinMs);
+  async flush(withinMs: number): Promise<void> {
+    const deadline = performance.now() + withinMs;
+    await atMost(withinMs / 4, Promise.all(this.formerNames.values()));
+    await this.board.flush(deadline - performance.now());
   }
 
   close(): void {
     this.board.close();
   }
 
-  /** No pass under that name will end what it left pending. In this log, the newer commit closes it. */
-  private closeFormer({ name, commit }: FormerOwner, { ledgers, owner }: Home): void {
-    if (this.closedFormer.has(commit)) return;
-    this.closedFormer.add(commit);
-    const former = { ...owner, name };
-    void Promise.allSettled(ledgers.map((ledger) => ledger.readHead(former))).then(() =>
-      this.board.restore(
-        loggedStatuses(ledgers, former).filter((one) => one.sha === commit && one.state === 'pending'),
-      ),
-    );
+  /** No pass under a former name of this branch will deliver what that owes, or end what it left pending. */
+  private takeOver(name: string | null, { ledgers, owner }: Home): void {
+    if (name === owner.name || this.formerNames.has(name)) return;
+    const former = { source: owner.source, name };
+    const read = async (): Promise<void> => {
+      await Promise.allSettled(ledgers.map((ledger) => ledger.readHead(former)));
+      const isOfBranch = (ledger: Ledger): boolean =>
+        syncedCommit(ledger, former)?.branch === syncedCommit(ledger, owner)?.branch;
+      const left = loggedStatuses(ledgers.filter(isOfBranch), former).filter(isUnfinished);
+      this.board.restore(left);
+      this.takenOver.push(...(left.length > 0 ? [{ former, left }] : []));
+    };
+    this.formerNames.set(name, read());
+  }
+
+  private isRed(sha: string, part: CommitPart): boolean {
+    const context = `${summaryContext(this.options.name ?? 'default')}/${entryLabel(part.entry)}`;
+    return this.board.loggedOn(sha).some((one) => one.context === context && one.state === 'failure');
   }
 
   private moveTo(home: Home): void {
@@ -173,12 +212,18 @@ export class StatusReporter {
 
   private async save(log: readonly LoggedStatus[]): Promise<void> {
     if (!this.home) return;
-    const { owner, ledgers, claimed } = this.home;
+    const { home } = this;
+    const { owner, ledgers, claimed } = home;
+    const [reddened, takenOver] = [[...this.reddened.values()], this.takenOver.splice(0)];
+    this.reddened.clear();
     // A pass on an older commit writes nothing, but must still hear what has become of the statuses that it found owed.
     if (claimed.length > 0) await saveStatuses(claimed, owner, log);
     else await Promise.all(ledgers.map((ledger) => ledger.readHead(owner)));
     // The save has merged in what other processes logged, which may outrank what we posted.
     this.restoreFrom(claimed.length > 0 ? claimed : ledgers, owner);
+    if (claimed.length === 0) return;
+    const forgotten = takenOver.map(({ former, left }) => forgetStatuses(claimed, former, left));
+    await Promise.allSettled([forgetUndone(home, reddened), ...forgotten]);
   }
 
   private link(sha: string, job: JobEntry | null): string | null {

@@ -4,6 +4,7 @@ import { type Holder, type Ledger, readable } from '../../ledger/ledger.js';
 import { isRestoredSince } from '../../model/control.js';
 import { describeError } from '../../model/errors.js';
 import type { Head, SyncedCommit } from '../../model/head.js';
+import { sameSource } from '../../model/identity.js';
 import type { History, Snapshot } from '../../model/snapshot.js';
 import { atMost } from '../../timing/timers.js';
 import type { Forge } from '../forges/forge.js';
@@ -30,15 +31,21 @@ export class ForgeWitness {
   ) {}
 
   /** Makes a pass, after suspending the source's regions if their ledgers have lost something that was deployed. */
-  async around<T>(owner: Holder, { history, source }: Snapshot, pass: () => Promise<T>): Promise<T> {
+  async around<T>(owner: Holder, snapshot: Snapshot, pass: () => Promise<T>): Promise<T> {
+    const { history, source } = snapshot;
     if (!history || this.isAsked || history.sha === this.lastSha || source.preview !== undefined) return pass();
     const ledgers = await this.withHeads(owner, history);
-    const isAlone = await this.ask({ forge: this.forge, warn: this.warn, ledgers, owner }, history).catch(
-      (error: unknown) => {
-        if (ledgers.some((ledger) => readable(ledger.head(owner))?.reportsAlone))
-          this.warn(`the forge could not be asked whether a snapshot has been restored: ${describeError(error)}`);
-      },
-    );
+    const former = await formerHolder(ledgers, owner, snapshot).catch(() => undefined);
+    const asker = {
+      forge: this.forge,
+      warn: this.warn,
+      ledgers,
+      ...(former ? { owner: former, alias: owner } : { owner }),
+    };
+    const isAlone = await this.ask(asker, history).catch((error: unknown) => {
+      if (ledgers.some((ledger) => readable(ledger.head(asker.owner))?.reportsAlone))
+        this.warn(`the forge could not be asked whether a snapshot has been restored: ${describeError(error)}`);
+    });
     const result = await pass();
     if (isAlone === undefined) return result;
     const claimed = ledgers.filter((ledger) => syncedCommit(ledger, owner)?.sha === history.sha);
@@ -88,6 +95,24 @@ export class ForgeWitness {
     await noteLoss(asker, forgotten, synced);
     return undefined;
   }
+}
+
+/** For a name that has no head: the name under which this branch of the source was last synced, if it was. */
+async function formerHolder(
+  ledgers: readonly Ledger[],
+  owner: Holder,
+  snapshot: Snapshot,
+): Promise<Holder | undefined> {
+  if (ledgers.some((ledger) => syncedCommit(ledger, owner))) return undefined;
+  await atMost(PATIENCE, Promise.all(ledgers.map((ledger) => ledger.refresh(null))));
+  const [head] = ledgers
+    .flatMap((ledger) => ledger.heads())
+    .filter(
+      ({ source, commit }) => commit && sameSource(source, owner.source) && (commit.branch ?? null) === snapshot.branch,
+    )
+    .sort((a, b) => (b.commit?.seenAt ?? 0) - (a.commit?.seenAt ?? 0));
+  const isBehind = head?.commit && (await snapshot.history?.compareWith(head.commit.sha)) === 'newer';
+  return isBehind ? { source: owner.source, name: head.owner } : undefined;
 }
 
 /** A person vouches that there was no restore, where the forge could not. The pass reports a region that does not answer. */

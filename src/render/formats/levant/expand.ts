@@ -11,13 +11,18 @@ import type { JobVariables } from '../../variables.js';
 import { ABSENT } from '../../world.js';
 
 const MOST_BLANKS_SHOWN = 5;
+/** For each unit of the variables' weight. */
+const WORK_TO_COPY = 0.1;
+const WORK_TO_READ = 3000;
 
 /** Runs a Levant template, recording all that it reads. */
 export async function expandTemplate(trace: Trace, source: string, variables: JobVariables): Promise<Expanded> {
   const { file } = trace.unit;
+  trace.share.beforeRisk();
   // The template gets a copy of them.
   if (variables.weight > LIMITS.largeRender) await trace.share.runAlone();
   trace.share.given = variables.weight;
+  trace.share.charge(variables.weight * WORK_TO_COPY);
   const all = variables.all();
   const host = new Host(trace);
   let suspects: Iterable<string> = all.keys();
@@ -84,11 +89,13 @@ class Host implements TemplateHost {
     const places = [nearest, ...reachable.map((folder) => inRepository(folder, path))];
     for (const place of places) {
       trace.included.add(place);
+      trace.share.charge(WORK_TO_READ);
+      const paid = await trace.payAhead('text', place);
       const { text, digest, garbled } = await trace.text(place, () => trace.world.loadText(place));
       // The template's position will be put in front, so the message has to carry this file's own.
       if (garbled) throw new FileError({ file: place }, garbled.message, garbled.hint);
       checkSize(place, text);
-      await trace.share.include(text.length);
+      await trace.share.include(place, text.length - paid);
       if (digest !== ABSENT) return text;
     }
     throw new FileError({ file: path }, `there is no such file (looked for ${places.join(', ')})`);

@@ -18,6 +18,7 @@ import { type Declaration, readDeclarations } from './declarations.js';
 import { Evaluator } from './evaluate.js';
 import { PackFiles } from './files.js';
 import { Host, PACK_PATH } from './host.js';
+import { sharedTexts } from './shared-texts.js';
 import { undeclaredAmong } from './undeclared.js';
 import { PackValues } from './values.js';
 
@@ -69,6 +70,7 @@ export async function draftPackJob(source: JobSource, region: string): Promise<D
     top: data.top,
     host,
     meter: trace.share,
+    parsed: sharedTexts(trace.world).parsed,
   });
   await trace.share.raiseTo(result.text.length);
   const prefix = addressOf(unit.pack, '');

@@ -1,3 +1,4 @@
+import { ParsedFiles } from '../../../pack/template.js';
 import { isTurnOver, nextTurn } from '../../../timing/turns.js';
 import { LIMITS } from '../../limits.js';
 import type { LoadedText, World } from '../../world.js';
@@ -14,6 +15,7 @@ export function sharedTexts(world: World): SharedTexts {
 
 /** The small files of packs, each read once in a pass. Every job of a pack needs its metadata, variables and helpers. */
 class SharedTexts {
+  readonly parsed = new ParsedFiles();
   private readonly texts = new Map<string, Promise<LoadedText>>();
   private characters = 0;
 

@@ -1,0 +1,83 @@
+/**
+ * Which commits turn red after they were green. The record keeps them, since the process that learns of it may have no
+ * forge, and the next pass may already be of the fix.
+ */
+import { isBad } from '../model/outcome.js';
+import {
+  type EarlierVersion,
+  holds,
+  type JobRecord,
+  type UndoneCommit,
+  type Verdict,
+  verdictOf,
+} from '../model/record.js';
+import type { CommitPart } from '../model/status.js';
+import { truncate } from '../model/text.js';
+import { plainResult } from './results.js';
+import { earlierVersionsOf, nameOfVersion } from './rollback.js';
+
+const MOST_UNDONE = 8;
+const MOST_NAMES = 4;
+
+export const REVERTED = ' by someone in Nomad, as with "nomad job revert"';
+
+/** The record's list, once it belongs to `name`. */
+export function formerOwnersOf(record: JobRecord, name: string | null): JobRecord['formerOwners'] {
+  const { formerOwners, owner, commit, released, rollout } = record;
+  if (owner === name || released) return formerOwners;
+  return [...(formerOwners ?? []), { name: owner, commit, version: rollout.pin?.version ?? null }].slice(-MOST_NAMES);
+}
+
+/** The name under which a commit of the record's was deployed. */
+function deployerOf({ formerOwners = [], owner }: JobRecord, { commit, version }: Deployed): string | null {
+  const former = formerOwners.find((one) => one.commit === commit || (version ?? Infinity) < (one.version ?? -1));
+  return former ? former.name : owner;
+}
+
+type Deployed = Pick<UndoneCommit, 'commit' | 'version'>;
+
+/** `record`, whose verdict has just changed, with the commits that this turns red. */
+export function withUndoneCommits(record: JobRecord): JobRecord {
+  const { verdict, undo, verification, cause, pin } = record.rollout;
+  if (!verdict || !isBad(verdict.outcome) || record.commit === null) return record;
+  const isRenamed = deployerOf(record, { commit: record.commit, version: pin?.version ?? null }) !== record.owner;
+  const isOfCommit =
+    undo !== undefined || (holds(verdict) && (verification !== undefined || (cause === 'git' && isRenamed)));
+  return isOfCommit ? noted(record, verdict, undo?.pin ? undo.to : undefined) : record;
+}
+
+/** For a record that gives way to a new spec. `revertedTo` is a version that someone had put back, which no pass has seen. */
+export function beforeReplacement(record: JobRecord, revertedTo: EarlierVersion | undefined): JobRecord {
+  const { undo, verdict } = record.rollout;
+  if (undo && !verdict)
+    return noted(record, verdictOf('failed', `replaced while it was being rolled back${undo.why}`), undo.to);
+  if (undo || !revertedTo) return record;
+  return noted(record, verdictOf('failed', `reverted to ${nameOfVersion(revertedTo)}${REVERTED}`), revertedTo);
+}
+
+/** Going back to `to` also undoes each good version that came after it. */
+function noted(record: JobRecord, { outcome, summary, reasons }: Verdict, to: EarlierVersion | undefined): JobRecord {
+  const earlier = earlierVersionsOf(record);
+  const at = earlier.findLastIndex((one) => one.commit !== null && one.commit === to?.commit);
+  const passed = at < 0 ? [] : earlier.slice(at + 1).filter(({ failed }) => !failed);
+  const added = [...passed, { commit: record.commit, version: record.rollout.pin?.version ?? null }].flatMap(
+    ({ commit, version }): UndoneCommit | [] => {
+      if (commit === null) return [];
+      const name = deployerOf(record, { commit, version });
+      return { commit, name, version, outcome, summary: truncate(summary, 400), reasons: reasons.slice(0, 1) };
+    },
+  );
+  const byCommit = new Map([...(record.undoneCommits ?? []), ...added].map((one) => [one.commit, one]));
+  return byCommit.size === 0 ? record : { ...record, undoneCommits: [...byCommit.values()].slice(-MOST_UNDONE) };
+}
+
+export function withoutUndone(record: JobRecord, isOver: (one: UndoneCommit) => boolean): JobRecord {
+  const { undoneCommits, ...rest } = record;
+  const left = undoneCommits?.filter((one) => !isOver(one)) ?? [];
+  return !undoneCommits ? record : left.length === 0 ? rest : { ...rest, undoneCommits: left };
+}
+
+export function partOfUndone(record: JobRecord, { outcome, summary, reasons, version }: UndoneCommit): CommitPart {
+  const result = { ...plainResult(record, outcome, summary, reasons), version };
+  return { entry: { ...record.key, file: record.file }, result, changed: true, headline: summary };
+}
