@@ -43,7 +43,8 @@ const ids = Array.from({ length: 120 }, (_, index) => `j${index}`);
 const filesOf = (make: (id: string) => string) => Object.fromEntries(ids.map((id) => [`${id}.nomad`, make(id)]));
 
 const SHARING = {
-  'a loop': (version: number) => filesOf((id) => `${LOOP}\n${idle(id, { version })}`),
+  'a loop': (version: number) =>
+    filesOf((id) => `# ${'The rest of an ordinary job. '.repeat(70)}\n${LOOP}\n${idle(id, { version })}`),
   'a bundle of certificates': (version: number) => ({
     ...filesOf((id) => idle(id).replace('{', '{\nmeta { ca = md5(file("ca.pem")) }')),
     'ca.pem': `${String(version).repeat(64)}\n`.repeat(3900),
