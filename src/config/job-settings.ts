@@ -1,4 +1,5 @@
-import { DEFAULT_JOB_SETTINGS, type JobSettings, type VariableSettings } from '../model/project.js';
+import { partsOf } from '../model/parts.js';
+import { DEFAULT_JOB_SETTINGS, type JobSettings, type VariableSettings, type Value } from '../model/project.js';
 import { checkChecks, readCheck } from './checks.js';
 import { packSourceOf } from './pack-entries.js';
 import { repositoryPath } from './paths.js';
@@ -7,6 +8,8 @@ import type { KeyPath } from '../toml/lines.js';
 import { keyError, quote, type TomlSource } from './toml.js';
 
 const MOST_COPIED = 1_000_000;
+/** Each file's settings are hashed, so a long text counts as many. */
+const CHARACTERS_PER_SETTING = 100;
 /** What an entry costs however little it says. */
 const ENTRY_SIZE = 10;
 
@@ -60,8 +63,12 @@ export function checkMerging(
 function sizeOf(entry: SettingsEntry): number {
   const tables = [entry, ...Object.values(entry.region ?? {})];
   const lists = [entry.regions, entry.stages?.flat(), entry.required_vars, ...tables.map(({ var_files }) => var_files)];
-  const names = tables.map(({ vars = {} }) => Object.keys(vars));
-  return [...lists, ...names].reduce((sum, list) => sum + (list?.length ?? 0), tables.length - 1);
+  const values = tables.flatMap(({ vars = {} }) => Object.values(vars)).map((value) => partsOf(value as Value));
+  const inValues = values.reduce(
+    (sum, { all, characters }) => sum + all + Math.floor(characters / CHARACTERS_PER_SETTING),
+    0,
+  );
+  return lists.reduce((sum, list) => sum + (list?.length ?? 0), inValues + tables.length - 1);
 }
 
 /** From the indexes of the entries that match a file to its settings. Equal matches give the very same object. */

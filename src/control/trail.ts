@@ -89,7 +89,7 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner): Trail {
     }),
   );
   const undoing = records.flatMap((record) => {
-    const trouble = !isResourceRecord(record) && undoTrouble(record);
+    const trouble = !isResourceRecord(record) && undoTrouble(record, head?.seenAt);
     return trouble ? [record.commit, head?.sha ?? null].map((commit) => ({ ...trouble, commit })) : [];
   });
   return {

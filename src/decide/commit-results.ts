@@ -50,11 +50,12 @@ export function healTrouble(record: AnyRecord, healing: CommitResults['healing']
   return isCounted ? commitJob(where, isTroubled ? result : null, { open: false }) : null;
 }
 
-/** For a job whose rollback has no verdict. The stored results of its commit may still be good. */
-export function undoTrouble(record: JobRecord): CommitJob | null {
+/** For a job whose rollback has no verdict, or began after `since`, when no pass may have stored what came of it. */
+export function undoTrouble(record: JobRecord, since = Infinity): CommitJob | null {
   const { undo, verdict } = record.rollout;
   const where = { ...record.key, file: record.file };
-  return undo && !verdict?.final ? commitJob(where, recordedResult(record), { open: true }) : null;
+  const isTroubled = undo && (!verdict?.final || (undo.startedAt > since && record.retry === null));
+  return isTroubled ? commitJob(where, recordedResult(record), { open: !verdict?.final }) : null;
 }
 
 /** For a service whose commit's results are from before a restore. */

@@ -102,9 +102,10 @@ export function openRollout(
   { owner, commit, now }: Attribution,
 ): JobRecord {
   const { desired } = assessment;
-  const record = assessment.record && withNoted(assessment.record, assessment);
+  const stored = assessment.record && withNoted(assessment.record, assessment);
+  const record = stored && !isContinuedBy(stored, desired) ? beforeReplacement(stored, assessment.inspection) : stored;
   const { cause, kind, baseIndex, pin, until } = opening;
-  const replaced = record && replacedBy(record, baseIndex);
+  const replaced = stored && replacedBy(stored, baseIndex);
   const continues = record !== null && isContinuedBy(record, desired);
   // Scaling a job during its soak makes a new version, which must not be a way round the soak.
   const owesSoak =
@@ -125,7 +126,7 @@ export function openRollout(
     diverges: [],
     ...(until !== undefined && { intent: { until, ...(replaced && { replaced }) } }),
   };
-  const before = record && carriedOver(record, assessment, continues ? record.commit : commit);
+  const before = record && carriedOver(record, desired, continues ? record.commit : commit);
   const opened: JobRecord = {
     ...before,
     ...wishesOf(desired, owner, record),
@@ -151,14 +152,9 @@ export function openRollout(
 }
 
 /** What a new rollout, for `commit`, keeps of the record. That commit is judged anew. */
-function carriedOver(
-  record: JobRecord,
-  { desired, inspection }: Pick<Assessment, 'desired'> & Partial<Pick<Assessment, 'inspection'>>,
-  commit: string | null,
-): JobRecord {
+function carriedOver(record: JobRecord, desired: DesiredJob, commit: string | null): JobRecord {
   const isNewSpec = !isContinuedBy(record, desired);
-  const closed = isNewSpec ? beforeReplacement(record, inspection?.buriedRevert) : record;
-  const { released, removal, outsideBefore: kept, ...rest } = withoutUndone(closed, (one) => one.commit === commit);
+  const { released, removal, outsideBefore: kept, ...rest } = withoutUndone(record, (one) => one.commit === commit);
   const outside = !isNewSpec ? kept : isPruned(record) || released ? undefined : outsideBefore(record, desired);
   return { ...rest, ...(outside && { outsideBefore: outside }) };
 }

@@ -1,9 +1,10 @@
-import type { RenderProblem } from '../model/desired.js';
+import type { Rendering, RenderProblem } from '../model/desired.js';
 import { type JobKey, keyText, shortSha } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
 import type { Project } from '../model/project.js';
 import type { JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
+import type { PassStatus } from '../model/status.js';
 import type { Withheld } from '../model/withheld.js';
 import type { Assessment } from './assessment.js';
 import type { Order } from './order.js';
@@ -79,6 +80,7 @@ export interface Survey {
   readonly managed: number;
   /** Records kept for their history, until Nomad has collected the job. */
   readonly pruned: readonly PrunedJob[];
+  readonly blanks: PassStatus['blanks'];
   readonly passedOver: readonly string[];
   readonly warnings: readonly string[];
   readonly withheld: Withheld;
@@ -123,4 +125,11 @@ export function leavingJobs({ orphans }: Survey): string[] {
   return orphans.flatMap(({ record, live, fate }) =>
     live && !live.Stop && fate.is !== 'dropped' ? keyText(record.key) : [],
   );
+}
+
+export function blanksOf({ packs }: Pick<Rendering, 'packs'>): Survey['blanks'] {
+  return {
+    count: packs.filter(({ blanks }) => blanks.length > 0).length,
+    mayBeMore: packs.some(({ isBroken }) => isBroken),
+  };
 }

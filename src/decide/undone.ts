@@ -10,9 +10,11 @@ import {
   type UndoneCommit,
   type Verdict,
   verdictOf,
+  withHistory,
 } from '../model/record.js';
 import type { CommitPart } from '../model/status.js';
 import { truncate } from '../model/text.js';
+import type { Comparison } from './action.js';
 import { plainResult } from './results.js';
 import { earlierVersionsOf, nameOfVersion } from './rollback.js';
 
@@ -46,13 +48,38 @@ export function withUndoneCommits(record: JobRecord): JobRecord {
   return isOfCommit ? noted(record, verdict, undo?.pin ? undo.to : undefined) : record;
 }
 
-/** For a record that gives way to a new spec. `revertedTo` is a version that someone had put back, which no pass has seen. */
-export function beforeReplacement(record: JobRecord, revertedTo: EarlierVersion | undefined): JobRecord {
+/** What Nomad shows of a revert that no pass has recorded. */
+export type UnseenRevert = Pick<Comparison, 'buriedRevert' | 'hasUnseenVersions'>;
+
+/** For a record that gives way to a new spec. A version that someone has fled from is no longer a good one. */
+export function beforeReplacement(record: JobRecord, unseen: UnseenRevert | null | undefined): JobRecord {
   const { undo, verdict } = record.rollout;
   if (undo && !verdict)
     return noted(record, verdictOf('failed', `replaced while it was being rolled back${undo.why}`), undo.to);
-  if (undo || !revertedTo) return record;
-  return noted(record, verdictOf('failed', `reverted to ${nameOfVersion(revertedTo)}${REVERTED}`), revertedTo);
+  const fled = !undo && unseen && verdictOnUnseen(unseen);
+  if (!fled) return record;
+  const earlierVersions = earlierVersionsOf(record).filter(({ spec }) => spec?.specHash !== record.specHash);
+  const { undoneCommits } = noted(record, fled, unseen.buriedRevert);
+  return {
+    ...record,
+    earlierVersions,
+    ...(undoneCommits && { undoneCommits }),
+    rollout: { ...record.rollout, verdict: fled },
+  };
+}
+
+/** For a job that Git no longer has. `record` is as it was surveyed, and `latest` may have been pruned since. */
+export function withRevertOfOrphan(latest: JobRecord, record: JobRecord, unseen: UnseenRevert, at: number): JobRecord {
+  const fled = verdictOnUnseen(unseen);
+  if (!fled) return latest;
+  const { undoneCommits } = noted({ ...record, undoneCommits: latest.undoneCommits }, fled, unseen.buriedRevert);
+  const line = { at, event: 'rollback', summary: fled.summary, commit: record.commit };
+  return withHistory({ ...latest, ...(undoneCommits && { undoneCommits }) }, line);
+}
+
+function verdictOnUnseen({ buriedRevert: to, hasUnseenVersions }: UnseenRevert): Verdict | undefined {
+  if (to) return verdictOf('failed', `reverted to ${nameOfVersion(to)}${REVERTED}`);
+  return hasUnseenVersions ? verdictOf('unknown', 'changed by hand, perhaps by a revert') : undefined;
 }
 
 /** Going back to `to` also undoes each good version that came after it. */

@@ -224,6 +224,7 @@ const head = z.looseObject({
   standing: z.looseObject({ at: number, results: z.array(result) }),
   refused: z.optional(z.looseObject({ sha: text, problem: text })),
   reportsAlone: z.optional(z.boolean()),
+  blankTemplates: z.optional(number),
   question: z.optional(z.looseObject({ sha: text, seenAt: number, commits: texts, formerName: z.optional(maybeText) })),
   results: z.optional(z.looseObject({ digest: text, open: texts })),
 });

@@ -7,6 +7,7 @@ import type { JobRecord } from '../model/record.js';
 import { entryLabel } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { type LoggedStatus, mergeStatusLogs } from '../model/status-log.js';
+import type { PassStatus } from '../model/status.js';
 import { compareText, truncate } from '../model/text.js';
 
 /** A variable holds 64 KiB, and the status log takes up to 30. */
@@ -72,6 +73,11 @@ export function withStanding(head: Head, all: readonly UnrecordedResult[], now: 
     .filter((result) => (room -= Buffer.byteLength(JSON.stringify(result))) > 0);
   const stands = (results.length === 0 || isStandingCurrent(head)) && isDeepStrictEqual(head.standing.results, results);
   return stands ? head : { ...head, standing: { at: now, results } };
+}
+
+export function withBlanks(head: Head, status: Pick<PassStatus, 'blanks'> | undefined): Head {
+  const [before, { count, mayBeMore } = { count: 0, mayBeMore: true }] = [head.blankTemplates ?? 0, status?.blanks];
+  return count === before || (count < before && mayBeMore) ? head : { ...head, blankTemplates: count };
 }
 
 /** Whether the head's results are about the commit that it names. */

@@ -47,6 +47,8 @@ export interface Head {
   readonly reportsAlone?: boolean;
   /** While it stands, no changed batch job runs and no status is posted, which could cover the answer. */
   readonly question?: Question;
+  /** How many templates of packs gave no job. They have no record, and count as deployed all the same. */
+  readonly blankTemplates?: number;
   /** A hash of the newest commit's stored results, and the commits whose results still await a verdict. */
   readonly results?: { readonly digest: string; readonly open: readonly string[] };
 }

@@ -74,6 +74,8 @@ export interface PassStatus {
   readonly overtaken: { readonly by: string; readonly atOnce: boolean } | null;
   readonly warnings: readonly string[];
   readonly resources: readonly ResourceStatus[];
+  /** Of packs' templates: how many gave no job, and whether some did not render and may give none either. */
+  readonly blanks: { readonly count: number; readonly mayBeMore: boolean };
   /** What commit statuses and notifications must leave out. */
   readonly withheld: Withheld;
 }

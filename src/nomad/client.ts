@@ -89,10 +89,10 @@ export class NomadClient {
     }
   }
 
-  async indexed<T>(call: Call): Promise<Reply<T>> {
+  async indexed<T>(call: Call, parse = (text: string): T => JSON.parse(text || 'null') as T): Promise<Reply<T>> {
     const { text, headers } = await this.send(call);
     try {
-      return { value: (text === '' ? null : JSON.parse(text)) as T, index: Number(headers['x-nomad-index'] ?? 0) };
+      return { value: parse(text), index: Number(headers['x-nomad-index'] ?? 0) };
     } catch {
       const message = `could not ${call.doing}: ${this.addressOf(call.region)} did not answer as Nomad does`;
       throw new NomadError('misconfigured', message, 'not JSON', 'Check NOMAD_ADDR or --address.');

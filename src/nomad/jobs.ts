@@ -5,6 +5,7 @@ import { groupsOf, type Job, type LiveJob, type Submission } from '../model/job.
 import type { JobStub, Plan } from '../model/live.js';
 import type { Call, NomadClient, Reply } from './client.js';
 import { grantsFor, grantText } from './grants.js';
+import { parseList } from './lists.js';
 
 type WireCounts = Readonly<Record<'Queued' | 'Starting' | 'Running' | 'Complete' | 'Failed', number>>;
 
@@ -28,16 +29,8 @@ export async function listJobs(
   namespace: string,
   prefix?: string,
 ): Promise<Reply<JobStub[]>> {
-  const { value, index } = await nomad.indexed<WireStub[]>({
-    path: '/v1/jobs',
-    region,
-    namespace,
-    query: { prefix },
-    gzip: prefix === undefined,
-    doing: 'list jobs',
-    needs: 'list-jobs',
-  });
-  return { value: value.map(slimStub), index };
+  const call = { path: '/v1/jobs', region, namespace, query: { prefix }, gzip: prefix === undefined };
+  return nomad.indexed({ ...call, doing: 'list jobs', needs: 'list-jobs' }, (text) => parseList(text, slimStub));
 }
 
 export async function readStub(nomad: NomadClient, { region, namespace, id }: JobKey): Promise<JobStub | null> {

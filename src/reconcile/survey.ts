@@ -7,7 +7,7 @@ import { resolveOrder } from '../decide/order.js';
 import { claimOn, type Owner } from '../decide/ownership.js';
 import { Catalog } from '../decide/resources/needs.js';
 import { failureAction } from '../decide/results.js';
-import type { Observation, Place, Survey } from '../decide/survey.js';
+import { blanksOf, type Observation, type Place, type Survey } from '../decide/survey.js';
 import { readable } from '../ledger/ledger.js';
 import type { Depth } from '../ledger/store.js';
 import type { DesiredJob, Rendering } from '../model/desired.js';
@@ -251,6 +251,7 @@ export class Surveyor {
       managed: own.length,
       pruned,
       passedOver: rendering.passedOver,
+      blanks: blanksOf(rendering),
       warnings: project.warnings.concat(
         rendering.warnings,
         warningsAbout(cluster, observed),

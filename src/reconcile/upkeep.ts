@@ -11,6 +11,7 @@ import { tidied } from '../decide/resources/records.js';
 import { releasedRecord } from '../decide/runs.js';
 import { callDeadline, waitingMark } from '../decide/settle.js';
 import { cleanCommit, pruneContext, type Survey, type SurveyedOrphan } from '../decide/survey.js';
+import { noteRevertOfOrphan } from '../kinds/job/reverts.js';
 import { isSameClaim } from '../kinds/job/stop.js';
 import { describeError } from '../model/errors.js';
 import { isOutsideGit, keyText } from '../model/identity.js';
@@ -55,6 +56,7 @@ export class Upkeep {
           () =>
             this.forget(record),
       ),
+      ...survey.orphans.map((orphan) => () => noteRevertOfOrphan(cluster, orphan)),
       ...this.tidyResources(),
     ];
     const queue = new PQueue({ concurrency: AT_ONCE });

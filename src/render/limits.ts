@@ -57,8 +57,8 @@ export const LIMITS = {
   freeWork: 5_000_000,
   /** What it costs to have a pack's job parsed and recorded, however small it is. */
   packJobWork: 50_000,
-  /** So many templates of an entry that has a deployed job count as deployed. One that prints nothing has no record. */
-  blankTemplates: 10,
+  /** So many further templates of an entry that has a deployed job count as deployed. */
+  newTemplates: 3,
   /** Once the pass has refused so many renders for their work, the others may take at most `strainedWork`. */
   refusedRenders: 2,
   strainedWork: 200_000,

@@ -203,8 +203,14 @@ export class Pass {
   }
 
   private isDeployed(file: string): boolean {
-    const { known, deployed = known, project } = this.options;
-    return (this.deployed ??= new DeployedFiles(deployed, project)).admit(file);
+    const { known, deployed: renders = known, project, world } = this.options;
+    const { snapshot } = world.scene;
+    this.deployed ??= new DeployedFiles(
+      { renders, blanks: world.options.blanks?.(snapshot.source) ?? 0 },
+      project,
+      snapshot,
+    );
+    return this.deployed.admit(file);
   }
 
   /** Applies what holds for every job, whether it was parsed now or recognised by its inputs. */

@@ -67,8 +67,9 @@ export class Renderer {
       : NO_PACKS;
 
     const { refused } = world.allowance;
-    const all = refused.size > 0 && known.length === 0 && !deployed ? await options.deployed?.() : undefined;
-    if (all?.some(({ file }) => refused.has(file))) return this.render(request, all);
+    const all =
+      refused.size > 0 && known.length === 0 && !deployed ? await options.deployed?.(snapshot.source) : undefined;
+    if (all && all.length + (options.blanks?.(snapshot.source) ?? 0) > 0) return this.render(request, all);
 
     const found = [...results.filter((result) => result !== undefined), ...packed.results];
     const unused = new UnusedVariables(world, project, variables, this.mentions);

@@ -14,6 +14,9 @@ import { VariableTotal } from './variable-total.js';
 /** The position of each of its `vars`, whatever folder it is in. */
 export const PROJECT_FILE = 'drover.toml';
 
+/** What it costs to record that a job depends on a variable. */
+const WORK_PER_NAME = 150;
+
 /** The `vars` of drover.toml, which many jobs may share. */
 const written = new WeakMap<Variables, { readonly settings: Settings; readonly texts: readonly string[] }>();
 
@@ -98,6 +101,7 @@ export class JobVariables {
 
   private checkRequired(): void {
     const { file, settings } = this.trace.unit;
+    this.trace.share.charge(settings.requiredVars.length * WORK_PER_NAME);
     const missing = settings.requiredVars.filter((name) => {
       const given = this.use(name);
       return !given || isEmpty(given.value);

@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { LEVANT_FILES } from '../levant/autoload.js';
 import { encodingError } from '../model/encoding.js';
 import { FileError } from '../model/errors.js';
+import type { SourceId } from '../model/identity.js';
 import type { JobParser } from '../model/parse.js';
 import type { JobSettings } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -37,8 +38,10 @@ export interface RendererOptions extends OutsideOptions {
   readonly showSecrets: boolean;
   /** `--render-allowance`. */
   readonly allowance?: number | undefined;
-  /** Every job in the ledger. A render that was given none asks only once its allowance has run out. Never rejects. */
-  readonly deployed?: () => Promise<readonly KnownRender[]>;
+  /** How many templates gave no job when the source was last synced, as far as the ledger has been read. */
+  readonly blanks?: (source: SourceId) => number;
+  /** The source's jobs in the ledger. A render that was given none asks only once its allowance has run out. Never rejects. */
+  readonly deployed?: (source: SourceId) => Promise<readonly KnownRender[]>;
   /** `vars` and `varFiles` as they are now. It gives the same object for as long as they are unchanged. */
   readonly reread?: () => Promise<GivenVariables>;
 }

@@ -1,4 +1,5 @@
 /** The reading half of /api/v1. docs/api.md is its contract: add fields, never change one. */
+import { hash } from 'node:crypto';
 import { Hono } from 'hono';
 import { publicEntries, publicResource } from '../model/report.js';
 import { MOST_ACTIVITY } from './dashboard/activity-page.js';
@@ -35,18 +36,11 @@ export function apiRoutes(): Hono<Env> {
     const commit = another ? null : (only?.appliedCommit ?? null);
     const page = { schema: 1, commit, jobs: jobs.slice(offset, offset + limit), total: jobs.length, counts: tally };
     const blind = whyBlind(facade, query.cluster);
-    return c.json(
-      {
-        ...page,
-        resources,
-        resourceTotal: others.jobs.length,
-        resourceCounts: others.tally,
-        sources,
-        operator,
-        ...(blind && { error: blind }),
-      },
-      blind ? 503 : 200,
-    );
+    const rest = { resources, resourceTotal: others.jobs.length, resourceCounts: others.tally, sources, operator };
+    const text = JSON.stringify({ ...page, ...rest, ...(blind && { error: blind }) });
+    // Left to the middleware, the tag would take several more copies of a text of megabytes.
+    const headers = { 'Content-Type': 'application/json', ETag: `"${hash('sha1', text)}"` };
+    return c.body(text, blind ? 503 : 200, headers);
   });
   app.on('GET', KEY_PATHS, (c) => {
     const details = jobDetails(c.var.facade, keyOf(c));

@@ -6,6 +6,7 @@ import { consulSettings } from '../config/settings-consul.js';
 import { prometheusSettings } from '../config/settings-prometheus.js';
 import { actorOf, countOption, nomadSettings, placementDefaults, type Settings } from '../config/settings.js';
 import { jobKind, type JobOptions } from '../kinds/job/index.js';
+import { sameRepository, type SourceId } from '../model/identity.js';
 import { createConsulReader } from '../levant/consul.js';
 import { createParser } from '../nomad/parse.js';
 import { Cluster } from '../cluster/cluster.js';
@@ -47,17 +48,27 @@ export function createRenderer(settings: Settings, cluster: Cluster, wake?: () =
     allowConsul: options['allow-consul'] ?? [],
     showSecrets: options['show-secrets'] ?? false,
     allowance: countOption('render-allowance', options['render-allowance']),
-    deployed: () =>
-      readLedgers(cluster).then(
-        ({ byRegion }) => [...byRegion.values()].flatMap((ledger) => ledger.records()),
-        () => [],
-      ),
+    blanks: (source) => {
+      const heads = cluster.knownLedgers().flatMap((ledger) => ledger.heads());
+      return Math.max(0, ...heads.map((head) => (isOfFolder(head, source) ? (head.blankTemplates ?? 0) : 0)));
+    },
+    deployed: async (source) => {
+      await readLedgers(cluster).catch(() => undefined);
+      return cluster.knownLedgers().flatMap((ledger) => ledger.records().filter((one) => isOfFolder(one, source)));
+    },
   });
 }
 
+/** Under any name, and its previews too. */
+function isOfFolder(one: { readonly source: SourceId }, source: SourceId): boolean {
+  return sameRepository(one.source, source) && one.source.path === source.path;
+}
+
 export function recaller(settings: Settings, cluster: Cluster): JobOptions['recall'] {
+  // The commit is no pull request's, and a rollback must not wait for a setting.
+  const generous = { ...settings, options: { ...settings.options, 'render-allowance': '1000' } };
   return async (snapshot, commit, key) => {
-    const job = await recallJob({ cluster, renderer: createRenderer(settings, cluster) }, snapshot, { commit, key });
+    const job = await recallJob({ cluster, renderer: createRenderer(generous, cluster) }, snapshot, { commit, key });
     await signersOf(settings)?.requireCommit(snapshot.gitDir ?? '', commit);
     return job;
   };

@@ -58,6 +58,29 @@ const SHARING = {
   }),
 };
 
+test.serial(
+  'entries that are switched off stop counting once a sync has seen them, and so does a moved pack',
+  async (t) => {
+    const entries = (pack: string) => ids.map((id) => `[[jobs]]\npack = "${pack}"\nvars = { id = "${id}" }\n`).join('');
+    const template = `${LOOP.replace('4000', '1500')}\n[[ if hasSuffix "9" (var "id" .) ]]${idle('ID').replace('ID', '[[ var "id" . ]]')}[[ end ]]`;
+    const w = await createWorld(t, {
+      files: {
+        'drover.toml': entries('p'),
+        'p/metadata.hcl': 'pack { name = "p" }',
+        'p/variables.hcl': 'variable "id" {}',
+        'p/templates/j.nomad.tpl': template,
+      },
+    });
+    const codes = [];
+    while (codes.at(-1) !== 0 && codes.length < 8) codes.push((await w.sync()).code);
+    t.deepEqual([codes[0], codes.at(-1), (await w.sync()).code], [1, 0, 0]);
+    t.is((await w.drover('render')).code, 0);
+    await w.repo.git('mv', 'p', 'q');
+    await w.commit({ 'drover.toml': entries('q') });
+    t.is((await w.sync()).code, 0);
+  },
+);
+
 for (const [what, files] of Object.entries(SHARING)) {
   test.serial(
     `many jobs that share ${what} need a larger allowance while they are new, and none once deployed`,

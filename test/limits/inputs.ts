@@ -424,6 +424,17 @@ const COUNTS: Record<string, Input> = {
     }),
     refusal: /this pass are past the limit/,
   },
+  '1,000 plain templates that share a large value in drover.toml': {
+    files: () => ({
+      ...manyJobs(1000, '[[ "" ]]'),
+      'drover.toml': `[defaults.vars]\na = [${'{a=1},'.repeat(18_000)}]`,
+    }),
+    refusal: /this pass are past the limit/,
+  },
+  '500 jobs with 9,000 required variables': {
+    files: () => ({ ...manyJobs(500, ''), 'drover.toml': `[defaults]\nrequired_vars = ${list(9000, (n) => `v${n}`)}` }),
+    refusal: /this pass are past the limit/,
+  },
   '1,000 small jobs that share an included file': {
     files: () => ({ ...manyJobs(1000, 'locals { a = file("a") }'), a: fill('a\n', 250_000) }),
     refusal: /this pass are past the limit/,
@@ -606,6 +617,20 @@ const PACKS: Record<string, Input> = {
   '2,000 entries of a job with the slowest function': {
     files: () => namedEntries(2000, '[[ $a := repeat 2000 "É€" ]][[ range 99 ]][[ $_ := toUpper $a ]][[ end ]]'),
     refusal: /this pass are past the limit/,
+  },
+  '2,000 entries with a variable over its limit': {
+    files: () => ({
+      ...namedEntries(2000, ''),
+      'p/variables.hcl': `variable "id" {}\nvariable "a" {\ntype = list(object({ ${times(500, (n) => `k${n} = optional(number, 1)`, ',')} }))\ndefault = [${'{},'.repeat(500)}]\n}`,
+    }),
+    refusal: /this pass are past the limit/,
+  },
+  '2,000 entries that share a large value': {
+    files: () => {
+      const files = namedEntries(2000, '');
+      return { ...files, 'drover.toml': `[defaults.vars]\na = [${'{a=1},'.repeat(18_000)}]\n${files['drover.toml']}` };
+    },
+    refusal: /limit of 1000000 settings/,
   },
   '2,000 entries of a job with a long text': {
     files: () => namedEntries(2000, `locals { a = "${'a'.repeat(60_000)}" }`),

@@ -222,6 +222,45 @@ for (const [way, name] of [
   });
 }
 
+for (const next of ['a new id', 'a new id, with prune', 'a purge and a fix', 'a release']) {
+  test(`an undone commit does not stay green through ${next}`, async (t) => {
+    const w = await createWorld(t, { files: { 'drover.toml': `name = "shop"\nprune = ${next.endsWith('prune')}` } });
+    const github = await startGitHub(t);
+    Object.assign(w.env, github.env);
+    for (const version of [1, 2]) await w.deploy(web(version));
+    const sha = await w.repo.head();
+    if (next === 'a release') {
+      await w.drover('rollback web', { env: { DROVER_FORGE_TOKEN: '' } });
+      t.is((await w.drover('release web')).code, 0);
+    } else await revert(w, 0).then(() => hasSucceeded(w, 2));
+    if (next.includes('purge')) await w.eu.purge('web');
+    await w.commit(next.includes('id') ? { 'web.nomad.hcl': idle('shop') } : web(3));
+    await w.drover('sync --adopt');
+    t.is(github.status(sha, 'drover/shop')?.state, next.includes('purge') ? 'error' : 'failure');
+    t.not((await w.drover(`wait --commit ${sha}`)).code, 0);
+  });
+}
+
+test('a version that someone reverted away from is not gone back to, though the fix came before any pass', async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy(web(version));
+  await revert(w, 0);
+  await w.deploy(web(3));
+  t.is((await w.drover('rollback web')).code, 0);
+  t.is(await liveVersion(w), 1);
+});
+
+test('"wait" on the newest commit follows a rollback, and its undoing, with no pass between', async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy(web(version));
+  await w.deploy({ 'README.md': 'It changes no job.' });
+  await w.drover('rollback web');
+  t.is((await w.drover('wait')).code, 3);
+  await w.drover('retry web');
+  await w.sync();
+  t.is((await w.drover('wait')).code, 0);
+});
+
 test('a scale to the count of an earlier version turns no commit red when Git changes the job next', async (t) => {
   const w = await createWorld(t);
   const github = await startGitHub(t);

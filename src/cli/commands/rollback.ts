@@ -13,6 +13,7 @@ import { type JobResult, locate } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { oneLine } from '../../model/text.js';
 import { withheldKey, withhold } from '../../model/withheld.js';
+import { type Forge, ForgeError } from '../../report/forges/forge.js';
 import { forgeFor } from '../../wiring/forge.js';
 import { recaller } from '../../wiring/pass.js';
 import { openSource, type Source } from '../../wiring/source.js';
@@ -105,15 +106,23 @@ async function tellCommit(
   const owner = { name: record.owner, source: record.source };
   const ledgers = cluster.knownLedgers().filter((ledger) => ledger.head(owner).index > 0);
   const home = { owner, ledgers, claimed: ledgers };
-  await Promise.all(ledgers.map((ledger) => storeUndone(ledger, home, undoneIn(home))));
+  for (const ledger of ledgers) {
+    await storeUndone(ledger, home, undoneIn(home));
+    // Or the next pass would take the newest commit's stored results to be the ones that it last wrote.
+    await ledger.updateHead(owner, (head) =>
+      head.results ? { ...head, results: { ...head.results, digest: '' } } : head,
+    );
+  }
   if (!ledgers.some((ledger) => readable(ledger.head(owner))?.statuses.length)) return;
 
-  const forge = await forgeFor(settings, await checkout.open(), warn);
-  if (!forge) throw new DroverError('no forge is set up here, which takes its token and perhaps --forge');
+  const forge = await checkout
+    .open()
+    .then((snapshot) => forgeFor(settings, snapshot, warn))
+    .catch((error: unknown) => absentForge(describeError(error)));
   const { StatusReporter } = await import('../../report/statuses/reporter.js');
   const publicUrl = urlOption('public-url', settings.options['public-url']) ?? null;
   const reporter = new StatusReporter({
-    forge,
+    forge: forge ?? absentForge('none is set up here, which takes its token and perhaps --forge'),
     name: owner.name,
     publicUrl,
     cluster: settings.options.cluster,
@@ -126,4 +135,18 @@ async function tellCommit(
   reporter.turnRed(home, newest);
   if (newest !== undefined) reporter.undo(newest, withhold(part, new Map(withheldKey(record))));
   await reporter.flush(FLUSH).finally(() => reporter.close());
+}
+
+/** With this one the statuses are only logged, as owed. They then go out whatever becomes of the job's record. */
+function absentForge(why: string): Forge {
+  const message = `the commit turns red with the next sync, or by a running operator, since the forge cannot be told: ${why}`;
+  const refuse = (): Promise<never> => Promise.reject(new ForgeError(message, 'access'));
+  return {
+    label: 'the forge',
+    commentLimit: 0,
+    postStatus: refuse,
+    readStatuses: refuse,
+    upsertComment: refuse,
+    check: refuse,
+  };
 }

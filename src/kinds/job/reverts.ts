@@ -1,11 +1,14 @@
 /** Tells a revert from any other change by hand. */
+import type { Cluster } from '../../cluster/cluster.js';
 import { type Action, type Comparison, mayBeRevert } from '../../decide/action.js';
 import type { Inspection } from '../../decide/assessment.js';
 import { earlierVersionsOf, isChangedSincePin, revertedTo } from '../../decide/rollback.js';
-import { holds, type JobRecord } from '../../model/record.js';
+import type { SurveyedOrphan } from '../../decide/survey.js';
+import { withRevertOfOrphan } from '../../decide/undone.js';
+import { holds, isPruned, type JobRecord, type Pin } from '../../model/record.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { rememberedEvaluations } from '../../nomad/events.js';
-import { readVersions, wasScaledTo } from '../../nomad/jobs.js';
+import { readJob, readVersions, wasScaledTo } from '../../nomad/jobs.js';
 import { readEvaluations } from '../../nomad/rollouts.js';
 import { findByCommit } from './old-versions.js';
 import type { Recall } from './restore.js';
@@ -42,12 +45,50 @@ export async function withReverts(
 
 /** For a job that Git changes before any pass has seen a revert. That decides nothing, but the commit that it undid turns red. */
 export async function withUnseenRevert(nomad: NomadClient, record: JobRecord, found: Inspection): Promise<Inspection> {
-  const [{ live }, { pin, undo, verdict }] = [found, record.rollout];
-  if (!live || !pin || undo || holds(verdict) || !isChangedSincePin(record, live)) return found;
-  if (earlierVersionsOf(record).length === 0 || found.undoesOurs || found.buriedRevert) return found;
+  const isKnown =
+    found.undoesOurs === true || found.buriedRevert !== undefined || found.hasUnseenVersions !== undefined;
+  return isKnown || !mayHideRevert(record) ? found : { ...found, ...(await findUnseen(nomad, record, found.live)) };
+}
+
+/** The live index at which each orphan's record has been looked at, so that an operator does it once. */
+const examined = new WeakMap<JobRecord, number>();
+
+/** The same for a job that Git no longer has. */
+export async function noteRevertOfOrphan(cluster: Cluster, { record, stub }: SurveyedOrphan): Promise<void> {
+  const { key, keepCount, commit, history, rollout } = record;
+  const isNoted = history.some(
+    (one) => one.event === 'rollback' && one.commit === commit && one.at > rollout.clock.startedAt,
+  );
+  const seenAt = examined.get(record) ?? rollout.pin?.jobModifyIndex;
+  if (!stub || isNoted || !mayHideRevert(record) || stub.JobModifyIndex === seenAt) return;
+  const job = await readJob(cluster.nomad, key);
+  const unseen = await findUnseen(
+    cluster.nomad,
+    record,
+    job && { ...pinOf(job, keepCount), stopped: job.Stop === true },
+  );
+  await cluster
+    .ledger(key.region)
+    .updateRecord(key, (latest) => withRevertOfOrphan(latest, record, unseen, cluster.nomad.now(key.region)));
+  examined.set(record, stub.JobModifyIndex);
+}
+
+function mayHideRevert(record: JobRecord): boolean {
+  const { pin, undo, verdict } = record.rollout;
+  return pin !== null && !undo && !holds(verdict) && !isPruned(record) && earlierVersionsOf(record).length > 0;
+}
+
+async function findUnseen(
+  nomad: NomadClient,
+  record: JobRecord,
+  live: (Pin & { readonly stopped: boolean }) | null,
+): Promise<Traces> {
+  if (!live) return tracesInEvaluations(nomad, record, {});
+  if (!isChangedSincePin(record, live)) return {};
   const to = revertedTo(record, live);
   const isRevert = to && !live.stopped && !(await wasScaledTo(nomad, record.key, live.jobModifyIndex));
-  return { ...found, buriedRevert: isRevert ? to : (await tracesInVersions(nomad, record)).buriedRevert };
+  // Many versions by hand are no sign of a revert where the job still runs: a scale makes one each time.
+  return { buriedRevert: isRevert ? to : (await tracesInVersions(nomad, record)).buriedRevert };
 }
 
 /** For a job that someone went on to scale, edit or stop before a pass had seen a revert. */

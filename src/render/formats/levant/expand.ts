@@ -1,18 +1,19 @@
 import { posix } from 'node:path';
 import { renderTemplate, type TemplateHost } from '../../../levant/template.js';
 import { FileError, positionText } from '../../../model/errors.js';
+import { partsOf } from '../../../model/parts.js';
 import type { Expanded } from '../../draft.js';
 import { fromHcl1 } from './hcl1.js';
 import { type Locate, positionFinder } from '../../edits.js';
 import { inRepository, type Trace } from '../../inputs.js';
 import { checkSize, LIMITS } from '../../limits.js';
+import type { Settings } from '../../setting.js';
 import { valuesOf } from '../../var-files.js';
 import type { JobVariables } from '../../variables.js';
 import { ABSENT } from '../../world.js';
 
 const MOST_BLANKS_SHOWN = 5;
-/** For each unit of the variables' weight. */
-const WORK_TO_COPY = 0.1;
+const WORK_TO_COPY = { name: 30, part: 6, map: 35 };
 const WORK_TO_READ = 3000;
 
 /** Runs a Levant template, recording all that it reads. */
@@ -22,8 +23,8 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
   // The template gets a copy of them.
   if (variables.weight > LIMITS.largeRender) await trace.share.runAlone();
   trace.share.given = variables.weight;
-  trace.share.charge(variables.weight * WORK_TO_COPY);
   const all = variables.all();
+  trace.share.charge(workToCopy(all));
   const host = new Host(trace);
   let suspects: Iterable<string> = all.keys();
   const blame = (names: readonly string[]): void => void (suspects = names);
@@ -48,6 +49,15 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
     for (const name of suspects) variables.use(name);
     throw error;
   }
+}
+
+function workToCopy(variables: Settings): number {
+  let work = variables.size * WORK_TO_COPY.name;
+  for (const { value } of variables.values()) {
+    const { all, maps } = partsOf(value);
+    work += all * WORK_TO_COPY.part + maps * WORK_TO_COPY.map;
+  }
+  return work;
 }
 
 function blanksIn(output: string, locate: Locate): string[] {

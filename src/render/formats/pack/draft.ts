@@ -25,7 +25,7 @@ import { PackValues } from './values.js';
 /** Nomad Pack gives the `variable` blocks of the rendered text no values, so they keep their defaults. */
 const NO_VARIABLES = { use: () => undefined, isOutside: () => false };
 
-/** What it costs to convert one part of a value, and to copy it for the template. */
+/** What it costs to copy one part of a value for the template. */
 const CHARACTERS_PER_PART = 10;
 /** What it costs each job to find one variable's value, and to record that. */
 const WORK_PER_VARIABLE = 1500;

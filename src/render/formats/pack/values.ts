@@ -18,6 +18,9 @@ import type { Evaluator } from './evaluate.js';
 import { withLine } from './lines.js';
 import { convert, Mismatch, type Type } from './types.js';
 
+/** What it costs to convert one part of a value. */
+const WORK_PER_PART = 20;
+
 /** A value, and the name at the top of its file or flag that it stands under. */
 interface Found {
   readonly given: Given;
@@ -126,6 +129,7 @@ export class PackValues {
   }
 
   private count(part: Value, position: Position): void {
+    this.trace.share.charge(WORK_PER_PART);
     this.characters += typeof part === 'string' ? part.length : 0;
     if (++this.parts <= LIMITS.tokens && this.characters <= LIMITS.jobCharacters) return;
     const limit = `${counted(LIMITS.tokens, 'parts')} or ${inMib(LIMITS.jobCharacters)}`;
