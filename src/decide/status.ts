@@ -201,6 +201,7 @@ function partOf(
     result,
     changed,
     headline,
+    ...(own?.rollout.undo && { isUndone: true }),
     ...(formerNames && { formerOwners: formerNames }),
     reopened: result === null && run?.said != null && entry.reported !== null,
   };

@@ -22,6 +22,8 @@ export interface CommitPart {
   readonly changed: boolean;
   /** What was last said of its rollout, such as that its canaries are healthy, no longer holds. */
   readonly reopened?: boolean;
+  /** Its version has been rolled back, so what becomes of the job is told on that version's commit too. */
+  readonly isUndone?: boolean;
   /** Earlier commits have their statuses under those names. */
   readonly formerOwners?: readonly FormerOwner[];
   /** Words for its commit status that stay the same on later passes: "deployed v3". */

@@ -85,8 +85,7 @@ export class StatusReporter {
     this.moveTo(home);
     if (!overtaken) this.turnRed(home, clean ? commit?.sha : undefined);
     for (const { part, commit: own } of overtaken ? [] : resources) {
-      // What has become of a held job is told on its own commit too.
-      if (part?.result?.held && own !== null && own !== commit?.sha && this.isRed(own, publish(part)))
+      if (part?.isUndone && part.result?.held && own !== null && own !== commit?.sha && this.isRed(own, publish(part)))
         this.undo(own, publish(part));
       for (const { name } of part?.formerOwners ?? []) this.takeOver(name, home);
     }
