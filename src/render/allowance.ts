@@ -203,7 +203,8 @@ export class Share {
     const earned = this.unit.isDeployed
       ? (this.characters + this.given) * LIMITS.freeWorkPerCharacter
       : own * (isStrained ? LIMITS.strainedWorkPerCharacter : LIMITS.newWorkPerCharacter);
-    return Math.min(LIMITS.leastFreeWork + earned, isStrained ? LIMITS.strainedWork : LIMITS.freeWork);
+    const most = this.unit.isDeployed ? LIMITS.freeWork : LIMITS.newFreeWork;
+    return Math.min(LIMITS.leastFreeWork + earned, isStrained ? LIMITS.strainedWork : most);
   }
 
   private notingRefusal(draw: () => void): void {

@@ -55,6 +55,7 @@ export const LIMITS = {
   freeWorkPerCharacter: 1000,
   newWorkPerCharacter: 300,
   freeWork: 5_000_000,
+  newFreeWork: 2_000_000,
   /** What it costs to have a pack's job parsed and recorded, however small it is. */
   packJobWork: 50_000,
   /** So many further templates of an entry that has a deployed job count as deployed. */
@@ -66,7 +67,7 @@ export const LIMITS = {
   /** Once it has refused so many, it takes no more new jobs that are templates or have large variable files. */
   refusedNewRenders: 10,
   /** What the renders of one pass may handle beyond that, together. */
-  passCharacters: 24 * MIB,
+  passCharacters: 20 * MIB,
   /** Large files that one pass scans for a job in vain, and how many `[[` in one count as a further file. */
   vainScans: 10,
   bracketsPerScan: 50_000,

@@ -426,7 +426,7 @@ const COUNTS: Record<string, Input> = {
   },
   '1,000 plain templates that share a large value in drover.toml': {
     files: () => ({
-      ...manyJobs(1000, '[[ "" ]]'),
+      ...manyJobs(1000, '[[ $_ := .a ]]'),
       'drover.toml': `[defaults.vars]\na = [${'{a=1},'.repeat(18_000)}]`,
     }),
     refusal: /this pass are past the limit/,

@@ -13,7 +13,7 @@ import type { JobVariables } from '../../variables.js';
 import { ABSENT } from '../../world.js';
 
 const MOST_BLANKS_SHOWN = 5;
-const WORK_TO_COPY = { name: 30, part: 6, map: 35 };
+const WORK_TO_COPY = { name: 30, part: 6, map: 80 };
 const WORK_TO_READ = 3000;
 
 /** Runs a Levant template, recording all that it reads. */

@@ -19,7 +19,7 @@ import { withLine } from './lines.js';
 import { convert, Mismatch, type Type } from './types.js';
 
 /** What it costs to convert one part of a value. */
-const WORK_PER_PART = 20;
+const WORK_PER_PART = 40;
 
 /** A value, and the name at the top of its file or flag that it stands under. */
 interface Found {
