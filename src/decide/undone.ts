@@ -25,24 +25,23 @@ export const REVERTED = ' by someone in Nomad, as with "nomad job revert"';
 
 /** The record's list, once it belongs to `name`. */
 export function formerOwnersOf(record: JobRecord, name: string | null): JobRecord['formerOwners'] {
-  const { formerOwners, owner, commit, released, rollout } = record;
+  const { formerOwners, owner, commit, released } = record;
   if (owner === name || released) return formerOwners;
-  return [...(formerOwners ?? []), { name: owner, commit, version: rollout.pin?.version ?? null }].slice(-MOST_NAMES);
+  return [...(formerOwners ?? []), { name: owner, commit }].slice(-MOST_NAMES);
 }
 
 /** The name under which a commit of the record's was deployed. */
-function deployerOf({ formerOwners = [], owner }: JobRecord, { commit, version }: Deployed): string | null {
-  const former = formerOwners.find((one) => one.commit === commit || (version ?? Infinity) < (one.version ?? -1));
-  return former ? former.name : owner;
+function deployerOf(record: JobRecord, commit: string): string | null {
+  const line = [...earlierVersionsOf(record), record].map((one) => one.commit);
+  const former = record.formerOwners?.find((one) => line.lastIndexOf(one.commit) >= line.lastIndexOf(commit));
+  return former ? former.name : record.owner;
 }
-
-type Deployed = Pick<UndoneCommit, 'commit' | 'version'>;
 
 /** `record`, whose verdict has just changed, with the commits that this turns red. */
 export function withUndoneCommits(record: JobRecord): JobRecord {
-  const { verdict, undo, verification, cause, pin } = record.rollout;
+  const { verdict, undo, verification, cause } = record.rollout;
   if (!verdict || !isBad(verdict.outcome) || record.commit === null) return record;
-  const isRenamed = deployerOf(record, { commit: record.commit, version: pin?.version ?? null }) !== record.owner;
+  const isRenamed = deployerOf(record, record.commit) !== record.owner;
   const isOfCommit =
     undo !== undefined || (holds(verdict) && (verification !== undefined || (cause === 'git' && isRenamed)));
   return isOfCommit ? noted(record, verdict, undo?.pin ? undo.to : undefined) : record;
@@ -90,7 +89,7 @@ function noted(record: JobRecord, { outcome, summary, reasons }: Verdict, to: Ea
   const added = [...passed, { commit: record.commit, version: record.rollout.pin?.version ?? null }].flatMap(
     ({ commit, version }): UndoneCommit | [] => {
       if (commit === null) return [];
-      const name = deployerOf(record, { commit, version });
+      const name = deployerOf(record, commit);
       return { commit, name, version, outcome, summary: truncate(summary, 400), reasons: reasons.slice(0, 1) };
     },
   );

@@ -162,7 +162,7 @@ const record = z.looseObject({
   hadPrivate: z.optional(flag),
   flagMarks: z.optional(texts),
   checkedOut: z.optional(text),
-  formerOwners: z.optional(z.array(z.looseObject({ name: maybeText, commit: maybeText, version: maybeNumber }))),
+  formerOwners: z.optional(z.array(z.looseObject({ name: maybeText, commit: maybeText }))),
   undoneCommits: z.optional(
     z.array(z.looseObject({ commit: text, name: maybeText, version: maybeNumber, outcome, summary: text, reasons })),
   ),

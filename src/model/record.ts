@@ -130,11 +130,10 @@ export interface HistoryEntry {
   readonly reason: string | null;
 }
 
-/** A name that the job's owner has had, with the job's commit and version when it changed. */
+/** A name that the job's owner has had, with the job's commit when it changed. */
 export interface FormerOwner {
   readonly name: string | null;
   readonly commit: string | null;
-  readonly version: number | null;
 }
 
 /** A commit whose version was undone, or failed its checks, and whose statuses may have yet to hear of it. */

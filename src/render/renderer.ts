@@ -7,6 +7,7 @@ import { redact } from '../model/secrets.js';
 import { nearest } from '../model/text.js';
 import { withheldKey } from '../model/withheld.js';
 import { eachInTurn } from '../timing/turns.js';
+import { DeployedFiles } from './deployed.js';
 import { hasJobLikeName } from './discover.js';
 import { type GitVarFile, GitVariables, variablesRead } from './git-variables.js';
 import { Carried, memoize } from './memory.js';
@@ -66,10 +67,9 @@ export class Renderer {
       ? await (await import('./pack-pass.js')).renderPacks(pass, { world, project, folders, concurrency: CONCURRENCY })
       : NO_PACKS;
 
-    const { refused } = world.allowance;
     const all =
-      refused.size > 0 && known.length === 0 && !deployed ? await options.deployed?.(snapshot.source) : undefined;
-    if (all && all.length + (options.blanks?.(snapshot.source) ?? 0) > 0) return this.render(request, all);
+      known.length === 0 && !deployed ? await this.deployedAmong(world.allowance.refused, request) : undefined;
+    if (all) return this.render(request, all);
 
     const found = [...results.filter((result) => result !== undefined), ...packed.results];
     const unused = new UnusedVariables(world, project, variables, this.mentions);
@@ -98,6 +98,21 @@ export class Renderer {
       withheld: new Map([...found.flatMap(withheldIn), ...withheld]),
       openRegistry: world.registries.open.bind(world.registries),
     };
+  }
+
+  /** The ledger's jobs, if they would spare any of the files that were refused as new. */
+  private async deployedAmong(
+    refused: ReadonlySet<string>,
+    { snapshot, project }: RenderRequest,
+  ): Promise<readonly KnownRender[] | undefined> {
+    const renders = refused.size > 0 ? await this.options.deployed?.(snapshot.source) : undefined;
+    if (!renders) return undefined;
+    const files = new DeployedFiles(
+      { renders, blanks: this.options.blanks?.(snapshot.source) ?? 0 },
+      project,
+      snapshot,
+    );
+    return [...refused].some((file) => files.admit(file)) ? renders : undefined;
   }
 
   /** Each job holds on to it. As a closure of `render`, it would keep all the other jobs of that pass in memory too. */

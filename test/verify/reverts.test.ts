@@ -304,6 +304,21 @@ for (const way of ['nomad job revert', 'drover rollback']) {
   });
 }
 
+test('a commit of the new name turns red under that name, though a purge has numbered the versions anew', async (t) => {
+  const w = await createWorld(t);
+  const github = await startGitHub(t);
+  Object.assign(w.env, github.env);
+  for (const version of [1, 2, 3]) await w.deploy(idleWeb(version));
+  await w.deploy({ 'drover.toml': 'name = "new"' });
+  await w.eu.purge('web');
+  await w.sync();
+  await w.deploy(idleWeb(4));
+  const sha = await w.repo.head();
+  await w.deploy({ 'README.md': 'A later commit.' });
+  await w.drover('rollback web');
+  t.is(github.status(sha, 'drover/new')?.state, 'failure');
+});
+
 test('a change of name during a rollout leaves nothing pending under the old one', async (t) => {
   const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
   const github = await startGitHub(t);
