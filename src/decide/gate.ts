@@ -95,7 +95,7 @@ const DRY_RUN = {
   remove: 'this is a dry run',
 };
 
-const MAY_HAVE_RUN =
+const AWAITS_FORGE =
   'waits for the forge to show that it has not run before a snapshot was restored; "drover sync --force" runs it now';
 
 function waiting(reason: BlockReason, summary: string, until: number | null = null): Block {
@@ -119,7 +119,7 @@ function ownBlock(proposal: Proposal, conditions: Conditions): Block | null {
   return (
     byPeople(proposal, conditions) ??
     throughReader ??
-    (proposal.mayHaveRun ? waiting('forge', MAY_HAVE_RUN) : null) ??
+    (proposal.mayHaveRun ? waiting('forge', AWAITS_FORGE) : null) ??
     behind ??
     (healing ? byHealing(key, healing, conditions.now) : null)
   );

@@ -162,7 +162,7 @@ function carriedOver(record: JobRecord, desired: DesiredJob, commit: string | nu
 /** A change by hand is no way round the checks, and makes no smoke test run again. */
 export function verificationFor(
   { desired, record }: Pick<Assessment, 'desired' | 'record'>,
-  { cause, kind, pin, baseIndex }: Pick<Opening, 'cause' | 'kind' | 'pin'> & Partial<Opening>,
+  { cause, kind, pin, baseIndex }: Pick<Opening, 'cause' | 'kind' | 'pin'> & Partial<Pick<Opening, 'baseIndex'>>,
   now: number,
 ): Verification | undefined {
   if (holdTime(desired.settings) === null || !keepsRunning(kind)) return undefined;

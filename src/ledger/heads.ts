@@ -76,7 +76,9 @@ export function withStanding(head: Head, all: readonly UnrecordedResult[], now: 
 }
 
 export function withBlanks(head: Head, status: Pick<PassStatus, 'blanks'> | undefined): Head {
-  const [before, { count, mayBeMore } = { count: 0, mayBeMore: true }] = [head.blankTemplates ?? 0, status?.blanks];
+  if (!status) return head;
+  const { count, mayBeMore } = status.blanks;
+  const before = head.blankTemplates ?? 0;
   return count === before || (count < before && mayBeMore) ? head : { ...head, blankTemplates: count };
 }
 

@@ -23,6 +23,18 @@ async function snapshotOf({ address }: Nomad): Promise<() => Promise<void>> {
   };
 }
 
+/** A world with a forge, whose batch job has run once. Each run adds its version to the file `runs`. */
+async function afterFirstMigration(t) {
+  const nomad = await privateNomad(t, { servers: 1 });
+  const w = await createWorld(t, { nomad });
+  const github = await startGitHub(t);
+  Object.assign(w.env, github.env);
+  const runs = join(w.tmp, 'runs');
+  const migrate = (version: number) => ({ 'migrate.nomad.hcl': batch('migrate', `echo ${version} >> ${runs}`) });
+  await w.deploy(migrate(1));
+  return { nomad, w, github, runs, migrate };
+}
+
 test('operators that see a snapshot restored suspend the region once, and run no batch job again unasked', async (t) => {
   const nomad = await privateNomad(t, { servers: 1 });
   const w = await createWorld(t, { nomad });
@@ -131,13 +143,7 @@ for (const [past, later] of [
   ['no restore', 'sync --force'],
 ]) {
   test(`after ${past}, a changed batch job waits for a forge that is down, and then "${later}" goes on`, async (t) => {
-    const nomad = await privateNomad(t, { servers: 1 });
-    const w = await createWorld(t, { nomad });
-    const github = await startGitHub(t);
-    Object.assign(w.env, github.env);
-    const runs = join(w.tmp, 'runs');
-    const migrate = (version: number) => ({ 'migrate.nomad.hcl': batch('migrate', `echo ${version} >> ${runs}`) });
-    await w.deploy(migrate(1));
+    const { nomad, w, github, runs, migrate } = await afterFirstMigration(t);
     await w.commit({ ...migrate(2), 'rpc.nomad.hcl': idle('rpc') });
     if (past === 'a restore') {
       const restore = await snapshotOf(nomad);
@@ -164,13 +170,7 @@ for (const [past, later] of [
 
 for (const forge of ['up', 'down at first']) {
   test(`a restore shows across a change of name, with the forge ${forge}`, async (t) => {
-    const nomad = await privateNomad(t, { servers: 1 });
-    const w = await createWorld(t, { nomad });
-    const github = await startGitHub(t);
-    Object.assign(w.env, github.env);
-    const runs = join(w.tmp, 'runs');
-    const migrate = (version: number) => ({ 'migrate.nomad.hcl': batch('migrate', `echo ${version} >> ${runs}`) });
-    await w.deploy(migrate(1));
+    const { nomad, w, github, runs, migrate } = await afterFirstMigration(t);
     const restore = await snapshotOf(nomad);
     await w.deploy(migrate(2));
     await w.deploy({ 'drover.toml': 'name = "shop"' });
