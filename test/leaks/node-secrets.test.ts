@@ -99,7 +99,14 @@ test('an earlier version that Nomad goes back to and cannot place does not show 
   await label(null);
   await eventually(async () => !(await isLabelled()));
   await w.commit({ 'web.nomad': bad('web', { update }) });
-  const { output } = await w.drover('sync --reset-vars');
+  // Nomad goes back between two of Drover's reads: after the job, and before its evaluations.
+  const held = (await w.proxy()).hold(/GET \/v1\/job\/web\/evaluations/);
+  const sync = w.spawn('sync --reset-vars');
+  await sync.until(
+    async () => held.hits > 0 && (await w.eu.get('/v1/job/web/evaluations')).some((one) => one.FailedTGAllocs),
+  );
+  held.lift();
+  const { output } = await sync.done;
   t.regex(output, /cannot place.*\(masked\)/);
   t.notRegex(output + (await otherVariables(w.eu)), /Zq81/);
 });

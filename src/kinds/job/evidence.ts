@@ -8,7 +8,7 @@ import { runningSince } from '../../decide/health.js';
 import { deploymentOf, isSelfEvident, unwatchedGroups } from '../../decide/judge.js';
 import type { JobKey } from '../../model/identity.js';
 import { groupsOf, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
-import type { Allocation } from '../../model/live.js';
+import type { Allocation, Evaluation } from '../../model/live.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { planJob, readJob, readVersions } from '../../nomad/jobs.js';
 import { listClosedNodes, readAllocations, readDeployments, readEvaluations } from '../../nomad/rollouts.js';
@@ -26,7 +26,8 @@ export async function gatherEvidence(
   if (!job || (current && isSelfEvident(job))) {
     return { versions, evaluations: [], deployments: [], allocations: [], now: nomad.now(key.region) };
   }
-  const evaluations = await readEvaluations(nomad, key);
+  const evaluations = await readEvaluationsOf(nomad, key, versions[0] ?? job);
+  if (!evaluations) return gatherEvidence(nomad, key, version);
   const deployments = await readDeployments(nomad, key);
   // Taken before the allocations are read, so that none is credited with time in which it was not seen.
   const now = nomad.now(key.region);
@@ -36,6 +37,16 @@ export async function gatherEvidence(
   const closedNodes = settling ? await listClosedNodes(nomad, key.region) : [];
   const evidence = { versions, evaluations, deployments, allocations, closedNodes, now };
   return current ? { ...evidence, standingRuns: await findStandingRuns(nomad, key, job, evidence) } : evidence;
+}
+
+/**
+ * Null if they may tell why a version later than `live` cannot be placed. An evaluation does not name its version, so its
+ * words would be put down to `live`, and masked for the wrong job.
+ */
+export async function readEvaluationsOf(nomad: NomadClient, key: JobKey, live: LiveJob): Promise<Evaluation[] | null> {
+  const evaluations = await readEvaluations(nomad, key);
+  const isQuoting = evaluations.some((one) => one.FailedTGAllocs && one.ModifyIndex >= live.JobModifyIndex);
+  return isQuoting && (await readJob(nomad, key))?.JobModifyIndex !== live.JobModifyIndex ? null : evaluations;
 }
 
 /** Plans only: nothing is registered. */

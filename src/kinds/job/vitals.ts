@@ -7,8 +7,9 @@ import type { JobKey } from '../../model/identity.js';
 import { countedChecks, groupsOf, keepsRunning, kindOf, type LiveJob, type TaskGroup } from '../../model/job.js';
 import type { Allocation, Evaluation } from '../../model/live.js';
 import { readJob } from '../../nomad/jobs.js';
-import { readAllocationJob, readAllocations, readEvaluations } from '../../nomad/rollouts.js';
+import { readAllocationJob, readAllocations } from '../../nomad/rollouts.js';
 import { readChecks } from './checks.js';
+import { readEvaluationsOf } from './evidence.js';
 import { findPhantoms, unconfirmedRestore } from './phantoms.js';
 import { readable } from '../../ledger/ledger.js';
 import type { Cluster } from '../../cluster/cluster.js';
@@ -27,7 +28,7 @@ export async function readVitals(cluster: Cluster, key: JobKey): Promise<Vitals 
   const now = nomad.now(key.region);
   const all = await readAllocations(nomad, key);
   const restoredAt = unconfirmedRestore(cluster, readable(cluster.ledger(key.region).record(key)));
-  let evaluations: Promise<Evaluation[]> | undefined;
+  let evaluations: Promise<Evaluation[] | null> | undefined;
   const conditions = groups.map(async (group): Promise<Condition> => {
     const allocations = all.filter((one) => one.TaskGroup === group.Name);
     const readings = await readUntilPassing({ cluster, key, live, group, now }, allocations);
@@ -37,11 +38,12 @@ export async function readVitals(cluster: Cluster, key: JobKey): Promise<Vitals 
     const isSystem = kindOf(live) === 'system';
     const phantoms = isInDoubt && (await findPhantoms(cluster, key, allocations, { restoredAt, isSystem }));
     if (phantoms || isPassing) return phantoms || UP;
-    evaluations ??= readEvaluations(nomad, key);
-    const scheduling = schedulingOf(live, { evaluations: await evaluations });
+    evaluations ??= readEvaluationsOf(nomad, key, live);
+    const scheduling = schedulingOf(live, { evaluations: (await evaluations) ?? [] });
     return conditionOf({ job: live, group, allocations, readings, scheduling, now });
   });
-  return vitalsOf(live, await Promise.all(conditions));
+  const found = await Promise.all(conditions);
+  return (await evaluations) === null ? readVitals(cluster, key) : vitalsOf(live, found);
 }
 
 interface Subject {
