@@ -1,4 +1,4 @@
-import type { Rendering, RenderProblem } from '../model/desired.js';
+import type { RenderProblem } from '../model/desired.js';
 import { type JobKey, keyText, shortSha } from '../model/identity.js';
 import type { JobStub } from '../model/live.js';
 import type { Project } from '../model/project.js';
@@ -80,7 +80,7 @@ export interface Survey {
   readonly managed: number;
   /** Records kept for their history, until Nomad has collected the job. */
   readonly pruned: readonly PrunedJob[];
-  readonly blanks: PassStatus['blanks'];
+  readonly renderCost: PassStatus['renderCost'];
   readonly passedOver: readonly string[];
   readonly warnings: readonly string[];
   readonly withheld: Withheld;
@@ -125,11 +125,4 @@ export function leavingJobs({ orphans }: Survey): string[] {
   return orphans.flatMap(({ record, live, fate }) =>
     live && !live.Stop && fate.is !== 'dropped' ? keyText(record.key) : [],
   );
-}
-
-export function blanksOf({ packs }: Pick<Rendering, 'packs'>): Survey['blanks'] {
-  return {
-    count: packs.filter(({ blanks }) => blanks.length > 0).length,
-    mayBeMore: packs.some(({ isBroken }) => isBroken),
-  };
 }

@@ -128,6 +128,7 @@ const inputs = z.looseObject({
   pack: z.optional(text),
   registry: z.optional(z.looseObject({ url: text, ref: text })),
   undeclared: z.optional(texts),
+  cost: z.optional(number),
 });
 const kind = z.enum(['service', 'system', 'batch', 'sysbatch', 'periodic', 'parameterized']);
 const spec = { commit: maybeText, inputs, specHash: text, kind, keepCount: z.nullable(texts), hadSecrets: flag };
@@ -224,7 +225,7 @@ const head = z.looseObject({
   standing: z.looseObject({ at: number, results: z.array(result) }),
   refused: z.optional(z.looseObject({ sha: text, problem: text })),
   reportsAlone: z.optional(z.boolean()),
-  blankTemplates: z.optional(number),
+  renderCost: z.optional(number),
   question: z.optional(z.looseObject({ sha: text, seenAt: number, commits: texts, formerName: z.optional(maybeText) })),
   results: z.optional(z.looseObject({ digest: text, open: texts })),
 });

@@ -75,11 +75,11 @@ export function withStanding(head: Head, all: readonly UnrecordedResult[], now: 
   return stands ? head : { ...head, standing: { at: now, results } };
 }
 
-export function withBlanks(head: Head, status: Pick<PassStatus, 'blanks'> | undefined): Head {
+export function withRenderCost(head: Head, status: Pick<PassStatus, 'renderCost'> | undefined): Head {
   if (!status) return head;
-  const { count, mayBeMore } = status.blanks;
-  const before = head.blankTemplates ?? 0;
-  return count === before || (count < before && mayBeMore) ? head : { ...head, blankTemplates: count };
+  const { size, mayBeMore } = status.renderCost;
+  const before = head.renderCost ?? 0;
+  return size === before || (size < before && mayBeMore) ? head : { ...head, renderCost: size };
 }
 
 /** Whether the head's results are about the commit that it names. */

@@ -33,6 +33,8 @@ export interface Inputs {
   readonly registry?: Registry;
   /** The names that a pack's template read, and that the pack does not declare. It is no part of `hash`. */
   readonly undeclared?: readonly string[];
+  /** What the render takes out of a pass's allowance, in KiB, if anything. It is no part of `hash`. */
+  readonly cost?: number;
 }
 
 /** A render that the ledger remembers. While its inputs hash the same, the file needs no parse. */
@@ -136,6 +138,8 @@ export interface Rendering {
   readonly packs: readonly PackRender[];
   readonly jobs: readonly DesiredJob[];
   readonly problems: readonly RenderProblem[];
+  /** The sum of `Inputs.cost` over the jobs, and over the templates that give none. */
+  readonly cost: number;
   /** Candidates that could have been jobs, going by their names, and are not. */
   readonly passedOver: readonly string[];
   /** About the variables as a whole, and so there whether or not a job has changed. */

@@ -47,8 +47,8 @@ export interface Head {
   readonly reportsAlone?: boolean;
   /** While it stands, no changed batch job runs and no status is posted, which could cover the answer. */
   readonly question?: Question;
-  /** How many templates of packs gave no job. They have no record, and count as deployed all the same. */
-  readonly blankTemplates?: number;
+  /** What the source takes to render, in KiB. A pass may take as much on top of its allowance. */
+  readonly renderCost?: number;
   /** A hash of the newest commit's stored results, and the commits whose results still await a verdict. */
   readonly results?: { readonly digest: string; readonly open: readonly string[] };
 }

@@ -76,8 +76,8 @@ export interface PassStatus {
   readonly overtaken: { readonly by: string; readonly atOnce: boolean } | null;
   readonly warnings: readonly string[];
   readonly resources: readonly ResourceStatus[];
-  /** Of packs' templates: how many gave no job, and whether some did not render and may give none either. */
-  readonly blanks: { readonly count: number; readonly mayBeMore: boolean };
+  /** What the files took to render, and whether some did not render and may take more. */
+  readonly renderCost: { readonly size: number; readonly mayBeMore: boolean };
   /** What commit statuses and notifications must leave out. */
   readonly withheld: Withheld;
 }

@@ -59,7 +59,7 @@ export class StatusBuilder {
       overtaken: overtakenBy === null ? null : { by: overtakenBy, atOnce: overtaken !== null },
       warnings: [...survey.warnings, ...uncommittedWarning(survey)],
       resources,
-      blanks: survey.blanks,
+      renderCost: survey.renderCost,
       withheld: survey.withheld,
     };
   }

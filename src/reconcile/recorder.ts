@@ -5,7 +5,7 @@ import { othersIn, essenceOfJobs, fitted, jobsOfCommit, withJobs, withLateVerdic
 import { isOpen, lateVerdicts, type LateVerdicts } from '../decide/late-verdicts.js';
 import { isWrittenBy } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
-import { type Home, withBlanks, withStanding } from '../ledger/heads.js';
+import { type Home, withRenderCost, withStanding } from '../ledger/heads.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import { type CommitResults, isFromEarlierTurn } from '../model/commit-results.js';
 import type { Head, UnrecordedResult } from '../model/head.js';
@@ -100,7 +100,7 @@ export class Recorder {
       // Another process may have left commits open since the head was read.
       const others = head.results?.open.filter((id) => !before?.open.includes(id)) ?? [];
       const results = { digest, open: [...new Set([...others, ...open])].slice(-MOST_OPEN) };
-      return standingIn(withBlanks(digest === '' ? head : { ...head, results }, status), ledger, home, status);
+      return standingIn(withRenderCost(digest === '' ? head : { ...head, results }, status), ledger, home, status);
     });
   }
 }

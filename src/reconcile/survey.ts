@@ -7,7 +7,7 @@ import { resolveOrder } from '../decide/order.js';
 import { claimOn, type Owner } from '../decide/ownership.js';
 import { Catalog } from '../decide/resources/needs.js';
 import { failureAction } from '../decide/results.js';
-import { blanksOf, type Observation, type Place, type Survey } from '../decide/survey.js';
+import { type Observation, type Place, type Survey } from '../decide/survey.js';
 import { readable } from '../ledger/ledger.js';
 import type { Depth } from '../ledger/store.js';
 import type { DesiredJob, Rendering } from '../model/desired.js';
@@ -251,7 +251,7 @@ export class Surveyor {
       managed: own.length,
       pruned,
       passedOver: rendering.passedOver,
-      blanks: blanksOf(rendering),
+      renderCost: { size: rendering.cost, mayBeMore: rendering.problems.length > 0 },
       warnings: project.warnings.concat(
         rendering.warnings,
         warningsAbout(cluster, observed),

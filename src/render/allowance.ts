@@ -5,17 +5,22 @@ import { memoize } from './memory.js';
 
 /** The template engine's units of work that count as one character of a large render. */
 const WORK_PER_CHARACTER = 2;
+const KIB = 1024;
+
+/** How a render's uncounted work grows with its own file. */
+const FREE_WORK: Record<'perCharacter' | 'most', number> = { perCharacter: 300, most: 2_000_000 };
+/** The same once renders are refused, because each of those has wasted that much. */
+const STRAINED_WORK = { perCharacter: 100, most: 200_000 };
 
 /**
  * Keeps a pass within bounds, however many costly files the repository has. Small renders run side by side and are not
  * counted. Large ones run one at a time, and draw on one allowance.
  */
 export class Allowance {
-  /** The files whose renders it has refused. */
-  readonly refused = new Set<string>();
-  /** How many renders of deployed jobs it has refused for their work. */
-  refusedDeployed = 0;
-  private readonly size: number;
+  /** The files whose renders it has refused. Those of deployed jobs are apart, so that new files cannot shut them out. */
+  readonly refused = { deployed: new Set<string>(), new: new Set<string>() };
+  private size: number;
+  private widening: Promise<void> | undefined;
   private used = 0;
   /** Renders draw work before they run alone, and could all run short. So later draws do not count against the first. */
   private first: { readonly file: string; used: number } | undefined;
@@ -23,13 +28,25 @@ export class Allowance {
   private inLine = 0;
   private lastInLine: Promise<void> = Promise.resolve();
 
-  /** `times` is `--render-allowance`. */
-  constructor(times = 1) {
+  /**
+   * `times` is `--render-allowance`. `deployedCost` gives what the source's deployed jobs took to render, in KiB, which comes
+   * on top. It never rejects.
+   */
+  constructor(
+    times = 1,
+    private readonly deployedCost: () => Promise<number> = () => Promise.resolve(0),
+  ) {
     this.size = LIMITS.passCharacters * times;
   }
 
   get isSpent(): boolean {
-    return this.refused.size > 0 && this.used >= this.size;
+    return this.used >= this.size;
+  }
+
+  /** Call it before drawing `characters`, wherever a render can wait. Most passes never need the ledger for this. */
+  prepare(characters: number): Promise<void> | undefined {
+    if (this.used + characters <= LIMITS.passCharacters / 8) return undefined;
+    return (this.widening ??= this.deployedCost().then((cost) => void (this.size += cost * KIB)));
   }
 
   /** Waits for a turn in which no large render runs, so that large texts do not pile up behind one. */
@@ -75,7 +92,6 @@ export class Allowance {
   draw(file: string, characters: number): void {
     if (characters <= 0) return;
     const refusal = this.refusalOf(file, characters);
-    if (refusal) this.refused.add(file);
     if (refusal) throw refusal;
     this.used += characters;
     if (file === this.first?.file) this.first.used += characters;
@@ -89,8 +105,8 @@ export class Allowance {
       () =>
         new FileError(
           { file },
-          `the new and large jobs of this pass are past the limit of what it may render, ${inMib(this.size)} together`,
-          'Sync again, since a job that is deployed no longer counts, or raise the limit, as with --render-allowance 10.',
+          `the jobs of this pass are past the limit of what it may render, ${inMib(this.size)} together`,
+          'Sync again, since the limit grows with what is deployed, or raise it, as with --render-allowance 10.',
         ),
     );
   }
@@ -104,14 +120,12 @@ export interface Sharer {
 }
 
 /**
- * One render's use of the allowance. What it may take uncounted grows with all that it reads if its job is deployed, since
- * no pull request can add to those. For a new job only its own file counts, or many small files could multiply a large one.
+ * One render's use of the allowance. What it may take uncounted grows with its own file alone, or many small files could
+ * multiply a large one. A pack's template is not its job's own, so all of that counts.
  */
 export class Share {
   /** True if the allowance ran out, which says nothing of this render's inputs. */
   refused = false;
-  /** The size of the variables that a template is given, which the pass has paid for once. */
-  given = 0;
   private own = 0;
   private characters = 0;
   private freeIncluded = 0;
@@ -123,25 +137,32 @@ export class Share {
     private readonly unit: Sharer,
   ) {}
 
-  /** Call it first, with the length of the job's file. A pack's template is not its job's own, so all of a new one counts. */
-  open(characters: number): Promise<void> {
+  /** The most that this render can take out of an allowance, in KiB. */
+  get cost(): number {
+    const characters = Math.max(0, this.characters - this.freeCharacters());
+    return Math.ceil((characters + Math.max(0, this.work - this.freeWork(FREE_WORK)) / WORK_PER_CHARACTER) / KIB);
+  }
+
+  /** Call it first, with the length of the job's file. */
+  async open(characters: number): Promise<void> {
     this.own = characters;
-    if (this.isNewOfPack) this.charge(LIMITS.packJobWork);
-    return this.add(characters);
+    await this.add(characters);
+    if (this.unit.pack) this.charge(LIMITS.packJobWork);
   }
 
   /** Call it before the work that `characters` more will take. */
   async add(characters: number): Promise<void> {
     this.characters += characters;
     if (characters <= 0) return;
-    const excess = Math.min(characters, this.characters - this.freeCharacters());
+    const excess = Math.min(characters, this.characters - this.freeCharacters() - this.freeIncluded);
     if (this.characters > LIMITS.largeRender) await this.runAlone();
+    await this.allowance.prepare(excess);
     if (excess > 0) this.notingRefusal(() => this.allowance.draw(this.unit.file, excess));
   }
 
   /** As `add`, for a file that the job includes. Hundreds of jobs may share one, such as a bundle of certificates. */
   include(path: string, characters: number): Promise<void> {
-    if (this.allowance.isFirstReader(path, this.unit.file) || this.unit.isDeployed)
+    if (this.allowance.isFirstReader(path, this.unit.file) && !this.unit.pack)
       this.freeIncluded = Math.min(this.freeIncluded + characters, LIMITS.freeIncluded);
     return this.add(characters);
   }
@@ -149,26 +170,21 @@ export class Share {
   /** For units of work, as the template engine counts them. One is some 20 ns. */
   charge(work: number): void {
     this.work += work;
-    const excess = Math.min(work, this.work - this.freeWork());
-    if (excess <= 0) return;
-    try {
-      this.notingRefusal(() => this.allowance.drawWork(this.unit.file, excess));
-    } catch (error) {
-      if (this.unit.isDeployed) this.allowance.refusedDeployed++;
-      throw error;
-    }
+    const isStrained = this.allowance.isSpent && this.refusedPeers.size > 0;
+    const excess = Math.min(work, this.work - this.freeWork(isStrained ? STRAINED_WORK : FREE_WORK));
+    if (excess > 0) this.notingRefusal(() => this.allowance.drawWork(this.unit.file, excess));
   }
 
   /** Call it before work that is counted only once it is done. Each refusal has wasted some, so in the end none is begun. */
   beforeRisk(): void {
-    const { allowance, unit } = this;
-    if (!unit.isDeployed && allowance.refused.size >= LIMITS.refusedNewRenders)
-      this.notingRefusal(() => allowance.draw(unit.file, Infinity));
+    if (this.refusedPeers.size >= LIMITS.refusedRenders)
+      this.notingRefusal(() => this.allowance.draw(this.unit.file, Infinity));
   }
 
   /** A template that has become large goes on alone. */
   async pause(): Promise<void> {
     if (this.work > LIMITS.largeWork) await this.runAlone();
+    await this.allowance.prepare(0);
   }
 
   /** For what has come of the characters that were added so far. */
@@ -185,26 +201,16 @@ export class Share {
     (await this.leave)?.();
   }
 
-  private get isNewOfPack(): boolean {
-    return this.unit.pack !== undefined && !this.unit.isDeployed;
+  private get refusedPeers(): Set<string> {
+    return this.allowance.refused[this.unit.isDeployed ? 'deployed' : 'new'];
   }
 
   private freeCharacters(): number {
-    if (this.isNewOfPack) return 0;
-    const earned = this.unit.isDeployed ? Infinity : LIMITS.leastFreeCharacters + this.own * LIMITS.freeGrowth;
-    return Math.min(earned, LIMITS.largeRender) + this.freeIncluded;
+    return this.unit.pack ? 0 : Math.min(LIMITS.leastFreeCharacters + this.own * LIMITS.freeGrowth, LIMITS.largeRender);
   }
 
-  /** It drops once renders are refused, because each of those has wasted that much. */
-  private freeWork(): number {
-    const { allowance, own } = this;
-    if (this.isNewOfPack) return 0;
-    const isStrained = this.unit.isDeployed ? allowance.refusedDeployed >= LIMITS.refusedRenders : allowance.isSpent;
-    const earned = this.unit.isDeployed
-      ? (this.characters + this.given) * LIMITS.freeWorkPerCharacter
-      : own * (isStrained ? LIMITS.strainedWorkPerCharacter : LIMITS.newWorkPerCharacter);
-    const most = this.unit.isDeployed ? LIMITS.freeWork : LIMITS.newFreeWork;
-    return Math.min(LIMITS.leastFreeWork + earned, isStrained ? LIMITS.strainedWork : most);
+  private freeWork({ perCharacter, most }: typeof FREE_WORK): number {
+    return this.unit.pack ? 0 : Math.min(LIMITS.leastFreeWork + this.own * perCharacter, most);
   }
 
   private notingRefusal(draw: () => void): void {
@@ -212,6 +218,7 @@ export class Share {
       if (!this.unit.isAdmitted) draw();
     } catch (error) {
       this.refused = true;
+      this.refusedPeers.add(this.unit.file);
       throw error;
     }
   }

@@ -47,26 +47,16 @@ export const LIMITS = {
   freeIncluded: 256 * 1024,
   /** A render is also large if it takes more of the template engine's units of work than this. */
   largeWork: 1_000_000,
-  /** A new job may handle so many characters uncounted, and `freeGrowth` more for each of its own, up to `largeRender`. */
+  /** A job may handle so many characters uncounted, and `freeGrowth` more for each of its own, up to `largeRender`. */
   leastFreeCharacters: 8 * 1024,
   freeGrowth: 10,
-  /** Uncounted, a render may take `leastFreeWork` of those units, and more for each character, up to `freeWork`: see `Share`. */
+  /** Uncounted, a render may take so many of those units, and more for each character of its own: see `Share`. */
   leastFreeWork: 20_000,
-  freeWorkPerCharacter: 1000,
-  newWorkPerCharacter: 300,
-  freeWork: 5_000_000,
-  newFreeWork: 2_000_000,
   /** What it costs to have a pack's job parsed and recorded, however small it is. */
   packJobWork: 50_000,
-  /** So many further templates of an entry that has a deployed job count as deployed. */
-  newTemplates: 3,
-  /** Once the pass has refused so many renders for their work, the others may take at most `strainedWork`. */
-  refusedRenders: 2,
-  strainedWork: 200_000,
-  strainedWorkPerCharacter: 100,
-  /** Once it has refused so many, it takes no more new jobs that are templates or have large variable files. */
-  refusedNewRenders: 10,
-  /** What the renders of one pass may handle beyond that, together. */
+  /** Once a pass has refused so many renders, it takes no more jobs that are templates or have large variable files. */
+  refusedRenders: 10,
+  /** What the renders of one pass may handle beyond that, together, and beyond what the deployed jobs took. */
   passCharacters: 20 * MIB,
   /** Large files that one pass scans for a job in vain, and how many `[[` in one count as a further file. */
   vainScans: 10,
@@ -74,7 +64,7 @@ export const LIMITS = {
 } as const;
 
 export function inMib(size: number): string {
-  return `${size / MIB} MiB`;
+  return `${Math.round(size / MIB)} MiB`;
 }
 
 export function counted(count: number, things: string): string {

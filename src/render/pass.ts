@@ -7,7 +7,6 @@ import { type PackEntry, packFile, packName } from '../model/pack.js';
 import type { JobParser } from '../model/parse.js';
 import type { JobSettings, Project } from '../model/project.js';
 import { decodeText } from '../model/text.js';
-import { DeployedFiles } from './deployed.js';
 import { desiredJob, type Movable } from './desired.js';
 import { declaresOtherResource, hasJobLikeName, isBinary, isNamedAsJob, isNeverJob } from './discover.js';
 import type { GitVariables } from './git-variables.js';
@@ -47,8 +46,6 @@ export interface PassOptions {
   readonly world: World;
   readonly project: Project;
   readonly known: readonly KnownRender[];
-  /** Default: `known`. */
-  readonly deployed?: readonly KnownRender[] | undefined;
   readonly fresh: boolean;
   readonly memory: Carried<FileMemory>;
   readonly variables: GitVariables;
@@ -77,7 +74,6 @@ export class Pass {
   /** The files of `known` that belong to a pack's entry, by its settings. */
   private readonly knownPacks = new Map<JobSettings, string[]>();
   private readonly search: JobSearch;
-  private deployed: DeployedFiles | undefined;
   private varFiles: Set<string> | undefined;
 
   constructor(private readonly options: PassOptions) {
@@ -198,19 +194,7 @@ export class Pass {
     }
     const { text, digest, garbled } = await load();
     if (garbled) throw garbled;
-    const isDeployed = known.length > 0 || this.isDeployed(unit.file);
-    return renderUnit(world, { ...unit, digest, isAdmitted, isDeployed }, text, this.parse);
-  }
-
-  private isDeployed(file: string): boolean {
-    const { known, deployed: renders = known, project, world } = this.options;
-    const { snapshot } = world.scene;
-    this.deployed ??= new DeployedFiles(
-      { renders, blanks: world.options.blanks?.(snapshot.source) ?? 0 },
-      project,
-      snapshot,
-    );
-    return this.deployed.admit(file);
+    return renderUnit(world, { ...unit, digest, isAdmitted, isDeployed: known.length > 0 }, text, this.parse);
   }
 
   /** Applies what holds for every job, whether it was parsed now or recognised by its inputs. */

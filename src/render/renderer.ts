@@ -7,7 +7,6 @@ import { redact } from '../model/secrets.js';
 import { nearest } from '../model/text.js';
 import { withheldKey } from '../model/withheld.js';
 import { eachInTurn } from '../timing/turns.js';
-import { DeployedFiles } from './deployed.js';
 import { hasJobLikeName } from './discover.js';
 import { type GitVarFile, GitVariables, variablesRead } from './git-variables.js';
 import { Carried, memoize } from './memory.js';
@@ -50,7 +49,7 @@ export class Renderer {
   constructor(private readonly options: RendererOptions) {}
 
   /** What is wrong with a file is a problem of that file. Throws only for a bad `--var` or `--var-file`. */
-  async render(request: RenderRequest, deployed?: readonly KnownRender[]): Promise<Rendering> {
+  async render(request: RenderRequest): Promise<Rendering> {
     const { snapshot, project, known, fresh, defaults, regions } = request;
     const { given, read } = await this.readOutside();
     if (fresh) [this.digests, this.packFolders] = [new Carried(), new Carried()];
@@ -58,7 +57,7 @@ export class Renderer {
     const options = { ...this.options, ...given };
     const world = new World({ snapshot, defaults, regions }, options, await read, this.outsideNow, digests);
     const variables = new GitVariables(world, project, this.varFiles);
-    const pass = new Pass({ world, project, known, deployed, fresh, memory, variables });
+    const pass = new Pass({ world, project, known, fresh, memory, variables });
 
     const hasPacks = project.packs.length > 0;
     if (world.outside.unlessPack && !hasPacks) asOutsideError(world.outside.unlessPack);
@@ -66,10 +65,6 @@ export class Renderer {
     const packed = hasPacks
       ? await (await import('./pack-pass.js')).renderPacks(pass, { world, project, folders, concurrency: CONCURRENCY })
       : NO_PACKS;
-
-    const all =
-      known.length === 0 && !deployed ? await this.deployedAmong(world.allowance.refused, request) : undefined;
-    if (all) return this.render(request, all);
 
     const found = [...results.filter((result) => result !== undefined), ...packed.results];
     const unused = new UnusedVariables(world, project, variables, this.mentions);
@@ -92,27 +87,13 @@ export class Renderer {
       jobs: jobs.filter((job) => !errors.has(job)),
       problems: [...problems, ...mistyped],
       warnings,
+      cost: found.reduce((sum, { verdicts }) => verdicts.reduce((all, { inputs }) => all + (inputs.cost ?? 0), sum), 0),
       packs: packed.packs,
       passedOver: project.candidates.filter((file, index) => !results[index] && hasJobLikeName(file) && !wasRead(file)),
       uncommitted: [...new Set([...uncommittedInputs(world, project, jobFiles, reads), ...packed.uncommitted])],
       withheld: new Map([...found.flatMap(withheldIn), ...withheld]),
       openRegistry: world.registries.open.bind(world.registries),
     };
-  }
-
-  /** The ledger's jobs, if they would spare any of the files that were refused as new. */
-  private async deployedAmong(
-    refused: ReadonlySet<string>,
-    { snapshot, project }: RenderRequest,
-  ): Promise<readonly KnownRender[] | undefined> {
-    const renders = refused.size > 0 ? await this.options.deployed?.(snapshot.source) : undefined;
-    if (!renders) return undefined;
-    const files = new DeployedFiles(
-      { renders, blanks: this.options.blanks?.(snapshot.source) ?? 0 },
-      project,
-      snapshot,
-    );
-    return [...refused].some((file) => files.admit(file)) ? renders : undefined;
   }
 
   /** Each job holds on to it. As a closure of `render`, it would keep all the other jobs of that pass in memory too. */

@@ -74,7 +74,7 @@ export async function renderUnit(world: World, unit: Unit, text: string, parse: 
   } catch (error) {
     const { reads, hash } = trace.inputs();
     if (error instanceof NoJob && !trace.outage) {
-      const inputs = { reads, hash, outside: error.outside, ...packInputs(trace) };
+      const inputs = { reads, hash, outside: error.outside, ...packInputs(trace), ...costOf(trace) };
       const asked = trace.packReads?.asked ?? [];
       return { verdict: { kind: 'blank', region: error.region, inputs, asked }, lasting: trace.complete };
     }
@@ -143,6 +143,7 @@ async function jobResult(
     ...(outside.length > 0 && { overridden }),
     ...withheld,
     ...packInputs(trace),
+    ...costOf(trace),
   };
   const { flagValues } = world.outside;
   const privateReads = isPrivate ? reads.filter((read) => isComputed(read, trace, publicText)) : undefined;
@@ -160,6 +161,10 @@ async function jobResult(
     repeatable,
     included: trace.included,
   };
+}
+
+function costOf({ share: { cost } }: Trace): Pick<Inputs, 'cost'> {
+  return cost > 0 ? { cost } : {};
 }
 
 function packInputs({ unit, packReads }: Trace): Pick<Inputs, 'pack' | 'registry' | 'undeclared'> {

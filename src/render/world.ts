@@ -1,4 +1,3 @@
-import type { KnownRender } from '../model/desired.js';
 import { posix } from 'node:path';
 import { LEVANT_FILES } from '../levant/autoload.js';
 import { encodingError } from '../model/encoding.js';
@@ -38,10 +37,8 @@ export interface RendererOptions extends OutsideOptions {
   readonly showSecrets: boolean;
   /** `--render-allowance`. */
   readonly allowance?: number | undefined;
-  /** How many templates gave no job when the source was last synced, as far as the ledger has been read. */
-  readonly blanks?: (source: SourceId) => number;
-  /** The source's jobs in the ledger. A render that was given none asks only once its allowance has run out. Never rejects. */
-  readonly deployed?: (source: SourceId) => Promise<readonly KnownRender[]>;
+  /** What the source's jobs took to render when it was last synced, as `Rendering.cost`. Never rejects. */
+  readonly deployedCost?: (source: SourceId) => Promise<number>;
   /** `vars` and `varFiles` as they are now. It gives the same object for as long as they are unchanged. */
   readonly reread?: () => Promise<GivenVariables>;
 }
@@ -131,7 +128,10 @@ export class World {
     private readonly outsideNow: () => Promise<Outside>,
     private readonly digests: Carried<Stamped>,
   ) {
-    this.allowance = new Allowance(options.allowance);
+    this.allowance = new Allowance(
+      options.allowance,
+      async () => (await options.deployedCost?.(scene.snapshot.source)) ?? 0,
+    );
     this.registries = new RegistryTrees(options.openRegistry);
   }
 

@@ -1,12 +1,11 @@
 /** Makes the parts of a pass from the settings. */
-import { readLedgers } from '../cluster/lookup.js';
+import { readRenderCost } from '../cluster/render-cost.js';
 import { join } from 'node:path';
 import { onCluster, requireChoice } from '../config/settings-clusters.js';
 import { consulSettings } from '../config/settings-consul.js';
 import { prometheusSettings } from '../config/settings-prometheus.js';
 import { actorOf, countOption, nomadSettings, placementDefaults, type Settings } from '../config/settings.js';
 import { jobKind, type JobOptions } from '../kinds/job/index.js';
-import { sameRepository, type SourceId } from '../model/identity.js';
 import { createConsulReader } from '../levant/consul.js';
 import { createParser } from '../nomad/parse.js';
 import { Cluster } from '../cluster/cluster.js';
@@ -48,20 +47,8 @@ export function createRenderer(settings: Settings, cluster: Cluster, wake?: () =
     allowConsul: options['allow-consul'] ?? [],
     showSecrets: options['show-secrets'] ?? false,
     allowance: countOption('render-allowance', options['render-allowance']),
-    blanks: (source) => {
-      const heads = cluster.knownLedgers().flatMap((ledger) => ledger.heads());
-      return Math.max(0, ...heads.map((head) => (isOfFolder(head, source) ? (head.blankTemplates ?? 0) : 0)));
-    },
-    deployed: async (source) => {
-      await readLedgers(cluster).catch(() => undefined);
-      return cluster.knownLedgers().flatMap((ledger) => ledger.records().filter((one) => isOfFolder(one, source)));
-    },
+    deployedCost: (source) => readRenderCost(cluster, source),
   });
-}
-
-/** Under any name, and its previews too. */
-function isOfFolder(one: { readonly source: SourceId }, source: SourceId): boolean {
-  return sameRepository(one.source, source) && one.source.path === source.path;
 }
 
 export function recaller(settings: Settings, cluster: Cluster): JobOptions['recall'] {

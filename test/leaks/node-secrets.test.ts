@@ -68,7 +68,7 @@ test('a rollout that is taken up after Git has dropped its variable does not sho
   const inTask = `artifact {\nsource = "${server.url}/v1/dl/\${var.token}/f"\n}`;
   await w.commit({ 'web.nomad': `variable "token" {}\n${good('web', { inTask })}` });
   const sync = w.spawn('sync', { env: { NOMAD_VAR_token: SECRET } });
-  await sync.until(() => held.hits > 0);
+  await sync.until(async () => held.hits > 0 && (await otherVariables(w.eu)).includes('jobModifyIndex'));
   await sync.kill('SIGKILL');
   await w.drover('suspend web');
   await w.commit({ 'web.nomad': good('web') });

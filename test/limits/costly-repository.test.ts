@@ -98,3 +98,20 @@ for (const [what, files] of Object.entries(SHARING)) {
     },
   );
 }
+
+test.serial(
+  'a change cannot make the deployed jobs of a pack much costlier, and a typo does not cost them their room',
+  async (t) => {
+    const files = SHARING['a pack'](1);
+    const path = 'p/templates/j.nomad.tpl';
+    const w = await createWorld(t, { files });
+    t.is((await w.drover('sync --render-allowance 10')).code, 0);
+    await w.commit({ [path]: files[path].replace('1000', '9000') });
+    t.regex((await w.drover('render')).stderr, /past the limit .* --render-allowance/);
+    await w.commit({ [path]: '[[ end ]]', 'p/templates/unused.nomad.tpl': '[[ end ]]' });
+    t.is((await w.sync()).code, 1);
+    await w.commit(SHARING['a pack'](2));
+    const mended = await w.sync();
+    t.is(mended.code, 0, mended.output);
+  },
+);

@@ -22,7 +22,6 @@ export async function expandTemplate(trace: Trace, source: string, variables: Jo
   trace.share.beforeRisk();
   // The template gets a copy of them.
   if (variables.weight > LIMITS.largeRender) await trace.share.runAlone();
-  trace.share.given = variables.weight;
   const all = variables.all();
   trace.share.charge(workToCopy(all));
   const host = new Host(trace);
