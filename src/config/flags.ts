@@ -56,7 +56,11 @@ export const FLAGS = {
   'allow-env': { value: 'GLOB', list: ',', inFile: true, help: 'let templates read these environment variables' },
   'allow-consul': { value: 'PREFIX', list: ',', inFile: true, help: 'let templates read these Consul keys' },
   'allow-registry': { value: 'GLOB', list: ',', inFile: true, help: 'let packs come from these Git addresses' },
-  'render-allowance': { value: 'N', inFile: true, help: 'let one pass render N times as much of new and large jobs' },
+  'render-allowance': {
+    value: 'N',
+    inFile: true,
+    help: 'let one pass take N times the work to render new jobs and changes',
+  },
   'allow-acl': { inFile: true, help: 'let the repository manage ACL policies, roles and binding rules' },
   'allow-sops': {
     value: 'KIND',

@@ -7,11 +7,6 @@ import { memoize } from './memory.js';
 const WORK_PER_CHARACTER = 2;
 const KIB = 1024;
 
-/** How a render's uncounted work grows with its own file. */
-const FREE_WORK: Record<'perCharacter' | 'most', number> = { perCharacter: 300, most: 2_000_000 };
-/** The same once renders are refused, because each of those has wasted that much. */
-const STRAINED_WORK = { perCharacter: 100, most: 200_000 };
-
 /**
  * Keeps a pass within bounds, however many costly files the repository has. Small renders run side by side and are not
  * counted. Large ones run one at a time, and draw on one allowance.
@@ -140,7 +135,7 @@ export class Share {
   /** The most that this render can take out of an allowance, in KiB. */
   get cost(): number {
     const characters = Math.max(0, this.characters - this.freeCharacters());
-    return Math.ceil((characters + Math.max(0, this.work - this.freeWork(FREE_WORK)) / WORK_PER_CHARACTER) / KIB);
+    return Math.ceil((characters + Math.max(0, this.work - this.freeWork(LIMITS.freeWork)) / WORK_PER_CHARACTER) / KIB);
   }
 
   /** Call it first, with the length of the job's file. */
@@ -171,7 +166,7 @@ export class Share {
   charge(work: number): void {
     this.work += work;
     const isStrained = this.allowance.isSpent && this.refusedPeers.size > 0;
-    const excess = Math.min(work, this.work - this.freeWork(isStrained ? STRAINED_WORK : FREE_WORK));
+    const excess = Math.min(work, this.work - this.freeWork(isStrained ? LIMITS.strainedWork : LIMITS.freeWork));
     if (excess > 0) this.notingRefusal(() => this.allowance.drawWork(this.unit.file, excess));
   }
 
@@ -209,8 +204,8 @@ export class Share {
     return this.unit.pack ? 0 : Math.min(LIMITS.leastFreeCharacters + this.own * LIMITS.freeGrowth, LIMITS.largeRender);
   }
 
-  private freeWork({ perCharacter, most }: typeof FREE_WORK): number {
-    return this.unit.pack ? 0 : Math.min(LIMITS.leastFreeWork + this.own * perCharacter, most);
+  private freeWork(most: number): number {
+    return this.unit.pack ? 0 : Math.min(LIMITS.leastFreeWork + this.own * LIMITS.freeWorkPerCharacter, most);
   }
 
   private notingRefusal(draw: () => void): void {

@@ -50,8 +50,12 @@ export const LIMITS = {
   /** A job may handle so many characters uncounted, and `freeGrowth` more for each of its own, up to `largeRender`. */
   leastFreeCharacters: 8 * 1024,
   freeGrowth: 10,
-  /** Uncounted, a render may take so many of those units, and more for each character of its own: see `Share`. */
+  /** Uncounted, a render may take so many of those units, and more for each character of its own, up to `freeWork`. */
   leastFreeWork: 20_000,
+  freeWorkPerCharacter: 100,
+  freeWork: 2_000_000,
+  /** In place of `freeWork` once renders are refused, because each of those has wasted that much. */
+  strainedWork: 200_000,
   /** What it costs to have a pack's job parsed and recorded, however small it is. */
   packJobWork: 50_000,
   /** Once a pass has refused so many renders, it takes no more jobs that are templates or have large variable files. */

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { type Input, INPUTS, multiplied } from '../limits/inputs.ts';
-import { DROVER, type Nomad, startNomad, tempDir, writeFiles } from '../support/index.ts';
+import { DROVER, type Nomad, Repo, runDrover, startNomad, tempDir, writeFiles } from '../support/index.ts';
 import { Scope } from './measure.ts';
 import { costliestCalls } from './template-calls.ts';
 
@@ -15,6 +15,11 @@ const PATIENCE = 120_000;
 /** Prints one line, and says whether the input got the right answer within the targets. */
 async function measure(scope: Scope, nomad: Nomad, name: string, input: Input): Promise<boolean> {
   const dir = tempDir(scope);
+  if (input.deployed) {
+    await (await Repo.init(dir)).commit(input.deployed());
+    const synced = await runDrover(scope, 'sync', { cwd: dir, env: nomad.env });
+    if (synced.code !== 0) throw new Error(`"${name}" could not be deployed: ${synced.output.slice(-500)}`);
+  }
   writeFiles(dir, input.files());
   const child = spawn(process.execPath, ['--import', join(import.meta.dirname, 'usage.js'), DROVER, 'render'], {
     cwd: dir,

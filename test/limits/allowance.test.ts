@@ -23,13 +23,13 @@ test('after a render was refused for its work, only those that take little go on
   const allowance = spent();
   const charge = async (work: number) => {
     const share = new Share(allowance, { file: 'j' });
-    await share.open(10_000);
+    await share.open(30_000);
     share.charge(work);
   };
-  await t.notThrowsAsync(charge(2_000_000));
-  await t.throwsAsync(charge(2_000_001), PAST);
-  await t.throwsAsync(charge(200_001), PAST);
-  await t.notThrowsAsync(charge(200_000));
+  await t.notThrowsAsync(charge(LIMITS.freeWork));
+  await t.throwsAsync(charge(LIMITS.freeWork + 1), PAST);
+  await t.throwsAsync(charge(LIMITS.strainedWork + 1), PAST);
+  await t.notThrowsAsync(charge(LIMITS.strainedWork));
 });
 
 test('refused new jobs do not shut deployed templates out, and refused deployed ones do', (t) => {
@@ -56,7 +56,7 @@ test('only its own file earns a job uncounted work, and a job of a pack has none
   const share = new Share(spent(), { file: 'j', isDeployed: true });
   await share.open(100);
   await share.include('shared', 10_000);
-  t.notThrows(() => share.charge(LIMITS.leastFreeWork + 100 * 300));
+  t.notThrows(() => share.charge(LIMITS.leastFreeWork + 100 * LIMITS.freeWorkPerCharacter));
   t.throws(() => share.charge(1), PAST);
   t.throws(() => new Share(spent(), { file: 'j', pack: {} }).charge(1), PAST);
 });

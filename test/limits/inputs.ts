@@ -4,6 +4,8 @@ import type { Files } from '../support/index.ts';
 
 export interface Input {
   files(): Files;
+  /** What is deployed before the checkout changes to `files`. */
+  deployed?(): Files;
   /** What `drover render` says of it. Without this, it must render. */
   refusal?: RegExp;
   /** It may be rendered or refused. */
@@ -651,6 +653,49 @@ const PACKS: Record<string, Input> = {
   },
 };
 
+/** A job that Nomad accepts, and of which it starts nothing. */
+const dormant = (id: string, head: string) =>
+  `${head}\njob "${id}" {\ngroup "g" {\ncount = 0\ntask "t" {\ndriver = "docker"\nconfig { image = "a" }\n}\n}\n}\n`;
+const loop = (rounds: string) => `[[ range ${rounds} ]][[ $_ := add 1 (add 1 (add 1 1)) ]][[ end ]]`;
+const deployedPack = (name: string, head: string): Files => ({
+  ...namedEntries(300, ''),
+  'p/templates/j.nomad.tpl': dormant(`${name}-[[ var "id" . ]]`, head),
+});
+const deployedFleet = (name: string, head: string, shared: Files): Files => ({
+  ...manyFiles(
+    500,
+    (n) => `${n}.nomad`,
+    (n) => dormant(`${name}-${n}`, head),
+  ),
+  ...shared,
+});
+const rounds = (count: number): Files => ({
+  'drover.toml': `[defaults.vars]\nrounds = ${count}`,
+});
+
+const DEPLOYED: Record<string, Input> = {
+  '300 entries of a pack, which comes to work to the limit': {
+    deployed: () => deployedPack('spin', ''),
+    files: () => deployedPack('spin', SPIN),
+    refusal: /this pass are past the limit/,
+  },
+  '300 entries of a pack, which comes to work a tenth of the limit': {
+    deployed: () => deployedPack('loop', ''),
+    files: () => deployedPack('loop', loop('2500')),
+    refusal: /this pass are past the limit/,
+  },
+  '500 templates, whose loop a shared variable makes longer': {
+    deployed: () => deployedFleet('rounds', loop('(int .rounds)'), rounds(1)),
+    files: () => rounds(2500),
+    refusal: /this pass are past the limit/,
+  },
+  '500 jobs, whose shared file grows to 250 KB': {
+    deployed: () => deployedFleet('included', 'locals { a = file("a") }', { a: 'a' }),
+    files: () => ({ a: fill('a\n', 250_000) }),
+    refusal: /this pass are past the limit/,
+  },
+};
+
 const KINDS = {
   globs: GLOBS,
   yaml: YAML,
@@ -660,6 +705,7 @@ const KINDS = {
   templates: TEMPLATES,
   packs: PACKS,
   counts: COUNTS,
+  deployed: DEPLOYED,
 };
 
 export const INPUTS: [name: string, input: Input][] = Object.entries(KINDS).flatMap(([kind, inputs]) =>
