@@ -61,7 +61,7 @@ export const LIMITS = {
   /** Once a pass has refused so many renders, it takes no more jobs that are templates or have large variable files. */
   refusedRenders: 10,
   /** What the renders of one pass may handle beyond that, together, and beyond what the deployed jobs took. */
-  passCharacters: 20 * MIB,
+  passCharacters: 15 * MIB,
   /** Large files that one pass scans for a job in vain, and how many `[[` in one count as a further file. */
   vainScans: 10,
   bracketsPerScan: 50_000,

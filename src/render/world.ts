@@ -240,6 +240,7 @@ export class World {
       checkSize(path, loaded.text);
       // Each draws before it is parsed, so that files that are refused count too.
       const drawn = Math.max(0, loaded.text.length - LIMITS.largeRender);
+      await this.allowance.prepare(drawn);
       this.allowance.draw(path, drawn);
       await nextTurn();
       const admit = (size: Size): void => this.allowance.draw(path, weightOf(size) - LIMITS.largeRender - drawn);

@@ -19,7 +19,7 @@ test('an operator answers /healthz and SIGTERM while its pass works through cost
 test('large jobs past the allowance of a pass are refused, small ones are not, and the next pass goes on', async (t) => {
   // A comment costs Nomad next to nothing.
   const large = (id: string) => showing(id, '1', `#${'x'.repeat(4_000_000)}\n`);
-  const ids = Array.from({ length: 10 }, (_, index) => `large-${index}`);
+  const ids = Array.from({ length: 6 }, (_, index) => `large-${index}`);
   const folder = await bench(t, {
     ...Object.fromEntries(ids.map((id) => [`${id}.nomad`, large(id)])),
     'small.nomad': showing('small'),

@@ -90,8 +90,14 @@ async function assignAll(trace: Trace, outline: Outline, variables: HclText['var
       );
     }
     await trace.share.add(assignment.hcl.length);
+    trace.share.charge(tokensIn(assignment.hcl) * WORK_PER_TOKEN);
   }
   return assignments;
+}
+
+/** Roughly: an item of a list or map, and the comma after it. */
+function tokensIn(value: string): number {
+  return (value.split(',').length - 1) * 2;
 }
 
 /** The value behind `namespace = var.NAME`. */
