@@ -9,7 +9,7 @@ import { CommitStore, mostDecided } from '../ledger/commits.js';
 import { isStandingCurrent, syncedCommit } from '../ledger/heads.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import { leasePrefix } from '../ledger/paths.js';
-import type { CommitJob, Trail } from '../model/commit-results.js';
+import type { CommitJob, CommitResults, Trail } from '../model/commit-results.js';
 import { keyText } from '../model/identity.js';
 import type { Deployment } from '../model/live.js';
 import { isGood } from '../model/outcome.js';
@@ -19,26 +19,41 @@ import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
 import { readDeployments } from '../nomad/rollouts.js';
 import { listVariables } from '../nomad/variables.js';
+import { followNames, laterNames } from './later-names.js';
 
-/** `mark` changes whenever an operator of this owner renews its lease. One region that answers is enough. */
+/** `mark` changes whenever an operator of this owner, under this name or a later one, renews its lease. One region is enough. */
 export async function readTrail(cluster: Cluster, owner: Owner): Promise<{ trail: Trail; mark: string }> {
-  const place = { namespace: cluster.settings.ledgerNamespace, path: leasePrefix(owner.name) };
   const tries = (await cluster.regions()).map(async (region) => {
     const ledger = cluster.ledger(region);
-    const [{ stubs }] = await Promise.all([listVariables(cluster.nomad, { ...place, region }), ledger.refresh(owner)]);
-    await new CommitStore(ledger, owner).catchUp();
-    return { ledger, mark: stubs.map(({ ModifyIndex }) => ModifyIndex).join() };
+    await ledger.refresh(owner);
+    await ledger.readHeadsBeside(owner);
+    const marks = [owner, ...laterNames([ledger], owner)].map(async (one) => {
+      const place = { region, namespace: cluster.settings.ledgerNamespace, path: leasePrefix(one.name) };
+      const [{ stubs }] = await Promise.all([
+        listVariables(cluster.nomad, place),
+        new CommitStore(ledger, one).catchUp(),
+      ]);
+      return stubs.map(({ ModifyIndex }) => ModifyIndex).join();
+    });
+    return { ledger, mark: (await Promise.all(marks)).join() };
   });
   const settled = await Promise.allSettled(tries);
   const found = settled.flatMap((one) => (one.status === 'fulfilled' ? one.value : []));
   if (found.length === 0) await Promise.all(tries);
   const ledgers = found.map(({ ledger }) => ledger);
-  return { trail: await trailIn(cluster.nomad, ledgers, owner), mark: found.map(({ mark }) => mark).join('') };
+  const { present, formerResults } = followNames(ledgers, owner);
+  const trail = await trailIn(cluster.nomad, ledgers, present, formerResults);
+  return { trail, mark: found.map(({ mark }) => mark).join('') };
 }
 
 /** From the ledgers as they were last read. What someone has just resumed, promoted or aborted has no verdict. */
-export async function trailIn(nomad: NomadClient, ledgers: readonly Ledger[], owner: Owner): Promise<Trail> {
-  const trail = storedTrail(ledgers, owner);
+export async function trailIn(
+  nomad: NomadClient,
+  ledgers: readonly Ledger[],
+  owner: Owner,
+  formerResults: readonly CommitResults[] = [],
+): Promise<Trail> {
+  const trail = storedTrail(ledgers, owner, formerResults);
   const read = new Map<string, Promise<Deployment[]>>();
   const resumed = new Set(ledgers.flatMap((ledger) => resumedIn(ledger, owner)));
   const present = async <Job extends CommitJob>(job: Job): Promise<Job> => {
@@ -69,11 +84,12 @@ function noneIfForbidden(error: unknown): [] {
   throw error;
 }
 
-function storedTrail(ledgers: readonly Ledger[], owner: Owner): Trail {
+function storedTrail(ledgers: readonly Ledger[], owner: Owner, formerResults: readonly CommitResults[]): Trail {
   const [head] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
   const records = ledgers.flatMap((ledger) => ledger.allRecords()).filter((record) => isWrittenBy(record, owner));
   const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []).filter(isStandingCurrent);
   const commits = mostDecided(ledgers.map((ledger) => new CommitStore(ledger, owner)));
+  for (const one of formerResults) commits.set(one.commit.sha, one);
   const healing = head && commits.get(head.sha)?.healing;
   const heals = records.flatMap((record) => {
     const trouble = healTrouble(record, healing);

@@ -78,7 +78,10 @@ export function withJobs(
 ): CommitResults {
   const merged = new Map(jobs.map((job) => [nameOf(job), job]));
   for (const job of stored.jobs) {
-    if (hasGoneWell(job) || (partial && !merged.has(nameOf(job)))) merged.set(nameOf(job), job);
+    const now = merged.get(nameOf(job));
+    if (hasGoneWell(job) || (partial && !now)) merged.set(nameOf(job), job);
+    // A pass that lacks a job's `--var` leaves it waiting, while another pass's rollout goes on to a verdict.
+    else if (job.open && now?.outcome === 'waiting') merged.set(nameOf(job), { ...now, open: true });
   }
   return {
     ...stored,

@@ -2,8 +2,9 @@
 import type { CommitResults } from '../model/commit-results.js';
 import { type Control, isInForce, scopeText, suspensionOf } from '../model/control.js';
 import { formatTime, isoTime } from '../model/duration.js';
+import { isOfLaterName } from './ownership.js';
 import type { Head } from '../model/head.js';
-import { keyText, sameSource, type SourceId } from '../model/identity.js';
+import { keyText, type SourceId } from '../model/identity.js';
 import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
 import { entryLabel, type JobResult, keyOfEntry } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
@@ -63,18 +64,7 @@ function entryOf(record: AnyRecord, control: Control | Unreadable | undefined): 
 /** Without those of a name that a later commit has taken from the folder, since no pass will ever correct them. */
 export function presentHeads(regions: readonly RegionState[]): Head[] {
   const heads = regions.flatMap((region) => region.heads);
-  const follows = ({ commit }: Head, { commit: earlier }: Head): boolean =>
-    commit !== null &&
-    earlier !== null &&
-    commit.seenAt > earlier.seenAt &&
-    commit.branch === earlier.branch &&
-    (commit.branch !== undefined || (commit.ancestors ?? []).some((start) => earlier.sha.startsWith(start)));
-  return heads.filter(
-    (head) =>
-      !heads.some(
-        (other) => other.owner !== head.owner && sameSource(other.source, head.source) && follows(other, head),
-      ),
-  );
+  return heads.filter((head) => !heads.some((other) => isOfLaterName(other, head)));
 }
 
 export function statusEntries(

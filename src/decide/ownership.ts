@@ -1,3 +1,4 @@
+import type { Head } from '../model/head.js';
 import { sameRepository, sameSource, type SourceId, storedSource } from '../model/identity.js';
 import { isPruned, type Managed } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -52,4 +53,13 @@ export function describeManager({ owner, source }: Managed): string {
     (source.root === null ? 'a folder with no Git history, which Drover knows by its path' : 'another checkout');
   const folder = source.path === '' ? '' : `, folder ${source.path}`;
   return `${owner === null ? 'an unnamed owner' : `"${owner}"`} (${repository}${folder})`;
+}
+
+/** Whether `head` is of the name that a later commit gave to the source of `former`. */
+export function isOfLaterName(head: Head, former: Head): boolean {
+  const [{ commit }, { commit: earlier }] = [head, former];
+  if (head.owner === former.owner || !commit || !earlier || !sameSource(head.source, former.source)) return false;
+  const isOfLine =
+    commit.branch !== undefined || (commit.ancestors ?? []).some((start) => earlier.sha.startsWith(start));
+  return commit.seenAt > earlier.seenAt && commit.branch === earlier.branch && isOfLine;
 }

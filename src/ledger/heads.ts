@@ -4,7 +4,8 @@ import { type Holder, type Ledger, readable } from './ledger.js';
 import type { Head, Question, SyncedCommit, UnrecordedResult } from '../model/head.js';
 import { severityRank } from '../model/outcome.js';
 import type { JobRecord } from '../model/record.js';
-import { entryLabel } from '../model/report.js';
+import { entryLabel, keyOfEntry, type Located } from '../model/report.js';
+import type { AnyRecord } from '../model/resource.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { type LoggedStatus, mergeStatusLogs } from '../model/status-log.js';
 import type { PassStatus } from '../model/status.js';
@@ -24,6 +25,14 @@ export interface Home {
 
 export function syncedCommit(ledger: Ledger, holder: Holder): SyncedCommit | undefined {
   return readable(ledger.head(holder))?.commit ?? undefined;
+}
+
+/** Undefined if the entry's region is not among `ledgers`. */
+export function recordOfEntry(entry: Located, ledgers: readonly Ledger[]): AnyRecord | null | undefined {
+  const key = keyOfEntry(entry);
+  if (!key) return null;
+  const ledger = ledgers.find(({ store }) => store.region === key.region);
+  return ledger && readable(ledger.anyRecord(key));
 }
 
 export function loggedStatuses(ledgers: readonly Ledger[], holder: Holder): LoggedStatus[] {

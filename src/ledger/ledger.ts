@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { afterRestore, type Control, type Group, NO_CONTROL } from '../model/control.js';
 import type { Head } from '../model/head.js';
 import {
@@ -155,6 +156,13 @@ export class Ledger {
 
   heads(): Head[] {
     return this.store.values(HEADS, HEAD).filter((value): value is Head => !isUnreadable(value));
+  }
+
+  /** Reads the heads that the last refresh listed for the holder's repository, under any name. */
+  async readHeadsBeside(holder: Holder): Promise<void> {
+    const repository = posix.basename(this.headPathOf(holder));
+    const paths = this.store.listedPaths(HEADS).filter((path) => posix.basename(path) === repository);
+    await Promise.all(paths.map((path) => this.store.catchUp(path, HEAD)));
   }
 
   async updateHead(holder: Holder, change: (head: Head) => Head): Promise<void> {

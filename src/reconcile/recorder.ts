@@ -5,13 +5,11 @@ import { othersIn, essenceOfJobs, fitted, jobsOfCommit, withJobs, withLateVerdic
 import { isOpen, lateVerdicts, type LateVerdicts } from '../decide/late-verdicts.js';
 import { isWrittenBy } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
-import { type Home, withRenderCost, withStanding } from '../ledger/heads.js';
+import { type Home, recordOfEntry, withRenderCost, withStanding } from '../ledger/heads.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import { type CommitResults, isFromEarlierTurn } from '../model/commit-results.js';
 import type { Head, UnrecordedResult } from '../model/head.js';
 import { isPruned, type JobRecord } from '../model/record.js';
-import { keyOfEntry, type Located } from '../model/report.js';
-import type { AnyRecord } from '../model/resource.js';
 import type { Commit } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
 import { truncate } from '../model/text.js';
@@ -85,7 +83,9 @@ export class Recorder {
     for (const id of [...open].filter((one) => one !== sha)) {
       let late: LateVerdicts | undefined;
       await store.update(id, (stored) => {
-        const next = stored ? fitted(withLateVerdicts(stored, (job) => recordOf(job, home), resources)) : undefined;
+        const next = stored
+          ? fitted(withLateVerdicts(stored, (job) => recordOfEntry(job, home.ledgers), resources))
+          : undefined;
         if (stored && next) late = lateVerdicts(stored, next, { newest, resources });
         return next;
       });
@@ -121,11 +121,4 @@ function prunedBy(sha: string, { ledgers, owner }: Home): JobRecord[] {
   return ledgers
     .flatMap((ledger) => ledger.records())
     .filter((one) => one.commit === sha && isPruned(one) && isWrittenBy(one, owner));
-}
-
-function recordOf(job: Located, { ledgers }: Home): AnyRecord | null | undefined {
-  const key = keyOfEntry(job);
-  if (!key) return null;
-  const ledger = ledgers.find(({ store }) => store.region === key.region);
-  return ledger && readable(ledger.anyRecord(key));
 }
