@@ -28,7 +28,7 @@ import { hasLaterStage } from './order.js';
 import { type Owner, sourceToRecord } from './ownership.js';
 import { earlierVersionsAfter, nameOfVersion, withNoted } from './rollback.js';
 import { replacedBy, withoutRemoval } from './settle.js';
-import { beforeReplacement, formerOwnersOf, withoutUndone, withUndoneCommits } from './undone.js';
+import { beforeReplacement, formerOwnersOf, formerStandInsOf, withoutUndone, withUndoneCommits } from './undone.js';
 
 export interface Attribution {
   readonly owner: Owner;
@@ -43,6 +43,7 @@ function wishesOf(desired: DesiredJob, owner: Owner, previous: JobRecord | null)
   const { key, file, inputs, specHash, settings, secrets } = desired;
   const { name, defaults } = owner;
   const formerOwners = previous && formerOwnersOf(previous, name);
+  const formerStandIns = previous && formerStandInsOf(previous, desired);
   return {
     key,
     owner: name,
@@ -56,6 +57,7 @@ function wishesOf(desired: DesiredJob, owner: Owner, previous: JobRecord | null)
     hadSecrets: secrets.length > 0,
     ...privacyOf(desired, previous),
     ...(formerOwners && { formerOwners }),
+    ...(formerStandIns && { formerStandIns }),
   };
 }
 

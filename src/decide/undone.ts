@@ -2,6 +2,7 @@
  * Which commits turn red after they were green. The record keeps them, since the process that learns of it may have no
  * forge, and the next pass may already be of the fix.
  */
+import type { DesiredJob } from '../model/desired.js';
 import { isBad } from '../model/outcome.js';
 import {
   type EarlierVersion,
@@ -14,6 +15,7 @@ import {
 } from '../model/record.js';
 import type { CommitPart } from '../model/status.js';
 import { truncate } from '../model/text.js';
+import { standInOf } from '../model/withheld.js';
 import type { Comparison } from './action.js';
 import { plainResult } from './results.js';
 import { earlierVersionsOf, nameOfVersion } from './rollback.js';
@@ -30,10 +32,27 @@ export function formerOwnersOf(record: JobRecord, name: string | null): JobRecor
   return [...(formerOwners ?? []), { name: owner, commit }].slice(-MOST_NAMES);
 }
 
+/** The record's list, once its job is `desired`. A withheld id goes by its file, which may be renamed. */
+export function formerStandInsOf(record: JobRecord, desired: DesiredJob): JobRecord['formerStandIns'] {
+  const { formerStandIns, commit, released } = record;
+  const id = standInOf(record);
+  if (id === undefined || id === standInOf(desired) || released) return formerStandIns;
+  return [...(formerStandIns ?? []), { id, commit }].slice(-MOST_NAMES);
+}
+
+/** Which of `former` held when a commit of the record's was deployed. */
+function asOf<Former extends Pick<JobRecord, 'commit'>>(
+  record: JobRecord,
+  commit: string,
+  former: readonly Former[] = [],
+): Former | undefined {
+  const line = [...earlierVersionsOf(record), record].map((one) => one.commit);
+  return former.find((one) => line.lastIndexOf(one.commit) >= line.lastIndexOf(commit));
+}
+
 /** The name under which a commit of the record's was deployed. */
 function deployerOf(record: JobRecord, commit: string): string | null {
-  const line = [...earlierVersionsOf(record), record].map((one) => one.commit);
-  const former = record.formerOwners?.find((one) => line.lastIndexOf(one.commit) >= line.lastIndexOf(commit));
+  const former = asOf(record, commit, record.formerOwners);
   return former ? former.name : record.owner;
 }
 
@@ -89,8 +108,16 @@ function noted(record: JobRecord, { outcome, summary, reasons }: Verdict, to: Ea
   const added = [...passed, { commit: record.commit, version: record.rollout.pin?.version ?? null }].flatMap(
     ({ commit, version }): UndoneCommit | [] => {
       if (commit === null) return [];
-      const name = deployerOf(record, commit);
-      return { commit, name, version, outcome, summary: truncate(summary, 400), reasons: reasons.slice(0, 1) };
+      const [name, standIn] = [deployerOf(record, commit), asOf(record, commit, record.formerStandIns)?.id];
+      return {
+        commit,
+        name,
+        ...(standIn && { standIn }),
+        version,
+        outcome,
+        summary: truncate(summary, 400),
+        reasons: reasons.slice(0, 1),
+      };
     },
   );
   const byCommit = new Map([...(record.undoneCommits ?? []), ...added].map((one) => [one.commit, one]));

@@ -164,8 +164,19 @@ const record = z.looseObject({
   flagMarks: z.optional(texts),
   checkedOut: z.optional(text),
   formerOwners: z.optional(z.array(z.looseObject({ name: maybeText, commit: maybeText }))),
+  formerStandIns: z.optional(z.array(z.looseObject({ id: text, commit: maybeText }))),
   undoneCommits: z.optional(
-    z.array(z.looseObject({ commit: text, name: maybeText, version: maybeNumber, outcome, summary: text, reasons })),
+    z.array(
+      z.looseObject({
+        commit: text,
+        name: maybeText,
+        standIn: z.optional(text),
+        version: maybeNumber,
+        outcome,
+        summary: text,
+        reasons,
+      }),
+    ),
   ),
   outsideBefore: z.optional(z.looseObject({ outside: texts })),
   confirmedAt: z.optional(number),

@@ -136,11 +136,19 @@ export interface FormerOwner {
   readonly commit: string | null;
 }
 
+/** What statuses called a job whose id is withheld, with the job's commit when that changed. */
+export interface FormerStandIn {
+  readonly id: string;
+  readonly commit: string | null;
+}
+
 /** A commit whose version was undone, or failed its checks, and whose statuses may have yet to hear of it. */
 export interface UndoneCommit extends Pick<Verdict, 'outcome' | 'summary' | 'reasons'> {
   readonly commit: string;
   /** The owner's name under which it has its statuses. */
   readonly name: string | null;
+  /** What they call the job, if that has changed since. */
+  readonly standIn?: string;
   readonly version: number | null;
 }
 
@@ -177,6 +185,7 @@ export interface JobRecord extends KnownRender, Managed {
   readonly checkedOut?: string;
   /** Oldest first. */
   readonly formerOwners?: readonly FormerOwner[];
+  readonly formerStandIns?: readonly FormerStandIn[];
   /** Each stays, whatever becomes of the job, until a process with a forge has logged its red statuses. */
   readonly undoneCommits?: readonly UndoneCommit[];
   /** The values from outside Git of the last spec that went well, where the record's own spec takes fewer. */

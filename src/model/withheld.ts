@@ -40,6 +40,11 @@ export function withheldKey(job: Named): [string, string][] {
   });
 }
 
+/** What is said in place of the job's id, if that is withheld. */
+export function standInOf(job: Named): string | undefined {
+  return withheldKey(job).find(([text]) => text === job.key.id)?.[1];
+}
+
 export interface Holders {
   /** What this pass rendered, and what its render withholds. */
   readonly rendering: { readonly jobs: readonly Named[]; readonly withheld: Withheld };

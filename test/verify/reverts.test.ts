@@ -336,6 +336,46 @@ test('a change of name during a rollout leaves nothing pending under the old one
   await w.drover('abort web');
   await w.sync();
   t.is(github.status(sha, 'drover/old')?.state, 'failure');
+  for (const commit of [sha, middle]) {
+    const { code, stdout } = await w.drover(`wait --commit ${commit}`);
+    t.is(code, 3);
+    t.regex(stdout, /web +failed/);
+  }
+});
+
+for (const [how, flags] of [
+  ['changed', '--adopt'],
+  ['mistyped', ''],
+]) {
+  test(`wait gives the verdict of a rollout that ended after the name was ${how}`, async (t) => {
+    const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
+    await w.deploy(web(1, { update: { canary: 1 } }));
+    const sha = await w.commit(web(2, { update: { canary: 1 } }));
+    t.is((await w.sync()).job('web').outcome, 'awaiting-promotion');
+    await w.commit({ 'drover.toml': 'name = "new"' });
+    await w.drover(`sync ${flags}`.trim());
+    await startOperator(w);
+    await w.drover('promote web');
+    const waited = await w.drover(`wait --commit ${sha}`);
+    t.is(waited.code, 0, waited.output);
+    t.regex(waited.stdout, /web +deployed/);
+  });
+}
+
+test('a commit turns red under what it called a job with a withheld id, though the file was renamed since', async (t) => {
+  const w = await createWorld(t);
+  const github = await startGitHub(t);
+  Object.assign(w.env, github.env, { NOMAD_VAR_id: 'hidden' });
+  const job = (version: number) => `variable "id" {}\n${idle('web', { version, inJob: 'id = var.id' })}`;
+  await w.deploy({ 'a.nomad': job(1) });
+  await w.deploy({ 'a.nomad': job(2) });
+  const sha = await w.repo.head();
+  const contexts = () => github.statuses(sha).filter(({ context }) => context.includes('.nomad'));
+  const [{ context }] = contexts();
+  await w.deploy({ 'a.nomad': null, 'b.nomad': job(2) });
+  await w.drover('rollback hidden');
+  t.deepEqual([...new Set(contexts().map((one) => one.context))], [context]);
+  t.is(github.status(sha, context)?.state, 'failure');
 });
 
 test('more changes by hand than Nomad remembers may hide a revert, unless they left only the count changed', async (t) => {

@@ -113,6 +113,7 @@ export class StatusReporter {
       const id = `${keyText(one.record.key)} ${one.commit} ${one.version} ${one.summary}`;
       if (!this.told.has(id)) {
         const withheld = new Map([...withheldKey(one.record), ...(this.status?.withheld ?? [])]);
+        if (one.standIn) withheld.set(one.record.key.id, one.standIn);
         this.undo(one.commit, withhold(partOfUndone(one.record, one), withheld), one.name);
       }
       this.told.add(id);
