@@ -337,10 +337,23 @@ test('a change of name during a rollout leaves nothing pending under the old one
   await w.sync();
   t.is(github.status(sha, 'drover/old')?.state, 'failure');
   for (const commit of [sha, middle]) {
-    const { code, stdout } = await w.drover(`wait --commit ${commit}`);
-    t.is(code, 3);
+    const { code, stdout, output } = await w.drover(`wait --commit ${commit}`);
+    t.is(code, 3, output);
     t.regex(stdout, /web +failed/);
   }
+});
+
+test("a commit that an earlier one's canaries kept pending has their verdict, though a later one has come", async (t) => {
+  const w = await createWorld(t);
+  await w.deploy(web(1, { update: { canary: 1 } }));
+  const shas = [];
+  for (const files of [web(2, { update: { canary: 1 } }), { 'a.md': 'a' }, { 'b.md': 'b' }]) {
+    shas.push(await w.commit(files));
+    await w.sync();
+  }
+  await w.drover('abort web');
+  await w.sync();
+  for (const sha of shas) t.is((await w.drover(`wait --commit ${sha}`)).code, 3);
 });
 
 for (const [how, flags] of [
