@@ -156,10 +156,12 @@ export class Share {
   }
 
   /** As `add`, for a file that the job includes. Hundreds of jobs may share one, such as a bundle of certificates. */
-  include(path: string, characters: number): Promise<void> {
+  async include(path: string, characters: number): Promise<void> {
     if (this.allowance.isFirstReader(path, this.unit.file) && !this.unit.pack)
       this.freeIncluded = Math.min(this.freeIncluded + characters, LIMITS.freeIncluded);
-    return this.add(characters);
+    await this.add(characters);
+    // It is quoted for the parser, and comes back quoted again.
+    if (characters > LIMITS.largeRender) this.charge(characters);
   }
 
   /** For units of work, as the template engine counts them. One is some 20 ns. */
