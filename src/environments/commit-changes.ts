@@ -1,5 +1,6 @@
 /** What one commit changed for each job, and whether a later commit still has that. It needs no Nomad. */
 import { UNLISTED } from '../model/desired.js';
+import { entryFinder, packFile, withoutMark } from '../model/pack.js';
 import type { History, Snapshot } from '../model/snapshot.js';
 import { stableJson } from '../model/stable-json.js';
 import { type Reader, variablesRead } from '../render/git-variables.js';
@@ -7,6 +8,7 @@ import { FilePattern } from '../render/glob.js';
 import { memoize } from '../render/memory.js';
 import { splitRead } from '../render/world.js';
 import { Definitions } from './definitions.js';
+import { type FormerJob, jobsGone, mentionedReads, textOf } from './former-jobs.js';
 
 export interface JobChange {
   readonly files: readonly string[];
@@ -17,6 +19,7 @@ export interface JobChange {
 export class CommitChanges {
   private readonly commits = new Map<string, Promise<Definitions | null>>();
   private readonly changes = new Map<string, Promise<JobChange | null>>();
+  private readonly gone = new Map<string, Promise<FormerJob[]>>();
   private readonly own: History;
 
   constructor(
@@ -61,6 +64,49 @@ export class CommitChanges {
       files.every((file) => !changed.has(file)) &&
       [...marks].every(([name, mark]) => now.has(name) && now.get(name) === mark)
     );
+  }
+
+  /**
+   * Whether `later` has moved or rewritten the job, so that it no longer reads something that has changed since `base`.
+   * The job's record is then of no help, since it names what the job reads now.
+   */
+  async isDroppedBy(later: string, job: Reader, base: string | undefined): Promise<boolean> {
+    const [own, then, changedLater] = await Promise.all([
+      this.at(this.sha),
+      this.at(later),
+      this.own.changesSince(later),
+    ]);
+    if (!own || !then || !(changedLater.has(job.file) || then.project.drops(job.file))) return false;
+    const [was, is] = await Promise.all([textOf(own, job.file), textOf(then, job.file)]);
+    for (const parent of was === '' ? [] : new Set([(await this.own.ancestors())[0], base])) {
+      const paths = parent ? [...(await this.own.changesSince(parent))] : [];
+      const stays = paths.filter((path) => !changedLater.has(path));
+      const kept = new Set(mentionedReads(job.file, is, stays));
+      const reads = mentionedReads(job.file, was, paths).filter((read) => !kept.has(read));
+      const { files = [], marks = [] } = (await this.against(parent, { ...job, reads })) ?? {};
+      if (files.length > 0 || [...marks].some(([name]) => is === '' || name !== 'settings')) return true;
+    }
+    return false;
+  }
+
+  jobsGoneBy(later: string): Promise<FormerJob[]> {
+    return memoize(this.gone, later, async () => {
+      const [own, then] = await Promise.all([this.at(this.sha), this.at(later)]);
+      return own && then ? jobsGone(own, then) : [];
+    });
+  }
+
+  /** The same files, but a job of a pack goes by its entry. */
+  async entriesOf(files: readonly string[]): Promise<string[]> {
+    const entryOf = entryFinder((await this.at(this.sha))?.project.packs ?? []);
+    return files.map((file) => {
+      const entry = entryOf(file);
+      return entry ? packFile(entry) : file;
+    });
+  }
+
+  async has(file: string): Promise<boolean> {
+    return (await this.at(this.sha))?.snapshot.stamp(withoutMark(file)) !== undefined;
   }
 
   private async marksAt(sha: string, job: Reader): Promise<Map<string, string | undefined>> {

@@ -12,7 +12,12 @@ import type { CommitChanges } from './commit-changes.js';
 
 interface Subject {
   readonly entry: Located;
-  readonly record: Trail['managed'][number] | undefined;
+  /** Its file in the commit, which a later one may have moved. */
+  readonly file: string;
+  readonly reads: readonly string[];
+  readonly hasRecord: boolean;
+  /** Only the commit's files tell of it. */
+  readonly isGone?: boolean;
 }
 
 /** Null while no pass has come to the commit. Throws if it cannot be deployed at all. */
@@ -29,12 +34,12 @@ export async function jobsOf(
   if (refused) throw new DroverError(`commit ${shortSha(refused.commit.sha)} cannot be deployed: ${refused.problem}`);
   if (!deployable.some(isWhole)) return null;
 
-  const subjects = new Map<string, Subject>();
-  for (const entry of deployable.flatMap(({ jobs }) => jobs))
-    subjects.set(entryLabel(entry), { entry, record: undefined });
-  for (const record of trail.managed) subjects.set(entryLabel(record), { entry: record, record });
-  const wanted = [...subjects.values()].filter(({ entry }) => selects(entry));
-  if (wanted.length === 0 && subjects.size > 0)
+  const subjects = await subjectsOf(changes, deployable, trail);
+  // What has no id may be the very job that `--only` names.
+  const wanted = subjects.filter(
+    ({ entry, file, isGone }) => selects(entry) || selects({ ...entry, file }) || (isGone && entry.id === null),
+  );
+  if (wanted.length === 0 && subjects.length > 0)
     throw new DroverError('--only matches no job of this folder', '"drover status" lists them.');
   // While the commit is the newest, a job that has gone down since its verdict counts, as it does for `sync`.
   const troubles = new Map(
@@ -42,12 +47,30 @@ export async function jobsOf(
   );
   const jobs = wanted.map(async (one) => {
     const job = await outcomeOf(changes, { chain: deployable, base }, one);
-    const isWell = job === null || (job.outcome !== null && isGood(job.outcome));
+    const isUp = job === null || job.outcome === 'rolled-back' || (job.outcome !== null && isGood(job.outcome));
     const isHealing = job?.outcome === null && names(deployable.at(-1)?.healing, one.entry);
     const trouble = isHealing ? trail.troubles.findLast((other) => entryLabel(other) === entryLabel(one.entry)) : null;
-    return trouble || (isWell && troubles.get(entryLabel(one.entry))) || job;
+    return trouble || (isUp && troubles.get(entryLabel(one.entry))) || job;
   });
   return (await Promise.all(jobs)).filter((job) => job !== null);
+}
+
+/** The jobs that the ledger knows, and those of the commit that later ones have taken away before a pass saw them. */
+async function subjectsOf(changes: CommitChanges, chain: readonly CommitResults[], trail: Trail): Promise<Subject[]> {
+  const [first, newest] = [chain[0], chain.at(-1)?.commit.sha ?? changes.sha];
+  const isSeen = first?.commit.sha === changes.sha && isWhole(first);
+  const gone = isSeen ? [] : await changes.jobsGoneBy(newest);
+  const subjects = new Map<string, Subject>();
+  const known: (Located & { reads?: readonly string[] })[] = [...chain.flatMap(({ jobs }) => jobs), ...trail.managed];
+  for (const entry of known) {
+    const earlier = subjects.get(entryLabel(entry))?.file;
+    const moved = (await changes.has(entry.file)) ? undefined : gone.find(({ id }) => id !== null && id === entry.id);
+    const file = earlier !== undefined && (await changes.has(earlier)) ? earlier : (moved ?? entry).file;
+    subjects.set(entryLabel(entry), { entry, file, reads: entry.reads ?? [], hasRecord: entry.reads !== undefined });
+  }
+  const covered = new Set(await changes.entriesOf([...subjects.values()].map(({ file }) => file)));
+  const others = gone.filter(({ file }) => !covered.has(file));
+  return [...subjects.values(), ...others.map((entry) => ({ ...entry, entry, hasRecord: false, isGone: true }))];
 }
 
 interface Line {
@@ -88,13 +111,9 @@ function names(labels: CommitResults['healing'], entry: Located): boolean {
 async function outcomeOf(
   changes: CommitChanges,
   { chain, base }: Line,
-  { entry, record }: Subject,
+  { entry, file, reads, hasRecord }: Subject,
 ): Promise<CommitJob | null> {
-  const reader = {
-    file: entry.file,
-    region: entry.region ?? '',
-    reads: record?.reads ?? [],
-  };
+  const reader = { file, region: entry.region ?? '', reads };
   const listedIn = ({ jobs }: CommitResults): CommitJob | undefined =>
     jobs.find((job) => entryLabel(job) === entryLabel(entry));
   const saying = (outcome: Outcome | null, summary: string): CommitJob => ({
@@ -116,11 +135,12 @@ async function outcomeOf(
   for (const results of chain) {
     const [{ sha }, job] = [results.commit, listedIn(results)];
     const replaced = saying('superseded', `commit ${shortSha(sha)} replaced the change before it had a verdict`);
+    if (sha !== changes.sha && (await changes.isDroppedBy(sha, reader, base?.commit.sha))) return replaced;
     if (sha !== changes.sha || !job) {
       // Commits that no pass came to are this one's to answer for.
       const change = (await changes.of(reader)) ?? (await changes.against(base?.commit.sha, reader));
       // What a job without a record reads is not known.
-      if (!change && !isListed && record) {
+      if (!change && !isListed && hasRecord) {
         const isChangedLater = sha !== changes.sha && (await changes.against(sha, reader)) !== null;
         // An earlier commit's rollout is still under way, and would turn this one red if it failed.
         if (!isChangedLater && !job && isAwaitedBy(results)) continue;
@@ -135,7 +155,7 @@ async function outcomeOf(
     if (job && !isPassedOn)
       return sha === changes.sha ? job : { ...job, summary: `${job.summary} (with commit ${shortSha(sha)})` };
     if (job || !isWhole(results) || isAwaitedBy(results)) continue;
-    if (!record) return null;
+    if (!hasRecord) return null;
     return saying('unchanged', `commit ${shortSha(sha)} has the change, and found the job well`);
   }
   return saying(null, 'it has no verdict yet');

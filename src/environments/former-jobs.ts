@@ -1,0 +1,62 @@
+/** Records describe the jobs as they are now. What an earlier commit had in their place is told from its files, unrendered. */
+import { posix } from 'node:path';
+import { LEVANT_FILES } from '../levant/autoload.js';
+import { entryFinder, inFolder, packFile } from '../model/pack.js';
+import type { Located } from '../model/report.js';
+import { decodeText } from '../model/text.js';
+import { isNamedAsJob, isNeverJob } from '../render/discover.js';
+import type { Definitions } from './definitions.js';
+
+const LABEL = /^[ \t]*job[ \t]+"([\w.-]+)"/m;
+const JOB = /^[ \t]*job[ \t]+"|"(TaskGroups|Job)"\s*:/m;
+const DECLARED = /\bvariable[ \t]+"?([\w-]+)/g;
+const FIELD = /[\s([$]\.(\w+)/g;
+
+/** Its `id` is null unless the file spells it out. */
+export interface FormerJob extends Located {
+  readonly reads: readonly string[];
+}
+
+/** The jobs, resources and entries of packs that `later` has moved, removed or excluded. */
+export async function jobsGone(earlier: Definitions, later: Definitions): Promise<FormerJob[]> {
+  const at = (file: string): FormerJob => ({ region: null, namespace: null, id: null, file, reads: [] });
+  const filesOf = ({ project }: Definitions): string[] => [
+    ...project.candidates,
+    ...project.resources.keys(),
+    ...project.packs.map((entry) => packFile(entry)),
+  ];
+  const [kept, entryOf] = [new Set(filesOf(later)), entryFinder(earlier.project.packs)];
+  const gone = filesOf(earlier)
+    .filter((file) => !kept.has(file) && !isNeverJob(file))
+    .map(async (file): Promise<FormerJob | []> => {
+      const pack = entryOf(file);
+      if (pack) {
+        const own = [...pack.ownVars.map((name) => `var:${name}`), ...pack.ownVarFiles.map((path) => `file:${path}`)];
+        return { ...at(file), reads: [`files:${inFolder(pack.folder, '**')}`, ...own] };
+      }
+      const text = await textOf(earlier, file);
+      const isJob = isNamedAsJob(file) || JOB.test(text) || earlier.project.resources.has(file);
+      return isJob ? { ...at(file), id: LABEL.exec(text)?.[1] ?? null } : [];
+    });
+  return (await Promise.all(gone)).flat();
+}
+
+/** Empty if the commit does not have the file, or leaves it out. */
+export async function textOf({ snapshot, project }: Definitions, file: string): Promise<string> {
+  const bytes = project.drops(file) ? undefined : await snapshot.read(file).catch(() => undefined);
+  return bytes ? decodeText(bytes) : '';
+}
+
+/** The variables, and those of `paths`, that a job's text names. */
+export function mentionedReads(file: string, text: string, paths: readonly string[]): string[] {
+  const isTemplate = text.includes('[[');
+  const names = [...text.matchAll(DECLARED), ...(isTemplate ? text.matchAll(FIELD) : [])];
+  const isMentioned = (path: string): boolean =>
+    text.includes(posix.basename(path)) ||
+    (text.includes('fileset') && path.includes('/') && text.includes(posix.basename(posix.dirname(path))));
+  return [
+    ...new Set(names.map(([, name]) => `var:${name}`)),
+    ...paths.filter(isMentioned).map((path) => `file:${path}`),
+    ...(isTemplate ? LEVANT_FILES.map((name) => `text:${posix.join(posix.dirname(file), name)}`) : []),
+  ];
+}

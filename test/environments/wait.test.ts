@@ -1,0 +1,94 @@
+// `wait` on a commit that a later one overtook, and whose job that one moved, removed or rewrote.
+import test from 'ava';
+import { createWorld, type Files, idle, startOperator } from '../support/index.ts';
+import { rpc } from './support.ts';
+
+const web = (version = 1) => idle('web', { version });
+const including = (path: string) => web().replace('VERSION = "1"', `VERSION = file("${path}")`);
+const VARS = '[defaults]\nvar_files = ["vars.yaml"]\n';
+const pack = (folder: string, version: number): Files => ({
+  [`${folder}/metadata.hcl`]: 'app {\nurl = ""\n}\npack {\nname = "p"\nversion = "1"\n}\n',
+  [`${folder}/variables.hcl`]: '',
+  [`${folder}/templates/web.nomad.tpl`]: web(version),
+  'drover.toml': `[[jobs]]\npack = "${folder}"\n`,
+});
+const without = (files: Files): Files => Object.fromEntries(Object.keys(files).map((path) => [path, null]));
+
+const REPLACED: Record<string, Files[]> = {
+  'moves the file': [{ 'web.nomad': web() }, { 'web.nomad': web(2) }, { 'web.nomad': null, 'svc/web.nomad': web(2) }],
+  'moves the file and undoes the edit': [
+    { 'web.nomad': web() },
+    { 'web.nomad': web(2) },
+    { 'web.nomad': null, 'svc/web.nomad': web() },
+  ],
+  'excludes the file': [{ 'web.nomad': web() }, { 'web.nomad': web(2) }, { 'drover.toml': 'exclude = ["web.nomad"]' }],
+  'deletes a file that was added': [{}, { 'web.nomad': web() }, { 'web.nomad': null }],
+  'no longer includes the file': [
+    { 'web.nomad': including('a.txt'), 'a.txt': '1' },
+    { 'a.txt': '2' },
+    { 'web.nomad': web(3) },
+  ],
+  'moves the included file': [
+    { 'web.nomad': including('a.txt'), 'a.txt': '1' },
+    { 'a.txt': '2' },
+    { 'web.nomad': including('conf/a.txt'), 'a.txt': null, 'conf/a.txt': '3' },
+  ],
+  'no longer uses the variable': [
+    { 'web.nomad': rpc('web', 'tag'), 'drover.toml': VARS, 'vars.yaml': 'tag: 1' },
+    { 'vars.yaml': 'tag: 2' },
+    { 'web.nomad': web(3) },
+  ],
+  'moves the pack': [pack('old', 1), pack('old', 2), { ...without(pack('old', 2)), ...pack('new', 3) }],
+};
+
+for (const [what, [first, change, later]] of Object.entries(REPLACED)) {
+  test(`a change is superseded if the commit that overtakes it ${what}`, async (t) => {
+    const w = await createWorld(t);
+    await w.deploy({ 'other.nomad': idle('other'), ...first });
+    const sha = await w.commit(change);
+    await w.commit(later);
+    await w.sync();
+    for (const only of ['', ' --only web']) {
+      const { code, json, output } = await w.drover(`wait --json --commit ${sha}${only}`);
+      t.is(code, 3, output);
+      t.deepEqual(
+        json.jobs.map(({ outcome }) => outcome),
+        ['superseded'],
+      );
+    }
+  });
+}
+
+test('a commit that changed no job has nothing to do with a job that the next one moves', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'web.nomad': web(), 'notes.txt': 'a' });
+  const sha = await w.commit({ 'notes.txt': 'b' });
+  await w.deploy({ 'web.nomad': null, 'svc/web.nomad': web(2), 'notes.txt': null });
+  t.like(await w.drover(`wait --commit ${sha}`), { code: 0, stdout: `Commit ${sha.slice(0, 7)} changes no job.\n` });
+});
+
+test('a change that waited is superseded once a later commit has moved and edited its file', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'web.nomad': web() });
+  await w.drover('suspend web');
+  const sha = await w.commit({ 'web.nomad': web(2) });
+  await w.sync();
+  await w.drover('resume web');
+  await w.deploy({ 'web.nomad': null, 'svc/web.nomad': web(3) });
+  t.like((await w.drover(`wait --json --commit ${sha}`)).json.jobs, [{ outcome: 'superseded' }]);
+});
+
+test('an operator still knows the commits of an earlier name, and hears at once of a takeover', async (t) => {
+  const w = await createWorld(t);
+  await w.publish();
+  const sha = await w.commit({ 'drover.toml': 'name = "old"', 'web.nomad': web() });
+  await w.sync();
+  await w.commit({ 'drover.toml': 'name = "new"' });
+  const operator = await startOperator(w, '--interval 1h');
+  await operator.job('web', { outcome: 'conflict' });
+  await w.sync('--adopt');
+  await operator.job('web', { outcome: 'deployed' });
+  const commit = () => operator.fetch(`/api/v1/commits/${sha}`).then((reply) => reply.json());
+  await operator.until(async () => (await commit()).jobs?.length === 1);
+  t.like(await commit(), { verdict: { state: 'success' }, jobs: [{ outcome: 'deployed' }] });
+});
