@@ -11,7 +11,7 @@ import type { Cluster } from './cluster.js';
 /** Every region in use has the same figure, so one that hangs is not waited for. */
 const PATIENCE = 5000;
 
-/** Under any of the folder's names, so that a preview and a new `name` start with it too. 0 if it cannot be read. */
+/** The most of any source in the repository, so that a preview, a new `name` and a moved folder start with it too. 0 if it cannot be read. */
 export async function readRenderCost(cluster: Cluster, source: SourceId): Promise<number> {
   const { nomad, settings } = cluster;
   let most = 0;
@@ -20,8 +20,7 @@ export async function readRenderCost(cluster: Cluster, source: SourceId): Promis
     const { stubs } = await listVariables(nomad, { ...place, path: HEADS });
     const variables = await Promise.all(stubs.map(({ Path }) => readVariable(nomad, { ...place, path: Path })));
     for (const head of variables.flatMap((variable) => (variable ? decode(HEAD, variable) : []))) {
-      if (!isUnreadable(head) && sameRepository(head.source, source) && head.source.path === source.path)
-        most = Math.max(most, head.renderCost ?? 0);
+      if (!isUnreadable(head) && sameRepository(head.source, source)) most = Math.max(most, head.renderCost ?? 0);
     }
   };
   const regions = await cluster.regions().catch(() => []);

@@ -12,6 +12,7 @@ export interface Inspection extends Comparison {
   readonly refusal: Redacted | null;
   readonly changes: readonly Change[];
   readonly onlyCounts?: boolean;
+  readonly onlyAutoRevert?: boolean;
   readonly effect: Effect | null;
   /** What the scheduler could not place, a sentence for each group. */
   readonly unplaceable: readonly Redacted[];
@@ -46,7 +47,7 @@ export interface Assessment {
   readonly unsettled?: boolean;
   /** For a record that has no list of good versions: the one that it is to gain. */
   readonly earlierVersions?: readonly EarlierVersion[];
-  /** How the version is doing that a change is to replace. Left out where the job list says enough. */
+  /** How the version is doing that a change is to replace, or that a rollback restored. Left out where the job list says enough. */
   readonly outgoing?: 'up' | 'starting' | 'down' | 'unknown';
   /** Undefined where the job list showed that all is running, and there are no checks to read. */
   readonly presence?: Presence;

@@ -3,6 +3,7 @@ import type { PublicText } from '../model/public-text.js';
 import type { Change } from '../model/report.js';
 import { findSecrets } from '../model/secret-search.js';
 import { looksSecret, MASK, redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
+import { plural } from '../model/text.js';
 import { isFreeForm, type Path, pathText, type RawChange } from './changes-words.js';
 import { provenPieces } from './mask-pieces.js';
 import { continuedSecrets, scrub } from '../model/secret-shapes.js';
@@ -18,6 +19,9 @@ export interface Masking {
   readonly showSecrets: boolean;
   /** Set if the live job may hold values from outside Git, which need not be among `secrets`. */
   readonly privateLive?: { readonly wasFlag: (text: string) => boolean };
+  /** The live job may hold an ordinary `--var`. */
+  readonly hadOutside?: boolean;
+  readonly mostLines?: number;
 }
 
 /** A short number, a boolean or a duration. A longer number could be a PIN or an account. */
@@ -43,6 +47,9 @@ const DRIVER_KEY = /^(image|command|args|entrypoint|ports|volumes|labels|network
 /** Two masked lines would look the same, and a line diff would then miss that one has changed. */
 const CHANGED_LINE = { old: '(masked, old)', new: '(masked, new)' } as const;
 
+/** For the texts in changes, both sides together. Each line is judged by itself, which takes time. */
+export const DIFF_LINES = { ofJob: 30_000, ofPass: 100_000, free: 400 } as const;
+
 type Side = keyof typeof CHANGED_LINE;
 
 /** The changes as they may be shown, to anyone who can read a log or a pull request. */
@@ -50,10 +57,16 @@ export function maskChanges(changes: readonly RawChange[], masking: Masking): Ch
   const { secrets, flagValues, showsLive, showSecrets } = masking;
   const rules = { ...masking, strict: secrets.filter((secret) => !flagValues.includes(secret)) };
   const finish = (text: string): Redacted => (showSecrets ? redact(text, SHOW_SECRETS) : redact(scrub(text), []));
+  let room = masking.mostLines ?? DIFF_LINES.ofJob;
   return changes.map((change) => {
+    const lines = { old: linesIn(change.old), new: linesIn(change.new) };
+    const fits = lines.old + lines.new <= room;
+    if (fits) room -= lines.old + lines.new;
     const side = (which: Side): Redacted | null => {
       const value = change[which];
-      return value === null ? null : finish(showSecrets ? value : shownValue(change, which, value, rules));
+      if (value === null) return null;
+      if (!fits) return redact(`(${plural(Math.max(1, lines[which]), 'line')}, not shown)`, []);
+      return finish(showSecrets ? value : shownValue(change, which, value, rules));
     };
     return {
       path: redact(
@@ -65,6 +78,13 @@ export function maskChanges(changes: readonly RawChange[], masking: Masking): Ch
       new: side('new'),
     };
   });
+}
+
+/** 0 for a value on one line. */
+export function linesIn(text: string | null): number {
+  let count = 0;
+  for (let at = text?.indexOf('\n') ?? -1; text && at >= 0; at = text.indexOf('\n', at + 1)) count++;
+  return count;
 }
 
 /** Whether the text of an earlier commit could let more of these changes be shown. */
@@ -105,12 +125,16 @@ function shownValue(change: RawChange, side: Side, value: string, rules: Rules):
   if (!PLAIN.test(value) && !isHarmless(steps, value)) {
     return value.includes('\n') ? shownLines(change, side, value, rules) : isPublic(value, rules) ? value : MASK;
   }
+  // A release is named by a number or in an image. Any other flag may be a secret under an ordinary name.
+  const showsFlags = PLAIN.test(value) || steps.at(-1)?.word === 'image';
+  const strict = showsFlags ? rules.strict : rules.secrets;
   // A template can make anything of a secret, and the live side may hold what it made of the one before.
-  const isInDoubt = rules.strict.length > 0 || (side === 'old' && rules.privateLive !== undefined);
-  if (!holdsAny(value, rules.strict) && (!isInDoubt || isNomadsWord(steps, value))) return value;
+  const isInDoubt =
+    strict.length > 0 || (side === 'old' && (rules.privateLive !== undefined || (!showsFlags && rules.hadOutside)));
+  if (!holdsAny(value, strict) && (!isInDoubt || isNomadsWord(steps, value))) return value;
   const isFlag = (text: string): boolean =>
-    rules.flagValues.includes(text) || (side === 'old' && (rules.privateLive?.wasFlag(text) ?? false));
-  return provenPieces(value, { ...rules, isFlag });
+    showsFlags && (rules.flagValues.includes(text) || (side === 'old' && (rules.privateLive?.wasFlag(text) ?? false)));
+  return provenPieces(value, { ...rules, strict, isFlag });
 }
 
 function shownLines(change: RawChange, side: Side, value: string, rules: Rules): string {

@@ -3,8 +3,11 @@ import { openings } from './openings.js';
 
 const HORIZON = 400 * 86_400_000;
 
-/** Enough for a month of a freeze that opens anew every minute. A longer search ends as "never". */
-const MAX_STEPS = 50_000;
+/**
+ * How many phases the searches among one list of windows may work out, and how many each may all the same. That is enough for a
+ * month of a freeze that opens anew every minute. A longer search ends as "never".
+ */
+const STEPS = { shared: 50_000, own: 200 };
 
 /** How long a finding of "never" is reused. */
 const NEVER_LASTS = 3_600_000;
@@ -30,6 +33,7 @@ interface Phase extends Span {
 const calendars = new WeakMap<Window, (after: number) => number>();
 const phases = new WeakMap<Window, Phase>();
 const searches = new WeakMap<readonly Window[], Map<string, Span & Pick<Closure, 'opensAt'>>>();
+const budgets = new WeakMap<readonly Window[], Span & { steps: number }>();
 
 /** Null when the job may start now: it is in no freeze, and in one of its `allow` windows if it has any. */
 export function closedBy(windows: readonly Window[], job: Selectable, now: number): Closure | null {
@@ -41,7 +45,10 @@ export function closedBy(windows: readonly Window[], job: Selectable, now: numbe
   const key = own.map((each) => windows.indexOf(each)).join();
   let search = known.get(key);
   if (!holds(search, now)) {
-    const opensAt = nextChance(own, now);
+    let budget = budgets.get(windows);
+    if (!holds(budget, now))
+      budgets.set(windows, (budget = { from: now, until: now + NEVER_LASTS, steps: STEPS.shared }));
+    const opensAt = nextChance(own, now, budget);
     search = { from: now, until: opensAt ?? now + NEVER_LASTS, opensAt };
     searches.set(windows, known.set(key, search));
   }
@@ -61,15 +68,18 @@ function obstacle(windows: readonly Window[], phaseOf: (window: Window) => Phase
   return first;
 }
 
-function nextChance(windows: readonly Window[], now: number): number | null {
+function nextChance(windows: readonly Window[], now: number, budget: { steps: number }): number | null {
+  budget.steps = Math.max(budget.steps, STEPS.own);
   const latest = new Map<Window, Phase>();
   let time = now;
   const phaseOf = (window: Window): Phase => {
     let phase = latest.get(window);
-    if (!holds(phase, time)) latest.set(window, (phase = phaseAt(window, time)));
+    if (holds(phase, time)) return phase;
+    budget.steps--;
+    latest.set(window, (phase = phaseAt(window, time)));
     return phase;
   };
-  for (let step = 0; step < MAX_STEPS && time - now <= HORIZON; step++) {
+  while (budget.steps > 0 && time - now <= HORIZON) {
     const window = obstacle(windows, phaseOf);
     if (!window) return time;
     time = phaseOf(window).until;

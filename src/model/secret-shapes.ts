@@ -48,7 +48,7 @@ function scrubLine(line: string): string {
 }
 
 /** `password: |`, `tokens = [`, `secret = """` and the like, with the name captured. */
-const OPENS_VALUE = /([\w.-]{1,80})["']?[ \t]{0,40}[=:][ \t]{0,40}(?:[|>][+-]?|\[|"""|'''|\\)?\s?$/;
+const OPENS_VALUE = /(?<![\w.-])([\w.-]{1,200})["']?[ \t]{0,40}[=:][ \t]{0,40}(?:[|>][+-]?|\[|"""|'''|\\)?\s?$/;
 /** `name: DB_PASSWORD`, whose `value` is on the next line. */
 const NAMES_VALUE = /\b(?:name|key)["']?[ \t]{0,40}[=:][ \t]{0,40}["']?([\w.-]{1,80})["']?,?\s?$/;
 const VALUE = /^[\s"']*value["']?[ \t]{0,40}[=:]/;
@@ -68,10 +68,12 @@ export function continuedSecrets(lines: readonly string[]): Set<number> {
       if (isKey || !/^[\s"'-]*(\{\{|\$\{|$)/.test(line)) found.add(at);
       continue;
     }
+    isValue = undefined;
+    if (!looksSecret(end)) continue;
     const quotes = /"""\s?$|'''\s?$/.exec(end)?.[0].trim();
     const isBare = /[=:]\s*$/.test(end);
     if (looksSecret(NAMES_VALUE.exec(end)?.[1] ?? '')) isValue = (next) => VALUE.test(next);
-    else if (!looksSecret(OPENS_VALUE.exec(end)?.[1] ?? '')) isValue = undefined;
+    else if (!looksSecret(OPENS_VALUE.exec(end)?.[1] ?? '')) continue;
     else if (quotes) isValue = untilClosed(quotes);
     else isValue = (next) => depthOf(next) > depthOf(line) && !(isBare && SETTING.test(next));
   }

@@ -21,13 +21,17 @@ async function measure(scope: Scope, nomad: Nomad, name: string, input: Input): 
     if (synced.code !== 0) throw new Error(`"${name}" could not be deployed: ${synced.output.slice(-500)}`);
   }
   writeFiles(dir, input.files());
-  const child = spawn(process.execPath, ['--import', join(import.meta.dirname, 'usage.js'), DROVER, 'render'], {
-    cwd: dir,
-    env: { PATH: process.env.PATH, HOME: dir, ...nomad.env },
-    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
-    timeout: PATIENCE,
-    killSignal: 'SIGKILL',
-  });
+  const child = spawn(
+    process.execPath,
+    ['--import', join(import.meta.dirname, 'usage.js'), DROVER, input.command ?? 'render'],
+    {
+      cwd: dir,
+      env: { PATH: process.env.PATH, HOME: dir, ...nomad.env },
+      stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+      timeout: PATIENCE,
+      killSignal: 'SIGKILL',
+    },
+  );
   scope.teardown(() => void child.kill('SIGKILL'));
   const [said, usage, [code]] = await Promise.all([
     text(child.stderr!),

@@ -14,6 +14,7 @@ import { ENCODINGS } from './encodings.ts';
 const GIT = String.raw`auth MODE a b blue green db 10 0 7 "run --token abc --password" "x = 1\ny = {{ key \"t\" }}" pg://u:pw@db db-[[ .a ]]:[[ .b ]]`;
 const MASKING = { publicText: new PublicText([GIT]), secrets: [], flagValues: [], showsLive: true, showSecrets: false };
 const SECRETS = { secrets: ['hunter2', '42', 'green'] };
+const FLAG = { secrets: ['later'], flagValues: ['later'], hadOutside: true };
 const PRIVATE = { privateLive: { wasFlag: (text: string) => ['1.2', '1'].includes(text) } };
 
 const change = (words: string, old: string | null, next: string | null) =>
@@ -41,6 +42,15 @@ const CASES: [string, string, (string | null)[], object, (string | null)[]][] = 
     ['db = blue', 'db = hunt'],
     SECRETS,
     ['db = blue', `db = ${MASK}`],
+  ],
+  ['a flag in a rule', 'constraint', ['db = earlier', 'db = later'], FLAG, [`db = ${MASK}`, `db = ${MASK}`]],
+  ['a flag in an image', 'config image', ['app:earlier', 'app:later'], FLAG, ['app:earlier', 'app:later']],
+  [
+    'a text of too many lines',
+    'template data',
+    ['a\n', '\n'.repeat(30_000)],
+    {},
+    ['(1 line, not shown)', '(30000 lines, not shown)'],
   ],
   ['a duration that may be cut from a secret', 'kill_timeout', [null, '771234000000000'], SECRETS, [null, MASK]],
   ["a word that is none of Nomad's", 'mode', ['bridge', 'hunt'], SECRETS, ['bridge', MASK]],

@@ -115,3 +115,19 @@ test.serial(
     t.is(mended.code, 0, mended.output);
   },
 );
+
+test.serial('costly jobs keep their room when their folder moves', async (t) => {
+  const files = SHARING['a pack'](1);
+  const w = await createWorld(t, { files });
+  t.is((await w.drover('sync --render-allowance 10')).code, 0);
+  await w.commit(
+    Object.fromEntries(
+      Object.entries(files).flatMap(([path, text]) => [
+        [path, null],
+        [`prod/${path}`, text],
+      ]),
+    ),
+  );
+  const moved = await w.drover('sync prod --adopt');
+  t.is(moved.code, 0, moved.output.slice(-500));
+});

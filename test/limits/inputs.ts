@@ -6,6 +6,8 @@ export interface Input {
   files(): Files;
   /** What is deployed before the checkout changes to `files`. */
   deployed?(): Files;
+  /** Default: `render`. */
+  command?: 'plan';
   /** What `drover render` says of it. Without this, it must render. */
   refusal?: RegExp;
   /** It may be rendered or refused. */
@@ -696,6 +698,73 @@ const DEPLOYED: Record<string, Input> = {
   },
 };
 
+/** `jobs` deployed jobs have the text in a template, and a plan shows its change. */
+const changed = (name: string, before: () => string, after: () => string, jobs = 1): Input => ({
+  deployed: () => ({
+    ...manyFiles(
+      jobs,
+      (n) => `${n}.nomad`,
+      (n) =>
+        dormant(`${name}-${n}`, '').replace('config', 'template {\ndestination = "a"\ndata = file("a")\n}\nconfig'),
+    ),
+    a: before(),
+  }),
+  files: () => ({ a: after() }),
+  command: 'plan',
+});
+const hosts = (count: number, name: string) => times(count, (n) => `10.0.${n >> 8}.${n & 255} ${name}${n}\n`);
+
+const PLANS: Record<string, Input> = {
+  '40 jobs, each under its own 61 windows that leave no gap': {
+    files: () => ({
+      ...manyFiles(
+        40,
+        (n) => `${n}.nomad`,
+        (n) => dormant(`frozen-${n}`, ''),
+      ),
+      'drover.toml': times(
+        100,
+        (n) =>
+          `[[windows]]\nname = "${n}"\nkind = "freeze"\ncron = "${n % 60} * * * *"\nduration = "1m"\ntimezone = "Europe/Berlin"\n${n < 60 ? '' : `jobs = ["frozen-${n - 60}"]\n`}`,
+      ),
+    }),
+    command: 'plan',
+    either: true,
+  },
+  'a text that 100 jobs share, which grows to 8,000 lines': changed(
+    'grown',
+    () => 'a',
+    () => fill('\n', 8000),
+    100,
+  ),
+  'two million line ends': changed(
+    'ends',
+    () => fill('\n', 2e6),
+    () => `${fill('\n', 2e6)}x\n`,
+  ),
+  'as many lines as are shown, all changed': changed(
+    'hosts',
+    () => hosts(15_000, 'a'),
+    () => hosts(15_000, 'b'),
+  ),
+  'as many long lines as are shown': changed(
+    'long',
+    () => hosts(15_000, 'token_'.repeat(20)),
+    () => hosts(15_000, 'secret'.repeat(20)),
+  ),
+  'one line of 3 MB': changed(
+    'line',
+    () => fill('a=b.c("d",{e:1});', 3e6),
+    () => fill('a=b.c("d",{e:2});', 3e6),
+  ),
+  'one more line in a text of 200 KB that 30 jobs share': changed(
+    'shared',
+    () => hosts(10_000, 'a'),
+    () => hosts(10_001, 'a'),
+    30,
+  ),
+};
+
 const KINDS = {
   globs: GLOBS,
   yaml: YAML,
@@ -706,6 +775,7 @@ const KINDS = {
   packs: PACKS,
   counts: COUNTS,
   deployed: DEPLOYED,
+  plans: PLANS,
 };
 
 export const INPUTS: [name: string, input: Input][] = Object.entries(KINDS).flatMap(([kind, inputs]) =>

@@ -9,6 +9,7 @@ import {
   outsideValuesOf,
   withheldNames,
 } from '../../decide/lack.js';
+import { DIFF_LINES } from '../../decide/mask.js';
 import { claimOn, isNeighbours } from '../../decide/ownership.js';
 import { asPrerequisites } from '../../decide/resources/needs.js';
 import { failureAction } from '../../decide/results.js';
@@ -21,7 +22,7 @@ import type { DesiredJob, KnownRender } from '../../model/desired.js';
 import type { JobKey } from '../../model/identity.js';
 import { kindOf, runsToCompletion } from '../../model/job.js';
 import { holdTime } from '../../model/project.js';
-import { isUnreadable, type JobRecord, mayHoldPrivate } from '../../model/record.js';
+import { isUnreadable, type JobRecord, mayHoldPrivate, tookOutsideValues } from '../../model/record.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { readStub } from '../../nomad/jobs.js';
 import type { Cluster } from '../../cluster/cluster.js';
@@ -140,15 +141,22 @@ async function withNeeds(assessment: Assessment, { catalog }: Scope): Promise<As
   };
 }
 
+const rooms = new WeakMap<Scope, Audience['room']>();
+
 /** Anyone can add a file with another team's job id, so that alone must not show what the job holds. */
-function audienceOf(record: JobRecord | null, { owner, snapshot }: Scope, options: CompareOptions): Audience {
+function audienceOf(record: JobRecord | null, scope: Scope, options: CompareOptions): Audience {
+  const { owner, snapshot } = scope;
+  const room = rooms.get(scope) ?? { lines: options.explain ? DIFF_LINES.ofPass : 0 };
+  rooms.set(scope, room);
   const { adopt, explain, showSecrets } = options;
   const claim = claimOn(record, owner);
   const isTaken = adopt && claim !== 'foreign' && !(record && isNeighbours(record, snapshot));
   const wasFlag = (text: string): boolean => record?.flagMarks?.includes(flagMark(record.key, text)) ?? false;
   return {
     showSecrets,
+    room,
     ...(record && mayHoldPrivate(record) && { privateLive: { wasFlag } }),
+    hadOutside: record !== null && tookOutsideValues(record),
     showsLive: claim === 'ours' || isTaken,
     deployedTexts: async () => (record && claim === 'ours' && explain ? deployedTexts(record, snapshot) : []),
   };

@@ -3,7 +3,7 @@ import type { Inspection } from '../../decide/assessment.js';
 import { describeChanges, type RawChange } from '../../decide/changes.js';
 import { withLiveCounts } from '../../decide/counts.js';
 import { isRollback } from '../../decide/judge.js';
-import { hidesLiveText, maskChanges, type Masking } from '../../decide/mask.js';
+import { DIFF_LINES, hidesLiveText, linesIn, maskChanges, type Masking } from '../../decide/mask.js';
 import { isUnproved } from '../../decide/old-records.js';
 import { packMetaOf, withPackMeta } from '../../decide/pack-meta.js';
 import { unplaceableIn } from '../../decide/placement.js';
@@ -33,9 +33,11 @@ const LARGE_VALUE = 64 * 1024;
 const NOTHING = { differs: false, refusal: null, changes: [], effect: null, unplaceable: [], warnings: [] } as const;
 
 /** How much of the live job a diff may show. */
-export interface Audience extends Pick<Masking, 'showsLive' | 'showSecrets' | 'privateLive'> {
+export interface Audience extends Pick<Masking, 'showsLive' | 'showSecrets' | 'privateLive' | 'hadOutside'> {
   /** The job's files at the commit that deployed the live version. */
   readonly deployedTexts: () => Promise<readonly string[]>;
+  /** How many more lines of long texts the pass may show, which all its jobs share. */
+  readonly room: { lines: number };
 }
 
 export async function inspectJob(
@@ -115,6 +117,7 @@ async function planAgainst(
     return {
       differs: changes.length > 0,
       onlyCounts: changes.every(({ keys }) => keys.join() === 'group,count'),
+      onlyAutoRevert: changes.every(({ keys }) => keys.at(-1) === 'auto_revert'),
       onlyStopped: changes.length === 1 && live?.Stop === true && !job.Stop,
       refusal: refused === null ? null : redact(`${desired.file}: ${refused}`),
       changes: await shownChanges(changes, { ...rendered, ...audience, secrets: desired.secrets }),
@@ -139,8 +142,12 @@ async function planAgainst(
 }
 
 /** Git is asked only if today's files leave something masked, or if finding that out would cost more than asking. */
-async function shownChanges(changes: readonly RawChange[], masking: Masking & Audience): Promise<Change[]> {
-  const isLarge = changes.some(({ old }) => (old?.length ?? 0) > LARGE_VALUE);
+async function shownChanges(changes: readonly RawChange[], given: Masking & Audience): Promise<Change[]> {
+  const lines = changes.reduce((sum, change) => sum + linesIn(change.old) + linesIn(change.new), 0);
+  const mostLines = Math.min(lines, DIFF_LINES.ofJob, given.room.lines + DIFF_LINES.free);
+  given.room.lines -= Math.max(0, mostLines - DIFF_LINES.free);
+  const masking = { ...given, mostLines };
+  const isLarge = mostLines === lines && changes.some(({ old }) => (old?.length ?? 0) > LARGE_VALUE);
   const shown = isLarge ? null : maskChanges(changes, masking);
   if (shown && !hidesLiveText(shown)) return shown;
   const earlier = await masking.deployedTexts();
