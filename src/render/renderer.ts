@@ -124,6 +124,12 @@ function checkVarsUsed(
   if (unused === undefined) return;
   const close = nearest(unused, used);
   const hint = close ? `Did you mean "${close}"?` : 'Declare the variable in a job, or leave the flag out.';
+  // A value that has lost its name may end in `=`, or have another sign in place of the first.
+  if (/[^\w-]/.test(unused) || /^=*$/.test(vars[unused] ?? 'x'))
+    throw new DroverError(
+      'a --var names no variable of a selected job',
+      close ? hint : 'Write it as --var name=value.',
+    );
   throw new DroverError(`--var ${unused}: no selected job has this variable`, hint);
 }
 

@@ -1,4 +1,5 @@
 /** Opens the folder or the repository that the settings name. */
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Settings } from '../config/settings.js';
@@ -33,6 +34,9 @@ export async function openSource(settings: Settings, given: string | undefined):
   if (dir !== undefined && flags.repo !== undefined) {
     throw new DroverError('both DIR and --repo were given', 'With --repo, name the folder by --path.');
   }
+  // It is not quoted, since it may be the rest of a value.
+  if (given !== undefined && flags.var?.length && !existsSync(given))
+    throw new DroverError('the folder that was named does not exist', 'If it is part of a --var, put that in quotes.');
   if (dir !== undefined || options.repo === undefined) {
     const stray = (['ref', 'path'] as const).find((name) => flags[name] !== undefined);
     if (stray)
