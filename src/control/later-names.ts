@@ -46,3 +46,27 @@ export function followNames(
     );
   return { present, formerResults };
 }
+
+/** The names that the source had before the owner's, oldest first. */
+export function earlierNames(ledgers: readonly Ledger[], owner: Owner): Owner[] {
+  const own = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []);
+  const earlier = ledgers
+    .flatMap((ledger) => ledger.heads())
+    .filter((head) => own.some((one) => isOfLaterName(one, head)));
+  return [...new Set(earlier.sort((a, b) => seenAt(a) - seenAt(b)).map((head) => head.owner))].map((name) => ({
+    ...owner,
+    name,
+  }));
+}
+
+/** The results of the commits under those names. */
+export function earlierResults(ledgers: readonly Ledger[], owner: Owner): CommitResults[] {
+  const [first] = earlierNames(ledgers, owner);
+  return first ? followNames(ledgers, first).formerResults : [];
+}
+
+/** Reads the results that the last refresh showed to have changed, under the owner's name and the earlier ones. */
+export async function catchUpOnCommits(ledger: Ledger, owner: Owner): Promise<void> {
+  await Promise.all([new CommitStore(ledger, owner).catchUp(), ledger.readHeadsBeside(owner)]);
+  await Promise.all(earlierNames([ledger], owner).map((one) => new CommitStore(ledger, one).catchUp()));
+}

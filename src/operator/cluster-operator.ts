@@ -5,6 +5,7 @@ import type { OperatorSettings } from '../config/settings-operator.js';
 import { clientForLeases } from '../ledger/lease.js';
 import { backoff } from '../model/backoff.js';
 import { DroverError, describeError } from '../model/errors.js';
+import { mergeStatusLogs } from '../model/status-log.js';
 import type { JobKey } from '../model/identity.js';
 import { concerns, type Push } from '../model/push.js';
 import type { NomadClient } from '../nomad/client.js';
@@ -13,6 +14,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { historyOf, readLedgers } from '../cluster/lookup.js';
 import { type Actor, actorOn, type Asker } from '../control/actor.js';
 import { type FailedOutput, failedOutput } from '../control/logs/failed.js';
+import { earlierNames, earlierResults } from '../control/later-names.js';
 import { trailIn } from '../control/trail.js';
 import type { Trail } from '../model/commit-results.js';
 import { CommitStore, mostDecided } from '../ledger/commits.js';
@@ -162,7 +164,9 @@ export class ClusterOperator {
     return this.targets().flatMap(({ owner, source }) => {
       if (!owner) return [];
       const stored = mostDecided(ledgers.map((ledger) => new CommitStore(ledger, owner)));
-      const statuses = loggedStatuses(ledgers, owner);
+      for (const one of earlierResults(ledgers, owner)) stored.set(one.commit.sha, one);
+      const names = [...earlierNames(ledgers, owner), owner];
+      const statuses = mergeStatusLogs(...names.map((one) => loggedStatuses(ledgers, one)));
       const known = [source.commit?.sha ?? [], ...stored.keys(), ...statuses.map(({ sha }) => sha)].flat();
       return [...new Set(known.filter((sha) => sha.startsWith(start)))].map((sha) => ({
         sha,
@@ -176,7 +180,8 @@ export class ClusterOperator {
 
   trail(name: string): Promise<Trail> | null {
     const owner = this.targets().find(({ source }) => source.name === name)?.owner;
-    return owner ? trailIn(this.cluster.nomad, this.cluster.knownLedgers(), owner) : null;
+    const ledgers = this.cluster.knownLedgers();
+    return owner ? trailIn(this.cluster.nomad, ledgers, owner, earlierResults(ledgers, owner)) : null;
   }
 
   actor(asker: Asker): Actor {

@@ -1,9 +1,9 @@
 /** One source on one cluster. Every trigger comes down to `request`, and requests that pile up make one pass. */
 import type { Cluster } from '../cluster/cluster.js';
 import type { OperatorSettings, SourceSettings } from '../config/settings-operator.js';
+import { catchUpOnCommits } from '../control/later-names.js';
 import { Freshness, QUIET_MS } from '../decide/freshness.js';
 import type { Owner } from '../decide/ownership.js';
-import { CommitStore } from '../ledger/commits.js';
 import { readable } from '../ledger/ledger.js';
 import { CONTROL_PATH } from '../ledger/paths.js';
 import type { DesiredJob } from '../model/desired.js';
@@ -275,7 +275,7 @@ export class Target {
     if (attempt.is === 'refused') this.journal?.refused(fetched.snapshot.commit, attempt.error);
     this.trouble.set(troubleOf(attempt, fetched));
     // Pages answer from memory. What cannot be read now is tried again after the next pass.
-    void Promise.allSettled(cluster.knownLedgers().map((ledger) => new CommitStore(ledger, fetched.owner).catchUp()));
+    void Promise.allSettled(cluster.knownLedgers().map((ledger) => catchUpOnCommits(ledger, fetched.owner)));
     return attempt;
   }
 

@@ -18,13 +18,16 @@ export async function placeOf(
   ledgers: readonly Ledger[],
   holder: Holder,
   snapshot: Snapshot,
-  { force }: { force: boolean },
+  { force, yields }: { force: boolean; yields?: boolean | undefined },
 ): Promise<Place> {
   const synced = ledgers.map((ledger) => [ledger.store.region, syncedCommit(ledger, holder)] as const);
   const heads = new Map(synced.map(([region, commit]) => [region, commit?.sha]));
   let place: Place = { precedence: 'ahead', other: null, heads };
   for (const commit of new Map(synced.flatMap(([, one]) => (one && !force ? [[one.sha, one]] : []))).values()) {
-    const found = await placeAgainst(snapshot, commit);
+    const isBehind = yields && commit.ancestors?.some((start) => snapshot.commit?.sha.startsWith(start));
+    const found = isBehind
+      ? ({ precedence: 'older', other: commit.sha } as const)
+      : await placeAgainst(snapshot, commit);
     if (found.precedence !== 'ahead') place = { ...found, heads };
     if (overtakerOf(place) !== null) break;
   }

@@ -145,7 +145,7 @@ export class Reconciler extends EventEmitter<Events> {
 
   private async surveyAndClaim(request: SurveyRequest): Promise<void> {
     const tick = ++this.ticks;
-    const survey = await this.surveyor.survey(request);
+    const survey = await this.surveyor.survey({ ...request, yields: this.options.role === 'standby' });
     if (this.closed) return;
     const writes = this.options.role === 'sync' || this.options.role === 'leader';
     if (survey.overtaken !== null || !writes) return this.install(survey, [], tick);

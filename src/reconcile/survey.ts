@@ -47,6 +47,8 @@ export interface SurveyRequest {
   readonly snapshot: Snapshot;
   /** Trust no cache: read every record and render every file. */
   readonly fresh?: boolean;
+  /** A standby goes by its leader's commit, and so never waits for the origin to say which is to run. */
+  readonly yields?: boolean;
   /** For a plan: gives the files to survey in place of these, given the commit that was last synced; null for none. */
   readonly instead?: (synced: string) => Promise<Snapshot | null>;
 }
@@ -103,7 +105,7 @@ export class Surveyor {
   }
 
   /** Throws for what stops the whole pass: bad settings, no job files, or no region that answers. */
-  async survey({ snapshot, fresh = false, instead }: SurveyRequest): Promise<Survey> {
+  async survey({ snapshot, fresh = false, yields, instead }: SurveyRequest): Promise<Survey> {
     const { cluster, options } = this;
     await options.signers?.require(snapshot);
     const project = await loadProject(snapshot, { fresh });
@@ -113,7 +115,7 @@ export class Surveyor {
     const [synced] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
     const other = synced && (await instead?.(synced.sha));
     if (other) return this.survey({ snapshot: other, fresh });
-    const placing = placeOf(ledgers, owner, snapshot, options);
+    const placing = placeOf(ledgers, owner, snapshot, { force: options.force, yields });
     const own = records.filter((record) => claimOn(record, owner) === 'ours');
     const request = { snapshot, project, known: own, fresh: fresh || options.force };
     const rendering = await this.render(request, { defaultRegion: region, unseen: remembered }, state);

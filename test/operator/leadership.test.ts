@@ -1,7 +1,18 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { createWorld, gated, good, idle, privateNomad, startOperator, WRITE } from '../support/index.ts';
+import {
+  ANY,
+  bad,
+  createWorld,
+  gated,
+  good,
+  idle,
+  privateNomad,
+  startOperator,
+  startProxy,
+  WRITE,
+} from '../support/index.ts';
 import { addWebhook, statusIs, WEBHOOK } from './helpers.ts';
 
 const rpc = (version = 1) => ({ 'rpc.nomad.hcl': idle('rpc', { version }) });
@@ -65,6 +76,20 @@ test('a leader and its standby show the same version and health while a rollout 
   const shown = { outcome: 'awaiting-promotion', version: 1, liveVersion: 1, drift: 'in-sync' };
   const [first, second] = await Promise.all([leader, standby].map((one) => one.job('web', shown)));
   t.is(first.health, second.health);
+});
+
+test("a standby whose Git server hangs shows the verdict on its leader's commit", async (t) => {
+  const w = await createWorld(t, { files: rpc() });
+  const remote = await w.publish();
+  const git = await startProxy(t, remote.gitea.url);
+  const leader = await startOperator(w, ['--repo', remote.cloneUrl, '--interval', '1s']);
+  await leader.job('rpc', { outcome: 'deployed' });
+  const standby = await startOperator(w, ['--repo', remote.cloneUrl.replace(remote.gitea.url, git.url)]);
+  await standby.job('rpc', { outcome: 'deployed' });
+  git.hold(ANY);
+  await w.commit({ ...rpc(2), 'web.nomad.hcl': bad('web') });
+  await standby.job('rpc', { outcome: 'deployed', version: 1 });
+  t.like(await standby.job('web', { outcome: 'failed' }), { version: 0 });
 });
 
 test('a standby learns of a commit that cannot be deployed at all, and of its fix', async (t) => {
