@@ -99,6 +99,13 @@ async function activeDeployment(
       `Aborting that would leave the bad version running, so nothing was done. "drover retry ${keyText(key)}" puts Git's version back.`,
     );
   }
+  const isCondemned = rollout.undo?.by === 'check' || (rollout.verification !== undefined && holds(rollout.verdict));
+  if (verb === 'promote' && isCondemned && rollout.pin?.version === live?.Version) {
+    throw new DroverError(
+      `v${live?.Version} of ${keyText(key)} has failed its checks, so nothing was done`,
+      `If a check was at fault, "drover retry ${keyText(key)}" tries the version again.`,
+    );
+  }
   requireSeen(seen, { version: live?.Version, commit });
   if (live && deployment && isActive(deployment)) return { live, deployment };
   const soaking = verb === 'abort' && rollout.verdict === null && rollout.clock.healthyAt !== null;

@@ -11,7 +11,7 @@ import type { Commit } from '../model/snapshot.js';
 import { compareText, plural } from '../model/text.js';
 import { isCollectable, isSameSpec, notConverging } from './action.js';
 import type { Assessment, Inspection } from './assessment.js';
-import { healthSinceFailure, isFailedVersion, isFailing, sinceVerdict } from './moved-on.js';
+import { changeSinceVerdict, healthSinceFailure, isFailedVersion, isFailing } from './moved-on.js';
 import { claimOn, type Owner } from './ownership.js';
 import { driftOfResource } from './resources/status.js';
 import { inReportOrder } from './results.js';
@@ -78,7 +78,7 @@ function findDrift(assessment: Assessment, owner: Owner): Difference {
     if (!pin) return difference('missing', 'git', obstacle?.summary ?? 'it is in Git, and has not been deployed');
     return difference('missing', gitMoved ? 'both' : 'live', 'it was deployed, and is no longer in Nomad');
   }
-  const isAsLeft = inspection.undoesOurs || sinceVerdict(assessment) === null;
+  const isAsLeft = inspection.undoesOurs || changeSinceVerdict(assessment) === null;
   const reverted = record !== null && isOwnRollback(record, inspection) && isAsLeft;
   if (reverted && verdict && !gitMoved && action.do === 'keep') return difference('git-ahead', 'git', verdict.summary);
   if (reverted && !gitMoved && differs && action.do === 'resume')

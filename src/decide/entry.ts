@@ -2,6 +2,7 @@
 import type { Spec } from '../model/desired.js';
 import type { JobKey } from '../model/identity.js';
 import { isGood } from '../model/outcome.js';
+import type { JobSettings } from '../model/project.js';
 import type { JobResult, Progress } from '../model/report.js';
 import { type Block, blockedResult } from './gate.js';
 
@@ -11,6 +12,8 @@ export interface Finding {
   readonly file: string;
   /** What Git wants; null if it wants the resource gone. */
   readonly spec: Spec | null;
+  /** How it is to be rolled out. A setback may have been their fault. */
+  readonly settings?: JobSettings;
   /** `resume` takes up a rollout that the ledger has. `record` brings the ledger up to date, and starts nothing. */
   readonly work: 'none' | 'apply' | 'heal' | 'remove' | 'resume' | 'record';
   /** With no work, the result. Otherwise the ledger's last word on this spec, if it has one that still counts. */

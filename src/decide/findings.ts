@@ -53,6 +53,7 @@ export function findingOf(assessment: Assessment, survey: Survey, role: Role, be
     key: desired.key,
     file: desired.file,
     spec: desired,
+    settings: desired.settings,
     work,
     result: work === 'none' ? idleResult(assessment, survey) : lastWord ? recordedResult(record, desired) : null,
     found:

@@ -10,6 +10,8 @@ export interface LateVerdicts {
   readonly sha: string;
   /** The jobs whose verdict is new. Being superseded is no verdict. */
   readonly results: readonly JobResult[];
+  /** One of them takes back a verdict that was not Nomad's last word, such as `timed-out`. */
+  readonly corrects: boolean;
   /** Of the whole commit. Null while that is open, and `not good` also where it will never be known. */
   readonly whole: 'good' | 'not good' | null;
 }
@@ -25,7 +27,10 @@ export function lateVerdicts(before: CommitResults, after: CommitResults, presen
     .filter((job) => job.outcome !== null && job.outcome !== 'superseded' && job.outcome !== earlier.get(nameOf(job)))
     .map(storedResult)
     .filter(({ outcome }) => isBad(outcome) || isGood(outcome));
-  return { sha: after.commit.sha, results, whole: wholeOf(after, present) };
+  const corrects = results.some(
+    (one) => isGood(one.outcome) && /^(timed-out|unplaceable)$/.test(earlier.get(nameOf(one)) ?? ''),
+  );
+  return { sha: after.commit.sha, results, corrects, whole: wholeOf(after, present) };
 }
 
 /** Whether a late verdict may still be owed to the commit, once it is no longer the newest. */

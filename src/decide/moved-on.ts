@@ -17,7 +17,12 @@ import { earlierVersionsOf, goodVersionsOf, nameOfVersion } from './rollback.js'
 const STOPPED = 'it is stopped now';
 
 /** What has become of the job since its verdict; null if that still describes it. */
-export function sinceVerdict({ record, action, inspection }: Assessment): string | null {
+export function sinceVerdict(assessment: Assessment): string | null {
+  const isDown = assessment.action.do === 'keep' && assessment.outgoing === 'down';
+  return changeSinceVerdict(assessment) ?? (isDown ? 'the restored version is down now' : null);
+}
+
+export function changeSinceVerdict({ record, action, inspection }: Assessment): string | null {
   if (action.do !== 'keep' || !record || !inspection || !isHeld(record) || runsToCompletion(record.kind)) return null;
   const { live } = inspection;
   if (!live) return 'it is no longer in Nomad';

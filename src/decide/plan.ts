@@ -2,7 +2,7 @@
 import { scopeText, suspensionOf } from '../model/control.js';
 import { type JobKey, keyText, KINDS } from '../model/identity.js';
 import { formatDuration } from '../model/duration.js';
-import { keepsRunning, runsToCompletion } from '../model/job.js';
+import { runsToCompletion } from '../model/job.js';
 import { holdTime } from '../model/project.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import { isPruned, isUnreadable, type JobRecord } from '../model/record.js';
@@ -95,7 +95,9 @@ function describeApply(assessment: Assessment, { live, effect }: Inspection, aft
     retry: reruns ? 'runs again, on request' : 'tries again',
     git: reruns ? 'runs again' : live ? 'updates the job' : 'creates the job',
   };
-  const hold = cause !== 'heal' && keepsRunning(kind ?? 'service') ? holdTime(assessment.desired.settings) : null;
+  const isVerified =
+    cause !== 'heal' && verificationFor(assessment, { cause, kind: kind ?? 'service', pin: null }, 0) !== undefined;
+  const hold = isVerified ? holdTime(assessment.desired.settings) : null;
   const loss = `${hold === null ? '' : `; verified for ${formatDuration(hold)}`}${losesChangeByHand(assessment) ? `; ${LOSES_CHANGE}` : ''}`;
   const effects = effect ? describeEffect(effect) : [];
   return `${what[cause]}${effects.length > 0 ? `: ${effects.join(', ')}` : ''}${loss}${order}`;

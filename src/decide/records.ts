@@ -26,7 +26,7 @@ import { outsideBefore, quotedNames } from './lack.js';
 import { isUnproved } from './old-records.js';
 import { hasLaterStage } from './order.js';
 import { type Owner, sourceToRecord } from './ownership.js';
-import { earlierVersionsAfter, nameOfVersion, withNoted } from './rollback.js';
+import { earlierVersionsAfter, goodVersionsOf, nameOfVersion, withNoted } from './rollback.js';
 import { replacedBy, withoutRemoval } from './settle.js';
 import { beforeReplacement, formerOwnersOf, formerStandInsOf, withoutUndone, withUndoneCommits } from './undone.js';
 
@@ -105,7 +105,8 @@ export function openRollout(
 ): JobRecord {
   const { desired } = assessment;
   const stored = assessment.record && withNoted(assessment.record, assessment);
-  const record = stored && !isContinuedBy(stored, desired) ? beforeReplacement(stored, assessment.inspection) : stored;
+  const record =
+    stored && !isContinuedBy(stored, desired) ? beforeReplacement(stored, assessment.inspection, now) : stored;
   const { cause, kind, baseIndex, pin, until } = opening;
   const replaced = stored && replacedBy(stored, baseIndex);
   const continues = record !== null && isContinuedBy(record, desired);
@@ -115,7 +116,7 @@ export function openRollout(
   const soaks =
     hasLaterStage(desired) && desired.settings.soak > 0 && (cause === 'git' || cause === 'retry' || owesSoak);
   const earlierVersions = inheritedVersions(record);
-  const verification = verificationFor({ desired, record }, opening, now);
+  const verification = verificationFor({ ...assessment, record }, opening, now);
   const rollout: Rollout = {
     cause,
     baseIndex,
@@ -163,7 +164,7 @@ function carriedOver(record: JobRecord, desired: DesiredJob, commit: string | nu
 
 /** A change by hand is no way round the checks, and makes no smoke test run again. */
 export function verificationFor(
-  { desired, record }: Pick<Assessment, 'desired' | 'record'>,
+  { desired, record, inspection }: Pick<Assessment, 'desired' | 'record'> & Partial<Pick<Assessment, 'inspection'>>,
   { cause, kind, pin, baseIndex }: Pick<Opening, 'cause' | 'kind' | 'pin'> & Partial<Pick<Opening, 'baseIndex'>>,
   now: number,
 ): Verification | undefined {
@@ -175,9 +176,11 @@ export function verificationFor(
       !failed && (fingerprint === pin?.fingerprint || spec?.specHash === desired.specHash),
   );
   const isUntried = !continued && !tried;
+  const restored = continued ? undefined : restoredAsGitHasIt({ desired, record, inspection });
   // Git is back at a version that Drover or Nomad has restored, and that still owes some checks.
-  if (!continued && cause === 'found' && tried?.postponed)
-    return { ...newVerification(now, { restores: true }), postponed: tried.postponed };
+  const { postponed } = restored ?? (!continued && cause === 'found' ? tried : undefined) ?? {};
+  if (postponed) return { ...newVerification(now, { restores: true }), postponed };
+  if (restored) return undefined;
   const { verification, verdict, undo } = continued?.rollout ?? {};
   const wentWell = verdict && isGood(verdict.outcome);
   // A job that has vanished has taken with it any sign that someone had fled from this version.
@@ -189,6 +192,21 @@ export function verificationFor(
   return cause === 'git' || cause === 'retry' || isOwed || isUntried || undo
     ? newVerification(now, { restores: cause !== 'found' })
     : undefined;
+}
+
+/** The good version that a rollback has put in place, if Git now asks for no more than to undo what the rollback altered in it. */
+function restoredAsGitHasIt({
+  desired,
+  record,
+  inspection,
+}: Pick<Assessment, 'desired' | 'record'> & Partial<Pick<Assessment, 'inspection'>>): EarlierVersion | undefined {
+  const { undo, verdict } = record?.rollout ?? {};
+  const live = inspection?.live;
+  if (verdict?.outcome !== 'rolled-back' || !live || live.stopped || live.fingerprint !== undo?.pin?.fingerprint)
+    return undefined;
+  const isSame = inspection.onlyAutoRevert === true || (undo.to.spec !== null && isSameSpec(undo.to.spec, desired));
+  const isKnownGood = record && goodVersionsOf(record).some(({ version }) => version === undo.to.version);
+  return isSame && isKnownGood ? undo.to : undefined;
 }
 
 function closeUnfinished(record: JobRecord, now: number): JobRecord {

@@ -4,6 +4,7 @@ import type { Spec } from '../model/desired.js';
 import type { Outcome } from '../model/outcome.js';
 import type { JobResult, Progress } from '../model/report.js';
 import type { Redacted } from '../model/secrets.js';
+import { stableJson } from '../model/stable-json.js';
 import { isSameSpec } from './action.js';
 import { type Active, activeOf, type Entry, type Finding, isWaiting, resultOf, type Run, type State } from './entry.js';
 import type { Block } from './gate.js';
@@ -117,6 +118,10 @@ function isSame(a: Spec | null, b: Spec | null): boolean {
   return a === null || b === null ? a === b : isSameSpec(a, b);
 }
 
+function hasSameSettings(a: Finding, b: Finding): boolean {
+  return a.settings === b.settings || stableJson([a.settings]) === stableJson([b.settings]);
+}
+
 function adopt<F extends Finding>(entry: Entry<F>, look: { finding: F; tick: number }, now: number): Transition<F> {
   const { finding, tick } = look;
   const same = isSame(entry.finding.spec, finding.spec);
@@ -136,7 +141,10 @@ function adopt<F extends Finding>(entry: Entry<F>, look: { finding: F; tick: num
     lookedAt: tick,
     state: current && !obsolete ? current : idle,
     outdated: current ? null : active,
-    setback: same && finding.work !== 'none' ? entry.setback : null,
+    setback:
+      entry.setback && same && finding.work !== 'none' && hasSameSettings(entry.finding, finding)
+        ? entry.setback
+        : null,
     reported: same ? entry.reported : null,
     driftSince: finding.work === 'heal' ? (entry.driftSince ?? now) : null,
   };

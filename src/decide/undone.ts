@@ -17,6 +17,7 @@ import type { CommitPart } from '../model/status.js';
 import { truncate } from '../model/text.js';
 import { standInOf } from '../model/withheld.js';
 import type { Comparison } from './action.js';
+import type { Inspection } from './assessment.js';
 import { plainResult } from './results.js';
 import { earlierVersionsOf, nameOfVersion } from './rollback.js';
 
@@ -70,10 +71,19 @@ export function withUndoneCommits(record: JobRecord): JobRecord {
 export type UnseenRevert = Pick<Comparison, 'buriedRevert' | 'hasUnseenVersions'>;
 
 /** For a record that gives way to a new spec. A version that someone has fled from is no longer a good one. */
-export function beforeReplacement(record: JobRecord, unseen: UnseenRevert | null | undefined): JobRecord {
-  const { undo, verdict } = record.rollout;
+export function beforeReplacement(
+  record: JobRecord,
+  unseen: (UnseenRevert & Pick<Inspection, 'undoesOurs'>) | null | undefined,
+  at: number,
+): JobRecord {
+  const { undo, verdict, pin, cause } = record.rollout;
   if (undo && !verdict)
     return noted(record, verdictOf('failed', `replaced while it was being rolled back${undo.why}`), undo.to);
+  if (unseen?.undoesOurs && !undo && !holds(verdict) && (cause === 'git' || cause === 'retry')) {
+    const failed = verdictOf('failed', `v${pin?.version} failed, and Nomad went back to an earlier version`);
+    const told = withHistory(noted(record, failed, undefined), { at, event: 'failed', summary: failed.summary });
+    return { ...told, rollout: { ...record.rollout, verdict: failed } };
+  }
   const fled = !undo && unseen && verdictOnUnseen(unseen);
   if (!fled) return record;
   const earlierVersions = earlierVersionsOf(record).filter(({ spec }) => spec?.specHash !== record.specHash);

@@ -48,11 +48,13 @@ export function rollback(settings: Settings, text = '', dir?: string): Promise<n
       const result = after?.rollout.undo && recordedResult(after);
       if (!after || !result)
         throw new DroverError(
-          `a new rollout of ${keyText(key)} has taken the place of the rollback`,
+          `a new rollout of ${keyText(key)}, or another rollback, has taken the place of the rollback`,
           '"drover status" shows how it stands.',
         );
       if (settings.options.json) printJson(after.commit, [result]);
       else print(oneLine(`${keyText(key)}: ${result.summary}`));
+      if (after.rollout.undo?.by === 'revert' && !after.rollout.verdict?.final)
+        warn(`this is a revert made in Nomad, whose canaries wait for "drover promote ${keyText(key)}"`);
       await tellCommit(settings, cluster, { record: after, result, checkout }).catch((error: unknown) => {
         warn(`the commit turns red with the next sync, or by a running operator: ${describeError(error)}`);
       });
@@ -85,7 +87,7 @@ class Checkout {
         source: { ...snapshot.source, path: this.record.source.path, preview: this.record.source.preview },
       };
     throw new DroverError(
-      "this folder is not in the job's repository",
+      "this takes the job's repository, and this folder is not in it",
       'Run it in a checkout of that, or give --repo.',
     );
   }

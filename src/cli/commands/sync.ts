@@ -2,6 +2,7 @@ import { peekOwnerName } from '../../config/owner-name.js';
 import { type Settings, urlOption } from '../../config/settings.js';
 import { suspendRestored } from '../../control/restores.js';
 import { uncommittedWarning } from '../../decide/drift.js';
+import type { LateVerdicts } from '../../decide/late-verdicts.js';
 import { inReportOrder } from '../../decide/results.js';
 import { lastResult } from '../../decide/status.js';
 import type { Survey } from '../../decide/survey.js';
@@ -11,6 +12,7 @@ import { exitCodeOf } from '../../model/outcome.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
 import type { Cluster } from '../../cluster/cluster.js';
+import { withhold } from '../../model/withheld.js';
 import { Reconciler } from '../../reconcile/reconciler.js';
 import { Recorder } from '../../reconcile/recorder.js';
 import type { Forge } from '../../report/forges/forge.js';
@@ -89,11 +91,14 @@ function report(reconciler: Reconciler, reporter: StatusReporter): void {
   if (status && home) reporter.update(status, home);
 }
 
-async function record(reconciler: Reconciler): Promise<void> {
-  if (!reconciler.home) return;
-  await new Recorder().save(reconciler.home, reconciler.status()).catch((error: unknown) => {
+/** Gives what has become of earlier commits meanwhile. */
+async function record(reconciler: Reconciler): Promise<LateVerdicts[]> {
+  const [recorder, status] = [new Recorder(), reconciler.status()];
+  if (!reconciler.home) return [];
+  await recorder.save(reconciler.home, status).catch((error: unknown) => {
     process.stderr.write(`warning: "drover status" may miss some of these results: ${describeError(error)}\n`);
   });
+  return withhold(recorder.takeLateVerdicts(), status?.withheld ?? new Map());
 }
 
 async function openReporter(
@@ -160,7 +165,14 @@ async function conclude(settings: Settings, reconciler: Reconciler, reporter: St
   if (reporter) report(reconciler, reporter);
   if (settings.options.json) printJson(reconciler.survey?.snapshot.commit?.sha ?? null, results);
   else print(resultsTable(results, stdoutStyle(settings)));
-  await Promise.all([record(reconciler), reporter && deliver(reporter)]);
+  const [late] = await Promise.all([record(reconciler), reporter && deliver(reporter)]);
+  const { home } = reconciler;
+  if (home && reporter && late.length > 0) {
+    for (const one of late) reporter.conclude(one, home);
+    await reporter.flush(READ_BACK);
+  }
+  // Taking a job over changes only its record, of which an operator would not hear until its next poll.
+  if (settings.options.adopt) await Promise.allSettled(home?.claimed.map((ledger) => ledger.poke()) ?? []);
   if (reporter?.undelivered) {
     const count = reporter.undelivered === 1 ? '1 commit status was' : `${reporter.undelivered} commit statuses were`;
     process.stderr.write(`warning: ${count} not delivered; the next sync tries again\n`);

@@ -42,12 +42,13 @@ function mayBeDown({ record, recordIndex, stub }: Assessment, { wasDown = false 
   return pin.size > 0 && (isShort || wasDown || stub.countsIndex > recordIndex || pin.checked !== false);
 }
 
-/** A change can be held back for days, and the service that it is to replace can go down meanwhile. Never rejects. */
+/** A change can be held back for days, and the service that it is to replace can go down meanwhile. So can a restored version. Never rejects. */
 export async function withOutgoing(cluster: Cluster, assessment: Assessment): Promise<Assessment> {
   const { action, desired } = assessment;
   const isToChange = action.do === 'apply' || (action.do === 'report' && action.waitsFor !== undefined);
   const wasDown = unconfirmedRestore(cluster, assessment.record) !== null;
-  if (!isToChange || !mayBeDown(assessment, { wasDown })) return assessment;
+  const isRestored = action.do === 'keep' && assessment.record?.rollout.verdict?.outcome === 'rolled-back';
+  if (!(isToChange || isRestored) || !mayBeDown(assessment, { wasDown })) return assessment;
   const reading = readVitals(cluster, desired.key).catch(() => null);
   const vitals = await Promise.race([reading, sleep(PATIENCE, null, { ref: false })]);
   return { ...assessment, outgoing: vitals?.state ?? 'unknown' };

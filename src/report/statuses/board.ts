@@ -148,10 +148,11 @@ export class StatusBoard {
     this.record(changes);
   }
 
-  /** Turns those of these contexts green that were left without a verdict. */
-  succeed(sha: string, descriptions: ReadonlyMap<string, string>): void {
+  /** Turns those of these contexts green that were left without a verdict, or with one that `corrects` takes back. */
+  succeed(sha: string, descriptions: ReadonlyMap<string, string>, { corrects } = { corrects: false }): void {
     const changes = this.loggedOn(sha).flatMap(({ closed, ...old }): LoggedStatus | [] => {
-      const description = closed || old.state === 'pending' ? descriptions.get(old.context) : undefined;
+      const isOpen = closed || old.state === 'pending' || (corrects && old.state !== 'success');
+      const description = isOpen ? descriptions.get(old.context) : undefined;
       const at = Math.max(this.options.now(), old.at + 2);
       return description === undefined ? [] : { ...old, state: 'success', description, at, delivered: false };
     });

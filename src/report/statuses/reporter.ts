@@ -131,7 +131,7 @@ export class StatusReporter {
     this.moveTo(home);
     for (const result of late.results.filter(({ outcome }) => isBad(outcome)))
       this.undo(late.sha, { entry: locate(result), result, changed: true, headline: result.summary });
-    this.board.succeed(late.sha, lateSuccesses(late, this.options.name ?? 'default'));
+    this.board.succeed(late.sha, lateSuccesses(late, this.options.name ?? 'default'), late);
   }
 
   /** For a commit whose pass could not even begin. `home` must have been read. */

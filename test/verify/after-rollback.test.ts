@@ -1,0 +1,98 @@
+// What comes after a failed check: the fix of the check, the revert in Git, and trouble with the restored version.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import { startGitHub } from '../support/forges/index.ts';
+import { bad, createWorld, eventually, filePrometheus, good, startOperator } from '../support/index.ts';
+import { ERRORS, hasSucceeded, liveVersion, plainWeb, settings, verifiedWorld, web } from './support.ts';
+
+test('a Git revert to the restored version is not verified again, so it cannot go back further', async (t) => {
+  const options = { update: { auto_revert: true } };
+  const w = await verifiedWorld(t, settings(), options);
+  const second = await web(2, 0, options);
+  await w.deploy(second);
+  await w.commit(await web(3, 1, options));
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  await w.commit({ ...second, ...settings(ERRORS.replace(/query = .*/, 'query = "vector(1)"')) });
+  t.notRegex((await w.drover('plan')).stdout, /verified/);
+  t.is((await w.sync()).code, 0);
+  t.is(await liveVersion(w), 2);
+  t.true((await w.eu.job('web')).TaskGroups[0].Update.AutoRevert);
+});
+
+test('a restored version that goes down is failed, also for wait', async (t) => {
+  const w = await createWorld(t);
+  const crash = join(w.tmp, 'crash');
+  await w.deploy(plainWeb(1, { script: `while [ ! -e ${crash} ]; do sleep 0.2; done; exit 1` }));
+  await w.deploy(plainWeb(2));
+  t.is((await w.drover('rollback web')).code, 0);
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  writeFileSync(crash, '');
+  await eventually(async () => (await w.sync()).job('web').outcome === 'failed');
+  const { code, stdout } = await w.drover('wait');
+  t.is(code, 3);
+  t.regex(stdout, /failed .*the restored version is down now; before that: rolled back to v0/);
+});
+
+test('the fix of a query turns green the commit whose verification had timed out', async (t) => {
+  const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio', 'misspelt'), 'timeout = "4s"'));
+  const github = await startGitHub(t);
+  Object.assign(w.env, github.env);
+  const sha = await w.commit(await web(2, 0));
+  await w.sync();
+  await eventually(async () => (await w.sync()).job('web').summary.includes('not verified'));
+  await w.deploy(settings());
+  t.deepEqual(
+    new Set(
+      github
+        .statuses(sha)
+        .slice(-2)
+        .map(({ state }) => state),
+    ),
+    new Set(['success']),
+  );
+});
+
+test('the fix of a malformed query is judged by its own query', async (t) => {
+  const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio{', 'max(error_ratio{')));
+  const remote = await w.publish();
+  await w.commit(await web(2, 0));
+  const operator = await startOperator(w, '--interval 1s');
+  await operator.job('web', { outcome: 'invalid' });
+  const sha = await w.commit(settings());
+  const states = new Set<string | undefined>();
+  await operator.until(async () => states.add((await remote.status(sha))?.state).has('success'));
+  t.false(states.has('failure'));
+});
+
+test('canaries that have failed their check are not promoted', async (t) => {
+  const options = { update: { canary: 1 } };
+  const w = await verifiedWorld(t, settings(), options);
+  const ratio = join(w.tmp, 'ratio');
+  const script = `while [ ! -e ${ratio} ]; do sleep 0.2; done; ${(await filePrometheus()).publish('error_ratio', 1)}; exec sleep 600`;
+  await w.commit(plainWeb(2, { ...options, script }));
+  const operator = await startOperator(w, '--interval 1s');
+  await eventually(async () => (await liveVersion(w)) === 2);
+  await w.drover('suspend web');
+  await operator.passes(2);
+  writeFileSync(ratio, '');
+  await eventually(async () => /going back/.test((await w.drover('history web')).stdout));
+  t.like(await w.drover('promote web'), { code: 1 });
+  t.false((await w.eu.deployment('web')).TaskGroups.app.Promoted);
+});
+
+test('a rollout that Nomad undid while no Drover ran has failed, though the fix comes before any pass', async (t) => {
+  const w = await createWorld(t);
+  const github = await startGitHub(t);
+  Object.assign(w.env, github.env);
+  const update = { auto_revert: true, min_healthy_time: '3s' };
+  await w.deploy({ 'web.nomad.hcl': good('web', { update }) });
+  const sha = await w.commit({ 'web.nomad.hcl': bad('web', { version: 2, update, script: 'sleep 2; exit 1' }) });
+  const sync = w.spawn('sync');
+  await eventually(async () => (await w.eu.deployment('web')).JobVersion === 1);
+  sync.kill('SIGKILL');
+  await hasSucceeded(w, 2);
+  await w.deploy({ 'web.nomad.hcl': good('web', { version: 3 }) });
+  t.regex((await w.drover('history web')).stdout, /v1 failed, and Nomad went back/);
+  t.is(github.status(sha)?.state, 'failure');
+});
