@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Settings } from '../config/settings.js';
 import { DroverError } from '../model/errors.js';
+import { MASK } from '../model/secrets.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Origin, OriginOptions } from '../source/origin.js';
 
@@ -36,7 +37,7 @@ export async function openSource(settings: Settings, given: string | undefined):
   }
   // It is not quoted, since it may be the rest of a value.
   if (given !== undefined && flags.var?.length && !existsSync(given))
-    throw new DroverError('the folder that was named does not exist', 'If it is part of a --var, put that in quotes.');
+    throw new DroverError(`the folder ${MASK} does not exist`, 'If it is part of a --var, put that in quotes.');
   if (dir !== undefined || options.repo === undefined) {
     const stray = (['ref', 'path'] as const).find((name) => flags[name] !== undefined);
     if (stray)

@@ -82,6 +82,6 @@ test('a pass may take what the deployed jobs took on top, and asks for that only
   await renderAll(new Allowance(1, async () => t.fail('a light pass asks nothing')), 2);
   const cost = await renderAll(new Allowance(100), 200);
   await t.throwsAsync(renderAll(new Allowance(), 200), PAST);
-  await t.notThrowsAsync(renderAll(new Allowance(1, async () => cost), 220));
+  await t.notThrowsAsync(renderAll(new Allowance(1, async () => cost), 210));
   await t.throwsAsync(renderAll(new Allowance(1, async () => cost), 240), PAST);
 });

@@ -87,7 +87,7 @@ class Checkout {
         source: { ...snapshot.source, path: this.record.source.path, preview: this.record.source.preview },
       };
     throw new DroverError(
-      "this takes the job's repository, and this folder is not in it",
+      "Git is needed for this, and this folder is not in the job's repository",
       'Run it in a checkout of that, or give --repo.',
     );
   }
