@@ -29,11 +29,13 @@ export function followNames(
     names.findLast(({ name, source }) =>
       records.some((one) => one.owner === name && isWrittenBy(one, { name, source })),
     ) ?? owner;
+  const resultsOf = (one: Owner): Map<string, CommitResults> =>
+    mostDecided(ledgers.map((ledger) => new CommitStore(ledger, one)));
   const formerResults = names
     .slice(0, -1)
     .slice(0, names.indexOf(present) + 1)
     .flatMap((one) =>
-      [...mostDecided(ledgers.map((ledger) => new CommitStore(ledger, one))).values()].map((results) =>
+      [...resultsOf(one).values()].map((results) =>
         withLateVerdicts(
           results,
           (job) => {
@@ -44,7 +46,9 @@ export function followNames(
         ),
       ),
     );
-  return { present, formerResults };
+  // Such a name's commits may still be the only ones that a pass has come to.
+  const refused = names.slice(names.indexOf(present) + 1).flatMap((one) => [...resultsOf(one).values()]);
+  return { present, formerResults: [...formerResults, ...refused] };
 }
 
 /** The names that the source had before the owner's, oldest first. */

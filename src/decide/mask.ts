@@ -131,7 +131,9 @@ function shownValue(change: RawChange, side: Side, value: string, rules: Rules):
   // A template can make anything of a secret, and the live side may hold what it made of the one before.
   const isInDoubt =
     strict.length > 0 || (side === 'old' && (rules.privateLive !== undefined || (!showsFlags && rules.hadOutside)));
-  if (!holdsAny(value, strict) && (!isInDoubt || isNomadsWord(steps, value))) return value;
+  // Nor is it known what a number means that someone has put into a task's arguments or environment by hand.
+  const mayBePin = side === 'old' && !rules.hadOutside && !isOwnNumber && /^\d{4,}$/.test(value);
+  if (!holdsAny(value, strict) && (!(isInDoubt || mayBePin) || isNomadsWord(steps, value))) return value;
   const isFlag = (text: string): boolean =>
     showsFlags && (rules.flagValues.includes(text) || (side === 'old' && (rules.privateLive?.wasFlag(text) ?? false)));
   return provenPieces(value, { ...rules, strict, isFlag });

@@ -1,4 +1,6 @@
 /** What one commit changed for each job, and whether a later commit still has that. It needs no Nomad. */
+import { posix } from 'node:path';
+import { LEVANT_FILES } from '../levant/autoload.js';
 import { UNLISTED } from '../model/desired.js';
 import { entryFinder, packFile, withoutMark } from '../model/pack.js';
 import type { History, Snapshot } from '../model/snapshot.js';
@@ -57,10 +59,26 @@ export class CommitChanges {
     return files.length + marks.size > 0 ? { files, marks } : null;
   }
 
-  /** A file that was changed again counts as replaced, since its job's spec is then another. */
+  /**
+   * Only a later change to the values of other variables is known to leave this one in effect. An edit to any of the job's
+   * files may stop using it, and a variable that gains a value no longer takes the default that it set.
+   */
   async isKeptBy(later: string, job: Reader, { files, marks }: JobChange): Promise<boolean> {
-    const [changed, now] = await Promise.all([this.own.changesSince(later), this.marksAt(later, job)]);
+    const [changed, own, now] = await Promise.all([
+      this.own.changesSince(later),
+      this.marksAt(this.sha, job),
+      this.marksAt(later, job),
+    ]);
+    const varFiles = (await Promise.all([this.at(this.sha), this.at(later)])).flatMap(
+      (one) => one?.varFilesOf(job) ?? [],
+    );
+    const isRewritten = job.reads.includes(UNLISTED) ? changed.has(job.file) : [...changed].some(readBy(job, varFiles));
+    const isOverridden =
+      files.length > 0 &&
+      [...own].some(([name, mark]) => mark === undefined && !(now.has(name) && now.get(name) === undefined));
     return (
+      !isRewritten &&
+      !isOverridden &&
       files.every((file) => !changed.has(file)) &&
       [...marks].every(([name, mark]) => now.has(name) && now.get(name) === mark)
     );
@@ -71,20 +89,25 @@ export class CommitChanges {
    * The job's record is then of no help, since it names what the job reads now.
    */
   async isDroppedBy(later: string, job: Reader, base: string | undefined): Promise<boolean> {
-    const [own, then, changedLater] = await Promise.all([
-      this.at(this.sha),
-      this.at(later),
-      this.own.changesSince(later),
-    ]);
-    if (!own || !then || !(changedLater.has(job.file) || then.project.drops(job.file))) return false;
+    const [own, then] = await Promise.all([this.at(this.sha), this.at(later)]);
+    if (!own || !then) return false;
+    const changedLater = await this.own.changesSince(later);
+    // A variable may name the file that the job includes.
+    const valuesAt = async (sha: string): Promise<string> =>
+      [...(await this.marksAt(sha, job))]
+        .flatMap(([name, mark]) => (name === 'settings' ? [] : (mark ?? [])))
+        .join('\n');
+    const values = await Promise.all([valuesAt(this.sha), valuesAt(later)]);
+    if (!changedLater.has(job.file) && !then.project.drops(job.file) && values[0] === values[1]) return false;
     const [was, is] = await Promise.all([textOf(own, job.file), textOf(then, job.file)]);
     for (const parent of was === '' ? [] : new Set([(await this.own.ancestors())[0], base])) {
       const paths = parent ? [...(await this.own.changesSince(parent))] : [];
       const stays = paths.filter((path) => !changedLater.has(path));
-      const kept = new Set(mentionedReads(job.file, is, stays));
-      const reads = mentionedReads(job.file, was, paths).filter((read) => !kept.has(read));
+      const kept = new Set(mentionedReads(job.file, is && is + values[1], stays));
+      const reads = mentionedReads(job.file, was + values[0], paths).filter((read) => !kept.has(read));
       const { files = [], marks = [] } = (await this.against(parent, { ...job, reads })) ?? {};
-      if (files.length > 0 || [...marks].some(([name]) => is === '' || name !== 'settings')) return true;
+      const isLost = (name: string): boolean => is === '' || (name !== 'settings' && name !== job.file);
+      if (files.some(isLost) || [...marks].some(([name]) => isLost(name))) return true;
     }
     return false;
   }
@@ -142,10 +165,16 @@ function readBy({ file, reads }: Reader, varFiles: readonly string[]): (path: st
   const files = named.flatMap(([kind, name]) =>
     /^(file|text|exists)$/.test(kind) && (kind !== 'text' || !varFiles.includes(name)) ? name : [],
   );
+  const folders = named.flatMap(([kind, name]) => (kind === 'levant' ? name : []));
+  files.push(
+    ...folders
+      .flatMap((one) => LEVANT_FILES.map((name) => posix.join(one, name)))
+      .filter((path) => !varFiles.includes(path)),
+  );
   const patterns = named.flatMap(([kind, name]) => (kind === 'files' || kind === 'glob' ? new FilePattern(name) : []));
   // A submodule is one path.
   return (path) =>
-    [file, ...files].some((one) => one === path || one.startsWith(`${path}/`)) ||
+    [withoutMark(file), ...files].some((one) => one === path || one.startsWith(`${path}/`)) ||
     patterns.some((pattern) => pattern.matches(path));
 }
 

@@ -13,7 +13,7 @@ export const MASK = '(masked)';
 export const SHOW_SECRETS = Symbol('--show-secrets');
 
 export function looksSecret(key: string): boolean {
-  return /secret|passw|passphrase|requirepass|masterauth|token|credential|private|api_?-?key|access_?-?key|(^|[^a-z])(key|pass|pwd?|auth|dsn)($|[^a-z])/i.test(
+  return /secret|passw|passphrase|requirepass|masterauth|token|credential|private|api_?-?key|access_?-?key|(^|[^a-z])(key|pass|pwd?|auth|dsn|pin|otp)($|[^a-z])/i.test(
     key,
   );
 }

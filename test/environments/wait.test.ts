@@ -12,6 +12,8 @@ const pack = (folder: string, version: number): Files => ({
   [`${folder}/templates/web.nomad.tpl`]: web(version),
   'drover.toml': `[[jobs]]\npack = "${folder}"\n`,
 });
+const helper = (version: number): Files => ({ 'p/templates/_h.tpl': `[[ define "h" ]]${version}[[ end ]]` });
+const defaulting = (version: number) => rpc('web', 'tag').replace('type = string', `default = "${version}"`);
 const without = (files: Files): Files => Object.fromEntries(Object.keys(files).map((path) => [path, null]));
 
 const REPLACED: Record<string, Files[]> = {
@@ -37,6 +39,40 @@ const REPLACED: Record<string, Files[]> = {
     { 'web.nomad': rpc('web', 'tag'), 'drover.toml': VARS, 'vars.yaml': 'tag: 1' },
     { 'vars.yaml': 'tag: 2' },
     { 'web.nomad': web(3) },
+  ],
+  'only declares the variable': [
+    { 'web.nomad': rpc('web', 'tag'), 'drover.toml': VARS, 'vars.yaml': 'tag: 1' },
+    { 'vars.yaml': 'tag: 2' },
+    { 'web.nomad': `variable "tag" {}\n${web(3)}` },
+  ],
+  'overrides the default': [
+    { 'web.nomad': defaulting(1) },
+    { 'web.nomad': defaulting(2) },
+    { 'drover.toml': VARS, 'vars.yaml': 'tag: 3' },
+  ],
+  'names another file in a variable': [
+    {
+      'web.nomad': rpc('web', 'conf').replace('var.conf', 'file(var.conf)'),
+      'drover.toml': VARS,
+      'vars.yaml': 'conf: a.txt',
+      'a.txt': '1',
+    },
+    { 'a.txt': '2' },
+    { 'vars.yaml': 'conf: b.txt', 'b.txt': '3' },
+  ],
+  "makes up for Levant's file": [
+    { 'web.nomad': web().replace('VERSION = "1"', 'VERSION = "[[ .tag ]]"'), 'levant.yaml': 'tag: 1' },
+    { 'levant.yaml': null },
+    { 'drover.toml': '[defaults.vars]\ntag = 3' },
+  ],
+  'no longer calls the helper': [
+    {
+      ...pack('p', 1),
+      ...helper(1),
+      'p/templates/web.nomad.tpl': web().replace('VERSION = "1"', 'VERSION = "[[ template "h" ]]"'),
+    },
+    helper(2),
+    pack('p', 3),
   ],
   'moves the pack': [pack('old', 1), pack('old', 2), { ...without(pack('old', 2)), ...pack('new', 3) }],
 };
@@ -76,6 +112,15 @@ test('a change that waited is superseded once a later commit has moved and edite
   await w.drover('resume web');
   await w.deploy({ 'web.nomad': null, 'svc/web.nomad': web(3) });
   t.like((await w.drover(`wait --json --commit ${sha}`)).json.jobs, [{ outcome: 'superseded' }]);
+});
+
+test('a commit that is overtaken by a change of name has its conflict', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ 'drover.toml': 'name = "old"', 'web.nomad': web() });
+  const sha = await w.commit({ 'web.nomad': web(2) });
+  await w.commit({ 'drover.toml': 'name = "new"' });
+  await w.sync();
+  t.like((await w.drover(`wait --json --commit ${sha}`)).json.jobs, [{ outcome: 'conflict' }]);
 });
 
 test('an operator still knows the commits of an earlier name, and hears at once of a takeover', async (t) => {

@@ -43,6 +43,7 @@ const CASES: [string, string, (string | null)[], object, (string | null)[]][] = 
     SECRETS,
     ['db = blue', `db = ${MASK}`],
   ],
+  ['a PIN set by hand', 'config args[1]', ['771234', '8080'], {}, [MASK, '8080']],
   ['a flag in a rule', 'constraint', ['db = earlier', 'db = later'], FLAG, [`db = ${MASK}`, `db = ${MASK}`]],
   ['a flag in an image', 'config image', ['app:earlier', 'app:later'], FLAG, ['app:earlier', 'app:later']],
   [
