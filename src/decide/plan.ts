@@ -95,9 +95,8 @@ function describeApply(assessment: Assessment, { live, effect }: Inspection, aft
     retry: reruns ? 'runs again, on request' : 'tries again',
     git: reruns ? 'runs again' : live ? 'updates the job' : 'creates the job',
   };
-  const isVerified =
-    cause !== 'heal' && verificationFor(assessment, { cause, kind: kind ?? 'service', pin: null }, 0) !== undefined;
-  const hold = isVerified ? holdTime(assessment.desired.settings) : null;
+  const verification = verificationFor(assessment, { cause, kind: kind ?? 'service', pin: null }, 0);
+  const hold = cause !== 'heal' && verification && !verification.returns ? holdTime(assessment.desired.settings) : null;
   const loss = `${hold === null ? '' : `; verified for ${formatDuration(hold)}`}${losesChangeByHand(assessment) ? `; ${LOSES_CHANGE}` : ''}`;
   const effects = effect ? describeEffect(effect) : [];
   return `${what[cause]}${effects.length > 0 ? `: ${effects.join(', ')}` : ''}${loss}${order}`;

@@ -177,9 +177,12 @@ export function verificationFor(
   );
   const isUntried = !continued && !tried;
   const restored = continued ? undefined : restoredAsGitHasIt({ desired, record, inspection });
-  // Git is back at a version that Drover or Nomad has restored, and that still owes some checks.
-  const { postponed } = restored ?? (!continued && cause === 'found' ? tried : undefined) ?? {};
-  if (postponed) return { ...newVerification(now, { restores: true }), postponed };
+  const good = restored ?? (continued ? undefined : cause === 'found' ? tried : lastGoodAsGitHasIt(record, desired));
+  // Queries may still read what the bad version did, and a failure would go back further than anyone has asked.
+  if (good && (cause !== 'found' || good.postponed)) {
+    const { postponed } = good;
+    return { ...newVerification(now, { restores: true }), returns: true, ...(postponed && { postponed }) };
+  }
   if (restored) return undefined;
   const { verification, verdict, undo } = continued?.rollout ?? {};
   const wentWell = verdict && isGood(verdict.outcome);
@@ -192,6 +195,13 @@ export function verificationFor(
   return cause === 'git' || cause === 'retry' || isOwed || isUntried || undo
     ? newVerification(now, { restores: cause !== 'found' })
     : undefined;
+}
+
+/** The version that a rollback would restore, or is restoring, if Git asks for that one. */
+function lastGoodAsGitHasIt(record: JobRecord | null, desired: DesiredJob): EarlierVersion | undefined {
+  const good = inheritedVersions(record).filter(({ failed }) => !failed);
+  const target = record?.rollout.undo?.to.spec ?? good.at(-1)?.spec;
+  return good.findLast(({ spec }) => spec && spec.specHash === target?.specHash && isSameSpec(spec, desired));
 }
 
 /** The good version that a rollback has put in place, if Git now asks for no more than to undo what the rollback altered in it. */

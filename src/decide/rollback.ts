@@ -165,7 +165,7 @@ export function isChangedSincePin({ rollout: { pin } }: JobRecord, live: Pin): b
  * there is to undo, goes back too, unless it belongs to an autoscaler.
  */
 export function restorable(good: Job, live: LiveJob, keepCount: JobRecord['keepCount']): Job {
-  const essence = (job: Job): string => stableJson(essenceOf(job as LiveJob, ['*']), 'drop');
+  const essence = (job: Job): string => stableJson(essenceOf(withoutAutoRevert(job) as LiveJob, ['*']), 'drop');
   const isCountsOnly = essence(good) === essence(live);
   const kept = groupsOf(live).filter((group) => isKept(group, keepCount) || (!isCountsOnly && group.Count !== 0));
   return withLiveCounts(

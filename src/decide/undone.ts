@@ -89,7 +89,7 @@ export function beforeReplacement(
   const earlierVersions = earlierVersionsOf(record).filter(({ spec }) => spec?.specHash !== record.specHash);
   const { undoneCommits } = noted(record, fled, unseen.buriedRevert);
   return {
-    ...record,
+    ...(unseen.buriedRevert ? withHistory(record, { at, event: 'rollback', summary: fled.summary }) : record),
     earlierVersions,
     ...(undoneCommits && { undoneCommits }),
     rollout: { ...record.rollout, verdict: fled },

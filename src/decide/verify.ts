@@ -39,13 +39,15 @@ export function verifiedStep(following: Following, policy: FollowPolicy, evidenc
   const groups = job ? groupsOf(job) : [];
   const idle = groups.filter(({ Count }) => Count === 0);
   const isStillIdle = stored?.postponed?.every((name) => idle.some(({ Name }) => Name === name));
-  if (!stored || holdFor === null || job?.Stop || isStillIdle) {
-    const plain = nextStep(following, policy, evidence);
+  const isReturn = stored?.returns === true && (isStillIdle ?? true);
+  if (!stored || holdFor === null || job?.Stop || isStillIdle || isReturn) {
+    const promoteAfter = isReturn && holdFor !== null && !policy.suspended ? 0 : null;
+    const plain = nextStep(following, { ...policy, promoteAfter: policy.promoteAfter ?? promoteAfter }, evidence);
     const isInDoubt = stored && isStillIdle && hasFled(stored, evidence);
     return isInDoubt ? whileIdle(plain, stored, pin.version) : { ...plain, verification: stored };
   }
 
-  const { postponed: _, ...verification } = stored;
+  const { postponed: _, returns: __, ...verification } = stored;
   const runs = !job || idle.length < groups.length;
   const step = runs
     ? stepOnVersion({ ...following, verification }, policy, evidence, holdFor)

@@ -10,7 +10,7 @@ import { FilePattern } from '../render/glob.js';
 import { memoize } from '../render/memory.js';
 import { splitRead } from '../render/world.js';
 import { Definitions } from './definitions.js';
-import { type FormerJob, jobsGone, mentionedReads, textOf } from './former-jobs.js';
+import { type FormerJob, jobsGone, jobsRemoved, mentionedReads, textOf } from './former-jobs.js';
 
 export interface JobChange {
   readonly files: readonly string[];
@@ -116,6 +116,15 @@ export class CommitChanges {
     return memoize(this.gone, later, async () => {
       const [own, then] = await Promise.all([this.at(this.sha), this.at(later)]);
       return own && then ? jobsGone(own, then) : [];
+    });
+  }
+
+  /** The jobs that the commit asks to have pruned, since `base` or else its parent. */
+  jobsRemoved(base: string | undefined): Promise<FormerJob[]> {
+    return memoize(this.gone, `since ${base}`, async () => {
+      const parent = base ?? (await this.own.ancestors())[0];
+      const [before, own] = await Promise.all([parent ? this.at(parent) : null, this.at(this.sha)]);
+      return before && own?.project.prune ? jobsRemoved(before, own) : [];
     });
   }
 

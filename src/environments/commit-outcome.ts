@@ -18,6 +18,8 @@ interface Subject {
   readonly hasRecord: boolean;
   /** Only the commit's files tell of it. */
   readonly isGone?: boolean;
+  /** The commit asks to have it pruned. */
+  readonly isRemoved?: boolean;
 }
 
 /** Null while no pass has come to the commit. Throws if it cannot be deployed at all. */
@@ -34,7 +36,7 @@ export async function jobsOf(
   if (refused) throw new DroverError(`commit ${shortSha(refused.commit.sha)} cannot be deployed: ${refused.problem}`);
   if (!deployable.some(isWhole)) return null;
 
-  const subjects = await subjectsOf(changes, deployable, trail);
+  const subjects = await subjectsOf(changes, { chain: deployable, base }, trail);
   // What has no id may be the very job that `--only` names.
   const wanted = subjects.filter(
     ({ entry, file, isGone }) => selects(entry) || selects({ ...entry, file }) || (isGone && entry.id === null),
@@ -56,7 +58,7 @@ export async function jobsOf(
 }
 
 /** The jobs that the ledger knows, and those of the commit that later ones have taken away before a pass saw them. */
-async function subjectsOf(changes: CommitChanges, chain: readonly CommitResults[], trail: Trail): Promise<Subject[]> {
+async function subjectsOf(changes: CommitChanges, { chain, base }: Line, trail: Trail): Promise<Subject[]> {
   const [first, newest] = [chain[0], chain.at(-1)?.commit.sha ?? changes.sha];
   const isSeen = first?.commit.sha === changes.sha && isWhole(first);
   const gone = isSeen ? [] : await changes.jobsGoneBy(newest);
@@ -68,9 +70,13 @@ async function subjectsOf(changes: CommitChanges, chain: readonly CommitResults[
     const file = earlier !== undefined && (await changes.has(earlier)) ? earlier : (moved ?? entry).file;
     subjects.set(entryLabel(entry), { entry, file, reads: entry.reads ?? [], hasRecord: entry.reads !== undefined });
   }
-  const covered = new Set(await changes.entriesOf([...subjects.values()].map(({ file }) => file)));
-  const others = gone.filter(({ file }) => !covered.has(file));
-  return [...subjects.values(), ...others.map((entry) => ({ ...entry, entry, hasRecord: false, isGone: true }))];
+  const removed = isSeen && chain.length === 1 ? [] : await changes.jobsRemoved(base?.commit.sha);
+  const entries = await changes.entriesOf([...subjects.values()].map(({ file }) => file));
+  const [covered, pruned] = [new Set(entries), new Set(removed.map(({ file }) => file))];
+  const others = [...gone, ...(isSeen ? [] : removed)].filter(({ file }) => !covered.has(file));
+  return [...subjects.values(), ...others.map((entry) => ({ ...entry, entry, hasRecord: false, isGone: true }))].map(
+    (one, at) => ({ ...one, isRemoved: pruned.has(entries[at] ?? one.file) }),
+  );
 }
 
 interface Line {
@@ -111,7 +117,7 @@ function names(labels: CommitResults['healing'], entry: Located): boolean {
 async function outcomeOf(
   changes: CommitChanges,
   { chain, base }: Line,
-  { entry, file, reads, hasRecord }: Subject,
+  { entry, file, reads, hasRecord, isRemoved }: Subject,
 ): Promise<CommitJob | null> {
   const reader = { file, region: entry.region ?? '', reads };
   const listedIn = ({ jobs }: CommitResults): CommitJob | undefined =>
@@ -140,7 +146,7 @@ async function outcomeOf(
       // Commits that no pass came to are this one's to answer for.
       const change = (await changes.of(reader)) ?? (await changes.against(base?.commit.sha, reader));
       // What a job without a record reads is not known.
-      if (!change && !isListed && hasRecord) {
+      if (!change && !isListed && hasRecord && !isRemoved) {
         const isChangedLater = sha !== changes.sha && (await changes.against(sha, reader)) !== null;
         // An earlier commit's rollout is still under way, and would turn this one red if it failed.
         if (!isChangedLater && !job && isAwaitedBy(results)) continue;
@@ -155,6 +161,8 @@ async function outcomeOf(
     if (job && !isPassedOn)
       return sha === changes.sha ? job : { ...job, summary: `${job.summary} (with commit ${shortSha(sha)})` };
     if (job || !isWhole(results) || isAwaitedBy(results)) continue;
+    // A pass lists what it prunes, and is silent about a job that it leaves running.
+    if (isRemoved) return replaced;
     if (!hasRecord) return null;
     return saying('unchanged', `commit ${shortSha(sha)} has the change, and found the job well`);
   }

@@ -41,6 +41,17 @@ export async function jobsGone(earlier: Definitions, later: Definitions): Promis
   return (await Promise.all(gone)).flat();
 }
 
+/** Those of `jobsGone` that `later` has neither excluded nor plainly moved. */
+export async function jobsRemoved(earlier: Definitions, later: Definitions): Promise<FormerJob[]> {
+  const [gone, added] = await Promise.all([jobsGone(earlier, later), jobsGone(later, earlier)]);
+  const markOf = async (at: Definitions, { id, file }: FormerJob): Promise<string> =>
+    id ?? ((await textOf(at, file)) || file);
+  const moved = new Set(await Promise.all(added.map((job) => markOf(later, job))));
+  const excluded = new Set(earlier.project.candidates.filter((file) => later.project.drops(file)));
+  const removed = gone.map(async (job) => (excluded.has(job.file) || moved.has(await markOf(earlier, job)) ? [] : job));
+  return (await Promise.all(removed)).flat();
+}
+
 /** Empty if the commit does not have the file, or leaves it out. */
 export async function textOf({ snapshot, project }: Definitions, file: string): Promise<string> {
   const bytes = project.drops(file) ? undefined : await snapshot.read(file).catch(() => undefined);

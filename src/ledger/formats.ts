@@ -61,6 +61,7 @@ const verification = z.looseObject({
   window: z.nullable(z.looseObject({ of: z.enum(['canaries', 'job']), since: number })),
   canariesPassed: flag,
   restores: flag,
+  returns: z.optional(flag),
   postponed: z.optional(z.array(text)),
   queries: z.array(
     z.looseObject({

@@ -95,6 +95,40 @@ for (const [what, [first, change, later]] of Object.entries(REPLACED)) {
   });
 }
 
+const PRUNING = 'name = "shop"\nprune = true\n';
+const CANCELLED: Record<string, Files> = {
+  'turns prune off': { 'drover.toml': 'name = "shop"' },
+  'puts the file back and excludes it': { 'drover.toml': `${PRUNING}exclude = ["web.nomad"]`, 'web.nomad': web() },
+  'puts the file into an excluded folder': { 'drover.toml': `${PRUNING}exclude = ["old"]`, 'old/web.nomad': web() },
+  'changes the name': { 'drover.toml': PRUNING.replace('shop', 'store') },
+};
+
+for (const [what, later] of Object.entries(CANCELLED)) {
+  for (const when of ['at once', 'while it waits']) {
+    test(`a removal is superseded if the next commit ${what} ${when}`, async (t) => {
+      const w = await createWorld(t);
+      await w.deploy({ 'drover.toml': PRUNING, 'other.nomad': idle('other'), 'web.nomad': web() });
+      const sha = await w.commit({ 'web.nomad': null });
+      if (when !== 'at once') for (const command of ['suspend web', 'sync', 'resume web']) await w.drover(command);
+      await w.commit(later);
+      await w.sync('--adopt');
+      t.false((await w.eu.job('web')).Stop);
+      t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
+    });
+  }
+}
+
+test('an overtaken commit has the prune of the job that it removed, and no outcome for one that it excluded', async (t) => {
+  const w = await createWorld(t);
+  const files = { 'other.nomad': idle('other'), 'kept.nomad': idle('kept'), 'web.nomad': web() };
+  await w.deploy({ 'drover.toml': PRUNING, ...files });
+  const sha = await w.commit({ 'web.nomad': null, 'drover.toml': `${PRUNING}exclude = ["kept.nomad"]` });
+  await w.deploy({ 'notes.txt': 'a' });
+  const { code, json } = await w.drover(`wait --json --commit ${sha}`);
+  t.is(code, 0);
+  t.like(json.jobs, [{ id: 'web', outcome: 'pruned' }]);
+});
+
 test('a commit that changed no job has nothing to do with a job that the next one moves', async (t) => {
   const w = await createWorld(t);
   await w.deploy({ 'web.nomad': web(), 'notes.txt': 'a' });

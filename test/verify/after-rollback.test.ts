@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
 import { bad, createWorld, eventually, filePrometheus, good, startOperator } from '../support/index.ts';
-import { ERRORS, hasSucceeded, liveVersion, plainWeb, settings, verifiedWorld, web } from './support.ts';
+import { count, ERRORS, hasSucceeded, liveVersion, plainWeb, settings, verifiedWorld, web } from './support.ts';
+
+const ALWAYS_BAD = ERRORS.replace(/query = .*/, 'query = "vector(1)"');
 
 test('a Git revert to the restored version is not verified again, so it cannot go back further', async (t) => {
   const options = { update: { auto_revert: true } };
@@ -13,11 +15,57 @@ test('a Git revert to the restored version is not verified again, so it cannot g
   await w.deploy(second);
   await w.commit(await web(3, 1, options));
   t.is((await w.sync()).job('web').outcome, 'rolled-back');
-  await w.commit({ ...second, ...settings(ERRORS.replace(/query = .*/, 'query = "vector(1)"')) });
+  await w.commit({ ...second, ...settings(ALWAYS_BAD) });
   t.notRegex((await w.drover('plan')).stdout, /verified/);
   t.is((await w.sync()).code, 0);
   t.is(await liveVersion(w), 2);
   t.true((await w.eu.job('web')).TaskGroups[0].Update.AutoRevert);
+});
+
+const INTERRUPTED = {
+  'it is rolled back': { update: { auto_revert: true, min_healthy_time: '2s' }, at: 3 },
+  'its canaries are verified': { update: { canary: 1 }, at: 2 },
+};
+
+for (const [when, { update, at }] of Object.entries(INTERRUPTED)) {
+  test(`a Git revert of a version while ${when} goes no further back`, async (t) => {
+    const w = await verifiedWorld(t, settings(), { update });
+    const second = await web(2, 0, { update });
+    await w.deploy(second);
+    await w.commit({ ...(await web(3, 1, { update })), ...settings(ALWAYS_BAD) });
+    const sync = w.spawn('sync');
+    await eventually(async () => (await w.eu.job('web')).Version >= at);
+    sync.kill('SIGKILL');
+    await w.commit(second);
+    t.like((await w.sync()).job('web'), { outcome: 'deployed' });
+    t.is(await liveVersion(w), 2);
+  });
+}
+
+test('Git going back to the last good version has its canaries promoted, and a later return is verified', async (t) => {
+  const update = { canary: 1 };
+  const w = await verifiedWorld(t, settings(ERRORS, 'timeout = "30s"'), { update });
+  await w.commit(plainWeb(2, { update }));
+  const sync = w.spawn('sync');
+  await eventually(() => w.drover('promote web').then(({ code }) => code === 0));
+  await hasSucceeded(w, 1);
+  sync.kill('SIGKILL');
+  const first = await web(1, 0, { update });
+  await w.deploy(first);
+  t.regex((await w.drover('history web')).stdout, /canaries promoted, as this version was good before/);
+  await w.deploy(await web(3, 0, { update }));
+  await w.commit(first);
+  t.regex((await w.sync()).job('web').summary, /and verified/);
+});
+
+test('a count is all there is to undo, though a rollback has turned auto_revert off', async (t) => {
+  const update = { auto_revert: true };
+  const w = await verifiedWorld(t, settings(ALWAYS_BAD), { update });
+  for (const change of [await web(2, 0, { update }), await web(1, 0, { update, count: 2 })]) {
+    await w.commit(change);
+    t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  }
+  t.is(await count(w), 1);
 });
 
 test('a restored version that goes down is failed, also for wait', async (t) => {

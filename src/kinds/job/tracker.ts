@@ -195,7 +195,7 @@ export class Tracker {
         event: 'promote',
         summary: rollout.verification?.canariesPassed
           ? 'canaries promoted, having passed their checks'
-          : 'canaries promoted by promote_after',
+          : `canaries promoted${rollout.verification?.returns ? ', as this version was good before' : ' by promote_after'}`,
       };
       if (promoted) await this.ledger.updateRecord(this.record.key, (current) => withHistory(current, promotion));
       await this.save(rollout);
