@@ -33,6 +33,8 @@ export interface Run {
   /** The tick at which it began. Ticks are the reconciler's own count, and put events in order. */
   readonly id: number;
   readonly spec: Spec | null;
+  /** Those of the finding that it began with. */
+  readonly settings?: JobSettings;
   readonly found: boolean;
   readonly progress: Progress | null;
   /** Its latest word. `result` is null once a verdict that was not final no longer holds. */

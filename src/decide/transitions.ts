@@ -118,15 +118,16 @@ function isSame(a: Spec | null, b: Spec | null): boolean {
   return a === null || b === null ? a === b : isSameSpec(a, b);
 }
 
-function hasSameSettings(a: Finding, b: Finding): boolean {
+function hasSameSettings(a: Finding | Run, b: Finding): boolean {
   return a.settings === b.settings || stableJson([a.settings]) === stableJson([b.settings]);
 }
 
 function adopt<F extends Finding>(entry: Entry<F>, look: { finding: F; tick: number }, now: number): Transition<F> {
   const { finding, tick } = look;
   const same = isSame(entry.finding.spec, finding.spec);
+  const isSetbackMoot = entry.setback !== null && !hasSameSettings(entry.finding, finding);
   const before = activeOf(entry) ?? entry.outdated;
-  const active = before?.is === 'ended' && tick > entry.staleUntil ? null : before;
+  const active = before?.is === 'ended' && (tick > entry.staleUntil || isSetbackMoot) ? null : before;
   // The rollout of a former name has no say under this one, even with the same spec.
   const isAnothers = entry.outdated !== null && finding.result?.outcome === 'conflict';
   const current = active && !isAnothers && isSame(active.run.spec, finding.spec) ? active : null;
@@ -141,10 +142,7 @@ function adopt<F extends Finding>(entry: Entry<F>, look: { finding: F; tick: num
     lookedAt: tick,
     state: current && !obsolete ? current : idle,
     outdated: current ? null : active,
-    setback:
-      entry.setback && same && finding.work !== 'none' && hasSameSettings(entry.finding, finding)
-        ? entry.setback
-        : null,
+    setback: same && finding.work !== 'none' && !isSetbackMoot ? entry.setback : null,
     reported: same ? entry.reported : null,
     driftSince: finding.work === 'heal' ? (entry.driftSince ?? now) : null,
   };
@@ -155,7 +153,8 @@ function adopt<F extends Finding>(entry: Entry<F>, look: { finding: F; tick: num
 function outrun<F extends Finding>(entry: Entry<F>, finding: F, now: number): Transition<F> {
   const { lookedAt } = entry;
   const stale = { ...entry, staleUntil: Math.max(entry.staleUntil, lookedAt) };
-  if (isSame(entry.finding.spec, finding.spec)) return only(stale, { do: 'look' });
+  if (isSame(entry.finding.spec, finding.spec) && hasSameSettings(entry.finding, finding))
+    return only(stale, { do: 'look' });
   return only({ ...adopt(stale, { finding, tick: 0 }, now).entry, lookedAt }, { do: 'look' });
 }
 
@@ -163,7 +162,7 @@ function gated<F extends Finding>(entry: Entry<F>, { block, tick }: EventOf<'gat
   const { finding, state, setback } = entry;
   const begin = (spec: Spec | null, found: boolean): Active => ({
     is: 'running',
-    run: { id: tick, spec, found, progress: null, said: null },
+    run: { id: tick, spec, ...(finding.settings && { settings: finding.settings }), found, progress: null, said: null },
   });
   const effects: EntryEffect[] = [];
   let waiting = entry;
@@ -206,7 +205,9 @@ function updated<F extends Finding>(entry: Entry<F>, run: Run, update: Update & 
 }
 
 function ended<F extends Finding>(entry: Entry<F>, run: Run, event: EventOf<'ended'>, now: number): Transition<F> {
-  const { ending, tick, jitter } = event;
+  const { tick, jitter } = event;
+  const isMoot = event.ending.ended === 'setback' && !entry.outdated && !hasSameSettings(run, entry.finding);
+  const ending: Ending = isMoot ? { ended: 'stale' } : event.ending;
   const staleRuns = ending.ended === 'stale' ? entry.staleRuns + 1 : 0;
   const restless = 'something else keeps changing it or its record; try again';
   const giveUp = staleRuns > MOST_STALE_RUNS ? plainResult(entry.finding, 'unknown', restless) : null;

@@ -11,6 +11,7 @@ const gated = (block: object | null = null) => ({ type: 'gated', block });
 const verdict = (outcome, run = 20) => ({ type: 'verdict', run, result: outcome && resultOf(outcome), stderrTail: [] });
 const end = (ended, run = 20) => ({ type: 'ended', run, jitter: 1, ending: { ended, result: resultOf('unknown') } });
 const STARTED = [survey('a', 'apply'), gated()];
+const FIXED = survey('a', 'apply', { settings: { timeout: 1 } });
 const LATER = { now: 5000 };
 
 // The events, then the state, what is shown, and the effects of the last event.
@@ -79,7 +80,21 @@ const CASES: Record<string, [object[], string, string | undefined, string, { onc
     undefined,
     'start',
   ],
-  'so is a prune': [
+  'or for new settings': [[...STARTED, end('setback'), FIXED, gated()], 'running', undefined, 'start'],
+  'which are spared the setback of a run that is under way': [
+    [...STARTED, FIXED, end('setback')],
+    'ended',
+    undefined,
+    'look',
+  ],
+  'or that ended during their survey': [[...STARTED, end('setback'), begun(25, FIXED)], 'due', undefined, ''],
+  'also if a look overtook that': [
+    [...STARTED, end('setback'), look('a', 'apply'), begun(35, FIXED)],
+    'due',
+    undefined,
+    'look',
+  ],
+  'a prune is tried again too': [
     [survey(null, 'remove'), gated(), end('setback'), look(null, 'remove'), { ...gated(), ...LATER }],
     'running',
     'unknown',
