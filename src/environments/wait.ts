@@ -10,11 +10,14 @@ import { shortSha } from '../model/identity.js';
 import type { Selectable } from '../model/project.js';
 import type { History, Snapshot } from '../model/snapshot.js';
 import { isNomadError } from '../nomad/errors.js';
+import { atMost } from '../timing/timers.js';
 import { CommitChanges } from './commit-changes.js';
 import { jobsOf } from './commit-outcome.js';
 import { folderName } from './uses.js';
 
 const PAUSE = 700;
+/** A look gets this long, however little is left of the timeout. */
+const LAST_LOOK = 5000;
 /** Longer than it takes a standby to take over. */
 const SILENCE = 20_000;
 /** The origin's default branch may have changed, and an operator that follows it sees that within this. */
@@ -46,7 +49,8 @@ export async function* followCommit(
   for (; ; await sleep(PAUSE)) {
     const isSilent = performance.now() - heard.at > SILENCE;
     try {
-      const { trail, mark } = await read(owner);
+      const left = Math.max(started + timeout - performance.now(), LAST_LOOK);
+      const { trail, mark } = (await atMost(left, read(owner))) ?? unanswered(request);
       const found = await jobsOf(changes, trail, selects);
       const jobs = found && (await isForcedBack(request, trail)) ? null : found;
       yield jobs;
@@ -65,6 +69,13 @@ export async function* followCommit(
       );
     }
   }
+}
+
+function unanswered({ sha, timeout }: WaitRequest): never {
+  throw new DroverError(
+    `the verdict on commit ${shortSha(sha)} could not be read within ${formatDuration(timeout)}`,
+    'Check that the server answers, and wait again.',
+  );
 }
 
 /** With a slip in its `name`, the commit does not say whose verdict to wait for. */

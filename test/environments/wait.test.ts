@@ -1,6 +1,6 @@
 // `wait` on a commit that a later one overtook, and whose job that one moved, removed or rewrote.
 import test from 'ava';
-import { createWorld, type Files, idle, startOperator } from '../support/index.ts';
+import { ANY, createWorld, type Files, idle, startOperator } from '../support/index.ts';
 import { rpc } from './support.ts';
 
 const web = (version = 1) => idle('web', { version });
@@ -170,4 +170,13 @@ test('an operator still knows the commits of an earlier name, and hears at once 
   const commit = () => operator.fetch(`/api/v1/commits/${sha}`).then((reply) => reply.json());
   await operator.until(async () => (await commit()).jobs?.length === 1);
   t.like(await commit(), { verdict: { state: 'success' }, jobs: [{ outcome: 'deployed' }] });
+});
+
+test('--timeout holds while Nomad does not answer', async (t) => {
+  const w = await createWorld(t);
+  await w.commit({ 'web.nomad': web() });
+  (await w.proxy()).hold(ANY);
+  const result = await w.drover('wait --timeout 1s --nomad-timeout 1h');
+  t.is(result.code, 1);
+  t.regex(result.stderr, /could not be read within 1s/);
 });
