@@ -9,6 +9,7 @@ import {
   restorable,
   withoutAutoRevert,
 } from '../decide/rollback.js';
+import type { FollowPolicy } from '../decide/step.js';
 import { followUndo, keptVersion, loadGood, type Recall } from '../kinds/job/restore.js';
 import { changesAgainst, pinOf } from '../kinds/job/submit.js';
 import type { Work } from '../kinds/kind.js';
@@ -16,7 +17,7 @@ import { readable } from '../ledger/ledger.js';
 import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { type LiveJob, runsToCompletion } from '../model/job.js';
-import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
+import type { JobSettings } from '../model/project.js';
 import type { EarlierVersion, JobRecord, Undo } from '../model/record.js';
 import { readVersions } from '../nomad/jobs.js';
 import { type Actor, managedRecord, requireSeen, SEE_STATUS, type Seen } from './actor.js';
@@ -133,8 +134,8 @@ async function named(
 export function followRollback(
   { cluster }: Actor,
   record: JobRecord,
-  { recall, signal }: { recall: Recall; signal: AbortSignal },
+  { recall, settings }: { recall: Recall; settings: () => JobSettings },
 ): Work {
-  const policy = { ...DEFAULT_JOB_SETTINGS, waitForPromotion: false };
-  return followUndo({ cluster, recall, signal, policy: () => policy }, record);
+  const policy = (): FollowPolicy => ({ ...settings(), waitForPromotion: false });
+  return followUndo({ cluster, recall, signal: new AbortController().signal, policy }, record);
 }

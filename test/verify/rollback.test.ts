@@ -129,3 +129,16 @@ test('retry --recheck judges the live version again, and restarts nothing', asyn
   t.deepEqual(await w.eu.running('web'), running);
   t.is((await w.eu.job('web')).Version, 0);
 });
+
+test("rollback keeps to the job's own timeout", async (t) => {
+  const w = await createWorld(t);
+  const gate = join(w.tmp, 'gate');
+  writeFileSync(gate, '');
+  await w.deploy(web(1, gated(gate)));
+  await w.deploy(web(2));
+  await w.deploy({ 'drover.toml': '[defaults]\ntimeout = "1s"\n' });
+  rmSync(gate);
+  const result = await w.drover('rollback web --json');
+  t.is(result.code, 3, result.output);
+  t.regex(result.job('web').summary, /the rollback to v0 has not finished/);
+});

@@ -1,5 +1,6 @@
 import type { Cluster } from '../../cluster/cluster.js';
 import { findJob, readLedgers } from '../../cluster/lookup.js';
+import { loadProject } from '../../config/project.js';
 import { type Settings, urlOption } from '../../config/settings.js';
 import { beginRollback, followRollback } from '../../control/rollback.js';
 import { recordedResult } from '../../decide/results.js';
@@ -8,12 +9,15 @@ import { readable } from '../../ledger/ledger.js';
 import { storeUndone, undoneIn } from '../../ledger/undone.js';
 import { describeError, DroverError } from '../../model/errors.js';
 import { type JobKey, keyText, sameRepository } from '../../model/identity.js';
+import { DEFAULT_JOB_SETTINGS, type JobSettings } from '../../model/project.js';
 import type { JobRecord } from '../../model/record.js';
 import { type JobResult, locate } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { oneLine } from '../../model/text.js';
 import { withheldKey, withhold } from '../../model/withheld.js';
 import { type Forge, ForgeError } from '../../report/forges/forge.js';
+import { locateFolder } from '../../source/locate.js';
+import { atMost } from '../../timing/timers.js';
 import { forgeFor } from '../../wiring/forge.js';
 import { recaller } from '../../wiring/pass.js';
 import { openSource, type Source } from '../../wiring/source.js';
@@ -23,6 +27,8 @@ import { ProgressView } from '../terminal/index.js';
 import { actorFor, seenIn } from './steer.js';
 
 const FLUSH = 20_000;
+/** A rollback does not wait longer for Git to give the job's settings. They apply from when they come. */
+const SETTINGS_WAIT = 2000;
 
 export function rollback(settings: Settings, text = '', dir?: string): Promise<number> {
   return withCluster(settings, async (cluster) => {
@@ -38,8 +44,9 @@ export function rollback(settings: Settings, text = '', dir?: string): Promise<n
         recaller(settings, cluster)(await checkout.open(), commit, of);
       const resolve = async (start: string): Promise<string | null> =>
         (await (await checkout.open()).history?.resolve(start)) ?? null;
+      await atMost(SETTINGS_WAIT, checkout.readSettings());
       const record = await beginRollback(actor, key, { ...seenIn(settings), to: settings.options.to, recall, resolve });
-      for await (const update of followRollback(actor, record, { recall, signal: new AbortController().signal })) {
+      for await (const update of followRollback(actor, record, { recall, settings: () => checkout.jobSettings })) {
         if (update.type === 'progress') view.progress(keyText(key), update.progress);
         else if (update.type === 'verdict' && update.result) break;
       }
@@ -66,10 +73,11 @@ export function rollback(settings: Settings, text = '', dir?: string): Promise<n
   });
 }
 
-/** Git is opened only if it is needed, so that a rollback works from any folder. */
+/** The job's repository, if it is at hand. A rollback works from any folder unless it has to render. */
 class Checkout {
+  jobSettings: JobSettings = DEFAULT_JOB_SETTINGS;
   private source: Promise<Source> | undefined;
-  private snapshot: Promise<Snapshot> | undefined;
+  private snapshot: Promise<Snapshot | null> | undefined;
 
   constructor(
     private readonly settings: Settings,
@@ -77,11 +85,18 @@ class Checkout {
     private readonly record: JobRecord | null,
   ) {}
 
+  async readSettings(): Promise<void> {
+    const project = await this.open()
+      .then(loadProject)
+      .catch(() => null);
+    if (project && this.record) this.jobSettings = project.settingsFor(this.record.file);
+  }
+
   async open(): Promise<Snapshot> {
     const snapshot = await (this.snapshot ??= (this.source = openSource(this.settings, this.dir)).then((source) =>
-      source.snapshot(),
+      source.folder === null || locateFolder(source.folder).inGit ? source.snapshot() : null,
     ));
-    if (this.record && sameRepository(snapshot.source, this.record.source))
+    if (snapshot && this.record && sameRepository(snapshot.source, this.record.source))
       return {
         ...snapshot,
         source: { ...snapshot.source, path: this.record.source.path, preview: this.record.source.preview },
