@@ -377,7 +377,8 @@ const TEMPLATES: Record<string, Input> = {
   },
   'patterns that are all kept': {
     files: () => template('[[ range 9999 ]][[ $_ := regexMatch (print (repeat 150 "\\\\pL") .) "a" ]][[ end ]]'),
-    refusal: /work|time in regular/,
+    // Time counts as work here, so the machine's speed decides which limit comes first.
+    refusal: /work|time in regular|may render/,
   },
   'a variable looked up through deep blocks': {
     files: () =>
