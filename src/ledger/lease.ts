@@ -11,6 +11,7 @@ import type { Endpoint, NomadSettings } from '../model/endpoint.js';
 import { isUnreadable } from '../model/record.js';
 import { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
+import { atMost } from '../timing/timers.js';
 import type { Codec } from './codec.js';
 import { ROOT } from './paths.js';
 import { Store } from './store.js';
@@ -103,10 +104,8 @@ class Seat {
         (error: unknown) => ([this.answers, this.error] = [false, error]),
       )
       .finally(() => (this.call = undefined));
-    let timer: NodeJS.Timeout | undefined;
-    const overdue = new Promise((resolve) => (timer = setTimeout(resolve, patience, 'overdue')));
-    if ((await Promise.race([this.call, overdue])) === 'overdue') this.answers = false;
-    clearTimeout(timer);
+    const ended = this.call.then(() => true);
+    if (!(await atMost(patience, ended))) this.answers = false;
   }
 
   private note(index: number): void {

@@ -1,12 +1,12 @@
 /** What each region has: its job list and its ledger. An idle region costs three requests, however many jobs it has. */
 import { EventEmitter } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Observation } from '../decide/survey.js';
 import type { Holder } from '../ledger/ledger.js';
 import type { Depth } from '../ledger/store.js';
 import { describeError, DroverError } from '../model/errors.js';
 import { isUnreadable } from '../model/record.js';
 import { NomadError } from '../nomad/errors.js';
+import { atMost } from '../timing/timers.js';
 import type { JobKind } from '../kinds/kind.js';
 import type { Cluster } from '../cluster/cluster.js';
 
@@ -37,7 +37,7 @@ export class Observer extends EventEmitter<{ back: [] }> {
     if (this.retries.has(region)) return failure;
     const retry = this.read(region, holder, depth).finally(() => this.retries.delete(region));
     this.retries.set(region, retry);
-    const first = await Promise.race([retry, sleep(PATIENCE, failure)]);
+    const first = (await atMost(PATIENCE, retry)) ?? failure;
     if (first === failure) void retry.then(({ stubs }) => stubs && this.emit('back'));
     return first;
   }
