@@ -12,15 +12,18 @@ import { splitRead } from '../render/world.js';
 import { Definitions } from './definitions.js';
 import { type FormerJob, jobsGone, jobsRemoved, mentionedReads, textOf } from './former-jobs.js';
 
+type Marks = ReadonlyMap<string, string | undefined>;
+
 export interface JobChange {
   readonly files: readonly string[];
   /** The variables and settings that it changed, each as it left them. */
-  readonly marks: ReadonlyMap<string, string | undefined>;
+  readonly marks: Marks;
 }
 
 export class CommitChanges {
   private readonly commits = new Map<string, Promise<Definitions | null>>();
   private readonly changes = new Map<string, Promise<JobChange | null>>();
+  private readonly marks = new Map<string, Promise<Marks>>();
   private readonly gone = new Map<string, Promise<FormerJob[]>>();
   private readonly own: History;
 
@@ -141,7 +144,11 @@ export class CommitChanges {
     return (await this.at(this.sha))?.snapshot.stamp(withoutMark(file)) !== undefined;
   }
 
-  private async marksAt(sha: string, job: Reader): Promise<Map<string, string | undefined>> {
+  private marksAt(sha: string, job: Reader): Promise<Marks> {
+    return memoize(this.marks, JSON.stringify([sha, job]), () => this.readMarks(sha, job));
+  }
+
+  private async readMarks(sha: string, job: Reader): Promise<Marks> {
     const definitions = await this.at(sha);
     // What cannot be read is not known to be the same as in any other commit.
     const unread = `unread in ${sha}`;
