@@ -7,6 +7,17 @@ import { count, liveVersion, plainWeb as web, scale } from './support.ts';
 
 const KEEP_COUNT = { 'drover.toml': '[[jobs]]\npath = "web.nomad.hcl"\nkeep_count = ["app"]\n' };
 
+/** The version before the live one will not become healthy again. */
+async function worldWithStuckRollback(t) {
+  const w = await createWorld(t);
+  const gate = join(w.tmp, 'gate');
+  writeFileSync(gate, '');
+  await w.deploy(web(1, gated(gate)));
+  await w.deploy(web(2));
+  rmSync(gate);
+  return w;
+}
+
 test('rollback keeps the live count, turns the commit red, and holds until Git changes the job', async (t) => {
   const w = await createWorld(t);
   const remote = await w.publish();
@@ -82,12 +93,7 @@ test('a rollback that fails says so, and auto_revert does not bring back the ver
 });
 
 test('wait has no verdict while a rollback has none', async (t) => {
-  const w = await createWorld(t);
-  const gate = join(w.tmp, 'gate');
-  writeFileSync(gate, '');
-  await w.deploy(web(1, gated(gate)));
-  await w.deploy(web(2));
-  rmSync(gate);
+  const w = await worldWithStuckRollback(t);
   const rollback = w.spawn('rollback web');
   await rollback.until(async () => (await w.eu.job('web')).Version === 2);
   await rollback.kill('SIGKILL');
@@ -131,13 +137,8 @@ test('retry --recheck judges the live version again, and restarts nothing', asyn
 });
 
 test("rollback keeps to the job's own timeout", async (t) => {
-  const w = await createWorld(t);
-  const gate = join(w.tmp, 'gate');
-  writeFileSync(gate, '');
-  await w.deploy(web(1, gated(gate)));
-  await w.deploy(web(2));
+  const w = await worldWithStuckRollback(t);
   await w.deploy({ 'drover.toml': '[defaults]\ntimeout = "1s"\n' });
-  rmSync(gate);
   const result = await w.drover('rollback web --json');
   t.is(result.code, 3, result.output);
   t.regex(result.job('web').summary, /the rollback to v0 has not finished/);
