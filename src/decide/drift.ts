@@ -195,6 +195,14 @@ export function driftOfOrphan({ record, stub, live, fate }: SurveyedOrphan): Dri
   };
 }
 
+/** Of the jobs and resources that Git no longer has, and that a survey found in Nomad. */
+export function orphanDrifts({ orphans, resources }: Survey): DriftEntry[] {
+  return [
+    ...orphans.flatMap((orphan) => driftOfOrphan(orphan) ?? []),
+    ...resources.flatMap((one) => (one.action.do === 'leave' && driftOfResource(one, null)) || []),
+  ];
+}
+
 export function driftOfRevived({ record, revived }: PrunedJob): DriftEntry[] {
   const summary = 'it was pruned, and someone has started it again; Drover no longer manages it';
   return revived

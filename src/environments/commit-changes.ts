@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { LEVANT_FILES } from '../levant/autoload.js';
 import { UNLISTED } from '../model/desired.js';
-import { entryFinder, packFile, withoutMark } from '../model/pack.js';
+import { entryFinder, inFolder, isInRegistry, packFile, withoutMark } from '../model/pack.js';
 import type { History, Snapshot } from '../model/snapshot.js';
 import { stableJson } from '../model/stable-json.js';
 import { type Reader, variablesRead } from '../render/git-variables.js';
@@ -11,6 +11,7 @@ import { memoize } from '../render/memory.js';
 import { splitRead } from '../render/world.js';
 import { Definitions } from './definitions.js';
 import { type FormerJob, jobsGone, jobsRemoved, mentionedReads, textOf } from './former-jobs.js';
+import { isOnlyPrinted } from './plain-use.js';
 
 type Marks = ReadonlyMap<string, string | undefined>;
 
@@ -56,6 +57,8 @@ export class CommitChanges {
   private async compare(parent: string | undefined, job: Reader): Promise<JobChange | null> {
     const [before, after] = await Promise.all([parent ? this.marksAt(parent, job) : null, this.marksAt(this.sha, job)]);
     const changed = parent ? await this.own.changesSince(parent) : null;
+    // A job that only a later commit has.
+    if (changed && !changed.has(withoutMark(job.file)) && (await this.lacks(job.file))) return null;
     const varFiles = (await this.at(this.sha))?.varFilesOf(job) ?? [];
     const files = changed ? [...changed].filter(readBy(job, varFiles)) : [job.file];
     const marks = new Map([...after].filter(([name, mark]) => !before?.has(name) || before.get(name) !== mark));
@@ -63,8 +66,8 @@ export class CommitChanges {
   }
 
   /**
-   * Only a later change to the values of other variables is known to leave this one in effect. An edit to any of the job's
-   * files may stop using it, and a variable that gains a value no longer takes the default that it set.
+   * Only a later change to other variables, which the job does no more than print, is known to leave this one in effect.
+   * An edit to any of the job's files may stop using it, and a new value may choose another branch or override a default.
    */
   async isKeptBy(later: string, job: Reader, { files, marks }: JobChange): Promise<boolean> {
     const [changed, own, now] = await Promise.all([
@@ -76,15 +79,25 @@ export class CommitChanges {
       (one) => one?.varFilesOf(job) ?? [],
     );
     const isRewritten = job.reads.includes(UNLISTED) ? changed.has(job.file) : [...changed].some(readBy(job, varFiles));
-    const isOverridden =
-      files.length > 0 &&
-      [...own].some(([name, mark]) => mark === undefined && !(now.has(name) && now.get(name) === undefined));
-    return (
-      !isRewritten &&
-      !isOverridden &&
-      files.every((file) => !changed.has(file)) &&
-      [...marks].every(([name, mark]) => now.has(name) && now.get(name) === mark)
-    );
+    const moved = [...new Set([...own.keys(), ...now.keys()])].filter((name) => own.get(name) !== now.get(name));
+    if (isRewritten || files.some((file) => changed.has(file))) return false;
+    if (moved.some((name) => name === 'settings' || marks.has(name))) return false;
+    // A group with a count of 0 runs nothing of the change.
+    if (moved.some((name) => now.get(name) === '0' || (files.length > 0 && own.get(name) === undefined))) return false;
+    const texts = moved.length > 0 ? await this.textsOf(job) : [];
+    return moved.every((name) => isOnlyPrinted(name.replace(/^var |\..*/gs, ''), texts));
+  }
+
+  /** A pack's template may use any other of the pack's as a helper. */
+  private async textsOf({ file }: Reader): Promise<string[]> {
+    const own = await this.at(this.sha);
+    if (!own) return [];
+    const pack = entryFinder(own.project.packs)(file);
+    const helpers =
+      pack && !pack.registry
+        ? own.snapshot.files.filter((path) => path.startsWith(inFolder(pack.folder, '')) && /\/_[^/]*\.tpl$/.test(path))
+        : [];
+    return Promise.all([withoutMark(file), ...helpers].map((path) => textOf(own, path)));
   }
 
   /**
@@ -142,6 +155,18 @@ export class CommitChanges {
 
   async has(file: string): Promise<boolean> {
     return (await this.at(this.sha))?.snapshot.stamp(withoutMark(file)) !== undefined;
+  }
+
+  /** For a job that has no record to tell: what its file names, among the variables and the paths that differ in `others`. */
+  async likelyReads(file: string, others: readonly (string | undefined)[]): Promise<string[]> {
+    const [own, [parent]] = await Promise.all([this.at(this.sha), this.own.ancestors()]);
+    const commits = [parent, ...others].flatMap((one) => (one === undefined || one === this.sha ? [] : one));
+    const paths = await Promise.all(commits.map(async (one) => [...(await this.own.changesSince(one))]));
+    return own ? mentionedReads(file, await textOf(own, file), [...new Set(paths.flat())]) : [];
+  }
+
+  private async lacks(file: string): Promise<boolean> {
+    return !isInRegistry(file) && (await this.at(this.sha)) !== null && !(await this.has(file));
   }
 
   private marksAt(sha: string, job: Reader): Promise<Marks> {

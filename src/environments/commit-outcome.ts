@@ -119,7 +119,9 @@ async function outcomeOf(
   { chain, base }: Line,
   { entry, file, reads, hasRecord, isRemoved }: Subject,
 ): Promise<CommitJob | null> {
-  const reader = { file, region: entry.region ?? '', reads };
+  const others = [base, chain.at(-1)].map((results) => results?.commit.sha);
+  const isKnown = hasRecord || reads.length > 0;
+  const reader = { file, region: entry.region ?? '', reads: isKnown ? reads : await changes.likelyReads(file, others) };
   const listedIn = ({ jobs }: CommitResults): CommitJob | undefined =>
     jobs.find((job) => entryLabel(job) === entryLabel(entry));
   const saying = (outcome: Outcome | null, summary: string): CommitJob => ({
@@ -140,14 +142,14 @@ async function outcomeOf(
 
   for (const results of chain) {
     const [{ sha }, job] = [results.commit, listedIn(results)];
-    const replaced = saying('superseded', `commit ${shortSha(sha)} replaced the change before it had a verdict`);
+    const replaced = saying('superseded', `commit ${shortSha(sha)} changed the job again before this had a verdict`);
     if (sha !== changes.sha && (await changes.isDroppedBy(sha, reader, base?.commit.sha))) return replaced;
     if (sha !== changes.sha || !job) {
       // Commits that no pass came to are this one's to answer for.
       const change = (await changes.of(reader)) ?? (await changes.against(base?.commit.sha, reader));
-      // What a job without a record reads is not known.
-      if (!change && !isListed && hasRecord && !isRemoved) {
-        const isChangedLater = sha !== changes.sha && (await changes.against(sha, reader)) !== null;
+      const isChangedLater = !change && sha !== changes.sha && (await changes.against(sha, reader)) !== null;
+      // A job without a record may read more than its file shows.
+      if (!change && !isListed && (hasRecord || isChangedLater) && !isRemoved) {
         // An earlier commit's rollout is still under way, and would turn this one red if it failed.
         if (!isChangedLater && !job && isAwaitedBy(results)) continue;
         const standing = isChangedLater ? base && listedIn(base) : job;

@@ -41,11 +41,12 @@ export async function* followCommit(
 ): AsyncGenerator<readonly CommitJob[] | null> {
   const { snapshot, history, sha, selects, timeout } = request;
   const files = await history.filesAt(sha, snapshot);
-  const owner = { name: await peekOwnerName(files), source: snapshot.source };
+  let owner: Owner = { name: await peekOwnerName(files), source: snapshot.source };
   if (owner.name === null) await refuseBrokenSettings(files, sha);
   const changes = new CommitChanges(snapshot, history, sha);
   const started = performance.now();
   const heard = { mark: '', at: started };
+  let originAskedAt = started;
   for (; ; await sleep(PAUSE)) {
     const isSilent = performance.now() - heard.at > SILENCE;
     try {
@@ -57,8 +58,16 @@ export async function* followCommit(
       const isHeard = mark !== heard.mark;
       if (isHeard) Object.assign(heard, { mark, at: performance.now() });
       if (jobs?.every(({ outcome }) => outcome !== null)) return;
-      if (isSilent && !isHeard) throw noOperator(request, owner);
+      if (isSilent && !isHeard) {
+        const name = jobs ? owner.name : await nameAtTip(request, owner.name);
+        if (name === owner.name) throw noOperator(request, owner);
+        [owner, heard.at] = [{ ...owner, name }, performance.now()];
+      }
       if (!jobs) await refuseOtherBranch(request, trail.branch, performance.now() - started);
+      if (!jobs && performance.now() - originAskedAt > SILENCE) {
+        originAskedAt = performance.now();
+        await refuseUnpushed(request, trail.branch);
+      }
     } catch (error) {
       if (isSilent || !mayPass(error)) throw error;
     }
@@ -113,5 +122,26 @@ async function refuseOtherBranch(
   throw new DroverError(
     `commit ${shortSha(sha)} is not on "${followed}", the branch that is deployed`,
     'Merge it, fetch, and wait for the merge commit.',
+  );
+}
+
+/** A name that the next commits took back may never have reached an operator. Branches that disagree say nothing. */
+async function nameAtTip({ snapshot, history, sha }: WaitRequest, own: string | null): Promise<string | null> {
+  const names = (await history.branchesWith(sha)).map(async (branch) => {
+    const tip = (await history.tipOf(branch)) ?? history.sha;
+    const isLater = (await history.at(sha).compareWith(tip)) === 'older';
+    return isLater ? peekOwnerName(await history.filesAt(tip, snapshot)) : own;
+  });
+  const [first = own, ...others] = new Set(await Promise.all(names));
+  return others.length === 0 ? first : own;
+}
+
+/** This clone may not have heard of a force-push, so the origin is asked. */
+async function refuseUnpushed({ history, sha }: WaitRequest, followed: string | null): Promise<void> {
+  const tip = followed === null ? null : await history.tipOf(followed);
+  if (tip === null || !['newer', 'diverged'].includes(await history.at(sha).compareWith(tip))) return;
+  throw new DroverError(
+    `commit ${shortSha(sha)} is not on the origin's "${followed}": it has not been pushed, or a force-push has removed it`,
+    'Push it, and wait again.',
   );
 }

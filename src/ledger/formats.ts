@@ -235,6 +235,7 @@ const head = z.looseObject({
   regions: texts,
   statuses: z.array(z.unknown()),
   standing: z.looseObject({ at: number, results: z.array(result) }),
+  orphaned: z.optional(texts),
   refused: z.optional(z.looseObject({ sha: text, problem: text })),
   reportsAlone: z.optional(z.boolean()),
   renderCost: z.optional(number),

@@ -12,7 +12,8 @@ import type { PassStatus } from '../model/status.js';
 import { compareText, truncate } from '../model/text.js';
 
 /** A variable holds 64 KiB, and the status log takes up to 30. */
-const STANDING_BYTES = 24 * 1024;
+const STANDING_BYTES = 22 * 1024;
+const ORPHANED_BYTES = 2 * 1024;
 
 /** Where one source's own documents are. */
 export interface Home {
@@ -82,6 +83,13 @@ export function withStanding(head: Head, all: readonly UnrecordedResult[], now: 
     .filter((result) => (room -= Buffer.byteLength(JSON.stringify(result))) > 0);
   const stands = (results.length === 0 || isStandingCurrent(head)) && isDeepStrictEqual(head.standing.results, results);
   return stands ? head : { ...head, standing: { at: now, results } };
+}
+
+/** As many as fit. It is the same object if nothing would change. */
+export function withOrphaned(head: Head, all: readonly string[]): Head {
+  let room = ORPHANED_BYTES;
+  const orphaned = all.toSorted().filter((label) => (room -= Buffer.byteLength(JSON.stringify(label))) > 0);
+  return isDeepStrictEqual(head.orphaned ?? [], orphaned) ? head : { ...head, orphaned };
 }
 
 export function withRenderCost(head: Head, status: Pick<PassStatus, 'renderCost'> | undefined): Head {

@@ -41,6 +41,8 @@ export interface Head {
   readonly statuses: readonly LoggedStatus[];
   /** Outcomes of the last whole pass that no job's record holds, such as `waiting` and `invalid`. */
   readonly standing: { readonly at: number; readonly results: readonly UnrecordedResult[] };
+  /** By label, what the last whole pass found in Nomad and no longer in Git, and left there. */
+  readonly orphaned?: readonly string[];
   /** A later commit of which an operator could deploy nothing, and why. */
   readonly refused?: { readonly sha: string; readonly problem: string };
   /** Whether the forge has shown only this ledger's statuses under the owner's name. Once false, it stays so. */

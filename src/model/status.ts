@@ -76,6 +76,8 @@ export interface PassStatus {
   readonly overtaken: { readonly by: string; readonly atOnce: boolean } | null;
   readonly warnings: readonly string[];
   readonly resources: readonly ResourceStatus[];
+  /** The labels of what Git no longer has, and is left in Nomad without waiting for a prune. */
+  readonly orphaned: readonly string[];
   /** What the files took to render, and whether some did not render and may take more. */
   readonly renderCost: { readonly size: number; readonly mayBeMore: boolean };
   /** What commit statuses and notifications must leave out. */

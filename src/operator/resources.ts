@@ -1,12 +1,11 @@
 /** Completes a pass's resources with those that only the ledger has, and with what has happened since they were read. */
 import type { Cluster } from '../cluster/cluster.js';
 import { ownersFor } from '../cluster/lookup.js';
-import { blindSpots, driftOfOrphan, driftOfRevived } from '../decide/drift.js';
+import { blindSpots, driftOfRevived, orphanDrifts } from '../decide/drift.js';
 import { asOutOfSight, type Freshness } from '../decide/freshness.js';
 import { describeSuspension } from '../decide/gate.js';
 import { statusEntries } from '../decide/ledger-status.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
-import { driftOfResource } from '../decide/resources/status.js';
 import { statusOfBlindSpot, statusOfRecord } from '../decide/status.js';
 import type { Survey } from '../decide/survey.js';
 import { readable } from '../ledger/ledger.js';
@@ -36,16 +35,8 @@ export function recordedResources(
     .filter((one) => !labels.has(keyText(one.key)) && isWrittenBy(one, owner));
   const heads = covered.length > 0 ? [] : ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []);
   const recordOf = new Map(records.map((record) => [keyText(record.key), record]));
-  const orphaned = [
-    ...(survey?.orphans.flatMap((orphan) => driftOfOrphan(orphan) ?? []) ?? []),
-    ...(survey?.resources.flatMap((one) => (one.action.do === 'leave' && driftOfResource(one, null)) || []) ?? []),
-  ];
-  const driftOf = new Map(
-    [...drifts, ...orphaned, ...(survey?.pruned.flatMap(driftOfRevived) ?? [])].map((drift) => [
-      entryLabel(drift),
-      drift,
-    ]),
-  );
+  const orphaned = survey ? [...orphanDrifts(survey), ...survey.pruned.flatMap(driftOfRevived)] : [];
+  const driftOf = new Map([...drifts, ...orphaned].map((drift) => [entryLabel(drift), drift]));
   const entries = statusEntries(
     [{ region: '', records, heads, control: { unreadable: '' } }],
     () => true,

@@ -1,5 +1,5 @@
 /** Gathers a reconciler's entries into one value. An entry never changes, so its status is worked out only once. */
-import { uncommittedWarning } from '../decide/drift.js';
+import { orphanDrifts, uncommittedWarning } from '../decide/drift.js';
 import type { Entry } from '../decide/entry.js';
 import type { FullFinding } from '../decide/findings.js';
 import { withCure } from '../decide/resources/cure.js';
@@ -59,6 +59,9 @@ export class StatusBuilder {
       overtaken: overtakenBy === null ? null : { by: overtakenBy, atOnce: overtaken !== null },
       warnings: [...survey.warnings, ...uncommittedWarning(survey)],
       resources,
+      orphaned: orphanDrifts(survey)
+        .map(entryLabel)
+        .filter((label) => !entries.has(label)),
       renderCost: survey.renderCost,
       withheld: survey.withheld,
     };

@@ -5,7 +5,7 @@ import { othersIn, essenceOfJobs, fitted, jobsOfCommit, withJobs, withLateVerdic
 import { isOpen, lateVerdicts, type LateVerdicts } from '../decide/late-verdicts.js';
 import { isWrittenBy } from '../decide/ownership.js';
 import { CommitStore } from '../ledger/commits.js';
-import { type Home, recordOfEntry, withRenderCost, withStanding } from '../ledger/heads.js';
+import { type Home, recordOfEntry, withOrphaned, withRenderCost, withStanding } from '../ledger/heads.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import { type CommitResults, isFromEarlierTurn } from '../model/commit-results.js';
 import type { Head, UnrecordedResult } from '../model/head.js';
@@ -114,7 +114,7 @@ function standingIn(head: Head, ledger: Ledger, { claimed }: Home, status: PassS
   const results = status.resources.flatMap(({ result, unrecorded, commit }): UnrecordedResult[] =>
     result && unrecorded && homeOf(result.region) === ledger ? [{ ...result, since: { ...unrecorded, commit } }] : [],
   );
-  return withStanding(head, results, ledger.store.now());
+  return withStanding(withOrphaned(head, status.orphaned), results, ledger.store.now());
 }
 
 function prunedBy(sha: string, { ledgers, owner }: Home): JobRecord[] {

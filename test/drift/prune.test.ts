@@ -32,6 +32,9 @@ test('without prune = true a removed job keeps running, and is drift', async (t)
   await w.deploy(without('a'));
   t.deepEqual(await standing(w.eu), ABC);
   t.is((await w.drover('drift --json')).job('a').drift, 'orphaned');
+  t.regex((await w.drover('status')).stderr, /eu\/[^/]+\/a is orphaned: Git no longer has it/);
+  await w.deploy(idleFiles(ABC));
+  t.is((await w.drover('status')).stderr, '');
 });
 
 /** Each removes `a` from Git in a way that must not stop it, and gives the flags for the sync. */

@@ -14,6 +14,7 @@ const pack = (folder: string, version: number): Files => ({
 });
 const helper = (version: number): Files => ({ 'p/templates/_h.tpl': `[[ define "h" ]]${version}[[ end ]]` });
 const defaulting = (version: number) => rpc('web', 'tag').replace('type = string', `default = "${version}"`);
+const shadowed = `variable "pin" {}\n${rpc('web', 'tag').replace('var.tag', 'var.pin == "" ? var.tag : var.pin')}`;
 const without = (files: Files): Files => Object.fromEntries(Object.keys(files).map((path) => [path, null]));
 
 const REPLACED: Record<string, Files[]> = {
@@ -44,6 +45,16 @@ const REPLACED: Record<string, Files[]> = {
     { 'web.nomad': rpc('web', 'tag'), 'drover.toml': VARS, 'vars.yaml': 'tag: 1' },
     { 'vars.yaml': 'tag: 2' },
     { 'web.nomad': `variable "tag" {}\n${web(3)}` },
+  ],
+  'gives a value to a variable that shadows it': [
+    { 'web.nomad': shadowed, 'drover.toml': VARS, 'vars.yaml': 'tag: 1\npin: ""' },
+    { 'vars.yaml': 'tag: 2\npin: ""' },
+    { 'vars.yaml': 'tag: 2\npin: 3' },
+  ],
+  "changes the job's settings": [
+    { 'web.nomad': web() },
+    { 'web.nomad': web(2) },
+    { 'drover.toml': '[[jobs]]\npath = "web.nomad"\non_drift = "report"' },
   ],
   'overrides the default': [
     { 'web.nomad': defaulting(1) },
@@ -92,6 +103,58 @@ for (const [what, [first, change, later]] of Object.entries(REPLACED)) {
         ['superseded'],
       );
     }
+  });
+}
+
+test('a change has the outcome of a later commit that sets a variable which the job only prints', async (t) => {
+  const w = await createWorld(t);
+  const job = `variable "note" {}\n${rpc('web', 'tag').replace('var.tag', '"${var.tag}-${var.note}"')}`;
+  await w.deploy({ 'web.nomad': job, 'drover.toml': VARS, 'vars.yaml': 'tag: 1\nnote: a' });
+  const sha = await w.commit({ 'vars.yaml': 'tag: 2\nnote: a' });
+  await w.deploy({ 'vars.yaml': 'tag: 2\nnote: b' });
+  t.like(await w.drover(`wait --json --commit ${sha}`), { code: 0, json: { jobs: [{ outcome: 'deployed' }] } });
+});
+
+test('a commit whose name was taken back before any pass has its verdict under the name that stayed', async (t) => {
+  const w = await createWorld(t);
+  await w.publish();
+  await w.deploy({ 'drover.toml': 'name = "shop"', 'web.nomad': web() });
+  const sha = await w.commit({ 'drover.toml': 'name = "shpo"', 'web.nomad': web(2) });
+  await w.deploy({ 'drover.toml': 'name = "shop"' });
+  t.like(await w.drover(`wait --json --commit ${sha}`), { code: 0, json: { jobs: [{ outcome: 'deployed' }] } });
+});
+
+test('wait gives up on a commit that a force-push removed before the operator came to it', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const first = await w.commit({ 'web.nomad': web() });
+  await w.commit({ 'web.nomad': web(2) });
+  await w.repo.git('push', '-q', '--force', remote.pushUrl, `${first}:refs/heads/main`);
+  const operator = await startOperator(w, ['--repo', remote.cloneUrl]);
+  await operator.job('web', { outcome: 'deployed' });
+  const { code, stderr } = await w.drover('wait');
+  t.is(code, 1);
+  t.regex(stderr, /is not on the origin's "main": it has not been pushed, or a force-push has removed it/);
+});
+
+const LATER_FAULTS: Record<string, Files> = {
+  'adds a job that is invalid': { 'api.nomad': 'job "api" {' },
+  'adds a job that Nomad refuses': { 'api.nomad': 'job "api" {\n}' },
+  'breaks another job': { 'other.nomad': 'job "other" {' },
+  'sends another job to a namespace that does not exist': {
+    'drover.toml': '[[jobs]]\npath = "other.nomad"\nnamespace = "nowhere"',
+  },
+};
+
+for (const [what, later] of Object.entries(LATER_FAULTS)) {
+  test(`an overtaken commit is not blamed for one that ${what}`, async (t) => {
+    const w = await createWorld(t);
+    await w.deploy({ 'other.nomad': idle('other'), 'web.nomad': web() });
+    const sha = await w.commit({ 'web.nomad': web(2) });
+    await w.commit(later);
+    t.not((await w.sync()).code, 0);
+    const { code, json } = await w.drover(`wait --json --commit ${sha}`);
+    t.deepEqual([code, json.jobs.map(({ id, outcome }) => `${id} ${outcome}`)], [0, ['web deployed']]);
   });
 }
 

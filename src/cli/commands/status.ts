@@ -33,7 +33,7 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const entries = statusEntries(regions, isWanted, now).filter(jobMatcher(options.only ?? []));
     const holes = [...failures, ...[...byRegion.values()].flatMap(damageIn)];
     const refusals = refusalsIn(regions, isWanted, { isOneSource: isWanted !== EVERY_SOURCE });
-    [...holes, ...refusals, ...unfinishedIn(regions, isWanted)].forEach(warn);
+    [...holes, ...refusals, ...unfinishedIn(regions, isWanted), ...orphansIn(regions, entries)].forEach(warn);
     if (options.json) printJson(newestCommit(regions, isWanted), entries);
     else
       print(
@@ -100,6 +100,15 @@ function unfinishedIn(regions: readonly RegionState[], isWanted: (source: Source
   return [...new Set(open.map(({ results }) => shortSha(results.commit.sha)))].map(
     (sha) => `commit ${sha} has more queued jobs than the ledger names, and the others show how they stood before`,
   );
+}
+
+function orphansIn(regions: readonly RegionState[], entries: readonly StatusEntry[]): string[] {
+  const orphaned = new Set(
+    presentHeads(regions).flatMap(({ owner, orphaned = [] }) => orphaned.map((label) => `${owner} ${label}`)),
+  );
+  return entries
+    .filter((entry) => entry.outcome !== 'pruned' && orphaned.has(`${entry.owner} ${entryLabel(entry)}`))
+    .map((entry) => `${entryLabel(entry)} is orphaned: Git no longer has it, and the last pass left it in Nomad`);
 }
 
 function newestCommit(regions: readonly RegionState[], isWanted: (source: SourceId) => boolean): string | null {

@@ -30,7 +30,15 @@ export function isLevantTemplate(text: string): boolean {
 
 /** Roughly what the template gives: each action that prints something becomes one letter. */
 export function withoutActions(text: string): string {
-  return text.replace(ACTION, (_, action: string) => (PRINTS_NOTHING.test(bodyOf(action)) ? '' : 'x'));
+  return withActions(text, () => undefined);
+}
+
+/** The same, but an action becomes what `print` makes of it, if anything. */
+export function withActions(text: string, print: (action: string) => string | undefined): string {
+  return text.replace(ACTION, (_, action: string) => {
+    const body = bodyOf(action);
+    return print(body) ?? (PRINTS_NOTHING.test(body) ? '' : 'x');
+  });
 }
 
 /** The fields and quoted words in the actions. */

@@ -1,0 +1,71 @@
+/** Whether a variable does no more than fill in text. Only then can its value not decide what else of a job takes effect. */
+import { withActions } from '../render/formats/levant/actions.js';
+import { type Item, readBody } from '../render/hcl/body.js';
+import { type Scan, scan, type Span } from '../render/hcl/scan.js';
+
+/** These say where a job goes, or which blocks it has. */
+const DECIDING = new Set(['for_each', 'labels', 'id', 'name', 'namespace', 'region']);
+/** An action that prints one variable, perhaps through functions that take no argument. */
+const PRINTS = /^(?:\$?\.(?:my\.)?([\w-]+)(?:\.[\w-]+)*|var\s+"([\w-]+)[\w.-]*"\s+\$?\.)(?:\s*\|\s*(?:quote|toJson))*$/;
+
+/** `texts` are those of a job in HCL, or of its templates. False wherever they do not show it. */
+export function isOnlyPrinted(name: string, texts: readonly string[]): boolean {
+  const mentions = (text: string): boolean => text.split(/[^\p{L}\p{N}_-]+/u).includes(name);
+  const isPlain = (text: string): boolean => {
+    let isComputed = false;
+    const hcl = withActions(text, (action) => {
+      const [, field, argument] = PRINTS.exec(action) ?? [];
+      if ((field ?? argument) === name) return `\${var.${name}}`;
+      isComputed ||= mentions(action);
+      return undefined;
+    });
+    return !isComputed && isPlainIn(scan(hcl), `var.${name}`);
+  };
+  const mentioning = texts.filter(mentions);
+  return mentioning.length > 0 && mentioning.every(isPlain);
+}
+
+function isPlainIn(file: Scan, reference: string): boolean {
+  const attributes = attributesOf(file);
+  if (!attributes) return false;
+  const dependent = new Set([reference]);
+  for (const one of dependent) {
+    const users = attributes.filter(({ span }) => countIn(file, span, one) > 0);
+    // One that is in no attribute is in a block's label.
+    const count = users.reduce((sum, { span }) => sum + countIn(file, span, one), 0);
+    if (count < countIn(file, { from: 0, to: file.tokens.length }, one)) return false;
+    for (const { name, span, within } of users.filter(({ within }) => within !== 'validation')) {
+      if (chooses(file, span) || (within !== 'locals' && DECIDING.has(name))) return false;
+      if (within === 'locals') dependent.add(`local.${name}`);
+    }
+  }
+  return true;
+}
+
+/** At any depth, each with the name of its block. Null if the text is not all attributes and blocks. */
+function attributesOf(file: Scan, block?: Item): (Item & { readonly within?: string })[] | null {
+  const { items, error } = readBody(file, block?.span);
+  const found = items.map((item) =>
+    item.kind === 'block' ? attributesOf(file, item) : [{ ...item, within: block?.name }],
+  );
+  return error || found.includes(null) ? null : found.flatMap((one) => one ?? []);
+}
+
+/** `var["tag"]` and a bare `var` may be any variable. */
+function countIn({ tokens }: Scan, { from, to }: Span, reference: string): number {
+  const [scope, name] = reference.split('.');
+  return tokens.slice(from, to).filter(({ text }, at) => {
+    const [before, dot, next] = [tokens[from + at - 1], tokens[from + at + 1], tokens[from + at + 2]];
+    return text === scope && before?.text !== '.' && dot?.text !== '=' && (dot?.text !== '.' || next?.text === name);
+  }).length;
+}
+
+/** Whether an expression has a condition, a call, a loop, or an index that is no literal. */
+function chooses({ tokens }: Scan, { from, to }: Span): boolean {
+  return tokens.slice(from, to).some(({ text, last }, at) => {
+    const [before, next] = [tokens[from + at - 1], tokens[from + at + 1]];
+    const isIndex = text === '[' && (before?.kind === 'name' || before?.kind === 'close');
+    const isLiteral = last === from + at + 2 && next?.kind !== 'name';
+    return ['?', '(', '%{', 'for', '|', '&'].includes(text) || (isIndex && !isLiteral);
+  });
+}
