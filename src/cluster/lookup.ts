@@ -1,5 +1,5 @@
 /** Reading the ledger with no checkout, and finding the job that a person means. */
-import { HEAD } from '../ledger/formats.js';
+import { HEAD } from '../ledger/formats/documents.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import { HEADS } from '../ledger/paths.js';
 import { isInForce, isInGroup, type Owners, recordedOwner } from '../model/control.js';

@@ -1,6 +1,6 @@
 /** What a source took to render when it was last synced. It reads no record, and leaves the ledger's cache alone. */
 import { decode } from '../ledger/codec.js';
-import { HEAD } from '../ledger/formats.js';
+import { HEAD } from '../ledger/formats/documents.js';
 import { HEADS } from '../ledger/paths.js';
 import { sameRepository, type SourceId } from '../model/identity.js';
 import { isUnreadable } from '../model/record.js';

@@ -1,6 +1,8 @@
 /** The `[[jobs.verify]]` tables of `drover.toml`. */
+import { hash } from 'node:crypto';
 import { nearest } from '../model/text.js';
-import { type Check, PLACEHOLDERS } from '../model/verification.js';
+import { holdTime, type JobSettings } from '../model/project.js';
+import { isQuery, type Check, PLACEHOLDERS } from '../model/verification.js';
 import type { CheckEntry } from './schema.js';
 import type { KeyPath } from '../toml/lines.js';
 import { keyError, quote, type TomlSource } from './toml.js';
@@ -42,4 +44,12 @@ export function checkChecks(entries: readonly CheckEntry[], at: KeyPath, source:
 
 export function readCheck({ name, query, job = '', min, max, every = USUAL_EVERY }: CheckEntry): Check {
   return query === undefined ? { name, job } : { name, query, min: min ?? null, max: max ?? null, every };
+}
+
+/** A check's name, place and pace are no part of it. */
+export function markOfChecks(settings: Pick<JobSettings, 'verify' | 'verifyFor'>): string | undefined {
+  const length = holdTime(settings);
+  if (length === null) return undefined;
+  const demands = settings.verify.map((one) => JSON.stringify(isQuery(one) ? [one.query, one.min, one.max] : one.job));
+  return hash('sha256', JSON.stringify([length, demands.sort()]), 'base64url').slice(0, 12);
 }

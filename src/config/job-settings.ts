@@ -1,6 +1,6 @@
 import { partsOf } from '../model/parts.js';
 import { DEFAULT_JOB_SETTINGS, type JobSettings, type VariableSettings, type Value } from '../model/project.js';
-import { checkChecks, readCheck } from './checks.js';
+import { checkChecks, markOfChecks, readCheck } from './checks.js';
 import { packSourceOf } from './pack-entries.js';
 import { repositoryPath } from './paths.js';
 import type { JobEntry, ProjectFile, SettingsEntry } from './schema.js';
@@ -97,6 +97,8 @@ function override(earlier: JobSettings, entry: JobEntry, folder: string): JobSet
   }
   const { varFiles, vars } = addVariables(earlier, entry, folder);
   const pack = packSourceOf(entry, folder);
+  const [verify, verifyFor] = [entry.verify?.map(readCheck) ?? earlier.verify, entry.verify_for ?? earlier.verifyFor];
+  const checksMark = markOfChecks({ verify, verifyFor });
   return {
     varFiles,
     vars,
@@ -116,10 +118,11 @@ function override(earlier: JobSettings, entry: JobEntry, folder: string): JobSet
     keepCount: entry.keep_count ?? earlier.keepCount,
     timeout: entry.timeout ?? earlier.timeout,
     protect: entry.protect ?? earlier.protect,
-    verify: entry.verify?.map(readCheck) ?? earlier.verify,
-    verifyFor: entry.verify_for ?? earlier.verifyFor,
+    verify,
+    verifyFor,
     // Last, because V8 is slow to add to an object that starts as a copy.
     ...(pack && { pack }),
+    ...(checksMark && { checksMark }),
   };
 }
 

@@ -22,13 +22,21 @@ import { truncate } from '../model/text.js';
 import { newVerification, type Verification } from '../model/verification.js';
 import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
+import { takesAnyChecks, UNDOES_NOTHING, withChecks } from './changed-checks.js';
 import { outsideBefore, quotedNames } from './lack.js';
 import { isUnproved } from './old-records.js';
 import { hasLaterStage } from './order.js';
 import { type Owner, sourceToRecord } from './ownership.js';
 import { earlierVersionsAfter, goodVersionsOf, nameOfVersion, withNoted } from './rollback.js';
 import { replacedBy, withoutRemoval } from './settle.js';
-import { beforeReplacement, formerOwnersOf, formerStandInsOf, withoutUndone, withUndoneCommits } from './undone.js';
+import {
+  beforeReplacement,
+  DURING_ROLLBACK,
+  formerOwnersOf,
+  formerStandInsOf,
+  withoutUndone,
+  withUndoneCommits,
+} from './undone.js';
 
 export interface Attribution {
   readonly owner: Owner;
@@ -129,11 +137,12 @@ export function openRollout(
     diverges: [],
     ...(until !== undefined && { intent: { until, ...(replaced && { replaced }) } }),
   };
-  const before = record && carriedOver(record, desired, continues ? record.commit : commit);
-  const opened: JobRecord = {
+  const isAsJudged = continues && (record.checks === desired.settings.checksMark || takesAnyChecks(record));
+  const before = record && carriedOver(record, desired, isAsJudged ? record.commit : commit);
+  const fields: JobRecord = {
     ...before,
     ...wishesOf(desired, owner, record),
-    commit: continues ? (record.commit ?? commit) : commit,
+    commit: isAsJudged ? (record.commit ?? commit) : commit,
     ...(commit === null && desired.checkedOut !== undefined && { checkedOut: desired.checkedOut }),
     kind,
     rollout,
@@ -141,6 +150,7 @@ export function openRollout(
     retry: null,
     history: record ? closeUnfinished(record, now).history : [],
   };
+  const opened = withChecks(fields, desired.settings);
   const repeated = continues && isIntent(record);
   if (repeated || (continues && cause === 'found')) return opened;
   const { outside } = desired.inputs;
@@ -178,6 +188,8 @@ export function verificationFor(
   const isUntried = !continued && !tried;
   const restored = continued ? undefined : restoredAsGitHasIt({ desired, record, inspection });
   const good = restored ?? (continued ? undefined : cause === 'found' ? tried : lastGoodAsGitHasIt(record, desired));
+  if (good && good.checks !== desired.settings.checksMark)
+    return { ...newVerification(now, { restores: false }), ...(cause !== 'found' && UNDOES_NOTHING) };
   // Queries may still read what the bad version did, and a failure would go back further than anyone has asked.
   if (good && (cause !== 'found' || good.postponed)) {
     const { postponed } = good;
@@ -225,7 +237,7 @@ function closeUnfinished(record: JobRecord, now: number): JobRecord {
     return withHistory(record, {
       at: now,
       event: 'failed',
-      summary: truncate(`replaced while it was being rolled back${undo.why}`, 300),
+      summary: truncate(`${DURING_ROLLBACK}${undo.why}`, 300),
     });
   if (pin === null || verdict?.final || verdict?.outcome === 'failed') return record;
   return withHistory(record, {
@@ -289,8 +301,9 @@ export function withUndo(
 export function refreshed(stored: JobRecord, assessment: Assessment, owner: Owner): JobRecord {
   const { desired, inspection, presence } = assessment;
   const confirmed = presence?.confirmedAt !== undefined && { confirmedAt: presence.confirmedAt };
-  const record = { ...withNoted(withoutRemoval(stored), assessment), ...confirmed };
-  if (!isSameSpec(record, desired)) return { ...record, protect: desired.settings.protect };
+  const noted = { ...withNoted(withoutRemoval(stored), assessment), ...confirmed };
+  if (!isSameSpec(noted, desired)) return { ...noted, protect: desired.settings.protect };
+  const record = takesAnyChecks(noted) ? withChecks(noted, desired.settings) : noted;
   const checked = presence?.checked;
   const pin = record.rollout.pin && { ...record.rollout.pin, ...(checked !== undefined && { checked }) };
   const live = inspection?.live;

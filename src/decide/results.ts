@@ -54,12 +54,19 @@ export function failureAction(
   return { do: 'report', outcome, summary: redactorFor(desired.secrets, null)(describeError(error)) };
 }
 
+const RESTART = '; it already is as Git has it, so only "drover retry --restart" starts it anew';
+
+function wasFoundDown({ cause, verdict, undo, verification }: Rollout): boolean {
+  return cause === 'found' && verdict?.outcome === 'failed' && verdict.final && !undo && !verification?.window;
+}
+
 /** The verdict as it was given; null if there is none yet. */
-export function rolloutResult(job: Located, { verdict, pin, diverges }: Rollout): JobResult | null {
+export function rolloutResult(job: Located, rollout: Rollout): JobResult | null {
+  const { verdict, pin, diverges } = rollout;
   if (!verdict) return null;
   const { outcome, reasons, rolledBackTo } = verdict;
-  const summary =
-    diverges.length > 0 && isGood(outcome) ? `${verdict.summary}, but ${notConverging(diverges)}` : verdict.summary;
+  const caveat = diverges.length > 0 && isGood(outcome) ? `, but ${notConverging(diverges)}` : '';
+  const summary = `${verdict.summary}${caveat}${wasFoundDown(rollout) ? RESTART : ''}`;
   return Object.assign(plainResult(job, outcome, summary, reasons), { version: pin?.version ?? null, rolledBackTo });
 }
 

@@ -97,13 +97,19 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   const spec = { specHash: record.specHash, inputs: { hash: record.inputs.hash } };
   const postponed = record.rollout.verification?.postponed;
   const failed = !verdict || !isGood(verdict.outcome) || (pin?.size === 0 && postponed !== undefined);
-  const own = pin && { version: pin.version, commit: record.commit, fingerprint: pin.fingerprint, spec };
+  const { commit, checks } = record;
+  const own = pin && { version: pin.version, commit, fingerprint: pin.fingerprint, spec, ...(checks && { checks }) };
   const isRestoredBad = verdict?.outcome === 'rollback-failed' || undo?.to.failed === true;
   // What someone made of a version after reverting to it is no version of Drover's.
   const isAsItWas = undo?.by !== 'revert' || undo.pin?.fingerprint === undo.to.fingerprint;
   const restored = (verdict?.outcome === 'rolled-back' || isRestoredBad) &&
     isAsItWas &&
-    undo?.pin && { ...undo.to, version: undo.pin.version, fingerprint: undo.pin.fingerprint };
+    undo?.pin && {
+      firstVersion: undo.to.version,
+      ...undo.to,
+      version: undo.pin.version,
+      fingerprint: undo.pin.fingerprint,
+    };
   const added: EarlierVersion[] = [
     ...(own ? [{ ...own, ...(failed ? { failed } : postponed && { postponed }) }] : []),
     ...(restored ? [{ ...restored, ...(isRestoredBad && { failed: true }) }] : []),

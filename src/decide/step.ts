@@ -12,7 +12,7 @@ import { unplaceableVerdict } from './silence.js';
 
 export interface FollowPolicy extends Pick<
   JobSettings,
-  'onUnplaceable' | 'placementTimeout' | 'promoteAfter' | 'timeout' | 'soak' | 'verify' | 'verifyFor'
+  'onUnplaceable' | 'placementTimeout' | 'promoteAfter' | 'timeout' | 'soak' | 'verify' | 'verifyFor' | 'checksMark'
 > {
   readonly keepCount?: JobSettings['keepCount'];
   /** Give no verdict for canaries that need a person until `timeout`. */

@@ -26,6 +26,8 @@ const MOST_NAMES = 4;
 
 export const REVERTED = ' by someone in Nomad, as with "nomad job revert"';
 
+export const DURING_ROLLBACK = 'it was being rolled back when a later commit changed the job';
+
 /** The record's list, once it belongs to `name`. */
 export function formerOwnersOf(record: JobRecord, name: string | null): JobRecord['formerOwners'] {
   const { formerOwners, owner, commit, released } = record;
@@ -77,8 +79,7 @@ export function beforeReplacement(
   at: number,
 ): JobRecord {
   const { undo, verdict, pin, cause } = record.rollout;
-  if (undo && !verdict)
-    return noted(record, verdictOf('failed', `replaced while it was being rolled back${undo.why}`), undo.to);
+  if (undo && !verdict) return noted(record, verdictOf('failed', `${DURING_ROLLBACK}${undo.why}`), undo.to);
   if (unseen?.undoesOurs && !undo && !holds(verdict) && (cause === 'git' || cause === 'retry')) {
     const failed = verdictOf('failed', `v${pin?.version} failed, and Nomad went back to an earlier version`);
     const told = withHistory(noted(record, failed, undefined), { at, event: 'failed', summary: failed.summary });
@@ -114,7 +115,9 @@ function verdictOnUnseen({ buriedRevert: to, hasUnseenVersions }: UnseenRevert):
 function noted(record: JobRecord, { outcome, summary, reasons }: Verdict, to: EarlierVersion | undefined): JobRecord {
   const earlier = earlierVersionsOf(record);
   const at = earlier.findLastIndex((one) => one.commit !== null && one.commit === to?.commit);
-  const passed = at < 0 ? [] : earlier.slice(at + 1).filter(({ failed }) => !failed);
+  const isLater = ({ firstVersion = Infinity }: EarlierVersion): boolean =>
+    firstVersion > (to?.firstVersion ?? to?.version ?? -1);
+  const passed = at < 0 ? [] : earlier.slice(at + 1).filter((one) => !one.failed && isLater(one));
   const added = [...passed, { commit: record.commit, version: record.rollout.pin?.version ?? null }].flatMap(
     ({ commit, version }): UndoneCommit | [] => {
       if (commit === null) return [];

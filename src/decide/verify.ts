@@ -13,6 +13,7 @@ import { type Following, type FollowPolicy, nextStep, type Step } from './step.j
 
 /** How soon canaries that have passed are looked at again, since a suspension may have been lifted. */
 const RESUMED_WITHIN = 3000;
+const NOT_AGAIN = 'and not verified again, as it is the last good version';
 
 export interface VerifiedStep<Text = string> extends Step<Text> {
   readonly verification?: Verification;
@@ -44,7 +45,10 @@ export function verifiedStep(following: Following, policy: FollowPolicy, evidenc
     const promoteAfter = isReturn && holdFor !== null && !policy.suspended ? 0 : null;
     const plain = nextStep(following, { ...policy, promoteAfter: policy.promoteAfter ?? promoteAfter }, evidence);
     const isInDoubt = stored && isStillIdle && hasFled(stored, evidence);
-    return isInDoubt ? whileIdle(plain, stored, pin.version) : { ...plain, verification: stored };
+    if (isInDoubt) return whileIdle(plain, stored, pin.version);
+    const isSpared = isReturn && !stored.postponed && plain.verdict?.outcome === 'deployed' && plain.verdict;
+    const verdict = isSpared ? { ...isSpared, summary: `${isSpared.summary}, ${NOT_AGAIN}` } : plain.verdict;
+    return { ...plain, verdict, verification: stored };
   }
 
   const { postponed: _, returns: __, ...verification } = stored;
@@ -123,7 +127,7 @@ function stepOnJob(following: Verifying, policy: FollowPolicy, evidence: Evidenc
   const length = canariesPassed ? policy.soak : Math.max(holdFor, policy.soak, 1);
   const isDone = length === 0 || (window?.of === 'job' && hasPassed(verification, policy, length === 1 ? 0 : length));
   // Canaries that a recheck has passed are still a person's to promote.
-  const promotes = canariesPassed && verification.restores && !policy.suspended;
+  const promotes = canariesPassed && (verification.promotes ?? verification.restores) && !policy.suspended;
   const promoteAfter = promotes ? (policy.promoteAfter ?? 0) : null;
   const step = nextStep(following, { ...policy, promoteAfter, soak: isDone ? length : Infinity }, evidence);
   const { healthyAt } = step.clock;

@@ -1,7 +1,7 @@
 /** The stored results of one source's commits, in one region. */
 import { type CommitResults, isFromEarlierTurn } from '../model/commit-results.js';
 import type { SyncedCommit } from '../model/head.js';
-import { COMMIT_RESULTS } from './formats.js';
+import { COMMIT_RESULTS } from './formats/documents.js';
 import { syncedCommit } from './heads.js';
 import { type Holder, type Ledger, readable } from './ledger.js';
 import { commitsPrefix } from './paths.js';

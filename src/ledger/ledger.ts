@@ -21,7 +21,8 @@ import type { AnyRecord, ResourceRecord } from '../model/resource.js';
 import type { NomadClient } from '../nomad/client.js';
 import type { Bookmarks } from './bookmarks.js';
 import type { Codec } from './codec.js';
-import { CONTROL, HEAD, RECORD, RESOURCE } from './formats.js';
+import { CONTROL, HEAD } from './formats/documents.js';
+import { RECORD, RESOURCE } from './formats/records.js';
 import { CONTROL_PATH, headPath, headPrefix, HEADS, JOBS, recordPath, RESOURCES } from './paths.js';
 import { type Depth, Store, type Stored } from './store.js';
 

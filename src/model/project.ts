@@ -46,6 +46,8 @@ export interface JobSettings extends VariableSettings {
   readonly verify: readonly Check[];
   /** Null: a minute where there are checks, and else no time at all. */
   readonly verifyFor: number | null;
+  /** A hash of what those two demand. Left out for a job that is not verified. */
+  readonly checksMark?: string;
 }
 
 /** How long a new version must hold; null if it is not verified. */

@@ -73,6 +73,10 @@ export interface EarlierVersion {
   readonly failed?: boolean;
   /** The groups that were at 0 when it was verified. */
   readonly postponed?: readonly string[];
+  /** Its record's `checks`. */
+  readonly checks?: string;
+  /** For one that a rollback has restored: the number that its commit gave it. */
+  readonly firstVersion?: number;
   readonly version: number;
   readonly commit: string | null;
   /** Null for one that is known only from the history, or only by its commit. */
@@ -195,6 +199,8 @@ export interface JobRecord extends KnownRender, Managed {
   readonly rollout: Rollout;
   /** Set by `drover retry`, and cleared by the pass that acts on it. */
   readonly retry: 'register' | 'restart' | null;
+  /** A hash of the checks that judge its version, or that Git has had since that went well. Left out if there are none. */
+  readonly checks?: string;
   /** Those before the rollout's own, oldest first. */
   readonly earlierVersions?: readonly EarlierVersion[];
 }

@@ -73,7 +73,9 @@ export interface Verification {
   readonly canariesPassed: boolean;
   /** Whether a failure restores the last good version. */
   readonly restores: boolean;
-  /** Git has gone back to the last good version. As in a rollback, no check is run, and its canaries are promoted. */
+  /** Canaries that pass are promoted, though a failure restores nothing. */
+  readonly promotes?: boolean;
+  /** Git has gone back to the last good version, and its checks. As in a rollback, no check is run, and its canaries are promoted. */
   readonly returns?: boolean;
   /** The groups that had a count of 0 when the version was deployed. Its checks are owed again once one of them runs. */
   readonly postponed?: readonly string[];

@@ -61,6 +61,8 @@ const WEB = {
   timeout: 5_400_000,
   protect: true,
   verifyFor: 300_000,
+  // Records store it, so it must stay the same in every release.
+  checksMark: 'ou-fpEorD3i4',
   verify: [{ name: 'smoke', job: 'web-smoke' }],
 };
 

@@ -2,7 +2,7 @@
 // Those of a released format are never captured again.
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { RECORD } from '../../src/ledger/formats.ts';
+import { RECORD } from '../../src/ledger/formats/records.ts';
 import { project } from '../order/support.ts';
 import { bad, batch, deadAddress, good, idle, REGISTER, Repo, startNomad, tempDir, World } from '../support/index.ts';
 import { dump } from './support.ts';

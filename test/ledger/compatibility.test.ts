@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
-import { RECORD } from '../../src/ledger/formats.ts';
+import { RECORD } from '../../src/ledger/formats/records.ts';
 import { fieldOf, historyOf } from '../order/support.ts';
 import { PLAIN_GIT, privateNomad, Repo, tempDir, World } from '../support/index.ts';
 import { dump, type Items } from './support.ts';

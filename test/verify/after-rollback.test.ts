@@ -1,5 +1,5 @@
 // What comes after a failed check: the fix of the check, the revert in Git, and trouble with the restored version.
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
@@ -8,6 +8,15 @@ import { count, ERRORS, hasSucceeded, liveVersion, plainWeb, settings, verifiedW
 
 const ALWAYS_BAD = ERRORS.replace(/query = .*/, 'query = "vector(1)"');
 
+/** Has version 2 promoted by hand, with its checks still open. */
+async function leaveUnverified(w, update) {
+  await w.commit(plainWeb(2, { update }));
+  const sync = w.spawn('sync');
+  await eventually(() => w.drover('promote web').then(({ code }) => code === 0));
+  await hasSucceeded(w, 1);
+  sync.kill('SIGKILL');
+}
+
 test('a Git revert to the restored version is not verified again, so it cannot go back further', async (t) => {
   const options = { update: { auto_revert: true } };
   const w = await verifiedWorld(t, settings(), options);
@@ -15,7 +24,7 @@ test('a Git revert to the restored version is not verified again, so it cannot g
   await w.deploy(second);
   await w.commit(await web(3, 1, options));
   t.is((await w.sync()).job('web').outcome, 'rolled-back');
-  await w.commit({ ...second, ...settings(ALWAYS_BAD) });
+  await w.commit(second);
   t.notRegex((await w.drover('plan')).stdout, /verified/);
   t.is((await w.sync()).code, 0);
   t.is(await liveVersion(w), 2);
@@ -27,29 +36,42 @@ const INTERRUPTED = {
   'its canaries are verified': { update: { canary: 1 }, at: 2 },
 };
 
+const REVERTS = {
+  'is not verified again': { checks: ERRORS, outcome: 'deployed', summary: /not verified again/ },
+  'must pass checks that it changes': { checks: ALWAYS_BAD, outcome: 'failed', summary: /check "errors": it read 1/ },
+};
+
 for (const [when, { update, at }] of Object.entries(INTERRUPTED)) {
-  test(`a Git revert of a version while ${when} goes no further back`, async (t) => {
-    const w = await verifiedWorld(t, settings(), { update });
-    const second = await web(2, 0, { update });
-    await w.deploy(second);
-    await w.commit({ ...(await web(3, 1, { update })), ...settings(ALWAYS_BAD) });
-    const sync = w.spawn('sync');
-    await eventually(async () => (await w.eu.job('web')).Version >= at);
-    sync.kill('SIGKILL');
-    await w.commit(second);
-    t.like((await w.sync()).job('web'), { outcome: 'deployed' });
-    t.is(await liveVersion(w), 2);
-  });
+  for (const [what, { checks, outcome, summary }] of Object.entries(REVERTS)) {
+    test(`a Git revert of a version while ${when} ${what}, and goes no further back`, async (t) => {
+      const w = await verifiedWorld(t, settings(), { update });
+      const second = await web(2, 0, { update });
+      await w.deploy(second);
+      await w.commit(await web(3, 1, { update }));
+      const sync = w.spawn('sync');
+      await eventually(async () => (await w.eu.job('web')).Version >= at);
+      sync.kill('SIGKILL');
+      await w.commit({ ...second, ...settings(checks) });
+      const result = (await w.sync()).job('web');
+      t.is(result.outcome, outcome);
+      t.regex(result.summary, summary);
+      t.is(await liveVersion(w), 2);
+    });
+  }
 }
+
+test('Git going back to a version from before there were checks has it verified, and promoted if it passes', async (t) => {
+  const update = { canary: 1 };
+  const w = await verifiedWorld(t, settings(ERRORS, 'timeout = "30s"'), { update });
+  await leaveUnverified(w, update);
+  t.regex((await w.deploy(await web(1, 0, { update }))).job('web').summary, /, and verified/);
+});
 
 test('Git going back to the last good version has its canaries promoted, and a later return is verified', async (t) => {
   const update = { canary: 1 };
   const w = await verifiedWorld(t, settings(ERRORS, 'timeout = "30s"'), { update });
-  await w.commit(plainWeb(2, { update }));
-  const sync = w.spawn('sync');
-  await eventually(() => w.drover('promote web').then(({ code }) => code === 0));
-  await hasSucceeded(w, 1);
-  sync.kill('SIGKILL');
+  await w.sync();
+  await leaveUnverified(w, update);
   const first = await web(1, 0, { update });
   await w.deploy(first);
   t.regex((await w.drover('history web')).stdout, /canaries promoted, as this version was good before/);
@@ -82,24 +104,57 @@ test('a restored version that goes down is failed, also for wait', async (t) => 
   t.regex(stdout, /failed .*the restored version is down now; before that: rolled back to v0/);
 });
 
-test('the fix of a query turns green the commit whose verification had timed out', async (t) => {
-  const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio', 'misspelt'), 'timeout = "4s"'));
-  const github = await startGitHub(t);
-  Object.assign(w.env, github.env);
-  const sha = await w.commit(await web(2, 0));
-  await w.sync();
-  await eventually(async () => (await w.sync()).job('web').summary.includes('not verified'));
-  await w.deploy(settings());
-  t.deepEqual(
-    new Set(
-      github
-        .statuses(sha)
-        .slice(-2)
-        .map(({ state }) => state),
-    ),
-    new Set(['success']),
-  );
-});
+const MISSPELT = settings(ERRORS.replace('error_ratio', 'misspelt'), 'timeout = "4s"');
+const NEW_CHECKS = { mends: settings(ERRORS.replace('0.1', '5')), removes: { 'drover.toml': '' } };
+
+for (const [what, toml] of Object.entries(NEW_CHECKS)) {
+  test(`a commit that ${what} a check has the verdict, and the one that timed out stays red`, async (t) => {
+    const w = await verifiedWorld(t, MISSPELT);
+    const github = await startGitHub(t);
+    Object.assign(w.env, github.env);
+    const sha = await w.commit(await web(2, 1));
+    await eventually(async () => (await w.sync()).job('web').summary.includes('not verified'));
+    const fix = await w.commit(toml);
+    t.is((await w.sync()).job('web').outcome, 'deployed');
+    await w.sync();
+    t.like(github.statuses(fix).at(-1), { state: 'success' });
+    t.false(github.statuses(sha).some(({ state }) => state === 'success'));
+    t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'timed-out' }] } });
+  });
+}
+
+for (const isSameSpec of [true, false]) {
+  test(`an operator does not pass a commit by the checks of a later one with ${isSameSpec ? 'the same' : 'another'} spec`, async (t) => {
+    const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio', 'misspelt')));
+    const remote = await w.publish();
+    const sha = await w.commit(await web(2, 1));
+    const operator = await startOperator(w, '--interval 1s');
+    await eventually(async () => /is being verified/.test((await w.drover('status')).stdout));
+    if (!isSameSpec) await w.drover('suspend web');
+    const later = await w.commit({ 'drover.toml': '', ...(!isSameSpec && (await web(3, 0))) });
+    if (isSameSpec) await operator.until(async () => (await remote.status(later))?.state === 'success');
+    else await eventually(async () => /changed the checks/.test((await w.drover('history web')).stdout));
+    t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
+    t.not((await remote.status(sha))?.state, 'success');
+  });
+}
+
+for (const update of [{}, { auto_revert: true }]) {
+  test(`a Git revert after a failed rollback says what starts the job again, with ${JSON.stringify(update)}`, async (t) => {
+    const w = await createWorld(t);
+    const crash = join(w.tmp, 'crash');
+    const first = plainWeb(1, { script: `[ -e ${crash} ] && exit 1; exec sleep 600`, update });
+    await w.deploy(first);
+    await w.deploy(plainWeb(2, { update }));
+    writeFileSync(crash, '');
+    t.is((await w.drover('rollback web')).code, 3);
+    rmSync(crash);
+    await w.commit(first);
+    t.regex((await w.sync()).job('web').summary, /drover retry --restart/);
+    t.is((await w.drover('retry --restart web')).code, 0);
+    t.is((await w.sync()).job('web').outcome, 'deployed');
+  });
+}
 
 test('the fix of a malformed query is judged by its own query', async (t) => {
   const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio{', 'max(error_ratio{')));

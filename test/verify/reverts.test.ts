@@ -500,3 +500,17 @@ test('the status of a held job says what is live after a revert to a version tha
   await expectStatus('failed', /^web: v5 is live now, .*before that: rolled back to v0/);
   t.is((await w.eu.job('web')).Version, 5);
 });
+
+test('a revert to a version that had failed leaves green the older commit that a rollback had restored', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const first = await w.commit(idleWeb(1));
+  await w.sync();
+  await w.deploy(idleWeb(2));
+  await w.drover('rollback web');
+  const last = await w.commit(idleWeb(3));
+  await w.sync();
+  await revert(w, 1);
+  await w.sync();
+  t.deepEqual([(await remote.status(first))?.state, (await remote.status(last))?.state], ['success', 'failure']);
+});

@@ -1,5 +1,7 @@
 /** Follows a rollout, writing what it finds to the job's record before telling anyone. */
 import { isDeepStrictEqual } from 'node:util';
+import { isSameSpec } from '../../decide/action.js';
+import { handedOver, unverified } from '../../decide/changed-checks.js';
 import { isPastVerdict, withoutFalseRollback } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
@@ -92,15 +94,19 @@ export class Tracker {
   private async *followToEnd(start: Pinned, { late, justRead }: Arrival): Work {
     const { cluster } = this.context;
     let told: Verdict | null | undefined;
+    if (await this.handsOver(start)) return STALE;
     for await (const look of maskedLooks(this.context, this.record, {
       start,
       justRead,
-      mayPromote: () => this.mayPromote(),
+      mayPromote: async () => !this.hasOtherChecks(start) && this.mayPromote(),
       verifier: start.verification && new Verifier(cluster, this.record.key),
     })) {
-      const { verdict, verification } = look;
+      if (await this.handsOver(start)) return STALE;
+      const isUnearned = look.verdict?.outcome === 'deployed' && this.hasOtherChecks(start);
+      const [verdict, { verification }] = [isUnearned ? unverified(start.pin.version) : look.verdict, look];
       const rollout = { ...start, clock: look.clock, verdict, ...(verification && { verification }) };
-      const scaled = verification && verdict?.outcome === 'superseded' && (await this.movedByScaling(start, look.live));
+      const scaled =
+        verification && look.verdict?.outcome === 'superseded' && (await this.movedByScaling(start, look.live));
       if (scaled) return yield* this.followToEnd({ ...rollout, pin: scaled, verdict: null }, { late: false });
       if (verdict && look.restores) return yield* this.goBack(rollout, verdict, look.live);
       if (look.progress) yield { type: 'progress', progress: look.progress };
@@ -120,6 +126,25 @@ export class Tracker {
       told = verdict;
     }
     return RECORDED;
+  }
+
+  private hasOtherChecks({ verification }: Rollout): boolean {
+    return verification !== undefined && this.record.checks !== this.context.permit.policy().checksMark;
+  }
+
+  /** A commit that keeps the spec and changes its checks takes the verification over. One with another spec cannot. */
+  private async handsOver(rollout: Rollout): Promise<boolean> {
+    const { permit } = this.context;
+    const finding = this.hasOtherChecks(rollout) ? permit.findingOf(this.record.key) : undefined;
+    if (!finding?.spec || finding.work === 'none' || !isSameSpec(this.record, finding.spec)) return false;
+    const checks = permit.policy();
+    const { commit, now } = permit.attribution();
+    if (!(await permit.isCurrent('exact'))) return true;
+    if (this.saved.pin === null) await this.save(rollout);
+    await this.ledger.updateRecord(this.record.key, (current) =>
+      isSameRollout(current, { ...this.record, rollout }) ? handedOver(current, checks, commit, now) : undefined,
+    );
+    return true;
   }
 
   /** A person has asked for a rollback or a recheck meanwhile, or another process has seen a check fail. */

@@ -1,44 +1,24 @@
-/** The ledger's documents, checked as they are read. Fields that a later version adds are kept. */
+/** The records of jobs and of the other kinds. */
 import * as z from 'zod/mini';
-import type { CommitResults } from '../model/commit-results.js';
-import { type Control, LONGEST_GLOB } from '../model/control.js';
-import type { Head } from '../model/head.js';
-import { KINDS } from '../model/identity.js';
-import { type Outcome, OUTCOMES } from '../model/outcome.js';
-import type { JobRecord } from '../model/record.js';
-import type { ResourceRecord } from '../model/resource.js';
-import type { Redacted } from '../model/secrets.js';
-import { type LoggedStatus, mergeStatusLogs } from '../model/status-log.js';
-import type { Codec } from './codec.js';
-import { withSharedParts } from './shared-parts.js';
+import { KINDS } from '../../model/identity.js';
+import type { JobRecord } from '../../model/record.js';
+import type { ResourceRecord } from '../../model/resource.js';
+import type { Codec } from '../codec.js';
+import { withSharedParts } from '../shared-parts.js';
+import {
+  flag,
+  happening,
+  masked,
+  maybeNumber,
+  maybeText,
+  number,
+  outcome,
+  reasons,
+  source,
+  text,
+  texts,
+} from './fields.js';
 
-const text = z.string();
-const number = z.number();
-const flag = z.boolean();
-const texts = z.array(text);
-/** They were masked before they were stored. */
-const masked = z.custom<Redacted>((value) => typeof value === 'string');
-const reasons = z.array(masked);
-const maybeText = z.nullable(text);
-const maybeNumber = z.nullable(number);
-
-const outcome = z.enum(Object.keys(OUTCOMES) as Outcome[]);
-const source = z.looseObject({
-  root: maybeText,
-  origin: maybeText,
-  path: text,
-  folder: z.optional(text),
-  preview: z.optional(text),
-});
-const happening = z.looseObject({
-  at: number,
-  event: text,
-  summary: text,
-  commit: maybeText,
-  version: maybeNumber,
-  by: maybeText,
-  reason: maybeText,
-});
 const history = z.array(happening);
 
 const cause = z.enum(['git', 'heal', 'retry', 'found']);
@@ -61,6 +41,7 @@ const verification = z.looseObject({
   window: z.nullable(z.looseObject({ of: z.enum(['canaries', 'job']), since: number })),
   canariesPassed: flag,
   restores: flag,
+  promotes: z.optional(flag),
   returns: z.optional(flag),
   postponed: z.optional(z.array(text)),
   queries: z.array(
@@ -89,6 +70,8 @@ const verification = z.looseObject({
 const earlierVersion = z.looseObject({
   failed: z.optional(flag),
   postponed: z.optional(z.array(text)),
+  checks: z.optional(text),
+  firstVersion: z.optional(number),
   version: number,
   commit: maybeText,
   fingerprint: maybeText,
@@ -160,6 +143,7 @@ const record = z.looseObject({
   rollout: z.extend(rollout, { intent: z.optional(intent) }),
   released: z.optional(flag),
   retry: z.nullable(z.enum(['register', 'restart'])),
+  checks: z.optional(text),
   earlierVersions: z.optional(z.array(earlierVersion)),
   hadPrivate: z.optional(flag),
   flagMarks: z.optional(texts),
@@ -204,88 +188,6 @@ const resource = z.looseObject({
   }),
 });
 
-const result = z.looseObject({
-  region: maybeText,
-  namespace: maybeText,
-  id: maybeText,
-  file: text,
-  summary: text,
-  outcome,
-  held: flag,
-  version: maybeNumber,
-  rolledBackTo: maybeNumber,
-  reasons,
-  since: z.optional(z.looseObject({ commit: maybeText, token: text, fell: z.optional(flag) })),
-});
-
-const head = z.looseObject({
-  owner: maybeText,
-  source,
-  commit: z.nullable(
-    z.looseObject({
-      sha: text,
-      time: number,
-      seenAt: number,
-      branch: z.optional(text),
-      ancestors: z.optional(texts),
-      unpushed: z.optional(flag),
-      rival: z.optional(text),
-    }),
-  ),
-  regions: texts,
-  statuses: z.array(z.unknown()),
-  standing: z.looseObject({ at: number, results: z.array(result) }),
-  orphaned: z.optional(texts),
-  refused: z.optional(z.looseObject({ sha: text, problem: text })),
-  reportsAlone: z.optional(z.boolean()),
-  renderCost: z.optional(number),
-  question: z.optional(z.looseObject({ sha: text, seenAt: number, commits: texts, formerName: z.optional(maybeText) })),
-  results: z.optional(z.looseObject({ digest: text, open: texts })),
-});
-
-const labels = z.optional(z.union([z.array(text), z.literal('all')]));
-
-const commitResults = z.looseObject({
-  commit: z.looseObject({ sha: text, time: number, subject: text, author: text }),
-  problem: maybeText,
-  jobs: z.array(
-    z.looseObject({
-      region: maybeText,
-      namespace: maybeText,
-      id: maybeText,
-      file: text,
-      summary: text,
-      outcome: z.nullable(outcome),
-      version: maybeNumber,
-      reasons: texts,
-      open: flag,
-    }),
-  ),
-  omitted: number,
-  whole: z.optional(flag),
-  awaited: labels,
-  healing: labels,
-  seenAt: z.optional(number),
-});
-
-const group = { glob: z.optional(text.check(z.maxLength(LONGEST_GLOB))), owner: z.optional(text) };
-
-const control = z.looseObject({
-  suspensions: z.array(
-    z.looseObject({
-      job: z.nullable(z.looseObject({ namespace: text, id: text })),
-      ...group,
-      at: number,
-      until: maybeNumber,
-      by: text,
-      reason: maybeText,
-    }),
-  ),
-  history: z.array(z.extend(happening, group)),
-  pokedAt: number,
-  restoredAt: z.optional(number),
-});
-
 export const RECORD: Codec<JobRecord> = {
   format: 1,
   noun: 'ledger record',
@@ -299,29 +201,4 @@ export const RESOURCE: Codec<ResourceRecord> = {
   noun: 'ledger record',
   repair: '"drover release KIND/NAME" discards it and leaves the resource as it is.',
   parse: (data) => resource.parse(data),
-};
-
-export const HEAD: Codec<Head> = {
-  format: 1,
-  noun: 'head record',
-  repair: 'The next sync replaces it.',
-  parse(data) {
-    const parsed = head.parse(data);
-    // Merging checks each status, and leaves out the damaged ones.
-    return { ...parsed, statuses: mergeStatusLogs(parsed.statuses as LoggedStatus[]) };
-  },
-};
-
-export const COMMIT_RESULTS: Codec<CommitResults> = {
-  format: 1,
-  noun: "record of a commit's results",
-  repair: 'Only the page of that commit misses it.',
-  parse: (data) => commitResults.parse(data),
-};
-
-export const CONTROL: Codec<Control> = {
-  format: 1,
-  noun: 'list of suspensions',
-  repair: '"drover resume --all" empties it.',
-  parse: (data) => control.parse(data),
 };
