@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { LEVANT_FILES } from '../levant/autoload.js';
 import { UNLISTED } from '../model/desired.js';
-import { entryFinder, inFolder, isInRegistry, packFile, withoutMark } from '../model/pack.js';
+import { entryFinder, isInRegistry, packFile, withoutMark } from '../model/pack.js';
 import type { History, Snapshot } from '../model/snapshot.js';
 import { stableJson } from '../model/stable-json.js';
 import { type Reader, variablesRead } from '../render/git-variables.js';
@@ -10,8 +10,9 @@ import { FilePattern } from '../render/glob.js';
 import { memoize } from '../render/memory.js';
 import { splitRead } from '../render/world.js';
 import { Definitions } from './definitions.js';
-import { type FormerJob, jobsGone, jobsRemoved, mentionedReads, textOf } from './former-jobs.js';
+import { type FormerJob, jobsGone, jobsRemoved } from './former-jobs.js';
 import { isOnlyPrinted } from './plain-use.js';
+import { possibleReads, textsOf } from './possible-reads.js';
 
 type Marks = ReadonlyMap<string, string | undefined>;
 
@@ -21,11 +22,19 @@ export interface JobChange {
   readonly marks: Marks;
 }
 
+interface Neighbourhood {
+  readonly hasRecord: boolean;
+  /** The latest ancestor that a pass has come to, and the descendants. */
+  readonly base: string | undefined;
+  readonly later: readonly string[];
+}
+
 export class CommitChanges {
   private readonly commits = new Map<string, Promise<Definitions | null>>();
   private readonly changes = new Map<string, Promise<JobChange | null>>();
   private readonly marks = new Map<string, Promise<Marks>>();
   private readonly gone = new Map<string, Promise<FormerJob[]>>();
+  private readonly possible = new Map<string, Promise<string[]>>();
   private readonly own: History;
 
   constructor(
@@ -82,50 +91,27 @@ export class CommitChanges {
     const moved = [...new Set([...own.keys(), ...now.keys()])].filter((name) => own.get(name) !== now.get(name));
     if (isRewritten || files.some((file) => changed.has(file))) return false;
     if (moved.some((name) => name === 'settings' || marks.has(name))) return false;
-    // A group with a count of 0 runs nothing of the change.
-    if (moved.some((name) => now.get(name) === '0' || (files.length > 0 && own.get(name) === undefined))) return false;
-    const texts = moved.length > 0 ? await this.textsOf(job) : [];
+    const at = await this.at(this.sha);
+    // A value that comes or goes makes a default count, or cease to.
+    if (!at || moved.some((name) => own.get(name) === undefined || now.get(name) === undefined)) return false;
+    const texts = moved.length > 0 ? await textsOf(at, job.file) : [];
     return moved.every((name) => isOnlyPrinted(name.replace(/^var |\..*/gs, ''), texts));
   }
 
-  /** A pack's template may use any other of the pack's as a helper. */
-  private async textsOf({ file }: Reader): Promise<string[]> {
-    const own = await this.at(this.sha);
-    if (!own) return [];
-    const pack = entryFinder(own.project.packs)(file);
-    const helpers =
-      pack && !pack.registry
-        ? own.snapshot.files.filter((path) => path.startsWith(inFolder(pack.folder, '')) && /\/_[^/]*\.tpl$/.test(path))
-        : [];
-    return Promise.all([withoutMark(file), ...helpers].map((path) => textOf(own, path)));
-  }
-
   /**
-   * Whether `later` has moved or rewritten the job, so that it no longer reads something that has changed since `base`.
-   * The job's record is then of no help, since it names what the job reads now.
+   * `job`, with all that it may read in this commit. What its record names is that, unless a later commit differs in
+   * something that it names.
    */
-  async isDroppedBy(later: string, job: Reader, base: string | undefined): Promise<boolean> {
-    const [own, then] = await Promise.all([this.at(this.sha), this.at(later)]);
-    if (!own || !then) return false;
-    const changedLater = await this.own.changesSince(later);
-    // A variable may name the file that the job includes.
-    const valuesAt = async (sha: string): Promise<string> =>
-      [...(await this.marksAt(sha, job))]
-        .flatMap(([name, mark]) => (name === 'settings' ? [] : (mark ?? [])))
-        .join('\n');
-    const values = await Promise.all([valuesAt(this.sha), valuesAt(later)]);
-    if (!changedLater.has(job.file) && !then.project.drops(job.file) && values[0] === values[1]) return false;
-    const [was, is] = await Promise.all([textOf(own, job.file), textOf(then, job.file)]);
-    for (const parent of was === '' ? [] : new Set([(await this.own.ancestors())[0], base])) {
-      const paths = parent ? [...(await this.own.changesSince(parent))] : [];
-      const stays = paths.filter((path) => !changedLater.has(path));
-      const kept = new Set(mentionedReads(job.file, is && is + values[1], stays));
-      const reads = mentionedReads(job.file, was + values[0], paths).filter((read) => !kept.has(read));
-      const { files = [], marks = [] } = (await this.against(parent, { ...job, reads })) ?? {};
-      const isLost = (name: string): boolean => is === '' || (name !== 'settings' && name !== job.file);
-      if (files.some(isLost) || [...marks].some(([name]) => isLost(name))) return true;
-    }
-    return false;
+  async asItWas(job: Reader, { hasRecord, base, later }: Neighbourhood): Promise<Reader> {
+    const differences = await Promise.all(later.map((sha) => this.against(sha, job)));
+    const at = await this.at(this.sha);
+    if (!at || (hasRecord && differences.every((one) => one === null))) return job;
+    const others = [(await this.own.ancestors())[0], base, ...later].flatMap((sha) => sha ?? []);
+    const paths = await Promise.all(others.map(async (sha) => [...(await this.own.changesSince(sha))]));
+    const possible = memoize(this.possible, JSON.stringify([job.file, others]), () =>
+      possibleReads(at, job.file, [...new Set(paths.flat())]),
+    );
+    return { ...job, reads: [...job.reads, ...(await possible)] };
   }
 
   jobsGoneBy(later: string): Promise<FormerJob[]> {
@@ -157,14 +143,6 @@ export class CommitChanges {
     return (await this.at(this.sha))?.snapshot.stamp(withoutMark(file)) !== undefined;
   }
 
-  /** For a job that has no record to tell: what its file names, among the variables and the paths that differ in `others`. */
-  async likelyReads(file: string, others: readonly (string | undefined)[]): Promise<string[]> {
-    const [own, [parent]] = await Promise.all([this.at(this.sha), this.own.ancestors()]);
-    const commits = [parent, ...others].flatMap((one) => (one === undefined || one === this.sha ? [] : one));
-    const paths = await Promise.all(commits.map(async (one) => [...(await this.own.changesSince(one))]));
-    return own ? mentionedReads(file, await textOf(own, file), [...new Set(paths.flat())]) : [];
-  }
-
   private async lacks(file: string): Promise<boolean> {
     return !isInRegistry(file) && (await this.at(this.sha)) !== null && !(await this.has(file));
   }
@@ -194,7 +172,7 @@ export class CommitChanges {
   /** Null where its `drover.toml` is broken. */
   private at(sha: string): Promise<Definitions | null> {
     return memoize(this.commits, sha, async () =>
-      Definitions.in(await this.history.filesAt(sha, this.snapshot)).catch(() => null),
+      Definitions.in(await this.history.filesAt(sha, this.snapshot, { lasting: true })).catch(() => null),
     );
   }
 }

@@ -119,9 +119,6 @@ async function outcomeOf(
   { chain, base }: Line,
   { entry, file, reads, hasRecord, isRemoved }: Subject,
 ): Promise<CommitJob | null> {
-  const others = [base, chain.at(-1)].map((results) => results?.commit.sha);
-  const isKnown = hasRecord || reads.length > 0;
-  const reader = { file, region: entry.region ?? '', reads: isKnown ? reads : await changes.likelyReads(file, others) };
   const listedIn = ({ jobs }: CommitResults): CommitJob | undefined =>
     jobs.find((job) => entryLabel(job) === entryLabel(entry));
   const saying = (outcome: Outcome | null, summary: string): CommitJob => ({
@@ -140,10 +137,12 @@ async function outcomeOf(
   const wasAwaited = isOwn && isAwaitedBy(first);
   if (isOwn && isWhole(first) && !isListed && !wasAwaited) return null;
 
+  const later = chain.map(({ commit }) => commit.sha).filter((sha) => sha !== changes.sha);
+  const recorded = { file, region: entry.region ?? '', reads };
+  const reader = await changes.asItWas(recorded, { hasRecord, base: base?.commit.sha, later });
   for (const results of chain) {
     const [{ sha }, job] = [results.commit, listedIn(results)];
     const replaced = saying('superseded', `commit ${shortSha(sha)} changed the job again before this had a verdict`);
-    if (sha !== changes.sha && (await changes.isDroppedBy(sha, reader, base?.commit.sha))) return replaced;
     if (sha !== changes.sha || !job) {
       // Commits that no pass came to are this one's to answer for.
       const change = (await changes.of(reader)) ?? (await changes.against(base?.commit.sha, reader));

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { loadProject } from '../config/project.js';
 import type { KeyPath } from '../toml/lines.js';
-import { LEVANT_FILES } from '../levant/autoload.js';
+import { LEVANT_FILES, levantFolders } from '../levant/autoload.js';
 import type { Project, Value, VariableSettings } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { layersOf, type Reader, variablesRead } from '../render/git-variables.js';
@@ -78,13 +78,16 @@ export class Definitions {
     return undefined;
   }
 
-  /** A template loads a `levant.yaml` by itself, which only what it has read shows. */
+  /** A template loads a `levant.yaml` by itself, and what it has read shows that it is a template. */
   private layers({ file, region, reads }: Reader): VariableSettings[] {
     const settings = this.project.settingsFor(file);
     const layers = layersOf(settings, region);
     if (settings.pack || layers.some(({ varFiles }) => varFiles.length > 0)) return layers;
-    const texts = reads.map(splitRead).flatMap(([kind, path]) => (kind === 'text' ? path : []));
-    return [{ varFiles: texts.filter((path) => LEVANT_FILES.includes(posix.basename(path))), vars: {} }, ...layers];
+    if (!reads.some((read) => splitRead(read)[0] === 'levant')) return layers;
+    const loaded = levantFolders(posix.dirname(file), this.snapshot.source.path)
+      .flatMap((folder) => LEVANT_FILES.map((name) => posix.join(folder, name)))
+      .find((path) => this.snapshot.stamp(path) !== undefined);
+    return [{ varFiles: loaded ? [loaded] : [], vars: {} }, ...layers];
   }
 
   private settingsIn(file: string): Promise<Settings> {

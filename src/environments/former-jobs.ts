@@ -1,6 +1,4 @@
 /** Records describe the jobs as they are now. What an earlier commit had in their place is told from its files, unrendered. */
-import { posix } from 'node:path';
-import { LEVANT_FILES } from '../levant/autoload.js';
 import { entryFinder, inFolder, packFile } from '../model/pack.js';
 import type { Located } from '../model/report.js';
 import { decodeText } from '../model/text.js';
@@ -9,8 +7,6 @@ import type { Definitions } from './definitions.js';
 
 const LABEL = /^[ \t]*job[ \t]+"([\w.-]+)"/m;
 const JOB = /^[ \t]*job[ \t]+"|"(TaskGroups|Job)"\s*:/m;
-const DECLARED = /\bvariable[ \t]+"?([\w-]+)/g;
-const FIELD = /[\s([$]\.(\w+)/g;
 
 /** Its `id` is null unless the file spells it out. */
 export interface FormerJob extends Located {
@@ -56,18 +52,4 @@ export async function jobsRemoved(earlier: Definitions, later: Definitions): Pro
 export async function textOf({ snapshot, project }: Definitions, file: string): Promise<string> {
   const bytes = project.drops(file) ? undefined : await snapshot.read(file).catch(() => undefined);
   return bytes ? decodeText(bytes) : '';
-}
-
-/** The variables, and those of `paths`, that a job's text names. */
-export function mentionedReads(file: string, text: string, paths: readonly string[]): string[] {
-  const isTemplate = text.includes('[[');
-  const names = [...text.matchAll(DECLARED), ...(isTemplate ? text.matchAll(FIELD) : [])];
-  const isMentioned = (path: string): boolean =>
-    text.includes(posix.basename(path)) ||
-    (text.includes('fileset') && path.includes('/') && text.includes(posix.basename(posix.dirname(path))));
-  return [
-    ...new Set(names.map(([, name]) => `var:${name}`)),
-    ...paths.filter(isMentioned).map((path) => `file:${path}`),
-    ...(isTemplate ? LEVANT_FILES.map((name) => `text:${posix.join(posix.dirname(file), name)}`) : []),
-  ];
 }

@@ -1,10 +1,10 @@
-/** Whether a variable does no more than fill in text. Only then can its value not decide what else of a job takes effect. */
+/** Whether a variable does no more than fill in a task's settings. Only then can its value not decide what else of a job takes effect. */
 import { withActions } from '../render/formats/levant/actions.js';
 import { type Item, readBody } from '../render/hcl/body.js';
 import { type Scan, scan, type Span } from '../render/hcl/scan.js';
 
-/** These say where a job goes, or which blocks it has. */
-const DECIDING = new Set(['for_each', 'labels', 'id', 'name', 'namespace', 'region']);
+/** What stands in these has no say in whether a task runs, or where. */
+const CONTENT = new Set(['config', 'env', 'meta', 'template', 'artifact', 'resources', 'service']);
 /** An action that prints one variable, perhaps through functions that take no argument. */
 const PRINTS = /^(?:\$?\.(?:my\.)?([\w-]+)(?:\.[\w-]+)*|var\s+"([\w-]+)[\w.-]*"\s+\$?\.)(?:\s*\|\s*(?:quote|toJson))*$/;
 
@@ -34,19 +34,24 @@ function isPlainIn(file: Scan, reference: string): boolean {
     // One that is in no attribute is in a block's label.
     const count = users.reduce((sum, { span }) => sum + countIn(file, span, one), 0);
     if (count < countIn(file, { from: 0, to: file.tokens.length }, one)) return false;
-    for (const { name, span, within } of users.filter(({ within }) => within !== 'validation')) {
-      if (chooses(file, span) || (within !== 'locals' && DECIDING.has(name))) return false;
-      if (within === 'locals') dependent.add(`local.${name}`);
+    for (const { name, span, within } of users.filter(({ within }) => !within.includes('validation'))) {
+      const isContent = name !== 'for_each' && [...within, name].some((one) => CONTENT.has(one));
+      if (chooses(file, span) || !(isContent || within[0] === 'locals')) return false;
+      if (within[0] === 'locals') dependent.add(`local.${name}`);
     }
   }
   return true;
 }
 
-/** At any depth, each with the name of its block. Null if the text is not all attributes and blocks. */
-function attributesOf(file: Scan, block?: Item): (Item & { readonly within?: string })[] | null {
-  const { items, error } = readBody(file, block?.span);
+/** At any depth, each with the names of the blocks around it. Null if the text is not all attributes and blocks. */
+function attributesOf(
+  file: Scan,
+  span?: Span,
+  within: readonly string[] = [],
+): (Item & { readonly within: readonly string[] })[] | null {
+  const { items, error } = readBody(file, span);
   const found = items.map((item) =>
-    item.kind === 'block' ? attributesOf(file, item) : [{ ...item, within: block?.name }],
+    item.kind === 'block' ? attributesOf(file, item.span, [...within, item.name]) : [{ ...item, within }],
   );
   return error || found.includes(null) ? null : found.flatMap((one) => one ?? []);
 }

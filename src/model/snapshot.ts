@@ -102,8 +102,11 @@ export interface History {
   fileAt(sha: string, file: string): Promise<Uint8Array | undefined>;
   /** `snapshot`, which is of this commit, with the changes that merging it with `sha` would bring. */
   mergedWith(sha: string, snapshot: Snapshot): Promise<Snapshot>;
-  /** `snapshot`, which is of this commit, with the files of `sha` in place of its own. */
-  filesAt(sha: string, snapshot: Snapshot): Promise<Snapshot>;
+  /**
+   * `snapshot`, which is of this commit, with the files of `sha` in place of its own. Those that are the same are read from
+   * the checkout when they are needed. With `lasting`, it does not matter what has become of the checkout by then.
+   */
+  filesAt(sha: string, snapshot: Snapshot, options?: { lasting: boolean }): Promise<Snapshot>;
   /** The whole id of the commit that starts so, if the clone has one. */
   resolve(start: string): Promise<string | null>;
 }

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { LEVANT_FILES } from '../levant/autoload.js';
+import { LEVANT_FILES, levantFolders } from '../levant/autoload.js';
 import { encodingError } from '../model/encoding.js';
 import { FileError } from '../model/errors.js';
 import type { SourceId } from '../model/identity.js';
@@ -279,7 +279,7 @@ export class World {
 
   /** Levant resolves paths from its working directory, which could have been any of these. Nearest first. */
   levantFolders(folder: string): string[] {
-    return [...new Set([folder, this.scene.snapshot.source.path || '.', '.'])];
+    return levantFolders(folder, this.scene.snapshot.source.path);
   }
 
   levantFiles(folder: string): string[] {

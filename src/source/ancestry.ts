@@ -31,10 +31,14 @@ export class GitHistory implements History {
     private readonly home?: GitOptions,
   ) {}
 
-  async filesAt(sha: string, snapshot: Snapshot): Promise<Snapshot> {
+  async filesAt(sha: string, snapshot: Snapshot, options = { lasting: false }): Promise<Snapshot> {
     // A shallow clone gets the commit with the history that it borrows.
     await this.compareWith(sha);
-    return (await import('./merge.js')).earlierSnapshot(this.origin, snapshot, { ours: this.sha, theirs: sha });
+    return (await import('./merge.js')).earlierSnapshot(this.origin, snapshot, {
+      ours: this.sha,
+      theirs: sha,
+      ...options,
+    });
   }
 
   async resolve(start: string): Promise<string | null> {

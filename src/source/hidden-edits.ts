@@ -59,7 +59,7 @@ function checkLink(tree: Worktree, disk: Disk, link: string): void {
 }
 
 /** Git's own conversions do not count as edits: line endings, and an LFS pointer's content. */
-function isContentOf(id: string, bytes: Uint8Array): boolean {
+export function isContentOf(id: string, bytes: Uint8Array): boolean {
   if (isBlob(id, bytes) || isBlob(id, lfsPointerTo(bytes))) return true;
   return isBlob(id, Buffer.from(Buffer.from(bytes).toString('latin1').replaceAll('\r\n', '\n'), 'latin1'));
 }

@@ -4,6 +4,7 @@ import { shortSha } from '../model/identity.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { MAX_FILE_BYTES, refusedStamp, resolveInside, tooLarge } from './confine.js';
 import { complaint, gitOutput, records } from './git.js';
+import { isContentOf } from './hidden-edits.js';
 import { isLfsPointer } from './lfs-pointer.js';
 import type { Origin } from './origin.js';
 
@@ -56,7 +57,11 @@ export async function mergeSnapshot(
 }
 
 /** The files of `theirs`, whatever is uncommitted in the snapshot. */
-export async function earlierSnapshot(origin: Origin, snapshot: Snapshot, parents: Parents): Promise<Snapshot> {
+export async function earlierSnapshot(
+  origin: Origin,
+  snapshot: Snapshot,
+  parents: Parents & Pick<Merge, 'lasting'>,
+): Promise<Snapshot> {
   const found = await origin.runFetching(['cat-file', '-t', parents.theirs]);
   if (found.code !== 0)
     throw new DroverError(`this clone does not have commit ${shortSha(parents.theirs)}`, 'Fetch it, and try again.');
@@ -67,7 +72,14 @@ export async function earlierSnapshot(origin: Origin, snapshot: Snapshot, parent
 async function overlay(
   origin: Origin,
   snapshot: Snapshot,
-  { ours, theirs, tree, conflicts, also = [] }: Parents & { tree: string; conflicts: string[]; also?: string[] },
+  {
+    ours,
+    theirs,
+    tree,
+    conflicts,
+    also = [],
+    lasting,
+  }: Parents & Pick<Merge, 'lasting'> & { tree: string; conflicts: string[]; also?: string[] },
 ): Promise<Snapshot> {
   const repository = await origin.combined();
   const [listing, changed] = await Promise.all([
@@ -85,6 +97,7 @@ async function overlay(
     changed: new Set([...records(changed), ...also]),
     conflicts,
     theirs,
+    lasting,
   }).open();
 }
 
@@ -94,6 +107,8 @@ interface Merge {
   readonly changed: ReadonlySet<string>;
   readonly conflicts: readonly string[];
   readonly theirs: string;
+  /** What the snapshot gives is checked, since a checkout can move on while it is read. */
+  readonly lasting?: boolean;
 }
 
 class Overlay {
@@ -132,22 +147,31 @@ class Overlay {
       stamp: (file) => {
         try {
           const real = this.#resolve(file);
-          return this.#isMerged(real) ? entries.get(real)?.id : below.stamp(real);
+          return this.#isMerged(real) || this.#isChecked(real) ? entries.get(real)?.id : below.stamp(real);
         } catch (error) {
           return refusedStamp(error);
         }
       },
       read: async (file) => {
         const real = this.#resolve(file);
-        if (!this.#isMerged(real)) return below.read(real);
+        if (!this.#isMerged(real) && !this.#isChecked(real)) return below.read(real);
         const entry = entries.get(real);
-        return entry && this.#blob(file, entry.id);
+        const bytes = entry && !this.#isMerged(real) ? await below.read(real).catch(() => undefined) : undefined;
+        return entry && (bytes && isContentOf(entry.id, bytes) ? bytes : this.#blob(file, entry.id));
       },
     };
   }
 
   #isMerged(path: string): boolean {
     return this.merge.changed.has(path) && !this.below.uncommitted.has(path);
+  }
+
+  /** The commit has no ids for the files of a submodule. */
+  #isChecked(path: string): boolean {
+    const { lasting = false, entries } = this.merge;
+    return (
+      lasting && ![...path.matchAll(/\//g)].some(({ index }) => entries.get(path.slice(0, index))?.mode === SUBMODULE)
+    );
   }
 
   #resolve(file: string): string {

@@ -1,7 +1,7 @@
 import test from 'ava';
 import { isOnlyPrinted } from '../../src/environments/plain-use.ts';
 
-const job = (body: string, top = '') => `variable "x" {}\n${top}\njob "web" {\n${body}\n}\n`;
+const job = (body: string, top = '') => `variable "x" {}\n${top}\njob "web" {\nenv {\n${body}\n}\n}\n`;
 
 const PRINTED: Record<string, string> = {
   'as a value': job('a = var.x'),
@@ -24,7 +24,9 @@ const DECIDING: Record<string, string> = {
   'a directive': job('a = "%{ if var.x }${var.y}%{ endif }"'),
   'a loop': job('a = [for one in var.x : var.y]'),
   'a dynamic block': job('dynamic "group" {\nfor_each = var.x\n}'),
-  'a namespace': job('namespace = var.x'),
+  'a namespace': 'job "web" {\nnamespace = var.x\n}',
+  'a count': 'job "web" {\ngroup "app" {\ncount = var.x\n}\n}',
+  "another variable's default": 'variable "y" {\ndefault = "[[ .x ]]"\n}',
   'a label': job('group "${var.x}" {\n}'),
   'a condition on a local': job('a = local.c ? 1 : 2', 'locals {\nc = local.b\nb = var.x\n}'),
   'a lookup among all variables': job('a = lookup(var, "x", 1)'),

@@ -15,6 +15,7 @@ const pack = (folder: string, version: number): Files => ({
 const helper = (version: number): Files => ({ 'p/templates/_h.tpl': `[[ define "h" ]]${version}[[ end ]]` });
 const defaulting = (version: number) => rpc('web', 'tag').replace('type = string', `default = "${version}"`);
 const shadowed = `variable "pin" {}\n${rpc('web', 'tag').replace('var.tag', 'var.pin == "" ? var.tag : var.pin')}`;
+const printing = (actions: string) => web().replace('VERSION = "1"', `VERSION = "${actions}"`);
 const without = (files: Files): Files => Object.fromEntries(Object.keys(files).map((path) => [path, null]));
 
 const REPLACED: Record<string, Files[]> = {
@@ -55,6 +56,30 @@ const REPLACED: Record<string, Files[]> = {
     { 'web.nomad': web() },
     { 'web.nomad': web(2) },
     { 'drover.toml': '[[jobs]]\npath = "web.nomad"\non_drift = "report"' },
+  ],
+  'turns off the branch that reads it': [
+    {
+      'web.nomad': printing('[[ if .on ]][[ .tag ]][[ end ]]'),
+      'drover.toml': VARS,
+      'vars.yaml': 'tag: 1\n"on": true',
+    },
+    { 'vars.yaml': 'tag: 2\n"on": true' },
+    { 'vars.yaml': 'tag: 2\n"on": false' },
+  ],
+  'turns off the branch that includes it': [
+    {
+      'web.nomad': printing('[[ if .use ]][[ fileContents .use ]][[ end ]]'),
+      'drover.toml': VARS,
+      'vars.yaml': 'use: a.txt',
+      'a.txt': '1',
+    },
+    { 'a.txt': '2' },
+    { 'vars.yaml': 'use: ""' },
+  ],
+  "hides Levant's file behind a nearer one": [
+    { 'svc/web.nomad': printing('[[ .tag ]]'), 'levant.yaml': 'tag: 1' },
+    { 'levant.yaml': 'tag: 2' },
+    { 'svc/levant.yaml': 'tag: 3' },
   ],
   'overrides the default': [
     { 'web.nomad': defaulting(1) },
@@ -135,6 +160,29 @@ test('wait gives up on a commit that a force-push removed before the operator ca
   const { code, stderr } = await w.drover('wait');
   t.is(code, 1);
   t.regex(stderr, /is not on the origin's "main": it has not been pushed, or a force-push has removed it/);
+});
+
+for (const [what, later] of Object.entries({ reverted: { 'vars.yaml': 'tag: 1' }, removed: { 'web.nomad': null } })) {
+  test(`a change is superseded if it is ${what} in the very checkout in which wait runs`, async (t) => {
+    const w = await createWorld(t);
+    const files = { 'other.nomad': idle('other'), 'web.nomad': rpc('web', 'tag'), 'vars.yaml': 'tag: 1' };
+    await w.deploy({ ...files, 'drover.toml': `name = "shop"\nprune = true\n${VARS}` });
+    await w.commit({ 'vars.yaml': 'tag: 2' });
+    const waiting = w.spawn('wait --json');
+    await waiting.waitFor(/waiting for the operator/);
+    await w.deploy(later);
+    t.like(await waiting.done, { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
+  });
+}
+
+test('commits that set the variables of different templates in one levant.yaml each have their outcome', async (t) => {
+  const w = await createWorld(t);
+  const other = printing('[[ .b ]]').replace('"web"', '"other"');
+  await w.deploy({ 'svc/web.nomad': printing('[[ .a ]]'), 'other.nomad': other, 'levant.yaml': 'a: 1\nb: 1' });
+  const sha = await w.commit({ 'levant.yaml': 'a: 2\nb: 1' });
+  await w.deploy({ 'levant.yaml': 'a: 2\nb: 2' });
+  const { code, json } = await w.drover(`wait --json --commit ${sha}`);
+  t.deepEqual([code, json.jobs.map(({ id, outcome }) => `${id} ${outcome}`)], [0, ['web deployed']]);
 });
 
 const LATER_FAULTS: Record<string, Files> = {

@@ -192,7 +192,7 @@ test('a rollout that Nomad undid while no Drover ran has failed, though the fix 
   await w.deploy({ 'web.nomad.hcl': good('web', { update }) });
   const sha = await w.commit({ 'web.nomad.hcl': bad('web', { version: 2, update, script: 'sleep 2; exit 1' }) });
   const sync = w.spawn('sync');
-  await eventually(async () => (await w.eu.deployment('web')).JobVersion === 1);
+  await eventually(async () => (await w.drover('status --json')).job('web').version === 1);
   sync.kill('SIGKILL');
   await hasSucceeded(w, 2);
   await w.deploy({ 'web.nomad.hcl': good('web', { version: 3 }) });
