@@ -10,7 +10,8 @@ import { FilePattern } from '../render/glob.js';
 import { memoize } from '../render/memory.js';
 import { splitRead } from '../render/world.js';
 import { Definitions } from './definitions.js';
-import { type FormerJob, jobsGone, jobsRemoved } from './former-jobs.js';
+import { type FormerJob, jobsGone, jobsRemoved, packTemplates } from './former-jobs.js';
+import { withLinkedPaths } from './linked-paths.js';
 import { isOnlyPrinted } from './plain-use.js';
 import { possibleReads, textsOf } from './possible-reads.js';
 
@@ -35,6 +36,7 @@ export class CommitChanges {
   private readonly marks = new Map<string, Promise<Marks>>();
   private readonly gone = new Map<string, Promise<FormerJob[]>>();
   private readonly possible = new Map<string, Promise<string[]>>();
+  private readonly paths = new Map<string, Promise<ReadonlySet<string>>>();
   private readonly own: History;
 
   constructor(
@@ -65,7 +67,7 @@ export class CommitChanges {
 
   private async compare(parent: string | undefined, job: Reader): Promise<JobChange | null> {
     const [before, after] = await Promise.all([parent ? this.marksAt(parent, job) : null, this.marksAt(this.sha, job)]);
-    const changed = parent ? await this.own.changesSince(parent) : null;
+    const changed = parent ? await this.pathsChangedIn(parent) : null;
     // A job that only a later commit has.
     if (changed && !changed.has(withoutMark(job.file)) && (await this.lacks(job.file))) return null;
     const varFiles = (await this.at(this.sha))?.varFilesOf(job) ?? [];
@@ -80,7 +82,7 @@ export class CommitChanges {
    */
   async isKeptBy(later: string, job: Reader, { files, marks }: JobChange): Promise<boolean> {
     const [changed, own, now] = await Promise.all([
-      this.own.changesSince(later),
+      this.pathsChangedIn(later),
       this.marksAt(this.sha, job),
       this.marksAt(later, job),
     ]);
@@ -107,7 +109,7 @@ export class CommitChanges {
     const at = await this.at(this.sha);
     if (!at || (hasRecord && differences.every((one) => one === null))) return job;
     const others = [(await this.own.ancestors())[0], base, ...later].flatMap((sha) => sha ?? []);
-    const paths = await Promise.all(others.map(async (sha) => [...(await this.own.changesSince(sha))]));
+    const paths = await Promise.all(others.map(async (sha) => [...(await this.pathsChangedIn(sha))]));
     const possible = memoize(this.possible, JSON.stringify([job.file, others]), () =>
       possibleReads(at, job.file, [...new Set(paths.flat())]),
     );
@@ -121,6 +123,18 @@ export class CommitChanges {
     });
   }
 
+  packTemplates(): Promise<FormerJob[]> {
+    return memoize(this.gone, 'templates', async () => {
+      const own = await this.at(this.sha);
+      return own ? packTemplates(own) : [];
+    });
+  }
+
+  async isRenamedBy(later: string): Promise<boolean> {
+    const [own, then] = await Promise.all([this.at(this.sha), this.at(later)]);
+    return own?.project.name !== then?.project.name;
+  }
+
   /** The jobs that the commit asks to have pruned, since `base` or else its parent. */
   jobsRemoved(base: string | undefined): Promise<FormerJob[]> {
     return memoize(this.gone, `since ${base}`, async () => {
@@ -130,17 +144,31 @@ export class CommitChanges {
     });
   }
 
-  /** The same files, but a job of a pack goes by its entry. */
-  async entriesOf(files: readonly string[]): Promise<string[]> {
+  /** What gives a job's file, or for a job of a pack, that of its entry. */
+  async entryFinder(): Promise<(file: string) => string> {
     const entryOf = entryFinder((await this.at(this.sha))?.project.packs ?? []);
-    return files.map((file) => {
+    return (file) => {
       const entry = entryOf(file);
       return entry ? packFile(entry) : file;
-    });
+    };
   }
 
   async has(file: string): Promise<boolean> {
     return (await this.at(this.sha))?.snapshot.stamp(withoutMark(file)) !== undefined;
+  }
+
+  private pathsChangedIn(other: string): Promise<ReadonlySet<string>> {
+    return memoize(this.paths, other, async () => {
+      const [changed, ...commits] = await Promise.all([
+        this.own.changesSince(other),
+        this.at(this.sha),
+        this.at(other),
+      ]);
+      return withLinkedPaths(
+        changed,
+        commits.flatMap((one) => one?.snapshot ?? []),
+      );
+    });
   }
 
   private async lacks(file: string): Promise<boolean> {
@@ -164,7 +192,7 @@ export class CommitChanges {
       return isSingle || !text?.startsWith('{"') ? [[`var ${name}`, text]] : leaves(`var ${name}`, JSON.parse(text));
     });
     return new Map([
-      ['settings', stableJson([settings, project.drops(job.file)])],
+      ['settings', stableJson([settings, project.drops(job.file), project.resources.get(job.file) ?? null])],
       ...(await Promise.all(values)).flat(),
     ]);
   }

@@ -6,6 +6,7 @@ import type { CommitJob, CommitResults, Trail } from '../model/commit-results.js
 import { DroverError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
 import { isGood, type Outcome } from '../model/outcome.js';
+import { withoutMark } from '../model/pack.js';
 import type { Selectable } from '../model/project.js';
 import { entryLabel, locate, type Located } from '../model/report.js';
 import type { CommitChanges } from './commit-changes.js';
@@ -38,11 +39,8 @@ export async function jobsOf(
 
   const subjects = await subjectsOf(changes, { chain: deployable, base }, trail);
   // What has no id may be the very job that `--only` names.
-  const wanted = subjects.filter(
-    ({ entry, file, isGone }) => selects(entry) || selects({ ...entry, file }) || (isGone && entry.id === null),
-  );
-  if (wanted.length === 0 && subjects.length > 0)
-    throw new DroverError('--only matches no job of this folder', '"drover status" lists them.');
+  const isNamed = ({ entry, file }: Subject): boolean => selects(entry) || selects({ ...entry, file });
+  const wanted = subjects.filter((one) => isNamed(one) || (one.isGone && one.entry.id === null));
   // While the commit is the newest, a job that has gone down since its verdict counts, as it does for `sync`.
   const troubles = new Map(
     trail.troubles.filter(({ commit }) => commit === changes.sha).map((one) => [entryLabel(one), one]),
@@ -54,7 +52,10 @@ export async function jobsOf(
     const trouble = isHealing ? trail.troubles.findLast((other) => entryLabel(other) === entryLabel(one.entry)) : null;
     return trouble || (isUp && troubles.get(entryLabel(one.entry))) || job;
   });
-  return (await Promise.all(jobs)).filter((job) => job !== null);
+  const found = (await Promise.all(jobs)).filter((job) => job !== null);
+  if (found.length === 0 && subjects.length > 0 && !subjects.some(isNamed))
+    throw new DroverError('--only matches no job of this folder', '"drover status" lists them.');
+  return found;
 }
 
 /** The jobs that the ledger knows, and those of the commit that later ones have taken away before a pass saw them. */
@@ -71,11 +72,17 @@ async function subjectsOf(changes: CommitChanges, { chain, base }: Line, trail: 
     subjects.set(entryLabel(entry), { entry, file, reads: entry.reads ?? [], hasRecord: entry.reads !== undefined });
   }
   const removed = isSeen && chain.length === 1 ? [] : await changes.jobsRemoved(base?.commit.sha);
-  const entries = await changes.entriesOf([...subjects.values()].map(({ file }) => file));
-  const [covered, pruned] = [new Set(entries), new Set(removed.map(({ file }) => file))];
-  const others = [...gone, ...(isSeen ? [] : removed)].filter(({ file }) => !covered.has(file));
+  const entryOf = await changes.entryFinder();
+  const covered = new Set([...subjects.values()].map(({ file }) => entryOf(file)));
+  const pruned = new Set(removed.map(({ file }) => file));
+  const lost = [...gone, ...(isSeen ? [] : removed)].filter(({ file }) => !covered.has(file));
+  const placeOf = (file: string): string => `${entryOf(file)} ${withoutMark(file)}`;
+  const taken = new Set([...subjects.values(), ...gone].flatMap(({ file }) => [placeOf(file), file]));
+  const isUnheard = ({ file }: Located): boolean =>
+    !taken.has(placeOf(file)) && !taken.has(entryOf(file)) && !covered.has(file);
+  const others = [...lost, ...(isSeen ? [] : await changes.packTemplates()).filter(isUnheard)];
   return [...subjects.values(), ...others.map((entry) => ({ ...entry, entry, hasRecord: false, isGone: true }))].map(
-    (one, at) => ({ ...one, isRemoved: pruned.has(entries[at] ?? one.file) }),
+    (one) => ({ ...one, isRemoved: pruned.has(entryOf(one.file)) || pruned.has(one.file) }),
   );
 }
 
@@ -146,7 +153,10 @@ async function outcomeOf(
     if (sha !== changes.sha || !job) {
       // Commits that no pass came to are this one's to answer for.
       const change = (await changes.of(reader)) ?? (await changes.against(base?.commit.sha, reader));
-      const isChangedLater = !change && sha !== changes.sha && (await changes.against(sha, reader)) !== null;
+      const isChangedLater =
+        !change &&
+        sha !== changes.sha &&
+        ((await changes.against(sha, reader)) !== null || (await changes.isRenamedBy(sha)));
       // A job without a record may read more than its file shows.
       if (!change && !isListed && (hasRecord || isChangedLater) && !isRemoved) {
         // An earlier commit's rollout is still under way, and would turn this one red if it failed.

@@ -1,5 +1,5 @@
 /** Records describe the jobs as they are now. What an earlier commit had in their place is told from its files, unrendered. */
-import { entryFinder, inFolder, packFile } from '../model/pack.js';
+import { entryFinder, inFolder, JOB_TEMPLATE_ENDING, packFile } from '../model/pack.js';
 import type { Located } from '../model/report.js';
 import { decodeText } from '../model/text.js';
 import { isNamedAsJob, isNeverJob } from '../render/discover.js';
@@ -13,9 +13,12 @@ export interface FormerJob extends Located {
   readonly reads: readonly string[];
 }
 
+function unnamed(file: string): FormerJob {
+  return { region: null, namespace: null, id: null, file, reads: [] };
+}
+
 /** The jobs, resources and entries of packs that `later` has moved, removed or excluded. */
 export async function jobsGone(earlier: Definitions, later: Definitions): Promise<FormerJob[]> {
-  const at = (file: string): FormerJob => ({ region: null, namespace: null, id: null, file, reads: [] });
   const filesOf = ({ project }: Definitions): string[] => [
     ...project.candidates,
     ...project.resources.keys(),
@@ -28,13 +31,26 @@ export async function jobsGone(earlier: Definitions, later: Definitions): Promis
       const pack = entryOf(file);
       if (pack) {
         const own = [...pack.ownVars.map((name) => `var:${name}`), ...pack.ownVarFiles.map((path) => `file:${path}`)];
-        return { ...at(file), reads: [`files:${inFolder(pack.folder, '**')}`, ...own] };
+        return { ...unnamed(file), reads: [`files:${inFolder(pack.folder, '**')}`, ...own] };
       }
       const text = await textOf(earlier, file);
       const isJob = isNamedAsJob(file) || JOB.test(text) || earlier.project.resources.has(file);
-      return isJob ? { ...at(file), id: LABEL.exec(text)?.[1] ?? null } : [];
+      return isJob ? { ...unnamed(file), id: LABEL.exec(text)?.[1] ?? null } : [];
     });
   return (await Promise.all(gone)).flat();
+}
+
+/** Whatever may give a job. One that prints nothing in later commits has no record. A registry's pack goes by its entry. */
+export function packTemplates({ project, snapshot }: Definitions): FormerJob[] {
+  return project.packs
+    .flatMap((entry) => {
+      const folder = inFolder(entry.folder, '');
+      const paths = snapshot.files.filter((path) => path.startsWith(folder) && path.endsWith(JOB_TEMPLATE_ENDING));
+      const dependencies = (path: string): string[] => path.match(/(?<=^(deps\/[^/]+\/)*deps\/)[^/]+/g) ?? [];
+      const below = paths.map((path) => path.slice(folder.length));
+      return entry.registry ? packFile(entry) : below.map((path) => packFile(entry, path, dependencies(path)));
+    })
+    .map(unnamed);
 }
 
 /** Those of `jobsGone` that `later` has neither excluded nor plainly moved. */

@@ -3,7 +3,7 @@
  * text has to tell. That errs towards too much.
  */
 import { posix } from 'node:path';
-import { entryFinder, inFolder, withoutMark } from '../model/pack.js';
+import { entryFinder, inFolder, JOB_TEMPLATE_ENDING, withoutMark } from '../model/pack.js';
 import { isNamedAsJob } from '../render/discover.js';
 import { isLevantTemplate, namesInActions } from '../render/formats/levant/actions.js';
 import type { Definitions } from './definitions.js';
@@ -35,10 +35,14 @@ export async function possibleReads(at: Definitions, file: string, paths: readon
   const isIncluded = (path: string): boolean =>
     included.includes(posix.basename(path)) ||
     (included.includes(undefined) && !isNamedAsJob(path) && !varFiles.has(path) && path !== at.project.file);
-  const ofPack = pack && !pack.registry ? [`files:${inFolder(pack.folder, '**')}`] : [];
+  const isOfPack = (path: string): boolean =>
+    pack?.registry === null &&
+    path.startsWith(inFolder(pack.folder, '')) &&
+    !path.endsWith(JOB_TEMPLATE_ENDING) &&
+    !varFiles.has(path);
   return [
     ...new Set([...names, ...(pack?.ownVars ?? [])].map((name) => `var:${name}`)),
-    ...paths.filter(isIncluded).map((path) => `file:${path}`),
-    ...(isTemplate && !pack ? [`levant:${posix.dirname(file)}`] : ofPack),
+    ...paths.filter((path) => isIncluded(path) || isOfPack(path)).map((path) => `file:${path}`),
+    ...(isTemplate && !pack ? [`levant:${posix.dirname(file)}`] : []),
   ];
 }

@@ -1,5 +1,8 @@
 // `wait` on a commit that a later one overtook, and whose job that one moved, removed or rewrote.
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import test from 'ava';
+import { entry } from '../resources/support.ts';
 import { ANY, createWorld, type Files, idle, startOperator } from '../support/index.ts';
 import { rpc } from './support.ts';
 
@@ -81,6 +84,11 @@ const REPLACED: Record<string, Files[]> = {
     { 'levant.yaml': 'tag: 2' },
     { 'svc/levant.yaml': 'tag: 3' },
   ],
+  'deletes a template that was added to a pack': [
+    pack('p', 1),
+    { 'p/templates/api.nomad.tpl': idle('api') },
+    { 'p/templates/api.nomad.tpl': null },
+  ],
   'overrides the default': [
     { 'web.nomad': defaulting(1) },
     { 'web.nomad': defaulting(2) },
@@ -130,6 +138,45 @@ for (const [what, [first, change, later]] of Object.entries(REPLACED)) {
     }
   });
 }
+
+const LINKED: Record<
+  string,
+  [files: Files, link: string, target: string, edited: string, text: (n: number) => string]
+> = {
+  'a job file': [{ 'drover.toml': 'exclude = ["all"]' }, 'web.nomad', 'all/web.nomad', 'all/web.nomad', web],
+  'an included file': [{ 'web.nomad': including('now.txt') }, 'now.txt', 'a.txt', 'a.txt', String],
+  'a folder': [{ 'web.nomad': including('conf/a.txt') }, 'conf', 'shared', 'shared/a.txt', String],
+};
+
+for (const [what, [files, link, target, edited, text]] of Object.entries(LINKED)) {
+  test(`a change behind a link to ${what} is superseded by its revert`, async (t) => {
+    const w = await createWorld(t);
+    symlinkSync(target, join(w.dir, link));
+    await w.deploy({ ...files, [edited]: text(1) });
+    const sha = await w.commit({ [edited]: text(2) });
+    await w.deploy({ [edited]: text(1) });
+    t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
+  });
+}
+
+test("a change to a resource's entry is superseded by its revert", async (t) => {
+  const w = await createWorld(t);
+  const toml = entry('variable', 'vars');
+  await w.deploy({ 'drover.toml': toml, 'vars/shop.json': '{ "a": "1" }' });
+  const sha = await w.commit({ 'drover.toml': `${toml}namespace = "nowhere"` });
+  await w.deploy({ 'drover.toml': toml });
+  t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { resources: [{ outcome: 'superseded' }] } });
+});
+
+test('a template that prints nothing is no part of an overtaken commit, and hides no slip in --only', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ ...pack('p', 1), 'p/templates/off.nomad.tpl': '[[ if false ]]job "off" {}[[ end ]]' });
+  const sha = await w.commit(pack('p', 2));
+  await w.deploy({ 'p/templates/api.nomad.tpl': idle('api') });
+  const { code, json } = await w.drover(`wait --json --commit ${sha}`);
+  t.deepEqual([code, json.jobs.map(({ id, outcome }) => `${id} ${outcome}`)], [0, ['web deployed']]);
+  t.regex((await w.drover(`wait --commit ${sha} --only wbe`)).stderr, /--only matches no job/);
+});
 
 test('a change has the outcome of a later commit that sets a variable which the job only prints', async (t) => {
   const w = await createWorld(t);
@@ -261,11 +308,15 @@ test('a change that waited is superseded once a later commit has moved and edite
 
 test('a commit that is overtaken by a change of name has its conflict', async (t) => {
   const w = await createWorld(t);
-  await w.deploy({ 'drover.toml': 'name = "old"', 'web.nomad': web() });
+  await w.deploy({ 'drover.toml': 'name = "old"', 'web.nomad': web(), 'other.nomad': idle('other') });
   const sha = await w.commit({ 'web.nomad': web(2) });
   await w.commit({ 'drover.toml': 'name = "new"' });
   await w.sync();
-  t.like((await w.drover(`wait --json --commit ${sha}`)).json.jobs, [{ outcome: 'conflict' }]);
+  const { jobs } = (await w.drover(`wait --json --commit ${sha}`)).json;
+  t.deepEqual(
+    jobs.map(({ id, outcome }) => `${id} ${outcome}`),
+    ['web conflict'],
+  );
 });
 
 test('an operator still knows the commits of an earlier name, and hears at once of a takeover', async (t) => {
