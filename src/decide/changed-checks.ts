@@ -1,5 +1,5 @@
 /** A verdict holds only for the checks that it was reached under, so a record knows which those were. */
-import { isGood } from '../model/outcome.js';
+import { isBad, isGood } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
 import { type JobRecord, type Verdict, verdictOf, withHistory } from '../model/record.js';
 
@@ -16,15 +16,21 @@ export function takesAnyChecks({ rollout: { verdict, undo } }: JobRecord): boole
   return !undo && verdict?.final === true && isGood(verdict.outcome);
 }
 
+/** Whether a verification that `ours` describes has been handed over to other checks. */
+export function isJudgedOtherwise(stored: JobRecord, ours: JobRecord): boolean {
+  return ours.rollout.verification !== undefined && stored.checks !== ours.checks;
+}
+
 /** For an open verification whose checks `commit` has changed. It begins again, and its verdict is that commit's. */
 export function handedOver(record: JobRecord, settings: Checks, commit: string | null, at: number): JobRecord {
   const { verification, verdict, undo, pin } = record.rollout;
   if (!verification || undo || verdict?.final || record.checks === settings.checksMark) return record;
   const { returns, ...open } = verification;
   const afresh = { ...open, ...(returns && UNDOES_NOTHING), canariesPassed: false, queries: [] };
-  const closed = verdict
-    ? record
-    : withHistory(record, { at, event: 'superseded', summary: unverified(pin?.version).summary });
+  const closed =
+    verdict && isBad(verdict.outcome)
+      ? record
+      : withHistory(record, { at, event: 'superseded', summary: unverified(pin?.version).summary });
   const rollout = { ...record.rollout, verification: afresh, verdict: null };
   return withChecks({ ...closed, commit, rollout }, settings);
 }

@@ -149,12 +149,16 @@ function lateVerdict(job: CommitJob, record: AnyRecord | null, sha: string): Com
   const isItsOwn = (commit: string | null, version: number | null | undefined): boolean =>
     commit === sha || (job.outcome === 'awaiting-promotion' && version === job.version);
   const pin = record && !isResourceRecord(record) ? record.rollout.pin : null;
-  if (record && isItsOwn(record.commit, pin?.version) && record.rollout.cause !== 'heal') {
+  const isHandedOver =
+    record?.commit !== sha && record?.history.some(({ commit, event }) => commit === sha && event === 'superseded');
+  if (record && !isHandedOver && isItsOwn(record.commit, pin?.version) && record.rollout.cause !== 'heal') {
     return commitJob(job, isResourceRecord(record) ? resourceResult(record) : recordedResult(record), {
       open: record.rollout.verdict?.final !== true,
     });
   }
-  const last = record?.history.findLast(({ commit, version, event }) => isItsOwn(commit, version) && event in OUTCOMES);
+  const last = record?.history.findLast(
+    ({ commit, version, event }) => (isHandedOver ? commit === sha : isItsOwn(commit, version)) && event in OUTCOMES,
+  );
   if (last)
     return { ...job, outcome: last.event as Outcome, summary: last.summary, version: last.version, open: false };
   const summary = 'a newer commit came before it had a verdict';

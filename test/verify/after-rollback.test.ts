@@ -104,41 +104,6 @@ test('a restored version that goes down is failed, also for wait', async (t) => 
   t.regex(stdout, /failed .*the restored version is down now; before that: rolled back to v0/);
 });
 
-const MISSPELT = settings(ERRORS.replace('error_ratio', 'misspelt'), 'timeout = "4s"');
-const NEW_CHECKS = { mends: settings(ERRORS.replace('0.1', '5')), removes: { 'drover.toml': '' } };
-
-for (const [what, toml] of Object.entries(NEW_CHECKS)) {
-  test(`a commit that ${what} a check has the verdict, and the one that timed out stays red`, async (t) => {
-    const w = await verifiedWorld(t, MISSPELT);
-    const github = await startGitHub(t);
-    Object.assign(w.env, github.env);
-    const sha = await w.commit(await web(2, 1));
-    await eventually(async () => (await w.sync()).job('web').summary.includes('not verified'));
-    const fix = await w.commit(toml);
-    t.is((await w.sync()).job('web').outcome, 'deployed');
-    await w.sync();
-    t.like(github.statuses(fix).at(-1), { state: 'success' });
-    t.false(github.statuses(sha).some(({ state }) => state === 'success'));
-    t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'timed-out' }] } });
-  });
-}
-
-for (const isSameSpec of [true, false]) {
-  test(`an operator does not pass a commit by the checks of a later one with ${isSameSpec ? 'the same' : 'another'} spec`, async (t) => {
-    const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio', 'misspelt')));
-    const remote = await w.publish();
-    const sha = await w.commit(await web(2, 1));
-    const operator = await startOperator(w, '--interval 1s');
-    await eventually(async () => /is being verified/.test((await w.drover('status')).stdout));
-    if (!isSameSpec) await w.drover('suspend web');
-    const later = await w.commit({ 'drover.toml': '', ...(!isSameSpec && (await web(3, 0))) });
-    if (isSameSpec) await operator.until(async () => (await remote.status(later))?.state === 'success');
-    else await eventually(async () => /changed the checks/.test((await w.drover('history web')).stdout));
-    t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
-    t.not((await remote.status(sha))?.state, 'success');
-  });
-}
-
 for (const update of [{}, { auto_revert: true }]) {
   test(`a Git revert after a failed rollback says what starts the job again, with ${JSON.stringify(update)}`, async (t) => {
     const w = await createWorld(t);

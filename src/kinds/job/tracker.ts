@@ -1,7 +1,7 @@
 /** Follows a rollout, writing what it finds to the job's record before telling anyone. */
 import { isDeepStrictEqual } from 'node:util';
 import { isSameSpec } from '../../decide/action.js';
-import { handedOver, unverified } from '../../decide/changed-checks.js';
+import { handedOver, isJudgedOtherwise, unverified } from '../../decide/changed-checks.js';
 import { isPastVerdict, withoutFalseRollback } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
@@ -73,9 +73,8 @@ export class Tracker {
   /** Does nothing if the record has moved on to another rollout. */
   async save(rollout: Rollout): Promise<void> {
     if (isDeepStrictEqual(rollout, this.saved)) return;
-    const ours = { ...this.record, rollout };
-    await this.ledger.updateRecord(ours.key, (current) =>
-      isSameRollout(current, ours)
+    await this.ledger.updateRecord(this.record.key, (current) =>
+      this.isOurs(current, rollout)
         ? advanceRollout(current, rollout, this.context.permit.attribution().now)
         : undefined,
     );
@@ -98,7 +97,7 @@ export class Tracker {
     for await (const look of maskedLooks(this.context, this.record, {
       start,
       justRead,
-      mayPromote: async () => !this.hasOtherChecks(start) && this.mayPromote(),
+      mayPromote: () => this.mayPromote(start),
       verifier: start.verification && new Verifier(cluster, this.record.key),
     })) {
       if (await this.handsOver(start)) return STALE;
@@ -128,6 +127,10 @@ export class Tracker {
     return RECORDED;
   }
 
+  private isOurs(stored: JobRecord, rollout: Rollout): boolean {
+    return isSameRollout(stored, { ...this.record, rollout }) && !isJudgedOtherwise(stored, this.record);
+  }
+
   private hasOtherChecks({ verification }: Rollout): boolean {
     return verification !== undefined && this.record.checks !== this.context.permit.policy().checksMark;
   }
@@ -142,16 +145,20 @@ export class Tracker {
     if (!(await permit.isCurrent('exact'))) return true;
     if (this.saved.pin === null) await this.save(rollout);
     await this.ledger.updateRecord(this.record.key, (current) =>
-      isSameRollout(current, { ...this.record, rollout }) ? handedOver(current, checks, commit, now) : undefined,
+      this.isOurs(current, rollout) ? handedOver(current, checks, commit, now) : undefined,
     );
     return true;
   }
 
-  /** A person has asked for a rollback or a recheck meanwhile, or another process has seen a check fail. */
+  /** A person has asked for a rollback or a recheck meanwhile, or another process has seen a check fail, or has other checks. */
   private isTakenOver({ verification }: Rollout): boolean {
     const stored = readable(this.ledger.record(this.record.key));
     if (!stored || !isSameRollout(stored, { ...this.record, rollout: this.saved })) return false;
-    return stored.rollout.undo !== undefined || stored.rollout.verification?.id !== verification?.id;
+    return (
+      isJudgedOtherwise(stored, this.record) ||
+      stored.rollout.undo !== undefined ||
+      stored.rollout.verification?.id !== verification?.id
+    );
   }
 
   /** An autoscaler's version is the same spec, and its verification goes on. Gives that version, once the record has it. */
@@ -159,9 +166,7 @@ export class Tracker {
     const pin = live && pinOf(live, this.record.keepCount);
     if (pin?.fingerprint !== start.pin.fingerprint || pin.createIndex !== start.pin.createIndex) return null;
     await this.ledger.updateRecord(this.record.key, (current) =>
-      isSameRollout(current, { ...this.record, rollout: start })
-        ? { ...current, rollout: { ...current.rollout, pin } }
-        : undefined,
+      this.isOurs(current, start) ? { ...current, rollout: { ...current.rollout, pin } } : undefined,
     );
     return pin;
   }
@@ -170,6 +175,8 @@ export class Tracker {
   private async *goBack(rollout: Pinned, failure: Verdict, live: LiveJob | null): Work {
     const { cluster, permit } = this.context;
     const { key } = this.record;
+    await this.ledger.readRecord(key);
+    if (this.isTakenOver(rollout)) return STALE;
     const to = lastGoodVersion(this.record);
     if (!to) {
       if (live) await abortCanaries(cluster, key, live);
@@ -190,12 +197,15 @@ export class Tracker {
       pin: null,
       startedAt: permit.attribution().now,
     } as const;
-    const isOurs = (current: JobRecord): boolean => isSameRollout(current, { ...this.record, rollout });
     await this.ledger.updateRecord(key, (current) =>
-      isOurs(current) && !current.rollout.undo && !current.rollout.verdict?.final ? withUndo(current, undo) : undefined,
+      this.isOurs(current, rollout) && !current.rollout.undo && !current.rollout.verdict?.final
+        ? withUndo(current, undo)
+        : undefined,
     );
     const stored = readable(this.ledger.record(key));
-    return stored && isOurs(stored) && stored.rollout.undo ? yield* resumeUndo(this.context, stored) : STALE;
+    return stored && this.isOurs(stored, rollout) && stored.rollout.undo
+      ? yield* resumeUndo(this.context, stored)
+      : STALE;
   }
 
   /** A good verdict that was there before this run says nothing about now. The next assessment reports what is wrong. */
@@ -206,10 +216,10 @@ export class Tracker {
     return vitals !== null && !vitals.live.Stop && vitals.state !== 'up';
   }
 
-  /** A suspension stops promotions, and may have come since the ledger was last read. */
-  private async mayPromote(): Promise<boolean> {
-    await this.ledger.readControl();
-    return !this.context.permit.policy().suspended;
+  /** A suspension stops promotions, and so do new checks. Either may have come since the ledger was last read. */
+  private async mayPromote(rollout: Rollout): Promise<boolean> {
+    await Promise.all([this.ledger.readControl(), rollout.verification && this.ledger.readRecord(this.record.key)]);
+    return !this.context.permit.policy().suspended && !this.hasOtherChecks(rollout) && !this.isTakenOver(rollout);
   }
 
   /** A verdict that cannot be written down is true all the same, and is reported as a setback so that it is tried again. */

@@ -1,0 +1,81 @@
+// A later commit changes the checks of a version that is still being verified.
+import test from 'ava';
+import { startGitHub } from '../support/forges/index.ts';
+import { eventually, startOperator } from '../support/index.ts';
+import { ERRORS, liveVersion, settings, verifiedWorld, web } from './support.ts';
+
+const MISSPELT = settings(ERRORS.replace('error_ratio', 'misspelt'), 'timeout = "4s"');
+const NEW_CHECKS = { mends: settings(ERRORS.replace('0.1', '5')), removes: { 'drover.toml': '' } };
+
+for (const [what, toml] of Object.entries(NEW_CHECKS)) {
+  test(`a commit that ${what} a check has the verdict, and the one that timed out stays red`, async (t) => {
+    const w = await verifiedWorld(t, MISSPELT);
+    const github = await startGitHub(t);
+    Object.assign(w.env, github.env);
+    const sha = await w.commit(await web(2, 1));
+    await eventually(async () => (await w.sync()).job('web').summary.includes('not verified'));
+    const fix = await w.commit(toml);
+    t.is((await w.sync()).job('web').outcome, 'deployed');
+    await w.sync();
+    t.like(github.statuses(fix).at(-1), { state: 'success' });
+    t.false(github.statuses(sha).some(({ state }) => state === 'success'));
+    t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'timed-out' }] } });
+  });
+}
+
+for (const isSameSpec of [true, false]) {
+  test(`an operator does not pass a commit by the checks of a later one with ${isSameSpec ? 'the same' : 'another'} spec`, async (t) => {
+    const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio', 'misspelt')));
+    const remote = await w.publish();
+    const sha = await w.commit(await web(2, 1));
+    const operator = await startOperator(w, '--interval 1s');
+    await eventually(async () => /is being verified/.test((await w.drover('status')).stdout));
+    if (!isSameSpec) await w.drover('suspend web');
+    const later = await w.commit({ 'drover.toml': '', ...(!isSameSpec && (await web(3, 0))) });
+    if (isSameSpec) await operator.until(async () => (await remote.status(later))?.state === 'success');
+    else await eventually(async () => /changed the checks/.test((await w.drover('history web')).stdout));
+    t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
+    t.not((await remote.status(sha))?.state, 'success');
+  });
+}
+
+const asking = (query: string, length: string) => ({
+  'drover.toml': settings(ERRORS.replace(/query = .*/, `query = "${query}"`), 'timeout = "5m"')['drover.toml'].replace(
+    'verify_for = "1s"',
+    `verify_for = "${length}"`,
+  ),
+});
+
+const isVerified = async (w) => /is being verified/.test((await w.drover('status')).stdout);
+
+for (const [what, update] of Object.entries({ canaries: { canary: 1 }, 'no canaries': {} })) {
+  test(`a sync gives way to the checks of a newer commit, with ${what}`, async (t) => {
+    const w = await verifiedWorld(t, asking('vector(0)', '10m'), { update });
+    await w.commit(await web(2, 0, { update }));
+    const older = w.spawn('sync --json');
+    await eventually(() => isVerified(w));
+    await w.commit(asking('vector(1)', '1s'));
+    t.is((await w.sync()).job('web').outcome, 'rolled-back');
+    t.is((await older.done).job('web').outcome, 'superseded');
+    t.is(await liveVersion(w), 1);
+  });
+}
+
+test('a commit whose canaries had passed is not blamed for the check of a later one', async (t) => {
+  const update = { canary: 1 };
+  const w = await verifiedWorld(t, asking('vector(0)', '10s'), { update });
+  const sha = await w.commit(await web(2, 0, { update }));
+  const operator = await startOperator(w, '--interval 1s');
+  await eventually(async () => (await liveVersion(w)) === 2);
+  await w.drover('suspend web');
+  await operator.job('web', { outcome: 'awaiting-promotion' });
+  await eventually(async () => /awaiting-promotion/.test((await w.drover('wait')).stdout));
+  await w.commit(asking('vector(1)', '1s'));
+  await eventually(async () => /going back/.test((await w.drover('history web')).stdout));
+  await w.drover('resume web');
+  await operator.job('web', { outcome: 'rolled-back' });
+  await eventually(
+    async () => (await w.drover(`wait --json --commit ${sha}`)).job('web').outcome !== 'awaiting-promotion',
+  );
+  t.is((await w.drover(`wait --json --commit ${sha}`)).job('web').outcome, 'superseded');
+});
