@@ -105,7 +105,10 @@ export class Store {
   /** Every document below `prefix`, as last read or written. */
   values<T>(prefix: string, codec: Codec<T>): readonly (T | Damage)[] {
     const values =
-      this.valuesBelow.get(prefix) ?? this.paths(prefix).flatMap((path) => this.peek(path, codec).value ?? []);
+      this.valuesBelow.get(prefix) ??
+      this.paths(prefix)
+        .map((path) => this.peek(path, codec).value)
+        .filter((value) => value !== null);
     this.valuesBelow.set(prefix, values);
     return values as (T | Damage)[];
   }

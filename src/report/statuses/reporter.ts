@@ -20,7 +20,7 @@ import { entryLabel, type JobEntry, keyOfEntry, locate } from '../../model/repor
 import { MASK, redact } from '../../model/secrets.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isUnfinished, type LoggedStatus } from '../../model/status-log.js';
-import type { CommitPart, PassStatus } from '../../model/status.js';
+import type { CommitPart, PassStatus, ResourceStatus } from '../../model/status.js';
 import { withheldKey, withhold } from '../../model/withheld.js';
 import { atMost } from '../../timing/timers.js';
 import type { Forge } from '../forges/forge.js';
@@ -77,14 +77,14 @@ export class StatusReporter {
     const { commit, clean, branch, partial, overtaken, resources, withheld } = status;
     if (!isDeepStrictEqual(withheld, this.status?.withheld)) this.published = new WeakMap();
     const publish = (part: CommitPart): CommitPart => {
-      const known = this.published.get(part) ?? withhold(part, withheld);
-      this.published.set(part, known);
+      let known = this.published.get(part);
+      if (!known) this.published.set(part, (known = withhold(part, withheld)));
       return known;
     };
     this.status = status;
     this.moveTo(home);
     if (!overtaken) this.turnRed(home, clean ? commit?.sha : undefined);
-    for (const { part, commit: own } of overtaken ? [] : resources) {
+    for (const { part, commit: own } of overtaken ? [] : resources.filter(hasEarlierCommits)) {
       if (part?.isUndone && part.result?.held && own !== null && own !== commit?.sha && this.isRed(own, publish(part)))
         this.undo(own, publish(part));
       for (const { name } of part?.formerOwners ?? []) this.takeOver(name, home);
@@ -96,7 +96,7 @@ export class StatusReporter {
       newest: overtaken === null,
       partial,
       problem: overtaken?.atOnce ? { state: 'cancelled', summary: `superseded by ${shortSha(overtaken.by)}` } : null,
-      jobs: overtaken?.atOnce ? [] : resources.flatMap(({ part }) => (part ? publish(part) : [])),
+      jobs: overtaken?.atOnce ? [] : resources.map(({ part }) => part && publish(part)).filter((part) => part !== null),
       isPruned: (label) =>
         home.ledgers.some((ledger) =>
           ledger
@@ -233,4 +233,8 @@ export class StatusReporter {
     if (!key || [key.namespace, key.id].some((part) => part.startsWith(MASK))) return `${publicUrl}/commits/${sha}`;
     return `${publicUrl}${keyPath(key)}?commit=${sha}${cluster ? `&cluster=${cluster}` : ''}`;
   }
+}
+
+function hasEarlierCommits({ part }: ResourceStatus): boolean {
+  return part !== null && (part.isUndone ?? part.formerOwners) !== undefined;
 }

@@ -12,10 +12,12 @@ export function summarize({ problem, jobs }: CommitView, shown: Words | undefine
   if (problem && problem.state !== 'success') {
     return { state: problem.state, description: fitDescription(problem.summary) };
   }
-  const failed = jobs.filter(hasFailed);
-  if (jobs.some(({ result }) => result === null)) return underWay(jobs, failed, shown);
+  // Nearly all are well, and there may be many thousands.
+  const others = jobs.filter(({ result }) => result?.outcome !== 'deployed');
+  const failed = others.filter(hasFailed);
+  if (others.some(({ result }) => result === null)) return underWay(jobs, failed, shown);
   if (failed.length > 0) return ledByWorst(failed, jobs, 'not deployed');
-  const waiting = jobs.filter(isOpen);
+  const waiting = others.filter(isOpen);
   return waiting.length > 0 ? ledByWorst(waiting, jobs, 'waiting') : { state: 'success', description: allWell(jobs) };
 }
 

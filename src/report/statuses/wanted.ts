@@ -33,8 +33,12 @@ export function wantedStatuses(view: CommitView, name: string, logged: readonly 
     ? [{ context, state: summary.state, description: summary.description, job: null }]
     : [];
 
-  const jobs = jobsByLabel(view.jobs);
   const posted = logged.filter((status) => status.context.startsWith(prefix));
+  const told = new Set([
+    ...posted.map((status) => status.context.slice(prefix.length).toLowerCase()),
+    ...view.jobs.filter((job) => job.changed).map(labelOf),
+  ]);
+  const jobs = jobsByLabel(view.jobs.filter((job) => told.has(labelOf(job))));
   for (const shown of posted) {
     const label = shown.context.slice(prefix.length).toLowerCase();
     const job = jobs.get(label) ?? null;
@@ -95,12 +99,17 @@ export function lateSuccesses({ results, whole }: LateVerdicts, name: string): M
 /** Nearly all of a commit's parts are the same objects from one view to the next. */
 const labels = new WeakMap<CommitPart, string>();
 
+function labelOf(job: CommitPart): string {
+  let label = labels.get(job);
+  if (label === undefined) labels.set(job, (label = entryLabel(job.entry).toLowerCase()));
+  return label;
+}
+
 /** Two files can claim one identity, and GitHub ignores the case of a context. The worst speaks for all. */
 function jobsByLabel(jobs: readonly CommitPart[]): Map<string, CommitPart> {
   const byLabel = new Map<string, CommitPart>();
   for (const job of jobs) {
-    let label = labels.get(job);
-    if (label === undefined) labels.set(job, (label = entryLabel(job.entry).toLowerCase()));
+    const label = labelOf(job);
     const rival = byLabel.get(label);
     if (!rival) byLabel.set(label, job);
     else byLabel.set(label, { ...(worstFirst(job, rival) < 0 ? job : rival), changed: job.changed || rival.changed });
