@@ -30,6 +30,17 @@ test('colour follows the terminal and the usual variables', (t) => {
   for (const [isTTY, env, expected] of cases) t.is(useColor({ isTTY }, env), expected, JSON.stringify([isTTY, env]));
 });
 
+test('the lines of hundreds of rollouts are written together, and none is lost or late', async (t) => {
+  const { view, writes } = watch();
+  const lines = () => writes.join('').trimEnd().split('\n');
+  for (let job = 0; job < 500; job++) view.progress(`eu/shop/${job}`, ROLLING);
+  await eventually(() => lines().length === 500);
+  view.finished(result('7', 'failed'));
+  view.close();
+  t.is(writes.length, 101);
+  t.is(lines().at(-1), '✗ eu/shop/7: failed: so it went');
+});
+
 test('a log gets a line per change, and each reason once', (t) => {
   const { view, writes } = watch();
   const reasons = ['short of\nmemory'];

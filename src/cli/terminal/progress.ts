@@ -7,6 +7,9 @@ import { liveLines } from './live-lines.js';
 import { outcomeStyle } from './results.js';
 
 const REDRAW_MS = 100;
+/** Each write wakes whoever reads the pipe, so in a flood of lines, they wait this long for each other. */
+const GATHER_MS = 50;
+const FLOOD = 100;
 
 /**
  * Rollouts as they go: redrawn in place on a terminal, and a plain line per change elsewhere. The cursor is never
@@ -22,6 +25,7 @@ export class ProgressView {
   #timer: NodeJS.Timeout | undefined;
   /** The live lines now on the screen. */
   #drawn: readonly string[] = [];
+  readonly #gathered: string[] = [];
 
   constructor(stream: NodeJS.WriteStream, env: NodeJS.ProcessEnv) {
     this.#stream = stream;
@@ -69,7 +73,8 @@ export class ProgressView {
   close(): void {
     clearInterval(this.#timer);
     this.#isLive = false;
-    this.#replace([], []);
+    this.#rollouts.clear();
+    this.#replace(this.#gathered.splice(0), []);
   }
 
   #untold(name: string, reasons: readonly string[]): string[] {
@@ -81,7 +86,11 @@ export class ProgressView {
 
   /** Lines that stay. The live ones come back below them with the next redraw. */
   #print(lines: readonly string[]): void {
-    if (lines.length > 0) this.#replace(lines, []);
+    if (lines.length === 0) return;
+    const flush = (): void => this.#replace(this.#gathered.splice(0), []);
+    const isFirst = this.#gathered.push(...lines) === lines.length;
+    if (this.#rollouts.size < FLOOD) flush();
+    else if (isFirst) setTimeout(flush, GATHER_MS).unref();
   }
 
   #redraw(): void {
