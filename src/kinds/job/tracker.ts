@@ -150,7 +150,7 @@ export class Tracker {
     return true;
   }
 
-  /** A person has asked for a rollback or a recheck meanwhile, or another process has seen a check fail, or has other checks. */
+  /** A person has asked for a rollback or a recheck, or another process has seen a check fail or has newer checks. */
   private isTakenOver({ verification }: Rollout): boolean {
     const stored = readable(this.ledger.record(this.record.key));
     if (!stored || !isSameRollout(stored, { ...this.record, rollout: this.saved })) return false;
