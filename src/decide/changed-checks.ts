@@ -2,6 +2,7 @@
 import { isBad, isGood } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
 import { type JobRecord, type Verdict, verdictOf, withHistory } from '../model/record.js';
+import type { Assessment } from './assessment.js';
 
 type Checks = Pick<JobSettings, 'checksMark'>;
 
@@ -14,6 +15,11 @@ export function withChecks(record: JobRecord, { checksMark }: Checks): JobRecord
 /** Checks do not judge a version that already runs well, so it stands under whichever Git has. */
 export function takesAnyChecks({ rollout: { verdict, undo } }: JobRecord): boolean {
   return !undo && verdict?.final === true && isGood(verdict.outcome);
+}
+
+/** Whether what the record says of the job was found under other checks than those that Git has for it. */
+export function hasOtherChecks({ record, desired }: Pick<Assessment, 'record' | 'desired'>): boolean {
+  return record?.rollout.verification !== undefined && record.checks !== desired.settings.checksMark;
 }
 
 /** Whether a verification that `ours` describes has been handed over to other checks. */

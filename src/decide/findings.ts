@@ -6,6 +6,7 @@ import type { JobResult } from '../model/report.js';
 import type { Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
 import { type Assessment, isQuiet } from './assessment.js';
+import { hasOtherChecks } from './changed-checks.js';
 import type { Entry, Finding } from './entry.js';
 import { claimOn } from './ownership.js';
 import { plainResult, recordedResult, settledResult } from './results.js';
@@ -48,7 +49,8 @@ export function findingOf(assessment: Assessment, survey: Survey, role: Role, be
   const isFollowed =
     role === 'leader' && (isOutdated || (work === 'none' && survey.abandoned.has(keyText(desired.key))));
   const isReverted = action.do === 'follow' && action.reverted !== undefined;
-  const lastWord = same && !unsettled && !isReverted && action.do !== 'apply' && work !== 'none';
+  const isJudgedAnew = action.do === 'resume' && !record?.rollout.undo && hasOtherChecks(assessment);
+  const lastWord = same && !unsettled && !isReverted && !isJudgedAnew && action.do !== 'apply' && work !== 'none';
   return {
     key: desired.key,
     file: desired.file,

@@ -133,7 +133,9 @@ function adopt<F extends Finding>(entry: Entry<F>, look: { finding: F; tick: num
   const current = active && !isAnothers && isSame(active.run.spec, finding.spec) ? active : null;
   const said = current?.run.said;
   // It was only waiting for a late verdict, and the ledger has moved on: a retry, say.
-  const obsolete = said?.result != null && said.tick < tick && finding.work !== 'resume';
+  const isPast = said?.result != null && said.tick < tick && finding.work !== 'resume';
+  const hasNewChecks = current?.run.settings?.checksMark !== finding.settings?.checksMark;
+  const obsolete = isPast || (current !== null && finding.work === 'resume' && hasNewChecks);
   const staysBlocked = same && entry.state.is === 'blocked' && finding.work === entry.finding.work;
   const idle: State = finding.work === 'none' ? SETTLED : staysBlocked ? entry.state : DUE;
   const adopted = {

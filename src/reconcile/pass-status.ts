@@ -1,5 +1,5 @@
 /** Gathers a reconciler's entries into one value. An entry never changes, so its status is worked out only once. */
-import { orphanDrifts, uncommittedWarning } from '../decide/drift.js';
+import { driftReport, orphanDrifts, uncommittedWarning } from '../decide/drift.js';
 import type { Entry } from '../decide/entry.js';
 import type { FullFinding } from '../decide/findings.js';
 import { withCure } from '../decide/resources/cure.js';
@@ -9,11 +9,13 @@ import { cleanCommit, type Survey } from '../decide/survey.js';
 import { type Home, isStandingCurrent } from '../ledger/heads.js';
 import { readable } from '../ledger/ledger.js';
 import { keyText } from '../model/identity.js';
-import { entryLabel } from '../model/report.js';
+import { type DriftReport, entryLabel } from '../model/report.js';
 import type { PassStatus, ResourceStatus, Role } from '../model/status.js';
 
 /** The last status of each entry, and what it was made from. It outlasts a survey. */
 export type Built = Map<string, { entry: Entry<FullFinding>; context: StatusContext; readonly status: ResourceStatus }>;
+
+type Entries = ReadonlyMap<string, Entry<FullFinding>>;
 
 /** For one survey. */
 export class StatusBuilder {
@@ -32,7 +34,7 @@ export class StatusBuilder {
     };
   }
 
-  build(entries: ReadonlyMap<string, Entry<FullFinding>>, overtakenBy: string | null, built: Built): PassStatus {
+  build(entries: Entries, overtakenBy: string | null, built: Built): PassStatus {
     const { context } = this;
     const { survey } = context;
     const { snapshot, partial, overtaken } = survey;
@@ -66,4 +68,10 @@ export class StatusBuilder {
       withheld: survey.withheld,
     };
   }
+}
+
+export function driftOfEntries(survey: Survey, entries: Entries, now: number): DriftReport {
+  const assessments = [...entries.values()].flatMap(({ finding }) => finding.assessment ?? []);
+  const resources = survey.resources.map((one) => entries.get(keyText(one.key))?.finding.resource ?? one);
+  return driftReport(survey, now, { assessments, resources });
 }

@@ -5,7 +5,7 @@
 import { EventEmitter } from 'node:events';
 import type { Cluster } from '../cluster/cluster.js';
 import { Backlog, inTurn } from '../decide/backlog.js';
-import { driftReport } from '../decide/drift.js';
+import { hasOtherChecks } from '../decide/changed-checks.js';
 import { activeOf, awaitsLook, type Entry, resultOf } from '../decide/entry.js';
 import { findingOf, findingOfResource, findingsOf, type FullFinding, withFall } from '../decide/findings.js';
 import { problemResult } from '../decide/results.js';
@@ -25,7 +25,7 @@ import { Gatekeeper } from './gatekeeper.js';
 import { HeadGuard } from './head-guard.js';
 import type { ReconcileOptions } from './options.js';
 import { type Pass, passOf, withEdits } from './pass.js';
-import type { Built } from './pass-status.js';
+import { type Built, driftOfEntries } from './pass-status.js';
 import { RolloutQueue } from './queue.js';
 import type { Surveyor, SurveyRequest } from './survey.js';
 import { runWork } from './work.js';
@@ -96,10 +96,7 @@ export class Reconciler extends EventEmitter<Events> {
   }
 
   driftReport(): DriftReport | undefined {
-    const { survey, entries } = this;
-    const assessments = [...entries.values()].flatMap(({ finding }) => finding.assessment ?? []);
-    const resources = survey?.resources.map((one) => entries.get(keyText(one.key))?.finding.resource ?? one) ?? [];
-    return survey && driftReport(survey, Date.now(), { assessments, resources });
+    return this.survey && driftOfEntries(this.survey, this.entries, Date.now());
   }
 
   /**
@@ -323,13 +320,18 @@ export class Reconciler extends EventEmitter<Events> {
     this.emit('looking', name);
     const assessment = await this.surveyor.reassess(desired, this.latest.survey);
     // What has changed may be a newer commit's doing, which must not reopen what this commit came to.
-    if (!this.guard.overtakenBy && assessment.action.do !== 'keep' && this.entries.get(name)?.state.is === 'settled') {
+    const isSettled = this.entries.get(name)?.state.is === 'settled';
+    const isForeign = hasOtherChecks(assessment);
+    if (!this.guard.overtakenBy && (isForeign || (isSettled && assessment.action.do !== 'keep'))) {
       await this.guard.isCurrent(desired.key.region, 'exact').catch(() => false);
-      if (this.guard.overtakenBy !== null) return;
+      if (this.guard.overtakenBy !== null && isSettled) return;
     }
     // A pass has brought other files meanwhile, but may have read the job before we did.
     if (this.latest !== pass) return this.look(name);
-    const finding = findingOf(assessment, this.latest.survey, this.options.role);
+    // Nor is a verdict by a newer commit's checks any word on this one.
+    const overtaken = isForeign && !isSettled ? this.guard.overtakenBy : null;
+    const survey = overtaken === null ? this.latest.survey : { ...this.latest.survey, overtaken };
+    const finding = findingOf(assessment, survey, this.options.role);
     this.send(name, {
       type: 'looked',
       finding: withFall(finding, this.entries.get(name)?.finding, () => isUnfinished(this.status())),

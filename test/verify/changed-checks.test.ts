@@ -17,7 +17,10 @@ for (const [what, toml] of Object.entries(NEW_CHECKS)) {
     const fix = await w.commit(toml);
     t.is((await w.sync()).job('web').outcome, 'deployed');
     await w.sync();
-    t.like(github.statuses(fix).at(-1), { state: 'success' });
+    t.deepEqual(
+      [...new Set(github.statuses(fix).map(({ state }) => state))].filter((one) => one !== 'pending'),
+      ['success'],
+    );
     t.false(github.statuses(sha).some(({ state }) => state === 'success'));
     t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'timed-out' }] } });
   });
@@ -58,6 +61,24 @@ for (const [what, update] of Object.entries({ canaries: { canary: 1 }, 'no canar
     t.is((await w.sync()).job('web').outcome, 'rolled-back');
     t.is((await older.done).job('web').outcome, 'superseded');
     t.is(await liveVersion(w), 1);
+  });
+}
+
+const NEWER = { passes: asking('vector(0.05)', '1s'), fails: asking('vector(1)', '1s'), has: { 'drover.toml': '' } };
+
+for (const [what, toml] of Object.entries(NEWER)) {
+  test(`a sync that was frozen takes no verdict from a newer commit that ${what} other checks`, async (t) => {
+    const w = await verifiedWorld(t, asking('vector(0)', '10m'));
+    const github = await startGitHub(t);
+    Object.assign(w.env, github.env);
+    const sha = await w.commit(await web(2, 0));
+    const older = w.spawn('sync --json');
+    await eventually(() => isVerified(w));
+    older.kill('SIGSTOP');
+    await w.commit(toml);
+    await w.sync().finally(() => older.kill('SIGCONT'));
+    t.is((await older.done).job('web').outcome, 'superseded');
+    t.false(github.statuses(sha).some(({ state }) => state === 'success' || state === 'failure'));
   });
 }
 
