@@ -10,7 +10,7 @@ import { FilePattern } from '../render/glob.js';
 import { memoize } from '../render/memory.js';
 import { splitRead } from '../render/world.js';
 import { Definitions } from './definitions.js';
-import { type FormerJob, jobsGone, jobsRemoved, packTemplates } from './former-jobs.js';
+import { type FormerJob, jobsGone, jobsIn, jobsRemoved, packTemplates } from './former-jobs.js';
 import { withLinkedPaths } from './linked-paths.js';
 import { isOnlyPrinted } from './plain-use.js';
 import { possibleReads, textsOf } from './possible-reads.js';
@@ -123,11 +123,13 @@ export class CommitChanges {
     });
   }
 
-  packTemplates(): Promise<FormerJob[]> {
-    return memoize(this.gone, 'templates', async () => {
-      const own = await this.at(this.sha);
-      return own ? packTemplates(own) : [];
-    });
+  /** Its job files and templates that `isUnheard` picks. One that gives no job in later commits has no record. */
+  async jobsUnheard(isUnheard: (file: string) => boolean): Promise<FormerJob[]> {
+    const own = await this.at(this.sha);
+    if (!own) return [];
+    const templates = await memoize(this.gone, 'templates', () => Promise.resolve(packTemplates(own)));
+    const files = [...own.project.candidates, ...own.project.resources.keys()].filter(isUnheard);
+    return [...templates.filter(({ file }) => isUnheard(file)), ...(await jobsIn(own, files))];
   }
 
   async isRenamedBy(later: string): Promise<boolean> {

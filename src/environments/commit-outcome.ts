@@ -78,9 +78,9 @@ async function subjectsOf(changes: CommitChanges, { chain, base }: Line, trail: 
   const lost = [...gone, ...(isSeen ? [] : removed)].filter(({ file }) => !covered.has(file));
   const placeOf = (file: string): string => `${entryOf(file)} ${withoutMark(file)}`;
   const taken = new Set([...subjects.values(), ...gone].flatMap(({ file }) => [placeOf(file), file]));
-  const isUnheard = ({ file }: Located): boolean =>
+  const isUnheard = (file: string): boolean =>
     !taken.has(placeOf(file)) && !taken.has(entryOf(file)) && !covered.has(file);
-  const others = [...lost, ...(isSeen ? [] : await changes.packTemplates()).filter(isUnheard)];
+  const others = [...lost, ...(isSeen ? [] : await changes.jobsUnheard(isUnheard))];
   return [...subjects.values(), ...others.map((entry) => ({ ...entry, entry, hasRecord: false, isGone: true }))].map(
     (one) => ({ ...one, isRemoved: pruned.has(entryOf(one.file)) || pruned.has(one.file) }),
   );
@@ -169,8 +169,11 @@ async function outcomeOf(
     }
     const isPassedOn =
       results !== chain.at(-1) && job?.outcome != null && ['superseded', 'waiting', 'unknown'].includes(job.outcome);
-    if (job && !isPassedOn)
-      return sha === changes.sha ? job : { ...job, summary: `${job.summary} (with commit ${shortSha(sha)})` };
+    if (job && !isPassedOn && sha === changes.sha) return job;
+    if (job && !isPassedOn) {
+      const also = (await changes.against(sha, reader)) ? ', which changed the job too' : '';
+      return { ...job, summary: `${job.summary} (with commit ${shortSha(sha)}${also})` };
+    }
     if (job || !isWhole(results) || isAwaitedBy(results)) continue;
     // A pass lists what it prunes, and is silent about a job that it leaves running.
     if (isRemoved) return replaced;

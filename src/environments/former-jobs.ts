@@ -4,6 +4,7 @@ import type { Located } from '../model/report.js';
 import { decodeText } from '../model/text.js';
 import { isNamedAsJob, isNeverJob } from '../render/discover.js';
 import type { Definitions } from './definitions.js';
+import { withLinkedPaths } from './linked-paths.js';
 
 const LABEL = /^[ \t]*job[ \t]+"([\w.-]+)"/m;
 const JOB = /^[ \t]*job[ \t]+"|"(TaskGroups|Job)"\s*:/m;
@@ -25,32 +26,46 @@ export async function jobsGone(earlier: Definitions, later: Definitions): Promis
     ...project.packs.map((entry) => packFile(entry)),
   ];
   const [kept, entryOf] = [new Set(filesOf(later)), entryFinder(earlier.project.packs)];
-  const gone = filesOf(earlier)
-    .filter((file) => !kept.has(file) && !isNeverJob(file))
-    .map(async (file): Promise<FormerJob | []> => {
-      const pack = entryOf(file);
-      if (pack) {
-        const own = [...pack.ownVars.map((name) => `var:${name}`), ...pack.ownVarFiles.map((path) => `file:${path}`)];
-        return { ...unnamed(file), reads: [`files:${inFolder(pack.folder, '**')}`, ...own] };
-      }
-      const text = await textOf(earlier, file);
-      const isJob = isNamedAsJob(file) || JOB.test(text) || earlier.project.resources.has(file);
-      return isJob ? { ...unnamed(file), id: LABEL.exec(text)?.[1] ?? null } : [];
-    });
-  return (await Promise.all(gone)).flat();
+  const gone = filesOf(earlier).filter((file) => !kept.has(file));
+  const packs = gone.flatMap((file) => {
+    const pack = entryOf(file);
+    if (!pack) return [];
+    const own = [...pack.ownVars.map((name) => `var:${name}`), ...pack.ownVarFiles.map((path) => `file:${path}`)];
+    return { ...unnamed(file), reads: [`files:${inFolder(pack.folder, '**')}`, ...own] };
+  });
+  return [
+    ...packs,
+    ...(await jobsIn(
+      earlier,
+      gone.filter((file) => !entryOf(file)),
+    )),
+  ];
 }
 
-/** Whatever may give a job. One that prints nothing in later commits has no record. A registry's pack goes by its entry. */
+/** Whatever may give a job in a pack. A registry's pack goes by its entry. */
 export function packTemplates({ project, snapshot }: Definitions): FormerJob[] {
+  const isTemplate = (path: string): boolean => path.endsWith(JOB_TEMPLATE_ENDING);
+  const all = project.packs.length > 0 ? withLinkedPaths(new Set(snapshot.files.filter(isTemplate)), [snapshot]) : [];
+  const dependencies = (path: string): string[] => path.match(/(?<=^(deps\/[^/]+\/)*deps\/)[^/]+/g) ?? [];
   return project.packs
     .flatMap((entry) => {
       const folder = inFolder(entry.folder, '');
-      const paths = snapshot.files.filter((path) => path.startsWith(folder) && path.endsWith(JOB_TEMPLATE_ENDING));
-      const dependencies = (path: string): string[] => path.match(/(?<=^(deps\/[^/]+\/)*deps\/)[^/]+/g) ?? [];
-      const below = paths.map((path) => path.slice(folder.length));
+      const below = [...all].filter((path) => path.startsWith(folder)).map((path) => path.slice(folder.length));
       return entry.registry ? packFile(entry) : below.map((path) => packFile(entry, path, dependencies(path)));
     })
     .map(unnamed);
+}
+
+/** Those of the files that hold a job. */
+export async function jobsIn(at: Definitions, files: readonly string[]): Promise<FormerJob[]> {
+  const jobs = files
+    .filter((file) => !isNeverJob(file))
+    .map(async (file): Promise<FormerJob | []> => {
+      const text = await textOf(at, file);
+      const isJob = isNamedAsJob(file) || JOB.test(text) || at.project.resources.has(file);
+      return isJob ? { ...unnamed(file), id: LABEL.exec(text)?.[1] ?? null } : [];
+    });
+  return (await Promise.all(jobs)).flat();
 }
 
 /** Those of `jobsGone` that `later` has neither excluded nor plainly moved. */

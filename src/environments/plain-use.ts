@@ -65,12 +65,13 @@ function countIn({ tokens }: Scan, { from, to }: Span, reference: string): numbe
   }).length;
 }
 
-/** Whether an expression has a condition, a call, a loop, or an index that is no literal. */
+/** Whether an expression has a condition, a call, a loop, or an index or a key that is no literal. */
 function chooses({ tokens }: Scan, { from, to }: Span): boolean {
-  return tokens.slice(from, to).some(({ text, last }, at) => {
+  return tokens.slice(from, to).some(({ kind, text, last }, at) => {
     const [before, next] = [tokens[from + at - 1], tokens[from + at + 1]];
     const isIndex = text === '[' && (before?.kind === 'name' || before?.kind === 'close');
     const isLiteral = last === from + at + 2 && next?.kind !== 'name';
-    return ['?', '(', '%{', 'for', '|', '&'].includes(text) || (isIndex && !isLiteral);
+    const isKey = kind === 'close' && (next?.text === '=' || next?.text === ':');
+    return isKey || ['?', '(', '%{', 'for', '|', '&'].includes(text) || (isIndex && !isLiteral);
   });
 }

@@ -74,7 +74,7 @@ export async function* followCommit(
     if (performance.now() - started > timeout) {
       throw new DroverError(
         `commit ${shortSha(sha)} has no verdict after ${formatDuration(timeout)}`,
-        '"drover status" shows how its jobs stand. The operator goes on.',
+        '"drover status" shows how its jobs stand. Giving up here stops no rollout.',
       );
     }
   }
@@ -87,10 +87,10 @@ function unanswered({ sha, timeout }: WaitRequest): never {
   );
 }
 
-/** With a slip in its `name`, the commit does not say whose verdict to wait for. */
+/** With a broken `drover.toml` and no `name` to be found in it, the commit does not say whose verdict to wait for. */
 async function refuseBrokenSettings(files: Snapshot, sha: string): Promise<void> {
   await loadProject(files).catch((error: unknown) => {
-    if (error instanceof FileError && /\bname\b/.test(`${error.message} ${error.hint}`))
+    if (error instanceof FileError && !files.missingSubmodules?.length)
       throw new DroverError(`commit ${shortSha(sha)} cannot be deployed: ${error.message}`, error.hint);
   });
 }

@@ -21,6 +21,7 @@ const DECIDING: Record<string, string> = {
   'an index': job('a = var.y[var.x]'),
   'an index made of text': job('a = var.y["k${var.x}"]'),
   'an operator of logic': job('a = var.x && var.y'),
+  'a key': job('a = {\nV = var.y\n"${var.x}" = 1\n}'),
   'a directive': job('a = "%{ if var.x }${var.y}%{ endif }"'),
   'a loop': job('a = [for one in var.x : var.y]'),
   'a dynamic block': job('dynamic "group" {\nfor_each = var.x\n}'),

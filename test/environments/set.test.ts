@@ -295,7 +295,7 @@ test('wait follows a heal, and is not green after one that failed', async (t) =>
 
 test('wait says at once that a commit has a slip in its name', async (t) => {
   const w = await createWorld(t);
-  for (const line of ['name = "a b"', 'nmae = "a"']) {
+  for (const line of ['name = "a b"', 'nmae = "a"', 'x = ']) {
     await w.commit({ 'drover.toml': line, 'app.nomad.hcl': good('app') });
     t.regex((await w.drover('wait')).output, /cannot be deployed: drover\.toml:1/);
   }

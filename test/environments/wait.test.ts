@@ -89,6 +89,7 @@ const REPLACED: Record<string, Files[]> = {
     { 'p/templates/api.nomad.tpl': idle('api') },
     { 'p/templates/api.nomad.tpl': null },
   ],
+  'comments out a job that was added': [{}, { 'web.hcl': web() }, { 'web.hcl': web().replace(/^/gm, '# ') }],
   'overrides the default': [
     { 'web.nomad': defaulting(1) },
     { 'web.nomad': defaulting(2) },
@@ -158,6 +159,15 @@ for (const [what, [files, link, target, edited, text]] of Object.entries(LINKED)
     t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
   });
 }
+
+test('a template that is added to a pack behind a link is superseded by its removal', async (t) => {
+  const w = await createWorld(t);
+  symlinkSync('v1', join(w.dir, 'p'));
+  await w.deploy({ ...pack('v1', 1), 'drover.toml': '[[jobs]]\npack = "p"\n' });
+  const sha = await w.commit({ 'v1/templates/api.nomad.tpl': idle('api') });
+  await w.deploy({ 'v1/templates/api.nomad.tpl': null });
+  t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
+});
 
 test("a change to a resource's entry is superseded by its revert", async (t) => {
   const w = await createWorld(t);
