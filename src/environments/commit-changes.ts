@@ -12,7 +12,7 @@ import { splitRead } from '../render/world.js';
 import { Definitions } from './definitions.js';
 import { type FormerJob, jobsGone, jobsIn, jobsRemoved, packTemplates } from './former-jobs.js';
 import { withLinkedPaths } from './linked-paths.js';
-import { isOnlyPrinted } from './plain-use.js';
+import { isOnlyPrinted, staysText } from './plain-use.js';
 import { possibleReads, textsOf } from './possible-reads.js';
 
 type Marks = ReadonlyMap<string, string | undefined>;
@@ -97,7 +97,8 @@ export class CommitChanges {
     // A value that comes or goes makes a default count, or cease to.
     if (!at || moved.some((name) => own.get(name) === undefined || now.get(name) === undefined)) return false;
     const texts = moved.length > 0 ? await textsOf(at, job.file) : [];
-    return moved.every((name) => isOnlyPrinted(name.replace(/^var |\..*/gs, ''), texts));
+    const values = moved.flatMap((name) => [own.get(name) ?? '', now.get(name) ?? '']);
+    return staysText(values, texts) && moved.every((name) => isOnlyPrinted(name.replace(/^var |\..*/gs, ''), texts));
   }
 
   /**
@@ -188,13 +189,14 @@ export class CommitChanges {
     if (!definitions) return new Map([['settings', unread]]);
     const { project } = definitions;
     const { vars, varFiles, byRegion, ...settings } = project.settingsFor(job.file);
+    const isDeployed = !project.drops(job.file) && (settings.pack !== undefined || definitions.covers(job.file));
     const values = variablesRead(job.reads).map(async (name): Promise<[string, string | undefined][]> => {
       const found = await definitions.of(job, name).catch(() => ({ text: unread, isSingle: true }));
       const { text, isSingle = true } = found ?? {};
       return isSingle || !text?.startsWith('{"') ? [[`var ${name}`, text]] : leaves(`var ${name}`, JSON.parse(text));
     });
     return new Map([
-      ['settings', stableJson([settings, project.drops(job.file), project.resources.get(job.file) ?? null])],
+      ['settings', stableJson([settings, isDeployed, project.resources.get(job.file) ?? null])],
       ...(await Promise.all(values)).flat(),
     ]);
   }

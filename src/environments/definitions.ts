@@ -22,6 +22,7 @@ export interface Definition {
 
 export class Definitions {
   private readonly files = new Map<string, Promise<Settings>>();
+  private candidates: ReadonlySet<string> | undefined;
 
   private constructor(
     readonly snapshot: Snapshot,
@@ -38,6 +39,11 @@ export class Definitions {
     const isOfDependency = this.project.settingsFor(reader.file).pack && deeper.length > 0;
     if (isOfDependency && variablesRead(reader.reads).includes(name)) return this.findInPack(reader, name);
     return (await this.find(reader, name, [])) ?? (deeper.length > 0 ? this.find(reader, top, deeper) : undefined);
+  }
+
+  /** Whether a pass looks for a job or a resource in the file. */
+  covers(file: string): boolean {
+    return (this.candidates ??= new Set(this.project.candidates)).has(file) || this.project.resources.has(file);
   }
 
   varFilesOf(reader: Reader): string[] {

@@ -3,11 +3,11 @@ import { entryFinder, inFolder, JOB_TEMPLATE_ENDING, packFile } from '../model/p
 import type { Located } from '../model/report.js';
 import { decodeText } from '../model/text.js';
 import { isNamedAsJob, isNeverJob } from '../render/discover.js';
+import { holdsJob } from '../render/formats/index.js';
 import type { Definitions } from './definitions.js';
 import { withLinkedPaths } from './linked-paths.js';
 
 const LABEL = /^[ \t]*job[ \t]+"([\w.-]+)"/m;
-const JOB = /^[ \t]*job[ \t]+"|"(TaskGroups|Job)"\s*:/m;
 
 /** Its `id` is null unless the file spells it out. */
 export interface FormerJob extends Located {
@@ -62,7 +62,10 @@ export async function jobsIn(at: Definitions, files: readonly string[]): Promise
     .filter((file) => !isNeverJob(file))
     .map(async (file): Promise<FormerJob | []> => {
       const text = await textOf(at, file);
-      const isJob = isNamedAsJob(file) || JOB.test(text) || at.project.resources.has(file);
+      const isJob =
+        isNamedAsJob(file) ||
+        at.project.resources.has(file) ||
+        holdsJob(file, text, at.project.settingsFor(file).format);
       return isJob ? { ...unnamed(file), id: LABEL.exec(text)?.[1] ?? null } : [];
     });
   return (await Promise.all(jobs)).flat();

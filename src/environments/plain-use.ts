@@ -1,5 +1,5 @@
 /** Whether a variable does no more than fill in a task's settings. Only then can its value not decide what else of a job takes effect. */
-import { withActions } from '../render/formats/levant/actions.js';
+import { isLevantTemplate, withActions } from '../render/formats/levant/actions.js';
 import { type Item, readBody } from '../render/hcl/body.js';
 import { type Scan, scan, type Span } from '../render/hcl/scan.js';
 
@@ -23,6 +23,12 @@ export function isOnlyPrinted(name: string, texts: readonly string[]): boolean {
   };
   const mentioning = texts.filter(mentions);
   return mentioning.length > 0 && mentioning.every(isPlain);
+}
+
+/** A template prints a value into the job's source, where a quote or a comment sign could swallow what follows. */
+export function staysText(values: readonly string[], texts: readonly string[]): boolean {
+  const isHarmless = (value: string): boolean => !/["\\#*<{}\n]|(?<!:)\/\//.test(value.replace(/^"(.*)"$/, '$1'));
+  return !texts.some(isLevantTemplate) || values.every(isHarmless);
 }
 
 function isPlainIn(file: Scan, reference: string): boolean {

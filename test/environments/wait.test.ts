@@ -90,6 +90,17 @@ const REPLACED: Record<string, Files[]> = {
     { 'p/templates/api.nomad.tpl': null },
   ],
   'comments out a job that was added': [{}, { 'web.hcl': web() }, { 'web.hcl': web().replace(/^/gm, '# ') }],
+  'deletes a job that was added with a slip': [{}, { 'web.hcl': web().replace('job', 'jbo') }, { 'web.hcl': null }],
+  'hides a job that was added in a pack': [
+    {},
+    { 'p/templates/web.nomad': web() },
+    { 'p/metadata.hcl': pack('p', 1)['p/metadata.hcl'] },
+  ],
+  'prints a value that comments it out': [
+    { 'web.nomad': printing('[[ .note ]]-[[ .tag ]]'), 'levant.yaml': 'tag: 1\nnote: a' },
+    { 'levant.yaml': 'tag: 2\nnote: a' },
+    { 'levant.yaml': `tag: 2\nnote: 'b" #'` },
+  ],
   'overrides the default': [
     { 'web.nomad': defaulting(1) },
     { 'web.nomad': defaulting(2) },
@@ -167,6 +178,17 @@ test('a template that is added to a pack behind a link is superseded by its remo
   const sha = await w.commit({ 'v1/templates/api.nomad.tpl': idle('api') });
   await w.deploy({ 'v1/templates/api.nomad.tpl': null });
   t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
+});
+
+test('an entry for a job outside the folder is superseded by its revert', async (t) => {
+  const w = await createWorld(t);
+  await w.commit({ 'prod/drover.toml': '', 'prod/other.nomad': idle('other'), 'jobs/web.nomad': web() });
+  await w.drover('sync prod');
+  const sha = await w.commit({ 'prod/drover.toml': '[[jobs]]\npath = "../jobs/web.nomad"' });
+  await w.commit({ 'prod/drover.toml': '' });
+  await w.drover('sync prod');
+  const waited = await w.drover(`wait prod --json --commit ${sha}`);
+  t.like(waited, { code: 3, json: { jobs: [{ id: 'web', outcome: 'superseded' }] } });
 });
 
 test("a change to a resource's entry is superseded by its revert", async (t) => {
