@@ -22,9 +22,17 @@ export function hasOtherChecks({ record, desired }: Pick<Assessment, 'record' | 
   return record?.rollout.verification !== undefined && record.checks !== desired.settings.checksMark;
 }
 
+/** Whether its verdict may be owed to other checks than those of `commit`, even if the record is back at those. */
+export function mayBeForeign(assessment: Pick<Assessment, 'record' | 'desired'>, commit: string | undefined): boolean {
+  const { record } = assessment;
+  return (
+    hasOtherChecks(assessment) || (record?.rollout.verification?.handovers !== undefined && record.commit !== commit)
+  );
+}
+
 /** Whether a verification that `ours` describes has been handed over to other checks. */
 export function isJudgedOtherwise(stored: JobRecord, ours: JobRecord): boolean {
-  return ours.rollout.verification !== undefined && stored.checks !== ours.checks;
+  return stored.rollout.verification?.handovers !== ours.rollout.verification?.handovers;
 }
 
 /** For an open verification whose checks `commit` has changed. It begins again, and its verdict is that commit's. */
@@ -32,7 +40,13 @@ export function handedOver(record: JobRecord, settings: Checks, commit: string |
   const { verification, verdict, undo, pin } = record.rollout;
   if (!verification || undo || verdict?.final || record.checks === settings.checksMark) return record;
   const { returns, ...open } = verification;
-  const afresh = { ...open, ...(returns && UNDOES_NOTHING), canariesPassed: false, queries: [] };
+  const afresh = {
+    ...open,
+    ...(returns && UNDOES_NOTHING),
+    handovers: (open.handovers ?? 0) + 1,
+    canariesPassed: false,
+    queries: [],
+  };
   const closed =
     verdict && isBad(verdict.outcome)
       ? record

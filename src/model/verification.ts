@@ -73,6 +73,8 @@ export interface Verification {
   readonly canariesPassed: boolean;
   /** Whether a failure restores the last good version. */
   readonly restores: boolean;
+  /** How often a later commit has changed its checks, and so taken it over. */
+  readonly handovers?: number;
   /** Canaries that pass are promoted, though a failure restores nothing. */
   readonly promotes?: boolean;
   /** Git has gone back to the last good version, and its checks. As in a rollback, no check is run, and its canaries are promoted. */

@@ -5,7 +5,7 @@
 import { EventEmitter } from 'node:events';
 import type { Cluster } from '../cluster/cluster.js';
 import { Backlog, inTurn } from '../decide/backlog.js';
-import { hasOtherChecks } from '../decide/changed-checks.js';
+import { mayBeForeign } from '../decide/changed-checks.js';
 import { activeOf, awaitsLook, type Entry, resultOf } from '../decide/entry.js';
 import { findingOf, findingOfResource, findingsOf, type FullFinding, withFall } from '../decide/findings.js';
 import { problemResult } from '../decide/results.js';
@@ -321,7 +321,7 @@ export class Reconciler extends EventEmitter<Events> {
     const assessment = await this.surveyor.reassess(desired, this.latest.survey);
     // What has changed may be a newer commit's doing, which must not reopen what this commit came to.
     const isSettled = this.entries.get(name)?.state.is === 'settled';
-    const isForeign = hasOtherChecks(assessment);
+    const isForeign = mayBeForeign(assessment, this.latest.survey.snapshot.commit?.sha);
     if (!this.guard.overtakenBy && (isForeign || (isSettled && assessment.action.do !== 'keep'))) {
       await this.guard.isCurrent(desired.key.region, 'exact').catch(() => false);
       if (this.guard.overtakenBy !== null && isSettled) return;

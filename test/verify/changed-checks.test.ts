@@ -64,19 +64,25 @@ for (const [what, update] of Object.entries({ canaries: { canary: 1 }, 'no canar
   });
 }
 
-const NEWER = { passes: asking('vector(0.05)', '1s'), fails: asking('vector(1)', '1s'), has: { 'drover.toml': '' } };
+const ENDLESS = asking('vector(0)', '10m');
+const NEWER = {
+  'passes other checks': [asking('vector(0.05)', '1s')],
+  'fails other checks': [asking('vector(1)', '1s')],
+  'has no checks': [{ 'drover.toml': '' }],
+  'has no checks, and is reverted': [{ 'drover.toml': '' }, ENDLESS],
+};
 
-for (const [what, toml] of Object.entries(NEWER)) {
-  test(`a sync that was frozen takes no verdict from a newer commit that ${what} other checks`, async (t) => {
-    const w = await verifiedWorld(t, asking('vector(0)', '10m'));
+for (const [what, commits] of Object.entries(NEWER)) {
+  test(`a sync that was frozen takes no verdict from a newer commit that ${what}`, async (t) => {
+    const w = await verifiedWorld(t, ENDLESS);
     const github = await startGitHub(t);
     Object.assign(w.env, github.env);
     const sha = await w.commit(await web(2, 0));
     const older = w.spawn('sync --json');
     await eventually(() => isVerified(w));
     older.kill('SIGSTOP');
-    await w.commit(toml);
-    await w.sync().finally(() => older.kill('SIGCONT'));
+    for (const files of commits) await w.commit(files).then(() => w.sync());
+    older.kill('SIGCONT');
     t.is((await older.done).job('web').outcome, 'superseded');
     t.false(github.statuses(sha).some(({ state }) => state === 'success' || state === 'failure'));
   });

@@ -41,6 +41,7 @@ const verification = z.looseObject({
   window: z.nullable(z.looseObject({ of: z.enum(['canaries', 'job']), since: number })),
   canariesPassed: flag,
   restores: flag,
+  handovers: z.optional(number),
   promotes: z.optional(flag),
   returns: z.optional(flag),
   postponed: z.optional(z.array(text)),
