@@ -5,6 +5,7 @@ import { isGood } from '../model/outcome.js';
 import {
   type EarlierVersion,
   type HistoryEntry,
+  holds,
   isPruned,
   type JobRecord,
   type Pin,
@@ -117,10 +118,10 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   const isReplaced = (one: EarlierVersion): boolean =>
     hasFailedSince(one, record) ||
     added.some(({ fingerprint, failed }) => fingerprint === one.fingerprint && (!failed || one.failed));
-  // A spec that was rolled back is good no longer, however well it once did.
-  const kept = earlierVersionsOf(record).filter(
-    (one) => !isReplaced(one) && !(undo && one.spec?.specHash === record.specHash),
-  );
+  // A spec that has failed or was rolled back is good no longer, however well it once did.
+  const isDiscredited = ({ spec, failed }: EarlierVersion): boolean =>
+    spec?.specHash === record.specHash && (undo !== undefined || (!failed && holds(verdict)));
+  const kept = earlierVersionsOf(record).filter((one) => !isReplaced(one) && !isDiscredited(one));
   return latestOf([...kept, ...added]);
 }
 

@@ -147,11 +147,13 @@ export class CommitChanges {
     });
   }
 
-  /** What gives a job's file, or for a job of a pack, that of its entry. */
-  async entryFinder(): Promise<(file: string) => string> {
-    const entryOf = entryFinder((await this.at(this.sha))?.project.packs ?? []);
+  /** What gives a job's file, or for a job of a pack, that of its entry in this commit or before it. */
+  async entryFinder(base: string | undefined): Promise<(file: string) => string> {
+    const parent = base ?? (await this.own.ancestors())[0];
+    const commits = await Promise.all([this.at(this.sha), parent ? this.at(parent) : null]);
+    const finders = commits.map((one) => entryFinder(one?.project.packs ?? []));
     return (file) => {
-      const entry = entryOf(file);
+      const [entry] = finders.flatMap((entryOf) => entryOf(file) ?? []);
       return entry ? packFile(entry) : file;
     };
   }
@@ -195,8 +197,9 @@ export class CommitChanges {
       const { text, isSingle = true } = found ?? {};
       return isSingle || !text?.startsWith('{"') ? [[`var ${name}`, text]] : leaves(`var ${name}`, JSON.parse(text));
     });
+    const strays = await definitions.straysOf(job).catch(() => unread);
     return new Map([
-      ['settings', stableJson([settings, isDeployed, project.resources.get(job.file) ?? null])],
+      ['settings', stableJson([settings, isDeployed, strays, project.resources.get(job.file) ?? null])],
       ...(await Promise.all(values)).flat(),
     ]);
   }

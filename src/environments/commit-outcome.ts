@@ -72,7 +72,7 @@ async function subjectsOf(changes: CommitChanges, { chain, base }: Line, trail: 
     subjects.set(entryLabel(entry), { entry, file, reads: entry.reads ?? [], hasRecord: entry.reads !== undefined });
   }
   const removed = isSeen && chain.length === 1 ? [] : await changes.jobsRemoved(base?.commit.sha);
-  const entryOf = await changes.entryFinder();
+  const entryOf = await changes.entryFinder(base?.commit.sha);
   const covered = new Set([...subjects.values()].map(({ file }) => entryOf(file)));
   const pruned = new Set(removed.map(({ file }) => file));
   const lost = [...gone, ...(isSeen ? [] : removed)].filter(({ file }) => !covered.has(file));

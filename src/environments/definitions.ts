@@ -3,11 +3,13 @@ import { posix } from 'node:path';
 import { loadProject } from '../config/project.js';
 import type { KeyPath } from '../toml/lines.js';
 import { LEVANT_FILES, levantFolders } from '../levant/autoload.js';
+import { entryFinder } from '../model/pack.js';
 import type { Project, Value, VariableSettings } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { layersOf, type Reader, variablesRead } from '../render/git-variables.js';
 import { memoize } from '../render/memory.js';
 import { type Setting, type Settings, spellingsOf } from '../render/setting.js';
+import { isTypoOf } from '../render/typos.js';
 import { readVarFile } from '../render/var-files.js';
 import { splitRead } from '../render/world.js';
 
@@ -22,6 +24,7 @@ export interface Definition {
 
 export class Definitions {
   private readonly files = new Map<string, Promise<Settings>>();
+  private readonly slips = new Map<string, Promise<string[]>>();
   private candidates: ReadonlySet<string> | undefined;
 
   private constructor(
@@ -44,6 +47,25 @@ export class Definitions {
   /** Whether a pass looks for a job or a resource in the file. */
   covers(file: string): boolean {
     return (this.candidates ??= new Set(this.project.candidates)).has(file) || this.project.resources.has(file);
+  }
+
+  /** The names that would make the job `invalid`: a slip for one that has no value, or what a pack does not declare. */
+  async straysOf(reader: Reader): Promise<string[]> {
+    const read = variablesRead(reader.reads);
+    const found = await Promise.all(read.map((name) => this.of(reader, name)));
+    const wanting = read.filter((_, at) => found[at] === undefined);
+    const pack = entryFinder(this.project.packs)(reader.file);
+    const own = [
+      ...(pack?.ownVars ?? []),
+      ...(await Promise.all(pack?.ownVarFiles.map((file) => this.namesIn(file)) ?? [])).flat(),
+    ];
+    const slipsFor = (meant: string): Promise<string[]>[] =>
+      this.layers(reader).flatMap(({ varFiles, vars }) => [
+        Promise.resolve(Object.keys(vars).filter((name) => isTypoOf(name, meant))),
+        ...varFiles.map((file) => this.slipsIn(file, meant)),
+      ]);
+    const slips = (await Promise.all(wanting.flatMap(slipsFor))).flat();
+    return [...new Set([...own, ...slips])].filter((name) => !read.includes(name)).sort();
   }
 
   varFilesOf(reader: Reader): string[] {
@@ -94,6 +116,16 @@ export class Definitions {
       .flatMap((folder) => LEVANT_FILES.map((name) => posix.join(folder, name)))
       .find((path) => this.snapshot.stamp(path) !== undefined);
     return [{ varFiles: loaded ? [loaded] : [], vars: {} }, ...layers];
+  }
+
+  private slipsIn(file: string, meant: string): Promise<string[]> {
+    return memoize(this.slips, `${meant} ${file}`, async () =>
+      (await this.namesIn(file)).filter((name) => isTypoOf(name, meant)),
+    );
+  }
+
+  private async namesIn(file: string): Promise<string[]> {
+    return [...(await this.settingsIn(file)).keys()];
   }
 
   private settingsIn(file: string): Promise<Settings> {

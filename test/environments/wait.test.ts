@@ -101,6 +101,16 @@ const REPLACED: Record<string, Files[]> = {
     { 'levant.yaml': 'tag: 2\nnote: a' },
     { 'levant.yaml': `tag: 2\nnote: 'b" #'` },
   ],
+  'removes a misspelt variable': [
+    { 'web.nomad': defaulting(1), 'drover.toml': VARS, 'vars.yaml': 'other: 1' },
+    { 'vars.yaml': 'other: 1\ntags: 2' },
+    { 'vars.yaml': 'other: 1' },
+  ],
+  'removes a variable that the pack does not declare': [
+    pack('p', 1),
+    { 'drover.toml': '[[jobs]]\npack = "p"\nvars = { tag = "2" }\n' },
+    pack('p', 1),
+  ],
   'overrides the default': [
     { 'web.nomad': defaulting(1) },
     { 'web.nomad': defaulting(2) },
@@ -317,6 +327,15 @@ test('an overtaken commit has the prune of the job that it removed, and no outco
   const { code, json } = await w.drover(`wait --json --commit ${sha}`);
   t.is(code, 0);
   t.like(json.jobs, [{ id: 'web', outcome: 'pruned' }]);
+});
+
+test('an overtaken commit has the prune of the pack that it removed, and nothing else', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy({ ...pack('p', 1), 'drover.toml': `${PRUNING}[[jobs]]\npack = "p"`, 'other.nomad': idle('other') });
+  const sha = await w.commit({ 'drover.toml': PRUNING });
+  await w.deploy({ 'notes.txt': 'a' });
+  const { code, json } = await w.drover(`wait --json --commit ${sha}`);
+  t.deepEqual([code, json.jobs.map(({ id, outcome }) => `${id} ${outcome}`)], [0, ['web pruned']]);
 });
 
 test('a commit that changed no job has nothing to do with a job that the next one moves', async (t) => {

@@ -106,3 +106,17 @@ test('a commit whose canaries had passed is not blamed for the check of a later 
   );
   t.is((await w.drover(`wait --json --commit ${sha}`)).job('web').outcome, 'superseded');
 });
+
+test('a spec that fails a new check is no longer one to go back to, however well it once did', async (t) => {
+  const w = await verifiedWorld(t, asking('vector(1)', '1s'));
+  for (const [version, outcome] of [
+    [2, 'rolled-back'],
+    [1, 'failed'],
+  ] as const) {
+    await w.commit(await web(version, 0));
+    t.is((await w.sync()).job('web').outcome, outcome);
+  }
+  await w.deploy({ ...settings(), ...(await web(3, 0)) });
+  t.is((await w.drover('rollback web')).code, 1);
+  t.is(await liveVersion(w), 3);
+});
