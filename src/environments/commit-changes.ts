@@ -5,6 +5,7 @@ import { UNLISTED } from '../model/desired.js';
 import { entryFinder, isInRegistry, packFile, withoutMark } from '../model/pack.js';
 import type { History, Snapshot } from '../model/snapshot.js';
 import { stableJson } from '../model/stable-json.js';
+import { hasJobLikeName } from '../render/discover.js';
 import { type Reader, variablesRead } from '../render/git-variables.js';
 import { FilePattern } from '../render/glob.js';
 import { memoize } from '../render/memory.js';
@@ -92,7 +93,10 @@ export class CommitChanges {
     const isRewritten = job.reads.includes(UNLISTED) ? changed.has(job.file) : [...changed].some(readBy(job, varFiles));
     const moved = [...new Set([...own.keys(), ...now.keys()])].filter((name) => own.get(name) !== now.get(name));
     if (isRewritten || files.some((file) => changed.has(file))) return false;
-    if (moved.some((name) => name === 'settings' || marks.has(name))) return false;
+    if (moved.some((name) => !name.startsWith('var ') || marks.has(name))) return false;
+    // A name that was a slip is none once another job has come to read it.
+    if (marks.get('strays') && [...changed].some((path) => hasJobLikeName(path) && !varFiles.includes(path)))
+      return false;
     const at = await this.at(this.sha);
     // A value that comes or goes makes a default count, or cease to.
     if (!at || moved.some((name) => own.get(name) === undefined || now.get(name) === undefined)) return false;
@@ -199,7 +203,8 @@ export class CommitChanges {
     });
     const strays = await definitions.straysOf(job).catch(() => unread);
     return new Map([
-      ['settings', stableJson([settings, isDeployed, strays, project.resources.get(job.file) ?? null])],
+      ['settings', stableJson([settings, isDeployed, project.resources.get(job.file) ?? null])],
+      ['strays', String(strays)],
       ...(await Promise.all(values)).flat(),
     ]);
   }

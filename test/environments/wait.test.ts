@@ -106,6 +106,11 @@ const REPLACED: Record<string, Files[]> = {
     { 'vars.yaml': 'other: 1\ntags: 2' },
     { 'vars.yaml': 'other: 1' },
   ],
+  'adds a job that reads a misspelt variable': [
+    { 'web.nomad': defaulting(1), 'drover.toml': VARS, 'vars.yaml': 'other: 1' },
+    { 'vars.yaml': 'other: 1\ntags: 2' },
+    { 'api.nomad': rpc('api', 'tags') },
+  ],
   'removes a variable that the pack does not declare': [
     pack('p', 1),
     { 'drover.toml': '[[jobs]]\npack = "p"\nvars = { tag = "2" }\n' },
