@@ -114,10 +114,10 @@ export class CommitChanges {
     const at = await this.at(this.sha);
     if (!at || (hasRecord && differences.every((one) => one === null))) return job;
     const others = [(await this.own.ancestors())[0], base, ...later].flatMap((sha) => sha ?? []);
-    const paths = await Promise.all(others.map(async (sha) => [...(await this.pathsChangedIn(sha))]));
-    const possible = memoize(this.possible, JSON.stringify([job.file, others]), () =>
-      possibleReads(at, job.file, [...new Set(paths.flat())]),
-    );
+    const possible = memoize(this.possible, JSON.stringify([job.file, others]), async () => {
+      const paths = await Promise.all(others.map(async (sha) => [...(await this.pathsChangedIn(sha))]));
+      return possibleReads(at, job.file, [...new Set(paths.flat())]);
+    });
     return { ...job, reads: [...job.reads, ...(await possible)] };
   }
 

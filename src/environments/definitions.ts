@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { loadProject } from '../config/project.js';
 import type { KeyPath } from '../toml/lines.js';
-import { LEVANT_FILES, levantFolders } from '../levant/autoload.js';
+import { levantFiles } from '../levant/autoload.js';
 import { entryFinder } from '../model/pack.js';
 import type { Project, Value, VariableSettings } from '../model/project.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -112,9 +112,9 @@ export class Definitions {
     const layers = layersOf(settings, region);
     if (settings.pack || layers.some(({ varFiles }) => varFiles.length > 0)) return layers;
     if (!reads.some((read) => splitRead(read)[0] === 'levant')) return layers;
-    const loaded = levantFolders(posix.dirname(file), this.snapshot.source.path)
-      .flatMap((folder) => LEVANT_FILES.map((name) => posix.join(folder, name)))
-      .find((path) => this.snapshot.stamp(path) !== undefined);
+    const loaded = levantFiles(posix.dirname(file), this.snapshot.source.path).find(
+      (path) => this.snapshot.stamp(path) !== undefined,
+    );
     return [{ varFiles: loaded ? [loaded] : [], vars: {} }, ...layers];
   }
 

@@ -20,10 +20,12 @@ type Entries = ReadonlyMap<string, Entry<FullFinding>>;
 /** For one survey. */
 export class StatusBuilder {
   private readonly context: StatusContext;
+  private readonly orphans: readonly string[];
 
   constructor(survey: Survey, home: Home, role: Role) {
     const heads = home.ledgers.flatMap((ledger) => readable(ledger.head(home.owner)) ?? []);
     const telling = heads.filter(({ standing }) => standing.results.length > 0);
+    this.orphans = orphanDrifts(survey).map(entryLabel);
     this.context = {
       survey,
       role,
@@ -61,9 +63,7 @@ export class StatusBuilder {
       overtaken: overtakenBy === null ? null : { by: overtakenBy, atOnce: overtaken !== null },
       warnings: [...survey.warnings, ...uncommittedWarning(survey)],
       resources,
-      orphaned: orphanDrifts(survey)
-        .map(entryLabel)
-        .filter((label) => !entries.has(label)),
+      orphaned: this.orphans.filter((label) => !entries.has(label)),
       renderCost: survey.renderCost,
       withheld: survey.withheld,
     };

@@ -1,5 +1,4 @@
-import { posix } from 'node:path';
-import { LEVANT_FILES, levantFolders } from '../levant/autoload.js';
+import { levantFiles, levantFolders } from '../levant/autoload.js';
 import { encodingError } from '../model/encoding.js';
 import { FileError } from '../model/errors.js';
 import type { SourceId } from '../model/identity.js';
@@ -283,7 +282,7 @@ export class World {
   }
 
   levantFiles(folder: string): string[] {
-    return this.levantFolders(folder).flatMap((place) => LEVANT_FILES.map((name) => posix.join(place, name)));
+    return levantFiles(folder, this.scene.snapshot.source.path);
   }
 
   levantFile(folder: string): string | undefined {

@@ -4,7 +4,7 @@ import { KINDS } from '../../model/identity.js';
 import type { JobRecord } from '../../model/record.js';
 import type { ResourceRecord } from '../../model/resource.js';
 import type { Codec } from '../codec.js';
-import { withSharedParts } from '../shared-parts.js';
+import { withSharedParts } from './shared-parts.js';
 import {
   flag,
   happening,

@@ -1,5 +1,5 @@
 /** Thousands of records have the same source, commit and reads. Each such part is held in memory once. */
-import type { JobRecord } from '../model/record.js';
+import type { JobRecord } from '../../model/record.js';
 
 /** A record's own parts come here too, so it starts afresh when it is full. */
 const MOST_PARTS = 2000;
