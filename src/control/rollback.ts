@@ -2,6 +2,7 @@
 import { isSameRollout, withUndo } from '../decide/records.js';
 import {
   earlierVersionsAfter,
+  commitsOf,
   goodVersionsOf,
   isGoingBack,
   lastGoodVersion,
@@ -122,7 +123,7 @@ async function named(
       '--to is neither a version nor a commit',
       'Write it as v3, or as at least 7 characters of a commit id.',
     );
-  const known = find(({ commit }) => commit?.startsWith(to.toLowerCase()) ?? false);
+  const known = find((one) => commitsOf(one).some((commit) => commit.startsWith(to.toLowerCase())));
   const commit = known ? null : await resolve?.(to);
   if (known) return known;
   if (!commit)

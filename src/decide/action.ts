@@ -13,9 +13,9 @@ import {
   isPruned,
   type JobRecord,
   type Pin,
-  type Rollout,
   type Verdict,
 } from '../model/record.js';
+import { owesChecks } from './changed-checks.js';
 import type { Lack } from './lack.js';
 import { hasLostVersion, isUnproved } from './old-records.js';
 import { claimOn, describeManager, type Owner } from './ownership.js';
@@ -41,7 +41,7 @@ export interface Comparison {
 }
 
 export interface Situation {
-  readonly desired: KnownRender & { readonly settings: Pick<JobSettings, 'keepCount' | 'onDrift'> };
+  readonly desired: KnownRender & { readonly settings: Pick<JobSettings, 'keepCount' | 'onDrift' | 'checksMark'> };
   readonly record: JobRecord | null;
   readonly stub: Pick<JobStub, 'JobModifyIndex' | 'ParentID'> | null;
   /** Null until `compare` has been asked for. It is newer than `stub`, and wins. */
@@ -63,7 +63,7 @@ export type Action =
   | { readonly do: 'compare' }
   /** The record's verdict stands. */
   | { readonly do: 'keep' }
-  /** The record's rollout has no last word yet. */
+  /** The record's rollout has no last word yet, or none by the checks that Git has now. */
   | { readonly do: 'resume' }
   /** The live version matches Git and has no verdict on record. */
   /** With `reverted`, it is that earlier version, which a person has put back. */
@@ -176,11 +176,13 @@ function decideSameSpec(situation: Situation, record: JobRecord, { force }: Over
   const unmoved = liveIndex(situation) === pin?.jobModifyIndex;
   const asRecorded = unmoved && record.specHash === desired.specHash && keepsSameCounts(situation);
   // A version that is still the live one was not superseded, whatever a bad read once said.
-  if (asRecorded && verdict.outcome !== 'superseded' && !isUnproved(record)) return standing(record.rollout, verdict);
+  if (asRecorded && verdict.outcome !== 'superseded' && !isUnproved(record)) return standing(record, verdict, desired);
   return comparison ? decideCompared(desired, record, verdict, comparison) : COMPARE;
 }
 
-function standing({ diverges }: Rollout, verdict: Verdict): Action {
+function standing(record: JobRecord, verdict: Verdict, { settings }: Situation['desired']): Action {
+  const { diverges } = record.rollout;
+  if (owesChecks(record, settings)) return { do: 'resume' };
   return diverges.length > 0 && isGood(verdict.outcome) ? report('drifted', notConverging(diverges)) : KEEP;
 }
 
@@ -211,7 +213,7 @@ function decideCompared(
     return report('unknown', `an earlier Drover took it for deployed, but it differs from Git; ${RETRY}`);
   const unmoved = live?.jobModifyIndex === pin?.jobModifyIndex && live !== null;
   if (unmoved && verdict.outcome === 'superseded') return { do: 'follow' };
-  if (unmoved && (!differs || diverges.length > 0)) return standing(record.rollout, verdict);
+  if (unmoved && (!differs || diverges.length > 0)) return standing(record, verdict, desired);
   if (isHeld(record)) {
     // A rollback can differ from the spec that failed in ways that plan misses, so only that very spec lifts a hold.
     const again = cause === 'found' ? !differs : live?.fingerprint === pin?.fingerprint;

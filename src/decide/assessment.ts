@@ -5,6 +5,7 @@ import type { EarlierVersion, JobRecord, Verdict } from '../model/record.js';
 import type { Change, Effect } from '../model/report.js';
 import type { Redacted } from '../model/secrets.js';
 import type { Action, Comparison } from './action.js';
+import { hasOtherChecks, owesChecks } from './changed-checks.js';
 import type { Prerequisite } from './order.js';
 
 /** What reading and planning a job found. Its texts are already masked. */
@@ -61,4 +62,23 @@ export interface Assessment {
 /** It follows from the job's inputs, its record and the job list alone, and so holds for as long as those are the same. */
 export function isQuiet({ action, inspection, presence, earlierVersions, unsettled }: Assessment): boolean {
   return action.do === 'keep' && !inspection && !presence && !earlierVersions && !unsettled;
+}
+
+/** Whether the pass is to begin the job's checks, and so must refuse those that could never pass. A heal cannot wait for that. */
+export function beginsChecks({ action, record }: Assessment): boolean {
+  return action.do === 'apply'
+    ? action.cause !== 'heal'
+    : action.do === 'resume' && record?.rollout.verdict?.final === true;
+}
+
+/** Whether the pass is to hand the live version over to Git's checks. What the record says of it counts no longer. */
+export function isJudgedAnew({ record, desired, action }: Assessment): boolean {
+  return action.do === 'resume' && record?.rollout.pin != null && owesChecks(record, desired.settings);
+}
+
+/** Whether its verdict may be owed to other checks than those of `commit`, even if the record is back at those. */
+export function mayBeForeign({ record, desired }: Assessment, commit: string | undefined): boolean {
+  if (!record?.rollout.verification) return false;
+  const wasHandedOver = record.rollout.verification.handovers !== undefined;
+  return hasOtherChecks(record, desired.settings) || (wasHandedOver && record.commit !== commit);
 }

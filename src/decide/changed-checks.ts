@@ -1,33 +1,34 @@
 /** A verdict holds only for the checks that it was reached under, so a record knows which those were. */
-import { isBad, isGood } from '../model/outcome.js';
+import { keepsRunning } from '../model/job.js';
+import { isBad } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
-import { type JobRecord, type Verdict, verdictOf, withHistory } from '../model/record.js';
-import type { Assessment } from './assessment.js';
+import { type JobRecord, type Rollout, type Verdict, verdictOf, withHistory } from '../model/record.js';
+import { newVerification, type Verification } from '../model/verification.js';
 
 type Checks = Pick<JobSettings, 'checksMark'>;
 
+const MOST_FORMER_COMMITS = 8;
+
+/** For a version that Git has gone back to. A failure must not go back further than anyone has asked. */
+export const UNDOES_NOTHING = { restores: false, promotes: true } as const;
+
 export function withChecks(record: JobRecord, { checksMark }: Checks): JobRecord {
-  if (record.checks === checksMark) return record;
   const { checks: _, ...rest } = record;
   return checksMark === undefined ? rest : { ...rest, checks: checksMark };
 }
 
-/** Checks do not judge a version that already runs well, so it stands under whichever Git has. */
-export function takesAnyChecks({ rollout: { verdict, undo } }: JobRecord): boolean {
-  return !undo && verdict?.final === true && isGood(verdict.outcome);
+/** Whether the record's rollout has checks, or should have, and they are not those that Git has for the job. */
+export function hasOtherChecks({ kind, checks, rollout }: JobRecord, { checksMark }: Checks): boolean {
+  return keepsRunning(kind) && checks !== checksMark && (rollout.verification ?? checksMark) !== undefined;
 }
 
-/** Whether what the record says of the job was found under other checks than those that Git has for it. */
-export function hasOtherChecks({ record, desired }: Pick<Assessment, 'record' | 'desired'>): boolean {
-  return record?.rollout.verification !== undefined && record.checks !== desired.settings.checksMark;
-}
-
-/** Whether its verdict may be owed to other checks than those of `commit`, even if the record is back at those. */
-export function mayBeForeign(assessment: Pick<Assessment, 'record' | 'desired'>, commit: string | undefined): boolean {
-  const { record } = assessment;
-  return (
-    hasOtherChecks(assessment) || (record?.rollout.verification?.handovers !== undefined && record.commit !== commit)
-  );
+/** Whether its version has yet to face Git's checks. One that went well owes nothing once they are taken away. */
+export function owesChecks(record: JobRecord, settings: Checks): boolean {
+  const { verdict, verification, undo } = record.rollout;
+  if (undo || !hasOtherChecks(record, settings)) return false;
+  if (!verdict?.final) return true;
+  if (verdict.outcome === 'deployed') return settings.checksMark !== undefined;
+  return verdict.outcome === 'failed' && Boolean(verification?.window);
 }
 
 /** Whether a verification that `ours` describes has been handed over to other checks. */
@@ -35,28 +36,54 @@ export function isJudgedOtherwise(stored: JobRecord, ours: JobRecord): boolean {
   return stored.rollout.verification?.handovers !== ours.rollout.verification?.handovers;
 }
 
-/** For an open verification whose checks `commit` has changed. It begins again, and its verdict is that commit's. */
+/** For a version whose checks `commit` has changed. They begin again, and their verdict is that commit's. */
 export function handedOver(record: JobRecord, settings: Checks, commit: string | null, at: number): JobRecord {
-  const { verification, verdict, undo, pin } = record.rollout;
-  if (!verification || undo || verdict?.final || record.checks === settings.checksMark) return record;
-  const { returns, ...open } = verification;
-  const afresh = {
-    ...open,
+  if (!owesChecks(record, settings)) return record;
+  const { verification, verdict, pin, cause } = record.rollout;
+  const isOpen = !verdict?.final && (verification !== undefined || cause === 'git' || cause === 'retry');
+  const isCutShort = isOpen && !(verdict && isBad(verdict.outcome));
+  const closed = isCutShort
+    ? withHistory(record, { at, event: 'superseded', summary: unverified(pin?.version).summary })
+    : record;
+  const again = begunAgain(verification ?? newVerification(at, { restores: isOpen }));
+  const rollout = isOpen ? { ...record.rollout, verification: again } : asRunning(record.rollout, again, at);
+  const next = withChecks({ ...withCommit(closed, commit), rollout: { ...rollout, verdict: null } }, settings);
+  return withHistory(next, { at, event: 'verify', summary: 'its checks have changed, so it is verified again' });
+}
+
+/** A new check may be the mistake, so it undoes nothing that has run under the old ones. */
+function asRunning(rollout: Rollout, verification: Verification, at: number): Rollout {
+  const { verdict, soaks, pin, clock } = rollout;
+  return {
+    ...rollout,
+    cause: 'found',
+    planned: true,
+    clock: verdict?.final ? { startedAt: at, healthyAt: null } : clock,
+    soaks: soaks && verdict?.outcome !== 'deployed',
+    verification: { ...verification, window: null, restores: verification.restores && pin?.size === 0 },
+  };
+}
+
+/** Only its smoke tests stand, since none may run twice. */
+export function begunAgain({ returns, postponed: _, ...verification }: Verification): Verification {
+  return {
+    ...verification,
     ...(returns && UNDOES_NOTHING),
-    handovers: (open.handovers ?? 0) + 1,
+    handovers: (verification.handovers ?? 0) + 1,
     canariesPassed: false,
     queries: [],
   };
-  const closed =
-    verdict && isBad(verdict.outcome)
-      ? record
-      : withHistory(record, { at, event: 'superseded', summary: unverified(pin?.version).summary });
-  const rollout = { ...record.rollout, verification: afresh, verdict: null };
-  return withChecks({ ...closed, commit, rollout }, settings);
 }
 
-/** For a version that Git has gone back to. A failure must not go back further than anyone has asked. */
-export const UNDOES_NOTHING = { restores: false, promotes: true } as const;
+/** `record` with its spec now `commit`'s to answer for. A commit that is green by that spec must still hear of a rollback. */
+export function withCommit(record: JobRecord, commit: string | null): JobRecord {
+  const { commit: former, formerCommits = [], history } = record;
+  const wasGreen =
+    record.rollout.verdict?.outcome === 'deployed' ||
+    history.some((one) => one.commit === former && one.event === 'deployed');
+  if (former === null || former === commit || !wasGreen) return { ...record, commit };
+  return { ...record, commit, formerCommits: [...new Set([...formerCommits, former])].slice(-MOST_FORMER_COMMITS) };
+}
 
 export function unverified(version: number | undefined): Verdict {
   return verdictOf('superseded', `a later commit changed the checks before v${version} had passed them`);

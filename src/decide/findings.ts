@@ -6,7 +6,7 @@ import type { JobResult } from '../model/report.js';
 import type { Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
 import { type Assessment, isQuiet } from './assessment.js';
-import { hasOtherChecks } from './changed-checks.js';
+import { owesChecks } from './changed-checks.js';
 import type { Entry, Finding } from './entry.js';
 import { claimOn } from './ownership.js';
 import { plainResult, recordedResult, settledResult } from './results.js';
@@ -49,8 +49,8 @@ export function findingOf(assessment: Assessment, survey: Survey, role: Role, be
   const isFollowed =
     role === 'leader' && (isOutdated || (work === 'none' && survey.abandoned.has(keyText(desired.key))));
   const isReverted = action.do === 'follow' && action.reverted !== undefined;
-  const isJudgedAnew = action.do === 'resume' && !record?.rollout.undo && hasOtherChecks(assessment);
-  const lastWord = same && !unsettled && !isReverted && !isJudgedAnew && action.do !== 'apply' && work !== 'none';
+  const isOpen = unsettled || isReverted || (record !== null && owesChecks(record, desired.settings));
+  const lastWord = same && !isOpen && action.do !== 'apply' && work !== 'none';
   return {
     key: desired.key,
     file: desired.file,

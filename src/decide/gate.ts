@@ -48,8 +48,8 @@ export type Proposal = Subject &
       }
     /** `doubt.final` is false while other jobs are rolling out, and may yet end it. */
     | { readonly do: 'remove'; readonly doubt: (PruneWait & { readonly final: boolean }) | null }
-    /** Work that starts and stops nothing. `readOnly`: it can be done without a write to the ledger. */
-    | { readonly do: 'follow'; readonly readOnly: boolean }
+    /** Work that changes no job. `readOnly`: it needs no write to the ledger. `obstacle`: what its new checks come after. */
+    | { readonly do: 'follow'; readonly readOnly: boolean; readonly obstacle?: Obstacle | null }
   );
 
 export interface Conditions {
@@ -103,7 +103,8 @@ function waiting(reason: BlockReason, summary: string, until: number | null = nu
 }
 
 function ownBlock(proposal: Proposal, conditions: Conditions): Block | null {
-  if (proposal.do === 'follow') return null;
+  // A smoke test may be on its way. What has come to a halt is no reason to leave a running version unjudged.
+  if (proposal.do === 'follow') return proposal.obstacle?.outcome === null ? byOrder(proposal.obstacle) : null;
   if (proposal.do === 'remove') {
     if (!proposal.doubt) return byPeople(proposal, conditions);
     const { summary, needsPerson, final } = proposal.doubt;

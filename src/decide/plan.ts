@@ -7,7 +7,7 @@ import { holdTime } from '../model/project.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import { isPruned, isUnreadable, type JobRecord } from '../model/record.js';
 import { entryLabel, type JobResult, locate, type PlanEntry, type PlanReport } from '../model/report.js';
-import type { Assessment, Inspection } from './assessment.js';
+import { type Assessment, type Inspection, isJudgedAnew } from './assessment.js';
 import { isOwnRollback, uncommittedWarning } from './drift.js';
 import { describeEffect } from './effect.js';
 import { explained } from './evidence.js';
@@ -55,6 +55,7 @@ function awaitsChecks({ rollout: { verification, verdict } }: JobRecord): boolea
 /** What stops the job by itself, whatever it waits for. Null if nothing does. */
 function ownResult(assessment: Assessment, options: PlanOptions): JobResult | null {
   const { desired, record, action, inspection } = assessment;
+  if (isJudgedAnew(assessment)) return null;
   if (action.do === 'resume') return record && !awaitsChecks(record) ? recordedResult(record, desired) : null;
   if (action.do === 'follow' && action.reverted) {
     return { ...plainResult(desired, 'rolled-back', `reverted to v${action.reverted.version} in Nomad`), held: true };
@@ -129,7 +130,7 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
   if (result?.outcome === 'drifted')
     return { ...base, action: 'none', changes: inspection?.changes ?? [], summary: result.summary };
   const summary =
-    action.do === 'resume'
+    action.do === 'resume' && !record?.rollout.verdict?.final
       ? `its ${record?.rollout.verification?.window ? 'verification' : record?.rollout.clock.healthyAt === null ? 'rollout' : 'soak'} is under way`
       : record
         ? 'matches Git'
@@ -139,12 +140,14 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
 }
 
 /** A version that already runs still has to pass its checks, which can start a smoke test and fail the commit. */
-function checksToCome({ desired, record, action, inspection }: Assessment): string | null {
+function checksToCome(assessment: Assessment): string | null {
+  const { desired, record, action, inspection } = assessment;
   if (action.do === 'resume' && record && awaitsChecks(record))
     return 'its verification has timed out so far, and is taken up again with the checks as they are now';
   const [pin, hold] = [inspection?.live, holdTime(desired.settings)];
-  if (action.do !== 'follow' || !pin || hold === null) return null;
-  return verificationFor({ desired, record }, { cause: 'found', kind: pin.kind, pin }, 0)
+  const isFound =
+    action.do === 'follow' && pin && verificationFor({ desired, record }, { cause: 'found', kind: pin.kind, pin }, 0);
+  return hold !== null && (isFound || isJudgedAnew(assessment))
     ? `nothing is restarted, but the live version is verified for ${formatDuration(hold)}, and can fail`
     : null;
 }

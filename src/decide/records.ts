@@ -22,7 +22,7 @@ import { truncate } from '../model/text.js';
 import { newVerification, type Verification } from '../model/verification.js';
 import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
-import { takesAnyChecks, UNDOES_NOTHING, withChecks } from './changed-checks.js';
+import { begunAgain, UNDOES_NOTHING, withChecks, withCommit } from './changed-checks.js';
 import { outsideBefore, quotedNames } from './lack.js';
 import { isUnproved } from './old-records.js';
 import { hasLaterStage } from './order.js';
@@ -137,7 +137,7 @@ export function openRollout(
     diverges: [],
     ...(until !== undefined && { intent: { until, ...(replaced && { replaced }) } }),
   };
-  const isAsJudged = continues && (record.checks === desired.settings.checksMark || takesAnyChecks(record));
+  const isAsJudged = continues && isJudgedAsBefore(record, desired, kind);
   const before = record && carriedOver(record, desired, isAsJudged ? record.commit : commit);
   const fields: JobRecord = {
     ...before,
@@ -164,12 +164,19 @@ export function openRollout(
   });
 }
 
+/** Taking the checks away from a version that went well asks nothing new of it. */
+function isJudgedAsBefore({ checks, rollout }: JobRecord, { settings }: DesiredJob, kind: JobType): boolean {
+  const wentWell = !rollout.undo && rollout.verdict?.outcome === 'deployed';
+  return checks === settings.checksMark || !keepsRunning(kind) || (wentWell && settings.checksMark === undefined);
+}
+
 /** What a new rollout, for `commit`, keeps of the record. That commit is judged anew. */
 function carriedOver(record: JobRecord, desired: DesiredJob, commit: string | null): JobRecord {
   const isNewSpec = !isContinuedBy(record, desired);
-  const { released, removal, outsideBefore: kept, ...rest } = withoutUndone(record, (one) => one.commit === commit);
+  const anew = withoutUndone(withCommit(record, commit), (one) => one.commit === commit);
+  const { released, removal, outsideBefore: kept, formerCommits, ...rest } = anew;
   const outside = !isNewSpec ? kept : isPruned(record) || released ? undefined : outsideBefore(record, desired);
-  return { ...rest, ...(outside && { outsideBefore: outside }) };
+  return { ...rest, ...(outside && { outsideBefore: outside }), ...(formerCommits && !isNewSpec && { formerCommits }) };
 }
 
 /** A change by hand is no way round the checks, and makes no smoke test run again. */
@@ -201,12 +208,14 @@ export function verificationFor(
   // A job that has vanished has taken with it any sign that someone had fled from this version.
   if (cause === 'heal' && baseIndex === 0 && wentWell) return newVerification(now, { restores: true });
   const isOwed = verification && (verification.postponed || !wentWell);
+  const hasNewChecks = continued !== null && continued.checks !== desired.settings.checksMark;
   if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))
-    return { ...verification, window: null, canariesPassed: false };
+    return { ...(hasNewChecks ? begunAgain(verification) : verification), window: null, canariesPassed: false };
   // What a person has put back by hand is judged, and is not taken from them.
-  return cause === 'git' || cause === 'retry' || isOwed || isUntried || undo
-    ? newVerification(now, { restores: cause !== 'found' })
-    : undefined;
+  if (cause === 'git' || cause === 'retry' || isOwed || isUntried || undo)
+    return newVerification(now, { restores: cause !== 'found' });
+  if (!hasNewChecks) return undefined;
+  return { ...newVerification(now, { restores: false }), ...(cause === 'heal' && UNDOES_NOTHING) };
 }
 
 /** The version that a rollback would restore, or is restoring, if Git asks for that one. */
@@ -301,9 +310,8 @@ export function withUndo(
 export function refreshed(stored: JobRecord, assessment: Assessment, owner: Owner): JobRecord {
   const { desired, inspection, presence } = assessment;
   const confirmed = presence?.confirmedAt !== undefined && { confirmedAt: presence.confirmedAt };
-  const noted = { ...withNoted(withoutRemoval(stored), assessment), ...confirmed };
-  if (!isSameSpec(noted, desired)) return { ...noted, protect: desired.settings.protect };
-  const record = takesAnyChecks(noted) ? withChecks(noted, desired.settings) : noted;
+  const record = { ...withNoted(withoutRemoval(stored), assessment), ...confirmed };
+  if (!isSameSpec(record, desired)) return { ...record, protect: desired.settings.protect };
   const checked = presence?.checked;
   const pin = record.rollout.pin && { ...record.rollout.pin, ...(checked !== undefined && { checked }) };
   const live = inspection?.live;

@@ -85,6 +85,11 @@ export function withNoted(record: JobRecord, { earlierVersions }: Pick<JobRecord
   return earlierVersions && !record.earlierVersions ? { ...record, earlierVersions } : record;
 }
 
+/** Those that have the version's spec, oldest first. */
+export function commitsOf({ commit, formerCommits = [] }: Pick<EarlierVersion, 'commit' | 'formerCommits'>): string[] {
+  return [...formerCommits, ...(commit === null ? [] : [commit])];
+}
+
 export function knownByCommitAlone(record: JobRecord): (EarlierVersion & { readonly commit: string })[] {
   return earlierVersionsOf(record).flatMap(({ commit, ...one }) =>
     one.fingerprint === null && commit !== null ? [{ ...one, commit }] : [],
@@ -98,8 +103,10 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   const spec = { specHash: record.specHash, inputs: { hash: record.inputs.hash } };
   const postponed = record.rollout.verification?.postponed;
   const failed = !verdict || !isGood(verdict.outcome) || (pin?.size === 0 && postponed !== undefined);
-  const { commit, checks } = record;
-  const own = pin && { version: pin.version, commit, fingerprint: pin.fingerprint, spec, ...(checks && { checks }) };
+  const { checks, formerCommits } = record;
+  const judged = { ...(checks && { checks }), ...(formerCommits && { formerCommits }) };
+  const commit = record.commit ?? formerCommits?.at(-1) ?? null;
+  const own = pin && { version: pin.version, commit, fingerprint: pin.fingerprint, spec, ...judged };
   const isRestoredBad = verdict?.outcome === 'rollback-failed' || undo?.to.failed === true;
   // What someone made of a version after reverting to it is no version of Drover's.
   const isAsItWas = undo?.by !== 'revert' || undo.pin?.fingerprint === undo.to.fingerprint;

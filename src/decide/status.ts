@@ -7,6 +7,7 @@ import { type DriftEntry, entryLabel, type JobEntry, type JobResult, locate, typ
 import type { CommitPart, PassStatus, ResourceStatus, Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
 import { type Assessment, isQuiet } from './assessment.js';
+import { hasOtherChecks } from './changed-checks.js';
 import { driftOf, driftOfOrphan, GONE, unknownDrift } from './drift.js';
 import { activeOf, type Entry, shownResult } from './entry.js';
 import type { FullFinding } from './findings.js';
@@ -186,7 +187,9 @@ function partOf(
   const [run, commit] = [activeOf(entry)?.run, cleanCommit(survey)];
   const own = record && isSameSpec(record, desired) ? record : null;
   const isDown = !run && Boolean(presence?.trouble);
-  const changed = !own || own.commit === commit || isDown;
+  // The record is about to name this commit, for the checks that it brings.
+  const isTakenOver = own !== null && entry.finding.work !== 'none' && hasOtherChecks(own, desired.settings);
+  const changed = !own || own.commit === commit || isDown || isTakenOver;
   const result =
     (own?.commit === commit && !own.rollout.undo && !shown.fell && (isDown || shown.healing)
       ? goodVerdict(own, desired)

@@ -19,7 +19,7 @@ import { standInOf } from '../model/withheld.js';
 import type { Comparison } from './action.js';
 import type { Inspection } from './assessment.js';
 import { plainResult } from './results.js';
-import { earlierVersionsOf, nameOfVersion } from './rollback.js';
+import { commitsOf, earlierVersionsOf, nameOfVersion } from './rollback.js';
 
 const MOST_UNDONE = 8;
 const MOST_NAMES = 4;
@@ -49,7 +49,7 @@ function asOf<Former extends Pick<JobRecord, 'commit'>>(
   commit: string,
   former: readonly Former[] = [],
 ): Former | undefined {
-  const line = [...earlierVersionsOf(record), record].map((one) => one.commit);
+  const line = [...earlierVersionsOf(record), record].flatMap((one) => [...(one.formerCommits ?? []), one.commit]);
   return former.find((one) => line.lastIndexOf(one.commit) >= line.lastIndexOf(commit));
 }
 
@@ -62,11 +62,13 @@ function deployerOf(record: JobRecord, commit: string): string | null {
 /** `record`, whose verdict has just changed, with the commits that this turns red. */
 export function withUndoneCommits(record: JobRecord): JobRecord {
   const { verdict, undo, verification, cause } = record.rollout;
-  if (!verdict || !isBad(verdict.outcome) || record.commit === null) return record;
+  if (!verdict || !isBad(verdict.outcome)) return record;
+  if (undo) return noted(record, verdict, undo.pin ? undo.to : undefined);
+  if (record.commit === null || !holds(verdict)) return record;
   const isRenamed = deployerOf(record, record.commit) !== record.owner;
-  const isOfCommit =
-    undo !== undefined || (holds(verdict) && (verification !== undefined || (cause === 'git' && isRenamed)));
-  return isOfCommit ? noted(record, verdict, undo?.pin ? undo.to : undefined) : record;
+  if (!verification && !(cause === 'git' && isRenamed)) return record;
+  // The version still runs, and earlier commits did not ask it to pass these checks.
+  return withRed(record, verdict, [{ commit: record.commit, version: record.rollout.pin?.version ?? null }]);
 }
 
 /** What Nomad shows of a revert that no pass has recorded. */
@@ -112,27 +114,34 @@ function verdictOnUnseen({ buriedRevert: to, hasUnseenVersions }: UnseenRevert):
 }
 
 /** Going back to `to` also undoes each good version that came after it. */
-function noted(record: JobRecord, { outcome, summary, reasons }: Verdict, to: EarlierVersion | undefined): JobRecord {
+function noted(record: JobRecord, verdict: Verdict, to: EarlierVersion | undefined): JobRecord {
   const earlier = earlierVersionsOf(record);
   const at = earlier.findLastIndex((one) => one.commit !== null && one.commit === to?.commit);
   const isLater = ({ firstVersion = Infinity }: EarlierVersion): boolean =>
     firstVersion > (to?.firstVersion ?? to?.version ?? -1);
   const passed = at < 0 ? [] : earlier.slice(at + 1).filter((one) => !one.failed && isLater(one));
-  const added = [...passed, { commit: record.commit, version: record.rollout.pin?.version ?? null }].flatMap(
-    ({ commit, version }): UndoneCommit | [] => {
-      if (commit === null) return [];
-      const [name, standIn] = [deployerOf(record, commit), asOf(record, commit, record.formerStandIns)?.id];
-      return {
-        commit,
-        name,
-        ...(standIn && { standIn }),
-        version,
-        outcome,
-        summary: truncate(summary, 400),
-        reasons: reasons.slice(0, 1),
-      };
-    },
-  );
+  const own = { ...record, version: record.rollout.pin?.version ?? null };
+  const commits = [...passed, own].flatMap((one) => commitsOf(one).map((commit) => ({ commit, version: one.version })));
+  return withRed(record, verdict, commits);
+}
+
+function withRed(
+  record: JobRecord,
+  { outcome, summary, reasons }: Verdict,
+  commits: readonly Pick<UndoneCommit, 'commit' | 'version'>[],
+): JobRecord {
+  const added = commits.map(({ commit, version }): UndoneCommit => {
+    const [name, standIn] = [deployerOf(record, commit), asOf(record, commit, record.formerStandIns)?.id];
+    return {
+      commit,
+      name,
+      ...(standIn && { standIn }),
+      version,
+      outcome,
+      summary: truncate(summary, 400),
+      reasons: reasons.slice(0, 1),
+    };
+  });
   const byCommit = new Map([...(record.undoneCommits ?? []), ...added].map((one) => [one.commit, one]));
   return byCommit.size === 0 ? record : { ...record, undoneCommits: [...byCommit.values()].slice(-MOST_UNDONE) };
 }

@@ -73,8 +73,9 @@ export interface EarlierVersion {
   readonly failed?: boolean;
   /** The groups that were at 0 when it was verified. */
   readonly postponed?: readonly string[];
-  /** Its record's `checks`. */
+  /** Its record's `checks` and `formerCommits`. */
   readonly checks?: string;
+  readonly formerCommits?: readonly string[];
   /** For one that a rollback has restored: the number that its commit gave it. */
   readonly firstVersion?: number;
   readonly version: number;
@@ -124,7 +125,7 @@ export interface Rollout {
 
 export interface HistoryEntry {
   readonly at: number;
-  /** An outcome, or something done: `submit`, `heal`, `adopt`, `promote`, `abort`, `retry`, `suspend`, `resume`. */
+  /** An outcome, or something done: `submit`, `heal`, `verify`, `adopt`, `promote`, `abort`, `retry`, `suspend`, `resume`. */
   readonly event: string;
   readonly summary: string;
   readonly commit: string | null;
@@ -165,7 +166,7 @@ export interface Managed {
   readonly source: SourceId;
   /** The default `region/namespace` of the pass that wrote it. */
   readonly defaults?: string;
-  /** The commit that brought this spec, or that pruned it; null if it came from uncommitted files. */
+  /** The commit that brought this spec or its checks, or that pruned it; null if it came from uncommitted files. */
   readonly commit: string | null;
   readonly protect: boolean;
   readonly rollout: Pick<Rollout, 'cause' | 'verdict'>;
@@ -199,8 +200,10 @@ export interface JobRecord extends KnownRender, Managed {
   readonly rollout: Rollout;
   /** Set by `drover retry`, and cleared by the pass that acts on it. */
   readonly retry: 'register' | 'restart' | null;
-  /** A hash of the checks that judge its version, or that Git has had since that went well. Left out if there are none. */
+  /** A hash of the checks that judge its version. Left out if there are none. */
   readonly checks?: string;
+  /** The commits that this spec went well for under other checks, oldest first. */
+  readonly formerCommits?: readonly string[];
   /** Those before the rollout's own, oldest first. */
   readonly earlierVersions?: readonly EarlierVersion[];
 }

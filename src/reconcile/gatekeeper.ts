@@ -1,6 +1,7 @@
 /** Puts to the gate what each entry would do, and answers for the work that it lets through. It only reads. */
 import type { Cluster } from '../cluster/cluster.js';
 import { ownersFor } from '../cluster/lookup.js';
+import { isJudgedAnew } from '../decide/assessment.js';
 import { awaitsLook, type Entry, resultOf } from '../decide/entry.js';
 import { findingOfOrphan, type FullFinding, supersededSummary } from '../decide/findings.js';
 import { openQuestion } from '../ledger/heads.js';
@@ -134,12 +135,10 @@ export class Gatekeeper {
     }
     const { desired, record } = assessment ?? resource ?? {};
     if (!desired || (work !== 'apply' && work !== 'heal')) {
-      return {
-        do: 'follow',
-        key,
-        file,
-        readOnly: work === 'resume' && Boolean(resource ?? assessment?.record?.rollout.pin),
-      };
+      if (assessment && isJudgedAnew(assessment))
+        return { do: 'follow', key, file, readOnly: false, obstacle: this.obstacleOf(keyText(key)) };
+      const readOnly = work === 'resume' && Boolean(resource ?? assessment?.record?.rollout.pin);
+      return { do: 'follow', key, file, readOnly };
     }
     const { healAfter } = desired.settings;
     const lingers = driftSince !== null && this.options.role !== 'sync' && record?.rollout.verdict;

@@ -4,8 +4,8 @@
  */
 import { EventEmitter } from 'node:events';
 import type { Cluster } from '../cluster/cluster.js';
+import { mayBeForeign } from '../decide/assessment.js';
 import { Backlog, inTurn } from '../decide/backlog.js';
-import { mayBeForeign } from '../decide/changed-checks.js';
 import { activeOf, awaitsLook, type Entry, resultOf } from '../decide/entry.js';
 import { findingOf, findingOfResource, findingsOf, type FullFinding, withFall } from '../decide/findings.js';
 import { problemResult } from '../decide/results.js';

@@ -180,7 +180,6 @@ function isBehind(record: JobRecord, assessment: Assessment, { owner }: Survey):
     record.inputs.hash !== desired.inputs.hash ||
     (record.hadSecrets && record.hadPrivate === undefined) ||
     record.file !== desired.file ||
-    record.checks !== desired.settings.checksMark ||
     record.protect !== desired.settings.protect ||
     record.owner !== owner.name ||
     record.source.path !== owner.source.path ||

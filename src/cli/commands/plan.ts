@@ -1,7 +1,7 @@
 import { ownersFor } from '../../cluster/lookup.js';
 import type { Settings } from '../../config/settings.js';
 import type { Cluster } from '../../cluster/cluster.js';
-import type { Assessment } from '../../decide/assessment.js';
+import { type Assessment, beginsChecks } from '../../decide/assessment.js';
 import { type Trial, tryChecks } from '../../kinds/job/try-checks.js';
 import { keyText } from '../../model/identity.js';
 import { plural } from '../../model/text.js';
@@ -60,11 +60,11 @@ async function withChecksTried(
   assessment: Assessment,
   { coming, warnings }: { coming: Trial['coming']; warnings: Map<string, string[]> },
 ): Promise<Assessment> {
-  const { desired, action } = assessment;
+  const { desired } = assessment;
   if (desired.settings.verify.length === 0) return assessment;
   const problems = await tryChecks(cluster, desired, { live: true, coming }).catch(() => []);
   for (const { words } of problems) warnings.set(words, [...(warnings.get(words) ?? []), keyText(desired.key)].sort());
-  const malformed = action.do === 'apply' && action.cause !== 'heal' && problems.find(({ isMalformed }) => isMalformed);
+  const malformed = beginsChecks(assessment) && problems.find(({ isMalformed }) => isMalformed);
   return malformed
     ? { ...assessment, action: { do: 'report', outcome: 'invalid', summary: malformed.words } }
     : assessment;

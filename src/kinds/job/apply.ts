@@ -46,7 +46,9 @@ export async function* applyJob(context: RolloutContext, cause: Cause): Work {
   const { job: wanted, submission, publicText } = await desired.load();
   const live = inspection?.counts ?? null;
   const job = withLiveCounts(withPackMeta(wanted, live, desired.inputs), live, desired.settings.keepCount);
-  const refusal = (await refuseIfUnverifiable(context, cause, job)) ?? (await refuseIfUnplaceable(context, job));
+  const isVerified = cause !== 'heal' && keepsRunning(kindOf(job));
+  const refusal =
+    (isVerified ? await refuseIfUnverifiable(context) : null) ?? (await refuseIfUnplaceable(context, job));
   if (refusal) return { ended: 'setback', result: refusal };
   turn.signal.throwIfAborted();
   const baseIndex = await restartIfAsked(context, cause);
@@ -54,12 +56,10 @@ export async function* applyJob(context: RolloutContext, cause: Cause): Work {
 }
 
 /** A version that could never pass its checks is not started, since it would run unjudged until its timeout. */
-async function refuseIfUnverifiable(
-  { cluster, assessment: { desired } }: RolloutContext,
-  cause: Cause,
-  job: Job,
-): Promise<JobResult | null> {
-  if (cause === 'heal' || !keepsRunning(kindOf(job))) return null;
+export async function refuseIfUnverifiable({
+  cluster,
+  assessment: { desired },
+}: RolloutContext): Promise<JobResult | null> {
   const fatal = (await tryChecks(cluster, desired, { live: false, coming: [] })).find(({ isFatal }) => isFatal);
   return fatal ? plainResult(desired, 'invalid', fatal.words) : null;
 }

@@ -1,6 +1,6 @@
 import { losesVariables } from '../../config/moves.js';
 import { type Action, decideAction, isSameSpec } from '../../decide/action.js';
-import { type Assessment, type Inspection, isQuiet } from '../../decide/assessment.js';
+import { type Assessment, beginsChecks, type Inspection, isQuiet } from '../../decide/assessment.js';
 import {
   type Lack,
   lackAfterMove,
@@ -70,8 +70,7 @@ export async function assessJob(
     const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub, earlierVersions };
     const decided = await decide(cluster, scope, options, { facts, previous });
     const assessment = await withOutgoing(cluster, await withRunsOnce(cluster, decided, scope));
-    const isVerified =
-      assessment.action.do === 'apply' && assessment.action.cause !== 'heal' && holdTime(desired.settings) !== null;
+    const isVerified = beginsChecks(assessment) && holdTime(desired.settings) !== null;
     const problem = isVerified ? verificationProblem((await desired.load()).job, desired.settings) : null;
     if (problem)
       return { ...assessment, action: { do: 'report', outcome: 'invalid', summary: `${desired.file}: ${problem}` } };

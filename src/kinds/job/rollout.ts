@@ -8,7 +8,7 @@ import type { Job, LiveJob } from '../../model/job.js';
 import { type EarlierVersion, type JobRecord, verdictOf } from '../../model/record.js';
 import { isNomadError } from '../../nomad/errors.js';
 import { readJob } from '../../nomad/jobs.js';
-import { applyJob } from './apply.js';
+import { applyJob, refuseIfUnverifiable } from './apply.js';
 import { mayBeCollected } from './collected.js';
 import { STALE, type Work } from '../kind.js';
 import type { RolloutContext } from './context.js';
@@ -71,6 +71,8 @@ async function* resume(context: RolloutContext, record: JobRecord): Work {
   const { keepCount } = desired.settings;
   const { rollout } = record;
   if (rollout.undo) return yield* resumeUndo(context, record);
+  const refusal = rollout.verdict?.final && (await refuseIfUnverifiable(context));
+  if (refusal) return { ended: 'setback', result: refusal };
   const tracker = new Tracker(context, record);
   if (rollout.pin) return yield* tracker.follow({ ...rollout, pin: rollout.pin }, { late: true });
 

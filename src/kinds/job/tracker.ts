@@ -1,7 +1,7 @@
 /** Follows a rollout, writing what it finds to the job's record before telling anyone. */
 import { isDeepStrictEqual } from 'node:util';
 import { isSameSpec } from '../../decide/action.js';
-import { handedOver, isJudgedOtherwise, unverified } from '../../decide/changed-checks.js';
+import { handedOver, hasOtherChecks, isJudgedOtherwise, unverified } from '../../decide/changed-checks.js';
 import { isPastVerdict, withoutFalseRollback } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
@@ -101,7 +101,7 @@ export class Tracker {
       verifier: start.verification && new Verifier(cluster, this.record.key),
     })) {
       if (await this.handsOver(start)) return STALE;
-      const isUnearned = look.verdict?.outcome === 'deployed' && this.hasOtherChecks(start);
+      const isUnearned = look.verdict?.outcome === 'deployed' && start.verification && this.hasOtherChecks(start);
       const [verdict, { verification }] = [isUnearned ? unverified(start.pin.version) : look.verdict, look];
       const rollout = { ...start, clock: look.clock, verdict, ...(verification && { verification }) };
       const scaled =
@@ -131,8 +131,8 @@ export class Tracker {
     return isSameRollout(stored, { ...this.record, rollout }) && !isJudgedOtherwise(stored, this.record);
   }
 
-  private hasOtherChecks({ verification }: Rollout): boolean {
-    return verification !== undefined && this.record.checks !== this.context.permit.policy().checksMark;
+  private hasOtherChecks(rollout: Rollout): boolean {
+    return hasOtherChecks({ ...this.record, rollout }, this.context.permit.policy());
   }
 
   /** A commit that keeps the spec and changes its checks takes the verification over. One with another spec cannot. */
@@ -218,8 +218,9 @@ export class Tracker {
 
   /** A suspension stops promotions, and so do new checks. Either may have come since the ledger was last read. */
   private async mayPromote(rollout: Rollout): Promise<boolean> {
-    await Promise.all([this.ledger.readControl(), rollout.verification && this.ledger.readRecord(this.record.key)]);
-    return !this.context.permit.policy().suspended && !this.hasOtherChecks(rollout) && !this.isTakenOver(rollout);
+    await Promise.all([this.ledger.readControl(), this.ledger.readRecord(this.record.key)]);
+    const isOutdated = rollout.verification !== undefined && this.hasOtherChecks(rollout);
+    return !this.context.permit.policy().suspended && !isOutdated && !this.isTakenOver(rollout);
   }
 
   /** A verdict that cannot be written down is true all the same, and is reported as a setback so that it is tried again. */
