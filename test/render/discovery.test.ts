@@ -168,3 +168,13 @@ test('"[[" alone does not make a template', (t) => {
 test('a saved allocation is no job', (t) => {
   t.false(holdsJob('a.json', JSON.stringify({ ID: 'a', JobID: 'j', Job: { ID: 'j', TaskGroups: [] } }), null));
 });
+
+test('a template that only includes its job is a job, and one that includes into other text is not', async (t) => {
+  const result = await renderOnce(t, {
+    'drover.toml': 'exclude = ["parts/**"]',
+    'parts/web.txt': showing('web'),
+    'web.tpl': '# The job is elsewhere.\r\n[[ $part := "parts/web.txt" ]]\r\n[[ fileContents $part ]]\r\n',
+    'motd.tpl': 'Hello, [[ fileContents "parts/web.txt" ]]',
+  });
+  t.deepEqual([result.jobs.map(({ file }) => file), result.problems], [['web.tpl'], []]);
+});

@@ -41,6 +41,13 @@ export function withActions(text: string, print: (action: string) => string | un
   });
 }
 
+/** Whether it prints an included file, and no text of its own but comments. Levant expands nothing that is included, so it is no part. */
+export function onlyIncludes(text: string): boolean {
+  if (!text.includes('fileContents')) return false;
+  const output = withActions(text, (action) => (/\bfileContents\b/.test(action) ? '\0' : ''));
+  return output.includes('\0') && !/^[ \t\0]*(?!#|\/\/)[^\s\0]/m.test(output);
+}
+
 /** The fields and quoted words in the actions. */
 export function* namesInActions(text: string): Iterable<string> {
   for (const [, action = ''] of text.matchAll(ACTION)) {

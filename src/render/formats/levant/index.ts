@@ -7,12 +7,13 @@ import { JobVariables } from '../../variables.js';
 import { hcl } from '../hcl/index.js';
 import { outlineJob, parseHclJob } from '../hcl/parse-job.js';
 import { json, parseJsonJob } from '../json.js';
-import { isLevantTemplate, namesInActions, withoutActions } from './actions.js';
+import { isLevantTemplate, namesInActions, onlyIncludes, withoutActions } from './actions.js';
 
 /** A Levant template, whose output is a job in HCL or JSON. */
 export const levant: Format = {
   recognises: (_file, text) => isLevantTemplate(text),
   holdsJob(file, text, beforeScan) {
+    if (onlyIncludes(text)) return true;
     const output = withoutActions(text);
     return (json.recognises(file, output) ? json : hcl).holdsJob(file, output, beforeScan);
   },
