@@ -189,6 +189,11 @@ export class Ledger {
     return lost === null || isUnreadable(control) ? control : afterRestore(control, lost.since, this.store.now());
   }
 
+  /** On the word of a witness that cannot tell which index the head had reached. The next write suspends the region. */
+  hearOfRestore(holder: Holder, since: number): void {
+    this.store.lost = { path: this.headPathOf(holder), index: Infinity, since };
+  }
+
   /** Writes the suspension of a ledger that has gone back. */
   async noteRestore(): Promise<void> {
     if (this.store.lost) await this.refreshRecords();

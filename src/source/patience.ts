@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { UnavailableError } from '../model/errors.js';
+import { atMost } from '../timing/timers.js';
 import type { Fetch } from './fetches.js';
 
 /** How long one fetch may hold up an operator's passes, and how long all the fetches of a registry may hold up one. */
@@ -19,8 +19,10 @@ export class Patience {
     if (!this.wake || fetch.hasEnded) return fetch.ended;
     const usedUpAt = performance.now() + this.#left;
     const time = Math.min(usedUpAt, fetch.startedAt + PATIENCE) - performance.now();
-    const timeUp = sleep(Math.max(0, time), false, { ref: false });
-    const hasEnded = await Promise.race([fetch.ended.then(() => true), timeUp]);
+    const hasEnded = await atMost(
+      time,
+      fetch.ended.then(() => true),
+    );
     // Waits that overlap count once.
     this.#left = Math.min(this.#left, usedUpAt - performance.now());
     if (hasEnded) return;

@@ -13,6 +13,7 @@ import { beginRollback } from '../control/rollback.js';
 import { nameOfVersion } from '../decide/rollback.js';
 import { retry } from '../control/retry.js';
 import { resume, suspend } from '../control/suspend.js';
+import { atMost } from '../timing/timers.js';
 import type { JobAction } from './dashboard/buttons.js';
 import { jobDetails } from './details.js';
 import { MAX_FORM_BYTES, readBody } from './body.js';
@@ -130,10 +131,11 @@ async function readRequest(c: Call): Promise<ActionRequest> {
   throw new Refusal(400, truncate(problems.join('; '), 300));
 }
 
-export function inTime<T>(work: Promise<T>, message = MAY_YET_ACT): Promise<T> {
-  let timer: NodeJS.Timeout;
-  const late = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Refusal(504, message)), DEADLINE).unref();
-  });
-  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+export async function inTime<T>(work: Promise<T>, message = MAY_YET_ACT): Promise<T> {
+  const done = await atMost(
+    DEADLINE,
+    work.then((value) => ({ value })),
+  );
+  if (!done) throw new Refusal(504, message);
+  return done.value;
 }

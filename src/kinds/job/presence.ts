@@ -1,5 +1,4 @@
 /** A good verdict says that a version came up. Whether the service is still up is asked anew by every pass. */
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Assessment, Presence } from '../../decide/assessment.js';
 import { explained } from '../../decide/evidence.js';
 import { maskedVerdict } from '../../decide/reasons.js';
@@ -10,6 +9,7 @@ import { keyText } from '../../model/identity.js';
 import { mayAilWhileRunning, keepsRunning } from '../../model/job.js';
 import { mayHoldPrivate, verdictOf } from '../../model/record.js';
 import type { Cluster } from '../../cluster/cluster.js';
+import { atMost } from '../../timing/timers.js';
 import { withMadeSecrets } from './made-secrets.js';
 import { unconfirmedRestore } from './phantoms.js';
 import { pinOf } from './submit.js';
@@ -50,7 +50,7 @@ export async function withOutgoing(cluster: Cluster, assessment: Assessment): Pr
   const isRestored = action.do === 'keep' && assessment.record?.rollout.verdict?.outcome === 'rolled-back';
   if (!(isToChange || isRestored) || !mayBeDown(assessment, { wasDown })) return assessment;
   const reading = readVitals(cluster, desired.key).catch(() => null);
-  const vitals = await Promise.race([reading, sleep(PATIENCE, null, { ref: false })]);
+  const vitals = await atMost(PATIENCE, reading);
   return { ...assessment, outgoing: vitals?.state ?? 'unknown' };
 }
 

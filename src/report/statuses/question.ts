@@ -64,7 +64,7 @@ export async function noteLoss(
     `the forge has a status of commit ${shortSha(sha)} that the ledger lacks. Either a snapshot was restored, or another cluster reports under this name, and needs one of its own`,
   );
   for (const ledger of ledgers.filter((one) => one.head(owner).index > 0)) {
-    ledger.store.lost = { path: ledger.headPathOf(owner), index: Infinity, since: synced.seenAt };
+    ledger.hearOfRestore(owner, synced.seenAt);
     // If another cluster was the cause after all, the next commit shows that.
     await ledger.updateHead(owner, ({ reportsAlone: _, ...head }) => head);
   }
