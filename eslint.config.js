@@ -11,7 +11,7 @@ const MAY_IMPORT = {
   http: ['model'],
   toml: ['model'],
   config: ['model', 'toml', 'glob'],
-  source: ['model', 'http'],
+  source: ['model', 'timing', 'http'],
   consul: ['model', 'http'],
   prometheus: ['model', 'http'],
   gotemplate: ['model', 'timing'],
@@ -22,7 +22,7 @@ const MAY_IMPORT = {
   ledger: ['model', 'timing', 'nomad', 'decide'],
   decide: ['model'],
   cluster: ['model', 'timing', 'nomad', 'consul', 'prometheus', 'ledger'],
-  kinds: ['model', 'config', 'render', 'nomad', 'consul', 'prometheus', 'ledger', 'decide', 'cluster'],
+  kinds: ['model', 'timing', 'config', 'render', 'nomad', 'consul', 'prometheus', 'ledger', 'decide', 'cluster'],
   reconcile: ['model', 'timing', 'config', 'render', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
   control: ['model', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
   environments: [

@@ -74,7 +74,7 @@ export type Action =
       readonly outcome: Outcome;
       readonly summary: string;
       /** Set for a wait that only a person can end. */
-      readonly waitsFor?: Lack['of'] | 'prune';
+      readonly waitsFor?: Lack['of'] | 'prune' | 'undoing';
     };
 
 const COMPARE = { do: 'compare' } as const;
@@ -234,13 +234,19 @@ function decideCompared(
     );
   if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');
   const what = !live ? 'purged' : live.stopped ? 'stopped' : 'changed';
-  return isGood(verdict.outcome) ? report('drifted', `${what} by hand, and left so by on_drift = "report"`) : KEEP;
+  if (!isGood(verdict.outcome)) return KEEP;
+  const left = `${what} by hand, and left so by on_drift = "report"`;
+  if (!owesChecks(record, desired.settings)) return report('drifted', left);
+  const summary = `${left}, so its new checks cannot run; undo that, or ${RETRY}`;
+  return { do: 'report', outcome: 'waiting', summary, waitsFor: 'undoing' };
 }
 
 /** Whether `action` takes the live job for a change by hand, which earlier versions or commits may yet show to be a revert. */
 export function mayBeRevert(action: Action, record: JobRecord, { live, byCommit }: Comparison): boolean {
   const isDrift =
-    action.do === 'apply' ? action.cause === 'heal' : action.do === 'report' && action.outcome === 'drifted';
+    action.do === 'apply'
+      ? action.cause === 'heal'
+      : action.do === 'report' && (action.outcome === 'drifted' || action.waitsFor === 'undoing');
   return isDrift && byCommit === undefined && (live === null || isChangedSincePin(record, live));
 }
 

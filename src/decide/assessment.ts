@@ -65,10 +65,9 @@ export function isQuiet({ action, inspection, presence, earlierVersions, unsettl
 }
 
 /** Whether the pass is to begin the job's checks, and so must refuse those that could never pass. A heal cannot wait for that. */
-export function beginsChecks({ action, record }: Assessment): boolean {
-  return action.do === 'apply'
-    ? action.cause !== 'heal'
-    : action.do === 'resume' && record?.rollout.verdict?.final === true;
+export function beginsChecks(assessment: Assessment): boolean {
+  const { action } = assessment;
+  return action.do === 'apply' ? action.cause !== 'heal' : isJudgedAnew(assessment);
 }
 
 /** Whether the pass is to hand the live version over to Git's checks. What the record says of it counts no longer. */

@@ -25,7 +25,9 @@ export function hasOtherChecks({ kind, checks, rollout }: JobRecord, { checksMar
 /** Whether its version has yet to face Git's checks. One that went well owes nothing once they are taken away. */
 export function owesChecks(record: JobRecord, settings: Checks): boolean {
   const { verdict, verification, undo } = record.rollout;
-  if (undo || !hasOtherChecks(record, settings)) return false;
+  if (!hasOtherChecks(record, settings)) return false;
+  // A rollback that has yet to begin is called off, since its reason may be gone.
+  if (undo) return undo.by === 'check' && undo.pin === null && !verdict?.final;
   if (!verdict?.final) return true;
   if (verdict.outcome === 'deployed') return settings.checksMark !== undefined;
   return verdict.outcome === 'failed' && Boolean(verification?.window);
@@ -39,14 +41,15 @@ export function isJudgedOtherwise(stored: JobRecord, ours: JobRecord): boolean {
 /** For a version whose checks `commit` has changed. They begin again, and their verdict is that commit's. */
 export function handedOver(record: JobRecord, settings: Checks, commit: string | null, at: number): JobRecord {
   if (!owesChecks(record, settings)) return record;
-  const { verification, verdict, pin, cause } = record.rollout;
+  const { undo: _, ...before } = record.rollout;
+  const { verification, verdict, pin, cause } = before;
   const isOpen = !verdict?.final && (verification !== undefined || cause === 'git' || cause === 'retry');
   const isCutShort = isOpen && !(verdict && isBad(verdict.outcome));
   const closed = isCutShort
     ? withHistory(record, { at, event: 'superseded', summary: unverified(pin?.version).summary })
     : record;
   const again = begunAgain(verification ?? newVerification(at, { restores: isOpen }));
-  const rollout = isOpen ? { ...record.rollout, verification: again } : asRunning(record.rollout, again, at);
+  const rollout = isOpen ? { ...before, verification: again } : asRunning(before, again, at);
   const next = withChecks({ ...withCommit(closed, commit), rollout: { ...rollout, verdict: null } }, settings);
   return withHistory(next, { at, event: 'verify', summary: 'its checks have changed, so it is verified again' });
 }
@@ -87,4 +90,11 @@ export function withCommit(record: JobRecord, commit: string | null): JobRecord 
 
 export function unverified(version: number | undefined): Verdict {
   return verdictOf('superseded', `a later commit changed the checks before v${version} had passed them`);
+}
+
+/** Whether its version ran well for an earlier commit, and has failed the checks of a later one. */
+export function hasFailedLaterChecks({ formerCommits, rollout: { verification, verdict, undo } }: JobRecord): boolean {
+  const { queries = [], smokes = [] } = verification ?? {};
+  const isByCheck = queries.some(({ bad }) => bad > 0) || smokes.some(({ result }) => result === 'failed');
+  return formerCommits !== undefined && !undo && verdict?.outcome === 'failed' && isByCheck;
 }

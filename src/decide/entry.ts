@@ -74,7 +74,7 @@ export interface Entry<F extends Finding = Finding> {
   readonly staleRuns: number;
   /** When a change by hand was first seen. */
   readonly driftSince: number | null;
-  /** The last result that was reported for this spec. */
+  /** The last result that was reported for this spec, under these checks. */
   readonly reported: JobResult | null;
   /** It belongs to a single pass, which takes a setback for the last word. */
   readonly once: boolean;

@@ -205,17 +205,20 @@ export function verificationFor(
   if (restored) return undefined;
   const { verification, verdict, undo } = continued?.rollout ?? {};
   const wentWell = verdict && isGood(verdict.outcome);
-  // A job that has vanished has taken with it any sign that someone had fled from this version.
-  if (cause === 'heal' && baseIndex === 0 && wentWell) return newVerification(now, { restores: true });
-  const isOwed = verification && (verification.postponed || !wentWell);
   const hasNewChecks = continued !== null && continued.checks !== desired.settings.checksMark;
+  // What ran well under other checks is not undone by these, which may be the mistake.
+  const ranWell = !undo && (wentWell ? hasNewChecks : continued?.formerCommits !== undefined);
+  const afresh = {
+    ...newVerification(now, { restores: cause !== 'found' }),
+    ...(ranWell && cause !== 'found' && UNDOES_NOTHING),
+  };
+  // A job that has vanished has taken with it any sign that someone had fled from this version.
+  if (cause === 'heal' && baseIndex === 0 && wentWell) return afresh;
+  const isOwed = verification && (verification.postponed || !wentWell);
   if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))
     return { ...(hasNewChecks ? begunAgain(verification) : verification), window: null, canariesPassed: false };
   // What a person has put back by hand is judged, and is not taken from them.
-  if (cause === 'git' || cause === 'retry' || isOwed || isUntried || undo)
-    return newVerification(now, { restores: cause !== 'found' });
-  if (!hasNewChecks) return undefined;
-  return { ...newVerification(now, { restores: false }), ...(cause === 'heal' && UNDOES_NOTHING) };
+  return cause === 'git' || cause === 'retry' || isOwed || isUntried || undo || hasNewChecks ? afresh : undefined;
 }
 
 /** The version that a rollback would restore, or is restoring, if Git asks for that one. */

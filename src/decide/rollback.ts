@@ -14,6 +14,7 @@ import {
   verdictOf,
 } from '../model/record.js';
 import { stableJson } from '../model/stable-json.js';
+import { hasFailedLaterChecks } from './changed-checks.js';
 import { essenceOf, isKept, withLiveCounts, withoutBookkeeping } from './counts.js';
 
 /** Of the good ones, and as many again of the others. */
@@ -104,7 +105,11 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   const postponed = record.rollout.verification?.postponed;
   const failed = !verdict || !isGood(verdict.outcome) || (pin?.size === 0 && postponed !== undefined);
   const { checks, formerCommits } = record;
-  const judged = { ...(checks && { checks }), ...(formerCommits && { formerCommits }) };
+  const judged = {
+    ...(checks && { checks }),
+    ...(formerCommits && { formerCommits }),
+    ...(hasFailedLaterChecks(record) && { failedLater: true }),
+  };
   const commit = record.commit ?? formerCommits?.at(-1) ?? null;
   const own = pin && { version: pin.version, commit, fingerprint: pin.fingerprint, spec, ...judged };
   const isRestoredBad = verdict?.outcome === 'rollback-failed' || undo?.to.failed === true;
@@ -115,6 +120,7 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
     undo?.pin && {
       firstVersion: undo.to.version,
       ...undo.to,
+      ...(undo.to.failedLater && { failedLater: verdict?.outcome !== 'rollback-failed' && undo.by === 'check' }),
       version: undo.pin.version,
       fingerprint: undo.pin.fingerprint,
     };
@@ -155,6 +161,18 @@ export function lastGoodVersion(record: JobRecord): EarlierVersion | null {
   const end = all.findIndex(isRunning);
   const older = end >= 0 ? all.slice(0, end) : all.filter(({ version }) => !running || version < running.version);
   return older.findLast((one) => !isOwn(one)) ?? null;
+}
+
+/**
+ * Where a failed verification goes back to. That is never past a version which a later check failed and left running, since
+ * no older one has passed that check either. Once Git has dropped the check, the version is good again.
+ */
+export function versionToRestore(record: JobRecord): EarlierVersion | null {
+  const [all, good] = [earlierVersionsOf(record), lastGoodVersion(record)];
+  const ran = all.findLast(({ failedLater, spec }) => failedLater && spec?.specHash !== record.specHash);
+  if (!ran || (good && all.indexOf(good) > all.indexOf(ran))) return good;
+  const { failed: _, failedLater: __, checks, ...cleared } = ran;
+  return checks === record.checks ? ran : cleared;
 }
 
 /**
@@ -213,8 +231,12 @@ export function undoVerdict(
   const [to, isAsked] = [nameOfVersion(undo.to), undo.by !== 'check'];
   const reasons = [...undo.reasons, ...restored.reasons.map((reason) => `rollback: ${reason}`)];
   // Nomad's health says nothing of the checks that it may have failed.
-  if (undo.to.failed && isGood(restored.outcome))
-    return verdictOf('failed', `reverted to ${to}, which is no good version,${undo.why}`, { reasons });
+  if (undo.to.failed && isGood(restored.outcome)) {
+    const how = isAsked
+      ? `reverted to ${to}, which is no good version,`
+      : `failed, and went back to ${to}, which had failed too`;
+    return verdictOf('failed', `${how}${undo.why}`, { reasons });
+  }
   if (isGood(restored.outcome) || (restored.outcome === 'superseded' && !keepsRunning(kind))) {
     const rolledBackTo = undo.to.version >= 0 ? undo.to.version : null;
     return verdictOf('rolled-back', `${isAsked ? '' : 'failed but '}rolled back to ${to}${undo.why}`, {

@@ -198,7 +198,8 @@ function partOf(
   // A found version's number moves with an autoscaler, and is no news about the commit.
   const plain = result !== null && found && isGood(result.outcome) && result.outcome !== 'drifted';
   const formerNames = record && shown.result?.outcome !== 'conflict' && formerOwnersOf(record, survey.owner.name);
-  const headline = plain ? 'matches Git' : (result?.summary ?? 'deploying');
+  const isChecked = own?.formerCommits && desired.settings.checksMark && own.rollout.pin?.size;
+  const headline = plain ? `matches Git${isChecked ? ', and verified' : ''}` : (result?.summary ?? 'deploying');
   return {
     entry: shown.entry,
     result,

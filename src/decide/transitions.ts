@@ -136,6 +136,7 @@ function adopt<F extends Finding>(entry: Entry<F>, look: { finding: F; tick: num
   const isPast = said?.result != null && said.tick < tick && finding.work !== 'resume';
   const hasNewChecks = current?.run.settings?.checksMark !== finding.settings?.checksMark;
   const obsolete = isPast || (current !== null && finding.work === 'resume' && hasNewChecks);
+  const isJudgedAnew = finding.work !== 'none' && entry.finding.settings?.checksMark !== finding.settings?.checksMark;
   const staysBlocked = same && entry.state.is === 'blocked' && finding.work === entry.finding.work;
   const idle: State = finding.work === 'none' ? SETTLED : staysBlocked ? entry.state : DUE;
   const adopted = {
@@ -145,7 +146,7 @@ function adopt<F extends Finding>(entry: Entry<F>, look: { finding: F; tick: num
     state: current && !obsolete ? current : idle,
     outdated: current ? null : active,
     setback: same && finding.work !== 'none' && !isSetbackMoot ? entry.setback : null,
-    reported: same ? entry.reported : null,
+    reported: same && !isJudgedAnew ? entry.reported : null,
     driftSince: finding.work === 'heal' ? (entry.driftSince ?? now) : null,
   };
   return obsolete && current?.is === 'running' ? only(adopted, { do: 'abort' }) : only(adopted);

@@ -188,8 +188,10 @@ function waiting(
   const isStuck =
     standings.some(({ is }) => is === 'stuck') ||
     (standings.every(({ is }) => is === 'passed') && now > since + length);
+  // A smoke test that a suspension kept back has its time too.
+  const timeUp = Math.max(since, ...verification.smokes.map(({ claim }) => claim.at)) + policy.timeout;
   const verdict: Verdict<string> | null =
-    isStuck && now >= since + policy.timeout
+    isStuck && now >= timeUp
       ? verdictOf(
           'timed-out',
           explained(`v${pin.version} was not verified within ${formatDuration(policy.timeout)}`, reasons),
@@ -197,7 +199,7 @@ function waiting(
         )
       : null;
   const queries = policy.verify.filter(isQuery).map((check) => Math.max(dueAt(verification, check), now + 1));
-  const timers = [...queries, since + length, since + policy.timeout].map((at) => at - now).filter((ms) => ms > 0);
+  const timers = [...queries, since + length, timeUp].map((at) => at - now).filter((ms) => ms > 0);
   return {
     ...base,
     verdict,

@@ -149,7 +149,10 @@ async function outcomeOf(
   const reader = await changes.asItWas(recorded, { hasRecord, base: base?.commit.sha, later });
   for (const results of chain) {
     const [{ sha }, job] = [results.commit, listedIn(results)];
-    const replaced = saying('superseded', `commit ${shortSha(sha)} changed the job again before this had a verdict`);
+    const replaced = saying(
+      'superseded',
+      `commit ${shortSha(sha)} changed the job or its settings again before this had a verdict`,
+    );
     if (sha !== changes.sha || !job) {
       // Commits that no pass came to are this one's to answer for.
       const change = (await changes.of(reader)) ?? (await changes.against(base?.commit.sha, reader));

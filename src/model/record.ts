@@ -71,6 +71,8 @@ export interface Removal {
 export interface EarlierVersion {
   /** It did not end well, or was rolled back, so Drover never chooses to go back to it. */
   readonly failed?: boolean;
+  /** With `failed`: it had gone well, and only failed the checks of a later commit, which left it running. */
+  readonly failedLater?: boolean;
   /** The groups that were at 0 when it was verified. */
   readonly postponed?: readonly string[];
   /** Its record's `checks` and `formerCommits`. */

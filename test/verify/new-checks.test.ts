@@ -32,6 +32,7 @@ test('a new check judges the running version and undoes nothing, and a corrected
   t.regex((await w.sync()).job('web').summary, /v1, and verified/);
   t.is((await w.sync()).job('web').outcome, 'unchanged');
   t.is(await versionOf(w), 1);
+  t.true(github.statuses(loose).some(({ description }) => description === 'matches Git, and verified'));
   const commits = [sha, strict, loose];
   t.deepEqual(
     commits.map((one) => github.status(one)?.state),
@@ -105,6 +106,7 @@ test('a check that comes during a rollout without any judges that rollout', asyn
 const CHANGES_BY_HAND = {
   scale: (w: World) => scale(w, 2).then(() => hasSucceeded(w, 2)),
   stop: (w: World) => w.eu.stop('web'),
+  purge: (w: World) => w.eu.purge('web'),
 };
 
 for (const [what, change] of Object.entries(CHANGES_BY_HAND)) {
@@ -149,4 +151,62 @@ test('a retry under a looser check belongs to the commit that loosened it', asyn
   t.is((await w.sync()).job('web').outcome, 'deployed');
   await w.deploy({ 'other.nomad.hcl': idle('other') });
   t.is(await waitFor(w, loose), 'deployed');
+});
+
+test('an operator keeps a commit pending until the running version has faced its new check', async (t) => {
+  const w = await createWorld(t);
+  w.env.DROVER_PROMETHEUS_URL = (await filePrometheus()).address;
+  const remote = await w.publish();
+  await w.commit(await web(1, 0));
+  const operator = await startOperator(w, '--interval 1s');
+  await operator.job('web', { outcome: 'deployed' });
+  const misspelt = await w.commit(settings(ERRORS.replace('error_ratio', 'misspelt'), 'timeout = "4s"'));
+  t.is(await waitFor(w, misspelt), 'timed-out');
+  await operator.until(async () => (await remote.status(misspelt))?.state === 'failure');
+  const mended = await w.commit(upTo(1));
+  t.is(await waitFor(w, mended), 'deployed');
+  t.false((await remote.statuses(misspelt)).some(({ state }) => state === 'success'));
+  t.is(await waitFor(w, misspelt), 'timed-out');
+});
+
+test('a change by hand that is only reported keeps a commit with a new check from being green', async (t) => {
+  const { w, github } = await uncheckedWorld(t, 'on_drift = "report"');
+  await scale(w, 2);
+  const strict = await w.commit(upTo(0.1, 'on_drift = "report"'));
+  t.regex((await w.sync()).job('web').summary, /its new checks cannot run/);
+  t.is(github.status(strict)?.state, 'pending');
+  await w.drover('retry web');
+  t.is((await w.sync()).job('web').outcome, 'failed');
+  t.is(await liveVersion(w), 2);
+});
+
+test('nothing goes back past a version that only a later check has failed', async (t) => {
+  const { w } = await uncheckedWorld(t);
+  const ends = async (outcome: string) => {
+    t.is((await w.sync()).job('web').outcome, outcome);
+    t.is(await liveVersion(w), 2);
+  };
+  await w.commit(upTo(0.1));
+  await ends('failed');
+  await w.drover('retry --restart web');
+  await ends('failed');
+  await w.commit(await web(3, 0.5));
+  await ends('failed');
+  await w.commit({ ...upTo(0.6), ...(await web(4, 0.9)) });
+  await ends('rolled-back');
+});
+
+test('a rollback that a suspension has kept back is called off when the check is corrected', async (t) => {
+  const { w } = await uncheckedWorld(t);
+  await w.commit({ ...settings(ERRORS.replace('error_ratio', 'misspelt'), 'timeout = "4s"'), ...(await web(3, 0.5)) });
+  await eventually(async () => (await w.sync()).job('web').summary.includes('not verified'));
+  await w.commit(settings(ERRORS.replace('error_ratio', 'sum(')));
+  t.is((await w.sync()).job('web').outcome, 'invalid');
+  await w.drover('suspend web');
+  await w.commit(upTo(0.1));
+  t.regex((await w.sync()).job('web').summary, /not rolled back while it is suspended/);
+  await w.commit(upTo(1));
+  await w.drover('resume web');
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+  t.is(await liveVersion(w), 3);
 });

@@ -1,11 +1,12 @@
 /** One job's rollout, from the intent to the verdict, with every step in the ledger so that another process can finish it. */
+import { beginsChecks, isJudgedAnew } from '../../decide/assessment.js';
 import { withLiveCounts } from '../../decide/counts.js';
 import { withPackMeta } from '../../decide/pack-meta.js';
 import { openRollout, refreshed, withUndo } from '../../decide/records.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
 import { REVERTED } from '../../decide/undone.js';
 import type { Job, LiveJob } from '../../model/job.js';
-import { type EarlierVersion, type JobRecord, verdictOf } from '../../model/record.js';
+import { type EarlierVersion, type JobRecord, type Undo, verdictOf } from '../../model/record.js';
 import { isNomadError } from '../../nomad/errors.js';
 import { readJob } from '../../nomad/jobs.js';
 import { applyJob, refuseIfUnverifiable } from './apply.js';
@@ -65,13 +66,20 @@ async function* noteRevert(context: RolloutContext, record: JobRecord, to: Earli
   return yield* resumeUndo(context, undone);
 }
 
+/** Its register call may have landed though the record does not say so. */
+async function isCalledOff({ cluster, assessment }: RolloutContext, { base }: Undo): Promise<boolean> {
+  const { key, settings } = assessment.desired;
+  const live = isJudgedAnew(assessment) && (await readJob(cluster.nomad, key));
+  return Boolean(live && !live.Stop && pinOf(live, settings.keepCount).fingerprint === base.fingerprint);
+}
+
 /** Picks up where another process, or an earlier pass, left off. */
 async function* resume(context: RolloutContext, record: JobRecord): Work {
   const { desired, recordIndex } = context.assessment;
   const { keepCount } = desired.settings;
   const { rollout } = record;
-  if (rollout.undo) return yield* resumeUndo(context, record);
-  const refusal = rollout.verdict?.final && (await refuseIfUnverifiable(context));
+  if (rollout.undo && !(await isCalledOff(context, rollout.undo))) return yield* resumeUndo(context, record);
+  const refusal = beginsChecks(context.assessment) && (await refuseIfUnverifiable(context));
   if (refusal) return { ended: 'setback', result: refusal };
   const tracker = new Tracker(context, record);
   if (rollout.pin) return yield* tracker.follow({ ...rollout, pin: rollout.pin }, { late: true });

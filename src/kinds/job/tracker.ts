@@ -7,7 +7,7 @@ import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
 import { asUnchanged, plainResult, recordedResult, rolloutResult } from '../../decide/results.js';
-import { lastGoodVersion } from '../../decide/rollback.js';
+import { versionToRestore } from '../../decide/rollback.js';
 import type { FollowPolicy } from '../../decide/step.js';
 import type { Ending, Update } from '../../decide/transitions.js';
 import { type Ledger, readable } from '../../ledger/ledger.js';
@@ -177,7 +177,7 @@ export class Tracker {
     const { key } = this.record;
     await this.ledger.readRecord(key);
     if (this.isTakenOver(rollout)) return STALE;
-    const to = lastGoodVersion(this.record);
+    const to = versionToRestore(this.record);
     if (!to) {
       if (live) await abortCanaries(cluster, key, live);
       return yield* this.conclude({

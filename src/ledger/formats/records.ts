@@ -70,6 +70,7 @@ const verification = z.looseObject({
 
 const earlierVersion = z.looseObject({
   failed: z.optional(flag),
+  failedLater: z.optional(flag),
   postponed: z.optional(z.array(text)),
   checks: z.optional(text),
   formerCommits: z.optional(texts),
