@@ -106,14 +106,13 @@ const SETTINGS: Record<string, string> = {
   canary: 'promote_after = "2s"',
   api: `depends_on = ["${cast.MIGRATION}"]`,
   [cast.TENANT]: 'namespace = "shop"',
-  measured: `verify_for = "1s"
-[[jobs.verify]]
-name = "errors"
-query = 'error_ratio{alloc=~"\${allocs}"}'
-max = 0.1
-every = "1s"`,
   smoked: `verify_for = "1s"\n[[jobs.verify]]\nname = "smoke"\njob = "${cast.SMOKE_TEST}"`,
 };
+
+function measuring({ bound = 0.1, slip }: Draft): string {
+  const query = `${slip?.typo === 'metric' ? 'eror' : 'error'}_ratio{alloc=~"\${allocs}"}`;
+  return `verify_for = "1s"\n[[jobs.verify]]\nname = "errors"\nquery = '${query}'\nmax = ${bound}\nevery = "1s"`;
+}
 
 /** Relative to drover.toml. */
 function placeOf(id: string, { folders, slip }: Draft): string {
@@ -125,7 +124,8 @@ function settingsFile(draft: Draft): string {
   const ids = Object.keys(draft.revisions);
   const jobs = ids.flatMap((id) => {
     const regions = cast.regionsOf(id);
-    const lines = [regions.includes('us') && id !== 'staged' && `regions = ${JSON.stringify(regions)}`, SETTINGS[id]];
+    const own = id === 'measured' ? measuring(draft) : SETTINGS[id];
+    const lines = [regions.includes('us') && id !== 'staged' && `regions = ${JSON.stringify(regions)}`, own];
     if (cast.isResource(id) || !lines.some(Boolean)) return [];
     return ['[[jobs]]', `path = "${placeOf(id, draft)}"`, ...lines.filter(Boolean)].join('\n');
   });

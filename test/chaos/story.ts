@@ -8,7 +8,7 @@ const { CHEAP, isGood, isGuest, isResource, MIGRATION, PASSWORD, VERIFIED } = ca
 export interface Slip {
   name: string;
   id?: string;
-  typo?: 'job' | 'path' | 'key';
+  typo?: 'job' | 'path' | 'key' | 'metric';
   folder?: string;
 }
 
@@ -18,6 +18,8 @@ export interface Draft {
   lastGood: Record<string, string>;
   /** Id -> the folder that its file has been moved to. */
   folders: Record<string, string>;
+  /** The `max` of the Prometheus check, if it has been changed. Each gives the same verdicts. */
+  bound?: number;
   slip?: Slip;
 }
 
@@ -123,7 +125,7 @@ export class Story {
     change(revisions, String(++this.count));
     const good = Object.entries(revisions).filter(([id, revision]) => isGood(revision) && !isGuest(id));
     const lastGood = { ...draft.lastGood, ...Object.fromEntries(good) };
-    return { revisions, lastGood, folders: draft.folders, slip: this.slip };
+    return { revisions, lastGood, folders: draft.folders, bound: draft.bound, slip: this.slip };
   }
 }
 

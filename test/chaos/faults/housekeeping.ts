@@ -1,4 +1,4 @@
-// What people do to a repository: force-pushes, moves and typos.
+// What people do to a repository: force-pushes, moves, typos and changes to a check.
 import { LOCAL, MIGRATION, PARKED, SERVICES, WIDE } from '../cast.ts';
 import type { Commit } from '../evidence.ts';
 import type { Slip } from '../story.ts';
@@ -58,6 +58,17 @@ function rewrite({ stage, dice }: Scene): Promise<Commit | undefined> {
   return origin.push((draft) => story.next(draft, observer.live), dice.between(1, 3));
 }
 
+const rebound: Push = ({ stage, dice }) =>
+  stage.origin.push((draft) => {
+    const bound = dice.pick([0.1, 0.2, 0.3].filter((one) => one !== (draft.bound ?? 0.1)));
+    return { ...draft, slip: undefined, bound };
+  });
+
+/** The scene may have no checks. */
+function ofChecks({ strike, ...kind }: Kind): Kind {
+  return { ...kind, strike: async (scene) => scene.stage.story.among(['measured']).length > 0 && strike(scene) };
+}
+
 export const HOUSEKEEPING: Lane = {
   pause: 1500,
   kinds: {
@@ -79,5 +90,7 @@ export const HOUSEKEEPING: Lane = {
     'typo in a job file': slipping((scene) => ({ name: 'a typo in a job file', id: movable(scene), typo: 'job' })),
     'typo in a path': slipping(() => ({ name: 'a typo in a path', typo: 'path' })),
     'typo in a key of drover.toml': slipping(() => ({ name: 'a typo in a key', typo: 'key' })),
+    'typo in a metric': ofChecks(slipping(() => ({ name: 'a typo in a metric', typo: 'metric' }))),
+    'check changed': ofChecks({ rough: true, strike: (scene) => isNoticed(scene, rebound) }),
   },
 };
