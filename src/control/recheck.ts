@@ -1,4 +1,5 @@
 import { isSameRollout } from '../decide/records.js';
+import { beforeJudgingAgain } from '../decide/rollback.js';
 import { pinOf } from '../kinds/job/submit.js';
 import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
@@ -41,7 +42,7 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
     const isOpen = !undo && (!rollout.verdict?.final || rollout.verification?.postponed !== undefined);
     const verification = newVerification(now, { restores: isOpen && rollout.verification?.restores === true });
     return {
-      ...latest,
+      ...beforeJudgingAgain(latest),
       retry: null,
       rollout: {
         ...rollout,

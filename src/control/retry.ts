@@ -37,7 +37,7 @@ export async function retry(
     (isGood(verdict.outcome) && unmoved && (await readVitals(cluster, key))?.state !== 'down')
   ) {
     throw new DroverError(
-      `${keyText(key)} has nothing to retry: ${verdict?.summary ?? 'it is rolling out'}`,
+      `${keyText(key)} has nothing to retry: ${verdict?.summary ?? 'it has no verdict yet'}`,
       SEE_STATUS,
     );
   }

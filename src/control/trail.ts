@@ -1,7 +1,7 @@
 /** All that `wait` needs of the ledger. It is plain data, so that an operator can hand it to someone who cannot read that. */
 import type { Cluster } from '../cluster/cluster.js';
 import { awaitsPromotion } from '../decide/judge.js';
-import { healTrouble, restoreTrouble, undoTrouble } from '../decide/commit-results.js';
+import { healTrouble, restoreTrouble, undoTrouble, withRechecks } from '../decide/commit-results.js';
 import { isResumed } from '../decide/ledger-status.js';
 import { unconfirmedSince } from '../decide/restores.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
@@ -90,9 +90,11 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner, formerResults: re
   const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []).filter(isStandingCurrent);
   const commits = mostDecided(ledgers.map((ledger) => new CommitStore(ledger, owner)));
   for (const one of formerResults) commits.set(one.commit.sha, one);
-  const healing = head && commits.get(head.sha)?.healing;
+  const newest = head && commits.get(head.sha);
+  const jobs = ledgers.flatMap((ledger) => ledger.records()).filter((record) => isWrittenBy(record, owner));
+  if (newest) commits.set(newest.commit.sha, withRechecks(newest, jobs));
   const heals = records.flatMap((record) => {
-    const trouble = healTrouble(record, healing);
+    const trouble = healTrouble(record, newest?.healing);
     return trouble ? { ...trouble, commit: head?.sha ?? null } : [];
   });
   const unconfirmed = ledgers.flatMap((ledger) =>
@@ -104,8 +106,8 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner, formerResults: re
         : [];
     }),
   );
-  const undoing = records.flatMap((record) => {
-    const trouble = !isResourceRecord(record) && undoTrouble(record, head?.seenAt);
+  const undoing = jobs.flatMap((record) => {
+    const trouble = undoTrouble(record, head?.seenAt);
     return trouble ? [record.commit, head?.sha ?? null].map((commit) => ({ ...trouble, commit })) : [];
   });
   return {

@@ -4,6 +4,8 @@ import { isBad } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
 import { type JobRecord, type Rollout, type Verdict, verdictOf, withHistory } from '../model/record.js';
 import { newVerification, type Verification } from '../model/verification.js';
+import { hasFailedCheck } from './readings.js';
+import { beforeJudgingAgain } from './rollback.js';
 
 type Checks = Pick<JobSettings, 'checksMark'>;
 
@@ -11,6 +13,8 @@ const MOST_FORMER_COMMITS = 8;
 
 /** For a version that Git has gone back to. A failure must not go back further than anyone has asked. */
 export const UNDOES_NOTHING = { restores: false, promotes: true } as const;
+
+export const VERIFIED_AGAIN = { event: 'verify', summary: 'its checks have changed, so it is verified again' } as const;
 
 export function withChecks(record: JobRecord, { checksMark }: Checks): JobRecord {
   const { checks: _, ...rest } = record;
@@ -30,7 +34,12 @@ export function owesChecks(record: JobRecord, settings: Checks): boolean {
   if (undo) return undo.by === 'check' && undo.pin === null && !verdict?.final;
   if (!verdict?.final) return true;
   if (verdict.outcome === 'deployed') return settings.checksMark !== undefined;
-  return verdict.outcome === 'failed' && Boolean(verification?.window);
+  return verdict.outcome === 'failed' && hasFailedCheck(verification);
+}
+
+/** Whether a person or a commit has asked for a new verdict on a version that had one. The old one is not to be shown. */
+export function isReopened({ rollout: { verdict, undo, rechecks, verification } }: JobRecord): boolean {
+  return verdict === null && !undo && (rechecks === true || verification?.handovers !== undefined);
 }
 
 /** Whether a verification that `ours` describes has been handed over to other checks. */
@@ -47,11 +56,11 @@ export function handedOver(record: JobRecord, settings: Checks, commit: string |
   const isCutShort = isOpen && !(verdict && isBad(verdict.outcome));
   const closed = isCutShort
     ? withHistory(record, { at, event: 'superseded', summary: unverified(pin?.version).summary })
-    : record;
+    : beforeJudgingAgain(record);
   const again = begunAgain(verification ?? newVerification(at, { restores: isOpen }));
   const rollout = isOpen ? { ...before, verification: again } : asRunning(before, again, at);
   const next = withChecks({ ...withCommit(closed, commit), rollout: { ...rollout, verdict: null } }, settings);
-  return withHistory(next, { at, event: 'verify', summary: 'its checks have changed, so it is verified again' });
+  return withHistory(next, { at, ...VERIFIED_AGAIN });
 }
 
 /** A new check may be the mistake, so it undoes nothing that has run under the old ones. */
@@ -90,11 +99,4 @@ export function withCommit(record: JobRecord, commit: string | null): JobRecord 
 
 export function unverified(version: number | undefined): Verdict {
   return verdictOf('superseded', `a later commit changed the checks before v${version} had passed them`);
-}
-
-/** Whether its version ran well for an earlier commit, and has failed the checks of a later one. */
-export function hasFailedLaterChecks({ formerCommits, rollout: { verification, verdict, undo } }: JobRecord): boolean {
-  const { queries = [], smokes = [] } = verification ?? {};
-  const isByCheck = queries.some(({ bad }) => bad > 0) || smokes.some(({ result }) => result === 'failed');
-  return formerCommits !== undefined && !undo && verdict?.outcome === 'failed' && isByCheck;
 }

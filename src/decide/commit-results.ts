@@ -58,6 +58,15 @@ export function undoTrouble(record: JobRecord, since = Infinity): CommitJob | nu
   return isTroubled ? commitJob(where, recordedResult(record), { open: !verdict?.final }) : null;
 }
 
+/** The newest commit's results, with how each recheck stands that has yet to pass. No pass may have stored that. */
+export function withRechecks(stored: CommitResults, records: readonly JobRecord[]): CommitResults {
+  const rechecked = records
+    .filter(({ rollout: { rechecks, undo, verdict } }) => rechecks && !undo && !verdict?.final)
+    .map((record) => commitJob({ ...record.key, file: record.file }, recordedResult(record), { open: true }));
+  const labels = new Set(rechecked.map(entryLabel));
+  return { ...stored, jobs: [...rechecked, ...stored.jobs.filter((job) => !labels.has(entryLabel(job)))] };
+}
+
 /** For a service whose commit's results are from before a restore. */
 export function restoreTrouble(record: JobRecord): CommitJob {
   const where = { ...record.key, file: record.file };

@@ -24,6 +24,8 @@ export interface Finding {
   readonly fell?: boolean;
   /** The service that its work is to replace is down. */
   readonly isDown?: boolean;
+  /** Its version is being judged again, so what was last reported of it counts no longer. */
+  readonly isReopened?: boolean;
   /** Another spec, whose rollout is to be followed to its verdict while this one cannot go. */
   readonly unfinished: Spec | null;
 }

@@ -6,7 +6,7 @@ import type { JobResult } from '../model/report.js';
 import type { Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
 import { type Assessment, isQuiet } from './assessment.js';
-import { owesChecks } from './changed-checks.js';
+import { isReopened, owesChecks } from './changed-checks.js';
 import type { Entry, Finding } from './entry.js';
 import { claimOn } from './ownership.js';
 import { plainResult, recordedResult, settledResult } from './results.js';
@@ -65,6 +65,7 @@ export function findingOf(assessment: Assessment, survey: Survey, role: Role, be
     unfinished:
       isFollowed && survey.overtaken === null && record?.rollout.pin && !record.rollout.verdict?.final ? record : null,
     isDown: assessment.outgoing === 'down',
+    isReopened: same && isReopened(record),
     assessment,
   };
 }

@@ -94,3 +94,9 @@ export function standingOf(verification: Verification, check: Check, length: num
   const isSteady = last !== 'none' && readings.slice(-3, -1).every(([, , state]) => state !== 'bad');
   return say(isSteady ? 'holding' : 'stuck', note);
 }
+
+/** False for a verification that failed because a task did. */
+export function hasFailedCheck(verification: Verification | undefined): boolean {
+  const { queries = [], smokes = [] } = verification ?? {};
+  return queries.some(({ bad }) => bad >= BAD_IN_A_ROW) || smokes.some(({ result }) => result === 'failed');
+}

@@ -22,12 +22,12 @@ import { truncate } from '../model/text.js';
 import { newVerification, type Verification } from '../model/verification.js';
 import { isSameSpec } from './action.js';
 import type { Assessment } from './assessment.js';
-import { begunAgain, UNDOES_NOTHING, withChecks, withCommit } from './changed-checks.js';
+import { begunAgain, UNDOES_NOTHING, VERIFIED_AGAIN, withChecks, withCommit } from './changed-checks.js';
 import { outsideBefore, quotedNames } from './lack.js';
 import { isUnproved } from './old-records.js';
 import { hasLaterStage } from './order.js';
 import { type Owner, sourceToRecord } from './ownership.js';
-import { earlierVersionsAfter, goodVersionsOf, nameOfVersion, withNoted } from './rollback.js';
+import { earlierVersionsAfter, goodVersionsOf, hasRunWell, nameOfVersion, withNoted } from './rollback.js';
 import { replacedBy, withoutRemoval } from './settle.js';
 import {
   beforeReplacement,
@@ -123,7 +123,6 @@ export function openRollout(
     continues && record.rollout.soaks && !(record.rollout.verdict && isGood(record.rollout.verdict.outcome));
   const soaks =
     hasLaterStage(desired) && desired.settings.soak > 0 && (cause === 'git' || cause === 'retry' || owesSoak);
-  const earlierVersions = inheritedVersions(record);
   const verification = verificationFor({ ...assessment, record }, opening, now);
   const rollout: Rollout = {
     cause,
@@ -146,13 +145,14 @@ export function openRollout(
     ...(commit === null && desired.checkedOut !== undefined && { checkedOut: desired.checkedOut }),
     kind,
     rollout,
-    ...((earlierVersions.length > 0 || record?.earlierVersions) && { earlierVersions }),
+    ...(record && { earlierVersions: inheritedVersions(record) }),
     retry: null,
     history: record ? closeUnfinished(record, now).history : [],
   };
   const opened = withChecks(fields, desired.settings);
-  const repeated = continues && isIntent(record);
-  if (repeated || (continues && cause === 'found')) return opened;
+  if (continues && isIntent(record)) return opened;
+  if (continues && cause === 'found')
+    return isAsJudged || !verification ? opened : withHistory(opened, { at: now, ...VERIFIED_AGAIN });
   const { outside } = desired.inputs;
   const given = `${cause === 'git' ? 'submitted' : `${OPENING_SUMMARIES[cause]},`} with ${quotedNames(outside)} from outside Git`;
   const summary = outside.length > 0 ? truncate(given, 300) : OPENING_SUMMARIES[cause];
@@ -207,7 +207,11 @@ export function verificationFor(
   const wentWell = verdict && isGood(verdict.outcome);
   const hasNewChecks = continued !== null && continued.checks !== desired.settings.checksMark;
   // What ran well under other checks is not undone by these, which may be the mistake.
-  const ranWell = !undo && (wentWell ? hasNewChecks : continued?.formerCommits !== undefined);
+  const last = inheritedVersions(record).findLast(hasRunWell);
+  const ranWell =
+    last?.spec &&
+    isSameSpec(last.spec, desired) &&
+    (last.failed === true || last.checks !== desired.settings.checksMark);
   const afresh = {
     ...newVerification(now, { restores: cause !== 'found' }),
     ...(ranWell && cause !== 'found' && UNDOES_NOTHING),

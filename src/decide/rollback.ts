@@ -14,13 +14,13 @@ import {
   verdictOf,
 } from '../model/record.js';
 import { stableJson } from '../model/stable-json.js';
-import { hasFailedLaterChecks } from './changed-checks.js';
 import { essenceOf, isKept, withLiveCounts, withoutBookkeeping } from './counts.js';
+import { hasFailedCheck } from './readings.js';
 
 /** Of the good ones, and as many again of the others. */
 const MOST_VERSIONS = 6;
 
-/** Oldest first, and without the rollout's own. A record that has no list has its history. */
+/** Oldest first. The rollout's own spec is among them only for an earlier verdict on it. A record that has no list has its history. */
 export function earlierVersionsOf(record: JobRecord): readonly EarlierVersion[] {
   return record.earlierVersions ?? notedEarlierVersions(record, []);
 }
@@ -61,7 +61,8 @@ type Ended = Pick<EarlierVersion, 'version' | 'commit' | 'failed'>;
 
 /** A job that is purged counts from 0 again, so a number from before that stands for another version now. */
 function deployedBefore({ history, rollout }: JobRecord): (Ended & { readonly isOfEarlierJob: boolean })[] {
-  const deployed = history.flatMap(({ event, version, commit }): Ended[] =>
+  const sincePrune = history.slice(history.findLastIndex(({ event }) => event === 'pruned') + 1);
+  const deployed = sincePrune.flatMap(({ event, version, commit }): Ended[] =>
     /^(deployed|failed|rolled-back|rollback-failed|superseded)$/.test(event) && version !== null
       ? [{ version, commit, ...(event !== 'deployed' && { failed: true }) }]
       : [],
@@ -128,14 +129,32 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
     ...(own ? [{ ...own, ...(failed ? { failed } : postponed && { postponed }) }] : []),
     ...(restored ? [{ ...restored, ...(isRestoredBad && { failed: true }) }] : []),
   ];
+  // What once ran well is not forgotten for want of a new verdict.
+  const isOutweighed = (one: EarlierVersion): boolean => !hasRunWell(one) || (one.failed === true && holds(verdict));
   const isReplaced = (one: EarlierVersion): boolean =>
     hasFailedSince(one, record) ||
-    added.some(({ fingerprint, failed }) => fingerprint === one.fingerprint && (!failed || one.failed));
+    added.some(({ fingerprint, failed }) => fingerprint === one.fingerprint && (!failed || isOutweighed(one)));
   // A spec that has failed or was rolled back is good no longer, however well it once did.
   const isDiscredited = ({ spec, failed }: EarlierVersion): boolean =>
     spec?.specHash === record.specHash && (undo !== undefined || (!failed && holds(verdict)));
   const kept = earlierVersionsOf(record).filter((one) => !isReplaced(one) && !isDiscredited(one));
   return latestOf([...kept, ...added]);
+}
+
+/** For a record whose version is to be judged again. Its last verdict counts until there is a new one. */
+export function beforeJudgingAgain(record: JobRecord): JobRecord {
+  return record.rollout.verdict?.final ? { ...record, earlierVersions: earlierVersionsAfter(record) } : record;
+}
+
+export function hasRunWell({ failed, failedLater }: EarlierVersion): boolean {
+  return !failed || failedLater === true;
+}
+
+/** Whether its spec once ran well, and has since failed a check that left it running. */
+function hasFailedLaterChecks(record: JobRecord): boolean {
+  const { verification, verdict, undo } = record.rollout;
+  const isSpared = !undo && verdict?.outcome === 'failed' && !verification?.restores && hasFailedCheck(verification);
+  return isSpared && earlierVersionsOf(record).some((one) => hasRunWell(one) && one.spec?.specHash === record.specHash);
 }
 
 /** Whether the rollback to it has failed. */

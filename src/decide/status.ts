@@ -215,7 +215,7 @@ function partOf(
 function goodVerdict({ history, commit }: Managed, desired: Pick<Managed, 'key' | 'file'>): JobResult | null {
   const own = history.filter((one) => one.commit === commit);
   const last = own.findLast(({ event }) => event in OUTCOMES);
-  if (last?.event !== 'deployed' || !own.some(({ event }) => event === 'submit')) return null;
+  if (last?.event !== 'deployed' || !own.some(({ event }) => event === 'submit' || event === 'verify')) return null;
   return { ...plainResult(desired, 'deployed', last.summary), version: last.version };
 }
 

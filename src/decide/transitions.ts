@@ -136,7 +136,8 @@ function adopt<F extends Finding>(entry: Entry<F>, look: { finding: F; tick: num
   const isPast = said?.result != null && said.tick < tick && finding.work !== 'resume';
   const hasNewChecks = current?.run.settings?.checksMark !== finding.settings?.checksMark;
   const obsolete = isPast || (current !== null && finding.work === 'resume' && hasNewChecks);
-  const isJudgedAnew = finding.work !== 'none' && entry.finding.settings?.checksMark !== finding.settings?.checksMark;
+  const hasOtherChecks = entry.finding.settings?.checksMark !== finding.settings?.checksMark;
+  const isJudgedAnew = finding.work !== 'none' && (hasOtherChecks || (finding.isReopened === true && !said?.result));
   const staysBlocked = same && entry.state.is === 'blocked' && finding.work === entry.finding.work;
   const idle: State = finding.work === 'none' ? SETTLED : staysBlocked ? entry.state : DUE;
   const adopted = {

@@ -59,9 +59,10 @@ function deployerOf(record: JobRecord, commit: string): string | null {
   return former ? former.name : record.owner;
 }
 
-/** `record`, whose verdict has just changed, with the commits that this turns red. */
+/** `record`, whose verdict has just changed, with the commits that this turns red, and without those that it clears. */
 export function withUndoneCommits(record: JobRecord): JobRecord {
   const { verdict, undo, verification, cause } = record.rollout;
+  if (verdict?.outcome === 'deployed' && !undo) return withoutUndone(record, ({ commit }) => commit === record.commit);
   if (!verdict || !isBad(verdict.outcome)) return record;
   if (undo) return noted(record, verdict, undo.pin ? undo.to : undefined);
   if (record.commit === null || !holds(verdict)) return record;

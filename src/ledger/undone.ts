@@ -1,4 +1,5 @@
 /** The commits that a source's records say are to turn red. */
+import { isReopened } from '../decide/changed-checks.js';
 import { withUndone } from '../decide/commit-results.js';
 import { isWrittenBy } from '../decide/ownership.js';
 import { partOfUndone, withoutUndone } from '../decide/undone.js';
@@ -14,7 +15,8 @@ export interface Undone extends UndoneCommit {
 export function undoneIn({ ledgers, owner }: Home): Undone[] {
   return ledgers
     .flatMap((ledger) => ledger.records().filter((one) => one.undoneCommits && isWrittenBy(one, owner)))
-    .flatMap((record) => record.undoneCommits?.map((one) => ({ ...one, record })) ?? []);
+    .flatMap((record) => record.undoneCommits?.map((one) => ({ ...one, record })) ?? [])
+    .filter(({ commit, record }) => commit !== record.commit || !isReopened(record));
 }
 
 /** Takes their good results back, in one region's copy. */

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { serverFolder, startDaemon } from './daemon.ts';
-import { once } from './eventually.ts';
+import { eventually, once } from './eventually.ts';
 import { freePort } from './ports.ts';
 import { findProgram } from './programs.ts';
 
@@ -10,6 +10,8 @@ export interface Prometheus {
   readonly address: string;
   /** A shell command with which a task publishes `NAME{namespace,alloc} VALUE` for Prometheus to scrape. */
   publish(name: string, value: number | string): string;
+  /** Replaces what an allocation has published, and waits until Prometheus has that. */
+  override(alloc: string, value: number | string): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -43,6 +45,12 @@ export async function startPrometheus(): Promise<Prometheus> {
     address,
     publish: (name, value) =>
       `printf '${name}{namespace="%s",alloc="%s"} ${value}\\n' $NOMAD_NAMESPACE $NOMAD_ALLOC_ID > ${samples}/$NOMAD_ALLOC_ID`,
+    async override(alloc, value) {
+      const series = readFileSync(join(samples, alloc), 'utf8').split(' ')[0];
+      writeFileSync(join(samples, alloc), `${series} ${value}\n`);
+      const url = `${address}/api/v1/query?query=${encodeURIComponent(series)}`;
+      await eventually(async () => (await (await fetch(url)).json()).data.result[0]?.value[1] === String(value));
+    },
     async stop() {
       target.close().closeAllConnections();
       await daemon.stop();
