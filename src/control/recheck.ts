@@ -1,18 +1,14 @@
+import { withRecheck } from '../decide/changed-checks.js';
 import { isSameRollout } from '../decide/records.js';
-import { beforeJudgingAgain } from '../decide/rollback.js';
 import { pinOf } from '../kinds/job/submit.js';
 import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { keepsRunning } from '../model/job.js';
 import { isPending } from '../model/outcome.js';
-import { newVerification } from '../model/verification.js';
 import { readJob } from '../nomad/jobs.js';
 import { type Actor, happeningOf, managedRecord, note, requireSeen, SEE_STATUS, type Seen } from './actor.js';
 
-/**
- * Asks the next pass to judge the live version again, as it is now. That registers nothing, and promotes or restores
- * only as a verification that is still open would have.
- */
+/** Asks the next pass to judge the live version again, as it is now. That registers nothing. */
 export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<string> {
   const { cluster } = actor;
   const [record, live] = await Promise.all([managedRecord(cluster, key), readJob(cluster.nomad, key)]);
@@ -38,21 +34,7 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
   const now = cluster.nomad.now(key.region);
   await note(cluster, key, happeningOf(actor, 'retry', `asked for v${pin.version} to be judged again`), (latest) => {
     if (!isSameRollout(latest, record)) throw new DroverError(`a new rollout of ${name} has just begun`, SEE_STATUS);
-    const { undo, ...rollout } = latest.rollout;
-    const isOpen = !undo && (!rollout.verdict?.final || rollout.verification?.postponed !== undefined);
-    const verification = newVerification(now, { restores: isOpen && rollout.verification?.restores === true });
-    return {
-      ...beforeJudgingAgain(latest),
-      retry: null,
-      rollout: {
-        ...rollout,
-        pin,
-        verification,
-        rechecks: true,
-        verdict: null,
-        clock: { startedAt: now, healthyAt: null },
-      },
-    };
+    return withRecheck(latest, pin, now);
   });
   return `v${pin.version} will be judged again; a running operator does that now, or else the next sync`;
 }

@@ -2,10 +2,10 @@
 import { keepsRunning } from '../model/job.js';
 import { isBad } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
-import { type JobRecord, type Rollout, type Verdict, verdictOf, withHistory } from '../model/record.js';
+import { type JobRecord, type Pin, type Rollout, type Verdict, verdictOf, withHistory } from '../model/record.js';
 import { newVerification, type Verification } from '../model/verification.js';
 import { hasFailedCheck } from './readings.js';
-import { beforeJudgingAgain } from './rollback.js';
+import { beforeJudgingAgain, earlierVersionsOf, hasRunWell } from './rollback.js';
 
 type Checks = Pick<JobSettings, 'checksMark'>;
 
@@ -57,10 +57,21 @@ export function handedOver(record: JobRecord, settings: Checks, commit: string |
   const closed = isCutShort
     ? withHistory(record, { at, event: 'superseded', summary: unverified(pin?.version).summary })
     : beforeJudgingAgain(record);
-  const again = begunAgain(verification ?? newVerification(at, { restores: isOpen }));
+  const again = begunAgain(verification ?? newVerification(at, { restores: isOpen }), record);
   const rollout = isOpen ? { ...before, verification: again } : asRunning(before, again, at);
   const next = withChecks({ ...withCommit(closed, commit), rollout: { ...rollout, verdict: null } }, settings);
   return withHistory(next, { at, ...VERIFIED_AGAIN });
+}
+
+/** For `retry --recheck` of the live version `pin`. It promotes or restores only as a verification that is still open would have. */
+export function withRecheck(record: JobRecord, pin: Pin, at: number): JobRecord {
+  const { undo, ...before } = record.rollout;
+  const isOpen = !undo && (!before.verdict?.final || before.verification?.postponed !== undefined);
+  const { restores = false, promotes, returns } = (isOpen ? before.verification : undefined) ?? {};
+  const verification = { ...newVerification(at, { restores }), ...((promotes ?? returns) && UNDOES_NOTHING) };
+  const clock = { startedAt: at, healthyAt: null };
+  const rollout = { ...before, pin, verification, rechecks: true, verdict: null, clock };
+  return { ...beforeJudgingAgain(record), retry: null, rollout };
 }
 
 /** A new check may be the mistake, so it undoes nothing that has run under the old ones. */
@@ -76,11 +87,12 @@ function asRunning(rollout: Rollout, verification: Verification, at: number): Ro
   };
 }
 
-/** Only its smoke tests stand, since none may run twice. */
-export function begunAgain({ returns, postponed: _, ...verification }: Verification): Verification {
+/** The record's verification, for other checks. Only its smoke tests stand, since none may run twice. */
+export function begunAgain({ returns, postponed: _, ...verification }: Verification, record: JobRecord): Verification {
+  const ranWell = earlierVersionsOf(record).findLast(hasRunWell)?.spec?.specHash === record.specHash;
   return {
     ...verification,
-    ...(returns && UNDOES_NOTHING),
+    ...((returns ?? (ranWell && verification.restores)) && UNDOES_NOTHING),
     handovers: (verification.handovers ?? 0) + 1,
     canariesPassed: false,
     queries: [],

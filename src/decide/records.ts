@@ -220,7 +220,11 @@ export function verificationFor(
   if (cause === 'heal' && baseIndex === 0 && wentWell) return afresh;
   const isOwed = verification && (verification.postponed || !wentWell);
   if (isOwed && cause !== 'retry' && !undo && !holds(verdict ?? null))
-    return { ...(hasNewChecks ? begunAgain(verification) : verification), window: null, canariesPassed: false };
+    return {
+      ...(hasNewChecks ? begunAgain(verification, continued) : verification),
+      window: null,
+      canariesPassed: false,
+    };
   // What a person has put back by hand is judged, and is not taken from them.
   return cause === 'git' || cause === 'retry' || isOwed || isUntried || undo || hasNewChecks ? afresh : undefined;
 }

@@ -71,7 +71,7 @@ export interface Removal {
 export interface EarlierVersion {
   /** It did not end well, or was rolled back, so Drover never chooses to go back to it. */
   readonly failed?: boolean;
-  /** With `failed`: it had gone well, and only failed the checks of a later commit, which left it running. */
+  /** With `failed`: it had gone well, and later failed a check, which left it running. */
   readonly failedLater?: boolean;
   /** The groups that were at 0 when it was verified. */
   readonly postponed?: readonly string[];
@@ -206,7 +206,7 @@ export interface JobRecord extends KnownRender, Managed {
   readonly checks?: string;
   /** The commits that this spec went well for under other checks, oldest first. */
   readonly formerCommits?: readonly string[];
-  /** Those before the rollout's own, oldest first. */
+  /** Those before the rollout's own, oldest first, and its own with any earlier verdict. */
   readonly earlierVersions?: readonly EarlierVersion[];
 }
 
