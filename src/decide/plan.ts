@@ -14,7 +14,7 @@ import { explained } from './evidence.js';
 import { blockedResult, type Conditions, describeSuspension, gate, type Proposal } from './gate.js';
 import { obstacleFinder, withNeeds } from './order.js';
 import { decidePrunes, type PruneContext } from './prune.js';
-import { verificationFor } from './records.js';
+import { verificationFor } from './owed-checks.js';
 import type { Fate } from './removal.js';
 import type { ResourceAssessment } from './resources/assessment.js';
 import { byGitAlone, ownResourceResult, resourceEntry } from './resources/plan.js';

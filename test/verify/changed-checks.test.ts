@@ -31,7 +31,7 @@ for (const isSameSpec of [true, false]) {
     const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio', 'misspelt')));
     const remote = await w.publish();
     const sha = await w.commit(await web(2, 1));
-    const operator = await startOperator(w, '--interval 1s');
+    const operator = await startOperator(w, `--interval 1s --repo ${remote.cloneUrl}`);
     await eventually(async () => /is being verified/.test((await w.drover('status')).stdout));
     if (!isSameSpec) await w.drover('suspend web');
     const later = await w.commit({ 'drover.toml': '', ...(!isSameSpec && (await web(3, 0))) });

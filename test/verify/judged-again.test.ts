@@ -106,7 +106,7 @@ test('an operator shows no success while a recheck has no verdict', async (t) =>
   const w = await measuredWorld(t);
   const remote = await w.publish();
   await w.commit(await web(1, 0));
-  const operator = await startOperator(w, '--interval 1s');
+  const operator = await startOperator(w, `--interval 1s --repo ${remote.cloneUrl}`);
   await operator.job('web', { outcome: 'deployed' });
   const sha = await w.commit(upTo(1, 'timeout = "5s"'));
   t.is(await waited(w), 'deployed');
@@ -123,7 +123,7 @@ test('a commit that only changed a check stays green while its job awaits a heal
   const w = await measuredWorld(t);
   const remote = await w.publish();
   await w.commit(await web(1, 0));
-  const operator = await startOperator(w, '--interval 1s');
+  const operator = await startOperator(w, `--interval 1s --repo ${remote.cloneUrl}`);
   await operator.job('web', { outcome: 'deployed' });
   const sha = await w.commit(upTo(1, 'heal_after = "1h"'));
   await operator.until(async () => (await remote.status(sha))?.state === 'success');

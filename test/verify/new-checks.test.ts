@@ -95,7 +95,7 @@ test('a check that comes during a rollout without any judges that rollout', asyn
   const remote = await w.publish();
   await w.deploy(await web(1, 0, { update }));
   await w.commit(await web(2, 0.5, { update }));
-  const operator = await startOperator(w, '--interval 1s');
+  const operator = await startOperator(w, `--interval 1s --repo ${remote.cloneUrl}`);
   await operator.job('web', { outcome: 'awaiting-promotion' });
   const strict = await w.commit(upTo(0.1));
   await operator.job('web', { outcome: 'rolled-back' });
@@ -158,7 +158,7 @@ test('an operator keeps a commit pending until the running version has faced its
   w.env.DROVER_PROMETHEUS_URL = (await filePrometheus()).address;
   const remote = await w.publish();
   await w.commit(await web(1, 0));
-  const operator = await startOperator(w, '--interval 1s');
+  const operator = await startOperator(w, `--interval 1s --repo ${remote.cloneUrl}`);
   await operator.job('web', { outcome: 'deployed' });
   const misspelt = await w.commit(settings(ERRORS.replace('error_ratio', 'misspelt'), 'timeout = "4s"'));
   t.is(await waitFor(w, misspelt), 'timed-out');
