@@ -103,7 +103,9 @@ async function activeDeployment(
   if (verb === 'promote' && isCondemned && rollout.pin?.version === live?.Version) {
     throw new DroverError(
       `v${live?.Version} of ${keyText(key)} has failed its checks, so nothing was done`,
-      `If a check was at fault, "drover retry ${keyText(key)}" tries the version again.`,
+      rollout.undo
+        ? 'If a check is at fault, correct it in Git.'
+        : `If a check was at fault, "drover retry --recheck ${keyText(key)}" judges the version again.`,
     );
   }
   requireSeen(seen, { version: live?.Version, commit });

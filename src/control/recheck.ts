@@ -34,6 +34,11 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
   const now = cluster.nomad.now(key.region);
   await note(cluster, key, happeningOf(actor, 'retry', `asked for v${pin.version} to be judged again`), (latest) => {
     if (!isSameRollout(latest, record)) throw new DroverError(`a new rollout of ${name} has just begun`, SEE_STATUS);
+    if (latest.rollout.undo && !latest.rollout.verdict?.final)
+      throw new DroverError(
+        `${name} is to be rolled back, so it is not judged again`,
+        `If a check is at fault, correct it in Git. Otherwise run "drover retry ${name}" once the job has been rolled back.`,
+      );
     return withRecheck(latest, pin, now);
   });
   return `v${pin.version} will be judged again; a running operator does that now, or else the next sync`;

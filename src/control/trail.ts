@@ -1,14 +1,16 @@
 /** All that `wait` needs of the ledger. It is plain data, so that an operator can hand it to someone who cannot read that. */
 import type { Cluster } from '../cluster/cluster.js';
 import { awaitsPromotion } from '../decide/judge.js';
-import { healTrouble, restoreTrouble, undoTrouble, withRechecks } from '../decide/commit-results.js';
+import { healTrouble, restoreTrouble, undoTrouble, withRechecks, withUndone } from '../decide/commit-results.js';
 import { isResumed } from '../decide/ledger-status.js';
 import { unconfirmedSince } from '../decide/restores.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
+import { partOfUndone } from '../decide/undone.js';
 import { CommitStore, mostDecided } from '../ledger/commits.js';
 import { isStandingCurrent, syncedCommit } from '../ledger/heads.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import { leasePrefix } from '../ledger/paths.js';
+import { undoneIn } from '../ledger/undone.js';
 import type { CommitJob, CommitResults, Trail } from '../model/commit-results.js';
 import { keyText } from '../model/identity.js';
 import type { Deployment } from '../model/live.js';
@@ -90,9 +92,14 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner, formerResults: re
   const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []).filter(isStandingCurrent);
   const commits = mostDecided(ledgers.map((ledger) => new CommitStore(ledger, owner)));
   for (const one of formerResults) commits.set(one.commit.sha, one);
+  // A record is written before the results that follow from it.
+  for (const one of undoneIn({ ledgers, owner })) {
+    const stored = one.name === owner.name ? commits.get(one.commit) : undefined;
+    if (stored) commits.set(one.commit, withUndone(stored, partOfUndone(one.record, one)) ?? stored);
+  }
   const newest = head && commits.get(head.sha);
   const jobs = ledgers.flatMap((ledger) => ledger.records()).filter((record) => isWrittenBy(record, owner));
-  if (newest) commits.set(newest.commit.sha, withRechecks(newest, jobs));
+  if (newest) commits.set(head.sha, withRechecks(newest, jobs, head.seenAt));
   const heals = records.flatMap((record) => {
     const trouble = healTrouble(record, newest?.healing);
     return trouble ? { ...trouble, commit: head?.sha ?? null } : [];

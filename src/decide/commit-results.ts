@@ -58,13 +58,20 @@ export function undoTrouble(record: JobRecord, since = Infinity): CommitJob | nu
   return isTroubled ? commitJob(where, recordedResult(record), { open: !verdict?.final }) : null;
 }
 
-/** The newest commit's results, with how each recheck stands that has yet to pass. No pass may have stored that. */
-export function withRechecks(stored: CommitResults, records: readonly JobRecord[]): CommitResults {
-  const rechecked = records
-    .filter(({ rollout: { rechecks, undo, verdict } }) => rechecks && !undo && !verdict?.final)
-    .map((record) => commitJob({ ...record.key, file: record.file }, recordedResult(record), { open: true }));
-  const labels = new Set(rechecked.map(entryLabel));
-  return { ...stored, jobs: [...rechecked, ...stored.jobs.filter((job) => !labels.has(entryLabel(job)))] };
+/** The newest commit's results, with each recheck `since` it came that has not passed. No pass may have stored that yet. */
+export function withRechecks(stored: CommitResults, records: readonly JobRecord[], since: number): CommitResults {
+  const rechecked = records.filter(({ rollout }) => rollout.rechecks && (rollout.verification?.id ?? 0) >= since);
+  if (rechecked.length === 0) return stored;
+  const jobs = new Map(stored.jobs.map((job) => [nameOf(job), job]));
+  for (const record of rechecked) {
+    const [where, { verdict }] = [{ ...record.key, file: record.file }, record.rollout];
+    const now = commitJob(where, recordedResult(record), { open: !verdict?.final });
+    const before = jobs.get(nameOf(where));
+    const isOutdated =
+      !before || hasGoneWell(before) || (verdict === null && before.version === record.rollout.pin?.version);
+    if (isOutdated && !hasGoneWell(now)) jobs.set(nameOf(where), now);
+  }
+  return { ...stored, jobs: problemsFirst([...jobs.values()]) };
 }
 
 /** For a service whose commit's results are from before a restore. */

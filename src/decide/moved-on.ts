@@ -15,6 +15,7 @@ import type { Assessment, Inspection } from './assessment.js';
 import { earlierVersionsOf, goodVersionsOf, nameOfVersion } from './rollback.js';
 
 const STOPPED = 'it is stopped now';
+const WENT_BACK = 'Nomad went back to';
 
 /** What has become of the job since its verdict; null if that still describes it. */
 export function sinceVerdict(assessment: Assessment): string | null {
@@ -26,11 +27,14 @@ export function changeSinceVerdict({ record, action, inspection }: Assessment): 
   if (action.do !== 'keep' || !record || !inspection || !isHeld(record) || runsToCompletion(record.kind)) return null;
   const { live } = inspection;
   if (!live) return 'it is no longer in Nomad';
-  const { pin, undo } = record.rollout;
+  const { pin, undo, verdict } = record.rollout;
   if (live.jobModifyIndex === (undo?.pin ?? pin)?.jobModifyIndex) return null;
   if (live.stopped) return STOPPED;
   if (isAsLeft(record, live)) return null;
-  if (inspection.undoesOurs) return `Nomad's auto_revert has made v${live.version} of an earlier version`;
+  if (inspection.undoesOurs) {
+    const isTold = verdict?.summary.startsWith(WENT_BACK);
+    return isTold ? null : `Nomad's auto_revert has made v${live.version} of an earlier version`;
+  }
   const good = goodVersionsOf(record).findLast(({ fingerprint }) => fingerprint === live.fingerprint);
   return `v${live.version} is live now, ${good ? `with the spec of v${good.version}` : 'with no verdict of its own'}`;
 }
@@ -83,7 +87,7 @@ export function withoutFalseRollback(
           same.findLast(({ failed }) => !failed),
           job,
         );
-  return withFlaw(verdict, `Nomad went back to v${verdict.rolledBackTo}`, flaw);
+  return withFlaw(verdict, `${WENT_BACK} v${verdict.rolledBackTo}`, flaw);
 }
 
 /** The same for a rollback by Drover or by a person. Counts stay as they are, so a group can run that `to` never ran. */

@@ -24,7 +24,7 @@ import { isUnproved } from './old-records.js';
 import { hasLaterStage } from './order.js';
 import { inheritedVersions, isContinuedBy, verificationFor } from './owed-checks.js';
 import { type Owner, sourceToRecord } from './ownership.js';
-import { nameOfVersion, withNoted } from './rollback.js';
+import { nameOfVersion, versionsPast, withNoted } from './rollback.js';
 import { replacedBy, withoutRemoval } from './settle.js';
 import {
   beforeReplacement,
@@ -230,7 +230,8 @@ export function withUndo(
     person: `going back to ${nameOfVersion(undo.to)}`,
     revert: `reverted to ${nameOfVersion(undo.to)} in Nomad`,
   }[undo.by];
-  const undone = { ...record, retry: null, rollout: { ...record.rollout, undo, verdict: null } };
+  const past = record.rollout.undo?.pin && { earlierVersions: versionsPast(record, record.rollout.undo.to) };
+  const undone = { ...record, ...past, retry: null, rollout: { ...record.rollout, undo, verdict: null } };
   return withHistory(undone, { at: undo.startedAt, event: 'rollback', summary, ...asker });
 }
 

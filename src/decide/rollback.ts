@@ -137,8 +137,44 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
   // A spec that has failed or was rolled back is good no longer, however well it once did.
   const isDiscredited = ({ spec, failed }: EarlierVersion): boolean =>
     spec?.specHash === record.specHash && (undo !== undefined || (!failed && holds(verdict)));
-  const kept = earlierVersionsOf(record).filter((one) => !isReplaced(one) && !isDiscredited(one));
-  return latestOf([...kept, ...added]);
+  const kept = versionsPast(record, undoneTo(record)).filter((one) => !isReplaced(one) && !isDiscredited(one));
+  return latestOf([...kept.map((one) => (owesVerdict(record, one) ? withoutChecks(one) : one)), ...added]);
+}
+
+/** Whether a good version's checks have begun again and have no verdict. It is not green again until they have one. */
+function owesVerdict({ specHash, rollout: { verification, verdict } }: JobRecord, one: EarlierVersion): boolean {
+  const isOpen = verification !== undefined && !verification.returns && !verdict?.final;
+  return isOpen && !one.failed && !one.postponed && one.spec?.specHash === specHash;
+}
+
+function withoutChecks({ checks: _, ...version }: EarlierVersion): EarlierVersion {
+  return version;
+}
+
+/** Where the record's rollback goes, unless it has ended without making a version. */
+export function undoneTo({ rollout: { undo, verdict } }: JobRecord): EarlierVersion | undefined {
+  return undo?.pin || !verdict ? undo?.to : undefined;
+}
+
+/** Going back to `to` also undoes each version that ran well after it. */
+export function passedOver(record: JobRecord, to: EarlierVersion | undefined): EarlierVersion[] {
+  const earlier = earlierVersionsOf(record);
+  const at = earlier.findLastIndex(({ commit, version }) =>
+    commit === null ? version === to?.version : commit === to?.commit,
+  );
+  const isLater = ({ firstVersion = Infinity }: EarlierVersion): boolean =>
+    firstVersion > (to?.firstVersion ?? to?.version ?? -1);
+  const isOther = ({ fingerprint }: EarlierVersion): boolean => fingerprint === null || fingerprint !== to?.fingerprint;
+  return at < 0 ? [] : earlier.slice(at + 1).filter((one) => hasRunWell(one) && isLater(one) && isOther(one));
+}
+
+/** The earlier versions, once someone has gone back to `to`. */
+export function versionsPast(record: JobRecord, to: EarlierVersion | undefined): EarlierVersion[] {
+  const passed = passedOver(record, to).map(({ version, commit }) => `${version} ${commit}`);
+  return earlierVersionsOf(record).map((one) => {
+    const { failedLater: _, ...rest } = one;
+    return passed.includes(`${one.version} ${one.commit}`) ? { ...rest, failed: true } : one;
+  });
 }
 
 /** For a record whose version is to be judged again. Its last verdict counts until there is a new one. */

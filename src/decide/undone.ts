@@ -19,7 +19,7 @@ import { standInOf } from '../model/withheld.js';
 import type { Comparison } from './action.js';
 import type { Inspection } from './assessment.js';
 import { plainResult } from './results.js';
-import { commitsOf, earlierVersionsOf, nameOfVersion } from './rollback.js';
+import { commitsOf, earlierVersionsOf, nameOfVersion, passedOver, undoneTo, versionsPast } from './rollback.js';
 
 const MOST_UNDONE = 8;
 const MOST_NAMES = 4;
@@ -64,7 +64,7 @@ export function withUndoneCommits(record: JobRecord): JobRecord {
   const { verdict, undo, verification, cause } = record.rollout;
   if (verdict?.outcome === 'deployed' && !undo) return withoutUndone(record, ({ commit }) => commit === record.commit);
   if (!verdict || !isBad(verdict.outcome)) return record;
-  if (undo) return noted(record, verdict, undo.pin ? undo.to : undefined);
+  if (undo) return noted(record, verdict, undoneTo(record));
   if (record.commit === null || !holds(verdict)) return record;
   const isRenamed = deployerOf(record, record.commit) !== record.owner;
   if (!verification && !(cause === 'git' && isRenamed)) return record;
@@ -90,7 +90,9 @@ export function beforeReplacement(
   }
   const fled = !undo && unseen && verdictOnUnseen(unseen);
   if (!fled) return record;
-  const earlierVersions = earlierVersionsOf(record).filter(({ spec }) => spec?.specHash !== record.specHash);
+  const earlierVersions = versionsPast(record, unseen.buriedRevert).filter(
+    ({ spec }) => spec?.specHash !== record.specHash,
+  );
   const { undoneCommits } = noted(record, fled, unseen.buriedRevert);
   return {
     ...(unseen.buriedRevert ? withHistory(record, { at, event: 'rollback', summary: fled.summary }) : record),
@@ -114,13 +116,8 @@ function verdictOnUnseen({ buriedRevert: to, hasUnseenVersions }: UnseenRevert):
   return hasUnseenVersions ? verdictOf('unknown', 'changed by hand, perhaps by a revert') : undefined;
 }
 
-/** Going back to `to` also undoes each good version that came after it. */
 function noted(record: JobRecord, verdict: Verdict, to: EarlierVersion | undefined): JobRecord {
-  const earlier = earlierVersionsOf(record);
-  const at = earlier.findLastIndex((one) => one.commit !== null && one.commit === to?.commit);
-  const isLater = ({ firstVersion = Infinity }: EarlierVersion): boolean =>
-    firstVersion > (to?.firstVersion ?? to?.version ?? -1);
-  const passed = at < 0 ? [] : earlier.slice(at + 1).filter((one) => !one.failed && isLater(one));
+  const passed = passedOver(record, to).filter(({ failed }) => !failed);
   const own = { ...record, version: record.rollout.pin?.version ?? null };
   const commits = [...passed, own].flatMap((one) => commitsOf(one).map((commit) => ({ commit, version: one.version })));
   return withRed(record, verdict, commits);

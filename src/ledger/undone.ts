@@ -12,7 +12,7 @@ export interface Undone extends UndoneCommit {
   readonly record: JobRecord;
 }
 
-export function undoneIn({ ledgers, owner }: Home): Undone[] {
+export function undoneIn({ ledgers, owner }: Pick<Home, 'ledgers' | 'owner'>): Undone[] {
   return ledgers
     .flatMap((ledger) => ledger.records().filter((one) => one.undoneCommits && isWrittenBy(one, owner)))
     .flatMap((record) => record.undoneCommits?.map((one) => ({ ...one, record })) ?? [])

@@ -4,7 +4,7 @@ import test from 'ava';
 import fc from 'fast-check';
 import { handedOver, withRecheck } from '../../src/decide/changed-checks.ts';
 import { advanceRollout, openRollout, prunedRecord, withUndo } from '../../src/decide/records.ts';
-import { undoVerdict, versionToRestore } from '../../src/decide/rollback.ts';
+import { goodVersionsOf, undoVerdict, versionToRestore } from '../../src/decide/rollback.ts';
 import { holds, isPruned, verdictOf } from '../../src/model/record.ts';
 import { desired, NOW, OWNER, PIN, SEEDED } from './samples.ts';
 
@@ -17,6 +17,8 @@ class Job {
   stood: string[] = [];
   /** For each spec, the checks of its last verdict, if it passed them. */
   passed = new Map<string, string>();
+  /** The specs whose checks have begun again since. */
+  owing = new Set<string>();
 
   get isOpen() {
     return this.record && !this.record.rollout.verdict?.final;
@@ -53,7 +55,9 @@ class Job {
   pass() {
     if (!this.isOpen) return;
     const [{ spec, checks }, { verification }] = [this.git, this.record.rollout];
-    if (!verification || verification.returns) assert.equal(this.passed.get(spec), checks, 'green with no checks');
+    const hasPassed = this.passed.get(spec) === checks && !this.owing.has(spec);
+    assert.ok(hasPassed || (verification && !verification.returns), 'it is green with no checks');
+    this.owing.delete(spec);
     this.advance({ verdict: verdictOf('deployed', 'it is well') });
     this.giveUp();
     this.stood.push(spec);
@@ -72,7 +76,7 @@ class Job {
   }
 
   failCheck() {
-    const [{ spec, checks }, { verification, pin }] = [this.git, this.record?.rollout ?? {}];
+    const [{ spec, checks }, { verification }] = [this.git, this.record?.rollout ?? {}];
     if (!this.isOpen || !verification || verification.returns) return;
     const isSpared = this.stood.at(-1) === spec && this.passed.get(spec) !== checks;
     assert.ok(!(isSpared && verification.restores), 'a new check undoes what ran well');
@@ -84,15 +88,21 @@ class Job {
     const to = verification.restores ? versionToRestore(this.record) : null;
     if (verification.restores) assert.equal(to?.spec?.specHash, this.stood.at(-1), 'it goes back to the wrong one');
     if (!to) return this.advance({ verdict: verdictOf('failed', 'a check failed') });
-    const undo = {
-      why: '',
-      reasons: [],
-      by: 'check',
-      to,
-      base: pin,
-      pin: this.pin(to.fingerprint),
-      startedAt: this.now,
-    };
+    this.goBack(to, 'check');
+  }
+
+  /** A person goes back to the oldest good version. */
+  rollBack() {
+    if (this.record?.rollout.verdict?.outcome !== 'deployed') return;
+    const to = goodVersionsOf(this.record).find(({ fingerprint }) => fingerprint === this.stood[0]);
+    if (!to || this.stood.length < 2) return;
+    for (const spec of this.stood.splice(1)) this.passed.delete(spec);
+    this.goBack(to, 'person');
+  }
+
+  goBack(to, by) {
+    const [base, pin] = [this.record.rollout.pin, this.pin(to.fingerprint)];
+    const undo = { why: '', reasons: [], by, to, base, pin, startedAt: this.now };
     this.record = withUndo(this.record, undo);
     this.advance({ verdict: undoVerdict(undo, verdictOf('deployed', 'it is well'), 'service') });
   }
@@ -106,6 +116,7 @@ class Job {
   }
 
   vanish() {
+    if (this.record?.rollout.verdict?.outcome === 'deployed') this.owing.add(this.git.spec);
     this.heal(0);
   }
 
@@ -115,6 +126,7 @@ class Job {
 
   recheck() {
     if (!this.record?.rollout.verdict || this.record.rollout.undo || isPruned(this.record)) return;
+    this.owing.add(this.git.spec);
     this.record = withRecheck(this.record, this.record.rollout.pin, this.now);
     this.record = handedOver(this.record, this.desired.settings, this.git.commit, this.now);
   }
@@ -132,7 +144,9 @@ const step = fc.oneof(
   { weight: 6, arbitrary: fc.tuple(fc.constantFrom('pass', 'failCheck')) },
   {
     weight: 4,
-    arbitrary: fc.tuple(fc.constantFrom('timeOut', 'crash', 'scale', 'heal', 'vanish', 'retry', 'recheck', 'prune')),
+    arbitrary: fc.tuple(
+      fc.constantFrom('timeOut', 'crash', 'scale', 'heal', 'vanish', 'retry', 'recheck', 'rollBack', 'prune'),
+    ),
   },
 );
 

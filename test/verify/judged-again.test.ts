@@ -133,3 +133,56 @@ test('a commit that only changed a check stays green while its job awaits a heal
   await operator.until(async () => (await remote.status(next))?.state === 'success');
   t.is((await remote.status(sha))?.state, 'success');
 });
+
+test('a recheck that is overtaken is still owed when Git comes back to the version', async (t) => {
+  const w = await measuredWorld(t);
+  await w.deploy({ ...upTo(0.1), ...(await web(1, 0)) });
+  await nowReads(w, 1);
+  await w.drover('retry web --recheck');
+  await w.commit(await web(2, 1, { update: { canary: 1 } }));
+  t.is(await outcomeOf(w), 'rolled-back');
+  await w.commit(await web(1, 0));
+  t.is(await outcomeOf(w), 'failed');
+});
+
+test('wait has the failure of a recheck before any pass has stored it', async (t) => {
+  const w = await measuredWorld(t);
+  const commits: string[] = [];
+  for (const files of [{ ...upTo(0.1), ...(await web(1, 0)) }, { 'other.nomad.hcl': idle('other') }]) {
+    commits.push(await w.commit(files));
+    await w.sync();
+  }
+  await nowReads(w, 1);
+  await w.drover('retry web --recheck');
+  const proxy = await w.proxy();
+  const env = { NOMAD_ADDR: w.nomad.address };
+  proxy.hold(({ method, path }) => method === 'PUT' && decodeURIComponent(path).includes('drover/commits'));
+  w.spawn('sync');
+  await eventually(async () => (await w.drover('status --json', { env })).job('web').outcome === 'failed');
+  for (const commit of commits)
+    t.is((await w.drover(`wait --json --commit ${commit}`, { env })).job('web').outcome, 'failed');
+});
+
+test('a recheck does not cancel a rollback that is due', async (t) => {
+  const w = await measuredWorld(t);
+  await w.deploy(await web(1, 0));
+  await w.commit({ ...upTo(0.1, 'timeout = "2s"'), ...(await web(2, 'NaN')) });
+  t.is(await outcomeOf(w), 'timed-out');
+  await w.drover('suspend web');
+  await nowReads(w, 1);
+  await eventually(async () => /not rolled back while it is suspended/.test((await w.sync()).job('web').summary));
+  t.regex((await w.drover('retry web --recheck')).stderr, /is to be rolled back/);
+  await w.drover('resume web');
+  await eventually(async () => (await outcomeOf(w)) === 'rolled-back');
+  t.is(await liveVersion(w), 1);
+});
+
+test('a version that someone has gone back past is none to go back to', async (t) => {
+  const w = await measuredWorld(t);
+  for (const version of [1, 2, 3]) await w.deploy(await web(version, 0));
+  await w.drover('rollback web --to v0');
+  await w.drover('rollback web --to v2');
+  await w.commit({ ...upTo(0.1), ...(await web(4, 1)) });
+  t.is(await outcomeOf(w), 'rolled-back');
+  t.is(await liveVersion(w), 1);
+});

@@ -173,6 +173,7 @@ class Undoing {
       const { job: good, submission } = await loadGood(this.restoring, record, { good: undo.to, versions });
       const job = withoutAutoRevert(restorable(good, base, keepCount));
       const baseIndex = base.JobModifyIndex;
+      if (!(await this.isStillWanted())) return null;
       const done =
         base === live
           ? await submitJob(nomad, key, { job, submission, baseIndex })
@@ -200,14 +201,24 @@ class Undoing {
     return this.restoring.policy().suspended ?? false;
   }
 
+  private isOurs(stored: JobRecord): boolean {
+    return isSameRollout(stored, this.record) && stored.rollout.undo?.startedAt === this.undo.startedAt;
+  }
+
+  /** Another process may have called it off, for a commit that corrects the check. */
+  private async isStillWanted(): Promise<boolean> {
+    const ledger = this.restoring.cluster.ledger(this.record.key.region);
+    await ledger.readRecord(this.record.key);
+    const stored = readable(ledger.record(this.record.key));
+    return stored ? this.isOurs(stored) : false;
+  }
+
   /** Returns whether the ledger still has this undo. */
   private async save(verdict: Verdict | null): Promise<boolean> {
     const { record, undo } = this;
     const ledger = this.restoring.cluster.ledger(record.key.region);
-    const isOurs = (current: JobRecord): boolean =>
-      isSameRollout(current, record) && current.rollout.undo?.startedAt === undo.startedAt;
     await ledger.updateRecord(record.key, (current) =>
-      isOurs(current)
+      this.isOurs(current)
         ? advanceRollout(
             current,
             { ...current.rollout, undo: undo.pin ? undo : current.rollout.undo, verdict },
@@ -216,7 +227,7 @@ class Undoing {
         : undefined,
     );
     const stored = readable(ledger.record(record.key));
-    if (stored && isOurs(stored)) this.record = stored;
+    if (stored && this.isOurs(stored)) this.record = stored;
     return this.record === stored;
   }
 
