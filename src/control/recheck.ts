@@ -1,4 +1,5 @@
 import { withRecheck } from '../decide/changed-checks.js';
+import { awaitsPromotion, deploymentOf } from '../decide/judge.js';
 import { isSameRollout } from '../decide/records.js';
 import { pinOf } from '../kinds/job/submit.js';
 import { DroverError } from '../model/errors.js';
@@ -6,6 +7,7 @@ import { type JobKey, keyText } from '../model/identity.js';
 import { keepsRunning } from '../model/job.js';
 import { isPending } from '../model/outcome.js';
 import { readJob } from '../nomad/jobs.js';
+import { readDeployments } from '../nomad/rollouts.js';
 import { type Actor, happeningOf, managedRecord, note, requireSeen, SEE_STATUS, type Seen } from './actor.js';
 
 /** Asks the next pass to judge the live version again, as it is now. That registers nothing. */
@@ -31,6 +33,13 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
   }
   if (pin.size === 0)
     throw new DroverError(`${name} has a count of 0, so there is nothing to judge`, 'Scale it up first.');
+  const deployment = live && deploymentOf(live, { deployments: await readDeployments(cluster.nomad, key) });
+  if (deployment?.Status === 'failed' && awaitsPromotion(deployment)) {
+    throw new DroverError(
+      `the canaries of ${name} were never promoted, and their deployment has failed, so there is nothing to judge`,
+      `"drover retry --restart ${name}" starts the version anew, and so does a change in Git.`,
+    );
+  }
   const now = cluster.nomad.now(key.region);
   await note(cluster, key, happeningOf(actor, 'retry', `asked for v${pin.version} to be judged again`), (latest) => {
     if (!isSameRollout(latest, record)) throw new DroverError(`a new rollout of ${name} has just begun`, SEE_STATUS);

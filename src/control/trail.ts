@@ -1,7 +1,7 @@
 /** All that `wait` needs of the ledger. It is plain data, so that an operator can hand it to someone who cannot read that. */
 import type { Cluster } from '../cluster/cluster.js';
 import { awaitsPromotion } from '../decide/judge.js';
-import { healTrouble, restoreTrouble, undoTrouble, withRechecks, withUndone } from '../decide/commit-results.js';
+import { healTrouble, restoreTrouble, undoTrouble, withRetries, withUndone } from '../decide/commit-results.js';
 import { isResumed } from '../decide/ledger-status.js';
 import { unconfirmedSince } from '../decide/restores.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
@@ -12,11 +12,12 @@ import { type Ledger, readable } from '../ledger/ledger.js';
 import { leasePrefix } from '../ledger/paths.js';
 import { undoneIn } from '../ledger/undone.js';
 import type { CommitJob, CommitResults, Trail } from '../model/commit-results.js';
+import type { Head } from '../model/head.js';
 import { keyText } from '../model/identity.js';
 import type { Deployment } from '../model/live.js';
 import { isGood } from '../model/outcome.js';
 import { entryLabel, keyOfEntry, locate } from '../model/report.js';
-import { isResourceRecord } from '../model/resource.js';
+import { type AnyRecord, isResourceRecord } from '../model/resource.js';
 import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
 import { readDeployments } from '../nomad/rollouts.js';
@@ -86,6 +87,17 @@ function noneIfForbidden(error: unknown): [] {
   throw error;
 }
 
+/** Where the last pass has said why a retry cannot start, that says more than its record does. A retry waits for no heal. */
+function isUnhindered(heads: readonly Head[]): (record: AnyRecord) => boolean {
+  const hindered = heads
+    .flatMap(({ standing }) => standing.results)
+    .filter(
+      ({ outcome, blockedBy }) => ['waiting', 'skipped', 'invalid'].includes(outcome) && !blockedBy?.startsWith('heal'),
+    )
+    .map(entryLabel);
+  return ({ key, retry }) => !retry || !hindered.includes(keyText(key));
+}
+
 function storedTrail(ledgers: readonly Ledger[], owner: Owner, formerResults: readonly CommitResults[]): Trail {
   const [head] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
   const records = ledgers.flatMap((ledger) => ledger.allRecords()).filter((record) => isWrittenBy(record, owner));
@@ -98,8 +110,7 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner, formerResults: re
     if (stored) commits.set(one.commit, withUndone(stored, partOfUndone(one.record, one)) ?? stored);
   }
   const newest = head && commits.get(head.sha);
-  const jobs = ledgers.flatMap((ledger) => ledger.records()).filter((record) => isWrittenBy(record, owner));
-  if (newest) commits.set(head.sha, withRechecks(newest, jobs, head.seenAt));
+  if (newest) commits.set(head.sha, withRetries(newest, records.filter(isUnhindered(heads)), head.seenAt));
   const heals = records.flatMap((record) => {
     const trouble = healTrouble(record, newest?.healing);
     return trouble ? { ...trouble, commit: head?.sha ?? null } : [];
@@ -113,8 +124,8 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner, formerResults: re
         : [];
     }),
   );
-  const undoing = jobs.flatMap((record) => {
-    const trouble = undoTrouble(record, head?.seenAt);
+  const undoing = records.flatMap((record) => {
+    const trouble = !isResourceRecord(record) && undoTrouble(record, head?.seenAt);
     return trouble ? [record.commit, head?.sha ?? null].map((commit) => ({ ...trouble, commit })) : [];
   });
   return {

@@ -19,7 +19,7 @@ import { owesChecks } from './changed-checks.js';
 import type { Lack } from './lack.js';
 import { hasLostVersion, isUnproved } from './old-records.js';
 import { claimOn, describeManager, type Owner } from './ownership.js';
-import { isChangedSincePin, revertedTo } from './rollback.js';
+import { goesFurtherBack, isChangedSincePin, revertedTo } from './rollback.js';
 
 /** What a closer look at the live job found. */
 export interface Comparison {
@@ -36,6 +36,8 @@ export interface Comparison {
   readonly buriedRevert?: EarlierVersion;
   /** Nomad has dropped or purged versions that were made by hand, and one of them may have been a revert. */
   readonly hasUnseenVersions?: boolean;
+  /** The live version is Nomad's rollback of the record's, of which no verdict tells yet. */
+  readonly undoesOurs?: boolean;
   /** Why Nomad will not take Git's job. */
   readonly refusal: string | null;
 }
@@ -200,7 +202,7 @@ function decideCompared(
   verdict: Verdict,
   comparison: Comparison,
 ): Action {
-  const { pin, cause, diverges } = record.rollout;
+  const { pin, diverges } = record.rollout;
   const { live, differs } = comparison;
   if (!live && isCollectable(record)) return KEEP;
   // A batch job runs once for each change in Git, whatever happens to it afterwards.
@@ -214,12 +216,7 @@ function decideCompared(
   const unmoved = live?.jobModifyIndex === pin?.jobModifyIndex && live !== null;
   if (unmoved && verdict.outcome === 'superseded') return { do: 'follow' };
   if (unmoved && (!differs || diverges.length > 0)) return standing(record, verdict, desired);
-  if (isHeld(record)) {
-    // A rollback can differ from the spec that failed in ways that plan misses, so only that very spec lifts a hold.
-    const again = cause === 'found' ? !differs : live?.fingerprint === pin?.fingerprint;
-    // A group that was scaled to nothing has stopped failing, and proves nothing.
-    return live && again && !unmoved && !live.hasIdleGroup ? { do: 'follow' } : KEEP;
-  }
+  if (isHeld(record)) return live && !unmoved ? decideHeld(record, live, comparison) : KEEP;
   if (live && !differs) return { do: 'follow' };
   const mayBeReverted = live && !live.stopped && !comparison.wasScaled;
   const reverted = (mayBeReverted && revertedTo(record, live, comparison.byCommit)) || comparison.buriedRevert;
@@ -239,6 +236,19 @@ function decideCompared(
   if (!owesChecks(record, desired.settings)) return report('drifted', left);
   const summary = `${left}, so its new checks cannot run; undo that, or ${RETRY}`;
   return { do: 'report', outcome: 'waiting', summary, waitsFor: 'undoing' };
+}
+
+/** For a held job that has a later version than the one that failed. */
+function decideHeld(record: JobRecord, live: NonNullable<Comparison['live']>, comparison: Comparison): Action {
+  const { pin, cause, undo, verdict } = record.rollout;
+  // A rollback can differ from the spec that failed in ways that plan misses, so only that very spec lifts a hold.
+  const again = cause === 'found' ? !comparison.differs : live.fingerprint === pin?.fingerprint;
+  // A group that was scaled to nothing has stopped failing, and proves nothing.
+  if (again) return live.hasIdleGroup ? KEEP : { do: 'follow' };
+  const isNomads =
+    comparison.undoesOurs || (!undo && verdict?.outcome !== 'failed' && pin?.version === live.version - 1);
+  const reverted = !isNomads && !live.stopped && !comparison.wasScaled && revertedTo(record, live);
+  return reverted && goesFurtherBack(record, reverted) ? { do: 'follow', reverted } : KEEP;
 }
 
 /** Whether `action` takes the live job for a change by hand, which earlier versions or commits may yet show to be a revert. */

@@ -18,8 +18,6 @@ export interface Inspection extends Comparison {
   /** What the scheduler could not place, a sentence for each group. */
   readonly unplaceable: readonly Redacted[];
   readonly warnings: readonly Redacted[];
-  /** The live version is Nomad's rollback of the record's, of which no verdict tells yet. */
-  readonly undoesOurs?: boolean;
   /** The live job cut down to its groups' names and counts, and Nomad Pack's stamps. */
   readonly counts: Job | null;
 }

@@ -58,17 +58,21 @@ export function undoTrouble(record: JobRecord, since = Infinity): CommitJob | nu
   return isTroubled ? commitJob(where, recordedResult(record), { open: !verdict?.final }) : null;
 }
 
-/** The newest commit's results, with each recheck `since` it came that has not passed. No pass may have stored that yet. */
-export function withRechecks(stored: CommitResults, records: readonly JobRecord[], since: number): CommitResults {
-  const rechecked = records.filter(({ rollout }) => rollout.rechecks && (rollout.verification?.id ?? 0) >= since);
-  if (rechecked.length === 0) return stored;
+/**
+ * The newest commit's results, with each retry or recheck `since` it came that has not gone well. A stored success stays
+ * as it is through those, and no pass may have stored a failure yet.
+ */
+export function withRetries(stored: CommitResults, records: readonly AnyRecord[], since: number): CommitResults {
+  const retried = records.filter(({ history }) => history.some(({ event, at }) => event === 'retry' && at >= since));
+  if (retried.length === 0) return stored;
   const jobs = new Map(stored.jobs.map((job) => [nameOf(job), job]));
-  for (const record of rechecked) {
-    const [where, { verdict }] = [{ ...record.key, file: record.file }, record.rollout];
-    const now = commitJob(where, recordedResult(record), { open: !verdict?.final });
+  for (const record of retried) {
+    const where = { ...record.key, file: record.file };
+    const result = isResourceRecord(record) ? resourceResult(record) : recordedResult(record);
+    const isOwed = Boolean(record.retry) || (result?.outcome === 'superseded' && !result.held);
+    const now = commitJob(where, isOwed ? null : result, { open: !record.rollout.verdict?.final });
     const before = jobs.get(nameOf(where));
-    const isOutdated =
-      !before || hasGoneWell(before) || (verdict === null && before.version === record.rollout.pin?.version);
+    const isOutdated = !before || hasGoneWell(before) || (now.open && before.version !== null);
     if (isOutdated && !hasGoneWell(now)) jobs.set(nameOf(where), now);
   }
   return { ...stored, jobs: problemsFirst([...jobs.values()]) };

@@ -5,6 +5,7 @@ import { formatTime, isoTime } from '../model/duration.js';
 import { isOfLaterName } from './ownership.js';
 import type { Head } from '../model/head.js';
 import { keyText, type SourceId } from '../model/identity.js';
+import { isGood } from '../model/outcome.js';
 import { isUnreadable, type JobRecord, type Unreadable } from '../model/record.js';
 import { entryLabel, type JobResult, keyOfEntry } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
@@ -54,7 +55,9 @@ function entryOf(record: AnyRecord, control: Control | Unreadable | undefined): 
   const result = isResourceRecord(record)
     ? (resourceResult(record) ?? plainResult(record, 'waiting', `a change to it is under way; ${WHO_RECORDS}`))
     : resultOfJob(record, control);
-  return Object.assign({}, result, {
+  const isRetried = record.retry && isGood(result.outcome);
+  const asked = isRetried && plainResult(record, 'waiting', `a retry was asked for; ${WHO_RECORDS}`);
+  return Object.assign({}, asked || result, {
     owner: record.owner,
     commit: record.commit,
     updatedAt: isoTime(record.history.at(-1)?.at),

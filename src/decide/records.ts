@@ -100,11 +100,11 @@ export function openRollout(
   opening: Opening,
   { owner, commit, now }: Attribution,
 ): JobRecord {
-  const { desired } = assessment;
+  const { desired, inspection } = assessment;
   const stored = assessment.record && withNoted(assessment.record, assessment);
-  const record =
-    stored && !isContinuedBy(stored, desired) ? beforeReplacement(stored, assessment.inspection, now) : stored;
   const { cause, kind, baseIndex, pin, until } = opening;
+  const isReplaced = stored && (!isContinuedBy(stored, desired) || (cause === 'retry' && inspection?.buriedRevert));
+  const record = isReplaced ? beforeReplacement(stored, inspection, now) : stored;
   const replaced = stored && replacedBy(stored, baseIndex);
   const continues = record !== null && isContinuedBy(record, desired);
   // Scaling a job during its soak makes a new version, which must not be a way round the soak.
@@ -267,6 +267,14 @@ export function prunedRecord(
   const verdict = verdictOf('pruned', asker ? 'stopped by "drover prune"' : 'removed from Git, and stopped');
   const { intent, ...rollout } = record.rollout;
   const removal = asker && commit !== null && { removal: { commit, confirmed: true } };
-  const pruned = { ...withoutRemoval(record), ...removal, commit, retry: null, rollout: { ...rollout, verdict } };
+  const past = keepsRunning(record.kind) && { earlierVersions: inheritedVersions(record) };
+  const pruned = {
+    ...withoutRemoval(record),
+    ...removal,
+    ...past,
+    commit,
+    retry: null,
+    rollout: { ...rollout, verdict },
+  };
   return withHistory(pruned, { at: now, event: 'pruned', summary: verdict.summary, ...asker });
 }

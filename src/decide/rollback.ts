@@ -101,7 +101,8 @@ export function knownByCommitAlone(record: JobRecord): (EarlierVersion & { reado
 /** What the record that follows this one is to remember. */
 export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion[] {
   const { pin, verdict, undo } = record.rollout;
-  if (runsToCompletion(record.kind) || isPruned(record)) return [];
+  if (runsToCompletion(record.kind)) return [];
+  if (isPruned(record)) return earlierVersionsOf(record).map(asGivenUp);
   const spec = { specHash: record.specHash, inputs: { hash: record.inputs.hash } };
   const postponed = record.rollout.verification?.postponed;
   const failed = !verdict || !isGood(verdict.outcome) || (pin?.size === 0 && postponed !== undefined);
@@ -171,10 +172,21 @@ export function passedOver(record: JobRecord, to: EarlierVersion | undefined): E
 /** The earlier versions, once someone has gone back to `to`. */
 export function versionsPast(record: JobRecord, to: EarlierVersion | undefined): EarlierVersion[] {
   const passed = passedOver(record, to).map(({ version, commit }) => `${version} ${commit}`);
-  return earlierVersionsOf(record).map((one) => {
-    const { failedLater: _, ...rest } = one;
-    return passed.includes(`${one.version} ${one.commit}`) ? { ...rest, failed: true } : one;
-  });
+  return earlierVersionsOf(record).map((one) =>
+    passed.includes(`${one.version} ${one.commit}`) ? asGivenUp(one) : one,
+  );
+}
+
+/** It is kept only so that a revert to it is known. */
+function asGivenUp({ failedLater: _, ...version }: EarlierVersion): EarlierVersion {
+  return { ...version, failed: true };
+}
+
+/** Whether a revert to `to` is news for a job that is held or rolled back: it leaves behind one more version that ran well. */
+export function goesFurtherBack(record: JobRecord, to: EarlierVersion): boolean {
+  const { undo } = record.rollout;
+  const left = passedOver(record, undoneTo(record)).length;
+  return to.fingerprint !== undo?.to.fingerprint && passedOver(record, to).length > left;
 }
 
 /** For a record whose version is to be judged again. Its last verdict counts until there is a new one. */

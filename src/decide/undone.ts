@@ -17,7 +17,6 @@ import type { CommitPart } from '../model/status.js';
 import { truncate } from '../model/text.js';
 import { standInOf } from '../model/withheld.js';
 import type { Comparison } from './action.js';
-import type { Inspection } from './assessment.js';
 import { plainResult } from './results.js';
 import { commitsOf, earlierVersionsOf, nameOfVersion, passedOver, undoneTo, versionsPast } from './rollback.js';
 
@@ -78,27 +77,29 @@ export type UnseenRevert = Pick<Comparison, 'buriedRevert' | 'hasUnseenVersions'
 /** For a record that gives way to a new spec. A version that someone has fled from is no longer a good one. */
 export function beforeReplacement(
   record: JobRecord,
-  unseen: (UnseenRevert & Pick<Inspection, 'undoesOurs'>) | null | undefined,
+  unseen: (UnseenRevert & Pick<Comparison, 'undoesOurs'>) | null | undefined,
   at: number,
 ): JobRecord {
   const { undo, verdict, pin, cause } = record.rollout;
-  if (undo && !verdict) return noted(record, verdictOf('failed', `${DURING_ROLLBACK}${undo.why}`), undo.to);
+  if (undo && !verdict && !unseen?.buriedRevert)
+    return noted(record, verdictOf('failed', `${DURING_ROLLBACK}${undo.why}`), undo.to);
   if (unseen?.undoesOurs && !undo && !holds(verdict) && (cause === 'git' || cause === 'retry')) {
     const failed = verdictOf('failed', `v${pin?.version} failed, and Nomad went back to an earlier version`);
     const told = withHistory(noted(record, failed, undefined), { at, event: 'failed', summary: failed.summary });
     return { ...told, rollout: { ...record.rollout, verdict: failed } };
   }
-  const fled = !undo && unseen && verdictOnUnseen(unseen);
+  const fled = unseen && (!undo || unseen.buriedRevert) && verdictOnUnseen(unseen);
   if (!fled) return record;
   const earlierVersions = versionsPast(record, unseen.buriedRevert).filter(
     ({ spec }) => spec?.specHash !== record.specHash,
   );
   const { undoneCommits } = noted(record, fled, unseen.buriedRevert);
+  const { undo: _, ...rollout } = record.rollout;
   return {
     ...(unseen.buriedRevert ? withHistory(record, { at, event: 'rollback', summary: fled.summary }) : record),
     earlierVersions,
     ...(undoneCommits && { undoneCommits }),
-    rollout: { ...record.rollout, verdict: fled },
+    rollout: { ...rollout, verdict: fled },
   };
 }
 
@@ -117,9 +118,10 @@ function verdictOnUnseen({ buriedRevert: to, hasUnseenVersions }: UnseenRevert):
 }
 
 function noted(record: JobRecord, verdict: Verdict, to: EarlierVersion | undefined): JobRecord {
-  const passed = passedOver(record, to).filter(({ failed }) => !failed);
   const own = { ...record, version: record.rollout.pin?.version ?? null };
-  const commits = [...passed, own].flatMap((one) => commitsOf(one).map((commit) => ({ commit, version: one.version })));
+  const commits = [...passedOver(record, to), own].flatMap((one) =>
+    commitsOf(one).map((commit) => ({ commit, version: one.version })),
+  );
   return withRed(record, verdict, commits);
 }
 

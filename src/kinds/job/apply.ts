@@ -12,7 +12,7 @@ import { redactorFor } from '../../decide/redactor.js';
 import { plainResult } from '../../decide/results.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
 import type { RenderedJob } from '../../model/desired.js';
-import { type Job, keepsRunning, kindOf, runsToCompletion } from '../../model/job.js';
+import { type Job, keepsRunning, kindOf, type LiveJob, runsToCompletion } from '../../model/job.js';
 import type { PublicText } from '../../model/public-text.js';
 import { type Cause, isIntent, type JobRecord, verdictOf, withHistory } from '../../model/record.js';
 import type { JobResult } from '../../model/report.js';
@@ -44,15 +44,21 @@ export async function* applyJob(context: RolloutContext, cause: Cause): Work {
   yield entering('registering', permit, inspection?.unplaceable);
 
   const { job: wanted, submission, publicText } = await desired.load();
-  const live = inspection?.counts ?? null;
-  const job = withLiveCounts(withPackMeta(wanted, live, desired.inputs), live, desired.settings.keepCount);
+  const over = (live: Job | null): Job =>
+    withLiveCounts(withPackMeta(wanted, live, desired.inputs), live, desired.settings.keepCount);
+  const job = over(inspection?.counts ?? null);
   const isVerified = cause !== 'heal' && keepsRunning(kindOf(job));
   const refusal =
     (isVerified ? await refuseIfUnverifiable(context) : null) ?? (await refuseIfUnplaceable(context, job));
   if (refusal) return { ended: 'setback', result: refusal };
   turn.signal.throwIfAborted();
-  const baseIndex = await restartIfAsked(context, cause);
-  return baseIndex === null ? STALE : yield* register(context, cause, { job, submission, baseIndex }, publicText);
+  const stopped = await restartIfAsked(context, cause);
+  if (stopped === 'moved') return STALE;
+  // An autoscaler may have set a count while the job was being stopped.
+  const base = stopped
+    ? { job: over(stopped), baseIndex: stopped.JobModifyIndex }
+    : { job, baseIndex: inspection?.live?.jobModifyIndex ?? 0 };
+  return yield* register(context, cause, { ...base, submission }, publicText);
 }
 
 /** A version that could never pass its checks is not started, since it would run unjudged until its timeout. */
@@ -83,25 +89,25 @@ async function refuseIfUnplaceable(
 }
 
 /**
- * Returns the index to register against, or null if things have moved. The record keeps asking for the restart until
+ * Gives the job as it has stopped it, or null if there was none to stop. The record keeps asking for the restart until
  * the intent replaces it, so a job that was stopped is not left so by a process that dies.
  */
 async function restartIfAsked(
   { cluster, assessment, turn, permit }: RolloutContext,
   cause: Cause,
-): Promise<number | null> {
+): Promise<LiveJob | 'moved' | null> {
   const { desired, record, recordIndex, inspection } = assessment;
   const { key } = desired;
   const live = inspection?.live;
-  if (cause !== 'retry' || record?.retry !== 'restart' || !live || live.stopped) return live?.jobModifyIndex ?? 0;
+  if (cause !== 'retry' || record?.retry !== 'restart' || !live || live.stopped) return null;
   // A stop cannot be made conditional, and another process may have done the restart while this one was queued.
   const [stored, before] = await Promise.all([cluster.ledger(key.region).readRecord(key), readJob(cluster.nomad, key)]);
-  if (stored.index !== recordIndex || before?.JobModifyIndex !== live.jobModifyIndex) return null;
-  if ((await permit.objection('exact')) !== null) return null;
+  if (stored.index !== recordIndex || before?.JobModifyIndex !== live.jobModifyIndex) return 'moved';
+  if ((await permit.objection('exact')) !== null) return 'moved';
   await vacateDeadPlaces(cluster.nomad, desired, before, turn.signal);
   await stopAndSettle(cluster.nomad, key, turn.signal);
   const stopped = await readJob(cluster.nomad, key);
-  return stopped?.Stop ? stopped.JobModifyIndex : null;
+  return stopped?.Stop ? stopped : 'moved';
 }
 
 /**

@@ -2,7 +2,7 @@
 import type { Cluster } from '../../cluster/cluster.js';
 import { type Action, type Comparison, mayBeRevert } from '../../decide/action.js';
 import type { Inspection } from '../../decide/assessment.js';
-import { earlierVersionsOf, isChangedSincePin, revertedTo } from '../../decide/rollback.js';
+import { earlierVersionsOf, goesFurtherBack, isChangedSincePin, revertedTo } from '../../decide/rollback.js';
 import type { SurveyedOrphan } from '../../decide/survey.js';
 import { withRevertOfOrphan } from '../../decide/undone.js';
 import { holds, isPruned, type JobRecord, type Pin } from '../../model/record.js';
@@ -15,6 +15,7 @@ import type { Recall } from './restore.js';
 import { pinOf } from './submit.js';
 
 type Traces = Pick<Comparison, 'buriedRevert' | 'hasUnseenVersions'>;
+type Live = (Pin & { readonly stopped: boolean }) | null;
 
 /** `found` with what further calls show. Each is made only while it could change the action. */
 export async function withReverts(
@@ -33,7 +34,7 @@ export async function withReverts(
   }
   const action = actionGiven(inspection);
   const isSpared = action.do === 'follow' ? action.reverted : action.do === 'report' && inspection.byCommit === null;
-  if (isSpared && inspection.onlyCounts)
+  if (isSpared && (inspection.onlyCounts || holds(record.rollout.verdict)))
     inspection = { ...inspection, wasScaled: await wasScaledTo(nomad, record.key, live.jobModifyIndex) };
   const mayBeBuried = (isTakenForEdit || inspection.wasScaled) && live.version > (record.rollout.pin?.version ?? 0) + 1;
   if (!mayBeBuried) return inspection;
@@ -43,7 +44,7 @@ export async function withReverts(
   return { ...inspection, ...traces, ...(isPlain && { hasUnseenVersions: false }) };
 }
 
-/** For a job that Git changes before any pass has seen a revert. That decides nothing, but the commit that it undid turns red. */
+/** For a job that Git changes, or someone retries, before any pass has seen a revert. That decides nothing, but the commit that it undid turns red. */
 export async function withUnseenRevert(nomad: NomadClient, record: JobRecord, found: Inspection): Promise<Inspection> {
   const isKnown =
     found.undoesOurs === true || found.buriedRevert !== undefined || found.hasUnseenVersions !== undefined;
@@ -74,15 +75,22 @@ export async function noteRevertOfOrphan(cluster: Cluster, { record, stub }: Sur
 }
 
 function mayHideRevert(record: JobRecord): boolean {
-  const { pin, undo, verdict } = record.rollout;
-  return pin !== null && !undo && !holds(verdict) && !isPruned(record) && earlierVersionsOf(record).length > 0;
+  const least = isLeftAlready(record) ? 2 : 1;
+  return record.rollout.pin !== null && !isPruned(record) && earlierVersionsOf(record).length >= least;
 }
 
-async function findUnseen(
-  nomad: NomadClient,
-  record: JobRecord,
-  live: (Pin & { readonly stopped: boolean }) | null,
-): Promise<Traces> {
+function isLeftAlready({ rollout: { undo, verdict } }: JobRecord): boolean {
+  return undo !== undefined || holds(verdict);
+}
+
+/** Where the record's own version has been given up, a revert matters only if it goes further back. */
+async function findUnseen(nomad: NomadClient, record: JobRecord, live: Live): Promise<Traces> {
+  if (!isLeftAlready(record)) return findTraces(nomad, record, live);
+  const { buriedRevert } = live ? await findTraces(nomad, record, live) : {};
+  return buriedRevert && goesFurtherBack(record, buriedRevert) ? { buriedRevert } : {};
+}
+
+async function findTraces(nomad: NomadClient, record: JobRecord, live: Live): Promise<Traces> {
   if (!live) return tracesInEvaluations(nomad, record, {});
   if (!isChangedSincePin(record, live)) return {};
   const to = revertedTo(record, live);

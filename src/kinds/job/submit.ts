@@ -8,6 +8,7 @@ import { essenceOf, sizeOf } from '../../decide/counts.js';
 import { backoff } from '../../model/backoff.js';
 import type { JobKey } from '../../model/identity.js';
 import { mayAilWhileRunning, type Job, type LiveJob } from '../../model/job.js';
+import type { Evaluation } from '../../model/live.js';
 import type { JobSettings } from '../../model/project.js';
 import type { Pin } from '../../model/record.js';
 import { stableJson } from '../../model/stable-json.js';
@@ -129,6 +130,11 @@ export function pinOf(live: LiveJob, keepCount: JobSettings['keepCount']): Pin {
   };
 }
 
+/** One that is to replace a failed allocation stays pending for the whole reschedule delay. */
+export function isUpcoming({ Status, TriggeredBy }: Evaluation): boolean {
+  return Status === 'pending' && TriggeredBy !== 'alloc-failure';
+}
+
 /** Stops a job and waits for the scheduler to act on that, or it would see only the version that follows. */
 export async function stopAndSettle(nomad: NomadClient, key: JobKey, signal: AbortSignal): Promise<void> {
   await stopJob(nomad, key);
@@ -137,7 +143,7 @@ export async function stopAndSettle(nomad: NomadClient, key: JobKey, signal: Abo
     performance.now() < deadline;
     await sleep(100, undefined, { signal })
   ) {
-    const pending = (await readEvaluations(nomad, key)).some((one) => one.Status === 'pending');
+    const pending = (await readEvaluations(nomad, key)).some(isUpcoming);
     if (!pending && !(await readAllocations(nomad, key)).some(isLive)) return;
   }
 }

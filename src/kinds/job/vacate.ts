@@ -7,6 +7,7 @@ import { groupsOf, kindOf, type LiveJob, type TaskGroup } from '../../model/job.
 import type { NomadClient } from '../../nomad/client.js';
 import { registerJob } from '../../nomad/jobs.js';
 import { readAllocations, readEvaluations } from '../../nomad/rollouts.js';
+import { isUpcoming } from './submit.js';
 
 const PATIENCE = 30_000;
 
@@ -54,6 +55,6 @@ export async function awaitScheduler(
     await sleep(100, undefined, { signal })
   ) {
     const evaluations = await readEvaluations(nomad, key);
-    if (!evaluations.some((one) => one.Status === 'pending' && one.CreateIndex > after)) return;
+    if (!evaluations.some((one) => isUpcoming(one) && one.CreateIndex > after)) return;
   }
 }
