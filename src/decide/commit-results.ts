@@ -69,8 +69,7 @@ export function withRetries(stored: CommitResults, records: readonly AnyRecord[]
   for (const record of retried) {
     const where = { ...record.key, file: record.file };
     const result = isResourceRecord(record) ? resourceResult(record) : recordedResult(record);
-    const isOwed = Boolean(record.retry) || (result?.outcome === 'superseded' && !result.held);
-    const now = commitJob(where, isOwed ? null : result, { open: !record.rollout.verdict?.final });
+    const now = commitJob(where, record.retry ? null : result, { open: !record.rollout.verdict?.final });
     const before = jobs.get(nameOf(where));
     const isOutdated = !before || hasGoneWell(before) || (now.open && before.version !== null);
     if (isOutdated && !hasGoneWell(now)) jobs.set(nameOf(where), now);
