@@ -199,11 +199,17 @@ export class Ledger {
     if (this.store.lost) await this.refreshRecords();
     const { lost } = this.store;
     if (lost === null || isUnreadable(await this.readControl())) return;
-    await this.store.update(CONTROL_PATH, CONTROL, (control) => {
-      const next = afterRestore(control ?? NO_CONTROL, lost.since, this.store.now());
-      this.hasNews ||= next !== control;
-      return next;
-    });
+    let isOurs = false;
+    try {
+      await this.store.update(CONTROL_PATH, CONTROL, (control) => {
+        const next = afterRestore(control ?? NO_CONTROL, lost.since, this.store.now());
+        isOurs = next !== control;
+        return next;
+      });
+    } finally {
+      // Only the last try counts, since another process may have won the race. A write that failed may have landed.
+      this.hasNews ||= isOurs;
+    }
     if (this.store.lost === lost) this.store.lost = null;
   }
 

@@ -69,6 +69,23 @@ test('operators that see a snapshot restored suspend the region once, and run no
   t.is(readFileSync(runs, 'utf8'), '1\n2\n');
 });
 
+test('of two syncs that race to suspend a restored region, only the one that did it says so', async (t) => {
+  const { nomad, w, runs, migrate } = await afterFirstMigration(t);
+  const restore = await snapshotOf(nomad);
+  await w.deploy(migrate(2));
+  await restore();
+  await eventually(async () => (await w.eu.job('migrate')).Version === 0);
+  const write = (await w.proxy()).hold(/PUT \/v1\/var\/drover\/control/, 1);
+  const loser = w.spawn('sync');
+  await loser.until(() => write.hits === 1);
+  t.regex((await w.sync()).stderr, /region eu is suspended: /);
+  write.lift();
+  const { stderr, stdout } = await loser.done;
+  t.notRegex(stderr, /region eu is suspended: /);
+  t.regex(stdout, /ledger has gone back/);
+  t.is(readFileSync(runs, 'utf8'), '1\n2\n');
+});
+
 for (const [witness, later] of [
   ['its cache', 'sync'],
   ['its cache', 'run'],
