@@ -37,7 +37,7 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
   if (deployment?.Status === 'failed' && awaitsPromotion(deployment)) {
     throw new DroverError(
       `the canaries of ${name} were never promoted, and their deployment has failed, so there is nothing to judge`,
-      `"drover retry --restart ${name}" starts the version anew, and so does a change in Git.`,
+      `"drover retry --restart ${name}" puts the version in place of every allocation, with no canaries. A change in Git makes new ones.`,
     );
   }
   const now = cluster.nomad.now(key.region);

@@ -1,12 +1,16 @@
 import { gate } from '../decide/gate.js';
+import { awaitsPromotion, deploymentOf, isActive } from '../decide/judge.js';
 import { isUnproved } from '../decide/old-records.js';
 import { isSameRollout } from '../decide/records.js';
+import { whyNotRetried } from '../decide/retries.js';
+import { pinOf } from '../kinds/job/submit.js';
 import { readVitals } from '../kinds/job/vitals.js';
 import { DroverError } from '../model/errors.js';
 import { isResourceKey, type JobKey, keyText, type ResourceKey } from '../model/identity.js';
 import { isGood, isPending } from '../model/outcome.js';
 import { holds, isHeld, withHistory } from '../model/record.js';
 import { readJob } from '../nomad/jobs.js';
+import { readDeployments } from '../nomad/rollouts.js';
 import {
   type Actor,
   happeningOf,
@@ -41,6 +45,13 @@ export async function retry(
       SEE_STATUS,
     );
   }
+  const deployment = unmoved && deploymentOf(live, { deployments: await readDeployments(cluster.nomad, key) });
+  if (deployment && isActive(deployment) && awaitsPromotion(deployment)) {
+    throw new DroverError(
+      `v${live.Version} of ${keyText(key)} runs as canaries, and a restart would put it in place of every allocation`,
+      `Correct the job or its checks in Git, or end the rollout with "drover abort ${keyText(key)}". --recheck judges it again.`,
+    );
+  }
   if (unmoved && !restart) {
     const what = `v${live.Version} of ${keyText(key)} already is this spec, so registering it again would do nothing`;
     throw new DroverError(
@@ -49,15 +60,18 @@ export async function retry(
     );
   }
   const summary = `${isHeld(record) ? 'lifted the hold' : 'asked for another try'}${restart ? ', with a restart' : ''}`;
+  const over = live && pinOf(live, record.keepCount);
+  const request = { retry: restart ? 'restart' : 'register', retriedOver: over?.fingerprint ?? '' } as const;
   await note(cluster, key, happeningOf(actor, 'retry', summary), (now) => {
     // The request must not land on a newer rollout, which it would then restart.
-    if (isSameRollout(now, record)) return { ...now, retry: restart ? 'restart' : 'register' };
+    if (isSameRollout(now, record)) return { ...now, ...request };
     throw new DroverError(`a new rollout of ${keyText(key)} has just begun`, SEE_STATUS);
   });
   const control = cluster.ledger(key.region).control();
   const conditions = { control, owners: () => [record.owner], windows: [], now: cluster.nomad.now() };
   const block = gate({ do: 'apply', key, file: record.file, obstacle: null }, conditions);
-  if (block) return `${summary}, but it is not submitted yet: ${block.summary}`;
+  const obstacle = whyNotRetried(record, over) ?? block?.summary;
+  if (obstacle) return `${summary}, but it is not submitted yet: ${obstacle}`;
   return `${summary}; a running operator submits it now, or else the next sync`;
 }
 

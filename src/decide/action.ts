@@ -1,7 +1,7 @@
 /** What to do about one job that Git wants. */
 import type { KnownRender, Spec } from '../model/desired.js';
 import { keyText } from '../model/identity.js';
-import { type JobType, runsToCompletion } from '../model/job.js';
+import { runsToCompletion } from '../model/job.js';
 import type { JobStub } from '../model/live.js';
 import { isGood, type Outcome } from '../model/outcome.js';
 import type { JobSettings } from '../model/project.js';
@@ -12,35 +12,15 @@ import {
   isIntent,
   isPruned,
   type JobRecord,
-  type Pin,
   type Verdict,
 } from '../model/record.js';
 import { owesChecks } from './changed-checks.js';
+import type { Comparison } from './comparison.js';
 import type { Lack } from './lack.js';
 import { hasLostVersion, isUnproved } from './old-records.js';
 import { claimOn, describeManager, type Owner } from './ownership.js';
+import { revertSinceRetry, whyNotRetried } from './retries.js';
 import { goesFurtherBack, isChangedSincePin, revertedTo } from './rollback.js';
-
-/** What a closer look at the live job found. */
-export interface Comparison {
-  /** Null if there is no such job. */
-  readonly live: (Pin & { readonly kind: JobType; readonly stopped: boolean; readonly hasIdleGroup: boolean }) | null;
-  readonly differs: boolean;
-  /** It differs only in that it is stopped. */
-  readonly onlyStopped?: boolean;
-  /** It differs only in counts, and Nomad says that it was scaled. That is no revert, whatever version it equals. */
-  readonly wasScaled?: boolean;
-  /** The earlier version whose commit gives the live job, or null if none does. Left out until that matters. */
-  readonly byCommit?: EarlierVersion | null;
-  /** The earlier version that was put back, and then changed by hand into the live one, or by Git. */
-  readonly buriedRevert?: EarlierVersion;
-  /** Nomad has dropped or purged versions that were made by hand, and one of them may have been a revert. */
-  readonly hasUnseenVersions?: boolean;
-  /** The live version is Nomad's rollback of the record's, of which no verdict tells yet. */
-  readonly undoesOurs?: boolean;
-  /** Why Nomad will not take Git's job. */
-  readonly refusal: string | null;
-}
 
 export interface Situation {
   readonly desired: KnownRender & { readonly settings: Pick<JobSettings, 'keepCount' | 'onDrift' | 'checksMark'> };
@@ -76,7 +56,7 @@ export type Action =
       readonly outcome: Outcome;
       readonly summary: string;
       /** Set for a wait that only a person can end. */
-      readonly waitsFor?: Lack['of'] | 'prune' | 'undoing';
+      readonly waitsFor?: Lack['of'] | 'prune' | 'undoing' | 'scaling';
     };
 
 const COMPARE = { do: 'compare' } as const;
@@ -168,8 +148,7 @@ function decideNewSpec(situation: Situation, record: JobRecord, { resetVars, for
 function decideSameSpec(situation: Situation, record: JobRecord, { force }: Overrides): Action {
   const { desired, comparison } = situation;
   const { pin, verdict, cause, baseIndex } = record.rollout;
-  if (record.retry !== null || (force && isHeld(record)))
-    return comparison ? applyUnlessRefused(comparison, 'retry') : COMPARE;
+  if (record.retry !== null || (force && isHeld(record))) return comparison ? decideRetry(record, comparison) : COMPARE;
   if (isIntent(record) && liveIndex(situation) === baseIndex) {
     return comparison ? applyUnlessRefused(comparison, cause === 'found' ? 'git' : cause) : COMPARE;
   }
@@ -180,6 +159,14 @@ function decideSameSpec(situation: Situation, record: JobRecord, { force }: Over
   // A version that is still the live one was not superseded, whatever a bad read once said.
   if (asRecorded && verdict.outcome !== 'superseded' && !isUnproved(record)) return standing(record, verdict, desired);
   return comparison ? decideCompared(desired, record, verdict, comparison) : COMPARE;
+}
+
+function decideRetry(record: JobRecord, comparison: Comparison): Action {
+  const [reverted, summary] = [revertSinceRetry(record, comparison), whyNotRetried(record, comparison.live)];
+  if (reverted) return { do: 'follow', reverted };
+  return summary
+    ? { do: 'report', outcome: 'waiting', summary, waitsFor: 'scaling' }
+    : applyUnlessRefused(comparison, 'retry');
 }
 
 function standing(record: JobRecord, verdict: Verdict, { settings }: Situation['desired']): Action {

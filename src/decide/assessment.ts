@@ -4,15 +4,15 @@ import type { JobStub } from '../model/live.js';
 import type { EarlierVersion, JobRecord, Verdict } from '../model/record.js';
 import type { Change, Effect } from '../model/report.js';
 import type { Redacted } from '../model/secrets.js';
-import type { Action, Comparison } from './action.js';
+import type { Action } from './action.js';
 import { hasOtherChecks, owesChecks } from './changed-checks.js';
+import type { Comparison } from './comparison.js';
 import type { Prerequisite } from './order.js';
 
 /** What reading and planning a job found. Its texts are already masked. */
 export interface Inspection extends Comparison {
   readonly refusal: Redacted | null;
   readonly changes: readonly Change[];
-  readonly onlyCounts?: boolean;
   readonly onlyAutoRevert?: boolean;
   readonly effect: Effect | null;
   /** What the scheduler could not place, a sentence for each group. */

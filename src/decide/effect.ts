@@ -43,6 +43,11 @@ export function effectOf(plan: Plan & FollowUps, job: Job, census: Plan | null):
   return total;
 }
 
+/** A stop takes every allocation at once. */
+export function effectOfRestart(allocations: number): Effect {
+  return { ...NO_EFFECT, restart: allocations, atATime: allocations };
+}
+
 function updatesIn({ Annotations }: Plan): Readonly<Record<string, GroupUpdates>> {
   return (Annotations?.DesiredTGUpdates ?? {}) as Record<string, GroupUpdates>;
 }

@@ -55,8 +55,12 @@ function entryOf(record: AnyRecord, control: Control | Unreadable | undefined): 
   const result = isResourceRecord(record)
     ? (resourceResult(record) ?? plainResult(record, 'waiting', `a change to it is under way; ${WHO_RECORDS}`))
     : resultOfJob(record, control);
-  const isRetried = record.retry && isGood(result.outcome);
-  const asked = isRetried && plainResult(record, 'waiting', `a retry was asked for; ${WHO_RECORDS}`);
+  const summary = `a retry was asked for; ${WHO_RECORDS}`;
+  const asked =
+    record.retry &&
+    (isGood(result.outcome)
+      ? plainResult(record, 'waiting', summary)
+      : { ...result, summary: `${result.summary}; ${summary}` });
   return Object.assign({}, asked || result, {
     owner: record.owner,
     commit: record.commit,

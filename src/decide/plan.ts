@@ -9,7 +9,7 @@ import { isPruned, isUnreadable, type JobRecord } from '../model/record.js';
 import { entryLabel, type JobResult, locate, type PlanEntry, type PlanReport } from '../model/report.js';
 import { type Assessment, type Inspection, isJudgedAnew } from './assessment.js';
 import { isOwnRollback, uncommittedWarning } from './drift.js';
-import { describeEffect } from './effect.js';
+import { describeEffect, effectOfRestart } from './effect.js';
 import { explained } from './evidence.js';
 import { blockedResult, type Conditions, describeSuspension, gate, type Proposal } from './gate.js';
 import { obstacleFinder, withNeeds } from './order.js';
@@ -123,6 +123,7 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
       ...base,
       ...details,
       ...(losesChangeByHand(assessment) && { warnings: [...(details.warnings ?? []), LOSES_CHANGE] }),
+      ...(restarts(assessment) && { effect: effectOfRestart(inspection.live?.size ?? 0) }),
       action: inspection.live ? 'update' : 'create',
       summary: describeApply(assessment, inspection, after),
     };

@@ -163,7 +163,7 @@ function isJudgedAsBefore({ checks, rollout }: JobRecord, { settings }: DesiredJ
 function carriedOver(record: JobRecord, desired: DesiredJob, commit: string | null): JobRecord {
   const isNewSpec = !isContinuedBy(record, desired);
   const anew = withoutUndone(withCommit(record, commit), (one) => one.commit === commit);
-  const { released, removal, outsideBefore: kept, formerCommits, ...rest } = anew;
+  const { released, removal, outsideBefore: kept, formerCommits, retriedOver, ...rest } = anew;
   const outside = !isNewSpec ? kept : isPruned(record) || released ? undefined : outsideBefore(record, desired);
   return { ...rest, ...(outside && { outsideBefore: outside }), ...(formerCommits && !isNewSpec && { formerCommits }) };
 }

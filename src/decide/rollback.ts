@@ -311,7 +311,8 @@ export function undoVerdict(
       rolledBackTo,
     });
   }
-  const start = isAsked ? `the rollback to ${to}` : `failed, and the rollback to ${to}`;
+  const flaw = undo.to.failed && !restored.final ? ', which is no good version,' : '';
+  const start = `${isAsked ? '' : 'failed, and '}the rollback to ${to}${flaw}`;
   const hasFailed = ['failed', 'rolled-back', 'rollback-failed'].includes(restored.outcome) && restored.final;
   const state = hasFailed
     ? isAsked

@@ -36,7 +36,7 @@ export function judgeSilence(
   const batch = runsToCompletion(kind);
   const short = `${healthy} of ${desired} allocations ${batch ? 'are known to have succeeded' : 'are healthy'}`;
   const state = healthy < desired ? short : 'allocations of an older version still run';
-  const hint = !batch && healthy === 0 ? '; "drover retry --restart" starts it anew' : '';
+  const hint = !batch && healthy === 0 ? '; "drover retry --restart" starts it anew, or else a purge and a retry' : '';
   const summary = `cannot tell how v${job.Version} went: ${state}, and Nomad is doing nothing more${hint}`;
   return { verdict: verdictOf('unknown', summary, { final: batch, reasons }) };
 }

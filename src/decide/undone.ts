@@ -16,7 +16,7 @@ import {
 import type { CommitPart } from '../model/status.js';
 import { truncate } from '../model/text.js';
 import { standInOf } from '../model/withheld.js';
-import type { Comparison } from './action.js';
+import type { Comparison } from './comparison.js';
 import { plainResult } from './results.js';
 import { commitsOf, earlierVersionsOf, nameOfVersion, passedOver, undoneTo, versionsPast } from './rollback.js';
 

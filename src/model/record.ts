@@ -17,6 +17,8 @@ export interface Pin {
   readonly size: number;
   /** Whether its allocations must be read to know that it is up: it has checks that count, or a group of several tasks. */
   readonly checked?: boolean;
+  /** The groups whose count is kept live, and is 0. Left out if there are none. */
+  readonly scaledToZero?: readonly string[];
 }
 
 /** A `Verdict<string>` quotes Nomad as it spoke. Only `maskedVerdict` makes it one that can be stored or reported. */
@@ -202,6 +204,8 @@ export interface JobRecord extends KnownRender, Managed {
   readonly rollout: Rollout;
   /** Set by `drover retry`, and cleared by the pass that acts on it. */
   readonly retry: 'register' | 'restart' | null;
+  /** The live job's fingerprint when that retry was asked for, which tells a later revert from an earlier one. */
+  readonly retriedOver?: string;
   /** A hash of the checks that judge its version. Left out if there are none. */
   readonly checks?: string;
   /** The commits that this spec went well for under other checks, oldest first. */

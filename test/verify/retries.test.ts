@@ -1,7 +1,7 @@
 // What `drover retry` leaves for `wait`, `status` and Nomad.
 import test from 'ava';
-import { createWorld, eventually, type World } from '../support/index.ts';
-import { count, hasSucceeded, plainWeb as web, scale } from './support.ts';
+import { createWorld, eventually, good, idle, type World } from '../support/index.ts';
+import { count, hasSucceeded, liveVersion, plainWeb as web, scale, settings, verifiedWorld } from './support.ts';
 
 async function killTask(w: World): Promise<void> {
   const [alloc] = await w.eu.running('web');
@@ -26,6 +26,7 @@ test('a restart keeps a count that was set while the job was being stopped', asy
   await w.deploy({ ...web(1), 'drover.toml': '[defaults]\nkeep_count = ["app"]' });
   await killTask(w);
   await w.drover('retry --restart web');
+  t.like((await w.drover('plan --json')).job('web').effect, { restart: 1, inPlace: 0 });
   const stop = (await w.proxy()).hold(({ method }) => method === 'DELETE');
   const sync = w.sync();
   await eventually(() => stop.hits > 0);
@@ -45,4 +46,55 @@ test('a recheck of aborted canaries is refused', async (t) => {
   await w.drover('abort web');
   t.is((await w.sync()).job('web').outcome, 'failed');
   t.regex((await w.drover('retry web --recheck')).stderr, /there is nothing to judge/);
+});
+
+test('a spec that has failed is not tried again while a group that it failed with is scaled to 0', async (t) => {
+  const w = await createWorld(t);
+  const files = (bad: boolean) => ({
+    'web.nomad.hcl': good('web', {
+      groups: [
+        { bad, update: { auto_revert: true } },
+        { name: 'spare', count: 0 },
+      ],
+    }),
+    'api.nomad.hcl': idle('api', { version: Number(bad) }),
+  });
+  const toml = '[defaults]\nkeep_count = ["app", "spare"]\n[[jobs]]\npath = "web.nomad.hcl"\n';
+  await w.deploy({ ...files(false), 'drover.toml': `${toml}[[jobs]]\npath = "api.nomad.hcl"\ndepends_on = ["web"]` });
+  await hasSucceeded(w, 0);
+  await w.commit(files(true));
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  await scale(w, 0);
+  t.is((await w.sync('--force')).job('web').outcome, 'waiting');
+  t.regex((await w.drover('retry web')).stdout, /not submitted yet: group "app" is scaled to 0/);
+  t.regex((await w.drover('status --json')).job('web').summary, /scale it up first/);
+  t.is((await w.sync()).job('web').outcome, 'waiting');
+  t.is((await w.eu.job('api')).Version, 0);
+  await scale(w, 1);
+  t.like((await w.sync()).job('web'), { outcome: 'rolled-back', version: 5 });
+});
+
+for (const first of ['retry', 'revert']) {
+  test(`of a retry and a revert, the later one wins when the ${first} comes first`, async (t) => {
+    const w = await createWorld(t);
+    await w.deploy(web(1));
+    await w.deploy(web(2));
+    await killTask(w);
+    const steps = [
+      () => w.drover('retry --restart web'),
+      () => w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion: 0 }),
+    ];
+    for (const step of first === 'retry' ? steps : steps.reverse()) await step();
+    t.is((await w.sync()).job('web').outcome, first === 'retry' ? 'rolled-back' : 'deployed');
+    t.is(await liveVersion(w), first === 'retry' ? 1 : 2);
+  });
+}
+
+test('a restart of canaries that await their checks is refused', async (t) => {
+  const update = { canary: 1 };
+  const w = await verifiedWorld(t, settings(undefined, 'timeout = "2s"'), { update });
+  await hasSucceeded(w, 0);
+  await w.commit(web(2, { update }));
+  t.is((await w.sync()).job('web').outcome, 'timed-out');
+  t.regex((await w.drover('retry web --restart')).stderr, /in place of every allocation/);
 });

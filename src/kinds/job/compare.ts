@@ -109,10 +109,8 @@ async function decide(
     (await inspectJob(cluster.nomad, desired, record, audienceOf(record, scope, options), scope.catalog));
   if (record) {
     const recall: Recall = (commit, key) => options.recall(scope.snapshot, commit, key);
-    inspection =
-      isNewSpec || record.retry !== null
-        ? await withUnseenRevert(cluster.nomad, record, inspection)
-        : await withReverts({ nomad: cluster.nomad, recall }, record, inspection, actionGiven);
+    if (!isNewSpec) inspection = await withReverts({ nomad: cluster.nomad, recall }, record, inspection, actionGiven);
+    if (isNewSpec || record.retry !== null) inspection = await withUnseenRevert(cluster.nomad, record, inspection);
   }
   const action = actionGiven(inspection);
   if (action.do === 'compare') throw new Error('a job that was compared cannot need comparing');

@@ -1,7 +1,8 @@
 /** Tells a revert from any other change by hand. */
 import type { Cluster } from '../../cluster/cluster.js';
-import { type Action, type Comparison, mayBeRevert } from '../../decide/action.js';
+import { type Action, mayBeRevert } from '../../decide/action.js';
 import type { Inspection } from '../../decide/assessment.js';
+import type { Comparison } from '../../decide/comparison.js';
 import { earlierVersionsOf, goesFurtherBack, isChangedSincePin, revertedTo } from '../../decide/rollback.js';
 import type { SurveyedOrphan } from '../../decide/survey.js';
 import { withRevertOfOrphan } from '../../decide/undone.js';

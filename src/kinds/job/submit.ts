@@ -4,10 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { isLive } from '../../decide/allocations.js';
 import { describeChanges, type RawChange } from '../../decide/changes.js';
-import { essenceOf, sizeOf } from '../../decide/counts.js';
+import { essenceOf, isKept, sizeOf } from '../../decide/counts.js';
 import { backoff } from '../../model/backoff.js';
 import type { JobKey } from '../../model/identity.js';
-import { mayAilWhileRunning, type Job, type LiveJob } from '../../model/job.js';
+import { groupsOf, mayAilWhileRunning, type Job, type LiveJob } from '../../model/job.js';
 import type { Evaluation } from '../../model/live.js';
 import type { JobSettings } from '../../model/project.js';
 import type { Pin } from '../../model/record.js';
@@ -120,6 +120,7 @@ export async function changesAgainst(
 }
 
 export function pinOf(live: LiveJob, keepCount: JobSettings['keepCount']): Pin {
+  const idle = groupsOf(live).filter((group) => group.Count === 0 && isKept(group, keepCount));
   return {
     createIndex: live.CreateIndex,
     version: live.Version,
@@ -127,6 +128,7 @@ export function pinOf(live: LiveJob, keepCount: JobSettings['keepCount']): Pin {
     fingerprint: hash('sha256', stableJson(essenceOf(live, keepCount), 'drop')).slice(0, 32),
     size: sizeOf(live),
     checked: mayAilWhileRunning(live),
+    ...(idle.length > 0 && { scaledToZero: idle.map(({ Name }) => Name) }),
   };
 }
 

@@ -32,6 +32,7 @@ const pin = z.nullable(
     fingerprint: text,
     size: number,
     checked: z.optional(flag),
+    scaledToZero: z.optional(texts),
   }),
 );
 const note = z.nullable(masked);
@@ -146,6 +147,7 @@ const record = z.looseObject({
   rollout: z.extend(rollout, { intent: z.optional(intent) }),
   released: z.optional(flag),
   retry: z.nullable(z.enum(['register', 'restart'])),
+  retriedOver: z.optional(text),
   checks: z.optional(text),
   formerCommits: z.optional(texts),
   earlierVersions: z.optional(z.array(earlierVersion)),
