@@ -76,3 +76,12 @@ export async function note(
   await cluster.ledger(key.region).updateRecord(key, (record) => withHistory(change(record), happening));
   await cluster.ledger(key.region).poke();
 }
+
+/** For a command that would get in the way of a rollback which has yet to make its version. */
+export function refuseIfRollbackIsDue({ key, rollout: { undo, verdict } }: JobRecord): void {
+  if (undo?.pin !== null || verdict?.final) return;
+  throw new DroverError(
+    `${keyText(key)} is to be rolled back, so nothing was done`,
+    `"drover rollback ${keyText(key)}" does that now, even under a suspension. If a check is at fault, correct it in Git.`,
+  );
+}

@@ -18,7 +18,16 @@ import type { JobResult, Progress } from '../model/report.js';
 import { isNomadError } from '../nomad/errors.js';
 import { readJob } from '../nomad/jobs.js';
 import { readDeployments, steerDeployment } from '../nomad/rollouts.js';
-import { type Actor, happeningOf, managedRecord, note, requireSeen, SEE_STATUS, type Seen } from './actor.js';
+import {
+  type Actor,
+  happeningOf,
+  managedRecord,
+  note,
+  refuseIfRollbackIsDue,
+  requireSeen,
+  SEE_STATUS,
+  type Seen,
+} from './actor.js';
 
 export async function promote(actor: Actor, key: JobKey, seen: Seen): Promise<string> {
   const { live, deployment } = await activeDeployment(actor.cluster, key, { verb: 'promote', seen });
@@ -94,6 +103,7 @@ async function activeDeployment(
     );
   }
   if (verb === 'abort' && isGoingBack(record)) {
+    refuseIfRollbackIsDue(record);
     throw new DroverError(
       `${keyText(key)} is being rolled back`,
       `Aborting that would leave the bad version running, so nothing was done. "drover retry ${keyText(key)}" puts Git's version back.`,

@@ -17,6 +17,7 @@ import {
   managedRecord,
   managedResource,
   note,
+  refuseIfRollbackIsDue,
   requireSeen,
   SEE_STATUS,
   type Seen,
@@ -33,6 +34,7 @@ export async function retry(
   const [record, live] = await Promise.all([managedRecord(cluster, key), readJob(cluster.nomad, key)]);
   const { verdict, pin } = record.rollout;
   requireSeen(seen, { version: pin?.version, commit: record.commit });
+  refuseIfRollbackIsDue(record);
   const unmoved = live !== null && live.JobModifyIndex === pin?.jobModifyIndex && !isUnproved(record);
   if (
     !verdict ||
@@ -63,6 +65,7 @@ export async function retry(
   const over = live && pinOf(live, record.keepCount);
   const request = { retry: restart ? 'restart' : 'register', retriedOver: over?.fingerprint ?? '' } as const;
   await note(cluster, key, happeningOf(actor, 'retry', summary), (now) => {
+    refuseIfRollbackIsDue(now);
     // The request must not land on a newer rollout, which it would then restart.
     if (isSameRollout(now, record)) return { ...now, ...request };
     throw new DroverError(`a new rollout of ${keyText(key)} has just begun`, SEE_STATUS);

@@ -19,7 +19,7 @@ import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { type LiveJob, runsToCompletion } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
-import type { EarlierVersion, JobRecord, Undo } from '../model/record.js';
+import { type EarlierVersion, type JobRecord, type Undo, withHistory } from '../model/record.js';
 import { readVersions } from '../nomad/jobs.js';
 import { type Actor, managedRecord, requireSeen, SEE_STATUS, type Seen } from './actor.js';
 
@@ -41,7 +41,7 @@ export async function beginRollback(
   const [live, name] = [versions[0], keyText(key)];
   const { pin, undo: earlier, verdict } = record.rollout;
   // Asking twice must not go back twice.
-  if (isGoingBack(record) && request.to === undefined) return record;
+  if (isGoingBack(record) && request.to === undefined) return withoutRetry({ cluster, asker }, record);
   if (runsToCompletion(record.kind))
     throw new DroverError(
       `${name} is a batch job, and going back would run it again`,
@@ -92,6 +92,19 @@ export async function beginRollback(
   });
   await cluster.ledger(key.region).poke();
   return readable(ledger.record(key)) ?? record;
+}
+
+/** The later request wins, also where the rollback that it asks for has begun already. */
+async function withoutRetry({ cluster, asker }: Actor, record: JobRecord): Promise<JobRecord> {
+  if (record.retry === null) return record;
+  const [ledger, at] = [cluster.ledger(record.key.region), cluster.nomad.now(record.key.region)];
+  await ledger.updateRecord(record.key, (latest) => {
+    if (!isSameRollout(latest, record))
+      throw new DroverError(`a new rollout of ${keyText(record.key)} has just begun`, SEE_STATUS);
+    return withHistory({ ...latest, retry: null }, { at, event: 'rollback', summary: 'cancelled the retry', ...asker });
+  });
+  await ledger.poke();
+  return readable(ledger.record(record.key)) ?? record;
 }
 
 async function named(

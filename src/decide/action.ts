@@ -140,6 +140,9 @@ function decideNewSpec(situation: Situation, record: JobRecord, { resetVars, for
   }
   // Plan misses some changes, so if what runs is known to be the old spec, the register call gets the last word.
   const runsOldSpec = live !== null && live.fingerprint === record.rollout.pin?.fingerprint;
+  // A change with no effect, as of a count that is kept live, is one more try of the spec that failed.
+  const idle = runsOldSpec && !differs && awaitingScale(record, live);
+  if (idle) return idle;
   // Not so for a batch job: once its version is tagged, Nomad runs even an identical spec again.
   const mayDiffer = differs || (runsOldSpec && !runsToCompletion(record.kind));
   return live && !mayDiffer ? { do: 'follow' } : { do: 'apply', cause: 'git' };
@@ -162,11 +165,14 @@ function decideSameSpec(situation: Situation, record: JobRecord, { force }: Over
 }
 
 function decideRetry(record: JobRecord, comparison: Comparison): Action {
-  const [reverted, summary] = [revertSinceRetry(record, comparison), whyNotRetried(record, comparison.live)];
+  const reverted = revertSinceRetry(record, comparison);
   if (reverted) return { do: 'follow', reverted };
-  return summary
-    ? { do: 'report', outcome: 'waiting', summary, waitsFor: 'scaling' }
-    : applyUnlessRefused(comparison, 'retry');
+  return awaitingScale(record, comparison.live) ?? applyUnlessRefused(comparison, 'retry');
+}
+
+function awaitingScale(record: JobRecord, live: Comparison['live']): Action | null {
+  const summary = whyNotRetried(record, live);
+  return summary === null ? null : { do: 'report', outcome: 'waiting', summary, waitsFor: 'scaling' };
 }
 
 function standing(record: JobRecord, verdict: Verdict, { settings }: Situation['desired']): Action {

@@ -59,8 +59,8 @@ export function undoTrouble(record: JobRecord, since = Infinity): CommitJob | nu
 }
 
 /**
- * The newest commit's results, with each retry or recheck `since` it came that has not gone well. A stored success stays
- * as it is through those, and no pass may have stored a failure yet.
+ * The newest commit's results, with each retry or recheck `since` it came. A stored success stays as it is through
+ * those, and a record has its new verdict before the results do.
  */
 export function withRetries(stored: CommitResults, records: readonly AnyRecord[], since: number): CommitResults {
   const retried = records.filter(({ history }) => history.some(({ event, at }) => event === 'retry' && at >= since));
@@ -72,9 +72,21 @@ export function withRetries(stored: CommitResults, records: readonly AnyRecord[]
     const now = commitJob(where, record.retry ? null : result, { open: !record.rollout.verdict?.final });
     const before = jobs.get(nameOf(where));
     const isOutdated = !before || hasGoneWell(before) || (now.open && before.version !== null);
-    if (isOutdated && !hasGoneWell(now)) jobs.set(nameOf(where), now);
+    if (hasGoneWell(now) ? before && isVerdictBeforeRetry(before, record) : isOutdated) jobs.set(nameOf(where), now);
   }
   return { ...stored, jobs: problemsFirst([...jobs.values()]) };
+}
+
+/** Whether `job` still tells of the failure that the record's own spec was last retried for. */
+function isVerdictBeforeRetry(job: CommitJob, { history, commit }: AnyRecord): boolean {
+  const before = history.slice(
+    0,
+    history.findLastIndex(({ event }) => event === 'retry'),
+  );
+  const isTold = before.some(
+    (one) => one.commit === commit && one.event === job.outcome && job.summary.startsWith(one.summary.slice(0, 200)),
+  );
+  return commit !== null && !hasGoneWell(job) && isTold;
 }
 
 /** For a service whose commit's results are from before a restore. */

@@ -56,6 +56,8 @@ function awaitsChecks({ rollout: { verification, verdict } }: JobRecord): boolea
 function ownResult(assessment: Assessment, options: PlanOptions): JobResult | null {
   const { desired, record, action, inspection } = assessment;
   if (isJudgedAnew(assessment)) return null;
+  if (action.do === 'resume' && record?.rollout.undo && !record.rollout.verdict)
+    return plainResult(desired, 'failed', 'it is being rolled back');
   if (action.do === 'resume') return record && !awaitsChecks(record) ? recordedResult(record, desired) : null;
   if (action.do === 'follow' && action.reverted) {
     return { ...plainResult(desired, 'rolled-back', `reverted to v${action.reverted.version} in Nomad`), held: true };
@@ -148,7 +150,9 @@ function checksToCome(assessment: Assessment): string | null {
   const [pin, hold] = [inspection?.live, holdTime(desired.settings)];
   const isFound =
     action.do === 'follow' && pin && verificationFor({ desired, record }, { cause: 'found', kind: pin.kind, pin }, 0);
-  return hold !== null && (isFound || isJudgedAnew(assessment))
+  const isOpen =
+    action.do === 'resume' && record?.rollout.verification !== undefined && !record.rollout.verification.returns;
+  return hold !== null && (isFound || isOpen || isJudgedAnew(assessment))
     ? `nothing is restarted, but the live version is verified for ${formatDuration(hold)}, and can fail`
     : null;
 }

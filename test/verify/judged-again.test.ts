@@ -95,9 +95,11 @@ test('a recheck that passes clears its commit for good', async (t) => {
   t.is(await outcomeOf(w), 'failed');
   await nowReads(w, 0);
   await w.drover('retry web --recheck');
-  const waiting = waited(w);
-  t.is(await outcomeOf(w), 'deployed');
-  t.deepEqual([await waiting, await waited(w)], ['deployed', 'deployed']);
+  const results = (await w.proxy()).hold(/PUT \/v1\/var\/drover\/commits/);
+  const sync = outcomeOf(w);
+  t.is(await waited(w), 'deployed');
+  results.lift();
+  t.deepEqual([await sync, await waited(w)], ['deployed', 'deployed']);
   await w.deploy({ 'other.nomad.hcl': idle('other') });
   t.deepEqual([github.status(sha)?.state, await waited(w, `--commit ${sha}`)], ['success', 'deployed']);
 });

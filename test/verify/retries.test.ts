@@ -1,7 +1,17 @@
 // What `drover retry` leaves for `wait`, `status` and Nomad.
 import test from 'ava';
 import { createWorld, eventually, good, idle, type World } from '../support/index.ts';
-import { count, hasSucceeded, liveVersion, plainWeb as web, scale, settings, verifiedWorld } from './support.ts';
+import {
+  count,
+  ERRORS,
+  hasSucceeded,
+  liveVersion,
+  plainWeb as web,
+  scale,
+  settings,
+  verifiedWorld,
+  web as measured,
+} from './support.ts';
 
 async function killTask(w: World): Promise<void> {
   const [alloc] = await w.eu.running('web');
@@ -97,4 +107,43 @@ test('a restart of canaries that await their checks is refused', async (t) => {
   await w.commit(web(2, { update }));
   t.is((await w.sync()).job('web').outcome, 'timed-out');
   t.regex((await w.drover('retry web --restart')).stderr, /in place of every allocation/);
+});
+
+test('a change of a kept count is no way to try a failed spec at a count of 0', async (t) => {
+  const w = await createWorld(t);
+  await w.commit({ ...web(1, { bad: true }), 'drover.toml': '[defaults]\nkeep_count = ["app"]' });
+  t.is((await w.sync()).job('web').outcome, 'failed');
+  await scale(w, 0);
+  await w.commit(web(1, { bad: true, count: 2 }));
+  t.like((await w.sync()).job('web'), { outcome: 'waiting', needsPerson: true });
+});
+
+test('a retry is refused while a rollback is due', async (t) => {
+  const w = await verifiedWorld(t, settings(undefined, 'timeout = "1m"'));
+  await w.commit(await measured(2, 'NaN'));
+  const sync = w.spawn('sync');
+  await sync.until(async () => (await liveVersion(w)) === 2);
+  await w.drover('suspend web');
+  await sync.kill('SIGKILL');
+  t.regex((await w.drover('plan')).output, /is verified for 1s, and can fail/);
+  await w.commit(settings(ERRORS.replace(/query = .*/, 'query = "vector(1)"')));
+  t.regex((await w.sync()).job('web').summary, /not rolled back while it is suspended/);
+  for (const command of ['retry web --restart', 'abort web'])
+    t.regex((await w.drover(command)).stderr, /is to be rolled back[^]*drover rollback/);
+});
+
+test('a rollback that joins one under way cancels a retry', async (t) => {
+  const w = await createWorld(t);
+  const update = { canary: 1 };
+  await w.deploy(web(1, { update }));
+  await hasSucceeded(w, 0);
+  await w.deploy({ ...web(2, { update }), 'drover.toml': '[defaults]\npromote_after = "1s"' });
+  await w.commit({ 'drover.toml': '' });
+  await w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion: 0 });
+  t.regex((await w.sync()).job('web').summary, /awaits promotion/);
+  t.is((await w.drover('retry web')).code, 0);
+  await w.drover('rollback web');
+  await w.drover('promote web');
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  t.is(await liveVersion(w), 1);
 });
