@@ -3,6 +3,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import * as support from '../support/index.ts';
+import { slowTest } from '../support/quick.ts';
 
 const { eventually, exec, findProgram, good, idle, privateNomad, Repo, ROOT, sharedGitea, tempDir } = support;
 
@@ -192,48 +193,51 @@ async function othersMayRead(own: support.NomadApi, allocation: string): Promise
   return ['drover.env', 'key.pem', 'nomad_login.jwt'].filter((name) => statSync(join(secrets, name)).mode & 0o077);
 }
 
-test('with tls the job serves HTTPS, and it is not healthy while one of its sources cannot be fetched', async (t) => {
-  const { own, remote, repo, vars, run, until } = await prepareCluster(t, { selfUpdate: false });
-  const folder = tempDir(t);
-  const program = await findProgram('nomad');
-  for (const args of ['ca create', 'cert create -server'])
-    await exec(program, ['tls', ...args.split(' ')], { cwd: folder });
-  const [cert, key] = ['', '-key'].map((end) => readFileSync(join(folder, `global-server-nomad${end}.pem`), 'utf8'));
-  await own.put('/v1/var/nomad/jobs/drover/operator', { Items: { cert, key } });
-  await repo.commit({ 'report.nomad.hcl': idle('report') });
-  const source = (name: string, more = '') => `[[sources]]\nname = "${name}"\nrepo = "${remote.cloneUrl}"\n${more}\n`;
-  support.writeFiles(folder, {
-    'drover.nomad.hcl': JOB,
-    'drover.vars.hcl': varFile({
-      ...vars,
-      settings: 'operator.toml',
-      distinct_hosts: false,
-      tls: true,
-      uid: process.getuid!() || 1,
-    }),
-    'operator.toml': `interval = "1s"\n${source('a')}${source('b', 'ref = "later"')}`,
-  });
-  await run(folder);
-  const [{ Address, Port, AllocID }] = await until(async () => {
-    const found = await own.get('/v1/service/drover');
-    return found?.length > 0 && found;
-  });
-  const env = { DROVER_API_TOKEN: API_TOKEN, NODE_EXTRA_CA_CERTS: join(folder, 'nomad-agent-ca.pem') };
-  const status = () => support.runDrover(t, `status --exit-code --operator https://${Address}:${Port}`, { env });
-  const broken = await until(() => status().then((result) => /report +deployed/.test(result.stdout) && result));
-  t.is(broken.code, 1);
-  t.regex(broken.stderr, /b: .*later/);
-  t.deepEqual(await othersMayRead(own, AllocID), []);
-  const checks = async () =>
-    Object.values<{ Check; Status; StatusCode }>(await own.get(`/v1/client/allocation/${AllocID}/checks`));
-  const stateOf = async (name: string) => (await checks()).find(({ Check }) => Check === name);
-  await until(async () => (await stateOf('alive')).Status === 'success');
-  t.like(await until(() => stateOf('ready').then((one) => one.StatusCode && one)), { StatusCode: 503 });
+slowTest(
+  'with tls the job serves HTTPS, and it is not healthy while one of its sources cannot be fetched',
+  async (t) => {
+    const { own, remote, repo, vars, run, until } = await prepareCluster(t, { selfUpdate: false });
+    const folder = tempDir(t);
+    const program = await findProgram('nomad');
+    for (const args of ['ca create', 'cert create -server'])
+      await exec(program, ['tls', ...args.split(' ')], { cwd: folder });
+    const [cert, key] = ['', '-key'].map((end) => readFileSync(join(folder, `global-server-nomad${end}.pem`), 'utf8'));
+    await own.put('/v1/var/nomad/jobs/drover/operator', { Items: { cert, key } });
+    await repo.commit({ 'report.nomad.hcl': idle('report') });
+    const source = (name: string, more = '') => `[[sources]]\nname = "${name}"\nrepo = "${remote.cloneUrl}"\n${more}\n`;
+    support.writeFiles(folder, {
+      'drover.nomad.hcl': JOB,
+      'drover.vars.hcl': varFile({
+        ...vars,
+        settings: 'operator.toml',
+        distinct_hosts: false,
+        tls: true,
+        uid: process.getuid!() || 1,
+      }),
+      'operator.toml': `interval = "1s"\n${source('a')}${source('b', 'ref = "later"')}`,
+    });
+    await run(folder);
+    const [{ Address, Port, AllocID }] = await until(async () => {
+      const found = await own.get('/v1/service/drover');
+      return found?.length > 0 && found;
+    });
+    const env = { DROVER_API_TOKEN: API_TOKEN, NODE_EXTRA_CA_CERTS: join(folder, 'nomad-agent-ca.pem') };
+    const status = () => support.runDrover(t, `status --exit-code --operator https://${Address}:${Port}`, { env });
+    const broken = await until(() => status().then((result) => /report +deployed/.test(result.stdout) && result));
+    t.is(broken.code, 1);
+    t.regex(broken.stderr, /b: .*later/);
+    t.deepEqual(await othersMayRead(own, AllocID), []);
+    const checks = async () =>
+      Object.values<{ Check; Status; StatusCode }>(await own.get(`/v1/client/allocation/${AllocID}/checks`));
+    const stateOf = async (name: string) => (await checks()).find(({ Check }) => Check === name);
+    await until(async () => (await stateOf('alive')).Status === 'success');
+    t.like(await until(() => stateOf('ready').then((one) => one.StatusCode && one)), { StatusCode: 503 });
 
-  await repo.git('checkout', '-q', '--orphan', 'later');
-  await repo.commit({ 'report.nomad.hcl': null, 'other.nomad.hcl': idle('other'), 'drover.toml': 'name = "b"\n' });
-  await until(async () => (await stateOf('ready')).Status === 'success');
-});
+    await repo.git('checkout', '-q', '--orphan', 'later');
+    await repo.commit({ 'report.nomad.hcl': null, 'other.nomad.hcl': idle('other'), 'drover.toml': 'name = "b"\n' });
+    await until(async () => (await stateOf('ready')).Status === 'success');
+  },
+);
 
 async function parse(vars: object) {
   const { api } = await support.sharedNomad();

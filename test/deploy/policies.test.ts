@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { createWorld, idle, ROOT, secureNomad, type World } from '../support/index.ts';
+import { variants } from '../support/quick.ts';
 
 const read = (...path: string[]) => readFileSync(join(ROOT, ...path), 'utf8');
 const withoutOptional = (policy: string) =>
@@ -39,7 +40,7 @@ test('the operator policy is enough without its optional parts', async (t) => {
   t.deepEqual([(await w.eu.job('a')).Stop, (await w.eu.job('b')).Stop], [false, true]);
 });
 
-for (const capability of capabilitiesOf(OPERATOR)) {
+for (const capability of variants(capabilitiesOf(OPERATOR))) {
   test(`the operator policy needs ${capability}`, async (t) => {
     const w = await createWorld(t, { nomad: await secureNomad(), files: FILES });
     await useToken(w, OPERATOR, capability);

@@ -5,6 +5,7 @@ import test from 'ava';
 import { createWorld, freePort, good, idle, privateNomad, REGISTER, type World } from '../support/index.ts';
 import { expectOutcome, expectRefusal } from '../sync/expect.ts';
 import { byId, idleFiles, PRUNING, standing, withVariable } from './scenes.ts';
+import { variants } from '../support/quick.ts';
 
 const ABC = ['a', 'b', 'c'];
 const TOML = `${PRUNING}exclude = ["old"]\n`;
@@ -34,7 +35,7 @@ const MOVES: Record<string, (w: World) => Promise<unknown>> = {
   },
 };
 
-for (const [how, move] of Object.entries(MOVES)) {
+for (const [how, move] of variants(Object.entries(MOVES))) {
   test(`a job whose file ${how} keeps running`, async (t) => {
     const w = await pruningWorld(t);
     await move(w);

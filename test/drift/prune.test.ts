@@ -1,6 +1,7 @@
 import test from 'ava';
 import { bad, createWorld, good, idle, periodic, secureNomad, WRITE, type World } from '../support/index.ts';
 import { byId, idleFiles, PRUNING, standing, without } from './scenes.ts';
+import { variants } from '../support/quick.ts';
 
 const ABC = ['a', 'b', 'c'];
 
@@ -57,7 +58,7 @@ const GUARDS: Record<string, (w: World) => Promise<string[] | unknown>> = {
   },
 };
 
-for (const [when, arrange] of Object.entries(GUARDS)) {
+for (const [when, arrange] of variants(Object.entries(GUARDS))) {
   test(`a prune waits when ${when}`, async (t) => {
     const w = await pruningWorld(t);
     const flags = await arrange(w);

@@ -5,6 +5,7 @@ import test from 'ava';
 import fc from 'fast-check';
 import { createWorld, idle, type World } from '../support/index.ts';
 import { standing } from './scenes.ts';
+import { variants } from '../support/quick.ts';
 
 /** What a commit has, kept apart from anything that Drover works out. */
 interface Model {
@@ -117,7 +118,7 @@ async function sync(w: World, clone: string, sha: string): Promise<void> {
   await w.drover([...flags, 'env'], { cwd: ci.dir });
 }
 
-for (const [number, steps] of stories.entries()) {
+for (const [number, steps] of variants(stories.entries())) {
   test(`housekeeping story ${number} stops no job that Git did not remove`, async (t) => {
     const w = await createWorld(t);
     w.repo.date = '2026-01-01T00:00:00Z';

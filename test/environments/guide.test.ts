@@ -1,14 +1,14 @@
 // docs/environments.md, with its own files and commands, on two clusters that are both called "global".
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import test from 'ava';
 import { createWorld, idle, privateNomad, ROOT, startOperator } from '../support/index.ts';
 import { asAuthor, web } from './support.ts';
+import { slowTest } from '../support/quick.ts';
 
 const GUIDE = readFileSync(join(ROOT, 'docs/environments.md'), 'utf8');
 const fileOf = (name: string) => new RegExp(`^# ${name}\\n([^]*?)^\`\`\``, 'm').exec(GUIDE)![1];
 
-test('a build goes through staging to production, and only a good one', async (t) => {
+slowTest('a build goes through staging to production, and only a good one', async (t) => {
   const [staging, prod] = await Promise.all([1, 2].map(() => privateNomad(t, { regions: ['global'] })));
   const w = await createWorld(t, { nomad: staging });
   const remote = await w.publish();

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { batch, createWorld, eventually, gated, good, idle, startOperator, type World } from '../support/index.ts';
 import { asAuthor, rpc, web } from './support.ts';
+import { slowTest } from '../support/quick.ts';
 
 const toml = (name: string, more = '') =>
   `name = "${name}"\n[defaults]\nvar_files = ["../common.yaml", "vars.yaml"]\n${more}`;
@@ -64,7 +65,7 @@ test('set changes the strongest value, and refuses what would reach further or n
   t.regex((await w.drover('set staging note=b')).stderr, /also gives "note" to prod/);
 });
 
-test('ten pipelines at once all land, and each ends with the verdict on its own change', async (t) => {
+slowTest('ten pipelines at once all land, and each ends with the verdict on its own change', async (t) => {
   const names = [...'abcdefghij'];
   const w = await createWorld(t);
   asAuthor(w);
@@ -92,7 +93,7 @@ test('ten pipelines at once all land, and each ends with the verdict on its own 
   t.is(await w.repo.git('rev-list', '--count', `${first}..`), '10');
 });
 
-test('wait calls a change that never ran superseded, and says when no operator is at work', async (t) => {
+slowTest('wait calls a change that never ran superseded, and says when no operator is at work', async (t) => {
   const w = await createWorld(t);
   const files = {
     'drover.toml': '[defaults]\nvar_files = ["vars.yaml"]\n',
@@ -145,7 +146,7 @@ test('wait knows a change to a file of a fileset for its own', async (t) => {
   t.is((await w.drover(`wait --json --commit ${replaced}`)).job('a').outcome, 'superseded');
 });
 
-test('advance refuses a build that is still rolling out, or has crashed since', async (t) => {
+slowTest('advance refuses a build that is still rolling out, or has crashed since', async (t) => {
   const w = await createWorld(t);
   const gate = join(w.tmp, 'gate');
   const settings = (name: string, tag: string) => `name = "${name}"\n[defaults]\nvars = { tag = "${tag}" }\n`;
@@ -196,7 +197,7 @@ test('a value that has just reached the disk by another set is not taken to be i
   t.regex(result.stdout, /a: 1 → 2\nPushed/, result.output);
 });
 
-test('after a force-push back to a commit, wait gives the verdict on its second turn', async (t) => {
+slowTest('after a force-push back to a commit, wait gives the verdict on its second turn', async (t) => {
   const w = await createWorld(t);
   const [origin, flag] = [join(w.tmp, 'origin.git'), join(w.tmp, 'broken')];
   const first = await w.commit({ 'job.nomad': batch('job', `test ! -e '${flag}'`) });
@@ -220,7 +221,7 @@ test('after a force-push back to a commit, wait gives the verdict on its second 
 /** One that watched the folder could deploy a file before it is committed, and so as no commit's change. */
 const startOnCommits = (w: World) => startOperator(w, ['--repo', `file://${w.dir}`, '--interval', '1s']);
 
-test('wait after a promotion gives what came of it, though the operator has yet to see it', async (t) => {
+slowTest('wait after a promotion gives what came of it, though the operator has yet to see it', async (t) => {
   const w = await createWorld(t);
   const app = (version: number) => ({ 'app.nomad.hcl': good('app', { version, update: { canary: 1 } }) });
   await w.commit(app(1));
@@ -248,7 +249,7 @@ test("wait on a commit that changes no job waits for an earlier commit's rollout
   t.is((await waiting.done).job('app').outcome, 'failed');
 });
 
-test('wait takes no later commit that only waited for a rollout as proof that it went well', async (t) => {
+slowTest('wait takes no later commit that only waited for a rollout as proof that it went well', async (t) => {
   const w = await createWorld(t);
   const app = (options: object) => ({ 'app.nomad.hcl': good('app', options) });
   await w.deploy(app({}));
@@ -266,7 +267,7 @@ test('wait takes no later commit that only waited for a rollout as proof that it
   for (const sha of commits) t.is((await w.drover(`wait --json --commit ${sha}`)).job('app').outcome, 'superseded');
 });
 
-test('wait follows a heal, and is not green after one that failed', async (t) => {
+slowTest('wait follows a heal, and is not green after one that failed', async (t) => {
   const w = await createWorld(t);
   const gate = join(w.tmp, 'gate');
   writeFileSync(gate, '');

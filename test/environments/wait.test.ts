@@ -5,6 +5,7 @@ import test from 'ava';
 import { entry } from '../resources/support.ts';
 import { ANY, createWorld, type Files, idle, startOperator } from '../support/index.ts';
 import { rpc } from './support.ts';
+import { variants } from '../support/quick.ts';
 
 const web = (version = 1) => idle('web', { version });
 const including = (path: string) => web().replace('VERSION = "1"', `VERSION = file("${path}")`);
@@ -148,7 +149,7 @@ const REPLACED: Record<string, Files[]> = {
   'moves the pack': [pack('old', 1), pack('old', 2), { ...without(pack('old', 2)), ...pack('new', 3) }],
 };
 
-for (const [what, [first, change, later]] of Object.entries(REPLACED)) {
+for (const [what, [first, change, later]] of variants(Object.entries(REPLACED))) {
   test(`a change is superseded if the commit that overtakes it ${what}`, async (t) => {
     const w = await createWorld(t);
     await w.deploy({ 'other.nomad': idle('other'), ...first });
@@ -175,7 +176,7 @@ const LINKED: Record<
   'a folder': [{ 'web.nomad': including('conf/a.txt') }, 'conf', 'shared', 'shared/a.txt', String],
 };
 
-for (const [what, [files, link, target, edited, text]] of Object.entries(LINKED)) {
+for (const [what, [files, link, target, edited, text]] of variants(Object.entries(LINKED))) {
   test(`a change behind a link to ${what} is superseded by its revert`, async (t) => {
     const w = await createWorld(t);
     symlinkSync(target, join(w.dir, link));
@@ -288,7 +289,7 @@ const LATER_FAULTS: Record<string, Files> = {
   },
 };
 
-for (const [what, later] of Object.entries(LATER_FAULTS)) {
+for (const [what, later] of variants(Object.entries(LATER_FAULTS))) {
   test(`an overtaken commit is not blamed for one that ${what}`, async (t) => {
     const w = await createWorld(t);
     await w.deploy({ 'other.nomad': idle('other'), 'web.nomad': web() });
@@ -308,7 +309,7 @@ const CANCELLED: Record<string, Files> = {
   'changes the name': { 'drover.toml': PRUNING.replace('shop', 'store') },
 };
 
-for (const [what, later] of Object.entries(CANCELLED)) {
+for (const [what, later] of variants(Object.entries(CANCELLED))) {
   for (const when of ['at once', 'while it waits']) {
     test(`a removal is superseded if the next commit ${what} ${when}`, async (t) => {
       const w = await createWorld(t);

@@ -7,6 +7,7 @@ import { colourOf } from '../../src/report/statuses/differences.ts';
 import { startBitbucket, startGitHub, startGitLab, type StandIn } from '../support/forges/index.ts';
 import { deadAddress, sharedGitea } from '../support/index.ts';
 import { A, B, forgeOf, status, times } from './helpers.ts';
+import { variants } from '../support/quick.ts';
 
 const [MARKER, OTHER_MARKER] = ['default', 'staging'].map((name) => `[//]: # (drover plan ${name})`);
 
@@ -86,7 +87,7 @@ const CREDENTIALS = {
   },
 };
 
-for (const [name, { states, start }] of Object.entries(FORGES)) {
+for (const [name, { states, start }] of variants(Object.entries(FORGES))) {
   test.serial(`${name}: every state arrives, and awkward text is made to fit`, async (t) => {
     const server = await start(t);
     const forge = await forgeOf(server.env);

@@ -4,6 +4,7 @@ import type { StatusState } from '../../src/model/outcome.ts';
 import { startBitbucket, startGitHub, startGitLab, type StandIn } from '../support/forges/index.ts';
 import { createWorld, idle, startOperator, type World } from '../support/index.ts';
 import { forgeOf, status } from './helpers.ts';
+import { variants } from '../support/quick.ts';
 
 const SUMMARY = 'drover/default';
 const rpc = (version = 1) => ({ 'rpc.nomad.hcl': idle('rpc', { version }) });
@@ -48,7 +49,7 @@ async function strayPoster(w: World) {
     forge.postStatus(status(sha, { context, state, description: 'stray' }));
 }
 
-for (const [name, connect] of Object.entries(FORGES)) {
+for (const [name, connect] of variants(Object.entries(FORGES))) {
   test(`${name}: the next sync repairs its own statuses, on earlier commits too, and no others`, async (t) => {
     const w = await createWorld(t);
     const shown = await connect(t, w);

@@ -3,6 +3,7 @@ import { copyFileSync, cpSync, existsSync, readdirSync, readFileSync, symlinkSyn
 import { basename, delimiter, dirname, join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import * as support from '../support/index.ts';
+import { slowTest } from '../support/quick.ts';
 
 const { createWorld, exec, findProgram, good, idle, once, Repo, ROOT, startOperator, tempDir } = support;
 const { builtExecutable, pathWithOnlyGit, runDrover } = support;
@@ -91,14 +92,14 @@ test('the tarball holds the command, its licences, the manual and the examples, 
   t.is(dependencies, undefined, 'The build inlines every library: list it under devDependencies.');
 });
 
-test('the tarball installs with no network and no scripts, and deploys on Node 24', async (t) => {
+slowTest('the tarball installs with no network and no scripts, and deploys on Node 24', async (t) => {
   const PATH = dirname(node) + delimiter + process.env.PATH;
   t.regex((await exec('node', ['--version'], { env: { PATH } })).stdout, /^v24\./);
   const args = ['--offline', '--cache', tempDir(t), '--ignore-scripts', (await tarball()).path];
   await expectToWork(t, await installGlobally(t, args, PATH), PATH);
 });
 
-test('a Git URL installs and deploys', async (t) => {
+slowTest('a Git URL installs and deploys', async (t) => {
   await expectToWork(t, await installGlobally(t, [`git+file://${(await sources()).dir}`]));
 });
 

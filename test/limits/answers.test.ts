@@ -1,8 +1,9 @@
 import test from 'ava';
 import { runDrover, sharedNomad, tempDir, writeFiles } from '../support/index.ts';
 import { INPUTS } from './inputs.ts';
+import { variants } from '../support/quick.ts';
 
-for (const [name, { files, refusal }] of INPUTS.filter(([, { cheap }]) => cheap)) {
+for (const [name, { files, refusal }] of variants(INPUTS.filter(([, { cheap }]) => cheap))) {
   test.serial(`${name}: ${refusal ? 'refused' : 'rendered'}`, async (t) => {
     const cwd = tempDir(t);
     writeFiles(cwd, files());

@@ -2,6 +2,7 @@ import test from 'ava';
 import { bench, keys, showing } from '../render/setup.ts';
 import { createWorld, idle, startOperator } from '../support/index.ts';
 import { spinningJob } from './inputs.ts';
+import { slowTest, variants } from '../support/quick.ts';
 
 test('an operator answers /healthz and SIGTERM while its pass works through costly templates', async (t) => {
   const w = await createWorld(t, { files: { 'web.nomad.hcl': idle('web') } });
@@ -58,7 +59,7 @@ const SHARING = {
   }),
 };
 
-test.serial(
+slowTest.serial(
   'entries that are switched off stop counting once a sync has seen them, and so does a moved pack',
   async (t) => {
     const entries = (pack: string) => ids.map((id) => `[[jobs]]\npack = "${pack}"\nvars = { id = "${id}" }\n`).join('');
@@ -81,7 +82,7 @@ test.serial(
   },
 );
 
-for (const [what, files] of Object.entries(SHARING)) {
+for (const [what, files] of variants(Object.entries(SHARING))) {
   test.serial(
     `many jobs that share ${what} need a larger allowance while they are new, and none once deployed`,
     async (t) => {
@@ -99,7 +100,7 @@ for (const [what, files] of Object.entries(SHARING)) {
   );
 }
 
-test.serial(
+slowTest.serial(
   'a change cannot make the deployed jobs of a pack much costlier, and a typo does not cost them their room',
   async (t) => {
     const files = SHARING['a pack'](1);
@@ -116,7 +117,7 @@ test.serial(
   },
 );
 
-test.serial('costly jobs keep their room when their folder moves', async (t) => {
+slowTest.serial('costly jobs keep their room when their folder moves', async (t) => {
   const files = SHARING['a pack'](1);
   const w = await createWorld(t, { files });
   t.is((await w.drover('sync --render-allowance 10')).code, 0);

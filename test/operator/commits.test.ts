@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { bad, createWorld, gated, good, idle, startOperator } from '../support/index.ts';
 import { addWebhook, config, startInbox, statusIs, WEBHOOK } from './helpers.ts';
+import { slowTest } from '../support/quick.ts';
 
 test('a push fires its webhook and turns the commit green, and one that is rolled back turns red', async (t) => {
   const w = await createWorld(t, { files: { 'rpc.nomad.hcl': idle('rpc') } });
@@ -83,7 +84,7 @@ test('a superseded commit fails if one of its services dies before its other rol
   t.is((await remote.status(sha))?.state, 'failure');
 });
 
-test('status shows a change and a prune that are only queued, as the operator does', async (t) => {
+slowTest('status shows a change and a prune that are only queued, as the operator does', async (t) => {
   const toml = 'name = "shop"\nprune = true\nconcurrency = 1\n';
   const w = await createWorld(t);
   await w.deploy({ 'drover.toml': toml, 'a.nomad.hcl': good('a'), 'b.nomad.hcl': idle('b'), 'c.nomad.hcl': idle('c') });
@@ -102,7 +103,7 @@ test('status shows a change and a prune that are only queued, as the operator do
   t.not((await w.drover('status --exit-code --only c')).code, 0);
 });
 
-test('wait does not report a suspension that was lifted before the next pass', async (t) => {
+slowTest('wait does not report a suspension that was lifted before the next pass', async (t) => {
   const w = await createWorld(t);
   await w.deploy({ 'rpc.nomad.hcl': idle('rpc') });
   await w.drover('suspend rpc');

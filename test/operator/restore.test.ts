@@ -12,6 +12,7 @@ import {
   privateNomad,
   startOperator,
 } from '../support/index.ts';
+import { slowTest, variants } from '../support/quick.ts';
 
 /** Gives the way back to this moment. */
 async function snapshotOf({ address }: Nomad): Promise<() => Promise<void>> {
@@ -86,12 +87,12 @@ test('of two syncs that race to suspend a restored region, only the one that did
   t.is(readFileSync(runs, 'utf8'), '1\n2\n');
 });
 
-for (const [witness, later] of [
+for (const [witness, later] of variants([
   ['its cache', 'sync'],
   ['its cache', 'run'],
   ['the forge', 'sync'],
   ['the forge', 'run'],
-]) {
+])) {
   test(`"${later}" that starts after a restore learns of it from ${witness}, and runs no batch job again`, async (t) => {
     const nomad = await privateNomad(t, { servers: 1 });
     const w = await createWorld(t, { nomad });
@@ -123,7 +124,7 @@ for (const [witness, later] of [
   });
 }
 
-for (const when of ['a shallow clone, many commits later', 'a commit that was still waiting']) {
+for (const when of variants(['a shallow clone, many commits later', 'a commit that was still waiting'])) {
   test(`the forge shows a restore to ${when}`, async (t) => {
     const nomad = await privateNomad(t, { servers: 1 });
     const w = await createWorld(t, { nomad });
@@ -152,13 +153,13 @@ for (const when of ['a shallow clone, many commits later', 'a commit that was st
   });
 }
 
-for (const [past, later] of [
+for (const [past, later] of variants([
   ['a restore', 'sync'],
   ['a restore', 'run'],
   ['no restore', 'sync'],
   ['no restore', 'run'],
   ['no restore', 'sync --force'],
-]) {
+])) {
   test(`after ${past}, a changed batch job waits for a forge that is down, and then "${later}" goes on`, async (t) => {
     const { nomad, w, github, runs, migrate } = await afterFirstMigration(t);
     await w.commit({ ...migrate(2), 'rpc.nomad.hcl': idle('rpc') });
@@ -185,7 +186,7 @@ for (const [past, later] of [
   });
 }
 
-for (const forge of ['up', 'down at first']) {
+for (const forge of variants(['up', 'down at first'])) {
   test(`a restore shows across a change of name, with the forge ${forge}`, async (t) => {
     const { nomad, w, github, runs, migrate } = await afterFirstMigration(t);
     const restore = await snapshotOf(nomad);
@@ -217,26 +218,29 @@ test('a forge that misses the first question lets the batch job run in the same 
   t.is(result.job('migrate').outcome, 'completed');
 });
 
-test('neither another cluster that reports under the same name nor a force-push is taken for a restore', async (t) => {
-  const w = await createWorld(t);
-  const other = await createWorld(t);
-  Object.assign(w.env, (await startGitHub(t)).env);
-  const { NOMAD_NAMESPACE, DROVER_LEDGER_NAMESPACE } = other.env;
-  const shas = [];
-  for (const version of [1, 2, 3]) {
-    await w.deploy({ 'rpc.nomad.hcl': idle('rpc', { version }) });
-    shas.push(await w.repo.head());
-    const second = await w.drover('sync', { env: { NOMAD_NAMESPACE, DROVER_LEDGER_NAMESPACE } });
-    t.is(second.code, 0, second.output);
-  }
-  for (const sha of [shas[0], shas[2]]) {
-    await w.repo.git('reset', '--hard', sha);
-    const result = await w.drover('sync --force');
-    t.is(result.code, 0, result.output);
-  }
-});
+slowTest(
+  'neither another cluster that reports under the same name nor a force-push is taken for a restore',
+  async (t) => {
+    const w = await createWorld(t);
+    const other = await createWorld(t);
+    Object.assign(w.env, (await startGitHub(t)).env);
+    const { NOMAD_NAMESPACE, DROVER_LEDGER_NAMESPACE } = other.env;
+    const shas = [];
+    for (const version of [1, 2, 3]) {
+      await w.deploy({ 'rpc.nomad.hcl': idle('rpc', { version }) });
+      shas.push(await w.repo.head());
+      const second = await w.drover('sync', { env: { NOMAD_NAMESPACE, DROVER_LEDGER_NAMESPACE } });
+      t.is(second.code, 0, second.output);
+    }
+    for (const sha of [shas[0], shas[2]]) {
+      await w.repo.git('reset', '--hard', sha);
+      const result = await w.drover('sync --force');
+      t.is(result.code, 0, result.output);
+    }
+  },
+);
 
-for (const measures of [true, false]) {
+for (const measures of variants([true, false])) {
   test(`after a restore, an allocation is not taken to run that its node ${measures ? 'has stopped' : 'does not measure'}`, async (t) => {
     const nomad = await privateNomad(t, { servers: 1, measures });
     const w = await createWorld(t, { nomad });
@@ -264,7 +268,7 @@ for (const measures of [true, false]) {
   });
 }
 
-test('a change in place to an allocation that has no process since a restore is not deployed', async (t) => {
+slowTest('a change in place to an allocation that has no process since a restore is not deployed', async (t) => {
   const nomad = await privateNomad(t, { servers: 1 });
   const w = await createWorld(t, { nomad });
   const web = (options: object) => ({ 'web.nomad.hcl': good('web', { update: { max_parallel: 0 }, ...options }) });

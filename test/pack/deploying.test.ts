@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { asAuthor } from '../environments/support.ts';
 import { batch, createWorld, good, idle, type Result, startOperator } from '../support/index.ts';
 import { entry, metadata, pack, variables } from './packs.ts';
+import { slowTest } from '../support/quick.ts';
 
 const PARSE = /\/v1\/jobs\/parse/;
 const HEAD = 'name = "shop"\nprune = true\n';
@@ -75,7 +76,7 @@ test("Nomad Pack's job is taken over as it runs, and then follows Git", async (t
   t.regex(rendered.stdout, /^job "shop" \{[^]*VERSION = "four"/, rendered.output);
 });
 
-test('a job that leaves a pack is pruned, but only on proof', async (t) => {
+slowTest('a job that leaves a pack is pruned, but only on proof', async (t) => {
   const named = (name: string, ...vars: string[]) =>
     entry('packs/shop', `vars = { ${[`name = "${name}"`, ...vars].join(', ')} }`);
   const old = pack('packs/old', {

@@ -15,6 +15,7 @@ import {
 } from '../support/index.ts';
 import { giteaWithSsh, hosted, PLAIN_SSH, recordSubmodule } from '../source/hosting.ts';
 import { entry, metadata, pack, variables } from './packs.ts';
+import { slowTest } from '../support/quick.ts';
 
 const outcomes = ({ json }: Result) => Object.fromEntries(json.jobs.map(({ id, outcome }) => [id, outcome]));
 const edge = (password: string) =>
@@ -36,7 +37,7 @@ const toml = (url: string, ref: string, tag = 'one') => ({
   'drover.toml': `name = "shop"\nprune = true\n${entry('edge', `registry = "${url}"`, `ref = "${ref}"`, `vars = { tag = "${tag}" }`)}`,
 });
 
-test('a pack comes from an allowed registry, is cached, and is never pruned for want of it', async (t) => {
+slowTest('a pack comes from an allowed registry, is cached, and is never pruned for want of it', async (t) => {
   const w = await createWorld(t);
   const { repo, remote, ref } = await publish(t, {
     ...edge('swordfish'),

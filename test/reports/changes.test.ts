@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import test from 'ava';
 import { describeChanges } from '../../src/decide/changes.ts';
 import { createWorld, good, idle, periodic, type NomadApi } from '../support/index.ts';
+import { variants } from '../support/quick.ts';
 
 const MANY_BLOCKS = readFileSync(new URL('fixtures/many-blocks.nomad.hcl', import.meta.url), 'utf8');
 
@@ -89,7 +90,7 @@ const EDITS: [what: string, before: string, after: string, expected: string[]][]
   ],
 ];
 
-for (const [what, before, after, expected] of EDITS) {
+for (const [what, before, after, expected] of variants(EDITS)) {
   test(`a change to ${what} is told in the words of the job file`, async (t) => {
     const { eu } = await createWorld(t);
     await eu.run(before);

@@ -5,6 +5,7 @@ import { DroverError, UnavailableError } from '../../src/model/errors.ts';
 import { openFolder } from '../../src/source/folder.ts';
 import { exec, Repo, tempDir, writeFiles } from '../support/index.ts';
 import { cloneOf, repoWith, text } from './support.ts';
+import { variants } from '../support/quick.ts';
 
 const packs = (gitDir) => readdirSync(join(gitDir, 'objects/pack')).filter((name) => name.endsWith('.pack'));
 
@@ -146,7 +147,7 @@ const DAMAGE = {
   'an emptied cache': (dir) => rmSync(join(dir, '../../..'), { recursive: true }),
 };
 
-for (const [name, damage] of Object.entries(DAMAGE)) {
+for (const [name, damage] of variants(Object.entries(DAMAGE))) {
   test(`it recovers from ${name}, and leaves the checkout around the cache alone`, async (t) => {
     const repo = await repoWith(t, { a: '1', b: 'kept' });
     const around = await repoWith(t, { other: '' });

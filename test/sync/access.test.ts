@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import { bad, createWorld, good, secureNomad, startOperator } from '../support/index.ts';
 import { expectOutcome, expectRefusal } from './expect.ts';
+import { variants } from '../support/quick.ts';
 
 const DEPLOY = ['list-jobs', 'read-job', 'submit-job'];
 const LEDGER = ['list', 'read', 'write', 'destroy'];
@@ -80,7 +81,7 @@ const mistakes = {
   'a CA file that is missing': [{ NOMAD_CACERT: '/no/such/ca.pem' }, /\/no\/such\/ca\.pem/],
   'the wrong server name': [{ NOMAD_TLS_SERVER_NAME: 'server.mars.nomad' }, /NOMAD_TLS_SERVER_NAME/],
 } as const;
-for (const [what, [env, advice]] of Object.entries(mistakes)) {
+for (const [what, [env, advice]] of variants(Object.entries(mistakes))) {
   test(`with ${what}, sync says what to set and writes nothing`, async (t) => {
     const w = await secureWorld(t);
     expectRefusal(t, await w.drover('sync', { env }), advice);

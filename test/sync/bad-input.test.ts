@@ -1,6 +1,7 @@
 import test from 'ava';
 import { ANY, createWorld, deadAddress, type Files, idle, REGISTER, WRITE } from '../support/index.ts';
 import { defaults, expectRefusal, explanation } from './expect.ts';
+import { variants } from '../support/quick.ts';
 
 const fine = { 'fine.nomad.hcl': idle('fine') };
 
@@ -54,7 +55,7 @@ const refusals: Record<string, { files: Files; flags?: string[]; says: RegExp[] 
   'a --var that no job uses': { files: fine, flags: ['--var', 'imgae=1'], says: [/imgae/] },
   'a --concurrency that is no number': { files: fine, flags: ['--concurrency', 'many'], says: [/concurrency/, /many/] },
 };
-for (const [what, { files, flags = [], says }] of Object.entries(refusals)) {
+for (const [what, { files, flags = [], says }] of variants(Object.entries(refusals))) {
   test(`${what} is refused with a clear message and no write`, async (t) => {
     const w = await createWorld(t, { files });
     const proxy = await w.proxy();

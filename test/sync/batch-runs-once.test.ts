@@ -4,6 +4,7 @@ import test from 'ava';
 import { idleFiles, PRUNING } from '../drift/scenes.ts';
 import { batch, createWorld, eventually, idle, once, REGISTER, startNomad, type World } from '../support/index.ts';
 import { expectOutcome } from './expect.ts';
+import { variants } from '../support/quick.ts';
 
 const ownNomad = once(() => startNomad());
 test.after.always(async () => (await ownNomad()).stop());
@@ -40,7 +41,7 @@ const DEPARTURES: Record<string, (w: World) => Promise<unknown>> = {
   'it was collected and released': (w) => collect(w).then(() => w.drover('release migrate')),
 };
 
-for (const [when, leave] of Object.entries(DEPARTURES)) {
+for (const [when, leave] of variants(Object.entries(DEPARTURES))) {
   test.serial(`a migration that comes back after ${when} does not run again until it changes`, async (t) => {
     const w = await worldThatRan(t);
     await leave(w);

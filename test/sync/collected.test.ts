@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { batch, createWorld, eventually, idle, once, REGISTER, startNomad, type World } from '../support/index.ts';
 import { expectOutcome } from './expect.ts';
+import { variants } from '../support/quick.ts';
 
 const ownNomad = once(() => startNomad());
 test.after.always(async () => (await ownNomad()).stop());
@@ -17,7 +18,7 @@ async function collect(w: World, ran: string): Promise<void> {
   await eventually(() => w.eu.put('/v1/system/gc').then(async () => !(await w.eu.job('migrate'))));
 }
 
-for (const ran of ['2', '12']) {
+for (const ran of variants(['2', '12'])) {
   for (const cut of ['killed', 'left without a reply']) {
     const which = ran === '2' ? 'a first migration' : 'a later migration';
     test.serial(`${which} that is collected after sync was ${cut} does not run again`, async (t) => {

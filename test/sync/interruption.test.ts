@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import test from 'ava';
 import { bad, createWorld, gated, good, REGISTER } from '../support/index.ts';
 import { deploymentIs, expectOutcome, untilDeployment } from './expect.ts';
+import { variants } from '../support/quick.ts';
 
-for (const signal of ['SIGINT', 'SIGKILL'] as const) {
+for (const signal of variants(['SIGINT', 'SIGKILL'] as const)) {
   for (const moment of ['before the register', 'before its reply', 'mid-rollout']) {
     test(`${signal} ${moment} is finished by the next sync, with one version and a verdict`, async (t) => {
       const w = await createWorld(t);

@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { idleFiles, liveVersion, PRUNING, standing, without } from '../drift/scenes.ts';
 import { createWorld, type Files, idle, REGISTER, type Repo, startProxy, type World } from '../support/index.ts';
 import { expectOutcome } from './expect.ts';
+import { variants } from '../support/quick.ts';
 
 const RECORD_WRITE = /^PUT \/v1\/var\/drover\/jobs\//;
 const RECORD_READ = /^GET \/v1\/var\/drover\/jobs\//;
@@ -42,7 +43,7 @@ const CHANGES: Record<string, [Files, RegExp]> = {
   'adds a job': [idleFiles(['d']), REGISTER as RegExp],
 };
 
-for (const [what, [files, call]] of Object.entries(CHANGES)) {
+for (const [what, [files, call]] of variants(Object.entries(CHANGES))) {
   test(`a revert of a commit that ${what} waits for that commit's call, and then undoes it`, async (t) => {
     const { w, old, held } = await heldUp(t, files, call, '--nomad-timeout', '1m');
     const newest = await startNewest(w);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { batch, createWorld, idle, Repo, startOperator, writeFiles } from '../support/index.ts';
 import { expectOutcome } from './expect.ts';
+import { variants } from '../support/quick.ts';
 
 test("a file that moves out of its namespace's folder starts no second copy", async (t) => {
   const w = await createWorld(t);
@@ -96,7 +97,7 @@ test('a new job outside a sparse checkout is not passed over, whatever its file 
   );
 });
 
-for (const settings of ['', 'name = "prod"']) {
+for (const settings of variants(['', 'name = "prod"'])) {
   test(`a copy of a folder outside Git cannot change its jobs, with ${settings || 'no name'}`, async (t) => {
     const w = await createWorld(t);
     const [first, copy, link] = ['first', 'copy', 'link'].map((name) => join(w.tmp, name));

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { bad, createWorld, gated, good, idle, startProxy } from '../support/index.ts';
 import { deploymentIs, expectOutcome } from './expect.ts';
+import { variants } from '../support/quick.ts';
 
 const rpc = (version = 1) => ({ 'rpc.nomad.hcl': idle('rpc', { version }) });
 
@@ -111,7 +112,7 @@ test('--forge notes writes each outcome as a Git note', async (t) => {
   t.notRegex(await note(second), /pending/);
 });
 
-for (const forge of ['gitea', 'notes']) {
+for (const forge of variants(['gitea', 'notes'])) {
   test(`a pass that cannot begin turns a new commit red, and leaves an earlier verdict alone (${forge})`, async (t) => {
     const w = await createWorld(t);
     const remote = forge === 'gitea' ? await w.publish() : null;

@@ -5,6 +5,7 @@ import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
 import { bad, createWorld, eventually, filePrometheus, good, startOperator } from '../support/index.ts';
 import { count, ERRORS, hasSucceeded, liveVersion, plainWeb, settings, verifiedWorld, web } from './support.ts';
+import { variants } from '../support/quick.ts';
 
 const ALWAYS_BAD = ERRORS.replace(/query = .*/, 'query = "vector(1)"');
 
@@ -41,7 +42,7 @@ const REVERTS = {
   'must pass checks that it changes': { checks: ALWAYS_BAD, outcome: 'failed', summary: /check "errors": it read 1/ },
 };
 
-for (const [when, { update, at }] of Object.entries(INTERRUPTED)) {
+for (const [when, { update, at }] of variants(Object.entries(INTERRUPTED))) {
   for (const [what, { checks, outcome, summary }] of Object.entries(REVERTS)) {
     test(`a Git revert of a version while ${when} ${what}, and goes no further back`, async (t) => {
       const w = await verifiedWorld(t, settings(), { update });
@@ -104,7 +105,7 @@ test('a restored version that goes down is failed, also for wait', async (t) => 
   t.regex(stdout, /failed .*the restored version is down now; before that: rolled back to v0/);
 });
 
-for (const update of [{}, { auto_revert: true }]) {
+for (const update of variants([{}, { auto_revert: true }])) {
   test(`a Git revert after a failed rollback says what starts the job again, with ${JSON.stringify(update)}`, async (t) => {
     const w = await createWorld(t);
     const crash = join(w.tmp, 'crash');

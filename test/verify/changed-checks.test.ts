@@ -3,11 +3,12 @@ import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
 import { eventually, startOperator } from '../support/index.ts';
 import { ERRORS, liveVersion, settings, verifiedWorld, web } from './support.ts';
+import { slowTest, variants } from '../support/quick.ts';
 
 const MISSPELT = settings(ERRORS.replace('error_ratio', 'misspelt'), 'timeout = "4s"');
 const NEW_CHECKS = { mends: settings(ERRORS.replace('0.1', '5')), removes: { 'drover.toml': '' } };
 
-for (const [what, toml] of Object.entries(NEW_CHECKS)) {
+for (const [what, toml] of variants(Object.entries(NEW_CHECKS))) {
   test(`a commit that ${what} a check has the verdict, and the one that timed out stays red`, async (t) => {
     const w = await verifiedWorld(t, MISSPELT);
     const github = await startGitHub(t);
@@ -26,7 +27,7 @@ for (const [what, toml] of Object.entries(NEW_CHECKS)) {
   });
 }
 
-for (const isSameSpec of [true, false]) {
+for (const isSameSpec of variants([true, false])) {
   test(`an operator does not pass a commit by the checks of a later one with ${isSameSpec ? 'the same' : 'another'} spec`, async (t) => {
     const w = await verifiedWorld(t, settings(ERRORS.replace('error_ratio', 'misspelt')));
     const remote = await w.publish();
@@ -51,7 +52,7 @@ const asking = (query: string, length: string) => ({
 
 const isVerified = async (w) => /is being verified/.test((await w.drover('status')).stdout);
 
-for (const [what, update] of Object.entries({ canaries: { canary: 1 }, 'no canaries': {} })) {
+for (const [what, update] of variants(Object.entries({ canaries: { canary: 1 }, 'no canaries': {} }))) {
   test(`a sync gives way to the checks of a newer commit, with ${what}`, async (t) => {
     const w = await verifiedWorld(t, asking('vector(0)', '10m'), { update });
     await w.commit(await web(2, 0, { update }));
@@ -72,7 +73,7 @@ const NEWER = {
   'has no checks, and is reverted': [{ 'drover.toml': '' }, ENDLESS],
 };
 
-for (const [what, commits] of Object.entries(NEWER)) {
+for (const [what, commits] of variants(Object.entries(NEWER))) {
   test(`a sync that was frozen takes no verdict from a newer commit that ${what}`, async (t) => {
     const w = await verifiedWorld(t, ENDLESS);
     const github = await startGitHub(t);
@@ -88,7 +89,7 @@ for (const [what, commits] of Object.entries(NEWER)) {
   });
 }
 
-test('a commit whose canaries had passed is not blamed for the check of a later one', async (t) => {
+slowTest('a commit whose canaries had passed is not blamed for the check of a later one', async (t) => {
   const update = { canary: 1 };
   const w = await verifiedWorld(t, asking('vector(0)', '10s'), { update });
   const sha = await w.commit(await web(2, 0, { update }));

@@ -3,6 +3,7 @@ import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
 import { createWorld, filePrometheus, idle, type World } from '../support/index.ts';
 import { hasSucceeded, liveVersion, plainWeb, settings, web } from './support.ts';
+import { variants } from '../support/quick.ts';
 
 const revert = (w: World, JobVersion: number) => w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion });
 
@@ -25,7 +26,7 @@ const NEXT_STEPS = {
   'a retry': (w: World) => w.drover('retry web'),
 };
 
-for (const [what, step] of Object.entries(NEXT_STEPS)) {
+for (const [what, step] of variants(Object.entries(NEXT_STEPS))) {
   test(`a revert past the version that a rollback restored counts, with ${what} after it`, async (t) => {
     const { w, stateOfSecond } = await twoVersions(t, 0);
     await w.commit({ ...settings(), ...(await web(3, 1)) });

@@ -3,6 +3,7 @@ import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
 import { createWorld, eventually, filePrometheus, good, idle, startOperator, type World } from '../support/index.ts';
 import { ERRORS, hasSucceeded, liveVersion, scale, settings, SMOKE, web } from './support.ts';
+import { slowTest, variants } from '../support/quick.ts';
 
 const upTo = (max: number, more = '') => settings(ERRORS.replace('0.1', String(max)), more);
 const versionOf = async (w: World) => (await w.eu.job('web')).Version;
@@ -75,7 +76,7 @@ test('a rollback turns red every commit that was green by the version, whatever 
   t.deepEqual(states(), ['failure', 'failure', 'failure']);
 });
 
-test('a tighter check counts though its pass left the job out while the old check was passed', async (t) => {
+slowTest('a tighter check counts though its pass left the job out while the old check was passed', async (t) => {
   const { w, github } = await uncheckedWorld(t);
   const lasting = { 'drover.toml': upTo(1)['drover.toml'].replace('verify_for = "1s"', 'verify_for = "6s"') };
   await w.commit({ ...lasting, ...(await web(3, 0.5)), 'other.nomad.hcl': idle('other') });
@@ -109,7 +110,7 @@ const CHANGES_BY_HAND = {
   purge: (w: World) => w.eu.purge('web'),
 };
 
-for (const [what, change] of Object.entries(CHANGES_BY_HAND)) {
+for (const [what, change] of variants(Object.entries(CHANGES_BY_HAND))) {
   test(`a ${what} by hand is no way round a new check`, async (t) => {
     const { w, github, sha } = await uncheckedWorld(t, 'keep_count = ["app"]');
     await change(w);

@@ -5,6 +5,7 @@ import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
 import { createWorld, eventually, FOREVER, idle, privateNomad, startOperator, type World } from '../support/index.ts';
 import { count, hasSucceeded, liveVersion, plainWeb as web, scale } from './support.ts';
+import { slowTest, variants } from '../support/quick.ts';
 
 test('nomad job revert counts as a rollback, and retry undoes it', async (t) => {
   const w = await createWorld(t);
@@ -58,10 +59,10 @@ test('a revert counts by its commit if the record has the version only in its hi
   t.is(await liveVersion(w), 3);
 });
 
-for (const [pass, tag] of [
+for (const [pass, tag] of variants([
   ['changes nothing', 2],
   ['changes the job', 3],
-] as const) {
+] as const)) {
   test(`a first pass that ${pass} notes the versions in a record's history, so a revert counts with no commit to go by`, async (t) => {
     const w = await createWorld(t);
     await w.commit({
@@ -100,11 +101,13 @@ test('a change from before the first pass that may be a revert to a dropped vers
   t.is(await liveVersion(w), 2);
 });
 
-for (const [then, change] of Object.entries({
-  scaled: (w: World) => w.eu.post('/v1/job/web/scale', { Count: 2, Target: { Group: 'app' } }),
-  stopped: (w: World) => w.eu.delete('/v1/job/web'),
-  edited: async (w: World) => w.eu.post('/v1/jobs', { Job: { ...(await w.eu.job('web')), Meta: { by: 'hand' } } }),
-})) {
+for (const [then, change] of variants(
+  Object.entries({
+    scaled: (w: World) => w.eu.post('/v1/job/web/scale', { Count: 2, Target: { Group: 'app' } }),
+    stopped: (w: World) => w.eu.delete('/v1/job/web'),
+    edited: async (w: World) => w.eu.post('/v1/jobs', { Job: { ...(await w.eu.job('web')), Meta: { by: 'hand' } } }),
+  }),
+)) {
   test(`a revert counts though the job was ${then} before any pass saw it`, async (t) => {
     const w = await createWorld(t);
     for (const version of [1, 2]) await w.deploy(web(version));
@@ -193,12 +196,12 @@ test('the sync that is the first to see a revert turns the commit red, however o
   t.is((await w.drover(`wait --commit ${sha}`)).code, 3);
 });
 
-for (const [way, name] of [
+for (const [way, name] of variants([
   ['nomad job revert', 'old'],
   ['nomad job revert', 'new'],
   ['a rollback with no forge', 'old'],
   ['a rollback while the forge is down', 'new'],
-]) {
+])) {
   test(`after ${way}, the sync of a fix under the ${name} name turns each undone commit red`, async (t) => {
     const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
     const github = await startGitHub(t);
@@ -222,7 +225,7 @@ for (const [way, name] of [
   });
 }
 
-for (const next of ['a new id', 'a new id, with prune', 'a purge and a fix', 'a release']) {
+for (const next of variants(['a new id', 'a new id, with prune', 'a purge and a fix', 'a release'])) {
   test(`an undone commit does not stay green through ${next}`, async (t) => {
     const w = await createWorld(t, { files: { 'drover.toml': `name = "shop"\nprune = ${next.endsWith('prune')}` } });
     const github = await startGitHub(t);
@@ -286,7 +289,7 @@ test('a value from outside Git that a rollback has brought back is not dropped b
   t.is((await w.eu.job('web')).Meta.tag, 'cli');
 });
 
-for (const way of ['nomad job revert', 'drover rollback']) {
+for (const way of variants(['nomad job revert', 'drover rollback'])) {
   test(`"${way}" after a change of name turns the commit red under the name that deployed it`, async (t) => {
     const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
     const github = await startGitHub(t);
@@ -356,10 +359,10 @@ test("a commit that an earlier one's canaries kept pending has their verdict, th
   for (const sha of shas) t.is((await w.drover(`wait --commit ${sha}`)).code, 3);
 });
 
-for (const [how, flags] of [
+for (const [how, flags] of variants([
   ['changed', '--adopt'],
   ['mistyped', ''],
-]) {
+])) {
   test(`wait gives the verdict of a rollout that ended after the name was ${how}`, async (t) => {
     const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
     await w.deploy(web(1, { update: { canary: 1 } }));
@@ -414,7 +417,7 @@ test('more changes by hand than Nomad remembers may hide a revert, unless they l
   t.is(await liveVersion(w), 2);
 });
 
-for (const isUpgraded of [false, true]) {
+for (const isUpgraded of variants([false, true])) {
   test(`a revert to a version that had failed is left alone and red${isUpgraded ? ', after an upgrade too' : ''}`, async (t) => {
     const w = await createWorld(t);
     const remote = await w.publish();
@@ -473,7 +476,7 @@ test('a revert to a version that was rolled back is failed though it is healthy,
   t.is(await liveVersion(w), 1);
 });
 
-test('the status of a held job says what is live after a revert to a version that had failed', async (t) => {
+slowTest('the status of a held job says what is live after a revert to a version that had failed', async (t) => {
   const w = await createWorld(t);
   const remote = await w.publish();
   await w.deploy(web(1));

@@ -5,6 +5,7 @@ import { browserTest as test, openPage } from '../support/browser.ts';
 import { bad, createWorld, freePort, gated, good, idle } from '../support/index.ts';
 import { startOperator } from '../support/operator.ts';
 import { TOKEN, WITH_TOKEN } from './support.ts';
+import { slowTest } from '../support/quick.ts';
 
 async function signIn(page: Page, name = '', token = TOKEN) {
   await page.getByLabel('Token').fill(token);
@@ -17,51 +18,57 @@ const sees = (page: Page, where: string, hasText: string | RegExp) =>
   page.locator(where, { hasText }).first().waitFor();
 const names = (page: Page) => page.locator('tbody .name').allInnerTexts();
 
-test("a rolled-back commit's status link leads to the task's exit code, also after the next commit and a heal", async (t) => {
-  const w = await createWorld(t);
-  const remote = await w.publish();
-  await w.deploy({ 'web.nomad.hcl': good('web'), 'drover.toml': '[defaults]\nheal_after = "0s"' });
-  const address = `127.0.0.1:${await freePort()}`;
-  const operator = await startOperator(
-    w,
-    `--listen ${address} --public-url http://${address}/ops --repo ${remote.cloneUrl} --interval 1s`,
-    WITH_TOKEN,
-  );
-  const broken = bad('web', { script: 'exit 42', update: { auto_revert: true } });
-  const sha = await w.commit({ 'web.nomad.hcl': broken }, 'Break the shop');
-  const linkOf = (context: string) =>
-    operator.until(async () => {
-      const status = await remote.status(sha, context);
-      return status?.description.includes('rolled back') && status.targetUrl;
-    });
-  const [commitLink, jobLink] = [await linkOf('drover/default'), await linkOf(`drover/default/eu/${w.namespace}/web`)];
+slowTest(
+  "a rolled-back commit's status link leads to the task's exit code, also after the next commit and a heal",
+  async (t) => {
+    const w = await createWorld(t);
+    const remote = await w.publish();
+    await w.deploy({ 'web.nomad.hcl': good('web'), 'drover.toml': '[defaults]\nheal_after = "0s"' });
+    const address = `127.0.0.1:${await freePort()}`;
+    const operator = await startOperator(
+      w,
+      `--listen ${address} --public-url http://${address}/ops --repo ${remote.cloneUrl} --interval 1s`,
+      WITH_TOKEN,
+    );
+    const broken = bad('web', { script: 'exit 42', update: { auto_revert: true } });
+    const sha = await w.commit({ 'web.nomad.hcl': broken }, 'Break the shop');
+    const linkOf = (context: string) =>
+      operator.until(async () => {
+        const status = await remote.status(sha, context);
+        return status?.description.includes('rolled back') && status.targetUrl;
+      });
+    const [commitLink, jobLink] = [
+      await linkOf('drover/default'),
+      await linkOf(`drover/default/eu/${w.namespace}/web`),
+    ];
 
-  // "localhost" is another site than 127.0.0.1, as a forge is.
-  const page = await openPage(t);
-  const arriveFromForge = async (link: string) => {
-    await page.goto(`${remote.gitea.url.replace('127.0.0.1', 'localhost')}/api/healthz`);
-    await page.evaluate(`location.href = ${JSON.stringify(link)}`);
-    await page.waitForURL(/\/ops\//);
-  };
-  await arriveFromForge(jobLink);
-  await signIn(page);
-  t.is(page.url(), jobLink);
-  await sees(page, '#now', /rolled back.*task "main": exit code 42/s);
-  t.is(await page.locator('#nomad').getAttribute('href'), `${w.nomad.address}/ui/jobs/web@${w.namespace}?region=eu`);
+    // "localhost" is another site than 127.0.0.1, as a forge is.
+    const page = await openPage(t);
+    const arriveFromForge = async (link: string) => {
+      await page.goto(`${remote.gitea.url.replace('127.0.0.1', 'localhost')}/api/healthz`);
+      await page.evaluate(`location.href = ${JSON.stringify(link)}`);
+      await page.waitForURL(/\/ops\//);
+    };
+    await arriveFromForge(jobLink);
+    await signIn(page);
+    t.is(page.url(), jobLink);
+    await sees(page, '#now', /rolled back.*task "main": exit code 42/s);
+    t.is(await page.locator('#nomad').getAttribute('href'), `${w.nomad.address}/ui/jobs/web@${w.namespace}?region=eu`);
 
-  t.regex(await page.locator('#facts').innerText(), /Version\s+v2\s+Judged\s+v1/);
+    t.regex(await page.locator('#facts').innerText(), /Version\s+v2\s+Judged\s+v1/);
 
-  await w.repo.revert();
-  await sees(page, '#then', 'exit code 42');
-  await operator.job('web', { outcome: /deployed|unchanged/ });
-  await w.eu.stop('web');
-  await operator.job('web', { outcome: 'deployed', version: 4 });
-  await arriveFromForge(commitLink);
-  t.is(await page.locator('h1').innerText(), 'Break the shop');
-  t.regex(await page.locator('#jobs').innerText(), /exit code 42/);
-  await page.locator('#jobs .name').click();
-  t.regex(await page.locator('#then').innerText(), /rolled back.*exit code 42/s);
-});
+    await w.repo.revert();
+    await sees(page, '#then', 'exit code 42');
+    await operator.job('web', { outcome: /deployed|unchanged/ });
+    await w.eu.stop('web');
+    await operator.job('web', { outcome: 'deployed', version: 4 });
+    await arriveFromForge(commitLink);
+    t.is(await page.locator('h1').innerText(), 'Break the shop');
+    t.regex(await page.locator('#jobs').innerText(), /exit code 42/);
+    await page.locator('#jobs .name').click();
+    t.regex(await page.locator('#then').innerText(), /rolled back.*exit code 42/s);
+  },
+);
 
 test('a canary is promoted by its button, with the keyboard, and the history says who and why', async (t) => {
   const canary = (version: number) => ({ 'api.nomad.hcl': good('api', { version, update: { canary: 1 } }) });
@@ -158,33 +165,36 @@ test('markup stays text on every page, and without a token there are no buttons'
   await showsAsText('No job matches', '<img src=r>');
 });
 
-test('buttons work after signing in from another tab, and a slow action leaves the next dialog alone', async (t) => {
-  const w = await createWorld(t, { files: { 'a.nomad.hcl': idle('a') } });
-  const nomad = await w.proxy();
-  const operator = await startOperator(w, '--allow-anonymous', WITH_TOKEN);
-  await operator.job('a', { outcome: 'deployed' });
-  const page = await openPage(t);
-  await page.goto(`${operator.url}/jobs/eu/${w.namespace}/a`);
-  const tab = await page.context().newPage();
-  await tab.goto(`${operator.url}/sign-in`);
-  await signIn(tab);
+slowTest(
+  'buttons work after signing in from another tab, and a slow action leaves the next dialog alone',
+  async (t) => {
+    const w = await createWorld(t, { files: { 'a.nomad.hcl': idle('a') } });
+    const nomad = await w.proxy();
+    const operator = await startOperator(w, '--allow-anonymous', WITH_TOKEN);
+    await operator.job('a', { outcome: 'deployed' });
+    const page = await openPage(t);
+    await page.goto(`${operator.url}/jobs/eu/${w.namespace}/a`);
+    const tab = await page.context().newPage();
+    await tab.goto(`${operator.url}/sign-in`);
+    await signIn(tab);
 
-  // Another operator on this host, with a token of its own, must not end that session.
-  const other = await startOperator(w, '--dry-run', { env: { DROVER_API_TOKEN: `${TOKEN}-2` } });
-  await tab.goto(`${other.url}/sign-in`);
-  await signIn(tab, '', `${TOKEN}-2`);
-  await tab.close();
+    // Another operator on this host, with a token of its own, must not end that session.
+    const other = await startOperator(w, '--dry-run', { env: { DROVER_API_TOKEN: `${TOKEN}-2` } });
+    await tab.goto(`${other.url}/sign-in`);
+    await signIn(tab, '', `${TOKEN}-2`);
+    await tab.close();
 
-  const slow = nomad.hold(/^PUT \/v1\/var\/drover\/control\?/);
-  await page.locator('#suspend').click();
-  await page.locator('#confirm-submit').click();
-  await page.getByRole('button', { name: 'Close, and let it finish' }).click();
-  await page.locator('#sync').click();
-  slow.lift();
-  await sees(page, '#toast', 'suspended');
-  t.is(await page.locator('#confirm[open] h2').innerText(), 'Sync now?');
-  t.true(await page.locator('#confirm-submit').isEnabled());
-});
+    const slow = nomad.hold(/^PUT \/v1\/var\/drover\/control\?/);
+    await page.locator('#suspend').click();
+    await page.locator('#confirm-submit').click();
+    await page.getByRole('button', { name: 'Close, and let it finish' }).click();
+    await page.locator('#sync').click();
+    slow.lift();
+    await sees(page, '#toast', 'suspended');
+    t.is(await page.locator('#confirm[open] h2').innerText(), 'Sync now?');
+    t.true(await page.locator('#confirm-submit').isEnabled());
+  },
+);
 
 test('on a phone, drift and health have labels, and links work under a path that looks like a route', async (t) => {
   const w = await createWorld(t, { files: { 'a.nomad.hcl': idle('a') } });

@@ -16,6 +16,7 @@ import {
 } from '../../support/index.ts';
 import { checkTarget, untilSoaking, UNWATCHED } from '../checks.ts';
 import { expectOutcome, explanation } from '../expect.ts';
+import { slowTest } from '../../support/quick.ts';
 
 const TOKEN = '5d1c0c7e-7d0a-4b0e-9a55-0c6a1f2b3c4d';
 const ACL = `acl { enabled = true, default_policy = "deny", tokens { master = "${TOKEN}", agent = "${TOKEN}" } }`;
@@ -91,7 +92,7 @@ test("a task's Consul checks count as its on_update says", async (t) => {
   t.is(result.job('lenient').outcome, 'deployed', result.output);
 });
 
-test('without a Consul that shows the checks, sync and doctor say what to set', async (t) => {
+slowTest('without a Consul that shows the checks, sync and doctor say what to set', async (t) => {
   const { w, consul } = await consulWorld(t);
   await w.commit({ 'db.nomad': checked('db', (await checkTarget(t)).url) });
   const config = join(w.tmp, 'settings.toml');

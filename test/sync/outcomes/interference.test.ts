@@ -13,6 +13,7 @@ import {
   REGISTER,
 } from '../../support/index.ts';
 import { defaults, deploymentIs, expectOutcome, untilDeployment } from '../expect.ts';
+import { variants } from '../../support/quick.ts';
 
 /** A world with a committed job whose rollout lasts until `open()`. */
 async function slowRollout(t: ExecutionContext, options: JobOptions = {}) {
@@ -56,10 +57,10 @@ test('a rollout that does not end is timed-out, and corrected once it does', asy
   t.is((await remote.status(sha))?.state, 'success');
 });
 
-for (const [outcome, status] of [
+for (const [outcome, status] of variants([
   ['deployed', 'successful'],
   ['failed', 'failed'],
-] as const) {
+] as const)) {
   test(`a rollout that ends ${outcome} while Nomad is cut off for 3 s gets that outcome`, async (t) => {
     const { w, start, open } = await slowRollout(t, { bad: outcome === 'failed' });
     const proxy = await w.proxy();

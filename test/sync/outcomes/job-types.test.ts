@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import test from 'ava';
 import { bad, batch, createWorld, eventually, good, idle, periodic, privateNomad, WRITE } from '../../support/index.ts';
 import { expectOutcome, explanation } from '../expect.ts';
+import { variants } from '../../support/quick.ts';
 
-for (const type of ['batch', 'sysbatch'] as const) {
+for (const type of variants(['batch', 'sysbatch'] as const)) {
   test(`a ${type} job that ends in milliseconds is completed`, async (t) => {
     const w = await createWorld(t, { files: { 'once.nomad.hcl': batch('once', 'true', { type }) } });
     expectOutcome(t, await w.sync(), 'once', 'completed');

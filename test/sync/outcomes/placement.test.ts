@@ -1,6 +1,7 @@
 import test from 'ava';
 import { createWorld, eventually, freePort, good, privateNomad, REGISTER, type World } from '../../support/index.ts';
 import { defaults, expectOutcome, explanation } from '../expect.ts';
+import { variants } from '../../support/quick.ts';
 
 const TOO_MUCH = 900_000;
 const NO_SUCH_NODE = 'constraint {\n attribute = "${attr.kernel.name}"\n value = "plan9"\n}';
@@ -73,7 +74,7 @@ test('capacity that comes after placement_timeout corrects the verdict on the ne
   t.like(expectOutcome(t, await w.sync(), 'web', 'deployed', 'unchanged'), { version: 0 });
 });
 
-for (const type of ['system', 'sysbatch', 'batch'] as const) {
+for (const type of variants(['system', 'sysbatch', 'batch'] as const)) {
   for (const [short, options, reason] of [
     ['a constraint', { inGroup: NO_SUCH_NODE }, /kernel\.name/],
     ['memory', { memory: TOO_MUCH }, /memory/],
