@@ -32,16 +32,13 @@ export interface RollbackRequest extends Seen {
 }
 
 /** Gives the record with the rollback in it. Whoever then follows that, registers the version. */
-export async function beginRollback(
-  { cluster, asker }: Actor,
-  key: JobKey,
-  request: RollbackRequest,
-): Promise<JobRecord> {
+export async function beginRollback(actor: Actor, key: JobKey, request: RollbackRequest): Promise<JobRecord> {
+  const { cluster, asker } = actor;
   const [record, versions] = [await managedRecord(cluster, key), await readVersions(cluster.nomad, key)];
   const [live, name] = [versions[0], keyText(key)];
   const { pin, undo: earlier, verdict } = record.rollout;
   // Asking twice must not go back twice.
-  if (isGoingBack(record) && request.to === undefined) return withoutRetry({ cluster, asker }, record);
+  if (isGoingBack(record) && request.to === undefined) return withoutRetry(actor, record);
   if (runsToCompletion(record.kind))
     throw new DroverError(
       `${name} is a batch job, and going back would run it again`,
@@ -51,10 +48,12 @@ export async function beginRollback(
   if (!pin || pin.createIndex !== live.CreateIndex)
     throw new DroverError(`${name} has no version of Drover's to undo`, SEE_STATUS);
   requireSeen(request, { version: live.Version, commit: record.commit });
+  const cancelled = record.retry === null ? '' : ', and its retry is now cancelled';
   if (verdict?.outcome === 'rolled-back' && request.to === undefined) {
     const further = lastGoodVersion(record);
+    await withoutRetry(actor, record);
     throw new DroverError(
-      `${name} has already been rolled back`,
+      `${name} has already been rolled back${cancelled}`,
       further ? `To go further back, add --to ${nameOfVersion(further)}.` : SEE_STATUS,
     );
   }
@@ -72,7 +71,8 @@ export async function beginRollback(
   const forms = job ? [job, withoutAutoRevert(job)].map((one) => restorable(one, live, record.keepCount)) : [];
   const changes = await Promise.all(forms.map((one) => changesAgainst(cluster.nomad, key, one, live)));
   if (changes.some((one) => one?.length === 0)) {
-    throw new DroverError(`${name} already runs as ${nameOfVersion(to)} has it`, SEE_STATUS);
+    await withoutRetry(actor, record);
+    throw new DroverError(`${name} already runs as ${nameOfVersion(to)} has it${cancelled}`, SEE_STATUS);
   }
   const { jobModifyIndex, fingerprint } = pinOf(live, record.keepCount);
   const why = ` by ${asker.by}${asker.reason === null ? '' : `: ${asker.reason}`}`;
@@ -94,7 +94,7 @@ export async function beginRollback(
   return readable(ledger.record(key)) ?? record;
 }
 
-/** The later request wins, also where the rollback that it asks for has begun already. */
+/** The later request wins, also where the rollback that it asks for has begun or is over. */
 async function withoutRetry({ cluster, asker }: Actor, record: JobRecord): Promise<JobRecord> {
   if (record.retry === null) return record;
   const [ledger, at] = [cluster.ledger(record.key.region), cluster.nomad.now(record.key.region)];

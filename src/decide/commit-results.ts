@@ -59,11 +59,11 @@ export function undoTrouble(record: JobRecord, since = Infinity): CommitJob | nu
 }
 
 /**
- * The newest commit's results, with each retry or recheck `since` it came. A stored success stays as it is through
+ * The newest commit's results, with each retry, recheck or postponed verification `since` it came. A stored success stays as it is through
  * those, and a record has its new verdict before the results do.
  */
 export function withRetries(stored: CommitResults, records: readonly AnyRecord[], since: number): CommitResults {
-  const retried = records.filter(({ history }) => history.some(({ event, at }) => event === 'retry' && at >= since));
+  const retried = records.filter((record) => isJudgedAgain(record, since));
   if (retried.length === 0) return stored;
   const jobs = new Map(stored.jobs.map((job) => [nameOf(job), job]));
   for (const record of retried) {
@@ -75,6 +75,14 @@ export function withRetries(stored: CommitResults, records: readonly AnyRecord[]
     if (hasGoneWell(now) ? before && isVerdictBeforeRetry(before, record) : isOutdated) jobs.set(nameOf(where), now);
   }
   return { ...stored, jobs: problemsFirst([...jobs.values()]) };
+}
+
+function isJudgedAgain(record: AnyRecord, since: number): boolean {
+  if (record.history.some(({ event, at }) => event === 'retry' && at >= since)) return true;
+  if (isResourceRecord(record)) return false;
+  const { cause, verification, clock } = record.rollout;
+  // An autoscaler makes versions all day, and they owe nothing while the postponed groups stay at 0.
+  return cause === 'found' && verification !== undefined && !verification.postponed && clock.startedAt >= since;
 }
 
 /** Whether `job` still tells of the failure that the record's own spec was last retried for. */

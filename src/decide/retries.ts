@@ -18,7 +18,7 @@ export function revertSinceRetry(record: JobRecord, comparison: Comparison): Ear
   const { retry, retriedOver, rollout } = record;
   if (retry === null || retriedOver === undefined || !live || live.stopped || undoesOurs || onlyCounts)
     return undefined;
-  const isOurs = rollout.undo && (rollout.undo.pin === null || rollout.undo.pin.fingerprint === live.fingerprint);
+  const isOurs = rollout.undo?.pin?.fingerprint === live.fingerprint;
   const isScaled = wasScaled && buriedRevert?.fingerprint !== live.fingerprint;
   return live.fingerprint === retriedOver || isOurs || isScaled ? undefined : revertedTo(record, live);
 }

@@ -133,13 +133,21 @@ function stepOnJob(following: Verifying, policy: FollowPolicy, evidence: Evidenc
   const { healthyAt } = step.clock;
   if (healthyAt === null) {
     const closed = window ? { ...verification, window: null } : verification;
-    return step.verdict?.outcome === 'deployed' && canariesPassed
-      ? concluded(step, closed)
-      : { ...step, verification: closed };
+    const isOver =
+      step.verdict?.outcome === 'failed'
+        ? verification.restores && hasRolledOut(following, evidence)
+        : step.verdict?.outcome === 'deployed' && canariesPassed;
+    return isOver ? concluded(step, closed) : { ...step, verification: closed };
   }
   const state = opened(verification, 'job', healthyAt);
   if (step.progress?.phase !== 'soaking') return concluded(step, state);
   return waiting({ ...following, clock: step.clock, verification: state }, policy, evidence, length === 1 ? 0 : length);
+}
+
+/** A version can crash between Nomad's verdict and Drover's first look. */
+function hasRolledOut({ pin, kind }: Following, evidence: Evidence): boolean {
+  const judgement = judge(pin, kind, evidence);
+  return hasEnded(judgement) && judgement.verdict.outcome === 'deployed';
 }
 
 function opened(verification: Verification, of: 'canaries' | 'job', since: number): Verification {

@@ -3,7 +3,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
-import { bad, createWorld, eventually, filePrometheus, good, startOperator } from '../support/index.ts';
+import { bad, createWorld, eventually, filePrometheus, gated, good, startOperator } from '../support/index.ts';
 import { count, ERRORS, hasSucceeded, liveVersion, plainWeb, settings, verifiedWorld, web } from './support.ts';
 import { variants } from '../support/quick.ts';
 
@@ -154,12 +154,13 @@ test('a rollout that Nomad undid while no Drover ran has failed, though the fix 
   const w = await createWorld(t);
   const github = await startGitHub(t);
   Object.assign(w.env, github.env);
-  const update = { auto_revert: true, min_healthy_time: '3s' };
+  const [update, gate] = [{ auto_revert: true }, `${w.tmp}/gate`];
   await w.deploy({ 'web.nomad.hcl': good('web', { update }) });
-  const sha = await w.commit({ 'web.nomad.hcl': bad('web', { version: 2, update, script: 'sleep 2; exit 1' }) });
+  const sha = await w.commit({ 'web.nomad.hcl': bad('web', { version: 2, update, ...gated(gate) }) });
   const sync = w.spawn('sync');
   await eventually(async () => (await w.drover('status --json')).job('web').version === 1);
-  sync.kill('SIGKILL');
+  await sync.kill('SIGKILL');
+  writeFileSync(gate, '');
   await hasSucceeded(w, 2);
   await w.deploy({ 'web.nomad.hcl': good('web', { version: 3 }) });
   t.regex((await w.drover('history web')).stdout, /v1 failed, and Nomad went back/);

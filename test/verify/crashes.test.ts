@@ -1,9 +1,9 @@
 // Smoke tests, and Drover killed at each step of a verification.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { FOREVER, good, idle, type World } from '../support/index.ts';
-import { liveVersion, settings, SMOKE, verifiedWorld, web } from './support.ts';
+import { eventually, FOREVER, gated, good, idle, type World } from '../support/index.ts';
+import { hasSucceeded, liveVersion, settings, SMOKE, verifiedWorld, web } from './support.ts';
 
 /** It notes each run, with the version that it was told of. */
 function smoke(w: World, code: number): Record<string, string> {
@@ -64,16 +64,23 @@ test('a rollback is finished by the next sync when Drover is killed at each regi
   t.is(await liveVersion(w), 1);
 });
 
-test('verify_for alone rolls back a version that crashes after Nomad has called it healthy', async (t) => {
-  const w = await verifiedWorld(t, { 'drover.toml': '[[jobs]]\npath = "web.nomad.hcl"\nverify_for = "5m"\n' });
-  await w.commit({ 'web.nomad.hcl': good('web', { version: 2, script: `echo $$ > ${w.tmp}/pid; ${FOREVER}` }) });
-  const sync = w.spawn('sync --json');
-  await sync.until(async () => (await w.eu.job('web')).Version === 1 && (await w.eu.job('web')).Stable);
-  process.kill(Number(readFileSync(join(w.tmp, 'pid'), 'utf8')), 'SIGKILL');
-  const result = await sync.done;
-  t.is(result.job('web').outcome, 'rolled-back', result.output);
-  t.is(await liveVersion(w), 1);
-});
+for (const isWatched of [true, false]) {
+  test(`verify_for alone rolls back a version that crashes after Nomad has called it healthy, ${isWatched ? 'while Drover watches' : 'before Drover has seen that'}`, async (t) => {
+    const w = await verifiedWorld(t, { 'drover.toml': '[[jobs]]\npath = "web.nomad.hcl"\nverify_for = "5m"\n' });
+    const [gate, script] = [`${w.tmp}/gate`, `echo $$ > ${w.tmp}/pid; ${FOREVER}`];
+    await w.commit({ 'web.nomad.hcl': good('web', { version: 2, script, ...gated(gate) }) });
+    const sync = w.spawn('sync --json');
+    await sync.waitFor(/rolling out/);
+    if (!isWatched) await sync.kill('SIGKILL');
+    writeFileSync(gate, '');
+    await (isWatched ? sync.waitFor(/verifying/) : hasSucceeded(w, 1));
+    process.kill(Number(readFileSync(join(w.tmp, 'pid'), 'utf8')), 'SIGKILL');
+    if (!isWatched) await eventually(async () => (await w.eu.running('web')).length === 0);
+    const result = await (isWatched ? sync.done : w.sync());
+    t.is(result.job('web').outcome, 'rolled-back', result.output);
+    t.is(await liveVersion(w), 1);
+  });
+}
 
 test('a job is not verified by the old smoke test while the file of the new one is broken', async (t) => {
   const w = await verifiedWorld(t, settings(SMOKE));

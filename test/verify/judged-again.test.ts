@@ -96,10 +96,11 @@ test('a recheck that passes clears its commit for good', async (t) => {
   await nowReads(w, 0);
   await w.drover('retry web --recheck');
   const results = (await w.proxy()).hold(/PUT \/v1\/var\/drover\/commits/);
-  const sync = outcomeOf(w);
+  const sync = w.spawn('sync');
+  await sync.waitFor(/deployed/);
   t.is(await waited(w), 'deployed');
   results.lift();
-  t.deepEqual([await sync, await waited(w)], ['deployed', 'deployed']);
+  t.deepEqual([(await sync.done).code, await waited(w)], [0, 'deployed']);
   await w.deploy({ 'other.nomad.hcl': idle('other') });
   t.deepEqual([github.status(sha)?.state, await waited(w, `--commit ${sha}`)], ['success', 'deployed']);
 });

@@ -118,7 +118,7 @@ test('a change of a kept count is no way to try a failed spec at a count of 0', 
   t.like((await w.sync()).job('web'), { outcome: 'waiting', needsPerson: true });
 });
 
-test('a retry is refused while a rollback is due', async (t) => {
+test('a retry is refused while a rollback is due, and gives way to a revert once that was given up', async (t) => {
   const w = await verifiedWorld(t, settings(undefined, 'timeout = "1m"'));
   await w.commit(await measured(2, 'NaN'));
   const sync = w.spawn('sync');
@@ -130,6 +130,14 @@ test('a retry is refused while a rollback is due', async (t) => {
   t.regex((await w.sync()).job('web').summary, /not rolled back while it is suspended/);
   for (const command of ['retry web --restart', 'abort web'])
     t.regex((await w.drover(command)).stderr, /is to be rolled back[^]*drover rollback/);
+
+  await w.eu.run(web(3)['web.nomad.hcl']);
+  await w.drover('resume web');
+  t.regex((await w.sync()).job('web').summary, /someone else changed the job first/);
+  t.is((await w.drover('retry web --restart')).code, 0);
+  await w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion: 0 });
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+  t.is(await liveVersion(w), 1);
 });
 
 test('a rollback that joins one under way cancels a retry', async (t) => {
@@ -146,4 +154,27 @@ test('a rollback that joins one under way cancels a retry', async (t) => {
   await w.drover('promote web');
   t.is((await w.sync()).job('web').outcome, 'rolled-back');
   t.is(await liveVersion(w), 1);
+});
+
+test('a rollback of a job that is rolled back already cancels its retry', async (t) => {
+  const w = await createWorld(t);
+  await w.deploy(web(1));
+  await w.deploy(web(2));
+  await w.drover('rollback web');
+  for (const flags of ['', ' --to v0']) {
+    await w.drover('retry web --restart');
+    t.regex((await w.drover(`rollback web${flags}`)).stderr, /its retry is now cancelled/);
+  }
+  t.like((await w.sync()).job('web'), { outcome: 'rolled-back', held: true });
+  t.is(await liveVersion(w), 1);
+});
+
+test('wait follows the checks that begin when a job is scaled up from 0', async (t) => {
+  const w = await verifiedWorld(t, settings(undefined, 'timeout = "2s"\nkeep_count = ["app"]'));
+  await scale(w, 0);
+  await w.deploy(web(2));
+  t.is((await w.drover('wait')).code, 0);
+  await scale(w, 1);
+  t.is((await w.sync()).job('web').outcome, 'timed-out');
+  t.is((await w.drover('wait --json')).job('web').outcome, 'timed-out');
 });
