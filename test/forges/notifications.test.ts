@@ -331,6 +331,8 @@ test('news names the commit that caused it, and otherwise the newest', async (t)
     '1 job recovered at bbbbbbb',
     '1 job recovered at ccccccc',
   ]);
+  await titles(result('api', 'invalid'));
+  t.deepEqual(await titles({ ...result('api', 'unchanged'), commit: A }), ['1 job recovered at ccccccc']);
   t.deepEqual(await titles(...[...'1234'].map((id) => ({ ...result(id, 'failed'), commit: id.repeat(40) }))), [
     '4 jobs failed',
   ]);

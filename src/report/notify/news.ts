@@ -176,7 +176,7 @@ export function byCommit(
   const groups = new Map<string | null, Subject[]>();
   for (const [subject, key] of keys) {
     const { commit: own, isPresent } = subject as Partial<ToldResult>;
-    const isOwn = !isPresent && (!failedAt || (failedAt.has(key) && failedAt.get(key) !== own));
+    const isOwn = !isPresent && (!failedAt || (failedAt.get(key) ?? own) !== own);
     const commit = (isOwn && own) || newest;
     const group = groups.get(commit) ?? [];
     group.push(subject);
