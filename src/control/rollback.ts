@@ -23,6 +23,9 @@ import { type EarlierVersion, type JobRecord, type Undo, withHistory } from '../
 import { readVersions } from '../nomad/jobs.js';
 import { type Actor, managedRecord, requireSeen, SEE_STATUS, type Seen } from './actor.js';
 
+const RETRY_STANDS =
+  'The next pass will submit what Git has, as a retry asked. To prevent that, revert the commit or run "nomad job revert".';
+
 export interface RollbackRequest extends Seen {
   /** `vN`, or a commit or its start. */
   readonly to?: string;
@@ -44,7 +47,8 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
       `${name} is a batch job, and going back would run it again`,
       'Revert the commit if you mean that.',
     );
-  if (!live || live.Stop) throw new DroverError(`${name} is not running`, 'Revert the commit, and sync.');
+  if (!live || live.Stop)
+    throw new DroverError(`${name} is not running`, record.retry ? RETRY_STANDS : 'Revert the commit, and sync.');
   if (!pin || pin.createIndex !== live.CreateIndex)
     throw new DroverError(`${name} has no version of Drover's to undo`, SEE_STATUS);
   requireSeen(request, { version: live.Version, commit: record.commit });
@@ -59,9 +63,10 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
   }
 
   const to = request.to === undefined ? lastGoodVersion(record) : await named(request, record, versions);
+  if (!to) await withoutRetry(actor, record);
   if (!to)
     throw new DroverError(
-      `${name} has no earlier good version with another spec`,
+      `${name} has no earlier good version with another spec${cancelled}`,
       `Name a version or a commit with --to${earlier ? `, or put Git's version back with "drover retry ${name}"` : ''}.`,
     );
   const { recall } = request;

@@ -232,6 +232,14 @@ export function judgeSoak(subject: Subject, healthyAt: number, evidence: Evidenc
   const unhealthy = [...stumbled, ...down];
   const headline = `v${job.Version} turned unhealthy during its soak`;
   if (unhealthy.length > 0) return failedVerdict(job, unhealthy, headline);
+  // Nomad may have collected an allocation that crashed. The one that replaced it still tells of that.
+  const heir = allocationsOf(job, evidence).find((one) =>
+    one.RescheduleTracker?.Events?.some(({ RescheduleTime }) => nanosToMs(RescheduleTime) > healthyAt),
+  );
+  if (heir) {
+    const reasons = [`group "${heir.TaskGroup}": an allocation failed, and was rescheduled`];
+    return { verdict: verdictOf('failed', explained(headline, reasons), { reasons }) };
+  }
   const live = evidence.versions[0] ?? job;
   if (live.Version > job.Version) return superseded(job.Version, live);
   const running = currentAllocations(job, evidence).filter(isLive);

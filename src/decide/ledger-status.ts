@@ -55,7 +55,7 @@ function entryOf(record: AnyRecord, control: Control | Unreadable | undefined): 
   const result = isResourceRecord(record)
     ? (resourceResult(record) ?? plainResult(record, 'waiting', `a change to it is under way; ${WHO_RECORDS}`))
     : resultOfJob(record, control);
-  const summary = `a ${record.retry === 'restart' ? 'restart' : 'retry'} was asked for; ${WHO_RECORDS}`;
+  const summary = `${record.retry === 'restart' ? 'a restart was asked for, and may have stopped it' : 'a retry was asked for'}; ${WHO_RECORDS}`;
   const asked =
     record.retry &&
     (isGood(result.outcome)

@@ -76,7 +76,9 @@ export interface Allocation {
   } | null;
   readonly FollowupEvalID: string;
   readonly NextAllocation?: string;
-  readonly RescheduleTracker?: { readonly Events: readonly { readonly PrevAllocID: string }[] | null } | null;
+  readonly RescheduleTracker?: {
+    readonly Events: readonly { readonly PrevAllocID: string; readonly RescheduleTime: number }[] | null;
+  } | null;
   readonly CreateIndex: number;
   /** Epoch nanoseconds. */
   readonly CreateTime: number;

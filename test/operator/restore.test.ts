@@ -83,7 +83,7 @@ test('of two syncs that race to suspend a restored region, only the one that did
   write.lift();
   const { stderr, stdout } = await loser.done;
   t.notRegex(stderr, /region eu is suspended: /);
-  t.regex(stdout, /ledger has gone back/);
+  t.regex(stdout, /ledger has gone back/, stderr);
   t.is(readFileSync(runs, 'utf8'), '1\n2\n');
 });
 

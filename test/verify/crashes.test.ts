@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { eventually, FOREVER, gated, good, idle, type World } from '../support/index.ts';
+import { createWorld, eventually, FOREVER, gated, good, idle, privateNomad, type World } from '../support/index.ts';
 import { hasSucceeded, liveVersion, settings, SMOKE, verifiedWorld, web } from './support.ts';
 
 /** It notes each run, with the version that it was told of. */
@@ -81,6 +81,27 @@ for (const isWatched of [true, false]) {
     t.is(await liveVersion(w), 1);
   });
 }
+
+test('a crash during verification counts though Nomad has collected the allocation', async (t) => {
+  const w = await createWorld(t, { nomad: await privateNomad(t) });
+  await w.deploy({ 'web.nomad.hcl': good('web') });
+  const reschedule = { unlimited: true, delay: '5s', delay_function: 'constant' };
+  await w.commit({
+    'web.nomad.hcl': good('web', { version: 2, reschedule }),
+    'drover.toml': '[[jobs]]\npath = "web.nomad.hcl"\nverify_for = "5m"\n',
+  });
+  const sync = w.spawn('sync');
+  await sync.until(async () => /is being verified/.test((await w.drover('status')).stdout));
+  await sync.kill('SIGKILL');
+  const [crashed] = await w.eu.running('web');
+  await w.eu.post(`/v1/client/allocation/${crashed}/signal`, { Signal: 'SIGKILL' });
+  await eventually(async () => (await w.eu.running('web')).some((id) => id !== crashed));
+  await eventually(async () => {
+    await w.eu.put('/v1/system/gc');
+    return (await w.eu.get('/v1/job/web/allocations')).every(({ ID }) => ID !== crashed);
+  });
+  t.regex((await w.sync()).job('web').summary, /rolled back to v0.*was rescheduled/);
+});
 
 test('a job is not verified by the old smoke test while the file of the new one is broken', async (t) => {
   const w = await verifiedWorld(t, settings(SMOKE));
