@@ -52,21 +52,18 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
   if (!pin || pin.createIndex !== live.CreateIndex)
     throw new DroverError(`${name} has no version of Drover's to undo`, SEE_STATUS);
   requireSeen(request, { version: live.Version, commit: record.commit });
-  const cancelled = record.retry === null ? '' : ', and its retry is now cancelled';
   if (verdict?.outcome === 'rolled-back' && request.to === undefined) {
     const further = lastGoodVersion(record);
-    await withoutRetry(actor, record);
     throw new DroverError(
-      `${name} has already been rolled back${cancelled}`,
+      `${name} has already been rolled back${await cancelRetry(actor, record)}`,
       further ? `To go further back, add --to ${nameOfVersion(further)}.` : SEE_STATUS,
     );
   }
 
   const to = request.to === undefined ? lastGoodVersion(record) : await named(request, record, versions);
-  if (!to) await withoutRetry(actor, record);
   if (!to)
     throw new DroverError(
-      `${name} has no earlier good version with another spec${cancelled}`,
+      `${name} has no earlier good version with another spec${await cancelRetry(actor, record)}`,
       `Name a version or a commit with --to${earlier ? `, or put Git's version back with "drover retry ${name}"` : ''}.`,
     );
   const { recall } = request;
@@ -76,7 +73,7 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
   const forms = job ? [job, withoutAutoRevert(job)].map((one) => restorable(one, live, record.keepCount)) : [];
   const changes = await Promise.all(forms.map((one) => changesAgainst(cluster.nomad, key, one, live)));
   if (changes.some((one) => one?.length === 0)) {
-    await withoutRetry(actor, record);
+    const cancelled = await cancelRetry(actor, record);
     throw new DroverError(`${name} already runs as ${nameOfVersion(to)} has it${cancelled}`, SEE_STATUS);
   }
   const { jobModifyIndex, fingerprint } = pinOf(live, record.keepCount);
@@ -110,6 +107,12 @@ async function withoutRetry({ cluster, asker }: Actor, record: JobRecord): Promi
   });
   await ledger.poke();
   return readable(ledger.record(record.key)) ?? record;
+}
+
+/** For a rollback that has nothing else to do. Gives the words to add to its refusal. */
+async function cancelRetry(actor: Actor, record: JobRecord): Promise<string> {
+  await withoutRetry(actor, record);
+  return record.retry === null ? '' : ', and its retry is now cancelled';
 }
 
 async function named(

@@ -59,8 +59,8 @@ export function undoTrouble(record: JobRecord, since = Infinity): CommitJob | nu
 }
 
 /**
- * The newest commit's results, with each retry, recheck or postponed verification `since` it came. A stored success stays as it is through
- * those, and a record has its new verdict before the results do.
+ * The newest commit's results, with each retry, recheck or postponed verification `since` it came. A stored success
+ * stays as it is through those, and a record has its new verdict before the results do.
  */
 export function withRetries(stored: CommitResults, records: readonly AnyRecord[], since: number): CommitResults {
   const retried = records.filter((record) => isJudgedAgain(record, since));
