@@ -1,6 +1,7 @@
 /** What every control needs: who is asking, the job's record, and a way to say what was done. */
 import type { Cluster } from '../cluster/cluster.js';
 import type { Stored } from '../ledger/store.js';
+import { isSameRollout } from '../decide/records.js';
 import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText, type ResourceKey, shortSha } from '../model/identity.js';
 import { type Happening, isPruned, isUnreadable, type JobRecord, type Managed, withHistory } from '../model/record.js';
@@ -84,4 +85,10 @@ export function refuseIfRollbackIsDue({ key, rollout: { undo, verdict } }: JobRe
     `${keyText(key)} is to be rolled back, so nothing was done`,
     `"drover rollback ${keyText(key)}" does that now, even under a suspension. If a check is at fault, correct it in Git.`,
   );
+}
+
+/** A request must not land on a newer rollout than the one that it was made for. */
+export function requireSameRollout(latest: JobRecord, record: JobRecord): void {
+  if (!isSameRollout(latest, record))
+    throw new DroverError(`a new rollout of ${keyText(record.key)} has just begun`, SEE_STATUS);
 }

@@ -1,6 +1,5 @@
 import { withRecheck } from '../decide/changed-checks.js';
 import { awaitsPromotion, deploymentOf } from '../decide/judge.js';
-import { isSameRollout } from '../decide/records.js';
 import { pinOf } from '../kinds/job/submit.js';
 import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
@@ -8,7 +7,16 @@ import { keepsRunning } from '../model/job.js';
 import { isPending } from '../model/outcome.js';
 import { readJob } from '../nomad/jobs.js';
 import { readDeployments } from '../nomad/rollouts.js';
-import { type Actor, happeningOf, managedRecord, note, requireSeen, SEE_STATUS, type Seen } from './actor.js';
+import {
+  type Actor,
+  happeningOf,
+  managedRecord,
+  note,
+  requireSameRollout,
+  requireSeen,
+  SEE_STATUS,
+  type Seen,
+} from './actor.js';
 
 /** Asks the next pass to judge the live version again, as it is now. That registers nothing. */
 export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<string> {
@@ -42,7 +50,7 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
   }
   const now = cluster.nomad.now(key.region);
   await note(cluster, key, happeningOf(actor, 'retry', `asked for v${pin.version} to be judged again`), (latest) => {
-    if (!isSameRollout(latest, record)) throw new DroverError(`a new rollout of ${name} has just begun`, SEE_STATUS);
+    requireSameRollout(latest, record);
     if (latest.rollout.undo && !latest.rollout.verdict?.final)
       throw new DroverError(
         `${name} is to be rolled back, so it is not judged again`,

@@ -1,7 +1,6 @@
 import { gate } from '../decide/gate.js';
 import { awaitsPromotion, deploymentOf, isActive } from '../decide/judge.js';
 import { isUnproved } from '../decide/old-records.js';
-import { isSameRollout } from '../decide/records.js';
 import { whyNotRetried } from '../decide/retries.js';
 import { pinOf } from '../kinds/job/submit.js';
 import { readVitals } from '../kinds/job/vitals.js';
@@ -18,6 +17,7 @@ import {
   managedResource,
   note,
   refuseIfRollbackIsDue,
+  requireSameRollout,
   requireSeen,
   SEE_STATUS,
   type Seen,
@@ -66,9 +66,8 @@ export async function retry(
   const request = { retry: restart ? 'restart' : 'register', retriedOver: over?.fingerprint ?? '' } as const;
   await note(cluster, key, happeningOf(actor, 'retry', summary), (now) => {
     refuseIfRollbackIsDue(now);
-    // The request must not land on a newer rollout, which it would then restart.
-    if (isSameRollout(now, record)) return { ...now, ...request };
-    throw new DroverError(`a new rollout of ${keyText(key)} has just begun`, SEE_STATUS);
+    requireSameRollout(now, record);
+    return { ...now, ...request };
   });
   const control = cluster.ledger(key.region).control();
   const conditions = { control, owners: () => [record.owner], windows: [], now: cluster.nomad.now() };

@@ -1,5 +1,5 @@
 /** `drover rollback`. The record says so first, so that an operator neither heals the job nor loses the thread. */
-import { isSameRollout, withUndo } from '../decide/records.js';
+import { withUndo } from '../decide/records.js';
 import {
   earlierVersionsAfter,
   commitsOf,
@@ -19,9 +19,18 @@ import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { type LiveJob, runsToCompletion } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
-import { type EarlierVersion, type JobRecord, type Undo, withHistory } from '../model/record.js';
+import type { EarlierVersion, JobRecord, Undo } from '../model/record.js';
 import { readVersions } from '../nomad/jobs.js';
-import { type Actor, managedRecord, requireSeen, SEE_STATUS, type Seen } from './actor.js';
+import {
+  type Actor,
+  happeningOf,
+  managedRecord,
+  note,
+  requireSameRollout,
+  requireSeen,
+  SEE_STATUS,
+  type Seen,
+} from './actor.js';
 
 const RETRY_STANDS =
   'The next pass will submit what Git has, as a retry asked. To prevent that, revert the commit or run "nomad job revert".';
@@ -89,7 +98,7 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
   };
   const ledger = cluster.ledger(key.region);
   await ledger.updateRecord(key, (latest) => {
-    if (!isSameRollout(latest, record)) throw new DroverError(`a new rollout of ${name} has just begun`, SEE_STATUS);
+    requireSameRollout(latest, record);
     return latest.rollout.undo?.startedAt === earlier?.startedAt ? withUndo(latest, undo, asker) : undefined;
   });
   await cluster.ledger(key.region).poke();
@@ -97,16 +106,14 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
 }
 
 /** The later request wins, also where the rollback that it asks for has begun or is over. */
-async function withoutRetry({ cluster, asker }: Actor, record: JobRecord): Promise<JobRecord> {
+async function withoutRetry(actor: Actor, record: JobRecord): Promise<JobRecord> {
+  const [{ cluster }, { key }] = [actor, record];
   if (record.retry === null) return record;
-  const [ledger, at] = [cluster.ledger(record.key.region), cluster.nomad.now(record.key.region)];
-  await ledger.updateRecord(record.key, (latest) => {
-    if (!isSameRollout(latest, record))
-      throw new DroverError(`a new rollout of ${keyText(record.key)} has just begun`, SEE_STATUS);
-    return withHistory({ ...latest, retry: null }, { at, event: 'rollback', summary: 'cancelled the retry', ...asker });
+  await note(cluster, key, happeningOf(actor, 'rollback', 'cancelled the retry'), (latest) => {
+    requireSameRollout(latest, record);
+    return { ...latest, retry: null };
   });
-  await ledger.poke();
-  return readable(ledger.record(record.key)) ?? record;
+  return readable(cluster.ledger(key.region).record(key)) ?? record;
 }
 
 /** For a rollback that has nothing else to do. Gives the words to add to its refusal. */
