@@ -16,7 +16,7 @@ import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
 import { holds, type JobRecord, type Verdict, tookOutsideValues } from '../model/record.js';
 import type { JobResult, Progress } from '../model/report.js';
 import { isNomadError } from '../nomad/errors.js';
-import { readJob } from '../nomad/jobs.js';
+import { readJob, readVersions } from '../nomad/jobs.js';
 import { readDeployments, steerDeployment } from '../nomad/rollouts.js';
 import {
   type Actor,
@@ -96,7 +96,8 @@ async function activeDeployment(
   // Read after the job, so that the failure which made this version is among them.
   const deployments = await readDeployments(nomad, key);
   const deployment = live && deploymentOf(live, { deployments });
-  if (live && deployment && isActive(deployment) && verb === 'abort' && isRollback(live, { deployments })) {
+  const mayAbort = live && deployment && isActive(deployment) && verb === 'abort';
+  if (mayAbort && isRollback(live, { deployments, versions: await readVersions(nomad, key) })) {
     throw new DroverError(
       `v${live.Version - 1} of ${keyText(key)} has already failed, and Nomad is rolling it back`,
       'Aborting the rollback would leave the failed version running, so nothing was done.',

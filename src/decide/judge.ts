@@ -36,7 +36,8 @@ export function judge(subject: Subject, kind: JobType, evidence: Evidence): Judg
   if (!job || job.JobModifyIndex !== (subject.jobModifyIndex ?? job.JobModifyIndex))
     return superseded(subject.version, live);
   const judgement = judgeVersion(job, evidence);
-  const target = deploymentOf(job, evidence)?.revertsTo ?? collectedRevert(job, evidence);
+  const deployment = deploymentOf(job, evidence);
+  const target = deployment ? deployment.revertsTo : autoRevertAfter(job, evidence);
   return target === null ? judgement : judgeRollback(job, target, evidence);
 }
 
@@ -62,8 +63,11 @@ export function deploymentOf(job: LiveJob, { deployments }: Pick<Evidence, 'depl
 }
 
 /** Whether Nomad made this version itself, to undo the one before it. */
-export function isRollback(job: LiveJob, evidence: Pick<Evidence, 'deployments'>): boolean {
-  return deploymentOf({ ...job, Version: job.Version - 1 }, evidence)?.revertsTo != null;
+export function isRollback(job: LiveJob, evidence: Pick<Evidence, 'deployments' | 'versions'>): boolean {
+  const before = evidence.versions.find((one) => one.Version === job.Version - 1);
+  return (
+    before !== undefined && (deploymentOf(before, evidence)?.revertsTo ?? autoRevertAfter(before, evidence)) !== null
+  );
 }
 
 export function isActive({ Status }: Deployment): boolean {
@@ -177,9 +181,8 @@ function judgeActive(job: LiveJob, deployment: Deployment, evidence: Evidence): 
   return { ...state, phase: 'awaiting promotion', canaries };
 }
 
-/** An automatic revert, alone among new versions, carries an older version's `SubmitTime`. */
-function collectedRevert(job: LiveJob, evidence: Evidence): number | null {
-  if (deploymentOf(job, evidence)) return null;
+/** An automatic revert, alone among new versions, carries an older version's `SubmitTime`. That outlasts the deployment. */
+function autoRevertAfter(job: LiveJob, evidence: Pick<Evidence, 'versions'>): number | null {
   const next = evidence.versions.find((one) => one.Version === job.Version + 1);
   if (!next || next.SubmitTime >= job.SubmitTime) return null;
   const original = evidence.versions.find((one) => one.Version < job.Version && one.SubmitTime === next.SubmitTime);

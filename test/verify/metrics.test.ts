@@ -338,6 +338,9 @@ test("Nomad's revert of canaries that Drover aborted is no change by hand", asyn
   t.regex((await w.sync()).job('web').summary, /no good version to go back to/);
   await hasSucceeded(w, 2);
   t.regex((await w.sync()).job('web').summary, /^Nomad's auto_revert has made v2/);
+  // As once Nomad has collected them.
+  (await w.proxy()).rewrite(/^GET \/v1\/job\/web\/deployments/, () => '[]');
+  t.regex((await w.sync()).job('web').summary, /^Nomad's auto_revert has made v2/);
   t.like((await w.drover('drift --json')).job('web'), { drift: 'git-ahead', health: 'degraded' });
 });
 

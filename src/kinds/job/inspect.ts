@@ -19,7 +19,7 @@ import type { Change } from '../../model/report.js';
 import { type Redacted, shortened } from '../../model/secrets.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError, type NomadError, splitWarnings, tidy } from '../../nomad/errors.js';
-import { planJob, readJob } from '../../nomad/jobs.js';
+import { planJob, readJob, readVersions } from '../../nomad/jobs.js';
 import { readDeployments } from '../../nomad/rollouts.js';
 import { digest, specText } from '../../render/hash.js';
 import { planBeforeItsPlace } from './early-plan.js';
@@ -77,7 +77,11 @@ async function rendersAsRecorded(desired: DesiredJob): Promise<boolean> {
 async function isUnrecordedRollback(nomad: NomadClient, record: JobRecord | null, live: LiveJob): Promise<boolean> {
   const { pin, verdict } = record?.rollout ?? {};
   if (!record || (verdict?.final && verdict.outcome !== 'failed') || pin?.version !== live.Version - 1) return false;
-  return isRollback(live, { deployments: await readDeployments(nomad, record.key) });
+  const [deployments, versions] = await Promise.all([
+    readDeployments(nomad, record.key),
+    readVersions(nomad, record.key),
+  ]);
+  return isRollback(live, { deployments, versions });
 }
 
 function describeLive(live: LiveJob, desired: DesiredJob): Inspection['live'] {
