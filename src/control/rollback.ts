@@ -8,6 +8,7 @@ import {
   lastGoodVersion,
   nameOfVersion,
   restorable,
+  restoredVersion,
   withoutAutoRevert,
 } from '../decide/rollback.js';
 import type { FollowPolicy } from '../decide/step.js';
@@ -19,7 +20,7 @@ import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { type LiveJob, runsToCompletion } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
-import type { EarlierVersion, JobRecord, Undo } from '../model/record.js';
+import { type EarlierVersion, isIntent, type JobRecord, type Undo } from '../model/record.js';
 import { readVersions } from '../nomad/jobs.js';
 import {
   type Actor,
@@ -32,8 +33,8 @@ import {
   type Seen,
 } from './actor.js';
 
-const RETRY_STANDS =
-  'The next pass will submit what Git has, as a retry asked. To prevent that, revert the commit or run "nomad job revert".';
+const RETRY_STANDS = 'The next pass will submit what Git has, as a retry asked. To prevent that, revert the commit.';
+const FINISH_FIRST = 'A running operator or the next sync finishes that. Roll back then, or revert the commit first.';
 
 export interface RollbackRequest extends Seen {
   /** `vN`, or a commit or its start. */
@@ -48,7 +49,7 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
   const { cluster, asker } = actor;
   const [record, versions] = [await managedRecord(cluster, key), await readVersions(cluster.nomad, key)];
   const [live, name] = [versions[0], keyText(key)];
-  const { pin, undo: earlier, verdict } = record.rollout;
+  const { pin, undo: earlier } = record.rollout;
   // Asking twice must not go back twice.
   if (isGoingBack(record) && request.to === undefined) return withoutRetry(actor, record);
   if (runsToCompletion(record.kind))
@@ -56,25 +57,13 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
       `${name} is a batch job, and going back would run it again`,
       'Revert the commit if you mean that.',
     );
-  if (!live || live.Stop)
-    throw new DroverError(`${name} is not running`, record.retry ? RETRY_STANDS : 'Revert the commit, and sync.');
+  if (!live)
+    throw new DroverError(`${name} is not in Nomad`, record.retry ? RETRY_STANDS : 'Revert the commit, and sync.');
+  if (isIntent(record)) throw new DroverError(`${name} is being registered`, FINISH_FIRST);
   if (!pin || pin.createIndex !== live.CreateIndex)
     throw new DroverError(`${name} has no version of Drover's to undo`, SEE_STATUS);
   requireSeen(request, { version: live.Version, commit: record.commit });
-  if (verdict?.outcome === 'rolled-back' && request.to === undefined) {
-    const further = lastGoodVersion(record);
-    throw new DroverError(
-      `${name} has already been rolled back${await cancelRetry(actor, record)}`,
-      further ? `To go further back, add --to ${nameOfVersion(further)}.` : SEE_STATUS,
-    );
-  }
-
-  const to = request.to === undefined ? lastGoodVersion(record) : await named(request, record, versions);
-  if (!to)
-    throw new DroverError(
-      `${name} has no earlier good version with another spec${await cancelRetry(actor, record)}`,
-      `Name a version or a commit with --to${earlier ? `, or put Git's version back with "drover retry ${name}"` : ''}.`,
-    );
+  const to = request.to === undefined ? await usualTarget(actor, record, live) : await named(request, record, versions);
   const { recall } = request;
   const job = recall
     ? (await loadGood({ cluster, recall }, record, { good: to, versions })).job
@@ -103,6 +92,25 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
   });
   await cluster.ledger(key.region).poke();
   return readable(ledger.record(key)) ?? record;
+}
+
+/** A job that is stopped, as by a restart that was cut short, gets back the version that a rollback had given it. */
+async function usualTarget(actor: Actor, record: JobRecord, live: LiveJob): Promise<EarlierVersion> {
+  const { key, rollout, retry } = record;
+  const [name, good] = [keyText(key), (live.Stop && restoredVersion(record)) || lastGoodVersion(record)];
+  if (rollout.verdict?.outcome === 'rolled-back' && !live.Stop)
+    throw new DroverError(
+      `${name} has already been rolled back${await cancelRetry(actor, record)}`,
+      good ? `To go further back, add --to ${nameOfVersion(good)}.` : SEE_STATUS,
+    );
+  if (good) return good;
+  const problem = `${name} has no earlier good version with another spec`;
+  // Without its retry, the job would stay stopped.
+  if (live.Stop && retry) throw new DroverError(problem, RETRY_STANDS);
+  throw new DroverError(
+    `${problem}${await cancelRetry(actor, record)}`,
+    `Name a version or a commit with --to${rollout.undo ? `, or put Git's version back with "drover retry ${name}"` : ''}.`,
+  );
 }
 
 /** The later request wins, also where the rollback that it asks for has begun or is over. */

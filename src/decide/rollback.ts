@@ -216,13 +216,19 @@ export function isGoingBack({ rollout: { undo, verdict } }: JobRecord): boolean 
   return undo !== undefined && !undo.to.failed && !verdict?.final;
 }
 
+/** The version that a rollback, by Drover or by Nomad, has put back. */
+export function restoredVersion(record: JobRecord): EarlierVersion | undefined {
+  const { undo, verdict } = record.rollout;
+  if (verdict?.outcome !== 'rolled-back') return undefined;
+  return undo?.to ?? goodVersionsOf(record).findLast(({ spec }) => spec?.specHash !== record.specHash);
+}
+
 /** The last good version that has another spec than the one that runs. Null if there is none. */
 export function lastGoodVersion(record: JobRecord): EarlierVersion | null {
-  const { undo, verdict } = record.rollout;
   const all = goodVersionsOf(record).filter((one) => !hasFailedSince(one, record));
   const isOwn = ({ spec }: EarlierVersion): boolean => spec?.specHash === record.specHash;
-  // After a rollback, by Drover or by Nomad, another one goes further back.
-  const running = verdict?.outcome !== 'rolled-back' ? undefined : (undo?.to ?? all.findLast((one) => !isOwn(one)));
+  // After a rollback, another one goes further back.
+  const running = restoredVersion(record);
   const isRunning = (one: EarlierVersion): boolean =>
     one.spec ? one.spec.specHash === running?.spec?.specHash : one.commit === running?.commit;
   const end = all.findIndex(isRunning);
@@ -264,7 +270,8 @@ export function isChangedSincePin({ rollout: { pin } }: JobRecord, live: Pin): b
  * there is to undo, goes back too, unless it belongs to an autoscaler.
  */
 export function restorable(good: Job, live: LiveJob, keepCount: JobRecord['keepCount']): Job {
-  const essence = (job: Job): string => stableJson(essenceOf(withoutAutoRevert(job) as LiveJob, ['*']), 'drop');
+  const essence = (job: Job): string =>
+    stableJson(essenceOf(unstopped(withoutAutoRevert(job)) as LiveJob, ['*']), 'drop');
   const isCountsOnly = essence(good) === essence(live);
   const kept = groupsOf(live).filter((group) => isKept(group, keepCount) || (!isCountsOnly && group.Count !== 0));
   return withLiveCounts(
@@ -272,6 +279,15 @@ export function restorable(good: Job, live: LiveJob, keepCount: JobRecord['keepC
     live,
     kept.map(({ Name }) => Name),
   );
+}
+
+/** A stop also turns the job's scaling policies off. */
+function unstopped(job: Job): Job {
+  const TaskGroups = groupsOf(job).map((one) => ({
+    ...one,
+    Scaling: one.Scaling && { ...one.Scaling, Enabled: true },
+  }));
+  return { ...job, Stop: false, TaskGroups };
 }
 
 /**

@@ -178,3 +178,20 @@ test('wait follows the checks that begin when a job is scaled up from 0', async 
   t.is((await w.sync()).job('web').outcome, 'timed-out');
   t.is((await w.drover('wait --json')).job('web').outcome, 'timed-out');
 });
+
+for (const before of ['deployed', 'rolled-back']) {
+  test(`a rollback restores a ${before} job whose restart was killed after the stop`, async (t) => {
+    const w = await createWorld(t);
+    await w.deploy(web(1));
+    await w.deploy(web(2));
+    if (before === 'deployed') await killTask(w);
+    else await w.drover('rollback web');
+    t.is((await w.drover('retry --restart web')).code, 0);
+    // What the killed pass leaves behind.
+    await w.eu.stop('web');
+    t.like((await w.drover('rollback web --json')).job('web'), { outcome: 'rolled-back', rolledBackTo: 0 });
+    t.like((await w.sync()).job('web'), { outcome: 'rolled-back', held: true });
+    t.is(await liveVersion(w), 1);
+    t.is((await w.eu.running('web')).length, 1);
+  });
+}

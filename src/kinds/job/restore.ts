@@ -161,13 +161,10 @@ class Undoing {
     const { key, keepCount } = record;
     const versions = await readVersions(nomad, key);
     const [live] = versions;
-    if (!live || live.Stop) return this.giveUp('someone has stopped the job');
-    const now = pinOf(live, keepCount);
     // An autoscaler may have made a version since.
-    const base =
-      now.fingerprint === undo.base.fingerprint
-        ? live
-        : versions.find((one) => one.JobModifyIndex === undo.base.jobModifyIndex);
+    const isAsItWas = live && pinOf(live, keepCount).fingerprint === undo.base.fingerprint;
+    if (!live || (live.Stop && !isAsItWas)) return this.giveUp('someone has stopped the job');
+    const base = isAsItWas ? live : versions.find((one) => one.JobModifyIndex === undo.base.jobModifyIndex);
     if (!base) return this.giveUp('someone else changed the job first');
     try {
       const { job: good, submission } = await loadGood(this.restoring, record, { good: undo.to, versions });
