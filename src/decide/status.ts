@@ -8,6 +8,7 @@ import type { CommitPart, PassStatus, ResourceStatus, Role } from '../model/stat
 import { isSameSpec } from './action.js';
 import { type Assessment, isQuiet } from './assessment.js';
 import { hasOtherChecks } from './changed-checks.js';
+import { isBroughtBy } from './first-commit.js';
 import { driftOf, driftOfOrphan, GONE, unknownDrift } from './drift.js';
 import { activeOf, type Entry, shownResult } from './entry.js';
 import type { FullFinding } from './findings.js';
@@ -189,7 +190,7 @@ function partOf(
   const isDown = !run && Boolean(presence?.trouble);
   // The record is about to name this commit, for the checks that it brings.
   const isTakenOver = own !== null && entry.finding.work !== 'none' && hasOtherChecks(own, desired.settings);
-  const changed = !own || own.commit === commit || isDown || isTakenOver;
+  const changed = !own || isBroughtBy(own, commit) || isDown || isTakenOver;
   const result =
     (own?.commit === commit && !own.rollout.undo && !shown.fell && (isDown || shown.healing)
       ? goodVerdict(own, desired)
@@ -256,7 +257,7 @@ function statusOfResource(
   const token = desired?.inputs.hash.slice(0, 12) ?? 'removed';
   const healing = entry.finding.work === 'heal' || own?.rollout.cause === 'heal';
   const result = (own?.commit === commit && healing ? goodVerdict(own, resource) : null) ?? shown;
-  const changed = !own || own.commit === commit;
+  const changed = !own || isBroughtBy(own, commit);
   return {
     ...where,
     ...NOTHING_MORE,

@@ -3,7 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import PQueue from 'p-queue';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Assessment } from '../decide/assessment.js';
-import { claimOn, type Owner } from '../decide/ownership.js';
+import { withFirstCommit } from '../decide/first-commit.js';
+import { claimOn } from '../decide/ownership.js';
 import { areManyJobs, type PruneAction, type PruneContext } from '../decide/prune.js';
 import { refreshed } from '../decide/records.js';
 import { areManyResources } from '../decide/resources/prune.js';
@@ -38,8 +39,7 @@ export class Upkeep {
   async tidy(): Promise<string | null> {
     const { cluster, survey } = this;
     const behind = survey.assessments.filter(
-      (one) =>
-        one.record && !one.unsettled && isBehind(one.record, one, survey) && refresh(one.record, one, survey.owner),
+      (one) => one.record && !one.unsettled && isBehind(one.record, one, survey) && refresh(one.record, one, survey),
     );
     const collected = survey.pruned.filter(
       ({ record, collected }) => collected && record.commit !== cleanCommit(survey),
@@ -49,7 +49,7 @@ export class Upkeep {
         (one) => () =>
           cluster
             .ledger(one.desired.key.region)
-            .updateRecord(one.desired.key, (record) => refresh(record, one, survey.owner)),
+            .updateRecord(one.desired.key, (record) => refresh(record, one, survey)),
       ),
       ...collected.map(
         ({ record }) =>
@@ -153,8 +153,8 @@ export class Upkeep {
   }
 }
 
-function refresh(record: JobRecord, assessment: Assessment, owner: Owner): JobRecord | undefined {
-  const { action, desired } = assessment;
+function refresh(record: JobRecord, assessment: Assessment, survey: Survey): JobRecord | undefined {
+  const [{ action, desired }, { owner }] = [assessment, survey];
   const claim = claimOn(record, owner);
   // A job that changes hands with its spec as it was has no rollout to write the new owner.
   const inherited = claim !== 'foreign' && (action.do === 'keep' || action.do === 'resume');
@@ -165,7 +165,8 @@ function refresh(record: JobRecord, assessment: Assessment, owner: Owner): JobRe
   // Another pass may have announced a stop since the survey, and that must stay.
   if (!isOurs || left || record.removal?.until !== undefined || record.specHash !== assessment.record?.specHash)
     return undefined;
-  const next = refreshed(record, assessment, owner);
+  const fresh = refreshed(record, assessment, owner);
+  const next = inherited && record.rollout.pin ? withFirstCommit(fresh, cleanCommit(survey)) : fresh;
   return isDeepStrictEqual(next, record) ? undefined : next;
 }
 
@@ -174,6 +175,7 @@ function isBehind(record: JobRecord, assessment: Assessment, { owner }: Survey):
   const { desired, inspection, presence, earlierVersions } = assessment;
   return (
     inspection !== null ||
+    record.commit === null ||
     (earlierVersions ?? presence?.confirmedAt) !== undefined ||
     record.removal !== undefined ||
     (presence?.checked !== undefined && presence.checked !== record.rollout.pin?.checked) ||

@@ -83,6 +83,22 @@ test('uncommitted changes get no status, and sync says so', async (t) => {
   t.deepEqual(await remote.statuses(sha), []);
 });
 
+test('what was deployed from uncommitted files belongs to the commit that then has it', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  const files = (version: number) => ({ 'web.nomad.hcl': idle('web', { version }) });
+  await w.deploy(files(1));
+  w.repo.write(files(2));
+  await w.sync();
+  const sha = (await w.deploy({})).json.commit;
+  t.is((await w.drover('wait --json')).job('web').outcome, 'deployed');
+  await w.deploy({ 'notes.txt': '' });
+  t.regex((await w.drover('wait')).stdout, /changes no job/);
+  t.is((await w.drover('status --json')).job('web').commit, sha);
+  await w.drover('rollback web');
+  t.is((await remote.status(sha))?.state, 'failure');
+});
+
 test('a pass with --only posts no summary', async (t) => {
   const w = await createWorld(t);
   const remote = await w.publish();

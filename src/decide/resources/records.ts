@@ -3,6 +3,7 @@ import { isPruned, type Cause, type HistoryEntry, type Verdict, verdictOf, withH
 import type { DesiredResource, ResourceRecord, ResourceRollout } from '../../model/resource.js';
 import { stableJson } from '../../model/stable-json.js';
 import { truncate } from '../../model/text.js';
+import { withFirstCommit } from '../first-commit.js';
 import { claimOn, type Owner, sourceToRecord } from '../ownership.js';
 import { isPrunable } from '../prune.js';
 import type { Attribution } from '../records.js';
@@ -112,7 +113,7 @@ export function tidied(assessment: ResourceAssessment, tidying: Tidying): Resour
   if (!desired) return tidiedOrphan(record, assessment, tidying);
   const next =
     action.do === 'keep' && sight
-      ? { ...withoutRemoval(record), ...wishesOf(desired, tidying.owner, record) }
+      ? withFirstCommit({ ...withoutRemoval(record), ...wishesOf(desired, tidying.owner, record) }, tidying.commit)
       : claimOn(record, tidying.owner) === 'ours' && action.do !== 'follow'
         ? { ...withoutRemoval(record), protect: desired.settings.protect }
         : record;
