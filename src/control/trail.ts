@@ -1,7 +1,14 @@
 /** All that `wait` needs of the ledger. It is plain data, so that an operator can hand it to someone who cannot read that. */
 import type { Cluster } from '../cluster/cluster.js';
 import { awaitsPromotion } from '../decide/judge.js';
-import { healTrouble, restoreTrouble, undoTrouble, withRetries, withUndone } from '../decide/commit-results.js';
+import {
+  healTrouble,
+  recordedJob,
+  restoreTrouble,
+  undoTrouble,
+  withRetries,
+  withUndone,
+} from '../decide/commit-results.js';
 import { isResumed } from '../decide/ledger-status.js';
 import { unconfirmedSince } from '../decide/restores.js';
 import { isWrittenBy, type Owner } from '../decide/ownership.js';
@@ -10,7 +17,7 @@ import { CommitStore, mostDecided } from '../ledger/commits.js';
 import { isStandingCurrent, syncedCommit } from '../ledger/heads.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import { leasePrefix } from '../ledger/paths.js';
-import { undoneIn } from '../ledger/undone.js';
+import { undoneIn, undoneOf } from '../ledger/undone.js';
 import type { CommitJob, CommitResults, Trail } from '../model/commit-results.js';
 import type { Head } from '../model/head.js';
 import { keyText } from '../model/identity.js';
@@ -18,11 +25,11 @@ import type { Deployment } from '../model/live.js';
 import { isGood } from '../model/outcome.js';
 import { entryLabel, keyOfEntry, locate } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
-import type { NomadClient } from '../nomad/client.js';
 import { isNomadError } from '../nomad/errors.js';
 import { readDeployments } from '../nomad/rollouts.js';
 import { listVariables } from '../nomad/variables.js';
 import { followNames, laterNames } from './later-names.js';
+import { asReverted, findUnseenReverts, type UnseenReverts } from './unseen-reverts.js';
 
 /** `mark` changes whenever an operator of this owner, under this name or a later one, renews its lease. One region is enough. */
 export async function readTrail(cluster: Cluster, owner: Owner): Promise<{ trail: Trail; mark: string }> {
@@ -45,18 +52,28 @@ export async function readTrail(cluster: Cluster, owner: Owner): Promise<{ trail
   if (found.length === 0) await Promise.all(tries);
   const ledgers = found.map(({ ledger }) => ledger);
   const { present, formerResults } = followNames(ledgers, owner);
-  const trail = await trailIn(cluster.nomad, ledgers, present, formerResults);
+  const trail = await trailIn(cluster, { ledgers, owner: present, formerResults }, () => true);
   return { trail, mark: found.map(({ mark }) => mark).join('') };
 }
 
-/** From the ledgers as they were last read. What someone has just resumed, promoted or aborted has no verdict. */
-export async function trailIn(
-  nomad: NomadClient,
-  ledgers: readonly Ledger[],
-  owner: Owner,
-  formerResults: readonly CommitResults[] = [],
-): Promise<Trail> {
-  const trail = storedTrail(ledgers, owner, formerResults);
+interface Stores {
+  readonly ledgers: readonly Ledger[];
+  readonly owner: Owner;
+  readonly formerResults: readonly CommitResults[];
+}
+
+/**
+ * From the ledgers as they were last read. What someone has just resumed, promoted or aborted has no verdict, and what
+ * someone has reverted in a region that `answers` has failed.
+ */
+export async function trailIn(cluster: Cluster, stores: Stores, answers: (region: string) => boolean): Promise<Trail> {
+  const [{ nomad }, { ledgers, owner }] = [cluster, stores];
+  const jobs = ledgers.filter(({ store }) => answers(store.region)).flatMap((ledger) => ledger.records());
+  const unseen = await findUnseenReverts(
+    cluster,
+    jobs.filter((record) => isWrittenBy(record, owner)),
+  );
+  const trail = storedTrail(stores, unseen);
   const read = new Map<string, Promise<Deployment[]>>();
   const resumed = new Set(ledgers.flatMap((ledger) => resumedIn(ledger, owner)));
   const present = async <Job extends CommitJob>(job: Job): Promise<Job> => {
@@ -98,14 +115,15 @@ function isUnhindered(heads: readonly Head[]): (record: AnyRecord) => boolean {
   return ({ key, retry }) => !retry || !hindered.includes(keyText(key));
 }
 
-function storedTrail(ledgers: readonly Ledger[], owner: Owner, formerResults: readonly CommitResults[]): Trail {
+function storedTrail({ ledgers, owner, formerResults }: Stores, unseen: UnseenReverts): Trail {
   const [head] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
-  const records = ledgers.flatMap((ledger) => ledger.allRecords()).filter((record) => isWrittenBy(record, owner));
+  const all = ledgers.flatMap((ledger) => asReverted(ledger.allRecords(), unseen));
+  const records = all.filter((record) => isWrittenBy(record, owner));
   const heads = ledgers.flatMap((ledger) => readable(ledger.head(owner)) ?? []).filter(isStandingCurrent);
   const commits = mostDecided(ledgers.map((ledger) => new CommitStore(ledger, owner)));
   for (const one of formerResults) commits.set(one.commit.sha, one);
   // A record is written before the results that follow from it.
-  for (const one of undoneIn({ ledgers, owner })) {
+  for (const one of [...undoneIn({ ledgers, owner }), ...[...unseen.reverted.values()].flatMap(undoneOf)]) {
     const stored = one.name === owner.name ? commits.get(one.commit) : undefined;
     if (stored) commits.set(one.commit, withUndone(stored, partOfUndone(one.record, one)) ?? stored);
   }
@@ -125,12 +143,14 @@ function storedTrail(ledgers: readonly Ledger[], owner: Owner, formerResults: re
     }),
   );
   const undoing = records.flatMap((record) => {
-    const trouble = !isResourceRecord(record) && undoTrouble(record, head?.seenAt);
+    if (isResourceRecord(record)) return [];
+    const trouble = unseen.reverted.has(keyText(record.key)) ? recordedJob(record) : undoTrouble(record, head?.seenAt);
     return trouble ? [record.commit, head?.sha ?? null].map((commit) => ({ ...trouble, commit })) : [];
   });
   return {
     line: head ? [head.sha, ...(head.ancestors ?? [])] : [],
     branch: head?.branch ?? null,
+    needsOperator: unseen.isIncomplete,
     commits: [...commits.values()],
     managed: records.map((record) => ({
       ...record.key,

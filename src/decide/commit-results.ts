@@ -53,9 +53,13 @@ export function healTrouble(record: AnyRecord, healing: CommitResults['healing']
 /** For a job whose rollback has no verdict, or began after `since`, when no pass may have stored what came of it. */
 export function undoTrouble(record: JobRecord, since = Infinity): CommitJob | null {
   const { undo, verdict } = record.rollout;
-  const where = { ...record.key, file: record.file };
   const isTroubled = undo && (!verdict?.final || (undo.startedAt > since && record.retry === null));
-  return isTroubled ? commitJob(where, recordedResult(record), { open: !verdict?.final }) : null;
+  return isTroubled ? recordedJob(record) : null;
+}
+
+export function recordedJob(record: JobRecord): CommitJob {
+  const where = { ...record.key, file: record.file };
+  return commitJob(where, recordedResult(record), { open: !record.rollout.verdict?.final });
 }
 
 /**

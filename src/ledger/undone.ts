@@ -15,8 +15,12 @@ export interface Undone extends UndoneCommit {
 export function undoneIn({ ledgers, owner }: Pick<Home, 'ledgers' | 'owner'>): Undone[] {
   return ledgers
     .flatMap((ledger) => ledger.records().filter((one) => one.undoneCommits && isWrittenBy(one, owner)))
-    .flatMap((record) => record.undoneCommits?.map((one) => ({ ...one, record })) ?? [])
-    .filter(({ commit, record }) => commit !== record.commit || !isReopened(record));
+    .flatMap(undoneOf);
+}
+
+export function undoneOf(record: JobRecord): Undone[] {
+  const undone = (record.undoneCommits ?? []).filter(({ commit }) => commit !== record.commit || !isReopened(record));
+  return undone.map((one) => ({ ...one, record }));
 }
 
 /** Takes their good results back, in one region's copy. */

@@ -180,8 +180,9 @@ export class ClusterOperator {
 
   trail(name: string): Promise<Trail> | null {
     const owner = this.targets().find(({ source }) => source.name === name)?.owner;
-    const ledgers = this.cluster.knownLedgers();
-    return owner ? trailIn(this.cluster.nomad, ledgers, owner, earlierResults(ledgers, owner)) : null;
+    const [{ cluster }, ledgers] = [this, this.cluster.knownLedgers()];
+    const stores = owner && { ledgers, owner, formerResults: earlierResults(ledgers, owner) };
+    return stores ? trailIn(cluster, stores, (region) => cluster.streams.isConnected(region)) : null;
   }
 
   actor(asker: Asker): Actor {

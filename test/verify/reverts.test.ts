@@ -3,7 +3,16 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
-import { createWorld, eventually, FOREVER, idle, privateNomad, startOperator, type World } from '../support/index.ts';
+import {
+  createWorld,
+  eventually,
+  FOREVER,
+  idle,
+  privateNomad,
+  startOperator,
+  startProxy,
+  type World,
+} from '../support/index.ts';
 import { count, hasSucceeded, liveVersion, plainWeb as web, scale } from './support.ts';
 import { slowTest, variants } from '../support/quick.ts';
 
@@ -516,4 +525,35 @@ test('a revert to a version that had failed leaves green the older commit that a
   await revert(w, 1);
   await w.sync();
   t.deepEqual([(await remote.status(first))?.state, (await remote.status(last))?.state], ['success', 'failure']);
+});
+
+test('wait and status see a revert that no pass has seen', async (t) => {
+  const w = await createWorld(t);
+  const first = (await w.deploy(idleWeb(1))).json.commit;
+  const second = (await w.deploy(idleWeb(2))).json.commit;
+  await w.deploy({ 'api.nomad.hcl': idle('api') });
+  await w.eu.run(idle('web', { version: 9 }));
+  t.is((await w.drover('wait')).code, 0);
+  await revert(w, 0);
+  for (const command of ['wait', `wait --commit ${second}`, 'status --exit-code']) {
+    const result = await w.drover(`${command} --json`);
+    t.is(result.code, 3, command);
+    t.regex(result.job('web').summary, /^reverted to v0 by someone in Nomad/);
+  }
+  t.is((await w.drover(`wait --commit ${first}`)).code, 0);
+
+  await w.eu.purge('web');
+  t.regex((await w.drover('wait --timeout 1s')).stderr, /no verdict/);
+});
+
+test('with a token that may not list jobs, wait has a success only from an operator that is at work', async (t) => {
+  const w = await createWorld(t);
+  for (const version of [1, 2]) await w.deploy(idleWeb(version));
+  const proxy = await startProxy(t, w.nomad.address);
+  proxy.answer(/^GET \/v1\/jobs/, 403, 'Permission denied');
+  const env = { NOMAD_ADDR: proxy.url };
+  t.is((await w.drover('status --exit-code', { env })).code, 0);
+  t.regex((await w.drover('wait --timeout 1s', { env })).stderr, /no verdict/);
+  await startOperator(w, '--lease-time 3s');
+  t.is((await w.drover('wait', { env })).code, 0);
 });

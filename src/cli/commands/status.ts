@@ -1,5 +1,6 @@
 import { jobMatcher } from '../../config/select.js';
 import type { Settings } from '../../config/settings.js';
+import { asReverted, findUnseenReverts } from '../../control/unseen-reverts.js';
 import {
   presentHeads,
   type RegionState,
@@ -30,7 +31,10 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const regions = await Promise.all([...byRegion.values()].map(stateOf));
     const isWanted = await sourceFilter(settings, dir, regions);
     const now = cluster.nomad.now();
-    const entries = statusEntries(regions, isWanted, now).filter(jobMatcher(options.only ?? []));
+    const jobs = [...byRegion.values()].flatMap((ledger) => ledger.records().filter(({ source }) => isWanted(source)));
+    const unseen = await findUnseenReverts(cluster, jobs);
+    const present = regions.map((one) => ({ ...one, records: asReverted(one.records, unseen) }));
+    const entries = statusEntries(present, isWanted, now).filter(jobMatcher(options.only ?? []));
     const holes = [...failures, ...[...byRegion.values()].flatMap(damageIn)];
     const refusals = refusalsIn(regions, isWanted, { isOneSource: isWanted !== EVERY_SOURCE });
     [...holes, ...refusals, ...unfinishedIn(regions, isWanted), ...orphansIn(regions, entries)].forEach(warn);

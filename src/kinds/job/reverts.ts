@@ -57,25 +57,25 @@ const examined = new WeakMap<JobRecord, number>();
 
 /** The same for a job that Git no longer has. */
 export async function noteRevertOfOrphan(cluster: Cluster, { record, stub }: SurveyedOrphan): Promise<void> {
-  const { key, keepCount, commit, history, rollout } = record;
+  const { key, commit, history, rollout } = record;
   const isNoted = history.some(
     (one) => one.event === 'rollback' && one.commit === commit && one.at > rollout.clock.startedAt,
   );
   const seenAt = examined.get(record) ?? rollout.pin?.jobModifyIndex;
   if (!stub || isNoted || !mayHideRevert(record) || stub.JobModifyIndex === seenAt) return;
-  const job = await readJob(cluster.nomad, key);
-  const unseen = await findUnseen(
-    cluster.nomad,
-    record,
-    job && { ...pinOf(job, keepCount), stopped: job.Stop === true },
-  );
+  const unseen = await readUnseenRevert(cluster.nomad, record);
   await cluster
     .ledger(key.region)
     .updateRecord(key, (latest) => withRevertOfOrphan(latest, record, unseen, cluster.nomad.now(key.region)));
   examined.set(record, stub.JobModifyIndex);
 }
 
-function mayHideRevert(record: JobRecord): boolean {
+export async function readUnseenRevert(nomad: NomadClient, record: JobRecord): Promise<Traces> {
+  const job = await readJob(nomad, record.key);
+  return findUnseen(nomad, record, job && { ...pinOf(job, record.keepCount), stopped: job.Stop === true });
+}
+
+export function mayHideRevert(record: JobRecord): boolean {
   const least = isLeftAlready(record) ? 2 : 1;
   return record.rollout.pin !== null && !isPruned(record) && earlierVersionsOf(record).length >= least;
 }
