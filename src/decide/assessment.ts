@@ -48,6 +48,8 @@ export interface Assessment {
   readonly earlierVersions?: readonly EarlierVersion[];
   /** How the version is doing that a change is to replace, or that a rollback restored. Left out where the job list says enough. */
   readonly outgoing?: 'up' | 'starting' | 'down' | 'unknown';
+  /** For a rollout that a restore has cut short: why it may never end. */
+  readonly stranded?: string;
   /** Undefined where the job list showed that all is running, and there are no checks to read. */
   readonly presence?: Presence;
   /** Set only while the head has an open question: the change is Git's, and to a batch job. */

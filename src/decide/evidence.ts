@@ -10,6 +10,8 @@ import type { CheckHistory } from './checks.js';
  * allocations.
  */
 export interface Evidence {
+  /** For a version that is soaked or verified: how many of the job's allocations have ever failed. */
+  readonly failures?: number;
   /** Newest first; empty if there is no such job. It may be only the newest, if that is the one being judged. */
   readonly versions: readonly LiveJob[];
   readonly evaluations: readonly Evaluation[];

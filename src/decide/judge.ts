@@ -1,4 +1,4 @@
-/** What became of one version of a job. `Status`, `Stable` and the summary counters all lie, and are never read. */
+/** What became of one version of a job. `Status`, `Stable` and the summary counters all lie, and prove no success. */
 import {
   groupsOf,
   type Job,

@@ -55,6 +55,7 @@ function awaitsChecks({ rollout: { verification, verdict } }: JobRecord): boolea
 /** What stops the job by itself, whatever it waits for. Null if nothing does. */
 function ownResult(assessment: Assessment, options: PlanOptions): JobResult | null {
   const { desired, record, action, inspection } = assessment;
+  if (assessment.stranded) return plainResult(desired, 'unknown', assessment.stranded);
   if (isJudgedAnew(assessment)) return null;
   if (action.do === 'resume' && record?.rollout.undo && !record.rollout.verdict)
     return plainResult(desired, 'failed', 'it is being rolled back');

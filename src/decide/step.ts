@@ -6,6 +6,7 @@ import { type Cause, type Clock, type Pin, type Verdict, verdictOf } from '../mo
 import type { Progress } from '../model/report.js';
 import type { Verification } from '../model/verification.js';
 import { judgeAllocations } from './allocations.js';
+import { collectedCrash } from './collected-crash.js';
 import { type Culprit, type Evidence, explained, hasEnded, type Judgement, type Underway } from './evidence.js';
 import { judge, judgeSoak } from './judge.js';
 import { unplaceableVerdict } from './silence.js';
@@ -19,6 +20,7 @@ export interface FollowPolicy extends Pick<
   readonly waitForPromotion: boolean;
   /** Nothing is promoted, dispatched or restored meanwhile. */
   readonly suspended?: boolean;
+  readonly restoredAt?: number;
 }
 
 export interface Following {
@@ -50,8 +52,9 @@ export interface Step<Text = string> {
 }
 
 export function nextStep(following: Following, policy: FollowPolicy, evidence: Evidence): Step {
-  const judgement = recoverableIfFound(judge(following.pin, following.kind, evidence), following);
   const { clock } = following;
+  const crash = clock.healthyAt === null ? null : collectedCrash(following, clock.healthyAt, evidence);
+  const judgement = crash ?? recoverableIfFound(judge(following.pin, following.kind, evidence), following);
   const idle = { progress: null, clock, stalled: false, busy: false, changesIn: Infinity };
   if (!hasEnded(judgement) && clock.healthyAt === null) return stepUnderway(following, policy, judgement, evidence.now);
   const settled = hasEnded(judgement) ? judgement : null;

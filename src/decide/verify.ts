@@ -5,6 +5,7 @@ import { holdTime, type JobSettings } from '../model/project.js';
 import { type Verdict, verdictOf } from '../model/record.js';
 import { isQuery, type Verification } from '../model/verification.js';
 import { allocationsOf, isLive } from './allocations.js';
+import { collectedCanaryCrash } from './collected-crash.js';
 import { isKept } from './counts.js';
 import { type Evidence, explained, hasEnded } from './evidence.js';
 import { awaitsPromotion, deploymentOf, isActive, judge, judgeSoak } from './judge.js';
@@ -84,7 +85,7 @@ function stepOnVersion(following: Verifying, policy: FollowPolicy, evidence: Evi
   // Canaries are watched until they are promoted, however long ago they first passed.
   const state = { ...opened(verification, 'canaries', evidence.now), canariesPassed: false };
   const since = state.window?.since ?? evidence.now;
-  const broken = judgeSoak(pin, since, evidence);
+  const broken = judgeSoak(pin, since, evidence) ?? collectedCanaryCrash(following, since, evidence);
   const idle = { progress: null, clock: following.clock, stalled: false, busy: false, changesIn: Infinity };
   if (broken) return concluded({ ...idle, ...broken }, state);
   const isFresh = policy.verify.filter(isQuery).every((check) => evidence.now < dueAt(state, check) + check.every);

@@ -48,8 +48,13 @@ export function isInForce(suspension: Suspension, now: number): boolean {
 
 export const RESTORED = 'the ledger has gone back to an earlier state, as after restoring a snapshot';
 
+/** When the last restore was noted. */
+export function lastRestore(control: Control | Unreadable): number | undefined {
+  return isUnreadable(control) ? undefined : control.restoredAt;
+}
+
 export function isRestoredSince(control: Control | Unreadable, time: number): boolean {
-  return !isUnreadable(control) && (control.restoredAt ?? -1) >= time;
+  return (lastRestore(control) ?? -1) >= time;
 }
 
 /**

@@ -40,6 +40,8 @@ export interface Clock {
   readonly startedAt: number;
   /** When its soak began. */
   readonly healthyAt: number | null;
+  /** For a version that is soaked or verified: how many of the job's allocations had failed at the last look. */
+  readonly failures?: number;
 }
 
 /** A register call that may be on its way to Nomad. */

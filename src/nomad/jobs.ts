@@ -37,6 +37,12 @@ export async function readStub(nomad: NomadClient, { region, namespace, id }: Jo
   return (await listJobs(nomad, region, namespace, id)).value.find((stub) => stub.ID === id) ?? null;
 }
 
+/** The count outlasts the allocations, and covers every version. */
+export async function readFailureCount(nomad: NomadClient, key: JobKey): Promise<number> {
+  const reply = await nomad.optional<WireStub['JobSummary']>(jobCall(key, '/summary', 'read the summary of job'));
+  return Object.values(reply?.Summary ?? {}).reduce((sum, { Failed }) => sum + Failed, 0);
+}
+
 interface ScaleStatus {
   readonly TaskGroups: Readonly<
     Record<

@@ -15,7 +15,7 @@ import { outcomeOfUnselected } from '../decide/resources/status.js';
 import { outcomeForOthers, settledResult } from '../decide/results.js';
 import { cleanCommit, leavingJobs, pruneContext, type Survey } from '../decide/survey.js';
 import type { Permit, Recency } from '../kinds/kind.js';
-import { suspensionOf } from '../model/control.js';
+import { lastRestore, suspensionOf } from '../model/control.js';
 import { keyText } from '../model/identity.js';
 import type { Outcome } from '../model/outcome.js';
 import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
@@ -104,6 +104,7 @@ export class Gatekeeper {
         return {
           ...(desired?.settings ?? DEFAULT_JOB_SETTINGS),
           waitForPromotion,
+          restoredAt: lastRestore(control),
           ...(suspended && { promoteAfter: null, suspended }),
         };
       },

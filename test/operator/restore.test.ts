@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
@@ -304,4 +304,38 @@ test('one stale answer is not taken for a restore', async (t) => {
   t.is(fault.hits, 1);
   await w.commit({ 'rpc.nomad.hcl': idle('rpc', { version: 3 }) });
   await operator.job('rpc', { outcome: 'deployed', version: 2 });
+});
+
+slowTest('what was under way at the snapshot is unknown, and the advice lets a rollout end well', async (t) => {
+  const nomad = await privateNomad(t, { servers: 1 });
+  const w = await createWorld(t, { nomad });
+  const [runs, gate] = [join(w.tmp, 'runs'), join(w.tmp, 'gate')];
+  await w.commit({
+    'migrate.nomad.hcl': batch('migrate', `echo 1 >> ${runs}; until [ -e ${gate} ]; do sleep 0.1; done`),
+    'web.nomad.hcl': good('web', {
+      update: { min_healthy_time: '5s', healthy_deadline: '1m', progress_deadline: '5m' },
+    }),
+  });
+  const first = w.spawn('sync');
+  await first.until(async () => (await w.eu.running('web')).length + (await w.eu.running('migrate')).length === 2);
+  const restore = await snapshotOf(nomad);
+  writeFileSync(gate, '');
+  t.is((await first.done).code, 0);
+  await restore();
+  await w.drover('suspend --all --restored');
+
+  for (const command of ['plan', 'sync', 'status']) {
+    const result = await w.drover(`${command} --json`);
+    for (const id of ['migrate', 'web']) t.like(result.job(id), { outcome: 'unknown' }, `${command} ${id}`);
+    t.regex(result.job('migrate').summary, /was running at the snapshot/);
+  }
+  const [alloc] = await w.eu.running('web');
+  t.regex((await w.drover('plan --json')).job('web').summary, new RegExp(`nomad alloc stop .* ${alloc.slice(0, 8)}`));
+  await w.eu.post(`/v1/allocation/${alloc}/stop`, {});
+  await w.drover('resume --all');
+  await w.commit({ 'drover.toml': 'exclude = ["migrate.nomad.hcl"]' });
+  await eventually(async () => (await w.sync()).code === 0);
+  const status = await w.drover('status --exit-code');
+  t.is(status.code, 0, status.output);
+  t.is(readFileSync(runs, 'utf8'), '1\n');
 });

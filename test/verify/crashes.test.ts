@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { createWorld, eventually, FOREVER, gated, good, idle, privateNomad, type World } from '../support/index.ts';
+import { variants } from '../support/quick.ts';
 import { hasSucceeded, liveVersion, settings, SMOKE, verifiedWorld, web } from './support.ts';
 
 /** It notes each run, with the version that it was told of. */
@@ -100,8 +101,32 @@ test('a crash during verification counts though Nomad has collected the allocati
     await w.eu.put('/v1/system/gc');
     return (await w.eu.get('/v1/job/web/allocations')).every(({ ID }) => ID !== crashed);
   });
+  // That takes the crash out of Nomad's count of failures too.
+  await w.eu.put('/v1/system/reconcile/summaries');
   t.regex((await w.sync()).job('web').summary, /rolled back to v0.*was rescheduled/);
 });
+
+for (const then of variants(['scaled', 'left down'])) {
+  test(`a collected crash that nothing has replaced counts, if the job is then ${then}`, async (t) => {
+    const w = await createWorld(t, { nomad: await privateNomad(t) });
+    await w.deploy({ 'web.nomad.hcl': good('web') });
+    await w.commit({
+      'web.nomad.hcl': good('web', { version: 2, reschedule: { attempts: 0, unlimited: false } }),
+      'drover.toml': '[[jobs]]\npath = "web.nomad.hcl"\nverify_for = "5m"\nkeep_count = ["*"]\n',
+    });
+    const sync = w.spawn('sync');
+    await sync.until(async () => /is being verified/.test((await w.drover('status')).stdout));
+    await sync.kill('SIGKILL');
+    const [crashed] = await w.eu.running('web');
+    await w.eu.post(`/v1/client/allocation/${crashed}/signal`, { Signal: 'SIGKILL' });
+    await eventually(async () => {
+      await w.eu.put('/v1/system/gc');
+      return (await w.eu.get('/v1/job/web/allocations')).every(({ ID }) => ID !== crashed);
+    });
+    if (then === 'scaled') await w.eu.scale('web', 'app', 2);
+    t.regex((await w.sync()).job('web').summary, /rolled back to v0.*has since collected it/);
+  });
+}
 
 test('a job is not verified by the old smoke test while the file of the new one is broken', async (t) => {
   const w = await verifiedWorld(t, settings(SMOKE));

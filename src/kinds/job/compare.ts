@@ -32,7 +32,7 @@ import type { CompareOptions, Scope, Subject } from '../kind.js';
 import { deployedTexts } from './deployed-text.js';
 import { type Audience, inspectJob } from './inspect.js';
 import { noteEarlierVersions } from './old-versions.js';
-import { unconfirmedRestore } from './phantoms.js';
+import { unconfirmedRestore, withStranded } from './phantoms.js';
 import { lookAtService, needsLook, withOutgoing } from './presence.js';
 import type { Recall } from './restore.js';
 import { withReverts, withUnseenRevert } from './reverts.js';
@@ -77,7 +77,7 @@ export async function assessJob(
     if (assessment.action.do === 'apply' && !scope.catalog.isEmpty) return await withNeeds(assessment, scope);
     return needsLook(assessment, { wasDown: isInDoubt || Boolean(previous?.presence?.trouble) })
       ? { ...assessment, presence: await lookAtService(cluster, assessment, scope.catalog) }
-      : assessment;
+      : await withStranded(cluster, assessment);
   } catch (error) {
     return { ...known, action: failureAction(error, desired) };
   }

@@ -2,13 +2,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EventStreams } from '../../cluster/streams.js';
 import type { CheckHistory } from '../../decide/checks.js';
+import type { Evidence } from '../../decide/evidence.js';
 import type { Following, FollowPolicy } from '../../decide/step.js';
+import { verdictAfterRestore, whyStranded } from '../../decide/stranded.js';
 import { type VerifiedStep, verifiedStep, withoutOldVerdicts } from '../../decide/verify.js';
 import type { JobKey } from '../../model/identity.js';
-import type { LiveJob } from '../../model/job.js';
+import { keepsRunning, type LiveJob } from '../../model/job.js';
 import { isBad } from '../../model/outcome.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError } from '../../nomad/errors.js';
+import { readFailureCount } from '../../nomad/jobs.js';
 import { steerDeployment } from '../../nomad/rollouts.js';
 import type { CheckReaders } from './checks.js';
 import { gatherEvidence, withChecks } from './evidence.js';
@@ -54,8 +57,16 @@ export async function* followRollout(
   let known = justRead;
   let promotions = 0;
   let checks: CheckHistory | undefined;
+  const withRestore = (verdict: Look['verdict'], evidence: Evidence): Look['verdict'] => {
+    const { restoredAt = 0 } = policy();
+    return start.clock.startedAt < restoredAt
+      ? verdictAfterRestore(verdict, whyStranded(key, evidence, restoredAt))
+      : verdict;
+  };
   const look = async (): Promise<Look> => {
-    const gathered = await gatherEvidence(nomad, key, following.pin.version, known);
+    const isHeldBack = keepsRunning(following.kind) && (following.verification !== undefined || policy().soak > 0);
+    const counted = isHeldBack && { failures: await readFailureCount(nomad, key) };
+    const gathered = { ...counted, ...(await gatherEvidence(nomad, key, following.pin.version, known)) };
     const soaking = following.clock.healthyAt !== null || Boolean(following.verification?.window);
     const seen = following.rechecks ? withoutOldVerdicts(gathered) : gathered;
     const evidence = await withChecks(cluster, key, seen, { version: following.pin.version, soaking, before: checks });
@@ -64,7 +75,10 @@ export async function* followRollout(
     if (verifier && following.verification?.window && live?.Version === following.pin.version) {
       following = { ...following, verification: await verifier.probe(following.verification, policy(), evidence) };
     }
-    return { ...verifiedStep(following, policy(), evidence), live, versions: evidence.versions, promoted: false };
+    const step = verifiedStep(following, policy(), evidence);
+    const verdict = step.restores ? step.verdict : withRestore(step.verdict, evidence);
+    const clock = { ...step.clock, ...counted };
+    return { ...step, verdict, clock, busy: step.busy && !verdict, live, versions: evidence.versions, promoted: false };
   };
   try {
     for (;;) {

@@ -84,8 +84,11 @@ export class Tracker {
   /** Nomad updates an allocation in place, and calls that done, whether or not it has a process. */
   private async doubtAfterRestore(redact: Redactor): Promise<Ending | null> {
     const { cluster } = this.context;
-    const vitals = unconfirmedRestore(cluster, this.record) !== null && (await readVitals(cluster, this.record.key));
-    if (!vitals || vitals.state === 'up') return null;
+    const [{ key }, confirmedAt] = [this.record, cluster.nomad.now(this.record.key.region)];
+    const vitals = unconfirmedRestore(cluster, this.record) !== null && (await readVitals(cluster, key));
+    if (!vitals) return null;
+    if (vitals.state === 'up')
+      return this.ledger.updateRecord(key, (now) => ({ ...now, confirmedAt })).then(() => null);
     const reasons = tidyReasons(vitals.reasons, redact);
     return { ended: 'setback', result: plainResult(this.desired, 'unknown', redact(vitals.summary), reasons) };
   }

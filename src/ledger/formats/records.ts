@@ -101,7 +101,7 @@ const rollout = z.looseObject({
   rechecks: z.optional(flag),
   mayBeReverted: z.optional(flag),
   planned: z.optional(flag),
-  clock: z.looseObject({ startedAt: number, healthyAt: maybeNumber }),
+  clock: z.looseObject({ startedAt: number, healthyAt: maybeNumber, failures: z.optional(number) }),
   soaks: flag,
   verdict: z.nullable(verdict),
   diverges: texts,
