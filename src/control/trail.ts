@@ -19,10 +19,11 @@ import { type Ledger, readable } from '../ledger/ledger.js';
 import { leasePrefix } from '../ledger/paths.js';
 import { undoneIn, undoneOf } from '../ledger/undone.js';
 import type { CommitJob, CommitResults, Trail } from '../model/commit-results.js';
-import type { Head } from '../model/head.js';
+import type { Head, SyncedCommit } from '../model/head.js';
 import { keyText } from '../model/identity.js';
 import type { Deployment } from '../model/live.js';
 import { isGood } from '../model/outcome.js';
+import type { JobRecord } from '../model/record.js';
 import { entryLabel, keyOfEntry, locate } from '../model/report.js';
 import { type AnyRecord, isResourceRecord } from '../model/resource.js';
 import { isNomadError } from '../nomad/errors.js';
@@ -115,6 +116,14 @@ function isUnhindered(heads: readonly Head[]): (record: AnyRecord) => boolean {
   return ({ key, retry }) => !retry || !hindered.includes(keyText(key));
 }
 
+/** What came from uncommitted files is no commit's to answer for. */
+function undoTroubles(record: JobRecord, { reverted, hidden }: UnseenReverts, head?: SyncedCommit): Trail['troubles'] {
+  const now = reverted.get(keyText(record.key)) ?? hidden.get(keyText(record.key));
+  const trouble = now ? recordedJob(now) : undoTrouble(record, head?.seenAt);
+  if (!trouble || record.commit === null) return [];
+  return [record.commit, head?.sha ?? null].map((commit) => ({ ...trouble, commit }));
+}
+
 function storedTrail({ ledgers, owner, formerResults }: Stores, unseen: UnseenReverts): Trail {
   const [head] = ledgers.flatMap((ledger) => syncedCommit(ledger, owner) ?? []).sort((a, b) => b.seenAt - a.seenAt);
   const all = ledgers.flatMap((ledger) => asReverted(ledger.allRecords(), unseen));
@@ -142,15 +151,10 @@ function storedTrail({ ledgers, owner, formerResults }: Stores, unseen: UnseenRe
         : [];
     }),
   );
-  const undoing = records.flatMap((record) => {
-    if (isResourceRecord(record)) return [];
-    const trouble = unseen.reverted.has(keyText(record.key)) ? recordedJob(record) : undoTrouble(record, head?.seenAt);
-    return trouble ? [record.commit, head?.sha ?? null].map((commit) => ({ ...trouble, commit })) : [];
-  });
+  const undoing = records.flatMap((record) => (isResourceRecord(record) ? [] : undoTroubles(record, unseen, head)));
   return {
     line: head ? [head.sha, ...(head.ancestors ?? [])] : [],
     branch: head?.branch ?? null,
-    needsOperator: unseen.isIncomplete,
     commits: [...commits.values()],
     managed: records.map((record) => ({
       ...record.key,
@@ -163,7 +167,7 @@ function storedTrail({ ledgers, owner, formerResults }: Stores, unseen: UnseenRe
       ...undoing,
       ...heads.flatMap(({ commit, standing }) =>
         standing.results
-          .filter(({ outcome }) => !isGood(outcome))
+          .filter(({ outcome, since }) => !isGood(outcome) && since?.commit !== null)
           .map((result) => {
             const { outcome, summary, version, reasons } = result;
             return { ...locate(result), outcome, summary, version, reasons, open: false, commit: commit?.sha ?? null };

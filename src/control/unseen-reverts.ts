@@ -1,38 +1,48 @@
 /** A revert in Nomad takes a good verdict back at once, though only a pass writes that into the ledger. */
 import type { Cluster } from '../cluster/cluster.js';
 import { isSameRollout } from '../decide/records.js';
-import { beforeReplacement } from '../decide/undone.js';
+import { beforeReplacement, type UnseenRevert } from '../decide/undone.js';
 import { mayHideRevert, readUnseenRevert } from '../kinds/job/reverts.js';
 import { readable } from '../ledger/ledger.js';
+import type { Head } from '../model/head.js';
 import { keyText } from '../model/identity.js';
-import type { JobRecord } from '../model/record.js';
+import { type JobRecord, verdictOf } from '../model/record.js';
+import { entryLabel } from '../model/report.js';
 import type { AnyRecord } from '../model/resource.js';
 import { isNomadError } from '../nomad/errors.js';
+import { readJob } from '../nomad/jobs.js';
 
+const NO_TRACE =
+  'it is gone from Nomad, or has changed too often to show whether it was reverted; the next pass looks into that';
+const HIDDEN =
+  'this token may not read it, so a revert would go unseen; give it list-jobs and read-job, or use --operator';
+
+/** Records by key as text, each with the verdict that it has now. */
 export interface UnseenReverts {
-  /** The records of the reverted jobs, by key as text, each with the verdict that the revert gives it. */
+  /** `failed` where there was a revert, and `unknown` where there may have been one. */
   readonly reverted: ReadonlyMap<string, JobRecord>;
-  /** A job that could have been reverted is purged, or hidden from the token. */
-  readonly isIncomplete: boolean;
+  /** Those whose jobs the token may not read. */
+  readonly hidden: ReadonlyMap<string, JobRecord>;
 }
 
 /** Only a job whose index has moved since its record is read. */
 export async function findUnseenReverts(cluster: Cluster, records: readonly JobRecord[]): Promise<UnseenReverts> {
-  const reverted = new Map<string, JobRecord>();
+  const [reverted, hidden] = [new Map<string, JobRecord>(), new Map<string, JobRecord>()];
   const candidates = records.filter((record) => mayHideRevert(record) && !isUnderWay(record));
-  let isIncomplete = false;
   const regions = [...new Set(candidates.map(({ key }) => key.region))].map(async (region) => {
-    const stubs = await cluster.listJobs(region).catch(nullIfForbidden);
+    const [stubs, closed] = [await cluster.listJobs(region).catch(nullIfForbidden), new Set<string>()];
     for (const record of candidates.filter(({ key }) => key.region === region)) {
-      const [stub, { pin, undo }] = [stubs?.get(keyText(record.key)), record.rollout];
-      if (stub && stub.JobModifyIndex === (undo?.pin ?? pin)?.jobModifyIndex) continue;
-      const now = stub && (await withRevert(cluster, record).catch(nullIfForbidden));
-      if (!now) isIncomplete = true;
-      else if (now !== record) reverted.set(keyText(record.key), now);
+      const [{ key, rollout }, name] = [record, keyText(record.key)];
+      const stub = stubs?.get(name);
+      if (stub && stub.JobModifyIndex === (rollout.undo?.pin ?? rollout.pin)?.jobModifyIndex) continue;
+      const now = closed.has(key.namespace) ? null : await asItStands(cluster, record).catch(nullIfForbidden);
+      if (now === null) closed.add(key.namespace);
+      if (now === null && isGreen(record)) hidden.set(name, inDoubt(record, HIDDEN));
+      if (now && now !== record) reverted.set(name, now);
     }
   });
   await Promise.all(regions);
-  return { reverted, isIncomplete };
+  return { reverted, hidden };
 }
 
 export function asReverted<R extends AnyRecord>(records: readonly R[], { reverted }: UnseenReverts): (R | JobRecord)[] {
@@ -44,14 +54,35 @@ function isUnderWay({ rollout: { verdict, undo, cause } }: JobRecord): boolean {
   return !verdict?.final && (undo !== undefined || cause === 'git' || cause === 'retry');
 }
 
-async function withRevert(cluster: Cluster, record: JobRecord): Promise<JobRecord> {
-  const { buriedRevert } = await readUnseenRevert(cluster.nomad, record);
-  if (!buriedRevert) return record;
-  // Drover itself may have gone back to that version since the record was read. It says so there first.
-  const latest = readable(await cluster.ledger(record.key.region).readRecord(record.key));
-  const isAsItWas =
-    latest && isSameRollout(latest, record) && latest.rollout.undo?.startedAt === record.rollout.undo?.startedAt;
-  return isAsItWas ? beforeReplacement(latest, { buriedRevert }, cluster.nomad.now(record.key.region)) : record;
+function isGreen({ rollout, retry }: JobRecord): boolean {
+  return rollout.verdict?.outcome === 'deployed' && retry === null;
+}
+
+async function asItStands(cluster: Cluster, record: JobRecord): Promise<JobRecord> {
+  const [{ nomad }, { key, rollout }] = [cluster, record];
+  const job = await readJob(nomad, key);
+  const isSameJob = job !== null && job.CreateIndex === rollout.pin?.createIndex;
+  const { buriedRevert, hasUnseenVersions }: UnseenRevert = isSameJob
+    ? await readUnseenRevert(nomad, record, job)
+    : { hasUnseenVersions: true };
+  if (!buriedRevert && !(hasUnseenVersions && isGreen(record))) return record;
+  // Drover itself may have changed the job since the record was read. It says so there first.
+  const ledger = cluster.ledger(key.region);
+  const latest = readable(await ledger.readRecord(key));
+  if (!latest || !isSameRollout(latest, record) || latest.rollout.undo?.startedAt !== rollout.undo?.startedAt)
+    return record;
+  if (buriedRevert) return beforeReplacement(latest, { buriedRevert }, nomad.now(key.region));
+  const isSeen = latest.removal !== undefined || ledger.heads().some((head) => tellsOf(head, latest));
+  return isSeen || !isGreen(latest) ? record : inDoubt(latest, NO_TRACE);
+}
+
+/** Whether the last pass had more to say of the job than its record does. */
+function tellsOf({ standing, orphaned = [] }: Head, { key }: JobRecord): boolean {
+  return [...standing.results.map(entryLabel), ...orphaned].includes(keyText(key));
+}
+
+function inDoubt(record: JobRecord, why: string): JobRecord {
+  return { ...record, rollout: { ...record.rollout, verdict: verdictOf('unknown', why, { final: false }) } };
 }
 
 function nullIfForbidden(error: unknown): null {

@@ -204,7 +204,7 @@ function lateVerdict(job: CommitJob, record: AnyRecord | null, sha: string): Com
   );
   if (last)
     return { ...job, outcome: last.event as Outcome, summary: last.summary, version: last.version, open: false };
-  const summary = 'a newer commit came before it had a verdict';
+  const summary = 'a newer commit or an uncommitted edit came before it had a verdict';
   return job.outcome === null ? { ...job, outcome: 'superseded', summary, open: false } : { ...job, open: false };
 }
 

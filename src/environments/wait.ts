@@ -7,7 +7,6 @@ import type { CommitJob, Trail } from '../model/commit-results.js';
 import { formatDuration } from '../model/duration.js';
 import { DroverError, FileError, UnavailableError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
-import { isGood } from '../model/outcome.js';
 import type { Selectable } from '../model/project.js';
 import type { History, Snapshot } from '../model/snapshot.js';
 import { isNomadError } from '../nomad/errors.js';
@@ -46,7 +45,7 @@ export async function* followCommit(
   if (owner.name === null) await refuseBrokenSettings(files, sha);
   const changes = new CommitChanges(snapshot, history, sha);
   const started = performance.now();
-  const heard = { mark: '', at: started, times: 0 };
+  const heard = { mark: '', at: started };
   let originAskedAt = started;
   for (; ; await sleep(PAUSE)) {
     const isSilent = performance.now() - heard.at > SILENCE;
@@ -57,9 +56,8 @@ export async function* followCommit(
       const jobs = found && (await isForcedBack(request, trail)) ? null : found;
       yield jobs;
       const isHeard = mark !== heard.mark;
-      if (isHeard) Object.assign(heard, { mark, at: performance.now(), times: heard.times + 1 });
-      const isVouchedFor = !trail.needsOperator || heard.times > 1;
-      if (jobs?.every(({ outcome }) => outcome !== null) && (isVouchedFor || hasGoneBadly(jobs))) return;
+      if (isHeard) Object.assign(heard, { mark, at: performance.now() });
+      if (jobs?.every(({ outcome }) => outcome !== null)) return;
       if (isSilent && !isHeard) {
         const name = jobs ? owner.name : await nameAtTip(request, owner.name);
         if (name === owner.name) throw noOperator(request, owner);
@@ -80,10 +78,6 @@ export async function* followCommit(
       );
     }
   }
-}
-
-function hasGoneBadly(jobs: readonly CommitJob[]): boolean {
-  return jobs.some(({ outcome }) => outcome !== null && !isGood(outcome));
 }
 
 function unanswered({ sha, timeout }: WaitRequest): never {

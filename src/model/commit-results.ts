@@ -37,8 +37,6 @@ export interface Trail {
   readonly line: readonly string[];
   readonly branch: string | null;
   readonly commits: readonly CommitResults[];
-  /** A job could not be seen in Nomad, so only an operator that is at work would have told of its revert. */
-  readonly needsOperator: boolean;
   /** What has a record. `reads` are the inputs of its render. */
   readonly managed: readonly (Located & { readonly reads: readonly string[] })[];
   /** What is not well now, while `commit` is the newest. */

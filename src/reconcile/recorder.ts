@@ -54,7 +54,8 @@ export class Recorder {
 
   private async saveIn(ledger: Ledger, home: Home, status: PassStatus | undefined): Promise<void> {
     const { results: before, commit: newest } = readable(ledger.head(home.owner)) ?? {};
-    const [sha, resources] = [status?.commit?.sha, status?.resources ?? []];
+    // Uncommitted edits overtake a commit as a later one does.
+    const [sha, resources] = [status?.clean ? status.commit?.sha : undefined, status?.resources ?? []];
     const store = new CommitStore(ledger, home.owner);
     const open = new Set(before?.open);
     let digest = before?.digest ?? '';
@@ -99,7 +100,10 @@ export class Recorder {
       const head = { ...rest, ...(this.refused && { refused: this.refused }) };
       // Another process may have left commits open since the head was read.
       const others = head.results?.open.filter((id) => !before?.open.includes(id)) ?? [];
-      const results = { digest, open: [...new Set([...others, ...open])].slice(-MOST_OPEN) };
+      const results = {
+        digest: status?.clean === false ? 'edited' : digest,
+        open: [...new Set([...others, ...open])].slice(-MOST_OPEN),
+      };
       return standingIn(withRenderCost(digest === '' ? head : { ...head, results }, status), ledger, home, status);
     });
   }

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { bad, createWorld, gated, good, idle, startProxy } from '../support/index.ts';
+import { bad, createWorld, gated, good, idle, startOperator, startProxy } from '../support/index.ts';
 import { deploymentIs, expectOutcome } from './expect.ts';
 import { variants } from '../support/quick.ts';
 
@@ -97,6 +97,40 @@ test('what was deployed from uncommitted files belongs to the commit that then h
   t.is((await w.drover('status --json')).job('web').commit, sha);
   await w.drover('rollback web');
   t.is((await remote.status(sha))?.state, 'failure');
+});
+
+test('a commit has its own verdict while an operator deploys uncommitted edits on top of it', async (t) => {
+  const w = await createWorld(t);
+  const remote = await w.publish();
+  await w.deploy({ 'web.nomad.hcl': good('web') });
+  const sha = await w.commit({
+    'web.nomad.hcl': good('web', { version: 2 }),
+    'drover.toml': '[defaults]\nverify_for = "3s"',
+  });
+  const operator = await startOperator(w, '--interval 1s');
+  await operator.until(async () => (await w.eu.job('web')).Version === 1);
+  w.repo.write({ 'web.nomad.hcl': `${good('web', { version: 2 })}\n# unfinished` });
+  t.is((await w.drover('wait --json')).job('web').outcome, 'deployed');
+  await operator.until(async () => (await remote.status(sha))?.state === 'success');
+
+  w.repo.write({ 'web.nomad.hcl': good('web', { version: 3 }) });
+  await operator.job('web', { outcome: 'deployed', version: 2 });
+  await w.drover('rollback web');
+  t.is((await w.drover('wait')).code, 0);
+});
+
+test('a commit that was undone from under an uncommitted edit is green once it is deployed again', async (t) => {
+  const w = await createWorld(t);
+  const files = (version: number) => ({ 'web.nomad.hcl': idle('web', { version }) });
+  for (const version of [1, 2]) await w.deploy(files(version));
+  w.repo.write(files(3));
+  await w.sync();
+  await w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion: 0 });
+  await w.sync();
+  t.is((await w.drover('wait')).code, 3);
+  w.repo.write(files(2));
+  await w.sync();
+  t.is((await w.drover('wait')).code, 0);
 });
 
 test('a pass with --only posts no summary', async (t) => {

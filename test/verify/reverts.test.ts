@@ -3,16 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
-import {
-  createWorld,
-  eventually,
-  FOREVER,
-  idle,
-  privateNomad,
-  startOperator,
-  startProxy,
-  type World,
-} from '../support/index.ts';
+import { createWorld, eventually, FOREVER, idle, privateNomad, startOperator, type World } from '../support/index.ts';
 import { count, hasSucceeded, liveVersion, plainWeb as web, scale } from './support.ts';
 import { slowTest, variants } from '../support/quick.ts';
 
@@ -543,17 +534,26 @@ test('wait and status see a revert that no pass has seen', async (t) => {
   t.is((await w.drover(`wait --commit ${first}`)).code, 0);
 
   await w.eu.purge('web');
-  t.regex((await w.drover('wait --timeout 1s')).stderr, /no verdict/);
+  for (const command of ['wait', 'status --exit-code'])
+    t.is((await w.drover(`${command} --json`)).job('web').outcome, 'unknown');
+  t.regex((await w.drover('status --exit-code --only wbe')).stderr, /matches no job/);
 });
 
-test('with a token that may not list jobs, wait has a success only from an operator that is at work', async (t) => {
+test('a revert that no pass has seen outlasts the versions that an autoscaler makes', async (t) => {
+  const w = await createWorld(t);
+  await w.commit({ 'drover.toml': '[defaults]\nkeep_count = ["*"]' });
+  for (const version of [1, 2]) await w.deploy(web(version, { update: { max_parallel: 0 } }));
+  await revert(w, 0);
+  for (const to of [0, 1, 0, 1, 0, 1]) await scale(w, to);
+  t.like((await w.drover('wait --json')).job('web'), { outcome: 'failed' });
+});
+
+test('with a token that may not read a job, wait has no success, and status goes by the ledger', async (t) => {
   const w = await createWorld(t);
   for (const version of [1, 2]) await w.deploy(idleWeb(version));
-  const proxy = await startProxy(t, w.nomad.address);
-  proxy.answer(/^GET \/v1\/jobs/, 403, 'Permission denied');
-  const env = { NOMAD_ADDR: proxy.url };
-  t.is((await w.drover('status --exit-code', { env })).code, 0);
-  t.regex((await w.drover('wait --timeout 1s', { env })).stderr, /no verdict/);
-  await startOperator(w, '--lease-time 3s');
-  t.is((await w.drover('wait', { env })).code, 0);
+  (await w.proxy()).answer(/^GET \/v1\/job/, 403, 'Permission denied');
+  t.is((await w.drover('status --exit-code')).code, 0);
+  const waited = await w.drover('wait');
+  t.is(waited.code, 1);
+  t.regex(waited.stdout, /give it list-jobs and read-job/);
 });

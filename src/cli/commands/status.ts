@@ -13,6 +13,7 @@ import type { Ledger } from '../../ledger/ledger.js';
 import { isFromEarlierTurn } from '../../model/commit-results.js';
 import { UNNAMED_OWNER } from '../../model/control.js';
 import { formatDuration } from '../../model/duration.js';
+import { DroverError } from '../../model/errors.js';
 import { sameSource, shortSha, type SourceId } from '../../model/identity.js';
 import { exitCodeOf, isGood } from '../../model/outcome.js';
 import { entryLabel } from '../../model/report.js';
@@ -22,6 +23,8 @@ import { withCluster, withSnapshot } from '../context.js';
 import { print, printJson, stdoutStyle, warn } from '../output.js';
 import { outcomeStyle, table } from '../terminal/index.js';
 
+const NO_JOBS = 'No managed jobs. "drover sync" deploys some.';
+const NO_MATCH = '--only matches no managed job.';
 const EVERY_SOURCE = (): boolean => true;
 
 export function status(settings: Settings, dir?: string): Promise<number> {
@@ -35,14 +38,12 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const unseen = await findUnseenReverts(cluster, jobs);
     const present = regions.map((one) => ({ ...one, records: asReverted(one.records, unseen) }));
     const entries = statusEntries(present, isWanted, now).filter(jobMatcher(options.only ?? []));
+    requireMatch(settings, entries);
     const holes = [...failures, ...[...byRegion.values()].flatMap(damageIn)];
     const refusals = refusalsIn(regions, isWanted, { isOneSource: isWanted !== EVERY_SOURCE });
     [...holes, ...refusals, ...unfinishedIn(regions, isWanted), ...orphansIn(regions, entries)].forEach(warn);
     if (options.json) printJson(newestCommit(regions, isWanted), entries);
-    else
-      print(
-        entries.length === 0 ? 'No managed jobs. "drover sync" deploys some.' : statusTable(settings, entries, now),
-      );
+    else print(entries.length > 0 ? statusTable(settings, entries, now) : options.only ? NO_MATCH : NO_JOBS);
     if (!options.json) print(suspensionLines(regions, now).map(oneLine).join('\n'));
     const outcomes = options['exit-code']
       ? [...entries.map(({ outcome }) => outcome), ...refusals.map(() => 'invalid' as const)]
@@ -52,6 +53,12 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     if (isStranger) warn('the ledger has nothing of this source; if it has moved, sync it once with --adopt');
     return exitCodeOf(holes.length > 0 || isStranger ? [...outcomes, 'unknown'] : outcomes);
   });
+}
+
+/** A slip in `--only` must not pass for a success. */
+export function requireMatch({ options }: Settings, entries: readonly unknown[]): void {
+  if (options.only && options['exit-code'] && entries.length === 0)
+    throw new DroverError(`--only ${options.only.join(', ')} matches no job`, '"drover status" lists them.');
 }
 
 async function stateOf(ledger: Ledger): Promise<RegionState> {

@@ -31,7 +31,7 @@ export async function wait(given: Settings, dir?: string): Promise<number> {
     if (!sha)
       throw new DroverError(
         `this clone has no commit "${truncate(named ?? '', 64)}"`,
-        'Fetch it, and give at least 7 characters of its id.',
+        'Fetch it, and give at least 7 characters of its id. "git rev-parse" gives the id for a name.',
       );
     const isLocal =
       remoteUrl !== null && settings.options.repo === undefined && sha === history.sha && !(await history.isPushed());

@@ -3,9 +3,11 @@ import type { Cluster } from '../../cluster/cluster.js';
 import { type Action, mayBeRevert } from '../../decide/action.js';
 import type { Inspection } from '../../decide/assessment.js';
 import type { Comparison } from '../../decide/comparison.js';
+import { isKept } from '../../decide/counts.js';
 import { earlierVersionsOf, goesFurtherBack, isChangedSincePin, revertedTo } from '../../decide/rollback.js';
 import type { SurveyedOrphan } from '../../decide/survey.js';
 import { withRevertOfOrphan } from '../../decide/undone.js';
+import { groupsOf, type LiveJob } from '../../model/job.js';
 import { holds, isPruned, type JobRecord, type Pin } from '../../model/record.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { rememberedEvaluations } from '../../nomad/events.js';
@@ -63,16 +65,21 @@ export async function noteRevertOfOrphan(cluster: Cluster, { record, stub }: Sur
   );
   const seenAt = examined.get(record) ?? rollout.pin?.jobModifyIndex;
   if (!stub || isNoted || !mayHideRevert(record) || stub.JobModifyIndex === seenAt) return;
-  const unseen = await readUnseenRevert(cluster.nomad, record);
+  const job = await readJob(cluster.nomad, key);
+  const unseen = await findUnseen(cluster.nomad, record, job && liveOf(job, record));
   await cluster
     .ledger(key.region)
     .updateRecord(key, (latest) => withRevertOfOrphan(latest, record, unseen, cluster.nomad.now(key.region)));
   examined.set(record, stub.JobModifyIndex);
 }
 
-export async function readUnseenRevert(nomad: NomadClient, record: JobRecord): Promise<Traces> {
-  const job = await readJob(nomad, record.key);
-  return findUnseen(nomad, record, job && { ...pinOf(job, record.keepCount), stopped: job.Stop === true });
+/** The same for those who only read the ledger. */
+export function readUnseenRevert(nomad: NomadClient, record: JobRecord, job: LiveJob): Promise<Traces> {
+  return findTraces(nomad, record, liveOf(job, record));
+}
+
+function liveOf(job: LiveJob, { keepCount }: JobRecord): Pin & { readonly stopped: boolean } {
+  return { ...pinOf(job, keepCount), stopped: job.Stop === true };
 }
 
 export function mayHideRevert(record: JobRecord): boolean {
@@ -84,32 +91,37 @@ function isLeftAlready({ rollout: { undo, verdict } }: JobRecord): boolean {
   return undo !== undefined || holds(verdict);
 }
 
-/** Where the record's own version has been given up, a revert matters only if it goes further back. */
 async function findUnseen(nomad: NomadClient, record: JobRecord, live: Live): Promise<Traces> {
-  if (!isLeftAlready(record)) return findTraces(nomad, record, live);
-  const { buriedRevert } = live ? await findTraces(nomad, record, live) : {};
-  return buriedRevert && goesFurtherBack(record, buriedRevert) ? { buriedRevert } : {};
+  if (!live) return isLeftAlready(record) ? {} : tracesInEvaluations(nomad, record, {});
+  // Many versions by hand are no sign of a revert where the job still runs: a scale makes one each time.
+  const { buriedRevert } = await findTraces(nomad, record, live);
+  return buriedRevert ? { buriedRevert } : {};
 }
 
-async function findTraces(nomad: NomadClient, record: JobRecord, live: Live): Promise<Traces> {
-  if (!live) return tracesInEvaluations(nomad, record, {});
+/** Where the record's own version has been given up, a revert matters only if it goes further back. */
+async function findTraces(nomad: NomadClient, record: JobRecord, live: NonNullable<Live>): Promise<Traces> {
   if (!isChangedSincePin(record, live)) return {};
   const to = revertedTo(record, live);
   const isRevert = to && !live.stopped && !(await wasScaledTo(nomad, record.key, live.jobModifyIndex));
-  // Many versions by hand are no sign of a revert where the job still runs: a scale makes one each time.
-  return { buriedRevert: isRevert ? to : (await tracesInVersions(nomad, record)).buriedRevert };
+  const traces = isRevert ? { buriedRevert: to } : await tracesInVersions(nomad, record);
+  const isNews = !isLeftAlready(record) || (traces.buriedRevert && goesFurtherBack(record, traces.buriedRevert));
+  return isNews ? traces : {};
 }
 
 /** For a job that someone went on to scale, edit or stop before a pass had seen a revert. */
 async function tracesInVersions(nomad: NomadClient, record: JobRecord): Promise<Traces> {
   const { key, keepCount, rollout } = record;
-  const versions = (await readVersions(nomad, key)).map((one) => pinOf(one, keepCount));
+  const jobs = await readVersions(nomad, key);
+  const versions = jobs.map((one) => pinOf(one, keepCount));
+  // A scale can then have made no version equal to an earlier one.
+  const areAllKept = jobs.every((one) => groupsOf(one).every((group) => isKept(group, keepCount)));
   for (const [at, pin] of versions.entries()) {
     if (pin.fingerprint === rollout.pin?.fingerprint || pin.jobModifyIndex <= (rollout.pin?.jobModifyIndex ?? Infinity))
       return {};
     const next = versions[at - 1];
     const to = next && revertedTo(record, pin);
-    if (to && !(await wasScaledTo(nomad, key, pin.jobModifyIndex, next.jobModifyIndex))) return { buriedRevert: to };
+    if (to && (areAllKept || !(await wasScaledTo(nomad, key, pin.jobModifyIndex, next.jobModifyIndex))))
+      return { buriedRevert: to };
   }
   const hasGap = (versions.at(-1)?.version ?? 0) > (rollout.pin?.version ?? Infinity) + 1;
   return { hasUnseenVersions: hasGap && earlierVersionsOf(record).length > 0 };
