@@ -1,4 +1,5 @@
 import { isGlob } from '../glob/syntax.js';
+import { DroverError } from '../model/errors.js';
 import { spellings } from '../model/identity.js';
 import type { Selectable } from '../model/project.js';
 import { checkGlob, compileGlobs } from './glob.js';
@@ -22,6 +23,12 @@ export function jobMatcher(globs: readonly string[]): (job: Selectable) => boole
     namesOf(job).some((name) => plain.has(name) || byName.matches(name)) ||
     trailingParts(job.file).some((part) => plain.has(part)) ||
     byFile.matches(job.file);
+}
+
+/** For a command whose exit code vouches for the jobs that were named, where a slip would pass for a success. */
+export function requireMatches(globs: readonly string[] | undefined, jobs: readonly Selectable[]): void {
+  const slip = globs?.find((glob) => !jobs.some(jobMatcher([glob])));
+  if (slip !== undefined) throw new DroverError(`--only ${slip} matches no job`, '"drover status" lists them.');
 }
 
 function namesOf({ kind, region, namespace, id }: Selectable): string[] {

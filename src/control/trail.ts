@@ -19,7 +19,7 @@ import { type Ledger, readable } from '../ledger/ledger.js';
 import { leasePrefix } from '../ledger/paths.js';
 import { undoneIn, undoneOf } from '../ledger/undone.js';
 import type { CommitJob, CommitResults, Trail } from '../model/commit-results.js';
-import type { Head, SyncedCommit } from '../model/head.js';
+import { editedDigest, type Head, type SyncedCommit } from '../model/head.js';
 import { keyText } from '../model/identity.js';
 import type { Deployment } from '../model/live.js';
 import { isGood } from '../model/outcome.js';
@@ -155,6 +155,7 @@ function storedTrail({ ledgers, owner, formerResults }: Stores, unseen: UnseenRe
   return {
     line: head ? [head.sha, ...(head.ancestors ?? [])] : [],
     branch: head?.branch ?? null,
+    isEdited: ledgers.some((ledger) => readable(ledger.head(owner))?.results?.digest === editedDigest(head?.sha)),
     commits: [...commits.values()],
     managed: records.map((record) => ({
       ...record.key,

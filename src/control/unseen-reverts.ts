@@ -14,7 +14,7 @@ import { readJob } from '../nomad/jobs.js';
 
 const NO_TRACE =
   'it is gone from Nomad, or has changed too often to show whether it was reverted; the next pass looks into that';
-const HIDDEN =
+export const HIDDEN =
   'this token may not read it, so a revert would go unseen; give it list-jobs and read-job, or use --operator';
 
 /** Records by key as text, each with the verdict that it has now. */

@@ -78,6 +78,12 @@ export function awaitsPromotion({ TaskGroups }: Deployment): boolean {
   return Object.values(TaskGroups ?? {}).some((group) => group.DesiredCanaries > 0 && !group.Promoted);
 }
 
+/** The ids of the version's canaries, those that are gone included. None once they are promoted. */
+export function placedCanaries(job: LiveJob, evidence: Pick<Evidence, 'deployments'>): string[] {
+  const groups = Object.values(deploymentOf(job, evidence)?.TaskGroups ?? {});
+  return groups.flatMap(({ PlacedCanaries, Promoted }) => (Promoted ? [] : (PlacedCanaries ?? [])));
+}
+
 /** Whether the job by itself is the whole answer, so that nothing else needs reading. */
 export function isSelfEvident(job: LiveJob): boolean {
   return startsNothing(job, { isNew: job.Version === 0 });
@@ -236,8 +242,13 @@ export function judgeSoak(subject: Subject, healthyAt: number, evidence: Evidenc
   const headline = `v${job.Version} turned unhealthy during its soak`;
   if (unhealthy.length > 0) return failedVerdict(job, unhealthy, headline);
   // Nomad may have collected an allocation that crashed. The one that replaced it still tells of that.
+  // Beside canaries, it can replace an allocation of the old version with one of this.
+  const canaries = placedCanaries(job, evidence);
+  const isOwn = (id: string): boolean => canaries.length === 0 || canaries.includes(id);
   const heir = allocationsOf(job, evidence).find((one) =>
-    one.RescheduleTracker?.Events?.some(({ RescheduleTime }) => nanosToMs(RescheduleTime) > healthyAt),
+    one.RescheduleTracker?.Events?.some(
+      (last) => nanosToMs(last.RescheduleTime) > healthyAt && isOwn(last.PrevAllocID),
+    ),
   );
   if (heir) {
     const reasons = [`group "${heir.TaskGroup}": an allocation failed, and was rescheduled`];

@@ -6,10 +6,10 @@ import { type Cause, type Clock, type Pin, type Verdict, verdictOf } from '../mo
 import type { Progress } from '../model/report.js';
 import type { Verification } from '../model/verification.js';
 import { judgeAllocations } from './allocations.js';
-import { collectedCrash } from './collected-crash.js';
 import { type Culprit, type Evidence, explained, hasEnded, type Judgement, type Underway } from './evidence.js';
 import { judge, judgeSoak } from './judge.js';
 import { unplaceableVerdict } from './silence.js';
+import { collectedCrash, turnedHealthyAt } from './unwatched.js';
 
 export interface FollowPolicy extends Pick<
   JobSettings,
@@ -63,7 +63,7 @@ export function nextStep(following: Following, policy: FollowPolicy, evidence: E
   if (settled && (!soaks || policy.soak === 0)) return { ...idle, ...settled };
 
   const healthyAt = clock.healthyAt ?? evidence.now;
-  const broken = judgeSoak(following.pin, healthyAt, evidence);
+  const broken = judgeSoak(following.pin, clock.healthyAt ?? watchedSince(following, evidence), evidence);
   if (broken) return { ...idle, ...broken };
   const left = healthyAt + policy.soak - evidence.now;
   if (left <= 0) {
@@ -85,6 +85,12 @@ export function nextStep(following: Following, policy: FollowPolicy, evidence: E
     clock: { ...clock, healthyAt },
     changesIn: left,
   };
+}
+
+/** From when a crash counts, for a watch that begins now. A version that is judged again starts with a clean sheet. */
+export function watchedSince(following: Following, evidence: Evidence, canaries?: number): number {
+  const isNew = following.cause !== 'found' && !following.rechecks && !following.verification?.handovers;
+  return isNew ? turnedHealthyAt(following, evidence, canaries) : evidence.now;
 }
 
 /** A version that was found running may have been well for months, so a check that fails today is no last word. */

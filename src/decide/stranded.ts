@@ -6,23 +6,25 @@ import type { Allocation } from '../model/live.js';
 import { isHolding, type Verdict, verdictOf } from '../model/record.js';
 import { isLive } from './allocations.js';
 import type { Evidence } from './evidence.js';
-import { deploymentOf, isActive } from './judge.js';
+import { deploymentOf, isActive, isRollback } from './judge.js';
 
 const MOST_COMMANDS = 5;
+const RETRY = '"drover retry" tries it again';
 
 export function replaceCommand({ region, namespace }: JobKey, { ID }: Allocation): string {
-  return `"nomad alloc stop -region ${region} -namespace ${namespace} ${ID.slice(0, 8)}"`;
+  return `"nomad alloc stop -detach -region ${region} -namespace ${namespace} ${ID.slice(0, 8)}"`;
 }
 
-/** Why the live version's rollout may never end, and what to do. Null if it waits for no such news. */
-export function whyStranded(key: JobKey, evidence: Evidence, restoredAt: number): string | null {
+/** Why the version's rollout may never end, and what to do. Null if it waits for no such news. */
+export function whyStranded(key: JobKey, version: number, evidence: Evidence, restoredAt: number): string | null {
   const [live] = evidence.versions;
-  if (!live || live.Stop) return null;
+  if (live?.Version !== version || live.Stop) return null;
   const silent = evidence.allocations.filter(
     (one) => one.JobVersion === live.Version && isLive(one) && nanosToMs(one.ModifyTime) < restoredAt,
   );
   if (runsToCompletion(kindOf(live))) {
-    const way = 'If it must not run again, add its file to "exclude"; "drover retry --restart" runs it again';
+    const way =
+      'Nomad runs it again when its node goes down. To prevent that, run "nomad job stop", and exclude its file';
     return silent.length === 0
       ? null
       : `v${live.Version} was running at the snapshot, and may have ended since. ${way}`;
@@ -38,9 +40,16 @@ export function whyStranded(key: JobKey, evidence: Evidence, restoredAt: number)
   return `${problem}. Before it fails the rollout, run ${commands.join(', ')}`;
 }
 
+/** Until a pass has followed it, only Nomad knows that such a rollout has run out of time. */
+export function revertSinceRestore(version: number, evidence: Evidence): string | null {
+  const [live] = evidence.versions;
+  const isReverted = live?.Version === version + 1 && isRollback(live, evidence);
+  return isReverted ? `v${version} was rolling out at the snapshot, and Nomad has reverted it; ${RETRY}` : null;
+}
+
 /** For a rollout that began before the restore. */
 export function verdictAfterRestore(verdict: Verdict<string> | null, stranded: string | null): Verdict<string> | null {
   if (!verdict?.final) return stranded === null ? verdict : verdictOf('unknown', stranded, { final: false });
-  const doubt = 'a restored snapshot cut the rollout short, which may be the cause, and "drover retry" tries it again';
+  const doubt = `a restored snapshot cut the rollout short, which may be the cause; ${RETRY}`;
   return isHolding(verdict.outcome) ? { ...verdict, summary: `${verdict.summary}; ${doubt}` } : verdict;
 }

@@ -5,12 +5,12 @@ import { holdTime, type JobSettings } from '../model/project.js';
 import { type Verdict, verdictOf } from '../model/record.js';
 import { isQuery, type Verification } from '../model/verification.js';
 import { allocationsOf, isLive } from './allocations.js';
-import { collectedCanaryCrash } from './collected-crash.js';
 import { isKept } from './counts.js';
 import { type Evidence, explained, hasEnded } from './evidence.js';
 import { awaitsPromotion, deploymentOf, isActive, judge, judgeSoak } from './judge.js';
 import { dueAt, standingOf } from './readings.js';
-import { type Following, type FollowPolicy, nextStep, type Step } from './step.js';
+import { type Following, type FollowPolicy, nextStep, type Step, watchedSince } from './step.js';
+import { doubtAboutCanaries } from './unwatched.js';
 
 /** How soon canaries that have passed are looked at again, since a suspension may have been lifted. */
 const RESUMED_WITHIN = 3000;
@@ -85,7 +85,9 @@ function stepOnVersion(following: Verifying, policy: FollowPolicy, evidence: Evi
   // Canaries are watched until they are promoted, however long ago they first passed.
   const state = { ...opened(verification, 'canaries', evidence.now), canariesPassed: false };
   const since = state.window?.since ?? evidence.now;
-  const broken = judgeSoak(pin, since, evidence) ?? collectedCanaryCrash(following, since, evidence);
+  const wanted = Object.values(deployment?.TaskGroups ?? {}).reduce((sum, one) => sum + one.DesiredCanaries, 0);
+  const from = areWatched ? since : watchedSince(following, evidence, wanted);
+  const broken = judgeSoak(pin, from, evidence) ?? doubtAboutCanaries(following, since, evidence);
   const idle = { progress: null, clock: following.clock, stalled: false, busy: false, changesIn: Infinity };
   if (broken) return concluded({ ...idle, ...broken }, state);
   const isFresh = policy.verify.filter(isQuery).every((check) => evidence.now < dueAt(state, check) + check.every);

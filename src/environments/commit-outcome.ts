@@ -2,6 +2,7 @@
  * What came of one commit, from the ledger. An operator deploys only the newest commit, so a change may go out with a
  * later one. It then has that one's outcome, for as long as the later commit still has the change.
  */
+import { requireMatches } from '../config/select.js';
 import type { CommitJob, CommitResults, Trail } from '../model/commit-results.js';
 import { DroverError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
@@ -23,11 +24,17 @@ interface Subject {
   readonly isRemoved?: boolean;
 }
 
+export interface Selection {
+  readonly selects: (job: Selectable) => boolean;
+  /** The globs behind `selects`, where a person gave them. */
+  readonly only?: readonly string[];
+}
+
 /** Null while no pass has come to the commit. Throws if it cannot be deployed at all. */
 export async function jobsOf(
   changes: CommitChanges,
   trail: Trail,
-  selects: (job: Selectable) => boolean,
+  { selects, only }: Selection,
 ): Promise<CommitJob[] | null> {
   const { chain, base } = await chainOf(changes, trail);
   const deployable = chain.filter(({ problem }) => problem === null);
@@ -53,8 +60,8 @@ export async function jobsOf(
     return trouble || (isUp && troubles.get(entryLabel(one.entry))) || job;
   });
   const found = (await Promise.all(jobs)).filter((job) => job !== null);
-  if (found.length === 0 && subjects.length > 0 && !subjects.some(isNamed))
-    throw new DroverError('--only matches no job of this folder', '"drover status" lists them.');
+  const named = subjects.flatMap(({ entry, file }) => [entry, { ...entry, file }]);
+  if (subjects.length > 0 && !found.some(({ id }) => id === null)) requireMatches(only, named);
   return found;
 }
 

@@ -7,12 +7,11 @@ import type { CommitJob, Trail } from '../model/commit-results.js';
 import { formatDuration } from '../model/duration.js';
 import { DroverError, FileError, UnavailableError } from '../model/errors.js';
 import { shortSha } from '../model/identity.js';
-import type { Selectable } from '../model/project.js';
 import type { History, Snapshot } from '../model/snapshot.js';
 import { isNomadError } from '../nomad/errors.js';
 import { atMost } from '../timing/timers.js';
 import { CommitChanges } from './commit-changes.js';
-import { jobsOf } from './commit-outcome.js';
+import { jobsOf, type Selection } from './commit-outcome.js';
 import { folderName } from './uses.js';
 
 const PAUSE = 700;
@@ -26,11 +25,10 @@ const NEXT_POLL = 75_000;
 /** `mark` changes for as long as an operator of the owner is at work. An `UnavailableError` is worth another try. */
 export type TrailReader = (owner: Owner) => Promise<{ trail: Trail; mark: string }>;
 
-export interface WaitRequest {
+export interface WaitRequest extends Selection {
   readonly snapshot: Snapshot;
   readonly history: History;
   readonly sha: string;
-  readonly selects: (job: Selectable) => boolean;
   readonly timeout: number;
 }
 
@@ -39,7 +37,7 @@ export async function* followCommit(
   read: TrailReader,
   request: WaitRequest,
 ): AsyncGenerator<readonly CommitJob[] | null> {
-  const { snapshot, history, sha, selects, timeout } = request;
+  const { snapshot, history, sha, timeout } = request;
   const files = await history.filesAt(sha, snapshot);
   let owner: Owner = { name: await peekOwnerName(files), source: snapshot.source };
   if (owner.name === null) await refuseBrokenSettings(files, sha);
@@ -52,7 +50,7 @@ export async function* followCommit(
     try {
       const left = Math.max(started + timeout - performance.now(), LAST_LOOK);
       const { trail, mark } = (await atMost(left, read(owner))) ?? unanswered(request);
-      const found = await jobsOf(changes, trail, selects);
+      const found = await jobsOf(changes, trail, request);
       const jobs = found && (await isForcedBack(request, trail)) ? null : found;
       yield jobs;
       const isHeard = mark !== heard.mark;
@@ -63,6 +61,7 @@ export async function* followCommit(
         if (name === owner.name) throw noOperator(request, owner);
         [owner, heard.at] = [{ ...owner, name }, performance.now()];
       }
+      if (!jobs && performance.now() - started > LAST_LOOK) refuseEdited(request, trail);
       if (!jobs) await refuseOtherBranch(request, trail.branch, performance.now() - started);
       if (!jobs && performance.now() - originAskedAt > SILENCE) {
         originAskedAt = performance.now();
@@ -98,6 +97,15 @@ async function refuseBrokenSettings(files: Snapshot, sha: string): Promise<void>
 /** The branch has been forced back to the commit, and what is stored is about the time before. */
 async function isForcedBack({ history, sha }: WaitRequest, { line: [newest], branch }: Trail): Promise<boolean> {
   return newest !== sha && branch !== null && (await history.tipOf(branch)) === sha;
+}
+
+/** A pass on files with uncommitted changes gives no commit a verdict. */
+function refuseEdited({ sha }: WaitRequest, { line, isEdited }: Trail): void {
+  if (!isEdited || !line.some((start) => sha.startsWith(start))) return;
+  throw new DroverError(
+    `commit ${shortSha(sha)} has no verdict, since it was deployed together with uncommitted changes`,
+    'Commit or discard them in the folder that is deployed, and wait again. "drover status" shows how the jobs stand.',
+  );
 }
 
 function mayPass(error: unknown): boolean {

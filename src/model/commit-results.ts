@@ -36,6 +36,8 @@ export interface Trail {
   /** The newest commit that has been synced, then its ancestors, each by the start of its id. */
   readonly line: readonly string[];
   readonly branch: string | null;
+  /** The last pass was of that commit with uncommitted changes. */
+  readonly isEdited: boolean;
   readonly commits: readonly CommitResults[];
   /** What has a record. `reads` are the inputs of its render. */
   readonly managed: readonly (Located & { readonly reads: readonly string[] })[];

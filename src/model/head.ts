@@ -54,3 +54,8 @@ export interface Head {
   /** A hash of the newest commit's stored results, and the commits whose results still await a verdict. */
   readonly results?: { readonly digest: string; readonly open: readonly string[] };
 }
+
+/** Takes the place of `results.digest` after a pass on that commit with uncommitted changes. */
+export function editedDigest(sha: string | undefined): string {
+  return `edited ${sha ?? ''}`;
+}

@@ -42,6 +42,8 @@ export interface Clock {
   readonly healthyAt: number | null;
   /** For a version that is soaked or verified: how many of the job's allocations had failed at the last look. */
   readonly failures?: number;
+  /** How many of the allocations that its soak or verification began with still ran then. */
+  readonly watched?: number;
 }
 
 /** A register call that may be on its way to Nomad. */

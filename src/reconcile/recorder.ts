@@ -8,7 +8,7 @@ import { CommitStore } from '../ledger/commits.js';
 import { type Home, recordOfEntry, withOrphaned, withRenderCost, withStanding } from '../ledger/heads.js';
 import { type Ledger, readable } from '../ledger/ledger.js';
 import { type CommitResults, isFromEarlierTurn } from '../model/commit-results.js';
-import type { Head, UnrecordedResult } from '../model/head.js';
+import { editedDigest, type Head, type UnrecordedResult } from '../model/head.js';
 import { isPruned, type JobRecord } from '../model/record.js';
 import type { Commit } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
@@ -95,15 +95,12 @@ export class Recorder {
     }
 
     await storeUndone(ledger, home, undoneIn(home));
-
+    if (status?.commit && !status.clean) digest = editedDigest(status.commit.sha);
     await ledger.updateHead(home.owner, ({ refused, ...rest }) => {
       const head = { ...rest, ...(this.refused && { refused: this.refused }) };
       // Another process may have left commits open since the head was read.
       const others = head.results?.open.filter((id) => !before?.open.includes(id)) ?? [];
-      const results = {
-        digest: status?.clean === false ? 'edited' : digest,
-        open: [...new Set([...others, ...open])].slice(-MOST_OPEN),
-      };
+      const results = { digest, open: [...new Set([...others, ...open])].slice(-MOST_OPEN) };
       return standingIn(withRenderCost(digest === '' ? head : { ...head, results }, status), ledger, home, status);
     });
   }

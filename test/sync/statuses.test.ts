@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { bad, createWorld, gated, good, idle, startOperator, startProxy } from '../support/index.ts';
 import { deploymentIs, expectOutcome } from './expect.ts';
-import { variants } from '../support/quick.ts';
+import { slowTest, variants } from '../support/quick.ts';
 
 const rpc = (version = 1) => ({ 'rpc.nomad.hcl': idle('rpc', { version }) });
 
@@ -117,6 +117,14 @@ test('a commit has its own verdict while an operator deploys uncommitted edits o
   await operator.job('web', { outcome: 'deployed', version: 2 });
   await w.drover('rollback web');
   t.is((await w.drover('wait')).code, 0);
+});
+
+slowTest('wait gives up on a commit that was only ever deployed together with uncommitted changes', async (t) => {
+  const w = await createWorld(t);
+  await w.commit(rpc());
+  w.repo.write(rpc(2));
+  await w.sync();
+  t.regex((await w.drover('wait')).stderr, /together with uncommitted changes/);
 });
 
 test('a commit that was undone from under an uncommitted edit is green once it is deployed again', async (t) => {

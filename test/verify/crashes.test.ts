@@ -2,8 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { createWorld, eventually, FOREVER, gated, good, idle, privateNomad, type World } from '../support/index.ts';
-import { variants } from '../support/quick.ts';
+import { eventually, FOREVER, gated, good, idle, type World } from '../support/index.ts';
 import { hasSucceeded, liveVersion, settings, SMOKE, verifiedWorld, web } from './support.ts';
 
 /** It notes each run, with the version that it was told of. */
@@ -80,51 +79,6 @@ for (const isWatched of [true, false]) {
     const result = await (isWatched ? sync.done : w.sync());
     t.is(result.job('web').outcome, 'rolled-back', result.output);
     t.is(await liveVersion(w), 1);
-  });
-}
-
-test('a crash during verification counts though Nomad has collected the allocation', async (t) => {
-  const w = await createWorld(t, { nomad: await privateNomad(t) });
-  await w.deploy({ 'web.nomad.hcl': good('web') });
-  const reschedule = { unlimited: true, delay: '5s', delay_function: 'constant' };
-  await w.commit({
-    'web.nomad.hcl': good('web', { version: 2, reschedule }),
-    'drover.toml': '[[jobs]]\npath = "web.nomad.hcl"\nverify_for = "5m"\n',
-  });
-  const sync = w.spawn('sync');
-  await sync.until(async () => /is being verified/.test((await w.drover('status')).stdout));
-  await sync.kill('SIGKILL');
-  const [crashed] = await w.eu.running('web');
-  await w.eu.post(`/v1/client/allocation/${crashed}/signal`, { Signal: 'SIGKILL' });
-  await eventually(async () => (await w.eu.running('web')).some((id) => id !== crashed));
-  await eventually(async () => {
-    await w.eu.put('/v1/system/gc');
-    return (await w.eu.get('/v1/job/web/allocations')).every(({ ID }) => ID !== crashed);
-  });
-  // That takes the crash out of Nomad's count of failures too.
-  await w.eu.put('/v1/system/reconcile/summaries');
-  t.regex((await w.sync()).job('web').summary, /rolled back to v0.*was rescheduled/);
-});
-
-for (const then of variants(['scaled', 'left down'])) {
-  test(`a collected crash that nothing has replaced counts, if the job is then ${then}`, async (t) => {
-    const w = await createWorld(t, { nomad: await privateNomad(t) });
-    await w.deploy({ 'web.nomad.hcl': good('web') });
-    await w.commit({
-      'web.nomad.hcl': good('web', { version: 2, reschedule: { attempts: 0, unlimited: false } }),
-      'drover.toml': '[[jobs]]\npath = "web.nomad.hcl"\nverify_for = "5m"\nkeep_count = ["*"]\n',
-    });
-    const sync = w.spawn('sync');
-    await sync.until(async () => /is being verified/.test((await w.drover('status')).stdout));
-    await sync.kill('SIGKILL');
-    const [crashed] = await w.eu.running('web');
-    await w.eu.post(`/v1/client/allocation/${crashed}/signal`, { Signal: 'SIGKILL' });
-    await eventually(async () => {
-      await w.eu.put('/v1/system/gc');
-      return (await w.eu.get('/v1/job/web/allocations')).every(({ ID }) => ID !== crashed);
-    });
-    if (then === 'scaled') await w.eu.scale('web', 'app', 2);
-    t.regex((await w.sync()).job('web').summary, /rolled back to v0.*has since collected it/);
   });
 }
 

@@ -536,7 +536,7 @@ test('wait and status see a revert that no pass has seen', async (t) => {
   await w.eu.purge('web');
   for (const command of ['wait', 'status --exit-code'])
     t.is((await w.drover(`${command} --json`)).job('web').outcome, 'unknown');
-  t.regex((await w.drover('status --exit-code --only wbe')).stderr, /matches no job/);
+  t.regex((await w.drover('status --exit-code --only api --only wbe')).stderr, /wbe matches no job/);
 });
 
 test('a revert that no pass has seen outlasts the versions that an autoscaler makes', async (t) => {
@@ -548,12 +548,13 @@ test('a revert that no pass has seen outlasts the versions that an autoscaler ma
   t.like((await w.drover('wait --json')).job('web'), { outcome: 'failed' });
 });
 
-test('with a token that may not read a job, wait has no success, and status goes by the ledger', async (t) => {
+test('with a token that may not read a job, neither wait nor status --exit-code succeeds', async (t) => {
   const w = await createWorld(t);
   for (const version of [1, 2]) await w.deploy(idleWeb(version));
   (await w.proxy()).answer(/^GET \/v1\/job/, 403, 'Permission denied');
-  t.is((await w.drover('status --exit-code')).code, 0);
-  const waited = await w.drover('wait');
-  t.is(waited.code, 1);
-  t.regex(waited.stdout, /give it list-jobs and read-job/);
+  for (const [command, code] of Object.entries({ status: 0, 'status --exit-code': 1, wait: 1 })) {
+    const result = await w.drover(command);
+    t.is(result.code, code);
+    t.regex(result.output, /give it list-jobs and read-job/);
+  }
 });

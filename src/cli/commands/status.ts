@@ -1,6 +1,6 @@
-import { jobMatcher } from '../../config/select.js';
+import { jobMatcher, requireMatches } from '../../config/select.js';
 import type { Settings } from '../../config/settings.js';
-import { asReverted, findUnseenReverts } from '../../control/unseen-reverts.js';
+import { asReverted, findUnseenReverts, HIDDEN } from '../../control/unseen-reverts.js';
 import {
   presentHeads,
   type RegionState,
@@ -13,7 +13,6 @@ import type { Ledger } from '../../ledger/ledger.js';
 import { isFromEarlierTurn } from '../../model/commit-results.js';
 import { UNNAMED_OWNER } from '../../model/control.js';
 import { formatDuration } from '../../model/duration.js';
-import { DroverError } from '../../model/errors.js';
 import { sameSource, shortSha, type SourceId } from '../../model/identity.js';
 import { exitCodeOf, isGood } from '../../model/outcome.js';
 import { entryLabel } from '../../model/report.js';
@@ -38,9 +37,11 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const unseen = await findUnseenReverts(cluster, jobs);
     const present = regions.map((one) => ({ ...one, records: asReverted(one.records, unseen) }));
     const entries = statusEntries(present, isWanted, now).filter(jobMatcher(options.only ?? []));
-    requireMatch(settings, entries);
+    if (options['exit-code']) requireMatches(options.only, entries);
     const holes = [...failures, ...[...byRegion.values()].flatMap(damageIn)];
     const refusals = refusalsIn(regions, isWanted, { isOneSource: isWanted !== EVERY_SOURCE });
+    const hidden = entries.map(entryLabel).filter((label) => unseen.hidden.has(label));
+    if (hidden.length > 0) warn(`${hidden[0]}${hidden.length > 1 ? ' and others' : ''}: ${HIDDEN}`);
     [...holes, ...refusals, ...unfinishedIn(regions, isWanted), ...orphansIn(regions, entries)].forEach(warn);
     if (options.json) printJson(newestCommit(regions, isWanted), entries);
     else print(entries.length > 0 ? statusTable(settings, entries, now) : options.only ? NO_MATCH : NO_JOBS);
@@ -51,14 +52,9 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     // That nothing is known of a source is no sign that it is well.
     const isStranger = options['exit-code'] && !isKnown(regions, isWanted);
     if (isStranger) warn('the ledger has nothing of this source; if it has moved, sync it once with --adopt');
-    return exitCodeOf(holes.length > 0 || isStranger ? [...outcomes, 'unknown'] : outcomes);
+    const isBlind = options['exit-code'] && hidden.length > 0;
+    return exitCodeOf(holes.length > 0 || isStranger || isBlind ? [...outcomes, 'unknown'] : outcomes);
   });
-}
-
-/** A slip in `--only` must not pass for a success. */
-export function requireMatch({ options }: Settings, entries: readonly unknown[]): void {
-  if (options.only && options['exit-code'] && entries.length === 0)
-    throw new DroverError(`--only ${options.only.join(', ')} matches no job`, '"drover status" lists them.');
 }
 
 async function stateOf(ledger: Ledger): Promise<RegionState> {

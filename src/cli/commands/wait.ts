@@ -36,7 +36,7 @@ export async function wait(given: Settings, dir?: string): Promise<number> {
     const isLocal =
       remoteUrl !== null && settings.options.repo === undefined && sha === history.sha && !(await history.isPushed());
     if (isLocal) warn(`commit ${shortSha(sha)} may not have been pushed`);
-    return awaitVerdict(settings, cluster, { snapshot, history, sha, selects: jobMatcher(only) });
+    return awaitVerdict(settings, cluster, { snapshot, history, sha, selects: jobMatcher(only), only });
   };
   return settings.options.operator === undefined
     ? withBoth(settings, dir, work)

@@ -1,5 +1,5 @@
 /** status, history, logs and wait, through an operator. */
-import { jobMatcher } from '../../config/select.js';
+import { jobMatcher, requireMatches } from '../../config/select.js';
 import type { Settings } from '../../config/settings.js';
 import type { FailedOutput } from '../../control/logs/failed.js';
 import type { StatusEntry } from '../../decide/ledger-status.js';
@@ -15,7 +15,7 @@ import { parseRemote } from '../../source/remote.js';
 import type { JobView } from '../../web/job-view.js';
 import { printHistory } from '../commands/history.js';
 import { printOutput } from '../commands/logs.js';
-import { requireMatch, statusTable } from '../commands/status.js';
+import { statusTable } from '../commands/status.js';
 import { withSnapshot } from '../context.js';
 import { print, printJson, warn } from '../output.js';
 import { OperatorClient } from './client.js';
@@ -58,7 +58,7 @@ export async function status(settings: Settings, dir?: string): Promise<number> 
     ...new Set(jobs.flatMap(({ region, lastSeen }) => (lastSeen ? `region ${region} has not been read lately` : []))),
   ].flat();
   holes.forEach(warn);
-  requireMatch(settings, jobs);
+  if (options['exit-code']) requireMatches(options.only, jobs);
   const entries = jobs.map(statusEntryOf);
   if (options.json) printJson(sources.length === 1 ? (sources[0]?.appliedCommit ?? null) : null, entries);
   else print(entries.length === 0 ? 'No jobs that you may see.' : statusTable(settings, entries, Date.now()));

@@ -5,7 +5,8 @@ import type { CheckHistory } from '../../decide/checks.js';
 import type { Evidence } from '../../decide/evidence.js';
 import type { Following, FollowPolicy } from '../../decide/step.js';
 import { verdictAfterRestore, whyStranded } from '../../decide/stranded.js';
-import { type VerifiedStep, verifiedStep, withoutOldVerdicts } from '../../decide/verify.js';
+import { type VerifiedStep, withoutOldVerdicts } from '../../decide/verify.js';
+import { watchedStep } from '../../decide/watch.js';
 import type { JobKey } from '../../model/identity.js';
 import { keepsRunning, type LiveJob } from '../../model/job.js';
 import { isBad } from '../../model/outcome.js';
@@ -60,7 +61,7 @@ export async function* followRollout(
   const withRestore = (verdict: Look['verdict'], evidence: Evidence): Look['verdict'] => {
     const { restoredAt = 0 } = policy();
     return start.clock.startedAt < restoredAt
-      ? verdictAfterRestore(verdict, whyStranded(key, evidence, restoredAt))
+      ? verdictAfterRestore(verdict, whyStranded(key, following.pin.version, evidence, restoredAt))
       : verdict;
   };
   const look = async (): Promise<Look> => {
@@ -75,10 +76,9 @@ export async function* followRollout(
     if (verifier && following.verification?.window && live?.Version === following.pin.version) {
       following = { ...following, verification: await verifier.probe(following.verification, policy(), evidence) };
     }
-    const step = verifiedStep(following, policy(), evidence);
+    const step = watchedStep(following, policy(), evidence);
     const verdict = step.restores ? step.verdict : withRestore(step.verdict, evidence);
-    const clock = { ...step.clock, ...counted };
-    return { ...step, verdict, clock, busy: step.busy && !verdict, live, versions: evidence.versions, promoted: false };
+    return { ...step, verdict, busy: step.busy && !verdict, live, versions: evidence.versions, promoted: false };
   };
   try {
     for (;;) {

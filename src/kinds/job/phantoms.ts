@@ -3,7 +3,7 @@ import type { Cluster } from '../../cluster/cluster.js';
 import { isLive } from '../../decide/allocations.js';
 import type { Assessment } from '../../decide/assessment.js';
 import { unconfirmedSince } from '../../decide/restores.js';
-import { replaceCommand, whyStranded } from '../../decide/stranded.js';
+import { replaceCommand, revertSinceRestore, whyStranded } from '../../decide/stranded.js';
 import type { Condition } from '../../decide/vitals.js';
 import { lastRestore } from '../../model/control.js';
 import { nanosToMs } from '../../model/duration.js';
@@ -24,7 +24,9 @@ export async function withStranded(cluster: Cluster, assessment: Assessment): Pr
   const { pin, clock, undo } = record?.rollout ?? {};
   const restoredAt = action.do === 'resume' && lastRestore(cluster.ledger(desired.key.region).control());
   if (!pin || !clock || undo || !restoredAt || clock.startedAt >= restoredAt) return assessment;
-  const stranded = whyStranded(desired.key, await gatherEvidence(cluster.nomad, desired.key, pin.version), restoredAt);
+  const evidence = await gatherEvidence(cluster.nomad, desired.key, pin.version);
+  const stranded =
+    whyStranded(desired.key, pin.version, evidence, restoredAt) ?? revertSinceRestore(pin.version, evidence);
   return stranded === null ? assessment : { ...assessment, stranded };
 }
 

@@ -101,7 +101,12 @@ const rollout = z.looseObject({
   rechecks: z.optional(flag),
   mayBeReverted: z.optional(flag),
   planned: z.optional(flag),
-  clock: z.looseObject({ startedAt: number, healthyAt: maybeNumber, failures: z.optional(number) }),
+  clock: z.looseObject({
+    startedAt: number,
+    healthyAt: maybeNumber,
+    failures: z.optional(number),
+    watched: z.optional(number),
+  }),
   soaks: flag,
   verdict: z.nullable(verdict),
   diverges: texts,

@@ -1,0 +1,126 @@
+// Crashes while Drover is not looking, and what is left of them once Nomad has collected the allocations.
+import test from 'ava';
+import { createWorld, eventually, good, type JobOptions, privateNomad, type World } from '../support/index.ts';
+import { slowTest } from '../support/quick.ts';
+import { hasSucceeded } from './support.ts';
+
+const RESCHEDULED = { reschedule: { unlimited: true, delay: '5s', delay_function: 'constant' } };
+const LEFT_DOWN = { reschedule: { attempts: 0, unlimited: false } };
+const CANARY = { ...RESCHEDULED, update: { canary: 1 } };
+
+const verifiedFor = (time: string) => ({
+  'drover.toml': `[[jobs]]\npath = "web.nomad.hcl"\nverify_for = "${time}"\nkeep_count = ["*"]\n`,
+});
+
+/** v1 has been committed over v0, and its sync was killed while it was verified, or else once it was registered. */
+async function interrupted(t, options: JobOptions, { time = '5m', isEarly = false } = {}): Promise<World> {
+  const w = await createWorld(t, { nomad: await privateNomad(t) });
+  await w.deploy({ 'web.nomad.hcl': good('web', RESCHEDULED) });
+  await w.commit({ 'web.nomad.hcl': good('web', { version: 2, ...options }), ...verifiedFor(time) });
+  const sync = w.spawn('sync');
+  await sync.until(async () =>
+    isEarly ? (await w.eu.job('web')).Version === 1 : /is being verified/.test((await w.drover('status')).stdout),
+  );
+  await sync.kill('SIGKILL');
+  return w;
+}
+
+async function runningAt(w: World, version: number): Promise<string> {
+  const all = await w.eu.allocations('web');
+  return all.find((one) => one.JobVersion === version && one.ClientStatus === 'running').ID;
+}
+
+const crash = (w: World, id: string) => w.eu.post(`/v1/client/allocation/${id}/signal`, { Signal: 'SIGKILL' });
+
+const isReplaced = (w: World, id: string) =>
+  eventually(async () =>
+    (await w.eu.allocations('web')).some(
+      (one) => one.ClientStatus === 'running' && JSON.stringify(one.RescheduleTracker ?? '').includes(id),
+    ),
+  );
+
+const collect = (w: World, ...ids: string[]) =>
+  eventually(async () => {
+    await w.eu.put('/v1/system/gc');
+    return (await w.eu.allocations('web')).every(({ ID }) => !ids.includes(ID));
+  });
+
+slowTest('a collected crash counts by the allocation that replaced it', async (t) => {
+  const w = await interrupted(t, RESCHEDULED);
+  const id = await runningAt(w, 1);
+  await crash(w, id);
+  await isReplaced(w, id);
+  await collect(w, id);
+  // That takes the crash out of Nomad's count of failures too.
+  await w.eu.put('/v1/system/reconcile/summaries');
+  t.regex((await w.sync()).job('web').summary, /rolled back to v0.*was rescheduled/);
+});
+
+for (const then of ['scaled', 'left down']) {
+  (then === 'scaled' ? test : slowTest)(
+    `a collected crash with no replacement counts, if the job is ${then}`,
+    async (t) => {
+      const w = await interrupted(t, LEFT_DOWN);
+      const id = await runningAt(w, 1);
+      await crash(w, id);
+      await collect(w, id);
+      if (then === 'scaled') await w.eu.scale('web', 'app', 2);
+      t.regex((await w.sync()).job('web').summary, /rolled back to v0.*has since collected it/);
+    },
+  );
+}
+
+for (const evidence of ['kept', 'collected']) {
+  slowTest(
+    `a crash after Nomad's verdict and before Drover's first look counts, with its allocation ${evidence}`,
+    async (t) => {
+      const options = {
+        ...RESCHEDULED,
+        update: { min_healthy_time: '6s', healthy_deadline: '1m', progress_deadline: '2m' },
+      };
+      const w = await interrupted(t, options, { time: '1s', isEarly: true });
+      await hasSucceeded(w, 1);
+      const id = await runningAt(w, 1);
+      await crash(w, id);
+      await isReplaced(w, id);
+      if (evidence === 'collected') await collect(w, id);
+      t.is((await w.sync()).job('web').outcome, 'rolled-back');
+    },
+  );
+}
+
+slowTest('good canaries are promoted though the old version crashes, and is replaced by the new', async (t) => {
+  const w = await interrupted(t, CANARY, { time: '10s' });
+  const id = await runningAt(w, 0);
+  await crash(w, id);
+  await collect(w, id);
+  await isReplaced(w, id);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+});
+
+slowTest('a collected failure that may have been a canary is unknown, and undoes nothing', async (t) => {
+  const w = await interrupted(t, CANARY);
+  const [old, canary] = [await runningAt(w, 0), await runningAt(w, 1)];
+  await crash(w, old);
+  await w.eu.post(`/v1/allocation/${canary}/stop`, {});
+  await collect(w, old, canary);
+  t.like((await w.sync()).job('web'), { outcome: 'unknown', version: 1 });
+  t.is((await w.eu.job('web')).Version, 1);
+  await w.commit(verifiedFor('1s'));
+  t.is((await w.drover('retry --recheck web')).code, 0);
+  await eventually(async () => ['deployed', 'awaiting-promotion'].includes((await w.sync()).job('web').outcome));
+});
+
+slowTest('verification begins again if its allocation was stopped and collected unseen', async (t) => {
+  const w = await interrupted(t, RESCHEDULED);
+  const since = async () => {
+    const { Path } = (await w.eu.variables()).find((one) => one.Path.startsWith('drover/jobs/'))!;
+    return JSON.parse((await w.eu.get(`/v1/var/${Path}`)).Items.json).rollout.verification.window?.since;
+  };
+  const [id, before] = [await runningAt(w, 1), await since()];
+  await w.eu.post(`/v1/allocation/${id}/stop`, {});
+  await collect(w, id);
+  const sync = w.spawn('sync');
+  await sync.until(async () => (await since()) > before);
+  t.regex((await w.drover('status')).stdout, /v1 is being verified/);
+});
