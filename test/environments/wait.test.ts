@@ -223,7 +223,7 @@ test('a template that prints nothing is no part of an overtaken commit, and hide
   await w.deploy({ 'p/templates/api.nomad.tpl': idle('api') });
   const { code, json } = await w.drover(`wait --json --commit ${sha}`);
   t.deepEqual([code, json.jobs.map(({ id, outcome }) => `${id} ${outcome}`)], [0, ['web deployed']]);
-  t.regex((await w.drover(`wait --commit ${sha} --only wbe`)).stderr, /--only matches no job/);
+  t.regex((await w.drover(`wait --commit ${sha} --only wbe`)).stderr, /--only wbe matches no job/);
 });
 
 test('a change has the outcome of a later commit that sets a variable which the job only prints', async (t) => {
