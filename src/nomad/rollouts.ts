@@ -78,7 +78,8 @@ export async function readLastSignOfLife(
   { ID }: Allocation,
 ): Promise<number | null> {
   const call = { path: `/v1/client/allocation/${ID}/stats`, region, namespace, doing: 'ask a node', retryFor: 0 };
-  const usage = await nomad.optional<{ Timestamp: number; Tasks: object | null }>(call).catch((error: unknown) => {
+  // A node that cannot be reached gives a 404 too, so only Nomad's words show that the node lacks the allocation.
+  const usage = await nomad.json<{ Timestamp: number; Tasks: object | null } | null>(call).catch((error: unknown) => {
     if (isNomadError(error) && whyNoLog(error) === 'collected') return null;
     throw error;
   });

@@ -259,6 +259,10 @@ for (const measures of variants([true, false])) {
     const result = await eventually(() => w.sync().then((one) => one.job('db').outcome === ofDb && one));
     t.is(result.job('web').outcome, measures ? 'failed' : 'unknown', result.output);
     t.regex(result.job('web').summary, new RegExp(`restored snapshot.*nomad alloc stop .* ${phantom.slice(0, 8)}`));
+    const direct = w.env.NOMAD_ADDR;
+    (await w.proxy()).answer(/\/stats/, 404, 'No path to node');
+    t.regex((await w.drover('plan --json')).job('web').summary, /its node cannot be asked/);
+    w.env.NOMAD_ADDR = direct;
     for (const id of measures ? [phantom] : [phantom, survivor]) await w.eu.post(`/v1/allocation/${id}/stop`);
     await eventually(async () => (await w.sync()).code === 0);
     const proxy = await w.proxy();
