@@ -5,7 +5,7 @@ import test from 'ava';
 import { entry } from '../resources/support.ts';
 import { ANY, createWorld, type Files, idle, startOperator } from '../support/index.ts';
 import { rpc } from './support.ts';
-import { variants } from '../support/quick.ts';
+import { slowTest, variants } from '../support/quick.ts';
 
 const web = (version = 1) => idle('web', { version });
 const including = (path: string) => web().replace('VERSION = "1"', `VERSION = file("${path}")`);
@@ -187,7 +187,7 @@ for (const [what, [files, link, target, edited, text]] of variants(Object.entrie
   });
 }
 
-test('a template that is added to a pack behind a link is superseded by its removal', async (t) => {
+slowTest('a template that is added to a pack behind a link is superseded by its removal', async (t) => {
   const w = await createWorld(t);
   symlinkSync('v1', join(w.dir, 'p'));
   await w.deploy({ ...pack('v1', 1), 'drover.toml': '[[jobs]]\npack = "p"\n' });
@@ -196,7 +196,7 @@ test('a template that is added to a pack behind a link is superseded by its remo
   t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
 });
 
-test('an entry for a job outside the folder is superseded by its revert', async (t) => {
+slowTest('an entry for a job outside the folder is superseded by its revert', async (t) => {
   const w = await createWorld(t);
   await w.commit({ 'prod/drover.toml': '', 'prod/other.nomad': idle('other'), 'jobs/web.nomad': web() });
   await w.drover('sync prod');
@@ -207,7 +207,7 @@ test('an entry for a job outside the folder is superseded by its revert', async 
   t.like(waited, { code: 3, json: { jobs: [{ id: 'web', outcome: 'superseded' }] } });
 });
 
-test("a change to a resource's entry is superseded by its revert", async (t) => {
+slowTest("a change to a resource's entry is superseded by its revert", async (t) => {
   const w = await createWorld(t);
   const toml = entry('variable', 'vars');
   await w.deploy({ 'drover.toml': toml, 'vars/shop.json': '{ "a": "1" }' });
@@ -235,7 +235,7 @@ test('a change has the outcome of a later commit that sets a variable which the 
   t.like(await w.drover(`wait --json --commit ${sha}`), { code: 0, json: { jobs: [{ outcome: 'deployed' }] } });
 });
 
-test('a commit whose name was taken back before any pass has its verdict under the name that stayed', async (t) => {
+slowTest('a commit whose name was taken back before any pass has its verdict under the name that stayed', async (t) => {
   const w = await createWorld(t);
   await w.publish();
   await w.deploy({ 'drover.toml': 'name = "shop"', 'web.nomad': web() });
@@ -270,15 +270,18 @@ for (const [what, later] of Object.entries({ reverted: { 'vars.yaml': 'tag: 1' }
   });
 }
 
-test('commits that set the variables of different templates in one levant.yaml each have their outcome', async (t) => {
-  const w = await createWorld(t);
-  const other = printing('[[ .b ]]').replace('"web"', '"other"');
-  await w.deploy({ 'svc/web.nomad': printing('[[ .a ]]'), 'other.nomad': other, 'levant.yaml': 'a: 1\nb: 1' });
-  const sha = await w.commit({ 'levant.yaml': 'a: 2\nb: 1' });
-  await w.deploy({ 'levant.yaml': 'a: 2\nb: 2' });
-  const { code, json } = await w.drover(`wait --json --commit ${sha}`);
-  t.deepEqual([code, json.jobs.map(({ id, outcome }) => `${id} ${outcome}`)], [0, ['web deployed']]);
-});
+slowTest(
+  'commits that set the variables of different templates in one levant.yaml each have their outcome',
+  async (t) => {
+    const w = await createWorld(t);
+    const other = printing('[[ .b ]]').replace('"web"', '"other"');
+    await w.deploy({ 'svc/web.nomad': printing('[[ .a ]]'), 'other.nomad': other, 'levant.yaml': 'a: 1\nb: 1' });
+    const sha = await w.commit({ 'levant.yaml': 'a: 2\nb: 1' });
+    await w.deploy({ 'levant.yaml': 'a: 2\nb: 2' });
+    const { code, json } = await w.drover(`wait --json --commit ${sha}`);
+    t.deepEqual([code, json.jobs.map(({ id, outcome }) => `${id} ${outcome}`)], [0, ['web deployed']]);
+  },
+);
 
 const LATER_FAULTS: Record<string, Files> = {
   'adds a job that is invalid': { 'api.nomad': 'job "api" {' },
@@ -335,7 +338,7 @@ test('an overtaken commit has the prune of the job that it removed, and no outco
   t.like(json.jobs, [{ id: 'web', outcome: 'pruned' }]);
 });
 
-test('an overtaken commit has the prune of the pack that it removed, and nothing else', async (t) => {
+slowTest('an overtaken commit has the prune of the pack that it removed, and nothing else', async (t) => {
   const w = await createWorld(t);
   await w.deploy({ ...pack('p', 1), 'drover.toml': `${PRUNING}[[jobs]]\npack = "p"`, 'other.nomad': idle('other') });
   const sha = await w.commit({ 'drover.toml': PRUNING });
@@ -352,7 +355,7 @@ test('a commit that changed no job has nothing to do with a job that the next on
   t.like(await w.drover(`wait --commit ${sha}`), { code: 0, stdout: `Commit ${sha.slice(0, 7)} changes no job.\n` });
 });
 
-test('a change that waited is superseded once a later commit has moved and edited its file', async (t) => {
+slowTest('a change that waited is superseded once a later commit has moved and edited its file', async (t) => {
   const w = await createWorld(t);
   await w.deploy({ 'web.nomad': web() });
   await w.drover('suspend web');
@@ -363,7 +366,7 @@ test('a change that waited is superseded once a later commit has moved and edite
   t.like((await w.drover(`wait --json --commit ${sha}`)).json.jobs, [{ outcome: 'superseded' }]);
 });
 
-test('a commit that is overtaken by a change of name has its conflict', async (t) => {
+slowTest('a commit that is overtaken by a change of name has its conflict', async (t) => {
   const w = await createWorld(t);
   await w.deploy({ 'drover.toml': 'name = "old"', 'web.nomad': web(), 'other.nomad': idle('other') });
   const sha = await w.commit({ 'web.nomad': web(2) });
@@ -376,7 +379,7 @@ test('a commit that is overtaken by a change of name has its conflict', async (t
   );
 });
 
-test('an operator still knows the commits of an earlier name, and hears at once of a takeover', async (t) => {
+slowTest('an operator still knows the commits of an earlier name, and hears at once of a takeover', async (t) => {
   const w = await createWorld(t);
   await w.publish();
   const sha = await w.commit({ 'drover.toml': 'name = "old"', 'web.nomad': web() });

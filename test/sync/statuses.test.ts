@@ -99,7 +99,7 @@ test('what was deployed from uncommitted files belongs to the commit that then h
   t.is((await remote.status(sha))?.state, 'failure');
 });
 
-test('a commit has its own verdict while an operator deploys uncommitted edits on top of it', async (t) => {
+slowTest('a commit has its own verdict while an operator deploys uncommitted edits on top of it', async (t) => {
   const w = await createWorld(t);
   const remote = await w.publish();
   await w.deploy({ 'web.nomad.hcl': good('web') });
@@ -127,7 +127,7 @@ slowTest('wait gives up on a commit that was only ever deployed together with un
   t.regex((await w.drover('wait')).stderr, /together with uncommitted changes/);
 });
 
-test('a commit that was undone from under an uncommitted edit is green once it is deployed again', async (t) => {
+slowTest('a commit that was undone from under an uncommitted edit is green once it is deployed again', async (t) => {
   const w = await createWorld(t);
   const files = (version: number) => ({ 'web.nomad.hcl': idle('web', { version }) });
   for (const version of [1, 2]) await w.deploy(files(version));

@@ -5,7 +5,7 @@ import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
 import { bad, createWorld, eventually, filePrometheus, gated, good, startOperator } from '../support/index.ts';
 import { count, ERRORS, hasSucceeded, liveVersion, plainWeb, settings, verifiedWorld, web } from './support.ts';
-import { variants } from '../support/quick.ts';
+import { slowTest, variants } from '../support/quick.ts';
 
 const ALWAYS_BAD = ERRORS.replace(/query = .*/, 'query = "vector(1)"');
 
@@ -68,18 +68,21 @@ test('Git going back to a version from before there were checks has it verified,
   t.regex((await w.deploy(await web(1, 0, { update }))).job('web').summary, /, and verified/);
 });
 
-test('Git going back to the last good version has its canaries promoted, and a later return is verified', async (t) => {
-  const update = { canary: 1 };
-  const w = await verifiedWorld(t, settings(ERRORS, 'timeout = "30s"'), { update });
-  await w.sync();
-  await leaveUnverified(w, update);
-  const first = await web(1, 0, { update });
-  await w.deploy(first);
-  t.regex((await w.drover('history web')).stdout, /canaries promoted, as this version was good before/);
-  await w.deploy(await web(3, 0, { update }));
-  await w.commit(first);
-  t.regex((await w.sync()).job('web').summary, /and verified/);
-});
+slowTest(
+  'Git going back to the last good version has its canaries promoted, and a later return is verified',
+  async (t) => {
+    const update = { canary: 1 };
+    const w = await verifiedWorld(t, settings(ERRORS, 'timeout = "30s"'), { update });
+    await w.sync();
+    await leaveUnverified(w, update);
+    const first = await web(1, 0, { update });
+    await w.deploy(first);
+    t.regex((await w.drover('history web')).stdout, /canaries promoted, as this version was good before/);
+    await w.deploy(await web(3, 0, { update }));
+    await w.commit(first);
+    t.regex((await w.sync()).job('web').summary, /and verified/);
+  },
+);
 
 test('a count is all there is to undo, though a rollback has turned auto_revert off', async (t) => {
   const update = { auto_revert: true };

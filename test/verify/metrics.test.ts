@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
+import { slowTest } from '../support/quick.ts';
 import {
   bad,
   ANY,
@@ -302,7 +303,7 @@ test('a running job that is taken over has to pass its checks, and is not undone
   t.is(await healthOnceAllRun(2), 'unknown');
 });
 
-test('a version that failed its check is no better for being asked for, and is not chosen later', async (t) => {
+slowTest('a version that failed its check is no better for being asked for, and is not chosen later', async (t) => {
   const w = await verifiedWorld(t);
   await w.commit(await web(2, 0.5));
   t.like((await w.sync()).job('web'), { outcome: 'rolled-back', version: 1 });

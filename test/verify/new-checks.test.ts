@@ -142,7 +142,7 @@ test('a smoke test that comes with its check is waited for, and is not run again
   t.is((await w.eu.get('/v1/jobs?prefix=smoke/')).length, 1);
 });
 
-test('a retry under a looser check belongs to the commit that loosened it', async (t) => {
+slowTest('a retry under a looser check belongs to the commit that loosened it', async (t) => {
   const { w } = await uncheckedWorld(t);
   await w.commit({ ...upTo(0.1), ...(await web(3, 0.5)) });
   t.is((await w.sync()).job('web').outcome, 'rolled-back');
@@ -181,7 +181,7 @@ test('a change by hand that is only reported keeps a commit with a new check fro
   t.is(await liveVersion(w), 2);
 });
 
-test('nothing goes back past a version that only a later check has failed', async (t) => {
+slowTest('nothing goes back past a version that only a later check has failed', async (t) => {
   const { w } = await uncheckedWorld(t);
   const ends = async (outcome: string) => {
     t.is((await w.sync()).job('web').outcome, outcome);

@@ -1,6 +1,7 @@
 // What `drover retry` leaves for `wait`, `status` and Nomad.
 import test from 'ava';
 import { createWorld, eventually, good, idle, type World } from '../support/index.ts';
+import { variants } from '../support/quick.ts';
 import {
   count,
   ERRORS,
@@ -179,7 +180,7 @@ test('wait follows the checks that begin when a job is scaled up from 0', async 
   t.is((await w.drover('wait --json')).job('web').outcome, 'timed-out');
 });
 
-for (const before of ['deployed', 'rolled-back']) {
+for (const before of variants(['rolled-back', 'deployed'])) {
   test(`a rollback restores a ${before} job whose restart was killed after the stop`, async (t) => {
     const w = await createWorld(t);
     await w.deploy(web(1));

@@ -244,14 +244,17 @@ for (const next of variants(['a new id', 'a new id, with prune', 'a purge and a 
   });
 }
 
-test('a version that someone reverted away from is not gone back to, though the fix came before any pass', async (t) => {
-  const w = await createWorld(t);
-  for (const version of [1, 2]) await w.deploy(web(version));
-  await revert(w, 0);
-  await w.deploy(web(3));
-  t.is((await w.drover('rollback web')).code, 0);
-  t.is(await liveVersion(w), 1);
-});
+slowTest(
+  'a version that someone reverted away from is not gone back to, though the fix came before any pass',
+  async (t) => {
+    const w = await createWorld(t);
+    for (const version of [1, 2]) await w.deploy(web(version));
+    await revert(w, 0);
+    await w.deploy(web(3));
+    t.is((await w.drover('rollback web')).code, 0);
+    t.is(await liveVersion(w), 1);
+  },
+);
 
 test('"wait" on the newest commit follows a rollback, and its undoing, with no pass between', async (t) => {
   const w = await createWorld(t);
@@ -264,7 +267,7 @@ test('"wait" on the newest commit follows a rollback, and its undoing, with no p
   t.is((await w.drover('wait')).code, 0);
 });
 
-test('a scale to the count of an earlier version turns no commit red when Git changes the job next', async (t) => {
+slowTest('a scale to the count of an earlier version turns no commit red when Git changes the job next', async (t) => {
   const w = await createWorld(t);
   const github = await startGitHub(t);
   Object.assign(w.env, github.env);
@@ -275,19 +278,22 @@ test('a scale to the count of an earlier version turns no commit red when Git ch
   t.is(github.status(sha)?.state, 'success');
 });
 
-test('a value from outside Git that a rollback has brought back is not dropped by reverting the commit', async (t) => {
-  const w = await createWorld(t);
-  const tagged = (tag: string) => ({
-    'web.nomad.hcl': `variable "tag" { default = "none" }\n${idle('web').replace('{', `{\nmeta { tag = ${tag} }`)}`,
-  });
-  await w.commit(tagged('var.tag'));
-  t.is((await w.drover('sync --var tag=cli')).code, 0);
-  await w.deploy(tagged('"fixed"'));
-  t.is((await w.drover('rollback web')).code, 0);
-  await w.commit(tagged('var.tag'));
-  t.regex((await w.sync()).job('web').summary, /deployed with "tag" from outside Git/);
-  t.is((await w.eu.job('web')).Meta.tag, 'cli');
-});
+slowTest(
+  'a value from outside Git that a rollback has brought back is not dropped by reverting the commit',
+  async (t) => {
+    const w = await createWorld(t);
+    const tagged = (tag: string) => ({
+      'web.nomad.hcl': `variable "tag" { default = "none" }\n${idle('web').replace('{', `{\nmeta { tag = ${tag} }`)}`,
+    });
+    await w.commit(tagged('var.tag'));
+    t.is((await w.drover('sync --var tag=cli')).code, 0);
+    await w.deploy(tagged('"fixed"'));
+    t.is((await w.drover('rollback web')).code, 0);
+    await w.commit(tagged('var.tag'));
+    t.regex((await w.sync()).job('web').summary, /deployed with "tag" from outside Git/);
+    t.is((await w.eu.job('web')).Meta.tag, 'cli');
+  },
+);
 
 for (const way of variants(['nomad job revert', 'drover rollback'])) {
   test(`"${way}" after a change of name turns the commit red under the name that deployed it`, async (t) => {
@@ -307,22 +313,25 @@ for (const way of variants(['nomad job revert', 'drover rollback'])) {
   });
 }
 
-test('a commit of the new name turns red under that name, though a purge has numbered the versions anew', async (t) => {
-  const w = await createWorld(t);
-  const github = await startGitHub(t);
-  Object.assign(w.env, github.env);
-  for (const version of [1, 2, 3]) await w.deploy(idleWeb(version));
-  await w.deploy({ 'drover.toml': 'name = "new"' });
-  await w.eu.purge('web');
-  await w.sync();
-  await w.deploy(idleWeb(4));
-  const sha = await w.repo.head();
-  await w.deploy({ 'README.md': 'A later commit.' });
-  await w.drover('rollback web');
-  t.is(github.status(sha, 'drover/new')?.state, 'failure');
-});
+slowTest(
+  'a commit of the new name turns red under that name, though a purge has numbered the versions anew',
+  async (t) => {
+    const w = await createWorld(t);
+    const github = await startGitHub(t);
+    Object.assign(w.env, github.env);
+    for (const version of [1, 2, 3]) await w.deploy(idleWeb(version));
+    await w.deploy({ 'drover.toml': 'name = "new"' });
+    await w.eu.purge('web');
+    await w.sync();
+    await w.deploy(idleWeb(4));
+    const sha = await w.repo.head();
+    await w.deploy({ 'README.md': 'A later commit.' });
+    await w.drover('rollback web');
+    t.is(github.status(sha, 'drover/new')?.state, 'failure');
+  },
+);
 
-test('a change of name during a rollout leaves nothing pending under the old one', async (t) => {
+slowTest('a change of name during a rollout leaves nothing pending under the old one', async (t) => {
   const w = await createWorld(t, { files: { 'drover.toml': 'name = "old"' } });
   const github = await startGitHub(t);
   Object.assign(w.env, github.env);
@@ -346,18 +355,21 @@ test('a change of name during a rollout leaves nothing pending under the old one
   }
 });
 
-test("a commit that an earlier one's canaries kept pending has their verdict, though a later one has come", async (t) => {
-  const w = await createWorld(t);
-  await w.deploy(web(1, { update: { canary: 1 } }));
-  const shas = [];
-  for (const files of [web(2, { update: { canary: 1 } }), { 'a.md': 'a' }, { 'b.md': 'b' }]) {
-    shas.push(await w.commit(files));
+slowTest(
+  "a commit that an earlier one's canaries kept pending has their verdict, though a later one has come",
+  async (t) => {
+    const w = await createWorld(t);
+    await w.deploy(web(1, { update: { canary: 1 } }));
+    const shas = [];
+    for (const files of [web(2, { update: { canary: 1 } }), { 'a.md': 'a' }, { 'b.md': 'b' }]) {
+      shas.push(await w.commit(files));
+      await w.sync();
+    }
+    await w.drover('abort web');
     await w.sync();
-  }
-  await w.drover('abort web');
-  await w.sync();
-  for (const sha of shas) t.is((await w.drover(`wait --commit ${sha}`)).code, 3);
-});
+    for (const sha of shas) t.is((await w.drover(`wait --commit ${sha}`)).code, 3);
+  },
+);
 
 for (const [how, flags] of variants([
   ['changed', '--adopt'],
@@ -378,44 +390,50 @@ for (const [how, flags] of variants([
   });
 }
 
-test('a commit turns red under what it called a job with a withheld id, though the file was renamed since', async (t) => {
-  const w = await createWorld(t);
-  const github = await startGitHub(t);
-  Object.assign(w.env, github.env, { NOMAD_VAR_id: 'hidden' });
-  const job = (version: number) => `variable "id" {}\n${idle('web', { version, inJob: 'id = var.id' })}`;
-  await w.deploy({ 'a.nomad': job(1) });
-  await w.deploy({ 'a.nomad': job(2) });
-  const sha = await w.repo.head();
-  const contexts = () => github.statuses(sha).filter(({ context }) => context.includes('.nomad'));
-  const [{ context }] = contexts();
-  await w.deploy({ 'a.nomad': null, 'b.nomad': job(2) });
-  await w.drover('rollback hidden');
-  t.deepEqual([...new Set(contexts().map((one) => one.context))], [context]);
-  t.is(github.status(sha, context)?.state, 'failure');
-});
+slowTest(
+  'a commit turns red under what it called a job with a withheld id, though the file was renamed since',
+  async (t) => {
+    const w = await createWorld(t);
+    const github = await startGitHub(t);
+    Object.assign(w.env, github.env, { NOMAD_VAR_id: 'hidden' });
+    const job = (version: number) => `variable "id" {}\n${idle('web', { version, inJob: 'id = var.id' })}`;
+    await w.deploy({ 'a.nomad': job(1) });
+    await w.deploy({ 'a.nomad': job(2) });
+    const sha = await w.repo.head();
+    const contexts = () => github.statuses(sha).filter(({ context }) => context.includes('.nomad'));
+    const [{ context }] = contexts();
+    await w.deploy({ 'a.nomad': null, 'b.nomad': job(2) });
+    await w.drover('rollback hidden');
+    t.deepEqual([...new Set(contexts().map((one) => one.context))], [context]);
+    t.is(github.status(sha, context)?.state, 'failure');
+  },
+);
 
-test('more changes by hand than Nomad remembers may hide a revert, unless they left only the count changed', async (t) => {
-  const w = await createWorld(t);
-  for (const version of [1, 2]) await w.deploy(idleWeb(version));
-  const edit = async (change: (job, round: number) => void) => {
-    for (let round = 2; round < 9; round++) {
-      const Job = await w.eu.job('web');
-      change(Job, round);
-      await w.eu.post('/v1/jobs', { Job });
-    }
-  };
-  await edit((job, round) => (job.TaskGroups[0].Count = round));
-  t.is((await w.sync()).job('web').outcome, 'deployed');
-  await w.eu.run(idle('web', { version: 1 }));
-  await edit((job, round) => (job.Meta = { round: String(round) }));
-  const result = await w.sync();
-  t.is(result.job('web').outcome, 'unknown', result.output);
-  t.regex(result.job('web').summary, /too often for Nomad to remember.*drover retry/);
-  t.is(await liveVersion(w), 1);
-  await w.drover('retry web');
-  t.is((await w.sync()).job('web').outcome, 'deployed');
-  t.is(await liveVersion(w), 2);
-});
+slowTest(
+  'more changes by hand than Nomad remembers may hide a revert, unless they left only the count changed',
+  async (t) => {
+    const w = await createWorld(t);
+    for (const version of [1, 2]) await w.deploy(idleWeb(version));
+    const edit = async (change: (job, round: number) => void) => {
+      for (let round = 2; round < 9; round++) {
+        const Job = await w.eu.job('web');
+        change(Job, round);
+        await w.eu.post('/v1/jobs', { Job });
+      }
+    };
+    await edit((job, round) => (job.TaskGroups[0].Count = round));
+    t.is((await w.sync()).job('web').outcome, 'deployed');
+    await w.eu.run(idle('web', { version: 1 }));
+    await edit((job, round) => (job.Meta = { round: String(round) }));
+    const result = await w.sync();
+    t.is(result.job('web').outcome, 'unknown', result.output);
+    t.regex(result.job('web').summary, /too often for Nomad to remember.*drover retry/);
+    t.is(await liveVersion(w), 1);
+    await w.drover('retry web');
+    t.is((await w.sync()).job('web').outcome, 'deployed');
+    t.is(await liveVersion(w), 2);
+  },
+);
 
 for (const isUpgraded of variants([false, true])) {
   test(`a revert to a version that had failed is left alone and red${isUpgraded ? ', after an upgrade too' : ''}`, async (t) => {
@@ -449,7 +467,7 @@ test('scaling to the count of an earlier version is healed, and a revert to that
   t.is(await count(w), 0);
 });
 
-test('a version that failed when it was restored is not chosen again', async (t) => {
+slowTest('a version that failed when it was restored is not chosen again', async (t) => {
   const w = await createWorld(t);
   const flag = join(w.repo.dir, '..', 'broken');
   await w.deploy(web(1));
@@ -463,18 +481,21 @@ test('a version that failed when it was restored is not chosen again', async (t)
   t.is(await liveVersion(w), 1);
 });
 
-test('a revert to a version that was rolled back is failed though it is healthy, and rollback leads out of it', async (t) => {
-  const w = await createWorld(t);
-  for (const version of [1, 2]) await w.deploy(idleWeb(version));
-  await w.drover('rollback web');
-  await w.deploy(idleWeb(3));
-  await revert(w, 1);
-  const { outcome, summary } = (await w.sync()).job('web');
-  t.is(outcome, 'failed');
-  t.regex(summary, /^reverted to v1, which is no good version/);
-  t.is((await w.drover('rollback web')).code, 0);
-  t.is(await liveVersion(w), 1);
-});
+slowTest(
+  'a revert to a version that was rolled back is failed though it is healthy, and rollback leads out of it',
+  async (t) => {
+    const w = await createWorld(t);
+    for (const version of [1, 2]) await w.deploy(idleWeb(version));
+    await w.drover('rollback web');
+    await w.deploy(idleWeb(3));
+    await revert(w, 1);
+    const { outcome, summary } = (await w.sync()).job('web');
+    t.is(outcome, 'failed');
+    t.regex(summary, /^reverted to v1, which is no good version/);
+    t.is((await w.drover('rollback web')).code, 0);
+    t.is(await liveVersion(w), 1);
+  },
+);
 
 slowTest('the status of a held job says what is live after a revert to a version that had failed', async (t) => {
   const w = await createWorld(t);
@@ -504,19 +525,22 @@ slowTest('the status of a held job says what is live after a revert to a version
   t.is((await w.eu.job('web')).Version, 5);
 });
 
-test('a revert to a version that had failed leaves green the older commit that a rollback had restored', async (t) => {
-  const w = await createWorld(t);
-  const remote = await w.publish();
-  const first = await w.commit(idleWeb(1));
-  await w.sync();
-  await w.deploy(idleWeb(2));
-  await w.drover('rollback web');
-  const last = await w.commit(idleWeb(3));
-  await w.sync();
-  await revert(w, 1);
-  await w.sync();
-  t.deepEqual([(await remote.status(first))?.state, (await remote.status(last))?.state], ['success', 'failure']);
-});
+slowTest(
+  'a revert to a version that had failed leaves green the older commit that a rollback had restored',
+  async (t) => {
+    const w = await createWorld(t);
+    const remote = await w.publish();
+    const first = await w.commit(idleWeb(1));
+    await w.sync();
+    await w.deploy(idleWeb(2));
+    await w.drover('rollback web');
+    const last = await w.commit(idleWeb(3));
+    await w.sync();
+    await revert(w, 1);
+    await w.sync();
+    t.deepEqual([(await remote.status(first))?.state, (await remote.status(last))?.state], ['success', 'failure']);
+  },
+);
 
 test('wait and status see a revert that no pass has seen', async (t) => {
   const w = await createWorld(t);
@@ -539,7 +563,7 @@ test('wait and status see a revert that no pass has seen', async (t) => {
   t.regex((await w.drover('status --exit-code --only api --only wbe')).stderr, /wbe matches no job/);
 });
 
-test('a revert that no pass has seen outlasts the versions that an autoscaler makes', async (t) => {
+slowTest('a revert that no pass has seen outlasts the versions that an autoscaler makes', async (t) => {
   const w = await createWorld(t);
   await w.commit({ 'drover.toml': '[defaults]\nkeep_count = ["*"]' });
   for (const version of [1, 2]) await w.deploy(web(version, { update: { max_parallel: 0 } }));
@@ -548,7 +572,7 @@ test('a revert that no pass has seen outlasts the versions that an autoscaler ma
   t.like((await w.drover('wait --json')).job('web'), { outcome: 'failed' });
 });
 
-test('with a token that may not read a job, neither wait nor status --exit-code succeeds', async (t) => {
+slowTest('with a token that may not read a job, neither wait nor status --exit-code succeeds', async (t) => {
   const w = await createWorld(t);
   for (const version of [1, 2]) await w.deploy(idleWeb(version));
   (await w.proxy()).answer(/^GET \/v1\/job/, 403, 'Permission denied');
