@@ -1,4 +1,5 @@
 /** Judges a version by its allocations, for what no deployment watches: batch and system jobs, and `max_parallel = 0`. */
+import { nanosToMs } from '../model/duration.js';
 import { groupsOf, kindOf, type LiveJob, runsToCompletion, type TaskGroup } from '../model/job.js';
 import type { Allocation, Evaluation, PlacementFailures } from '../model/live.js';
 import { verdictOf } from '../model/record.js';
@@ -28,6 +29,13 @@ export function currentAllocations(job: LiveJob, evidence: Evidence): Allocation
 
 export function isLive({ DesiredStatus, ClientStatus }: Allocation): boolean {
   return DesiredStatus === 'run' && (ClientStatus === 'running' || ClientStatus === 'pending');
+}
+
+/** Whether one of its tasks has failed or restarted after that time. */
+export function hasStumbled({ TaskStates }: Allocation, since: number): boolean {
+  return Object.values(TaskStates ?? {}).some((task) =>
+    task.Events?.some((event) => nanosToMs(event.Time) > since && (event.FailsTask || event.Type === 'Restarting')),
+  );
 }
 
 /** The allocations that still run an older version. */

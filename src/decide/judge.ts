@@ -14,6 +14,7 @@ import {
   allocationsOf,
   currentAllocations,
   failedVerdict,
+  hasStumbled,
   isLive,
   isPerNode,
   judgeAllocations,
@@ -230,13 +231,7 @@ function judgeRollback(job: LiveJob, target: number, evidence: Evidence): Judgem
 export function judgeSoak(subject: Subject, healthyAt: number, evidence: Evidence): Ended | null {
   const job = evidence.versions.find((one) => one.Version === subject.version);
   if (!job) return null;
-  const stumbled = allocationsOf(job, evidence).filter((one) =>
-    Object.values(one.TaskStates ?? {}).some((task) =>
-      task.Events?.some(
-        (event) => nanosToMs(event.Time) > healthyAt && (event.FailsTask || event.Type === 'Restarting'),
-      ),
-    ),
-  );
+  const stumbled = allocationsOf(job, evidence).filter((one) => hasStumbled(one, healthyAt));
   const down = currentAllocations(job, evidence).filter((one) => ['failed', 'lost'].includes(one.ClientStatus));
   const unhealthy = [...stumbled, ...down];
   const headline = `v${job.Version} turned unhealthy during its soak`;

@@ -87,10 +87,14 @@ export function nextStep(following: Following, policy: FollowPolicy, evidence: E
   };
 }
 
-/** From when a crash counts, for a watch that begins now. A version that is judged again starts with a clean sheet. */
+/** A version that was found running, or is judged again, starts with a clean sheet. */
+export function isFirstJudgement({ cause, rechecks, verification }: Following): boolean {
+  return cause !== 'found' && !rechecks && !verification?.handovers;
+}
+
+/** From when a crash counts, for a watch that begins now. */
 export function watchedSince(following: Following, evidence: Evidence, canaries?: number): number {
-  const isNew = following.cause !== 'found' && !following.rechecks && !following.verification?.handovers;
-  return isNew ? turnedHealthyAt(following, evidence, canaries) : evidence.now;
+  return isFirstJudgement(following) ? turnedHealthyAt(following, evidence, canaries) : evidence.now;
 }
 
 /** A version that was found running may have been well for months, so a check that fails today is no last word. */

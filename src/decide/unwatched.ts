@@ -1,12 +1,13 @@
 /** What happened to a healthy version while nobody looked. Nomad may have collected the allocations since. */
 import { nanosToMs } from '../model/duration.js';
 import { groupsOf, kindOf, type LiveJob } from '../model/job.js';
+import type { Allocation } from '../model/live.js';
 import { type Clock, type Pin, verdictOf } from '../model/record.js';
 import { stableJson } from '../model/stable-json.js';
-import { allocationsOf } from './allocations.js';
-import { essenceOf } from './counts.js';
+import { allocationsOf, currentAllocations, failedVerdict, hasStumbled, isLive, isPerNode } from './allocations.js';
+import { essenceOf, sizeOf } from './counts.js';
 import { type Ended, type Evidence, explained } from './evidence.js';
-import { placedCanaries } from './judge.js';
+import { deploymentOf, placedCanaries } from './judge.js';
 
 interface Watched {
   readonly pin: Pick<Pin, 'createIndex' | 'version'>;
@@ -25,25 +26,89 @@ export function turnedHealthyAt({ pin, clock }: Watched, evidence: Evidence, can
 
 /** For a version that has been healthy `since`, and may have been scaled. Only Nomad's count of failures tells of it. */
 export function collectedCrash({ pin, clock }: Watched, since: number, evidence: Evidence): Ended | null {
-  const { failures = 0, allocations, versions } = evidence;
-  const shown = allocations.filter((one) => one.ClientStatus === 'failed' && nanosToMs(one.ModifyTime) > since);
-  if (failures - (clock.failures ?? failures) <= shown.length) return null;
-  const [live, job] = [versions[0], versionOf(pin, evidence)];
-  if (!job || live?.CreateIndex !== pin.createIndex) return null;
-  if (stableJson(essenceOf(job, ['*']), 'drop') !== stableJson(essenceOf(live, ['*']), 'drop')) return null;
+  const job = unchanged(pin, evidence);
+  if (!job || !hasCollectedFailure(clock.failures, since, evidence)) return null;
+  // The old version can still fail while it shuts down.
+  const steady = ofSpec(job, evidence).filter((one) => isLive(one) && nanosToMs(one.CreateTime) <= since);
+  if (!isPerNode(job) && steady.length >= sizeOf(job)) return null;
   const reasons = ['an allocation failed, and Nomad has since collected it'];
   const summary = explained(`v${job.Version} turned unhealthy during its soak`, reasons);
   return { verdict: verdictOf('failed', summary, { reasons }) };
 }
 
+/**
+ * For a rollout that went on unseen. A scale or a collection takes away the marks that show when its allocations turned
+ * healthy. A crash may then have come before that, or have been the old version's.
+ */
+export function doubtAboutRollout(
+  { pin, clock }: Watched,
+  evidence: Evidence,
+  { isOver }: { isOver: boolean },
+): Ended | null {
+  const job = unchanged(pin, evidence);
+  if (!job || !hasDeployments(job) || sizeOf(job) === 0) return null;
+  const hasEndedWell = isOver && (deploymentOf(job, evidence)?.Status ?? 'successful') === 'successful';
+  const marked = allocationsOf(job, evidence).filter((one) => one.DeploymentStatus?.Healthy);
+  const isUnmarked = hasEndedWell && marked.length < sizeOf(job);
+  // Nomad keeps an evaluation for as long as any allocation that it placed.
+  const isStartGone = !evidence.evaluations.some(({ JobModifyIndex }) => JobModifyIndex === job.JobModifyIndex);
+  const hasCrashed = (one: Allocation): boolean =>
+    hasStumbled(one, clock.startedAt) ||
+    (one.RescheduleTracker?.Events ?? []).some(({ RescheduleTime }) => nanosToMs(RescheduleTime) > clock.startedAt);
+  const isCounted = (isUnmarked || isStartGone) && hasCollectedFailure(clock.failures ?? 0, clock.startedAt, evidence);
+  if (!isCounted && !(isUnmarked && ofSpec(job, evidence).some(hasCrashed))) return null;
+  const doubt = `a task crashed unseen, and Nomad no longer shows whether v${job.Version} had turned healthy by then`;
+  return {
+    verdict: verdictOf(
+      'unknown',
+      `${doubt}; "drover retry --recheck" judges it again, and "drover rollback" goes back`,
+    ),
+  };
+}
+
+/** Nomad still counts such a canary as healthy, and waits for a promotion that it would refuse. */
+export function fallenCanary({ pin }: Watched, evidence: Evidence): Ended | null {
+  const job = versionOf(pin, evidence);
+  if (!job) return null;
+  const ids = placedCanaries(job, evidence);
+  const fallen = currentAllocations(job, evidence).filter(
+    (one) => ids.includes(one.ID) && one.ClientStatus === 'failed' && one.DeploymentStatus?.Healthy,
+  );
+  return fallen.length === 0 ? null : failedVerdict(job, fallen);
+}
+
 /** Beside canaries the old version runs too, and the failure may be that one's. */
-export function doubtAboutCanaries(watched: Watched, since: number, evidence: Evidence): Ended | null {
-  const job = versionOf(watched.pin, evidence);
+export function doubtAboutCanaries({ pin, clock }: Watched, since: number, evidence: Evidence): Ended | null {
+  const job = unchanged(pin, evidence);
   const isOneGone =
     job && placedCanaries(job, evidence).some((id) => !evidence.allocations.some(({ ID }) => ID === id));
-  if (!isOneGone || !collectedCrash(watched, since, evidence)) return null;
+  if (!isOneGone || !hasCollectedFailure(clock.failures, since, evidence)) return null;
   const doubt = `an allocation failed that may have been a canary of v${job.Version}, and Nomad has since collected it`;
-  return { verdict: verdictOf('unknown', `${doubt}; "drover retry --recheck" judges the canaries again`) };
+  const way = '"drover retry --recheck" judges the canaries again, for you to promote, and "drover rollback" goes back';
+  return { verdict: verdictOf('unknown', `${doubt}; ${way}`) };
+}
+
+/** Whether Nomad's count has risen from `before` by more than the allocations that it shows. */
+function hasCollectedFailure(
+  before: number | undefined,
+  since: number,
+  { failures = 0, allocations }: Evidence,
+): boolean {
+  const shown = allocations.filter((one) => one.ClientStatus === 'failed' && nanosToMs(one.ModifyTime) > since);
+  return failures - (before ?? failures) > shown.length;
+}
+
+/** The version, unless the live job differs from it in more than counts. */
+function unchanged(pin: Watched['pin'], evidence: Evidence): LiveJob | undefined {
+  const [live, job] = [evidence.versions[0], versionOf(pin, evidence)];
+  if (!job || live?.CreateIndex !== pin.createIndex) return undefined;
+  const essence = (one: LiveJob): string => stableJson(essenceOf(one, ['*']), 'drop');
+  return job === live || essence(job) === essence(live) ? job : undefined;
+}
+
+/** A scale moves allocations on to its own version. */
+function ofSpec(job: LiveJob, { allocations }: Evidence): Allocation[] {
+  return allocations.filter((one) => one.JobVersion >= job.Version && one.CreateIndex >= job.CreateIndex);
 }
 
 function versionOf({ version }: Watched['pin'], { versions }: Evidence): LiveJob | undefined {

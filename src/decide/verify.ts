@@ -9,8 +9,8 @@ import { isKept } from './counts.js';
 import { type Evidence, explained, hasEnded } from './evidence.js';
 import { awaitsPromotion, deploymentOf, isActive, judge, judgeSoak } from './judge.js';
 import { dueAt, standingOf } from './readings.js';
-import { type Following, type FollowPolicy, nextStep, type Step, watchedSince } from './step.js';
-import { doubtAboutCanaries } from './unwatched.js';
+import { type Following, type FollowPolicy, isFirstJudgement, nextStep, type Step, watchedSince } from './step.js';
+import { doubtAboutCanaries, fallenCanary } from './unwatched.js';
 
 /** How soon canaries that have passed are looked at again, since a suspension may have been lifted. */
 const RESUMED_WITHIN = 3000;
@@ -80,7 +80,14 @@ function stepOnVersion(following: Verifying, policy: FollowPolicy, evidence: Evi
   const areReady = !hasEnded(judgement) && !judgement.failure && judgement.canaries !== undefined;
   const areWatched =
     verification.window?.of === 'canaries' && deployment && isActive(deployment) && awaitsPromotion(deployment);
-  if (!(areReady || areWatched)) return stepOnJob({ ...following, verification }, policy, evidence, holdFor);
+  const idle = { progress: null, clock: following.clock, stalled: false, busy: false, changesIn: Infinity };
+  if (!(areReady || areWatched)) {
+    const mayHaveFallen = deployment && isActive(deployment) && isFirstJudgement(following);
+    const fall =
+      mayHaveFallen &&
+      (fallenCanary(following, evidence) ?? doubtAboutCanaries(following, following.clock.startedAt, evidence));
+    return fall ? concluded({ ...idle, ...fall }, verification) : stepOnJob(following, policy, evidence, holdFor);
+  }
 
   // Canaries are watched until they are promoted, however long ago they first passed.
   const state = { ...opened(verification, 'canaries', evidence.now), canariesPassed: false };
@@ -88,7 +95,6 @@ function stepOnVersion(following: Verifying, policy: FollowPolicy, evidence: Evi
   const wanted = Object.values(deployment?.TaskGroups ?? {}).reduce((sum, one) => sum + one.DesiredCanaries, 0);
   const from = areWatched ? since : watchedSince(following, evidence, wanted);
   const broken = judgeSoak(pin, from, evidence) ?? doubtAboutCanaries(following, since, evidence);
-  const idle = { progress: null, clock: following.clock, stalled: false, busy: false, changesIn: Infinity };
   if (broken) return concluded({ ...idle, ...broken }, state);
   const isFresh = policy.verify.filter(isQuery).every((check) => evidence.now < dueAt(state, check) + check.every);
   const watching = waiting({ ...following, verification: state }, policy, evidence, holdFor);

@@ -6,6 +6,7 @@ import { hasSucceeded } from './support.ts';
 
 const RESCHEDULED = { reschedule: { unlimited: true, delay: '5s', delay_function: 'constant' } };
 const LEFT_DOWN = { reschedule: { attempts: 0, unlimited: false } };
+const SLOW = { min_healthy_time: '6s', healthy_deadline: '1m', progress_deadline: '2m' };
 const CANARY = { ...RESCHEDULED, update: { canary: 1 } };
 
 const verifiedFor = (time: string) => ({
@@ -76,7 +77,7 @@ for (const evidence of ['kept', 'collected']) {
     async (t) => {
       const options = {
         ...RESCHEDULED,
-        update: { min_healthy_time: '6s', healthy_deadline: '1m', progress_deadline: '2m' },
+        update: SLOW,
       };
       const w = await interrupted(t, options, { time: '1s', isEarly: true });
       await hasSucceeded(w, 1);
@@ -84,7 +85,8 @@ for (const evidence of ['kept', 'collected']) {
       await crash(w, id);
       await isReplaced(w, id);
       if (evidence === 'collected') await collect(w, id);
-      t.is((await w.sync()).job('web').outcome, 'rolled-back');
+      // A collection can take the deployment too, and with it the proof that the version had been healthy.
+      t.regex((await w.sync()).job('web').outcome, evidence === 'kept' ? /^rolled-back$/ : /^(rolled-back|unknown)$/);
     },
   );
 }
@@ -124,3 +126,50 @@ slowTest('verification begins again if its allocation was stopped and collected 
   await sync.until(async () => (await since()) > before);
   t.regex((await w.drover('status')).stdout, /v1 is being verified/);
 });
+
+const HIDDEN_BY = {
+  'a scale': async (w: World, id: string) => {
+    await isReplaced(w, id);
+    await w.eu.scale('web', 'app', 3);
+    await collect(w, id);
+  },
+  'a collection': async (w: World, id: string) => {
+    await collect(w, id);
+    await w.eu.post('/v1/job/web/evaluate', { JobID: 'web' });
+  },
+};
+
+for (const [what, hide] of Object.entries(HIDDEN_BY)) {
+  slowTest(`a crash before Drover's first look is not green after ${what}`, async (t) => {
+    const options = { ...(what === 'a scale' ? RESCHEDULED : LEFT_DOWN), update: SLOW };
+    const w = await interrupted(t, options, { time: '1s', isEarly: true });
+    await hasSucceeded(w, 1);
+    const id = await runningAt(w, 1);
+    await crash(w, id);
+    await hide(w, id);
+    const { outcome, summary } = (await w.sync()).job('web');
+    t.regex(`${outcome} ${summary}`, /^unknown a task crashed unseen/);
+    t.is((await w.sync()).job('web').outcome, 'unknown');
+    t.is((await w.drover('rollback web')).code, 0);
+  });
+}
+
+slowTest("a canary that has failed before Drover's first look is rolled back at once", async (t) => {
+  const w = await interrupted(t, { ...LEFT_DOWN, update: { ...SLOW, canary: 1 } }, { isEarly: true });
+  await eventually(async () =>
+    (await w.eu.allocations('web')).some((one) => one.JobVersion === 1 && one.DeploymentStatus?.Healthy),
+  );
+  await crash(w, await runningAt(w, 1));
+  await eventually(async () => (await w.eu.allocations('web')).some((one) => one.ClientStatus === 'failed'));
+  t.is((await w.sync()).job('web').outcome, 'rolled-back');
+});
+
+slowTest(
+  "a rise in Nomad's count of failures is not blamed on a version whose allocations all still run",
+  async (t) => {
+    const w = await interrupted(t, RESCHEDULED, { time: '8s' });
+    // As when the old version fails while it shuts down, and is collected.
+    (await w.proxy()).rewrite(/^GET \/v1\/job\/web\/summary/, (body) => body.replace('"Failed":0', '"Failed":1'));
+    t.is((await w.sync()).job('web').outcome, 'deployed');
+  },
+);

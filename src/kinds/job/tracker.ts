@@ -107,8 +107,11 @@ export class Tracker {
       const isUnearned = look.verdict?.outcome === 'deployed' && start.verification && this.hasOtherChecks(start);
       const [verdict, { verification }] = [isUnearned ? unverified(start.pin.version) : look.verdict, look];
       const rollout = { ...start, clock: look.clock, verdict, ...(verification && { verification }) };
-      const scaled =
-        verification && look.verdict?.outcome === 'superseded' && (await this.movedByScaling(start, look.live));
+      // A scale that came before a doubt must not lift the hold that follows from it.
+      const isInDoubt = verdict?.outcome === 'unknown' && verdict.final && look.live?.Version !== start.pin.version;
+      const mayBeScaled = isInDoubt || (verification && look.verdict?.outcome === 'superseded');
+      const scaled = mayBeScaled && (await this.movedByScaling(start, look.live));
+      if (scaled && isInDoubt) return yield* this.conclude({ ...rollout, pin: scaled });
       if (scaled) return yield* this.followToEnd({ ...rollout, pin: scaled, verdict: null }, { late: false });
       if (verdict && look.restores) return yield* this.goBack(rollout, verdict, look.live);
       if (look.progress) yield { type: 'progress', progress: look.progress };
