@@ -1,12 +1,13 @@
+import { isLive } from '../decide/allocations.js';
 import { withRecheck } from '../decide/changed-checks.js';
-import { awaitsPromotion, deploymentOf } from '../decide/judge.js';
+import { awaitsPromotion, deploymentOf, isActive, placedCanaries } from '../decide/judge.js';
 import { pinOf } from '../kinds/job/submit.js';
 import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
 import { keepsRunning } from '../model/job.js';
 import { isPending } from '../model/outcome.js';
 import { readJob } from '../nomad/jobs.js';
-import { readDeployments } from '../nomad/rollouts.js';
+import { readAllocations, readDeployments } from '../nomad/rollouts.js';
 import {
   type Actor,
   happeningOf,
@@ -48,6 +49,8 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
       `"drover retry --restart ${name}" puts the version in place of every allocation, with no canaries. A change in Git makes new ones.`,
     );
   }
+  if (live && deployment && isActive(deployment))
+    await requireCanaries(actor, key, placedCanaries(live, { deployments: [deployment] }));
   const now = cluster.nomad.now(key.region);
   await note(cluster, key, happeningOf(actor, 'retry', `asked for v${pin.version} to be judged again`), (latest) => {
     requireSameRollout(latest, record);
@@ -59,4 +62,14 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
     return withRecheck(latest, pin, now);
   });
   return `v${pin.version} will be judged again; a running operator does that now, or else the next sync`;
+}
+
+/** Nomad goes on counting a canary that is gone as healthy, so a recheck would wait for nothing. */
+async function requireCanaries({ cluster }: Actor, key: JobKey, placed: readonly string[]): Promise<void> {
+  if (placed.length === 0) return;
+  if ((await readAllocations(cluster.nomad, key)).some((one) => placed.includes(one.ID) && isLive(one))) return;
+  throw new DroverError(
+    `no canary of ${keyText(key)} runs, so there is nothing to judge`,
+    `"nomad job eval" has Nomad replace one that is gone, and "drover rollback ${keyText(key)}" goes back.`,
+  );
 }

@@ -31,10 +31,14 @@ export function isLive({ DesiredStatus, ClientStatus }: Allocation): boolean {
   return DesiredStatus === 'run' && (ClientStatus === 'running' || ClientStatus === 'pending');
 }
 
-/** Whether one of its tasks has failed or restarted after that time. */
+/** Whether one of its tasks has failed after that time, or restarted without being asked to. */
 export function hasStumbled({ TaskStates }: Allocation, since: number): boolean {
   return Object.values(TaskStates ?? {}).some((task) =>
-    task.Events?.some((event) => nanosToMs(event.Time) > since && (event.FailsTask || event.Type === 'Restarting')),
+    task.Events?.some(
+      (event) =>
+        nanosToMs(event.Time) > since &&
+        (event.FailsTask || (event.Type === 'Restarting' && event.RestartReason !== '')),
+    ),
   );
 }
 

@@ -100,6 +100,8 @@ export interface TaskEvent {
   readonly Time: number;
   readonly DisplayMessage: string;
   readonly FailsTask: boolean;
+  /** Of a `Restarting` event. It is empty where a person or a template asked for the restart. */
+  readonly RestartReason?: string;
   readonly Details: Readonly<Record<string, string>> | null;
 }
 

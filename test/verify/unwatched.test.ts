@@ -109,7 +109,7 @@ slowTest('a collected failure that may have been a canary is unknown, and undoes
   t.like((await w.sync()).job('web'), { outcome: 'unknown', version: 1 });
   t.is((await w.eu.job('web')).Version, 1);
   await w.commit(verifiedFor('1s'));
-  t.is((await w.drover('retry --recheck web')).code, 0);
+  await eventually(async () => (await w.drover('retry --recheck web')).code === 0);
   await eventually(async () => ['deployed', 'awaiting-promotion'].includes((await w.sync()).job('web').outcome));
 });
 
@@ -173,3 +173,18 @@ slowTest(
     t.is((await w.sync()).job('web').outcome, 'deployed');
   },
 );
+
+slowTest('a recheck is refused while no canary runs', async (t) => {
+  const w = await interrupted(t, { ...LEFT_DOWN, update: { canary: 1 } });
+  const id = await runningAt(w, 1);
+  await crash(w, id);
+  await collect(w, id);
+  t.is((await w.sync()).job('web').outcome, 'unknown');
+  t.regex((await w.drover('retry --recheck web')).stderr, /no canary of .* runs/);
+});
+
+slowTest('a restart that a person asks for is no crash', async (t) => {
+  const w = await interrupted(t, RESCHEDULED, { time: '10s' });
+  await w.eu.post(`/v1/client/allocation/${await runningAt(w, 1)}/restart`, {});
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+});

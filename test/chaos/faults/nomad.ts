@@ -120,6 +120,16 @@ async function collect({ stage: { cluster, story }, aim }: Scene): Promise<boole
     return before.some((id) => !left.has(id));
   });
   story.upsets(MIGRATION, 'smoked');
+  // A stop by hand is a register here. Once that version is collected it may have been a revert, so Drover does not heal it.
+  for (const id of ['api', 'staged']) {
+    const lives = regionsOf(id).map((at) =>
+      cluster
+        .api(at)
+        .job(id)
+        .catch(() => null),
+    );
+    if (!(await Promise.all(lives)).every(Boolean)) story.upsets(id);
+  }
   return struck;
 }
 
