@@ -177,6 +177,9 @@ slowTest(
 slowTest('a recheck is refused while no canary runs', async (t) => {
   const w = await interrupted(t, { ...LEFT_DOWN, update: { canary: 1 } });
   const id = await runningAt(w, 1);
+  // Or Nomad might replace it.
+  for (const { ID } of await w.eu.get('/v1/nodes'))
+    await w.eu.post(`/v1/node/${ID}/eligibility`, { Eligibility: 'ineligible' });
   await crash(w, id);
   await collect(w, id);
   t.is((await w.sync()).job('web').outcome, 'unknown');
