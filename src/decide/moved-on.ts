@@ -105,6 +105,13 @@ function withFlaw(verdict: Verdict<string>, present: string, flaw: string | null
   return withPresent(verdict, flaw && `${present}, which ${flaw}`);
 }
 
+/** Nomad collects a failed deployment, and the allocations that it left running then look like a success. */
+export function withoutLostAbort(verdict: Verdict<string>, { history }: JobRecord, version: number): Verdict<string> {
+  const last = history.findLast(({ event }) => /^(submit|heal|found|retry|abort)$/.test(event));
+  const isAborted = verdict.outcome === 'deployed' && last?.event === 'abort' && last.version === version;
+  return isAborted ? verdictOf('failed', `v${version} failed: someone aborted its rollout`) : verdict;
+}
+
 /** Whether the job has a later version than those that a verdict which holds it speaks of. */
 export function isPastVerdict(verdict: Verdict, pin: Pin, live: LiveJob | null): boolean {
   if (!holds(verdict) || !live || runsToCompletion(kindOf(live))) return false;

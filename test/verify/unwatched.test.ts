@@ -191,3 +191,23 @@ slowTest('a restart that a person asks for is no crash', async (t) => {
   await w.eu.post(`/v1/client/allocation/${await runningAt(w, 1)}/restart`, {});
   t.is((await w.sync()).job('web').outcome, 'deployed');
 });
+
+slowTest('an aborted rollout is failed though Nomad has collected its deployment', async (t) => {
+  const w = await createWorld(t, { nomad: await privateNomad(t) });
+  await w.commit({ 'web.nomad.hcl': good('web', { update: SLOW }) });
+  const sync = w.spawn('sync');
+  await sync.until(async () => (await w.eu.running('web')).length);
+  await sync.kill('SIGKILL');
+  const proxy = await w.proxy();
+  const following = proxy.hold(/^GET \/v1\/job\/web\/evaluations/);
+  const abort = w.spawn('abort web');
+  await abort.until(async () => following.hits > 0);
+  await abort.kill('SIGKILL');
+  following.lift();
+  const id = await runningAt(w, 0);
+  await w.eu.post(`/v1/allocation/${id}/stop`, {});
+  await eventually(async () => (await w.eu.running('web')).some((one) => one !== id));
+  await collect(w, id);
+  proxy.rewrite(/^GET \/v1\/job\/web\/deployments/, () => '[]');
+  t.like((await w.sync()).job('web'), { outcome: 'failed', summary: 'v0 failed: someone aborted its rollout' });
+});

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isSameSpec } from '../../decide/action.js';
 import { handedOver, hasOtherChecks, isJudgedOtherwise, unverified } from '../../decide/changed-checks.js';
-import { isPastVerdict, withoutFalseRollback } from '../../decide/moved-on.js';
+import { isPastVerdict, withoutFalseRollback, withoutLostAbort } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
@@ -306,10 +306,12 @@ async function* maskedLooks(
     else turn.release();
     const live = (): { job: LiveJob; pin: Pin } | null =>
       look.live && { job: look.live, pin: pinOf(look.live, record.keepCount) };
+    const stored = readable(cluster.ledger(key.region).record(key)) ?? record;
+    const earned = verdict && withoutLostAbort(verdict, stored, start.pin.version);
     yield {
       ...look,
       redact,
-      verdict: verdict && maskedVerdict(withoutFalseRollback(verdict, record, live), redact),
+      verdict: earned && maskedVerdict(withoutFalseRollback(earned, record, live), redact),
       progress: progress && { ...progress, reasons: tidyReasons(progress.reasons, redact) },
     };
   }
