@@ -2,7 +2,7 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { isSameRollout } from '../decide/records.js';
 import { beforeReplacement, type UnseenRevert } from '../decide/undone.js';
-import { mayHideRevert, readUnseenRevert } from '../kinds/job/reverts.js';
+import { findTraces, liveOf, mayHideRevert } from '../kinds/job/reverts.js';
 import { readable } from '../ledger/ledger.js';
 import type { Head } from '../model/head.js';
 import { keyText } from '../model/identity.js';
@@ -63,7 +63,7 @@ async function asItStands(cluster: Cluster, record: JobRecord): Promise<JobRecor
   const job = await readJob(nomad, key);
   const isSameJob = job !== null && job.CreateIndex === rollout.pin?.createIndex;
   const { buriedRevert, hasUnseenVersions }: UnseenRevert = isSameJob
-    ? await readUnseenRevert(nomad, record, job)
+    ? await findTraces(nomad, record, liveOf(job, record))
     : { hasUnseenVersions: true };
   if (!buriedRevert && !(hasUnseenVersions && isGreen(record))) return record;
   // Drover itself may have changed the job since the record was read. It says so there first.

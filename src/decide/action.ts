@@ -161,7 +161,9 @@ function decideSameSpec(situation: Situation, record: JobRecord, { force }: Over
   const asRecorded = unmoved && record.specHash === desired.specHash && keepsSameCounts(situation);
   // A version that is still the live one was not superseded, whatever a bad read once said.
   if (asRecorded && verdict.outcome !== 'superseded' && !isUnproved(record)) return standing(record, verdict, desired);
-  return comparison ? decideCompared(desired, record, verdict, comparison) : COMPARE;
+  return comparison
+    ? decideCompared(desired, record, verdict, force ? { ...comparison, isUntraced: false } : comparison)
+    : COMPARE;
 }
 
 function decideRetry(record: JobRecord, comparison: Comparison): Action {
@@ -215,13 +217,8 @@ function decideCompared(
   const reverted = (mayBeReverted && revertedTo(record, live, comparison.byCommit)) || comparison.buriedRevert;
   if (reverted) return { do: 'follow', reverted };
   if (unmoved) return applyUnlessRefused(comparison, 'git');
-  if (mayBeReverted && comparison.byCommit === null && hasLostVersion(record, live))
-    return report('unknown', `changed by hand, perhaps by a revert to a version that Nomad has dropped; ${RETRY}`);
-  if (comparison.hasUnseenVersions)
-    return report(
-      'unknown',
-      `changed by hand, perhaps by a revert, and then ${live ? 'too often for Nomad to remember' : 'purged'}; ${RETRY}`,
-    );
+  const doubt = whyMayBeReverted(record, comparison, desired.settings);
+  if (doubt !== null) return report('unknown', `${doubt}; ${RETRY}`);
   if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');
   const what = !live ? 'purged' : live.stopped ? 'stopped' : 'changed';
   if (!isGood(verdict.outcome)) return KEEP;
@@ -229,6 +226,21 @@ function decideCompared(
   if (!owesChecks(record, desired.settings)) return report('drifted', left);
   const summary = `${left}, so its new checks cannot run; undo that, or ${RETRY}`;
   return { do: 'report', outcome: 'waiting', summary, waitsFor: 'undoing' };
+}
+
+function whyMayBeReverted(
+  record: JobRecord,
+  { live, wasScaled, byCommit, hasUnseenVersions, isUntraced }: Comparison,
+  { onDrift }: Pick<JobSettings, 'onDrift'>,
+): string | null {
+  const perhaps = 'changed by hand, perhaps by a revert';
+  if (live && !live.stopped && !wasScaled && byCommit === null && hasLostVersion(record, live))
+    return `${perhaps} to a version that Nomad has dropped`;
+  const isSameJob = live?.createIndex === record.rollout.pin?.createIndex;
+  if (hasUnseenVersions) return `${perhaps}, and then ${isSameJob ? 'too often for Nomad to remember' : 'purged'}`;
+  return isUntraced && onDrift === 'heal'
+    ? 'purged or collected, and Nomad no longer shows whether someone had reverted it'
+    : null;
 }
 
 /** For a held job that has a later version than the one that failed. */

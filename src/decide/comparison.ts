@@ -17,6 +17,10 @@ export interface Comparison {
   readonly buriedRevert?: EarlierVersion;
   /** Nomad has dropped or purged versions that were made by hand, and one of them may have been a revert. */
   readonly hasUnseenVersions?: boolean;
+  /** The record's job is gone, and Nomad shows that it was not reverted: as `goneAfter` of a rollout. */
+  readonly goneAfter?: number;
+  /** The record's job is gone, and nothing shows what had become of it. */
+  readonly isUntraced?: boolean;
   /** The live version is Nomad's rollback of the record's, of which no verdict tells yet. */
   readonly undoesOurs?: boolean;
   /** Why Nomad will not take Git's job. */

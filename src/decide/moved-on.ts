@@ -105,11 +105,15 @@ function withFlaw(verdict: Verdict<string>, present: string, flaw: string | null
   return withPresent(verdict, flaw && `${present}, which ${flaw}`);
 }
 
-/** Nomad collects a failed deployment, and the allocations that it left running then look like a success. */
-export function withoutLostAbort(verdict: Verdict<string>, { history }: JobRecord, version: number): Verdict<string> {
+export function wasAborted({ history }: JobRecord, version: number | undefined): boolean {
   const last = history.findLast(({ event }) => /^(submit|heal|found|retry|abort)$/.test(event));
-  const isAborted = verdict.outcome === 'deployed' && last?.event === 'abort' && last.version === version;
-  return isAborted ? verdictOf('failed', `v${version} failed: someone aborted its rollout`) : verdict;
+  return last?.event === 'abort' && last.version === version;
+}
+
+/** Once Nomad has collected a failed deployment, it can even begin another for the same version. */
+export function withoutLostAbort(verdict: Verdict<string>, record: JobRecord, version: number): Verdict<string> {
+  const isLost = verdict.final && ['deployed', 'unknown'].includes(verdict.outcome) && wasAborted(record, version);
+  return isLost ? verdictOf('failed', `v${version} failed: someone aborted its rollout`) : verdict;
 }
 
 /** Whether the job has a later version than those that a verdict which holds it speaks of. */

@@ -235,6 +235,13 @@ export function withUndo(
   return withHistory(undone, { at: undo.startedAt, event: 'rollback', summary, ...asker });
 }
 
+/** A rollout writes the whole record itself. It may be barred for long, though, and these fields cannot wait. */
+export function canAwaitRollout(record: JobRecord, { desired, action, inspection }: Assessment): boolean {
+  const isHeal = action.do === 'apply' && action.cause === 'heal';
+  const hasProof = isHeal && inspection?.goneAfter !== record.rollout.goneAfter;
+  return record.protect === desired.settings.protect && !record.removal && !hasProof;
+}
+
 /** The record brought up to date with settings and inputs that changed while the job did not. */
 export function refreshed(stored: JobRecord, assessment: Assessment, owner: Owner): JobRecord {
   const { desired, inspection, presence } = assessment;
@@ -246,15 +253,25 @@ export function refreshed(stored: JobRecord, assessment: Assessment, owner: Owne
   const live = inspection?.live;
   const seen = pin && live?.jobModifyIndex === pin.jobModifyIndex;
   const wishes = wishesOf(desired, owner, record);
-  const doubt = inspection?.hasUnseenVersions && { mayBeReverted: true };
   // The fingerprint depends on which counts are kept, so the two change together.
   if (!seen)
-    return { ...record, ...wishes, keepCount: record.keepCount, rollout: { ...record.rollout, ...doubt, pin } };
+    return { ...record, ...wishes, keepCount: record.keepCount, rollout: { ...withTraces(record, assessment), pin } };
   const proof = isUnproved(record) && inspection?.differs === false && { planned: true };
   return {
     ...record,
     ...wishes,
     rollout: { ...record.rollout, ...proof, pin: { ...pin, fingerprint: live.fingerprint } },
+  };
+}
+
+/** What Nomad has shown of a revert, or of there being none. A run may have replaced the rollout since. */
+function withTraces({ rollout }: JobRecord, { record, inspection }: Assessment): Rollout {
+  if (!inspection || rollout.pin?.jobModifyIndex !== record?.rollout.pin?.jobModifyIndex) return rollout;
+  const { hasUnseenVersions, goneAfter } = inspection;
+  return {
+    ...rollout,
+    ...(hasUnseenVersions && { mayBeReverted: true }),
+    ...(goneAfter !== undefined && { goneAfter }),
   };
 }
 

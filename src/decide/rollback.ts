@@ -262,7 +262,7 @@ export function revertedTo(record: JobRecord, live: Pin, byCommit?: EarlierVersi
 }
 
 export function isChangedSincePin({ rollout: { pin } }: JobRecord, live: Pin): boolean {
-  return pin?.createIndex === live.createIndex && live.fingerprint !== pin.fingerprint;
+  return pin !== null && live.fingerprint !== pin.fingerprint;
 }
 
 /**
@@ -282,7 +282,7 @@ export function restorable(good: Job, live: LiveJob, keepCount: JobRecord['keepC
 }
 
 /** A stop also turns the job's scaling policies off. */
-function unstopped(job: Job): Job {
+export function unstopped(job: Job): Job {
   const TaskGroups = groupsOf(job).map((one) => ({
     ...one,
     Scaling: one.Scaling && { ...one.Scaling, Enabled: true },

@@ -70,6 +70,8 @@ export interface LiveJob extends Job {
   /** Epoch nanoseconds. */
   readonly SubmitTime: number;
   readonly ParentID?: string;
+  /** Set by a deployment that succeeds, and by `auto_revert`. */
+  readonly Stable?: boolean;
 }
 
 /** The job's source, stored beside it so that Nomad's UI can show it. */

@@ -74,6 +74,8 @@ export interface Allocation {
     readonly Timestamp: string;
     readonly Canary: boolean;
   } | null;
+  /** The evaluation that placed it, or last updated it. */
+  readonly EvalID?: string;
   readonly FollowupEvalID: string;
   readonly NextAllocation?: string;
   readonly RescheduleTracker?: {
@@ -129,6 +131,8 @@ export interface Evaluation {
   readonly TriggeredBy?: string;
   /** Of the version whose registration made it. */
   readonly JobModifyIndex?: number;
+  /** The job's latest deployment at the time, which can be another version's. */
+  readonly DeploymentID?: string;
   readonly FailedTGAllocs: PlacementFailures | null;
   /** When a delayed reschedule is due. */
   readonly WaitUntil?: string | null;

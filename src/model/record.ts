@@ -124,6 +124,8 @@ export interface Rollout {
   readonly rechecks?: boolean;
   /** Nomad once showed that a revert may have come after this version. That outlasts what Nomad remembers. */
   readonly mayBeReverted?: boolean;
+  /** The job is gone, and was not reverted up to this `JobModifyIndex`, its last. That too outlasts what Nomad remembers. */
+  readonly goneAfter?: number;
   /** For a version that was `found`: it was shown to match Git. */
   readonly planned?: boolean;
   readonly verdict: Verdict | null;

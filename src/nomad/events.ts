@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff } from '../model/backoff.js';
 import type { JobKey } from '../model/identity.js';
+import type { LiveJob } from '../model/job.js';
 import type { Evaluation } from '../model/live.js';
 import type { NomadClient } from './client.js';
 import { errorFromReply, NomadError } from './errors.js';
@@ -43,8 +44,19 @@ interface WireEvent {
   readonly Payload?: Readonly<Record<string, { readonly JobID?: string; readonly Namespace?: string } | undefined>>;
 }
 
-/** Of an event's payload, only an evaluation is small enough to keep. */
-type Remembered = Omit<WireEvent, 'Payload'> & { readonly evaluation?: Evaluation & { readonly JobID?: string } };
+/** Only the payloads of the job in question are kept. */
+type Remembered = Pick<WireEvent, 'Index'> & { readonly evaluation?: Evaluation; readonly job?: LiveJob };
+
+/** What a server's last events say of one job. They outlast Nomad's collection. */
+export interface RememberedEvents {
+  /** The index that they reach back to. */
+  readonly since: number;
+  /** Of the job's last event, or 0. */
+  readonly lastChange: number;
+  readonly evaluations: readonly Evaluation[];
+  /** The job as each event shows it, oldest first. */
+  readonly jobs: readonly LiveJob[];
+}
 
 /** As the server that would send the events has them. */
 export async function listNamespaces(nomad: NomadClient, region: string, signal: AbortSignal): Promise<string[]> {
@@ -114,24 +126,26 @@ async function readStream(
  * registered the job.
  */
 export async function provesNoRegisterAfter(nomad: NomadClient, key: JobKey, index: number): Promise<boolean> {
-  // Every namespace has more events to reach back with, but a token may be refused them.
-  const events = (await replay(nomad, key.region, '*')) ?? (await replay(nomad, key.region, key.namespace)) ?? [];
-  const isOfJob = (one: Remembered): boolean =>
-    one.Topic === 'Job' && one.Key === key.id && one.Namespace === key.namespace;
-  return events.some((one) => one.Index <= index) && !events.some((one) => one.Index > index && isOfJob(one));
+  const { since, lastChange } = await rememberedEvents(nomad, key);
+  return since <= index && lastChange <= index;
 }
 
-/** Those of the job that are among the server's remembered events, which outlast Nomad's collection. */
-export async function rememberedEvaluations(nomad: NomadClient, key: JobKey): Promise<Evaluation[]> {
-  const events = (await replay(nomad, key.region, key.namespace)) ?? [];
-  return events.flatMap(({ evaluation }) => (evaluation?.JobID === key.id ? evaluation : []));
+export async function rememberedEvents(nomad: NomadClient, key: JobKey): Promise<RememberedEvents> {
+  // Every namespace has more events to reach back with, but a token may be refused them.
+  const events = (await replay(nomad, key, '*')) ?? (await replay(nomad, key, key.namespace)) ?? [];
+  return {
+    since: events[0]?.Index ?? Infinity,
+    lastChange: events.findLast(({ job }) => job)?.Index ?? 0,
+    evaluations: events.flatMap(({ evaluation }) => evaluation ?? []),
+    jobs: events.flatMap(({ job }) => job ?? []),
+  };
 }
 
 /** The events that the server remembers; null if the stream is refused, or ends before they have all come. */
-async function replay(nomad: NomadClient, region: string, namespace: string): Promise<Remembered[] | null> {
+async function replay(nomad: NomadClient, key: JobKey, namespace: string): Promise<Remembered[] | null> {
   const call = {
     path: '/v1/event/stream',
-    region,
+    region: key.region,
     namespace,
     query: { topic: TOPICS, index: 1 },
     doing: 'replay events',
@@ -150,12 +164,7 @@ async function replay(nomad: NomadClient, region: string, namespace: string): Pr
     if (status !== 200) return null;
     for await (const line of lines) {
       const { Events = [] } = JSON.parse(line) as { Events?: WireEvent[] };
-      events.push(
-        ...Events.map(({ Payload, ...rest }) => ({
-          ...rest,
-          evaluation: Payload?.Evaluation as Remembered['evaluation'],
-        })),
-      );
+      events.push(...Events.map((event) => cutDown(event, key)));
       // A busy cluster is never quiet, and by now its events are new ones.
       if (performance.now() - started > LONGEST_REPLAY) end();
       else quiet.refresh();
@@ -173,4 +182,11 @@ async function replay(nomad: NomadClient, region: string, namespace: string): Pr
 function linesOf(body: Readable): Interface {
   body.on('error', () => undefined);
   return createInterface({ input: body }).on('error', () => undefined);
+}
+
+function cutDown({ Index, Topic, Key, Namespace, Payload }: WireEvent, key: JobKey): Remembered {
+  const subject = Payload?.[Topic];
+  if ((subject?.Namespace ?? Namespace) !== key.namespace) return { Index };
+  if (Topic === 'Job' && Key === key.id) return { Index, job: subject as LiveJob };
+  return Topic === 'Evaluation' && subject?.JobID === key.id ? { Index, evaluation: subject as Evaluation } : { Index };
 }

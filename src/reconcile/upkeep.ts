@@ -6,7 +6,7 @@ import type { Assessment } from '../decide/assessment.js';
 import { withFirstCommit } from '../decide/first-commit.js';
 import { claimOn } from '../decide/ownership.js';
 import { areManyJobs, type PruneAction, type PruneContext } from '../decide/prune.js';
-import { refreshed } from '../decide/records.js';
+import { canAwaitRollout, refreshed } from '../decide/records.js';
 import { areManyResources } from '../decide/resources/prune.js';
 import { tidied } from '../decide/resources/records.js';
 import { releasedRecord } from '../decide/runs.js';
@@ -154,14 +154,12 @@ export class Upkeep {
 }
 
 function refresh(record: JobRecord, assessment: Assessment, survey: Survey): JobRecord | undefined {
-  const [{ action, desired }, { owner }] = [assessment, survey];
+  const [{ action }, { owner }] = [assessment, survey];
   const claim = claimOn(record, owner);
   // A job that changes hands with its spec as it was has no rollout to write the new owner.
   const inherited = claim !== 'foreign' && (action.do === 'keep' || action.do === 'resume');
   const isOurs = claim === 'ours' || inherited;
-  // A rollout writes the whole record itself. Only `protect` cannot wait for one that may be barred.
-  const left =
-    action.do === 'follow' || (action.do === 'apply' && record.protect === desired.settings.protect && !record.removal);
+  const left = action.do === 'follow' || (action.do === 'apply' && canAwaitRollout(record, assessment));
   // Another pass may have announced a stop since the survey, and that must stay.
   if (!isOurs || left || record.removal?.until !== undefined || record.specHash !== assessment.record?.specHash)
     return undefined;
@@ -175,7 +173,7 @@ function isBehind(record: JobRecord, assessment: Assessment, { owner }: Survey):
   const { desired, inspection, presence, earlierVersions } = assessment;
   return (
     inspection !== null ||
-    record.commit === null ||
+    (record.commit === null && !isOutsideGit(record.source)) ||
     (earlierVersions ?? presence?.confirmedAt) !== undefined ||
     record.removal !== undefined ||
     (presence?.checked !== undefined && presence.checked !== record.rollout.pin?.checked) ||

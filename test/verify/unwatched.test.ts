@@ -192,22 +192,55 @@ slowTest('a restart that a person asks for is no crash', async (t) => {
   t.is((await w.sync()).job('web').outcome, 'deployed');
 });
 
-slowTest('an aborted rollout is failed though Nomad has collected its deployment', async (t) => {
+/** v0 is rolling out, and nobody follows it. */
+async function abandoned(t): Promise<World> {
   const w = await createWorld(t, { nomad: await privateNomad(t) });
   await w.commit({ 'web.nomad.hcl': good('web', { update: SLOW }) });
   const sync = w.spawn('sync');
   await sync.until(async () => (await w.eu.running('web')).length);
   await sync.kill('SIGKILL');
-  const proxy = await w.proxy();
-  const following = proxy.hold(/^GET \/v1\/job\/web\/evaluations/);
+  return w;
+}
+
+/** Nomad keeps a deployment for as long as one of its allocations runs. */
+async function loseDeployment(w: World) {
+  const id = await runningAt(w, 0);
+  await w.eu.post(`/v1/allocation/${id}/stop`, {});
+  await eventually(async () => (await w.eu.running('web')).some((one) => one !== id));
+  await eventually(async () => {
+    await w.eu.put('/v1/system/gc');
+    return (await w.eu.get('/v1/job/web/deployments')).length === 0;
+  });
+}
+
+slowTest('an aborted rollout is failed though Nomad has collected its deployment', async (t) => {
+  const w = await abandoned(t);
+  const following = (await w.proxy()).hold(/^GET \/v1\/job\/web\/evaluations/);
   const abort = w.spawn('abort web');
   await abort.until(async () => following.hits > 0);
   await abort.kill('SIGKILL');
   following.lift();
-  const id = await runningAt(w, 0);
-  await w.eu.post(`/v1/allocation/${id}/stop`, {});
-  await eventually(async () => (await w.eu.running('web')).some((one) => one !== id));
-  await collect(w, id);
-  proxy.rewrite(/^GET \/v1\/job\/web\/deployments/, () => '[]');
+  await loseDeployment(w);
   t.like((await w.sync()).job('web'), { outcome: 'failed', summary: 'v0 failed: someone aborted its rollout' });
+});
+
+slowTest('a deployment that failed and was collected unseen is unknown, until a recheck', async (t) => {
+  const w = await abandoned(t);
+  const { ID } = await w.eu.get('/v1/job/web/deployment');
+  await w.eu.post(`/v1/deployment/fail/${ID}`, { DeploymentID: ID });
+  await loseDeployment(w);
+  for (let round = 0; round < 2; round++) {
+    const { outcome, summary } = (await w.sync()).job('web');
+    t.is(outcome, 'unknown');
+    t.regex(summary, /^the deployment of v0 may have failed/);
+  }
+  t.is((await w.drover('retry --recheck web')).code, 0);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+});
+
+slowTest('a deployment that succeeded and was collected unseen is deployed', async (t) => {
+  const w = await abandoned(t);
+  await hasSucceeded(w, 0);
+  await loseDeployment(w);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
 });

@@ -33,10 +33,14 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const regions = await Promise.all([...byRegion.values()].map(stateOf));
     const isWanted = await sourceFilter(settings, dir, regions);
     const now = cluster.nomad.now();
+    const isChosen = jobMatcher(options.only ?? []);
     const jobs = [...byRegion.values()].flatMap((ledger) => ledger.records().filter(({ source }) => isWanted(source)));
-    const unseen = await findUnseenReverts(cluster, jobs);
+    const unseen = await findUnseenReverts(
+      cluster,
+      jobs.filter(({ key, file }) => isChosen({ ...key, file })),
+    );
     const present = regions.map((one) => ({ ...one, records: asReverted(one.records, unseen) }));
-    const entries = statusEntries(present, isWanted, now).filter(jobMatcher(options.only ?? []));
+    const entries = statusEntries(present, isWanted, now).filter(isChosen);
     if (options['exit-code']) requireMatches(options.only, entries);
     const holes = [...failures, ...[...byRegion.values()].flatMap(damageIn)];
     const refusals = refusalsIn(regions, isWanted, { isOneSource: isWanted !== EVERY_SOURCE });

@@ -60,6 +60,8 @@ export async function follow(
   const start = {
     pin: { createIndex: job.CreateIndex, version: job.Version },
     kind: kindOf(job),
+    // It has been in sight since it was registered, or else is no work of this command's.
+    baseIndex: job.JobModifyIndex,
     clock: { startedAt: cluster.nomad.now(key.region), healthyAt: null },
     verdict: null,
   };

@@ -77,7 +77,9 @@ export async function assessJob(
     if (assessment.action.do === 'apply' && !scope.catalog.isEmpty) return await withNeeds(assessment, scope);
     return needsLook(assessment, { wasDown: isInDoubt || Boolean(previous?.presence?.trouble) })
       ? { ...assessment, presence: await lookAtService(cluster, assessment, scope.catalog) }
-      : await withStranded(cluster, assessment);
+      : options.explain
+        ? await withStranded(cluster, assessment)
+        : assessment;
   } catch (error) {
     return { ...known, action: failureAction(error, desired) };
   }

@@ -10,9 +10,8 @@ import { withRevertOfOrphan } from '../../decide/undone.js';
 import { groupsOf, type LiveJob } from '../../model/job.js';
 import { holds, isPruned, type JobRecord, type Pin } from '../../model/record.js';
 import type { NomadClient } from '../../nomad/client.js';
-import { rememberedEvaluations } from '../../nomad/events.js';
 import { readJob, readVersions, wasScaledTo } from '../../nomad/jobs.js';
-import { readEvaluations } from '../../nomad/rollouts.js';
+import { tracesOfGone } from './gone.js';
 import { findByCommit } from './old-versions.js';
 import type { Recall } from './restore.js';
 import { pinOf } from './submit.js';
@@ -29,7 +28,7 @@ export async function withReverts(
 ): Promise<Inspection> {
   const { live } = found;
   const isTakenForEdit = mayBeRevert(actionGiven(found), record, found);
-  if (!live) return isTakenForEdit ? { ...found, ...(await tracesInEvaluations(nomad, record, found)) } : found;
+  if (!live) return isTakenForEdit ? { ...found, ...(await tracesOfGone(nomad, record, found)) } : found;
   let inspection = found;
   if (isTakenForEdit) {
     const byCommit = live.stopped ? null : await findByCommit({ nomad, recall }, record, live.jobModifyIndex);
@@ -39,12 +38,21 @@ export async function withReverts(
   const isSpared = action.do === 'follow' ? action.reverted : action.do === 'report' && inspection.byCommit === null;
   if (isSpared && (inspection.onlyCounts || holds(record.rollout.verdict)))
     inspection = { ...inspection, wasScaled: await wasScaledTo(nomad, record.key, live.jobModifyIndex) };
-  const mayBeBuried = (isTakenForEdit || inspection.wasScaled) && live.version > (record.rollout.pin?.version ?? 0) + 1;
-  if (!mayBeBuried) return inspection;
+  const isNamesake = live.createIndex !== record.rollout.pin?.createIndex;
+  const mayBeBuried = isNamesake || live.version > firstAfterPin(record, live.createIndex);
+  if (!mayBeBuried || !(isTakenForEdit || inspection.wasScaled)) return inspection;
   const traces = await tracesInVersions(nomad, record);
   // Whatever came before, the job has Git's spec now, and the last word on its count was a scale.
-  const isPlain = inspection.onlyCounts || inspection.onlyStopped;
-  return { ...inspection, ...traces, ...(isPlain && { hasUnseenVersions: false }) };
+  if (inspection.onlyCounts || inspection.onlyStopped) return { ...inspection, ...traces, hasUnseenVersions: false };
+  inspection = { ...inspection, ...traces };
+  return isNamesake && !traces.buriedRevert
+    ? { ...inspection, ...(await tracesOfGone(nomad, record, inspection)) }
+    : inspection;
+}
+
+/** The number of the first version that came after the record's. A job that was purged counts from 0 again. */
+function firstAfterPin({ rollout: { pin } }: JobRecord, createIndex: number): number {
+  return pin?.createIndex === createIndex ? pin.version + 1 : 0;
 }
 
 /** For a job that Git changes, or someone retries, before any pass has seen a revert. That decides nothing, but the commit that it undid turns red. */
@@ -73,12 +81,7 @@ export async function noteRevertOfOrphan(cluster: Cluster, { record, stub }: Sur
   examined.set(record, stub.JobModifyIndex);
 }
 
-/** The same for those who only read the ledger. */
-export function readUnseenRevert(nomad: NomadClient, record: JobRecord, job: LiveJob): Promise<Traces> {
-  return findTraces(nomad, record, liveOf(job, record));
-}
-
-function liveOf(job: LiveJob, { keepCount }: JobRecord): Pin & { readonly stopped: boolean } {
+export function liveOf(job: LiveJob, { keepCount }: JobRecord): Pin & { readonly stopped: boolean } {
   return { ...pinOf(job, keepCount), stopped: job.Stop === true };
 }
 
@@ -92,14 +95,14 @@ function isLeftAlready({ rollout: { undo, verdict } }: JobRecord): boolean {
 }
 
 async function findUnseen(nomad: NomadClient, record: JobRecord, live: Live): Promise<Traces> {
-  if (!live) return isLeftAlready(record) ? {} : tracesInEvaluations(nomad, record, {});
+  if (!live) return isLeftAlready(record) ? {} : tracesOfGone(nomad, record, {});
   // Many versions by hand are no sign of a revert where the job still runs: a scale makes one each time.
   const { buriedRevert } = await findTraces(nomad, record, live);
   return buriedRevert ? { buriedRevert } : {};
 }
 
 /** Where the record's own version has been given up, a revert matters only if it goes further back. */
-async function findTraces(nomad: NomadClient, record: JobRecord, live: NonNullable<Live>): Promise<Traces> {
+export async function findTraces(nomad: NomadClient, record: JobRecord, live: NonNullable<Live>): Promise<Traces> {
   if (!isChangedSincePin(record, live)) return {};
   const to = revertedTo(record, live);
   const isRevert = to && !live.stopped && !(await wasScaledTo(nomad, record.key, live.jobModifyIndex));
@@ -123,25 +126,7 @@ async function tracesInVersions(nomad: NomadClient, record: JobRecord): Promise<
     if (to && (areAllKept || !(await wasScaledTo(nomad, key, pin.jobModifyIndex, next.jobModifyIndex))))
       return { buriedRevert: to };
   }
-  const hasGap = (versions.at(-1)?.version ?? 0) > (rollout.pin?.version ?? Infinity) + 1;
+  const oldest = versions.at(-1);
+  const hasGap = oldest !== undefined && oldest.version > firstAfterPin(record, oldest.createIndex);
   return { hasUnseenVersions: hasGap && earlierVersionsOf(record).length > 0 };
-}
-
-/** A purge takes a job's versions and allocations with it. Its evaluations still show that someone had registered it. */
-async function tracesInEvaluations(nomad: NomadClient, record: JobRecord, before: Traces): Promise<Traces> {
-  const { pin, mayBeReverted } = record.rollout;
-  if (mayBeReverted || before.hasUnseenVersions) return { hasUnseenVersions: true };
-  if (!pin || earlierVersionsOf(record).length === 0) return {};
-  const kept = await readEvaluations(nomad, record.key);
-  // Nomad collects the oldest first.
-  const isWhole = kept.some(({ JobModifyIndex }) => JobModifyIndex === pin.jobModifyIndex);
-  // A replay takes a second, so an operator makes it once.
-  const all =
-    isWhole || before.hasUnseenVersions === false
-      ? kept
-      : [...kept, ...(await rememberedEvaluations(nomad, record.key))];
-  const hasUnseenVersions = all.some(
-    ({ TriggeredBy, JobModifyIndex = 0 }) => TriggeredBy === 'job-register' && JobModifyIndex > pin.jobModifyIndex,
-  );
-  return { hasUnseenVersions };
 }

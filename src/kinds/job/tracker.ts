@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isSameSpec } from '../../decide/action.js';
 import { handedOver, hasOtherChecks, isJudgedOtherwise, unverified } from '../../decide/changed-checks.js';
-import { isPastVerdict, withoutFalseRollback, withoutLostAbort } from '../../decide/moved-on.js';
+import { isPastVerdict, wasAborted, withoutFalseRollback, withoutLostAbort } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
@@ -226,6 +226,7 @@ export class Tracker {
   private async mayPromote(rollout: Rollout): Promise<boolean> {
     await Promise.all([this.ledger.readControl(), this.ledger.readRecord(this.record.key)]);
     const isOutdated = rollout.verification !== undefined && this.hasOtherChecks(rollout);
+    if (wasAborted(readable(this.ledger.record(this.record.key)) ?? this.record, rollout.pin?.version)) return false;
     return !this.context.permit.policy().suspended && !isOutdated && !this.isTakenOver(rollout);
   }
 

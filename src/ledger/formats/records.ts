@@ -100,6 +100,7 @@ const rollout = z.looseObject({
   undo: z.optional(undo),
   rechecks: z.optional(flag),
   mayBeReverted: z.optional(flag),
+  goneAfter: z.optional(number),
   planned: z.optional(flag),
   clock: z.looseObject({
     startedAt: number,

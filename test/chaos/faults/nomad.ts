@@ -1,7 +1,7 @@
 // Nomad's own troubles: servers, nodes, tasks, tokens and garbage collection.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../../support/index.ts';
-import { MIGRATION, regionsOf, VERIFIED } from '../cast.ts';
+import { CHEAP, MIGRATION, regionsOf, VERIFIED } from '../cast.ts';
 import type { Lane, Scene } from './scene.ts';
 
 /** The first server also runs tasks, which its death would stall for half a minute. So it hands over first. */
@@ -120,8 +120,8 @@ async function collect({ stage: { cluster, story }, aim }: Scene): Promise<boole
     return before.some((id) => !left.has(id));
   });
   story.upsets(MIGRATION, 'smoked');
-  // A stop by hand is a register here. Once that version is collected it may have been a revert, so Drover does not heal it.
-  for (const id of ['api', 'staged']) {
+  // A job that was edited before it was stopped, or whose events are out of reach, may have been reverted, and is not healed.
+  for (const id of ['api', 'staged', ...CHEAP]) {
     const lives = regionsOf(id).map((at) =>
       cluster
         .api(at)
