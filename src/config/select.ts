@@ -27,8 +27,13 @@ export function jobMatcher(globs: readonly string[]): (job: Selectable) => boole
 
 /** For a command whose exit code vouches for the jobs that were named, where a slip would pass for a success. */
 export function requireMatches(globs: readonly string[] | undefined, jobs: readonly Selectable[]): void {
-  const slip = globs?.find((glob) => !jobs.some(jobMatcher([glob])));
-  if (slip !== undefined) throw new DroverError(`--only ${slip} matches no job`, '"drover status" lists them.');
+  const [slip] = unmatchedWarnings(globs ?? [], jobs);
+  if (slip !== undefined) throw new DroverError(slip, '"drover status" lists them.');
+}
+
+/** A pass goes on with the other globs, since a pipeline may give it every file that a commit has changed. */
+export function unmatchedWarnings(globs: readonly string[], jobs: readonly Selectable[]): string[] {
+  return globs.filter((glob) => !jobs.some(jobMatcher([glob]))).map((glob) => `--only ${glob} matches no job`);
 }
 
 function namesOf({ kind, region, namespace, id }: Selectable): string[] {

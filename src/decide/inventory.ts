@@ -4,7 +4,7 @@ import type { Observation, Survey } from './survey.js';
 import type { Rendering } from '../model/desired.js';
 import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText, sameSource } from '../model/identity.js';
-import type { Project } from '../model/project.js';
+import type { Project, Selectable } from '../model/project.js';
 import { isPruned, type JobRecord } from '../model/record.js';
 import type { Snapshot } from '../model/snapshot.js';
 
@@ -31,6 +31,11 @@ export function refuseEmpty(
       'It takes a glob of the id, namespace/id, region/namespace/id or file.',
     );
   }
+}
+
+export function selectedIn({ assessments, resources, problems, orphans }: Survey): Selectable[] {
+  const known = [...assessments.map(({ desired }) => desired), ...resources, ...orphans.map(({ record }) => record)];
+  return [...known.map(({ key, file }) => ({ ...key, file })), ...problems];
 }
 
 /** Without its `drover.toml`, a folder's jobs would start a second time, in the default namespace and under no name. */

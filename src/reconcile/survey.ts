@@ -1,6 +1,6 @@
 /** The half of a pass that writes nothing: observe, render, decide. `plan`, `drift`, `sync` and `run` all start here. */
 import { loadProject } from '../config/project.js';
-import { jobMatcher } from '../config/select.js';
+import { jobMatcher, unmatchedWarnings } from '../config/select.js';
 import type { Assessment } from '../decide/assessment.js';
 import { confinedJobs, isWithin, leftOutside } from '../decide/confinement.js';
 import { resolveOrder } from '../decide/order.js';
@@ -30,6 +30,7 @@ import {
   uncommittedSettings,
   underOtherNames,
   unmanagedJobs,
+  selectedIn,
 } from '../decide/inventory.js';
 import { lostRegion, Observer, warningsAbout } from './observe.js';
 import type { ResourceSurvey, ResourceSurveyOptions, ResourceSurveyor } from './resource-survey.js';
@@ -125,7 +126,8 @@ export class Surveyor {
     const survey = await this.decide(scope, state, { rendering, resources, own, placing });
     if (!options.adopt && survey.overtaken === null) refuseLostSettings(project, owner, records);
     refuseEmpty(survey, rendering, options);
-    return survey;
+    const slips = options.only.length > 1 ? unmatchedWarnings(options.only, selectedIn(survey)) : [];
+    return slips.length === 0 ? survey : { ...survey, warnings: [...survey.warnings, ...slips] };
   }
 
   /** `unseen` are regions that exist, whether or not Nomad lists them now. A preview needs the `state`. */

@@ -72,9 +72,11 @@ test('a live job that nobody manages and that differs from Git is a conflict, un
   t.is(await liveVersion(w.eu), 'git');
 });
 
-test('--only leaves the other jobs alone', async (t) => {
+test('--only leaves the other jobs alone, and warns of a glob that matches none', async (t) => {
   const w = await createWorld(t, { files: { ...rpc('A'), 'other.nomad.hcl': idle('other') } });
-  expectOutcome(t, await w.sync('--only', 'rpc'), 'rpc', 'deployed');
+  const result = await w.sync('--only', 'rpc', '--only', 'ohter');
+  expectOutcome(t, result, 'rpc', 'deployed');
+  t.deepEqual(result.stderr.match(/--only \w+ matches no job/g), ['--only ohter matches no job']);
   t.deepEqual(
     (await w.eu.jobs()).map((job) => job.ID),
     ['rpc'],
