@@ -116,7 +116,9 @@ function dependencies(
   const guess = nearest(name, byName.keys());
   throw new DroverError(
     `${entry}: there is no job "${name}"`,
-    guess ? `Did you mean "${guess}"?` : 'Name a job of this repository in drover.toml.',
+    guess
+      ? `Did you mean "${guess}"?`
+      : 'Name a job of this repository that drover.toml does not exclude, or take the name out.',
   );
 }
 

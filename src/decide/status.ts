@@ -169,6 +169,7 @@ function statusOfJob(
       : entry.outdated?.is === 'running'
         ? entry.outdated.run.progress
         : null,
+    ...(!shown && awaited(entry)),
     liveVersion: inspection ? (inspection.live?.version ?? null) : isAtPin ? pin.version : null,
     drift: driftOf(withSaid(assessment, run?.said?.result), context.survey.owner, context.survey.snapshot.commit),
     commit: own && shown?.outcome !== 'conflict' ? own.commit : commitSince(where, token, context),
@@ -177,6 +178,12 @@ function statusOfJob(
     healing,
     unrecorded: isUnrecorded ? { token, ...(fell && { fell }) } : null,
   };
+}
+
+function awaited({ state }: Entry): Pick<ResourceStatus, 'awaits'> {
+  return state.is === 'blocked' && state.block.reason === 'prerequisite'
+    ? { awaits: { summary: state.block.summary } }
+    : {};
 }
 
 function partOf(

@@ -45,6 +45,8 @@ export interface ResourceStatus extends Located {
   /** A late verdict may yet replace the result. */
   readonly provisional: boolean;
   readonly progress: Progress | null;
+  /** Set while it has no result because another has none yet. The summary names that one. */
+  readonly awaits?: { readonly summary: string };
   /** The version that Nomad has now, if that is known. */
   readonly liveVersion: number | null;
   readonly drift: DriftEntry;

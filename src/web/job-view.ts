@@ -58,7 +58,7 @@ function viewOf(status: ResourceStatus, { source }: TargetStatus): JobView {
     file: status.file,
     drift: drift.drift,
     moved: drift.moved,
-    summary: result?.summary ?? progress?.phase ?? 'queued',
+    summary: result?.summary ?? progress?.phase ?? status.awaits?.summary ?? 'queued',
     since: drift.since,
     health: drift.health,
     changes: drift.changes,

@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { batch, createWorld, eventually, good, idle, privateNomad } from '../support/index.ts';
+import { batch, createWorld, eventually, good, idle, privateNomad, startOperator } from '../support/index.ts';
+import { slowTest } from '../support/quick.ts';
 import { counter, fieldOf, project } from './support.ts';
 
 test('a job waits for its dependency in its own region, and other jobs do not wait', async (t) => {
@@ -119,4 +120,15 @@ test('concurrency = 1 with a chain and a manual canary in it does not deadlock',
   t.is(promoted.code, 0, promoted.output);
   const second = await sync.done;
   t.like(fieldOf(second), { 'eu/api': 'deployed', 'eu/a': 'deployed' }, second.output);
+});
+
+slowTest('an operator shows which job another one waits for', async (t) => {
+  const w = await createWorld(t);
+  await w.commit({
+    'migrate.nomad': batch('migrate', 'sleep 300'),
+    'web.nomad': idle('web'),
+    ...project('', { web: 'depends_on = ["migrate"]' }),
+  });
+  const operator = await startOperator(w);
+  t.like(await operator.job('web', { summary: /^waits for dependency eu\/.*\/migrate$/ }), { rolling: true });
 });
