@@ -13,7 +13,7 @@ import { isNomadError } from '../nomad/errors.js';
 import { readJob } from '../nomad/jobs.js';
 
 const NO_TRACE =
-  'it is gone from Nomad, or has changed too often to show whether it was reverted; the next pass looks into that';
+  'it was purged or collected, or has changed too often to show whether it was reverted; the next pass looks into that';
 export const HIDDEN =
   'this token may not read it, so a revert would go unseen; give it list-jobs and read-job, or use --operator';
 

@@ -16,8 +16,9 @@ import {
 } from '../model/record.js';
 import { owesChecks } from './changed-checks.js';
 import type { Comparison } from './comparison.js';
+import { whyMayBeReverted, whyTooEarlyToHeal } from './healing.js';
 import type { Lack } from './lack.js';
-import { hasLostVersion, isUnproved } from './old-records.js';
+import { isUnproved } from './old-records.js';
 import { claimOn, describeManager, type Owner } from './ownership.js';
 import { revertSinceRetry, whyNotRetried } from './retries.js';
 import { goesFurtherBack, isChangedSincePin, revertedTo } from './rollback.js';
@@ -161,9 +162,7 @@ function decideSameSpec(situation: Situation, record: JobRecord, { force }: Over
   const asRecorded = unmoved && record.specHash === desired.specHash && keepsSameCounts(situation);
   // A version that is still the live one was not superseded, whatever a bad read once said.
   if (asRecorded && verdict.outcome !== 'superseded' && !isUnproved(record)) return standing(record, verdict, desired);
-  return comparison
-    ? decideCompared(desired, record, verdict, force ? { ...comparison, isUntraced: false } : comparison)
-    : COMPARE;
+  return comparison ? decideCompared({ desired, force }, record, verdict, comparison) : COMPARE;
 }
 
 function decideRetry(record: JobRecord, comparison: Comparison): Action {
@@ -192,7 +191,7 @@ export function isCollectable({ kind, rollout: { verdict, pin } }: JobRecord): b
 
 /** Git has the spec that the record has a final verdict on, and the live job may have moved since. */
 function decideCompared(
-  desired: Situation['desired'],
+  { desired, force }: Pick<Situation, 'desired'> & Pick<Overrides, 'force'>,
   record: JobRecord,
   verdict: Verdict,
   comparison: Comparison,
@@ -217,30 +216,20 @@ function decideCompared(
   const reverted = (mayBeReverted && revertedTo(record, live, comparison.byCommit)) || comparison.buriedRevert;
   if (reverted) return { do: 'follow', reverted };
   if (unmoved) return applyUnlessRefused(comparison, 'git');
-  const doubt = whyMayBeReverted(record, comparison, desired.settings);
+  const doubt = force ? null : whyMayBeReverted(record, comparison, desired.settings);
   if (doubt !== null) return report('unknown', `${doubt}; ${RETRY}`);
-  if (desired.settings.onDrift === 'heal') return applyUnlessRefused(comparison, 'heal');
+  if (desired.settings.onDrift === 'heal') {
+    const summary = force ? null : whyTooEarlyToHeal(record, comparison);
+    return summary === null
+      ? applyUnlessRefused(comparison, 'heal')
+      : { do: 'report', outcome: 'unknown', summary, waitsFor: 'undoing' };
+  }
   const what = !live ? 'purged' : live.stopped ? 'stopped' : 'changed';
   if (!isGood(verdict.outcome)) return KEEP;
   const left = `${what} by hand, and left so by on_drift = "report"`;
   if (!owesChecks(record, desired.settings)) return report('drifted', left);
   const summary = `${left}, so its new checks cannot run; undo that, or ${RETRY}`;
   return { do: 'report', outcome: 'waiting', summary, waitsFor: 'undoing' };
-}
-
-function whyMayBeReverted(
-  record: JobRecord,
-  { live, wasScaled, byCommit, hasUnseenVersions, isUntraced }: Comparison,
-  { onDrift }: Pick<JobSettings, 'onDrift'>,
-): string | null {
-  const perhaps = 'changed by hand, perhaps by a revert';
-  if (live && !live.stopped && !wasScaled && byCommit === null && hasLostVersion(record, live))
-    return `${perhaps} to a version that Nomad has dropped`;
-  const isSameJob = live?.createIndex === record.rollout.pin?.createIndex;
-  if (hasUnseenVersions) return `${perhaps}, and then ${isSameJob ? 'too often for Nomad to remember' : 'purged'}`;
-  return isUntraced && onDrift === 'heal'
-    ? 'purged or collected, and Nomad no longer shows whether someone had reverted it'
-    : null;
 }
 
 /** For a held job that has a later version than the one that failed. */

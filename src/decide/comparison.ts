@@ -9,6 +9,8 @@ export interface Comparison {
   readonly onlyCounts?: boolean;
   /** It differs only in that it is stopped. */
   readonly onlyStopped?: boolean;
+  /** Git's job has canaries. */
+  readonly hasCanaries?: boolean;
   /** It differs only in counts, and Nomad says that it was scaled. That is no revert, whatever version it equals. */
   readonly wasScaled?: boolean;
   /** The earlier version whose commit gives the live job, or null if none does. Left out until that matters. */

@@ -146,9 +146,7 @@ function judgeActive(job: LiveJob, deployment: Deployment, evidence: Evidence): 
   const scheduling = schedulingOf(job, evidence);
   const short = scheduling.blocked ? placementReasons(scheduling.failures) : [];
   const counted = groups.reduce((sum, group, index) => sum + Math.min(group.HealthyAllocs, wanted[index] ?? 0), 0);
-  const died = currentAllocations(job, evidence).filter(
-    (one) => one.ClientStatus === 'failed' && one.DeploymentStatus?.Healthy,
-  );
+  const died = currentAllocations(job, evidence).filter((one) => !isLive(one) && one.DeploymentStatus?.Healthy);
   const state = {
     healthy: Math.max(0, counted - died.length),
     desired: wanted.reduce((sum, count) => sum + count, 0),

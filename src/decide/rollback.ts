@@ -9,6 +9,7 @@ import {
   isPruned,
   type JobRecord,
   type Pin,
+  type Rollout,
   type Undo,
   type Verdict,
   verdictOf,
@@ -29,6 +30,12 @@ export function goodVersionsOf(record: JobRecord): EarlierVersion[] {
   return earlierVersionsOf(record).filter(
     ({ failed, fingerprint, commit }) => !failed && (fingerprint ?? commit) !== null,
   );
+}
+
+/** Whether the rollout has made no version, and is about a spec that has gone well. */
+export function isKnownVersion(record: JobRecord, { cause, baseIndex, pin }: Rollout): boolean {
+  const wasThere = cause === 'found' || baseIndex === pin?.jobModifyIndex;
+  return wasThere && goodVersionsOf(record).some(({ fingerprint }) => fingerprint === pin?.fingerprint);
 }
 
 function latestOf(versions: readonly EarlierVersion[]): EarlierVersion[] {

@@ -27,8 +27,8 @@ export interface Following {
   readonly pin: Pick<Pin, 'createIndex' | 'version'>;
   readonly kind: JobType;
   readonly cause?: Cause;
-  /** The live `JobModifyIndex` before it. If that is its own, the version is an old one. */
-  readonly baseIndex?: number;
+  /** The version was there before, and needs no deployment to vouch for it, as when its spec has gone well. */
+  readonly isKnown?: boolean;
   readonly clock: Clock;
   readonly verification?: Verification;
   readonly rechecks?: boolean;

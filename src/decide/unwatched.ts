@@ -12,7 +12,6 @@ import { deploymentOf, placedCanaries } from './judge.js';
 interface Watched {
   readonly pin: Pick<Pin, 'createIndex' | 'version'>;
   readonly clock: Clock;
-  readonly baseIndex?: number;
 }
 
 /** When Nomad first had the version's canaries, or else all of it, healthy. That can be long before Drover looks. */
@@ -62,30 +61,6 @@ export function doubtAboutRollout(
   return {
     verdict: verdictOf('unknown', `${doubt}; "drover retry" tries it again, and "drover rollback" goes back`),
   };
-}
-
-/**
- * Nomad collects a failed deployment once its allocations have ended, and those that replaced them then look like a
- * success. A successful one would have marked the version stable. One that never had a deployment still runs what its
- * first evaluation placed.
- */
-export function lostDeployment({ pin, baseIndex }: Watched, evidence: Evidence): Ended | null {
-  const { versions, evaluations, deployments, allocations } = evidence;
-  const [job] = versions;
-  if (job?.CreateIndex !== pin.createIndex || job.Version !== pin.version || job.Stable || job.Stop) return null;
-  const isDeployed =
-    kindOf(job) === 'service' && groupsOf(job).some(({ Update, Count }) => Update?.MaxParallel && Count);
-  const isNew = job.JobModifyIndex !== baseIndex && allocationsOf(job, evidence).length > 0;
-  if (!isDeployed || !isNew || deploymentOf(job, evidence)) return null;
-  const first = evaluations.find(
-    ({ JobModifyIndex, CreateIndex, TriggeredBy }) =>
-      JobModifyIndex === job.JobModifyIndex && (CreateIndex === JobModifyIndex || TriggeredBy === 'job-scaling'),
-  );
-  const namesLost = first?.DeploymentID && !deployments.some(({ ID }) => ID === first.DeploymentID);
-  if (first && (!namesLost || allocations.some((one) => one.EvalID === first.ID && isLive(one)))) return null;
-  const doubt = `the deployment of v${job.Version} may have failed, and Nomad has since collected it`;
-  const way = '"drover retry --recheck" judges what runs now, and "drover rollback" goes back';
-  return { verdict: verdictOf('unknown', `${doubt}; ${way}`) };
 }
 
 /** Nomad still counts such a canary as healthy, and waits for a promotion that it would refuse. */

@@ -22,14 +22,19 @@ export interface VerifiedStep<Text = string> extends Step<Text> {
   readonly restores?: boolean;
 }
 
-/** Why the job cannot be verified as it is written; null if it can. */
-export function verificationProblem(job: Job, settings: JobSettings): string | null {
-  if (holdTime(settings) === null || !keepsRunning(kindOf(job))) return null;
+/** The `update` settings of each group that has canaries. */
+export function canaryUpdates(job: Job): NonNullable<Job['Update']>[] {
   const updates = groupsOf(job).map(({ Update }) => ({
     ...job.Update,
     ...Object.fromEntries(Object.entries(Update ?? {}).filter(([, value]) => value !== null)),
   }));
-  const canaried = updates.filter(({ Canary }) => Canary);
+  return updates.filter(({ Canary }) => Canary);
+}
+
+/** Why the job cannot be verified as it is written; null if it can. */
+export function verificationProblem(job: Job, settings: JobSettings): string | null {
+  if (holdTime(settings) === null || !keepsRunning(kindOf(job))) return null;
+  const canaried = canaryUpdates(job);
   return canaried.length > 0 && canaried.every(({ AutoPromote }) => AutoPromote)
     ? 'with auto_promote, Nomad would promote its canaries before they are verified. Take auto_promote out: passing the checks promotes'
     : null;

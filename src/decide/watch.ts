@@ -5,8 +5,9 @@ import { isBad } from '../model/outcome.js';
 import { isHolding } from '../model/record.js';
 import { isLive } from './allocations.js';
 import type { Evidence } from './evidence.js';
+import { lostDeployment } from './lost-deployment.js';
 import { type Following, type FollowPolicy, isFirstJudgement } from './step.js';
-import { doubtAboutRollout, lostDeployment } from './unwatched.js';
+import { doubtAboutRollout } from './unwatched.js';
 import { type VerifiedStep, verifiedStep } from './verify.js';
 
 /** Its time begins again if an allocation that ran at the last look is gone, since nothing shows how that one did. */
@@ -14,9 +15,8 @@ export function watchedStep(following: Following, policy: FollowPolicy, evidence
   const first = verifiedStep(following, policy, evidence);
   const { clock, verification } = following;
   const isOver = first.verdict !== null || first.clock.healthyAt !== null;
-  const isOpen = isFirstJudgement(following) && clock.healthyAt === null && !isHolding(first.verdict?.outcome);
   const doubt =
-    (isOpen && lostDeployment(following, evidence)) ||
+    (!isHolding(first.verdict?.outcome) && lostDeployment(following, evidence)) ||
     (awaitsWatch(following, first, evidence) && doubtAboutRollout(following, evidence, { isOver }));
   if (doubt) return { ...first, ...doubt, clock, verification, progress: null, busy: false };
   if (first.verdict?.final && isBad(first.verdict.outcome)) return first;

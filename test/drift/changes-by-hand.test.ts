@@ -109,7 +109,7 @@ test('a job whose allocations died is in sync, and down', async (t) => {
   await w.deploy({ 'web.nomad.hcl': good('web') });
   t.is((await w.drover('drift --json')).job('web').health, 'healthy');
   const [alloc] = await w.eu.running('web');
-  await w.eu.post(`/v1/client/allocation/${alloc}/signal`, { Signal: 'SIGKILL' });
+  await w.eu.crash(alloc);
   await eventually(async () => (await w.eu.running('web')).length === 0);
   const drift = await w.drover('drift --json');
   t.like(drift.job('web'), { drift: 'in-sync', health: 'down' }, drift.output);

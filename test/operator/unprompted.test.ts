@@ -106,7 +106,7 @@ test('a service that dies, or fails its check, while a suspension holds its chan
   const flags = config(w, '[[notifications]]\nkind = "webhook"\nurl_env = "CHAT_URL"\n');
   const operator = await startOperator(w, [...flags, '--interval', '1s'], { env: { CHAT_URL: inbox.url } });
   for (const id of ['web', 'api']) await operator.job(id, { outcome: 'waiting', health: 'healthy' });
-  await w.eu.post(`/v1/client/allocation/${(await w.eu.running('web'))[0]}/signal`, { Signal: 'SIGKILL' });
+  await w.eu.crash((await w.eu.running('web'))[0]);
   target.status = 500;
   for (const id of ['web', 'api'])
     await operator.job(id, { health: 'down', summary: /^it is down, and its change waits/ });

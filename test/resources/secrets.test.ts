@@ -209,7 +209,7 @@ test('a reader that is between two runs is followed too, and a deleted value is 
   await w.commit(await secret(BAD));
   const task = async () => (await w.eu.allocations('web'))[0].TaskStates.main;
   await eventually(async () => Date.now() - Date.parse((await task()).StartedAt) > 10_500);
-  await w.eu.post(`/v1/client/allocation/${(await w.eu.running('web'))[0]}/signal`, { Signal: 'SIGKILL' });
+  await w.eu.crash((await w.eu.running('web'))[0]);
   await eventually(async () => (await task()).State === 'pending');
   const result = await w.sync();
   t.is(result.resource(NAME).outcome, 'rolled-back', result.output);

@@ -70,6 +70,13 @@ export class NomadApi {
     return this.post('/v1/jobs', { Job: await this.parse(hcl) });
   }
 
+  /** Kills an allocation's tasks. Their executor can end before it has answered. */
+  async crash(allocation: string): Promise<void> {
+    await this.post(`/v1/client/allocation/${allocation}/signal`, { Signal: 'SIGKILL' }).catch((error: Error) => {
+      if (!error.message.includes('code = Unavailable')) throw error;
+    });
+  }
+
   scale(id: string, group: string, count: number): Promise<any> {
     return this.post(`${jobPath(id)}/scale`, { Count: count, Target: { Group: group } });
   }

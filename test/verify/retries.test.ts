@@ -16,7 +16,7 @@ import {
 
 async function killTask(w: World): Promise<void> {
   const [alloc] = await w.eu.running('web');
-  await w.eu.post(`/v1/client/allocation/${alloc}/signal`, { Signal: 'SIGKILL' });
+  await w.eu.crash(alloc);
   await eventually(async () => (await w.eu.running('web')).length === 0);
 }
 

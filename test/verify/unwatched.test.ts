@@ -1,37 +1,11 @@
 // Crashes while Drover is not looking, and what is left of them once Nomad has collected the allocations.
 import test from 'ava';
-import { createWorld, eventually, good, type JobOptions, privateNomad, type World } from '../support/index.ts';
+import { eventually, type World } from '../support/index.ts';
 import { slowTest } from '../support/quick.ts';
 import { hasSucceeded } from './support.ts';
+import { CANARY, collect, interrupted, RESCHEDULED, runningAt, SLOW, verifiedFor } from './unwatched.ts';
 
-const RESCHEDULED = { reschedule: { unlimited: true, delay: '5s', delay_function: 'constant' } };
 const LEFT_DOWN = { reschedule: { attempts: 0, unlimited: false } };
-const SLOW = { min_healthy_time: '6s', healthy_deadline: '1m', progress_deadline: '2m' };
-const CANARY = { ...RESCHEDULED, update: { canary: 1 } };
-
-const verifiedFor = (time: string) => ({
-  'drover.toml': `[[jobs]]\npath = "web.nomad.hcl"\nverify_for = "${time}"\nkeep_count = ["*"]\n`,
-});
-
-/** v1 has been committed over v0, and its sync was killed while it was verified, or else once it was registered. */
-async function interrupted(t, options: JobOptions, { time = '5m', isEarly = false } = {}): Promise<World> {
-  const w = await createWorld(t, { nomad: await privateNomad(t) });
-  await w.deploy({ 'web.nomad.hcl': good('web', RESCHEDULED) });
-  await w.commit({ 'web.nomad.hcl': good('web', { version: 2, ...options }), ...verifiedFor(time) });
-  const sync = w.spawn('sync');
-  await sync.until(async () =>
-    isEarly ? (await w.eu.job('web')).Version === 1 : /is being verified/.test((await w.drover('status')).stdout),
-  );
-  await sync.kill('SIGKILL');
-  return w;
-}
-
-async function runningAt(w: World, version: number): Promise<string> {
-  const all = await w.eu.allocations('web');
-  return all.find((one) => one.JobVersion === version && one.ClientStatus === 'running').ID;
-}
-
-const crash = (w: World, id: string) => w.eu.post(`/v1/client/allocation/${id}/signal`, { Signal: 'SIGKILL' });
 
 const isReplaced = (w: World, id: string) =>
   eventually(async () =>
@@ -40,16 +14,10 @@ const isReplaced = (w: World, id: string) =>
     ),
   );
 
-const collect = (w: World, ...ids: string[]) =>
-  eventually(async () => {
-    await w.eu.put('/v1/system/gc');
-    return (await w.eu.allocations('web')).every(({ ID }) => !ids.includes(ID));
-  });
-
 slowTest('a collected crash counts by the allocation that replaced it', async (t) => {
   const w = await interrupted(t, RESCHEDULED);
   const id = await runningAt(w, 1);
-  await crash(w, id);
+  await w.eu.crash(id);
   await isReplaced(w, id);
   await collect(w, id);
   // That takes the crash out of Nomad's count of failures too.
@@ -63,7 +31,7 @@ for (const then of ['scaled', 'left down']) {
     async (t) => {
       const w = await interrupted(t, LEFT_DOWN);
       const id = await runningAt(w, 1);
-      await crash(w, id);
+      await w.eu.crash(id);
       await collect(w, id);
       if (then === 'scaled') await w.eu.scale('web', 'app', 2);
       t.regex((await w.sync()).job('web').summary, /rolled back to v0.*has since collected it/);
@@ -82,7 +50,7 @@ for (const evidence of ['kept', 'collected']) {
       const w = await interrupted(t, options, { time: '1s', isEarly: true });
       await hasSucceeded(w, 1);
       const id = await runningAt(w, 1);
-      await crash(w, id);
+      await w.eu.crash(id);
       await isReplaced(w, id);
       if (evidence === 'collected') await collect(w, id);
       // A collection can take the deployment too, and with it the proof that the version had been healthy.
@@ -94,7 +62,7 @@ for (const evidence of ['kept', 'collected']) {
 slowTest('good canaries are promoted though the old version crashes, and is replaced by the new', async (t) => {
   const w = await interrupted(t, CANARY, { time: '10s' });
   const id = await runningAt(w, 0);
-  await crash(w, id);
+  await w.eu.crash(id);
   await collect(w, id);
   await isReplaced(w, id);
   t.is((await w.sync()).job('web').outcome, 'deployed');
@@ -103,7 +71,7 @@ slowTest('good canaries are promoted though the old version crashes, and is repl
 slowTest('a collected failure that may have been a canary is unknown, and undoes nothing', async (t) => {
   const w = await interrupted(t, CANARY);
   const [old, canary] = [await runningAt(w, 0), await runningAt(w, 1)];
-  await crash(w, old);
+  await w.eu.crash(old);
   await w.eu.post(`/v1/allocation/${canary}/stop`, {});
   await collect(w, old, canary);
   t.like((await w.sync()).job('web'), { outcome: 'unknown', version: 1 });
@@ -145,7 +113,7 @@ for (const [what, hide] of Object.entries(HIDDEN_BY)) {
     const w = await interrupted(t, options, { time: '1s', isEarly: true });
     await hasSucceeded(w, 1);
     const id = await runningAt(w, 1);
-    await crash(w, id);
+    await w.eu.crash(id);
     await hide(w, id);
     const { outcome, summary } = (await w.sync()).job('web');
     t.regex(`${outcome} ${summary}`, /^unknown a task crashed unseen/);
@@ -159,7 +127,7 @@ slowTest("a canary that has failed before Drover's first look is rolled back at 
   await eventually(async () =>
     (await w.eu.allocations('web')).some((one) => one.JobVersion === 1 && one.DeploymentStatus?.Healthy),
   );
-  await crash(w, await runningAt(w, 1));
+  await w.eu.crash(await runningAt(w, 1));
   await eventually(async () => (await w.eu.allocations('web')).some((one) => one.ClientStatus === 'failed'));
   t.is((await w.sync()).job('web').outcome, 'rolled-back');
 });
@@ -180,7 +148,7 @@ slowTest('a recheck is refused while no canary runs', async (t) => {
   // Or Nomad might replace it.
   for (const { ID } of await w.eu.get('/v1/nodes'))
     await w.eu.post(`/v1/node/${ID}/eligibility`, { Eligibility: 'ineligible' });
-  await crash(w, id);
+  await w.eu.crash(id);
   await collect(w, id);
   t.is((await w.sync()).job('web').outcome, 'unknown');
   t.regex((await w.drover('retry --recheck web')).stderr, /no canary of .* runs/);
@@ -189,58 +157,5 @@ slowTest('a recheck is refused while no canary runs', async (t) => {
 slowTest('a restart that a person asks for is no crash', async (t) => {
   const w = await interrupted(t, RESCHEDULED, { time: '10s' });
   await w.eu.post(`/v1/client/allocation/${await runningAt(w, 1)}/restart`, {});
-  t.is((await w.sync()).job('web').outcome, 'deployed');
-});
-
-/** v0 is rolling out, and nobody follows it. */
-async function abandoned(t): Promise<World> {
-  const w = await createWorld(t, { nomad: await privateNomad(t) });
-  await w.commit({ 'web.nomad.hcl': good('web', { update: SLOW }) });
-  const sync = w.spawn('sync');
-  await sync.until(async () => (await w.eu.running('web')).length);
-  await sync.kill('SIGKILL');
-  return w;
-}
-
-/** Nomad keeps a deployment for as long as one of its allocations runs. */
-async function loseDeployment(w: World) {
-  const id = await runningAt(w, 0);
-  await w.eu.post(`/v1/allocation/${id}/stop`, {});
-  await eventually(async () => (await w.eu.running('web')).some((one) => one !== id));
-  await eventually(async () => {
-    await w.eu.put('/v1/system/gc');
-    return (await w.eu.get('/v1/job/web/deployments')).length === 0;
-  });
-}
-
-slowTest('an aborted rollout is failed though Nomad has collected its deployment', async (t) => {
-  const w = await abandoned(t);
-  const following = (await w.proxy()).hold(/^GET \/v1\/job\/web\/evaluations/);
-  const abort = w.spawn('abort web');
-  await abort.until(async () => following.hits > 0);
-  await abort.kill('SIGKILL');
-  following.lift();
-  await loseDeployment(w);
-  t.like((await w.sync()).job('web'), { outcome: 'failed', summary: 'v0 failed: someone aborted its rollout' });
-});
-
-slowTest('a deployment that failed and was collected unseen is unknown, until a recheck', async (t) => {
-  const w = await abandoned(t);
-  const { ID } = await w.eu.get('/v1/job/web/deployment');
-  await w.eu.post(`/v1/deployment/fail/${ID}`, { DeploymentID: ID });
-  await loseDeployment(w);
-  for (let round = 0; round < 2; round++) {
-    const { outcome, summary } = (await w.sync()).job('web');
-    t.is(outcome, 'unknown');
-    t.regex(summary, /^the deployment of v0 may have failed/);
-  }
-  t.is((await w.drover('retry --recheck web')).code, 0);
-  t.is((await w.sync()).job('web').outcome, 'deployed');
-});
-
-slowTest('a deployment that succeeded and was collected unseen is deployed', async (t) => {
-  const w = await abandoned(t);
-  await hasSucceeded(w, 0);
-  await loseDeployment(w);
   t.is((await w.sync()).job('web').outcome, 'deployed');
 });

@@ -61,7 +61,7 @@ export async function follow(
     pin: { createIndex: job.CreateIndex, version: job.Version },
     kind: kindOf(job),
     // It has been in sight since it was registered, or else is no work of this command's.
-    baseIndex: job.JobModifyIndex,
+    isKnown: true,
     clock: { startedAt: cluster.nomad.now(key.region), healthyAt: null },
     verdict: null,
   };

@@ -11,6 +11,7 @@ import { tidyReasons } from '../../decide/reasons.js';
 import { redactorFor } from '../../decide/redactor.js';
 import { refusedUpdate } from '../../decide/refusal.js';
 import type { Catalog } from '../../decide/resources/needs.js';
+import { canaryUpdates } from '../../decide/verify.js';
 import type { DesiredJob } from '../../model/desired.js';
 import { UnavailableError } from '../../model/errors.js';
 import { groupsOf, type Job, kindOf, type LiveJob } from '../../model/job.js';
@@ -122,6 +123,7 @@ async function planAgainst(
       differs: changes.length > 0,
       onlyCounts: changes.every(({ keys }) => keys.join() === 'group,count'),
       onlyAutoRevert: changes.every(({ keys }) => keys.at(-1) === 'auto_revert'),
+      hasCanaries: canaryUpdates(job).length > 0,
       onlyStopped: changes.length === 1 && live?.Stop === true && !job.Stop,
       refusal: refused === null ? null : redact(`${desired.file}: ${refused}`),
       changes: await shownChanges(changes, { ...rendered, ...audience, secrets: desired.secrets }),

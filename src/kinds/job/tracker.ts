@@ -7,7 +7,7 @@ import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
 import { asUnchanged, plainResult, recordedResult, rolloutResult } from '../../decide/results.js';
-import { versionToRestore } from '../../decide/rollback.js';
+import { isKnownVersion, versionToRestore } from '../../decide/rollback.js';
 import type { FollowPolicy } from '../../decide/step.js';
 import type { Ending, Update } from '../../decide/transitions.js';
 import { type Ledger, readable } from '../../ledger/ledger.js';
@@ -292,7 +292,7 @@ async function* maskedLooks(
   for await (const look of followRollout(cluster, {
     ...request,
     key,
-    start: { ...start, kind },
+    start: { ...start, kind, isKnown: isKnownVersion(record, start) },
     policy,
     signal: turn.signal,
   })) {

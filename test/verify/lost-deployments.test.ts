@@ -1,0 +1,126 @@
+// Rollouts that fail or are stopped while Drover is not looking, and whose deployments Nomad collects.
+import { createWorld, eventually, good, privateNomad, type World } from '../support/index.ts';
+import { slowTest } from '../support/quick.ts';
+import { hasSucceeded } from './support.ts';
+import { CANARY, collect, interrupted, runningAt, SLOW, verifiedFor } from './unwatched.ts';
+
+/** v0 is rolling out, and nobody follows it. */
+async function abandoned(t): Promise<World> {
+  const w = await createWorld(t, { nomad: await privateNomad(t) });
+  await w.commit({ 'web.nomad.hcl': good('web', { update: SLOW }) });
+  const sync = w.spawn('sync');
+  await sync.until(async () => (await w.eu.running('web')).length);
+  await sync.kill('SIGKILL');
+  return w;
+}
+
+/** Nomad keeps a deployment for as long as one of its allocations runs. */
+async function loseDeployment(w: World, version = 0) {
+  const id = await runningAt(w, version);
+  await w.eu.post(`/v1/allocation/${id}/stop`, {});
+  await eventually(async () => (await w.eu.running('web')).some((one) => one !== id));
+  await collectDeployment(w, version);
+}
+
+const collectDeployment = (w: World, version: number) =>
+  eventually(async () => {
+    await w.eu.put('/v1/system/gc');
+    return (await w.eu.get('/v1/job/web/deployments')).every(({ JobVersion }) => JobVersion !== version);
+  });
+
+async function failDeployment(w: World) {
+  const { ID } = await w.eu.get('/v1/job/web/deployment');
+  await w.eu.post(`/v1/deployment/fail/${ID}`, { DeploymentID: ID });
+}
+
+slowTest('an aborted rollout is failed though Nomad has collected its deployment', async (t) => {
+  const w = await abandoned(t);
+  const following = (await w.proxy()).hold(/^GET \/v1\/job\/web\/evaluations/);
+  const abort = w.spawn('abort web');
+  await abort.until(async () => following.hits > 0);
+  await abort.kill('SIGKILL');
+  following.lift();
+  await loseDeployment(w);
+  t.like((await w.sync()).job('web'), { outcome: 'failed', summary: 'v0 failed: someone aborted its rollout' });
+});
+
+slowTest('a deployment that failed and was collected unseen is unknown, until a recheck', async (t) => {
+  const w = await abandoned(t);
+  await failDeployment(w);
+  await loseDeployment(w);
+  for (let round = 0; round < 2; round++) {
+    const { outcome, summary } = (await w.sync()).job('web');
+    t.is(outcome, 'unknown');
+    t.regex(summary, /^the deployment of v0 may have failed/);
+  }
+  t.is((await w.drover('retry --recheck web')).code, 0);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+  // The same version is found again.
+  await w.commit({ 'drover.toml': '[defaults]\nkeep_count = ["*"]' });
+  t.is((await w.sync()).code, 0);
+});
+
+slowTest('a version that was run by hand, and whose failed deployment was collected, is unknown', async (t) => {
+  const w = await createWorld(t, { nomad: await privateNomad(t) });
+  const job = good('web', { update: SLOW });
+  await w.commit({ 'web.nomad.hcl': job });
+  await w.eu.run(job);
+  await eventually(async () => (await w.eu.running('web')).length);
+  await failDeployment(w);
+  await loseDeployment(w);
+  t.is((await w.sync()).job('web').outcome, 'unknown');
+  t.like((await w.sync()).job('web'), { outcome: 'unknown', held: true });
+});
+
+async function loseCanaries(w: World) {
+  const id = await runningAt(w, 1);
+  await failDeployment(w);
+  await eventually(async () => !(await w.eu.running('web')).includes(id));
+  await collect(w, id);
+  await collectDeployment(w, 1);
+}
+
+slowTest('canaries that Nomad makes anew, having collected their failed deployment, are not promoted', async (t) => {
+  const w = await interrupted(t, CANARY);
+  await loseCanaries(w);
+  await w.eu.post('/v1/job/web/evaluate', { JobID: 'web' });
+  await eventually(() => runningAt(w, 1));
+  t.regex((await w.sync()).job('web').summary, /^the deployment of v1 may have failed/);
+});
+
+slowTest('canaries whose failed deployment was collected stay held, through a recheck and a stop', async (t) => {
+  const w = await interrupted(t, CANARY);
+  await loseCanaries(w);
+  const { outcome, summary } = (await w.sync()).job('web');
+  t.is(outcome, 'unknown');
+  t.regex(summary, /an older version still runs: "drover rollback"/);
+  t.regex((await w.drover('retry --recheck web')).stderr, /has not replaced the older allocations/);
+  await w.eu.stop('web');
+  t.true((await w.sync()).job('web').held);
+  t.true((await w.eu.job('web')).Stop);
+});
+
+for (const [command, outcome] of [
+  ['rollback', 'rolled-back'],
+  ['retry', 'deployed'],
+]) {
+  slowTest(
+    `a job that is stopped before its canaries are promoted is not healed, and ${command} starts it`,
+    async (t) => {
+      const w = await interrupted(t, CANARY);
+      await w.eu.stop('web');
+      t.regex((await w.sync()).job('web').summary, /^stopped before its canaries were promoted/);
+      t.true((await w.eu.job('web')).Stop);
+      t.is((await w.drover(`${command} web`)).code, 0);
+      await w.commit(verifiedFor('1s'));
+      t.is((await w.sync()).job('web').outcome, outcome);
+    },
+  );
+}
+
+slowTest('a deployment that succeeded and was collected unseen is deployed', async (t) => {
+  const w = await abandoned(t);
+  await hasSucceeded(w, 0);
+  await loseDeployment(w);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+});
