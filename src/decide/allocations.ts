@@ -42,6 +42,12 @@ export function hasStumbled({ TaskStates }: Allocation, since: number): boolean 
   );
 }
 
+/** The ids of the allocations in its place that have failed and been rescheduled after that time. */
+export function rescheduledSince({ RescheduleTracker }: Allocation, since: number): string[] {
+  const events = RescheduleTracker?.Events ?? [];
+  return events.filter(({ RescheduleTime }) => nanosToMs(RescheduleTime) > since).map(({ PrevAllocID }) => PrevAllocID);
+}
+
 /** The allocations that still run an older version. */
 export function outdated(job: LiveJob, { allocations }: Pick<Evidence, 'allocations'>): Allocation[] {
   return allocations.filter((one) => one.JobVersion < job.Version && isLive(one));

@@ -1,6 +1,7 @@
 /** `keep_count`: the groups whose count belongs to an autoscaler or a person, and not to Git. */
 import { groupsOf, type Job, type LiveJob, type TaskGroup } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
+import { stableJson } from '../model/stable-json.js';
 
 type KeepCount = JobSettings['keepCount'];
 
@@ -47,6 +48,10 @@ export function essenceOf(live: LiveJob, keepCount: KeepCount): unknown {
     Scaling: group.Scaling && { ...group.Scaling, ID: null, CreateIndex: null, ModifyIndex: null },
   }));
   return withoutBookkeeping({ ...live, TaskGroups });
+}
+
+export function isSameButForCounts(a: LiveJob, b: LiveJob): boolean {
+  return stableJson(essenceOf(a, ['*']), 'drop') === stableJson(essenceOf(b, ['*']), 'drop');
 }
 
 export function withoutBookkeeping(live: Job): Job {

@@ -18,6 +18,7 @@ import {
   isLive,
   isPerNode,
   judgeAllocations,
+  rescheduledSince,
   schedulingOf,
   successVerdict,
 } from './allocations.js';
@@ -238,11 +239,7 @@ export function judgeSoak(subject: Subject, healthyAt: number, evidence: Evidenc
   // Beside canaries, it can replace an allocation of the old version with one of this.
   const canaries = placedCanaries(job, evidence);
   const isOwn = (id: string): boolean => canaries.length === 0 || canaries.includes(id);
-  const heir = allocationsOf(job, evidence).find((one) =>
-    one.RescheduleTracker?.Events?.some(
-      (last) => nanosToMs(last.RescheduleTime) > healthyAt && isOwn(last.PrevAllocID),
-    ),
-  );
+  const heir = allocationsOf(job, evidence).find((one) => rescheduledSince(one, healthyAt).some(isOwn));
   if (heir) {
     const reasons = [`group "${heir.TaskGroup}": an allocation failed, and was rescheduled`];
     return { verdict: verdictOf('failed', explained(headline, reasons), { reasons }) };

@@ -14,8 +14,7 @@ import {
   type Verdict,
   verdictOf,
 } from '../model/record.js';
-import { stableJson } from '../model/stable-json.js';
-import { essenceOf, isKept, withLiveCounts, withoutBookkeeping } from './counts.js';
+import { isKept, isSameButForCounts, withLiveCounts, withoutBookkeeping } from './counts.js';
 import { hasFailedCheck } from './readings.js';
 
 /** Of the good ones, and as many again of the others. */
@@ -277,9 +276,8 @@ export function isChangedSincePin({ rollout: { pin } }: JobRecord, live: Pin): b
  * there is to undo, goes back too, unless it belongs to an autoscaler.
  */
 export function restorable(good: Job, live: LiveJob, keepCount: JobRecord['keepCount']): Job {
-  const essence = (job: Job): string =>
-    stableJson(essenceOf(unstopped(withoutAutoRevert(job)) as LiveJob, ['*']), 'drop');
-  const isCountsOnly = essence(good) === essence(live);
+  const plain = (job: Job): LiveJob => unstopped(withoutAutoRevert(job)) as LiveJob;
+  const isCountsOnly = isSameButForCounts(plain(good), plain(live));
   const kept = groupsOf(live).filter((group) => isKept(group, keepCount) || (!isCountsOnly && group.Count !== 0));
   return withLiveCounts(
     withoutBookkeeping(good),

@@ -3,9 +3,16 @@ import { nanosToMs } from '../model/duration.js';
 import { groupsOf, kindOf, type LiveJob } from '../model/job.js';
 import type { Allocation } from '../model/live.js';
 import { type Clock, type Pin, verdictOf } from '../model/record.js';
-import { stableJson } from '../model/stable-json.js';
-import { allocationsOf, currentAllocations, failedVerdict, hasStumbled, isLive, isPerNode } from './allocations.js';
-import { essenceOf, sizeOf } from './counts.js';
+import {
+  allocationsOf,
+  currentAllocations,
+  failedVerdict,
+  hasStumbled,
+  isLive,
+  isPerNode,
+  rescheduledSince,
+} from './allocations.js';
+import { isSameButForCounts, sizeOf } from './counts.js';
 import { type Ended, type Evidence, explained } from './evidence.js';
 import { deploymentOf, placedCanaries } from './judge.js';
 
@@ -53,8 +60,7 @@ export function doubtAboutRollout(
   // Nomad keeps an evaluation for as long as any allocation that it placed.
   const isStartGone = !evidence.evaluations.some(({ JobModifyIndex }) => JobModifyIndex === job.JobModifyIndex);
   const hasCrashed = (one: Allocation): boolean =>
-    hasStumbled(one, clock.startedAt) ||
-    (one.RescheduleTracker?.Events ?? []).some(({ RescheduleTime }) => nanosToMs(RescheduleTime) > clock.startedAt);
+    hasStumbled(one, clock.startedAt) || rescheduledSince(one, clock.startedAt).length > 0;
   const isCounted = (isUnmarked || isStartGone) && hasCollectedFailure(clock.failures ?? 0, clock.startedAt, evidence);
   if (!isCounted && !(isUnmarked && ofSpec(job, evidence).some(hasCrashed))) return null;
   const doubt = `a task crashed unseen, and Nomad no longer shows whether v${job.Version} had turned healthy by then`;
@@ -99,8 +105,7 @@ function hasCollectedFailure(
 function unchanged(pin: Watched['pin'], evidence: Evidence): LiveJob | undefined {
   const [live, job] = [evidence.versions[0], versionOf(pin, evidence)];
   if (!job || live?.CreateIndex !== pin.createIndex) return undefined;
-  const essence = (one: LiveJob): string => stableJson(essenceOf(one, ['*']), 'drop');
-  return job === live || essence(job) === essence(live) ? job : undefined;
+  return job === live || isSameButForCounts(job, live) ? job : undefined;
 }
 
 /** A scale moves allocations on to its own version. */
