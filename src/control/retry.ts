@@ -58,7 +58,7 @@ export async function retry(
     const what = `v${live.Version} of ${keyText(key)} already is this spec, so registering it again would do nothing`;
     throw new DroverError(
       what,
-      `"drover retry --restart ${keyText(key)}" stops the job and registers it, and --recheck only judges it again.`,
+      `"drover retry --restart ${keyText(key)}" stops the job and registers it, with no canaries. If it has replaced every allocation, --recheck only judges it again.`,
     );
   }
   const summary = `${isHeld(record) ? 'lifted the hold' : 'asked for another try'}${restart ? ', with a restart' : ''}`;

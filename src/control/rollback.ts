@@ -18,7 +18,7 @@ import type { Work } from '../kinds/kind.js';
 import { readable } from '../ledger/ledger.js';
 import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText } from '../model/identity.js';
-import { type LiveJob, runsToCompletion } from '../model/job.js';
+import { type Job, type LiveJob, runsToCompletion } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
 import { type EarlierVersion, isIntent, type JobRecord, type Undo } from '../model/record.js';
 import { readVersions } from '../nomad/jobs.js';
@@ -33,6 +33,7 @@ import {
   type Seen,
 } from './actor.js';
 
+const NO_JOB = { jobModifyIndex: 0, fingerprint: '' };
 const RETRY_STANDS = 'The next pass will submit what Git has, as a retry asked. To prevent that, revert the commit.';
 const FINISH_FIRST = 'A running operator or the next sync finishes that. Roll back then, or revert the commit first.';
 
@@ -57,24 +58,22 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
       `${name} is a batch job, and going back would run it again`,
       'Revert the commit if you mean that.',
     );
-  if (!live)
+  if (!live && !pin)
     throw new DroverError(`${name} is not in Nomad`, record.retry ? RETRY_STANDS : 'Revert the commit, and sync.');
   if (isIntent(record)) throw new DroverError(`${name} is being registered`, FINISH_FIRST);
-  if (!pin || pin.createIndex !== live.CreateIndex)
+  if (!pin || (live && (earlier?.pin ?? pin).createIndex !== live.CreateIndex))
     throw new DroverError(`${name} has no version of Drover's to undo`, SEE_STATUS);
-  requireSeen(request, { version: live.Version, commit: record.commit });
+  requireSeen(request, { version: live?.Version ?? pin.version, commit: record.commit });
   const to = request.to === undefined ? await usualTarget(actor, record, live) : await named(request, record, versions);
   const { recall } = request;
   const job = recall
     ? (await loadGood({ cluster, recall }, record, { good: to, versions })).job
     : keptVersion(to, versions, record.keepCount);
-  const forms = job ? [job, withoutAutoRevert(job)].map((one) => restorable(one, live, record.keepCount)) : [];
-  const changes = await Promise.all(forms.map((one) => changesAgainst(cluster.nomad, key, one, live)));
-  if (changes.some((one) => one?.length === 0)) {
+  if (job && live && (await runsAs(actor, record, job, live))) {
     const cancelled = await cancelRetry(actor, record);
     throw new DroverError(`${name} already runs as ${nameOfVersion(to)} has it${cancelled}`, SEE_STATUS);
   }
-  const { jobModifyIndex, fingerprint } = pinOf(live, record.keepCount);
+  const { jobModifyIndex, fingerprint } = live ? pinOf(live, record.keepCount) : NO_JOB;
   const why = ` by ${asker.by}${asker.reason === null ? '' : `: ${asker.reason}`}`;
   const undo: Undo = {
     why,
@@ -94,11 +93,17 @@ export async function beginRollback(actor: Actor, key: JobKey, request: Rollback
   return readable(ledger.record(key)) ?? record;
 }
 
-/** A job that is stopped, as by a restart that was cut short, gets back the version that a rollback had given it. */
-async function usualTarget(actor: Actor, record: JobRecord, live: LiveJob): Promise<EarlierVersion> {
-  const { key, rollout, retry } = record;
-  const [name, good] = [keyText(key), (live.Stop && restoredVersion(record)) || lastGoodVersion(record)];
-  if (rollout.verdict?.outcome === 'rolled-back' && !live.Stop)
+async function runsAs({ cluster }: Actor, { key, keepCount }: JobRecord, job: Job, live: LiveJob): Promise<boolean> {
+  const forms = [job, withoutAutoRevert(job)].map((one) => restorable(one, live, keepCount));
+  const changes = await Promise.all(forms.map((one) => changesAgainst(cluster.nomad, key, one, live)));
+  return changes.some((one) => one?.length === 0);
+}
+
+/** A job that is gone or stopped, as by a restart that was cut short, gets back the version that a rollback had given it. */
+async function usualTarget(actor: Actor, record: JobRecord, live: LiveJob | undefined): Promise<EarlierVersion> {
+  const [{ key, rollout, retry }, isDown] = [record, !live || live.Stop];
+  const [name, good] = [keyText(key), (isDown && restoredVersion(record)) || lastGoodVersion(record)];
+  if (rollout.verdict?.outcome === 'rolled-back' && !isDown)
     throw new DroverError(
       `${name} has already been rolled back${await cancelRetry(actor, record)}`,
       good ? `To go further back, add --to ${nameOfVersion(good)}.` : SEE_STATUS,
@@ -106,7 +111,7 @@ async function usualTarget(actor: Actor, record: JobRecord, live: LiveJob): Prom
   if (good) return good;
   const problem = `${name} has no earlier good version with another spec`;
   // Without its retry, the job would stay stopped.
-  if (live.Stop && retry) throw new DroverError(problem, RETRY_STANDS);
+  if (isDown && retry) throw new DroverError(problem, RETRY_STANDS);
   throw new DroverError(
     `${problem}${await cancelRetry(actor, record)}`,
     `Name a version or a commit with --to${rollout.undo ? `, or put Git's version back with "drover retry ${name}"` : ''}.`,

@@ -13,6 +13,7 @@ import {
   isPruned,
   type JobRecord,
   type Verdict,
+  wasAborted,
 } from '../model/record.js';
 import { owesChecks } from './changed-checks.js';
 import type { Comparison } from './comparison.js';
@@ -117,7 +118,8 @@ function decideUnmanaged({ stub, comparison, record }: Situation, { adopt, force
     );
   }
   if (live && !live.stopped && !adopt) {
-    return report('conflict', 'it is running, unmanaged and differs from Git; "drover sync --adopt" takes it over');
+    const state = runsToCompletion(live.kind) ? 'in Nomad' : 'running';
+    return report('conflict', `it is ${state}, unmanaged and differs from Git; "drover sync --adopt" takes it over`);
   }
   return { do: 'apply', cause: 'git' };
 }
@@ -238,7 +240,9 @@ function decideHeld(record: JobRecord, live: NonNullable<Comparison['live']>, co
   // A rollback can differ from the spec that failed in ways that plan misses, so only that very spec lifts a hold.
   const again = cause === 'found' ? !comparison.differs : live.fingerprint === pin?.fingerprint;
   // A group that was scaled to nothing has stopped failing, and proves nothing.
-  if (again) return live.hasIdleGroup ? KEEP : { do: 'follow' };
+  // Nor does an autoscaler overrule the person who aborted a version that still runs.
+  const isVetoed = verdict?.outcome === 'failed' && wasAborted(record, pin?.version);
+  if (again) return live.hasIdleGroup || isVetoed ? KEEP : { do: 'follow' };
   const isNomads =
     comparison.undoesOurs || (!undo && verdict?.outcome !== 'failed' && pin?.version === live.version - 1);
   const reverted = !isNomads && !live.stopped && !comparison.wasScaled && revertedTo(record, live);

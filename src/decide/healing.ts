@@ -3,7 +3,7 @@ import type { JobSettings } from '../model/project.js';
 import type { JobRecord } from '../model/record.js';
 import type { Comparison } from './comparison.js';
 import { hasLostVersion } from './old-records.js';
-import { goodVersionsOf } from './rollback.js';
+import { goodVersionsOf, lastGoodVersion } from './rollback.js';
 
 export function whyMayBeReverted(
   record: JobRecord,
@@ -25,15 +25,15 @@ export function whyTooEarlyToHeal(record: JobRecord, { live, hasCanaries }: Comp
   const { verdict, rechecks, verification, baseIndex, pin } = record.rollout;
   const wentWell = goodVersionsOf(record).some(({ spec }) => spec?.specHash === record.specHash);
   if (verdict?.outcome !== 'superseded' || wentWell) return null;
-  const way = '"drover rollback" goes back, and "drover retry" deploys what Git has';
+  const back = pin && lastGoodVersion(record) ? '"drover rollback"' : 'reverting the commit';
+  const way = `${back} goes back, and "drover retry" deploys what Git has`;
   if (rechecks) return `changed by hand while it was judged again, and it has never gone well; ${way}`;
   const wasPromoted =
     verification?.canariesPassed ||
     record.history.some(
       ({ event, version, commit }) => event === 'promote' && version === pin?.version && commit === record.commit,
     );
+  // Nomad makes none for a job that does not run.
   const skipsCanaries = hasCanaries && !wasPromoted && baseIndex > 0 && (!live || live.stopped);
-  return skipsCanaries
-    ? `stopped before its canaries were promoted, and Nomad makes none for a job that does not run; ${way}`
-    : null;
+  return skipsCanaries ? `stopped before its canaries were promoted; ${way}, with no canaries` : null;
 }

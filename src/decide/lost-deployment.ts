@@ -20,7 +20,7 @@ export function lostDeployment(following: Following, evidence: Evidence): Ended 
   const doubt = `the deployment of v${job.Version} may have failed, and Nomad has since collected it`;
   const way =
     outdated(job, evidence).length > 0
-      ? 'an older version still runs: "drover rollback" goes back to it, and a change in Git tries again'
+      ? 'an older version still runs: "drover rollback" goes back, and a change in Git tries again'
       : '"drover retry --recheck" judges what runs now, and "drover rollback" goes back';
   return { verdict: verdictOf('unknown', `${doubt}; ${way}`) };
 }

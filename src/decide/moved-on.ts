@@ -9,6 +9,7 @@ import {
   type Undo,
   type Verdict,
   verdictOf,
+  wasAborted,
 } from '../model/record.js';
 import type { Health, JobResult } from '../model/report.js';
 import type { Assessment, Inspection } from './assessment.js';
@@ -103,11 +104,6 @@ function unverifiedGroup(version: EarlierVersion | undefined, live: LiveJob): st
 
 function withFlaw(verdict: Verdict<string>, present: string, flaw: string | null): Verdict<string> {
   return withPresent(verdict, flaw && `${present}, which ${flaw}`);
-}
-
-export function wasAborted({ history }: JobRecord, version: number | undefined): boolean {
-  const last = history.findLast(({ event }) => /^(submit|heal|found|retry|abort)$/.test(event));
-  return last?.event === 'abort' && last.version === version;
 }
 
 /** Once Nomad has collected a failed deployment, it can even begin another for the same version. */

@@ -5,7 +5,7 @@ import { formatDuration } from '../model/duration.js';
 import { runsToCompletion } from '../model/job.js';
 import { holdTime } from '../model/project.js';
 import { isGood, type Outcome } from '../model/outcome.js';
-import { isPruned, isUnreadable, type JobRecord } from '../model/record.js';
+import { isIntent, isPruned, isUnreadable, type JobRecord } from '../model/record.js';
 import { entryLabel, type JobResult, locate, type PlanEntry, type PlanReport } from '../model/report.js';
 import { type Assessment, type Inspection, isJudgedAnew } from './assessment.js';
 import { isOwnRollback, uncommittedWarning } from './drift.js';
@@ -56,6 +56,12 @@ function awaitsChecks({ rollout: { verification, verdict } }: JobRecord): boolea
 function ownResult(assessment: Assessment, options: PlanOptions): JobResult | null {
   const { desired, record, action, inspection } = assessment;
   if (assessment.stranded) return plainResult(desired, 'unknown', assessment.stranded);
+  if (action.do === 'resume' && record && isIntent(record) && !assessment.stub)
+    return plainResult(
+      desired,
+      'unknown',
+      'it has gone from Nomad since a pass began to register it; the next one settles that',
+    );
   if (isJudgedAnew(assessment)) return null;
   if (action.do === 'resume' && record?.rollout.undo && !record.rollout.verdict)
     return plainResult(desired, 'failed', 'it is being rolled back');
@@ -82,7 +88,8 @@ const LOSES_CHANGE = 'a change that was made by hand in Nomad will be lost';
 function losesChangeByHand({ action, record, inspection }: Assessment): boolean {
   const live = inspection?.live;
   if (action.do !== 'apply' || action.cause !== 'git' || !live) return false;
-  if (!record || record.released || isPruned(record)) return !live.stopped;
+  if (!record || record.released || isPruned(record))
+    return !live.stopped && live.fingerprint !== record?.rollout.pin?.fingerprint;
   const { pin } = record.rollout;
   if (!pin || live.fingerprint === pin.fingerprint || live.jobModifyIndex === pin.jobModifyIndex) return false;
   return !isOwnRollback(record, inspection) && !(live.stopped && runsToCompletion(live.kind));

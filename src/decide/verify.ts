@@ -199,13 +199,14 @@ function waiting(
   const standings = policy.verify.map((check) => standingOf(verification, check, length));
   const wordsOf = (...states: string[]): string[] =>
     standings.flatMap(({ is, words }) => (states.includes(is) ? (words ?? []) : []));
-  const [failures, reasons] = [wordsOf('failed'), wordsOf('stuck', 'holding')];
+  const job = evidence.versions.find(({ Version }) => Version === pin.version);
+  const pause = job && deploymentOf(job, evidence)?.Status === 'paused' ? ['someone has paused its deployment'] : [];
+  const [failures, reasons] = [wordsOf('failed'), [...pause, ...wordsOf('stuck', 'holding')]];
   const base = { clock, stalled: false, busy: false, verification };
   if (failures.length > 0) {
     const verdict = verdictOf('failed', explained(`v${pin.version} failed`, failures), { reasons: failures });
     return { ...base, verdict, progress: null, changesIn: Infinity, restores: verification.restores };
   }
-  const job = evidence.versions.find(({ Version }) => Version === pin.version);
   const running = job ? allocationsOf(job, evidence).filter(isLive).length : 0;
   const isStuck =
     standings.some(({ is }) => is === 'stuck') ||

@@ -102,7 +102,7 @@ export interface Undo {
   readonly by: 'check' | 'person' | 'revert';
   /** Its version is -1 for a commit that was never deployed. */
   readonly to: EarlierVersion;
-  /** The live version that is replaced. The register call enforces its index. */
+  /** The live version that is replaced. The register call enforces its index, which is 0 for a job that is gone. */
   readonly base: Pick<Pin, 'jobModifyIndex' | 'fingerprint'>;
   /** The version that was made. Null until then. */
   readonly pin: Pin | null;
@@ -258,6 +258,11 @@ export function mayHoldPrivate({ hadPrivate, hadSecrets }: JobRecord): boolean {
 /** This version or an earlier one. `hadPrivate` is there, if only as false, while the job has an ordinary `--var`. */
 export function tookOutsideValues({ hadSecrets, hadPrivate }: JobRecord): boolean {
   return hadSecrets || hadPrivate !== undefined;
+}
+
+export function wasAborted({ history }: JobRecord, version: number | undefined): boolean {
+  const last = history.findLast(({ event }) => /^(submit|heal|found|retry|abort)$/.test(event));
+  return last?.event === 'abort' && last.version === version;
 }
 
 export function isPruned(record: Managed): boolean {

@@ -9,7 +9,7 @@ import { stableJson } from '../model/stable-json.js';
 import type { Given } from './hcl/assign.js';
 import { textOf } from './hcl/literal.js';
 import { scan } from './hcl/scan.js';
-import { withParts } from './parts.js';
+import { withParts } from '../model/value-parts.js';
 import type { VarFile } from './setting.js';
 import { readVarText } from './var-files.js';
 

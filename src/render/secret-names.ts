@@ -6,7 +6,7 @@ import { looksSecret } from '../model/secrets.js';
 import { decodeText } from '../model/text.js';
 import { Carried } from './memory.js';
 import { readOutside } from './outside.js';
-import { valuesIn } from './parts.js';
+import { valuesIn } from '../model/value-parts.js';
 import { isOutsideGit } from './secrets.js';
 import { splitRead, World } from './world.js';
 

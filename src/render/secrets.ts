@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import type { JobSettings } from '../model/project.js';
 import { memoize } from './memory.js';
 import { leavesOf } from './outside.js';
-import { SEPARATORS, valuesIn, withParts } from './parts.js';
+import { SEPARATORS, valuesIn, withParts } from '../model/value-parts.js';
 import { splitRead, type World } from './world.js';
 
 const ignoredValues = new WeakMap<World, Map<string, Promise<string[]>>>();

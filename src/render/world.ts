@@ -23,7 +23,7 @@ import {
   type OutsideValue,
 } from './outside.js';
 import { startOfOversized } from './oversized.js';
-import { withParts } from './parts.js';
+import { withParts } from '../model/value-parts.js';
 import { type OpenRegistry, RegistryTrees } from './registries.js';
 import type { Size, VarFile } from './setting.js';
 import { readVarText, weightOf } from './var-files.js';

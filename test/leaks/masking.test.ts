@@ -8,7 +8,7 @@ import { PublicText } from '../../src/model/public-text.ts';
 import { scrub } from '../../src/model/secret-shapes.ts';
 import { MASK, redact } from '../../src/model/secrets.ts';
 import { withheldAmong, withhold } from '../../src/model/withheld.ts';
-import { valuesIn, withParts } from '../../src/render/parts.ts';
+import { valuesIn, withParts } from '../../src/model/value-parts.ts';
 import { ENCODINGS } from './encodings.ts';
 
 const GIT = String.raw`auth MODE a b blue green db 10 0 7 "run --token abc --password" "x = 1\ny = {{ key \"t\" }}" pg://u:pw@db db-[[ .a ]]:[[ .b ]]`;

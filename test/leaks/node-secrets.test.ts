@@ -121,6 +121,22 @@ test('the output of a task whose Variable has been deleted is withheld', async (
   const { output } = await w.drover('logs web --failed');
   t.regex(output, /the Variable nomad\/jobs\/web is not there now/);
   t.false(output.includes(SECRET));
+  const following = w.spawn('logs web --follow');
+  await following.waitFor(/is not there now/);
+});
+
+test("logs masks the parts of a Variable's values", async (t) => {
+  const w = await createWorld(t);
+  const parts = ['Xk29fLq0Zr71', 'innerPass992', 'assigned882', 'pairPW77qrs'];
+  const [url, json] = [`postgres://app:${parts[0]}@db/x`, JSON.stringify({ user: 'app', pw: parts[1] })];
+  await w.eu.put('/v1/var/nomad/jobs/web', {
+    Items: { url, json, env: `A=1\nB=${parts[2]}`, pair: `admin:${parts[3]}` },
+  });
+  writeFileSync(join(w.tmp, 'parts'), parts.map((part) => `with ${part}\n`).join(''));
+  const inTask = template('{{ with nomadVar "nomad/jobs/web" }}DB={{ .url }}{{ end }}');
+  await w.commit({ 'web.nomad': bad('web', { script: `cat ${w.tmp}/parts >&2; sleep 1; exit 3`, inTask }) });
+  await w.sync();
+  t.is((await w.drover('logs web --failed')).stdout, 'with (masked)\n'.repeat(4));
 });
 
 test('sync prints nothing of a task unasked, since it may have fetched a secret by itself', async (t) => {

@@ -1,13 +1,16 @@
 // Rollouts that fail or are stopped while Drover is not looking, and whose deployments Nomad collects.
-import { createWorld, eventually, good, privateNomad, type World } from '../support/index.ts';
+import { createWorld, eventually, good, privateNomad, REGISTER, type World } from '../support/index.ts';
 import { slowTest } from '../support/quick.ts';
-import { hasSucceeded } from './support.ts';
+import { hasSucceeded, liveVersion, scale } from './support.ts';
 import { CANARY, collect, interrupted, runningAt, SLOW, verifiedFor } from './unwatched.ts';
+
+/** Long enough to fail the deployment on a busy machine. */
+const SLOWER = { ...SLOW, min_healthy_time: '20s' };
 
 /** v0 is rolling out, and nobody follows it. */
 async function abandoned(t): Promise<World> {
   const w = await createWorld(t, { nomad: await privateNomad(t) });
-  await w.commit({ 'web.nomad.hcl': good('web', { update: SLOW }) });
+  await w.commit({ 'web.nomad.hcl': good('web', { update: SLOWER }) });
   const sync = w.spawn('sync');
   await sync.until(async () => (await w.eu.running('web')).length);
   await sync.kill('SIGKILL');
@@ -62,7 +65,7 @@ slowTest('a deployment that failed and was collected unseen is unknown, until a 
 
 slowTest('a version that was run by hand, and whose failed deployment was collected, is unknown', async (t) => {
   const w = await createWorld(t, { nomad: await privateNomad(t) });
-  const job = good('web', { update: SLOW });
+  const job = good('web', { update: SLOWER });
   await w.commit({ 'web.nomad.hcl': job });
   await w.eu.run(job);
   await eventually(async () => (await w.eu.running('web')).length);
@@ -123,4 +126,46 @@ slowTest('a deployment that succeeded and was collected unseen is deployed', asy
   await hasSucceeded(w, 0);
   await loseDeployment(w);
   t.is((await w.sync()).job('web').outcome, 'deployed');
+});
+
+slowTest(
+  'canaries that were purged just after a register that Drover did not live to record are not healed',
+  async (t) => {
+    const w = await createWorld(t);
+    await w.deploy({ 'web.nomad.hcl': good('web') });
+    await w.commit({ 'web.nomad.hcl': good('web', { version: 2, ...CANARY }) });
+    const reply = (await w.proxy()).holdReply(REGISTER);
+    const sync = w.spawn('sync');
+    await sync.until(async () => (await w.eu.job('web')).Version === 1);
+    await sync.kill('SIGKILL');
+    reply.lift();
+    await w.eu.purge('web');
+    t.is((await w.drover('plan --json')).job('web').outcome, 'unknown');
+    t.regex((await w.sync()).job('web').summary, /^stopped before its canaries were promoted; reverting the commit/);
+    t.falsy(await w.eu.job('web'));
+  },
+);
+
+slowTest('a rollback starts a job that is gone, from its commit', async (t) => {
+  const w = await interrupted(t, CANARY);
+  await w.eu.purge('web');
+  t.regex((await w.sync()).job('web').summary, /"drover rollback" goes back/);
+  const result = await w.drover('rollback web --json');
+  t.is(result.job('web').outcome, 'rolled-back', result.output);
+  t.like((await w.sync()).job('web'), { outcome: 'rolled-back', held: true });
+  t.is(await liveVersion(w), 1);
+  t.regex((await w.drover('rollback web')).stderr, /has already been rolled back/);
+  await w.commit({ 'web.nomad.hcl': good('web', { version: 3 }), ...verifiedFor('1s') });
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+});
+
+slowTest('a scale does not lift the hold of an aborted version', async (t) => {
+  const w = await createWorld(t, { files: { 'web.nomad.hcl': good('web', { update: SLOWER }), ...verifiedFor('1s') } });
+  const sync = w.spawn('sync');
+  await sync.until(() => runningAt(w, 0));
+  await sync.kill('SIGKILL');
+  t.regex((await w.drover('abort web')).stderr, /"drover rollback .*web" prevents that/);
+  await scale(w, 2);
+  await hasSucceeded(w, 1);
+  t.like((await w.sync()).job('web'), { outcome: 'failed', held: true });
 });

@@ -3,7 +3,7 @@ import { actorOf, type Settings } from '../../config/settings.js';
 import { readable } from '../../ledger/ledger.js';
 import { DroverError } from '../../model/errors.js';
 import { type JobKey, keyText } from '../../model/identity.js';
-import type { JobResult } from '../../model/report.js';
+import type { JobResult, Progress } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { type Actor, actorOn, type Seen } from '../../control/actor.js';
@@ -59,15 +59,13 @@ export function abort(settings: Settings, text = ''): Promise<number> {
     view.notice(`${keyText(key)}: ${summary}`);
     try {
       const { signal } = new AbortController();
-      return (
-        (await deployments.followAborted(
-          actor.cluster,
-          key,
-          version,
-          (progress) => view.progress(keyText(key), progress),
-          signal,
-        )) ?? summary
-      );
+      const show = (progress: Progress): void => view.progress(keyText(key), progress);
+      const result = await deployments.followAborted(actor.cluster, key, version, show, signal);
+      if (result?.outcome === 'failed')
+        view.notice(
+          `Nomad rolls the aborted spec out again if the job is scaled. "drover rollback ${keyText(key)}" prevents that.`,
+        );
+      return result ?? summary;
     } finally {
       view.close();
     }

@@ -11,7 +11,7 @@ import type { Variables } from '../../model/project.js';
 import { PublicText } from '../../model/public-text.js';
 import { MASK } from '../../model/secrets.js';
 import { LIMITS } from '../../render/limits.js';
-import { valuesIn, withParts } from '../../render/parts.js';
+import { valuesIn, withParts } from '../../model/value-parts.js';
 import { provenMessage } from '../../render/proven-message.js';
 import { isOrdinary, type Named, namedIn } from '../../render/secret-names.js';
 import { readVarText, valuesOf } from '../../render/var-files.js';

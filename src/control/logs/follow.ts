@@ -124,7 +124,7 @@ export class Follower {
       } catch (error) {
         if (reader.signal.aborted) return;
         const { why, message } = reader.explain(error, source);
-        const isOver = isLastTry || why === 'disabled' || (why === 'collected' && from === 1);
+        const isOver = isLastTry || why === 'disabled' || why === 'withheld' || (why === 'collected' && from === 1);
         const isEarly = !isOver && why !== 'unreachable';
         if (!isEarly) audience.warn(isOver ? message : `${message}. Trying again; lines may be missed`, source);
         if (isOver) return;

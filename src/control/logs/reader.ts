@@ -9,6 +9,7 @@ import { describeError, DroverError } from '../../model/errors.js';
 import { groupsOf, type LiveJob } from '../../model/job.js';
 import type { Redacted } from '../../model/secrets.js';
 import { oneLine, truncate } from '../../model/text.js';
+import { withParts } from '../../model/value-parts.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError, tidy, whyNoLog } from '../../nomad/errors.js';
 import { type LogAddress, readLogEnd, type Stream } from '../../nomad/logs.js';
@@ -187,7 +188,8 @@ export class LogReader {
       return null;
     };
     for (const { Path, Items, CreateTime, ModifyTime = 0 } of await variablesReadBy(this.nomad, key, job, unread)) {
-      for (const value of Object.values(Items ?? {}).flatMap(withStarts)) values.add(value);
+      const items = Object.values(Items ?? {});
+      for (const value of [...items.flatMap(withStarts), ...items.flatMap(withParts)]) values.add(value);
       if (!version.changed.has(Path)) version.changed.set(Path, ModifyTime === CreateTime ? 0 : ModifyTime);
     }
     if (values.size > before) version.mask = redactorFor([...values], job);

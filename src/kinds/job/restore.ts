@@ -1,6 +1,7 @@
 /** Takes a job back to an earlier version, and follows that. The record has each step, so that any process can finish it. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../cluster/cluster.js';
+import { withoutBookkeeping } from '../../decide/counts.js';
 import { isSameSpec } from '../../decide/action.js';
 import { withPackMeta } from '../../decide/pack-meta.js';
 import { deploymentOf, isActive } from '../../decide/judge.js';
@@ -161,15 +162,16 @@ class Undoing {
     const { key, keepCount } = record;
     const versions = await readVersions(nomad, key);
     const [live] = versions;
+    const wasGone = undo.base.jobModifyIndex === 0;
     // An autoscaler may have made a version since.
     const isAsItWas = live && pinOf(live, keepCount).fingerprint === undo.base.fingerprint;
-    if (!live || (live.Stop && !isAsItWas)) return this.giveUp('someone has stopped the job');
+    if (!wasGone && (!live || (live.Stop && !isAsItWas))) return this.giveUp('someone has stopped the job');
     const base = isAsItWas ? live : versions.find((one) => one.JobModifyIndex === undo.base.jobModifyIndex);
-    if (!base) return this.giveUp('someone else changed the job first');
+    if (!base && !wasGone) return this.giveUp('someone else changed the job first');
     try {
       const { job: good, submission } = await loadGood(this.restoring, record, { good: undo.to, versions });
-      const job = withoutAutoRevert(restorable(good, base, keepCount));
-      const baseIndex = base.JobModifyIndex;
+      const job = withoutAutoRevert(base ? restorable(good, base, keepCount) : withoutBookkeeping(good));
+      const baseIndex = base?.JobModifyIndex ?? 0;
       if (!(await this.isStillWanted())) return null;
       const done =
         base === live
@@ -181,7 +183,7 @@ class Undoing {
     } catch (error) {
       if (!(error instanceof DroverError) || (error instanceof UnavailableError && !isNomadError(error, 'refused')))
         throw error;
-      await abortCanaries(this.restoring.cluster, key, live);
+      if (live && !wasGone) await abortCanaries(this.restoring.cluster, key, live);
       const mayQuoteValues = isNomadError(error, 'refused') && tookOutsideValues(record);
       return this.giveUp(mayQuoteValues ? 'Nomad refuses the good version' : describeError(error));
     }

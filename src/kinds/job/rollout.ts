@@ -5,6 +5,7 @@ import { withPackMeta } from '../../decide/pack-meta.js';
 import { openRollout, refreshed, withUndo } from '../../decide/records.js';
 import { MAY_HAVE_RUN } from '../../decide/runs.js';
 import { REVERTED } from '../../decide/undone.js';
+import { canaryUpdates } from '../../decide/verify.js';
 import type { Job, LiveJob } from '../../model/job.js';
 import { type EarlierVersion, type JobRecord, type Undo, verdictOf } from '../../model/record.js';
 import { isNomadError } from '../../nomad/errors.js';
@@ -94,7 +95,9 @@ async function* resume(context: RolloutContext, record: JobRecord): Work {
   if (found === 'untouched') return STALE;
   if (found.result === 'registered')
     return yield* tracker.follow({ ...rollout, pin: pinOf(found.version, keepCount) }, { late: true });
-  if (rollout.baseIndex > 0 && !(await readJob(context.cluster.nomad, desired.key))) {
+  // Someone may have stopped its canaries.
+  const isOwed = rollout.cause === 'retry' || canaryUpdates(job).length === 0;
+  if (isOwed && rollout.baseIndex > 0 && !(await readJob(context.cluster.nomad, desired.key))) {
     // Nomad collects a stopped job by itself. That is no change by hand, and Git's change is still owed.
     const rebased = { ...record, rollout: { ...rollout, baseIndex: 0 } };
     await context.cluster.ledger(desired.key.region).writeRecord(desired.key, rebased, recordIndex);

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isSameSpec } from '../../decide/action.js';
 import { handedOver, hasOtherChecks, isJudgedOtherwise, unverified } from '../../decide/changed-checks.js';
-import { isPastVerdict, wasAborted, withoutFalseRollback, withoutLostAbort } from '../../decide/moved-on.js';
+import { isPastVerdict, withoutFalseRollback, withoutLostAbort } from '../../decide/moved-on.js';
 import { maskedVerdict, tidyReasons } from '../../decide/reasons.js';
 import { advanceRollout, isSameRollout, withUndo } from '../../decide/records.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
@@ -15,7 +15,7 @@ import type { DesiredJob } from '../../model/desired.js';
 import { describeError } from '../../model/errors.js';
 import { keepsRunning, type LiveJob } from '../../model/job.js';
 import { isBad } from '../../model/outcome.js';
-import { type JobRecord, type Pin, type Rollout, type Verdict, withHistory } from '../../model/record.js';
+import { type JobRecord, type Pin, type Rollout, type Verdict, wasAborted, withHistory } from '../../model/record.js';
 import { redact, type Redacted } from '../../model/secrets.js';
 import { lastWords } from './last-words.js';
 import { heldByOthers, withMadeSecrets } from './made-secrets.js';

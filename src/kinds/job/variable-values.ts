@@ -1,12 +1,14 @@
 import { templatesOf, variableAt } from '../../decide/resources/readers.js';
 import type { JobKey } from '../../model/identity.js';
 import type { Job } from '../../model/job.js';
+import { withParts } from '../../model/value-parts.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { readVariable, type Variable } from '../../nomad/variables.js';
 
-/** The values in the Variables that a job reads, which a node may quote. It leaves out what cannot be read. */
+/** The values in the Variables that a job reads, and their parts, which a node may quote. It leaves out what cannot be read. */
 export async function valuesReadBy(nomad: NomadClient, key: JobKey, job: Job | null): Promise<string[]> {
-  return (await variablesReadBy(nomad, key, job, () => null)).flatMap(({ Items }) => Object.values(Items ?? {}));
+  const variables = await variablesReadBy(nomad, key, job, () => null);
+  return variables.flatMap(({ Items }) => Object.values(Items ?? {})).flatMap(withParts);
 }
 
 export async function variablesReadBy(

@@ -1,5 +1,5 @@
 /** A job often takes only a part of a value from outside Git: a field of its JSON, or the password in its URL. */
-import { textsIn } from '../model/public-text.js';
+import { textsIn } from './public-text.js';
 
 /** A shorter part of a line is more likely a word than a secret. */
 const SHORTEST_PART = 8;
