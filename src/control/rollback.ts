@@ -17,7 +17,7 @@ import { changesAgainst, pinOf } from '../kinds/job/submit.js';
 import type { Work } from '../kinds/kind.js';
 import { readable } from '../ledger/ledger.js';
 import { DroverError } from '../model/errors.js';
-import { type JobKey, keyText } from '../model/identity.js';
+import { type JobKey, keyText, shortSha } from '../model/identity.js';
 import { type Job, type LiveJob, runsToCompletion } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
 import { type EarlierVersion, isIntent, type JobRecord, type Undo } from '../model/record.js';
@@ -106,7 +106,7 @@ async function usualTarget(actor: Actor, record: JobRecord, live: LiveJob | unde
   if (rollout.verdict?.outcome === 'rolled-back' && !isDown)
     throw new DroverError(
       `${name} has already been rolled back${await cancelRetry(actor, record)}`,
-      good ? `To go further back, add --to ${nameOfVersion(good)}.` : SEE_STATUS,
+      good ? `To go further back, add --to ${argumentFor(good, record)}.` : SEE_STATUS,
     );
   if (good) return good;
   const problem = `${name} has no earlier good version with another spec`;
@@ -116,6 +116,14 @@ async function usualTarget(actor: Actor, record: JobRecord, live: LiveJob | unde
     `${problem}${await cancelRetry(actor, record)}`,
     `Name a version or a commit with --to${rollout.undo ? `, or put Git's version back with "drover retry ${name}"` : ''}.`,
   );
+}
+
+/** A job that was made anew counts its versions from 0 again. */
+function argumentFor(version: EarlierVersion, { rollout: { pin, undo } }: JobRecord): string {
+  const isRenumbered = undo?.pin && undo.pin.createIndex !== pin?.createIndex;
+  return version.commit !== null && (isRenumbered || version.version < 0)
+    ? shortSha(version.commit)
+    : `v${version.version}`;
 }
 
 /** The later request wins, also where the rollback that it asks for has begun or is over. */

@@ -18,7 +18,10 @@ export interface Failure {
   readonly at?: number;
 }
 
-export function recordedFailure({ rollout: { pin, verdict }, history }: JobRecord): Failure | null {
+export function recordedFailure({ rollout: { pin, verdict, undo }, history }: JobRecord): Failure | null {
+  // Of a job that was made anew, only the restored version can have allocations.
+  if (verdict?.outcome === 'rollback-failed' && undo?.pin && undo.pin.createIndex !== pin?.createIndex)
+    return { version: undo.pin.version, outcome: verdict.outcome, createIndex: undo.pin.createIndex };
   if (pin && verdict && FAILURES.includes(verdict.outcome)) {
     return { version: pin.version, outcome: verdict.outcome, createIndex: pin.createIndex };
   }

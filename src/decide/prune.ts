@@ -156,7 +156,9 @@ export function isPrunable(record: Managed, { enabled }: Pick<PruneContext, 'ena
  * The job is then the one that the intent was made against, or the one that appeared just as it was made.
  */
 export function isDeployedBy({ rollout }: JobRecord, { CreateIndex, SubmitTime }: Origin): boolean {
-  const { pin, baseIndex, clock, verdict } = rollout;
+  const { pin, baseIndex, clock, verdict, undo } = rollout;
+  // A rollback makes a job anew that was gone.
+  if (undo?.by === 'person' && undo.pin) return CreateIndex === undo.pin.createIndex;
   if (pin) return CreateIndex === pin.createIndex;
   if (baseIndex > 0) return CreateIndex <= baseIndex;
   return verdict === null && Math.abs(nanosToMs(SubmitTime) - clock.startedAt) < REGISTER_WITHIN;

@@ -4,6 +4,8 @@
 const SHORTEST_SECRET = 4;
 /** A shorter piece of base64 or hex could be part of any word or id. */
 const SHORTEST_ENCODED = 6;
+/** As long as a Variable can be. */
+const LONGEST_WRAPPED = 64 * 1024;
 /** A URL inside a quoted error is escaped twice. */
 const MOST_ESCAPINGS = 2;
 
@@ -59,12 +61,20 @@ function spellingsOf(secret: string): string[] {
   const encoded = [
     bytes.toString('hex'),
     ...base64,
+    ...(bytes.length > LONGEST_WRAPPED ? [] : asWrapped(bytes)),
     ...base64.map((one) => one.replace(/\+/g, '-').replace(/\//g, '_')),
   ];
   return [
     ...plain.filter(({ length }) => length >= SHORTEST_SECRET),
     ...encoded.filter(({ length }) => length >= SHORTEST_ENCODED),
   ].map(fold);
+}
+
+/** The lines that `base64`, `openssl` and `xxd -p` print, if there are several. */
+function asWrapped(bytes: Buffer): string[] {
+  const lines = (text: string, width: number): string[] =>
+    text.length > width ? (text.match(new RegExp(`.{1,${width}}`, 'g')) ?? []) : [];
+  return [...lines(inBase64(bytes, 0), 76), ...lines(inBase64(bytes, 0), 64), ...lines(bytes.toString('hex'), 60)];
 }
 
 /** What a task makes of a password from a URL, or of a value in base64. */

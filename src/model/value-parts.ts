@@ -1,5 +1,6 @@
 /** A job often takes only a part of a value from outside Git: a field of its JSON, or the password in its URL. */
 import { textsIn } from './public-text.js';
+import { looksSecret } from './secrets.js';
 
 /** A shorter part of a line is more likely a word than a secret. */
 const SHORTEST_PART = 8;
@@ -9,6 +10,11 @@ const LONGEST_TAKEN_APART = 64 * 1024;
 /** What `split` is commonly given. */
 export const SEPARATORS = /[\s"',;:@|&=[\]{}()]+/;
 
+/** In a path or in markup, a word of ordinary length is no secret. */
+const TOKEN = /\d|.{16}/;
+const SETTING = /(?<![\w.-])([\w.-]{1,80})(?=["']? {0,40}[=:] {0,40}["']?([^\s;&,"']{1,500}))/g;
+const ELEMENT = /<([\w:.-]{1,80})(?: [^<>]{0,500})?>([^<>]{1,4096})(?=<)/g;
+
 /** The value, and what a job could take from it. */
 export function withParts(value: string): string[] {
   if (value.length > LONGEST_TAKEN_APART) return [value];
@@ -16,7 +22,19 @@ export function withParts(value: string): string[] {
   if (fields.length > 0) return [value, ...fields.flatMap(withParts)];
   const pieces = value.replace(/^[a-z+]{1,20}:\/\//, '').split(SEPARATORS);
   const lines = value.trim().includes('\n') ? valuesIn(value) : [];
-  return [...new Set([value, ...lines, ...pieces.filter(({ length }) => length >= SHORTEST_PART)])];
+  const tokens = pieces.flatMap((piece) => piece.split(/[/?#<>]/)).filter((one) => TOKEN.test(one));
+  const long = [...pieces, ...tokens].filter(({ length }) => length >= SHORTEST_PART);
+  return [...new Set([value, ...lines, ...long, ...passwordsIn(value)])];
+}
+
+/** What its place marks as a secret, however short it is and whatever signs it has. */
+function passwordsIn(value: string): string[] {
+  const words = value.replace(/(?<![a-z+])[a-z+]{1,20}:\/\//g, ' ').split(/[\s"']+/);
+  const named = [...value.matchAll(SETTING), ...value.matchAll(ELEMENT)];
+  return [
+    ...words.flatMap((word) => /^[^:@]*:(.+)@/.exec(word)?.[1] ?? []),
+    ...named.flatMap(([, name = '', text = '']) => (looksSecret(name) && text.trim()) || []),
+  ];
 }
 
 /** The values in an object or a list in JSON, be it wrapped in base64. */

@@ -236,9 +236,29 @@ test('the fields of a value are secrets too', (t) => {
     [btoa(json), ['sesame', '4821']],
     ['user: bob\nk: sesame\n', ['sesame']],
     ['postgres://bob:open-sesame@db/app', ['open-sesame']],
+    ['mysql://bob:Pa(ren)Vo@le*77@db/app', ['Pa(ren)Vo@le*77']],
+    ['redis://:r3dPw@cache:6379/0', ['r3dPw']],
+    ['root:My5ql@tcp(db:3306)/app', ['My5ql']],
+    ['Server=db;User Id=sa;Pwd=Ms5ql;', ['Ms5ql']],
+    ['https://hooks.example.com/postgres/T01/Wh00kPathIbis', ['Wh00kPathIbis']],
+    ['<db>\n<password type="x">open sesame</password><k>Xm1Raven</k>\n</db>', ['open sesame', 'Xm1Raven']],
   ] as const) {
     const said = `postgres user ${parts.join(' ')}`;
     t.is(redact(said, withParts(value)), `postgres user ${parts.map(() => MASK).join(' ')}`);
+  }
+});
+
+test('a long value is found in base64 and hex that have been wrapped', (t) => {
+  const value = Array.from({ length: 30 }, (_, n) => `k${n}x`).join('');
+  for (const [encoding, width] of [
+    ['base64', 76],
+    ['base64', 64],
+    ['hex', 60],
+  ] as const) {
+    const lines = Buffer.from(`${value}\n`)
+      .toString(encoding)
+      .match(new RegExp(`.{1,${width}}`, 'g'))!;
+    for (const line of lines) t.regex(redact(line, [value]), /^\(masked\).{0,4}$/);
   }
 });
 

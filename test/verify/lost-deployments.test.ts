@@ -1,5 +1,5 @@
 // Rollouts that fail or are stopped while Drover is not looking, and whose deployments Nomad collects.
-import { createWorld, eventually, good, privateNomad, REGISTER, type World } from '../support/index.ts';
+import { createWorld, eventually, good, idle, privateNomad, REGISTER, type World } from '../support/index.ts';
 import { slowTest } from '../support/quick.ts';
 import { hasSucceeded, liveVersion, scale } from './support.ts';
 import { CANARY, collect, interrupted, runningAt, SLOW, verifiedFor } from './unwatched.ts';
@@ -157,6 +157,18 @@ slowTest('a rollback starts a job that is gone, from its commit', async (t) => {
   t.regex((await w.drover('rollback web')).stderr, /has already been rolled back/);
   await w.commit({ 'web.nomad.hcl': good('web', { version: 3 }), ...verifiedFor('1s') });
   t.is((await w.sync()).job('web').outcome, 'deployed');
+});
+
+slowTest('a job that a rollback has made anew goes further back by commit, and is pruned', async (t) => {
+  const w = await createWorld(t, {
+    files: { 'drover.toml': 'name = "shop"\nprune = true', 'api.nomad.hcl': idle('api') },
+  });
+  const first = (await w.deploy({ 'web.nomad.hcl': idle('web', { version: 1 }) })).json.commit;
+  for (const version of [2, 3]) await w.deploy({ 'web.nomad.hcl': idle('web', { version }) });
+  await w.eu.purge('web');
+  t.is((await w.drover('rollback web')).code, 0);
+  t.regex((await w.drover('rollback web')).stderr, new RegExp(`--to ${first.slice(0, 7)}`));
+  t.is((await w.deploy({ 'web.nomad.hcl': null })).job('web').outcome, 'pruned');
 });
 
 slowTest('a scale does not lift the hold of an aborted version', async (t) => {
