@@ -1,4 +1,5 @@
 /** Makes what a task printed fit to show: whole lines, masked, that cannot steer a terminal. */
+import { findRuns, type Span } from '../model/secret-search.js';
 import { MASK, redact, type Redacted } from '../model/secrets.js';
 import type { Redactor } from './redactor.js';
 import { scrub } from '../model/secret-shapes.js';
@@ -11,6 +12,7 @@ const UNSAFE_END = 8192;
 // eslint-disable-next-line no-control-regex
 const SEQUENCE = /\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\))/g;
 const STEERING = /(?!\t)[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
+const SECRET_SETTING = /(?:pass|secret|token|credential|key|auth)\w{0,40}["']? {0,3}[=:] {0,3}(?:"[^"]*|'[^']*|\S*)/gi;
 
 /** Takes one log piece by piece. A secret can span two pieces, so a line is given out only once it is whole. */
 export class LineReader {
@@ -38,6 +40,18 @@ export class LineReader {
     this.isInKey = isBody || /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----\s?$/.test(line);
     return isBody ? MASK : line;
   }
+}
+
+/** A run can end in a name such as `password=`, or a little past it, where the task has printed another value. */
+export function withoutRuns(text: string, runs: ReadonlySet<string>): string {
+  const settings = [...text.matchAll(SECRET_SETTING)].map(({ index, 0: { length } }): Span => [index, index + length]);
+  let [kept, from] = ['', 0];
+  for (const [start, end] of findRuns(text, runs)) {
+    const cut = settings.find(([first, last]) => first < end && end < last);
+    if (start >= from) kept += text.slice(from, start) + MASK;
+    from = Math.max(from, cut?.[1] ?? end);
+  }
+  return kept + text.slice(from);
 }
 
 export function shownLine(line: string, mask: Redactor): Redacted {

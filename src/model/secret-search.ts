@@ -4,6 +4,7 @@
 const SHORTEST_SECRET = 4;
 /** A shorter piece of base64 or hex could be part of any word or id. */
 const SHORTEST_ENCODED = 6;
+const RUN = 8;
 /** As long as a Variable can be. */
 const LONGEST_WRAPPED = 64 * 1024;
 /** A URL inside a quoted error is escaped twice. */
@@ -47,6 +48,32 @@ export function findSecrets(text: string, secrets: readonly string[]): Span[] {
       for (let at = folded.indexOf(one); at >= 0; at = folded.indexOf(one, at + one.length)) {
         spans.push([view.origin(at), view.origin(at + one.length)]);
       }
+    }
+  }
+  return merged(spans);
+}
+
+/** The value, without its escapes, and each text that it holds in base64. */
+export function plainFormsOf(value: string): string[] {
+  const inner = (value.match(/[\w+/-]{12,}={0,2}/g) ?? []).flatMap((word) => textInBase64(word) ?? []);
+  return [...new Set([value, value.replace(ESCAPE, meaningOf), ...inner])];
+}
+
+/** Every run of characters in the values that is long enough to be a password. */
+export function runsIn(values: readonly string[]): string[] {
+  return values
+    .map(fold)
+    .flatMap((text) => Array.from({ length: text.length - RUN + 1 }, (_, at) => text.slice(at, at + RUN)))
+    .filter((run) => /\S.*\S.*\S.*\S/s.test(run));
+}
+
+/** Where `text` repeats one of `runs`. That finds a password in a value of any syntax. */
+export function findRuns(text: string, runs: ReadonlySet<string>): Span[] {
+  const spans: Span[] = [];
+  for (const view of runs.size > 0 ? viewsOf(text) : []) {
+    const folded = fold(view.text);
+    for (let at = 0; at + RUN <= folded.length; at++) {
+      if (runs.has(folded.slice(at, at + RUN))) spans.push([view.origin(at), view.origin(at + RUN)]);
     }
   }
   return merged(spans);

@@ -24,7 +24,10 @@ export function withParts(value: string): string[] {
   const lines = value.trim().includes('\n') ? valuesIn(value) : [];
   const tokens = pieces.flatMap((piece) => piece.split(/[/?#<>]/)).filter((one) => TOKEN.test(one));
   const long = [...pieces, ...tokens].filter(({ length }) => length >= SHORTEST_PART);
-  return [...new Set([value, ...lines, ...long, ...passwordsIn(value)])];
+  // With "password" masked, nothing would mark the value of another one as a secret.
+  const names = new Set([...value.matchAll(SETTING)].map(([, name = '']) => name));
+  const isName = (part: string): boolean => names.has(part) && /^[a-z_.-]+$/i.test(part) && looksSecret(part);
+  return [...new Set([value, ...[...lines, ...long].filter((part) => !isName(part)), ...passwordsIn(value)])];
 }
 
 /** What its place marks as a secret, however short it is and whatever signs it has. */

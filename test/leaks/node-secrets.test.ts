@@ -125,18 +125,32 @@ test('the output of a task whose Variable has been deleted is withheld', async (
   await following.waitFor(/is not there now/);
 });
 
-test("logs masks the parts of a Variable's values", async (t) => {
+test("logs masks a password that a task has cut out of a Variable's value, whatever its syntax", async (t) => {
   const w = await createWorld(t);
-  const parts = ['Xk29fLq0Zr71', 'innerPass992', 'assigned882', 'pairPW77qrs'];
-  const [url, json] = [`postgres://app:${parts[0]}@db/x`, JSON.stringify({ user: 'app', pw: parts[1] })];
+  const values = {
+    Xk29fLq0Zr71: 'postgres://app:Xk29fLq0Zr71@db/x',
+    r3dPw: 'redis://:r3dPw@cache',
+    innerP2: JSON.stringify({ user: 'app', pw: 'innerP2' }),
+    'Ye7&Ub2,Nx9@Wm': 'Server=db;Password=Ye7&Ub2,Nx9@Wm;Encrypt=true',
+    'blue otter lamp': "host=db password='blue otter lamp' dbname=shop",
+    'Gu5&dWq7&Kc2s': '<Resource password="Gu5&amp;dWq7&amp;Kc2s" />',
+    Wl4hZi9qCs2d: `Basic ${btoa('app:Wl4hZi9qCs2d')}`,
+    qzHwkTmbRvXe: 'scott/qzHwkTmbRvXe@db:1521/orcl',
+    'Qe3:Ky6=Br9': 'spring.datasource.password=Qe3\\:Ky6\\=Br9',
+    Na8yFp5vTg3m: '-pNa8yFp5vTg3m',
+  };
   await w.eu.put('/v1/var/nomad/jobs/web', {
-    Items: { url, json, env: `A=1\nB=${parts[2]}`, pair: `admin:${parts[3]}` },
+    Items: Object.fromEntries(Object.values(values).map((one, at) => [`v${at}`, one])),
   });
-  writeFileSync(join(w.tmp, 'parts'), parts.map((part) => `with ${part}\n`).join(''));
-  const inTask = template('{{ with nomadVar "nomad/jobs/web" }}DB={{ .url }}{{ end }}');
-  await w.commit({ 'web.nomad': bad('web', { script: `cat ${w.tmp}/parts >&2; sleep 1; exit 3`, inTask }) });
+  const lines = [...Object.keys(values).map((part) => `with>${part}<`), 'my password=Yellow42', 'disk full'];
+  writeFileSync(join(w.tmp, 'said'), `${lines.join('\n')}\n`);
+  const inTask = template('{{ with nomadVar "nomad/jobs/web" }}DB={{ .v0 }}{{ end }}');
+  await w.commit({ 'web.nomad': bad('web', { script: `cat ${w.tmp}/said >&2; sleep 1; exit 3`, inTask }) });
   await w.sync();
-  t.is((await w.drover('logs web --failed')).stdout, 'with (masked)\n'.repeat(4));
+  const shown = (await w.drover('logs web --failed')).stdout.split('\n');
+  t.deepEqual(shown.slice(0, 10), Array(10).fill('with>(masked)<'));
+  t.regex(shown[10], /^my ?\(masked\)$/);
+  t.is(shown[11], 'disk full');
 });
 
 test('sync prints nothing of a task unasked, since it may have fetched a secret by itself', async (t) => {

@@ -1,5 +1,6 @@
 // Rollouts that fail or are stopped while Drover is not looking, and whose deployments Nomad collects.
-import { createWorld, eventually, good, idle, privateNomad, REGISTER, type World } from '../support/index.ts';
+import { writeFileSync } from 'node:fs';
+import { createWorld, eventually, FOREVER, good, idle, privateNomad, REGISTER, type World } from '../support/index.ts';
 import { slowTest } from '../support/quick.ts';
 import { hasSucceeded, liveVersion, scale } from './support.ts';
 import { CANARY, collect, interrupted, runningAt, SLOW, verifiedFor } from './unwatched.ts';
@@ -169,6 +170,20 @@ slowTest('a job that a rollback has made anew goes further back by commit, and i
   t.is((await w.drover('rollback web')).code, 0);
   t.regex((await w.drover('rollback web')).stderr, new RegExp(`--to ${first.slice(0, 7)}`));
   t.is((await w.deploy({ 'web.nomad.hcl': null })).job('web').outcome, 'pruned');
+});
+
+slowTest('logs --failed finds the crash of a restored version in a job that was made anew', async (t) => {
+  const w = await createWorld(t);
+  const script = `if [ -e ${w.tmp}/broken ]; then echo no way >&2; sleep 1; exit 3; fi; ${FOREVER}`;
+  await w.deploy({ 'web.nomad.hcl': good('web') });
+  await w.deploy({ 'web.nomad.hcl': good('web', { script, logs: true, update: { min_healthy_time: '3s' } }) });
+  await w.deploy({ 'web.nomad.hcl': good('web', { version: 3 }) });
+  writeFileSync(`${w.tmp}/broken`, '');
+  await w.eu.purge('web');
+  for (const code of [3, 0]) {
+    t.is((await w.drover('rollback web')).code, code);
+    t.regex((await w.drover('logs web --failed')).stdout, /no way/);
+  }
 });
 
 slowTest('a scale does not lift the hold of an aborted version', async (t) => {

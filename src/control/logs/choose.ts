@@ -108,7 +108,11 @@ async function ofJob(
     );
   }
   const failure = record && recordedFailure(record);
-  const crashes = crashedSince(failure, all);
+  // A job that a rollback made anew counts from 0 again, so the failure's number may be none of its own.
+  const isRenumbered =
+    failure?.outcome.includes('back') &&
+    (failure.version > live.Version || (failure.createIndex ?? live.CreateIndex) !== live.CreateIndex);
+  const crashes = crashedSince(isRenumbered ? null : failure, all);
   if (!failure || crashes.length > 0) {
     const none = 'no failure is recorded, and none of the allocations that Nomad keeps has crashed';
     return found(crashes, `the allocations of v${crashes[0]?.JobVersion} that crashed`, none);

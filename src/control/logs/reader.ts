@@ -3,10 +3,11 @@ import { setMaxListeners } from 'node:events';
 import { unseenSource } from '../../decide/node-secrets.js';
 import { type Redactor, redactorFor } from '../../decide/redactor.js';
 import { templatesOf, variableAt } from '../../decide/resources/readers.js';
-import { LineReader, shownLine } from '../../decide/task-output.js';
+import { LineReader, shownLine, withoutRuns } from '../../decide/task-output.js';
 import { variablesReadBy } from '../../kinds/job/variable-values.js';
 import { describeError, DroverError } from '../../model/errors.js';
 import { groupsOf, type LiveJob } from '../../model/job.js';
+import { plainFormsOf, runsIn } from '../../model/secret-search.js';
 import type { Redacted } from '../../model/secrets.js';
 import { oneLine, truncate } from '../../model/text.js';
 import { withParts } from '../../model/value-parts.js';
@@ -17,7 +18,6 @@ import { readAllocationJob } from '../../nomad/rollouts.js';
 import type { Source } from './choose.js';
 
 const TAIL_LINES = 50;
-const [SHORTEST_START, LONGEST_START] = [8, 40];
 const TAIL_BYTES = 64 * 1024;
 
 /** Why a task's output is not shown. With `disabled` and `not-started` there is none to miss. */
@@ -55,6 +55,9 @@ export interface Tail {
 interface Version {
   readonly job: LiveJob;
   readonly values: Set<string>;
+  /** The items of its Variables, and every run of characters in them. */
+  readonly items: Set<string>;
+  readonly runs: Set<string>;
   mask: Redactor;
   /** The paths of the Variables that the token may not read. */
   readonly forbidden: Set<string>;
@@ -168,6 +171,8 @@ export class LogReader {
     const version = {
       job,
       values,
+      items: new Set<string>(),
+      runs: new Set<string>(),
       mask: redactorFor([...values], job),
       forbidden: new Set<string>(),
       changed: new Map<string, number>(),
@@ -178,8 +183,8 @@ export class LogReader {
 
   /** A token that may not read a Variable never will. Any other failure would show values that are usually masked. */
   private async addValues(key: Source['key'], version: Version): Promise<void> {
-    const { job, values } = version;
-    const before = values.size;
+    const { job, values, items, runs } = version;
+    const before = items.size;
     const unread = (path: string, error: unknown): null => {
       if (!isNomadError(error, 'forbidden')) {
         throw new NoOutput('unreachable', `its output cannot be masked: ${describeError(error)}`);
@@ -188,18 +193,18 @@ export class LogReader {
       return null;
     };
     for (const { Path, Items, CreateTime, ModifyTime = 0 } of await variablesReadBy(this.nomad, key, job, unread)) {
-      const items = Object.values(Items ?? {});
-      for (const value of [...items.flatMap(withStarts), ...items.flatMap(withParts)]) values.add(value);
+      for (const item of Object.values(Items ?? {}).filter((one) => !items.has(one))) {
+        const forms = plainFormsOf(item);
+        items.add(item);
+        for (const value of forms.flatMap(withParts)) values.add(value);
+        for (const run of runsIn(forms)) runs.add(run);
+      }
       if (!version.changed.has(Path)) version.changed.set(Path, ModifyTime === CreateTime ? 0 : ModifyTime);
     }
-    if (values.size > before) version.mask = redactorFor([...values], job);
+    if (items.size === before) return;
+    const mask = redactorFor([...values], job);
+    version.mask = (text) => mask(withoutRuns(text, runs));
   }
-}
-
-/** A task that means well prints only the start of a secret. */
-function withStarts(value: string): string[] {
-  const starts = Array.from({ length: Math.min(value.length, LONGEST_START) }, (_, end) => value.slice(0, end));
-  return [value, ...(/\s|:\/\//.test(value) ? [] : starts.slice(SHORTEST_START))];
 }
 
 /** A value that crashed a task is soon taken back, and is then in its output and nowhere else. */
