@@ -43,13 +43,13 @@ export class LineReader {
 }
 
 /** A run can end in a name such as `password=`, or a little past it, where the task has printed another value. */
-export function withoutRuns(text: string, runs: ReadonlySet<string>): string {
+export function withoutRuns(text: string, runs: ReadonlySet<string>, secrets: readonly string[]): string {
   const settings = [...text.matchAll(SECRET_SETTING)].map(({ index, 0: { length } }): Span => [index, index + length]);
   let [kept, from] = ['', 0];
-  for (const [start, end] of findRuns(text, runs)) {
+  for (const [start, end] of findRuns(text, runs, secrets)) {
     const cut = settings.find(([first, last]) => first < end && end < last);
-    if (start >= from) kept += text.slice(from, start) + MASK;
-    from = Math.max(from, cut?.[1] ?? end);
+    if (start >= from) kept += text.slice(from, text[start] === ' ' ? start + 1 : start) + MASK;
+    from = Math.max(from, cut?.[1] ?? (text[end - 1] === ' ' ? end - 1 : end));
   }
   return kept + text.slice(from);
 }

@@ -4,14 +4,16 @@
 const SHORTEST_SECRET = 4;
 /** A shorter piece of base64 or hex could be part of any word or id. */
 const SHORTEST_ENCODED = 6;
+const MOST_SCANNED = 500;
 const RUN = 8;
+const BASE64 = /[\w+/-]{12,}={0,2}/g;
 /** As long as a Variable can be. */
 const LONGEST_WRAPPED = 64 * 1024;
 /** A URL inside a quoted error is escaped twice. */
 const MOST_ESCAPINGS = 2;
 
 const ESCAPE =
-  /%[c-f][\da-f](?:%[89ab][\da-f]){1,3}|%[0-7][\da-f]|(?:\\x[\da-f]{2}){1,64}|(?:\\[0-3][0-7]{2}){1,64}|\\u[\da-f]{4}|'\\''|'"'"'|\\[nrt -/:-@[-`{-~]|&#\d{2,3};|&[a-z]{2,4};/gi;
+  /%[c-f][\da-f](?:%[89ab][\da-f]){1,3}|%[0-7][\da-f]|(?:\\x[\da-f]{2}){1,64}|(?:\\[0-3][0-7]{2}){1,64}|\\u[\da-f]{4}|'\\''|'"'"'|\\[nrt -/:-@[-`{-~]|&#\d{2,3};|&#x[\da-f]{2};|&[a-z]{2,4};/gi;
 const NAMED: Readonly<Record<string, string>> = {
   '\\n': '\n',
   '\\r': '\r',
@@ -33,29 +35,53 @@ interface View {
   origin(offset: number): number;
 }
 
+type Search = (folded: string) => Span[];
+
 /** One text after another is searched for the same list. */
-const spellingsByList = new WeakMap<readonly string[], readonly string[]>();
+const searchByList = new WeakMap<readonly string[], Search>();
 
 /** Where `text` holds one of `secrets`. The spans are in order, and do not overlap. */
 export function findSecrets(text: string, secrets: readonly string[]): Span[] {
   if (secrets.length === 0) return [];
-  const wanted = spellingsByList.get(secrets) ?? [...new Set(secrets.flatMap(spellingsOf))];
-  spellingsByList.set(secrets, wanted);
-  const spans: Span[] = [];
-  for (const view of viewsOf(text)) {
-    const folded = fold(view.text);
-    for (const one of wanted) {
-      for (let at = folded.indexOf(one); at >= 0; at = folded.indexOf(one, at + one.length)) {
-        spans.push([view.origin(at), view.origin(at + one.length)]);
-      }
-    }
+  const search = searchByList.get(secrets) ?? searchFor([...new Set(secrets.flatMap(spellingsOf))]);
+  searchByList.set(secrets, search);
+  return merged(inEachView(text, search));
+}
+
+function inEachView(text: string, search: Search): Span[] {
+  return viewsOf(text).flatMap((view) =>
+    search(fold(view.text)).map(([start, end]): Span => [view.origin(start), view.origin(end)]),
+  );
+}
+
+/** A large file has thousands of parts. They are looked up by how they start, so that a line costs no more for that. */
+function searchFor(wanted: readonly string[]): Search {
+  if (wanted.length <= MOST_SCANNED) return (text) => wanted.flatMap((one) => occurrences(text, one));
+  const byStart = new Map<string, string[]>();
+  for (const one of wanted) {
+    const start = one.slice(0, SHORTEST_SECRET);
+    if (!byStart.get(start)?.push(one)) byStart.set(start, [one]);
   }
-  return merged(spans);
+  return (text) => {
+    const spans: Span[] = [];
+    for (let at = 0; at < text.length; at++) {
+      for (const one of byStart.get(text.slice(at, at + SHORTEST_SECRET)) ?? [])
+        if (text.startsWith(one, at)) spans.push([at, at + one.length]);
+    }
+    return spans;
+  };
+}
+
+function occurrences(text: string, wanted: string): Span[] {
+  const spans: Span[] = [];
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + wanted.length))
+    spans.push([at, at + wanted.length]);
+  return spans;
 }
 
 /** The value, without its escapes, and each text that it holds in base64. */
 export function plainFormsOf(value: string): string[] {
-  const inner = (value.match(/[\w+/-]{12,}={0,2}/g) ?? []).flatMap((word) => textInBase64(word) ?? []);
+  const inner = [value.replace(/\s/g, ''), ...(value.match(BASE64) ?? [])].flatMap((word) => textInBase64(word) ?? []);
   return [...new Set([value, value.replace(ESCAPE, meaningOf), ...inner])];
 }
 
@@ -67,16 +93,22 @@ export function runsIn(values: readonly string[]): string[] {
     .filter((run) => /\S.*\S.*\S.*\S/s.test(run));
 }
 
-/** Where `text` repeats one of `runs`. That finds a password in a value of any syntax. */
-export function findRuns(text: string, runs: ReadonlySet<string>): Span[] {
-  const spans: Span[] = [];
-  for (const view of runs.size > 0 ? viewsOf(text) : []) {
-    const folded = fold(view.text);
-    for (let at = 0; at + RUN <= folded.length; at++) {
-      if (runs.has(folded.slice(at, at + RUN))) spans.push([view.origin(at), view.origin(at + RUN)]);
-    }
-  }
-  return merged(spans);
+/**
+ * Where `text` repeats one of `runs`, also in base64. That finds a password in a value of any syntax. A run can overlap
+ * one of the `secrets`, which could not be found afterwards.
+ */
+export function findRuns(text: string, runs: ReadonlySet<string>, secrets: readonly string[]): Span[] {
+  const search: Search = (folded) => {
+    const spans: Span[] = [];
+    for (let at = 0; at + RUN <= folded.length; at++)
+      if (runs.has(folded.slice(at, at + RUN))) spans.push([at, at + RUN]);
+    return spans;
+  };
+  const encoded = [...text.matchAll(BASE64)]
+    .filter(([word]) => search(fold(textInBase64(word) ?? '')).length > 0)
+    .map(({ index, 0: { length } }): Span => [index, index + length]);
+  const spans = [...inEachView(text, search), ...encoded];
+  return spans.length === 0 ? [] : merged([...spans, ...findSecrets(text, secrets)]);
 }
 
 function spellingsOf(secret: string): string[] {
@@ -117,7 +149,7 @@ function decoded(secret: string): string[] {
 /** Undefined unless the value is the base64 of a readable text. */
 export function textInBase64(value: string): string | undefined {
   const text = /^[\w+/-]{8,}={0,2}$/.test(value) ? Buffer.from(value, 'base64').toString() : '';
-  return /^[\t\n\r -~]+$/.test(text) ? text : undefined;
+  return text !== '' && !/(?![\t\n\r])[\p{Cc}\ufffd]/u.test(text) ? text : undefined;
 }
 
 /** The characters that `bytes` alone decide, when they start `shift` bytes into a longer text such as `user:password`. */
@@ -161,6 +193,7 @@ function meaningOf(escape: string): string {
         .map((byte) => parseInt(byte, 8)),
     ).toString();
   if (/^\\u/i.test(escape)) return String.fromCharCode(parseInt(escape.slice(2), 16));
+  if (/^&#x/i.test(escape)) return String.fromCharCode(parseInt(escape.slice(3), 16));
   if (escape.startsWith('&#')) return String.fromCharCode(parseInt(escape.slice(2), 10));
   return NAMED[escape.toLowerCase()] ?? escape.replace(/^\\/, '');
 }

@@ -8,6 +8,8 @@ import { PublicText } from '../../src/model/public-text.ts';
 import { scrub } from '../../src/model/secret-shapes.ts';
 import { MASK, redact } from '../../src/model/secrets.ts';
 import { withheldAmong, withhold } from '../../src/model/withheld.ts';
+import { withoutRuns } from '../../src/decide/task-output.ts';
+import { runsIn } from '../../src/model/secret-search.ts';
 import { valuesIn, withParts } from '../../src/model/value-parts.ts';
 import { ENCODINGS } from './encodings.ts';
 
@@ -237,6 +239,11 @@ test('the fields of a value are secrets too', (t) => {
     ['user: bob\nk: sesame\n', ['sesame']],
     ['postgres://bob:open-sesame@db/app', ['open-sesame']],
     ['mysql://bob:Pa(ren)Vo@le*77@db/app', ['Pa(ren)Vo@le*77']],
+    ['UID=app;PWD={Xk3p9Q};', ['Xk3p9Q']],
+    ['<password><![CDATA[pmeW4R]]></password>', ['pmeW4R']],
+    ['machine api login app password PNFIQd', ['PNFIQd']],
+    ['<property name="db.password" value="0ZoIDS"/>', ['0ZoIDS']],
+    [Array.from({ length: 300 }, (_, n) => `k${n}: pw${n}x`).join('\n'), ['pw0x', 'pw299x']],
     ['redis://:r3dPw@cache:6379/0', ['r3dPw']],
     ['root:My5ql@tcp(db:3306)/app', ['My5ql']],
     ['Server=db;User Id=sa;Pwd=Ms5ql;', ['Ms5ql']],
@@ -246,6 +253,10 @@ test('the fields of a value are secrets too', (t) => {
     const said = `postgres user ${parts.join(' ')}`;
     t.is(redact(said, withParts(value)), `postgres user ${parts.map(() => MASK).join(' ')}`);
   }
+});
+
+test('a run of characters that overlaps a short secret leaves none of it', (t) => {
+  t.is(withoutRuns('ERROR login aZZfHx no', new Set(runsIn(['machine m login app'])), ['aZZfHx']), 'ERROR (masked) no');
 });
 
 test('a long value is found in base64 and hex that have been wrapped', (t) => {

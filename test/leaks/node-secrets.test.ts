@@ -137,20 +137,23 @@ test("logs masks a password that a task has cut out of a Variable's value, whate
     Wl4hZi9qCs2d: `Basic ${btoa('app:Wl4hZi9qCs2d')}`,
     qzHwkTmbRvXe: 'scott/qzHwkTmbRvXe@db:1521/orcl',
     'Qe3:Ky6=Br9': 'spring.datasource.password=Qe3\\:Ky6\\=Br9',
+    'Grüße-München7': Buffer.from('# für\npassword: Grüße-München7\n').toString('base64'),
+    "qGj&fbt:hd9'r3R}TO": '<password>qGj&amp;fbt:hd9&#x27;r3R}TO</password>',
+    [btoa('svc:T02&fLP:FlD')]: 'postgres://app:T02%26fLP%3AFlD@db/x',
     Na8yFp5vTg3m: '-pNa8yFp5vTg3m',
   };
   await w.eu.put('/v1/var/nomad/jobs/web', {
     Items: Object.fromEntries(Object.values(values).map((one, at) => [`v${at}`, one])),
   });
-  const lines = [...Object.keys(values).map((part) => `with>${part}<`), 'my password=Yellow42', 'disk full'];
+  const lines = [...Object.keys(values).map((part) => `with~${part}~`), 'my password=Yellow42', 'disk full'];
   writeFileSync(join(w.tmp, 'said'), `${lines.join('\n')}\n`);
   const inTask = template('{{ with nomadVar "nomad/jobs/web" }}DB={{ .v0 }}{{ end }}');
   await w.commit({ 'web.nomad': bad('web', { script: `cat ${w.tmp}/said >&2; sleep 1; exit 3`, inTask }) });
   await w.sync();
   const shown = (await w.drover('logs web --failed')).stdout.split('\n');
-  t.deepEqual(shown.slice(0, 10), Array(10).fill('with>(masked)<'));
-  t.regex(shown[10], /^my ?\(masked\)$/);
-  t.is(shown[11], 'disk full');
+  t.deepEqual(shown.slice(0, -3), Array(lines.length - 2).fill('with~(masked)~'));
+  t.regex(shown.at(-3)!, /^my ?\(masked\)$/);
+  t.is(shown.at(-2), 'disk full');
 });
 
 test('sync prints nothing of a task unasked, since it may have fetched a secret by itself', async (t) => {

@@ -1,5 +1,5 @@
 /** `drover logs --follow`: the output of a job's tasks as it comes, and of those that take their place. */
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { LineReader } from '../../decide/task-output.js';
 import { describeError } from '../../model/errors.js';
 import type { Redacted } from '../../model/secrets.js';
@@ -115,6 +115,8 @@ export class Follower {
           // Should it break off, nothing is said twice.
           if (text !== '') from = 1;
           await audience.lines(source, stream, lines.take(text).map(show));
+          // With a backlog nothing here waits, and Ctrl-C would go unheard.
+          await nextTurn(undefined, { signal: reader.signal });
           // Nomad keeps the stream of a task that has ended open.
           quiet = text === '' ? quiet + 1 : 0;
           if (quiet > 1 && performance.now() - (followed.endedAt ?? Infinity) > LAST_WORDS) break;

@@ -202,8 +202,9 @@ export class LogReader {
       if (!version.changed.has(Path)) version.changed.set(Path, ModifyTime === CreateTime ? 0 : ModifyTime);
     }
     if (items.size === before) return;
-    const mask = redactorFor([...values], job);
-    version.mask = (text) => mask(withoutRuns(text, runs));
+    const secrets = [...values];
+    const mask = redactorFor(secrets, job);
+    version.mask = (text) => mask(withoutRuns(text, runs, secrets));
   }
 }
 
