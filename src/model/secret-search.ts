@@ -50,7 +50,7 @@ export function findSecrets(text: string, secrets: readonly string[]): Span[] {
 
 function inEachView(text: string, search: Search): Span[] {
   return viewsOf(text).flatMap((view) =>
-    search(fold(view.text)).map(([start, end]): Span => [view.origin(start), view.origin(end)]),
+    merged(search(fold(view.text))).map(([start, end]): Span => [view.origin(start), view.origin(end)]),
   );
 }
 
@@ -79,10 +79,24 @@ function occurrences(text: string, wanted: string): Span[] {
   return spans;
 }
 
-/** The value, without its escapes, and each text that it holds in base64. */
+/** The value, without its escapes, and each text that it holds in base64. Some formats escape a sign by doubling it. */
 export function plainFormsOf(value: string): string[] {
-  const inner = [value.replace(/\s/g, ''), ...(value.match(BASE64) ?? [])].flatMap((word) => textInBase64(word) ?? []);
-  return [...new Set([value, value.replace(ESCAPE, meaningOf), ...inner])];
+  const words = [value.replace(/\s/g, ''), ...(value.match(BASE64) ?? [])];
+  const inner = words.flatMap((word) => textInBase64(word) ?? asciiInBase64(word));
+  const forms = [value, ...inner].flatMap((text) => [
+    text,
+    text.replace(ESCAPE, meaningOf),
+    text.replace(/(['"}])\1/g, '$1'),
+  ]);
+  return [...new Set(forms)];
+}
+
+/** A file in Latin-1 or UTF-16 still has its ASCII characters. */
+function asciiInBase64(word: string): string[] {
+  const text = /^[\w+/-]{12,}={0,2}$/.test(word)
+    ? Buffer.from(word, 'base64').toString('latin1').replaceAll('\0', '')
+    : '';
+  return text.replace(/[^\s -~]/g, '').length > text.length * 0.8 ? [text] : [];
 }
 
 /** Every run of characters in the values that is long enough to be a password. */
@@ -94,7 +108,7 @@ export function runsIn(values: readonly string[]): string[] {
 }
 
 /**
- * Where `text` repeats one of `runs`, also in base64. That finds a password in a value of any syntax. A run can overlap
+ * Where `text` repeats one of `runs`, also in base64 or hex. That finds a password in a value of any syntax. A run can overlap
  * one of the `secrets`, which could not be found afterwards.
  */
 export function findRuns(text: string, runs: ReadonlySet<string>, secrets: readonly string[]): Span[] {
@@ -105,7 +119,7 @@ export function findRuns(text: string, runs: ReadonlySet<string>, secrets: reado
     return spans;
   };
   const encoded = [...text.matchAll(BASE64)]
-    .filter(([word]) => search(fold(textInBase64(word) ?? '')).length > 0)
+    .filter(([word]) => search(fold(`${textInBase64(word) ?? ''}\n${Buffer.from(word, 'hex').toString()}`)).length > 0)
     .map(({ index, 0: { length } }): Span => [index, index + length]);
   const spans = [...inEachView(text, search), ...encoded];
   return spans.length === 0 ? [] : merged([...spans, ...findSecrets(text, secrets)]);

@@ -14,6 +14,7 @@ export const SEPARATORS = /[\s"',;:@|&=[\]{}()]+/;
 const TOKEN = /\d|.{16}/;
 const SETTING = /(?<![\w.-])([\w.-]{1,80})(?=["']?(?: {0,40}[=:] {0,40}| value=)["'{]?([^\s;&,"'}]{1,500}))/g;
 const ELEMENT = /<([\w:.-]{1,80})(?: [^<>]{0,500})?>(?:<!\[CDATA\[)?([^<>]{1,4096}?)(?=<|\]\]>)/g;
+const QUOTED = /(?<![\w.-])([\w.-]{1,80}) {0,40}[=:] {0,40}['"{]([^\n]{1,200}?)['"}](?=[\s;,]|$)/g;
 const NETRC = /\slogin\s+\S{1,200}\s+(password)\s+(\S+)/g;
 
 /** The value, and what a job could take from it. */
@@ -34,9 +35,11 @@ export function withParts(value: string): string[] {
 /** What its place marks as a secret, however short it is and whatever signs it has. */
 function passwordsIn(value: string): string[] {
   const words = value.replace(/(?<![a-z+])[a-z+]{1,20}:\/\//g, ' ').split(/[\s"']+/);
-  const named = [SETTING, ELEMENT, NETRC].flatMap((pattern) => [...value.matchAll(pattern)]);
+  const named = [SETTING, QUOTED, ELEMENT, NETRC].flatMap((pattern) => [...value.matchAll(pattern)]);
   return [
     ...words.flatMap((word) => /^[^:@]*:(.+)@/.exec(word)?.[1] ?? []),
+    // Oracle's addresses have a slash there.
+    ...words.flatMap((word) => /^[^/@]*\/([^/@]+)@(?!sha\d)/.exec(word)?.[1] ?? []),
     ...named.flatMap(([, name = '', text = '']) => (looksSecret(name) && text.trim()) || []),
   ];
 }

@@ -259,6 +259,12 @@ test('a run of characters that overlaps a short secret leaves none of it', (t) =
   t.is(withoutRuns('ERROR login aZZfHx no', new Set(runsIn(['machine m login app'])), ['aZZfHx']), 'ERROR (masked) no');
 });
 
+test('a run is found in base64 and in hex', (t) => {
+  const runs = new Set(runsIn(['a: 1\nb: Xk29fLq0Z\n']));
+  for (const encoding of ['base64', 'hex'] as const)
+    t.is(withoutRuns(`sent ${Buffer.from('Xk29fLq0Z').toString(encoding)}.`, runs, []), 'sent (masked).');
+});
+
 test('a long value is found in base64 and hex that have been wrapped', (t) => {
   const value = Array.from({ length: 30 }, (_, n) => `k${n}x`).join('');
   for (const [encoding, width] of [

@@ -140,6 +140,12 @@ test("logs masks a password that a task has cut out of a Variable's value, whate
     'Grüße-München7': Buffer.from('# für\npassword: Grüße-München7\n').toString('base64'),
     "qGj&fbt:hd9'r3R}TO": '<password>qGj&amp;fbt:hd9&#x27;r3R}TO</password>',
     [btoa('svc:T02&fLP:FlD')]: 'postgres://app:T02%26fLP%3AFlD@db/x',
+    Uh7Tq2Lm9Xc4Rz: Buffer.from('# Zugänge für alle\ndb.password=Uh7Tq2Lm9Xc4Rz\n', 'latin1').toString('base64'),
+    Oe4Jx9Sb2Hv7Tn: Buffer.from('\ufeffpassword=Oe4Jx9Sb2Hv7Tn\r\n', 'utf16le').toString('base64'),
+    "Ru4'Pk7'Md2": "secret: 'Ru4''Pk7''Md2'",
+    Tg5r8q: 'jdbc:oracle:thin:scott/Tg5r8q@db:1521/X',
+    'Ny 8c4d': "host=db password='Ny 8c4d' dbname=x",
+    'Jr;6y}b': 'UID=sa;PWD={Jr;6y}}b};',
     Na8yFp5vTg3m: '-pNa8yFp5vTg3m',
   };
   await w.eu.put('/v1/var/nomad/jobs/web', {

@@ -18,6 +18,8 @@ import { readAllocationJob } from '../../nomad/rollouts.js';
 import type { Source } from './choose.js';
 
 const TAIL_LINES = 50;
+/** Spelling out thousands of parts would hold up an operator. The runs find all but the short ones. */
+const [LARGE_ITEM, SHORT_PART] = [4096, 8];
 const TAIL_BYTES = 64 * 1024;
 
 /** Why a task's output is not shown. With `disabled` and `not-started` there is none to miss. */
@@ -196,7 +198,10 @@ export class LogReader {
       for (const item of Object.values(Items ?? {}).filter((one) => !items.has(one))) {
         const forms = plainFormsOf(item);
         items.add(item);
-        for (const value of forms.flatMap(withParts)) values.add(value);
+        const parts = forms
+          .flatMap(withParts)
+          .filter(({ length }) => item.length <= LARGE_ITEM || length <= SHORT_PART);
+        for (const value of [item, ...parts]) values.add(value);
         for (const run of runsIn(forms)) runs.add(run);
       }
       if (!version.changed.has(Path)) version.changed.set(Path, ModifyTime === CreateTime ? 0 : ModifyTime);
