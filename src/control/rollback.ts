@@ -20,7 +20,7 @@ import { DroverError } from '../model/errors.js';
 import { type JobKey, keyText, shortSha } from '../model/identity.js';
 import { type Job, type LiveJob, runsToCompletion } from '../model/job.js';
 import type { JobSettings } from '../model/project.js';
-import { type EarlierVersion, isIntent, type JobRecord, type Undo } from '../model/record.js';
+import { type EarlierVersion, isIntent, type JobRecord, remadePin, type Undo } from '../model/record.js';
 import { readVersions } from '../nomad/jobs.js';
 import {
   type Actor,
@@ -118,10 +118,8 @@ async function usualTarget(actor: Actor, record: JobRecord, live: LiveJob | unde
   );
 }
 
-/** A job that was made anew counts its versions from 0 again. */
-function argumentFor(version: EarlierVersion, { rollout: { pin, undo } }: JobRecord): string {
-  const isRenumbered = undo?.pin && undo.pin.createIndex !== pin?.createIndex;
-  return version.commit !== null && (isRenumbered || version.version < 0)
+function argumentFor(version: EarlierVersion, { rollout }: JobRecord): string {
+  return version.commit !== null && (remadePin(rollout) || version.version < 0)
     ? shortSha(version.commit)
     : `v${version.version}`;
 }

@@ -2,7 +2,7 @@
 import { nanosToMs } from '../model/duration.js';
 import { groupsOf, type LiveJob } from '../model/job.js';
 import type { Allocation, TaskState } from '../model/live.js';
-import type { JobRecord } from '../model/record.js';
+import { type JobRecord, remadePin } from '../model/record.js';
 
 /** The bad outcomes that are about what a version did, and not about what kept it from starting. */
 const FAILURES: readonly string[] = ['failed', 'rolled-back', 'rollback-failed', 'timed-out', 'unplaceable', 'unknown'];
@@ -18,10 +18,11 @@ export interface Failure {
   readonly at?: number;
 }
 
-export function recordedFailure({ rollout: { pin, verdict, undo }, history }: JobRecord): Failure | null {
+export function recordedFailure({ rollout, history }: JobRecord): Failure | null {
+  const [{ pin, verdict }, remade] = [rollout, remadePin(rollout)];
   // Of a job that was made anew, only the restored version can have allocations.
-  if (verdict?.outcome === 'rollback-failed' && undo?.pin && undo.pin.createIndex !== pin?.createIndex)
-    return { version: undo.pin.version, outcome: verdict.outcome, createIndex: undo.pin.createIndex };
+  if (verdict?.outcome === 'rollback-failed' && remade)
+    return { version: remade.version, outcome: verdict.outcome, createIndex: remade.createIndex };
   if (pin && verdict && FAILURES.includes(verdict.outcome)) {
     return { version: pin.version, outcome: verdict.outcome, createIndex: pin.createIndex };
   }

@@ -265,6 +265,11 @@ export function wasAborted({ history }: JobRecord, version: number | undefined):
   return last?.event === 'abort' && last.version === version;
 }
 
+/** The version that a rollback has restored, if the job was gone. Nomad then counts its versions from 0 again. */
+export function remadePin({ pin, undo }: Rollout): Pin | null {
+  return undo?.pin && undo.pin.createIndex !== pin?.createIndex ? undo.pin : null;
+}
+
 export function isPruned(record: Managed): boolean {
   return record.rollout.verdict?.outcome === 'pruned';
 }

@@ -2,9 +2,7 @@
 import test from 'ava';
 import { createWorld, eventually, idle, privateNomad, type World } from '../support/index.ts';
 import { slowTest } from '../support/quick.ts';
-import { liveVersion, plainWeb as web } from './support.ts';
-
-const idleWeb = (version: number) => ({ 'web.nomad.hcl': idle('web', { version }) });
+import { idleWeb, liveVersion, plainWeb as web } from './support.ts';
 
 const collect = (w: World) =>
   eventually(async () => {

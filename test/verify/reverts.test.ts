@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
 import { createWorld, eventually, FOREVER, idle, privateNomad, startOperator, type World } from '../support/index.ts';
-import { count, hasSucceeded, liveVersion, plainWeb as web, scale } from './support.ts';
+import { count, hasSucceeded, idleWeb, liveVersion, plainWeb as web, scale } from './support.ts';
 import { slowTest, variants } from '../support/quick.ts';
 
 test('nomad job revert counts as a rollback, and retry undoes it', async (t) => {
@@ -25,7 +25,6 @@ test('nomad job revert counts as a rollback, and retry undoes it', async (t) => 
 });
 
 const revert = (w: World, JobVersion: number) => w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion });
-const idleWeb = (version: number) => ({ 'web.nomad.hcl': idle('web', { version }) });
 
 /** Leaves the record as Drover wrote it before it kept a list of earlier versions. */
 async function forgetEarlierVersions(w: World): Promise<void> {

@@ -4,6 +4,7 @@ import {
   filePrometheus,
   FOREVER,
   good,
+  idle,
   type JobOptions,
   type World,
 } from '../support/index.ts';
@@ -49,6 +50,8 @@ export async function hasSucceeded(w: World, version: number): Promise<void> {
 
 /** A version that publishes no metric. */
 export const plainWeb = (version: number, options = {}) => ({ 'web.nomad.hcl': good('web', { version, ...options }) });
+
+export const idleWeb = (version: number) => ({ 'web.nomad.hcl': idle('web', { version }) });
 
 export const count = async (w: World) => (await w.eu.job('web')).TaskGroups[0].Count;
 
