@@ -3,8 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Deck } from './deck.ts';
 import type { Dice } from './dice.ts';
 import type { Evidence, Violation } from './evidence.ts';
+import { pressRetry } from './faults/buttons.ts';
 import { LANES } from './faults/index.ts';
-import { judgeRest, judgeSafety } from './judge.ts';
+import { judgeRest, judgeRetries, judgeSafety } from './judge.ts';
 import type { Stage } from './stage.ts';
 import { Storm } from './storm.ts';
 
@@ -49,6 +50,7 @@ export class Campaign {
       const [broken, unrest] = [judgeSafety(evidence), judgeRest(evidence)];
       if (broken.length > 0) return { evidence, violations: broken };
       if (unrest.length === 0 ? wasWell : Date.now() > deadline) return { evidence, violations: unrest };
+      for (const subject of judgeRetries(evidence)) await pressRetry(this.stage, subject);
       wasWell = unrest.length === 0;
     }
   }

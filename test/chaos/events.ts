@@ -5,6 +5,7 @@ interface Heard {
   subject: string;
   /** When the event arrived, which is a little after it happened. */
   at: number;
+  raftIndex: number;
 }
 
 export interface JobEvent extends Heard {
@@ -51,11 +52,11 @@ export const revisionOf = (job: any): string => job.TaskGroups[0].Tasks[0].Env.V
 const ms = (nanoseconds = 0) => Math.floor(nanoseconds / 1e6);
 
 /** Undefined for the barrier, and for the runs of the smoke test. */
-export function shorten(region: string, { Type, Payload }: any, at: number): NomadEvent | undefined {
+export function shorten(region: string, { Type, Index, Payload }: any, at: number): NomadEvent | undefined {
   const { Job: job, Deployment: deployment, Allocation: allocation, Deleted } = Payload;
   const { Namespace, ID, JobID = ID } = job ?? deployment ?? allocation;
   if (JobID === BARRIER || JobID.includes('/')) return undefined;
-  const heard = { subject: `${region}/${Namespace}/${JobID}`, at };
+  const heard = { subject: `${region}/${Namespace}/${JobID}`, at, raftIndex: Index };
   if (job) {
     return {
       ...{ topic: 'job', ...heard, type: Type, created: job.CreateIndex, number: job.Version },

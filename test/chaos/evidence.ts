@@ -40,6 +40,14 @@ export interface Allocation {
   cutAt?: number;
 }
 
+/** Nomad's garbage collection deleted a job. */
+export interface Collection {
+  subject: string;
+  at: number;
+  /** From then on, Nomad may no longer have had that among its last 100 events. */
+  forgottenAt?: number;
+}
+
 /** A start of a task, as the task itself wrote it down. */
 export interface Start {
   subject: string;
@@ -71,6 +79,8 @@ export type Button = 'abort' | 'promote' | 'retry' | 'rollback' | 'prune';
 export interface Press {
   subject: string;
   button: Button;
+  /** Drover had said that a collected job waits for it. */
+  isAskedFor?: true;
   at: number;
   until: number;
 }
@@ -97,6 +107,7 @@ export interface Evidence {
   commits: Commit[];
   versions: Version[];
   allocations: Allocation[];
+  collections: Collection[];
   starts: Start[];
   smokes: Smoke[];
   statuses: Status[];

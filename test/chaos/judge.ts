@@ -3,7 +3,7 @@ import type { Evidence, Violation } from './evidence.ts';
 import { abortedRollbacks, disturbedBystanders, unaskedActs } from './invariants/acts.ts';
 import { History } from './invariants/history.ts';
 import { leaks } from './invariants/leaks.ts';
-import { leftPending, unconverged } from './invariants/rest.ts';
+import { awaitingRetry, leftPending, unconverged } from './invariants/rest.ts';
 import { earlyDependants, extraSmokeTests, extraStarts } from './invariants/starts.ts';
 import { falseSuccesses, unverifiedPromotions } from './invariants/success.ts';
 
@@ -30,4 +30,9 @@ export function judgeSafety(evidence: Evidence): Violation[] {
 /** What must come to hold once the faults have ended, if the last commit is a good one. */
 export function judgeRest(evidence: Evidence): Violation[] {
   return apply([leftPending, unconverged], evidence);
+}
+
+/** The jobs for which the manual now asks a person to press "retry". */
+export function judgeRetries(evidence: Evidence): string[] {
+  return awaitingRetry(new History(evidence));
 }

@@ -2,7 +2,7 @@ import test from 'ava';
 import { ENCODINGS } from '../leaks/encodings.ts';
 import { PASSWORD } from './cast.ts';
 import type { Button, Evidence, Version } from './evidence.ts';
-import { judgeRest, judgeSafety } from './judge.ts';
+import { judgeRest, judgeRetries, judgeSafety } from './judge.ts';
 import { at, C, commit, SECRET, sound, status, version } from './samples.ts';
 
 const broken = (evidence: Evidence) => [
@@ -207,6 +207,28 @@ for (const [title, spoil, invariants] of SPOILT) {
 
 for (const [title, change] of ALLOWED) {
   test(`the judge allows ${title}`, (t) => void t.deepEqual(brokenBy(change), []));
+}
+
+const stopped = adding('local-1', undefined, 41, { made: 'hand' });
+const collected =
+  (forgottenAt?: number): Spoil =>
+  (e) => {
+    e.collections.push({ subject: at('local-1'), at: 42, forgottenAt });
+    e.statuses.push({ ...status('c', 'failure', 50, 'local-1'), description: 'Nomad no longer shows whether' });
+  };
+
+for (const [title, change, isRight] of [
+  ['that was edited before it was stopped', all(edited, stopped, collected()), true],
+  ['whose events were gone', all(stopped, collected(45)), true],
+  ['whose events were still there', all(stopped, collected(55)), false],
+  ['that has been healed', all(stopped, collected(45), adding('local-1', '3', 52)), false],
+  ['that has had its retry', all(stopped, collected(45), pressing('retry', 'local-1', 52)), false],
+] as const) {
+  test(`a collected job ${title} ${isRight ? 'gets a' : 'gets no'} retry`, (t) => {
+    const evidence = sound();
+    change(evidence);
+    t.deepEqual(judgeRetries(evidence), isRight ? [at('local-1')] : []);
+  });
 }
 
 for (const [name, encode] of Object.entries(ENCODINGS)) {

@@ -7,9 +7,17 @@ import type { Evidence } from './evidence.ts';
 import { readMarks } from './marks.ts';
 import { Recorder } from './recorder.ts';
 import { Watcher } from './watcher.ts';
-import { allocationsIn, type HandMade, jobVersions, resourceVersions, smokesIn, startsIn } from './witness.ts';
+import {
+  allocationsIn,
+  collectionsIn,
+  type HandMade,
+  jobVersions,
+  resourceVersions,
+  smokesIn,
+  startsIn,
+} from './witness.ts';
 
-type Observed = Pick<Evidence, 'versions' | 'allocations' | 'starts' | 'smokes' | 'running' | 'gaps'>;
+type Observed = Pick<Evidence, 'versions' | 'allocations' | 'collections' | 'starts' | 'smokes' | 'running' | 'gaps'>;
 
 export class Observer {
   readonly byHand: HandMade[] = [];
@@ -58,6 +66,7 @@ export class Observer {
     return {
       versions: [...jobVersions(events, marks, this.byHand), ...resourceVersions(this.watcher.sightings, marks)],
       allocations: allocationsIn(events),
+      collections: collectionsIn(events),
       starts: startsIn(earlyMarks),
       smokes: smokesIn(earlyMarks),
       running,

@@ -51,6 +51,7 @@ export function sound(): Evidence {
     commits: [commit('a', undefined, 10, A), commit('b', 'a', 20, B), commit('c', 'b', 30, C)],
     versions,
     allocations: tasks.map(({ subject, at }) => ({ subject, at })),
+    collections: [],
     starts: tasks.map(({ subject, revision, at }) => ({ subject, revision: revision!, at })),
     smokes: [{ number: 0, at: 13, passedAt: 14 }],
     statuses: [

@@ -2,7 +2,7 @@
 import { idOf, isResource } from './cast.ts';
 import type { Evidence, Version } from './evidence.ts';
 
-export function tally({ commits, versions, statuses, smokes }: Evidence): string[] {
+export function tally({ commits, versions, statuses, smokes, collections, presses }: Evidence): string[] {
   const count = (made: Version['made'], of: 'jobs' | 'resources') =>
     versions.filter((one) => one.made === made && isResource(idOf(one.subject)) === (of === 'resources')).length;
   const [byNomad, byDrover, ofValues] = [
@@ -19,5 +19,6 @@ export function tally({ commits, versions, statuses, smokes }: Evidence): string
     `${byNomad + byDrover + ofValues} rollbacks (${byNomad} of jobs by Nomad, ${byDrover} of jobs by Drover, ${ofValues} of a Variable)`,
     `${jobs + resources} prunes (${jobs} of jobs, ${resources} of resources)`,
     `${smokes.length} smoke tests`,
+    `${collections.length} collected jobs (${presses.filter(({ isAskedFor }) => isAskedFor).length} waited for a retry)`,
   ];
 }

@@ -1,7 +1,7 @@
 // Turns Nomad's events, the sightings of resources, and the marks that tasks left on disk into evidence. Pure.
 import { AUTO_REVERTING, idOf, isGood, PASSWORD, SMOKE_TEST, subjectOf } from './cast.ts';
 import type { JobEvent, NomadEvent } from './events.ts';
-import type { Allocation, Smoke, Start, Version } from './evidence.ts';
+import type { Allocation, Collection, Smoke, Start, Version } from './evidence.ts';
 import type { Mark } from './marks.ts';
 
 /** A change of a resource. The revision is undefined once it is deleted. */
@@ -91,6 +91,15 @@ export function allocationsIn(events: NomadEvent[]): Allocation[] {
     if (migrates || status === 'lost' || status === 'failed') allocation.cutAt ??= at;
   }
   return [...allocations.values()];
+}
+
+export function collectionsIn(events: NomadEvent[]): Collection[] {
+  const collections = events.filter((one) => one.topic === 'job' && one.type === 'JobBatchDeregistered');
+  return collections.map(({ subject, at, raftIndex }) => {
+    const [region] = subject.split('/');
+    const later = events.find((one) => one.raftIndex >= raftIndex + 100 && one.subject.startsWith(region));
+    return { subject, at, forgottenAt: later?.at };
+  });
 }
 
 export function startsIn(marks: Mark[]): Start[] {

@@ -1,22 +1,26 @@
 // People who press a button twice, on the same operator or on both.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Actor } from '../actor.ts';
 import { AUTO_REVERTING, idOf, isGuest, isResource, pathOf, subjectOf } from '../cast.ts';
 import type { Button } from '../evidence.ts';
+import type { Stage } from '../stage.ts';
 import type { Lane, Scene } from './scene.ts';
 
 /** How long a press that got no clear answer may still take effect. */
 const DOUBT = 30_000;
+
+async function post(operator: Actor, path: string, body: object): Promise<number> {
+  const init = { method: 'POST', body: JSON.stringify(body), headers: { 'content-type': 'application/json' } };
+  return (await operator.ask(`/api/v1${path}`, init)).status;
+}
 
 /** Gives the status of each answer. */
 function twice(
   { stage, dice }: Scene,
   press: (ask: (path: string, body: object) => Promise<number>) => Promise<number>,
 ) {
-  const ask = async (path: string, body: object) => {
-    const operator = dice.pick(stage.operators.filter(({ alive, url }) => alive && url).concat(stage.operators[0]));
-    const init = { method: 'POST', body: JSON.stringify(body), headers: { 'content-type': 'application/json' } };
-    return (await operator.ask(`/api/v1${path}`, init)).status;
-  };
+  const ask = (path: string, body: object) =>
+    post(dice.pick(stage.operators.filter(({ alive, url }) => alive && url).concat(stage.operators[0])), path, body);
   return Promise.all([press(ask), sleep(dice.pick([0, 30, 100, 250, 600])).then(() => press(ask))]);
 }
 
@@ -36,6 +40,14 @@ async function pressTwice(scene: Scene, button: Button, id: string, version?: nu
   });
   if (button === 'abort' || button === 'rollback') stage.story.upsets(id);
   return answers.some(isAccepted);
+}
+
+/** Once, as a person does who is told to. */
+export async function pressRetry(stage: Stage, subject: string): Promise<void> {
+  const at = Date.now();
+  const status = await post(stage.operators[0], `${pathOf(subject)}/retry`, { by: 'chaos' });
+  stage.note(`retry of ${subject}, which was collected: ${status}`);
+  if (isAccepted(status)) stage.presses.push({ subject, button: 'retry', at, until: Date.now(), isAskedFor: true });
 }
 
 /** Changes the job, and presses while that rolls out. */

@@ -1,7 +1,7 @@
 // Nomad's own troubles: servers, nodes, tasks, tokens and garbage collection.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../../support/index.ts';
-import { CHEAP, MIGRATION, regionsOf, VERIFIED } from '../cast.ts';
+import { MIGRATION, regionsOf, VERIFIED } from '../cast.ts';
 import type { Lane, Scene } from './scene.ts';
 
 /** The first server also runs tasks, which its death would stall for half a minute. So it hands over first. */
@@ -120,16 +120,6 @@ async function collect({ stage: { cluster, story }, aim }: Scene): Promise<boole
     return before.some((id) => !left.has(id));
   });
   story.upsets(MIGRATION, 'smoked');
-  // A job that was edited before it was stopped, or whose events are out of reach, may have been reverted, and is not healed.
-  for (const id of ['api', 'staged', ...CHEAP]) {
-    const lives = regionsOf(id).map((at) =>
-      cluster
-        .api(at)
-        .job(id)
-        .catch(() => null),
-    );
-    if (!(await Promise.all(lives)).every(Boolean)) story.upsets(id);
-  }
   return struck;
 }
 

@@ -1,5 +1,5 @@
 // What must come to hold once the faults have ended.
-import type { Status, Violation } from '../evidence.ts';
+import type { Collection, Status, Violation } from '../evidence.ts';
 import type { History } from './history.ts';
 
 function shownStatuses({ evidence }: History): Status[] {
@@ -29,4 +29,22 @@ export function* unconverged(history: History): Generator<Violation> {
   for (const { subject, state, description } of shown.filter(({ state }) => !['success', 'pending'].includes(state))) {
     yield { invariant, message: `${subject ?? 'the summary'} of the last commit is ${state}: ${description}`, sha };
   }
+}
+
+/**
+ * The collected jobs that rightly wait for "drover retry", since Nomad no longer shows that nobody had reverted them. Either
+ * a person had changed more than `Stop`, or the collection had left Nomad's events when Drover first said so.
+ */
+export function awaitingRetry(history: History): string[] {
+  const { collections, statuses, presses } = history.evidence;
+  const isAwaiting = ({ subject, at, forgottenAt = Infinity }: Collection) => {
+    const versions = history.versionsOf(subject);
+    const last = versions.findLastIndex(({ made }) => made !== 'hand');
+    const isSince = (one: { subject: string | null; at: number }) => one.subject === subject && one.at > at;
+    const doubt = statuses.find((one) => isSince(one) && /perhaps by a revert|no longer shows/.test(one.description));
+    if (!doubt || versions[last].at > at) return false;
+    if (presses.some((one) => isSince(one) && one.button === 'retry')) return false;
+    return versions.slice(last + 1).some(({ revision }) => revision !== undefined) || forgottenAt <= doubt.at;
+  };
+  return collections.filter(isAwaiting).map(({ subject }) => subject);
 }
