@@ -26,6 +26,7 @@ export interface Seen {
   readonly commit?: string;
 }
 
+export const RUN_AGAIN = 'To run it again, change it in Git. A new "meta" value is enough.';
 export const SEE_STATUS = '"drover status" shows how it stands.';
 
 export function actorOn(cluster: Cluster, { by, reason }: Asker): Actor {

@@ -15,6 +15,7 @@ import {
   note,
   requireSameRollout,
   requireSeen,
+  RUN_AGAIN,
   SEE_STATUS,
   type Seen,
 } from './actor.js';
@@ -29,7 +30,7 @@ export async function recheck(actor: Actor, key: JobKey, seen: Seen): Promise<st
   if (!keepsRunning(record.kind))
     throw new DroverError(
       `${name} is not a service, so its verdict cannot change`,
-      `"drover retry --restart ${name}" runs it again.`,
+      verdict?.outcome === 'completed' ? RUN_AGAIN : `"drover retry --restart ${name}" runs it again.`,
     );
   const isStuck = record.rollout.verification?.smokes.some(({ result }) => result === 'lost');
   if (!isStuck && (!verdict || isPending(verdict.outcome)))

@@ -19,6 +19,7 @@ import {
   refuseIfRollbackIsDue,
   requireSameRollout,
   requireSeen,
+  RUN_AGAIN,
   SEE_STATUS,
   type Seen,
 } from './actor.js';
@@ -44,7 +45,7 @@ export async function retry(
   ) {
     throw new DroverError(
       `${keyText(key)} has nothing to retry: ${verdict?.summary ?? 'it has no verdict yet'}`,
-      SEE_STATUS,
+      verdict?.outcome === 'completed' ? RUN_AGAIN : SEE_STATUS,
     );
   }
   const deployment = unmoved && deploymentOf(live, { deployments: await readDeployments(cluster.nomad, key) });

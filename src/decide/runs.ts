@@ -9,11 +9,20 @@ export const MAY_HAVE_RUN = verdictOf(
 );
 
 /** The record as it was before any prune; null if it is not of a batch job that may have run. */
-export function rememberedRun(record: JobRecord): JobRecord | null {
+function rememberedRun(record: JobRecord): JobRecord | null {
   const { removal, released, ...rest } = record;
   if (!runsToCompletion(record.kind) || record.rollout.pin?.size === 0) return null;
   const verdict = isPruned(record) ? verdictBeforePrune(record) : record.rollout.verdict;
   return { ...rest, retry: null, rollout: { ...record.rollout, verdict } };
+}
+
+/** For a spec that comes back to Git. A restore has lost whatever ran after the snapshot. */
+export function returningRun(record: JobRecord, restoredAt = 0): JobRecord | null {
+  const run = rememberedRun(record);
+  if (run?.rollout.verdict?.outcome !== 'completed' || run.rollout.clock.startedAt >= restoredAt) return run;
+  const doubt = 'this spec ran before a snapshot was restored, and another may have run after it';
+  const verdict = verdictOf('unknown', `${doubt}; "drover retry --restart" runs it again`);
+  return { ...run, rollout: { ...run.rollout, verdict } };
 }
 
 function verdictBeforePrune({ history }: JobRecord): Verdict {

@@ -3,7 +3,7 @@ import type { KnownRender } from '../model/desired.js';
 import { isIntent, isPruned, type JobRecord, type Managed, type Removal, type Replaced } from '../model/record.js';
 import { isSameSpec } from './action.js';
 import { claimOn, type Owner } from './ownership.js';
-import { rememberedRun } from './runs.js';
+import { returningRun } from './runs.js';
 
 /** By Nomad's clock, until when a register or stop call that the record announces may still land. */
 export function callDeadline(record: JobRecord): number | undefined {
@@ -37,9 +37,10 @@ export function settledRecord(
   desired: KnownRender,
   liveIndex: number,
   owner: Owner,
+  restoredAt?: number,
 ): JobRecord | null {
   if (record.released || isPruned(record)) {
-    const run = isSameSpec(record, desired) ? rememberedRun(record) : null;
+    const run = isSameSpec(record, desired) ? returningRun(record, restoredAt) : null;
     return run && { ...run, owner: owner.name, source: owner.source, file: desired.file };
   }
   if (claimOn(record, owner) !== 'ours') return null;

@@ -5,7 +5,7 @@ import { isBad } from '../model/outcome.js';
 import { isHolding } from '../model/record.js';
 import { isLive } from './allocations.js';
 import type { Evidence } from './evidence.js';
-import { lostDeployment } from './lost-deployment.js';
+import { deploymentSeen, lostDeployment } from './lost-deployment.js';
 import { type Following, type FollowPolicy, isFirstJudgement } from './step.js';
 import { doubtAboutRollout } from './unwatched.js';
 import { type VerifiedStep, verifiedStep } from './verify.js';
@@ -30,7 +30,12 @@ export function watchedStep(following: Following, policy: FollowPolicy, evidence
   const step = isInSight ? first : verifiedStep(afresh, policy, evidence);
   const { startedAt, healthyAt } = step.clock;
   const [{ failures }, watched] = [evidence, ranAt(beginningOf(step), evidence).filter(isLive).length];
-  const seen = { ...(failures !== undefined && { failures }), ...(watched > 0 && { watched }) };
+  const deployment = deploymentSeen(following, evidence);
+  const seen = {
+    ...(failures !== undefined && { failures }),
+    ...(watched > 0 && { watched }),
+    ...(deployment !== undefined && { deployment }),
+  };
   return { ...step, clock: { startedAt, healthyAt, ...seen } };
 }
 

@@ -44,6 +44,8 @@ export interface Clock {
   readonly failures?: number;
   /** How many of the allocations that its soak or verification began with still ran then. */
   readonly watched?: number;
+  /** The `CreateIndex` of the deployment that was seen at the last look. */
+  readonly deployment?: number;
 }
 
 /** A register call that may be on its way to Nomad. */

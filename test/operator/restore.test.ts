@@ -86,6 +86,27 @@ test('of two syncs that race to suspend a restored region, only the one that did
   t.is(readFileSync(runs, 'utf8'), '1\n2\n');
 });
 
+slowTest(
+  "after a restore, a batch job that comes back with the snapshot's spec is unknown until it runs",
+  async (t) => {
+    const { nomad, w, runs, migrate } = await afterFirstMigration(t);
+    const restore = await snapshotOf(nomad);
+    await w.deploy(migrate(2));
+    await restore();
+    await eventually(async () => (await w.eu.job('migrate')).Version === 0);
+    await w.commit({ 'drover.toml': 'exclude = ["migrate.nomad.hcl"]', 'rpc.nomad.hcl': idle('rpc') });
+    for (const command of ['suspend --all --restored', 'resume', 'sync']) t.is((await w.drover(command)).code, 0);
+
+    await w.commit({ 'drover.toml': '', ...migrate(1) });
+    for (let round = 0; round < 2; round++)
+      t.regex((await w.sync()).job('migrate').summary, /^this spec ran before a snapshot was restored/);
+    t.is((await w.drover('retry --restart migrate')).code, 0);
+    t.is((await w.sync()).job('migrate').outcome, 'completed');
+    t.regex((await w.drover('retry --restart migrate')).stderr, /To run it again, change it in Git/);
+    t.is(readFileSync(runs, 'utf8'), '1\n2\n1\n');
+  },
+);
+
 for (const [witness, later] of variants([
   ['its cache', 'sync'],
   ['its cache', 'run'],

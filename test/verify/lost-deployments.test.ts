@@ -92,6 +92,45 @@ slowTest('canaries that Nomad makes anew, having collected their failed deployme
   t.regex((await w.sync()).job('web').summary, /^the deployment of v1 may have failed/);
 });
 
+slowTest('a second deployment is unknown though Drover never saw the first, and nothing of it is left', async (t) => {
+  const w = await createWorld(t, { nomad: await privateNomad(t) });
+  await w.deploy({ 'web.nomad.hcl': good('web') });
+  await w.commit({ 'web.nomad.hcl': good('web', { version: 2, ...CANARY }) });
+  const reply = (await w.proxy()).holdReply(REGISTER);
+  const sync = w.spawn('sync');
+  await sync.until(() => runningAt(w, 1));
+  await sync.kill('SIGKILL');
+  reply.lift();
+  const { JobModifyIndex } = await w.eu.job('web');
+  await loseCanaries(w);
+  await eventually(async () => {
+    await w.eu.put('/v1/system/gc');
+    return (await w.eu.get('/v1/job/web/evaluations')).every(({ CreateIndex }) => CreateIndex !== JobModifyIndex);
+  });
+  await w.eu.post('/v1/job/web/evaluate', { JobID: 'web' });
+  await eventually(async () => {
+    const { ID } = await w.eu.get('/v1/job/web/deployment');
+    return w.eu.post(`/v1/deployment/promote/${ID}`, { DeploymentID: ID, All: true });
+  });
+  await hasSucceeded(w, 1);
+  t.regex((await w.sync()).job('web').summary, /^the deployment of v1 may have failed/);
+  t.is((await w.drover('retry --recheck web')).code, 0);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+});
+
+slowTest('a rollout that waits for capacity outlives its first evaluation', async (t) => {
+  const w = await createWorld(t, { nomad: await privateNomad(t) });
+  const [{ ID }] = await w.eu.get('/v1/nodes');
+  const setNode = (Eligibility: string) => w.eu.post(`/v1/node/${ID}/eligibility`, { Eligibility });
+  await setNode('ineligible');
+  await w.commit({ 'web.nomad.hcl': good('web'), 'drover.toml': '[defaults]\nplacement_timeout = "1s"' });
+  t.is((await w.sync()).job('web').outcome, 'unplaceable');
+  await w.eu.put('/v1/system/gc');
+  await setNode('eligible');
+  await hasSucceeded(w, 0);
+  t.is((await w.sync()).job('web').outcome, 'deployed');
+});
+
 slowTest('canaries whose failed deployment was collected stay held, through a recheck and a stop', async (t) => {
   const w = await interrupted(t, CANARY);
   await loseCanaries(w);

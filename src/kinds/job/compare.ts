@@ -18,6 +18,7 @@ import { announcesOtherSpec, settledRecord } from '../../decide/settle.js';
 import { verificationProblem } from '../../decide/verify.js';
 import { openQuestion } from '../../ledger/heads.js';
 import { readable } from '../../ledger/ledger.js';
+import { lastRestore } from '../../model/control.js';
 import type { DesiredJob, KnownRender } from '../../model/desired.js';
 import type { JobKey } from '../../model/identity.js';
 import { kindOf, runsToCompletion } from '../../model/job.js';
@@ -50,7 +51,8 @@ export async function assessJob(
   subject: Subject,
 ): Promise<Assessment> {
   const { desired } = subject;
-  const stored = cluster.ledger(desired.key.region).remembered(desired.key);
+  const ledger = cluster.ledger(desired.key.region);
+  const stored = ledger.remembered(desired.key);
   const record = readable(stored);
   const { previous } = subject;
   const isAsBefore = previous?.desired === desired && previous.stub === subject.stub && previous.record === record;
@@ -64,7 +66,8 @@ export async function assessJob(
     // The job list may be older than the intent.
     const stub =
       record && announcesOtherSpec(record, desired) ? await readStub(cluster.nomad, desired.key) : known.stub;
-    const settled = record && settledRecord(record, desired, stub?.JobModifyIndex ?? 0, scope.owner);
+    const restoredAt = lastRestore(ledger.control());
+    const settled = record && settledRecord(record, desired, stub?.JobModifyIndex ?? 0, scope.owner, restoredAt);
     const isNotable = record && stub && !settled && claimOn(record, scope.owner) !== 'foreign';
     const earlierVersions = isNotable ? await noteEarlierVersions(cluster.nomad, record) : undefined;
     const facts = settled ? { ...known, stub, record: settled, unsettled: true } : { ...known, stub, earlierVersions };

@@ -107,6 +107,7 @@ const rollout = z.looseObject({
     healthyAt: maybeNumber,
     failures: z.optional(number),
     watched: z.optional(number),
+    deployment: z.optional(number),
   }),
   soaks: flag,
   verdict: z.nullable(verdict),
