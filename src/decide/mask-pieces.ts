@@ -1,6 +1,7 @@
 /** Masks part of a number, an image or a placement rule, where some of it may come from outside Git. */
 import type { PublicText } from '../model/public-text.js';
-import { findSecrets, type Span } from '../model/secret-search.js';
+import type { Span } from '../model/escapes.js';
+import { findSecrets } from '../model/secret-search.js';
 import { MASK } from '../model/secrets.js';
 
 export interface Proof {

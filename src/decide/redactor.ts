@@ -2,6 +2,7 @@
 import type { RenderedJob } from '../model/desired.js';
 import { groupsOf, type Job } from '../model/job.js';
 import { type PublicText, textsIn } from '../model/public-text.js';
+import type { Finder } from '../model/secret-search.js';
 import { looksSecret, MASK, redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
 
 export type Redactor = (text: string) => Redacted;
@@ -31,16 +32,17 @@ const RAW_PASSWORD = /(?<="[\w:]{1,20}:\/\/[^\s/:@"]{1,200}:)[^"]{1,500}@/g;
 /** Go's decoders name the first sign that they cannot read. */
 const ONE_SIGN = /\bU\+[\dA-F]{4,6}(?: '.')?/gu;
 
+export const UNMASKED: Redactor = (text) => redact(text, SHOW_SECRETS);
+
 /** Hides values from outside Git, the job's values under secret-looking names, URL queries and `secret_name=value`. */
-export function redactorFor(secrets: readonly string[], job: Job | null, showSecrets = false): Redactor {
-  if (showSecrets) return (text) => redact(text, SHOW_SECRETS);
+export function redactorFor(secrets: readonly string[], job: Job | null, findMore?: Finder): Redactor {
   let known: string[] | undefined;
   const hide = (whole: string, name: string): string => (looksSecret(name) ? `${name}=${MASK}` : whole);
   return (text) => {
     known ??= [...secrets, ...namedSecrets(job)];
     // Known values go first: one with a space in it would be cut in two by the patterns.
-    const rest = redact(text, known)
-      .replace(ONE_SIGN, (sign) => (secrets.length > 0 ? MASK : sign))
+    const rest = redact(text, known, findMore?.(text))
+      .replace(ONE_SIGN, (sign) => (secrets.length > 0 || findMore ? MASK : sign))
       .replace(QUERY, `?${MASK}`)
       .replace(LONE_USER, `${MASK}@`)
       .replace(RAW_PASSWORD, `${MASK}@`);
@@ -75,11 +77,10 @@ export function unprovenSettings(live: Job, publicText: PublicText): string[] {
 }
 
 /** As `textsByHand`, with their words: a task may print a part of a setting, and which part is the secret is not known. */
-export function piecesByHand(live: Job, publicText: PublicText): string[] {
+export function wordsByHand(live: Job, publicText: PublicText): string[] {
   const texts = textsByHand(live, publicText);
   const words = texts.flatMap((text) => [...text.split(/[\s"']+/), ...text.split(SEPARATORS)]);
-  const hidden = [...new Set(words)].filter((word) => !publicText.has(word));
-  return [...texts, ...hidden, ...piecesOf(hidden, publicText)];
+  return [...texts, ...[...new Set(words)].filter((word) => !publicText.has(word))];
 }
 
 function piecesOf(words: readonly string[], publicText: PublicText): string[] {

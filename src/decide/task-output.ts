@@ -1,5 +1,6 @@
 /** Makes what a task printed fit to show: whole lines, masked, that cannot steer a terminal. */
-import { findRuns, type Span } from '../model/secret-search.js';
+import type { Span } from '../model/escapes.js';
+import type { Finder } from '../model/secret-search.js';
 import { MASK, redact, type Redacted } from '../model/secrets.js';
 import type { Redactor } from './redactor.js';
 import { scrub } from '../model/secret-shapes.js';
@@ -12,7 +13,6 @@ const UNSAFE_END = 8192;
 // eslint-disable-next-line no-control-regex
 const SEQUENCE = /\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\))/g;
 const STEERING = /(?!\t)[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
-const SECRET_SETTING = /(?:pass|secret|token|credential|key|auth)\w{0,40}["']? {0,3}[=:] {0,3}(?:"[^"]*|'[^']*|\S*)/gi;
 
 /** Takes one log piece by piece. A secret can span two pieces, so a line is given out only once it is whole. */
 export class LineReader {
@@ -42,21 +42,28 @@ export class LineReader {
   }
 }
 
-/** A run can end in a name such as `password=`, or a little past it, where the task has printed another value. */
-export function withoutRuns(text: string, runs: ReadonlySet<string>, secrets: readonly string[]): string {
-  const settings = [...text.matchAll(SECRET_SETTING)].map(({ index, 0: { length } }): Span => [index, index + length]);
-  let [kept, from] = ['', 0];
-  for (const [start, end] of findRuns(text, runs, secrets)) {
-    const cut = settings.find(([first, last]) => first < end && end < last);
-    if (start >= from) kept += text.slice(from, text[start] === ' ' ? start + 1 : start) + MASK;
-    from = Math.max(from, cut?.[1] ?? (text[end - 1] === ' ' ? end - 1 : end));
-  }
-  return kept + text.slice(from);
+/** The line as a terminal would show it. */
+export function printable(line: string): string {
+  return line.replace(/\r$/, '').replace(SEQUENCE, '').replaceAll('\r', ' ').replace(STEERING, '\ufffd');
 }
 
-export function shownLine(line: string, mask: Redactor): Redacted {
-  // A value may hold what is taken out here, or have a colour in its middle, so it is looked for before and after.
-  const plain = mask(line.replace(/\r$/, '')).replace(SEQUENCE, '').replaceAll('\r', ' ').replace(STEERING, '\ufffd');
-  const masked = mask(scrub(mask(plain)));
-  return line.length > LONGEST_LINE ? redact(`${masked.slice(0, -UNSAFE_END)}…`, []) : masked;
+export function shownLine(line: string, mask: Redactor, findExcerpts?: Finder): Redacted {
+  // A value may hold what is not printable, or have a colour in its middle, so it is looked for before and after.
+  const masked = mask(scrub(mask(printable(mask(line.replace(/\r$/, ''))))));
+  const plain = printable(line);
+  const spans = findExcerpts?.(plain) ?? [];
+  const shown = spans.length === 0 ? masked : redact(plain, [], [...spans, ...maskedPart(plain, masked)]);
+  return line.length > LONGEST_LINE ? redact(`${shown.slice(0, -UNSAFE_END)}…`, []) : shown;
+}
+
+/**
+ * From the first mask to the last. Each kind of masking must see the line whole: an excerpt can be the name that marks another
+ * value as a secret, and a pattern can cut an excerpt in two.
+ */
+function maskedPart(plain: string, masked: string): Span[] {
+  if (masked === plain) return [];
+  const kept = masked.split(MASK);
+  const [head = '', tail = ''] = [kept[0], kept.at(-1)];
+  const [start, end] = [head.length, plain.length - tail.length];
+  return [plain.startsWith(head) && plain.endsWith(tail) && start < end ? [start, end] : [0, plain.length]];
 }

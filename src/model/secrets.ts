@@ -1,4 +1,5 @@
 /** The one way from the text of a job, or of Nomad, to text that may leave the process. */
+import { merged, type Span } from './escapes.js';
 import { findSecrets } from './secret-search.js';
 import { oneLine, truncate } from './text.js';
 
@@ -18,11 +19,16 @@ export function looksSecret(key: string): boolean {
   );
 }
 
-/** `text` without the given values in any usual encoding, and without the password of any URL in it. */
-export function redact(text: string, secrets: readonly string[] | typeof SHOW_SECRETS): Redacted {
+/** `text` without the given values in any usual encoding, and without the password of any URL in it. `spans` go too. */
+export function redact(
+  text: string,
+  secrets: readonly string[] | typeof SHOW_SECRETS,
+  spans: readonly Span[] = [],
+): Redacted {
   if (secrets === SHOW_SECRETS) return text as Redacted;
   let [kept, from] = ['', 0];
-  for (const [start, end] of findSecrets(text, secrets)) [kept, from] = [kept + text.slice(from, start) + MASK, end];
+  for (const [start, end] of merged([...findSecrets(text, secrets), ...spans]))
+    [kept, from] = [kept + text.slice(from, start) + MASK, end];
   return (kept + text.slice(from)).replace(/(:\/\/[^\s/:@]{0,200}:)[^\s/@]{1,500}@/g, `$1${MASK}@`) as Redacted;
 }
 

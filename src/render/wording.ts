@@ -1,5 +1,5 @@
 /** The fixed wording of a render's messages. A sentence that is missing here is masked, so a gap is never a leak. */
-import type { Span } from '../model/secret-search.js';
+import type { Span } from '../model/escapes.js';
 
 /** The strings in Drover's source, one to a line. `scripts/wording.js` collects them for the build. */
 declare const DROVER_WORDING: string | undefined;

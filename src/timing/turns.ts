@@ -38,3 +38,8 @@ export async function eachInTurn<T, R>(
   await Promise.all(Array.from({ length: concurrency }, drain));
   return results;
 }
+
+/** As `map`, with turns in between. */
+export function mapInTurn<T, R>(items: readonly T[], work: (item: T) => R): Promise<R[]> {
+  return eachInTurn(items, 1, (item) => Promise.resolve(work(item)));
+}

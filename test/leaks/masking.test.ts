@@ -8,8 +8,6 @@ import { PublicText } from '../../src/model/public-text.ts';
 import { scrub } from '../../src/model/secret-shapes.ts';
 import { MASK, redact } from '../../src/model/secrets.ts';
 import { withheldAmong, withhold } from '../../src/model/withheld.ts';
-import { withoutRuns } from '../../src/decide/task-output.ts';
-import { runsIn } from '../../src/model/secret-search.ts';
 import { valuesIn, withParts } from '../../src/model/value-parts.ts';
 import { ENCODINGS } from './encodings.ts';
 
@@ -253,16 +251,6 @@ test('the fields of a value are secrets too', (t) => {
     const said = `postgres user ${parts.join(' ')}`;
     t.is(redact(said, withParts(value)), `postgres user ${parts.map(() => MASK).join(' ')}`);
   }
-});
-
-test('a run of characters that overlaps a short secret leaves none of it', (t) => {
-  t.is(withoutRuns('ERROR login aZZfHx no', new Set(runsIn(['machine m login app'])), ['aZZfHx']), 'ERROR (masked) no');
-});
-
-test('a run is found in base64 and in hex', (t) => {
-  const runs = new Set(runsIn(['a: 1\nb: Xk29fLq0Z\n']));
-  for (const encoding of ['base64', 'hex'] as const)
-    t.is(withoutRuns(`sent ${Buffer.from('Xk29fLq0Z').toString(encoding)}.`, runs, []), 'sent (masked).');
 });
 
 test('a long value is found in base64 and hex that have been wrapped', (t) => {

@@ -147,6 +147,7 @@ test("logs masks a password that a task has cut out of a Variable's value, whate
     'Ny 8c4d': "host=db password='Ny 8c4d' dbname=x",
     'Jr;6y}b': 'UID=sa;PWD={Jr;6y}}b};',
     Na8yFp5vTg3m: '-pNa8yFp5vTg3m',
+    Vb7q: 'svc^Vb7q^db',
   };
   await w.eu.put('/v1/var/nomad/jobs/web', {
     Items: Object.fromEntries(Object.values(values).map((one, at) => [`v${at}`, one])),
@@ -160,6 +161,7 @@ test("logs masks a password that a task has cut out of a Variable's value, whate
   t.deepEqual(shown.slice(0, -3), Array(lines.length - 2).fill('with~(masked)~'));
   t.regex(shown.at(-3)!, /^my ?\(masked\)$/);
   t.is(shown.at(-2), 'disk full');
+  t.regex((await w.drover('logs web --failed --show-secrets')).stdout, /with~Vb7q~/);
 });
 
 test('sync prints nothing of a task unasked, since it may have fetched a secret by itself', async (t) => {

@@ -39,7 +39,7 @@ test('--failed gives the masked output of the version that was rolled back, and 
 test('a value from outside Git is masked with no checkout, and what Git says is not', async (t) => {
   const w = await createWorld(t);
   const variables = ['entry', 'greeting', 'top'].map((name) => `variable "${name}" {}\n`).join('');
-  const job = talking('echo ${var.greeting} to $(echo $VERSION | cut -c3-) from $NOMAD_META_top; cat local/motd', {
+  const job = talking('echo ${var.greeting} to $(echo $VERSION | cut -c3-6) from $NOMAD_META_top; cat local/motd', {
     version: 'GLUED',
     inJob: 'meta {\ntop = var.top\n}',
     inTask: 'template {\ndata = file("motd")\ndestination = "local/motd"\n}',

@@ -36,7 +36,7 @@ export function logs(settings: Settings, text = ''): Promise<number> {
 }
 
 function maskingOf({ options }: Settings, nomad: Cluster['nomad'], query: LogQuery): Masking {
-  if (options['show-secrets']) return { privateIn: () => Promise.resolve([]), withholds: null };
+  if (options['show-secrets']) return { privateIn: () => Promise.resolve(null), withholds: null };
   let files: Promise<string[]> | undefined;
   return maskingByStoredSource(nomad, query, (record) => (files ??= includedFiles(record)));
 }
@@ -81,9 +81,7 @@ async function printTasks(settings: Settings, { nomad }: Cluster, query: LogQuer
       .reverse()
       .map((source) => reader.output(source)),
   );
-  const code = printOutput(settings, query, { summary, tasks, omitted: sources.length - tasks.length });
-  reader.caveats.forEach(warn);
-  return code;
+  return printOutput(settings, query, { summary, tasks, omitted: sources.length - tasks.length });
 }
 
 /** Gives the exit code. */
@@ -118,7 +116,6 @@ async function followTasks(settings: Settings, cluster: Cluster, query: LogQuery
   const follower = new Follower(reader, {
     begin: () => count++,
     lines: async ({ allocation, task }, stream, lines) => {
-      reader.caveats.forEach(warnOnce);
       const text = textOf(settings, count > 1 ? labelOf(allocation.ID, task) : null, stream, lines);
       if (text !== '') await new Promise((resolve) => process.stdout.write(text, resolve));
     },

@@ -1,4 +1,4 @@
-import { redactorFor } from '../../decide/redactor.js';
+import { redactorFor, UNMASKED } from '../../decide/redactor.js';
 import type { FollowPolicy } from '../../decide/step.js';
 import { parseDuration } from '../../model/duration.js';
 import { DroverError, UnavailableError } from '../../model/errors.js';
@@ -74,7 +74,7 @@ export async function follow(
     signal: new AbortController().signal,
   })) {
     const { progress, verdict } = look;
-    const redact = redactorFor([...log.secrets], job, invocation.flags.isOn('show-secrets'));
+    const redact = invocation.flags.isOn('show-secrets') ? UNMASKED : redactorFor([...log.secrets], job);
     if (look.promoted) log.write('info', 'promoted the canaries');
     for (const reason of (verdict ?? progress)?.reasons ?? []) {
       if (!told.has(reason)) log.write('warn', redact(reason));

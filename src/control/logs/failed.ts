@@ -1,13 +1,12 @@
 /** The output behind a job's last failure, for someone who has the dashboard's token and may have none of Nomad's. */
-import { piecesByHand } from '../../decide/redactor.js';
+import { wordsByHand } from '../../decide/redactor.js';
 import type { DesiredJob } from '../../model/desired.js';
 import type { JobKey } from '../../model/identity.js';
-import type { Job } from '../../model/job.js';
 import { PublicText } from '../../model/public-text.js';
 import type { JobRecord } from '../../model/record.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { chooseTasks } from './choose.js';
-import { LogReader, type TaskOutput } from './reader.js';
+import { LogReader, type Masking, type TaskOutput } from './reader.js';
 
 const MOST_TASKS = 3;
 const DEADLINE = 15_000;
@@ -29,10 +28,10 @@ export async function failedOutput(
   const rendered = sources.length > 0 ? await desired?.load().catch(() => undefined) : undefined;
   const publicText = rendered?.publicText ?? new PublicText([]);
   // The failed version may have had other values than this process was given, so what Git does not show is private.
-  const privateIn = async (job: Job): Promise<string[]> => [
-    ...(desired?.secrets ?? []),
-    ...piecesByHand(job, publicText),
-  ];
+  const privateIn: Masking['privateIn'] = async (job) => ({
+    values: [...(desired?.secrets ?? []), ...wordsByHand(job, publicText)],
+    publicText,
+  });
   const reader = new LogReader(nomad, AbortSignal.timeout(DEADLINE), {
     privateIn,
     withholds: '"drover logs --show-secrets" shows it',

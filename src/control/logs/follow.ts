@@ -106,7 +106,7 @@ export class Follower {
         const show = await reader.masker(source);
         if (from === undefined) {
           const tail = await reader.tail(source, stream);
-          if (isLastTry) return await audience.lines(source, stream, tail.lines.map(show));
+          if (isLastTry) return await audience.lines(source, stream, await show(tail.lines));
           from = tail.isWhole ? null : tail.bytes + 1;
         }
         const lines = new LineReader(from !== null);
@@ -114,14 +114,14 @@ export class Follower {
         for await (const text of streamLog(reader.nomad, addressOf(source, stream), from, reader.signal)) {
           // Should it break off, nothing is said twice.
           if (text !== '') from = 1;
-          await audience.lines(source, stream, lines.take(text).map(show));
+          await audience.lines(source, stream, await show(lines.take(text)));
           // With a backlog nothing here waits, and Ctrl-C would go unheard.
           await nextTurn(undefined, { signal: reader.signal });
           // Nomad keeps the stream of a task that has ended open.
           quiet = text === '' ? quiet + 1 : 0;
           if (quiet > 1 && performance.now() - (followed.endedAt ?? Infinity) > LAST_WORDS) break;
         }
-        if (followed.endedAt !== null) return await audience.lines(source, stream, lines.rest().map(show));
+        if (followed.endedAt !== null) return await audience.lines(source, stream, await show(lines.rest()));
         throw new NoOutput('unreachable', 'its output broke off');
       } catch (error) {
         if (reader.signal.aborted) return;

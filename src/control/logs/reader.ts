@@ -1,25 +1,21 @@
 /** Reads tasks' output, and gives it out only masked. */
 import { setMaxListeners } from 'node:events';
 import { unseenSource } from '../../decide/node-secrets.js';
-import { type Redactor, redactorFor } from '../../decide/redactor.js';
 import { templatesOf, variableAt } from '../../decide/resources/readers.js';
-import { LineReader, shownLine, withoutRuns } from '../../decide/task-output.js';
+import { LineReader } from '../../decide/task-output.js';
 import { variablesReadBy } from '../../kinds/job/variable-values.js';
 import { describeError, DroverError } from '../../model/errors.js';
 import { groupsOf, type LiveJob } from '../../model/job.js';
-import { plainFormsOf, runsIn } from '../../model/secret-search.js';
 import type { Redacted } from '../../model/secrets.js';
 import { oneLine, truncate } from '../../model/text.js';
-import { withParts } from '../../model/value-parts.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError, tidy, whyNoLog } from '../../nomad/errors.js';
 import { type LogAddress, readLogEnd, type Stream } from '../../nomad/logs.js';
 import { readAllocationJob } from '../../nomad/rollouts.js';
 import type { Source } from './choose.js';
+import { OutputMask, type PrivateSettings } from './mask.js';
 
 const TAIL_LINES = 50;
-/** Spelling out thousands of parts would hold up an operator. The runs find all but the short ones. */
-const [LARGE_ITEM, SHORT_PART] = [4096, 8];
 const TAIL_BYTES = 64 * 1024;
 
 /** Why a task's output is not shown. With `disabled` and `not-started` there is none to miss. */
@@ -56,11 +52,7 @@ export interface Tail {
 /** One version of a job, with all that its tasks are known to have been given. */
 interface Version {
   readonly job: LiveJob;
-  readonly values: Set<string>;
-  /** The items of its Variables, and every run of characters in them. */
-  readonly items: Set<string>;
-  readonly runs: Set<string>;
-  mask: Redactor;
+  readonly mask: OutputMask;
   /** The paths of the Variables that the token may not read. */
   readonly forbidden: Set<string>;
   /** When each Variable last lost values, as first seen, in epoch nanoseconds. */
@@ -68,15 +60,13 @@ interface Version {
 }
 
 export interface Masking {
-  /** Further values to mask. */
-  privateIn(job: LiveJob): Promise<readonly string[]>;
-  /** How else to see output that cannot be masked, which is then withheld. Null shows it, with a caveat. */
+  /** Null if all that the job holds stands in Git. */
+  privateIn(job: LiveJob): Promise<PrivateSettings | null>;
+  /** How else to see output that cannot be masked, which is then withheld. With null, no Variable is masked. */
   readonly withholds: string | null;
 }
 
 export class LogReader {
-  /** What could not be masked, as sentences. */
-  readonly caveats = new Set<string>();
   private readonly versions = new Map<string, Promise<Version>>();
 
   constructor(
@@ -94,7 +84,7 @@ export class LogReader {
     const read = async (stream: Stream): Promise<Redacted[]> => {
       try {
         const show = await this.masker(source);
-        return (await this.tail(source, stream)).lines.map(show);
+        return await show((await this.tail(source, stream)).lines);
       } catch (error) {
         const { why, message } = this.explain(error, source);
         problem ??= { reason: why, summary: message };
@@ -104,12 +94,12 @@ export class LogReader {
     const [stdout, stderr] = await Promise.all([read('stdout'), read('stderr')]);
     const { ID, JobVersion, ClientStatus } = allocation;
     const version = await this.versions.get(`${key.id} ${JobVersion}`)?.catch(() => undefined);
-    const task = version?.mask(source.task) ?? source.task;
+    const task = version?.mask.redact(source.task) ?? source.task;
     return { job: key.id, allocation: ID, version: JobVersion, status: ClientStatus, task, stdout, stderr, problem };
   }
 
   /** It goes by the version that the allocation runs, which need not be the job's. Throws if there is nothing to read. */
-  async masker(source: Source): Promise<(line: string) => Redacted> {
+  async masker(source: Source): Promise<(lines: readonly string[]) => Promise<Redacted[]>> {
     const { key, allocation, task } = source;
     const name = `${key.id} ${allocation.JobVersion}`;
     const reading = this.versions.get(name) ?? this.readVersion(source);
@@ -121,12 +111,14 @@ export class LogReader {
     const tasks = groupsOf(version.job).find(({ Name }) => Name === allocation.TaskGroup)?.Tasks;
     const logs = tasks?.find(({ Name }) => Name === task)?.['LogConfig'] as { Disabled?: boolean } | null | undefined;
     if (logs?.Disabled) throw new NoOutput('disabled', 'its logs are disabled in the job');
-    for (const doubt of doubtsOf(version, source)) {
-      const { withholds } = this.masking;
-      if (withholds !== null) throw new NoOutput('withheld', `it cannot be masked, since ${doubt}. ${withholds}`);
-      this.caveats.add(`some values may not be masked, since ${doubt}`);
-    }
-    return (line) => shownLine(line, version.mask);
+    const { withholds } = this.masking;
+    const [doubt] = withholds === null ? [] : doubtsOf(version, source);
+    if (doubt) throw new NoOutput('withheld', `it cannot be masked, since ${doubt}. ${withholds}`);
+    return async (lines) => {
+      // The task may have been given a new value just before it printed these.
+      if (lines.length > 0) await this.addValues(key, version);
+      return version.mask.show(lines);
+    };
   }
 
   /** A Variable can change while its job is followed. The old values stay masked. */
@@ -169,13 +161,9 @@ export class LogReader {
       throw isNomadError(error, 'forbidden') ? error : new NoOutput('unreachable', describeError(error));
     });
     if (!job) throw new NoOutput('collected', COLLECTED);
-    const values = new Set(await this.masking.privateIn(job));
     const version = {
       job,
-      values,
-      items: new Set<string>(),
-      runs: new Set<string>(),
-      mask: redactorFor([...values], job),
+      mask: await OutputMask.of(job, await this.masking.privateIn(job)),
       forbidden: new Set<string>(),
       changed: new Map<string, number>(),
     };
@@ -185,8 +173,8 @@ export class LogReader {
 
   /** A token that may not read a Variable never will. Any other failure would show values that are usually masked. */
   private async addValues(key: Source['key'], version: Version): Promise<void> {
-    const { job, values, items, runs } = version;
-    const before = items.size;
+    if (this.masking.withholds === null) return;
+    const { job, mask } = version;
     const unread = (path: string, error: unknown): null => {
       if (!isNomadError(error, 'forbidden')) {
         throw new NoOutput('unreachable', `its output cannot be masked: ${describeError(error)}`);
@@ -195,21 +183,9 @@ export class LogReader {
       return null;
     };
     for (const { Path, Items, CreateTime, ModifyTime = 0 } of await variablesReadBy(this.nomad, key, job, unread)) {
-      for (const item of Object.values(Items ?? {}).filter((one) => !items.has(one))) {
-        const forms = plainFormsOf(item);
-        items.add(item);
-        const parts = forms
-          .flatMap(withParts)
-          .filter(({ length }) => item.length <= LARGE_ITEM || length <= SHORT_PART);
-        for (const value of [item, ...parts]) values.add(value);
-        for (const run of runsIn(forms)) runs.add(run);
-      }
+      for (const value of Object.values(Items ?? {})) await mask.add(value);
       if (!version.changed.has(Path)) version.changed.set(Path, ModifyTime === CreateTime ? 0 : ModifyTime);
     }
-    if (items.size === before) return;
-    const secrets = [...values];
-    const mask = redactorFor(secrets, job);
-    version.mask = (text) => mask(withoutRuns(text, runs, secrets));
   }
 }
 

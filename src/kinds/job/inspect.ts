@@ -8,7 +8,7 @@ import { isUnproved } from '../../decide/old-records.js';
 import { packMetaOf, withPackMeta } from '../../decide/pack-meta.js';
 import { unplaceableIn } from '../../decide/placement.js';
 import { tidyReasons } from '../../decide/reasons.js';
-import { redactorFor } from '../../decide/redactor.js';
+import { redactorFor, UNMASKED } from '../../decide/redactor.js';
 import { refusedUpdate } from '../../decide/refusal.js';
 import type { Catalog } from '../../decide/resources/needs.js';
 import { canaryUpdates } from '../../decide/verify.js';
@@ -118,7 +118,9 @@ async function planAgainst(
     const refused = live && refusedUpdate(live, job);
     const [unplaceable, warnings] = [unplaceableIn(plan, job), splitWarnings(plan.Warnings)];
     const isQuoting = refused || unplaceable.length + warnings.length > 0;
-    const redact = redactorFor(isQuoting ? await withMadeSecrets(desired, job) : [], job, audience.showSecrets);
+    const redact = audience.showSecrets
+      ? UNMASKED
+      : redactorFor(isQuoting ? await withMadeSecrets(desired, job) : [], job);
     return {
       differs: changes.length > 0,
       onlyCounts: changes.every(({ keys }) => keys.join() === 'group,count'),

@@ -13,7 +13,7 @@ import { atMost } from '../../timing/timers.js';
 import { withMadeSecrets } from './made-secrets.js';
 import { unconfirmedRestore } from './phantoms.js';
 import { pinOf } from './submit.js';
-import { valuesReadBy } from './variable-values.js';
+import { finderOfValues } from './variable-values.js';
 import { readVitals } from './vitals.js';
 
 const WORDS = { down: 'is down', starting: 'is starting', unknown: 'its health cannot be read' };
@@ -79,9 +79,9 @@ export async function lookAtService(
     const hasOtherValues = verdict && record && mayHoldPrivate(record) && record.specHash !== desired.specHash;
     const isStrange = (isEdited && !isRecorded) || hasOtherValues;
     const byHand = isStrange ? unprovenSettings(live, (await desired.load()).publicText) : [];
-    const values = verdict ? await valuesReadBy(cluster.nomad, desired.key, live) : [];
+    const values = verdict ? await finderOfValues(cluster.nomad, desired.key, live) : undefined;
     const secrets = verdict ? await withMadeSecrets(desired, live) : [];
-    const trouble = verdict && maskedVerdict(verdict, redactorFor([...secrets, ...byHand, ...values], live));
+    const trouble = verdict && maskedVerdict(verdict, redactorFor([...secrets, ...byHand], live, values));
     const used = trouble ? catalog.usedByJob(desired.key, live) : [];
     const reads = used.flatMap(({ key }) => (key.kind === 'variable' ? keyText(key) : []));
     return { trouble, reads, ...(!trouble && confirms), ...(isRecorded && { checked: mayAilWhileRunning(live) }) };

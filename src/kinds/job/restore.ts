@@ -33,7 +33,7 @@ import { readDeployments, steerDeployment } from '../../nomad/rollouts.js';
 import { RECORDED, STALE, type Work } from '../kind.js';
 import { followRollout, throughOutage } from './follow.js';
 import { findSubmitted, pinOf, submitJob } from './submit.js';
-import { valuesReadBy } from './variable-values.js';
+import { finderOfValues } from './variable-values.js';
 
 const NO_PLACE = 'the restored version cannot be placed; "nomad job status" shows why';
 
@@ -140,8 +140,8 @@ class Undoing {
       }
       // What values the restored version took from outside Git is not known, so nothing of its tasks is quoted.
       const quoted = look.verdict && (tookOutsideValues(this.record) ? { ...look.verdict, reasons: [] } : look.verdict);
-      const values = quoted?.reasons.length ? await valuesReadBy(cluster.nomad, key, look.live) : [];
-      const redact = redactorFor(values, look.live);
+      const values = quoted?.reasons.length ? await finderOfValues(cluster.nomad, key, look.live) : undefined;
+      const redact = redactorFor([], look.live, values);
       const told = undoVerdict(this.undo, quoted, kind);
       const undone = told && withoutFalseUndo(told, this.undo, look.live);
       const verdict = undone?.final ? withPresent(undone, sinceRevert(this.undo, look.live)) : undone;

@@ -16,10 +16,11 @@ import { describeError } from '../../model/errors.js';
 import { keepsRunning, type LiveJob } from '../../model/job.js';
 import { isBad } from '../../model/outcome.js';
 import { type JobRecord, type Pin, type Rollout, type Verdict, wasAborted, withHistory } from '../../model/record.js';
+import type { Finder } from '../../model/secret-search.js';
 import { redact, type Redacted } from '../../model/secrets.js';
 import { lastWords } from './last-words.js';
 import { heldByOthers, withMadeSecrets } from './made-secrets.js';
-import { valuesReadBy } from './variable-values.js';
+import { finderOfValues } from './variable-values.js';
 import { followRollout, type FollowRequest, type Look } from './follow.js';
 import { RECORDED, STALE, type Work } from '../kind.js';
 import type { RolloutContext } from './context.js';
@@ -287,7 +288,7 @@ async function* maskedLooks(
 ): AsyncGenerator<Look<Redacted> & { readonly redact: Redactor }> {
   const { key, kind } = record;
   const policy = (): FollowPolicy => (start.soaks ? permit.policy() : { ...permit.policy(), soak: 0 });
-  let read: Promise<string[]> | undefined;
+  let read: Promise<Finder | undefined> | undefined;
   let made: Promise<string[]> | undefined;
   for await (const look of followRollout(cluster, {
     ...request,
@@ -298,11 +299,11 @@ async function* maskedLooks(
   })) {
     const { verdict, progress } = look;
     const isQuoting = look.culprit || (verdict ?? progress)?.reasons.length;
-    const values = isQuoting ? await (read ??= valuesReadBy(cluster.nomad, key, look.live)) : [];
+    const values = isQuoting ? await (read ??= finderOfValues(cluster.nomad, key, look.live)) : undefined;
     const secrets = isQuoting ? await (made ??= withMadeSecrets(desired, look.live)) : desired.secrets;
     const since = look.versions.filter(({ Version }) => Version >= start.pin.version);
     const others = isQuoting ? await heldByOthers(desired, record, since) : [];
-    const redact = redactorFor([...secrets, ...others, ...values], look.live);
+    const redact = redactorFor([...secrets, ...others], look.live, values);
     if (look.busy) turn.claim();
     else turn.release();
     const live = (): { job: LiveJob; pin: Pin } | null =>

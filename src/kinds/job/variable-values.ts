@@ -1,14 +1,31 @@
 import { templatesOf, variableAt } from '../../decide/resources/readers.js';
 import type { JobKey } from '../../model/identity.js';
 import type { Job } from '../../model/job.js';
+import { type Finder, finderOf } from '../../model/secret-search.js';
 import { withParts } from '../../model/value-parts.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { readVariable, type Variable } from '../../nomad/variables.js';
+import { mapInTurn } from '../../timing/turns.js';
 
-/** The values in the Variables that a job reads, and their parts, which a node may quote. It leaves out what cannot be read. */
-export async function valuesReadBy(nomad: NomadClient, key: JobKey, job: Job | null): Promise<string[]> {
+/** A large Variable has thousands of parts, and spelling out this many takes about as long as a turn may. */
+const PARTS_IN_A_TURN = 500;
+
+/**
+ * Finds the values in the Variables that a job reads, and their parts, which a node may quote. It leaves out what cannot be
+ * read, and is undefined if there is nothing to find.
+ */
+export async function finderOfValues(nomad: NomadClient, key: JobKey, job: Job | null): Promise<Finder | undefined> {
   const variables = await variablesReadBy(nomad, key, job, () => null);
-  return variables.flatMap(({ Items }) => Object.values(Items ?? {})).flatMap(withParts);
+  const values = variables.flatMap(({ Items }) => Object.values(Items ?? {}));
+  return finderInTurns((await mapInTurn(values, withParts)).flat());
+}
+
+export async function finderInTurns(parts: readonly string[]): Promise<Finder | undefined> {
+  const lists = Array.from({ length: Math.ceil(parts.length / PARTS_IN_A_TURN) }, (_, at) =>
+    parts.slice(at * PARTS_IN_A_TURN, (at + 1) * PARTS_IN_A_TURN),
+  );
+  const finders = await mapInTurn(lists, finderOf);
+  return finders.length === 0 ? undefined : (text) => finders.flatMap((find) => find(text));
 }
 
 export async function variablesReadBy(

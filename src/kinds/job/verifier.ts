@@ -26,7 +26,7 @@ import { isNomadError } from '../../nomad/errors.js';
 import { listJobs, readJob, readVersions } from '../../nomad/jobs.js';
 import { digest } from '../../render/hash.js';
 import { gatherEvidence } from './evidence.js';
-import { valuesReadBy } from './variable-values.js';
+import { finderOfValues } from './variable-values.js';
 
 /** How long another process has to dispatch a smoke test that it has claimed. */
 const CLAIM_LASTS = 20_000;
@@ -157,7 +157,7 @@ export class Verifier {
     const record = readable(this.cluster.ledger(key.region).record({ ...key, id: job.ParentID ?? '' }));
     // Its values from outside Git are not known here, so they could not be masked.
     if (!record || tookOutsideValues(record)) return { result: 'failed', note: redact(`${key.id} failed`, []) };
-    const mask = redactorFor(await valuesReadBy(nomad, key, job), job);
+    const mask = redactorFor([], job, await finderOfValues(nomad, key, job));
     return { result: 'failed', note: shortened(mask([`${key.id} failed`, ...reasons.slice(0, 1)].join(': ')), 300) };
   }
 

@@ -1,0 +1,50 @@
+/** Masks the output of one version's tasks. It works in turns, since an operator must go on answering meanwhile. */
+import { type Redactor, redactorFor } from '../../decide/redactor.js';
+import { printable, shownLine } from '../../decide/task-output.js';
+import { finderInTurns } from '../../kinds/job/variable-values.js';
+import { Excerpts, plainFormsOf } from '../../model/excerpts.js';
+import type { Job } from '../../model/job.js';
+import type { PublicText } from '../../model/public-text.js';
+import type { Redacted } from '../../model/secrets.js';
+import { eachInTurn, mapInTurn } from '../../timing/turns.js';
+
+/** What a job's settings hold that does not stand in Git, and what does. */
+export interface PrivateSettings {
+  readonly values: readonly string[];
+  readonly publicText: PublicText;
+}
+
+export class OutputMask {
+  private readonly ofVariables = new Excerpts();
+  private readonly added = new Map<string, Promise<unknown>>();
+
+  private constructor(
+    readonly redact: Redactor,
+    private readonly ofSettings: Excerpts,
+  ) {}
+
+  static async of(job: Job, settings: PrivateSettings | null): Promise<OutputMask> {
+    const values = settings?.values ?? [];
+    const excerpts = new Excerpts((piece) => settings?.publicText.includes(piece) ?? false);
+    // A whole setting is mostly public text, in an order that is not.
+    const words = values.filter((value) => !/\s/.test(value));
+    await eachInTurn(words, 1, (word) => addForms(word, excerpts));
+    return new OutputMask(redactorFor([], job, await finderInTurns(values)), excerpts);
+  }
+
+  /** A value of a Variable. It stays masked from then on. */
+  async add(value: string): Promise<void> {
+    if (!this.added.has(value)) this.added.set(value, addForms(value, this.ofVariables));
+    await this.added.get(value);
+  }
+
+  show(lines: readonly string[]): Promise<Redacted[]> {
+    return mapInTurn(lines, (line) =>
+      shownLine(line, this.redact, (text) => [...this.ofVariables.find(text), ...this.ofSettings.find(text)]),
+    );
+  }
+}
+
+function addForms(value: string, excerpts: Excerpts): Promise<unknown> {
+  return mapInTurn(plainFormsOf(value), (form) => excerpts.add(form.split('\n').map(printable).join('\n')));
+}

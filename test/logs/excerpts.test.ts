@@ -1,0 +1,58 @@
+import test from 'ava';
+import fc from 'fast-check';
+import { redactorFor } from '../../src/decide/redactor.ts';
+import { shownLine } from '../../src/decide/task-output.ts';
+import { Excerpts, plainFormsOf } from '../../src/model/excerpts.ts';
+import { ENCODINGS } from '../leaks/encodings.ts';
+
+function shown(line: string, value: string, secrets: string[] = []): string {
+  const excerpts = new Excerpts();
+  for (const form of plainFormsOf(value)) excerpts.add(form);
+  return shownLine(line, redactorFor(secrets, null), (text) => excerpts.find(text));
+}
+
+// A Variable's value, a line of output, and what is shown of it.
+const LINES: Record<string, [string, string, string]> = {
+  'a short password': ['app^Ab3x^db', 'login with Ab3x failed', 'login with (masked) failed'],
+  'one that is joined to a flag': ['app^Ab3x^db', '+ mysql -pAb3x -h x', '+ mysql -(masked) -h x'],
+  'one that the value has joined to a flag': ['-pAb3x', 'with Ab3x.', 'with (masked).'],
+  'one of signs alone': ['app !@#$% db', 'with !@#$% again', 'with (masked) again'],
+  'one in another letter case': ['app|grün7|db', 'with GRÜN7 now', 'with (masked) now'],
+  'the start of a long one': ['Xk29fLq0Zr71', 'it is Xk29f... here', 'it is (masked)... here'],
+  'the middle of a long one': ['Xk29fLq0Zr71', 'a zz29fLq0Zrzz b', 'a (masked) b'],
+  'one with a colour in it': ['app^Ab3x^db', 'with Ab\x1b[1m3x', 'with (masked)'],
+  'one that a pattern would cut in two': ['u|Ab&cd9|h', 'in x_token=Ab&cd9', 'in x_token=(masked)'],
+  'another secret after a name that the value has': ['password=x', 'my password: Yellow42', 'my (masked): (masked)'],
+  'another secret in a URL like the value': ['postgres://db', 'to postgres://u:Yellow42@h', 'to (masked)u:(masked)@h'],
+  'words that only share letters with the value': [
+    'postgres://app@internal',
+    'posted an interval',
+    'posted an interval',
+  ],
+  'JSON, beside a value in JSON': ['{"a": {"b": "c"}}', '{"level": {"is": "up"}}', '{"level": {"is": "up"}}'],
+};
+
+for (const [name, [value, line, wanted]] of Object.entries(LINES)) {
+  test(`a task prints ${name}`, (t) => void t.is(shown(line, value), wanted));
+}
+
+test('an excerpt that overlaps another secret leaves none of it', (t) => {
+  t.is(shown('ERROR login aZZfHx no', 'machine m login app', ['aZZfHx']), 'ERROR (masked) no');
+});
+
+test('an excerpt that is public text stays', (t) => {
+  const excerpts = new Excerpts((piece) => 'image = "redis:${var.tag}"'.includes(piece));
+  excerpts.add('redis:Vb7q');
+  t.deepEqual(excerpts.find('redis has Vb7q'), [[10, 14]]);
+});
+
+for (const [name, encode] of Object.entries(ENCODINGS)) {
+  test(`a password that is cut from between any signs is masked as ${name}`, (t) => {
+    const sign = fc.constantFrom(...' !"#$\'()*,-./:;<=>?@[]^_`{|}~\n\t');
+    const password = fc.stringMatching(/^[A-Za-z\d][A-Za-z\d!#&*:@ü-]{2,12}[A-Za-z\d]$/);
+    const property = fc.property(sign, password, sign, (before, secret, after) => {
+      t.is(shown(`>> ${encode(secret)} <<`, `user${before}${secret}${after}host`), '>> (masked) <<');
+    });
+    fc.assert(property, { seed: 1, numRuns: 200 });
+  });
+}
