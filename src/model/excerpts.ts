@@ -74,8 +74,9 @@ export class Excerpts {
             ? this.runs.has(piece)
             : this.words.has(piece) || (isEdge(text, at) && isEdge(text, end));
         if (!isFound) continue;
-        const [start, { length }] = [at + piece.search(/\S|$/), piece.trim()];
-        if (length >= SHORTEST && !PUNCTUATION.test(piece)) spans.push([start, start + length]);
+        const said = original.slice(at, end);
+        const [start, { length }] = [at + said.search(/\S|$/), said.trim()];
+        if (length >= SHORTEST && !PUNCTUATION.test(said)) spans.push([start, start + length]);
       }
     }
     return spans.filter((span) => !this.isPublic(original.slice(...span)));

@@ -16,6 +16,7 @@ const LINES: Record<string, [string, string, string]> = {
   'a short password': ['app^Ab3x^db', 'login with Ab3x failed', 'login with (masked) failed'],
   'one that is joined to a flag': ['app^Ab3x^db', '+ mysql -pAb3x -h x', '+ mysql -(masked) -h x'],
   'one that the value has joined to a flag': ['-pAb3x', 'with Ab3x.', 'with (masked).'],
+  'one that ends in a plus': ['app Ab3+ db', 'with Ab3+', 'with (masked)'],
   'one of signs alone': ['app !@#$% db', 'with !@#$% again', 'with (masked) again'],
   'one in another letter case': ['app|grün7|db', 'with GRÜN7 now', 'with (masked) now'],
   'the start of a long one': ['Xk29fLq0Zr71', 'it is Xk29f... here', 'it is (masked)... here'],
