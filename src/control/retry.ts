@@ -6,6 +6,7 @@ import { pinOf } from '../kinds/job/submit.js';
 import { readVitals } from '../kinds/job/vitals.js';
 import { DroverError } from '../model/errors.js';
 import { isResourceKey, type JobKey, keyText, type ResourceKey } from '../model/identity.js';
+import { keepsRunning } from '../model/job.js';
 import { isGood, isPending } from '../model/outcome.js';
 import { holds, isHeld, withHistory } from '../model/record.js';
 import { readJob } from '../nomad/jobs.js';
@@ -57,10 +58,10 @@ export async function retry(
   }
   if (unmoved && !restart) {
     const what = `v${live.Version} of ${keyText(key)} already is this spec, so registering it again would do nothing`;
-    throw new DroverError(
-      what,
-      `"drover retry --restart ${keyText(key)}" stops the job and registers it, with no canaries. If it has replaced every allocation, --recheck only judges it again.`,
-    );
+    const how = keepsRunning(record.kind)
+      ? 'stops the job and registers it, with no canaries. If it has replaced every allocation, --recheck only judges it again'
+      : 'stops the job and registers it, which runs it again';
+    throw new DroverError(what, `"drover retry --restart ${keyText(key)}" ${how}.`);
   }
   const summary = `${isHeld(record) ? 'lifted the hold' : 'asked for another try'}${restart ? ', with a restart' : ''}`;
   const over = live && pinOf(live, record.keepCount);

@@ -125,7 +125,9 @@ function entryFor(assessment: Assessment, result: JobResult | null, after: reado
       }
     : {};
   if (result && !isGood(result.outcome)) {
-    const summary = result.held ? `held: ${result.summary}` : result.summary;
+    const isDue = result.outcome === 'waiting' && action.do === 'apply' && inspection?.differs;
+    const then = isDue ? `; then it ${describeApply(assessment, inspection, after)}` : '';
+    const summary = `${result.held ? 'held: ' : ''}${result.summary}${then}`;
     return { ...base, ...details, action: 'blocked', outcome: result.outcome, summary };
   }
   if (action.do === 'apply' && inspection && (inspection.differs || restarts(assessment))) {

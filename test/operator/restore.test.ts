@@ -94,8 +94,10 @@ slowTest(
     await w.deploy(migrate(2));
     await restore();
     await eventually(async () => (await w.eu.job('migrate')).Version === 0);
+    await w.drover('suspend --all --restored');
+    t.regex((await w.drover('plan --json')).job('migrate').summary, /^suspended.*; then it runs again/);
     await w.commit({ 'drover.toml': 'exclude = ["migrate.nomad.hcl"]', 'rpc.nomad.hcl': idle('rpc') });
-    for (const command of ['suspend --all --restored', 'resume', 'sync']) t.is((await w.drover(command)).code, 0);
+    for (const command of ['resume', 'sync']) t.is((await w.drover(command)).code, 0);
 
     await w.commit({ 'drover.toml': '', ...migrate(1) });
     for (let round = 0; round < 2; round++)
