@@ -52,18 +52,27 @@ export function shownLine(line: string, mask: Redactor, findExcerpts?: Finder): 
   const masked = mask(scrub(mask(printable(mask(line.replace(/\r$/, ''))))));
   const plain = printable(line);
   const spans = findExcerpts?.(plain) ?? [];
-  const shown = spans.length === 0 ? masked : redact(plain, [], [...spans, ...maskedPart(plain, masked)]);
+  const shown = spans.length === 0 ? masked : redact(plain, [], [...spans, ...maskedParts(plain, masked)]);
   return line.length > LONGEST_LINE ? redact(`${shown.slice(0, -UNSAFE_END)}…`, []) : shown;
 }
 
 /**
- * From the first mask to the last. Each kind of masking must see the line whole: an excerpt can be the name that marks another
- * value as a secret, and a pattern can cut an excerpt in two.
+ * Where `masked` has lost some of `plain`. Each kind of masking must see the line whole: an excerpt can be the name that marks
+ * another value as a secret, and a pattern can cut an excerpt in two. A text between two masks stays if it has only one place.
  */
-function maskedPart(plain: string, masked: string): Span[] {
+function maskedParts(plain: string, masked: string): Span[] {
   if (masked === plain) return [];
-  const kept = masked.split(MASK);
-  const [head = '', tail = ''] = [kept[0], kept.at(-1)];
-  const [start, end] = [head.length, plain.length - tail.length];
-  return [plain.startsWith(head) && plain.endsWith(tail) && start < end ? [start, end] : [0, plain.length]];
+  const [head = '', ...kept] = masked.split(MASK);
+  const tail = kept.pop() ?? '';
+  const end = plain.length - tail.length;
+  if (!plain.startsWith(head) || !plain.endsWith(tail) || head.length >= end) return [[0, plain.length]];
+  const spans: Span[] = [];
+  let from = head.length;
+  for (const text of kept) {
+    const at = plain.indexOf(text, from + 1);
+    if (at < 0 || at !== plain.lastIndexOf(text, end - text.length - 1)) continue;
+    spans.push([from, at]);
+    from = at + text.length;
+  }
+  return [...spans, [from, end]];
 }

@@ -111,18 +111,46 @@ test('an earlier version that Nomad goes back to and cannot place does not show 
   t.notRegex(output + (await otherVariables(w.eu)), /Zq81/);
 });
 
-test('the output of a task whose Variable has been deleted is withheld', async (t) => {
+test('--follow withholds the output once a Variable changes, and that of a later task that reads a file', async (t) => {
+  const w = await createWorld(t);
+  const put = (db: string) => w.eu.put('/v1/var/nomad/jobs/web', { Items: { db } });
+  await put(SECRET);
+  const reading = (data: string) => ({
+    'web.nomad': good('web', {
+      logs: true,
+      script: 'while true; do echo "with $(cat local/db)"; sleep 0.1; done',
+      inTask: `template {\ndata = ${JSON.stringify(data)}\ndestination = "local/db"\nchange_mode = "noop"\n}`,
+    }),
+  });
+  await w.deploy(reading('{{ with nomadVar "nomad/jobs/web" }}{{ .db }}{{ end }}'));
+  const following = w.spawn('logs web --follow');
+  await following.waitFor(/with \(masked\)/);
+  following.child.kill('SIGSTOP');
+  await put('Mid5xq');
+  await eventually(async () => /Mid5xq/.test((await w.drover('logs web --show-secrets')).stdout));
+  await put('Last7w');
+  following.child.kill('SIGCONT');
+  await following.waitFor(/has changed while the allocation was there/);
+
+  await w.deploy(reading('{{ if false }}{{ file "local/x" }}{{ end }}{{ "Node4s" | toUpper }}'));
+  await following.waitFor(/the job reads a file on its node/);
+  t.notRegex((await following.kill('SIGINT')).stdout, /Mid5xq|Last7w|NODE4S/);
+});
+
+test('the output of a task whose Variable was deleted and made anew is withheld', async (t) => {
   const w = await createWorld(t);
   await w.eu.put('/v1/var/nomad/jobs/web', { Items: { db: SECRET } });
   const inTask = template('{{ with nomadVar "nomad/jobs/web" }}DB={{ .db }}{{ end }}');
   await w.commit({ 'web.nomad': bad('web', { script: 'echo "with $DB" >&2; sleep 1; exit 3', inTask }) });
   await w.sync();
   await w.eu.request('DELETE', '/v1/var/nomad/jobs/web');
-  const { output } = await w.drover('logs web --failed');
-  t.regex(output, /the Variable nomad\/jobs\/web is not there now/);
-  t.false(output.includes(SECRET));
+  t.regex((await w.drover('logs web --failed')).output, /the Variable nomad\/jobs\/web is not there now/);
   const following = w.spawn('logs web --follow');
   await following.waitFor(/is not there now/);
+  await w.eu.put('/v1/var/nomad/jobs/web', { Items: { db: 'another' } });
+  const { output } = await w.drover('logs web --failed');
+  t.regex(output, /has changed while the allocation was there/);
+  t.false(output.includes(SECRET));
 });
 
 test("logs masks a password that a task has cut out of a Variable's value, whatever its syntax", async (t) => {

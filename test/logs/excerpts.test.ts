@@ -41,6 +41,11 @@ test('an excerpt that overlaps another secret leaves none of it', (t) => {
   t.is(shown('ERROR login aZZfHx no', 'machine m login app', ['aZZfHx']), 'ERROR (masked) no');
 });
 
+test('the text between two other secrets stays', (t) => {
+  const line = 'as Ab3x with first1 on port 80 and second2 now';
+  t.is(shown(line, 'app^Ab3x', ['first1', 'second2']), 'as (masked) with (masked) on port 80 and (masked) now');
+});
+
 test('an excerpt that is public text stays', (t) => {
   const excerpts = new Excerpts((piece) => 'image = "redis:${var.tag}"'.includes(piece));
   excerpts.add('redis:Vb7q');

@@ -59,10 +59,6 @@ export class Follower {
     while (await this.pause(POLL)) {
       try {
         const choice = await chooseTasks(nomad, await query(), first.index);
-        const versions = new Map(
-          [...this.open.values()].map(({ source }) => [source.key.id + source.allocation.JobVersion, source]),
-        );
-        await Promise.allSettled([...versions.values()].map((source) => this.reader.reread(source)));
         if (!signal.aborted) this.adopt(choice, first.index);
       } catch (error) {
         if (!isNomadError(error, 'transient', 'no-region')) throw error;

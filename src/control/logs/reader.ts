@@ -4,6 +4,7 @@ import { unseenSource } from '../../decide/node-secrets.js';
 import { templatesOf, variableAt } from '../../decide/resources/readers.js';
 import { LineReader } from '../../decide/task-output.js';
 import { variablesReadBy } from '../../kinds/job/variable-values.js';
+import { nanosToMs } from '../../model/duration.js';
 import { describeError, DroverError } from '../../model/errors.js';
 import { groupsOf, type LiveJob } from '../../model/job.js';
 import type { Redacted } from '../../model/secrets.js';
@@ -12,6 +13,7 @@ import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError, tidy, whyNoLog } from '../../nomad/errors.js';
 import { type LogAddress, readLogEnd, type Stream } from '../../nomad/logs.js';
 import { readAllocationJob } from '../../nomad/rollouts.js';
+import type { Variable } from '../../nomad/variables.js';
 import type { Source } from './choose.js';
 import { OutputMask, type PrivateSettings } from './mask.js';
 
@@ -49,14 +51,9 @@ export interface Tail {
   readonly bytes: number;
 }
 
-/** One version of a job, with all that its tasks are known to have been given. */
 interface Version {
   readonly job: LiveJob;
   readonly mask: OutputMask;
-  /** The paths of the Variables that the token may not read. */
-  readonly forbidden: Set<string>;
-  /** When each Variable last lost values, as first seen, in epoch nanoseconds. */
-  readonly changed: Map<string, number>;
 }
 
 export interface Masking {
@@ -111,20 +108,10 @@ export class LogReader {
     const tasks = groupsOf(version.job).find(({ Name }) => Name === allocation.TaskGroup)?.Tasks;
     const logs = tasks?.find(({ Name }) => Name === task)?.['LogConfig'] as { Disabled?: boolean } | null | undefined;
     if (logs?.Disabled) throw new NoOutput('disabled', 'its logs are disabled in the job');
-    const { withholds } = this.masking;
-    const [doubt] = withholds === null ? [] : doubtsOf(version, source);
-    if (doubt) throw new NoOutput('withheld', `it cannot be masked, since ${doubt}. ${withholds}`);
     return async (lines) => {
-      // The task may have been given a new value just before it printed these.
-      if (lines.length > 0) await this.addValues(key, version);
+      if (lines.length > 0) await this.learnValues(version, source);
       return version.mask.show(lines);
     };
-  }
-
-  /** A Variable can change while its job is followed. The old values stay masked. */
-  async reread({ key, allocation }: Source): Promise<void> {
-    const version = await this.versions.get(`${key.id} ${allocation.JobVersion}`);
-    if (version) await this.addValues(key, version);
   }
 
   async tail(source: Source, stream: Stream): Promise<Tail> {
@@ -161,47 +148,40 @@ export class LogReader {
       throw isNomadError(error, 'forbidden') ? error : new NoOutput('unreachable', describeError(error));
     });
     if (!job) throw new NoOutput('collected', COLLECTED);
-    const version = {
-      job,
-      mask: await OutputMask.of(job, await this.masking.privateIn(job)),
-      forbidden: new Set<string>(),
-      changed: new Map<string, number>(),
-    };
-    await this.addValues(key, version);
-    return version;
+    return { job, mask: await OutputMask.of(job, await this.masking.privateIn(job)) };
   }
 
-  /** A token that may not read a Variable never will. Any other failure would show values that are usually masked. */
-  private async addValues(key: Source['key'], version: Version): Promise<void> {
-    if (this.masking.withholds === null) return;
-    const { job, mask } = version;
-    const unread = (path: string, error: unknown): null => {
-      if (!isNomadError(error, 'forbidden')) {
-        throw new NoOutput('unreachable', `its output cannot be masked: ${describeError(error)}`);
-      }
-      version.forbidden.add(path);
-      return null;
-    };
-    for (const { Path, Items, CreateTime, ModifyTime = 0 } of await variablesReadBy(this.nomad, key, job, unread)) {
-      for (const value of Object.values(Items ?? {})) await mask.add(value);
-      if (!version.changed.has(Path)) version.changed.set(Path, ModifyTime === CreateTime ? 0 : ModifyTime);
-    }
+  /** It comes after the lines were read, since the task may have been given a new value just before it printed them. */
+  private async learnValues({ job, mask }: Version, source: Source): Promise<void> {
+    const { withholds } = this.masking;
+    if (withholds === null) return;
+    const withheld = (doubt: string): NoOutput =>
+      new NoOutput('withheld', `it cannot be masked, since ${doubt}. ${withholds}`);
+    const unseen = unseenSource(job);
+    if (unseen) throw withheld(`the job reads ${unseen}`);
+    const variables = await variablesReadBy(this.nomad, source.key, job, (path, error) => {
+      throw isNomadError(error, 'forbidden')
+        ? withheld(`Drover's token may not read the Variable ${path}`)
+        : new NoOutput('unreachable', `its output cannot be masked: ${describeError(error)}`);
+    });
+    const named = templatesOf(job).flatMap(({ paths }) => paths.map((path) => variableAt(path, source.key).id));
+    const gone = named.find((path) => !variables.some(({ Path }) => Path === path));
+    if (gone !== undefined) throw withheld(`the Variable ${gone} is not there now`);
+    const changed = variables.find((one) => mayHaveHadOthers(one, source));
+    if (changed) throw withheld(`the Variable ${changed.Path} has changed while the allocation was there`);
+    for (const value of variables.flatMap(({ Items }) => Object.values(Items ?? {}))) await mask.add(value);
   }
 }
 
-/** A value that crashed a task is soon taken back, and is then in its output and nowhere else. */
-function doubtsOf({ job, forbidden, changed }: Version, source: Source): string[] {
-  const { key, allocation } = source;
-  const since = [...changed].filter(([, at]) => at > allocation.CreateTime);
-  const named = templatesOf(job).flatMap(({ paths }) => paths.map((path) => variableAt(path, key).id));
-  const gone = named.filter((path) => hasStarted(source) && !changed.has(path) && !forbidden.has(path));
-  const unseen = hasStarted(source) && unseenSource(job);
-  return [
-    ...(unseen ? [`the job reads ${unseen}`] : []),
-    ...[...forbidden].map((path) => `Drover's token may not read the Variable ${path}`),
-    ...since.map(([path]) => `the Variable ${path} has changed while the allocation was there`),
-    ...gone.map((path) => `the Variable ${path} is not there now`),
-  ];
+/**
+ * A value that crashed a task is soon taken back, and is then in its output and nowhere else. Nomad does not say how often a
+ * Variable has changed, so to have seen it before and after is not enough.
+ */
+function mayHaveHadOthers({ CreateTime, ModifyTime = 0 }: Variable, { allocation, task }: Source): boolean {
+  const { StartedAt, Restarts } = allocation.TaskStates?.[task] ?? {};
+  const wasWaitedFor =
+    CreateTime === ModifyTime && Restarts === 0 && Date.parse(StartedAt ?? '') >= nanosToMs(ModifyTime);
+  return ModifyTime > allocation.CreateTime && !wasWaitedFor;
 }
 
 function hasStarted({ allocation, task }: Source): boolean {
