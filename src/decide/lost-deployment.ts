@@ -2,15 +2,17 @@
  * Nomad collects a failed deployment once its allocations have ended. Those that replaced them then look like a success,
  * and the next evaluation can even begin another deployment of the same version.
  */
+import { nanosToMs } from '../model/duration.js';
 import { groupsOf, kindOf, type LiveJob } from '../model/job.js';
+import type { Deployment } from '../model/live.js';
 import { verdictOf } from '../model/record.js';
 import { allocationsOf, isLive, outdated, schedulingOf } from './allocations.js';
 import type { Ended, Evidence } from './evidence.js';
-import { deploymentOf } from './judge.js';
+import { deploymentOf, isActive } from './judge.js';
 import type { Following } from './step.js';
 
-/** A deployment cannot begin, fail, be collected and be followed by another within so few of Raft's entries. */
-const AT_ONCE = 5;
+/** A deployment does not begin, fail, end its tasks, get collected and give way to another within either of these. */
+const AT_ONCE = { raftEntries: 5, ms: 2000 };
 
 /** For the rollout's clock. */
 export function deploymentSeen({ pin, clock }: Following, evidence: Evidence): number | undefined {
@@ -25,9 +27,10 @@ export function lostDeployment(following: Following, evidence: Evidence): Ended 
   const hasDeployments =
     kindOf(job) === 'service' && groupsOf(job).some(({ Update, Count }) => Update?.MaxParallel && Count);
   if (!hasDeployments || !isFirstLost(following, job, evidence)) return null;
-  const doubt = `the deployment of v${job.Version} may have failed, and Nomad has since collected it`;
+  const deployment = deploymentOf(job, evidence);
+  const doubt = `${deployment ? 'an earlier' : 'the'} deployment of v${job.Version} may have failed, and been collected by Nomad`;
   const way =
-    outdated(job, evidence).length > 0
+    outdated(job, evidence).length > 0 && !(deployment && isActive(deployment))
       ? 'an older version still runs: "drover rollback" goes back, and a change in Git tries again'
       : '"drover retry --recheck" judges what runs now, and "drover rollback" goes back';
   return { verdict: verdictOf('unknown', `${doubt}; ${way}`) };
@@ -48,7 +51,12 @@ function isFirstLost({ clock, cause }: Following, job: LiveJob, evidence: Eviden
       JobModifyIndex === job.JobModifyIndex && (CreateIndex === JobModifyIndex || TriggeredBy === 'job-scaling'),
   );
   // A version that was found running can have outlived its first allocations by months.
-  if (!first) return !deployment || (cause !== 'found' && deployment.CreateIndex > job.JobModifyIndex + AT_ONCE);
+  if (!first) return !deployment || (cause !== 'found' && !beganAtOnce(deployment, job));
   const namesLost = Boolean(first.DeploymentID) && !deployments.some(({ ID }) => ID === first.DeploymentID);
   return namesLost && !allocations.some((one) => one.EvalID === first.ID && isLive(one));
+}
+
+function beganAtOnce({ CreateIndex, CreateTime }: Deployment, { JobModifyIndex, SubmitTime }: LiveJob): boolean {
+  const delay = CreateTime && SubmitTime ? nanosToMs(CreateTime - SubmitTime) : Infinity;
+  return CreateIndex - JobModifyIndex <= AT_ONCE.raftEntries || delay <= AT_ONCE.ms;
 }

@@ -38,6 +38,8 @@ export function judgeAnswer(
   }
   if (numbers.length < answer.values.length)
     return { value: null, state: 'none', note: 'it reads NaN, as a ratio does when there is no traffic' };
+  if (!numbers.every(Number.isFinite))
+    return { value: null, state: 'none', note: 'it reads infinity, as a ratio does when it divides by zero' };
   return worst === null
     ? { value, state: 'none', note: 'the query has no data. Check the names in it' }
     : { value, state: 'good', note: null };

@@ -163,6 +163,14 @@ export function undoneTo({ rollout: { undo, verdict } }: JobRecord): EarlierVers
   return undo?.pin || !verdict ? undo?.to : undefined;
 }
 
+/** A version that a rollback has restored has no `auto_revert`, and so another fingerprint than its spec has in Git. */
+function isSameVersion(a: EarlierVersion, b: EarlierVersion): boolean {
+  return (
+    (a.fingerprint !== null && a.fingerprint === b.fingerprint) ||
+    (a.spec !== null && a.spec.specHash === b.spec?.specHash)
+  );
+}
+
 /** Going back to `to` also undoes each version that ran well after it. */
 export function passedOver(record: JobRecord, to: EarlierVersion | undefined): EarlierVersion[] {
   const earlier = earlierVersionsOf(record);
@@ -171,7 +179,7 @@ export function passedOver(record: JobRecord, to: EarlierVersion | undefined): E
   );
   const isLater = ({ firstVersion = Infinity }: EarlierVersion): boolean =>
     firstVersion > (to?.firstVersion ?? to?.version ?? -1);
-  const isOther = ({ fingerprint }: EarlierVersion): boolean => fingerprint === null || fingerprint !== to?.fingerprint;
+  const isOther = (one: EarlierVersion): boolean => !to || !isSameVersion(one, to);
   return at < 0 ? [] : earlier.slice(at + 1).filter((one) => hasRunWell(one) && isLater(one) && isOther(one));
 }
 
@@ -192,7 +200,8 @@ function asGivenUp({ failedLater: _, ...version }: EarlierVersion): EarlierVersi
 export function goesFurtherBack(record: JobRecord, to: EarlierVersion): boolean {
   const { undo } = record.rollout;
   const left = passedOver(record, undoneTo(record)).length;
-  return to.fingerprint !== undo?.to.fingerprint && passedOver(record, to).length > left;
+  const isOwnRollback = undo !== undefined && (isSameVersion(to, undo.to) || to.fingerprint === undo.pin?.fingerprint);
+  return !isOwnRollback && passedOver(record, to).length > left;
 }
 
 /** For a record whose version is to be judged again. Its last verdict counts until there is a new one. */

@@ -4,14 +4,24 @@ import { SHORTEST_SECRET as SHORTEST, textInBase64 } from './secret-search.js';
 
 /** So many characters in a row count wherever they stand. Fewer must begin and end with a word, in the value or in the text. */
 const RUN = 8;
-const ENCODED = /[\w+/-]{6,}={0,2}/g;
+const BASE64 = /[\w+/-]{6,}={0,2}/g;
+/** How programs print bytes, each with what the code says, from whichever of its characters that begins at. */
+const ENCODINGS: readonly (readonly [RegExp, (code: string) => string])[] = [
+  [BASE64, fromBase64],
+  [/(?:0x)?[\da-f]{2}(?:[ :,-]{0,2}(?:0x)?[\da-f]{2}){3,}[\da-f]?/gi, fromHex],
+  [/\b\d{1,3}(?:[ ,]{1,2}\d{1,3}\b){3,}/g, (code) => Buffer.from(code.split(/\D+/).map(Number)).toString()],
+  // UTF-16, whose zeros are not printable.
+  [/[^\ufffd](?:\ufffd[^\ufffd]){3,}/g, (code) => code.replaceAll('\ufffd', '')],
+];
+/** A full line of `base64`, `openssl` or `xxd -p`. A short secret can begin in it, and end in the next. */
+const WRAPPED = /^(?:[A-Za-z\d+/]{76}|(?![\da-f]+$)[A-Za-z\d+/]{64}|[\da-f]{60})$/;
 const LETTER = /[\p{L}\p{N}]/u;
 /** Any JSON has these. */
 const PUNCTUATION = /^[\s"',:{}[\]]*$/;
 
 /** The value, without its escapes, and each text that it holds in base64. Some formats escape a sign by doubling it. */
 export function plainFormsOf(value: string): string[] {
-  const words = [value.replace(/\s/g, ''), ...(value.match(ENCODED) ?? [])].filter((word) =>
+  const words = [value.replace(/\s/g, ''), ...(value.match(BASE64) ?? [])].filter((word) =>
     /^[\w+/=-]{8,}$/.test(word),
   );
   const forms = [value, ...words.flatMap((word) => textInBase64(word) ?? asciiInBase64(word))].flatMap((text) => [
@@ -51,10 +61,11 @@ export class Excerpts {
   /** Each span reaches to the ends of its words, so that the rest of a word does not give the excerpt away. */
   find(text: string): Span[] {
     if (this.shortest.size === 0) return [];
+    if (WRAPPED.test(text)) return [[0, text.length]];
     const encoded = (view: string): Span[] =>
-      [...view.matchAll(ENCODED)]
-        .filter(([word]) => this.search(decodingsOf(word)).length > 0)
-        .map(({ index, 0: { length } }) => [index, index + length]);
+      ENCODINGS.flatMap(([pattern, decode]) =>
+        [...view.matchAll(pattern)].filter(([code]) => this.search(decode(code)).length > 0),
+      ).map(({ index, 0: { length } }) => [index, index + length]);
     return inEachView(text, (view) => [...this.search(view), ...encoded(view)]).map(([start, end]) => {
       while (!isEdge(text, start)) start--;
       while (!isEdge(text, end)) end++;
@@ -87,9 +98,12 @@ function isEdge(text: string, at: number): boolean {
   return !LETTER.test(text.charAt(at - 1)) || !LETTER.test(text.charAt(at));
 }
 
-/** What the word says as base64 or hex, from whichever character that begins at. */
-function decodingsOf(word: string): string {
-  const base64 = [0, 1, 2, 3].map((shift) => Buffer.from(word.slice(shift), 'base64'));
-  const hex = (word.match(/[\da-f]{8,}/gi) ?? []).flatMap((digits) => [digits, digits.slice(1)]);
-  return [...base64, ...hex.map((digits) => Buffer.from(digits, 'hex'))].join('\0');
+function fromBase64(word: string): string {
+  return [0, 1, 2, 3].map((shift) => Buffer.from(word.slice(shift), 'base64')).join('\0');
+}
+
+/** `hexdump` swaps each two bytes. */
+function fromHex(code: string): string {
+  const forms = [code, code.replace(/\b(\w\w)(\w\w)\b/g, '$2$1')].map((one) => one.replace(/0x|[^\da-f]/gi, ''));
+  return forms.flatMap((digits) => [digits, digits.slice(1)].map((one) => Buffer.from(one, 'hex'))).join('\0');
 }

@@ -42,6 +42,8 @@ export interface Deployment {
   readonly JobVersion: number;
   readonly JobCreateIndex: number;
   readonly CreateIndex: number;
+  /** Epoch nanoseconds. Older servers have none. */
+  readonly CreateTime?: number;
   readonly Status: string;
   readonly StatusDescription: string;
   readonly TaskGroups: Readonly<Record<string, DeploymentGroup>> | null;

@@ -62,3 +62,8 @@ test('a placeholder stays text in its query', (t) => {
     'm{job="a\\U00000022\\U0000007dor\\U0000007bb",ns=\'n\\U00000027\',alloc=~"ab-1|cd-2"} ${1}',
   );
 });
+
+test('infinity fails a bound that it is past, and passes none', (t) => {
+  const stateOf = (bounds) => judgeAnswer({ min: null, max: null, ...bounds }, { values: [Infinity, 3] }).state;
+  t.deepEqual([stateOf({ max: 5 }), stateOf({ min: 1 })], ['bad', 'none']);
+});

@@ -3,7 +3,7 @@ import test from 'ava';
 import { startGitHub } from '../support/forges/index.ts';
 import { createWorld, filePrometheus, idle, type World } from '../support/index.ts';
 import { hasSucceeded, liveVersion, plainWeb, settings, web } from './support.ts';
-import { variants } from '../support/quick.ts';
+import { slowTest, variants } from '../support/quick.ts';
 
 const revert = (w: World, JobVersion: number) => w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion });
 
@@ -59,3 +59,29 @@ test('a revert to a version from before a prune is not healed', async (t) => {
   t.regex((await w.sync()).job('web').summary, /^reverted to v0, which is no good version/);
   t.is(await liveVersion(w), 1);
 });
+
+for (const between of [[], [5]]) {
+  slowTest(
+    `a second rollback to the same spec is not taken for a revert, with ${between.length} versions between`,
+    async (t) => {
+      const [w, github] = [await createWorld(t), await startGitHub(t)];
+      Object.assign(w.env, github.env, { DROVER_PROMETHEUS_URL: (await filePrometheus()).address });
+      const push = async (version: number, errors: number) => {
+        const sha = await w.commit({
+          ...settings(),
+          ...(await web(version, errors, { update: { auto_revert: true } })),
+        });
+        await w.sync();
+        return sha;
+      };
+      await push(1, 0);
+      await push(2, 1);
+      const green: string[] = [];
+      for (const version of [...between, 1]) green.push(await push(version, 0));
+      const last = await push(3, 1);
+      t.regex((await w.sync()).job('web').summary, /^failed but rolled back to v\d: check "errors"/);
+      t.regex(github.status(last)!.description, /check "errors"/);
+      for (const sha of green) t.is(github.status(sha)?.state, 'success');
+    },
+  );
+}

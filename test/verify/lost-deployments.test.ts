@@ -1,5 +1,6 @@
 // Rollouts that fail or are stopped while Drover is not looking, and whose deployments Nomad collects.
 import { writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createWorld, eventually, FOREVER, good, idle, privateNomad, REGISTER, type World } from '../support/index.ts';
 import { slowTest } from '../support/quick.ts';
 import { hasSucceeded, liveVersion, scale } from './support.ts';
@@ -89,7 +90,7 @@ slowTest('canaries that Nomad makes anew, having collected their failed deployme
   await loseCanaries(w);
   await w.eu.post('/v1/job/web/evaluate', { JobID: 'web' });
   await eventually(() => runningAt(w, 1));
-  t.regex((await w.sync()).job('web').summary, /^the deployment of v1 may have failed/);
+  t.regex((await w.sync()).job('web').summary, /^an earlier deployment of v1 may have failed/);
 });
 
 slowTest('a second deployment is unknown though Drover never saw the first, and nothing of it is left', async (t) => {
@@ -102,6 +103,8 @@ slowTest('a second deployment is unknown though Drover never saw the first, and 
   await sync.kill('SIGKILL');
   reply.lift();
   const { JobModifyIndex } = await w.eu.job('web');
+  await eventually(async () => (await w.eu.get('/v1/job/web/deployment')).TaskGroups.app.HealthyAllocs);
+  await sleep(2000);
   await loseCanaries(w);
   await eventually(async () => {
     await w.eu.put('/v1/system/gc');
@@ -113,22 +116,33 @@ slowTest('a second deployment is unknown though Drover never saw the first, and 
     return w.eu.post(`/v1/deployment/promote/${ID}`, { DeploymentID: ID, All: true });
   });
   await hasSucceeded(w, 1);
-  t.regex((await w.sync()).job('web').summary, /^the deployment of v1 may have failed/);
+  t.regex((await w.sync()).job('web').summary, /^an earlier deployment of v1 may have failed/);
   t.is((await w.drover('retry --recheck web')).code, 0);
   t.is((await w.sync()).job('web').outcome, 'deployed');
 });
 
-slowTest('a rollout that waits for capacity outlives its first evaluation', async (t) => {
+slowTest('rollouts that wait for capacity unseen outlive their first evaluations', async (t) => {
   const w = await createWorld(t, { nomad: await privateNomad(t) });
   const [{ ID }] = await w.eu.get('/v1/nodes');
   const setNode = (Eligibility: string) => w.eu.post(`/v1/node/${ID}/eligibility`, { Eligibility });
   await setNode('ineligible');
-  await w.commit({ 'web.nomad.hcl': good('web'), 'drover.toml': '[defaults]\nplacement_timeout = "1s"' });
-  t.is((await w.sync()).job('web').outcome, 'unplaceable');
-  await w.eu.put('/v1/system/gc');
+  const ids = ['a', 'b', 'c', 'd'];
+  await w.commit(Object.fromEntries(ids.map((id) => [`${id}.nomad.hcl`, good(id)])));
+  const replies = (await w.proxy()).holdReply(REGISTER);
+  const sync = w.spawn('sync');
+  await sync.until(async () => (await w.eu.get('/v1/deployments')).length === ids.length);
+  await sync.kill('SIGKILL');
+  replies.lift();
+  await eventually(async () => {
+    await w.eu.put('/v1/system/gc');
+    return (await w.eu.get('/v1/evaluations')).every(({ TriggeredBy }) => TriggeredBy !== 'job-register');
+  });
   await setNode('eligible');
-  await hasSucceeded(w, 0);
-  t.is((await w.sync()).job('web').outcome, 'deployed');
+  const result = await w.sync();
+  t.deepEqual(
+    ids.map((id) => result.job(id).outcome),
+    Array(ids.length).fill('deployed'),
+  );
 });
 
 slowTest('canaries whose failed deployment was collected stay held, through a recheck and a stop', async (t) => {

@@ -124,7 +124,8 @@ export class Follower {
         const { why, message } = reader.explain(error, source);
         const isOver = isLastTry || why === 'disabled' || why === 'withheld' || (why === 'collected' && from === 1);
         const isEarly = !isOver && why !== 'unreachable';
-        if (!isEarly) audience.warn(isOver ? message : `${message}. Trying again; lines may be missed`, source);
+        if (!isEarly)
+          audience.warn(isOver ? message : `${message.replace(/\.$/, '')}. Trying again; lines may be missed`, source);
         if (isOver) return;
         wait = isEarly ? POLL : RETRY;
       }
