@@ -24,7 +24,7 @@ const MAY_IMPORT = {
   cluster: ['model', 'timing', 'nomad', 'consul', 'prometheus', 'ledger'],
   kinds: ['model', 'timing', 'config', 'render', 'nomad', 'consul', 'prometheus', 'ledger', 'decide', 'cluster'],
   reconcile: ['model', 'timing', 'config', 'render', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
-  control: ['model', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
+  control: ['model', 'timing', 'nomad', 'ledger', 'decide', 'cluster', 'kinds'],
   environments: [
     'model',
     'timing',
