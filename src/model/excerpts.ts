@@ -9,12 +9,17 @@ const BASE64 = /[\w+/-]{6,}={0,2}/g;
 const ENCODINGS: readonly (readonly [RegExp, (code: string) => string])[] = [
   [BASE64, fromBase64],
   [/(?:0x)?[\da-f]{2}(?:[ :,-]{0,2}(?:0x)?[\da-f]{2}){3,}[\da-f]?/gi, fromHex],
-  [/\b\d{1,3}(?:[ ,]{1,2}\d{1,3}\b){3,}/g, (code) => Buffer.from(code.split(/\D+/).map(Number)).toString()],
-  // UTF-16, whose zeros are not printable.
-  [/[^\ufffd](?:\ufffd[^\ufffd]){3,}/g, (code) => code.replaceAll('\ufffd', '')],
+  [/\b\d{1,3}(?:[ ,]{1,4}(?:"\d{1,6}": ?)?\d{1,3}\b){3,}/g, fromDecimal],
+  // One character at a time, as from `od -c`, or in UTF-16, whose zeros are not printable.
+  [/[^\s,'"\ufffd](?:[\s,'"\ufffd]{1,8}[^\s,'"\ufffd]){3,}/g, (code) => code.replace(/[\s,'"\ufffd]/g, '')],
 ];
-/** A full line of `base64`, `openssl` or `xxd -p`. A short secret can begin in it, and end in the next. */
-const WRAPPED = /^(?:[A-Za-z\d+/]{76}|(?![\da-f]+$)[A-Za-z\d+/]{64}|[\da-f]{60})$/;
+/** Lines of a code that goes on in the next, so that each may have too little of a secret to know it by. */
+const WRAPPED = [
+  // A full line of `base64`, `openssl` or `xxd -p`.
+  /^(?:[A-Za-z\d+/]{76}|(?![\da-f]+$)[A-Za-z\d+/]{64}|[\da-f]{60})$/,
+  // An indented list of bytes or characters.
+  /^\s+(?:(?:"\d{1,6}": ?)?(?:\d{1,3}|0x[\da-f]{2}|'.'|".")(?:,\s*|\s*$))+$/,
+];
 const LETTER = /[\p{L}\p{N}]/u;
 /** Any JSON has these. */
 const PUNCTUATION = /^[\s"',:{}[\]]*$/;
@@ -61,7 +66,7 @@ export class Excerpts {
   /** Each span reaches to the ends of its words, so that the rest of a word does not give the excerpt away. */
   find(text: string): Span[] {
     if (this.shortest.size === 0) return [];
-    if (WRAPPED.test(text)) return [[0, text.length]];
+    if (WRAPPED.some((pattern) => pattern.test(text))) return [[0, text.length]];
     const encoded = (view: string): Span[] =>
       ENCODINGS.flatMap(([pattern, decode]) =>
         [...view.matchAll(pattern)].filter(([code]) => this.search(decode(code)).length > 0),
@@ -106,4 +111,14 @@ function fromBase64(word: string): string {
 function fromHex(code: string): string {
   const forms = [code, code.replace(/\b(\w\w)(\w\w)\b/g, '$2$1')].map((one) => one.replace(/0x|[^\da-f]/gi, ''));
   return forms.flatMap((digits) => [digits, digits.slice(1)].map((one) => Buffer.from(one, 'hex'))).join('\0');
+}
+
+/** JSON gives each byte of a typed array its number as a key. */
+function fromDecimal(code: string): string {
+  return Buffer.from(
+    code
+      .replace(/"\d+":/g, '')
+      .split(/\D+/)
+      .map(Number),
+  ).toString();
 }
