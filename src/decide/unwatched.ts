@@ -65,7 +65,10 @@ export function doubtAboutRollout(
   if (!isCounted && !(isUnmarked && ofSpec(job, evidence).some(hasCrashed))) return null;
   const doubt = `a task crashed unseen, and Nomad no longer shows whether v${job.Version} had turned healthy by then`;
   return {
-    verdict: verdictOf('unknown', `${doubt}; "drover retry" tries it again, and "drover rollback" goes back`),
+    verdict: verdictOf(
+      'unknown',
+      `${doubt}; "drover retry --recheck" judges what runs now, and "drover rollback" goes back`,
+    ),
   };
 }
 

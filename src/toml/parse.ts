@@ -94,7 +94,9 @@ export function readToml(text: string, file: string): { data: Record<string, unk
     throw new FileError(
       positionOf(error as object, file),
       problem,
-      'Text needs quotes, and { ... } must stay on one line.',
+      /redefine/.test(problem)
+        ? 'Give each key and table once.'
+        : 'Text needs quotes, and { ... } must stay on one line.',
     );
   }
   return { data: plain(data, file, 0) as Record<string, unknown>, tokens: parser.tokens };

@@ -101,6 +101,13 @@ test('doctor with no token at all says what to grant', async (t) => {
   t.regex(doctor.stdout, /lacks list-jobs, read-job[^]*events in eu +warning[^]*path "drover\/\*"/);
 });
 
+test('doctor fails for a folder that has no jobs', async (t) => {
+  const w = await createWorld(t, { files: { 'prod/web.nomad.hcl': idle('web') } });
+  const { code, stdout } = await w.drover(['doctor', '--repo', w.dir, '--path', 'prd']);
+  t.is(code, 1);
+  t.regex(stdout, /there are none under prd/);
+});
+
 test('each thing that is wrong fails its own check, and the others still run', async (t) => {
   const w = await createWorld(t, { files: { 'a.nomad.hcl': idle('a', { namespace: 'no-such-namespace' }) } });
   await w.publish({ private: true });

@@ -28,7 +28,7 @@ export async function examineForge(settings: Settings, snapshot: Snapshot): Prom
   const none = 'none is set, so commits get no status. Set DROVER_FORGE_TOKEN, or --forge notes.';
   if (!forge) return { status: 'warning', detail: doubt ?? none };
   await forge.check();
-  return ok(`${forge.label} can be reached`);
+  return ok(`${forge.label} can be read; only a sync shows whether the token may write statuses`);
 }
 
 /** Renders the jobs, and tells `found` where each one goes. */
@@ -62,8 +62,9 @@ export async function examineFiles(
   const warnings = [...project.warnings, ...queries.map(({ words }) => words)];
   if (jobs.length + project.resources.size === 0)
     return {
-      status: 'warning',
-      detail: `there are none here. ${project.unnamedPacks[0] ?? 'Name the folder that holds them.'}`,
+      // Outside any folder of jobs, it can still check Nomad.
+      status: snapshot.source.path === '' ? 'warning' : 'failed',
+      detail: `there are none ${snapshot.source.path === '' ? 'here' : `under ${snapshot.source.path}`}. ${project.unnamedPacks[0] ?? 'Name the folder that holds them.'}`,
     };
   const count = plural(jobs.length, 'job');
   return warnings.length > 0 ? { status: 'warning', detail: [count, ...warnings].join('; ') } : ok(count);
