@@ -16,8 +16,8 @@ export function watchedStep(following: Following, policy: FollowPolicy, evidence
   const { clock, verification } = following;
   const isOver = first.verdict !== null || first.clock.healthyAt !== null;
   const doubt =
-    (!isHolding(first.verdict?.outcome) && lostDeployment(following, evidence)) ||
-    (awaitsWatch(following, first, evidence) && doubtAboutRollout(following, evidence, { isOver }));
+    (awaitsWatch(following, first, evidence) && doubtAboutRollout(following, evidence, { isOver })) ||
+    (!isHolding(first.verdict?.outcome) && lostDeployment(following, evidence));
   if (doubt) return { ...first, ...doubt, clock, verification, progress: null, busy: false };
   if (first.verdict?.final && isBad(first.verdict.outcome)) return first;
   const since = beginningOf(following);
