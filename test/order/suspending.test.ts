@@ -22,7 +22,11 @@ test('a suspended job is not healed, its drift is still reported, and history sa
   t.regex(summary, /^suspended by oncall \(hot fix\) until 20.* UTC or "drover resume eu\/[^/]+\/web"$/);
   const [drift, plan, status] = await Promise.all(['drift', 'plan', 'status'].map((c) => w.drover([c, '--json'])));
   t.deepEqual([drift.code, drift.job('web').drift], [2, 'modified']);
-  t.like(plan.job('web'), { action: 'blocked', outcome: 'waiting', summary });
+  t.like(plan.job('web'), {
+    action: 'blocked',
+    outcome: 'waiting',
+    summary: `${summary}; then it undoes a change made by hand`,
+  });
   t.like(status.job('web'), { outcome: 'waiting', suspended: summary });
   t.is((await w.eu.job('web')).Version, 1);
 
@@ -81,7 +85,7 @@ test('a glob or an owner can be suspended, and covers what comes later', async (
   );
   t.deepEqual([status.job('shop-a').suspended, status.job('web').suspended], [text, null]);
   t.like(plan.json, { warnings: [`'${glob}' in region eu is ${text}`] });
-  t.is(plan.job('shop-b').summary, text);
+  t.is(plan.job('shop-b').summary, `${text}; then it creates the job`);
   t.regex(one.stdout, /no suspension of its own; it is still suspended with '.*shop-\*'/);
   t.notRegex(web.stdout, /suspend/);
 

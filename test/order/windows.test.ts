@@ -31,7 +31,8 @@ test('a window holds back the jobs that it covers and says until when; --ignore-
   };
   const plan = await w.drover('plan --json');
   t.deepEqual(fieldOf(plan, 'action'), { 'eu/web': 'blocked', 'eu/pay': 'blocked', 'us/web': 'create' });
-  t.like(fieldOf(plan, 'summary'), summaries);
+  for (const [name, summary] of Object.entries(summaries))
+    t.is(fieldOf(plan, 'summary')[name], `${summary}; then it creates the job`);
 
   const result = await w.sync();
   t.is(result.code, 4, result.output);

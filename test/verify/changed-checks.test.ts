@@ -82,7 +82,11 @@ for (const [what, commits] of variants(Object.entries(NEWER))) {
     const older = w.spawn('sync --json');
     await eventually(() => isVerified(w));
     older.kill('SIGSTOP');
-    for (const files of commits) await w.commit(files).then(() => w.sync());
+    for (const files of commits) {
+      await w.commit(files);
+      const newer = w.spawn('sync');
+      await (files === ENDLESS ? newer.until(() => isVerified(w)).then(() => newer.kill('SIGKILL')) : newer.done);
+    }
     older.kill('SIGCONT');
     t.is((await older.done).job('web').outcome, 'superseded');
     t.false(github.statuses(sha).some(({ state }) => state === 'success' || state === 'failure'));

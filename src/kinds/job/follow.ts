@@ -115,13 +115,14 @@ function pollInterval({ streaming, reported }: Record<'streaming' | 'reported', 
   return streaming ? 2000 : 500;
 }
 
+/** It always tries twice, since a process that was frozen finds that its call has timed out. */
 export async function throughOutage<T>(read: () => Promise<T>, signal: AbortSignal): Promise<T> {
   const deadline = performance.now() + OUTAGE;
-  for (;;) {
+  for (let tries = 1; ; tries++) {
     try {
       return await read();
     } catch (error) {
-      if (!isNomadError(error, 'transient', 'no-region') || performance.now() > deadline) throw error;
+      if (!isNomadError(error, 'transient', 'no-region') || (tries > 1 && performance.now() > deadline)) throw error;
       await sleep(500, undefined, { signal });
     }
   }
