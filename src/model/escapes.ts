@@ -64,7 +64,11 @@ function unescaped(outer: View): View {
 
 function meaningOf(escape: string): string {
   if (escape.startsWith('%')) return Buffer.from(escape.replaceAll('%', ''), 'hex').toString();
-  if (/^\\x/i.test(escape)) return Buffer.from(escape.replace(/\\x/gi, ''), 'hex').toString();
+  if (/^\\x/i.test(escape)) {
+    const bytes = Buffer.from(escape.replace(/\\x/gi, ''), 'hex');
+    // Python escapes the bytes of a `bytes`, and the characters of a `str`.
+    return bytes.toString(bytes.toString().includes('\ufffd') ? 'latin1' : 'utf8');
+  }
   if (/^\\\d/.test(escape))
     return Buffer.from(
       escape

@@ -9,16 +9,20 @@ const BASE64 = /[\w+/-]{6,}={0,2}/g;
 const ENCODINGS: readonly (readonly [RegExp, (code: string) => string])[] = [
   [BASE64, fromBase64],
   [/(?:0x)?[\da-f]{2}(?:[ :,-]{0,2}(?:0x)?[\da-f]{2}){3,}[\da-f]?/gi, fromHex],
-  [/\b\d{1,3}(?:[ ,]{1,4}(?:"\d{1,6}": ?)?\d{1,3}\b){3,}/g, fromDecimal],
-  // One character at a time, as from `od -c`, or in UTF-16, whose zeros are not printable.
-  [/[^\s,'"\ufffd](?:[\s,'"\ufffd]{1,8}[^\s,'"\ufffd]){3,}/g, (code) => code.replace(/[\s,'"\ufffd]/g, '')],
+  [/-?\b\d{1,3}(?:[ ,]{1,4}(?:"\d{1,6}": ?)?-?\d{1,3}\b){3,}/g, fromDecimal],
+  // One character at a time: in quotes, set apart, or in UTF-16, whose zeros are not printable.
+  [/(['"]).\1(?:, ?(['"]).\2){3,}/g, (code) => code.replace(/.(.).(?:, ?)?/g, '$1')],
+  [/[^\s\0\ufffd](?:[\s\0\ufffd]{1,8}[^\s\0\ufffd]){3,}/g, (code) => code.replace(/[\s\ufffd]/g, '')],
+  [/[^\s,](?:, ?[^\s,]){3,}/g, (code) => code.replace(/, ?/g, '')],
 ];
 /** Lines of a code that goes on in the next, so that each may have too little of a secret to know it by. */
 const WRAPPED = [
   // A full line of `base64`, `openssl` or `xxd -p`.
   /^(?:[A-Za-z\d+/]{76}|(?![\da-f]+$)[A-Za-z\d+/]{64}|[\da-f]{60})$/,
+  // A row of `xxd`, `hexdump` or `od`.
+  /^000[\da-f]{3,5}:? +\S/,
   // An indented list of bytes or characters.
-  /^\s+(?:(?:"\d{1,6}": ?)?(?:\d{1,3}|0x[\da-f]{2}|'.'|".")(?:,\s*|\s*$))+$/,
+  /^\s+(?:(?:"\d{1,6}": ?)?(?:-?\d{1,3}|0x[\da-f]{2}|'.'|".")(?:,\s*|\s*$))+$/,
 ];
 const LETTER = /[\p{L}\p{N}]/u;
 /** Any JSON has these. */
@@ -69,7 +73,7 @@ export class Excerpts {
     if (WRAPPED.some((pattern) => pattern.test(text))) return [[0, text.length]];
     const encoded = (view: string): Span[] =>
       ENCODINGS.flatMap(([pattern, decode]) =>
-        [...view.matchAll(pattern)].filter(([code]) => this.search(decode(code)).length > 0),
+        [...view.matchAll(pattern)].filter(([code]) => this.search(decode(code).replaceAll('\0', '')).length > 0),
       ).map(({ index, 0: { length } }) => [index, index + length]);
     return inEachView(text, (view) => [...this.search(view), ...encoded(view)]).map(([start, end]) => {
       while (!isEdge(text, start)) start--;
@@ -104,13 +108,12 @@ function isEdge(text: string, at: number): boolean {
 }
 
 function fromBase64(word: string): string {
-  return [0, 1, 2, 3].map((shift) => Buffer.from(word.slice(shift), 'base64')).join('\0');
+  return [0, 1, 2, 3].map((shift) => Buffer.from(word.slice(shift), 'base64')).join('\n');
 }
 
-/** `hexdump` swaps each two bytes. */
 function fromHex(code: string): string {
-  const forms = [code, code.replace(/\b(\w\w)(\w\w)\b/g, '$2$1')].map((one) => one.replace(/0x|[^\da-f]/gi, ''));
-  return forms.flatMap((digits) => [digits, digits.slice(1)].map((one) => Buffer.from(one, 'hex'))).join('\0');
+  const digits = code.replace(/0x|[^\da-f]/gi, '');
+  return [digits, digits.slice(1)].map((one) => Buffer.from(one, 'hex')).join('\n');
 }
 
 /** JSON gives each byte of a typed array its number as a key. */
@@ -118,7 +121,7 @@ function fromDecimal(code: string): string {
   return Buffer.from(
     code
       .replace(/"\d+":/g, '')
-      .split(/\D+/)
+      .split(/[ ,]+/)
       .map(Number),
   ).toString();
 }

@@ -1,8 +1,10 @@
 import test from 'ava';
 import fc from 'fast-check';
+import { OutputMask } from '../../src/control/logs/mask.ts';
 import { redactorFor } from '../../src/decide/redactor.ts';
 import { shownLine } from '../../src/decide/task-output.ts';
 import { Excerpts, plainFormsOf } from '../../src/model/excerpts.ts';
+import { PublicText } from '../../src/model/public-text.ts';
 import { ENCODINGS } from '../leaks/encodings.ts';
 
 function shown(line: string, value: string, secrets: string[] = []): string {
@@ -30,7 +32,13 @@ const LINES: Record<string, [string, string, string]> = {
   'a row of a list of bytes': ['u|hunt3r', '   72, 106,  50,', '(masked)'],
   'the last row of a list of bytes': ['u|hunt3r', '    114', '(masked)'],
   'one from od -c': ['u|hunt3r', '0000000   h   u   n   t   3   r', '(masked)'],
-  'one as a list of characters': ['u|hunt3r', "[ 'h', 'u', 'n', 't', '3', 'r' ]", '(masked)'],
+  'one as a list of characters': ['u|hunt3r', "[ 'h', 'u', 'n', 't', '3', 'r' ]", '[ (masked) ]'],
+  'one that crosses a row of a dump': ['x=q7Zk;db', '00000000  78 3d 71 37 5a  |x=q7Z|', '(masked)'],
+  'one as signed bytes': ['u|pä5ß!', 'got [112, -61, -92, 53, -61, -97, 33]', 'got [(masked)]'],
+  'one as a list with quotes in it': [`u|s'3 c"t`, `got ['s', "'", '3', ' ', 'c', '"', 't']`, 'got [(masked)]'],
+  "one in Python's escapes": ['u|pä5ß!', String.raw`got p\xe45\xdf!`, 'got (masked)'],
+  'one in escaped UTF-16': ['u|q7Zk', String.raw`q\x007\x00Z\x00k\x00`, String.raw`(masked)\x00`],
+  'one as bytes of UTF-16': ['u|q7Zk', 'got <71 00 37 00 5a 00 6b 00>', 'got <(masked)>'],
   'numbers that are no secret': ['u|hunt3r', 'took 12, 130, 14, 15 ms', 'took 12, 130, 14, 15 ms'],
   'one in UTF-16': ['u|hunt3r', 'h\0u\0n\0t\x003\0r', '(masked)'],
   'the start of one in wrapped base64': ['u|hunt3r', btoa(`${'x'.repeat(54)}hun`), '(masked)'],
@@ -56,6 +64,13 @@ test('an excerpt that overlaps another secret leaves none of it', (t) => {
 test('the text between two other secrets stays', (t) => {
   const line = 'as Ab3x with first1 on port 80 and second2 now';
   t.is(shown(line, 'app^Ab3x', ['first1', 'second2']), 'as (masked) with (masked) on port 80 and (masked) now');
+});
+
+test('a value from outside Git that has only short words is found as bytes, and cut short', async (t) => {
+  const value = 'my dog is Rex 42';
+  const mask = await OutputMask.of({ ID: 'web' }, { values: [value], publicText: new PublicText(['job "web"']) });
+  const lines = await mask.show([[...Buffer.from(value)].join(','), value.slice(0, -1)]);
+  t.deepEqual(lines.map(String), ['(masked)', '(masked)']);
 });
 
 test('an excerpt that is public text stays', (t) => {

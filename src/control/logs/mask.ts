@@ -26,9 +26,7 @@ export class OutputMask {
   static async of(job: Job, settings: PrivateSettings | null): Promise<OutputMask> {
     const values = settings?.values ?? [];
     const excerpts = new Excerpts((piece) => settings?.publicText.includes(piece) ?? false);
-    // A whole setting is mostly public text, in an order that is not.
-    const words = values.filter((value) => !/\s/.test(value));
-    await eachInTurn(words, 1, (word) => addForms(word, excerpts));
+    await eachInTurn(values, 1, (value) => addForms(privatePart(value, settings?.publicText), excerpts));
     return new OutputMask(redactorFor([], job, await finderInTurns(values)), excerpts);
   }
 
@@ -43,6 +41,13 @@ export class OutputMask {
       shownLine(line, this.redact, (text) => [...this.ofVariables.find(text), ...this.ofSettings.find(text)]),
     );
   }
+}
+
+/** From the first word that Git does not have to the last, or else all of it. */
+function privatePart(value: string, publicText: PublicText | undefined): string {
+  const words = [...value.matchAll(/\S+/g)].filter(([word]) => !publicText?.has(word));
+  const last = words.at(-1);
+  return last ? value.slice(words[0]?.index, last.index + last[0].length) : value;
 }
 
 function addForms(value: string, excerpts: Excerpts): Promise<unknown> {
