@@ -2,7 +2,7 @@
 import type { RenderedJob } from '../model/desired.js';
 import { groupsOf, type Job } from '../model/job.js';
 import { type PublicText, textsIn } from '../model/public-text.js';
-import type { Finder } from '../model/secret-search.js';
+import type { Finder } from '../model/escapes.js';
 import { looksSecret, MASK, redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
 
 export type Redactor = (text: string) => Redacted;

@@ -1,6 +1,5 @@
 /** Makes what a task printed fit to show: whole lines, masked, that cannot steer a terminal. */
-import type { Span } from '../model/escapes.js';
-import type { Finder } from '../model/secret-search.js';
+import type { Finder, Span } from '../model/escapes.js';
 import { MASK, redact, type Redacted } from '../model/secrets.js';
 import type { Redactor } from './redactor.js';
 import { scrub } from '../model/secret-shapes.js';

@@ -20,7 +20,8 @@ const NAMED: Readonly<Record<string, string>> = {
 
 export type Span = readonly [start: number, end: number];
 
-export type Search = (text: string) => Span[];
+/** Where a text holds something secret. */
+export type Finder = (text: string) => Span[];
 
 /** A text with some escapes undone. `origin` takes an offset in it to one in the text as it was given. */
 interface View {
@@ -28,9 +29,9 @@ interface View {
   origin(offset: number): number;
 }
 
-export function inEachView(text: string, search: Search): Span[] {
+export function inEachView(text: string, find: Finder): Span[] {
   return viewsOf(text).flatMap((view) =>
-    merged(search(view.text)).map(([start, end]): Span => [view.origin(start), view.origin(end)]),
+    merged(find(view.text)).map(([start, end]): Span => [view.origin(start), view.origin(end)]),
   );
 }
 

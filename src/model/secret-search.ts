@@ -1,5 +1,5 @@
 /** Finds known values in a text, however Nomad, Go or a template commonly respells them. */
-import { fold, inEachView, merged, type Search, type Span, withoutEscapes } from './escapes.js';
+import { type Finder, fold, inEachView, merged, type Span, withoutEscapes } from './escapes.js';
 
 /** Shorter values ("1", "on") turn up in any sentence, and blanking them would hide nothing. */
 export const SHORTEST_SECRET = 4;
@@ -8,9 +8,6 @@ const SHORTEST_ENCODED = 6;
 const MOST_SCANNED = 500;
 /** As long as a Variable can be. */
 const LONGEST_WRAPPED = 64 * 1024;
-
-/** Where a text holds something secret. */
-export type Finder = (text: string) => Span[];
 
 /** One text after another is searched for the same list. */
 const finderByList = new WeakMap<readonly string[], Finder>();
@@ -29,7 +26,7 @@ export function finderOf(secrets: readonly string[]): Finder {
 }
 
 /** A large file has thousands of parts. They are looked up by how they start, so that a line costs no more for that. */
-function searchFor(wanted: readonly string[]): Search {
+function searchFor(wanted: readonly string[]): Finder {
   if (wanted.length <= MOST_SCANNED) return (text) => wanted.flatMap((one) => occurrences(text, one));
   const byStart = new Map<string, string[]>();
   for (const one of wanted) {

@@ -144,7 +144,9 @@ test('the output of a task whose Variable was deleted and made anew is withheld'
   await w.commit({ 'web.nomad': bad('web', { script: 'echo "with $DB" >&2; sleep 1; exit 3', inTask }) });
   await w.sync();
   await w.eu.request('DELETE', '/v1/var/nomad/jobs/web');
-  t.regex((await w.drover('logs web --failed')).output, /the Variable nomad\/jobs\/web is not there now/);
+  const deleted = await w.drover('logs web --failed');
+  t.regex(deleted.output, /the Variable nomad\/jobs\/web is not there now/);
+  t.false(deleted.output.includes(SECRET));
   const following = w.spawn('logs web --follow');
   await following.waitFor(/is not there now/);
   await w.eu.put('/v1/var/nomad/jobs/web', { Items: { db: 'another' } });

@@ -60,12 +60,13 @@ export async function examineFiles(
   const [fatal] = queries.filter(({ isFatal }) => isFatal);
   if (fatal) return { status: 'failed', detail: fatal.words };
   const warnings = [...project.warnings, ...queries.map(({ words }) => words)];
-  if (jobs.length + project.resources.size === 0)
-    return {
-      // Outside any folder of jobs, it can still check Nomad.
-      status: snapshot.source.path === '' ? 'warning' : 'failed',
-      detail: `there are none ${snapshot.source.path === '' ? 'here' : `under ${snapshot.source.path}`}. ${project.unnamedPacks[0] ?? 'Name the folder that holds them.'}`,
-    };
+  if (jobs.length + project.resources.size === 0) {
+    const [{ path }, hint] = [snapshot.source, project.unnamedPacks[0] ?? 'Name the folder that holds them.'];
+    // Outside any folder of jobs, it can still check Nomad.
+    return path === ''
+      ? { status: 'warning', detail: `there are none here. ${hint}` }
+      : { status: 'failed', detail: `there are none under ${path}. ${hint}` };
+  }
   const count = plural(jobs.length, 'job');
   return warnings.length > 0 ? { status: 'warning', detail: [count, ...warnings].join('; ') } : ok(count);
 }

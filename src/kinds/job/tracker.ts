@@ -16,7 +16,7 @@ import { describeError } from '../../model/errors.js';
 import { keepsRunning, type LiveJob } from '../../model/job.js';
 import { isBad } from '../../model/outcome.js';
 import { type JobRecord, type Pin, type Rollout, type Verdict, wasAborted, withHistory } from '../../model/record.js';
-import type { Finder } from '../../model/secret-search.js';
+import type { Finder } from '../../model/escapes.js';
 import { redact, type Redacted } from '../../model/secrets.js';
 import { lastWords } from './last-words.js';
 import { heldByOthers, withMadeSecrets } from './made-secrets.js';

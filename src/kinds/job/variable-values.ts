@@ -1,7 +1,8 @@
 import { templatesOf, variableAt } from '../../decide/resources/readers.js';
 import type { JobKey } from '../../model/identity.js';
 import type { Job } from '../../model/job.js';
-import { type Finder, finderOf } from '../../model/secret-search.js';
+import type { Finder } from '../../model/escapes.js';
+import { finderOf } from '../../model/secret-search.js';
 import { withParts } from '../../model/value-parts.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { readVariable, type Variable } from '../../nomad/variables.js';
