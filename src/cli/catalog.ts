@@ -126,14 +126,15 @@ export const COMMANDS: readonly CommandSpec[] = [
   {
     usage: 'logs <JOB>',
     group: LOOK,
-    summary: "show what a job's tasks have printed, with secrets masked",
+    summary: "show what a job's tasks have printed",
     flags: ['failed', 'task', 'follow', 'show-secrets', 'operator', ...LOOKUP],
-    flagHelp: { 'show-secrets': 'also show output that may hold a value which cannot be masked' },
+    flagHelp: { 'show-secrets': 'also show the output of a job that holds secrets, and mask nothing' },
     examples: [
       ['drover logs web --failed', 'why the last rollout failed, also after its rollback'],
+      ['drover logs db --failed --show-secrets', 'the same for a job that reads Variables or Vault'],
       ['drover logs web --task app --follow', 'one task, through the next rollout'],
     ],
-    epilogue: 'Exit code: 0 the output was read, 1 there is none, or some of it could not be read.',
+    epilogue: 'Exit code: 0 the output was read, 1 there is none to show, or some could not be read.',
     load: async () => (await import('./commands/logs.js')).logs,
   },
   {

@@ -6,8 +6,10 @@ import { templatesOf, type WireTemplate } from './resources/readers.js';
 
 const READS_VAULT = /(?<![\w.$])(?:secrets?|pkiCert)\b/;
 const READS_CONSUL = /(?<![\w.$])(?:key|keyOrDefault|ls|safeLs|tree|safeTree|caLeaf)\b/;
-const READS_NODE = /(?<![\w.$])(?:file|plugin)\b/;
-const STRING = /"[^"\n]*"|`[^`]*`/g;
+const READS_NODE = /(?<![\w.$])(?:file|plugin|sprig_(?:expand)?env)\b/;
+const MAKES_SECRET = /(?<![\w.$])sprig_(?:gen|rand[A-Z]|uuid|derivePassword)/;
+/** A string, a character or a comment. One that is left open takes the rest, and Nomad then refuses the template. */
+const LITERAL = /"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*`?|\/\*.*?(?:\*\/|$)/sy;
 /** A setting that the node fills in from the task's environment or a `secret` block. */
 const FILLED_IN = /\$\{(?!NOMAD_(?!TOKEN)|attr\.|meta\.|node\.)/;
 /** What follows the place in a template's error quotes its code, or the value that it was working on. */
@@ -24,38 +26,53 @@ const DOWNLOAD_TROUBLE =
   /bad response code: \d{3}|connection re(?:fused|set)|no such host|no route to host|deadline exceeded|i\/o timeout|checksums did not match|certificate (?:has expired|signed by unknown authority)|invalid (?:port|userinfo|URL escape|checksum)|download not supported for scheme|not in gzip format|not a valid zip file|permission denied|no space left on device|git exited with \d{1,3}/i;
 const SEE_ALLOCATION = '"nomad alloc status" shows the reason';
 
+interface Identity {
+  readonly Name?: string | null;
+  readonly Env?: boolean | null;
+  readonly File?: boolean | null;
+}
+
 function tasksOf(job: Job): Task[] {
   return groupsOf(job).flatMap(({ Tasks }) => Tasks ?? []);
 }
 
-/** The actions of its templates, without their strings. */
-function codeOf(task: Task): string {
-  return ((task['Templates'] ?? []) as WireTemplate[])
-    .flatMap(({ EmbeddedTmpl, LeftDelim, RightDelim }) =>
-      (EmbeddedTmpl ?? '')
-        .split(LeftDelim || '{{')
-        .slice(1)
-        .map((action) => action.replace(STRING, '').split(RightDelim || '}}', 1)[0]),
-    )
-    .join('\n');
+/** The template's actions, without their strings, in which a delimiter is only text. */
+function codeOf({ EmbeddedTmpl, LeftDelim, RightDelim }: WireTemplate): string {
+  const [text, left, right] = [EmbeddedTmpl ?? '', LeftDelim || '{{', RightDelim || '}}'];
+  let code = '';
+  for (let at = text.indexOf(left); at >= 0; at = text.indexOf(left, at + right.length)) {
+    code += '\n';
+    for (at += left.length; at < text.length && !text.startsWith(right, at);) {
+      LITERAL.lastIndex = at;
+      const literal = LITERAL.exec(text)?.[0];
+      code += literal ? ' ' : text.charAt(at);
+      at += literal?.length ?? 1;
+    }
+  }
+  return code;
 }
 
-/** Where its tasks get values that Drover cannot look up, to complete "it reads …". Null if they get none. */
-export function unseenSource(job: Job): string | null {
+function isGivenToken(task: Task): boolean {
+  const identities = [task['Identity'] ?? [], task['Identities'] ?? []].flat() as Identity[];
+  const isForConsul =
+    String(task['Kind']).startsWith('connect') || identities.some(({ Name }) => Name?.startsWith('consul_'));
+  return isForConsul || identities.some(({ Env, File }) => Env || File);
+}
+
+/** What may be secret in that which the job's tasks get from their node, to complete "they are given …". */
+export function handedSecret(job: Job): string | null {
   const tasks = tasksOf(job);
-  const code = tasks.map(codeOf).join('\n');
-  if (tasks.some((task) => task['Vault']) || READS_VAULT.test(code)) return 'Vault';
+  const templates = tasks.flatMap((task) => (task['Templates'] ?? []) as WireTemplate[]);
+  const code = templates.map(codeOf).join('\n');
+  if (tasks.some((task) => task['Vault']) || READS_VAULT.test(code)) return 'secrets from Vault';
   if (tasks.some((task) => (task['Secrets'] as unknown[] | null | undefined)?.length)) return 'a "secret" block';
-  if (READS_CONSUL.test(code)) return 'Consul';
-  const templates = templatesOf(job);
-  if (READS_NODE.test(code) || templates.some(({ text }) => text === '')) return 'a file on its node';
-  return templates.some(({ isOpaque, prefixes }) => isOpaque || prefixes.length > 0)
-    ? 'Variables that it does not name'
-    : null;
-}
-
-export function isHandedSecrets(job: Job): boolean {
-  return templatesOf(job).length > 0 || unseenSource(job) !== null;
+  if (READS_CONSUL.test(code)) return 'values from Consul';
+  if (READS_NODE.test(code) || templates.some(({ SourcePath }) => SourcePath))
+    return 'what a template reads on the node';
+  if (templatesOf(job).length > 0) return 'Nomad Variables';
+  if (MAKES_SECRET.test(code)) return 'a value that a template generates';
+  if (tasks.some(isGivenToken)) return 'a token';
+  return job['Payload'] ? 'a payload' : null;
 }
 
 function fillsInSettings(job: Job): boolean {
@@ -64,7 +81,7 @@ function fillsInSettings(job: Job): boolean {
 
 /** A node's account of why a task of `job` could not start, less what may be made of a secret. */
 export function setupMessage(message: string, job: Job): string {
-  if (isHandedSecrets(job) && fillsInSettings(job)) return `withheld, as it may quote a secret; ${SEE_ALLOCATION}`;
+  if (handedSecret(job) && fillsInSettings(job)) return `withheld, as it may quote a secret; ${SEE_ALLOCATION}`;
   const source = ARTIFACT.exec(message)?.[0];
   if (source === undefined) return nodeMessage(message, job);
   const trouble = DOWNLOAD_TROUBLE.exec(message.slice(source.length))?.[0];

@@ -9,8 +9,6 @@ export type Redactor = (text: string) => Redacted;
 
 /** The parts of a job whose keys are the user's own words. */
 const USER_MAPS = new Set(['Env', 'Meta', 'Config', 'GetterOptions', 'GetterHeaders']);
-/** The other parts that Nomad quotes when a task fails. */
-const QUOTED = /^(Name|User|GetterSource|RelativeDest|EmbeddedTmpl|SourcePath|DestPath|Path|Header|Body|Command|Args)$/;
 
 /** Where a setting may be taken apart. */
 const SEPARATORS = /[\s"',;=:@/&?]+/;
@@ -50,23 +48,12 @@ export function redactorFor(secrets: readonly string[], job: Job | null, findMor
   };
 }
 
-/** What someone has put into a live job by hand. It is as private as a value from outside Git. */
-export function textsByHand(live: Job, publicText: PublicText): string[] {
-  const quoted = (value: unknown): string[] =>
-    entriesOf(value).flatMap(([key, inner]) =>
-      USER_MAPS.has(key) || QUOTED.test(key) ? textsIn(inner) : quoted(inner),
-    );
-  return quoted({ Meta: live['Meta'], groups: groupsOf(live) }).flatMap((text) =>
-    text.split('\n').filter((line) => !publicText.has(line)),
-  );
-}
-
 /** Nomad takes only its own words for these, or fills them in itself. */
 const CHOSEN =
   /^(\w*(Mode|Type|Delim|Cluster|ID)|Status\w*|Region|Namespace|DelayFunction|HealthCheck|Operand|Provider|OnUpdate|Hook|Protocol|Reconcile|Perms)$/;
 const NOMADS_VALUE = /^(true|false|default|\*|\$\{attr\.[\w.-]+\}|>= [\d.]+)$/;
 
-/** As `textsByHand`, for all that the scheduler can quote too, such as a constraint or a volume's source. */
+/** What someone may have put into a live job by hand. It is as private as a value from outside Git. */
 export function unprovenSettings(live: Job, publicText: PublicText): string[] {
   const settings = (value: unknown): string[] =>
     entriesOf(value).flatMap(([key, inner]) =>
@@ -74,13 +61,6 @@ export function unprovenSettings(live: Job, publicText: PublicText): string[] {
     );
   const lines = settings(live).flatMap((text) => text.split('\n'));
   return lines.filter((line) => line !== live.ID && !NOMADS_VALUE.test(line) && !publicText.has(line));
-}
-
-/** As `textsByHand`, with their words: a task may print a part of a setting, and which part is the secret is not known. */
-export function wordsByHand(live: Job, publicText: PublicText): string[] {
-  const texts = textsByHand(live, publicText);
-  const words = texts.flatMap((text) => [...text.split(/[\s"']+/), ...text.split(SEPARATORS)]);
-  return [...texts, ...[...new Set(words)].filter((word) => !publicText.has(word))];
 }
 
 function piecesOf(words: readonly string[], publicText: PublicText): string[] {

@@ -119,7 +119,8 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
     ...(hasFailedLaterChecks(record) && { failedLater: true }),
   };
   const commit = record.commit ?? formerCommits?.at(-1) ?? null;
-  const own = pin && { version: pin.version, commit, fingerprint: pin.fingerprint, spec, ...judged };
+  const origin = { commit, spec, ...(!record.hadSecrets && { fromGit: true }) };
+  const own = pin && { version: pin.version, fingerprint: pin.fingerprint, ...origin, ...judged };
   const isRestoredBad = verdict?.outcome === 'rollback-failed' || undo?.to.failed === true;
   // What someone made of a version after reverting to it is no version of Drover's.
   const isAsItWas = undo?.by !== 'revert' || undo.pin?.fingerprint === undo.to.fingerprint;

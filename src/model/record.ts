@@ -88,6 +88,8 @@ export interface EarlierVersion {
   readonly formerCommits?: readonly string[];
   /** For one that a rollback has restored: the number that its commit gave it. */
   readonly firstVersion?: number;
+  /** It took no value from outside Git. */
+  readonly fromGit?: boolean;
   readonly version: number;
   readonly commit: string | null;
   /** Null for one that is known only from the history, or only by its commit. */

@@ -2,7 +2,7 @@
 import { type Finder, fold, inEachView, merged, type Span, withoutEscapes } from './escapes.js';
 
 /** Shorter values ("1", "on") turn up in any sentence, and blanking them would hide nothing. */
-export const SHORTEST_SECRET = 4;
+const SHORTEST_SECRET = 4;
 /** A shorter piece of base64 or hex could be part of any word or id. */
 const SHORTEST_ENCODED = 6;
 const MOST_SCANNED = 500;

@@ -152,11 +152,11 @@ export class ClusterOperator {
     };
   }
 
-  failedOutput(key: JobKey): Promise<FailedOutput> {
+  failedOutput(key: JobKey, showSecrets: boolean): Promise<FailedOutput> {
     const { cluster } = this;
     const record = cluster.knows(key.region) ? readable(cluster.ledger(key.region).record(key)) : null;
     const [desired] = this.all.flatMap((target) => target.desired(key) ?? []);
-    return failedOutput(cluster.nomad, key, { record, desired });
+    return failedOutput(cluster.nomad, key, { record, desired, showSecrets });
   }
 
   commits(start: string): StoredCommit[] {

@@ -68,7 +68,7 @@ export interface Facade {
   targets(): readonly TargetStatus[];
   job(key: ClusterKey): StoredJob;
   /** Asks Nomad each time. Only for those who may read logs. */
-  failedOutput(key: ClusterKey): Promise<FailedOutput>;
+  failedOutput(key: ClusterKey, showSecrets: boolean): Promise<FailedOutput>;
   /** The commits whose SHA starts with `start`, once for each source that knows them. */
   commits(start: string): StoredCommit[];
   /** The newest lines of history of this operator's sources, newest first. */

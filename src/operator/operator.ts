@@ -94,8 +94,8 @@ export class Operator implements Facade, Door {
     return this.liveImages.of(this.partOf(key).cluster, key, version);
   }
 
-  failedOutput(key: ClusterKey): Promise<FailedOutput> {
-    return this.partOf(key).failedOutput(key);
+  failedOutput(key: ClusterKey, showSecrets: boolean): Promise<FailedOutput> {
+    return this.partOf(key).failedOutput(key, showSecrets);
   }
 
   commits(start: string): StoredCommit[] {

@@ -14,8 +14,13 @@ export function logRoutes(): Hono<Env> {
     const { facade } = c.var;
     const { key } = jobDetails(facade, keyOf(c)) ?? {};
     if (!key) throw new Refusal(404, NO_JOB);
-    const name = `${key.cluster} ${keyText(key)}`;
-    const reading = underWay.get(name) ?? facade.failedOutput(key).finally(() => underWay.delete(name));
+    const secrets = c.req.query('secrets');
+    if (secrets !== undefined && secrets !== 'show')
+      throw new Refusal(400, 'Give "secrets=show", or leave "secrets" out.');
+    const showSecrets = secrets === 'show';
+    if (showSecrets) c.set('deed', { action: 'show-secrets' });
+    const name = JSON.stringify([key.cluster, keyText(key), showSecrets]);
+    const reading = underWay.get(name) ?? facade.failedOutput(key, showSecrets).finally(() => underWay.delete(name));
     underWay.set(name, reading);
     try {
       return c.json({ schema: 1, ...(await inTime(reading, 'Nomad has not answered. Try again.')) });

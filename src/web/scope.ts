@@ -71,7 +71,7 @@ function scoped(operator: Facade, person: Person, { sight, unsure }: { sight: Si
         operator.activity(most, (line) => line.cluster === person.cluster && sight.showsLine(line) && shows(line)),
       ),
     // A route's guard has authorized these for the job at hand.
-    failedOutput: (key) => operator.failedOutput(key),
+    failedOutput: (key, showSecrets) => operator.failedOutput(key, showSecrets),
     images: (key, version) => operator.images(key, version),
     actor: (asker, key) => operator.actor(asker, key),
     syncNow: () => operator.syncNow(),

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { changeAt } from '../../src/decide/changes-words.ts';
 import { describeChanges } from '../../src/decide/changes.ts';
 import { maskChanges } from '../../src/decide/mask.ts';
-import { redactorFor, textsByHand } from '../../src/decide/redactor.ts';
+import { redactorFor, unprovenSettings } from '../../src/decide/redactor.ts';
 import { PublicText } from '../../src/model/public-text.ts';
 import { scrub } from '../../src/model/secret-shapes.ts';
 import { MASK, redact } from '../../src/model/secrets.ts';
@@ -206,7 +206,7 @@ test('what was put into a live job by hand is known by not being in Git', (t) =>
     ID: 'j',
     TaskGroups: [{ Name: 'db', Tasks: [{ Name: 'a', Driver: 'exec', Config: { b: ['blue', 'hotfix'] } }] }],
   };
-  t.deepEqual(textsByHand(live, MASKING.publicText), ['hotfix']);
+  t.deepEqual(unprovenSettings(live, MASKING.publicText.with(['exec'])), ['hotfix']);
 });
 
 test('the values of an ignored file are found in any format', (t) => {

@@ -2,22 +2,16 @@ import test from 'ava';
 import { bad, createWorld, eventually, good, idle, secureNomad } from '../support/index.ts';
 import { expectRefusal } from '../sync/expect.ts';
 
-const READS_VARIABLE = `template {
-  data = "DB={{ with nomadVar \\"nomad/jobs/web\\" }}{{ .db }}{{ end }}"
-  destination = "local/env"
-  env = true
-}`;
 const talking = (script: string, options = {}) =>
   good('web', { logs: true, script: `${script}; exec sleep 600`, ...options });
 
-test('--failed gives the masked output of the version that was rolled back, and --follow sees it come', async (t) => {
+test('--failed gives the output of the version that was rolled back, and --follow sees it come', async (t) => {
   const w = await createWorld(t);
-  await w.eu.put('/v1/var/nomad/jobs/web', { Items: { db: 'hunter2-horse' } });
   await w.deploy({ 'web.nomad': talking('seq 1 30000') });
   const follow = w.spawn('logs web --follow');
   await follow.waitFor(/^30000$/m);
-  const script = `printf '\\033]0;title\\007\\033[31mred\\033[0m\\010\\n'; echo "no way into $DB" >&2; exit 3`;
-  await w.commit({ 'web.nomad': bad('web', { script, inTask: READS_VARIABLE, update: { auto_revert: true } }) });
+  const script = `printf '\\033]0;title\\007\\033[31mred\\033[0m\\010\\n'; echo "no way into $(printf ghp_)0123456789" >&2; exit 3`;
+  await w.commit({ 'web.nomad': bad('web', { script, update: { auto_revert: true } }) });
   t.is((await w.sync()).job('web').outcome, 'rolled-back');
 
   const [failed, now, task] = await Promise.all(
@@ -34,27 +28,6 @@ test('--failed gives the masked output of the version that was rolled back, and 
   t.is(code, 0);
   t.regex(stdout, /^29951\n/);
   t.notRegex(stderr, /warning/);
-});
-
-test('a value from outside Git is masked with no checkout, and what Git says is not', async (t) => {
-  const w = await createWorld(t);
-  const variables = ['entry', 'greeting', 'top'].map((name) => `variable "${name}" {}\n`).join('');
-  const job = talking('echo ${var.greeting} to $(echo $VERSION | cut -c3-6) from $NOMAD_META_top; cat local/motd', {
-    version: 'GLUED',
-    inJob: 'meta {\ntop = var.top\n}',
-    inTask: 'template {\ndata = file("motd")\ndestination = "local/motd"\n}',
-  });
-  await w.commit({
-    'drover.toml': '[defaults.vars]\ngreeting = "welcome"\n',
-    motd: 'cannot connect\n',
-    'web.nomad': variables + job.replaceAll('$${', '${').replace('"GLUED"', '"-p${var.entry}"'),
-  });
-  t.is((await w.sync('--var', 'entry=qx71hush', '--var', 'top=zk38quiet')).code, 0);
-  const shown = () => w.drover('logs web', { cwd: w.tmp });
-  t.is((await w.drover('logs web')).stdout, 'welcome to (masked) from (masked)\ncannot connect\n');
-  t.regex((await shown()).stdout, /^welcome to \(masked\) from \(masked\)\n/);
-  await eventually(() => w.eu.scale('web', 'app', 2));
-  await eventually(async () => (await shown()).stdout.split('welcome to (masked) from').length === 3);
 });
 
 test('a version that never crashed is found in the history, and a silent node hides no other', async (t) => {
@@ -102,7 +75,7 @@ test("a parameterized job gives its runs' output, and says why when it cannot", 
   }`;
   const env = { NOMAD_TOKEN: await w.nomad.token(rules) };
   const [all, failed, mute, ...forbidden] = await Promise.all([
-    ...['report', 'report --failed', 'mute'].map((args) => w.drover(`logs ${args}`)),
+    ...['report --show-secrets', 'report --failed --show-secrets', 'mute'].map((args) => w.drover(`logs ${args}`)),
     ...['report', 'report --follow'].map((args) => w.drover(`logs ${args}`, { env })),
   ]);
   t.deepEqual(all.stdout.match(/(?<=main out \| run )\d/g)?.sort(), ['0', '1']);

@@ -1,17 +1,14 @@
 import { browserTest, openPage } from '../support/browser.ts';
 import { bad, createWorld, startOperator } from '../support/index.ts';
-import { reads } from '../resources/support.ts';
 import { ask, TOKEN, WITH_TOKEN } from '../web/support.ts';
 
 const LOGS = /\/fs\/logs\//;
 
 browserTest("a failed task's output is read when someone who is signed in asks, and is kept nowhere", async (t) => {
   const w = await createWorld(t);
-  const setPassword = (password: string) => w.eu.put('/v1/var/nomad/jobs/web', { Items: { password } });
-  await setPassword('hunter2-horse');
-  const script = 'echo "<b>$((6000+789))</b> $PASSWORD at $VERSION" >&2; exit 1';
-  const job = bad('web', { script, version: 'HOST', inTask: reads('web') }).replace('"HOST"', 'var.host');
-  await w.commit({ 'web.nomad.hcl': `variable "host" {}\n${job}` });
+  const script = 'echo "<b>$((6000+789))</b> at $VERSION" >&2; exit 1';
+  const job = bad('web', { script, version: 'HOST' }).replace('"HOST"', 'var.host');
+  await w.commit({ 'web.nomad.hcl': `variable "host" {}\n${job}`, 'work.nomad.hcl': bad('work', { script }) });
   // The operators are never given the value that the failed version had.
   await w.sync('--var', 'host=first-hidden-host');
   await w.drover('suspend w*');
@@ -27,7 +24,7 @@ browserTest("a failed task's output is read when someone who is signed in asks, 
     [operator, 401],
     [open, 403],
   ] as const) {
-    t.is((await ask(`${url}/api/v1/logs/${path}`)).status, status);
+    for (const query of ['', '?secrets=show']) t.is((await ask(`${url}/api/v1/logs/${path}${query}`)).status, status);
     t.notRegex((await ask(`${url}/jobs/${path}`)).body, /id="output"/);
   }
 
@@ -38,18 +35,26 @@ browserTest("a failed task's output is read when someone who is signed in asks, 
   await page.getByText(`drover resume 'w*'`).first().waitFor();
   t.is(nomad.count(LOGS), 0);
   await page.click('#show-output');
-  const shown = '<b>6789</b> (masked) at (masked)';
+  await page.getByText('The output of v0 is withheld, since a setting of the job is not known').waitFor();
+  t.notRegex(await page.content(), /first-hidden-host/);
+  await page.click('#show-secrets');
+  const shown = '<b>6789</b> at first-hidden-host';
   t.is(await page.textContent('#output pre'), shown);
 
   await w.drover('suspend web --reason looking');
   await page.locator('#history').getByText('looking').waitFor();
   t.is(await page.textContent('#output pre'), shown);
-  t.is(nomad.count(LOGS), 2);
+  t.is(nomad.count(LOGS), 4);
   const stored = await Promise.all((await w.eu.variables()).map(({ Path }) => w.eu.get(`/v1/var/${Path}`)));
   t.notRegex(JSON.stringify(stored) + operator.process.stderr, /6789</);
 
-  await setPassword('another-horse');
-  await page.click('#show-output');
-  await page.getByText('It cannot be masked, since the Variable nomad/jobs/web has changed').waitFor();
-  t.is(await page.locator('#output pre').count(), 0);
+  t.is(operator.process.stderr.match(/"action":"show-secrets"/g)?.length, 1);
+
+  const through = (args: string) =>
+    w.drover(`logs ${args} --failed --operator ${operator.url}`, { env: WITH_TOKEN.env });
+  const [plain, withheld, asked] = await Promise.all(['work', 'web', 'web --show-secrets'].map(through));
+  t.regex(plain.stdout, /^<b>6789<\/b> at /);
+  t.like(withheld, { code: 1, stdout: '' });
+  t.regex(withheld.stderr, /is withheld.*--show-secrets shows it/);
+  t.is(asked.stdout, `${shown}\n`);
 });

@@ -1,6 +1,6 @@
 import test from 'ava';
 import { redactorFor } from '../../src/decide/redactor.ts';
-import { LineReader, shownLine } from '../../src/decide/task-output.ts';
+import { LineReader, outputMask } from '../../src/decide/task-output.ts';
 
 const mask = redactorFor(['hunter2-horse'], null);
 
@@ -22,9 +22,6 @@ for (const [name, [pieces, isCut, shown]] of Object.entries(LOGS)) {
   test(`a task prints ${name}`, (t) => {
     const reader = new LineReader(isCut);
     const lines = [...pieces.flatMap((piece) => reader.take(piece)), ...reader.rest()];
-    t.deepEqual(
-      lines.map((line) => String(shownLine(line, mask))),
-      shown,
-    );
+    t.deepEqual(lines.map(outputMask(mask)).map(String), shown);
   });
 }

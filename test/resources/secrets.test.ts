@@ -49,7 +49,7 @@ test('a secret that crashes its service is rolled back and held, and the next on
   );
 
   const logs = await w.drover('logs web --failed');
-  t.regex(logs.stderr, /cannot be masked, since the Variable .* has changed/);
+  t.regex(logs.stderr, /withheld, since the job's tasks are given Nomad Variables/);
   t.false(logs.output.includes(BAD));
 
   const again = await w.sync();
@@ -180,7 +180,7 @@ test('what a failing task makes of its secret is not printed unasked', async (t)
   const result = await w.drover('sync --show-output');
   t.regex(result.stderr, /withheld.*drover logs \S+\/web --failed/);
   t.notRegex(result.output, /cannot log in/);
-  t.regex((await w.drover('logs web --failed')).stdout, /cannot log in with \(masked\)/);
+  t.regex((await w.drover('logs web --failed --show-secrets')).stdout, /cannot log in with/);
 });
 
 test('a secret goes by the stages of its reader, so a bad one never reaches the second region', async (t) => {

@@ -1,15 +1,17 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../cluster/cluster.js';
 import { findJob, readLedgers } from '../../cluster/lookup.js';
 import type { Settings } from '../../config/settings.js';
 import { type Choice, chooseTasks, type LogQuery } from '../../control/logs/choose.js';
 import type { FailedOutput } from '../../control/logs/failed.js';
 import { Follower, MOST_TASKS } from '../../control/logs/follow.js';
-import { LogReader, type Masking } from '../../control/logs/reader.js';
-import { maskingByStoredSource } from '../../control/logs/stored-source.js';
+import { LogReader } from '../../control/logs/reader.js';
+import type { Provenance } from '../../kinds/job/withholding.js';
 import { readable } from '../../ledger/ledger.js';
 import { DroverError } from '../../model/errors.js';
 import { isSha, keyText } from '../../model/identity.js';
-import type { JobRecord } from '../../model/record.js';
+import { PublicText } from '../../model/public-text.js';
+import { isIntent, type JobRecord } from '../../model/record.js';
 import { decodeText, oneLine, plural } from '../../model/text.js';
 import { type Stream, STREAMS } from '../../nomad/logs.js';
 import { painter } from '../../report/formats/paint.js';
@@ -18,6 +20,8 @@ import { withCluster } from '../context.js';
 import { print, printJson, stdoutStyle, warn } from '../output.js';
 
 const MOST_FILES = 20;
+const PIN_PATIENCE = 5000;
+const TO_SEE = '--show-secrets shows it';
 
 export function logs(settings: Settings, text = ''): Promise<number> {
   const { failed = false, task, follow, json } = settings.options;
@@ -35,22 +39,24 @@ export function logs(settings: Settings, text = ''): Promise<number> {
   });
 }
 
-function maskingOf({ options }: Settings, nomad: Cluster['nomad'], query: LogQuery): Masking {
-  if (options['show-secrets']) return { privateIn: () => Promise.resolve(null), withholds: null };
-  let files: Promise<string[]> | undefined;
-  return maskingByStoredSource(nomad, query, (record) => (files ??= includedFiles(record)));
+function readerOf({ options }: Settings, cluster: Cluster, { key }: LogQuery, signal: AbortSignal): LogReader {
+  const provenance = async (): Promise<Provenance> => {
+    for (const deadline = performance.now() + PIN_PATIENCE; ; await sleep(250)) {
+      const record = readable(await cluster.ledger(key.region).readRecord(key));
+      // A new version's task can print before its rollout has recorded which version that is.
+      if (!record || !isIntent(record) || performance.now() > deadline) return { record, files: filesInGit };
+    }
+  };
+  return new LogReader(cluster.nomad, signal, options['show-secrets'] ? null : provenance);
 }
 
 /** From the repository of the working folder, if that has the job's commit. */
-async function includedFiles({ commit, checkedOut, inputs }: JobRecord): Promise<string[]> {
+async function filesInGit({ file, commit, checkedOut, inputs }: JobRecord): Promise<PublicText> {
   const sha = commit ?? checkedOut ?? '';
-  const paths = inputs.reads.flatMap((read) => /^(?:file|text):(.*)/s.exec(read)?.[1] ?? []).slice(0, MOST_FILES);
-  const read = (path: string): Promise<string | null> =>
-    gitOutput(['cat-file', 'blob', `${sha}:${path}`], { cwd: '.' }).then(decodeText, () => null);
-  const texts = isSha(sha) ? await Promise.all(paths.map(read)) : [];
-  if (paths.length > 0 && texts.every((text) => text === null))
-    warn('the words of the files that the job includes are masked too, since Git here has none of them');
-  return texts.filter((text) => text !== null);
+  const included = inputs.reads.flatMap((read) => /^(?:file|text):(.*)/s.exec(read)?.[1] ?? []);
+  const read = (path: string): Promise<string> =>
+    gitOutput(['cat-file', 'blob', `${sha}:${path}`], { cwd: '.' }).then(decodeText, () => '');
+  return new PublicText(isSha(sha) ? await Promise.all([file, ...included].slice(0, MOST_FILES).map(read)) : []);
 }
 
 function labelOf(allocation: string, task: string): string {
@@ -69,12 +75,12 @@ function tell({ key }: Pick<LogQuery, 'key'>, text: string): void {
   process.stderr.write(`${oneLine(`${keyText(key)}: ${text}`)}\n`);
 }
 
-async function printTasks(settings: Settings, { nomad }: Cluster, query: LogQuery, choice: Choice): Promise<number> {
+async function printTasks(settings: Settings, cluster: Cluster, query: LogQuery, choice: Choice): Promise<number> {
   const { key } = query;
   const { sources, summary } = choice;
   if (sources.length === 0)
     throw new DroverError(`${keyText(key)}: ${summary}`, '"drover history" shows what happened to it.');
-  const reader = new LogReader(nomad, new AbortController().signal, maskingOf(settings, nomad, query));
+  const reader = readerOf(settings, cluster, query, new AbortController().signal);
   const tasks = await Promise.all(
     sources
       .slice(0, MOST_TASKS)
@@ -98,8 +104,12 @@ export function printOutput(settings: Settings, query: Pick<LogQuery, 'key' | 'r
     }
   }
   if (omitted > 0) warn(`${plural(omitted, 'older task')} left out. --task narrows them down`);
-  for (const { allocation, task, problem } of tasks)
-    if (problem) warn(`${labelOf(allocation, task)}: ${problem.summary}`);
+  const warnings = tasks.flatMap(({ allocation, task, problem }) => {
+    if (!problem) return [];
+    const { reason, summary } = problem;
+    return reason === 'withheld' ? `${summary}. ${TO_SEE}` : `${labelOf(allocation, task)}: ${summary}`;
+  });
+  for (const text of new Set(warnings)) warn(text);
   const isLost = tasks.some(({ problem }) => problem?.reason === 'collected' || problem?.reason === 'unreachable');
   return isLost || tasks.every(({ problem }) => problem) ? 1 : 0;
 }
@@ -109,7 +119,7 @@ async function followTasks(settings: Settings, cluster: Cluster, query: LogQuery
   const ended = new Promise<void>((resolve) => ending.signal.addEventListener('abort', () => resolve()));
   const end = (): void => ending.abort();
   process.once('SIGINT', end).once('SIGTERM', end).stdout.once('error', end);
-  const reader = new LogReader(cluster.nomad, ending.signal, maskingOf(settings, cluster.nomad, query));
+  const reader = readerOf(settings, cluster, query, ending.signal);
   const said = new Set<string>();
   const warnOnce = (text: string): void => void (said.has(text) || (said.add(text), warn(text)));
   let count = 0;
@@ -120,6 +130,7 @@ async function followTasks(settings: Settings, cluster: Cluster, query: LogQuery
       if (text !== '') await new Promise((resolve) => process.stdout.write(text, resolve));
     },
     warn: (text, source) => warnOnce(source ? `${labelOf(source.allocation.ID, source.task)}: ${text}` : text),
+    withheld: (text) => warnOnce(`${text}. ${TO_SEE}`),
   });
   const { key, failed } = query;
   const latest = async (): Promise<LogQuery> =>

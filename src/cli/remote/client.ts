@@ -24,21 +24,21 @@ export class OperatorClient {
     this.token = secretFrom(env, 'DROVER_API_TOKEN', file.api_token_file)() ?? nomadSettings(own).endpoint.token();
   }
 
-  get<T>(path: string): Promise<T> {
-    return this.call(path, undefined);
+  get<T>(path: string, parameters: Record<string, string> = {}): Promise<T> {
+    return this.call(path, undefined, parameters);
   }
 
   post<T>(path: string, body: object): Promise<T> {
     return this.call(path, JSON.stringify(body));
   }
 
-  private async call<T>(path: string, body: string | undefined): Promise<T> {
+  private async call<T>(path: string, body: string | undefined, parameters = {}): Promise<T> {
     const { url, token, cluster } = this;
-    const query = cluster === undefined ? '' : `?cluster=${encodeURIComponent(cluster)}`;
+    const query = new URLSearchParams({ ...parameters, ...(cluster !== undefined && { cluster }) }).toString();
     const { statusCode, body: reply } = await request
       .call(sharedDispatcher(url), {
         origin: url.origin,
-        path: `${url.pathname.replace(/\/$/, '')}/api/v1${path}${query}`,
+        path: `${url.pathname.replace(/\/$/, '')}/api/v1${path}${query && `?${query}`}`,
         method: body === undefined ? 'GET' : 'POST',
         headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) },
         body,

@@ -78,7 +78,7 @@ export async function history(settings: Settings, text = ''): Promise<number> {
 }
 
 export async function logs(settings: Settings, text = ''): Promise<number> {
-  const { failed, follow, task } = settings.options;
+  const { failed, follow, task, 'show-secrets': showSecrets } = settings.options;
   if (!failed || follow || task !== undefined)
     throw new DroverError(
       'with --operator, logs takes --failed, and neither --follow nor --task',
@@ -86,7 +86,10 @@ export async function logs(settings: Settings, text = ''): Promise<number> {
     );
   const client = new OperatorClient(settings);
   const key = await findRemoteJob(client, settings, text);
-  const output = await client.get<FailedOutput>(keyPath(key).replace('/jobs/', '/logs/'));
+  const output = await client.get<FailedOutput>(
+    keyPath(key).replace('/jobs/', '/logs/'),
+    showSecrets ? { secrets: 'show' } : {},
+  );
   if (output.tasks.length === 0) throw new DroverError(`${keyText(key)}: ${output.summary}`);
   return printOutput(settings, { key, record: null }, output);
 }

@@ -1,10 +1,11 @@
 /** `drover logs --follow`: the output of a job's tasks as it comes, and of those that take their place. */
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LineReader } from '../../decide/task-output.js';
 import { describeError } from '../../model/errors.js';
 import type { Redacted } from '../../model/secrets.js';
 import { isNomadError } from '../../nomad/errors.js';
 import { type Stream, streamLog, STREAMS } from '../../nomad/logs.js';
+import { nextTurn } from '../../timing/turns.js';
 import { type Choice, chooseTasks, type LogQuery, type Source } from './choose.js';
 import { addressOf, type LogReader, NoOutput } from './reader.js';
 
@@ -21,6 +22,7 @@ export interface Audience {
   /** Nothing more is read from that log until this resolves. */
   lines(source: Source, stream: Stream, lines: readonly Redacted[]): Promise<void>;
   warn(text: string, source?: Source): void;
+  withheld(text: string): void;
 }
 
 interface Followed {
@@ -112,7 +114,8 @@ export class Follower {
           if (text !== '') from = 1;
           await audience.lines(source, stream, await show(lines.take(text)));
           // With a backlog nothing here waits, and Ctrl-C would go unheard.
-          await nextTurn(undefined, { signal: reader.signal });
+          await nextTurn();
+          reader.signal.throwIfAborted();
           // Nomad keeps the stream of a task that has ended open.
           quiet = text === '' ? quiet + 1 : 0;
           if (quiet > 1 && performance.now() - (followed.endedAt ?? Infinity) > LAST_WORDS) break;
@@ -122,7 +125,8 @@ export class Follower {
       } catch (error) {
         if (reader.signal.aborted) return;
         const { why, message } = reader.explain(error, source);
-        const isOver = isLastTry || why === 'disabled' || why === 'withheld' || (why === 'collected' && from === 1);
+        if (why === 'withheld') return audience.withheld(message);
+        const isOver = isLastTry || why === 'disabled' || (why === 'collected' && from === 1);
         const isEarly = !isOver && why !== 'unreachable';
         if (!isEarly)
           audience.warn(isOver ? message : `${message.replace(/\.$/, '')}. Trying again; lines may be missed`, source);

@@ -1,10 +1,8 @@
-/** Reads tasks' output, and gives it out only masked. */
+/** Reads tasks' output, and gives out only what may be shown. */
 import { setMaxListeners } from 'node:events';
-import { unseenSource } from '../../decide/node-secrets.js';
-import { templatesOf, variableAt } from '../../decide/resources/readers.js';
-import { LineReader } from '../../decide/task-output.js';
-import { variablesReadBy } from '../../kinds/job/variable-values.js';
-import { nanosToMs } from '../../model/duration.js';
+import { redactorFor } from '../../decide/redactor.js';
+import { LineReader, outputMask, UNMASKED_OUTPUT } from '../../decide/task-output.js';
+import { type Provenance, whyWithheld } from '../../kinds/job/withholding.js';
 import { describeError, DroverError } from '../../model/errors.js';
 import { groupsOf, type LiveJob } from '../../model/job.js';
 import type { Redacted } from '../../model/secrets.js';
@@ -13,9 +11,9 @@ import type { NomadClient } from '../../nomad/client.js';
 import { isNomadError, tidy, whyNoLog } from '../../nomad/errors.js';
 import { type LogAddress, readLogEnd, type Stream } from '../../nomad/logs.js';
 import { readAllocationJob } from '../../nomad/rollouts.js';
-import type { Variable } from '../../nomad/variables.js';
+import { mapInTurn } from '../../timing/turns.js';
 import type { Source } from './choose.js';
-import { OutputMask, type PrivateSettings } from './mask.js';
+import { memoize } from '../../render/memory.js';
 
 const TAIL_LINES = 50;
 const TAIL_BYTES = 64 * 1024;
@@ -51,32 +49,22 @@ export interface Tail {
   readonly bytes: number;
 }
 
-interface Version {
-  readonly job: LiveJob;
-  readonly mask: OutputMask;
-}
-
-export interface Masking {
-  /** Null if all that the job holds stands in Git. */
-  privateIn(job: LiveJob): Promise<PrivateSettings | null>;
-  /** How else to see output that cannot be masked, which is then withheld. With null, no Variable is masked. */
-  readonly withholds: string | null;
-}
-
 export class LogReader {
-  private readonly versions = new Map<string, Promise<Version>>();
+  private readonly versions = new Map<string, Promise<LiveJob>>();
+  private readonly doubts = new Map<string, Promise<string | null>>();
 
+  /** Without `provenance`, nothing is withheld or masked. */
   constructor(
     readonly nomad: NomadClient,
     readonly signal: AbortSignal,
-    private readonly masking: Masking,
+    private readonly provenance: (() => Promise<Provenance>) | null,
   ) {
     setMaxListeners(0, signal);
   }
 
   /** Rejects only if the token may not read it, which is then true of every task. */
   async output(source: Source): Promise<TaskOutput> {
-    const { key, allocation } = source;
+    const { key, allocation, task } = source;
     let problem: TaskOutput['problem'] = null;
     const read = async (stream: Stream): Promise<Redacted[]> => {
       try {
@@ -90,27 +78,29 @@ export class LogReader {
     };
     const [stdout, stderr] = await Promise.all([read('stdout'), read('stderr')]);
     const { ID, JobVersion, ClientStatus } = allocation;
-    const version = await this.versions.get(`${key.id} ${JobVersion}`)?.catch(() => undefined);
-    const task = version?.mask.redact(source.task) ?? source.task;
     return { job: key.id, allocation: ID, version: JobVersion, status: ClientStatus, task, stdout, stderr, problem };
   }
 
   /** It goes by the version that the allocation runs, which need not be the job's. Throws if there is nothing to read. */
   async masker(source: Source): Promise<(lines: readonly string[]) => Promise<Redacted[]>> {
-    const { key, allocation, task } = source;
-    const name = `${key.id} ${allocation.JobVersion}`;
-    const reading = this.versions.get(name) ?? this.readVersion(source);
-    this.versions.set(name, reading);
-    const version = await reading.catch((error: unknown) => {
-      this.versions.delete(name);
-      throw error;
-    });
-    const tasks = groupsOf(version.job).find(({ Name }) => Name === allocation.TaskGroup)?.Tasks;
+    const [{ key, allocation, task }, { nomad, provenance }] = [source, this];
+    const job = await once(this.versions, allocation.ID, () =>
+      readAllocationJob(nomad, key, allocation).then(orCollected),
+    );
+    const tasks = groupsOf(job).find(({ Name }) => Name === allocation.TaskGroup)?.Tasks;
     const logs = tasks?.find(({ Name }) => Name === task)?.['LogConfig'] as { Disabled?: boolean } | null | undefined;
     if (logs?.Disabled) throw new NoOutput('disabled', 'its logs are disabled in the job');
+    if (!provenance) return (lines) => Promise.resolve(lines.map(UNMASKED_OUTPUT));
+    const mask = outputMask(redactorFor([], null));
+    const doubt = async (): Promise<string | null> => whyWithheld(nomad, job, await provenance());
     return async (lines) => {
-      if (lines.length > 0) await this.learnValues(version, source);
-      return version.mask.show(lines);
+      const why = lines.length > 0 ? await once(this.doubts, `${key.id} ${job.JobModifyIndex}`, doubt) : null;
+      if (why !== null)
+        throw new NoOutput(
+          'withheld',
+          `the output of ${job.ParentID ? 'a run' : `v${job.Version}`} is withheld, since ${why}`,
+        );
+      return mapInTurn(lines, mask);
     };
   }
 
@@ -142,46 +132,20 @@ export class LogReader {
       `node ${source.allocation.NodeID.slice(0, 8)} did not give its output (${detail}). ${hint}`,
     );
   }
-
-  private async readVersion({ key, allocation }: Source): Promise<Version> {
-    const job = await readAllocationJob(this.nomad, key, allocation).catch((error: unknown) => {
-      throw isNomadError(error, 'forbidden') ? error : new NoOutput('unreachable', describeError(error));
-    });
-    if (!job) throw new NoOutput('collected', COLLECTED);
-    return { job, mask: await OutputMask.of(job, await this.masking.privateIn(job)) };
-  }
-
-  /** It comes after the lines were read, since the task may have been given a new value just before it printed them. */
-  private async learnValues({ job, mask }: Version, source: Source): Promise<void> {
-    const { withholds } = this.masking;
-    if (withholds === null) return;
-    const withheld = (doubt: string): NoOutput =>
-      new NoOutput('withheld', `it cannot be masked, since ${doubt}. ${withholds}`);
-    const unseen = unseenSource(job);
-    if (unseen) throw withheld(`the job reads ${unseen}`);
-    const variables = await variablesReadBy(this.nomad, source.key, job, (path, error) => {
-      throw isNomadError(error, 'forbidden')
-        ? withheld(`Drover's token may not read the Variable ${path}`)
-        : new NoOutput('unreachable', `its output cannot be masked: ${describeError(error)}`);
-    });
-    const named = templatesOf(job).flatMap(({ paths }) => paths.map((path) => variableAt(path, source.key).id));
-    const gone = named.find((path) => !variables.some(({ Path }) => Path === path));
-    if (gone !== undefined) throw withheld(`the Variable ${gone} is not there now`);
-    const changed = variables.find((one) => mayHaveHadOthers(one, source));
-    if (changed) throw withheld(`the Variable ${changed.Path} has changed while the allocation was there`);
-    for (const value of variables.flatMap(({ Items }) => Object.values(Items ?? {}))) await mask.add(value);
-  }
 }
 
-/**
- * A value that crashed a task is soon taken back, and is then in its output and nowhere else. Nomad does not say how often a
- * Variable has changed, so to have seen it before and after is not enough.
- */
-function mayHaveHadOthers({ CreateTime, ModifyTime = 0 }: Variable, { allocation, task }: Source): boolean {
-  const { StartedAt, Restarts } = allocation.TaskStates?.[task] ?? {};
-  const wasWaitedFor =
-    CreateTime === ModifyTime && Restarts === 0 && Date.parse(StartedAt ?? '') >= nanosToMs(ModifyTime);
-  return ModifyTime > allocation.CreateTime && !wasWaitedFor;
+/** Asks Nomad once, unless that fails. */
+function once<T>(answers: Map<string, Promise<T>>, name: string, ask: () => Promise<T>): Promise<T> {
+  return memoize(answers, name, ask).catch((error: unknown) => {
+    answers.delete(name);
+    const isTold = error instanceof NoOutput || isNomadError(error, 'forbidden');
+    throw isTold ? error : new NoOutput('unreachable', describeError(error));
+  });
+}
+
+function orCollected(job: LiveJob | null): LiveJob {
+  if (!job) throw new NoOutput('collected', COLLECTED);
+  return job;
 }
 
 function hasStarted({ allocation, task }: Source): boolean {

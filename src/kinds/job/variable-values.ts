@@ -16,12 +16,8 @@ const PARTS_IN_A_TURN = 500;
  * read, and is undefined if there is nothing to find.
  */
 export async function finderOfValues(nomad: NomadClient, key: JobKey, job: Job | null): Promise<Finder | undefined> {
-  const variables = await variablesReadBy(nomad, key, job, () => null);
-  const values = variables.flatMap(({ Items }) => Object.values(Items ?? {}));
-  return finderInTurns((await mapInTurn(values, withParts)).flat());
-}
-
-export async function finderInTurns(parts: readonly string[]): Promise<Finder | undefined> {
+  const values = (await variablesReadBy(nomad, key, job)).flatMap(({ Items }) => Object.values(Items ?? {}));
+  const parts = (await mapInTurn(values, withParts)).flat();
   const lists = Array.from({ length: Math.ceil(parts.length / PARTS_IN_A_TURN) }, (_, at) =>
     parts.slice(at * PARTS_IN_A_TURN, (at + 1) * PARTS_IN_A_TURN),
   );
@@ -29,12 +25,7 @@ export async function finderInTurns(parts: readonly string[]): Promise<Finder | 
   return finders.length === 0 ? undefined : (text) => finders.flatMap((find) => find(text));
 }
 
-export async function variablesReadBy(
-  nomad: NomadClient,
-  key: JobKey,
-  job: Job | null,
-  onUnread: (path: string, error: unknown) => null,
-): Promise<Variable[]> {
+async function variablesReadBy(nomad: NomadClient, key: JobKey, job: Job | null): Promise<Variable[]> {
   const paths = (job ? templatesOf(job) : []).flatMap(({ paths, prefixes, isOpaque, group, task }) => {
     const own = ['nomad/jobs', key.id.replace(/\/.*/s, ''), group, task].map((_, index, all) =>
       all.slice(0, index + 1).join('/'),
@@ -43,9 +34,7 @@ export async function variablesReadBy(
   });
   const read = async (path: string): Promise<Variable | []> => {
     const { id, ...place } = variableAt(path, key);
-    const variable = /^[\w~/-]+$/.test(id)
-      ? await readVariable(nomad, { ...place, path: id }).catch((error: unknown) => onUnread(id, error))
-      : null;
+    const variable = /^[\w~/-]+$/.test(id) ? await readVariable(nomad, { ...place, path: id }).catch(() => null) : null;
     return variable ?? [];
   };
   return (await Promise.all([...new Set(paths)].slice(0, 50).map(read))).flat();

@@ -76,6 +76,7 @@ const earlierVersion = z.looseObject({
   checks: z.optional(text),
   formerCommits: z.optional(texts),
   firstVersion: z.optional(number),
+  fromGit: z.optional(flag),
   version: number,
   commit: maybeText,
   fingerprint: maybeText,

@@ -7,7 +7,7 @@ interface Task {
   task: string;
   stdout: string[];
   stderr: string[];
-  problem: { summary: string } | null;
+  problem: { reason: string; summary: string } | null;
 }
 
 type Answer = { error: string } | { summary: string; tasks: Task[]; omitted: number };
@@ -28,19 +28,31 @@ async function show(url: string, place: HTMLElement): Promise<void> {
   const answer = await fetch(url, { signal: AbortSignal.timeout(DEADLINE) })
     .then((response) => response.json() as Promise<Answer>)
     .catch(() => ({ error: 'The operator did not answer.' }));
-  place.replaceChildren(...partsOf(answer));
+  place.replaceChildren(...partsOf(answer, url));
   place.ariaBusy = 'false';
   for (const log of place.querySelectorAll('pre')) log.scrollTop = log.scrollHeight;
 }
 
-function partsOf(answer: Answer): HTMLElement[] {
+function partsOf(answer: Answer, url: string): HTMLElement[] {
   if ('error' in answer) return [element('p', sentence(answer.error), 'notice bad')];
   const { summary, tasks, omitted } = answer;
   return [
     element('p', sentence(summary), 'soft'),
     ...tasks.flatMap(partsOfTask),
+    ...(tasks.some(({ problem }) => problem?.reason === 'withheld') ? [secretsButton(url)] : []),
     ...(omitted > 0 ? [element('p', `"drover logs --failed" shows ${omitted} more.`, 'soft')] : []),
   ];
+}
+
+function secretsButton(url: string): HTMLElement {
+  const asking = new URL(url, location.href);
+  asking.searchParams.set('secrets', 'show');
+  const button = Object.assign(element('button', 'Show it, with any secrets in it'), {
+    id: 'show-secrets',
+    type: 'button',
+  });
+  button.dataset['output'] = asking.href;
+  return button;
 }
 
 function partsOfTask(one: Task): HTMLElement[] {

@@ -1,0 +1,62 @@
+/**
+ * Whether a task's output may be shown to someone who has not asked for secrets. A task can print a secret in any form, so
+ * no search for it is enough: there must be proof that the task was given none.
+ */
+import { handedSecret } from '../../decide/node-secrets.js';
+import { earlierVersionsOf } from '../../decide/rollback.js';
+import { givesTasksSecret, linesGivenToTasks } from '../../decide/task-settings.js';
+import type { LiveJob } from '../../model/job.js';
+import { PublicText } from '../../model/public-text.js';
+import { type JobRecord, mayHoldPrivate } from '../../model/record.js';
+import type { NomadClient } from '../../nomad/client.js';
+import { readSubmission, readVersions } from '../../nomad/jobs.js';
+import { pinOf } from './submit.js';
+
+export interface Provenance {
+  readonly record: JobRecord | null;
+  /** The job's files, as far as they can be had here. */
+  files(record: JobRecord): Promise<PublicText>;
+}
+
+/** `job` is the version that the task ran, or the child. Null if the output may be shown. */
+export async function whyWithheld(nomad: NomadClient, job: LiveJob, given: Provenance): Promise<string | null> {
+  const { record } = given;
+  const handed = handedSecret(job);
+  if (handed) return `the job's tasks are given ${handed}`;
+  if (!record) return 'Drover did not deploy the job, and cannot tell which of its settings are secret';
+  if (mayHoldPrivate(record)) return 'the job has taken a value from outside Git';
+  if (givesTasksSecret(job)) return 'a setting of the job looks like a secret';
+  const marks = fingerprintsFromGit(record);
+  const isFromGit = (version: LiveJob): boolean => marks.has(pinOf(version, record.keepCount).fingerprint);
+  if (isFromGit(job)) return null;
+  const versions = await readVersions(nomad, record.key);
+  const proven = new Set(versions.filter(isFromGit).flatMap(linesGivenToTasks));
+  const rest = linesGivenToTasks(job).filter((line) => !proven.has(line));
+  if (rest.length === 0) return null;
+  const [files, stored] = await Promise.all([given.files(record), storedSource(nomad, record, versions)]);
+  const publicText = files.with(stored);
+  return rest.every((line) => publicText.has(line)) ? null : 'a setting of the job is not known to stand in Git';
+}
+
+/** Of the versions that Drover made of nothing but Git. */
+function fingerprintsFromGit(record: JobRecord): Set<string | null | undefined> {
+  const { pin, undo } = record.rollout;
+  return new Set([
+    record.hadSecrets ? null : pin?.fingerprint,
+    // After a revert in Nomad, someone may have changed the version again.
+    undo?.to.fromGit && undo.by !== 'revert' ? undo.pin?.fingerprint : null,
+    ...earlierVersionsOf(record).map(({ fromGit, fingerprint }) => (fromGit ? fingerprint : null)),
+  ]);
+}
+
+/** Drover leaves values from outside Git out of the source that it stores. The `nomad` command does not. */
+async function storedSource(
+  nomad: NomadClient,
+  { key, rollout }: JobRecord,
+  versions: readonly LiveJob[],
+): Promise<string[]> {
+  const own = versions.find(({ JobModifyIndex }) => JobModifyIndex === rollout.pin?.jobModifyIndex);
+  if (!own || rollout.cause === 'found' || own.JobModifyIndex <= rollout.baseIndex) return [];
+  const submission = await readSubmission(nomad, key, own.Version);
+  return [submission?.Source ?? '', submission?.Variables ?? ''];
+}
