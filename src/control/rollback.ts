@@ -163,7 +163,9 @@ async function named(
         `neither Nomad nor the ledger has ${to} of ${keyText(record.key)}`,
         'Name its commit instead.',
       );
-    return { commit, spec: null, ...known, version, fingerprint: fingerprint ?? known?.fingerprint ?? null };
+    const found = { commit, spec: null, ...known, version, fingerprint: fingerprint ?? known?.fingerprint ?? null };
+    // After a purge, someone else's version may have the number.
+    return found.fromGit && found.fingerprint !== known?.fingerprint ? { ...found, fromGit: false } : found;
   }
   if (!/^[\da-f]{7,64}$/i.test(to))
     throw new DroverError(

@@ -13,7 +13,6 @@ import { type LogAddress, readLogEnd, type Stream } from '../../nomad/logs.js';
 import { readAllocationJob } from '../../nomad/rollouts.js';
 import { mapInTurn } from '../../timing/turns.js';
 import type { Source } from './choose.js';
-import { memoize } from '../../render/memory.js';
 
 const TAIL_LINES = 50;
 const TAIL_BYTES = 64 * 1024;
@@ -136,7 +135,9 @@ export class LogReader {
 
 /** Asks Nomad once, unless that fails. */
 function once<T>(answers: Map<string, Promise<T>>, name: string, ask: () => Promise<T>): Promise<T> {
-  return memoize(answers, name, ask).catch((error: unknown) => {
+  const answer = answers.get(name) ?? ask();
+  answers.set(name, answer);
+  return answer.catch((error: unknown) => {
     answers.delete(name);
     const isTold = error instanceof NoOutput || isNomadError(error, 'forbidden');
     throw isTold ? error : new NoOutput('unreachable', describeError(error));
