@@ -101,6 +101,8 @@ export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaul
   if (chosen) return chosen;
   const whole = guesses.find((key) => keyText(key) === text);
   if (whole && query.orUnmanaged) return whole;
+  const parent = known.find((key) => spellings(key).includes(text.replace(/\/(periodic|dispatch)-[^/]*$/, '')));
+  if (parent) throw new DroverError(`"${text}" is a run of ${keyText(parent)}`, 'Name that job instead.');
   const namesake = known.find(({ kind, id }) => kind && id === text);
   const guess = namesake
     ? spellings(namesake)[0]
@@ -108,7 +110,9 @@ export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaul
         text,
         known.map((key) => spellings(key)[0] ?? ''),
       );
-  const hint = failures[0] ?? (guess ? `Did you mean "${guess}"?` : '"drover status --all" lists the managed jobs.');
+  const others = query.orUnmanaged ? ' Name any other as REGION/NAMESPACE/ID.' : '';
+  const hint =
+    failures[0] ?? (guess ? `Did you mean "${guess}"?` : `"drover status --all" lists the managed jobs.${others}`);
   throw new DroverError(
     `no managed ${guesses.some(({ kind }) => kind) ? 'resource' : 'job'} is called "${text}"`,
     hint,

@@ -2,11 +2,12 @@
 import { groupsOf, type Job, type Task } from '../model/job.js';
 import { textsIn } from '../model/public-text.js';
 import { MASK } from '../model/secrets.js';
-import { templatesOf, type WireTemplate } from './resources/readers.js';
+import type { WireTemplate } from './resources/readers.js';
 
 const READS_VAULT = /(?<![\w.$])(?:secrets?|pkiCert)\b/;
 const READS_CONSUL = /(?<![\w.$])(?:key|keyOrDefault|ls|safeLs|tree|safeTree|caLeaf)\b/;
 const READS_NODE = /(?<![\w.$])(?:file|plugin|sprig_(?:expand)?env)\b/;
+const READS_VARIABLES = /(?<![\w.$])nomadVar/;
 const MAKES_SECRET = /(?<![\w.$])sprig_(?:gen|rand[A-Z]|uuid|derivePassword)/;
 /** A string, a character or a comment. One that is left open takes the rest, and Nomad then refuses the template. */
 const LITERAL = /"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*`?|\/\*.*?(?:\*\/|$)/sy;
@@ -69,7 +70,7 @@ export function handedSecret(job: Job): string | null {
   if (READS_CONSUL.test(code)) return 'values from Consul';
   if (READS_NODE.test(code) || templates.some(({ SourcePath }) => SourcePath))
     return 'what a template reads on the node';
-  if (templatesOf(job).length > 0) return 'Nomad Variables';
+  if (READS_VARIABLES.test(code)) return 'Nomad Variables';
   if (MAKES_SECRET.test(code)) return 'a value that a template generates';
   if (tasks.some(isGivenToken)) return 'a token';
   return job['Payload'] ? 'a payload' : null;

@@ -6,6 +6,7 @@ import {
   type EarlierVersion,
   type HistoryEntry,
   holds,
+  isAllFromGit,
   isPruned,
   type JobRecord,
   type Pin,
@@ -119,7 +120,7 @@ export function earlierVersionsAfter(record: JobRecord): readonly EarlierVersion
     ...(hasFailedLaterChecks(record) && { failedLater: true }),
   };
   const commit = record.commit ?? formerCommits?.at(-1) ?? null;
-  const origin = { commit, spec, ...(!record.hadSecrets && { fromGit: true }) };
+  const origin = { commit, spec, ...(isAllFromGit(record) && { fromGit: true }) };
   const own = pin && { version: pin.version, fingerprint: pin.fingerprint, ...origin, ...judged };
   const isRestoredBad = verdict?.outcome === 'rollback-failed' || undo?.to.failed === true;
   // What someone made of a version after reverting to it is no version of Drover's.

@@ -1,7 +1,7 @@
 /** Makes what a task printed fit to show: whole lines, masked, that cannot steer a terminal. */
 import { MASK, redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
 import type { Redactor } from './redactor.js';
-import { scrub } from '../model/secret-shapes.js';
+import { isLikelySecret, scrubBy } from '../model/secret-shapes.js';
 
 const LONGEST_LINE = 16_384;
 /** The end of a line that was cut may be the start of a secret, which masking would not know. */
@@ -47,7 +47,7 @@ export function outputMask(mask: Redactor): OutputMask {
     const isBody = isInKey && /(^|\s)[A-Za-z\d+/=]+\s?$|^\s*$|^(Proc-Type|DEK-Info):/.test(line.slice(-200));
     isInKey = isBody || /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----\s?$/.test(line);
     // A value may hold what is not printable, or have a colour in its middle, so it is looked for before and after.
-    const shown = mask(isBody ? MASK : scrub(mask(printable(mask(line.replace(/\r$/, ''))))));
+    const shown = mask(isBody ? MASK : scrubBy(mask(printable(mask(line.replace(/\r$/, '')))), isLikelySecret));
     return line.length > LONGEST_LINE ? redact(`${shown.slice(0, -UNSAFE_END)}…`, []) : shown;
   };
 }

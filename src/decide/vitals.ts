@@ -3,7 +3,7 @@ import type { LiveJob, TaskGroup } from '../model/job.js';
 import type { Allocation } from '../model/live.js';
 import { isLive, type Scheduling } from './allocations.js';
 import type { CheckReading } from './checks.js';
-import { hasCrashed } from './crashes.js';
+import { hasCrashed, LASTING_RUN } from './crashes.js';
 import { explained } from './evidence.js';
 import { nanosToMs } from '../model/duration.js';
 import { CHECKS_GRACE, healthyDeadline, LEAVE_CHECKS_OUT, minHealthyTime, runningSince } from './health.js';
@@ -68,12 +68,17 @@ function isUntried({ DeploymentStatus }: Allocation): boolean {
   return (DeploymentStatus?.Healthy ?? null) === null;
 }
 
-function isStarting(allocation: Allocation, { group, readings, now }: GroupEvidence): boolean {
+function isStarting(allocation: Allocation, { group, allocations, readings, now }: GroupEvidence): boolean {
   const reading = readings.find((one) => one.allocation === allocation);
   const isYoung = (nanos: number): boolean => nanosToMs(nanos) + healthyDeadline(group) > now;
   if (reading?.state === 'failing')
     return isUntried(allocation) && !hasCrashed(allocation) && isYoung(allocation.CreateTime);
   if (!reading && hasCrashed(allocation)) return false;
+  // In the place of another version that crashed, it has yet to last, and that can take longer than its deadline.
+  const replaced = allocations.find(({ NextAllocation }) => NextAllocation === allocation.ID);
+  const since = runningSince(allocation, group);
+  if (replaced && replaced.JobVersion !== allocation.JobVersion && since < Infinity && since + LASTING_RUN > now)
+    return true;
   const events = Object.values(allocation.TaskStates ?? {}).flatMap(({ Events }) => Events ?? []);
   const restarts = events.filter(({ Type }) => Type === 'Restart Signaled').map(({ Time }) => Time);
   return isYoung(Math.max(allocation.CreateTime, ...restarts));

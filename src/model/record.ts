@@ -88,7 +88,7 @@ export interface EarlierVersion {
   readonly formerCommits?: readonly string[];
   /** For one that a rollback has restored: the number that its commit gave it. */
   readonly firstVersion?: number;
-  /** It took no value from outside Git. */
+  /** It was made of committed files alone. */
   readonly fromGit?: boolean;
   readonly version: number;
   readonly commit: string | null;
@@ -262,6 +262,11 @@ export function mayHoldPrivate({ hadPrivate, hadSecrets }: JobRecord): boolean {
 /** This version or an earlier one. `hadPrivate` is there, if only as false, while the job has an ordinary `--var`. */
 export function tookOutsideValues({ hadSecrets, hadPrivate }: JobRecord): boolean {
   return hadSecrets || hadPrivate !== undefined;
+}
+
+/** Whether the record's spec was made of committed files alone. */
+export function isAllFromGit({ commit, hadSecrets }: JobRecord): boolean {
+  return commit !== null && !hadSecrets;
 }
 
 export function wasAborted({ history }: JobRecord, version: number | undefined): boolean {

@@ -26,15 +26,27 @@ export function holdsSecret(text: string): boolean {
   return redact(scrub(text), []) !== text;
 }
 
+/** Whether what follows a secret-looking name and its sign is to be taken for a secret. */
+export type Judge = (name: string, sign: string, rest: string) => boolean;
+
 /** Masks the secret-looking parts of a text that is otherwise shown. */
 export function scrub(text: string): string {
+  return scrubBy(text, () => true);
+}
+
+export function scrubBy(text: string, isSecret: Judge): string {
   let rest = text.replace(PRIVATE_KEY, MASK).replace(TOKEN, MASK);
   if (/@(tcp|unix)\(|hooks/.test(rest)) rest = rest.replace(IN_ADDRESS, MASK);
   if (/authorization|<(pass|secret|token)|requirepass|masterauth/i.test(rest)) rest = rest.replace(AFTER_WORD, MASK);
-  return looksSecret(rest) ? rest.split('\n').map(scrubLine).join('\n') : rest;
+  return looksSecret(rest)
+    ? rest
+        .split('\n')
+        .map((line) => scrubLine(line, isSecret))
+        .join('\n')
+    : rest;
 }
 
-function scrubLine(line: string): string {
+function scrubLine(line: string, isSecret: Judge): string {
   if (!looksSecret(line)) return line;
   for (const match of line.matchAll(ASSIGNMENT)) {
     const end = match.index + match[0].length;
@@ -42,10 +54,27 @@ function scrubLine(line: string): string {
     const isReference = /^(["']?(\{\{|\$\{)|$)/.test(line.slice(end, end + 3));
     const isAddress = match[2] === ':' && /^(\/\/|v?\d)/.test(line.slice(end, end + 2));
     if (CHANGED.test(line.slice(end, end + 20))) return line;
-    if (!isReference && !isAddress && looksSecret(match[1] ?? match[3] ?? '')) return line.slice(0, end) + MASK;
+    const [name, sign] = [match[1] ?? match[3] ?? '', match[2] ?? ' '];
+    if (!isReference && !isAddress && looksSecret(name) && isSecret(name, sign, line.slice(end, end + 200)))
+      return line.slice(0, end) + MASK;
   }
   return line;
 }
+
+/** A setting that is about a secret, as `TOKEN_TTL` and `passwordFile` are. */
+const ABOUT_SECRET =
+  /(?:url|uri|addr|address|endpoint|host|port|file|path|dir|name|prefix|header|ttl|timeout|length|size|mode|method|type|provider|enabled|disabled|required)s?$/i;
+/** A switch, a short number, or what the node fills in. */
+const NO_SECRET = /^["']?(?:true|false|null|none|on|off|yes|no|\d{0,3}|\$\{[\w.-]+\})["']?,?\s*$/i;
+const PLAIN_WORD = /^(?:key|auth|token|private)$/i;
+/** No word of a sentence is like this. */
+const CODE = /^\S{20}|^(?=\S*\d)\S{6}/;
+
+/** For where a false alarm costs much. It lets `AUTH_MODE=oidc` and `invalid token: expired` pass. */
+export const isLikelySecret: Judge = (name, sign, rest) =>
+  !ABOUT_SECRET.test(name) &&
+  !NO_SECRET.test(rest) &&
+  !(PLAIN_WORD.test(name) && sign.startsWith(': ') && !CODE.test(rest));
 
 /** `password: |`, `tokens = [`, `secret = """` and the like, with the name captured. */
 const OPENS_VALUE = /(?<![\w.-])([\w.-]{1,200})["']?[ \t]{0,40}[=:][ \t]{0,40}(?:[|>][+-]?|\[|"""|'''|\\)?\s?$/;

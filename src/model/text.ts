@@ -36,8 +36,11 @@ export function nearest(word: string, known: Iterable<string>): string | undefin
   let best: string | undefined;
   let bestDistance = Math.max(2, Math.floor(word.length / 3)) + 1;
   for (const candidate of known) {
-    const edits = distance(word.slice(0, 100).toLowerCase(), candidate.toLowerCase());
-    if (edits < bestDistance) [best, bestDistance] = [candidate, edits];
+    const [typed, meant] = [word.slice(0, 100).toLowerCase(), candidate.toLowerCase()];
+    const apart = distance(typed, meant);
+    // Two letters in each other's place are one slip.
+    const edits = apart === 2 && [...typed].sort().join() === [...meant].sort().join() ? 1 : apart;
+    if (edits < bestDistance && edits < Math.max(typed.length, meant.length)) [best, bestDistance] = [candidate, edits];
   }
   return best;
 }

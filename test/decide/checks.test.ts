@@ -170,3 +170,18 @@ for (const [name, [allocations, state, expected]] of Object.entries(CONDITIONS))
     t.is(conditionOf({ group, allocations, readings, scheduling, now: NOW } as never).state, expected);
   });
 }
+
+test('a restored version is starting while it has yet to outlast the crash of the one before it', (t) => {
+  const group = s.group({ Update: { HealthyDeadline: SECOND * 1e6 } });
+  const young = {
+    CreateTime: s.nanos(5 * SECOND),
+    TaskStates: { main: { State: 'running', StartedAt: s.iso(4 * SECOND) } },
+  };
+  const stateAfter = (before: number) => {
+    const restored = allocation(2, young);
+    const allocations = [{ ...crashed(before), NextAllocation: restored.ID }, restored];
+    const scheduling = schedulingOf(version(2), { evaluations: [] });
+    return conditionOf({ job: version(2), group, allocations, readings: [], scheduling, now: NOW } as never).state;
+  };
+  t.deepEqual([stateAfter(1), stateAfter(2)], ['starting', 'down']);
+});

@@ -148,7 +148,7 @@ for (const [task, secret] of [
   [text('{{ range nomadVarList "db" }}{{ end }}'), 'Nomad Variables'],
   [text('{{ with nomadVar "db" }}{{ .key }}{{ $secret := .secret }}{{ end }}'), 'Nomad Variables'],
   [text('{{ sprig_genPrivateKey "rsa" }}'), 'a value that a template generates'],
-  [text('key file secret {{ env "key" }} {{/* a file */}}{{ range nomadService "tree" }}{{ end }}'), null],
+  [text('key file secret nomadVar {{ env "key" }} {{/* a file */}}{{ range nomadService "tree" }}{{ end }}'), null],
   [{ Identity: { Name: 'default', Env: false, File: false }, Identities: null, Kind: '' }, null],
   [{ Identity: { Name: 'default', Env: true } }, 'a token'],
   [{ Identities: [{ Name: 'aws', File: true }] }, 'a token'],

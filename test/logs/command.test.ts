@@ -18,7 +18,7 @@ test('--failed gives the output of the version that was rolled back, and --follo
     ['--failed', '--json', '--task mian'].map((flags) => w.drover(`logs web ${flags}`)),
   );
   t.like(failed, { code: 0, stdout: 'red\ufffd\nno way into (masked)\n' });
-  t.regex(failed.stderr, /allocations of v1 \(rolled-back\)/);
+  t.regex(failed.stderr, /allocations of v1 \(rolled-back\)\n.*is masked\. --show-secrets shows it/);
   t.like(now.job('web').tasks, [{ version: 2, task: 'main', problem: null }]);
   expectRefusal(t, task, /no task "mian"[^]*one of: main/);
 
@@ -27,7 +27,7 @@ test('--failed gives the output of the version that was rolled back, and --follo
   const { code, stdout, stderr } = await follow.kill('SIGINT');
   t.is(code, 0);
   t.regex(stdout, /^29951\n/);
-  t.notRegex(stderr, /warning/);
+  t.notRegex(stderr, /warning: (?!some of the output)/);
 });
 
 test('a version that never crashed is found in the history, and a silent node hides no other', async (t) => {

@@ -3,6 +3,7 @@ import { redactorFor } from '../../src/decide/redactor.ts';
 import { LineReader, outputMask } from '../../src/decide/task-output.ts';
 
 const mask = redactorFor(['hunter2-horse'], null);
+const PROSE = ['auth: connection refused', 'invalid token: expired at noon', 'KeyError: missing key: user_id'];
 
 // The pieces of a log, whether its start is cut off, and the lines that are shown.
 const LOGS: Record<string, [string[], boolean, string[]]> = {
@@ -14,6 +15,12 @@ const LOGS: Record<string, [string[], boolean, string[]]> = {
     ['-----BEGIN PRIVATE KEY-----\nMIIEvQ\n', 'AB==\n-----END PRIVATE KEY-----\nup\n'],
     false,
     ['(masked)', '(masked)', '(masked)', '-----END PRIVATE KEY-----', 'up'],
+  ],
+  'errors that speak of secrets': [[PROSE.join('\n')], false, PROSE],
+  'secrets under their names': [
+    ['token: 4f2a9c1e77\npassword: horse\n{"token": "horse"}\nkey=horse'],
+    false,
+    ['token: (masked)', 'password: (masked)', '{"token": (masked)', 'key=(masked)'],
   ],
   'what would steer a terminal': [['\ta\rb\x9b2J\u202e\x1bc\n'], false, ['\ta b\ufffd2J\ufffd\ufffdc']],
 };

@@ -1,7 +1,7 @@
 import test from 'ava';
-import { givesTasksSecret, linesGivenToTasks } from '../../src/decide/task-settings.ts';
+import { keepsFiles, linesGivenToTasks, readsNodeMeta, secretSetting } from '../../src/decide/task-settings.ts';
 import { reads } from '../resources/support.ts';
-import { bad, createWorld, eventually, good, idle } from '../support/index.ts';
+import { bad, createWorld, eventually, good, idle, writeFiles } from '../support/index.ts';
 
 const SECRET = 'Zq81kTmw-horse';
 /** No search for the value would find this. */
@@ -99,6 +99,30 @@ test('a version that took a --var is withheld when Nomad goes back to it from on
   expectWithheld(t, await w.drover('logs web'), /not known to stand in Git/);
 });
 
+test('a sticky disk, a value that is not committed, a committed password and node metadata each withhold', async (t) => {
+  const w = await createWorld(t);
+  const failing = (id: string, options = {}) =>
+    bad(id, { script: `${garbled('VERSION')} >&2; sleep 1; exit 3`, ...options });
+  await w.commit({
+    'sticky.nomad': failing('sticky').replace('ephemeral_disk {', '$&\nsticky = true'),
+    'edited.nomad': failing('edited'),
+    'named.nomad': failing('named', { inJob: `meta {\ndb_password = "${SECRET}"\n}` }),
+    'node.nomad': failing('node', { version: '${meta.rack}' }),
+  });
+  await w.sync();
+  writeFiles(w.dir, { 'edited.nomad': failing('edited', { version: SECRET }) });
+  const { output } = await w.drover('sync --show-output');
+  t.regex(output, /withheld, since the job came from files that are not committed/);
+  t.notRegex(output, GARBLED);
+  const reasons = {
+    sticky: /sticky disk/,
+    edited: /not committed/,
+    named: /secret: db_password=\(masked\)/,
+    node: /metadata/,
+  };
+  for (const [id, why] of Object.entries(reasons)) expectWithheld(t, await w.drover(`logs ${id} --failed`), why);
+});
+
 test('a run is withheld if it was dispatched with a value or a payload, and so is a job of someone else', async (t) => {
   const w = await createWorld(t);
   const taking = (id: string) =>
@@ -119,6 +143,8 @@ test('a run is withheld if it was dispatched with a value or a payload, and so i
     }),
   );
   t.is(smoke.stdout, 'done\n');
+  t.regex((await w.drover('logs smoke/dispatch-1-a')).stderr, /is a run of \S+\/smoke\b/);
+  t.regex((await w.drover('logs laod')).stderr, /Did you mean "load"/);
   expectWithheld(t, meta, /not known to stand in Git/);
   expectWithheld(t, load, /a payload/);
   expectWithheld(t, other, /Drover did not deploy the job/);
@@ -130,6 +156,7 @@ const jobWith = (task: object, group = {}, job = {}) => ({
   ...job,
 });
 
+const TAGGED = { Services: [{ Tags: [SECRET] }] };
 for (const [where, job, isGiven] of [
   ['env', jobWith({ Env: { A: SECRET } }), true],
   ['the name of a variable', jobWith({ Env: { [SECRET]: '' } }), true],
@@ -138,6 +165,8 @@ for (const [where, job, isGiven] of [
   ['an artifact', jobWith({ Artifacts: [{ GetterHeaders: { A: SECRET } }] }), true],
   ["a group's meta", jobWith({}, { Meta: { a: SECRET } }), true],
   ["a job's meta", jobWith({}, {}, { Meta: { drover_job: SECRET } }), true],
+  ['a tag that a template reads', jobWith({ Templates: [{ EmbeddedTmpl: '{{ nomadService "a" }}' }] }, TAGGED), true],
+  ['any other tag', jobWith({}, TAGGED), false],
   ['an image', jobWith({ Config: { image: SECRET } }), false],
   ['a constraint', jobWith({ Constraints: [{ RTarget: SECRET }] }), false],
 ] as const) {
@@ -146,14 +175,43 @@ for (const [where, job, isGiven] of [
   });
 }
 
-for (const [task, isSecret] of [
-  [{ Env: { DB_PASSWORD: 'horse' } }, true],
-  [{ Env: { DB: 'postgres://app:horse@db/x' } }, true],
-  [{ Config: { auth: [{ username: 'robot' }] } }, true],
-  [{ Templates: [{ EmbeddedTmpl: 'password: horse' }] }, true],
-  [{ Env: { USE_AUTH: 'true', TOKEN_TTL: '60', KEY_FILE: '${NOMAD_SECRETS_DIR}', HOST: 'db' } }, false],
+const ABOUT_SECRETS = {
+  USE_AUTH: 'true',
+  AUTH_URL: 'https://auth.example.com/login',
+  TOKEN_TTL: '3600',
+  AUTH_MODE: 'oidc',
+  CACHE_KEY_PREFIX: 'shop',
+  DB_PASSWORD_FILE: '/run/db',
+  SECRET_NAME: 'shop-db',
+  KEY: '${NOMAD_ALLOC_ID}',
+};
+for (const [task, said] of [
+  [{ Env: { DB_PASSWORD: 'horse' } }, 'DB_PASSWORD=(masked)'],
+  [{ Env: { PIN: '4815' } }, 'PIN=(masked)'],
+  [{ Env: { AUTH_URL: 'postgres://app:horse@db/x' } }, 'postgres://app:(masked)'],
+  [{ Config: { auth: [{ username: 'robot' }] } }, 'auth=(masked)'],
+  [{ Templates: [{ EmbeddedTmpl: 'db:\n  password: horse' }] }, 'password: (masked)'],
+  [{ Templates: [{ EmbeddedTmpl: 'auth_enabled: false\n- key: application' }] }, undefined],
+  [{ Env: ABOUT_SECRETS }, undefined],
 ] as const) {
-  test(`${JSON.stringify(task)} ${isSecret ? 'looks' : 'does not look'} like a committed secret`, (t) => {
-    t.is(givesTasksSecret(jobWith(task)), isSecret);
+  test(`${JSON.stringify(task)} ${said ? 'looks' : 'does not look'} like a committed secret`, (t) => {
+    t.is(secretSetting(jobWith(task)), said);
   });
 }
+
+test("a volume keeps files as a sticky disk does, and a template can read its node's metadata", (t) => {
+  const groups = [
+    { Volumes: { data: {} } },
+    { EphemeralDisk: { Migrate: true } },
+    { EphemeralDisk: { Sticky: false } },
+  ];
+  t.deepEqual(
+    groups.map((group) => keepsFiles(jobWith({}, group))),
+    [true, true, false],
+  );
+  const texts = ['{{ env "meta.db" }}', 'see meta.json'];
+  t.deepEqual(
+    texts.map((EmbeddedTmpl) => readsNodeMeta(jobWith({ Templates: [{ EmbeddedTmpl }] }))),
+    [true, false],
+  );
+});

@@ -114,7 +114,7 @@ test('values under secret-looking names reach neither the output nor the ledger'
   });
   const { output } = await w.drover('sync --show-output');
   t.regex(output, /app\.tgz\?\(masked\)/);
-  t.regex(output, /withheld, since a setting of the job looks like a secret/);
+  t.regex(output, /withheld, since a setting of the job looks like a secret: \w+=\(masked\)/);
   const stored = await Promise.all((await w.eu.variables()).map(({ Path }) => w.eu.get(`/v1/var/${Path}`)));
   t.notRegex(output + JSON.stringify(stored), /InUrl111|InMeta222|FromVault333/);
 });

@@ -12,6 +12,7 @@ import { DroverError } from '../../model/errors.js';
 import { isSha, keyText } from '../../model/identity.js';
 import { PublicText } from '../../model/public-text.js';
 import { isIntent, type JobRecord } from '../../model/record.js';
+import { MASK } from '../../model/secrets.js';
 import { decodeText, oneLine, plural } from '../../model/text.js';
 import { type Stream, STREAMS } from '../../nomad/logs.js';
 import { painter } from '../../report/formats/paint.js';
@@ -22,6 +23,7 @@ import { print, printJson, stdoutStyle, warn } from '../output.js';
 const MOST_FILES = 20;
 const PIN_PATIENCE = 5000;
 const TO_SEE = '--show-secrets shows it';
+const MASKED = `some of the output looks like a secret, and is masked. ${TO_SEE}`;
 
 export function logs(settings: Settings, text = ''): Promise<number> {
   const { failed = false, task, follow, json } = settings.options;
@@ -59,6 +61,10 @@ async function filesInGit({ file, commit, checkedOut, inputs }: JobRecord): Prom
   return new PublicText(isSha(sha) ? await Promise.all([file, ...included].slice(0, MOST_FILES).map(read)) : []);
 }
 
+function hasMask({ options }: Settings, lines: readonly string[]): boolean {
+  return !options['show-secrets'] && lines.some((line) => line.includes(MASK));
+}
+
 function labelOf(allocation: string, task: string): string {
   return oneLine(`${allocation.slice(0, 8)} ${task}`);
 }
@@ -93,7 +99,8 @@ async function printTasks(settings: Settings, cluster: Cluster, query: LogQuery,
 /** Gives the exit code. */
 export function printOutput(settings: Settings, query: Pick<LogQuery, 'key' | 'record'>, output: FailedOutput): number {
   const [{ key, record }, { summary, tasks, omitted }] = [query, output];
-  const isSilent = tasks.every(({ stdout, stderr, problem }) => !problem && stdout.length + stderr.length === 0);
+  const shown = tasks.flatMap(({ stdout, stderr }) => [...stdout, ...stderr]);
+  const isSilent = shown.length === 0 && tasks.every(({ problem }) => !problem);
   if (settings.options.json) {
     printJson(record?.commit ?? null, [{ ...key, file: record?.file ?? null, summary, tasks, omitted }]);
   } else {
@@ -110,8 +117,10 @@ export function printOutput(settings: Settings, query: Pick<LogQuery, 'key' | 'r
     return reason === 'withheld' ? `${summary}. ${TO_SEE}` : `${labelOf(allocation, task)}: ${summary}`;
   });
   for (const text of new Set(warnings)) warn(text);
+  if (hasMask(settings, shown)) warn(MASKED);
   const isLost = tasks.some(({ problem }) => problem?.reason === 'collected' || problem?.reason === 'unreachable');
-  return isLost || tasks.every(({ problem }) => problem) ? 1 : 0;
+  const isWithheld = shown.length === 0 && tasks.some(({ problem }) => problem?.reason === 'withheld');
+  return isLost || isWithheld || tasks.every(({ problem }) => problem) ? 1 : 0;
 }
 
 async function followTasks(settings: Settings, cluster: Cluster, query: LogQuery, first: Choice): Promise<number> {
@@ -128,6 +137,7 @@ async function followTasks(settings: Settings, cluster: Cluster, query: LogQuery
     lines: async ({ allocation, task }, stream, lines) => {
       const text = textOf(settings, count > 1 ? labelOf(allocation.ID, task) : null, stream, lines);
       if (text !== '') await new Promise((resolve) => process.stdout.write(text, resolve));
+      if (hasMask(settings, lines)) warnOnce(MASKED);
     },
     warn: (text, source) => warnOnce(source ? `${labelOf(source.allocation.ID, source.task)}: ${text}` : text),
     withheld: (text) => warnOnce(`${text}. ${TO_SEE}`),

@@ -1,7 +1,7 @@
 /** The output behind a job's last failure, for someone who has the dashboard's token and may have none of Nomad's. */
+import { type Provenance, renderedProvenance } from '../../kinds/job/withholding.js';
 import type { DesiredJob } from '../../model/desired.js';
 import type { JobKey } from '../../model/identity.js';
-import { PublicText } from '../../model/public-text.js';
 import type { JobRecord } from '../../model/record.js';
 import type { NomadClient } from '../../nomad/client.js';
 import { chooseTasks } from './choose.js';
@@ -30,13 +30,8 @@ export async function failedOutput(
   { record, desired, showSecrets }: Asked,
 ): Promise<FailedOutput> {
   const { sources, summary } = await chooseTasks(nomad, { key, record, failed: true });
-  const files = async (): Promise<PublicText> =>
-    (await desired?.load().catch(() => undefined))?.publicText ?? new PublicText([]);
-  const reader = new LogReader(
-    nomad,
-    AbortSignal.timeout(DEADLINE),
-    showSecrets ? null : () => Promise.resolve({ record, files }),
-  );
+  const provenance = (): Promise<Provenance> => Promise.resolve(renderedProvenance(record, desired));
+  const reader = new LogReader(nomad, AbortSignal.timeout(DEADLINE), showSecrets ? null : provenance);
   const tasks = await Promise.all(sources.slice(0, MOST_TASKS).map((source) => reader.output(source)));
   return { summary, tasks, omitted: sources.length - tasks.length };
 }

@@ -7,7 +7,7 @@ import { keyText } from '../../model/identity.js';
 import type { Redacted } from '../../model/secrets.js';
 import { readAllocationJob, readStderrTail } from '../../nomad/rollouts.js';
 import type { RolloutContext } from './context.js';
-import { whyWithheld } from './withholding.js';
+import { renderedProvenance, whyWithheld } from './withholding.js';
 
 const UNREAD = 'its job could not be read';
 
@@ -25,9 +25,7 @@ export async function lastWords(
   const record = readable(cluster.ledger(key.region).remembered(key));
   // After a rollback, the live job is not the one that failed.
   const why = await readAllocationJob(nomad, key, { ID: culprit.allocation })
-    .then((job) =>
-      job ? whyWithheld(nomad, job, { record, files: async () => (await desired.load()).publicText }) : UNREAD,
-    )
+    .then((job) => (job ? whyWithheld(nomad, job, renderedProvenance(record, desired)) : UNREAD))
     .catch(() => UNREAD);
   if (why !== null) return [redact(`(withheld, since ${why}. To read it: ${command} --show-secrets)`)];
   return lines.map(outputMask(redact));

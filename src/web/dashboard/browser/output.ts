@@ -39,9 +39,13 @@ function partsOf(answer: Answer, url: string): HTMLElement[] {
   return [
     element('p', sentence(summary), 'soft'),
     ...tasks.flatMap(partsOfTask),
-    ...(tasks.some(({ problem }) => problem?.reason === 'withheld') ? [secretsButton(url)] : []),
+    ...(tasks.some(hidesSome) && !url.includes('secrets=show') ? [secretsButton(url)] : []),
     ...(omitted > 0 ? [element('p', `"drover logs --failed" shows ${omitted} more.`, 'soft')] : []),
   ];
+}
+
+function hidesSome({ problem, stdout, stderr }: Task): boolean {
+  return problem?.reason === 'withheld' || [...stdout, ...stderr].some((line) => line.includes('(masked)'));
 }
 
 function secretsButton(url: string): HTMLElement {
