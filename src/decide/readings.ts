@@ -1,4 +1,5 @@
 /** What a check's readings come to. No data, NaN, warnings and errors neither pass nor fail. */
+import { holdTime, type JobSettings } from '../model/project.js';
 import { redact } from '../model/secrets.js';
 import {
   type Answer,
@@ -12,6 +13,8 @@ import {
 
 const KEPT_READINGS = 40;
 const BAD_IN_A_ROW = 2;
+/** So many changes of state, among so many of the last readings. */
+const FLAPPING = { changes: 3, among: 12 };
 
 export function shownValue(value: number): string {
   return String(Number(value.toPrecision(4)));
@@ -47,6 +50,12 @@ export function judgeAnswer(
 
 export function stateOf({ queries }: Verification, { name }: Check): QueryState | undefined {
   return queries.find((one) => one.name === name);
+}
+
+/** It takes two readings to show that a query has held, so none is asked less often than it must hold. */
+export function pacedChecks(settings: Pick<JobSettings, 'verify' | 'verifyFor'>): Check[] {
+  const most = Math.max(1000, holdTime(settings) ?? Infinity);
+  return settings.verify.map((check) => (isQuery(check) && check.every > most ? { ...check, every: most } : check));
 }
 
 /** When the query is next to be asked. */
@@ -93,6 +102,13 @@ export function standingOf(verification: Verification, check: Check, length: num
   if (last === 'bad' && bad >= BAD_IN_A_ROW) return say('failed', note);
   const isCurrent = lastAt >= (verification.window?.since ?? Infinity);
   if (last === 'good' && isCurrent && heldFor >= length) return say('passed', null);
+  const states = readings.slice(-FLAPPING.among).map(([, , state]) => state);
+  // These words stay the same from one reading to the next, and so does the commit's status.
+  if (states.slice(1).filter((state, at) => state !== states[at]).length >= FLAPPING.changes)
+    return say(
+      'stuck',
+      `its readings ${states.includes('bad') ? 'go in and out of its bounds' : 'come and go, as with little traffic'}`,
+    );
   const isSteady = last !== 'none' && readings.slice(-3, -1).every(([, , state]) => state !== 'bad');
   return say(isSteady ? 'holding' : 'stuck', note);
 }

@@ -351,7 +351,7 @@ export function undoVerdict(
       ? 'failed'
       : 'failed too'
     : restored.outcome === 'awaiting-promotion'
-      ? 'awaits promotion'
+      ? 'awaits "drover promote"'
       : restored.outcome === 'unplaceable'
         ? 'cannot be placed'
         : restored.final

@@ -25,7 +25,7 @@ const MOST_NAMES = 4;
 
 export const REVERTED = ' by someone in Nomad, as with "nomad job revert"';
 
-export const DURING_ROLLBACK = 'it was being rolled back when a later commit changed the job';
+export const DURING_ROLLBACK = 'a later commit changed the job while it was being rolled back';
 
 /** The record's list, once it belongs to `name`. */
 export function formerOwnersOf(record: JobRecord, name: string | null): JobRecord['formerOwners'] {

@@ -26,6 +26,8 @@ export interface Kind<Assessed, Recorded> {
 export interface JobKind extends Kind<Assessment, JobRecord> {
   /** Every job that a region has, by key as text. */
   list(region: string): Promise<ReadonlyMap<string, JobStub>>;
+  /** Follows a verification or a rollback of a job that the pass has no work for. */
+  finish(record: JobRecord, turn: Turn, permit: Permit): Work;
   find(key: JobKey): Promise<JobStub | null>;
   /** Says what to do about one job that Git wants. It writes nothing, and never rejects. */
   compare(subject: Subject, scope: Scope): Promise<Assessment>;

@@ -1,7 +1,8 @@
 /** Logs and counts what happens to jobs, each change once. */
-import type { FullFinding } from '../decide/findings.js';
+import type { Finding } from '../decide/entry.js';
 import { describeError } from '../model/errors.js';
 import { isBad, isGood, isPending, type Outcome } from '../model/outcome.js';
+import type { JobRecord, Managed } from '../model/record.js';
 import { entryLabel, type JobResult, type Located, type Progress } from '../model/report.js';
 import { redact } from '../model/secrets.js';
 import type { Commit } from '../model/snapshot.js';
@@ -26,14 +27,16 @@ export class Journal {
     reconciler
       .on('progress', (job, progress) => this.progress(job, progress))
       .on('result', (result) => this.finished(result))
-      .on('applied', (result, finding) => this.applied(result, finding, reconciler.survey?.snapshot.commit ?? null));
+      .on('applied', (result, work, record) =>
+        this.applied(result, work, record, reconciler.survey?.snapshot.commit ?? null),
+      );
   }
 
   /** A heal is nobody's change, and a person's rollback has had its line. A rollout that is resumed may be an earlier commit's. */
-  private applied(result: JobResult, { work, assessment, resource }: FullFinding, newest: Commit | null): void {
+  private applied(result: JobResult, work: Finding['work'], record: Managed | null, newest: Commit | null): void {
     const { outcome, summary } = result;
-    const resumed = work === 'resume' ? (assessment ?? resource)?.record : null;
-    const undo = assessment?.record?.rollout.undo;
+    const resumed = work === 'resume' ? record : null;
+    const undo = record && !record.key.kind ? (record as JobRecord).rollout.undo : undefined;
     if (work === 'record' || (resumed && undo && undo.by !== 'check')) return;
     const action =
       work === 'heal' || resumed?.rollout.cause === 'heal' ? 'heal' : work === 'remove' ? 'prune' : 'deploy';

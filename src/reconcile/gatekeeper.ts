@@ -16,7 +16,7 @@ import { outcomeForOthers, settledResult } from '../decide/results.js';
 import { cleanCommit, leavingJobs, pruneContext, type Survey } from '../decide/survey.js';
 import type { Permit, Recency } from '../kinds/kind.js';
 import { lastRestore, suspensionOf } from '../model/control.js';
-import { keyText } from '../model/identity.js';
+import { type JobKey, keyText } from '../model/identity.js';
 import type { Outcome } from '../model/outcome.js';
 import { DEFAULT_JOB_SETTINGS } from '../model/project.js';
 import { isUnreadable } from '../model/record.js';
@@ -81,13 +81,12 @@ export class Gatekeeper {
     return gate(this.proposalOf(entry), this.conditions(entry.finding.key.region));
   }
 
-  /** For the run `id`, which `started` has just begun. */
-  permit(started: Entry<FullFinding>, id: number): Permit {
-    const { key } = started.finding;
-    const latest = (): Entry<FullFinding> => this.entries.get(keyText(key)) ?? started;
+  /** For the run `id`, which `started` has just begun. A stray rollout has no entry. */
+  permit(key: JobKey, id: number, started?: Entry<FullFinding>): Permit {
+    const latest = (): Entry<FullFinding> | undefined => this.entries.get(keyText(key)) ?? started;
     // Where things have just moved under this job, a newer commit is the likeliest cause.
     const isCurrent = (recency: Recency): Promise<boolean> =>
-      this.guard.isCurrent(key.region, latest().staleRuns > 0 ? 'exact' : recency);
+      this.guard.isCurrent(key.region, latest()?.staleRuns ? 'exact' : recency);
     return {
       isCurrent,
       objection: async (recency) => ((await isCurrent(recency)) ? this.objectionTo(keyText(key), id) : NEWER_COMMIT),
@@ -96,7 +95,7 @@ export class Gatekeeper {
         return { owner: survey.owner, commit: cleanCommit(survey), now: this.cluster.nomad.now(key.region) };
       },
       policy: () => {
-        const { desired } = latest().finding.assessment ?? started.finding.assessment ?? {};
+        const { desired } = latest()?.finding.assessment ?? started?.finding.assessment ?? {};
         const { control, now, owners } = this.conditions(key.region);
         // Promoting replaces allocations, which is what a suspension is there to stop.
         const suspended = isUnreadable(control) || suspensionOf(control, key, now, owners) !== undefined;
@@ -110,7 +109,7 @@ export class Gatekeeper {
       },
       snapshot: () => this.survey.snapshot,
       findingOf: (other) => this.entries.get(keyText(other))?.finding,
-      override: () => this.overrideOf(latest().finding),
+      override: () => (started ? this.overrideOf((latest() ?? started).finding) : null),
     };
   }
 

@@ -70,6 +70,10 @@ export class RolloutQueue {
     return ended;
   }
 
+  has(key: JobKey): boolean {
+    return this.running.has(keyText(key));
+  }
+
   cancel(key: JobKey): void {
     this.running.get(keyText(key))?.stop.abort();
   }

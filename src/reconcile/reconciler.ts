@@ -15,18 +15,20 @@ import { type EntryEffect, type EntryEvent, newEntry, next } from '../decide/tra
 import type { Turn } from '../kinds/kind.js';
 import type { Home } from '../ledger/heads.js';
 import { type JobKey, keyText } from '../model/identity.js';
-import type { DriftReport, JobResult, Progress } from '../model/report.js';
+import type { DriftReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { PassStatus } from '../model/status.js';
 import { Pacer } from '../timing/pacer.js';
 import { type Claimed, claimHeads, claimPass } from './claim.js';
 import { surveyEdits } from './early-survey.js';
+import type { Events } from './events.js';
 import { Gatekeeper } from './gatekeeper.js';
 import { HeadGuard } from './head-guard.js';
 import type { ReconcileOptions } from './options.js';
 import { type Pass, passOf, withEdits } from './pass.js';
 import { type Built, driftOfEntries } from './pass-status.js';
 import { RolloutQueue } from './queue.js';
+import { Strays } from './strays.js';
 import type { Surveyor, SurveyRequest } from './survey.js';
 import { runWork } from './work.js';
 
@@ -37,19 +39,6 @@ const BEHIND_LONG_QUEUE = 1000;
 /** A sync heals what it finds at its end, and then looks again. That must not go on for ever. */
 const MOST_RELAPSES = 8;
 
-interface Events {
-  /** `label` is the job's key as text. */
-  progress: [label: string, progress: Progress];
-  /** A job has a result, or a different one. */
-  result: [result: JobResult, stderrTail: readonly string[]];
-  /** That result is of a change that Drover made, and not of a version that it found. */
-  applied: [result: JobResult, finding: FullFinding];
-  looking: [name: string];
-  notice: [text: string];
-  /** `status()` would now give something else. These are spaced out. */
-  changed: [];
-}
-
 export class Reconciler extends EventEmitter<Events> {
   readonly queue = new RolloutQueue();
   private readonly cluster: Cluster;
@@ -57,6 +46,7 @@ export class Reconciler extends EventEmitter<Events> {
   private readonly built: Built = new Map();
   private readonly guard: HeadGuard;
   private readonly gatekeeper: Gatekeeper;
+  private readonly strays: Strays;
   private readonly advances = new Pacer(() => this.advance(), { rests: true });
   private readonly chores = new Set<Promise<unknown>>();
   private readonly waiters: (() => void)[] = [];
@@ -76,6 +66,9 @@ export class Reconciler extends EventEmitter<Events> {
     this.cluster = surveyor.cluster;
     this.guard = new HeadGuard(this.cluster);
     this.gatekeeper = new Gatekeeper(this.cluster, this.entries, this.guard, options);
+    this.strays = new Strays(surveyor, this.queue, this.gatekeeper)
+      .on('result', (...told) => this.emit('result', ...told))
+      .on('applied', (...told) => this.emit('applied', ...told));
   }
 
   get survey(): Survey | undefined {
@@ -235,6 +228,7 @@ export class Reconciler extends EventEmitter<Events> {
       // A new result can be what another job is waiting for.
       isSettled &&= entries.get(name)?.reported === entry.reported;
     }
+    for (const chore of latest.upkeep ? this.strays.follow(latest.survey, entries) : []) this.track(chore);
     const isBlocked = (name: string): boolean => entries.get(name)?.state.is === 'blocked';
     for (const chore of latest.upkeep?.dealWithOrphans(gatekeeper.prunes, isBlocked) ?? []) this.track(chore);
     this.known = undefined;
@@ -277,6 +271,7 @@ export class Reconciler extends EventEmitter<Events> {
   }
 
   private perform(name: string, entry: Entry<FullFinding>, effect: EntryEffect): void {
+    const { work, assessment, resource } = entry.finding;
     switch (effect.do) {
       case 'start':
         return void this.queue.run(entry.finding.key, (turn) => this.run(entry, effect, turn));
@@ -290,7 +285,8 @@ export class Reconciler extends EventEmitter<Events> {
         return void this.emit('progress', name, effect.progress);
       case 'report':
         this.emit('result', asReported(entry, effect.result), effect.stderrTail);
-        return void (activeOf(entry)?.run.found === false && this.emit('applied', effect.result, entry.finding));
+        if (activeOf(entry)?.run.found !== false) return;
+        return void this.emit('applied', effect.result, work, (assessment ?? resource)?.record ?? null);
     }
   }
 
@@ -299,10 +295,10 @@ export class Reconciler extends EventEmitter<Events> {
     { run, outdated }: Extract<EntryEffect, { do: 'start' }>,
     turn: Turn,
   ): Promise<void> {
-    const name = keyText(entry.finding.key);
-    const verb = this.options.role === 'standby' ? 'watch' : 'apply';
-    const permit = this.gatekeeper.permit(entry, run);
+    const [name, verb] = [keyText(entry.finding.key), this.options.role === 'standby' ? 'watch' : 'apply'] as const;
+    const permit = this.gatekeeper.permit(entry.finding.key, run, entry);
     for await (const news of runWork(this.surveyor, entry.finding, { verb, outdated, turn, permit })) {
+      if (!this.entries.has(name) || this.entries.get(name)?.outdated) this.strays.hear(entry.finding.key, news);
       if (news.type === 'restarted') await Promise.all(news.jobs.map((job) => this.look(job)));
       else this.send(name, { ...news, run, tick: ++this.ticks });
     }

@@ -1,18 +1,20 @@
 import test from 'ava';
-import { judgeAnswer, standingOf, withAnswer } from '../../src/decide/readings.ts';
+import { judgeAnswer, pacedChecks, standingOf, withAnswer } from '../../src/decide/readings.ts';
 import { fillQuery, newVerification } from '../../src/model/verification.ts';
 
 const CHECK = { name: 'errors', query: 'q', min: 1, max: 5, every: 10 };
 const ANSWERS = { g: { values: [3] }, b: { values: [9] }, n: { values: [NaN] }, x: { problem: 'down' } };
 
 /** A letter for each reading, and a dot for each turn in which nobody read. */
-function standing(letters: string, length = 20): string {
+function standingAfter(letters: string, length = 20) {
   let verification = { ...newVerification(0, { restores: true }), window: { of: 'job', since: 0 } };
   [...letters].forEach((letter, turn) => {
     if (letter !== '.') verification = withAnswer(verification, CHECK, ANSWERS[letter], turn * CHECK.every);
   });
-  return standingOf(verification, CHECK, length).is;
+  return standingOf(verification, CHECK, length);
 }
+
+const standing = (letters: string, length?: number) => standingAfter(letters, length).is;
 
 test('an answer is good only if it has series, and each is a number within the bounds', (t) => {
   for (const [values, state, value] of [
@@ -44,6 +46,23 @@ test('a check passes on good readings over the whole time, and fails on two bad 
   };
   for (const [letters, is] of Object.entries(expected)) t.is(standing(letters), is, letters);
   t.is(standing('g.........g', 30), 'holding');
+});
+
+test('readings that flap are said to, in the same words after each one', (t) => {
+  for (const [pair, words] of [
+    ['gb', /in and out/],
+    ['gn', /come and go/],
+  ] as const) {
+    const [first, ...later] = [4, 5, 6, 31].map((count) => standingAfter(pair.repeat(16).slice(0, count)));
+    t.regex(`${first.is} ${first.words}`, new RegExp(`^stuck .*${words.source}`));
+    for (const one of later) t.deepEqual(one, first);
+  }
+});
+
+test('a query is asked at least as often as it must hold, and at most once a second', (t) => {
+  const every = (verifyFor: number | null) =>
+    pacedChecks({ verify: [{ ...CHECK, every: 120_000 }], verifyFor })[0].every;
+  t.deepEqual([8000, 0, null, 600_000].map(every), [8000, 1000, 60_000, 120_000]);
 });
 
 test('no order of readings passes without a good last one, or fails without two bad ones', (t) => {

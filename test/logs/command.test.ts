@@ -80,6 +80,8 @@ test("a parameterized job gives its runs' output, and says why when it cannot", 
   ]);
   t.deepEqual(all.stdout.match(/(?<=main out \| run )\d/g)?.sort(), ['0', '1']);
   t.is(failed.stdout, 'run 1\n');
+  t.is((await w.drover(`logs ${crash.JobID} --show-secrets`)).stdout, 'run 1\n');
+  expectRefusal(t, await w.drover('logs report/dispatch-1-a'), /has no run report\/dispatch-1-a/);
   t.deepEqual([mute.code, /logs are disabled/.test(mute.stderr)], [1, true]);
   for (const result of forbidden) expectRefusal(t, result, /token with read-logs/);
 

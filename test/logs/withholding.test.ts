@@ -143,7 +143,7 @@ test('a run is withheld if it was dispatched with a value or a payload, and so i
     }),
   );
   t.is(smoke.stdout, 'done\n');
-  t.regex((await w.drover('logs smoke/dispatch-1-a')).stderr, /is a run of \S+\/smoke\b/);
+  t.regex((await w.drover('history smoke/dispatch-1-a')).stderr, /is a run of \S+\/smoke\b/);
   t.regex((await w.drover('logs laod')).stderr, /Did you mean "load"/);
   expectWithheld(t, meta, /not known to stand in Git/);
   expectWithheld(t, load, /a payload/);

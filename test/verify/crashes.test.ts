@@ -34,6 +34,7 @@ test('a smoke test that fails rolls back, and two syncs at once run it once', as
   const results = await Promise.all([w.sync(), w.sync()]);
   for (const result of results) t.is(result.job('web').outcome, 'rolled-back', result.output);
   t.regex(results[0].job('web').summary, /check "smoke": smoke\/dispatch-\S+ failed.*exit code 7/);
+  t.regex((await w.drover('logs web --failed')).stderr, /"drover logs \S+\/smoke\/dispatch-\S+" shows the smoke test/);
   t.deepEqual(runs(w), ['v0', 'v1']);
   // Nomad can let two registers of the same instant through on one index, so the way back may be two equal versions.
   const { Versions } = await w.eu.get('/v1/job/web/versions');

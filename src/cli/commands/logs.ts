@@ -20,6 +20,8 @@ import { gitOutput } from '../../source/git.js';
 import { withCluster } from '../context.js';
 import { print, printJson, stdoutStyle, warn } from '../output.js';
 
+/** What Nomad adds to a job's id for one of its runs. */
+const CHILD = /\/(?:periodic-\d+|dispatch-\d+-[\da-f]+)$/;
 const MOST_FILES = 20;
 const PIN_PATIENCE = 5000;
 const TO_SEE = '--show-secrets shows it';
@@ -32,10 +34,21 @@ export function logs(settings: Settings, text = ''): Promise<number> {
   return withCluster(settings, async (cluster) => {
     const ledgers = await readLedgers(cluster);
     const { region, namespace } = settings.flags;
-    const key = findJob(ledgers, { text, region, namespace, orUnmanaged: true }, cluster.settings.namespace);
+    const child = CHILD.exec(text)?.[0] ?? '';
+    const key = findJob(
+      ledgers,
+      { text: text.slice(0, text.length - child.length), region, namespace, orUnmanaged: true },
+      cluster.settings.namespace,
+    );
     if (key.kind) throw new DroverError(`${keyText(key)} is not a job, and has no output`, 'Name a job that uses it.');
     ledgers.failures.forEach(warn);
-    const query = { key, record: readable(cluster.ledger(key.region).record(key)), failed, task };
+    const query = {
+      key,
+      record: readable(cluster.ledger(key.region).record(key)),
+      failed,
+      task,
+      ...(child && { run: `${key.id}${child}` }),
+    };
     const choice = await chooseTasks(cluster.nomad, query);
     return (follow ? followTasks : printTasks)(settings, cluster, query, choice);
   });

@@ -26,6 +26,8 @@ export interface LogQuery {
   readonly record: JobRecord | null;
   readonly failed: boolean;
   readonly task?: string;
+  /** The id of one child of a periodic or parameterized job. */
+  readonly run?: string;
 }
 
 /** One task of one allocation. `key` is that of the child, for a periodic or parameterized job. */
@@ -52,7 +54,7 @@ interface Found {
 
 /** With `after`, whatever was created past that index is chosen too, however briefly it ran. */
 export async function chooseTasks(nomad: NomadClient, query: LogQuery, after = Infinity): Promise<Choice> {
-  const { key, failed, task } = query;
+  const { key, record, failed, task } = query;
   const live = await readJob(nomad, key);
   if (!live) {
     throw new DroverError(`Nomad has no job ${keyText(key)}`, 'If it had one, its output was collected with it.');
@@ -74,7 +76,9 @@ export async function chooseTasks(nomad: NomadClient, query: LogQuery, after = I
   const chosen = sources.filter((one) => one.task === (task ?? one.task));
   const isIdle = chosen.length === 0 && allocations.length > 0;
   const idle = `${task === undefined ? 'no task' : `no task "${task}"`} has started in ${summary}`;
-  return { sources: chosen, summary: isIdle ? idle : summary, index };
+  const smoke = failed && record?.rollout.verification?.smokes.find(({ result }) => result === 'failed')?.child;
+  const lead = smoke ? `; "drover logs ${keyText({ ...key, id: smoke })}" shows the smoke test that failed` : '';
+  return { sources: chosen, summary: `${isIdle ? idle : summary}${lead}`, index };
 }
 
 function tasksOf({ TaskStates }: Allocation, onlyCulprits: boolean): string[] {
@@ -127,9 +131,9 @@ async function ofJob(
   );
 }
 
-async function ofRuns(nomad: NomadClient, { key, failed }: LogQuery, after: number): Promise<Found> {
+async function ofRuns(nomad: NomadClient, { key, failed, run }: LogQuery, after: number): Promise<Found> {
   const children = (await listJobs(nomad, key.region, key.namespace, `${key.id}/`)).value
-    .filter(({ ParentID }) => ParentID === key.id)
+    .filter(({ ID, ParentID }) => ParentID === key.id && ID === (run ?? ID))
     .sort((a, b) => b.CreateIndex - a.CreateIndex);
   const runs = failed
     ? children.filter(({ counts }) => counts.failed > 0).slice(0, 1)
@@ -142,7 +146,10 @@ async function ofRuns(nomad: NomadClient, { key, failed }: LogQuery, after: numb
     }),
   );
   const allocations = lists.flat();
-  const some = failed ? `its last run that failed, ${runs[0]?.ID}` : 'its latest runs';
+  if (run !== undefined && children.length === 0)
+    throw new DroverError(`Nomad has no run ${run}`, 'If it had one, its output was collected with it.');
+  const some =
+    run !== undefined ? `its run ${run}` : failed ? `its last run that failed, ${runs[0]?.ID}` : 'its latest runs';
   const none =
     runs.length > 0
       ? `there are no allocations of ${some}: none was placed, or Nomad has collected them`

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EventStreams } from '../../cluster/streams.js';
 import type { CheckHistory } from '../../decide/checks.js';
+import { pacedChecks } from '../../decide/readings.js';
 import type { Evidence } from '../../decide/evidence.js';
 import type { Following, FollowPolicy } from '../../decide/step.js';
 import { verdictAfterRestore, whyStranded } from '../../decide/stranded.js';
@@ -64,6 +65,7 @@ export async function* followRollout(
       ? verdictAfterRestore(verdict, whyStranded(key, following.pin.version, evidence, restoredAt))
       : verdict;
   };
+  const paced = (): FollowPolicy => ({ ...policy(), verify: pacedChecks(policy()) });
   const look = async (): Promise<Look> => {
     const isHeldBack = keepsRunning(following.kind) && (following.verification !== undefined || policy().soak > 0);
     const counted = isHeldBack && { failures: await readFailureCount(nomad, key) };
@@ -74,9 +76,9 @@ export async function* followRollout(
     const live = evidence.versions[0] ?? null;
     [checks, known] = [evidence.checks, undefined];
     if (verifier && following.verification?.window && live?.Version === following.pin.version) {
-      following = { ...following, verification: await verifier.probe(following.verification, policy(), evidence) };
+      following = { ...following, verification: await verifier.probe(following.verification, paced(), evidence) };
     }
-    const step = watchedStep(following, policy(), evidence);
+    const step = watchedStep(following, paced(), evidence);
     const verdict = step.restores ? step.verdict : withRestore(step.verdict, evidence);
     return { ...step, verdict, busy: step.busy && !verdict, live, versions: evidence.versions, promoted: false };
   };

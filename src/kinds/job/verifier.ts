@@ -189,5 +189,8 @@ export class Verifier {
 
 const LOST = {
   result: 'lost',
-  note: redact('it was stopped or collected before its result was seen; "drover retry --recheck" runs it again', []),
+  note: redact(
+    'it ran no task, or was stopped or collected before its result was seen; "drover retry --recheck" runs it again',
+    [],
+  ),
 } as const;
