@@ -149,7 +149,7 @@ test('a rollback that joins one under way cancels a retry', async (t) => {
   await w.deploy({ ...web(2, { update }), 'drover.toml': '[defaults]\npromote_after = "1s"' });
   await w.commit({ 'drover.toml': '' });
   await w.eu.post('/v1/job/web/revert', { JobID: 'web', JobVersion: 0 });
-  t.regex((await w.sync()).job('web').summary, /awaits promotion/);
+  t.regex((await w.sync()).job('web').summary, /awaits "drover promote"/);
   t.is((await w.drover('retry web')).code, 0);
   await w.drover('rollback web');
   await w.drover('promote web');
