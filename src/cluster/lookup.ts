@@ -110,9 +110,9 @@ export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaul
         text,
         known.map((key) => spellings(key)[0] ?? ''),
       );
-  const others = query.orUnmanaged ? ' Name any other as REGION/NAMESPACE/ID.' : '';
+  const others = query.orUnmanaged ? ' Name an unmanaged job as REGION/NAMESPACE/ID.' : '';
   const hint =
-    failures[0] ?? (guess ? `Did you mean "${guess}"?` : `"drover status --all" lists the managed jobs.${others}`);
+    failures[0] ?? `${guess ? `Did you mean "${guess}"?` : '"drover status --all" lists the managed jobs.'}${others}`;
   throw new DroverError(
     `no managed ${guesses.some(({ kind }) => kind) ? 'resource' : 'job'} is called "${text}"`,
     hint,

@@ -8,6 +8,10 @@ const READS_VAULT = /(?<![\w.$])(?:secrets?|pkiCert)\b/;
 const READS_CONSUL = /(?<![\w.$])(?:key|keyOrDefault|ls|safeLs|tree|safeTree|caLeaf)\b/;
 const READS_NODE = /(?<![\w.$])(?:file|plugin|sprig_(?:expand)?env)\b/;
 const READS_VARIABLES = /(?<![\w.$])nomadVar/;
+const READS_SERVICES = /(?<![\w.$])(?:nomadServices?|services?|connect|nodes?)\b/;
+/** Any job can put a value into a service's tags, with no new allocation. A service that is printed whole has them too. */
+const USES_TAGS =
+  /\.(?:Tags|\w*Meta)\b|by(?:Tag|Meta)|to\w*(?:JSON|YAML|TOML)|spew_|\s\.(?!\w)|^[\s-]*(?:\$\w+|nomadS\w+|services?)[\s-]*$/im;
 const MAKES_SECRET = /(?<![\w.$])sprig_(?:gen|rand[A-Z]|uuid|derivePassword)/;
 /** A string, a character or a comment. One that is left open takes the rest, and Nomad then refuses the template. */
 const LITERAL = /"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*`?|\/\*.*?(?:\*\/|$)/sy;
@@ -64,13 +68,15 @@ function isGivenToken(task: Task): boolean {
 export function handedSecret(job: Job): string | null {
   const tasks = tasksOf(job);
   const templates = tasks.flatMap((task) => (task['Templates'] ?? []) as WireTemplate[]);
-  const code = templates.map(codeOf).join('\n');
+  const codes = templates.map(codeOf);
+  const code = codes.join('\n');
   if (tasks.some((task) => task['Vault']) || READS_VAULT.test(code)) return 'secrets from Vault';
   if (tasks.some((task) => (task['Secrets'] as unknown[] | null | undefined)?.length)) return 'a "secret" block';
   if (READS_CONSUL.test(code)) return 'values from Consul';
   if (READS_NODE.test(code) || templates.some(({ SourcePath }) => SourcePath))
     return 'what a template reads on the node';
   if (READS_VARIABLES.test(code)) return 'Nomad Variables';
+  if (codes.some((one) => READS_SERVICES.test(one) && USES_TAGS.test(one))) return "services' tags";
   if (MAKES_SECRET.test(code)) return 'a value that a template generates';
   if (tasks.some(isGivenToken)) return 'a token';
   return job['Payload'] ? 'a payload' : null;

@@ -1,7 +1,6 @@
 /** Makes what a task printed fit to show: whole lines, masked, that cannot steer a terminal. */
+import { withoutLikelySecrets } from '../model/likely-secrets.js';
 import { MASK, redact, type Redacted, SHOW_SECRETS } from '../model/secrets.js';
-import type { Redactor } from './redactor.js';
-import { isLikelySecret, scrubBy } from '../model/secret-shapes.js';
 
 const LONGEST_LINE = 16_384;
 /** The end of a line that was cut may be the start of a secret, which masking would not know. */
@@ -41,13 +40,12 @@ function printable(line: string): string {
 export type OutputMask = (line: string) => Redacted;
 
 /** For the lines of one log, in their order. It is a second guard, for a secret that the task has fetched by itself. */
-export function outputMask(mask: Redactor): OutputMask {
+export function outputMask(): OutputMask {
   let isInKey = false;
   return (line) => {
     const isBody = isInKey && /(^|\s)[A-Za-z\d+/=]+\s?$|^\s*$|^(Proc-Type|DEK-Info):/.test(line.slice(-200));
     isInKey = isBody || /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----\s?$/.test(line);
-    // A value may hold what is not printable, or have a colour in its middle, so it is looked for before and after.
-    const shown = mask(isBody ? MASK : scrubBy(mask(printable(mask(line.replace(/\r$/, '')))), isLikelySecret));
+    const shown = withoutLikelySecrets(isBody ? MASK : printable(line));
     return line.length > LONGEST_LINE ? redact(`${shown.slice(0, -UNSAFE_END)}…`, []) : shown;
   };
 }

@@ -1,15 +1,14 @@
 /** The texts of a job that reach its tasks, and that they can therefore print. */
 import { groupsOf, type Job, type Task } from '../model/job.js';
+import { firstLikelySecret, isLikelySecret } from '../model/likely-secrets.js';
 import { textsIn } from '../model/public-text.js';
-import { isLikelySecret, scrubBy } from '../model/secret-shapes.js';
-import { looksSecret, MASK, redact } from '../model/secrets.js';
+import { MASK } from '../model/secrets.js';
 import { PLACEHOLDERS } from '../model/verification.js';
 
 type Fields = Readonly<Record<string, unknown>>;
 
-/** What Drover tells a smoke test. */
+/** What Drover tells a smoke test, which it dispatches with an idempotency token. */
 const DROVERS_META = new Set(PLACEHOLDERS.map((name) => `drover_${name}`));
-const READS_SERVICES = /\b(?:nomadS|s)ervices?\b/;
 /** In a setting, or in a template's `env`. */
 const NODE_META = /(?:\$\{|["`])meta\./;
 
@@ -24,6 +23,7 @@ function fieldsOf(blocks: unknown, ...names: string[]): unknown[] {
 /** A task is not told which image it runs from. */
 function settingsOfTask(task: Task): unknown[] {
   return [
+    task.Name,
     task.Env,
     task['Meta'],
     task['User'],
@@ -33,19 +33,11 @@ function settingsOfTask(task: Task): unknown[] {
   ];
 }
 
-/** A template can read the tags of the job's own services. */
-function discovered(job: Job): unknown[] {
-  const owners = groupsOf(job).flatMap((group) => [group, ...(group.Tasks ?? [])]);
-  const templates = textsIn(owners.map((one) => fieldsOf(one['Templates'], 'EmbeddedTmpl')));
-  if (!templates.some((text) => READS_SERVICES.test(text))) return [];
-  return owners.map(({ Services }) => fieldsOf(Services, 'Tags', 'CanaryTags', 'Meta', 'CanaryMeta', 'Address'));
-}
-
 function settingsOf(job: Job): unknown[] {
   return [
-    discovered(job),
-    without(job.Meta, (key) => job['Dispatched'] === true && DROVERS_META.has(key)),
+    without(job.Meta, (key) => Boolean(job['DispatchIdempotencyToken']) && DROVERS_META.has(key)),
     groupsOf(job).map((group) => [
+      group.Name,
       group['Meta'],
       fieldsOf(group['Networks'], 'Hostname'),
       (group.Tasks ?? []).map(settingsOfTask),
@@ -71,20 +63,13 @@ export function keepsFiles(job: Job): boolean {
 
 /** A setting that is a secret by its name or its shape, as in `DB_PASSWORD=(masked)`. Someone may have committed it. */
 export function secretSetting(job: Job): string | undefined {
-  return secretsIn(settingsOf(job), null)[0];
+  return secretsIn(settingsOf(job), '')[0];
 }
 
-function secretsIn(value: unknown, name: string | null): string[] {
+function secretsIn(value: unknown, name: string): string[] {
   if (typeof value === 'object' && value !== null)
-    return Object.entries(value).flatMap(([key, inner]) => secretsIn(inner, looksSecret(key) ? key : name));
-  return textsIn(value).flatMap((text) => {
-    if (name !== null && isLikelySecret(name, '=', text)) return `${name}=${MASK}`;
-    const masked = redact(scrubBy(text, isLikelySecret), []);
-    if (masked === text) return [];
-    const before = masked.slice(0, Math.max(0, masked.indexOf(MASK)));
-    return `${before
-      .slice(before.lastIndexOf('\n') + 1)
-      .slice(-40)
-      .trimStart()}${MASK}`;
-  });
+    return Object.entries(value).flatMap(([key, inner]) => secretsIn(inner, Array.isArray(value) ? name : key));
+  return textsIn(value).flatMap((text) =>
+    isLikelySecret(name, text) ? `${name}=${MASK}` : text.split('\n').flatMap((line) => firstLikelySecret(line) ?? []),
+  );
 }

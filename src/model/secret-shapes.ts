@@ -2,7 +2,8 @@
 import { looksSecret, MASK, redact } from './secrets.js';
 
 /** `name = value`, `name: value` or `--name value`, as in a configuration file or a command line. */
-const ASSIGNMENT = /(?<![\w.-])(?:([\w.-]{1,80})(["']?[ \t]{0,40}[=:][ \t]{0,40})|(-[\w-]{1,80})([ \t]{1,40})(?!-))/g;
+export const ASSIGNMENT =
+  /(?<![\w.-])(?:([\w.-]{1,80})(["']?[ \t]{0,40}[=:][ \t]{0,40})|(-[\w-]{1,80})([ \t]{1,40})(?!-))/g;
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----[^]*?(-----END [A-Z ]*-----|$)/g;
 
@@ -18,6 +19,10 @@ const IN_ADDRESS =
 const AFTER_WORD =
   /(?<=\bauthorization["']?: {0,3}["']?(?:bearer|basic) |<(?:password|secret|token)>|^(?:requirepass|masterauth) )(?![{$(])[^\s<"']{1,2000}/gim;
 
+/** A credential with no sign before it, as nginx and SQL write one, and the proof in a signed URL. */
+const CREDENTIAL =
+  /(?<=\b(?:bearer|basic) )(?=[a-z]{0,200}\d)[\w+/=.~-]{16,2000}|(?<=\b(?:password|api-key) {1,3}["'])(?![{$(])[^\s"']{4,200}(?=["'])|(?<=[?&](?:x-(?:amz|goog)-)?sig(?:nature)?=)[\w%+/=-]{16,2000}/gi;
+
 /** What a diff has already put in the place of a value that changed. */
 const CHANGED = /^\(masked, (old|new)\)$/;
 
@@ -26,27 +31,21 @@ export function holdsSecret(text: string): boolean {
   return redact(scrub(text), []) !== text;
 }
 
-/** Whether what follows a secret-looking name and its sign is to be taken for a secret. */
-export type Judge = (name: string, sign: string, rest: string) => boolean;
-
 /** Masks the secret-looking parts of a text that is otherwise shown. */
 export function scrub(text: string): string {
-  return scrubBy(text, () => true);
+  const rest = scrubShapes(text);
+  return looksSecret(rest) ? rest.split('\n').map(scrubLine).join('\n') : rest;
 }
 
-export function scrubBy(text: string, isSecret: Judge): string {
+/** Those parts that need no name of a setting to be known. */
+export function scrubShapes(text: string): string {
   let rest = text.replace(PRIVATE_KEY, MASK).replace(TOKEN, MASK);
   if (/@(tcp|unix)\(|hooks/.test(rest)) rest = rest.replace(IN_ADDRESS, MASK);
   if (/authorization|<(pass|secret|token)|requirepass|masterauth/i.test(rest)) rest = rest.replace(AFTER_WORD, MASK);
-  return looksSecret(rest)
-    ? rest
-        .split('\n')
-        .map((line) => scrubLine(line, isSecret))
-        .join('\n')
-    : rest;
+  return /bearer|basic|password|api-key|sig/i.test(rest) ? rest.replace(CREDENTIAL, MASK) : rest;
 }
 
-function scrubLine(line: string, isSecret: Judge): string {
+function scrubLine(line: string): string {
   if (!looksSecret(line)) return line;
   for (const match of line.matchAll(ASSIGNMENT)) {
     const end = match.index + match[0].length;
@@ -54,27 +53,10 @@ function scrubLine(line: string, isSecret: Judge): string {
     const isReference = /^(["']?(\{\{|\$\{)|$)/.test(line.slice(end, end + 3));
     const isAddress = match[2] === ':' && /^(\/\/|v?\d)/.test(line.slice(end, end + 2));
     if (CHANGED.test(line.slice(end, end + 20))) return line;
-    const [name, sign] = [match[1] ?? match[3] ?? '', match[2] ?? ' '];
-    if (!isReference && !isAddress && looksSecret(name) && isSecret(name, sign, line.slice(end, end + 200)))
-      return line.slice(0, end) + MASK;
+    if (!isReference && !isAddress && looksSecret(match[1] ?? match[3] ?? '')) return line.slice(0, end) + MASK;
   }
   return line;
 }
-
-/** A setting that is about a secret, as `TOKEN_TTL` and `passwordFile` are. */
-const ABOUT_SECRET =
-  /(?:url|uri|addr|address|endpoint|host|port|file|path|dir|name|prefix|header|ttl|timeout|length|size|mode|method|type|provider|enabled|disabled|required)s?$/i;
-/** A switch, a short number, or what the node fills in. */
-const NO_SECRET = /^["']?(?:true|false|null|none|on|off|yes|no|\d{0,3}|\$\{[\w.-]+\})["']?,?\s*$/i;
-const PLAIN_WORD = /^(?:key|auth|token|private)$/i;
-/** No word of a sentence is like this. */
-const CODE = /^\S{20}|^(?=\S*\d)\S{6}/;
-
-/** For where a false alarm costs much. It lets `AUTH_MODE=oidc` and `invalid token: expired` pass. */
-export const isLikelySecret: Judge = (name, sign, rest) =>
-  !ABOUT_SECRET.test(name) &&
-  !NO_SECRET.test(rest) &&
-  !(PLAIN_WORD.test(name) && sign.startsWith(': ') && !CODE.test(rest));
 
 /** `password: |`, `tokens = [`, `secret = """` and the like, with the name captured. */
 const OPENS_VALUE = /(?<![\w.-])([\w.-]{1,200})["']?[ \t]{0,40}[=:][ \t]{0,40}(?:[|>][+-]?|\[|"""|'''|\\)?\s?$/;

@@ -112,11 +112,11 @@ test('a sticky disk, a value that is not committed, a committed password and nod
   await w.sync();
   writeFiles(w.dir, { 'edited.nomad': failing('edited', { version: SECRET }) });
   const { output } = await w.drover('sync --show-output');
-  t.regex(output, /withheld, since the job came from files that are not committed/);
+  t.regex(output, /withheld, since the job was deployed from uncommitted files/);
   t.notRegex(output, GARBLED);
   const reasons = {
     sticky: /sticky disk/,
-    edited: /not committed/,
+    edited: /uncommitted/,
     named: /secret: db_password=\(masked\)/,
     node: /metadata/,
   };
@@ -136,7 +136,7 @@ test('a run is withheld if it was dispatched with a value or a payload, and so i
   await w.eu.post('/v1/jobs', { Job: { ...(await w.eu.get('/v1/job/smoke')), ID: 'other', Name: 'other' } });
   const [smoke, meta, load, other] = await Promise.all(
     Object.entries({ ...bodies, other: {} }).map(async ([id, body]) => {
-      await w.eu.post(`/v1/job/${id}/dispatch`, body);
+      await w.eu.post(`/v1/job/${id}/dispatch?idempotency_token=a`, body);
       const logs = `logs eu/${w.namespace}/${id}`;
       await eventually(async () => (await w.drover(`${logs} --show-secrets`)).stdout === 'done\n');
       return w.drover(logs);
@@ -156,7 +156,6 @@ const jobWith = (task: object, group = {}, job = {}) => ({
   ...job,
 });
 
-const TAGGED = { Services: [{ Tags: [SECRET] }] };
 for (const [where, job, isGiven] of [
   ['env', jobWith({ Env: { A: SECRET } }), true],
   ['the name of a variable', jobWith({ Env: { [SECRET]: '' } }), true],
@@ -165,8 +164,7 @@ for (const [where, job, isGiven] of [
   ['an artifact', jobWith({ Artifacts: [{ GetterHeaders: { A: SECRET } }] }), true],
   ["a group's meta", jobWith({}, { Meta: { a: SECRET } }), true],
   ["a job's meta", jobWith({}, {}, { Meta: { drover_job: SECRET } }), true],
-  ['a tag that a template reads', jobWith({ Templates: [{ EmbeddedTmpl: '{{ nomadService "a" }}' }] }, TAGGED), true],
-  ['any other tag', jobWith({}, TAGGED), false],
+  ["a task's name", jobWith({ Name: SECRET }), true],
   ['an image', jobWith({ Config: { image: SECRET } }), false],
   ['a constraint', jobWith({ Constraints: [{ RTarget: SECRET }] }), false],
 ] as const) {
@@ -183,13 +181,16 @@ const ABOUT_SECRETS = {
   CACHE_KEY_PREFIX: 'shop',
   DB_PASSWORD_FILE: '/run/db',
   SECRET_NAME: 'shop-db',
+  MAX_TOKENS: '4096',
+  TLS_KEY: '/etc/tls/site.key',
+  PARTITION_KEY: 'user_id',
   KEY: '${NOMAD_ALLOC_ID}',
 };
 for (const [task, said] of [
   [{ Env: { DB_PASSWORD: 'horse' } }, 'DB_PASSWORD=(masked)'],
   [{ Env: { PIN: '4815' } }, 'PIN=(masked)'],
   [{ Env: { AUTH_URL: 'postgres://app:horse@db/x' } }, 'postgres://app:(masked)'],
-  [{ Config: { auth: [{ username: 'robot' }] } }, 'auth=(masked)'],
+  [{ Config: { auth: [{ password: 'horse' }] } }, 'password=(masked)'],
   [{ Templates: [{ EmbeddedTmpl: 'db:\n  password: horse' }] }, 'password: (masked)'],
   [{ Templates: [{ EmbeddedTmpl: 'auth_enabled: false\n- key: application' }] }, undefined],
   [{ Env: ABOUT_SECRETS }, undefined],

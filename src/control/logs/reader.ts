@@ -1,6 +1,5 @@
 /** Reads tasks' output, and gives out only what may be shown. */
 import { setMaxListeners } from 'node:events';
-import { redactorFor } from '../../decide/redactor.js';
 import { LineReader, outputMask, UNMASKED_OUTPUT } from '../../decide/task-output.js';
 import { type Provenance, whyWithheld } from '../../kinds/job/withholding.js';
 import { describeError, DroverError } from '../../model/errors.js';
@@ -90,7 +89,7 @@ export class LogReader {
     const logs = tasks?.find(({ Name }) => Name === task)?.['LogConfig'] as { Disabled?: boolean } | null | undefined;
     if (logs?.Disabled) throw new NoOutput('disabled', 'its logs are disabled in the job');
     if (!provenance) return (lines) => Promise.resolve(lines.map(UNMASKED_OUTPUT));
-    const mask = outputMask(redactorFor([], null));
+    const mask = outputMask();
     const doubt = async (): Promise<string | null> => whyWithheld(nomad, job, await provenance());
     return async (lines) => {
       const why = lines.length > 0 ? await once(this.doubts, `${key.id} ${job.JobModifyIndex}`, doubt) : null;
@@ -122,7 +121,7 @@ export class LogReader {
     if (error instanceof NoOutput) return error;
     if (isNomadError(error, 'forbidden') || !(isNomadError(error) || this.signal.aborted)) throw error;
     const why = isNomadError(error) ? whyNoLog(error) : null;
-    if (why === 'not-started' || (why && !hasStarted(source))) return new NoOutput('not-started', 'it has not started');
+    if (why === 'not-started' || (why && !hasStarted(source))) return notStarted(source);
     if (why === 'collected') return new NoOutput(why, COLLECTED);
     const detail = isNomadError(error) ? truncate(oneLine(tidy(error.detail)), 200) : 'no answer in time';
     const hint = "Check that the node is up, and that Nomad's servers can reach it";
@@ -147,6 +146,11 @@ function once<T>(answers: Map<string, Promise<T>>, name: string, ask: () => Prom
 function orCollected(job: LiveJob | null): LiveJob {
   if (!job) throw new NoOutput('collected', COLLECTED);
   return job;
+}
+
+function notStarted({ allocation: { ID, ClientStatus } }: Source): NoOutput {
+  const never = `it never started. "nomad alloc status ${ID.slice(0, 8)}" shows why`;
+  return new NoOutput('not-started', ClientStatus === 'failed' ? never : 'it has not started');
 }
 
 function hasStarted({ allocation, task }: Source): boolean {

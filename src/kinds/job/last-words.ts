@@ -21,12 +21,12 @@ export async function lastWords(
   const command = `drover logs ${keyText(key)} --failed`;
   if (!wantsLogs) return [redact(`(to read it: ${command})`)];
   const lines = await readStderrTail(nomad, key, culprit);
-  if (lines.length === 0) return [];
+  if (lines.length === 0) return [redact(`(none was read. For its stdout too: ${command})`)];
   const record = readable(cluster.ledger(key.region).remembered(key));
   // After a rollback, the live job is not the one that failed.
   const why = await readAllocationJob(nomad, key, { ID: culprit.allocation })
     .then((job) => (job ? whyWithheld(nomad, job, renderedProvenance(record, desired)) : UNREAD))
     .catch(() => UNREAD);
   if (why !== null) return [redact(`(withheld, since ${why}. To read it: ${command} --show-secrets)`)];
-  return lines.map(outputMask(redact));
+  return lines.map(outputMask());
 }
