@@ -99,7 +99,7 @@ test('a version that took a --var is withheld when Nomad goes back to it from on
   expectWithheld(t, await w.drover('logs web'), /not known to stand in Git/);
 });
 
-test('a sticky disk, a value that is not committed, a committed password and node metadata each withhold', async (t) => {
+test('a sticky disk, an uncommitted value, a committed password and foreign meta each withhold', async (t) => {
   const w = await createWorld(t);
   const failing = (id: string, options = {}) =>
     bad(id, { script: `${garbled('VERSION')} >&2; sleep 1; exit 3`, ...options });
@@ -107,6 +107,7 @@ test('a sticky disk, a value that is not committed, a committed password and nod
     'sticky.nomad': failing('sticky').replace('ephemeral_disk {', '$&\nsticky = true'),
     'edited.nomad': failing('edited'),
     'named.nomad': failing('named', { inJob: `meta {\ndb_password = "${SECRET}"\n}` }),
+    'packed.nomad': failing('packed', { inJob: 'meta = { "pack.name" = "a" }' }),
     'node.nomad': failing('node', { version: '${meta.rack}' }),
   });
   await w.sync();
@@ -119,6 +120,7 @@ test('a sticky disk, a value that is not committed, a committed password and nod
     edited: /uncommitted/,
     named: /secret: db_password=\(masked\)/,
     node: /metadata/,
+    packed: /Nomad Pack/,
   };
   for (const [id, why] of Object.entries(reasons)) expectWithheld(t, await w.drover(`logs ${id} --failed`), why);
 });

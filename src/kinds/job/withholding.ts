@@ -3,6 +3,7 @@
  * no search for it is enough: there must be proof that the task was given none.
  */
 import { handedSecret } from '../../decide/node-secrets.js';
+import { packMetaOf } from '../../decide/pack-meta.js';
 import { earlierVersionsOf } from '../../decide/rollback.js';
 import { keepsFiles, linesGivenToTasks, readsNodeMeta, secretSetting } from '../../decide/task-settings.js';
 import type { DesiredJob } from '../../model/desired.js';
@@ -35,6 +36,8 @@ export async function whyWithheld(nomad: NomadClient, job: LiveJob, given: Prove
   if (!record) return 'Drover did not deploy the job, and cannot tell which of its settings are secret';
   if (mayHoldPrivate(record)) return 'the job has taken a value from outside Git';
   if (readsNodeMeta(job)) return "the job's tasks are given their node's metadata";
+  // Drover keeps these as it finds them, so even its own version may have someone's value there.
+  if (Object.keys(packMetaOf(job)).length > 0) return "the job has Nomad Pack's meta, which can be set outside Git";
   if (keepsFiles(job)) return 'the job has a sticky disk or a volume, which may hold what an earlier version was given';
   if (!(await standsInGit(nomad, job, record, given)))
     return record.commit === null
