@@ -17,6 +17,7 @@ const VALUE = /"(?:[^"\\]|\\.)*"|'[^']*'|\S*/y;
 const LONGEST_VALUE = 2000;
 
 export function isLikelySecret(name: string, value: string): boolean {
+  if (/webhook/i.test(name) && /^https?:\S*\/[\w-]{16}/.test(value)) return true;
   if (!looksSecret(name) || ABOUT_SECRET.test(name) || NO_SECRET.test(value)) return false;
   return CODE.test(value) || (/^\d+$/.test(value) ? PASSWORD : SURE_NAME).test(name);
 }

@@ -41,12 +41,12 @@ const MOST_RELAPSES = 8;
 
 export class Reconciler extends EventEmitter<Events> {
   readonly queue = new RolloutQueue();
+  readonly strays: Strays;
   private readonly cluster: Cluster;
   private readonly entries = new Map<string, Entry<FullFinding>>();
   private readonly built: Built = new Map();
   private readonly guard: HeadGuard;
   private readonly gatekeeper: Gatekeeper;
-  private readonly strays: Strays;
   private readonly advances = new Pacer(() => this.advance(), { rests: true });
   private readonly chores = new Set<Promise<unknown>>();
   private readonly waiters: (() => void)[] = [];
@@ -66,9 +66,7 @@ export class Reconciler extends EventEmitter<Events> {
     this.cluster = surveyor.cluster;
     this.guard = new HeadGuard(this.cluster);
     this.gatekeeper = new Gatekeeper(this.cluster, this.entries, this.guard, options);
-    this.strays = new Strays(surveyor, this.queue, this.gatekeeper)
-      .on('result', (...told) => this.emit('result', ...told))
-      .on('applied', (...told) => this.emit('applied', ...told));
+    this.strays = new Strays(surveyor, this.queue, this.gatekeeper, this);
   }
 
   get survey(): Survey | undefined {
@@ -228,7 +226,8 @@ export class Reconciler extends EventEmitter<Events> {
       // A new result can be what another job is waiting for.
       isSettled &&= entries.get(name)?.reported === entry.reported;
     }
-    for (const chore of latest.upkeep ? this.strays.follow(latest.survey, entries) : []) this.track(chore);
+    const mayWrite = latest.upkeep !== null && this.guard.overtakenBy === null;
+    for (const chore of mayWrite ? this.strays.follow(latest.survey, entries) : []) this.track(chore);
     const isBlocked = (name: string): boolean => entries.get(name)?.state.is === 'blocked';
     for (const chore of latest.upkeep?.dealWithOrphans(gatekeeper.prunes, isBlocked) ?? []) this.track(chore);
     this.known = undefined;
@@ -295,7 +294,8 @@ export class Reconciler extends EventEmitter<Events> {
     { run, outdated }: Extract<EntryEffect, { do: 'start' }>,
     turn: Turn,
   ): Promise<void> {
-    const [name, verb] = [keyText(entry.finding.key), this.options.role === 'standby' ? 'watch' : 'apply'] as const;
+    const name = keyText(entry.finding.key);
+    const verb = this.options.role === 'standby' ? 'watch' : 'apply';
     const permit = this.gatekeeper.permit(entry.finding.key, run, entry);
     for await (const news of runWork(this.surveyor, entry.finding, { verb, outdated, turn, permit })) {
       if (!this.entries.has(name) || this.entries.get(name)?.outdated) this.strays.hear(entry.finding.key, news);

@@ -113,7 +113,7 @@ test('a sticky disk, an uncommitted value, a committed password and foreign meta
   await w.sync();
   writeFiles(w.dir, { 'edited.nomad': failing('edited', { version: SECRET }) });
   const { output } = await w.drover('sync --show-output');
-  t.regex(output, /withheld, since the job was deployed from uncommitted files/);
+  t.regex(output, /withheld, since the job was deployed from a checkout with uncommitted files/);
   t.notRegex(output, GARBLED);
   const reasons = {
     sticky: /sticky disk/,
@@ -190,6 +190,7 @@ const ABOUT_SECRETS = {
 };
 for (const [task, said] of [
   [{ Env: { DB_PASSWORD: 'horse' } }, 'DB_PASSWORD=(masked)'],
+  [{ Env: { WEBHOOK_URL: 'https://chat.example/in/k7Hq2mZp9XvB4nRt' } }, 'WEBHOOK_URL=(masked)'],
   [{ Env: { PIN: '4815' } }, 'PIN=(masked)'],
   [{ Env: { AUTH_URL: 'postgres://app:horse@db/x' } }, 'postgres://app:(masked)'],
   [{ Config: { auth: [{ password: 'horse' }] } }, 'password=(masked)'],

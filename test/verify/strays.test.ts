@@ -28,7 +28,7 @@ test('sync rolls back a bad version whose file has been broken since its verific
   await read(0.5);
   const { code, output } = await w.drover('sync');
   t.regex(output, /web: rolled-back: .*it read 0.5/);
-  t.is(code, 1);
+  t.is(code, 3);
   t.is(await liveVersion(w), 1);
 });
 
@@ -63,3 +63,37 @@ slowTest('an operator logs the rollback of a version whose file broke while it w
   await operator.process.waitFor(new RegExp(`"action":"deploy".*"commit":"${sha}".*"result":"rolled-back"`));
   t.is(await liveVersion(w), 1);
 });
+
+const malformed = settings(ERRORS.replace('error_ratio{', 'max(error_ratio{'));
+const FREEZE = `[[windows]]\nname = "freeze"\nkind = "freeze"\ncron = "* * * * *"\nduration = "1h"\n`;
+const NEXT: Record<string, (w) => Promise<unknown>> = {
+  'a version with a malformed query': async (w) => w.commit({ ...(await web(3, 0)), ...malformed }),
+  'only a malformed query': (w) => w.commit(malformed),
+  'a version that a freeze keeps back': async (w) =>
+    w.commit({ ...(await web(3, 0)), 'drover.toml': settings()['drover.toml'] + FREEZE }),
+  'no file for it': (w) => w.commit({ 'web.nomad.hcl': null, 'drover.toml': '' }),
+};
+
+for (const [name, push] of Object.entries(NEXT)) {
+  slowTest(`sync rolls back a bad version, and says so, when the next commit has ${name}`, async (t) => {
+    const { w, read } = await killed(t);
+    await push(w);
+    const sync = w.spawn('sync');
+    await sync.waitFor(/an earlier commit's rollout has no verdict yet: verifying; check "errors"/);
+    await read(0.5);
+    const { code, output } = await sync.done;
+    t.regex(output, /web: rolled-back/);
+    t.deepEqual([code, await liveVersion(w)], [3, 1]);
+  });
+}
+
+for (const [name, push] of Object.entries(NEXT).slice(0, 2)) {
+  slowTest(`an operator goes on verifying when the next commit has ${name}`, async (t) => {
+    const { w, process: operator, read } = await beingVerified(t, startOperator);
+    await push(w);
+    await operator.process.waitFor(/"outcome":"invalid"/);
+    await read(0.5);
+    await operator.process.waitFor(/"outcome":"rolled-back"/);
+    t.is(await liveVersion(w), 1);
+  });
+}

@@ -9,6 +9,7 @@ import type { Survey } from '../../decide/survey.js';
 import { describeError } from '../../model/errors.js';
 import { keyText } from '../../model/identity.js';
 import { exitCodeOf } from '../../model/outcome.js';
+import { entryLabel } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
 import type { Cluster } from '../../cluster/cluster.js';
@@ -161,7 +162,12 @@ async function deliver(reporter: StatusReporter): Promise<void> {
 }
 
 async function conclude(settings: Settings, reconciler: Reconciler, reporter: StatusReporter | null): Promise<number> {
-  const results = inReportOrder(reconciler.status()?.resources.map(lastResult) ?? []);
+  const own = reconciler.status()?.resources.map(lastResult) ?? [];
+  const strays = [...reconciler.strays.failures.values()];
+  const results = inReportOrder([
+    ...own,
+    ...strays.filter((stray) => !own.some((one) => entryLabel(one) === entryLabel(stray))),
+  ]);
   if (reporter) report(reconciler, reporter);
   if (settings.options.json) printJson(reconciler.survey?.snapshot.commit?.sha ?? null, results);
   else print(resultsTable(results, stdoutStyle(settings)));
@@ -177,5 +183,5 @@ async function conclude(settings: Settings, reconciler: Reconciler, reporter: St
     const count = reporter.undelivered === 1 ? '1 commit status was' : `${reporter.undelivered} commit statuses were`;
     process.stderr.write(`warning: ${count} not delivered; the next sync tries again\n`);
   }
-  return exitCodeOf(results.map(({ outcome }) => outcome));
+  return exitCodeOf([...own, ...strays].map(({ outcome }) => outcome));
 }

@@ -41,7 +41,7 @@ export async function whyWithheld(nomad: NomadClient, job: LiveJob, given: Prove
   if (keepsFiles(job)) return 'the job has a sticky disk or a volume, which may hold what an earlier version was given';
   if (!(await standsInGit(nomad, job, record, given)))
     return record.commit === null
-      ? 'the job was deployed from uncommitted files'
+      ? 'the job was deployed from a checkout with uncommitted files'
       : `a setting of the ${job.ParentID ? 'run' : 'job'} is not known to stand in Git`;
   // Only now is it known that the setting's name may be said.
   const secret = secretSetting(job);
