@@ -6,12 +6,13 @@ import type { JobResult } from '../model/report.js';
 import type { Role } from '../model/status.js';
 import { isSameSpec } from './action.js';
 import { type Assessment, isQuiet } from './assessment.js';
-import { isReopened, owesChecks } from './changed-checks.js';
+import { hasOtherChecks, isReopened, owesChecks } from './changed-checks.js';
 import type { Entry, Finding } from './entry.js';
 import { claimOn } from './ownership.js';
 import { plainResult, recordedResult, settledResult } from './results.js';
 import type { ResourceAssessment } from './resources/assessment.js';
 import { resourceFinding } from './resources/status.js';
+import { isUnderWay } from './strays.js';
 import { cleanCommit, describeOvertaking, type Survey, type SurveyedOrphan } from './survey.js';
 
 interface Subjects {
@@ -46,8 +47,10 @@ export function findingOf(assessment: Assessment, survey: Survey, role: Role, be
   const work = workOf(assessment);
   const same = record !== null && isSameSpec(record, desired);
   const isOutdated = !same && !unsettled && claimOn(record, survey.owner) === 'ours';
+  // With other checks than its own, it is a stray.
+  const isStray = isOutdated && record !== null && isUnderWay(record) && hasOtherChecks(record, desired.settings);
   const isFollowed =
-    role === 'leader' && (isOutdated || (work === 'none' && survey.abandoned.has(keyText(desired.key))));
+    role === 'leader' && !isStray && (isOutdated || (work === 'none' && survey.abandoned.has(keyText(desired.key))));
   const isReverted = action.do === 'follow' && action.reverted !== undefined;
   const isOpen = unsettled || isReverted || (record !== null && owesChecks(record, desired.settings));
   const lastWord = same && !isOpen && action.do !== 'apply' && work !== 'none';

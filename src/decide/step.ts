@@ -20,6 +20,8 @@ export interface FollowPolicy extends Pick<
   readonly waitForPromotion: boolean;
   /** Nothing is promoted, dispatched or restored meanwhile. */
   readonly suspended?: boolean;
+  /** Git has gone back from this version, so its canaries are not promoted. */
+  readonly withdrawn?: boolean;
   readonly restoredAt?: number;
 }
 

@@ -106,9 +106,10 @@ function stepOnVersion(following: Verifying, policy: FollowPolicy, evidence: Evi
   if (!areReady || !isFresh || !hasPassed(state, policy, holdFor) || evidence.now < since + holdFor) return watching;
   const passed = { ...state, canariesPassed: true };
   const step = stepOnJob({ ...following, verification: passed }, policy, evidence, holdFor);
+  const bar = policy.withdrawn ? 'since Git has gone back' : policy.suspended ? 'while it is suspended' : null;
   const verdict =
-    step.verdict?.outcome === 'awaiting-promotion' && policy.suspended
-      ? { ...step.verdict, summary: `v${pin.version} has passed its checks, and is not promoted while it is suspended` }
+    step.verdict?.outcome === 'awaiting-promotion' && bar
+      ? { ...step.verdict, summary: `v${pin.version} has passed its checks, and is not promoted ${bar}` }
       : step.verdict;
   return {
     ...step,
@@ -141,7 +142,8 @@ function stepOnJob(following: Verifying, policy: FollowPolicy, evidence: Evidenc
   const length = canariesPassed ? policy.soak : Math.max(holdFor, policy.soak, 1);
   const isDone = length === 0 || (window?.of === 'job' && hasPassed(verification, policy, length === 1 ? 0 : length));
   // Canaries that a recheck has passed are still a person's to promote.
-  const promotes = canariesPassed && (verification.promotes ?? verification.restores) && !policy.suspended;
+  const promotes =
+    canariesPassed && (verification.promotes ?? verification.restores) && !policy.suspended && !policy.withdrawn;
   const promoteAfter = promotes ? (policy.promoteAfter ?? 0) : null;
   const step = nextStep(following, { ...policy, promoteAfter, soak: isDone ? length : Infinity }, evidence);
   const { healthyAt } = step.clock;

@@ -13,6 +13,7 @@ import { awaitsCure } from '../decide/resources/cure.js';
 import { decideResourcePrunes, type ResourcePrune } from '../decide/resources/prune.js';
 import { outcomeOfUnselected } from '../decide/resources/status.js';
 import { outcomeForOthers, settledResult } from '../decide/results.js';
+import { isWithdrawn } from '../decide/strays.js';
 import { cleanCommit, leavingJobs, pruneContext, type Survey } from '../decide/survey.js';
 import type { Permit, Recency } from '../kinds/kind.js';
 import { lastRestore, suspensionOf } from '../model/control.js';
@@ -95,16 +96,26 @@ export class Gatekeeper {
         return { owner: survey.owner, commit: cleanCommit(survey), now: this.cluster.nomad.now(key.region) };
       },
       policy: () => {
-        const { desired } = latest()?.finding.assessment ?? started?.finding.assessment ?? {};
+        const entry = latest();
+        const isOutdated = !started || entry?.outdated?.run.id === id;
+        const { desired } = entry?.finding.assessment ?? started?.finding.assessment ?? {};
+        // Another spec's checks have no say in this one.
+        const { verify, verifyFor, checksMark } =
+          (isOutdated ? started?.finding.settings : undefined) ?? desired?.settings ?? DEFAULT_JOB_SETTINGS;
+        const withdrawn = isOutdated && isWithdrawn(entry?.finding.assessment);
         const { control, now, owners } = this.conditions(key.region);
         // Promoting replaces allocations, which is what a suspension is there to stop.
         const suspended = isUnreadable(control) || suspensionOf(control, key, now, owners) !== undefined;
         const { waitForPromotion } = this.options;
         return {
           ...(desired?.settings ?? DEFAULT_JOB_SETTINGS),
+          verify,
+          verifyFor,
+          checksMark,
           waitForPromotion,
           restoredAt: lastRestore(control),
           ...(suspended && { promoteAfter: null, suspended }),
+          ...(withdrawn && { promoteAfter: null, withdrawn }),
         };
       },
       snapshot: () => this.survey.snapshot,

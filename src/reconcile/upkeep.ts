@@ -11,6 +11,7 @@ import { areManyResources } from '../decide/resources/prune.js';
 import { tidied } from '../decide/resources/records.js';
 import { releasedRecord } from '../decide/runs.js';
 import { callDeadline, waitingMark } from '../decide/settle.js';
+import { isUnderWay } from '../decide/strays.js';
 import { cleanCommit, pruneContext, type Survey, type SurveyedOrphan } from '../decide/survey.js';
 import { noteRevertOfOrphan } from '../kinds/job/reverts.js';
 import { isSameClaim } from '../kinds/job/stop.js';
@@ -135,7 +136,10 @@ export class Upkeep {
       // A job that is not there yet may be on its way, and must not arrive unmanaged.
       if ((callDeadline(record) ?? 0) > this.cluster.nomad.now() || !(await this.mayWrite(record))) return null;
       await this.forget(record);
-      return live && `${keyText(record.key)} is released: drover.toml leaves out its file. It keeps running.`;
+      const state = isUnderWay(record)
+        ? 'It keeps running, and its verification or rollback is not finished'
+        : 'It keeps running';
+      return live && `${keyText(record.key)} is released: drover.toml leaves out its file. ${state}.`;
     } catch (error) {
       return `${keyText(record.key)} could not be released: ${describeError(error)}`;
     }

@@ -37,7 +37,11 @@ for (const isSameSpec of variants([true, false])) {
     if (!isSameSpec) await w.drover('suspend web');
     const later = await w.commit({ 'drover.toml': '', ...(!isSameSpec && (await web(3, 0))) });
     if (isSameSpec) await operator.until(async () => (await remote.status(later))?.state === 'success');
-    else await eventually(async () => /changed the checks/.test((await w.drover('history web')).stdout));
+    else {
+      await eventually(async () => /rollout is not over/.test((await w.drover('status')).stderr));
+      await w.drover('resume web');
+      await operator.until(async () => (await remote.status(later))?.state === 'success');
+    }
     t.like(await w.drover(`wait --json --commit ${sha}`), { code: 3, json: { jobs: [{ outcome: 'superseded' }] } });
     t.not((await remote.status(sha))?.state, 'success');
   });

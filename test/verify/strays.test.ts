@@ -3,16 +3,17 @@ import test from 'ava';
 import { eventually, filePrometheus, idle, startOperator } from '../support/index.ts';
 import { slowTest } from '../support/quick.ts';
 import { ERRORS, liveVersion, settings, verifiedWorld, web } from './support.ts';
+import { runningAt } from './unwatched.ts';
 
 const BROKEN = { 'web.nomad.hcl': 'job "web" {\noops {\n' };
 
 /** Version 2 is being verified, and has no reading yet that counts. */
-async function beingVerified(t, start, toml = settings()) {
-  const w = await verifiedWorld(t, toml);
-  const sha = await w.commit({ ...(await web(2, 'NaN')), 'other.nomad.hcl': idle('other') });
+async function beingVerified(t, start, toml = settings(), options = {}) {
+  const w = await verifiedWorld(t, toml, options);
+  const sha = await w.commit({ ...(await web(2, 'NaN', options)), 'other.nomad.hcl': idle('other') });
   const process = await start(w);
   await eventually(async () => /is being verified/.test((await w.drover('status')).stdout));
-  const read = async (ratio: number) => (await filePrometheus()).override((await w.eu.running('web'))[0], ratio);
+  const read = async (ratio: number) => (await filePrometheus()).override(await runningAt(w, 1), ratio);
   return { w, sha, process, read };
 }
 
@@ -65,7 +66,7 @@ slowTest('an operator logs the rollback of a version whose file broke while it w
 });
 
 const malformed = settings(ERRORS.replace('error_ratio{', 'max(error_ratio{'));
-const FREEZE = `[[windows]]\nname = "freeze"\nkind = "freeze"\ncron = "* * * * *"\nduration = "1h"\n`;
+const FREEZE = '[[windows]]\nname = "always"\nkind = "freeze"\ncron = "0 0 * * *"\nduration = "48h"\n';
 const NEXT: Record<string, (w) => Promise<unknown>> = {
   'a version with a malformed query': async (w) => w.commit({ ...(await web(3, 0)), ...malformed }),
   'only a malformed query': (w) => w.commit(malformed),
@@ -79,10 +80,10 @@ for (const [name, push] of Object.entries(NEXT)) {
     const { w, read } = await killed(t);
     await push(w);
     const sync = w.spawn('sync');
-    await sync.waitFor(/an earlier commit's rollout has no verdict yet: verifying; check "errors"/);
+    await sync.waitFor(/an earlier commit's rollout is not over: verifying; check "errors"/);
     await read(0.5);
-    const { code, output } = await sync.done;
-    t.regex(output, /web: rolled-back/);
+    const { code, stdout } = await sync.done;
+    t.regex(stdout, /web .*rolled-back/);
     t.deepEqual([code, await liveVersion(w)], [3, 1]);
   });
 }
@@ -97,3 +98,30 @@ for (const [name, push] of Object.entries(NEXT).slice(0, 2)) {
     t.is(await liveVersion(w), 1);
   });
 }
+
+for (const restarts of [false, true]) {
+  slowTest(
+    `a ${restarts ? 'new' : 'running'} operator keeps to a version's own checks behind a change that has none`,
+    async (t) => {
+      const { w, process, read } = await (restarts ? killed(t) : beingVerified(t, startOperator));
+      await w.commit({ ...(await web(3, 0)), 'drover.toml': FREEZE });
+      const operator = restarts ? await startOperator(w) : process;
+      await operator.process.waitFor(/"outcome":"waiting"/);
+      await read(0.5);
+      await operator.process.waitFor(/"outcome":"rolled-back"/);
+      t.is(await liveVersion(w), 1);
+    },
+  );
+}
+
+slowTest('canaries that pass are not promoted while the commit that reverts them is kept back', async (t) => {
+  const canary = { update: { canary: 1 } };
+  const { w, process, read } = await beingVerified(t, (one) => one.spawn('sync'), settings(), canary);
+  await process.kill('SIGKILL');
+  const old = await runningAt(w, 0);
+  await w.commit({ ...(await web(1, 0, canary)), 'drover.toml': settings()['drover.toml'] + FREEZE });
+  await read(0);
+  t.regex((await w.sync()).job('web').summary, /has passed its checks, and is not promoted since Git has gone back/);
+  t.true((await w.eu.running('web')).includes(old));
+  t.regex((await w.drover('status')).stderr, /web: an earlier commit's rollout is not over: v1 has passed/);
+});

@@ -8,6 +8,7 @@ import {
   type StatusEntry,
   suspensionLines,
 } from '../../decide/ledger-status.js';
+import { straysBehind } from '../../decide/strays.js';
 import { CommitStore } from '../../ledger/commits.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { isFromEarlierTurn } from '../../model/commit-results.js';
@@ -47,6 +48,7 @@ export function status(settings: Settings, dir?: string): Promise<number> {
     const hidden = entries.map(entryLabel).filter((label) => unseen.hidden.has(label));
     if (hidden.length > 0) warn(`${hidden[0]}${hidden.length > 1 ? ' and others' : ''}: ${HIDDEN}`);
     [...holes, ...refusals, ...unfinishedIn(regions, isWanted), ...orphansIn(regions, entries)].forEach(warn);
+    straysBehind(entries, jobs).forEach(warn);
     if (options.json) printJson(newestCommit(regions, isWanted), entries);
     else print(entries.length > 0 ? statusTable(settings, entries, now) : options.only ? NO_MATCH : NO_JOBS);
     if (!options.json) print(suspensionLines(regions, now).map(oneLine).join('\n'));

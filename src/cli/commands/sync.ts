@@ -5,11 +5,11 @@ import { uncommittedWarning } from '../../decide/drift.js';
 import type { LateVerdicts } from '../../decide/late-verdicts.js';
 import { inReportOrder } from '../../decide/results.js';
 import { lastResult } from '../../decide/status.js';
+import { withStrays } from '../../decide/strays.js';
 import type { Survey } from '../../decide/survey.js';
 import { describeError } from '../../model/errors.js';
 import { keyText } from '../../model/identity.js';
 import { exitCodeOf } from '../../model/outcome.js';
-import { entryLabel } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { plural } from '../../model/text.js';
 import type { Cluster } from '../../cluster/cluster.js';
@@ -164,10 +164,7 @@ async function deliver(reporter: StatusReporter): Promise<void> {
 async function conclude(settings: Settings, reconciler: Reconciler, reporter: StatusReporter | null): Promise<number> {
   const own = reconciler.status()?.resources.map(lastResult) ?? [];
   const strays = [...reconciler.strays.failures.values()];
-  const results = inReportOrder([
-    ...own,
-    ...strays.filter((stray) => !own.some((one) => entryLabel(one) === entryLabel(stray))),
-  ]);
+  const results = inReportOrder(withStrays(own, strays));
   if (reporter) report(reconciler, reporter);
   if (settings.options.json) printJson(reconciler.survey?.snapshot.commit?.sha ?? null, results);
   else print(resultsTable(results, stdoutStyle(settings)));

@@ -19,12 +19,17 @@ export async function* followStray(context: Omit<RolloutContext, 'assessment'>, 
   const desired = await recalled.catch((error: unknown) => {
     throw new DroverError(
       `v${record.rollout.pin?.version} has no verdict, and its checks cannot be read: ${describeError(error)}`,
-      'Put its file right, or run "drover rollback".',
+      'Sync from a clone that has its commit, or run "drover rollback".',
     );
   });
   const policy = (): FollowPolicy => {
     const now = permit.policy();
-    return { ...now, ...desired.settings, ...(now.suspended && { promoteAfter: null }) };
+    return {
+      ...now,
+      checksMark: undefined,
+      ...desired.settings,
+      ...((now.suspended ?? now.withdrawn) && { promoteAfter: null }),
+    };
   };
   const found: Assessment = {
     desired,
