@@ -62,8 +62,10 @@ export async function earlierSnapshot(
   snapshot: Snapshot,
   parents: Parents & Pick<Merge, 'lasting'>,
 ): Promise<Snapshot> {
-  const found = await origin.runFetching(['cat-file', '-t', parents.theirs]);
-  if (found.code !== 0)
+  const isThere = async (): Promise<boolean> =>
+    (await origin.runFetching(['cat-file', '-t', parents.theirs])).code === 0;
+  // A shallow clone's origin has it.
+  if (!(await isThere()) && !(await origin.fetch([parents.theirs]).then(isThere, () => false)))
     throw new DroverError(`this clone does not have commit ${shortSha(parents.theirs)}`, 'Fetch it, and try again.');
   const clean = { ...snapshot, uncommitted: new Set<string>() };
   return overlay(origin, clean, { ...parents, tree: parents.theirs, conflicts: [], also: [...snapshot.uncommitted] });

@@ -125,3 +125,17 @@ slowTest('canaries that pass are not promoted while the commit that reverts them
   t.true((await w.eu.running('web')).includes(old));
   t.regex((await w.drover('status')).stderr, /web: an earlier commit's rollout is not over: v1 has passed/);
 });
+
+slowTest("a shallow clone gets a version's checks from its origin", async (t) => {
+  const { w, process, read } = await beingVerified(t, async (one) => {
+    await one.repo.git('remote', 'add', 'origin', `file://${one.dir}`);
+    return one.spawn('sync');
+  });
+  await process.kill('SIGKILL');
+  await w.commit(BROKEN);
+  await read(0.5);
+  const clone = await w.repo.clone(`${w.tmp}/shallow`, '--depth=1');
+  t.is((await clone.git('rev-list', '--count', 'HEAD')).trim(), '1');
+  t.regex((await w.drover('sync', { cwd: clone.dir })).output, /web: rolled-back/);
+  t.is(await liveVersion(w), 1);
+});
