@@ -101,7 +101,8 @@ export function findJob({ byRegion, failures }: Ledgers, query: JobQuery, defaul
   if (chosen) return chosen;
   const whole = guesses.find((key) => keyText(key) === text);
   if (whole && query.orUnmanaged) return whole;
-  const parent = known.find((key) => spellings(key).includes(text.replace(/\/(periodic|dispatch)-[^/]*$/, '')));
+  const withoutRun = text.replace(/\/(periodic|dispatch)-[^/]*$/, '');
+  const parent = known.find((key) => spellings(key).includes(withoutRun));
   if (parent) throw new DroverError(`"${text}" is a run of ${keyText(parent)}`, 'Name that job instead.');
   const namesake = known.find(({ kind, id }) => kind && id === text);
   const guess = namesake

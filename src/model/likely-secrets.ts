@@ -1,4 +1,5 @@
 /** Knows a secret by its name and its value together, for where a false alarm hides the cause of an incident. */
+import type { Span } from './escapes.js';
 import { ASSIGNMENT, scrubShapes } from './secret-shapes.js';
 import { looksSecret, MASK, redact, type Redacted } from './secrets.js';
 
@@ -12,7 +13,7 @@ const PASSWORD = /pass|pw|pin|otp/i;
 const NO_SECRET = /^(?:[Tt]rue|[Ff]alse|null|none|on|off|yes|no|\d{0,3}|[a-z.]*\/[a-z\d_./-]+)$|^(?:\{\{|\$\{|\/\/)/;
 /** No word of a sentence is like this. */
 const CODE = /^\S{20}|^(?=\S*\d)\S{10}/;
-const VALUE = /"(?:[^"\\]|\\.)*"|'[^']*'|\S*/y;
+const VALUE = /^(?:"(?:[^"\\]|\\.)*"|'[^']*'|\S*)/;
 /** It bounds the work. A longer value takes the rest of its line. */
 const LONGEST_VALUE = 2000;
 
@@ -25,9 +26,11 @@ export function isLikelySecret(name: string, value: string): boolean {
 /** As `scrub`, but it keeps the rest of the line, and lets `invalid token: expired` pass. */
 export function withoutLikelySecrets(line: string): Redacted {
   const text = scrubShapes(line);
-  const spans = [...(looksSecret(text) ? text.matchAll(ASSIGNMENT) : [])].flatMap((match): [number, number][] => {
-    const [name, start] = [match[1] ?? match[3] ?? '', (VALUE.lastIndex = match.index + match[0].length)];
-    const written = looksSecret(name) ? (VALUE.exec(text.slice(0, start + LONGEST_VALUE))?.[0] ?? '') : '';
+  const spans = [...(looksSecret(text) ? text.matchAll(ASSIGNMENT) : [])].flatMap((match): Span[] => {
+    const name = match[1] ?? match[3] ?? '';
+    if (!looksSecret(name)) return [];
+    const start = match.index + match[0].length;
+    const written = VALUE.exec(text.slice(start, start + LONGEST_VALUE))?.[0] ?? '';
     const value = written.replace(/^["']|["',;}]+$/g, '');
     if (!isLikelySecret(name, value)) return [];
     const isProse = /^:\s/.test(match[2] ?? '') && !/^["']/.test(written);

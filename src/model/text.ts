@@ -35,8 +35,9 @@ export function compareText(a: string, b: string): number {
 export function nearest(word: string, known: Iterable<string>): string | undefined {
   let best: string | undefined;
   let bestDistance = Math.max(2, Math.floor(word.length / 3)) + 1;
+  const typed = word.slice(0, 100).toLowerCase();
   for (const candidate of known) {
-    const [typed, meant] = [word.slice(0, 100).toLowerCase(), candidate.toLowerCase()];
+    const meant = candidate.toLowerCase();
     const apart = distance(typed, meant);
     // Two letters in each other's place are one slip.
     const edits = apart === 2 && [...typed].sort().join() === [...meant].sort().join() ? 1 : apart;

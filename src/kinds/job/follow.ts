@@ -48,6 +48,10 @@ export interface Look<Text = string> extends VerifiedStep<Text> {
   readonly promoted: boolean;
 }
 
+function paced(policy: FollowPolicy): FollowPolicy {
+  return { ...policy, verify: pacedChecks(policy) };
+}
+
 /** Yields after every look, and ends after a final verdict. One that is not final may be corrected by a later look. */
 export async function* followRollout(
   cluster: CheckReaders & { readonly streams: EventStreams },
@@ -65,7 +69,6 @@ export async function* followRollout(
       ? verdictAfterRestore(verdict, whyStranded(key, following.pin.version, evidence, restoredAt))
       : verdict;
   };
-  const paced = (): FollowPolicy => ({ ...policy(), verify: pacedChecks(policy()) });
   const look = async (): Promise<Look> => {
     const isHeldBack = keepsRunning(following.kind) && (following.verification !== undefined || policy().soak > 0);
     const counted = isHeldBack && { failures: await readFailureCount(nomad, key) };
@@ -76,9 +79,10 @@ export async function* followRollout(
     const live = evidence.versions[0] ?? null;
     [checks, known] = [evidence.checks, undefined];
     if (verifier && following.verification?.window && live?.Version === following.pin.version) {
-      following = { ...following, verification: await verifier.probe(following.verification, paced(), evidence) };
+      const verification = await verifier.probe(following.verification, paced(policy()), evidence);
+      following = { ...following, verification };
     }
-    const step = watchedStep(following, paced(), evidence);
+    const step = watchedStep(following, paced(policy()), evidence);
     const verdict = step.restores ? step.verdict : withRestore(step.verdict, evidence);
     return { ...step, verdict, busy: step.busy && !verdict, live, versions: evidence.versions, promoted: false };
   };
